@@ -1,0 +1,25 @@
+"""Every exception that Clarion raises."""
+
+
+class Error(Exception):
+    """The base of all Clarion's exceptions."""
+
+
+class ArgumentError(Error, TypeError, ValueError):
+    """A value does not suit the parameter or setting that it was given for."""
+
+
+class BuildError(Error):
+    """OpenCL C did not compile."""
+
+
+class DeviceError(Error):
+    """No device matches, or a device cannot do what was asked."""
+
+
+class FileError(Error):
+    """A file is missing, unreadable, damaged or cannot be written."""
+
+
+class SceneError(FileError):
+    """A scene file has a wrong key or value."""
