@@ -1,0 +1,169 @@
+"""A triangle mesh that never changes once made."""
+
+import math
+import numbers
+import os
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError, FileError
+from clarion.geometry._files import read_mesh, stored_up
+from clarion.geometry._primitives import PRIMITIVES
+
+MAX_DETAIL = 1024
+
+# Rotations, not mirrors, so that triangles keep their winding. Each takes its axis to +Z.
+_TO_Z_UP = {
+    "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
+    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
+    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
+    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
+    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
+    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
+}
+
+
+class Mesh:
+    """Vertices, triangles and optional vertex colours, copied and read-only.
+
+    A triangle faces the side from which its corners run anticlockwise. Colours are RGB or RGBA,
+    as floats from 0 to 1 or as bytes. A mesh without triangles is a cloud of points.
+    """
+
+    PRIMITIVES: ClassVar[tuple[str, ...]] = tuple(PRIMITIVES)
+
+    def __init__(self, vertices: ArrayLike, triangles: ArrayLike, colors: ArrayLike | None = None) -> None:
+        self._vertices = _frozen(_rows("vertices", vertices, (3,)), np.float32)
+        if not len(self._vertices):
+            raise ArgumentError("Mesh.vertices: the mesh is empty")
+        if not np.isfinite(self._vertices).all():
+            row = int(np.argmin(np.isfinite(self._vertices).all(axis=1)))
+            raise ArgumentError(f"Mesh.vertices: vertex {row} is not finite: {self._vertices[row].tolist()}")
+        self._triangles = _checked_triangles(triangles, len(self._vertices))
+        self._colors = None if colors is None else _checked_colors(colors, len(self._vertices))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str], up: str | None = None, size: float | None = None) -> "Mesh":
+        """Read an OBJ, STL, PLY, glTF or GLB file, with all its objects in place.
+
+        `up` names the file's upward axis, which is turned to +Z; it is "y" for glTF, else "z".
+        `size` centres the mesh on the origin and scales its longest side to that length.
+        """
+        path = Path(path)
+        _check_placement(up, size)
+        try:
+            mesh = cls(*read_mesh(path))
+        except ArgumentError as error:
+            raise FileError(f"{path}: {str(error).partition(': ')[2]}") from None
+        return mesh._placed(up or stored_up(path), size)
+
+    @classmethod
+    def primitive(cls, name: str, detail: int = 64, *, up: str | None = None, size: float | None = None) -> "Mesh":
+        """One of `Mesh.PRIMITIVES`, centred, with a longest side of 1 and `detail` segments to a circle."""
+        if not isinstance(name, str) or name not in PRIMITIVES:
+            raise ArgumentError(f"Mesh.name: expected one of {', '.join(PRIMITIVES)}, got {name!r}")
+        if not isinstance(detail, numbers.Integral) or not 4 <= detail <= MAX_DETAIL:
+            raise ArgumentError(f"Mesh.detail: expected a whole number from 4 to {MAX_DETAIL}, got {detail!r}")
+        _check_placement(up, size)
+        return cls(*PRIMITIVES[name](int(detail)))._placed(up or "z", size or 1.0)
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """Positions, (n, 3)."""
+        return self._vertices
+
+    @property
+    def triangles(self) -> NDArray[np.uint32]:
+        """Indices of each triangle's corners, (m, 3)."""
+        return self._triangles
+
+    @property
+    def colors(self) -> NDArray[np.float32] | None:
+        """RGBA from 0 to 1 for each vertex, (n, 4), or None."""
+        return self._colors
+
+    @cached_property
+    def bounds(self) -> NDArray[np.float32]:
+        """The low and the high corner of the enclosing box, (2, 3)."""
+        return _frozen(np.stack([self._vertices.min(axis=0), self._vertices.max(axis=0)]), np.float32)
+
+    @cached_property
+    def vertex_normals(self) -> NDArray[np.float32]:
+        """Unit normals, (n, 3), shared by vertices at one position; +Z where no triangle gives a direction."""
+        # Adding zero turns -0.0 into 0.0, so that equal positions have equal bytes.
+        places, place_of = np.unique((self._vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
+        corners = self._vertices.astype(np.float64)[self._triangles]
+        ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
+        facing = np.cross(ahead[:, 0], behind[:, 0])
+        twice_area = np.linalg.norm(facing, axis=1, keepdims=True)
+        facing /= np.maximum(twice_area, 1e-300)
+        # Weighting by the corner's angle makes the result independent of how a face was cut into triangles.
+        angles = np.arctan2(twice_area, (ahead * behind).sum(axis=2))
+        owners = place_of[self._triangles].ravel()
+        sums = np.stack([np.bincount(owners, (angles * facing[:, [k]]).ravel(), len(places)) for k in range(3)], axis=1)
+        length = np.linalg.norm(sums, axis=1, keepdims=True)
+        return _frozen(np.where(length > 1e-9, sums / np.maximum(length, 1e-9), (0, 0, 1))[place_of], np.float32)
+
+    def __repr__(self) -> str:
+        return f"<Mesh of {len(self._vertices):,} vertices and {len(self._triangles):,} triangles>"
+
+    def _placed(self, up: str, size: float | None) -> "Mesh":
+        vertices = self._vertices @ np.array(_TO_Z_UP[up.lower()], np.float64).T
+        if size is not None:
+            low, high = vertices.min(axis=0), vertices.max(axis=0)
+            vertices = (vertices - (low + high) / 2) * (size / ((high - low).max() or 1.0))
+        return type(self)(vertices, self._triangles, self._colors)
+
+
+def _check_placement(up: object, size: object) -> None:
+    if up is not None and not (isinstance(up, str) and up.lower() in _TO_Z_UP):
+        raise ArgumentError(f"Mesh.up: expected one of {', '.join(_TO_Z_UP)}, got {up!r}")
+    if size is not None and (
+        isinstance(size, bool) or not isinstance(size, numbers.Real) or not 0 < float(size) < math.inf
+    ):
+        raise ArgumentError(f"Mesh.size: expected a number above 0, got {size!r}")
+
+
+def _rows(name: str, value: ArrayLike, widths: tuple[int, ...]) -> NDArray[Any]:
+    expected = f"Mesh.{name}: expected rows of {' or '.join(map(str, widths))} numbers"
+    try:
+        rows = np.asarray(value)
+    except ValueError:
+        raise ArgumentError(f"{expected}, got rows of unequal length") from None
+    if rows.size == 0:
+        return np.zeros((0, widths[0]), np.uint32)
+    if rows.dtype.kind not in "fiu" or rows.ndim != 2 or rows.shape[1] not in widths:
+        raise ArgumentError(f"{expected}, got {rows.dtype} of shape {rows.shape}")
+    return rows
+
+
+def _checked_triangles(value: ArrayLike, vertex_count: int) -> NDArray[np.uint32]:
+    triangles = _rows("triangles", value, (3,))
+    if triangles.dtype.kind == "f":
+        raise ArgumentError(f"Mesh.triangles: expected whole numbers, got {triangles.dtype}")
+    stray = triangles[(triangles < 0) | (triangles >= vertex_count)]
+    if stray.size:
+        raise ArgumentError(f"Mesh.triangles: a triangle names vertex {stray[0]}, but there are {vertex_count}")
+    return _frozen(triangles, np.uint32)
+
+
+def _checked_colors(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
+    given = _rows("colors", value, (3, 4))
+    if len(given) != vertex_count:
+        raise ArgumentError(f"Mesh.colors: expected one for each of {vertex_count} vertices, got {len(given)}")
+    colors = np.ones((vertex_count, 4))
+    colors[:, : given.shape[1]] = given / 255 if given.dtype == np.uint8 else given
+    if not ((colors >= 0) & (colors <= 1)).all():
+        raise ArgumentError("Mesh.colors: expected numbers from 0 to 1, or an array of uint8")
+    return _frozen(colors, np.float32)
+
+
+def _frozen(array: NDArray[Any], dtype: type) -> NDArray[Any]:
+    with np.errstate(over="ignore"):  # Overflow gives infinity, which the constructor reports.
+        copy: NDArray[Any] = np.array(array, dtype, order="C")
+    copy.flags.writeable = False
+    return copy
