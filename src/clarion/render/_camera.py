@@ -1,0 +1,82 @@
+"""What the user asks of the camera, and the exact view that comes of it."""
+
+import dataclasses
+import math
+from typing import Annotated
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.types._records import Record, Vector, setting
+
+from ._extent import Extent
+
+
+class Camera(Record):
+    """The `[camera]` table of a scene. What is not given follows from the scene. Z is up; angles are in degrees."""
+
+    position: Vector | None = setting(None, "Where the camera is; overrides azimuth and elevation.")
+    target: Vector | None = setting(None, "The point in the middle of the picture.")
+    fov: Annotated[float, msgspec.Meta(ge=0.01, le=170)] = setting(35.0, "Vertical field of view.", span=(10, 120))
+    azimuth: float = setting(35.0, "Angle about Z: 0 looks along +Y, 90 along -X.", span=(-180, 180))
+    elevation: Annotated[float, msgspec.Meta(ge=-90, le=90)] = setting(15.0, "Angle above the target.", span=(-90, 90))
+    zoom: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = setting(
+        1.0, "Divides the distance to the target.", span=(0.25, 4)
+    )
+    orbit: float = setting(0.0, "Degrees added to the azimuth in each simulated second.", span=(-90, 90))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class View:
+    """A perspective view of a picture of a given size: what every renderer of a frame shares."""
+
+    position: Vector
+    target: Vector
+    size: tuple[int, int]
+    focal: float
+    """Pixels covered by 1 m at a depth of 1 m."""
+    matrix: NDArray[np.float64]
+    """3x4, from (x, y, z, 1) to (column * depth, row * depth, depth). The top left corner is (0, 0)."""
+
+    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Column, row and depth of each point. Points with a depth of 0 or less are behind the camera."""
+        projected: NDArray[np.float64] = np.asarray(points, "f8") @ self.matrix[:, :3].T + self.matrix[:, 3]
+        projected[..., :2] /= projected[..., 2:]
+        return projected
+
+
+def needs_extent(camera: Camera) -> bool:
+    return camera.position is None or camera.target is None
+
+
+def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> View:
+    """The view at a simulated time. Plain floats, because NumPy is slow on single vectors and this may run each frame."""
+    width, height = size
+    focal = height / 2 / math.tan(math.radians(camera.fov) / 2)
+    target = camera.target or extent.center
+    azimuth, elevation = math.radians(camera.azimuth), math.radians(camera.elevation)
+    if camera.position is None:
+        distance = extent.distance(target, elevation, width / 2 / focal, height / 2 / focal)
+    else:
+        x, y, z = (a - b for a, b in zip(camera.position, target, strict=True))
+        distance = math.hypot(x, y, z)
+        if distance == 0 and camera.target is not None:
+            raise ArgumentError(f"Camera.position and Camera.target are the same point, {target}")
+        azimuth, elevation = math.atan2(x, -y) if x or y else 0.0, math.atan2(z, math.hypot(x, y))
+    azimuth += math.radians(camera.orbit * time)
+    distance /= camera.zoom
+
+    sin_a, cos_a, sin_e, cos_e = math.sin(azimuth), math.cos(azimuth), math.sin(elevation), math.cos(elevation)
+    right = (cos_a, sin_a, 0.0)
+    down = (sin_a * sin_e, -cos_a * sin_e, -cos_e)
+    ahead = (-sin_a * cos_e, cos_a * cos_e, -sin_e)
+    x, y, z = (t - distance * a for t, a in zip(target, ahead, strict=True))
+    rows = (
+        [focal * r + width / 2 * a for r, a in zip(right, ahead, strict=True)],
+        [focal * d + height / 2 * a for d, a in zip(down, ahead, strict=True)],
+        ahead,
+    )
+    matrix = np.array([(a, b, c, -(a * x + b * y + c * z)) for a, b, c in rows])
+    return View((x, y, z), target, size, focal, matrix)

@@ -1,0 +1,100 @@
+"""The passes that develop a frame's sums into a picture, one class for each mode.
+
+A film owns its sums, laid out as sums.cl describes. Developing leaves them clear for the next frame.
+"""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clarion.compute import Buffer, Context
+
+from ._camera import View
+from ._look import Look
+
+_GROUP = (32, 4)
+_BINS = 160  # of the exposure's histogram: 40 octaves
+_ADAPTATION = 0.4  # the exposure's time constant, in seconds
+_GLOW_ROWS = 135  # the glow is worked out at about this height, whatever the picture's
+_GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.035), (0.10, 0.06)  # of two Gaussians; widths are parts of the height
+
+
+def _over_grid(kernel: Any, size: tuple[int, int]) -> Any:
+    return kernel.over(tuple(-(-n // group) * group for n, group in zip(size, _GROUP, strict=True)), group=_GROUP)
+
+
+class AdditiveFilm:
+    """Meters the light, adds a glow and applies the tone curve."""
+
+    plane = 0
+
+    def __init__(self, ctx: Context, wide_atomics: bool) -> None:
+        self._ctx = ctx
+        defines = {"WIDE_ATOMICS": int(wide_atomics), "BINS": _BINS}
+        self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines)
+        self._exposure = ctx.zeros(1, "f4")
+        self._histogram = ctx.zeros(_BINS, "u4")
+        self._meter = self._program["meter"].over(1).bind(histogram=self._histogram, exposure=self._exposure)
+
+    def load(self, size: tuple[int, int], picture: Buffer) -> None:
+        """Allocates for a picture of this size."""
+        ctx, program = self._ctx, self._program
+        width, height = size
+        cell = max(2, round(height / _GLOW_ROWS))
+        grid = (-(-width // cell), -(-height // cell))
+        count = grid[0] * grid[1]
+        self.sums = ctx.zeros(2 * width * height, "u8")
+        cells, rows, glow = ctx.empty((count, 4), "f4"), ctx.empty((count, 8), "f4"), ctx.zeros((count, 4), "f4")
+        weights = _glow_weights(height / cell)
+        blur = {"grid": grid, "weights": ctx.buffer(weights), "reach": len(weights) - 1, "rows": rows}
+        frame = {"sums": self.sums, "size": size}
+        self._gather = _over_grid(program["gather"], grid).bind(
+            **frame, cell=cell, cells=cells, histogram=self._histogram
+        )
+        self._blur_rows = _over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
+        self._blur_columns = _over_grid(program["blur_columns"], grid).bind(**blur, glow=glow)
+        self._develop = _over_grid(program["develop"], size).bind(
+            **frame, exposure=self._exposure, glow=glow, grid=grid, per_cell=1 / cell, picture=picture
+        )
+        self._glowing = False
+
+    def develop(self, look: Look, view: View, unit: float, seconds: float) -> None:
+        self._gather(per_unit=1 / unit)
+        self._meter(blend=-math.expm1(-seconds / _ADAPTATION))
+        if look.glow or self._glowing:  # once more after it is turned off, to wipe it
+            self._blur_rows(gain=look.exposure)
+            self._blur_columns(strength=look.glow)
+            self._glowing = look.glow > 0
+        self._develop(per_unit=1 / unit, gain=look.exposure, background=look.background[:3])
+
+
+def _glow_weights(rows: float) -> Any:
+    """Each Gaussian's weight by distance in cells, such that a pass along each axis gives its strength."""
+    widths = np.array(_GLOW_WIDTHS) * rows
+    distance = np.arange(math.ceil(3 * widths.max()) + 1)[:, None]
+    weights = np.exp(-0.5 * (distance / widths) ** 2)
+    weights -= weights[-1]  # so that the halo has no edge
+    return (weights * np.sqrt(_GLOW_STRENGTHS) / (2 * weights.sum(axis=0) - weights[0])).astype("f4")
+
+
+class OpaqueFilm:
+    """Shades each pixel by how deep it lies among its neighbours."""
+
+    def __init__(self, ctx: Context, wide_atomics: bool) -> None:
+        self._ctx = ctx
+        self._program = ctx.program(Path(__file__).with_name("opaque.cl"), defines={"WIDE_ATOMICS": int(wide_atomics)})
+
+    def load(self, size: tuple[int, int], picture: Buffer) -> None:
+        """Allocates for a picture of this size."""
+        self._pixels = size[0] * size[1]
+        self.plane = 0  # where this frame's sums start
+        self.sums = self._ctx.zeros(2 * self._pixels, "u8")
+        self._develop = _over_grid(self._program["develop"], size).bind(sums=self.sums, size=size, picture=picture)
+
+    def develop(self, look: Look, view: View, unit: float, seconds: float) -> None:
+        self._develop(plane=self.plane, focal=view.focal, gain=look.exposure, background=look.background[:3])
+        self.plane = self._pixels - self.plane

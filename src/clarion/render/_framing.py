@@ -1,0 +1,81 @@
+"""Follows a scene's extent calmly, from small samples of its particles."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from ._extent import Extent
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+
+_SAMPLES = 1024
+_ENOUGH = 64  # live samples that say something about the bulk
+_LATENESS = 6  # frames from asking for a sample to using it: fixed, so that every run frames alike
+_TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
+_SLACK = 0.2  # of the radius: the frame may be this loose for ever
+_PATIENCE = 2.5  # seconds that it must be looser before the camera closes in, so that pulses do not pump it
+_WIDENING, _CLOSING = 0.15, 0.7  # time constants, in seconds
+
+
+class Framing:
+    """The extent to show. It moves out promptly, moves in reluctantly, and otherwise stands perfectly still."""
+
+    def __init__(self, systems: Sequence[System]) -> None:
+        self._systems = systems
+        self._pending: list[Any] = []
+        self._frames = 0
+        self._loose_for = 0.0
+        self._pace = _WIDENING
+        self._guessed = True  # nothing with any size has been seen yet
+        self._goal = Extent.ball()
+        self._consider([_sample_enough(system) for system in systems])
+        self.extent = self._lead = self._goal
+
+    def follow(self, seconds: float) -> None:
+        """Call once a frame."""
+        self._loose_for += seconds
+        if self._frames % _LATENESS == 0:
+            if self._pending:
+                self._consider([event.result() for event in self._pending])
+            self._pending = [system.sample(_SAMPLES) for system in self._systems]
+        self._frames += 1
+        if self.extent is not self._goal:
+            # Two filters in a row start and stop without a jolt.
+            part = -math.expm1(-seconds / self._pace)
+            self._lead = self._lead.toward(self._goal, part)
+            self.extent = self.extent.toward(self._lead, part)
+            if max(self._goal.excess(self.extent), self.extent.excess(self._goal)) < 2e-4 * self._goal.radius:
+                self.extent = self._lead = self._goal
+
+    def _consider(self, samples: list[Any]) -> None:
+        rows = np.concatenate(samples)
+        points = np.array(rows[(rows[:, 3] > 0) & np.isfinite(rows).all(axis=1), :3].T, "f8", order="C")
+        boxes = [bounds for system in self._systems if (bounds := system.bounds) is not None]
+        if not boxes and not points.size:
+            return
+        seen, goal = Extent.around(points, boxes), self._goal
+        if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
+            if self._guessed:
+                self._goal = Extent.ball(seen.center)
+        elif self._guessed:
+            self._goal, self._guessed, self._loose_for = seen, False, 0.0
+        elif goal.excess(seen) > _TOLERANCE * goal.radius:
+            self._goal = Extent(seen.axis, np.maximum(seen.reach, goal.reach))
+            self._pace, self._loose_for = _WIDENING, 0.0
+        elif seen.excess(goal) < _SLACK * goal.radius or points.shape[1] < _ENOUGH:
+            self._loose_for = 0.0
+        elif self._loose_for > _PATIENCE:
+            self._goal, self._pace, self._loose_for = seen, _CLOSING, 0.0
+
+
+def _sample_enough(system: System) -> Any:
+    """Waits for a sample, and for a denser one if the system is nearly empty."""
+    rows = system.sample(_SAMPLES).result()
+    if np.count_nonzero(rows[:, 3]) < _ENOUGH and system.capacity > _SAMPLES:
+        rows = system.sample(min(system.capacity, _SAMPLES * _ENOUGH)).result()
+    return rows

@@ -1,0 +1,23 @@
+"""How particles are turned into a picture."""
+
+from typing import Annotated, Literal
+
+import msgspec
+
+from clarion.types._records import Color, Record, setting
+
+
+class Look(Record):
+    """The `[render]` table of a scene. Any setting may change between frames."""
+
+    mode: Literal["additive", "opaque"] = setting("additive", "Particles add their light, or hide one another.")
+    exposure: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
+        1.0, "Multiplies the light, on top of the automatic exposure.", span=(0, 8)
+    )
+    glow: Annotated[float, msgspec.Meta(ge=0, le=100)] = setting(
+        1.0, "Strength of the halo around bright parts, in additive mode.", span=(0, 4)
+    )
+    background: Color = setting((0.016, 0.02, 0.04), "Colour behind the particles.")
+    point_size: Annotated[float, msgspec.Meta(ge=0, le=128)] = setting(
+        0.0, "Diameter in pixels of particles that have no size; 0 chooses it from their count.", span=(0, 32)
+    )

@@ -1,0 +1,26 @@
+"""Writes a picture to a file."""
+
+import os
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import FileError
+
+
+def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:
+    """Writes the RGB channels atomically, in the format that the suffix names."""
+    from PIL import Image
+
+    partial = path.parent / f".{path.stem}.{os.getpid()}{path.suffix}"
+    try:
+        try:
+            Image.fromarray(pixels[..., :3]).save(partial)
+            partial.replace(path)
+        finally:
+            partial.unlink(missing_ok=True)
+    except OSError as error:
+        raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
+    except (ValueError, KeyError):
+        raise FileError(f"{path}: the suffix names no picture format that can be written; try .png") from None

@@ -1,0 +1,199 @@
+"""Draws particle systems with atomics from a kernel, which needs no OpenGL."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import operator
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute import Context, Event
+from clarion.errors import ArgumentError
+from clarion.particles import System, Visitor
+
+from ._camera import Camera, View, aim, needs_extent
+from ._extent import Extent
+from ._film import AdditiveFilm, OpaqueFilm
+from ._framing import Framing
+from ._look import Look
+from ._picture_file import save_picture
+
+_LONGEST_SIDE = 16384
+_PAUSED_FRAME = 1 / 60  # the seconds by which exposure and framing move on when the simulation does not
+_CUT = 0.5  # a longer jump in time starts a new shot, framed and exposed afresh
+_DISC_PIXELS = 2e9  # a frame's discs cover at most about this many pixels, however near the camera comes
+_UNUSED_EXTENT = Extent.ball()
+
+
+class Splatter:
+    """Draws systems into a picture on the device. `look` and `camera` may be changed or replaced between frames."""
+
+    def __init__(
+        self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
+    ) -> None:
+        self.look = Look() if look is None else look
+        self.camera = Camera() if camera is None else camera
+        self._check_settings()
+        self._ctx = ctx
+        self._wide_atomics = _has_wide_atomics(ctx)
+        self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
+        self._systems: list[System] = []
+        self._time = 0.0
+        self._framing: Framing | None = None
+        self._view: View | None = None
+        self._view_key: tuple[Any, ...] = ()
+        self.resize(size)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels."""
+        return self._size
+
+    @property
+    def view(self) -> View | None:
+        """The view of the last frame drawn, with the automatic framing worked in."""
+        return self._view
+
+    def resize(self, size: tuple[int, int]) -> None:
+        """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
+        width, height = _checked_size(size)
+        self._picture = self._ctx.zeros((height, width, 4), "u1")
+        self._size = (width, height)
+        self._loaded: AdditiveFilm | OpaqueFilm | None = None
+
+    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
+        """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
+        systems = self._checked_systems(systems)
+        if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
+            raise ArgumentError(f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}")
+        self._check_settings()
+        advance = float(advance)
+        time = (systems[0].time if systems else 0.0) + advance
+        seconds = time - self._time
+        if systems != self._systems or not 0 <= seconds <= _CUT:
+            self._systems, self._framing, seconds = systems, None, math.inf
+        if advance > _CUT and needs_extent(self.camera):  # the framing must see where the particles end up
+            for system in systems:
+                system.advance(advance)
+            advance = 0.0
+        view = self._aim(time, seconds or _PAUSED_FRAME)
+
+        film, visitor = self._mode()
+        if self._loaded is not film:
+            film.load(self._size, self._picture)
+            seconds = math.inf
+        self._loaded = None  # if a step raises, the sums are left dirty, and must be loaded again
+        count = max(1, sum(system.capacity for system in systems))
+        unit = _unit(count)
+        x, y, z = view.matrix.tolist()
+        radii = (*_radii(self.look, count, self._size), view.focal / 2)
+        visitor.arguments.update(
+            splat_sums=film.sums,
+            splat_size=self._size,
+            splat_x=tuple(x),
+            splat_y=tuple(y),
+            splat_z=tuple(z),
+            splat_radii=radii,
+            splat_unit=unit,
+            splat_plane=film.plane,
+        )
+        self._splat(systems, visitor, advance)
+        film.develop(self.look, view, unit, seconds or _PAUSED_FRAME)
+        self._loaded = film
+        self._time = systems[0].time if systems else 0.0
+
+    def read(self) -> NDArray[np.uint8]:
+        """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
+        return self._picture.read()
+
+    def read_async(self) -> Event:
+        """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
+        return self._picture.read_async()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the picture, in the format that the suffix names."""
+        save_picture(self.read(), Path(path))
+
+    def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
+        # Both passes of the plain depth test must run one kernel, or their depths could differ in the last bit.
+        passes = 2 if self.look.mode == "opaque" and not self._wide_atomics else 1
+        for index in range(passes):
+            visitor.arguments["splat_pass"] = index
+            for system in systems:
+                if advance and passes == 1:
+                    system.advance(advance, then=visitor)
+                    continue
+                if advance and index == 0:
+                    system.advance(advance)
+                system.visit(visitor)
+
+    def _aim(self, time: float, seconds: float) -> View:
+        camera, extent = self.camera, _UNUSED_EXTENT
+        if not needs_extent(camera) or not self._systems:
+            self._framing = None
+        elif self._framing is None:
+            self._framing = Framing(self._systems)
+        else:
+            self._framing.follow(seconds)
+        if self._framing:
+            extent = self._framing.extent
+        key = (camera, camera._revision, self._size, camera.orbit * time, extent)
+        if self._view is None or key != self._view_key:
+            self._view, self._view_key = aim(camera, self._size, time, extent), key
+        return self._view
+
+    def _mode(self) -> tuple[AdditiveFilm | OpaqueFilm, Visitor]:
+        mode = self.look.mode
+        if mode not in self._modes:
+            film = (OpaqueFilm if mode == "opaque" else AdditiveFilm)(self._ctx, self._wide_atomics)
+            defines = {"WIDE_ATOMICS": int(self._wide_atomics), "SPLAT_OPAQUE": int(mode == "opaque")}
+            self._modes[mode] = film, Visitor(Path(__file__).with_name("splat.cl"), defines=defines, arguments={})
+        return self._modes[mode]
+
+    def _check_settings(self) -> None:
+        for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
+            if not isinstance(value, cls):
+                raise ArgumentError(f"Splatter.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+
+    def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
+        listed = list(systems) if isinstance(systems, list | tuple) else [systems]
+        checked = [system for system in listed if isinstance(system, System)]
+        if len(checked) < len(listed):
+            raise ArgumentError(f"Splatter.draw: expected a System or a list of them, got {type(systems).__name__}")
+        if len(set(map(id, checked))) < len(checked):
+            raise ArgumentError("Splatter.draw: a system is listed twice")
+        return checked
+
+
+def _has_wide_atomics(ctx: Context) -> bool:
+    return all(f"cl_khr_int64_{kind}_atomics" in ctx.device.extensions for kind in ("base", "extended"))
+
+
+def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
+    try:
+        width, height = map(operator.index, size)
+    except (TypeError, ValueError):
+        width = height = 0
+    if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
+        raise ArgumentError(f"a picture's size is two whole numbers from 1 to {_LONGEST_SIDE}, got {size!r}")
+    return width, height
+
+
+def _unit(count: int) -> float:
+    """What a white particle adds to a sum: fine steps for few particles, and few carries for many."""
+    return float(min(max(2**35 >> count.bit_length(), 32), 4096))
+
+
+def _radii(look: Look, count: int, size: tuple[int, int]) -> tuple[float, float]:
+    """In pixels: the radius of a particle that has no size, and the largest radius."""
+    largest = min(math.sqrt(_DISC_PIXELS / math.pi / count), 128.0)
+    if look.point_size:
+        return min(look.point_size / 2, largest), largest
+    side = math.sqrt(size[0] * size[1])
+    return min(side * min(0.11 * count**-0.36, 0.008), largest), largest

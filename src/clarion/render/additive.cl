@@ -1,0 +1,123 @@
+// From sums of light to a picture: gather, meter, blur_rows, blur_columns, develop.
+// Light is counted in particles: one white particle brings 1 to the pixel at its centre.
+#include "sums.cl"
+
+// The histogram has four bins an octave, straight from a float's bits.
+#define BIN_SHIFT 21
+#define FIRST_BIN (as_int(0x1p-8f) >> BIN_SHIFT)
+// The exposure follows the brightness between these ranks, so neither haze nor a few hot spots sway it.
+#define LOW_RANK 0.6f
+#define HIGH_RANK 0.97f
+// Below this brightness the exposure stops rising, so that what fades out is seen to fade.
+#define DIMMEST 0.12f
+// Exposed light that the tone curve takes to full brightness.
+#define WHITE 6.0f
+
+inline float brightest(float3 light) { return fmax(light.x, fmax(light.y, light.z)); }
+
+// Averages square cells of pixels for the glow, and counts how bright each cell's lit part is.
+kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit, global float4 *cells,
+                   global uint *histogram) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1)), from = at * cell, to = min(from + cell, size);
+    if (from.x >= size.x || from.y >= size.y) return;
+    float3 total = 0.0f;
+    float sum = 0.0f, squares = 0.0f;
+    uint lit = 0;
+    for (int y = from.y; y < to.y; y++) {
+        for (int x = from.x; x < to.x; x++) {
+            ulong first = sums[y * size.x + x], second = sums[(size.y + y) * size.x + x];
+            if (!(first | second)) continue;
+            float3 light = sums_total(first, second);
+            float level = brightest(light);
+            total += light;
+            sum += level;
+            squares += level * level;
+            lit++;
+        }
+    }
+    cells[at.y * ((size.x + cell - 1) / cell) + at.x] = (float4)(total * (per_unit / (cell * cell)), 0.0f);
+    if (lit) atomic_add(histogram + clamp((as_int(squares / sum * per_unit) >> BIN_SHIFT) - FIRST_BIN, 0, BINS - 1), lit);
+}
+
+// One work-item. Moves *exposure (0 until something is lit) a part of the way to its goal and clears the histogram.
+kernel void meter(global uint *restrict histogram, global float *restrict exposure, float blend) {
+    uint lit = 0;
+    for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
+    if (!lit) {
+        if (blend >= 1.0f) *exposure = 0.0f;
+        return;
+    }
+    float low = LOW_RANK * lit, high = HIGH_RANK * lit, below = 0.0f, mean = 0.0f;
+    for (int bin = 0; bin < BINS; bin++) {
+        float above = below + histogram[bin];
+        mean += (clamp(above, low, high) - clamp(below, low, high)) * (bin + 0.5f);
+        below = above;
+        histogram[bin] = 0;
+    }
+    float goal = 1.0f / fmax(exp2(mean / (high - low) * 0.25f - 8.0f), DIMMEST);
+    *exposure = *exposure > 0.0f ? exp2(mix(log2(*exposure), log2(goal), blend)) : goal;
+}
+
+// The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
+kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int reach,
+                      global const float *exposure, float gain, global float8 *rows) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= grid.x || y >= grid.y) return;
+    float scale = *exposure * gain;
+    float4 narrow = 0.0f, wide = 0.0f;
+    for (int i = max(x - reach, 0); i <= min(x + reach, grid.x - 1); i++) {
+        float4 light = cells[y * grid.x + i] * scale;
+        light *= native_recip(1.0f + brightest(light.xyz) * (1.0f / WHITE));  // a hot spot must not flood the picture
+        float2 weight = weights[abs(i - x)];
+        narrow += weight.x * light;
+        wide += weight.y * light;
+    }
+    rows[y * grid.x + x] = (float8)(narrow, wide);
+}
+
+kernel void blur_columns(global const float8 *rows, int2 grid, global const float2 *weights, int reach, float strength,
+                         global float4 *glow) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= grid.x || y >= grid.y) return;
+    float4 total = 0.0f;
+    for (int i = max(y - reach, 0); i <= min(y + reach, grid.y - 1); i++) {
+        float8 light = rows[i * grid.x + x];
+        float2 weight = weights[abs(i - y)];
+        total += weight.x * light.lo + weight.y * light.hi;
+    }
+    glow[y * grid.x + x] = total * strength;
+}
+
+inline float3 glow_at(global const float4 *glow, int2 grid, float per_cell, int x, int y) {
+    float u = fmax((x + 0.5f) * per_cell - 0.5f, 0.0f), v = fmax((y + 0.5f) * per_cell - 0.5f, 0.0f);
+    int left = (int)u, right = min(left + 1, grid.x - 1), top = (int)v, bottom = min(top + 1, grid.y - 1);
+    float4 upper = mix(glow[top * grid.x + left], glow[top * grid.x + right], u - left);
+    float4 lower = mix(glow[bottom * grid.x + left], glow[bottom * grid.x + right], u - left);
+    return mix(upper, lower, v - top).xyz;
+}
+
+// Compresses the brightest channel and scales the others with it, which keeps the hue. Like film, the brightest
+// light then pales toward white, so dense cores still show form.
+inline float3 tone(float3 light) {
+    float level = brightest(light);
+    float scale = native_recip(level + 0.8f), pale = native_divide(level, level + WHITE);
+    return mix(light * scale, (float3)(level * scale), pale * pale);
+}
+
+// Also clears the sums for the next frame.
+kernel void develop(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
+                    global const float4 *glow, int2 grid, float per_cell, float3 background, global uchar4 *picture) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= size.x || y >= size.y) return;
+    int index = y * size.x + x, plane_size = size.x * size.y;
+    float3 light = glow_at(glow, grid, per_cell, x, y);
+    ulong first = sums[index], second = sums[plane_size + index];
+    if (first | second) {
+        light += sums_total(first, second) * (per_unit * *exposure * gain);
+        sums[index] = 0;
+        if (second) sums[plane_size + index] = 0;
+    }
+    float3 behind = background * background;
+    float3 color = native_sqrt(behind + (1.0f - behind) * tone(light));
+    picture[index] = convert_uchar4(convert_int4((float4)(color * 255.0f + 0.5f, 255.0f)));
+}

@@ -1,0 +1,73 @@
+// The visitor that draws one particle. It is fused into the step, so the path of a one-pixel particle is kept short.
+#include "sums.cl"
+
+// splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
+// size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m.
+#define VISIT_PARAMETERS                                                                                  \
+    global ulong *splat_sums, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
+    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass
+#define VISIT_ARGUMENTS \
+    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass
+
+// A disc of a smaller radius could miss every pixel's centre.
+#define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
+// Particles much smaller than a pixel dim with their area, but never vanish.
+#define SPLAT_FAINTEST 0.25f
+
+inline float splat_row(float4 row, float3 at) { return mad(row.x, at.x, mad(row.y, at.y, mad(row.z, at.z, row.w))); }
+
+// Adding this before truncating keeps faint light right on average. Multiples of the golden ratio cost one multiply.
+inline float splat_dither(uint index) { return (float)(int)(index * 0x9E3779B9u >> 16) * 0x1p-16f; }
+
+inline uint3 splat_quantize(float3 light, uint index) { return as_uint3(convert_int3(light + splat_dither(index))); }
+
+// A ball lit from above the viewer's left shoulder. The normal is (right, down, toward the viewer).
+inline float3 splat_shade(float3 color, float3 normal) {
+    float diffuse = fmax(dot(normal, (float3)(-0.42f, -0.62f, 0.66f)), 0.0f);
+    float shine = fmax(dot(normal, (float3)(-0.23f, -0.34f, 0.91f)), 0.0f);
+    for (int i = 0; i < 5; i++) shine *= shine;
+    return fmin(color * native_sqrt(0.16f - 0.08f * normal.y + 0.8f * diffuse) + 0.25f * shine, 1.0f);
+}
+
+inline void visit(Particle p, VISIT_PARAMETERS) {
+    float depth = splat_row(splat_z, p.position), nearness = native_recip(depth);
+    float x = splat_row(splat_x, p.position) * nearness, y = splat_row(splat_y, p.position) * nearness;
+    float width = splat_size.x, height = splat_size.y;
+    float radius = p.size > 0.0f ? fmin(p.size * splat_radii.z * nearness, splat_radii.y) : splat_radii.x;
+    float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
+    if (!(depth > 0.0f && color.w > 0.0f)) return;
+
+    global ulong *sums = splat_sums + (SPLAT_OPAQUE ? splat_plane : 0);
+    uint plane_size = splat_size.x * splat_size.y;
+    float3 light = color.xyz * color.xyz * (color.w * splat_unit);  // squaring stands in for sRGB's curve
+
+    if (radius < SPLAT_SMALLEST_DISC) {
+        if (!(x >= 0.0f && x < width && y >= 0.0f && y < height)) return;  // also drops NaN
+        global ulong *pixel = sums + (uint)((int)y * splat_size.x + (int)x);
+        if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
+        if (SPLAT_OPAQUE) sums_keep_nearest(pixel, nearness, sums_pack_color(color.xyz), splat_pass);
+        else sums_add(pixel, plane_size, splat_quantize(light, p.slot));
+        return;
+    }
+
+    if (!(x > -radius && x < width + radius && y > -radius && y < height + radius)) return;
+    int left = max((int)(x - radius + 0.5f), 0), right = min((int)(x + radius + 0.5f), splat_size.x);
+    int top = max((int)(y - radius + 0.5f), 0), bottom = min((int)(y + radius + 0.5f), splat_size.y);
+    float per_pixel = native_recip(radius);
+    float bulge = fmin(native_divide(radius, 2.0f * splat_radii.z), 0.5f);  // the ball's radius over its depth
+    for (int row = top; row < bottom; row++) {
+        for (int column = left; column < right; column++) {
+            float2 offset = (float2)(column + 0.5f - x, row + 0.5f - y) * per_pixel;
+            float inside = 1.0f - offset.x * offset.x - offset.y * offset.y;
+            if (inside <= 0.0f) continue;
+            uint index = row * splat_size.x + column;
+            if (SPLAT_OPAQUE) {
+                float toward = native_sqrt(inside);
+                uint shaded = sums_pack_color(splat_shade(color.xyz, (float3)(offset, toward)));
+                sums_keep_nearest(sums + index, native_divide(nearness, 1.0f - bulge * toward), shaded, splat_pass);
+            } else {
+                sums_add(sums + index, plane_size, splat_quantize(light * (inside * inside), p.slot + index));
+            }
+        }
+    }
+}
