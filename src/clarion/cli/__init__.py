@@ -1,0 +1,27 @@
+"""The `clarion` command."""
+
+import sys
+
+import typer
+
+from clarion.cli._info import info
+from clarion.cli._run import run
+from clarion.errors import Error
+
+__all__ = ["app", "main"]
+
+app = typer.Typer(
+    help="OpenCL for real-time work.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
+)
+app.command()(run)
+app.command()(info)
+
+
+def main() -> None:
+    """Run the command. A fault in the user's input or system ends it with a message and status 1."""
+    try:
+        app(prog_name="clarion")
+    except Error as error:
+        summary = str(error).partition("\n")[0]
+        print(f"clarion: {summary}", file=sys.stderr)
+        sys.exit(1)

@@ -1,0 +1,85 @@
+"""The factory for everything that lives on one device."""
+
+import weakref
+from collections.abc import Mapping, Sequence
+from os import PathLike
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import ArrayLike
+
+from clarion.compute._buffer import Buffer
+from clarion.compute._build import build
+from clarion.compute._device import Device, Selector, choose
+from clarion.compute._driver import Resource, driver_call
+from clarion.compute._program import Program
+from clarion.compute._queue import Queue
+from clarion.compute._sizes import Shape, as_shape
+from clarion.errors import ArgumentError
+from clarion.types._convert import as_array
+from clarion.types._datatype import TypeLike, as_type
+
+
+class Context(Resource):
+    """One device, with its memory, programs and default queue.
+
+    `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu") or words from a device's name, vendor or
+    driver. Without it, the environment variable CLARION_DEVICE is read in the same way, or the best device is taken.
+    """
+
+    def __init__(self, device: Selector = None) -> None:
+        chosen = choose(device)
+        with driver_call(f"open {chosen.name}"):
+            self._adopt(chosen, cl.Context([chosen._raw]))
+
+    def _adopt(self, device: Device, raw: cl.Context) -> None:
+        self.device = device
+        self._raw = raw
+        self._queues: weakref.WeakSet[Queue] = weakref.WeakSet()
+        self.queue = Queue(self)
+
+    def __repr__(self) -> str:
+        return f"<Context on {self.device.name!r}>"
+
+    def program(
+        self,
+        source: str | PathLike[str],
+        defines: Mapping[str, object] | None = None,
+        include: Sequence[str | PathLike[str]] = (),
+        options: Sequence[str] = (),
+    ) -> Program:
+        """Compile OpenCL C from text or from a file's Path, with macros, header folders and compiler options."""
+        return Program(self, build(self._raw, self.device, source, defines or {}, include, options))
+
+    def buffer(self, array: ArrayLike, type: TypeLike | None = None) -> Buffer:
+        """Copy an array to the device, converting it to `type` if given. A vector's lanes are the last axis."""
+        values = np.atleast_1d(as_array(array))
+        element = as_type(values.dtype if type is None else type)
+        shape = values.shape
+        if element.lanes > 1 and shape != (0,):
+            if shape[-1] != element.lanes:
+                raise ArgumentError(f"a buffer of {element} needs an array of shape (n, {element.lanes}), not {shape}")
+            shape = shape[:-1] or (1,)
+        buffer = Buffer(self, shape, element)
+        buffer.write(values)
+        return buffer
+
+    def empty(self, shape: Shape, type: TypeLike) -> Buffer:
+        """A buffer of `shape` elements, with undefined contents."""
+        return Buffer(self, as_shape(shape, "a buffer's shape") or (1,), as_type(type))
+
+    def zeros(self, shape: Shape, type: TypeLike) -> Buffer:
+        """A buffer of `shape` elements, all zero."""
+        buffer = self.empty(shape, type)
+        buffer._fill_bytes(b"\0")
+        return buffer
+
+    def flush(self) -> None:
+        """Send the work on all this context's queues to the device, without waiting for it."""
+        for queue in list(self._queues):
+            queue.flush()
+
+    def finish(self) -> None:
+        """Wait for the work on all this context's queues."""
+        for queue in list(self._queues):
+            queue.finish()

@@ -1,0 +1,103 @@
+"""One kernel, and the ranges that it may run over."""
+
+from __future__ import annotations
+
+import math
+import threading
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pyopencl as cl
+
+from clarion.compute._driver import Resource, driver_call
+from clarion.compute._event import Event
+from clarion.compute._invoker import Invoker, make_invoker
+from clarion.compute._launch import Launch
+from clarion.compute._parameters import read_parameters
+from clarion.compute._queue import Queue
+from clarion.compute._signature import Signature
+from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+_first_launch_lock = threading.Lock()
+
+
+class Kernel(Resource):
+    """Run it as `kernel[size](arguments)`, or as `kernel.over(size, ...)(arguments)` to give launch options.
+
+    `max_group` is the most items that one of its work-groups may have on this device.
+    """
+
+    def __init__(self, context: Context, raw: cl.Kernel, name: str) -> None:
+        self.context = context
+        self.name = name
+        self._raw = raw
+        self._signature = Signature(name, read_parameters(context, raw, name))
+        self._arity = len(self._signature.parameters)
+        info, device = cl.kernel_work_group_info, context.device._raw
+        required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
+        self._required_group: tuple[int, ...] | None = required if any(required) else None
+        self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
+        self._invoker: Invoker | None = None
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self._signature}>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ArgumentError(f"give the number of items first, as in program.{self.name}[size](arguments)")
+
+    __iter__ = None  # or Python would iterate for ever through __getitem__
+
+    def __getitem__(self, size: Shape) -> Launch:
+        if type(size) is int and 0 <= size < SIZE_LIMIT and self._required_group is None:
+            return Launch(self, ((size,), None, None, self.context.queue))
+        return self.over(size)
+
+    def over(
+        self, size: Shape, group: Shape | None = None, offset: Shape | None = None, queue: Queue | None = None
+    ) -> Launch:
+        """A launch of `size` items in one to three dimensions. The driver picks `group` unless it is given."""
+        try:
+            items = as_shape(size, "size")
+            if not 1 <= len(items) <= 3:
+                raise ArgumentError(f"size must have 1 to 3 dimensions, not {len(items)}")
+            if group is None and self._required_group:
+                group = self._required_group[: len(items)]
+            groups = None if group is None else self._check_group(as_shape(group, "group", least=1), items)
+            starts = None if offset is None else as_shape(offset, "offset")
+            if starts is not None and len(starts) != len(items):
+                raise ArgumentError(f"offset {starts} and size {items} differ in dimensions")
+            if queue is None:
+                queue = self.context.queue
+            elif not isinstance(queue, Queue) or queue._raw_context is not self.context._raw:
+                raise ArgumentError("queue must be a Queue of the kernel's own context")
+        except ArgumentError as error:
+            raise ArgumentError(f"kernel {self.name}: {error}") from None
+        return Launch(self, (items, groups, starts, queue))
+
+    def _check_group(self, group: tuple[int, ...], size: tuple[int, ...]) -> tuple[int, ...]:
+        if len(group) != len(size):
+            raise ArgumentError(f"group {group} and size {size} differ in dimensions")
+        if self._required_group and (*group, 1, 1)[:3] != self._required_group:
+            raise ArgumentError(f"its source requires the group {self._required_group}, not {group}")
+        if math.prod(group) > self.max_group:
+            raise ArgumentError(f"a group of {math.prod(group)} items is above its limit of {self.max_group}")
+        for items, members, limit in zip(size, group, self.context.device.max_group_shape, strict=False):
+            if members > limit:
+                raise ArgumentError(f"group {group} is above the device's {self.context.device.max_group_shape}")
+            if items % members:
+                raise ArgumentError(
+                    f"size {items} is not a multiple of group {members}: leave the group out, or launch "
+                    f"{items - items % members + members} items and have the kernel skip the extra ones"
+                )
+        return group
+
+    def _first_launch(self, launch: Launch, args: Sequence[Any]) -> Event:
+        """Generate the invoker only now, as a large program's kernels are mostly never launched."""
+        with driver_call(f"launch kernel {self.name}"), _first_launch_lock:
+            if self._invoker is None:
+                self._invoker = make_invoker(self._raw, self.name, self._signature.parameters, self.context.device._raw)
+        return self._invoker(launch, args)

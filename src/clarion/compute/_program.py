@@ -1,0 +1,55 @@
+"""A compiled program: a namespace of kernels."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import TYPE_CHECKING
+
+import pyopencl as cl
+
+from clarion.compute import _quirks
+from clarion.compute._driver import Resource, driver_call
+from clarion.compute._kernel import Kernel
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+
+class MissingKernelError(ArgumentError, AttributeError, KeyError):
+    """Also the exception that `hasattr` and users of mappings expect."""
+
+    __str__ = Exception.__str__  # KeyError's would quote the message
+
+
+class Program(Resource):
+    """Kernels by attribute or, whatever their names, by `program["name"]`. Iterating gives the names."""
+
+    def __init__(self, context: Context, raw: cl._cl._Program) -> None:
+        self.context = context
+        with driver_call("load a program's kernels"):
+            names = str(raw.get_info(cl.program_info.KERNEL_NAMES)).split(";")
+            kernels = [Kernel(context, cl.Kernel(raw, name), _quirks.source_name(name)) for name in names if name]
+        self.__kernels = {kernel.name: kernel for kernel in kernels}
+        # Plain attributes, because going through __getattr__ would add a third to the cost of a launch.
+        for name, kernel in self.__kernels.items():
+            if name not in vars(self) and not hasattr(Program, name):
+                setattr(self, name, kernel)
+
+    def __getitem__(self, name: str) -> Kernel:
+        try:
+            return self.__kernels[name]
+        except KeyError:
+            raise MissingKernelError(f"no kernel is named {name!r}: the program has {self.__names()}") from None
+
+    def __getattr__(self, name: str) -> Kernel:
+        return self[name]
+
+    def __iter__(self) -> Iterator[str]:
+        return iter(self.__kernels)
+
+    def __repr__(self) -> str:
+        return f"<Program with {self.__names()}>"
+
+    def __names(self) -> str:
+        return ", ".join(self.__kernels) or "no kernels"

@@ -1,0 +1,77 @@
+"""Everything that Clarion knows about particular drivers."""
+
+import os
+import re
+import shutil
+import sys
+import tempfile
+import threading
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+import pyopencl as cl
+
+# Clang-based drivers reject a kernel named main.
+PRELUDE = "#define main clarion_main"
+# Some drivers fill wrongly past 32-bit sizes.
+LARGEST_FILL = 1 << 30
+
+_CHATTER = re.compile(rb"^\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.\r?\n", re.MULTILINE)
+_stderr_lock = threading.Lock()
+
+
+def source_name(reported: str) -> str:
+    """A kernel's or parameter's name as it was written. PoCL prefixes those of built-ins, such as `step`."""
+    return "main" if reported == "clarion_main" else reported.removeprefix("_cl_")
+
+
+def _is_pocl_cpu(device: cl.Device) -> bool:
+    return device.platform.name == "Portable Computing Language" and bool(device.type & cl.device_type.CPU)
+
+
+def hardware_identity(device: cl.Device) -> str:
+    """Equal for one device listed by two platforms. Each version of PoCL has its own name for the processor."""
+    return "PoCL" if _is_pocl_cpu(device) else device.name
+
+
+def why_unusable(device: cl.Device) -> str | None:
+    if not (device.available and device.compiler_available):
+        return "its driver reports that it is unavailable or has no compiler"
+    # PoCL links each kernel as it first runs, and aborts the process if it cannot.
+    if _is_pocl_cpu(device) and sys.platform == "linux" and not shutil.which("ld"):
+        return "PoCL needs the linker `ld` on PATH: install binutils (apt install binutils, or dnf install binutils)"
+    return None
+
+
+def why_compiler_is_broken(log: str) -> str | None:
+    """The remedy, if a build log shows that no source at all would compile."""
+    if "unknown target CPU" in log:
+        return "this PoCL is older than the processor: install a newer one (apt install pocl-opencl-icd)"
+    return None
+
+
+def install_advice() -> str:
+    if sys.platform == "darwin":
+        return "macOS includes OpenCL, but a virtual machine may have no device; install PoCL from conda-forge"
+    if sys.platform == "win32":
+        return "install your GPU's driver, or Intel's CPU Runtime for OpenCL"
+    return (
+        "install your GPU's OpenCL driver, or PoCL for the CPU "
+        "(apt install pocl-opencl-icd, dnf install pocl, or on x86-64 pip install pocl-binary-distribution)"
+    )
+
+
+@contextmanager
+def quiet_compiler() -> Iterator[None]:
+    """Drop the "1 warning generated." that Clang writes to descriptor 2, and pass on anything else written there."""
+    if sys.__stderr__ is None:
+        yield
+        return
+    with _stderr_lock, tempfile.TemporaryFile() as captured, os.fdopen(os.dup(2), "wb") as stderr:
+        try:
+            os.dup2(captured.fileno(), 2)
+            yield
+        finally:
+            os.dup2(stderr.fileno(), 2)
+            captured.seek(0)
+            stderr.write(_CHATTER.sub(b"", captured.read()))

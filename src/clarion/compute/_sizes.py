@@ -1,0 +1,26 @@
+"""Checks on the counts and shapes that users give."""
+
+import operator
+from collections.abc import Sequence
+from typing import Any, SupportsIndex, TypeAlias
+
+from clarion.errors import ArgumentError
+
+Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
+SIZE_LIMIT = 1 << 63
+
+
+def as_count(value: Any, what: str, least: int = 0) -> int:
+    try:
+        count = operator.index(value)
+    except TypeError:
+        raise ArgumentError(f"{what} must be a whole number, not {value!r}") from None
+    if not least <= count < SIZE_LIMIT:
+        raise ArgumentError(f"{what} must be {f'at least {least}' if count < least else 'below 2**63'}, not {count}")
+    return count
+
+
+def as_shape(value: Any, what: str, least: int = 0) -> tuple[int, ...]:
+    if isinstance(value, tuple | list) or getattr(value, "ndim", 0):
+        return tuple([as_count(each, what, least) for each in value])
+    return (as_count(value, what, least),)

@@ -1,0 +1,69 @@
+"""Waits that Ctrl-C can interrupt.
+
+A driver's own wait ignores signals. So the main thread polls for a moment, which serves short waits, and then sleeps
+on a queue while a helper thread makes the driver's wait.
+"""
+
+import threading
+from queue import Empty, SimpleQueue
+from time import perf_counter
+
+import pyopencl as cl
+
+_STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
+
+
+def is_pending(event: cl.Event) -> bool:
+    """False once the command has completed (status 0) or failed (below 0)."""
+    return event.get_info(_STATUS) > 0  # type: ignore[operator]
+
+
+class _Helper(threading.Thread):
+    def __init__(self) -> None:
+        super().__init__(name="clarion-wait", daemon=True)
+        self.requests: SimpleQueue[cl.Event | None] = SimpleQueue()
+        self.replies: SimpleQueue[None] = SimpleQueue()
+        self.start()
+
+    def run(self) -> None:
+        while (event := self.requests.get()) is not None:
+            try:  # noqa: SIM105
+                event.wait()
+            except cl.Error:  # the main thread's own wait raises it again
+                pass
+            del event
+            self.replies.put(None)
+
+    def wait(self, event: cl.Event) -> None:
+        self.requests.put(event)
+        while True:
+            try:
+                # The timeout is for signals that do not wake this thread, as on Windows.
+                return self.replies.get(timeout=0.2)
+            except Empty:
+                continue
+
+
+_idle_helpers: list[_Helper] = []
+
+
+def wait(event: cl.Event, poll_seconds: float) -> None:
+    """Wait for a command that has been flushed to its device."""
+    main = threading.main_thread()
+    if threading.current_thread() is main and main.is_alive():  # no thread may start once the interpreter is exiting
+        deadline = perf_counter() + poll_seconds
+        while is_pending(event):
+            if perf_counter() > deadline:
+                _wait_through_helper(event)
+                break
+    event.wait()
+
+
+def _wait_through_helper(event: cl.Event) -> None:
+    helper = _idle_helpers.pop() if _idle_helpers else _Helper()
+    try:
+        helper.wait(event)
+    except BaseException:
+        helper.requests.put(None)  # it is still in the driver, so it retires when it comes out
+        raise
+    _idle_helpers.append(helper)

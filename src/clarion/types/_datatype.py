@@ -1,0 +1,56 @@
+"""The type of one element in device memory."""
+
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+from numpy.typing import DTypeLike
+
+from clarion.errors import ArgumentError
+
+_SCALARS = {
+    "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
+    "long": "i8", "ulong": "u8", "half": "f2", "float": "f4", "double": "f8",
+}  # fmt: skip
+_LANE_COUNTS = (2, 3, 4, 8, 16)
+
+
+@dataclass(frozen=True)
+class DataType:
+    """A type as OpenCL C spells it, made of `lanes` values of the NumPy dtype `scalar`."""
+
+    name: str
+    scalar: np.dtype[Any]
+    lanes: int = 1
+
+    @property
+    def itemsize(self) -> int:
+        """Bytes on the device, where a vector of three takes the room of four."""
+        return self.scalar.itemsize * (4 if self.lanes == 3 else self.lanes)
+
+    def __repr__(self) -> str:
+        return self.name
+
+
+TypeLike: TypeAlias = DataType | DTypeLike
+
+
+def vectors_of(scalar: str) -> tuple[DataType, ...]:
+    return tuple(DataType(f"{scalar}{lanes}", np.dtype(_SCALARS[scalar]), lanes) for lanes in _LANE_COUNTS)
+
+
+_BY_DTYPE = {np.dtype(code): DataType(name, np.dtype(code)) for name, code in _SCALARS.items()}
+BY_NAME = {each.name: each for scalar in _BY_DTYPE.values() for each in (scalar, *vectors_of(scalar.name))}
+
+
+def as_type(spec: TypeLike) -> DataType:
+    """The type for one of Clarion's types or for anything that NumPy takes as a dtype."""
+    if isinstance(spec, DataType):
+        return spec
+    try:
+        dtype = np.dtype(spec).newbyteorder("=")
+    except (TypeError, ValueError):
+        raise ArgumentError(f"{spec!r} is not a type: give a NumPy dtype, or one such as clarion.float4") from None
+    if spec is None or dtype.hasobject or dtype.kind not in "biufcV" or dtype.subdtype or not dtype.itemsize:
+        raise ArgumentError(f"a device cannot hold elements of type {spec}: use numbers, or records of numbers")
+    return _BY_DTYPE.get(dtype) or DataType(str(dtype), dtype)
