@@ -6,6 +6,7 @@ import typer
 
 from clarion.cli._info import info
 from clarion.cli._run import run
+from clarion.cli._scenes import scenes
 from clarion.errors import Error
 
 __all__ = ["app", "main"]
@@ -14,6 +15,7 @@ app = typer.Typer(
     help="OpenCL for real-time work.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command()(run)
+app.command()(scenes)
 app.command()(info)
 
 

@@ -10,6 +10,6 @@ from clarion.compute._local import Local, LocalPerItem
 from clarion.compute._program import Program
 from clarion.compute._queue import Queue
 
-__all__ = [  # noqa: RUF022
+__all__ = [
     "Buffer", "Context", "Device", "Event", "Kernel", "Launch", "Local", "LocalPerItem", "Program", "Queue", "devices",
 ]  # fmt: skip

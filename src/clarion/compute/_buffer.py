@@ -144,8 +144,9 @@ class Buffer(Resource):
         array, row = cast(as_array(values), self.dtype), self.shape[1:]
         if array.ndim and array.shape[1:] == row:
             return array
-        if not row or (array.ndim == 1 and math.prod(row) and array.size % math.prod(row) == 0):
-            return array.reshape(array.size // math.prod(row), *row)
+        row_size: int = math.prod(row)
+        if not row or (array.ndim == 1 and row_size and array.size % row_size == 0):
+            return array.reshape(array.size // row_size, *row)
         raise ArgumentError(f"an array of shape {array.shape} does not suit a buffer of shape {self.shape}")
 
     def _padded(self, array: NDArray[Any]) -> NDArray[Any]:

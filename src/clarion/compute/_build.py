@@ -41,7 +41,7 @@ def build(
         program = cl._cl._Program(context, expansion.text.encode(errors="replace").decode())
         try:
             with _quirks.quiet_compiler():
-                program._build(" ".join(["-cl-kernel-arg-info", *flags]).encode(), [device._raw])  # type: ignore[attr-defined]
+                program._build(" ".join(["-cl-kernel-arg-info", *flags]).encode(), [device._raw])
         except cl.Error as error:
             if error.code in _BAD_OPTIONS:
                 raise BuildError(f"{name}: {device.name} rejects the options {' '.join(flags)}") from None

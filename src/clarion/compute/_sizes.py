@@ -21,6 +21,6 @@ def as_count(value: Any, what: str, least: int = 0) -> int:
 
 
 def as_shape(value: Any, what: str, least: int = 0) -> tuple[int, ...]:
-    if isinstance(value, tuple | list) or getattr(value, "ndim", 0):
+    if isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0:
         return tuple([as_count(each, what, least) for each in value])
     return (as_count(value, what, least),)

@@ -68,7 +68,7 @@ def packer(type: DataType) -> Callable[[Any], bytes]:
                 return pack(plain)
             if isinstance(plain, tuple | list):
                 return pack(*plain)
-            return pack(*np.asarray(plain).tolist())
+            return pack(*np.asarray(plain).reshape(type.lanes).tolist())
         except (*PACK_ERRORS, ValueError):
             raise ArgumentError(f"expected {_expectation(type)}, got {describe(value)}") from None
 

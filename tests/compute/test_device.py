@@ -1,0 +1,83 @@
+from types import SimpleNamespace
+
+import pyopencl as cl
+import pytest
+
+import clarion
+from clarion.compute._device import choose
+
+POCL = "Portable Computing Language"
+
+
+class Platform:
+    """Stands in for a driver. Each device is a name, a type and any other fields that differ from the usual."""
+
+    def __init__(self, name, *devices, driver="1.0"):
+        self.name = name
+        usual = dict.fromkeys(["global_mem_size", "max_mem_alloc_size", "local_mem_size", "max_compute_units"], 8)
+        usual |= dict.fromkeys(
+            ["available", "compiler_available", "max_work_group_size", "native_vector_width_float"], 1
+        )
+        usual |= {"vendor": name, "platform": self, "version": "OpenCL", "driver_version": driver, "extensions": ""}
+        usual |= {"max_work_item_sizes": [1, 1, 1], "host_unified_memory": False}
+        self.devices = [SimpleNamespace(**usual | dict(extra), name=n, type=kind) for n, kind, *extra in devices]
+
+    def get_devices(self):
+        if not self.devices:
+            raise cl.Error("no devices")
+        return self.devices
+
+
+@pytest.fixture
+def crowded(monkeypatch):
+    cpu, gpu = cl.device_type.CPU, cl.device_type.GPU
+    platforms = [
+        Platform("Empty"),
+        Platform(POCL, ("pthread", cpu), driver="3.0-rc2"),
+        Platform(POCL, ("cpu-haswell", cpu), driver="5.0"),
+        Platform("Intel", ("Iris", gpu, ("host_unified_memory", True), ("max_compute_units", 96))),
+        Platform("NVIDIA", ("H200", gpu), ("H200", gpu)),
+    ]
+    monkeypatch.setattr(cl, "get_platforms", lambda: platforms)
+    monkeypatch.delenv("CLARION_DEVICE", raising=False)
+
+
+def test_gpus_come_first_and_duplicates_are_dropped(crowded):
+    assert [device.name for device in clarion.devices()] == ["H200", "H200", "Iris", "cpu-haswell"]
+
+
+@pytest.mark.parametrize(
+    ("selector", "name"),
+    [(None, "H200"), ("CPU", "cpu-haswell"), ("intel", "Iris"), (2, "Iris"), ("3", "cpu-haswell"), ("rc2", "pthread")],
+)
+def test_choice(crowded, selector, name):
+    assert choose(selector).name == name
+
+
+def test_the_variable_only_sets_the_default(crowded, monkeypatch):
+    monkeypatch.setenv("CLARION_DEVICE", "cpu")
+    assert (choose(None).kind, choose("gpu").kind) == ("cpu", "gpu")
+
+
+@pytest.mark.parametrize("selector", ["radeon", 5, -1])
+def test_no_match_lists_the_devices(crowded, selector):
+    with pytest.raises(clarion.DeviceError, match=f"matches '{selector}'.*2: Iris"):
+        clarion.Context(selector)
+
+
+def test_no_driver_says_what_to_install(monkeypatch):
+    def fail():
+        raise cl.Error("PLATFORM_NOT_FOUND_KHR")
+
+    monkeypatch.setattr(cl, "get_platforms", fail)
+    assert clarion.devices() == []
+    with pytest.raises(clarion.DeviceError, match=r"no OpenCL device was found: .*install"):
+        clarion.Context()
+
+
+def test_pocl_is_refused_without_a_linker(crowded, monkeypatch, tmp_path):
+    monkeypatch.setattr("sys.platform", "linux")
+    monkeypatch.setenv("PATH", str(tmp_path))
+    assert {device.kind for device in clarion.devices()} == {"gpu"}
+    with pytest.raises(clarion.DeviceError, match="binutils"):
+        clarion.Context("cpu")
