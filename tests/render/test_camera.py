@@ -62,7 +62,10 @@ def test_any_box_stays_in_the_picture_all_the_way_round_and_nearly_fills_it(seed
     high = low + 10 ** rng.uniform(-2, 1, 3)
     corners = list(itertools.product(*zip(low, high, strict=True)))
     extent = Extent.around(np.empty((3, 0)), [(low, high)])
-    camera, size = Camera(elevation=rng.uniform(-90, 90), fov=rng.uniform(15, 90), orbit=1), SIZE[:: rng.choice([1, -1])]
+    camera, size = (
+        Camera(elevation=rng.uniform(-90, 90), fov=rng.uniform(15, 90), orbit=1),
+        SIZE[:: rng.choice([1, -1])],
+    )
     seen = np.concatenate([aim(camera, size, time, extent).project(corners) for time in range(0, 360, 5)])
     assert (seen[:, 2] > 0).all()
     assert 0.6 < np.abs(seen[:, :2] / size * 2 - 1).max() <= 1

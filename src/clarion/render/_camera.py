@@ -52,7 +52,7 @@ def needs_extent(camera: Camera) -> bool:
 
 
 def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> View:
-    """The view at a simulated time. Plain floats, because NumPy is slow on single vectors and this may run each frame."""
+    """The view at a simulated time. In plain floats: NumPy is slow on single vectors, and this may run each frame."""
     width, height = size
     focal = height / 2 / math.tan(math.radians(camera.fov) / 2)
     target = camera.target or extent.center

@@ -12,7 +12,8 @@ from numpy.typing import ArrayLike, NDArray
 _ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 13)
 _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)  # (outward, up)
 _STRAYS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
-_ALLOWANCE = 1.25  # particles beyond that share still count while they are this close to the bulk
+_ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
+_DRIFT = 0.12  # of the radius
 _MARGIN = 1.06
 
 Bounds = tuple[ArrayLike, ArrayLike]
@@ -37,8 +38,11 @@ class Extent:
         return cls(middle[:2], radius + middle[2] * _DIRECTIONS[:, 1])
 
     @classmethod
-    def around(cls, points: NDArray[np.float64], boxes: list[Bounds]) -> Extent:
-        """Covers every box, and the bulk of the (3, n) points. There must be a box or a point."""
+    def around(cls, points: NDArray[np.float64], boxes: list[Bounds], last: Extent | None = None) -> Extent:
+        """Covers every box, and the bulk of the (3, n) points. There must be a box or a point.
+
+        It keeps the axis of `last` if that is nearly right, so that sampling noise does not pass for motion.
+        """
         corners = np.array([c for box in boxes for c in itertools.product(*np.transpose(np.array(box, "f8")))])
         corners = corners.reshape(-1, 3).T
         count = points.shape[1]
@@ -46,6 +50,8 @@ class Extent:
         ends = np.sort(points)[:, [strays, -1 - strays]] if count else points
         outline = np.hstack([corners, ends])
         axis = (outline[:2].min(axis=1) + outline[:2].max(axis=1)) / 2
+        if last is not None and math.dist(axis, last.axis) < _DRIFT * last.radius:
+            axis = last.axis
         reach = _reaches(corners, axis).max(axis=1, initial=-np.inf)
         if count:
             reaches = _reaches(points, axis)
@@ -81,10 +87,16 @@ class Extent:
             (abs(cos + sin / up), sin - cos / up),
             (math.hypot(cos, 1 / across), sin),
         ]
-        reaches = np.interp([math.atan2(z, out) for out, z in edges], _ANGLES, self.reach).tolist()
-        return float(
-            max(r * math.hypot(out, z) + out * aside - z * target[2] for r, (out, z) in zip(reaches, edges, strict=True))
-        )
+        return max(self._reach_along(out, z) + out * aside - z * target[2] for out, z in edges)
+
+    def _reach_along(self, out: float, z: float) -> float:
+        """Splits a vector between the stored directions on either side of it, which never gives too little."""
+        step = math.pi / (len(self.reach) - 1)
+        angle = math.atan2(z, out) + math.pi / 2
+        below = min(int(angle / step), len(self.reach) - 2)
+        past = angle - below * step
+        mixed = self.reach.item(below) * math.sin(step - past) + self.reach.item(below + 1) * math.sin(past)
+        return float(mixed) * math.hypot(out, z) / math.sin(step)
 
 
 def _reaches(points: NDArray[np.float64], axis: NDArray[np.float64]) -> NDArray[np.float64]:

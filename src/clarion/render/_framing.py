@@ -58,7 +58,8 @@ class Framing:
         boxes = [bounds for system in self._systems if (bounds := system.bounds) is not None]
         if not boxes and not points.size:
             return
-        seen, goal = Extent.around(points, boxes), self._goal
+        goal = self._goal
+        seen = Extent.around(points, boxes, None if self._guessed else goal)
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
             if self._guessed:
                 self._goal = Extent.ball(seen.center)

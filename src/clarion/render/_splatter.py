@@ -71,7 +71,9 @@ class Splatter:
         """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
         systems = self._checked_systems(systems)
         if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
-            raise ArgumentError(f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}")
+            raise ArgumentError(
+                f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
+            )
         self._check_settings()
         advance = float(advance)
         time = (systems[0].time if systems else 0.0) + advance
@@ -168,6 +170,8 @@ class Splatter:
             raise ArgumentError(f"Splatter.draw: expected a System or a list of them, got {type(systems).__name__}")
         if len(set(map(id, checked))) < len(checked):
             raise ArgumentError("Splatter.draw: a system is listed twice")
+        if any(system.context is not self._ctx for system in checked):
+            raise ArgumentError("Splatter.draw: a system belongs to another Context than the splatter")
         return checked
 
 

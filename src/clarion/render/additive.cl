@@ -13,7 +13,7 @@
 // Exposed light that the tone curve takes to full brightness.
 #define WHITE 6.0f
 
-inline float brightest(float3 light) { return fmax(light.x, fmax(light.y, light.z)); }
+static inline float brightest(float3 light) { return fmax(light.x, fmax(light.y, light.z)); }
 
 // Averages square cells of pixels for the glow, and counts how bright each cell's lit part is.
 kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit, global float4 *cells,
@@ -36,7 +36,9 @@ kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit
         }
     }
     cells[at.y * ((size.x + cell - 1) / cell) + at.x] = (float4)(total * (per_unit / (cell * cell)), 0.0f);
-    if (lit) atomic_add(histogram + clamp((as_int(squares / sum * per_unit) >> BIN_SHIFT) - FIRST_BIN, 0, BINS - 1), lit);
+    if (!lit) return;
+    int bin = (as_int(squares / sum * per_unit) >> BIN_SHIFT) - FIRST_BIN;
+    atomic_add(histogram + clamp(bin, 0, BINS - 1), lit);
 }
 
 // One work-item. Moves *exposure (0 until something is lit) a part of the way to its goal and clears the histogram.
@@ -88,7 +90,7 @@ kernel void blur_columns(global const float8 *rows, int2 grid, global const floa
     glow[y * grid.x + x] = total * strength;
 }
 
-inline float3 glow_at(global const float4 *glow, int2 grid, float per_cell, int x, int y) {
+static inline float3 glow_at(global const float4 *glow, int2 grid, float per_cell, int x, int y) {
     float u = fmax((x + 0.5f) * per_cell - 0.5f, 0.0f), v = fmax((y + 0.5f) * per_cell - 0.5f, 0.0f);
     int left = (int)u, right = min(left + 1, grid.x - 1), top = (int)v, bottom = min(top + 1, grid.y - 1);
     float4 upper = mix(glow[top * grid.x + left], glow[top * grid.x + right], u - left);
@@ -98,7 +100,7 @@ inline float3 glow_at(global const float4 *glow, int2 grid, float per_cell, int 
 
 // Compresses the brightest channel and scales the others with it, which keeps the hue. Like film, the brightest
 // light then pales toward white, so dense cores still show form.
-inline float3 tone(float3 light) {
+static inline float3 tone(float3 light) {
     float level = brightest(light);
     float scale = native_recip(level + 0.8f), pale = native_divide(level, level + WHITE);
     return mix(light * scale, (float3)(level * scale), pale * pale);

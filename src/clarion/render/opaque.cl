@@ -5,7 +5,7 @@
 
 // How much of the sky the neighbours hide, from 0 to 1: what makes a cloud of flat points read as a shape.
 // Taps lie on a fixed spiral, in opposite pairs, so that a flat slope does not shade itself.
-inline float occlusion(global const ulong *keys, int2 size, int2 at, float nearness, float reach, float focal) {
+static inline float occlusion(global const ulong *keys, int2 size, int2 at, float nearness, float reach, float focal) {
     float hidden = 0.0f;
     float2 direction = (float2)(1.0f, 0.0f);
     for (int tap = 0; tap < TAPS / 2; tap++) {

@@ -14,22 +14,26 @@
 // Particles much smaller than a pixel dim with their area, but never vanish.
 #define SPLAT_FAINTEST 0.25f
 
-inline float splat_row(float4 row, float3 at) { return mad(row.x, at.x, mad(row.y, at.y, mad(row.z, at.z, row.w))); }
+static inline float splat_row(float4 row, float3 at) {
+    return mad(row.x, at.x, mad(row.y, at.y, mad(row.z, at.z, row.w)));
+}
 
 // Adding this before truncating keeps faint light right on average. Multiples of the golden ratio cost one multiply.
-inline float splat_dither(uint index) { return (float)(int)(index * 0x9E3779B9u >> 16) * 0x1p-16f; }
+static inline float splat_dither(uint index) { return (float)(int)(index * 0x9E3779B9u >> 16) * 0x1p-16f; }
 
-inline uint3 splat_quantize(float3 light, uint index) { return as_uint3(convert_int3(light + splat_dither(index))); }
+static inline uint3 splat_quantize(float3 light, uint index) {
+    return as_uint3(convert_int3(light + splat_dither(index)));
+}
 
 // A ball lit from above the viewer's left shoulder. The normal is (right, down, toward the viewer).
-inline float3 splat_shade(float3 color, float3 normal) {
+static inline float3 splat_shade(float3 color, float3 normal) {
     float diffuse = fmax(dot(normal, (float3)(-0.42f, -0.62f, 0.66f)), 0.0f);
     float shine = fmax(dot(normal, (float3)(-0.23f, -0.34f, 0.91f)), 0.0f);
     for (int i = 0; i < 5; i++) shine *= shine;
     return fmin(color * native_sqrt(0.16f - 0.08f * normal.y + 0.8f * diffuse) + 0.25f * shine, 1.0f);
 }
 
-inline void visit(Particle p, VISIT_PARAMETERS) {
+static inline void visit(Particle p, VISIT_PARAMETERS) {
     float depth = splat_row(splat_z, p.position), nearness = native_recip(depth);
     float x = splat_row(splat_x, p.position) * nearness, y = splat_row(splat_y, p.position) * nearness;
     float width = splat_size.x, height = splat_size.y;

@@ -14,7 +14,7 @@
 
 #define SUMS_FIELD 21
 
-inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
+static inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
     ulong added = (ulong)light.x | (ulong)light.y << SUMS_FIELD | (ulong)light.z << 2 * SUMS_FIELD;
     ulong before = atom_add(pixel, added), after = before + added;
     ulong carried = (before ^ added ^ after) & (1UL << SUMS_FIELD | 1UL << 2 * SUMS_FIELD);
@@ -22,18 +22,18 @@ inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
         atom_add(pixel + plane_size, carried >> SUMS_FIELD | (ulong)(after < before) << 2 * SUMS_FIELD);
 }
 
-inline int3 sums_fields(ulong packed) {
+static inline int3 sums_fields(ulong packed) {
     int mask = (1 << SUMS_FIELD) - 1;
     return (int3)((int)packed & mask, (int)(packed >> SUMS_FIELD) & mask, (int)(packed >> 2 * SUMS_FIELD));
 }
 
-inline float3 sums_total(ulong first, ulong second) {
+static inline float3 sums_total(ulong first, ulong second) {
     int3 low = sums_fields(first), carries = sums_fields(second);
     low -= (int3)(0, carries.x, carries.y);  // a carry out of one field landed in the next
     return convert_float3(low) + convert_float3(carries) * (float3)(0x1p21f, 0x1p21f, 0x1p22f);
 }
 
-inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
+static inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
     ulong key = upsample(as_uint(nearness), color);
     if (key > *pixel) atom_max(pixel, key);  // a stale read only costs a needless atomic
 }
@@ -46,24 +46,24 @@ inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, i
 #define SUMS_HIGH 0
 #endif
 
-inline global uint *sums_high(global ulong *word) { return (global uint *)word + SUMS_HIGH; }
-inline global uint *sums_low(global ulong *word) { return (global uint *)word + 1 - SUMS_HIGH; }
-inline uint sums_add_carries(global uint *sum, uint added) { return atomic_add(sum, added) + added < added; }
+static inline global uint *sums_high(global ulong *word) { return (global uint *)word + SUMS_HIGH; }
+static inline global uint *sums_low(global ulong *word) { return (global uint *)word + 1 - SUMS_HIGH; }
+static inline uint sums_add_carries(global uint *sum, uint added) { return atomic_add(sum, added) + added < added; }
 
-inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
+static inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
     uint carried = sums_add_carries(sums_low(pixel), light.x) | sums_add_carries(sums_high(pixel), light.y) << 10 |
                    sums_add_carries(sums_low(pixel + plane_size), light.z) << 20;
     if (carried) atomic_add(sums_high(pixel + plane_size), carried);
 }
 
-inline float3 sums_total(ulong first, ulong second) {
+static inline float3 sums_total(ulong first, ulong second) {
     uint3 low = (uint3)((uint)first, (uint)(first >> 32), (uint)second);
     uint3 carries = (uint3)((uint)(second >> 32)) >> (uint3)(0, 10, 20) & 1023u;
     return convert_float3(low) + convert_float3(carries) * 0x1p32f;
 }
 
 // Pass 0 finds each pixel's depth; pass 1 colours it.
-inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
+static inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
     uint nearest = *sums_high(pixel);
     if (pass == 0 && as_uint(nearness) > nearest) atomic_max(sums_high(pixel), as_uint(nearness));
     if (pass == 1 && as_uint(nearness) == nearest) atomic_max(sums_low(pixel), color);
@@ -71,11 +71,11 @@ inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, i
 
 #endif
 
-inline float sums_nearness(ulong key) { return as_float((uint)(key >> 32)); }
-inline uint sums_pack_color(float3 color) {
+static inline float sums_nearness(ulong key) { return as_float((uint)(key >> 32)); }
+static inline uint sums_pack_color(float3 color) {
     uint3 level = convert_uint3(color * 1023.0f + 0.5f);
     return level.x | level.y << 10 | level.z << 20;
 }
-inline float3 sums_color(ulong key) {
+static inline float3 sums_color(ulong key) {
     return convert_float3((int3)((int)key) >> (int3)(0, 10, 20) & 1023) * (1.0f / 1023.0f);
 }

@@ -1,0 +1,92 @@
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+import clarion.render
+from clarion.render import Camera, Look, Splatter
+from clarion.render._film import AdditiveFilm
+
+SOURCE = """
+#include "sums.cl"
+kernel void add(global ulong *sums, uint pixels, global const uint4 *items) {
+    uint4 item = items[get_global_id(0)];
+    sums_add(sums + item.w, pixels, item.xyz);
+}
+kernel void total(global const ulong *sums, global float4 *totals) {
+    size_t i = get_global_id(0);
+    totals[i] = (float4)(sums_total(sums[i], sums[i + get_global_size(0)]), 0);
+}"""
+SIZE = (64, 48)
+
+
+@pytest.fixture
+def program(ctx, wide_atomics):
+    folder = Path(clarion.render.__file__).parent
+    return ctx.program(SOURCE, include=[folder], defines={"WIDE_ATOMICS": int(wide_atomics)})
+
+
+def totals(ctx, program, sums):
+    result = ctx.zeros((len(sums) // 2, 4), "f4")
+    program.total[len(sums) // 2](sums, result)
+    return result.read()[:, :3]
+
+
+@pytest.fixture
+def light(ctx, program, monkeypatch):
+    """Draws systems and gives the light in each pixel, in particles, before it is developed."""
+
+    def draw(systems, point_size):
+        seen = []
+        monkeypatch.setattr(
+            AdditiveFilm,
+            "develop",
+            lambda film, look, view, unit, seconds: seen.append(totals(ctx, program, film.sums) / unit),
+        )
+        splatter = Splatter(ctx, SIZE, Look(point_size=point_size), Camera(position=(1, -4, 2), target=(0, 0, 0)))
+        splatter.draw(systems)
+        return seen[0].reshape(SIZE[1], SIZE[0], 3), splatter.view
+
+    return draw
+
+
+def test_sums_are_exact_through_many_carries(ctx, program):
+    rng = np.random.default_rng(0)
+    pixel = rng.integers(0, 8, 400_000)
+    # Each pixel has its own mix of hot and dark channels, so a carry that leaks into a neighbour shows.
+    added = rng.integers(0, 2**21, (len(pixel), 3)) * (pixel[:, None] >> np.arange(3) & 1)
+    added[:20] += added[:20] == 0
+    sums = ctx.zeros(16, "u8")
+    program.add[len(pixel)](sums, 8, ctx.buffer(np.column_stack([added, pixel]).astype("u4")))
+    expected = np.zeros((8, 3), "i8")
+    np.add.at(expected, pixel, added)
+    assert expected.max() > 2**35
+    np.testing.assert_allclose(totals(ctx, program, sums), expected, rtol=2e-7)
+
+
+def test_points_equal_a_histogram(cloud, light):
+    points = np.random.default_rng(1).normal(size=(20_000, 3)).astype("f4") * 2
+    drawn, view = light(cloud(points), point_size=1)
+    x, y, depth = view.project(points).T
+    expected = np.histogram2d(y[depth > 0], x[depth > 0], SIZE[::-1], [(0, SIZE[1]), (0, SIZE[0])])[0]
+    assert (depth < 0).any() and 1000 < expected.sum() < 19_000
+    # float32 may put a point that lies on a pixel's edge on its other side
+    assert np.abs(drawn - expected[..., None]).sum(axis=(0, 1)).max() <= 4
+
+
+def test_light_fainter_than_one_step_is_right_on_average(cloud, light):
+    color = np.array([0.1, 0.05, 0.2])
+    drawn, _ = light(cloud(np.zeros((20_000, 3)), color=(*color, 0.02)), point_size=1)
+    np.testing.assert_allclose(drawn.sum(axis=(0, 1)), 20_000 * 0.02 * color**2, rtol=0.01)
+
+
+def test_discs_follow_their_profile_and_are_clipped_at_the_edges(cloud, light):
+    points = np.random.default_rng(2).uniform(-2, 2, (60, 3)).astype("f4")
+    drawn, view = light(cloud(points, size=0.4), point_size=0)
+    rows, columns = np.mgrid[: SIZE[1], : SIZE[0]] + 0.5
+    expected = sum(
+        np.maximum(1 - ((columns - x) ** 2 + (rows - y) ** 2) / (0.2 * view.focal / depth) ** 2, 0) ** 2
+        for x, y, depth in view.project(points)
+    )
+    assert all(edge.any() for edge in (expected[0], expected[-1], expected[:, 0], expected[:, -1]))
+    np.testing.assert_allclose(drawn[..., 1], expected, atol=2e-3)
