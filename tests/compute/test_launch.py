@@ -196,6 +196,17 @@ def test_wrong_ranges_are_refused(ctx, program):
             program.count.over(**options)
 
 
+def test_a_repeated_size_is_not_taken_for_the_same_range(ctx, program):
+    out, scratch = ctx.zeros(4, "i4"), clarion.LocalPerItem(4)
+    for group, expected in [(2, [1, 0, 3, 2]), (4, [3, 2, 1, 0])]:
+        program.reverse.over(4, group=group)(scratch, out)
+        assert out.read().tolist() == expected
+    with pytest.raises(ArgumentError, match="group="):
+        program.reverse[4](scratch, out)
+    with pytest.raises(ArgumentError, match="whole number"):
+        program.reverse[4.0]
+
+
 def test_a_required_group_is_the_default(ctx, program):
     out = ctx.zeros(1, "i4")
     program.fours[8](out)

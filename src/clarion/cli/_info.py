@@ -11,6 +11,7 @@ _FIELDS = (
     "name", "kind", "vendor", "platform", "version", "driver", "compute_units",
     "memory", "max_allocation", "local_memory", "max_group", "native_float_width",
 )  # fmt: skip
+_HEADINGS = ("#", "Device", "Kind", "Units", "Memory", "Per buffer", "Driver")
 
 
 def info(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with sizes in bytes.")] = False) -> None:
@@ -40,9 +41,9 @@ def _print_json(devices: "list[clarion.Device]", default: "clarion.Device | None
 
 def _print_table(devices: "list[clarion.Device]", default: "clarion.Device | None") -> None:
     from rich.console import Console
-    from rich.table import Table
+    from rich.table import Column, Table
 
-    table = Table("#", "Device", "Kind", "Units", "Memory", "Largest buffer", "Driver", box=None)
+    table = Table(*(Column(heading, overflow="fold") for heading in _HEADINGS), box=None)
     for index, device in enumerate(devices):
         table.add_row(
             f"{index}{'*' if device == default else ''}",
@@ -51,6 +52,6 @@ def _print_table(devices: "list[clarion.Device]", default: "clarion.Device | Non
             str(device.compute_units),
             f"{device.memory / 2**30:.1f} GiB",
             f"{device.max_allocation / 2**30:.1f} GiB",
-            f"{device.platform} {device.driver}",
+            device.driver,
         )
     Console(markup=False, emoji=False).print(table)

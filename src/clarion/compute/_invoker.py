@@ -13,16 +13,17 @@ from typing import TYPE_CHECKING, Any, TypeAlias
 
 import pyopencl as cl
 
-from clarion.compute._driver import check_process, device_error
+from clarion.compute._driver import check_process, device_error, driver_call
 from clarion.compute._event import Event
 from clarion.compute._parameters import LocalParameter, Parameter, PointerParameter, ValueParameter
+from clarion.compute._signature import Signature
 from clarion.errors import ArgumentError
 from clarion.types._convert import PACK_ERRORS, layout
 
 if TYPE_CHECKING:
     from clarion.compute._launch import Launch
 
-Invoker: TypeAlias = Callable[["Launch", Sequence[Any]], Event]
+Function: TypeAlias = Callable[["Launch", Sequence[Any]], Event]
 
 # last{i} stands for what the driver holds. It is cleared first, so that an interrupt never leaves it wrong.
 _POINTER = """
@@ -78,7 +79,26 @@ def invoke(launch, args):
 """
 
 
-def make_invoker(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], device: cl.Device) -> Invoker:
+class Invoker:
+    """Holds the function, which is generated at the first launch: a large program's kernels mostly never run."""
+
+    def __init__(self, kernel: cl.Kernel, signature: Signature, device: cl.Device) -> None:
+        self.signature = signature
+        self.name = signature.kernel_name
+        self.arity = len(signature.parameters)
+        self.function: Function | None = None
+        self._kernel = kernel
+        self._device = device
+        self._lock = threading.Lock()
+
+    def generate(self) -> Function:
+        with driver_call(f"launch kernel {self.name}"), self._lock:
+            if self.function is None:
+                self.function = _generate(self._kernel, self.name, self.signature.parameters, self._device)
+            return self.function
+
+
+def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], device: cl.Device) -> Function:
     """Call this before any argument is set, while the driver reports only the local memory that the source declares."""
     static_local_bytes = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
     local_limit = device.local_mem_size
@@ -136,5 +156,5 @@ def make_invoker(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], 
         body=indent(body, " " * 12),
     )
     exec(compile(source, f"<launch of {name}>", "exec"), scope)
-    invoke: Invoker = scope.pop("invoke")  # left in its own globals, it would form a cycle
+    invoke: Function = scope.pop("invoke")  # left in its own globals, it would form a cycle
     return invoke

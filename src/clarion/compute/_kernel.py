@@ -3,15 +3,12 @@
 from __future__ import annotations
 
 import math
-import threading
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyopencl as cl
 
-from clarion.compute._driver import Resource, driver_call
-from clarion.compute._event import Event
-from clarion.compute._invoker import Invoker, make_invoker
+from clarion.compute._driver import Resource
+from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
 from clarion.compute._parameters import read_parameters
 from clarion.compute._queue import Queue
@@ -21,8 +18,6 @@ from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
-
-_first_launch_lock = threading.Lock()
 
 
 class Kernel(Resource):
@@ -35,16 +30,16 @@ class Kernel(Resource):
         self.context = context
         self.name = name
         self._raw = raw
-        self._signature = Signature(name, read_parameters(context, raw, name))
-        self._arity = len(self._signature.parameters)
         info, device = cl.kernel_work_group_info, context.device._raw
         required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
         self._required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
-        self._invoker: Invoker | None = None
+        self._invoker = Invoker(raw, Signature(name, read_parameters(context, raw, name)), device)
+        # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
+        self._recent: tuple[int, int | None, Launch] | None = None
 
     def __repr__(self) -> str:
-        return f"<Kernel {self._signature}>"
+        return f"<Kernel {self._invoker.signature}>"
 
     def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
         raise ArgumentError(f"give the number of items first, as in program.{self.name}[size](arguments)")
@@ -52,14 +47,29 @@ class Kernel(Resource):
     __iter__ = None  # or Python would iterate for ever through __getitem__
 
     def __getitem__(self, size: Shape) -> Launch:
-        if type(size) is int and 0 <= size < SIZE_LIMIT and self._required_group is None:
-            return Launch(self, ((size,), None, None, self.context.queue))
-        return self.over(size)
+        if type(size) is not int:
+            return self.over(size)
+        recent = self._recent
+        if recent and recent[0] == size and recent[1] is None:
+            return recent[2]
+        if self._required_group or not 0 <= size < SIZE_LIMIT:
+            return self.over(size)
+        launch = Launch(self._invoker, ((size,), None, None, self.context.queue))
+        self._recent = size, None, launch
+        return launch
 
     def over(
         self, size: Shape, group: Shape | None = None, offset: Shape | None = None, queue: Queue | None = None
     ) -> Launch:
         """A launch of `size` items in one to three dimensions. The driver picks `group` unless it is given."""
+        if type(size) is int and type(group) is int and offset is None and queue is None:
+            recent = self._recent
+            if not (recent and recent[0] == size and recent[1] == group):
+                recent = self._recent = size, group, self._checked_launch(size, group, None, None)
+            return recent[2]
+        return self._checked_launch(size, group, offset, queue)
+
+    def _checked_launch(self, size: Shape, group: Shape | None, offset: Shape | None, queue: Queue | None) -> Launch:
         try:
             items = as_shape(size, "size")
             if not 1 <= len(items) <= 3:
@@ -76,7 +86,7 @@ class Kernel(Resource):
                 raise ArgumentError("queue must be a Queue of the kernel's own context")
         except ArgumentError as error:
             raise ArgumentError(f"kernel {self.name}: {error}") from None
-        return Launch(self, (items, groups, starts, queue))
+        return Launch(self._invoker, (items, groups, starts, queue))
 
     def _check_group(self, group: tuple[int, ...], size: tuple[int, ...]) -> tuple[int, ...]:
         if len(group) != len(size):
@@ -94,10 +104,3 @@ class Kernel(Resource):
                     f"{items - items % members + members} items and have the kernel skip the extra ones"
                 )
         return group
-
-    def _first_launch(self, launch: Launch, args: Sequence[Any]) -> Event:
-        """Generate the invoker only now, as a large program's kernels are mostly never launched."""
-        with driver_call(f"launch kernel {self.name}"), _first_launch_lock:
-            if self._invoker is None:
-                self._invoker = make_invoker(self._raw, self.name, self._signature.parameters, self.context.device._raw)
-        return self._invoker(launch, args)

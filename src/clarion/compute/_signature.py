@@ -11,10 +11,10 @@ class Signature:
     def __init__(self, kernel_name: str, parameters: Sequence[Parameter]) -> None:
         self.parameters = parameters
         self.by_name = {parameter.name: parameter for parameter in parameters}
-        self._kernel_name = kernel_name
+        self.kernel_name = kernel_name
 
     def __str__(self) -> str:
-        return f"{self._kernel_name}({', '.join(parameter.declaration for parameter in self.parameters)})"
+        return f"{self.kernel_name}({', '.join(parameter.declaration for parameter in self.parameters)})"
 
     def name_arguments(self, bound: Mapping[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """One call's arguments by name. Those given by position go to the parameters that are not bound."""
@@ -41,7 +41,7 @@ class Signature:
                 pass
         self.check_names(named)
         missing = ", ".join(f"`{each.declaration}`" for each in self.parameters if each.name not in named)
-        raise ArgumentError(f"kernel {self._kernel_name}: no argument for {missing}")
+        raise ArgumentError(f"kernel {self.kernel_name}: no argument for {missing}")
 
     def check_names(self, named: Mapping[str, Any]) -> None:
         if unknown := named.keys() - self.by_name.keys():
