@@ -1,0 +1,175 @@
+"""`clarion run`: a scene to a video."""
+
+from __future__ import annotations
+
+import re
+import signal
+import statistics
+import time
+from array import array
+from collections.abc import Iterator
+from contextlib import contextmanager
+from decimal import Decimal
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion.compute import Context
+    from clarion.scene import Player, VideoWriter
+
+_INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+def run(
+    scene: Annotated[str, typer.Argument(help="A scene file, or a name from `clarion scenes`.", show_default=False)],
+    out: Annotated[
+        Path | None,
+        typer.Option("--out", "-o", help="movie.mp4, movie.gif, frames/%04d.png, or still.png for the last frame."),
+    ] = None,
+    frames: Annotated[int | None, typer.Option(help="How many frames, in place of the scene's duration.")] = None,
+    size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size, such as 1920x1080.")] = None,
+    particles: Annotated[
+        str | None, typer.Option(metavar="COUNT", help="The capacity, such as 20000 or 5M. Births scale with it.")
+    ] = None,
+    fps: Annotated[float | None, typer.Option(help="Frames in a second of video.")] = None,
+    device: Annotated[str | None, typer.Option(help="cpu, gpu, or part of a name from `clarion info`.")] = None,
+) -> None:
+    """Simulate a scene and write it as a video."""
+    from clarion.compute import Context
+    from clarion.scene import Player, Scene, VideoWriter
+    from clarion.scene._encoders import encoder_for
+    from clarion.scene._settings import FrameRate
+    from clarion.types._records import checked
+
+    if frames is not None and frames < 1:
+        raise ArgumentError(f"--frames: expected 1 or more, got {frames}")
+    if fps is not None:
+        checked("--fps", FrameRate, fps)
+    pixels = None if size is None else _parse_size(size)
+    count = None if particles is None else _parse_count(particles)
+    loaded = Scene(scene)
+    path = out or Path(f"{loaded.path.stem}.mp4")
+    encoder_for(path)  # A wrong suffix is refused before the slow work.
+    if any(path.resolve() == source.resolve() for source in loaded.files):
+        raise ArgumentError(f"--out: {path} is read by {loaded.path}; choose another name")
+
+    ctx = Context(device)
+    player = Player(ctx, loaded, size=pixels, particles=count, fps=fps)
+    frames = frames or player.length
+    timing = _Timing()
+    interrupted = False
+    with _one_interrupt():
+        writer = VideoWriter(path, player.fps)
+        if out is None:
+            typer.echo(f"No --out was given, so this writes {frames / player.fps:.3g} s of video to {path}.")
+        try:
+            with writer:
+                _record(ctx, player, writer, frames, timing)
+                _ignore_interrupts()
+        except KeyboardInterrupt:
+            interrupted = True
+    _summarise(ctx, player, timing)
+    if not writer.count:
+        typer.echo("Interrupted before the first frame; nothing was written.")
+    else:
+        amount = f"{writer.count:,} frame{'s' * (writer.count > 1)}"
+        typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({amount}).")
+    if interrupted:
+        raise typer.Exit(_INTERRUPTED)
+
+
+class _Timing:
+    """Seconds for each frame: on the device, and in all."""
+
+    def __init__(self) -> None:
+        self.device, self.whole = array("f"), array("f")
+
+
+def _record(ctx: Context, player: Player, writer: VideoWriter, frames: int, timing: _Timing) -> None:
+    from rich import progress
+    from rich.console import Console
+
+    console = Console(stderr=True)
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    with progress.Progress("Frames", *columns, console=console, refresh_per_second=4) as bar:
+        task = bar.add_task("", total=frames)
+        for _ in range(frames):
+            start = time.perf_counter()
+            player.step()
+            ctx.finish()
+            drawn = time.perf_counter()
+            writer.write(player.splatter.read())
+            timing.device.append(drawn - start)
+            timing.whole.append(time.perf_counter() - start)
+            bar.advance(task)
+
+
+def _summarise(ctx: Context, player: Player, timing: _Timing) -> None:
+    if not timing.whole:
+        return
+    alive, capacity, dropped = (
+        sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
+    )
+    # The first frame builds kernels.
+    device, whole = (
+        statistics.median(timing.device[1:] or timing.device),
+        statistics.fmean(timing.whole[1:] or timing.whole),
+    )
+    steps = player._steps_in_last_frame()
+    typer.echo(f"Device     {ctx.device.name}")
+    typer.echo(f"Particles  {alive:,} alive of {capacity:,}")
+    if steps:
+        typer.echo(f"Step       {device / steps * 1e3:.2f} ms with its share of the drawing; {steps} in a frame")
+    typer.echo(f"Frame      {device * 1e3:.2f} ms to simulate and draw, {whole * 1e3:.2f} ms with encoding")
+    if dropped:
+        typer.echo(
+            f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
+        )
+    if not alive:
+        typer.echo("No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`.")
+
+
+@contextmanager
+def _one_interrupt() -> Iterator[None]:
+    """Ctrl-C or SIGTERM raises once. A repeat, as launchers send, would cut short the closing of the video."""
+
+    def interrupt(*details: object) -> None:
+        _ignore_interrupts()
+        raise KeyboardInterrupt
+
+    previous = {number: signal.signal(number, interrupt) for number in (signal.SIGINT, signal.SIGTERM)}
+    try:
+        yield
+    finally:
+        for number, handler in previous.items():
+            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+
+
+def _ignore_interrupts() -> None:
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.SIG_IGN)
+
+
+def _parse_size(text: str) -> tuple[int, int]:
+    from clarion.scene._settings import LONGEST_SIDE
+
+    match = re.fullmatch(r"(\d{1,9})[x\N{MULTIPLICATION SIGN}](\d{1,9})", text.strip().lower())
+    if not match or not all(1 <= int(side) <= LONGEST_SIDE for side in match.groups()):
+        raise ArgumentError(f"--size: expected two sides from 1 to {LONGEST_SIDE}, such as 1920x1080, got {text!r}")
+    return int(match[1]), int(match[2])
+
+
+def _parse_count(text: str) -> int:
+    from clarion.scene._settings import MOST_PARTICLES
+
+    match = re.fullmatch(r"(\d+(?:\.\d+)?(?:e\d\d?)?)([kmb]?)", text.strip().lower().replace("_", ""))
+    count = Decimal(match[1]) * {"": 1, "k": 10**3, "m": 10**6, "b": 10**9}[match[2]] if match else 0
+    if not 1 <= count <= MOST_PARTICLES or count != int(count):
+        raise ArgumentError(
+            f"--particles: expected a count from 1 to {MOST_PARTICLES:,}, such as 20000 or 5M, got {text!r}"
+        )
+    return int(count)

@@ -1,0 +1,85 @@
+"""One table of a scene file, as a record and the keyframes that drive it."""
+
+import copy
+import dataclasses
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Generic, TypeVar
+
+from clarion.errors import ArgumentError, FileError, SceneError
+from clarion.particles import Emitter
+from clarion.scene._keyframes import Keyframes
+from clarion.types._records import Record, settings
+
+R = TypeVar("R", bound=Record)
+
+_BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
+
+
+@dataclasses.dataclass(frozen=True)
+class Place:
+    """A file and a key in it, such as `emitters[0].rate`."""
+
+    file: Path
+    key: str = ""
+
+    def __truediv__(self, part: str | int) -> "Place":
+        if isinstance(part, int):
+            return Place(self.file, f"{self.key}[{part}]")
+        return Place(self.file, f"{self.key}.{part}" if self.key else part)
+
+    def __str__(self) -> str:
+        return f"{self.file}: {self.key}" if self.key else str(self.file)
+
+    def error(self, reason: str) -> SceneError:
+        return SceneError(" ".join(f"{self}: {reason}".splitlines()))
+
+    @contextmanager
+    def blamed(self, *, with_key: bool = True) -> Iterator[None]:
+        """Reports a record's `Class.key: reason` as this table's key; or, without `with_key`, as this place."""
+        try:
+            yield
+        except SceneError:
+            raise
+        except (ArgumentError, FileError) as error:
+            subject, _, reason = str(error).partition(": ")
+            owner, _, key = subject.partition(".")
+            if not (owner.isidentifier() and owner[0].isupper()):
+                raise self.error(str(error)) from None
+            raise (self / key if key and with_key else self).error(reason) from None
+
+
+@dataclasses.dataclass(frozen=True)
+class Entry(Generic[R]):
+    """`tracks` are keyed by a setting's name, and by a name within it if the setting is a table."""
+
+    record: R
+    place: Place
+    tracks: dict[tuple[str, str | None], Keyframes] = dataclasses.field(default_factory=dict)
+    birth_scale: float = 1.0
+
+    def instance(self, birth_scale: float = 1.0) -> "Entry[R]":
+        """A copy to play, which leaves the scene as it was loaded."""
+        entry = dataclasses.replace(self, record=copy.copy(self.record), birth_scale=birth_scale)
+        for name in settings(type(self.record)):
+            value = getattr(self.record, name)
+            if isinstance(value, dict):
+                entry._set(name, dict(value))
+            elif name in _BIRTH_COUNTS:
+                entry._set(name, value)
+        return entry
+
+    def seek(self, time: float) -> None:
+        """Gives each keyframed setting its value at a time."""
+        for (name, inner), track in self.tracks.items():
+            value = track.at(time)
+            self._set(name, value if inner is None else getattr(self.record, name) | {inner: value})
+
+    def _set(self, name: str, value: Any) -> None:
+        if name in _BIRTH_COUNTS and isinstance(self.record, Emitter):
+            # Whole counts round down, so that pools which fitted together still do.
+            scaled = value * self.birth_scale
+            value = int(scaled + 1e-6) if isinstance(value, int) else scaled
+        with self.place.blamed():
+            setattr(self.record, name, value)

@@ -1,0 +1,60 @@
+"""A value that changes with time."""
+
+import bisect
+import itertools
+from collections.abc import Sequence
+from typing import Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+
+from clarion.errors import ArgumentError
+from clarion.types._records import Convert, NonNegative, Record, setting
+
+
+def _as_values(values: Any) -> tuple[Any, ...]:
+    if not isinstance(values, Sequence) or isinstance(values, str):
+        raise TypeError("expected a list")
+    return tuple(values)
+
+
+class Keyframes(Record):
+    """The inline table that may stand in for any number, vector, colour or switch."""
+
+    times: Annotated[tuple[NonNegative, ...], Meta(min_length=1)] = setting(doc="Rising, in seconds of video.")
+    values: Annotated[tuple[Any, ...], Convert(_as_values)] = setting(doc="One for each time.")
+    ease: Literal["linear", "smooth", "step"] = setting(
+        "linear", "Between two keys: a steady change, one that starts and ends at rest, or a jump at the second."
+    )
+    repeat: bool = setting(False, "After the last key, starts again from the first.")
+
+    def __post_init__(self) -> None:
+        if any(later <= earlier for earlier, later in itertools.pairwise(self.times)):
+            raise ArgumentError("Keyframes.times: expected each time to be later than the one before")
+        if len(self.values) != len(self.times):
+            raise ArgumentError(f"Keyframes.values: expected one for each of {len(self.times)} times")
+
+    def check_blendable(self) -> None:
+        """Call once `values` are in the form that their setting stores."""
+        arrays = [np.asarray(value) for value in self.values]
+        if any(array.dtype.kind not in "bif" for array in arrays):
+            raise ArgumentError("Keyframes.values: only numbers, vectors, colours and switches can be keyframed")
+        if any(array.shape != arrays[0].shape for array in arrays):
+            raise ArgumentError("Keyframes.values: expected values of one length")
+        if self.ease != "step" and not np.isfinite(arrays).all():
+            raise ArgumentError('Keyframes.values: inf needs ease = "step"')
+
+    def at(self, time: float) -> Any:
+        """The value at a time. It holds still before the first key and after the last."""
+        first, last = self.times[0], self.times[-1]
+        if self.repeat and time > last > first:
+            time = first + (time - first) % (last - first)
+        after = bisect.bisect_right(self.times, time)
+        start = self.values[max(after - 1, 0)]
+        if after in (0, len(self.times)) or self.ease == "step" or isinstance(start, bool):
+            return start
+        share = (time - self.times[after - 1]) / (self.times[after] - self.times[after - 1])
+        if self.ease == "smooth":
+            share *= share * (3 - 2 * share)
+        blend = start + np.subtract(self.values[after], start) * share
+        return round(float(blend)) if isinstance(start, int) else blend.tolist()

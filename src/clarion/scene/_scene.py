@@ -1,0 +1,120 @@
+"""A scene file, read and checked without touching a device."""
+
+import dataclasses
+import os
+import tomllib
+from pathlib import Path
+from typing import Any
+
+from clarion.scene._entry import Entry, Place
+from clarion.scene._settings import SCENE_TABLES, SYSTEM_LISTS, SYSTEM_TABLES, VERSION, Playback, Population
+from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
+from clarion.types._records import settings, suggestion
+
+MAX_BYTES = 4 << 20
+
+_SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, "systems"]
+_SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
+
+
+def builtin_scenes() -> dict[str, Path]:
+    """The files of the scenes that come with Clarion, by name."""
+    return {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+
+
+@dataclasses.dataclass(frozen=True)
+class SystemPlan:
+    """All that one `System` is made from."""
+
+    population: Entry[Population]
+    tables: dict[str, Entry[Any]]
+    lists: dict[str, list[Entry[Any]]]
+
+
+class Scene:
+    """A checked scene, with its meshes and pictures loaded. A `Player` runs it."""
+
+    def __init__(self, source: str | os.PathLike[str]) -> None:
+        """Reads a TOML file, or the built-in scene of that name. Any fault is a `SceneError` with file and key."""
+        self._place = place = Place(_locate(source))
+        document = _parse(place)
+        version = document.get("version")
+        if isinstance(version, int) and version > VERSION:
+            raise (place / "version").error(f"{version} needs a newer Clarion; this one reads version {VERSION}")
+        refuse_unknown(document, _SCENE_KEYS + _SYSTEM_KEYS, place)
+
+        reader = TableReader()
+        self._playback = reader.read(Playback, only(document, settings(Playback)), place)
+        self._tables = {
+            key: reader.read(cls, as_table(document.get(key, {}), place / key), place / key)
+            for key, cls in SCENE_TABLES.items()
+        }
+        self._systems = [_read_system(reader, table, where) for table, where in _system_tables(document, place)]
+        self._files = tuple(dict.fromkeys([place.file, *reader.files]))
+
+    @property
+    def path(self) -> Path:
+        """The scene file."""
+        return self._place.file
+
+    @property
+    def files(self) -> tuple[Path, ...]:
+        """The scene file, then the meshes, pictures and sources that it names."""
+        return self._files
+
+    def __repr__(self) -> str:
+        return f"Scene({str(self.path)!r})"
+
+
+def _locate(source: str | os.PathLike[str]) -> Path:
+    builtin, path = builtin_scenes(), Path(source)
+    if isinstance(source, str) and source in builtin:
+        return builtin[source]
+    if not path.suffix and not os.path.exists(path):  # noqa: PTH110  Path.exists raises on a name that is too long.
+        raise Place(path).error(f"no such file or built-in scene; {suggestion(path.name.lower(), builtin)}")
+    return path
+
+
+def _parse(place: Place) -> Table:
+    try:
+        with place.file.open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise place.error(f"larger than the limit of {MAX_BYTES >> 20} MiB for a scene file")
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except OSError as error:
+        raise place.error(f"cannot be read: {error.strerror}") from None
+    except UnicodeDecodeError:
+        raise place.error("not UTF-8 text, as TOML must be; save it as UTF-8") from None
+    except (ValueError, RecursionError) as error:
+        raise place.error(f"not valid TOML: {error}") from None
+
+
+def _system_tables(document: Table, place: Place) -> list[tuple[Table, Place]]:
+    loose = only(document, _SYSTEM_KEYS)
+    tables = as_tables(document.get("systems", []), place / "systems")
+    if not tables:
+        return [(loose, place)]
+    if loose:
+        raise (place / next(iter(loose))).error("belongs inside one of the [[systems]]")
+    return [(table, place / "systems" / index) for index, table in enumerate(tables)]
+
+
+def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
+    refuse_unknown(table, _SYSTEM_KEYS, place)
+    population = reader.read(Population, only(table, settings(Population)), place)
+    tables = {
+        key: reader.read(family, as_table(table[key], place / key), place / key)
+        for key, family in SYSTEM_TABLES.items()
+        if key in table
+    }
+    lists = {
+        key: [
+            reader.read(family, item, place / key / index)
+            for index, item in enumerate(as_tables(table.get(key, []), place / key))
+        ]
+        for key, family in SYSTEM_LISTS.items()
+    }
+    if not lists["emitters"]:
+        raise (place / "emitters").error("missing; without one there is nothing to draw")
+    return SystemPlan(population, tables, lists)

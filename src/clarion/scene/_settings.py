@@ -1,0 +1,56 @@
+"""The records behind a scene file's plain keys, and the tables that may stand beside them."""
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from clarion.particles import Appearance, Collider, Emitter, Force, Model
+from clarion.render import Camera, Look
+from clarion.types._records import NonNegative, Record, setting
+
+VERSION = 1
+LONGEST_SIDE = 8192
+MOST_PARTICLES = 2**31
+
+Capacity = Annotated[int, Meta(ge=1, le=MOST_PARTICLES)]
+Side = Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
+FrameRate = Annotated[float, Meta(ge=0.1, le=1000)]
+
+
+class Playback(Record):
+    """How a scene becomes frames."""
+
+    version: Annotated[int, Meta(ge=1, le=VERSION)] = setting(VERSION, "Of the format.", live=False)
+    size: tuple[Side, Side] = setting((1280, 720), "The picture's width and height in pixels.", live=False)
+    fps: FrameRate = setting(60.0, "Frames in a second of video.", live=False)
+    duration: Annotated[float, Meta(gt=0, le=1e7)] = setting(5.0, "Seconds of video.", live=False)
+    time_scale: Annotated[NonNegative, Meta(le=1000)] = setting(
+        1.0, "Simulated seconds in a second of video.", span=(0, 4)
+    )
+    warm_up: Annotated[NonNegative, Meta(le=3600)] = setting(
+        0.0, "Seconds simulated before the first frame.", live=False
+    )
+
+
+class Population(Record):
+    """How many particles a system holds."""
+
+    capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
+    gpu_capacity: Capacity | None = setting(
+        None, "Replaces `capacity` on a large GPU; a smaller GPU takes a share. Births scale with it.", live=False
+    )
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(0, "The same seed gives the same particles.", live=False)
+
+
+# Tables by their key. For a system, that is also the name of `System`'s argument.
+SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look}
+SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}
+SYSTEM_LISTS: dict[str, type[Record]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
+
+
+class MeshOptions(Record):
+    """The keys that stand beside a mesh's name. `Mesh` checks their values."""
+
+    up: str | None = setting(None, 'The mesh\'s upward axis, such as "y" or "-x". Z unless the file is glTF.')
+    size: float | None = setting(None, "Centres the mesh and scales its longest side to this many metres.")
+    detail: int = setting(64, "For a primitive, the segments in a circle.")

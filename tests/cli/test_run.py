@@ -1,0 +1,88 @@
+import signal
+import subprocess
+import sys
+import time
+
+import av
+import pytest
+from PIL import Image
+
+CLARION = [sys.executable, "-c", "from clarion.cli import main; main()"]
+SMALL = ["--size", "97x55", "--particles", "2k"]
+
+
+@pytest.fixture
+def clarion(ctx, tmp_path):
+    return lambda *words: subprocess.run([*CLARION, *words], cwd=tmp_path, capture_output=True, text=True)
+
+
+def frame_count(path):
+    with av.open(str(path)) as video:
+        return sum(1 for _ in video.decode(video=0))
+
+
+def test_without_out_it_writes_a_video_and_says_so(clarion, ctx, tmp_path):
+    result = clarion("run", "lorenz", "--frames", "4", *SMALL)
+    assert result.returncode == 0, result.stderr
+    assert frame_count(tmp_path / "lorenz.mp4") == 4
+    for part in "No --out", "lorenz.mp4", ctx.device.name, "2,000 alive of 2,000", "Step ", "Frame ":
+        assert part in result.stdout
+    assert "4/4" in result.stderr
+
+
+def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(clarion, tmp_path):
+    assert "picture" in clarion("scenes").stdout
+    assert clarion("scenes", "picture", "mine").returncode == 0
+    for scene, folder in ("picture", "a"), ("mine/picture.toml", "b"):
+        assert clarion("run", scene, "--frames", "2", "--out", f"{folder}/%04d.png", *SMALL).returncode == 0
+    assert Image.open(tmp_path / "a/0001.png").size == (97, 55)
+    assert (tmp_path / "a/0001.png").read_bytes() == (tmp_path / "b/0001.png").read_bytes()
+    assert "is read by" in clarion("run", "mine/picture.toml", "--out", "mine/sunset.png").stderr
+
+    (tmp_path / "mine/picture.toml").write_text("edited")
+    assert clarion("scenes", "picture", "mine").returncode == 1
+    assert (tmp_path / "mine/picture.toml").read_text() == "edited"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["bad.toml"], "bad.toml: emitters[0].rat: unknown key; did you mean 'rate'?"),
+        (["lorenz", "--size", "big"], "--size: expected"),
+        (["lorenz", "--size", "99999x2"], "--size: expected"),
+        (["lorenz", "--frames", "0"], "--frames: expected"),
+        (["lorenz", "--fps", "nan"], "--fps: expected"),
+        (["lorenz", "--particles", "1.5"], "--particles: expected"),
+        (["lorenz", "--particles", "1e12"], "--particles: expected"),
+        (["huge.toml"], "huge.toml: capacity: 128,000,000,000 particles do not fit"),
+    ],
+)
+def test_bad_input_gets_one_line_and_overwrites_nothing(clarion, tmp_path, words, message):
+    (tmp_path / "bad.toml").write_text("emitters = [{ type = 'point', rat = 1 }]")
+    (tmp_path / "huge.toml").write_text("[[systems]]\ncapacity = 2e9\nemitters = [{ type = 'point', rate = 1 }]\n" * 64)
+    (tmp_path / "old.mp4").write_bytes(b"old")
+    result = clarion("run", *words, "--out", "old.mp4")
+    assert result.returncode == 1
+    (line,) = result.stderr.splitlines()
+    assert message in line
+    assert (tmp_path / "old.mp4").read_bytes() == b"old"
+    assert len(list(tmp_path.iterdir())) == 3
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="Windows cannot send a child Ctrl-C")
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_ctrl_c_leaves_a_playable_video(ctx, tmp_path, number):
+    command = [*CLARION, "run", "lorenz", "--frames", "10000000", "--out", "a.mp4", *SMALL]
+    with subprocess.Popen(command, cwd=tmp_path, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True) as process:
+        try:
+            while not any(file.stat().st_size for file in tmp_path.iterdir()):
+                assert process.poll() is None, process.stderr.read()
+                time.sleep(0.05)
+            process.send_signal(number)
+            process.send_signal(number)  # as launchers repeat it
+            output, errors = process.communicate(timeout=60)
+        finally:
+            process.kill()
+    assert process.returncode == 130, errors
+    assert [file.name for file in tmp_path.iterdir()] == ["a.mp4"]
+    assert f"a.mp4 ({frame_count(tmp_path / 'a.mp4'):,} frame" in output

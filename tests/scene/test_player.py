@@ -1,0 +1,123 @@
+import re
+from pathlib import Path
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+
+from clarion.errors import BuildError, SceneError
+from clarion.scene import Player, Scene, builtin_scenes
+from clarion.scene._player import default_capacity
+from clarion.scene._settings import Population
+
+MANUAL = (Path(__file__).parents[2] / "docs/scenes.md").read_text("utf-8")
+
+
+@pytest.fixture
+def play(ctx, tmp_path):
+    def play(text, **options):
+        (tmp_path / "s.toml").write_text(text)
+        return Player(ctx, Scene(tmp_path / "s.toml"), size=(96, 54), **options)
+
+    return play
+
+
+def lit_share(picture):
+    return (picture[..., :3].max(axis=2) > 40).mean()
+
+
+@pytest.mark.parametrize("name", builtin_scenes())
+def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
+    player = Player(ctx, Scene(name), size=(96, 54), particles=5000, fps=10)
+    shares = [lit_share(picture) for picture in player.frames()]
+    assert len(shares) == player.length
+    assert 0.01 < min(shares) <= max(shares) < 0.95
+    assert player.systems[0].dropped == 0
+
+
+@pytest.mark.parametrize("text", re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda text: text[:12])
+def test_the_manuals_scenes_draw(play, text):
+    *_, last = play(text, particles=4000, fps=10).frames(10)
+    assert lit_share(last) > 0.002
+
+
+def test_lorenz_takes_one_short_step_a_frame_with_a_full_pool(ctx):
+    player = Player(ctx, Scene("lorenz"), size=(32, 32), particles=1009)
+    player.step()
+    start = player.systems[0].time
+    player.step()
+    assert player.systems[0].time - start == pytest.approx(0.005)
+    assert player._steps_in_last_frame() == 1
+    assert player.systems[0].count == player.systems[0].capacity == 1009
+
+
+def test_a_scene_plays_alike_twice_whatever_an_earlier_player_did(ctx):
+    scene = Scene("fountain")
+    first, _, second = (
+        list(Player(ctx, scene, size=(64, 36), particles=count).frames(3))[-1] for count in (3000, 500, 3000)
+    )
+    np.testing.assert_array_equal(first, second)
+
+
+def test_keyframes_drive_records_in_seconds_of_video(play):
+    player = play(
+        """
+        fps = 10
+        time_scale = 0.5
+        capacity = 1e3
+        camera.fov = { times = [0, 1], values = [20, 60] }
+        [[emitters]]
+        type = "point"
+        rate = { times = [0, 1], values = [0, 100] }
+        burst = { times = [0, 1], values = [0, 10] }
+        color = { times = [0, 1], values = ["#ff0000", [0, 0, 1]] }
+        scale = { times = [0, 1], values = [1, [3, 1, 1]] }
+        enabled = { times = [0, 0.45], values = [true, false] }
+        """,
+        particles=3000,
+    )
+    list(player.frames(5))
+    emitter = player.systems[0].emitters[0]
+    assert (emitter.rate, emitter.burst, emitter.enabled) == (150, 15, False)
+    assert (emitter.color, emitter.scale) == ((0.5, 0, 0.5, 1), (2, 1, 1))
+    assert player.splatter.camera.fov == 40
+    assert player.systems[0].time == pytest.approx(0.25)
+
+
+def test_a_flow_from_a_file_follows_a_keyframed_parameter(play, tmp_path):
+    (tmp_path / "lift.cl").write_text("return (float3)(0, 0, lift);")
+    player = play("""
+        fps = 10
+        capacity = 8
+        emitters = [{ type = "point", pool = 8, lifetime = inf }]
+        [model]
+        type = "flow"
+        source = "lift.cl"
+        parameters.lift = { times = [0, 1], values = [0, 10] }
+        """)
+    list(player.frames(4))
+    np.testing.assert_allclose(player.systems[0].read().position, [(0, 0, (1 + 2 + 3 + 4) / 10)] * 8, atol=1e-5)
+
+
+def test_particles_are_shared_exactly_between_systems(play):
+    text = "[[systems]]\ncapacity = {0}\nemitters = [{{ type = 'ball', pool = {0} }}]\n"
+    player = play(text.format(300) + text.format(100), particles=1002)
+    player.step()
+    assert [(system.capacity, system.count) for system in player.systems] == [(751, 751), (251, 251)]
+
+
+@pytest.mark.parametrize(
+    ("kind", "units", "gib", "expected"),
+    [("cpu", 256, 512, 2e6), ("gpu", 132, 79, 500e6), ("gpu", 32, 8, 16e6), ("gpu", 2, 1, 2e6)],
+)
+def test_the_default_count_suits_the_device(kind, units, gib, expected):
+    device = SimpleNamespace(kind=kind, compute_units=units, memory=gib << 30)
+    assert default_capacity(Population(capacity=2_000_000, gpu_capacity=500_000_000), device) == expected
+    assert default_capacity(Population(capacity=77), device) == 77
+
+
+def test_faults_found_on_the_device_name_the_file(play):
+    with pytest.raises(SceneError, match=r"s\.toml: .*pool"):
+        play("capacity = 5\nemitters = [{ type = 'point', pool = 6 }]").step()
+    with pytest.raises(BuildError, match=r"(?s)s\.toml: .*nonsense"):
+        play("model = { type = 'flow', source = 'nonsense' }\nemitters = [{ type = 'point', rate = 9 }]").step()

@@ -1,0 +1,130 @@
+import threading
+
+import av
+import numpy as np
+import pytest
+from PIL import Image, ImageSequence
+
+from clarion.errors import ArgumentError, FileError
+from clarion.scene import VideoWriter, _encoders
+
+COLORS = [(200, 30, 30), (30, 200, 30), (200, 30, 30), (30, 30, 200), (0, 0, 0)]
+
+
+def picture(color, size=(64, 48)):
+    """The colour above, white below."""
+    pixels = np.full((size[1], size[0], 4), 255, "u1")
+    pixels[: (size[1] + 1) // 2, :, :3] = color
+    return pixels
+
+
+def write(path, size=(64, 48), fps=25):
+    with VideoWriter(path, fps) as writer:
+        reused = picture(0, size)
+        for color in COLORS:
+            reused[:] = picture(color, size)
+            writer.write(reused)
+
+
+def decoded(path):
+    with av.open(str(path)) as video:
+        return [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+
+
+@pytest.mark.parametrize(("size", "stored"), [((64, 48), (48, 64)), ((63, 47), (48, 64)), ((1, 1), (2, 2))])
+def test_mp4_keeps_frames_colours_and_rate(tmp_path, size, stored):
+    write(tmp_path / "a: b.mp4", size)
+    frames = decoded(tmp_path / "a: b.mp4")
+    assert frames[0].shape[:2] == stored
+    np.testing.assert_allclose([frame[0, 0] for frame in frames], COLORS, atol=5)
+    with av.open(str(tmp_path / "a: b.mp4")) as video:
+        stream = video.streams.video[0]
+        assert (stream.codec_context.name, stream.format.name, stream.average_rate) == ("h264", "yuv420p", 25)
+    assert len(list(tmp_path.iterdir())) == 1
+
+
+@pytest.mark.parametrize(("fps", "delay"), [(25, 40), (60, 20)])
+def test_gif_keeps_frames_and_a_playable_delay(tmp_path, fps, delay):
+    write(tmp_path / "a.gif", (33, 21), fps)
+    with Image.open(tmp_path / "a.gif") as gif:
+        assert gif.info["loop"] == 0
+        for frame, color in zip(ImageSequence.Iterator(gif), COLORS, strict=True):
+            np.testing.assert_array_equal(frame.convert("RGBA"), picture(color, (33, 21)))
+            assert frame.info["duration"] == delay
+
+
+def test_png_frames_are_exact_and_numbered(tmp_path):
+    write(tmp_path / "100%d" / "at 5% %03d.png")
+    files = sorted((tmp_path / "100%d").iterdir())
+    assert [file.name for file in files] == [f"at 5% 00{n}.png" for n in range(5)]
+    for file, color in zip(files, COLORS, strict=True):
+        np.testing.assert_array_equal(Image.open(file), picture(color)[..., :3])
+
+
+def test_a_plain_png_is_the_last_frame(tmp_path):
+    write(tmp_path / "a.png")
+    np.testing.assert_array_equal(Image.open(tmp_path / "a.png"), picture(COLORS[-1])[..., :3])
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.gif", "a.png"])
+def test_only_success_or_ctrl_c_replaces_a_file(tmp_path, name):
+    path = tmp_path / name
+    path.write_bytes(b"old")
+    VideoWriter(path).close()
+    for stop in RuntimeError, KeyboardInterrupt:
+        assert path.read_bytes() == b"old"
+        with pytest.raises(stop), VideoWriter(path) as writer:
+            writer.write(picture(COLORS[0])[..., :3])
+            raise stop
+        assert list(tmp_path.iterdir()) == [path]
+    assert len(decoded(path)) == 1
+
+
+def test_a_full_disk_is_reported_and_keeps_the_old_file(tmp_path, monkeypatch):
+    add = _encoders.Mp4.add
+
+    def fill_up(self, pixels, index):
+        if index == 3:
+            raise OSError(28, "No space left on device")
+        add(self, pixels, index)
+
+    monkeypatch.setattr(_encoders.Mp4, "add", fill_up)
+    (tmp_path / "a.mp4").write_bytes(b"old")
+    with pytest.raises(FileError, match=r"a\.mp4: cannot be written: No space"):
+        write(tmp_path / "a.mp4")
+    assert [file.read_bytes() for file in tmp_path.iterdir()] == [b"old"]
+
+
+def test_the_caller_runs_ahead_of_the_encoder_but_not_far(tmp_path, monkeypatch):
+    ahead, leads = threading.Event(), []
+
+    def add(self, pixels, index):
+        assert ahead.wait(20)
+        leads.append(writer.count - index)
+
+    monkeypatch.setattr(_encoders.PngFrames, "add", add)
+    monkeypatch.setattr(_encoders.PngFrames, "threads", 1)
+    with VideoWriter(tmp_path / "%d.png") as writer:
+        for index in range(200):
+            writer.write(picture(0))
+            if index == 2:
+                ahead.set()
+    assert 3 <= max(leads) <= 4
+
+
+def test_bad_use_is_refused(tmp_path):
+    (tmp_path / "folder.mp4").mkdir()
+    (tmp_path / "file").touch()
+    for name in "folder.mp4", "file/a.mp4":
+        with pytest.raises(FileError, match="cannot be written"):
+            VideoWriter(tmp_path / name)
+    with pytest.raises(ArgumentError, match=r"movie\.mp4"):
+        VideoWriter(tmp_path / "a.avi")
+    with VideoWriter(tmp_path / "a.mp4") as writer:
+        writer.write(picture(0))
+        with pytest.raises(ArgumentError, match="first picture's shape"):
+            writer.write(picture(0, (8, 8)))
+        with pytest.raises(ArgumentError, match="uint8"):
+            writer.write(picture(0) / 255)
+    with pytest.raises(ArgumentError, match="closed"):
+        writer.write(picture(0))
