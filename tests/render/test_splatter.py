@@ -1,3 +1,5 @@
+import colorsys
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -47,16 +49,16 @@ def test_plain_atomics_give_the_same_picture(ctx, cloud, mode, monkeypatch):
     assert np.abs(picture(splatter_from_the_front(ctx, mode=mode), systems) - wide).max() <= 1
 
 
-@pytest.mark.parametrize("color", [(1, 0, 0), (0, 1, 0), (0, 0, 1)])
-def test_a_hot_pixel_keeps_its_colour(ctx, cloud, wide_atomics, color):
-    drawn = picture(splatter_from_the_front(ctx, point_size=1, glow=0), cloud(np.zeros((1_200_000, 3)), color))
-    assert drawn[MIDDLE] @ color > 150
-    assert np.ptp(drawn[MIDDLE][np.equal(color, 0)]) == 0 and drawn[MIDDLE] @ np.subtract(1, color) < 100
+def test_the_tone_curve_keeps_hue(ctx, cloud):
+    drawn = picture(splatter_from_the_front(ctx), cloud(blob(50_000), (0.2, 0.5, 1.0))).reshape(-1, 3)
+    hues = [colorsys.rgb_to_hsv(*pixel)[0] for pixel in drawn[drawn.max(axis=1) > 40]]
+    assert len(hues) > 200
+    np.testing.assert_allclose(hues, colorsys.rgb_to_hsv(0.2, 0.5, 1.0)[0], atol=0.03)
 
 
 def test_exposure_ignores_the_count_and_a_hot_spot(ctx, cloud):
     def brightness(systems):
-        return np.median(picture(splatter_from_the_front(ctx, point_size=1), systems)[15:20, 25:40])
+        return np.median(picture(splatter_from_the_front(ctx, point_size=1, exposure=0.15), systems)[15:20, 25:40])
 
     few = cloud(blob(50_000))
     usual = brightness(few)
@@ -66,7 +68,7 @@ def test_exposure_ignores_the_count_and_a_hot_spot(ctx, cloud):
 
 
 def test_exposure_adapts_gradually(ctx, cloud):
-    splatter, system = splatter_from_the_front(ctx, point_size=1), cloud(blob(50_000))
+    splatter, system = splatter_from_the_front(ctx, point_size=1, exposure=0.15), cloud(blob(50_000))
     before = picture(splatter, system)[MIDDLE][0]
     system.appearance.colors = [(0.4, 0.4, 0.4)]
     levels = [picture(splatter, system, 0.1)[MIDDLE][0] for _ in range(25)]

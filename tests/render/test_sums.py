@@ -74,6 +74,13 @@ def test_points_equal_a_histogram(cloud, light):
     assert np.abs(drawn - expected[..., None]).sum(axis=(0, 1)).max() <= 4
 
 
+@pytest.mark.parametrize("color", [(1, 0, 0), (0, 1, 0), (1, 0, 1)])
+def test_a_million_particles_in_one_pixel_do_not_wrap(cloud, light, color):
+    drawn, _ = light(cloud(np.full((1_200_000, 3), 0.01), color), point_size=1)
+    assert np.count_nonzero(drawn.any(axis=2)) == 1
+    np.testing.assert_allclose(drawn.sum(axis=(0, 1)), np.multiply(color, 1_200_000), rtol=1e-5)
+
+
 def test_light_fainter_than_one_step_is_right_on_average(cloud, light):
     color = np.array([0.1, 0.05, 0.2])
     drawn, _ = light(cloud(np.zeros((20_000, 3)), color=(*color, 0.02)), point_size=1)

@@ -17,15 +17,19 @@ from ._extent import Extent
 class Camera(Record):
     """The `[camera]` table of a scene. What is not given follows from the scene. Z is up; angles are in degrees."""
 
-    position: Vector | None = setting(None, "Where the camera is; overrides azimuth and elevation.")
-    target: Vector | None = setting(None, "The point in the middle of the picture.")
-    fov: Annotated[float, msgspec.Meta(ge=0.01, le=170)] = setting(35.0, "Vertical field of view.", span=(10, 120))
-    azimuth: float = setting(35.0, "Angle about Z: 0 looks along +Y, 90 along -X.", span=(-180, 180))
-    elevation: Annotated[float, msgspec.Meta(ge=-90, le=90)] = setting(15.0, "Angle above the target.", span=(-90, 90))
-    zoom: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = setting(
-        1.0, "Divides the distance to the target.", span=(0.25, 4)
+    position: Vector | None = setting(default=None, doc="Where the camera is; overrides azimuth and elevation.")
+    target: Vector | None = setting(default=None, doc="The point in the middle of the picture.")
+    fov: Annotated[float, msgspec.Meta(ge=0.01, le=170)] = setting(
+        default=35.0, doc="Vertical field of view.", span=(10, 120)
     )
-    orbit: float = setting(0.0, "Degrees added to the azimuth in each simulated second.", span=(-90, 90))
+    azimuth: float = setting(default=35.0, doc="Angle about Z: 0 looks along +Y, 90 along -X.", span=(-180, 180))
+    elevation: Annotated[float, msgspec.Meta(ge=-90, le=90)] = setting(
+        default=15.0, doc="Angle above the target.", span=(-90, 90)
+    )
+    zoom: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = setting(
+        default=1.0, doc="Divides the distance to the target.", span=(0.25, 4)
+    )
+    orbit: float = setting(default=0.0, doc="Degrees added to the azimuth in each simulated second.", span=(-90, 90))
 
 
 @dataclasses.dataclass(frozen=True, eq=False)

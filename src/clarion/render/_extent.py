@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import itertools
 import math
+from collections.abc import Sequence
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -14,7 +15,7 @@ _DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)  # (outward, 
 _STRAYS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
 _ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
 _DRIFT = 0.12  # of the radius
-_MARGIN = 1.06
+_MARGIN = 1.1
 
 Bounds = tuple[ArrayLike, ArrayLike]
 
@@ -38,7 +39,7 @@ class Extent:
         return cls(middle[:2], radius + middle[2] * _DIRECTIONS[:, 1])
 
     @classmethod
-    def around(cls, points: NDArray[np.float64], boxes: list[Bounds], last: Extent | None = None) -> Extent:
+    def around(cls, points: NDArray[np.float64], boxes: Sequence[Bounds], last: Extent | None = None) -> Extent:
         """Covers every box, and the bulk of the (3, n) points. There must be a box or a point.
 
         It keeps the axis of `last` if that is nearly right, so that sampling noise does not pass for motion.

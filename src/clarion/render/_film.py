@@ -16,11 +16,12 @@ from clarion.compute import Buffer, Context
 from ._camera import View
 from ._look import Look
 
+_OPTIONS = ["-cl-mad-enable", "-cl-denorms-are-zero"]
 _GROUP = (32, 4)
 _BINS = 160  # of the exposure's histogram: 40 octaves
 _ADAPTATION = 0.4  # the exposure's time constant, in seconds
 _GLOW_ROWS = 135  # the glow is worked out at about this height, whatever the picture's
-_GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.035), (0.10, 0.06)  # of two Gaussians; widths are parts of the height
+_GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are parts of the height
 
 
 def _over_grid(kernel: Any, size: tuple[int, int]) -> Any:
@@ -35,7 +36,7 @@ class AdditiveFilm:
     def __init__(self, ctx: Context, wide_atomics: bool) -> None:
         self._ctx = ctx
         defines = {"WIDE_ATOMICS": int(wide_atomics), "BINS": _BINS}
-        self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines)
+        self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines, options=_OPTIONS)
         self._exposure = ctx.zeros(1, "f4")
         self._histogram = ctx.zeros(_BINS, "u4")
         self._meter = self._program["meter"].over(1).bind(histogram=self._histogram, exposure=self._exposure)
@@ -48,7 +49,8 @@ class AdditiveFilm:
         grid = (-(-width // cell), -(-height // cell))
         count = grid[0] * grid[1]
         self.sums = ctx.zeros(2 * width * height, "u8")
-        cells, rows, glow = ctx.empty((count, 4), "f4"), ctx.empty((count, 8), "f4"), ctx.zeros((count, 4), "f4")
+        cells, rows = ctx.empty((count, 4), "f4"), ctx.zeros((count, 8), "f4")
+        glow = {name: ctx.empty((count, 4), "f4") for name in ("glow", "displayed_glow")}
         weights = _glow_weights(height / cell)
         blur = {"grid": grid, "weights": ctx.buffer(weights), "reach": len(weights) - 1, "rows": rows}
         frame = {"sums": self.sums, "size": size}
@@ -56,19 +58,17 @@ class AdditiveFilm:
             **frame, cell=cell, cells=cells, histogram=self._histogram
         )
         self._blur_rows = _over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
-        self._blur_columns = _over_grid(program["blur_columns"], grid).bind(**blur, glow=glow)
+        self._blur_columns = _over_grid(program["blur_columns"], grid).bind(**blur, **glow)
         self._develop = _over_grid(program["develop"], size).bind(
-            **frame, exposure=self._exposure, glow=glow, grid=grid, per_cell=1 / cell, picture=picture
+            **frame, **glow, exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
         )
-        self._glowing = False
 
     def develop(self, look: Look, view: View, unit: float, seconds: float) -> None:
         self._gather(per_unit=1 / unit)
         self._meter(blend=-math.expm1(-seconds / _ADAPTATION))
-        if look.glow or self._glowing:  # once more after it is turned off, to wipe it
+        if look.glow:
             self._blur_rows(gain=look.exposure)
-            self._blur_columns(strength=look.glow)
-            self._glowing = look.glow > 0
+        self._blur_columns(strength=look.glow, background=look.background[:3])
         self._develop(per_unit=1 / unit, gain=look.exposure, background=look.background[:3])
 
 
@@ -86,7 +86,8 @@ class OpaqueFilm:
 
     def __init__(self, ctx: Context, wide_atomics: bool) -> None:
         self._ctx = ctx
-        self._program = ctx.program(Path(__file__).with_name("opaque.cl"), defines={"WIDE_ATOMICS": int(wide_atomics)})
+        defines = {"WIDE_ATOMICS": int(wide_atomics)}
+        self._program = ctx.program(Path(__file__).with_name("opaque.cl"), defines=defines, options=_OPTIONS)
 
     def load(self, size: tuple[int, int], picture: Buffer) -> None:
         """Allocates for a picture of this size."""

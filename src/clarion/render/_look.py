@@ -10,14 +10,18 @@ from clarion.types._records import Color, Record, setting
 class Look(Record):
     """The `[render]` table of a scene. Any setting may change between frames."""
 
-    mode: Literal["additive", "opaque"] = setting("additive", "Particles add their light, or hide one another.")
+    mode: Literal["additive", "opaque"] = setting(
+        default="additive", doc="Particles add their light, or hide one another."
+    )
     exposure: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
-        1.0, "Multiplies the light, on top of the automatic exposure.", span=(0, 8)
+        default=1.0, doc="Multiplies the light, on top of the automatic exposure.", span=(0, 8)
     )
     glow: Annotated[float, msgspec.Meta(ge=0, le=100)] = setting(
-        1.0, "Strength of the halo around bright parts, in additive mode.", span=(0, 4)
+        default=1.0, doc="Strength of the halo around bright parts, in additive mode.", span=(0, 4)
     )
-    background: Color = setting((0.016, 0.02, 0.04), "Colour behind the particles.")
+    background: Color = setting(default=(0.016, 0.02, 0.04), doc="Colour behind the particles.")
     point_size: Annotated[float, msgspec.Meta(ge=0, le=128)] = setting(
-        0.0, "Diameter in pixels of particles that have no size; 0 chooses it from their count.", span=(0, 32)
+        default=0.0,
+        doc="Diameter in pixels of particles that have no size; 0 chooses it from their count.",
+        span=(0, 32),
     )

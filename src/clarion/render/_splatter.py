@@ -8,12 +8,12 @@ import operator
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Context, Event
+from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import System, Visitor
 
@@ -23,6 +23,9 @@ from ._film import AdditiveFilm, OpaqueFilm
 from ._framing import Framing
 from ._look import Look
 from ._picture_file import save_picture
+
+if TYPE_CHECKING:
+    from clarion.compute._event import ReadEvent
 
 _LONGEST_SIDE = 16384
 _PAUSED_FRAME = 1 / 60  # the seconds by which exposure and framing move on when the simulation does not
@@ -114,7 +117,7 @@ class Splatter:
         """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
         return self._picture.read()
 
-    def read_async(self) -> Event:
+    def read_async(self) -> ReadEvent:
         """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
         return self._picture.read_async()
 

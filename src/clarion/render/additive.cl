@@ -10,10 +10,15 @@
 #define HIGH_RANK 0.97f
 // Below this brightness the exposure stops rising, so that what fades out is seen to fade.
 #define DIMMEST 0.12f
-// Exposed light that the tone curve takes to full brightness.
-#define WHITE 6.0f
+// The exposed light of the metered brightness, and of light that is well on its way to white.
+#define KEY 1.7f
+#define WHITE 4.5f
 
-static inline float brightest(float3 light) { return fmax(light.x, fmax(light.y, light.z)); }
+// Nothing here is NaN, and on a CPU fmax and mix are far slower than these.
+static inline float larger(float a, float b) { return a > b ? a : b; }
+#define BLEND(from, to, part) ((from) + ((to) - (from)) * (part))
+
+static inline float brightest(float3 light) { return larger(light.x, larger(light.y, light.z)); }
 
 // Averages square cells of pixels for the glow, and counts how bright each cell's lit part is.
 kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit, global float4 *cells,
@@ -56,7 +61,7 @@ kernel void meter(global uint *restrict histogram, global float *restrict exposu
         below = above;
         histogram[bin] = 0;
     }
-    float goal = 1.0f / fmax(exp2(mean / (high - low) * 0.25f - 8.0f), DIMMEST);
+    float goal = KEY / fmax(exp2(mean / (high - low) * 0.25f - 8.0f), DIMMEST);
     *exposure = *exposure > 0.0f ? exp2(mix(log2(*exposure), log2(goal), blend)) : goal;
 }
 
@@ -77,8 +82,24 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
     rows[y * grid.x + x] = (float8)(narrow, wide);
 }
 
+// Compresses the brightest channel and scales the others with it, which keeps the hue. As on film, the brightest
+// light then pales toward white, so dense cores still show form, and a toe deepens what is faint.
+static inline float3 tone(float3 light) {
+    float level = brightest(light);
+    float scale = native_rsqrt(level * level + 1.0f), pale = native_divide(level, level + WHITE);
+    float3 color = BLEND(light * scale, (float3)(level * scale), pale * pale);
+    return color * (0.65f + 0.35f * color);
+}
+
+// RGBA, ready to be truncated to bytes.
+static inline float4 displayed(float3 light, float3 background) {
+    float3 behind = background * background;
+    return native_sqrt((float4)(behind + (1.0f - behind) * tone(light), 1.0f)) * 255.0f + 0.5f;
+}
+
+// Gives the glow both as light and as displayed, which spares the many pixels without a particle the tone curve.
 kernel void blur_columns(global const float8 *rows, int2 grid, global const float2 *weights, int reach, float strength,
-                         global float4 *glow) {
+                         float3 background, global float4 *glow, global float4 *displayed_glow) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= grid.x || y >= grid.y) return;
     float4 total = 0.0f;
@@ -87,39 +108,32 @@ kernel void blur_columns(global const float8 *rows, int2 grid, global const floa
         float2 weight = weights[abs(i - y)];
         total += weight.x * light.lo + weight.y * light.hi;
     }
-    glow[y * grid.x + x] = total * strength;
+    total *= strength;
+    glow[y * grid.x + x] = total;
+    displayed_glow[y * grid.x + x] = displayed(total.xyz, background);
 }
 
-static inline float3 glow_at(global const float4 *glow, int2 grid, float per_cell, int x, int y) {
-    float u = fmax((x + 0.5f) * per_cell - 0.5f, 0.0f), v = fmax((y + 0.5f) * per_cell - 0.5f, 0.0f);
-    int left = (int)u, right = min(left + 1, grid.x - 1), top = (int)v, bottom = min(top + 1, grid.y - 1);
-    float4 upper = mix(glow[top * grid.x + left], glow[top * grid.x + right], u - left);
-    float4 lower = mix(glow[bottom * grid.x + left], glow[bottom * grid.x + right], u - left);
-    return mix(upper, lower, v - top).xyz;
-}
-
-// Compresses the brightest channel and scales the others with it, which keeps the hue. Like film, the brightest
-// light then pales toward white, so dense cores still show form.
-static inline float3 tone(float3 light) {
-    float level = brightest(light);
-    float scale = native_recip(level + 0.8f), pale = native_divide(level, level + WHITE);
-    return mix(light * scale, (float3)(level * scale), pale * pale);
+static inline float4 between_cells(global const float4 *cells, int2 grid, float per_cell, int x, int y) {
+    float u = larger((x + 0.5f) * per_cell - 0.5f, 0.0f), v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f);
+    int left = (int)u, top = (int)v, right = left + 1 < grid.x, down = top + 1 < grid.y ? grid.x : 0;
+    cells += top * grid.x + left;
+    float4 upper = BLEND(cells[0], cells[right], u - left), lower = BLEND(cells[down], cells[down + right], u - left);
+    return BLEND(upper, lower, v - top);
 }
 
 // Also clears the sums for the next frame.
 kernel void develop(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
-                    global const float4 *glow, int2 grid, float per_cell, float3 background, global uchar4 *picture) {
+                    global const float4 *glow, global const float4 *displayed_glow, int2 grid, float per_cell,
+                    float3 background, global uchar4 *picture) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= size.x || y >= size.y) return;
     int index = y * size.x + x, plane_size = size.x * size.y;
-    float3 light = glow_at(glow, grid, per_cell, x, y);
     ulong first = sums[index], second = sums[plane_size + index];
+    float4 color = between_cells(first | second ? glow : displayed_glow, grid, per_cell, x, y);
     if (first | second) {
-        light += sums_total(first, second) * (per_unit * *exposure * gain);
+        color = displayed(color.xyz + sums_total(first, second) * (per_unit * *exposure * gain), background);
         sums[index] = 0;
         if (second) sums[plane_size + index] = 0;
     }
-    float3 behind = background * background;
-    float3 color = native_sqrt(behind + (1.0f - behind) * tone(light));
-    picture[index] = convert_uchar4(convert_int4((float4)(color * 255.0f + 0.5f, 255.0f)));
+    picture[index] = convert_uchar4(convert_int4(color));
 }
