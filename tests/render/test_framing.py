@@ -41,7 +41,7 @@ def test_a_few_particles_in_a_large_system_are_found(ctx):
     system, splatter = particles.System(ctx, capacity=200_000), Splatter(ctx, SIZE)
     system.add(position=points)
     splatter.draw(system)
-    assert 0.6 < np.quantile(spread(splatter.view, points), 0.95) < 1
+    assert 0.6 < spread(splatter.view, points).max() < 1
 
 
 def test_emitters_are_framed_before_they_emit(ctx):

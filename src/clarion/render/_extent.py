@@ -74,6 +74,10 @@ class Extent:
         """How far the other sticks out of this one, at most."""
         return float((other.reach - self.reach + math.dist(self.axis, other.axis) * _DIRECTIONS[:, 0]).max())
 
+    def joined(self, other: Extent) -> Extent:
+        """Wide and tall enough for either, about the other's axis."""
+        return Extent(other.axis, np.maximum(self.reach, other.reach))
+
     def toward(self, other: Extent, part: float) -> Extent:
         return Extent(self.axis + (other.axis - self.axis) * part, self.reach + (other.reach - self.reach) * part)
 

@@ -19,7 +19,7 @@ _LATENESS = 6  # frames from asking for a sample to using it: fixed, so that eve
 _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
 _SLACK = 0.2  # of the radius: the frame may be this loose for ever
 _PATIENCE = 2.5  # seconds that it must be looser before the camera closes in, so that pulses do not pump it
-_WIDENING, _CLOSING = 0.15, 0.7  # time constants, in seconds
+_WIDENING, _CLOSING = 0.12, 0.7  # time constants, in seconds
 
 
 class Framing:
@@ -30,6 +30,7 @@ class Framing:
         self._pending: list[Any] = []
         self._frames = 0
         self._loose_for = 0.0
+        self._lately: Extent | None = None  # all that was seen while the frame was loose
         self._pace = _WIDENING
         self._guessed = True  # nothing with any size has been seen yet
         self._goal = Extent.ball()
@@ -60,18 +61,22 @@ class Framing:
             return
         goal = self._goal
         seen = Extent.around(points, boxes, None if self._guessed else goal)
+        self._lately = self._lately.joined(seen) if self._lately else seen
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
             if self._guessed:
                 self._goal = Extent.ball(seen.center)
         elif self._guessed:
-            self._goal, self._guessed, self._loose_for = seen, False, 0.0
+            self._guessed = False
+            self._head_for(seen, _WIDENING)
         elif goal.excess(seen) > _TOLERANCE * goal.radius:
-            self._goal = Extent(seen.axis, np.maximum(seen.reach, goal.reach))
-            self._pace, self._loose_for = _WIDENING, 0.0
-        elif seen.excess(goal) < _SLACK * goal.radius or points.shape[1] < _ENOUGH:
-            self._loose_for = 0.0
+            self._head_for(goal.joined(seen), _WIDENING)
+        elif self._lately.excess(goal) < _SLACK * goal.radius or points.shape[1] < _ENOUGH:
+            self._head_for(goal, self._pace)
         elif self._loose_for > _PATIENCE:
-            self._goal, self._pace, self._loose_for = seen, _CLOSING, 0.0
+            self._head_for(self._lately, _CLOSING)
+
+    def _head_for(self, goal: Extent, pace: float) -> None:
+        self._goal, self._pace, self._loose_for, self._lately = goal, pace, 0.0, None
 
 
 def _sample_enough(system: System) -> Any:

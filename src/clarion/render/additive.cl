@@ -5,9 +5,8 @@
 // The histogram has four bins an octave, straight from a float's bits.
 #define BIN_SHIFT 21
 #define FIRST_BIN (as_int(0x1p-8f) >> BIN_SHIFT)
-// The exposure follows the brightness between these ranks, so neither haze nor a few hot spots sway it.
-#define LOW_RANK 0.6f
-#define HIGH_RANK 0.97f
+// The share of lit pixels, the brightest, that the exposure ignores.
+#define HOT_SPOTS 0.02f
 // Below this brightness the exposure stops rising, so that what fades out is seen to fade.
 #define DIMMEST 0.12f
 // The exposed light of the metered brightness, and of light that is well on its way to white.
@@ -54,14 +53,17 @@ kernel void meter(global uint *restrict histogram, global float *restrict exposu
         if (blend >= 1.0f) *exposure = 0.0f;
         return;
     }
-    float low = LOW_RANK * lit, high = HIGH_RANK * lit, below = 0.0f, mean = 0.0f;
+    // The mean of the bins, weighted by their light, so that faint haze counts for little however wide it is.
+    float remaining = (1.0f - HOT_SPOTS) * lit, level = 1.0f, light = 0.0f, moment = 0.0f;
     for (int bin = 0; bin < BINS; bin++) {
-        float above = below + histogram[bin];
-        mean += (clamp(above, low, high) - clamp(below, low, high)) * (bin + 0.5f);
-        below = above;
+        float counted = fmin((float)histogram[bin], remaining);
+        remaining -= counted;
+        light += counted * level;
+        moment += counted * level * (bin + 0.5f);
+        level *= 1.189207f;  // a quarter of an octave
         histogram[bin] = 0;
     }
-    float goal = KEY / fmax(exp2(mean / (high - low) * 0.25f - 8.0f), DIMMEST);
+    float goal = KEY / fmax(exp2(moment / light * 0.25f - 8.0f), DIMMEST);
     *exposure = *exposure > 0.0f ? exp2(mix(log2(*exposure), log2(goal), blend)) : goal;
 }
 
@@ -83,10 +85,13 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
 }
 
 // Compresses the brightest channel and scales the others with it, which keeps the hue. As on film, the brightest
-// light then pales toward white, so dense cores still show form, and a toe deepens what is faint.
+// light then pales toward white, so dense cores still show form, and a toe deepens what is faint. Light that is
+// white already cannot pale, so it takes a longer shoulder.
 static inline float3 tone(float3 light) {
     float level = brightest(light);
-    float scale = native_rsqrt(level * level + 1.0f), pale = native_divide(level, level + WHITE);
+    float whiteness = native_divide(light.x + light.y + light.z - level, 2.0f * level + 1e-20f);
+    float scale = BLEND(native_rsqrt(level * level + 1.0f), native_recip(level + 1.25f), whiteness * whiteness);
+    float pale = native_divide(level, level + WHITE);
     float3 color = BLEND(light * scale, (float3)(level * scale), pale * pale);
     return color * (0.65f + 0.35f * color);
 }
