@@ -105,6 +105,25 @@ def test_obj_as_people_save_it(tmp_path, encoding, newline):
     assert facing(Mesh.load(tmp_path / "a.obj")).sum(axis=0).tolist() == [0, 0, 2]
 
 
+def test_obj_as_people_type_it(tmp_path):
+    (tmp_path / "a.obj").write_text(OBJ.replace(" ", "\t").replace("\n", " # note\n  "), "utf-8")
+    assert facing(Mesh.load(tmp_path / "a.obj")).sum(axis=0).tolist() == [0, 0, 2]
+
+
+@pytest.mark.parametrize(
+    ("suffix", "options"), [("stl", {"file_type": "stl_ascii"}), ("ply", {"file_type": "ply", "encoding": "ascii"})]
+)
+def test_text_formats_take_any_name_but_must_be_whole(tmp_path, suffix, options):
+    path = tmp_path / f"a.{suffix}"
+    trimesh.creation.box().export(str(path), **options)
+    data = path.read_bytes().replace(b"solid ", b"solid \xe9").replace(b"comment ", b"comment \xe9")
+    path.write_bytes(data)
+    assert volume(Mesh.load(path)) == pytest.approx(1)
+    path.write_bytes(data[:-40])
+    with pytest.raises(FileError, match=r"cut short|ends before"):
+        Mesh.load(path)
+
+
 def test_gltf_nodes_are_placed_and_turned_upright(tmp_path):
     scene = trimesh.Scene()
     scene.add_geometry(trimesh.creation.box(), transform=trimesh.transformations.translation_matrix((0, 5, 0)))

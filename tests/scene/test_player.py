@@ -47,7 +47,7 @@ def test_lorenz_takes_one_short_step_a_frame_with_a_full_pool(ctx):
     start = player.systems[0].time
     player.step()
     assert player.systems[0].time - start == pytest.approx(0.005)
-    assert player._steps_in_last_frame() == 1
+    assert player.systems[0].model.max_step >= 0.005
     assert player.systems[0].count == player.systems[0].capacity == 1009
 
 
@@ -97,6 +97,13 @@ def test_a_flow_from_a_file_follows_a_keyframed_parameter(play, tmp_path):
         """)
     list(player.frames(4))
     np.testing.assert_allclose(player.systems[0].read().position, [(0, 0, (1 + 2 + 3 + 4) / 10)] * 8, atol=1e-5)
+
+
+@pytest.mark.parametrize(("extra", "white"), [("", False), ("[appearance]", True), ("color = '#ffffff'", True)])
+def test_only_a_system_with_no_colour_at_all_gets_the_default_ones(play, extra, white):
+    player = play(f"capacity = 8\n[[emitters]]\ntype = 'ball'\npool = 8\n{extra}")
+    player.step()
+    assert np.allclose(player.systems[0].read().color, 1) == white
 
 
 def test_particles_are_shared_exactly_between_systems(play):

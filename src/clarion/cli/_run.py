@@ -72,7 +72,7 @@ def run(
                 _ignore_interrupts()
         except KeyboardInterrupt:
             interrupted = True
-    _summarise(ctx, player, timing)
+    _summarise(ctx, player, timing, with_step=not interrupted)
     if not writer.count:
         typer.echo("Interrupted before the first frame; nothing was written.")
     else:
@@ -108,7 +108,7 @@ def _record(ctx: Context, player: Player, writer: VideoWriter, frames: int, timi
             bar.advance(task)
 
 
-def _summarise(ctx: Context, player: Player, timing: _Timing) -> None:
+def _summarise(ctx: Context, player: Player, timing: _Timing, *, with_step: bool) -> None:
     if not timing.whole:
         return
     alive, capacity, dropped = (
@@ -119,11 +119,10 @@ def _summarise(ctx: Context, player: Player, timing: _Timing) -> None:
         statistics.median(timing.device[1:] or timing.device),
         statistics.fmean(timing.whole[1:] or timing.whole),
     )
-    steps = player._steps_in_last_frame()
     typer.echo(f"Device     {ctx.device.name}")
     typer.echo(f"Particles  {alive:,} alive of {capacity:,}")
-    if steps:
-        typer.echo(f"Step       {device / steps * 1e3:.2f} ms with its share of the drawing; {steps} in a frame")
+    if with_step:
+        typer.echo(f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing")
     typer.echo(f"Frame      {device * 1e3:.2f} ms to simulate and draw, {whole * 1e3:.2f} ms with encoding")
     if dropped:
         typer.echo(
@@ -131,6 +130,18 @@ def _summarise(ctx: Context, player: Player, timing: _Timing) -> None:
         )
     if not alive:
         typer.echo("No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`.")
+
+
+def _step_seconds(ctx: Context, player: Player) -> float:
+    """Drawing is fused into a frame's last step, so a step alone is timed in a few more after the video."""
+    times = []
+    for _ in range(7):
+        start = time.perf_counter()
+        for system in player.systems:
+            system.step(min(system.model.max_step, 1 / player.fps))
+        ctx.finish()
+        times.append(time.perf_counter() - start)
+    return statistics.median(times)
 
 
 @contextmanager

@@ -35,7 +35,7 @@ def read_mesh(path: Path) -> Arrays:
     except Exception as error:  # trimesh lets a damaged file raise whatever its parsers meet.
         raise FileError(f"{path}: cannot be read as a mesh ({type(error).__name__}: {error})") from error
     if not parts:
-        raise FileError(f"{path}: the mesh is empty")
+        raise FileError(f"{path}: the mesh is empty, or the file is cut short")
     return _joined([part for part in parts if len(part[1])] or parts)
 
 
@@ -43,21 +43,38 @@ def _read_parts(path: Path) -> list[Arrays]:
     import trimesh
 
     kind = path.suffix.lower()[1:]
-    data = path.read_bytes()
-    if kind == "obj":  # Only names and comments can be other than ASCII.
-        data = data.decode("utf-8-sig", "replace").encode()
+    data = _tidied(path.read_bytes(), kind)
     resolver = trimesh.resolvers.FilePathResolver(str(path))
     scene: Any = trimesh.load(io.BytesIO(data), kind, resolver, force="scene", process=False)
     parts = []
     for node in scene.graph.nodes_geometry:
         transform, name = scene.graph[node]
         shape = scene.geometry[name]
+        _require_whole_ply(shape)
         if isinstance(shape, trimesh.Trimesh | trimesh.PointCloud) and len(shape.vertices):
             triangles = np.reshape(getattr(shape, "faces", ()), (-1, 3)).astype(np.int64)
             if np.linalg.det(transform[:3, :3]) < 0:  # A mirrored instance would face inwards.
                 triangles = triangles[:, ::-1]
             parts.append((shape.vertices @ transform[:3, :3].T + transform[:3, 3], triangles, _colors(shape)))
     return parts
+
+
+def _tidied(data: bytes, kind: str) -> bytes:
+    """trimesh needs UTF-8 even in names and comments, and OBJ statements with single spaces."""
+    if kind == "obj":
+        lines = data.decode("utf-8-sig", "replace").splitlines()
+        return "\n".join(" ".join(line.partition("#")[0].split()) for line in lines).encode()
+    is_text_stl = kind == "stl" and len(data) != 84 + 50 * int.from_bytes(data[80:84], "little")
+    text_end = len(data) if is_text_stl else max(data.find(b"end_header"), 0) if kind == "ply" else 0
+    return data[:text_end].decode("utf-8", "replace").encode() + data[text_end:]
+
+
+def _require_whole_ply(shape: Any) -> None:
+    """trimesh reads a text PLY that is cut short without complaint."""
+    for name, element in shape.metadata.get("_ply_raw", {}).items():
+        columns = element.get("data")
+        if isinstance(columns, dict) and any(len(column) < element["length"] for column in columns.values()):
+            raise ValueError(f"it ends before its last {name}")
 
 
 def _colors(shape: Any) -> NDArray[np.uint8] | None:

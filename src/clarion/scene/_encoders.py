@@ -1,5 +1,6 @@
 """One encoder for each kind of output. Each writes beside its target, and renames when the file is whole."""
 
+import math
 import os
 import re
 import secrets
@@ -100,6 +101,7 @@ class Gif(_Movie):
 
     format = "gif"
     FASTEST = 50  # Browsers stretch any shorter delay to a tenth of a second.
+    PALETTE_SAMPLES = 20_000
 
     def _add_stream(self) -> Any:
         rate = Fraction(min(self.fps, self.FASTEST)).limit_denominator(100)
@@ -111,7 +113,9 @@ class Gif(_Movie):
         from PIL import Image
 
         colors = Image.fromarray(picture).convert("RGB")
-        indexed = colors.quantize(palette=colors.quantize(method=Image.Quantize.MAXCOVERAGE))
+        stride = max(math.isqrt(colors.width * colors.height // self.PALETTE_SAMPLES), 1)
+        sample = Image.fromarray(picture[::stride, ::stride, :3])
+        indexed = colors.quantize(palette=sample.quantize(method=Image.Quantize.MAXCOVERAGE))
         used = np.reshape(indexed.getpalette() or (), (-1, 3))
         argb = np.full((256, 4), 255, np.uint8)
         argb[: len(used), 1:] = used

@@ -1,7 +1,6 @@
 """The frame loop: a scene on a device, one frame at a time."""
 
 import itertools
-import math
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -114,10 +113,6 @@ class Player:
         parts |= {key: [self._own(entry, scale) for entry in entries] for key, entries in plan.lists.items()}
         with _named(place):
             return System(ctx, capacity, seed=population.seed, **parts)
-
-    def _steps_in_last_frame(self) -> int:
-        seconds = self._playback.time_scale / self.fps
-        return max(math.ceil(seconds / system.model.max_step - 1e-6) for system in self._systems)
 
 
 @contextmanager

@@ -6,12 +6,19 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from clarion.particles import Appearance
 from clarion.scene._entry import Entry, Place
 from clarion.scene._settings import SCENE_TABLES, SYSTEM_LISTS, SYSTEM_TABLES, VERSION, Playback, Population
 from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
 from clarion.types._records import settings, suggestion
 
 MAX_BYTES = 4 << 20
+
+# Bright only just after birth, so that the emitter's shape shows through what it has thrown.
+_DEFAULT_COLORS = (
+    *("#ffe8b0", "#f06030a0", "#c0308080", "#8030d070", "#5040f070", "#3050ff70", "#2060ff70", "#1870ff70"),
+    *("#1080ff70", "#1090ff68", "#10a0f060", "#10b0e050", "#10c0d040", "#10c8c030", "#10d0b018", "#10d0a000"),
+)
 
 _SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, "systems"]
 _SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
@@ -103,12 +110,12 @@ def _system_tables(document: Table, place: Place) -> list[tuple[Table, Place]]:
 def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     refuse_unknown(table, _SYSTEM_KEYS, place)
     population = reader.read(Population, only(table, settings(Population)), place)
-    tables = {
+    tables: dict[str, Entry[Any]] = {
         key: reader.read(family, as_table(table[key], place / key), place / key)
         for key, family in SYSTEM_TABLES.items()
         if key in table
     }
-    lists = {
+    lists: dict[str, list[Entry[Any]]] = {
         key: [
             reader.read(family, item, place / key / index)
             for index, item in enumerate(as_tables(table.get(key, []), place / key))
@@ -117,4 +124,9 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     }
     if not lists["emitters"]:
         raise (place / "emitters").error("missing; without one there is nothing to draw")
+    colored = any("color" in item for item in table["emitters"]) or any(
+        entry.record._has_own_colors() for entry in lists["emitters"]
+    )
+    if "appearance" not in tables and not colored:
+        tables["appearance"] = reader.read(Appearance, {"colors": _DEFAULT_COLORS}, place / "appearance")
     return SystemPlan(population, tables, lists)
