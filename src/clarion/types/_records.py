@@ -166,15 +166,22 @@ class Record:
         cls = type(self)
         if not name.startswith("_"):
             if not _is_settable_property(cls, name):
-                field = _find(cls, name)
-                try:
-                    value = field.check(value)
-                except (ValueError, TypeError, msgspec.ValidationError) as error:
-                    reason = str(error).replace("`", "").partition(" - at $")[0].partition(", got ")[0]
-                    reason = reason[:1].lower() + reason[1:]
-                    raise ArgumentError(f"{cls.__name__}.{name}: {reason}, got {reprlib.repr(value)}") from None
+                value = _explained(f"{cls.__name__}.{name}", _find(cls, name), value)
             self.__dict__["_revision"] = self._revision + 1
         object.__setattr__(self, name, value)
+
+
+def checked(name: str, annotation: Any, value: Any) -> Any:
+    """Checks a function's argument as a field would be checked."""
+    return _explained(name, Setting(name, annotation, None), value)
+
+
+def _explained(name: str, field: Setting, value: Any) -> Any:
+    try:
+        return field.check(value)
+    except (ValueError, TypeError, msgspec.ValidationError) as error:
+        reason = str(error).replace("`", "").partition(" - at $")[0].partition(", got ")[0]
+        raise ArgumentError(f"{name}: {reason[:1].lower()}{reason[1:]}, got {reprlib.repr(value)}") from None
 
 
 def _is_settable_property(cls: type, name: str) -> bool:

@@ -1,0 +1,55 @@
+"""A particle engine whose model, emitters, forces and colliders are fused into one kernel."""
+
+from clarion.particles._appearance import Appearance
+from clarion.particles._colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
+from clarion.particles._emitters import (
+    BallEmitter,
+    BoxEmitter,
+    ConeEmitter,
+    DiscEmitter,
+    Emitter,
+    HoseEmitter,
+    PointEmitter,
+    RingEmitter,
+    ShellEmitter,
+)
+from clarion.particles._forces import Attractor, CurlNoise, CustomForce, Drag, Force, Gravity, Vortex, Wind
+from clarion.particles._models import Ballistic, Flow, Lorenz, Model
+from clarion.particles._reading import State
+from clarion.particles._system import System
+from clarion.particles._table_emitters import MeshEmitter, PictureEmitter
+from clarion.particles._visitor import Visitor
+
+__all__ = [
+    "Appearance",
+    "Attractor",
+    "BallEmitter",
+    "Ballistic",
+    "BoxCollider",
+    "BoxEmitter",
+    "Collider",
+    "ConeEmitter",
+    "CurlNoise",
+    "CustomForce",
+    "DiscEmitter",
+    "Drag",
+    "Emitter",
+    "Flow",
+    "Force",
+    "Gravity",
+    "HoseEmitter",
+    "Lorenz",
+    "MeshEmitter",
+    "Model",
+    "PictureEmitter",
+    "PlaneCollider",
+    "PointEmitter",
+    "RingEmitter",
+    "ShellEmitter",
+    "SphereCollider",
+    "State",
+    "System",
+    "Visitor",
+    "Vortex",
+    "Wind",
+]

@@ -1,0 +1,77 @@
+"""Solids that particles cannot enter."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.particles._piece import Direction, Values, unit
+from clarion.particles._placement import Matrix, Placed, as_triple
+from clarion.types._records import Convert, Fraction, NonNegative, Positive, Vector, setting
+
+
+def _as_sides(value: Any) -> Vector:
+    sides = as_triple(value)
+    if min(sides) <= 0:
+        raise ValueError("expected sides longer than 0")
+    return sides
+
+
+Sides = Annotated[Vector | float, Convert(_as_sides)]
+
+
+class Collider(Placed):
+    """Something that particles bounce off. Their whole path in a step is tested, so none passes through."""
+
+    bounce: Fraction = setting(0.5, "The share of the speed along the normal that a bounce keeps.", span=(0, 1))
+    friction: NonNegative = setting(0.0, "Coulomb's coefficient.", span=(0, 2))
+    kill: bool = setting(False, "Removes the particles that touch it.")
+
+    def _values(self) -> Values:
+        return {"bounce": self.bounce, "friction": self.friction, "kill": int(self.kill)}
+
+    def _motion(self, start: Matrix, end: Matrix) -> Values:
+        """Their inverses too."""
+        from_start = np.linalg.inv(start)[:3]
+        from_end = from_start if end is start else np.linalg.inv(end)[:3]
+        return {"frames": np.stack([start[:3], end[:3], from_start, from_end])}
+
+
+class PlaneCollider(Collider, kind="plane"):
+    """An endless floor or wall. All that lies behind it is solid."""
+
+    normal: Direction = setting((0.0, 0.0, 1.0), "The side that particles stay on, before `rotation`.", span=(-1, 1))
+
+    def _values(self) -> Values:
+        return super()._values() | {"normal": unit(self.normal)}
+
+    def _extent(self) -> None:
+        return None
+
+
+class BoxCollider(Collider, kind="box"):
+    """A box, centred on its position."""
+
+    size: Sides = setting(1.0, "The lengths of its sides, in metres.", span=(0.05, 10))
+    inside: bool = setting(False, "Keeps particles in, not out.")
+
+    def _values(self) -> Values:
+        return super()._values() | {"half_size": np.divide(self.size, 2), "inside": int(self.inside)}
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-0.5, 0.5], self.size)
+
+
+class SphereCollider(Collider, kind="sphere"):
+    """A ball, centred on its position."""
+
+    radius: Positive = setting(0.5, "In metres.", span=(0.05, 10))
+    inside: bool = setting(False, "Keeps particles in, not out.")
+
+    def _values(self) -> Values:
+        return super()._values() | {"radius": self.radius, "inside": int(self.inside)}
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-self.radius, self.radius], np.ones(3))

@@ -1,0 +1,66 @@
+"""How the work is cut up on a device, and how parameters are laid out for it."""
+
+from __future__ import annotations
+
+import dataclasses
+import struct
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clarion.particles._piece import Piece, UserCode, Values
+
+if TYPE_CHECKING:
+    from clarion import Device
+
+KERNELS = Path(__file__).parent / "kernels"
+
+
+@dataclasses.dataclass(frozen=True)
+class Tiling:
+    lanes: int  # slots that are computed together
+    group: int  # work-items for each tile
+    tile: int  # slots for each work-group
+
+    @classmethod
+    def choose(cls, device: Device, *, light: bool) -> Tiling:
+        """`light` work is bound by memory, so that a GPU too gains from 16-byte accesses."""
+        if device.kind == "cpu":  # two vectors at a time hide the latency of a light model's one long chain
+            return cls(16 if light or device.native_float_width >= 16 else 8, 1, 4096)
+        lanes, group = 4 if light else 1, min(256, device.max_group)
+        return cls(lanes, group, lanes * group)
+
+    def tiles(self, slots: int) -> int:
+        return -(-slots // self.tile)
+
+
+def declare(name: str, values: Values) -> str:
+    """The C struct that `pack` fills. Every field is made of four-byte words, so there is no padding."""
+    fields = [
+        f"{'uint' if isinstance(value, int) else 'float'} {key}" + (f"[{np.size(value)}];" if np.ndim(value) else ";")
+        for key, value in (values or {"unused": 0}).items()
+    ]
+    return f"typedef struct {{ {' '.join(fields)} }} {name};"
+
+
+def pack(values: Values) -> bytes:
+    return b"".join(map(_pack_value, values.values())) or bytes(4)
+
+
+def _pack_value(value: Any) -> bytes:
+    if isinstance(value, int):
+        return struct.pack("I", value)
+    if isinstance(value, float) and abs(value) < 1e38:
+        return struct.pack("f", value)
+    with np.errstate(over="ignore"):
+        return np.asarray(value, "f4").tobytes()
+
+
+def packed(piece: Piece) -> bytes:
+    """A record's values, packed again only after a change."""
+    revision, data = piece.__dict__.get("_packed", (None, b""))
+    if revision != piece._revision or isinstance(piece, UserCode):
+        data = pack(piece._values())
+        piece.__dict__["_packed"] = (piece._revision, data)
+    return data

@@ -1,0 +1,85 @@
+"""The link between a record and its share of the fused kernel."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+
+from clarion.errors import FileError
+from clarion.types._records import Convert, Record, Setting, Vector, instance_of, setting
+
+Values = dict[str, Any]
+
+
+class Piece(Record):
+    """A record whose values reach the kernel as the fields of a C struct named after its kind."""
+
+    def _values(self) -> Values:
+        """Each field's value: a float, an unsigned int, or an array of floats."""
+        return {}
+
+
+def unit(vector: Vector) -> Vector:
+    return tuple(np.divide(vector, np.linalg.norm(vector)))
+
+
+def _as_direction(value: Any) -> Vector:
+    vector: Vector = Setting("", Vector, None).check(value)
+    if not np.linalg.norm(vector):
+        raise ValueError("expected a direction that is not zero")
+    return vector
+
+
+Direction = Annotated[Vector, Convert(_as_direction)]
+
+
+def _as_parameters(value: Any) -> dict[str, float | Vector]:
+    parameters: dict[str, float | Vector] = Setting("", dict[str, float | Vector], None).check(value)
+    for name in parameters:
+        if not re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII) or name in ("p", "v", "t", "age"):
+            raise ValueError("expected names that are C identifiers, other than p, v, t and age")
+    return parameters
+
+
+class UserCode(Piece):
+    """A piece whose function body the user writes."""
+
+    source: Annotated[str | Path, instance_of(str, Path)] = setting(
+        doc="OpenCL C that gives a float3: an expression, or statements that end in `return`. A Path is a file.",
+        kw_only=False,
+        live=False,
+    )
+    parameters: Annotated[dict[str, float | Vector], Convert(_as_parameters)] = setting(
+        {}, "Numbers and vectors that the source reads by name. Changing their values never recompiles.", kw_only=False
+    )
+
+    def __post_init__(self) -> None:
+        self._checked_parameters: dict[str, float | Vector] = {}
+
+    def _values(self) -> Values:
+        if list(self.parameters.items()) != list(self._checked_parameters.items()):  # edited in place, so unchecked
+            self.parameters.update(dataclasses.replace(self).parameters)  # type: ignore[type-var]
+            self._checked_parameters = dict(self.parameters)
+        return {f"user_{name}": value for name, value in self.parameters.items()}
+
+    def _function(self, name: str, struct: str, inputs: str) -> str:
+        """The source as a C function, with errors reported at the user's own lines."""
+        text, origin = self.source, type(self).__name__ + " source"
+        if isinstance(text, Path):
+            try:
+                text, origin = text.read_text("utf-8-sig"), text.as_posix().replace('"', "'").replace("\n", " ")
+            except (OSError, UnicodeError) as error:
+                raise FileError(f"{origin}: cannot read {text}: {error}") from None
+        is_expression = not re.search(r"\breturn\b", re.sub(r"//.*|/\*[\s\S]*?\*/", "", text))
+        named = [
+            f"const float {key} = self_->user_{key};"
+            if np.ndim(value) == 0
+            else f"const float3 {key} = vload3(0, self_->user_{key});"
+            for key, value in self.parameters.items()
+        ]
+        opening = [f"INLINE float3 {name}(constant {struct} *self_, {inputs}) {{", *named, "return" * is_expression]
+        return "\n".join([*opening, f'#line 1 "{origin}"', text, "; }"])

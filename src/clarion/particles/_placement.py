@@ -1,0 +1,182 @@
+"""Where an emitter or a collider is, and how it gets there during a step."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.particles._piece import Piece, Values
+from clarion.types._records import Convert, Setting, Vector, setting
+
+Matrix = NDArray[np.float64]
+_CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
+
+
+def as_triple(value: Any) -> Vector:
+    """Three numbers, from one or three."""
+    triple: Vector = Setting("", Vector, None).check([value] * 3 if np.ndim(value) == 0 else value)
+    return triple
+
+
+def _as_scale(value: Any) -> Vector:
+    triple = as_triple(value)
+    if min(map(abs, triple)) < 1e-12:
+        raise ValueError("expected a scale that is not zero")
+    return triple
+
+
+class Placed(Piece):
+    """Something with a place in the world. After a change, it sweeps to its new place over the next step."""
+
+    position: Vector = setting((0.0, 0.0, 0.0), "Where it is, in metres.", span=(-10, 10))
+    rotation: Vector = setting((0.0, 0.0, 0.0), "Degrees about the fixed X, then Y, then Z axes.", span=(-180, 180))
+    scale: Annotated[Vector | float, Convert(_as_scale)] = setting(1.0, "One factor, or one an axis.", span=(0.1, 10))
+
+    _matrix = None  # type: Matrix | None
+    _teleports = 0
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in ("rotation", "scale"):
+            self._matrix = None
+        elif name == "position" and self._matrix is not None:
+            self._matrix = _assemble(self._matrix[:3, :3], self.position)  # keeps any shear
+
+    @property
+    def transform(self) -> Matrix:
+        """The 4x4 matrix from its own space to the world, with the translation in the last column."""
+        if self._matrix is None:
+            self._matrix = _assemble(_rotation(self.rotation) * self.scale, self.position)
+        return self._matrix
+
+    @transform.setter
+    def transform(self, value: ArrayLike) -> None:
+        matrix = self._checked_matrix(value)
+        turn, stretch = _polar(matrix[:3, :3])
+        self.position, self.rotation, self.scale = tuple(matrix[:3, 3]), _angles(turn), tuple(np.diag(stretch))
+        self._matrix = _assemble(matrix[:3, :3], matrix[:3, 3])
+
+    def teleport(self, transform: ArrayLike | None = None) -> None:
+        """Jumps to `transform`, or to the place last set, without sweeping through the space between."""
+        if transform is not None:
+            self.transform = transform
+        self._teleports += 1
+
+    def _checked_matrix(self, value: ArrayLike) -> Matrix:
+        prefix = f"{type(self).__name__}.transform: expected"
+        try:
+            matrix = np.array(value, dtype="f8")
+        except (TypeError, ValueError):
+            raise ArgumentError(f"{prefix} a 4x4 matrix, got {type(value).__name__}") from None
+        if matrix.shape != (4, 4) or not np.isfinite(matrix).all():
+            raise ArgumentError(f"{prefix} a 4x4 matrix of finite numbers, got shape {matrix.shape}")
+        if not np.allclose(matrix[3], (0, 0, 0, 1), atol=1e-5):
+            raise ArgumentError(f"{prefix} 0, 0, 0, 1 as the last row; is the matrix transposed?")
+        if np.linalg.matrix_rank(matrix[:3, :3]) < 3:
+            raise ArgumentError(f"{prefix} a matrix that can be inverted, got one that flattens space")
+        return matrix
+
+    def _motion(self, start: Matrix, end: Matrix) -> Values:
+        """The first three rows of its transforms at a step's two ends."""
+        return {"frames": np.stack([start[:3], end[:3]])}
+
+    def _extent(self) -> NDArray[Any] | None:
+        """The low and high corners of its shape in its own space; None if it is endless."""
+        raise NotImplementedError
+
+    def _world_corners(self) -> NDArray[np.float64]:
+        extent = self._extent()
+        if extent is None:
+            return np.empty((0, 3))
+        corners: NDArray[np.float64] = extent[_CORNERS, [0, 1, 2]] @ self.transform[:3, :3].T + self.transform[:3, 3]
+        return corners
+
+
+class Sweep:
+    """One system's memory of where a placed record was when its last step ended."""
+
+    def __init__(self, record: Placed) -> None:
+        self._record = record
+        self._teleports = record._teleports
+        self.start = self.end = record.transform
+        self._path: Callable[[float], Matrix] | None = None
+
+    def begin(self) -> None:
+        """Plans the way to the record's present place."""
+        target = self._record.transform
+        if self._teleports != self._record._teleports or (target is not self.end and (target == self.end).all()):
+            self._teleports, self.end = self._record._teleports, target
+        self._path = None if target is self.end else _path(self.end, target)
+
+    def move(self, fraction: float) -> None:
+        """Makes `start` and `end` those of the step that ends at this fraction of the way."""
+        self.start = self.end
+        if self._path:
+            self.end = self._path(fraction)
+
+
+def _path(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
+    """Turns at a steady rate about one axis, where blending the matrices would shrink the object."""
+
+    def at(fraction: float) -> Matrix:
+        if fraction >= 1:
+            return last
+        (turn, stretch), (last_turn, last_stretch) = _polar(first[:3, :3]), _polar(last[:3, :3])
+        if stretch[0, 0] * last_stretch[0, 0] < 0:  # no motion leads to a mirror image
+            stretch = last_stretch
+        linear = _power(last_turn @ turn.T, fraction) @ turn @ (stretch + (last_stretch - stretch) * fraction)
+        return _assemble(linear, first[:3, 3] + (last[:3, 3] - first[:3, 3]) * fraction)
+
+    return at
+
+
+def _assemble(linear: ArrayLike, translation: ArrayLike) -> Matrix:
+    matrix = np.eye(4)
+    matrix[:3, :3], matrix[:3, 3] = linear, translation
+    matrix.flags.writeable = False  # an edit in place would go unnoticed
+    return matrix
+
+
+def _polar(linear: Matrix) -> tuple[Matrix, Matrix]:
+    """A rotation and the stretch before it. A mirror is taken as a negative stretch of X."""
+    left, _, right = np.linalg.svd(linear)
+    turn = left @ right
+    turn[:, 0] *= np.sign(np.linalg.det(turn))
+    return turn, turn.T @ linear
+
+
+def _about(axis: Matrix, angle: float) -> Matrix:
+    cross = np.cross(np.eye(3), axis)
+    turn: Matrix = np.eye(3) + np.sin(angle) * cross + (1 - np.cos(angle)) * cross @ cross
+    return turn
+
+
+def _power(turn: Matrix, fraction: float) -> Matrix:
+    axis = np.linalg.svd(turn - np.eye(3))[2][-1]
+    twice_sine = axis @ (turn[2, 1] - turn[1, 2], turn[0, 2] - turn[2, 0], turn[1, 0] - turn[0, 1])
+    return _about(axis, fraction * np.arctan2(twice_sine, np.trace(turn) - 1))
+
+
+def _rotation(degrees: Vector) -> Matrix:
+    radians = np.radians(degrees)
+    (cx, cy, cz), (sx, sy, sz) = np.cos(radians).tolist(), np.sin(radians).tolist()
+    return np.array(
+        [
+            [cy * cz, sx * sy * cz - cx * sz, cx * sy * cz + sx * sz],
+            [cy * sz, sx * sy * sz + cx * cz, cx * sy * sz - sx * cz],
+            [-sy, sx * cy, cx * cy],
+        ]
+    )
+
+
+def _angles(turn: Matrix) -> Vector:
+    cosine = np.hypot(turn[0, 0], turn[1, 0])
+    if cosine > 1e-9:
+        x, z = np.arctan2(turn[2, 1], turn[2, 2]), np.arctan2(turn[1, 0], turn[0, 0])
+    else:  # gimbal lock: X and Z turn about the same axis
+        x, z = np.arctan2(-turn[1, 2], turn[1, 1]), 0.0
+    return tuple(np.degrees([x, np.arctan2(-turn[2, 0], cosine), z]))

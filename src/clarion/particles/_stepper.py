@@ -1,0 +1,220 @@
+"""Launches the fused kernel: turns the records of the moment into its parameters."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Hashable, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from clarion.particles import _fusion
+from clarion.particles._appearance import Appearance
+from clarion.particles._colliders import Collider
+from clarion.particles._emitters import Emitter, PointEmitter
+from clarion.particles._layout import Tiling, pack, packed
+from clarion.particles._piece import Piece, Values
+from clarion.particles._placement import Placed, Sweep
+from clarion.particles._schedule import Clock, Due, Schedule
+from clarion.particles._storage import WHITE, Storage
+from clarion.particles._visitor import Visitor
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context, Kernel
+    from clarion.particles._models import Model
+
+_MOST_BIRTHS = 2**31  # in a step, which is also the largest capacity
+_PARAMETER_BYTES = 65536  # the constant memory that every device has
+_KEPT_KERNELS = 32
+
+
+class Setup(NamedTuple):
+    """A system's records, checked."""
+
+    model: Model
+    emitters: Sequence[Emitter]
+    forces: Sequence[Piece]
+    colliders: Sequence[Collider]
+    appearance: Appearance
+
+
+class Kernels:
+    """The programs that a system has needed; they outlast a reset."""
+
+    def __init__(self, ctx: Context, tiling: Tiling) -> None:
+        self._context, self._tiling = ctx, tiling
+        self._built: dict[Hashable, Kernel] = {}
+
+    def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool) -> Kernel:
+        has_tables = any(emitter._table() is not None for emitter in setup.emitters)
+        recipe = _fusion.Recipe(setup.model, setup.forces, setup.colliders, has_tables)
+        key = recipe.key(), steps, visitor and (visitor.source, *visitor.defines.items())
+        if key not in self._built:
+            if len(self._built) == _KEPT_KERNELS:
+                del self._built[next(iter(self._built))]
+            example = PointEmitter()
+            common = {
+                "Tick": _tick(),
+                "Clock": Clock().values() | {"born": 0},
+                "Appearance": setup.appearance._values(),
+                "Emitter": example._values()
+                | example._motion(example.transform, example.transform)
+                | _emitter_tick(Due()),
+            }
+            if not steps:  # these come last in the parameters, and a visit needs neither
+                recipe = recipe._replace(forces=(), colliders=())
+            self._built[key] = _fusion.build(self._context, self._tiling, recipe, common, visitor, steps=steps)
+        return self._built[key]
+
+
+def _tick(
+    dt: float = 0.0,
+    time: float = 0.0,
+    seed: int = 0,
+    births: int = 0,
+    pool_end: int = 0,
+    filling: bool = False,
+    lifetime: float = math.inf,
+    color: int = WHITE,
+) -> Values:
+    step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
+    rgba = [channel / 255 for channel in color.to_bytes(4, "little")]
+    return step | {"pool_end": pool_end, "lifetime": lifetime, "color": rgba}
+
+
+def _emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:
+    return due._asdict() | {"pool": pool, "pool_end": pool_end, "table_start": table_start, "table_rows": table_rows}
+
+
+class Stepper:
+    """One run of a system, from time zero."""
+
+    def __init__(self, storage: Storage, kernels: Kernels, setup: Setup, seed: int) -> None:
+        self.storage, self._kernels, self._seed = storage, kernels, seed
+        self.pools = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool]
+        self.time = 0.0
+        self.started = False
+        self.dropped_on_host = 0
+        self._sweeps: dict[Placed, Sweep] = {}
+        self._frames: dict[Placed, tuple[object, object, bytes]] = {}
+        self._schedules: dict[Emitter, Schedule] = {}
+        self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
+        self._written = b""
+        self._tables: list[Any] = []
+        self._table_buffer: Buffer | None = None
+        self.plan(setup)
+        self._prepare_storage(setup)
+
+    def plan(self, setup: Setup) -> None:
+        """Notes where everything is to be at the end of the coming steps."""
+        placed = [*setup.emitters, *setup.colliders]
+        if placed != list(self._sweeps):
+            self._sweeps = {record: self._sweeps.get(record) or Sweep(record) for record in placed}
+            self._schedules = {record: self._schedules.get(record) or Schedule(record) for record in setup.emitters}
+            self._frames = {}
+        for sweep in self._sweeps.values():
+            sweep.begin()
+
+    def start(self, setup: Setup) -> None:
+        """Fills the pools. It waits for the first use, so that emitters can still be put in place before then."""
+        if self.started:
+            return
+        for emitter in setup.emitters:
+            self._sweeps.pop(emitter, None)
+        self.plan(setup)
+        self._prepare_storage(setup)
+        if self.storage.clocked:
+            self.storage.clock = Clock(setup.emitters[0].pool, setup.emitters[0].lifetime)
+        self.started = True
+        if self.pools:
+            self._launch(setup, None, 0.0, [Due()] * len(setup.emitters), self.storage.clock.size, filling=True)
+
+    def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None) -> None:
+        """One step, which ends at this fraction of the planned motion."""
+        self._kernels.get(setup, visitor, steps=True)  # a failed build must leave the run as it was
+        self._prepare_storage(setup)
+        for sweep in self._sweeps.values():
+            sweep.move(fraction)
+        dues, room = [], _MOST_BIRTHS
+        for emitter in setup.emitters:
+            due = self._schedules[emitter].take(self.time, dt)
+            if due.births > room:
+                self.dropped_on_host += due.births - room
+                due = due._replace(births=room, burst=min(due.burst, room))
+            room -= due.births
+            dues.append(due)
+        self.time += dt
+        self._launch(setup, visitor, dt, dues, self.storage.clock.advance(dt))
+
+    def visit(self, setup: Setup, visitor: Visitor, items: int | None = None) -> None:
+        """Runs the visitor over every tile in use, or over `items` work-items if it samples."""
+        kernel = self._kernels.get(setup, visitor, steps=False)
+        self._write(self._head(setup, 0.0, 0, 0, filling=False))
+        self._run(kernel, visitor, items)
+
+    def _prepare_storage(self, setup: Setup) -> None:
+        storage = self.storage
+        if storage.clocked and not self._suits_clock(setup):
+            storage.store_ages()
+        for emitter in setup.emitters:
+            storage.expect("lifetime", None if emitter.lifetime_spread else emitter.lifetime)
+            storage.expect("color", emitter._shared_color())
+
+    def _suits_clock(self, setup: Setup) -> bool:
+        if len(setup.emitters) != 1 or any(collider.kill for collider in setup.colliders):
+            return False
+        pool = setup.emitters[0]
+        if pool.rate or pool.burst or pool._requested or pool.lifetime_spread or not (pool.enabled and pool.pool):
+            return False
+        return not self.started or pool.lifetime == self.storage.clock.lifetime
+
+    def _launch(
+        self, setup: Setup, visitor: Visitor | None, dt: float, dues: list[Due], reborn: int, *, filling: bool = False
+    ) -> None:
+        births = sum(due.births for due in dues)
+        parts = [self._head(setup, dt, births, reborn, filling=filling), *map(packed, setup.forces)]
+        for collider in setup.colliders:
+            parts += packed(collider), self._motion(collider)
+        tables, pool_end, table_start = [], 0, 0
+        for emitter, due in zip(setup.emitters, dues, strict=True):
+            table = emitter._table()
+            pool_end += emitter.pool
+            extra = _emitter_tick(due, emitter.pool, pool_end, table_start, 0 if table is None else len(table))
+            parts += packed(emitter), self._motion(emitter), pack(extra)
+            if table is not None:
+                tables.append(table)
+                table_start += table.size
+        if list(map(id, tables)) != list(map(id, self._tables)):
+            words = np.concatenate([table.ravel() for table in tables]) if tables else None
+            self._tables, self._table_buffer = tables, None if words is None else self.storage.context.buffer(words)
+        self._write(b"".join(parts))
+        if births:
+            self.storage.allot(births)
+        self._run(self._kernels.get(setup, visitor, steps=True), visitor)
+
+    def _head(self, setup: Setup, dt: float, births: int, reborn: int, *, filling: bool) -> bytes:
+        storage = self.storage
+        shared = {name: value for name, value in storage.shared.items() if value is not None}
+        tick = _tick(dt, self.time, self._seed, births, storage.pool_end, filling, **shared)
+        clock = storage.clock.values() | {"born": reborn}
+        return pack(tick) + pack(clock) + packed(setup.appearance) + packed(setup.model)
+
+    def _motion(self, record: Placed) -> bytes:
+        sweep = self._sweeps[record]
+        start, end, data = self._frames.get(record, (None, None, b""))
+        if start is not sweep.start or end is not sweep.end:
+            data = pack(record._motion(sweep.start, sweep.end))
+            self._frames[record] = sweep.start, sweep.end, data
+        return data
+
+    def _write(self, parameters: bytes) -> None:
+        if parameters != self._written:
+            self._parameters.write_async(np.frombuffer(parameters, "u1"))
+            self._written = parameters
+
+    def _run(self, kernel: Kernel, visitor: Visitor | None, items: int | None = None) -> None:
+        storage = self.storage
+        group = storage.tiling.group
+        launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else kernel.over(items)
+        books = self._parameters, self._table_buffer, storage.vacant, storage.allotted
+        launch(*storage.arrays.values(), *books, **(visitor.arguments if visitor else {}))

@@ -1,0 +1,125 @@
+"""A system's arrays on the device, each kept only while something needs it."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import DeviceError
+from clarion.particles._layout import KERNELS, Tiling
+from clarion.particles._schedule import Clock
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context
+
+WHITE = 0xFFFFFFFF
+_NO_GENERATION = 0xFFFFFFFF  # one before the first
+_TYPES = dict.fromkeys(("x", "y", "z", "vx", "vy", "vz", "age"), "f4") | {
+    "generation": "u4",
+    "lifetime": "f4",
+    "color": "u4",
+}
+
+
+class Storage:
+    """The arrays of storage.cl, and the books of free slots."""
+
+    def __init__(self, ctx: Context, capacity: int, tiling: Tiling, *, inertia: bool, pool_end: int) -> None:
+        self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
+        self.tiles = max(tiling.tiles(capacity), 1)
+        self.arrays: dict[str, Buffer | None] = dict.fromkeys(_TYPES)
+        self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # the one value of an array not stored
+        self.clock = Clock()
+        self.reach = pool_end  # no slot from here on has ever been used
+        for name in ("x", "y", "z", "vx", "vy", "vz")[: 6 if inertia else 3]:
+            self._allocate(name, 0)
+
+        edges = np.arange(self.tiles + 1) * tiling.tile
+        self.vacant = ctx.buffer(np.diff(edges.clip(pool_end, capacity)).astype("u4"))
+        self.allotted = ctx.zeros(self.tiles + 1, "u4")
+        self._dropped = ctx.zeros(1, "u8")
+        self._group = 1 if tiling.group == 1 else min(256, ctx.device.max_group)
+        self._kernels = ctx.program(KERNELS / "slots.cl", defines={"TILE": f"{tiling.tile}u", "GROUP": self._group})
+
+    @property
+    def clocked(self) -> bool:
+        return self.arrays["age"] is None
+
+    @property
+    def tiles_in_use(self) -> int:
+        return self.tiling.tiles(self.reach)
+
+    @property
+    def nbytes(self) -> int:
+        buffers = [*self.arrays.values(), self.vacant, self.allotted]
+        return sum(buffer.nbytes for buffer in buffers if buffer is not None)
+
+    def _allocate(self, name: str, value: float) -> None:
+        slots, device = self.tiles * self.tiling.tile, self.context.device
+        needed = 4 * slots * (1 + sum(buffer is not None for buffer in self.arrays.values()))
+        refusal = f"capacity: {self.capacity:,} particles do not fit on {device.name}"
+        if needed > device.memory:
+            raise DeviceError(f"{refusal}, which has {device.memory / 2**30:.1f} GiB")
+        try:
+            buffer = self.context.empty(slots, _TYPES[name])
+            buffer.fill(value)
+        except DeviceError as error:
+            raise DeviceError(f"{refusal}: {error}") from None
+        self.arrays[name] = buffer
+
+    def store_ages(self) -> None:
+        """Leaves the clock, for good."""
+        if self.clocked:
+            self._allocate("generation", _NO_GENERATION)
+            self._allocate("age", -math.inf)
+            arrays = self.arrays
+            self._kernels.unwind_clock[self.clock.size](arrays["age"], arrays["generation"], **self.clock.values())
+
+    def expect(self, name: str, value: float | None) -> None:
+        """Gets ready for births with this lifetime or colour, or with varied ones if it is None."""
+        if self.arrays[name] is not None:
+            return
+        shared = self.shared[name]
+        if value is not None and shared in (None, value):
+            self.shared[name] = value
+        else:
+            self._allocate(name, shared or 0)
+
+    def allot(self, births: int) -> None:
+        self.reach = min(self.reach + births, self.capacity)
+        launch = self._kernels["allot"].over(self._group, group=self._group)
+        launch(self.vacant, self.allotted, self.tiles_in_use, births, self._dropped)
+
+    def insert(self, count: int, **columns: NDArray[Any] | None) -> NDArray[np.uint64]:
+        """Adds the rows that find room, and returns their ids."""
+        ids = self.context.empty(min(count, self.capacity) or 1, "u8")
+        ids.fill(2**64 - 1)
+        sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in columns.items()}
+        self.allot(count)
+        launch = self._kernels.insert[self.tiles_in_use]
+        launch(**self.arrays, **sources, allotted=self.allotted, pool_end=self.pool_end, ids=ids)
+        given: NDArray[np.uint64] = ids.read()
+        return given[given != np.uint64(2**64 - 1)]
+
+    def remove(self, ids: NDArray[np.uint64]) -> int:
+        ids = np.unique(ids[ids & np.uint64(0xFFFFFFFF) < self.reach])
+        if not len(ids):
+            return 0
+        self.store_ages()
+        removed, arrays = self.context.zeros(1, "u4"), self.arrays
+        launch = self._kernels.remove_ids[len(ids)]
+        launch(self.context.buffer(ids), arrays["age"], arrays["generation"], self.vacant, self.pool_end, removed)
+        return int(removed.read()[0])
+
+    def count(self) -> int:
+        if self.clocked:
+            return self.clock.size
+        in_pools = self.context.zeros(1, "u4")
+        self._kernels.count_live[self.tiling.tiles(self.pool_end)](self.arrays["age"], self.pool_end, in_pools)
+        return int(in_pools.read()[0]) + self.capacity - self.pool_end - int(self.vacant.read().sum(dtype="i8"))
+
+    def dropped(self) -> int:
+        return int(self._dropped.read()[0])

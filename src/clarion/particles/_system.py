@@ -1,0 +1,224 @@
+"""A particle system."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.particles import _adding, _reading
+from clarion.particles._appearance import Appearance
+from clarion.particles._colliders import Collider
+from clarion.particles._emitters import Emitter, HoseEmitter
+from clarion.particles._forces import Force
+from clarion.particles._layout import Tiling
+from clarion.particles._models import Ballistic, Model
+from clarion.particles._stepper import Kernels, Setup, Stepper
+from clarion.particles._storage import Storage
+from clarion.particles._visitor import Visitor
+from clarion.types._records import Count, NonNegative, checked
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context, Event
+
+_LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
+_MOST_SUBSTEPS = 1_000_000
+
+
+class System:
+    """Up to `capacity` particles on a device. Its lists of records, and their settings, may change between steps."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        capacity: int,
+        *,
+        seed: int = 0,
+        model: Model | None = None,
+        emitters: Iterable[Emitter] = (),
+        forces: Iterable[Force] = (),
+        colliders: Iterable[Collider] = (),
+        appearance: Appearance | None = None,
+    ) -> None:
+        self._context = ctx
+        self._capacity: int = checked("capacity", Count, capacity)
+        seed = checked("seed", Annotated[int, Meta(ge=0)], seed)
+        self._seed = seed
+        self._model = Ballistic() if model is None else model
+        self.emitters, self.forces = _listed("emitters", emitters), _listed("forces", forces)
+        self.colliders = _listed("colliders", colliders)
+        self.appearance = Appearance() if appearance is None else appearance
+
+        setup = self._setup()
+        light = not (self._model._has_inertia or self.colliders)
+        self._tiling = Tiling.choose(ctx.device, light=light)
+        self._kernels = Kernels(ctx, self._tiling)
+        self._sampler = _reading.Sampler()
+        self._begin(setup)
+        self._kernels.get(setup, None, steps=True)  # so that a fault in the user's source shows here
+
+    def __repr__(self) -> str:
+        return f"<System of {type(self._model).__name__}, capacity {self._capacity:,}, at {self.time:g} s>"
+
+    @property
+    def context(self) -> Context:
+        return self._context
+
+    @property
+    def capacity(self) -> int:
+        return self._capacity
+
+    @property
+    def seed(self) -> int:
+        return self._seed
+
+    @property
+    def model(self) -> Model:
+        return self._model
+
+    @property
+    def time(self) -> float:
+        """Simulated seconds since the start."""
+        return self._stepper.time
+
+    @property
+    def count(self) -> int:
+        """How many particles are alive. It waits for the device."""
+        self._ready()
+        return self._stepper.storage.count()
+
+    @property
+    def dropped(self) -> int:
+        """How many births have found the system full. It waits for the device."""
+        return self._stepper.storage.dropped() + self._stepper.dropped_on_host
+
+    @property
+    def nbytes(self) -> int:
+        """The device memory that the particles take now."""
+        return self._stepper.storage.nbytes
+
+    @property
+    def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
+        """The low and high corners of a box around the emitters and the finite colliders, if there are any."""
+        corners = np.concatenate([np.empty((0, 3)), *(r._world_corners() for r in (*self.emitters, *self.colliders))])
+        return (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
+
+    def step(self, dt: float, *, then: Visitor | None = None) -> None:
+        """Takes exactly one step of `dt` seconds. `then` visits each particle in the same pass over memory."""
+        self._take_steps(checked("step: dt", NonNegative, dt), 1, then)
+
+    def advance(self, seconds: float, *, then: Visitor | None = None) -> None:
+        """Moves on by `seconds`, in equal steps no longer than the model's `max_step`. `then` joins the last."""
+        seconds = checked("advance: seconds", NonNegative, seconds)
+        steps = seconds / self._model.max_step
+        if steps > _MOST_SUBSTEPS:
+            raise ArgumentError(f"advance: {seconds:g} s needs {steps:.3g} steps; the limit is {_MOST_SUBSTEPS:,}")
+        self._take_steps(seconds, max(math.ceil(steps - 1e-6), 1), then)
+
+    def visit(self, visitor: Visitor) -> None:
+        """Calls the visitor for each live particle."""
+        self._stepper.visit(self._ready(), visitor)
+
+    def add(
+        self,
+        position: ArrayLike,
+        velocity: ArrayLike | None = None,
+        *,
+        lifetime: ArrayLike = math.inf,
+        color: ArrayLike | str = (1, 1, 1, 1),
+    ) -> NDArray[np.uint64]:
+        """Adds a particle for each row of `position`, and returns the ids of those that found room.
+
+        The other arguments have one value, or one for each particle.
+        """
+        self._ready()
+        return _adding.add(self._stepper.storage, position, velocity, lifetime, color)
+
+    def remove(self, ids: ArrayLike) -> int:
+        """Removes particles by id, and returns how many of them were still alive."""
+        self._ready()
+        return self._stepper.storage.remove(_adding.as_ids(ids))
+
+    def read(self) -> _reading.State:
+        """Waits, and copies the live particles to the host."""
+        return _reading.read(self._stepper, self._ready())
+
+    def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
+        """Fills float4 buffers (and a float one for sizes) with an entry for each slot.
+
+        A live particle's position has w = 1. A free slot is all zeros, so it is transparent.
+        """
+        _reading.write_vertices(self._stepper, self._ready(), positions=positions, colors=colors, sizes=sizes)
+
+    def sample(self, count: int) -> Event:
+        """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
+        count = checked("sample: count", Annotated[int, Meta(ge=1)], count)
+        return self._sampler.take(self._stepper, self._ready(), count)
+
+    def reset(self) -> None:
+        """Goes back to time zero with the present settings, and with full hoses."""
+        setup = self._setup()
+        for emitter in setup.emitters:
+            if isinstance(emitter, HoseEmitter):
+                emitter.refill()
+        self._begin(setup)
+
+    def _begin(self, setup: Setup) -> None:
+        pooled = sum(emitter.pool for emitter in setup.emitters)
+        if pooled > self._capacity:
+            raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
+        self.__dict__.pop("_stepper", None)  # frees the last run's memory first
+        inertia = self._model._has_inertia
+        storage = Storage(self._context, self._capacity, self._tiling, inertia=inertia, pool_end=pooled)
+        folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
+        self._stepper = Stepper(storage, self._kernels, setup, folded_seed)
+
+    def _take_steps(self, seconds: float, steps: int, then: Visitor | None) -> None:
+        setup = self._ready()
+        if not seconds:
+            if then is not None:
+                self._stepper.visit(setup, then)
+            return
+        self._stepper.plan(setup)
+        for step in range(1, steps + 1):
+            self._stepper.step(setup, seconds / steps, step / steps, then if step == steps else None)
+
+    def _ready(self) -> Setup:
+        setup = self._setup()
+        if [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._stepper.pools:
+            if self._stepper.started:
+                raise ArgumentError("pool: a running system's pools are fixed; call reset() after changing one")
+            self._begin(setup)
+        self._stepper.start(setup)
+        return setup
+
+    def _setup(self) -> Setup:
+        _require("model", self._model, Model)
+        _require("appearance", self.appearance, Appearance)
+        for name, (family, limit) in _LIMITS.items():
+            records = getattr(self, name)
+            if len(records) > limit:
+                raise ArgumentError(f"{name}: a system takes up to {limit}, got {len(records):,}")
+            for record in records:
+                _require(name, record, family)
+        if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
+            raise ArgumentError("emitters, colliders: the same one is listed twice")
+        if self.forces and not self._model._has_inertia:
+            raise ArgumentError(f"forces: {type(self._model).__name__} sets the velocity itself, so no force can act")
+        return Setup(self._model, self.emitters, self.forces, self.colliders, self.appearance)
+
+
+def _listed(name: str, records: Iterable[Any]) -> list[Any]:
+    if not isinstance(records, Iterable):
+        raise ArgumentError(f"{name}: expected a list, got {type(records).__name__}")
+    return list(records)
+
+
+def _require(name: str, record: object, family: type) -> None:
+    if not isinstance(record, family) or (type(record) is family and family is not Appearance):
+        raise ArgumentError(f"{name}: expected a kind of particles.{family.__name__}, got {record!r}")

@@ -1,0 +1,136 @@
+"""Emitters that draw their birthplaces from a table: meshes and pictures."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError, FileError
+from clarion.geometry import Mesh
+from clarion.particles._emitters import Emitter, Shape, packed_color
+from clarion.particles._piece import Values
+from clarion.types._records import Convert, Positive, Vector, instance_of, setting
+
+LARGEST_PICTURE = 2**26  # pixels
+
+
+def _weighted_table(weights: NDArray[Any], *columns: NDArray[Any]) -> NDArray[np.uint32]:
+    """Rows of 32-bit words, each led by the running share of the weights, for a binary search."""
+    kept = weights > 0
+    totals = np.cumsum(weights[kept], dtype="f8")
+    bounds = np.floor(totals / totals[-1] * (2**32 - 1)).astype("u4")
+    return np.column_stack([bounds, *(column[kept].reshape(len(bounds), -1).view("u4") for column in columns)])
+
+
+class MeshEmitter(Emitter, kind="mesh"):
+    """A mesh. Particles start just outside it and head along its normals."""
+
+    mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
+    sample: Literal["surface", "vertices"] = setting("surface", "Evenly over its area, or at its vertices.")
+
+    _shape: ClassVar[Shape] = Shape.SURFACE
+
+    def __post_init__(self) -> None:
+        self._made_from: tuple[Mesh, str] | None = None
+        self._table()
+
+    def _values(self) -> Values:
+        return super()._values() | {"shape": int(Shape[self.sample.upper()])}
+
+    def _dimensions(self) -> Vector:
+        return float(np.abs(self._extent()).max()), 0.0, 0.0
+
+    def _extent(self) -> NDArray[Any]:
+        return np.asarray(self.mesh.bounds)
+
+    def _has_own_colors(self) -> bool:
+        return self.mesh.colors is not None
+
+    def _table(self) -> NDArray[np.uint32]:
+        if self._made_from != (self.mesh, self.sample):
+            self._rows, self._made_from = self._make_table(), (self.mesh, self.sample)
+        return self._rows
+
+    def _make_table(self) -> NDArray[np.uint32]:
+        mesh = self.mesh
+        colors = packed_color(np.ones((len(mesh.vertices), 4)) if mesh.colors is None else mesh.colors)
+        if self.sample == "vertices":
+            weights = np.zeros(len(colors))
+            weights[np.unique(mesh.vertices, axis=0, return_index=True)[1]] = 1  # STL repeats a vertex for each face
+            return _weighted_table(weights, mesh.vertices, mesh.vertex_normals.astype("f4"), colors)
+        corners = mesh.vertices[mesh.triangles]
+        normals = np.cross(*(corners[:, 1:].astype("f8") - corners[:, :1]).swapaxes(0, 1))
+        areas = np.linalg.norm(normals, axis=1)
+        if not areas.any():
+            raise ArgumentError('MeshEmitter.mesh: its triangles have no area; use sample="vertices"')
+        normals /= np.maximum(areas, 1e-300)[:, None]
+        return _weighted_table(areas, corners, normals.astype("f4"), colors[mesh.triangles])
+
+
+def _as_picture(value: Any) -> Path | NDArray[np.uint8]:
+    if isinstance(value, str | os.PathLike):
+        return Path(value)
+    pixels = np.asarray(value)
+    if pixels.dtype.kind == "f" and ((pixels >= 0) & (pixels <= 1)).all():
+        pixels = np.rint(pixels * 255).astype("u1")
+    if pixels.dtype != "u1" or not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
+        raise ValueError("expected a path, or rows of grey, RGB or RGBA pixels: bytes, or floats from 0 to 1")
+    return pixels
+
+
+def _rgba(picture: Path | NDArray[np.uint8]) -> NDArray[np.uint8]:
+    from PIL import Image, ImageOps
+
+    try:
+        with Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture) as image:
+            if image.width * image.height > LARGEST_PICTURE:
+                raise ValueError(f"it has more than {LARGEST_PICTURE:,} pixels")
+            upright = ImageOps.exif_transpose(image)
+            if upright.mode.startswith("I;16"):  # converting would clip it to white
+                upright = Image.fromarray((np.asarray(upright) >> 8).astype("u1"))
+            return np.asarray(upright.convert("RGBA"))
+    except (OSError, ValueError, Image.DecompressionBombError) as error:
+        name = picture if isinstance(picture, Path) else "the array"
+        raise FileError(f"PictureEmitter.picture: cannot read {name}: {error}") from None
+
+
+class PictureEmitter(Emitter, kind="picture"):
+    """A picture in its XY plane, top towards Y. Particles take its pixels' colours and head along its Z axis."""
+
+    picture: Annotated[Path | str | NDArray[Any], Convert(_as_picture)] = setting(
+        doc="A file or an array. Transparent pixels emit nothing.", kw_only=False
+    )
+    width: Positive = setting(1.0, "In metres.", span=(0.1, 10))
+
+    _shape: ClassVar[Shape] = Shape.PICTURE
+
+    def __post_init__(self) -> None:
+        self._made_from: object = None
+        self._table()
+
+    def _dimensions(self) -> Vector:
+        self._table()
+        rows, columns = self._pixel_counts
+        return self.width / columns, float(columns), float(rows)
+
+    def _extent(self) -> NDArray[Any]:
+        pitch, columns, rows = self._dimensions()
+        return np.outer([-0.5, 0.5], [columns * pitch, rows * pitch, 0])
+
+    def _has_own_colors(self) -> bool:
+        return True
+
+    def _table(self) -> NDArray[np.uint32]:
+        if self._made_from is not self.picture:
+            pixels = _rgba(_as_picture(self.picture))
+            opacity = pixels[..., 3].ravel()
+            if not opacity.any():
+                raise ArgumentError("PictureEmitter.picture: every pixel is transparent")
+            opaque_colors = pixels.view("<u4").ravel() | np.uint32(0xFF000000)  # opacity already thins the births
+            self._rows = _weighted_table(opacity, np.arange(opacity.size, dtype="u4"), opaque_colors)
+            self._pixel_counts, self._made_from = pixels.shape[:2], self.picture
+        return self._rows

@@ -1,0 +1,21 @@
+"""The hook through which other code runs on each particle."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+
+@dataclasses.dataclass(eq=False)
+class Visitor:
+    """OpenCL C that is called for each live particle, by `System.visit` or as the last piece of a step.
+
+    The source defines `VISIT_PARAMETERS` (a parameter list), `VISIT_ARGUMENTS` (their names) and
+    `void visit(Particle p, VISIT_PARAMETERS)`. `arguments` gives their values by name, and may change between calls.
+    """
+
+    source: str | Path
+    defines: Mapping[str, Any] = dataclasses.field(default_factory=dict)
+    arguments: dict[str, Any] = dataclasses.field(default_factory=dict)

@@ -1,0 +1,57 @@
+// The particles of LANES neighbouring slots, in registers.
+#pragma once
+#include "storage.cl"
+
+typedef struct {
+    uint first;  // the slot of lane 0
+    mask alive;
+    Vec position, velocity;
+    lane age, lifetime;
+} Batch;
+
+// In a clocked pool, the slot before the cursor is the youngest and the slot at the cursor the oldest.
+INLINE ulane births_since(constant Clock *clock, ulane slot) {
+    return clock->cursor - 1 - slot + (slot < clock->cursor ? (ulane)0 : (ulane)clock->size);
+}
+
+INLINE ulane generations(const Storage *storage, constant Clock *clock, uint first) {
+    if (storage->age) return LANES_AT(ulane, storage->generation, first);
+    return clock->lap + (slots_from(first) < clock->cursor ? (ulane)1 : (ulane)0);
+}
+
+// The batch `elapsed` seconds older than it is stored. False, with the rest unread, if all of it is dead.
+INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters *params, uint first, float elapsed) {
+    batch->first = first;
+    if (storage->age) {
+        batch->age = LANES_AT(lane, storage->age, first) + elapsed;
+        batch->alive = batch->age >= 0.0f;
+        if (!ANY(batch->alive)) return false;
+    } else {
+        constant Clock *clock = &params->clock;
+        if (first >= clock->size) return false;
+        lane births = to_lane(WIDE(as_int)(births_since(clock, slots_from(first))));
+        batch->age = births * clock->interval + clock->youngest;
+        batch->alive = slots_from(first) < clock->size;
+    }
+    batch->lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
+    batch->position = vec(LANES_AT(lane, storage->x, first), LANES_AT(lane, storage->y, first),
+                          LANES_AT(lane, storage->z, first));
+#if HAS_INERTIA
+    batch->velocity = vec(LANES_AT(lane, storage->vx, first), LANES_AT(lane, storage->vy, first),
+                          LANES_AT(lane, storage->vz, first));
+#endif
+    return true;
+}
+
+INLINE void store_batch(const Batch *batch, const Storage *storage) {
+    uint first = batch->first;
+    LANES_AT(lane, storage->x, first) = batch->position.x;
+    LANES_AT(lane, storage->y, first) = batch->position.y;
+    LANES_AT(lane, storage->z, first) = batch->position.z;
+#if HAS_INERTIA
+    LANES_AT(lane, storage->vx, first) = batch->velocity.x;
+    LANES_AT(lane, storage->vy, first) = batch->velocity.y;
+    LANES_AT(lane, storage->vz, first) = batch->velocity.z;
+#endif
+    if (storage->age) LANES_AT(lane, storage->age, first) = batch->alive ? batch->age : (lane)DEAD;
+}

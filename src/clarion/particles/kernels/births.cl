@@ -1,0 +1,67 @@
+// Decides which slots are born in a step, and writes the newborns to storage before their batch is loaded.
+#pragma once
+#include "batch.cl"
+#include "emitters.cl"
+
+INLINE constant Emitter *emitters_of(constant Parameters *params) { return (constant Emitter *)(params + 1); }
+
+// Free slots outside the pools. The step's n-th birth takes the n-th of them, so timing plays no part.
+INLINE mask vacancies(const Storage *storage, constant Parameters *params, uint first) {
+    return (LANES_AT(lane, storage->age, first) < 0.0f) & (slots_from(first) >= params->tick.pool_end);
+}
+
+// A quick test of whether a pool may respawn any of these slots.
+INLINE bool pool_is_due(const Storage *storage, constant Parameters *params, uint first) {
+    if (first >= params->tick.pool_end) return false;
+    if (!storage->age) {
+        constant Clock *clock = &params->clock;
+        uint last = first + LANES - 1, newest = min(last, clock->size - 1);
+        if (first < clock->cursor && clock->cursor <= last) return true;
+        return clock->cursor - 1 - newest + (newest < clock->cursor ? 0 : clock->size) < clock->born;
+    }
+    lane age = LANES_AT(lane, storage->age, first);
+    lane lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
+    return ANY((age < 0.0f) | (age + params->tick.dt >= lifetime));
+}
+
+// The births that a tile takes, as numbers among the step's births.
+typedef struct { uint next, end, total; } Allotment;
+
+INLINE void bear(const Storage *storage, constant Parameters *params, global const uint *tables, uint slot,
+                 Allotment *allotment) {
+    constant Tick *tick = &params->tick;
+    constant Emitter *emitter = emitters_of(params);
+    uint generation;
+    float when;  // the fraction of the step; negative for any
+    if (!storage->age) {
+        constant Clock *clock = &params->clock;
+        uint since = clock->cursor - 1 - slot + (slot < clock->cursor ? 0 : clock->size);
+        if (slot >= clock->size || since >= clock->born) return;
+        generation = clock->lap + (slot < clock->cursor);
+        when = max(1 - (since * clock->interval + clock->youngest) / tick->dt, 0.0f);
+    } else if (slot < tick->pool_end) {
+        while (slot >= emitter->pool_end) emitter++;
+        float age = storage->age[slot], lifetime = storage->lifetime ? storage->lifetime[slot] : tick->lifetime;
+        if (!emitter->enabled || (age >= 0 && age + tick->dt < lifetime)) return;
+        generation = storage->generation[slot] + 1;
+        when = age < 0 ? -1 : max((lifetime - age) / tick->dt, 0.0f);
+    } else {
+        if (allotment->next >= allotment->end || storage->age[slot] >= 0) return;
+        // If there is no room for all, those that go ahead are spread evenly over emitters and time.
+        uint birth = allotment->next++;
+        if (allotment->total < tick->births) birth = (ulong)birth * tick->births / allotment->total;
+        for (; birth >= emitter->births; emitter++) birth -= emitter->births;
+        generation = storage->generation[slot] + 1;
+        when = birth < emitter->burst ? emitter->burst_at
+                                      : emitter->first_at + (birth - emitter->burst) * emitter->birth_gap;
+    }
+
+    Dice dice = dice_for(tick->seed, slot, generation);
+    float any_time = roll(&dice);
+    when = tick->filling ? 0 : when < 0 ? any_time : min(when, 1.0f);
+    Newborn born = emit(&dice, emitter, tables, when, tick->dt);
+    // A new pool's ages are staggered, so that it respawns at a steady rate.
+    if (tick->filling && born.lifetime < INFINITY)
+        born.age = born.lifetime * min((float)(emitter->pool_end - 1 - slot) / emitter->pool, 0.999999f);
+    store_newborn(storage, slot, generation, born);
+}

@@ -1,0 +1,118 @@
+// The fused kernel: births, the model, forces, collisions, deaths and the visitor, in one pass over memory.
+// Slots are cut into tiles. A GPU gives a tile to a work-group, and a CPU to one work-item (SERIAL_TILES).
+#include "batch.cl"
+#include "births.cl"
+#if !HAS_INERTIA
+#include "flows.cl"
+#elif STEPS
+#include "forces.cl"
+#endif
+#if STEPS && HAS_COLLIDERS
+#include "collisions.cl"
+#endif
+#if VISITS
+#include "visiting.cl"
+#define AND_VISIT_PARAMETERS , VISIT_PARAMETERS
+#define AND_VISIT_ARGUMENTS , VISIT_ARGUMENTS
+#else
+#define AND_VISIT_PARAMETERS
+#define AND_VISIT_ARGUMENTS
+#endif
+
+INLINE uint count_lanes(mask m) {
+    uint count = 0;
+    EACH_LANE(k) count += UINT_OF(m, k) & 1;
+    return count;
+}
+
+#if STEPS
+// Moves a batch through the step, and returns how many slots outside the pools it frees.
+INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params) {
+    mask was_alive = batch->alive;
+    lane span = was_alive ? lesser(batch->age, params->tick.dt) : (lane)0.0f;  // a newborn flies only since its birth
+    Vec start = batch->position;
+#if HAS_INERTIA
+    Vec velocity = batch->velocity, change = velocity_change(params, batch, span);
+    batch->position = vec_step(start, vec_step(velocity, change, 0.5f), span);
+    batch->velocity = vec_add(velocity, change);
+#else
+    Vec velocity = mean_velocity(params, start, span), change = vec(0.0f, 0.0f, 0.0f);
+    batch->position = vec_step(start, velocity, span);
+#endif
+#if HAS_COLLIDERS
+    collide(batch, params, start, velocity, change, span);
+#endif
+    if (storage->age) batch->alive &= batch->age < batch->lifetime;
+    store_batch(batch, storage);
+    if (!storage->age) return 0;
+    mask freed = was_alive & !batch->alive & (slots_from(batch->first) >= params->tick.pool_end);
+    return ANY(freed) ? count_lanes(freed) : 0;
+}
+#endif
+
+INLINE uint run_batch(const Storage *storage, constant Parameters *params, global const uint *tables, uint first,
+                      Allotment *allotment AND_VISIT_PARAMETERS) {
+    Batch batch;
+    uint freed = 0;
+#if STEPS
+    if (pool_is_due(storage, params, first)
+        || (allotment->next < allotment->end && ANY(vacancies(storage, params, first)))) {
+#pragma unroll 1
+        for (uint slot = first; slot < first + LANES; slot++) bear(storage, params, tables, slot, allotment);
+    }
+    if (!load_batch(&batch, storage, params, first, params->tick.dt)) return 0;
+    freed = step_batch(&batch, storage, params);
+#else
+    if (!load_batch(&batch, storage, params, first, 0)) return 0;
+#endif
+#if VISITS
+    visit_batch(&batch, storage, params, VISIT_ARGUMENTS);
+#endif
+    return freed;
+}
+
+#if !SERIAL_TILES
+// How many of the tile's vacancies come before this work-item's. The whole group must call it.
+INLINE uint vacancies_before(mask vacant, local uint *bits) {
+    uint index = get_local_id(0) * LANES, own = 0, before = 0;
+    if (get_local_id(0) < TILE / 32) bits[get_local_id(0)] = 0;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    EACH_LANE(k) own |= (UINT_OF(vacant, k) & 1) << k;
+    if (own) atomic_or(bits + index / 32, own << index % 32);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (uint word = 0; word < index / 32; word++) before += popcount(bits[word]);
+    return before + popcount(bits[index / 32] & ((1u << index % 32) - 1));
+}
+#endif
+
+#ifdef SAMPLES
+// Visits one batch for each work-item, `sample_spacing` slots apart, and leaves the rest of memory unread.
+kernel void run(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
+                global const uint *allotted, VISIT_PARAMETERS) {
+    const Storage storage = STORAGE;
+    run_batch(&storage, params, tables, get_global_id(0) * sample_spacing, 0, VISIT_ARGUMENTS);
+}
+#else
+// `allotted` holds each tile's first birth, then the number of births that found room.
+kernel void run(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
+                global const uint *allotted AND_VISIT_PARAMETERS) {
+    const Storage storage = STORAGE;
+    uint tile = get_group_id(0), first = tile * TILE, freed = 0;
+    Allotment allotment = {0, 0, 0};
+    if (STEPS && params->tick.births) {
+        allotment.next = allotted[tile];
+        allotment.end = allotted[tile + 1];
+        allotment.total = allotted[get_num_groups(0)];
+    }
+#if SERIAL_TILES
+    for (uint end = first + TILE; first < end; first += LANES)
+        freed += run_batch(&storage, params, tables, first, &allotment AND_VISIT_ARGUMENTS);
+#else
+    local uint bits[TILE / 32];
+    first += get_local_id(0) * LANES;
+    if (allotment.next < allotment.end) allotment.next += vacancies_before(vacancies(&storage, params, first), bits);
+    freed = run_batch(&storage, params, tables, first, &allotment AND_VISIT_ARGUMENTS);
+#endif
+    if (freed) atomic_add(vacant + tile, freed);
+}
+#endif

@@ -1,0 +1,56 @@
+// Works out a batch's appearance, and hands each live particle to the visitor.
+#pragma once
+
+// Stops are summed as ramps, which needs no table look-up and so stays in lanes.
+INLINE lane ramp(lane progress, uint stops, uint stop) { return saturated(progress * (stops - 1) - (stop - 1)); }
+
+INLINE lane color_channel(ulane rgba, int channel) {
+    return to_lane(WIDE(as_int)(rgba >> (8 * channel) & 255)) * (1.0f / 255);
+}
+
+INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameters *params, VISIT_PARAMETERS) {
+    constant Appearance *look = &params->appearance;
+#if !HAS_INERTIA
+    batch->velocity = field(&params->model, batch->position, params->tick.time);
+#endif
+    lane life = 0.0f, pace = 0.0f;
+    if (!look->color_by_speed || !look->size_by_speed) life = native_divide(batch->age, batch->lifetime);
+    if (look->color_by_speed || look->size_by_speed)
+        pace = (vec_length(batch->velocity) - look->slowest) * look->per_speed;
+
+    lane size = look->size_steps[0], progress = look->size_by_speed ? pace : life;
+    for (uint stop = 1; stop < look->sizes; stop++) size += look->size_steps[stop] * ramp(progress, look->sizes, stop);
+
+    Vec rgb = vec_of(look->color_steps);
+    lane alpha = look->color_steps[3];
+    progress = look->color_by_speed ? pace : life;
+    for (uint stop = 1; stop < look->colors; stop++) {
+        lane share = ramp(progress, look->colors, stop);
+        rgb = vec_step(rgb, vec_of(look->color_steps + 4 * stop), share);
+        alpha += look->color_steps[4 * stop + 3] * share;
+    }
+    if (storage->color) {
+        ulane own = LANES_AT(ulane, storage->color, batch->first);
+        rgb = vec(rgb.x * color_channel(own, 0), rgb.y * color_channel(own, 1), rgb.z * color_channel(own, 2));
+        alpha *= color_channel(own, 3);
+    } else {
+        constant float *shared = params->tick.color;
+        rgb = vec(rgb.x * shared[0], rgb.y * shared[1], rgb.z * shared[2]);
+        alpha *= shared[3];
+    }
+
+    ulane generation = generations(storage, &params->clock, batch->first);
+    Batch shown = *batch;
+    EACH_LANE(k_) {  // these names must not hide the visitor's arguments
+        if (!UINT_OF(shown.alive, k_)) continue;
+        Particle particle_;
+        particle_.slot = batch->first + k_;
+        particle_.id = upsample(UINT_OF(generation, k_), particle_.slot);
+        particle_.position = vec_get(&shown.position, k_);
+        particle_.velocity = vec_get(&shown.velocity, k_);
+        particle_.color = (float4)(vec_get(&rgb, k_), FLOAT_OF(alpha, k_));
+        particle_.size = FLOAT_OF(size, k_);
+        particle_.age = FLOAT_OF(shown.age, k_);
+        visit(particle_, VISIT_ARGUMENTS);
+    }
+}
