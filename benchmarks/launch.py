@@ -149,10 +149,3 @@ def measure(ctx):
         compare("A launch with 25 keyword arguments", ours.wide, peer.wide, constant=len(NAMES) - 1),
         {"work": "import clarion", **imports, "peer_name": "import numpy", "unit": "ms"},
     ]
-
-
-if __name__ == "__main__":
-    context = clarion.Context()
-    print(f"{context.device.name}, driver {context.device.driver}")
-    for row in measure(context):
-        print("{work:42} {clarion:7.2f} {unit}  {peer:7.2f} {unit}  {peer_name}".format(**row))

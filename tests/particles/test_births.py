@@ -125,18 +125,18 @@ def test_ids_are_never_reused_and_removal_is_by_id(ctx, tiling):
 
 def test_a_pool_takes_twelve_bytes_and_matches_stored_ages(ctx, tiling):
     def run(stored):
-        system = ps.System(ctx, 8191, model=ps.Lorenz(), emitters=[ps.BallEmitter(pool=8191, lifetime=0.2137)])
+        system = ps.System(ctx, 16383, model=ps.Lorenz(), emitters=[ps.BallEmitter(pool=16383, lifetime=0.2137)])
         if stored:
             system.emitters.append(ps.PointEmitter())
-        assert system.count == 8191
+        assert system.count == 16383
         system.advance(0.5)
-        return system.nbytes / 8192, system.read()
+        return system.nbytes / 16384, system.read()
 
     (small, clocked), (large, stored) = run(False), run(True)
     assert small < 12.2 and large >= 20
-    assert len(clocked) == len(stored) == 8191
+    assert len(clocked) == len(stored) == 16383
     _, a, b = np.intersect1d(clocked.id, stored.id, return_indices=True)
-    assert len(a) >= 8190
+    assert len(a) >= 16382
     np.testing.assert_allclose(clocked.age[a], stored.age[b], atol=1e-5)
     np.testing.assert_allclose(clocked.position[a], stored.position[b], atol=1e-3)
     assert_uniform(clocked.age / 0.2137)

@@ -23,16 +23,17 @@ class Appearance(Piece):
     """Colour and size over life or with speed. Each is a list of evenly spaced stops."""
 
     colors: Annotated[tuple[tuple[float, ...] | str, ...], Convert(_as_colors)] = setting(
-        ((1.0, 1.0, 1.0, 1.0),), "Multiplies the colour that a particle was born with. An alpha of 0 fades it out."
+        default=((1.0, 1.0, 1.0, 1.0),),
+        doc="Multiplies the colour that a particle was born with. An alpha of 0 fades it out.",
     )
-    color_by: Literal["life", "speed"] = setting("life", "What moves a particle along `colors`.")
-    size: NonNegative = setting(0.0, "The diameter in metres; 0 leaves it to the renderer.", span=(0, 0.5))
+    color_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `colors`.")
+    size: NonNegative = setting(default=0.0, doc="The diameter in metres; 0 leaves it to the renderer.", span=(0, 0.5))
     sizes: Annotated[tuple[NonNegative, ...], Meta(min_length=1, max_length=MOST_STOPS)] = setting(
-        (1.0,), "Multiplies `size`."
+        default=(1.0,), doc="Multiplies `size`."
     )
-    size_by: Literal["life", "speed"] = setting("life", "What moves a particle along `sizes`.")
+    size_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `sizes`.")
     speed_range: tuple[NonNegative, NonNegative] = setting(
-        (0.0, 10.0), "The speeds of the first and last stops, in m/s.", span=(0, 200)
+        default=(0.0, 10.0), doc="The speeds of the first and last stops, in m/s.", span=(0, 200)
     )
 
     def _values(self) -> Values:

@@ -25,9 +25,11 @@ Sides = Annotated[Vector | float, Convert(_as_sides)]
 class Collider(Placed):
     """Something that particles bounce off. Their whole path in a step is tested, so none passes through."""
 
-    bounce: Fraction = setting(0.5, "The share of the speed along the normal that a bounce keeps.", span=(0, 1))
-    friction: NonNegative = setting(0.0, "Coulomb's coefficient.", span=(0, 2))
-    kill: bool = setting(False, "Removes the particles that touch it.")
+    bounce: Fraction = setting(
+        default=0.5, doc="The share of the speed along the normal that a bounce keeps.", span=(0, 1)
+    )
+    friction: NonNegative = setting(default=0.0, doc="Coulomb's coefficient.", span=(0, 2))
+    kill: bool = setting(default=False, doc="Removes the particles that touch it.")
 
     def _values(self) -> Values:
         return {"bounce": self.bounce, "friction": self.friction, "kill": int(self.kill)}
@@ -42,7 +44,9 @@ class Collider(Placed):
 class PlaneCollider(Collider, kind="plane"):
     """An endless floor or wall. All that lies behind it is solid."""
 
-    normal: Direction = setting((0.0, 0.0, 1.0), "The side that particles stay on, before `rotation`.", span=(-1, 1))
+    normal: Direction = setting(
+        default=(0.0, 0.0, 1.0), doc="The side that particles stay on, before `rotation`.", span=(-1, 1)
+    )
 
     def _values(self) -> Values:
         return super()._values() | {"normal": unit(self.normal)}
@@ -54,8 +58,8 @@ class PlaneCollider(Collider, kind="plane"):
 class BoxCollider(Collider, kind="box"):
     """A box, centred on its position."""
 
-    size: Sides = setting(1.0, "The lengths of its sides, in metres.", span=(0.05, 10))
-    inside: bool = setting(False, "Keeps particles in, not out.")
+    size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
+    inside: bool = setting(default=False, doc="Keeps particles in, not out.")
 
     def _values(self) -> Values:
         return super()._values() | {"half_size": np.divide(self.size, 2), "inside": int(self.inside)}
@@ -67,8 +71,8 @@ class BoxCollider(Collider, kind="box"):
 class SphereCollider(Collider, kind="sphere"):
     """A ball, centred on its position."""
 
-    radius: Positive = setting(0.5, "In metres.", span=(0.05, 10))
-    inside: bool = setting(False, "Keeps particles in, not out.")
+    radius: Positive = setting(default=0.5, doc="In metres.", span=(0.05, 10))
+    inside: bool = setting(default=False, doc="Keeps particles in, not out.")
 
     def _values(self) -> Values:
         return super()._values() | {"radius": self.radius, "inside": int(self.inside)}

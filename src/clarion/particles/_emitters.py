@@ -38,21 +38,27 @@ def packed_color(rgba: Any) -> NDArray[np.uint32]:
 class Emitter(Placed):
     """A source of particles. `rate`, `burst` and `pool` may be combined."""
 
-    rate: Rate = setting(0.0, "Births a second.", span=(0, 1e6))
-    burst: Count = setting(0, "Births all at once, at `start`.", span=(0, 1e6))
-    every: NonNegative = setting(0.0, "Seconds between bursts; 0 for a single one.", span=(0, 10))
-    pool: Count = setting(0, "Particles that exist from the start, and are born again when they die.", live=False)
-    start: NonNegative = setting(0.0, "When `rate` and `burst` begin, in seconds.", span=(0, 10))
-    stop: NonNegative = setting(math.inf, "When they end, in seconds.", infinite=True, span=(0, 10))
-    enabled: bool = setting(True, "While false, nothing is born here.")
-    lifetime: Positive = setting(5.0, "In seconds; `inf` is for ever.", infinite=True, span=(0.1, 30))
-    lifetime_spread: Fraction = setting(0.0, "Lifetimes vary by this share, either way.", span=(0, 1))
-    speed: float = setting(0.0, "Along the shape's direction, in m/s.", span=(0, 20))
-    speed_spread: Fraction = setting(0.0, "Speeds vary by this share, either way.", span=(0, 1))
-    angle: Degrees = setting(0.0, "Directions stray from the shape's by up to this many degrees.", span=(0, 180))
-    velocity: Vector = setting((0.0, 0.0, 0.0), "Added to each birth's, in the world's axes, in m/s.", span=(-20, 20))
-    inherit: float = setting(0.0, "The share of the emitter's own velocity that births take.", span=(0, 1))
-    color: Color = setting((1.0, 1.0, 1.0, 1.0), "Multiplies the colours of a mesh or a picture.")
+    rate: Rate = setting(default=0.0, doc="Births a second.", span=(0, 1e6))
+    burst: Count = setting(default=0, doc="Births all at once, at `start`.", span=(0, 1e6))
+    every: NonNegative = setting(default=0.0, doc="Seconds between bursts; 0 for a single one.", span=(0, 10))
+    pool: Count = setting(
+        default=0, doc="Particles that exist from the start, and are born again when they die.", live=False
+    )
+    start: NonNegative = setting(default=0.0, doc="When `rate` and `burst` begin, in seconds.", span=(0, 10))
+    stop: NonNegative = setting(default=math.inf, doc="When they end, in seconds.", infinite=True, span=(0, 10))
+    enabled: bool = setting(default=True, doc="While false, nothing is born here.")
+    lifetime: Positive = setting(default=5.0, doc="In seconds; `inf` is for ever.", infinite=True, span=(0.1, 30))
+    lifetime_spread: Fraction = setting(default=0.0, doc="Lifetimes vary by this share, either way.", span=(0, 1))
+    speed: float = setting(default=0.0, doc="Along the shape's direction, in m/s.", span=(0, 20))
+    speed_spread: Fraction = setting(default=0.0, doc="Speeds vary by this share, either way.", span=(0, 1))
+    angle: Degrees = setting(
+        default=0.0, doc="Directions stray from the shape's by up to this many degrees.", span=(0, 180)
+    )
+    velocity: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="Added to each birth's, in the world's axes, in m/s.", span=(-20, 20)
+    )
+    inherit: float = setting(default=0.0, doc="The share of the emitter's own velocity that births take.", span=(0, 1))
+    color: Color = setting(default=(1.0, 1.0, 1.0, 1.0), doc="Multiplies the colours of a mesh or a picture.")
 
     _shape: ClassVar[Shape]
     _requested = 0
@@ -107,7 +113,8 @@ class _Round(Emitter):
         return outer, inner / outer if outer else 0.0, 0.0
 
     def _extent(self) -> NDArray[Any]:
-        return np.outer([-1, 1], [1, 1, self._shape == Shape.BALL]) * self._radii()[1]
+        radius = self._radii()[1]
+        return np.outer([-1, 1], [radius, radius, radius if self._shape == Shape.BALL else 0])
 
 
 class PointEmitter(_Round, kind="point"):
@@ -117,15 +124,15 @@ class PointEmitter(_Round, kind="point"):
 class BallEmitter(_Round, kind="ball"):
     """The inside of a sphere. Particles head away from the centre."""
 
-    radius: NonNegative = setting(0.5, "In metres.", span=(0, 10))
+    radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
 
     def _radii(self) -> tuple[float, float]:
         return 0.0, self.radius
 
 
 class _Hollow(_Round):
-    radius: NonNegative = setting(0.5, "In metres.", span=(0, 10))
-    thickness: NonNegative = setting(0.0, "Centred on `radius`, in metres.", span=(0, 2))
+    radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
+    thickness: NonNegative = setting(default=0.0, doc="Centred on `radius`, in metres.", span=(0, 2))
 
     def _radii(self) -> tuple[float, float]:
         return max(self.radius - self.thickness / 2, 0.0), self.radius + self.thickness / 2
@@ -150,17 +157,17 @@ class DiscEmitter(BallEmitter, kind="disc"):
 class ConeEmitter(DiscEmitter, kind="cone"):
     """A spray about its Z axis."""
 
-    radius: NonNegative = setting(0.0, "Of the opening, in metres.", span=(0, 2))
-    angle: Degrees = setting(20.0, "From the axis to the cone's side, in degrees.", span=(0, 180))
-    speed: float = setting(1.0, "In m/s.", span=(0, 20))
+    radius: NonNegative = setting(default=0.0, doc="Of the opening, in metres.", span=(0, 2))
+    angle: Degrees = setting(default=20.0, doc="From the axis to the cone's side, in degrees.", span=(0, 180))
+    speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
 
 
 class HoseEmitter(DiscEmitter, kind="hose"):
     """A jet along its Z axis that runs dry. Its `rate` and its bursts draw on `budget`."""
 
-    radius: NonNegative = setting(0.05, "Of the nozzle, in metres.", span=(0, 1))
-    speed: float = setting(1.0, "In m/s.", span=(0, 20))
-    budget: Count = setting(10_000, "How many particles it holds when full.", span=(0, 1e6))
+    radius: NonNegative = setting(default=0.05, doc="Of the nozzle, in metres.", span=(0, 1))
+    speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
+    budget: Count = setting(default=10_000, doc="How many particles it holds when full.", span=(0, 1e6))
 
     _spent = 0
 
@@ -182,7 +189,7 @@ class HoseEmitter(DiscEmitter, kind="hose"):
 class BoxEmitter(Emitter, kind="box"):
     """The inside of a box, centred on its position. Particles head along its Z axis."""
 
-    size: Sides = setting(1.0, "The lengths of its sides, in metres.", span=(0.05, 10))
+    size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
 
     _shape: ClassVar[Shape] = Shape.BOX
 

@@ -17,7 +17,7 @@ class Force(Piece):
 class Gravity(Force, kind="gravity"):
     """The same acceleration everywhere."""
 
-    acceleration: Vector = setting((0.0, 0.0, -9.81), "In m/s².", kw_only=False, span=(-20, 20))
+    acceleration: Vector = setting(default=(0.0, 0.0, -9.81), doc="In m/s².", kw_only=False, span=(-20, 20))
 
     def _values(self) -> Values:
         return {"acceleration": self.acceleration}
@@ -26,8 +26,8 @@ class Gravity(Force, kind="gravity"):
 class Drag(Force, kind="drag"):
     """Still air: slows particles by (linear + quadratic |v|) v. It is stable at any strength."""
 
-    linear: NonNegative = setting(0.5, "In 1/s.", kw_only=False, span=(0, 10))
-    quadratic: NonNegative = setting(0.0, "In 1/m.", span=(0, 5))
+    linear: NonNegative = setting(default=0.5, doc="In 1/s.", kw_only=False, span=(0, 10))
+    quadratic: NonNegative = setting(default=0.0, doc="In 1/m.", span=(0, 5))
 
     def _values(self) -> Values:
         return {"linear": self.linear, "quadratic": self.quadratic}
@@ -36,8 +36,8 @@ class Drag(Force, kind="drag"):
 class Wind(Force, kind="wind"):
     """Moving air: draws each particle's velocity towards its own."""
 
-    velocity: Vector = setting((1.0, 0.0, 0.0), "Of the air, in m/s.", kw_only=False, span=(-20, 20))
-    drag: NonNegative = setting(1.0, "How quickly particles follow, in 1/s.", span=(0, 10))
+    velocity: Vector = setting(default=(1.0, 0.0, 0.0), doc="Of the air, in m/s.", kw_only=False, span=(-20, 20))
+    drag: NonNegative = setting(default=1.0, doc="How quickly particles follow, in 1/s.", span=(0, 10))
 
     def _values(self) -> Values:
         return {"velocity": self.velocity, "drag": self.drag}
@@ -46,9 +46,9 @@ class Wind(Force, kind="wind"):
 class Attractor(Force, kind="attractor"):
     """Pulls towards a point with strength / distance², or pushes if the strength is negative."""
 
-    position: Vector = setting((0.0, 0.0, 0.0), "The point, in metres.", kw_only=False, span=(-10, 10))
-    strength: float = setting(1.0, "The acceleration at one metre, in m/s².", span=(-50, 50))
-    radius: Positive = setting(0.1, "Within this distance the pull softens to nothing.", span=(0.01, 5))
+    position: Vector = setting(default=(0.0, 0.0, 0.0), doc="The point, in metres.", kw_only=False, span=(-10, 10))
+    strength: float = setting(default=1.0, doc="The acceleration at one metre, in m/s².", span=(-50, 50))
+    radius: Positive = setting(default=0.1, doc="Within this distance the pull softens to nothing.", span=(0.01, 5))
 
     def _values(self) -> Values:
         return {"position": self.position, "strength": self.strength, "radius": self.radius}
@@ -57,11 +57,15 @@ class Attractor(Force, kind="attractor"):
 class Vortex(Force, kind="vortex"):
     """Swirls particles anticlockwise about a line."""
 
-    position: Vector = setting((0.0, 0.0, 0.0), "A point on the line, in metres.", kw_only=False, span=(-10, 10))
-    axis: Direction = setting((0.0, 0.0, 1.0), "The line's direction.", span=(-1, 1))
-    strength: float = setting(1.0, "The swirling acceleration at `radius`, where it peaks, in m/s².", span=(-50, 50))
-    pull: float = setting(0.0, "The acceleration towards the line at `radius`, in m/s².", span=(-50, 50))
-    radius: Positive = setting(1.0, "In metres.", span=(0.01, 10))
+    position: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="A point on the line, in metres.", kw_only=False, span=(-10, 10)
+    )
+    axis: Direction = setting(default=(0.0, 0.0, 1.0), doc="The line's direction.", span=(-1, 1))
+    strength: float = setting(
+        default=1.0, doc="The swirling acceleration at `radius`, where it peaks, in m/s².", span=(-50, 50)
+    )
+    pull: float = setting(default=0.0, doc="The acceleration towards the line at `radius`, in m/s².", span=(-50, 50))
+    radius: Positive = setting(default=1.0, doc="In metres.", span=(0.01, 10))
 
     def _values(self) -> Values:
         shape = {"position": self.position, "axis": unit(self.axis), "radius": self.radius}
@@ -71,11 +75,11 @@ class Vortex(Force, kind="vortex"):
 class CurlNoise(Force, kind="curl-noise"):
     """Turbulence that neither gathers nor scatters particles. With `Drag` it looks like smoke."""
 
-    strength: float = setting(1.0, "The typical acceleration, in m/s².", kw_only=False, span=(0, 50))
-    size: Positive = setting(1.0, "The width of the largest eddies, in metres.", span=(0.05, 10))
-    speed: float = setting(0.2, "How quickly the pattern changes, in eddies a second.", span=(0, 3))
-    octaves: Annotated[int, Meta(ge=1, le=8)] = setting(2, "Layers of ever smaller eddies.", span=(1, 6))
-    seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(0, "Chooses the pattern.", span=(0, 100))
+    strength: float = setting(default=1.0, doc="The typical acceleration, in m/s².", kw_only=False, span=(0, 50))
+    size: Positive = setting(default=1.0, doc="The width of the largest eddies, in metres.", span=(0.05, 10))
+    speed: float = setting(default=0.2, doc="How quickly the pattern changes, in eddies a second.", span=(0, 3))
+    octaves: Annotated[int, Meta(ge=1, le=8)] = setting(default=2, doc="Layers of ever smaller eddies.", span=(1, 6))
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(default=0, doc="Chooses the pattern.", span=(0, 100))
 
     def _values(self) -> Values:
         pattern = {"frequency": 1 / self.size, "speed": self.speed, "octaves": self.octaves, "seed": self.seed}

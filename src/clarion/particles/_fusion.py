@@ -26,7 +26,7 @@ class Recipe(NamedTuple):
 
     def key(self) -> Hashable:
         pieces = (self.model, *self.forces, *self.colliders)
-        return self.has_tables, *(_user_key(p) if isinstance(p, UserCode) else type(p) for p in pieces)
+        return self.has_tables, *(_user_key(p) if isinstance(p, UserCode) else type(p).__name__ for p in pieces)
 
 
 def _user_key(piece: UserCode) -> Hashable:

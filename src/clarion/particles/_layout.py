@@ -53,14 +53,16 @@ def _pack_value(value: Any) -> bytes:
         return struct.pack("I", value)
     if isinstance(value, float) and abs(value) < 1e38:
         return struct.pack("f", value)
+    if isinstance(value, tuple):
+        return struct.pack(f"{len(value)}f", *value)
     with np.errstate(over="ignore"):
         return np.asarray(value, "f4").tobytes()
 
 
 def packed(piece: Piece) -> bytes:
     """A record's values, packed again only after a change."""
-    revision, data = piece.__dict__.get("_packed", (None, b""))
+    revision, data = piece._packed
     if revision != piece._revision or isinstance(piece, UserCode):
         data = pack(piece._values())
-        piece.__dict__["_packed"] = (piece._revision, data)
+        piece._packed = piece._revision, data
     return data

@@ -11,7 +11,9 @@ from clarion.types._records import Positive, setting
 class Model(Piece):
     """The law of motion of a system."""
 
-    max_step: Positive = setting(1 / 60, "The longest step that `advance` takes, in seconds.", span=(0.001, 0.05))
+    max_step: Positive = setting(
+        default=1 / 60, doc="The longest step that `advance` takes, in seconds.", span=(0.001, 0.05)
+    )
 
     _has_inertia: ClassVar[bool] = False  # if not, velocity follows from position and is never stored
 
@@ -25,10 +27,12 @@ class Ballistic(Model, kind="ballistic"):
 class Lorenz(Model, kind="lorenz"):
     """The Lorenz attractor, integrated by fourth-order Runge-Kutta."""
 
-    max_step: Positive = setting(0.01, "The longest step that `advance` takes, in seconds.", span=(0.001, 0.05))
-    sigma: float = setting(10.0, "The Prandtl number.", span=(0, 30))
-    rho: float = setting(28.0, "The Rayleigh number.", span=(0, 100))
-    beta: float = setting(8 / 3, "The geometric factor.", span=(0, 10))
+    max_step: Positive = setting(
+        default=0.01, doc="The longest step that `advance` takes, in seconds.", span=(0.001, 0.05)
+    )
+    sigma: float = setting(default=10.0, doc="The Prandtl number.", span=(0, 30))
+    rho: float = setting(default=28.0, doc="The Rayleigh number.", span=(0, 100))
+    beta: float = setting(default=8 / 3, doc="The geometric factor.", span=(0, 10))
 
     def _values(self) -> Values:
         return {"sigma": self.sigma, "rho": self.rho, "beta": self.beta}

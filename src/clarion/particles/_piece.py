@@ -18,6 +18,8 @@ Values = dict[str, Any]
 class Piece(Record):
     """A record whose values reach the kernel as the fields of a C struct named after its kind."""
 
+    _packed = (-1, b"")  # a revision, and the struct's bytes at that revision
+
     def _values(self) -> Values:
         """Each field's value: a float, an unsigned int, or an array of floats."""
         return {}
@@ -54,7 +56,9 @@ class UserCode(Piece):
         live=False,
     )
     parameters: Annotated[dict[str, float | Vector], Convert(_as_parameters)] = setting(
-        {}, "Numbers and vectors that the source reads by name. Changing their values never recompiles.", kw_only=False
+        default={},
+        doc="Numbers and vectors that the source reads by name. Changing their values never recompiles.",
+        kw_only=False,
     )
 
     def __post_init__(self) -> None:
@@ -62,7 +66,7 @@ class UserCode(Piece):
 
     def _values(self) -> Values:
         if list(self.parameters.items()) != list(self._checked_parameters.items()):  # edited in place, so unchecked
-            self.parameters.update(dataclasses.replace(self).parameters)  # type: ignore[type-var]
+            self.parameters.update(dataclasses.replace(self).parameters)
             self._checked_parameters = dict(self.parameters)
         return {f"user_{name}": value for name, value in self.parameters.items()}
 
@@ -71,9 +75,9 @@ class UserCode(Piece):
         text, origin = self.source, type(self).__name__ + " source"
         if isinstance(text, Path):
             try:
-                text, origin = text.read_text("utf-8-sig"), text.as_posix().replace('"', "'").replace("\n", " ")
+                origin, text = text.as_posix().replace('"', "'").replace("\n", " "), text.read_text("utf-8-sig")
             except (OSError, UnicodeError) as error:
-                raise FileError(f"{origin}: cannot read {text}: {error}") from None
+                raise FileError(f"{type(self).__name__}.source: cannot read {text}: {error}") from None
         is_expression = not re.search(r"\breturn\b", re.sub(r"//.*|/\*[\s\S]*?\*/", "", text))
         named = [
             f"const float {key} = self_->user_{key};"

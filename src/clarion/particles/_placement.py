@@ -32,9 +32,13 @@ def _as_scale(value: Any) -> Vector:
 class Placed(Piece):
     """Something with a place in the world. After a change, it sweeps to its new place over the next step."""
 
-    position: Vector = setting((0.0, 0.0, 0.0), "Where it is, in metres.", span=(-10, 10))
-    rotation: Vector = setting((0.0, 0.0, 0.0), "Degrees about the fixed X, then Y, then Z axes.", span=(-180, 180))
-    scale: Annotated[Vector | float, Convert(_as_scale)] = setting(1.0, "One factor, or one an axis.", span=(0.1, 10))
+    position: Vector = setting(default=(0.0, 0.0, 0.0), doc="Where it is, in metres.", span=(-10, 10))
+    rotation: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="Degrees about the fixed X, then Y, then Z axes.", span=(-180, 180)
+    )
+    scale: Annotated[Vector | float, Convert(_as_scale)] = setting(
+        default=1.0, doc="One factor, or one an axis.", span=(0.1, 10)
+    )
 
     _matrix = None  # type: Matrix | None
     _teleports = 0

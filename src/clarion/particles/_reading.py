@@ -13,7 +13,7 @@ from clarion.particles._layout import KERNELS
 from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Event
+    from clarion import Buffer, ReadEvent
     from clarion.particles._stepper import Setup, Stepper
 
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes
@@ -83,7 +83,7 @@ class Sampler:
     def __init__(self) -> None:
         self._buffer: Buffer | None = None
 
-    def take(self, stepper: Stepper, setup: Setup, count: int) -> Event:
+    def take(self, stepper: Stepper, setup: Setup, count: int) -> ReadEvent:
         storage = stepper.storage
         if self._buffer is None or len(self._buffer) != count:
             self._buffer = storage.context.empty((count, 4), "f4")

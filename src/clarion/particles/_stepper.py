@@ -78,7 +78,7 @@ def _tick(
     color: int = WHITE,
 ) -> Values:
     step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
-    rgba = [channel / 255 for channel in color.to_bytes(4, "little")]
+    rgba = tuple(channel / 255 for channel in color.to_bytes(4, "little"))
     return step | {"pool_end": pool_end, "lifetime": lifetime, "color": rgba}
 
 

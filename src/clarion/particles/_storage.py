@@ -102,7 +102,7 @@ class Storage:
         launch = self._kernels.insert[self.tiles_in_use]
         launch(**self.arrays, **sources, allotted=self.allotted, pool_end=self.pool_end, ids=ids)
         given: NDArray[np.uint64] = ids.read()
-        return given[given != np.uint64(2**64 - 1)]
+        return np.extract(given != np.uint64(2**64 - 1), given)
 
     def remove(self, ids: NDArray[np.uint64]) -> int:
         ids = np.unique(ids[ids & np.uint64(0xFFFFFFFF) < self.reach])

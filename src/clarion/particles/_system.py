@@ -24,7 +24,7 @@ from clarion.particles._visitor import Visitor
 from clarion.types._records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context, Event
+    from clarion import Buffer, Context, ReadEvent
 
 _LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
 _MOST_SUBSTEPS = 1_000_000
@@ -47,8 +47,7 @@ class System:
     ) -> None:
         self._context = ctx
         self._capacity: int = checked("capacity", Count, capacity)
-        seed = checked("seed", Annotated[int, Meta(ge=0)], seed)
-        self._seed = seed
+        self._seed: int = checked("seed", Annotated[int, Meta(ge=0)], seed)
         self._model = Ballistic() if model is None else model
         self.emitters, self.forces = _listed("emitters", emitters), _listed("forces", forces)
         self.colliders = _listed("colliders", colliders)
@@ -155,7 +154,7 @@ class System:
         """
         _reading.write_vertices(self._stepper, self._ready(), positions=positions, colors=colors, sizes=sizes)
 
-    def sample(self, count: int) -> Event:
+    def sample(self, count: int) -> ReadEvent:
         """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
         count = checked("sample: count", Annotated[int, Meta(ge=1)], count)
         return self._sampler.take(self._stepper, self._ready(), count)

@@ -30,7 +30,7 @@ class MeshEmitter(Emitter, kind="mesh"):
     """A mesh. Particles start just outside it and head along its normals."""
 
     mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
-    sample: Literal["surface", "vertices"] = setting("surface", "Evenly over its area, or at its vertices.")
+    sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
 
     _shape: ClassVar[Shape] = Shape.SURFACE
 
@@ -104,7 +104,7 @@ class PictureEmitter(Emitter, kind="picture"):
     picture: Annotated[Path | str | NDArray[Any], Convert(_as_picture)] = setting(
         doc="A file or an array. Transparent pixels emit nothing.", kw_only=False
     )
-    width: Positive = setting(1.0, "In metres.", span=(0.1, 10))
+    width: Positive = setting(default=1.0, doc="In metres.", span=(0.1, 10))
 
     _shape: ClassVar[Shape] = Shape.PICTURE
 

@@ -62,7 +62,7 @@ class Entry(Generic[R]):
     def instance(self, birth_scale: float = 1.0) -> "Entry[R]":
         """A copy to play, which leaves the scene as it was loaded."""
         entry = dataclasses.replace(self, record=copy.copy(self.record), birth_scale=birth_scale)
-        for name in settings(type(self.record)):  # type: ignore[arg-type]
+        for name in settings(type(self.record)):
             value = getattr(self.record, name)
             if isinstance(value, dict):
                 entry._set(name, dict(value))

@@ -55,7 +55,7 @@ class TableReader:
     def read(self, family: type[R], table: Table, place: Place) -> Entry[R]:
         """The record of `family`, or of the kind that `type` names, with its values at time zero."""
         cls = _chosen_kind(family, table, place)
-        fields = settings(cls)  # type: ignore[arg-type]
+        fields = settings(cls)
         extras = ["type"] * bool(cls.kind) + ["transform"] * hasattr(cls, "transform")
         if any(field.type is Mesh for field in fields.values()):
             extras += settings(MeshOptions)

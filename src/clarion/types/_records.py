@@ -12,7 +12,7 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, TypeVar, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import Annotated, Any, ClassVar, TypeVar, cast, dataclass_transform, get_args, get_origin, get_type_hints
 
 import msgspec
 import numpy as np
@@ -160,7 +160,7 @@ class Record:
             for name, value in late.items():
                 setattr(self, name, value)
 
-        cls.__init__ = construct  # type: ignore[method-assign]
+        cls.__init__ = construct  # type: ignore[method-assign, assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
         cls = type(self)
@@ -195,9 +195,13 @@ def _find(cls: type[Record], name: str) -> Setting:
     return known[name]
 
 
-@functools.cache
 def settings(cls: type[Record]) -> dict[str, Setting]:
     """The fields of a record class by name, in order."""
+    return _settings(cast(type, cls))
+
+
+@functools.cache
+def _settings(cls: type) -> dict[str, Setting]:
     hints = get_type_hints(cls, include_extras=True)
     return {
         field.name: Setting(
@@ -206,7 +210,7 @@ def settings(cls: type[Record]) -> dict[str, Setting]:
             field.default if field.default_factory is dataclasses.MISSING else field.default_factory(),
             **field.metadata,
         )
-        for field in dataclasses.fields(cls)  # type: ignore[arg-type]
+        for field in dataclasses.fields(cls)
     }
 
 

@@ -20,7 +20,8 @@ INLINE ulane generations(const Storage *storage, constant Clock *clock, uint fir
 }
 
 // The batch `elapsed` seconds older than it is stored. False, with the rest unread, if all of it is dead.
-INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters *params, uint first, float elapsed) {
+INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters *params, uint first, float elapsed,
+                       bool known_full) {
     batch->first = first;
     if (storage->age) {
         batch->age = LANES_AT(lane, storage->age, first) + elapsed;
@@ -28,10 +29,10 @@ INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters
         if (!ANY(batch->alive)) return false;
     } else {
         constant Clock *clock = &params->clock;
-        if (first >= clock->size) return false;
+        if (!known_full && first >= clock->size) return false;
         lane births = to_lane(WIDE(as_int)(births_since(clock, slots_from(first))));
         batch->age = births * clock->interval + clock->youngest;
-        batch->alive = slots_from(first) < clock->size;
+        batch->alive = known_full ? (mask)-1 : slots_from(first) < clock->size;
     }
     batch->lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
     batch->position = vec(LANES_AT(lane, storage->x, first), LANES_AT(lane, storage->y, first),

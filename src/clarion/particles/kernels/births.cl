@@ -10,15 +10,17 @@ INLINE mask vacancies(const Storage *storage, constant Parameters *params, uint 
     return (LANES_AT(lane, storage->age, first) < 0.0f) & (slots_from(first) >= params->tick.pool_end);
 }
 
+// Whether the clock respawns any of `count` slots, the first of which is in the pool.
+INLINE bool clock_is_due(constant Clock *clock, uint first, uint count) {
+    uint last = min(first + count, clock->size) - 1;
+    if (first < clock->cursor && clock->cursor <= last) return true;
+    return clock->cursor - 1 - last + (last < clock->cursor ? 0 : clock->size) < clock->born;
+}
+
 // A quick test of whether a pool may respawn any of these slots.
 INLINE bool pool_is_due(const Storage *storage, constant Parameters *params, uint first) {
     if (first >= params->tick.pool_end) return false;
-    if (!storage->age) {
-        constant Clock *clock = &params->clock;
-        uint last = first + LANES - 1, newest = min(last, clock->size - 1);
-        if (first < clock->cursor && clock->cursor <= last) return true;
-        return clock->cursor - 1 - newest + (newest < clock->cursor ? 0 : clock->size) < clock->born;
-    }
+    if (!storage->age) return clock_is_due(&params->clock, first, LANES);
     lane age = LANES_AT(lane, storage->age, first);
     lane lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
     return ANY((age < 0.0f) | (age + params->tick.dt >= lifetime));

@@ -100,7 +100,7 @@ INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec ve
 #define NEAR(kind, field) {                                                                         \
         Vec early = vec_transform(params->field.frames + FROM_WORLD_AT_START, start);               \
         Vec late = vec_transform(params->field.frames + FROM_WORLD_AT_END, start);                  \
-        near |= kind##_near(&params->field, vec_step(early, vec_sub(late, early), elapsed),         \
+        near |= kind##_near(&params->field, vec_mad(early, vec_sub(late, early), elapsed),         \
                             vec_transform(params->field.frames + FROM_WORLD_AT_END, batch->position)); \
     }
     EACH_COLLIDER(NEAR)

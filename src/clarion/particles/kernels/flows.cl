@@ -19,8 +19,8 @@ INLINE Vec field(constant Flow *self, Vec p, lane time) {
 INLINE Vec mean_velocity(constant Parameters *params, Vec p, lane span) {
     lane now = params->tick.time, half_span = 0.5f * span;
     Vec a = field(&params->model, p, now - span);
-    Vec b = field(&params->model, vec_step(p, a, half_span), now - half_span);
-    Vec c = field(&params->model, vec_step(p, b, half_span), now - half_span);
-    Vec d = field(&params->model, vec_step(p, c, span), now);
-    return vec_scale(vec_step(vec_add(a, d), vec_add(b, c), 2.0f), 1.0f / 6);
+    Vec b = field(&params->model, vec_mad(p, a, half_span), now - half_span);
+    Vec c = field(&params->model, vec_mad(p, b, half_span), now - half_span);
+    Vec d = field(&params->model, vec_mad(p, c, span), now);
+    return vec_scale(vec_mad(vec_add(a, d), vec_add(b, c), 2.0f), 1.0f / 6);
 }

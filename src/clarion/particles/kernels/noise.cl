@@ -17,7 +17,7 @@ INLINE ulane lattice_cell(lane coordinate, lane *blend, lane *slope) {
     return WIDE(as_uint)(WIDE(convert_int)(whole));
 }
 
-INLINE Vec vec_mix(Vec a, Vec b, lane t) { return vec_step(a, vec_sub(b, a), t); }
+INLINE Vec vec_mix(Vec a, Vec b, lane t) { return vec_mad(a, vec_sub(b, a), t); }
 
 INLINE Vec curl_of_noise(Vec p, uint seed) {
     const uint stride_x = 0x9e3779b1u, stride_y = 0x85ebca77u, stride_z = 0xc2b2ae3du;
@@ -33,10 +33,10 @@ INLINE Vec curl_of_noise(Vec p, uint seed) {
         Vec front = lattice_potential(face), back = lattice_potential(face + stride_y);
         Vec front_rise = vec_sub(lattice_potential(face + stride_x), front);
         Vec back_rise = vec_sub(lattice_potential(face + stride_x + stride_y), back);
-        front = vec_step(front, front_rise, blend.x);
+        front = vec_mad(front, front_rise, blend.x);
         along_x[top] = vec_mix(front_rise, back_rise, blend.y);
-        along_y[top] = vec_sub(vec_step(back, back_rise, blend.x), front);
-        value[top] = vec_step(front, along_y[top], blend.y);
+        along_y[top] = vec_sub(vec_mad(back, back_rise, blend.x), front);
+        value[top] = vec_mad(front, along_y[top], blend.y);
     }
     Vec dx = vec_scale(vec_mix(along_x[0], along_x[1], blend.z), slope.x);
     Vec dy = vec_scale(vec_mix(along_y[0], along_y[1], blend.z), slope.y);

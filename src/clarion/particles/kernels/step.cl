@@ -27,17 +27,18 @@ INLINE uint count_lanes(mask m) {
 
 #if STEPS
 // Moves a batch through the step, and returns how many slots outside the pools it frees.
-INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params) {
+INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params, bool quiet) {
     mask was_alive = batch->alive;
-    lane span = was_alive ? lesser(batch->age, params->tick.dt) : (lane)0.0f;  // a newborn flies only since its birth
+    lane span = params->tick.dt;
+    if (!quiet) span = was_alive ? lesser(batch->age, span) : (lane)0.0f;  // a newborn flies only since its birth
     Vec start = batch->position;
 #if HAS_INERTIA
     Vec velocity = batch->velocity, change = velocity_change(params, batch, span);
-    batch->position = vec_step(start, vec_step(velocity, change, 0.5f), span);
+    batch->position = vec_mad(start, vec_mad(velocity, change, 0.5f), span);
     batch->velocity = vec_add(velocity, change);
 #else
     Vec velocity = mean_velocity(params, start, span), change = vec(0.0f, 0.0f, 0.0f);
-    batch->position = vec_step(start, velocity, span);
+    batch->position = vec_mad(start, velocity, span);
 #endif
 #if HAS_COLLIDERS
     collide(batch, params, start, velocity, change, span);
@@ -60,16 +61,30 @@ INLINE uint run_batch(const Storage *storage, constant Parameters *params, globa
 #pragma unroll 1
         for (uint slot = first; slot < first + LANES; slot++) bear(storage, params, tables, slot, allotment);
     }
-    if (!load_batch(&batch, storage, params, first, params->tick.dt)) return 0;
-    freed = step_batch(&batch, storage, params);
+    if (!load_batch(&batch, storage, params, first, params->tick.dt, false)) return 0;
+    freed = step_batch(&batch, storage, params, false);
 #else
-    if (!load_batch(&batch, storage, params, first, 0)) return 0;
+    if (!load_batch(&batch, storage, params, first, 0, false)) return 0;
 #endif
 #if VISITS
     visit_batch(&batch, storage, params, VISIT_ARGUMENTS);
 #endif
     return freed;
 }
+
+// Most tiles of a clocked pool are full and see no birth. Knowing that saves a flow a third of its instructions.
+#define HAS_QUIET_TILES (STEPS && !HAS_INERTIA && !HAS_COLLIDERS)
+#if HAS_QUIET_TILES
+INLINE void run_quiet_batch(Storage storage, constant Parameters *params, uint first AND_VISIT_PARAMETERS) {
+    Batch batch;
+    storage.age = 0;
+    load_batch(&batch, &storage, params, first, 0, true);
+    step_batch(&batch, &storage, params, true);
+#if VISITS
+    visit_batch(&batch, &storage, params, VISIT_ARGUMENTS);
+#endif
+}
+#endif
 
 #if !SERIAL_TILES
 // How many of the tile's vacancies come before this work-item's. The whole group must call it.
@@ -98,6 +113,17 @@ kernel void run(STORAGE_PARAMETERS, constant Parameters *params, global const ui
                 global const uint *allotted AND_VISIT_PARAMETERS) {
     const Storage storage = STORAGE;
     uint tile = get_group_id(0), first = tile * TILE, freed = 0;
+#if HAS_QUIET_TILES
+    if (!age && first + TILE <= params->clock.size && !clock_is_due(&params->clock, first, TILE)) {
+#if SERIAL_TILES
+        for (uint end = first + TILE; first < end; first += LANES)
+            run_quiet_batch(storage, params, first AND_VISIT_ARGUMENTS);
+#else
+        run_quiet_batch(storage, params, first + get_local_id(0) * LANES AND_VISIT_ARGUMENTS);
+#endif
+        return;
+    }
+#endif
     Allotment allotment = {0, 0, 0};
     if (STEPS && params->tick.births) {
         allotment.next = allotted[tile];

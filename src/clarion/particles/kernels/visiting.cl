@@ -26,7 +26,7 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
     progress = look->color_by_speed ? pace : life;
     for (uint stop = 1; stop < look->colors; stop++) {
         lane share = ramp(progress, look->colors, stop);
-        rgb = vec_step(rgb, vec_of(look->color_steps + 4 * stop), share);
+        rgb = vec_mad(rgb, vec_of(look->color_steps + 4 * stop), share);
         alpha += look->color_steps[4 * stop + 3] * share;
     }
     if (storage->color) {

@@ -1,0 +1,50 @@
+"""The built-in `lorenz` scene, as `clarion run` plays it: its step alone, and with a 1080p picture."""
+
+from peers.lorenz_reference import DT, check
+from timing import copy_bandwidth, milliseconds, peer, row
+
+from clarion.scene import Player, Scene
+
+
+def player(ctx, count):
+    made = Player(ctx, Scene("lorenz"), size=(1920, 1080), particles=count)
+    made.step()  # includes the scene's warm-up
+    return made
+
+
+def checked(system, step):
+    before = system.sample(10_000).result()
+    step()
+    after = system.sample(10_000).result()
+    assert system.count == system.capacity
+    check(before[before[:, 3] == 1, :3], after[after[:, 3] == 1, :3])
+
+
+def step_time(ctx, count):
+    (system,) = player(ctx, count).systems
+    time = milliseconds(ctx, lambda: system.step(DT))
+    checked(system, lambda: system.step(DT))
+    return time, system.nbytes
+
+
+def frame_time(ctx, count):
+    playing = player(ctx, count)
+    time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 100)
+    checked(playing.systems[0], playing.step)
+    assert (playing.splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.01
+    return time
+
+
+def measure(ctx):
+    on_gpu = ctx.device.kind == "gpu"
+    count = 200_000_000 if on_gpu else 2_000_000
+    time, nbytes = step_time(ctx, count)
+    work = f"Lorenz step, {count:,} particles"
+    yield row(work, time, peer("taichi_lorenz.py", "cuda" if on_gpu else "cpu", count), "Taichi")
+    if on_gpu:
+        traffic = f"Its memory traffic, at {nbytes / count:.0f} bytes a particle"
+        yield row(traffic, 2 * nbytes / time / 1e6, copy_bandwidth(ctx, nbytes), "a plain copy", "GB/s")
+    else:
+        yield row(work, time, peer("numba_lorenz.py", count), "Numba")
+    for drawn in (20_000, 500_000_000, 1_000_000_000) if on_gpu else (count,):
+        yield row(f"Lorenz step and 1080p picture, {drawn:,} particles", frame_time(ctx, drawn))
