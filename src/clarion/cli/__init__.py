@@ -7,7 +7,7 @@ import typer
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
-from clarion.errors import Error
+from clarion.errors import BuildError, Error
 
 __all__ = ["app", "main"]
 
@@ -24,6 +24,7 @@ def main() -> None:
     try:
         app(prog_name="clarion")
     except Error as error:
-        summary = str(error).partition("\n")[0]
-        print(f"clarion: {summary}", file=sys.stderr)
+        # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
+        shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
+        print("clarion:", "\n".join(shown), file=sys.stderr)
         sys.exit(1)
