@@ -1,3 +1,5 @@
+import os
+import shutil
 import subprocess
 import sys
 from os import environ
@@ -22,3 +24,24 @@ def python():
         return subprocess.run(command, env=environ | variables, capture_output=True, text=True, timeout=120)
 
     return run
+
+
+@pytest.fixture(scope="session")
+def display():
+    """The DISPLAY of a private X server, so that no window opens on the desktop. CLARION_TEST_DISPLAY=1 uses yours."""
+    if environ.get("CLARION_TEST_DISPLAY") == "1":
+        yield environ["DISPLAY"]
+        return
+    if not shutil.which("Xvfb"):
+        (pytest.fail if environ.get("CI") else pytest.skip)("Xvfb is not installed")
+    reader, writer = os.pipe()
+    command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
+    with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:
+        os.close(writer)
+        try:
+            with os.fdopen(reader) as announced:
+                number = announced.readline().strip()
+            assert number, "Xvfb did not start"
+            yield f":{number}"
+        finally:
+            server.terminate()

@@ -8,19 +8,18 @@ import operator
 import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Context
+from clarion.compute import Buffer, Context
 from clarion.errors import ArgumentError
 from clarion.particles import System, Visitor
 
-from ._camera import Camera, View, aim, needs_extent
-from ._extent import Extent
+from ._aiming import Aiming
+from ._camera import Camera, View
 from ._film import AdditiveFilm, OpaqueFilm
-from ._framing import Framing
 from ._look import Look
 from ._picture_file import save_picture
 
@@ -28,10 +27,7 @@ if TYPE_CHECKING:
     from clarion.compute._event import ReadEvent
 
 _LONGEST_SIDE = 16384
-_PAUSED_FRAME = 1 / 60  # the seconds by which exposure and framing move on when the simulation does not
-_CUT = 0.5  # a longer jump in time starts a new shot, framed and exposed afresh
 _DISC_PIXELS = 2e9  # a frame's discs cover at most about this many pixels, however near the camera comes
-_UNUSED_EXTENT = Extent.ball()
 
 
 class Splatter:
@@ -46,11 +42,7 @@ class Splatter:
         self._ctx = ctx
         self._wide_atomics = _has_wide_atomics(ctx)
         self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
-        self._systems: list[System] = []
-        self._time = 0.0
-        self._framing: Framing | None = None
-        self._view: View | None = None
-        self._view_key: tuple[Any, ...] = ()
+        self._aiming = Aiming()
         self.resize(size)
 
     @property
@@ -61,7 +53,12 @@ class Splatter:
     @property
     def view(self) -> View | None:
         """The view of the last frame drawn, with the automatic framing worked in."""
-        return self._view
+        return self._aiming.view
+
+    @property
+    def picture(self) -> Buffer:
+        """The picture on the device: (height, width, 4) bytes, top row first. `resize` replaces it."""
+        return self._picture
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
@@ -78,16 +75,8 @@ class Splatter:
                 f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
             )
         self._check_settings()
-        advance = float(advance)
-        time = (systems[0].time if systems else 0.0) + advance
-        seconds = time - self._time
-        if systems != self._systems or not 0 <= seconds <= _CUT:
-            self._systems, self._framing, seconds = systems, None, math.inf
-        if advance > _CUT and needs_extent(self.camera):  # the framing must see where the particles end up
-            for system in systems:
-                system.advance(advance)
-            advance = 0.0
-        view = self._aim(time, seconds or _PAUSED_FRAME)
+        view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
+        seconds = self._aiming.seconds
 
         film, visitor = self._mode()
         if self._loaded is not film:
@@ -109,9 +98,8 @@ class Splatter:
             splat_plane=film.plane,
         )
         self._splat(systems, visitor, advance)
-        film.develop(self.look, view, unit, seconds or _PAUSED_FRAME)
+        film.develop(self.look, view, unit, seconds)
         self._loaded = film
-        self._time = systems[0].time if systems else 0.0
 
     def read(self) -> NDArray[np.uint8]:
         """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
@@ -138,21 +126,6 @@ class Splatter:
                     system.advance(advance)
                 system.visit(visitor)
 
-    def _aim(self, time: float, seconds: float) -> View:
-        camera, extent = self.camera, _UNUSED_EXTENT
-        if not needs_extent(camera) or not self._systems:
-            self._framing = None
-        elif self._framing is None:
-            self._framing = Framing(self._systems)
-        else:
-            self._framing.follow(seconds)
-        if self._framing:
-            extent = self._framing.extent
-        key = (camera, camera._revision, self._size, camera.orbit * time, extent)
-        if self._view is None or key != self._view_key:
-            self._view, self._view_key = aim(camera, self._size, time, extent), key
-        return self._view
-
     def _mode(self) -> tuple[AdditiveFilm | OpaqueFilm, Visitor]:
         mode = self.look.mode
         if mode not in self._modes:
@@ -165,6 +138,8 @@ class Splatter:
         for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
             if not isinstance(value, cls):
                 raise ArgumentError(f"Splatter.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+        if self.look.mode not in ("additive", "opaque"):
+            raise ArgumentError(f"Splatter.look: mode {self.look.mode!r} is drawn by OpenGL; use a SpriteRenderer")
 
     def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
         listed = list(systems) if isinstance(systems, list | tuple) else [systems]
