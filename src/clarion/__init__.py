@@ -9,8 +9,8 @@ from clarion.errors import ArgumentError, BuildError, DeviceError, Error, FileEr
 
 __all__ = [  # noqa: RUF022
     "ArgumentError", "BuildError", "DeviceError", "Error", "FileError", "SceneError",
-    "Buffer", "Context", "Device", "Event", "Kernel", "Launch", "Local", "LocalPerItem", "Program", "Queue",
-    "ReadEvent", "devices",
+    "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
+    "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
     "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",
     "char2", "char3", "char4", "char8", "char16", "uchar2", "uchar3", "uchar4", "uchar8", "uchar16",
     "short2", "short3", "short4", "short8", "short16", "ushort2", "ushort3", "ushort4", "ushort8", "ushort16",
@@ -19,10 +19,11 @@ __all__ = [  # noqa: RUF022
     "float2", "float3", "float4", "float8", "float16", "double2", "double3", "double4", "double8", "double16",
 ]  # fmt: skip
 
-_PACKAGES = ("compute", "geometry", "particles", "render", "scene", "types")
+_PACKAGES = ("compute", "geometry", "gl", "particles", "render", "scene", "types")
 
 if TYPE_CHECKING:
     from clarion import geometry as geometry
+    from clarion import gl as gl
     from clarion import particles as particles
     from clarion import render as render
     from clarion import scene as scene

@@ -89,7 +89,7 @@ def test_arguments_must_match_the_signature(ctx, program):
         (lambda: put.after(None), "takes Events"),
         (lambda: program.put(1, 2, out), r"put\[size\]"),
         (lambda: program.pot, "no kernel is named 'pot'.*put"),
-        (lambda: program.sample[1](np.int64(1)), "samplers"),
+        (lambda: program.sample[1](np.int64(1)), "expected a Sampler"),
     ]:
         with pytest.raises(ArgumentError, match=message):
             call()

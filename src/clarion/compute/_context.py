@@ -12,8 +12,12 @@ from clarion.compute._buffer import Buffer
 from clarion.compute._build import build
 from clarion.compute._device import Device, Selector, choose
 from clarion.compute._driver import Resource, driver_call
+from clarion.compute._image import Image
+from clarion.compute._image_format import ImageFormat, as_kind, stored_formats
+from clarion.compute._image_making import allocate_image, upload_image
 from clarion.compute._program import Program
 from clarion.compute._queue import Queue
+from clarion.compute._sampler import Sampler
 from clarion.compute._sizes import Shape, as_shape
 from clarion.errors import ArgumentError
 from clarion.types._convert import as_array
@@ -36,6 +40,7 @@ class Context(Resource):
         self.device = device
         self._raw = raw
         self._queues: weakref.WeakSet[Queue] = weakref.WeakSet()
+        self._samplers: dict[str, Sampler] = {}
         self.queue = Queue(self)
 
     def __repr__(self) -> str:
@@ -73,6 +78,31 @@ class Context(Resource):
         buffer = self.empty(shape, type)
         buffer._fill_bytes(b"\0")
         return buffer
+
+    def image(self, array: ArrayLike, kind: str | None = None, format: str | None = None) -> Image:
+        """Copy an array of rows, columns and channels to the device. uint8 and uint16 are normalised by default.
+
+        `kind` is "1d", "2d", "3d", "1d_array" or "2d_array", and `format` a name such as "rgba16f" or "r8ui".
+        """
+        return upload_image(self, as_array(array), kind, format)
+
+    def empty_image(self, size: Shape, format: str = "rgba8", kind: str | None = None) -> Image:
+        """An image with undefined contents. `size` is the width, then any height, then any depth or layers."""
+        return allocate_image(self, as_shape(size, "an image's size", least=1), ImageFormat(format), kind)
+
+    def image_formats(self, kind: str = "2d") -> list[ImageFormat]:
+        """The formats in which this device can make an image of a kind. Empty if it has no images."""
+        with driver_call("list the image formats"):
+            return list(stored_formats(self._raw, as_kind(kind)))
+
+    def sampler(self, filter: str = "nearest", address: str = "clamp_to_edge", normalized: bool = False) -> Sampler:
+        """An argument for a `sampler_t`. With `normalized`, coordinates run from 0 to 1 instead of counting pixels.
+
+        `filter` is "nearest" or "linear". `address` is "clamp_to_edge", "clamp", "repeat", "mirrored_repeat" or "none".
+        """
+        sampler = Sampler(self, filter, address, normalized)
+        # The few that can exist are kept: a driver need not hold on to one for the launches that it has queued.
+        return self._samplers.setdefault(repr(sampler), sampler)
 
     def flush(self) -> None:
         """Send the work on all this context's queues to the device, without waiting for it."""

@@ -15,7 +15,7 @@ import pyopencl as cl
 
 from clarion.compute._driver import check_process, device_error, driver_call
 from clarion.compute._event import Event
-from clarion.compute._parameters import LocalParameter, Parameter, PointerParameter, ValueParameter
+from clarion.compute._parameters import LocalParameter, ObjectParameter, Parameter, UnresolvedParameter, ValueParameter
 from clarion.compute._signature import Signature
 from clarion.errors import ArgumentError
 from clarion.types._convert import PACK_ERRORS, layout
@@ -26,7 +26,7 @@ if TYPE_CHECKING:
 Function: TypeAlias = Callable[["Launch", Sequence[Any]], Event]
 
 # last{i} stands for what the driver holds. It is cleared first, so that an interrupt never leaves it wrong.
-_POINTER = """
+_OBJECT = """
 try:
     token = arg{i}._token
 except AttributeError:
@@ -116,7 +116,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
             raise error
         if error.code == cl.status_code.INVALID_ARG_SIZE:
             unresolved = ", ".join(
-                f"`{each.declaration}`" for each in parameters if "*" not in each.declaration and not each.type
+                f"`{each.declaration}`" for each in parameters if isinstance(each, UnresolvedParameter)
             )
             raise ArgumentError(f"kernel {name}: an argument has the wrong size in bytes; check {unresolved}") from None
         raise device_error(f"launch kernel {name}", error) from None
@@ -145,8 +145,8 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
         if isinstance(parameter, ValueParameter) and parameter.type and parameter.type.lanes == 1:
             scope[f"pack{i}"] = layout(parameter.type).pack
             body += _SCALAR.format(i=i)
-        elif isinstance(parameter, PointerParameter):
-            body += _POINTER.format(i=i)
+        elif isinstance(parameter, ObjectParameter):
+            body += _OBJECT.format(i=i)
         else:
             body += (_LOCAL if isinstance(parameter, LocalParameter) else _BYTES).format(i=i)
     indices = range(len(parameters))

@@ -10,7 +10,7 @@ import pyopencl as cl
 from clarion.compute._driver import Resource
 from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
-from clarion.compute._parameters import read_parameters
+from clarion.compute._parameters import KernelParameter, read_parameters
 from clarion.compute._queue import Queue
 from clarion.compute._signature import Signature
 from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape
@@ -37,6 +37,12 @@ class Kernel(Resource):
         self._invoker = Invoker(raw, Signature(name, read_parameters(context, raw, name)), device)
         # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
         self._recent: tuple[int, int | None, Launch] | None = None
+
+    @property
+    def parameters(self) -> tuple[KernelParameter, ...]:
+        """What the kernel takes, in order."""
+        declared = self._invoker.signature.parameters
+        return tuple(KernelParameter(each.name, each.kind, each.type, each.declaration) for each in declared)
 
     def __repr__(self) -> str:
         return f"<Kernel {self._invoker.signature}>"

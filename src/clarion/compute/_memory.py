@@ -7,6 +7,8 @@ import gc
 import threading
 import weakref
 from collections import Counter
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pyopencl as cl
 
@@ -26,17 +28,24 @@ class Allocation:
         self.raw: cl.Buffer | None = None
         if not nbytes:
             return
-        action = f"allocate {nbytes:,} bytes on {device.name}"
-        if nbytes > device.max_allocation:
-            raise DeviceError(f"cannot {action}: one buffer holds at most {device.max_allocation:,} bytes")
-        with _lock, driver_call(action):
-            if _bytes_in_use[device] + nbytes > device.memory:
-                gc.collect()
-            if (used := _bytes_in_use[device]) + nbytes > device.memory:
-                raise DeviceError(f"cannot {action}: {used:,} of its {device.memory:,} bytes are in use")
+        with reserving(self, device, nbytes, "buffer"):
             self.raw = cl._cl.ImmediateAllocator(queue._raw)(nbytes)
-            _count(device, nbytes)
-            weakref.finalize(self, _count, device, -nbytes)
+
+
+@contextmanager
+def reserving(owner: object, device: Device, nbytes: int, what: str) -> Iterator[None]:
+    """Guard an allocation, and count its bytes as in use until `owner` is dropped."""
+    action = f"allocate {nbytes:,} bytes on {device.name}"
+    if nbytes > device.max_allocation:
+        raise DeviceError(f"cannot {action}: one {what} holds at most {device.max_allocation:,} bytes")
+    with _lock, driver_call(action):
+        if _bytes_in_use[device] + nbytes > device.memory:
+            gc.collect()
+        if (used := _bytes_in_use[device]) + nbytes > device.memory:
+            raise DeviceError(f"cannot {action}: {used:,} of its {device.memory:,} bytes are in use")
+        yield
+        _count(device, nbytes)
+        weakref.finalize(owner, _count, device, -nbytes)
 
 
 def _count(device: Device, nbytes: int) -> None:

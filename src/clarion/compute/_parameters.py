@@ -5,6 +5,7 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
+from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,7 +13,9 @@ import pyopencl as cl
 
 from clarion.compute import _quirks
 from clarion.compute._buffer import Buffer
+from clarion.compute._image import Image
 from clarion.compute._local import Local, LocalPerItem
+from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe, packer
 from clarion.types._datatype import BY_NAME, DataType
@@ -25,10 +28,34 @@ _SPACES = {
     cl.kernel_arg_address_qualifier.CONSTANT: "constant",
     cl.kernel_arg_address_qualifier.LOCAL: "local",
 }
+_ACCESSES = {
+    cl.kernel_arg_access_qualifier.READ_ONLY: "read_only",
+    cl.kernel_arg_access_qualifier.WRITE_ONLY: "write_only",
+    cl.kernel_arg_access_qualifier.READ_WRITE: "read_write",
+}
+_IMAGE_TYPE = re.compile(r"image([123]d\w*)_t")
+_QUALIFIERS = re.compile(r"\b(?:const|volatile|restrict|signed|(?:__)?(?:read_only|write_only|read_write)) |\*")
+_PIPE = 1 << 3  # CL_KERNEL_ARG_TYPE_PIPE, which OpenCL 1.2's headers lack
+
+
+@dataclass(frozen=True)
+class KernelParameter:
+    """One parameter, as its kernel declares it.
+
+    `kind` is "value", "buffer", "local", "image", "sampler" or "other". `type` is that of the value or of what is
+    pointed to, where it is known. `declaration` is OpenCL C, such as "write_only image2d_t out".
+    """
+
+    name: str
+    kind: str
+    type: DataType | None
+    declaration: str
 
 
 class Parameter(ABC):
     """`type` is that of the value or of what is pointed to, and None for void, a typedef or a struct."""
+
+    kind = "value"
 
     def __init__(self, kernel_name: str, name: str, declaration: str, type: DataType | None) -> None:
         self.kernel_name = kernel_name
@@ -68,11 +95,15 @@ class UnresolvedParameter(Parameter):
 
 
 class UnsupportedParameter(Parameter):
+    kind = "other"
+
     def check(self, value: Any, group: tuple[int, ...] | None) -> None:
-        raise self.refusal("images, samplers and pipes are not supported")
+        raise self.refusal("pipes and device queues are not supported")
 
 
 class LocalParameter(Parameter):
+    kind = "local"
+
     def check(self, value: Any, group: tuple[int, ...] | None) -> int:
         if isinstance(value, Local):
             return value.nbytes
@@ -83,16 +114,61 @@ class LocalParameter(Parameter):
         return value.nbytes * math.prod(group)
 
 
-class PointerParameter(Parameter):
+class ObjectParameter(Parameter):
+    """Takes something that lives in the driver and has a `_token`, by which a launch knows it again."""
+
     def __init__(self, kernel_name: str, name: str, declaration: str, type: DataType | None, context: Context) -> None:
         super().__init__(kernel_name, name, declaration, type)
         self._context = context
+
+
+class SamplerParameter(ObjectParameter):
+    kind = "sampler"
+
+    def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Sampler:
+        if not isinstance(value, Sampler):
+            raise self.refusal(f"expected a Sampler, got {describe(value)}: make one with ctx.sampler()")
+        if value._raw_context is not self._context._raw:
+            raise self.refusal("the sampler belongs to another context")
+        return value._raw
+
+
+class ImageParameter(ObjectParameter):
+    """The image's kind is unknown behind a typedef, and so is the access where the driver does not report it."""
+
+    kind = "image"
+
+    def __init__(self, kernel_name: str, name: str, type_name: str, access: str | None, context: Context) -> None:
+        super().__init__(kernel_name, name, f"{access or ''} {type_name} {name}".lstrip(), None, context)
+        found = _IMAGE_TYPE.fullmatch(type_name)
+        self._image_kind = found[1] if found else None
+        self._access = access
+
+    def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Image | None:
+        if not isinstance(value, Image):
+            remedy = ": copy it to the device with ctx.image(array)" if isinstance(value, np.ndarray | list) else ""
+            raise self.refusal(f"expected an Image, got {describe(value)}{remedy}")
+        if value._unusable:
+            raise self.refusal(value._unusable)
+        if value.context is not self._context:
+            raise self.refusal("the image belongs to another context")
+        if self._image_kind not in (None, value.kind):
+            raise self.refusal(f'expected an Image of kind "{self._image_kind}", got {value}')
+        if value._access and self._access not in (None, value._access):
+            raise self.refusal(f"the image is {value._access}")
+        return value._raw
+
+
+class PointerParameter(ObjectParameter):
+    kind = "buffer"
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Buffer | None:
         if not isinstance(value, Buffer):
             if value is None:
                 return None
             remedy = ": copy it to the device with ctx.buffer(array)" if isinstance(value, np.ndarray | list) else ""
+            if isinstance(value, Image):
+                remedy = f": declare the parameter as image{value.kind}_t, or use image.copy_to(buffer)"
             raise self.refusal(f"expected a Buffer of {self.type or 'any type'}, got {describe(value)}{remedy}")
         if value._unusable:
             raise self.refusal(value._unusable)
@@ -128,29 +204,32 @@ class PointerParameter(Parameter):
 
 
 def read_parameters(context: Context, kernel: cl.Kernel, kernel_name: str) -> list[Parameter]:
+    return [_parameter(context, kernel, kernel_name, index) for index in range(kernel.num_args)]
+
+
+def _parameter(context: Context, kernel: cl.Kernel, kernel_name: str, index: int) -> Parameter:
+    def ask(question: cl.kernel_arg_info) -> Any:
+        return kernel.get_arg_info(index, question)
+
     info = cl.kernel_arg_info
-    return [
-        _parameter(
-            context,
-            kernel_name,
-            _quirks.source_name(str(kernel.get_arg_info(index, info.NAME))),
-            str(kernel.get_arg_info(index, info.TYPE_NAME)),
-            _SPACES.get(kernel.get_arg_info(index, info.ADDRESS_QUALIFIER)),  # type: ignore[call-overload]
-        )
-        for index in range(kernel.num_args)
-    ]
-
-
-def _parameter(context: Context, kernel_name: str, name: str, type_name: str, space: str | None) -> Parameter:
-    base = re.sub(r"\b(?:const|volatile|restrict|signed) |\*", "", type_name).strip().replace("unsigned ", "u")
+    name, type_name = _quirks.source_name(ask(info.NAME)), ask(info.TYPE_NAME)
+    space, access = _SPACES.get(ask(info.ADDRESS_QUALIFIER)), _ACCESSES.get(ask(info.ACCESS_QUALIFIER))
+    base = _QUALIFIERS.sub("", type_name).strip().replace("unsigned ", "u")
     type = BY_NAME.get(base)
+    if base == "sampler_t":
+        return SamplerParameter(kernel_name, name, f"{base} {name}", None, context)
+    if _IMAGE_TYPE.fullmatch(base):
+        return ImageParameter(kernel_name, name, base, access, context)
     if "*" in type_name:
         declaration = f"{space} {base} *{name}"
         if space == "local":
             return LocalParameter(kernel_name, name, declaration, type)
         return PointerParameter(kernel_name, name, declaration, type, context)
-    if type is not None and space is None:
-        return ValueParameter(kernel_name, name, f"{base} {name}", type)
     # Bytes given for one of these would be followed as a pointer.
-    is_object = space is not None or re.fullmatch(r"image\w+_t|sampler_t|queue_t", base)
-    return (UnsupportedParameter if is_object else UnresolvedParameter)(kernel_name, name, f"{base} {name}", None)
+    if base == "queue_t" or ask(info.TYPE_QUALIFIER) & _PIPE:
+        return UnsupportedParameter(kernel_name, name, f"{base} {name}", None)
+    if space is not None:  # only an image is in an address space without being a pointer
+        return ImageParameter(kernel_name, name, base, access, context)
+    if type is not None:
+        return ValueParameter(kernel_name, name, f"{base} {name}", type)
+    return UnresolvedParameter(kernel_name, name, f"{base} {name}", None)
