@@ -8,7 +8,6 @@ import time
 import numpy as np
 import pyopencl as cl
 
-import clarion
 
 ITEMS = 64
 LAUNCHES = 1000

@@ -198,3 +198,14 @@ def test_reset_repeats_the_run(ctx):
     assert (system.time, system.count) == (0, 0)
     system.advance(0.5)
     np.testing.assert_array_equal(system.read().position, first.position)
+
+
+def test_births_take_the_lowest_free_slots(ctx, tiling):
+    emitter = ps.PointEmitter()
+    system = ps.System(ctx, 200_000, emitters=[emitter])
+    system.add(np.zeros((200_000, 3)))
+    freed = np.sort(np.random.default_rng(0).choice(200_000, 5000, replace=False))
+    system.remove(freed)
+    emitter.emit(4000)
+    system.step(0.01)
+    np.testing.assert_array_equal(system.read().id[195_000:], freed[:4000] + 2**32)

@@ -30,14 +30,14 @@ class Buffer(Resource):
     `shape` and `dtype` are those of the array that `read` gives, so 100 `float3` have the shape (100, 3).
     """
 
-    def __init__(self, context: Context, elements: tuple[int, ...], type: DataType) -> None:
+    def __init__(self, context: Context, elements: tuple[int, ...], type: DataType, raw: Any = None) -> None:
         self.context = context
         self.type = type
         self.dtype: np.dtype[Any] = type.scalar
         self.shape: tuple[int, ...] = elements if type.lanes == 1 else (*elements, type.lanes)
         self.nbytes: int = math.prod(elements) * type.itemsize
-        self._allocation: Allocation | None = Allocation(context.device, context.queue, self.nbytes)
-        self._raw = self._allocation.raw
+        self._allocation = Allocation(context.device, context.queue, self.nbytes) if raw is None else None
+        self._raw: cl.Buffer | None = self._allocation.raw if self._allocation else raw
         self._set_unusable(None)
 
     def __len__(self) -> int:

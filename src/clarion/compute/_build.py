@@ -36,20 +36,29 @@ def build(
     folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
     flags = [flag for flag in flags if not flag.startswith("-I")]
     expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags)
+    text = expansion.text.encode(errors="replace").decode()
     with driver_call(f"build {name}"):
-        # PyOpenCL's Program would add its own cache, include path and warnings.
-        program = cl._cl._Program(context, expansion.text.encode(errors="replace").decode())
-        try:
-            with _quirks.quiet_compiler():
-                program._build(" ".join(["-cl-kernel-arg-info", *flags]).encode(), [device._raw])
-        except cl.Error as error:
-            if error.code in _BAD_OPTIONS:
-                raise BuildError(f"{name}: {device.name} rejects the options {' '.join(flags)}") from None
-            log = str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() or str(error)
-            if remedy := _quirks.why_compiler_is_broken(log):
-                raise DeviceError(f"cannot compile for {device.name}: {remedy}") from None
-            raise BuildError(explain(log, expansion.origins, name)) from None
-    return program
+        program, log = _compile(context, device, text, flags, name)
+        if log and (mended := _quirks.with_dummy_parameters(text, log)) != text:
+            program, log = _compile(context, device, mended, flags, name)
+    if not log:
+        return program
+    if remedy := _quirks.why_compiler_is_broken(log):
+        raise DeviceError(f"cannot compile for {device.name}: {remedy}")
+    raise BuildError(explain(log, expansion.origins, name))
+
+
+def _compile(context: cl.Context, device: Device, text: str, flags: list[str], name: str) -> tuple[cl._cl._Program, str]:
+    """The program, and the compiler's log if it failed."""
+    program = cl._cl._Program(context, text)  # PyOpenCL's Program would add its own cache, include path and warnings
+    try:
+        with _quirks.quiet_compiler():
+            program._build(" ".join(["-cl-kernel-arg-info", *flags]).encode(), [device._raw])
+    except cl.Error as error:
+        if error.code in _BAD_OPTIONS:
+            raise BuildError(f"{name}: {device.name} rejects the options {' '.join(flags)}") from None
+        return program, str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() or str(error)
+    return program, ""
 
 
 def explain(log: str, origins: Sequence[Line], name: str) -> str:
@@ -62,7 +71,7 @@ def explain(log: str, origins: Sequence[Line], name: str) -> str:
         if is_wanted and not in_driver_header and 0 <= index < len(origins):
             file, number, text = origins[index]
             report += [f"{file}:{number}: {severity}: {found['text']}", f"    {text.strip()}"]
-    return "\n".join(report) or f"{name}: {' '.join(log.split())}"
+    return "\n".join(report) or f"{name}: {' '.join(_quirks.without_chatter(log).split())}"
 
 
 def _expand(

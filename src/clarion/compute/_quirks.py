@@ -15,7 +15,9 @@ import pyopencl as cl
 PRELUDE = "#define main clarion_main"
 # Some drivers fill wrongly past 32-bit sizes.
 LARGEST_FILL = 1 << 30
+DUMMY_PARAMETER = "clarion_dummy"
 
+_BARE_KERNEL = re.compile(r"(\b(?:__)?kernel\b[^;{}#]*?\bvoid\s+\w+\s*\()(\s*)(?:void)?(\s*)\)")
 _CHATTER = re.compile(rb"^\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.\r?\n", re.MULTILINE)
 _stderr_lock = threading.Lock()
 
@@ -23,6 +25,13 @@ _stderr_lock = threading.Lock()
 def source_name(reported: str) -> str:
     """A kernel's or parameter's name as it was written. PoCL prefixes those of built-ins, such as `step`."""
     return "main" if reported == "clarion_main" else reported.removeprefix("_cl_")
+
+
+def with_dummy_parameters(source: str, log: str) -> str:
+    """Asked for parameter names, NVIDIA writes invalid PTX for a kernel that has none. This gives such kernels one."""
+    if "Parsing error near '}'" not in log:
+        return source
+    return _BARE_KERNEL.sub(rf"\1\2int {DUMMY_PARAMETER}\3)", source)
 
 
 def _is_pocl_cpu(device: cl.Device) -> bool:
@@ -48,6 +57,16 @@ def why_compiler_is_broken(log: str) -> str | None:
     if "unknown target CPU" in log:
         return "this PoCL is older than the processor: install a newer one (apt install pocl-opencl-icd)"
     return None
+
+
+def may_share_with_gl(device: cl.Device) -> bool:
+    """NVIDIA shares without listing the extension. PoCL takes GL's properties, then ends the process: never guess."""
+    listed = {"cl_khr_gl_sharing", "cl_APPLE_gl_sharing"} & set(device.extensions.split())
+    return bool(listed) or device.platform.name == "NVIDIA CUDA"
+
+
+def without_chatter(log: str) -> str:
+    return re.sub(r".*is a kernel, so overriding noinline attribute.*", "", log)  # NVIDIA says it of every kernel
 
 
 def install_advice() -> str:

@@ -13,7 +13,7 @@ from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._schedule import Clock
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context
+    from clarion import Buffer, Context, ReadEvent
 
 WHITE = 0xFFFFFFFF
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
@@ -41,8 +41,13 @@ class Storage:
         self.vacant = ctx.buffer(np.diff(edges.clip(pool_end, capacity)).astype("u4"))
         self.allotted = ctx.zeros(self.tiles + 1, "u4")
         self._dropped = ctx.zeros(1, "u8")
-        self._group = 1 if tiling.group == 1 else min(256, ctx.device.max_group)
-        self._kernels = ctx.program(KERNELS / "slots.cl", defines={"TILE": f"{tiling.tile}u", "GROUP": self._group})
+        self._in_pools = ctx.zeros(1, "u4")
+        self._counting: tuple[ReadEvent, ReadEvent] | None = None
+        self._counted = 0
+        self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
+        self._block_room = ctx.empty(-(-self.tiles // self._block), "u4")
+        defines = {"TILE": f"{tiling.tile}u", "GROUP": tiling.group, "BLOCK": self._block}
+        self._kernels = ctx.program(KERNELS / "slots.cl", defines=defines)
 
     @property
     def clocked(self) -> bool:
@@ -90,8 +95,12 @@ class Storage:
 
     def allot(self, births: int) -> None:
         self.reach = min(self.reach + births, self.capacity)
-        launch = self._kernels["allot"].over(self._group, group=self._group)
-        launch(self.vacant, self.allotted, self.tiles_in_use, births, self._dropped)
+        tiles, group = self.tiles_in_use, self.tiling.group
+        blocks = max(-(-tiles // self._block), 1)
+        if blocks > 1:
+            self._kernels.sum_blocks.over(blocks * group, group=group)(self.vacant, tiles, self._block_room)
+        launch = self._kernels.allot.over(blocks * group, group=group)
+        launch(self.vacant, tiles, self._block_room, births, self.allotted, self._dropped)
 
     def insert(self, count: int, **columns: NDArray[Any] | None) -> NDArray[np.uint64]:
         """Adds the rows that find room, and returns their ids."""
@@ -115,11 +124,23 @@ class Storage:
         return int(removed.read()[0])
 
     def count(self) -> int:
+        return self.clock.size if self.clocked else self._total(*self._start_count())
+
+    def recent_count(self) -> int:
         if self.clocked:
             return self.clock.size
-        in_pools = self.context.zeros(1, "u4")
-        self._kernels.count_live[self.tiling.tiles(self.pool_end)](self.arrays["age"], self.pool_end, in_pools)
-        return int(in_pools.read()[0]) + self.capacity - self.pool_end - int(self.vacant.read().sum(dtype="i8"))
+        if self._counting and all(event.done for event in self._counting):
+            self._counted, self._counting = self._total(*self._counting), None
+        self._counting = self._counting or self._start_count()
+        return self._counted
+
+    def _start_count(self) -> tuple[ReadEvent, ReadEvent]:
+        self._in_pools.fill(0)
+        self._kernels.count_live[self.tiling.tiles(self.pool_end)](self.arrays["age"], self.pool_end, self._in_pools)
+        return self._in_pools.read_async(), self.vacant.read_async()
+
+    def _total(self, in_pools: ReadEvent, vacant: ReadEvent) -> int:
+        return int(in_pools.result()[0]) + self.capacity - self.pool_end - int(vacant.result().sum(dtype="i8"))
 
     def dropped(self) -> int:
         return int(self._dropped.read()[0])

@@ -51,8 +51,8 @@ class _Movie(Encoder):
         if self._container is None:
             self._container = av.open(str(self.draft.absolute()), "w", self.format, options=dict(self.options))
             self._stream = self._add_stream()
-            self._stream.width, self._stream.height = frame.width, frame.height
-            self._stream.pix_fmt = frame.format.name
+            codec = self._stream.codec_context
+            codec.width, codec.height, codec.pix_fmt = frame.width, frame.height, frame.format.name
         frame.pts = index
         self._container.mux(self._stream.encode(frame))
 
@@ -84,7 +84,7 @@ class Mp4(_Movie):
         tags = "colorprim=bt709:transfer=iec61966-2-1:colormatrix=bt709"
         options = {"crf": "18", "preset": "veryfast", "x264-params": tags}
         stream = self._container.add_stream("libx264", Fraction(self.fps).limit_denominator(1001), options)
-        stream.thread_type = "AUTO"
+        stream.codec_context.thread_type = "AUTO"
         return stream
 
     def _frame(self, picture: Picture) -> Any:

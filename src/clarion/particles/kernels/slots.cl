@@ -1,29 +1,53 @@
 // Keeps the books of free slots: `vacant` counts them for each tile.
 #include "storage.cl"
 
-// Deals `births` to the first tiles that have room. One work-group runs it.
-// allotted[tile] is the tile's first birth, and allotted[tiles] the number that found room.
-kernel void allot(global uint *vacant, global uint *allotted, uint tiles, uint births, global ulong *dropped) {
-    local uint room[GROUP];
-    uint item = get_local_id(0), share = (tiles + GROUP - 1) / GROUP;
-    uint first = min(item * share, tiles), end = min(first + share, tiles), own = 0;
-    for (uint tile = first; tile < end; tile++) own += vacant[tile];
-    room[item] = own;
+// A work-group takes a block of tiles, SHARE to each work-item.
+#define SHARE (BLOCK / GROUP)
+
+// The sum of `value` over this work-item and those before it.
+static inline uint running_sum(uint value, local uint *sums) {
+    uint item = get_local_id(0);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    sums[item] = value;
     for (uint reach = 1; reach < GROUP; reach *= 2) {
         barrier(CLK_LOCAL_MEM_FENCE);
-        uint earlier = item >= reach ? room[item - reach] : 0;
+        uint earlier = item >= reach ? sums[item - reach] : 0;
         barrier(CLK_LOCAL_MEM_FENCE);
-        room[item] += earlier;
+        sums[item] += earlier;
     }
-    uint next = min(room[item] - own, births);
-    for (uint tile = first; tile < end; tile++) {
-        allotted[tile] = next;
-        if (next == births) continue;
+    return sums[item];
+}
+
+static inline uint room_in_share(global const uint *vacant, uint tiles) {
+    uint first = get_global_id(0) * SHARE, room = 0;
+    for (uint tile = first; tile < min(first + SHARE, tiles); tile++) room += vacant[tile];
+    return room;
+}
+
+kernel void sum_blocks(global const uint *vacant, uint tiles, global uint *block_room) {
+    local uint sums[GROUP];
+    uint room = running_sum(room_in_share(vacant, tiles), sums);
+    if (get_local_id(0) == GROUP - 1) block_room[get_group_id(0)] = room;
+}
+
+// Deals `births` to the first tiles that have room. The first block does not read `block_room`.
+// allotted[tile] is the tile's first birth, and allotted[tiles] the number that found room.
+kernel void allot(global uint *vacant, uint tiles, global const uint *block_room, uint births, global uint *allotted,
+                  global ulong *dropped) {
+    local uint sums[GROUP];
+    uint earlier = 0, own = room_in_share(vacant, tiles), first = get_global_id(0) * SHARE;
+    for (uint block = get_local_id(0); block < get_group_id(0); block += GROUP) earlier += block_room[block];
+    running_sum(earlier, sums);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    earlier = sums[GROUP - 1];
+    uint next = min(earlier + running_sum(own, sums) - own, births);
+    for (uint tile = first; tile < min(first + SHARE, tiles); tile++) {
         uint taken = min(vacant[tile], births - next);
+        allotted[tile] = next;
         vacant[tile] -= taken;
         next += taken;
     }
-    if (item == GROUP - 1) {
+    if (get_global_id(0) == get_global_size(0) - 1) {
         allotted[tiles] = next;
         *dropped += births - next;
     }
