@@ -23,3 +23,7 @@ class FileError(Error):
 
 class SceneError(FileError):
     """A scene file has a wrong key or value."""
+
+
+class SharingError(DeviceError):
+    """Memory cannot be shared with OpenGL: there is no current context, or a route or an object is not usable."""

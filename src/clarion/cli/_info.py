@@ -27,16 +27,31 @@ def info(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with 
             _print_json(devices, default)
         elif devices:
             _print_table(devices, default)
+            _print_sharing()
+
+
+def _print_sharing() -> None:
+    from clarion.cli._gl_probe import sharing
+
+    found = sharing()
+    if found["route"] is None:
+        print(f"\nOpenGL is not available: {found['error']}")
+        return
+    print("\nOpenGL ({renderer}, {system}) shares with {device} by the {route} route.".format(**found))
+    for route, reason in found["passed_over"].items():
+        print(f"  Not {route}: {reason}")
 
 
 def _print_json(devices: "list[clarion.Device]", default: "clarion.Device | None") -> None:
+    from clarion.cli._gl_probe import sharing
+
     records = [
         {"index": index, "default": device == default}
         | {field: getattr(device, field) for field in _FIELDS}
         | {"extensions": sorted(device.extensions)}
         for index, device in enumerate(devices)
     ]
-    print(json.dumps({"version": clarion.__version__, "devices": records}, indent=2))
+    print(json.dumps({"version": clarion.__version__, "devices": records, "opengl": sharing()}, indent=2))
 
 
 def _print_table(devices: "list[clarion.Device]", default: "clarion.Device | None") -> None:

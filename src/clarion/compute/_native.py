@@ -1,0 +1,157 @@
+"""What PyOpenCL's wheel leaves out: contexts and memory shared with other APIs, made through ctypes and adopted."""
+
+from __future__ import annotations
+
+import ctypes
+import functools
+import sys
+from collections.abc import Sequence
+from ctypes import c_int32, c_size_t, c_uint32, c_uint64, c_void_p
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clarion.compute import _quirks
+from clarion.compute._context import Context
+from clarion.compute._device import Device
+from clarion.compute._driver import driver_call
+from clarion.errors import DeviceError
+
+Memory = Any  # a PyOpenCL buffer or image, which other packages only pass on
+
+_PLATFORM, _DEVICE_UUID, _OPAQUE_FD, _READ_WRITE = 0x1084, 0x106A, 0x2060, 1
+
+
+@functools.cache
+def _loader() -> ctypes.CDLL:
+    """The ICD loader that PyOpenCL uses. The system's may know other drivers."""
+    if sys.platform == "darwin":
+        return ctypes.CDLL("/System/Library/Frameworks/OpenCL.framework/OpenCL")
+    if sys.platform == "win32":
+        bundled = (Path(cl.__file__).parents[1] / "pyopencl.libs").glob("opencl-*.dll")
+        return ctypes.WinDLL(str(next(bundled, "OpenCL.dll")))
+    return ctypes.CDLL(cl._cl.__file__)
+
+
+def _check(name: str, status: int) -> None:
+    if status:
+        raise DeviceError(f"{name} failed with {cl.status_code.to_string(status, '%d')}")
+
+
+def _create(name: str, *arguments: Any) -> int:
+    """Calls a function that returns a handle. Every argument has a ctypes type, so that none is cut to 32 bits."""
+    function, status = getattr(_loader(), name, None), c_int32()
+    if function is None:
+        raise DeviceError(f"the OpenCL loader has no {name}")
+    function.restype = c_void_p
+    handle = function(*arguments, ctypes.byref(status))
+    _check(name, status.value)
+    return int(handle)
+
+
+def _properties(values: Sequence[int]) -> Any:
+    return (c_uint64 * (len(values) + 1))(*values)
+
+
+def _handle(raw: Any) -> c_void_p:
+    return c_void_p(raw.int_ptr)
+
+
+def may_share_with_gl(device: Device) -> bool:
+    return _quirks.may_share_with_gl(device._raw)
+
+
+def shares_host_memory(device: Device) -> bool:
+    return device.kind == "cpu" or bool(device._raw.host_unified_memory)
+
+
+def device_uuid(device: Device) -> bytes | None:
+    if "cl_khr_device_uuid" not in device.extensions:
+        return None
+    uuid = ctypes.create_string_buffer(16)
+    failed = _loader().clGetDeviceInfo(_handle(device._raw), c_uint32(_DEVICE_UUID), c_size_t(16), uuid, None)
+    return None if failed else uuid.raw
+
+
+def context_with(device: Device, properties: Sequence[int]) -> Context:
+    """A context made with extra properties, as alternating keys and values."""
+    platform = [] if "cl_APPLE_gl_sharing" in device.extensions else [_PLATFORM, device._raw.platform.int_ptr]
+    devices = (c_void_p * 1)(device._raw.int_ptr)
+    handle = _create("clCreateContext", _properties([*properties, *platform]), c_uint32(1), devices, None, None)
+    context = Context.__new__(Context)
+    context._adopt(device, cl.Context.from_int_ptr(handle, retain=False))
+    return context
+
+
+def _from_gl(name: str, context: Context, *names: int) -> int:
+    return _create(name, _handle(context._raw), c_uint64(_READ_WRITE), *map(c_uint32, names))
+
+
+def from_gl_buffer(context: Context, name: int) -> Memory:
+    return cl.Buffer.from_int_ptr(_from_gl("clCreateFromGLBuffer", context, name), retain=False)
+
+
+def from_gl_texture(context: Context, target: int, level: int, name: int) -> Memory:
+    return cl.Image.from_int_ptr(_from_gl("clCreateFromGLTexture", context, target, level, name), retain=False)
+
+
+def from_gl_renderbuffer(context: Context, name: int) -> Memory:
+    return cl.Image.from_int_ptr(_from_gl("clCreateFromGLRenderbuffer", context, name), retain=False)
+
+
+def from_descriptor(context: Context, descriptor: int, nbytes: int) -> Memory:
+    """Imports memory that another API exported. On success the driver owns the descriptor."""
+    arguments = _properties([_OPAQUE_FD, descriptor]), c_uint64(_READ_WRITE), c_size_t(nbytes), None
+    return cl.Buffer.from_int_ptr(_create("clCreateBufferWithProperties", _handle(context._raw), *arguments), False)
+
+
+def over_host_memory(context: Context, array: NDArray[np.uint8]) -> Memory:
+    with driver_call("use host memory as a buffer"):
+        return cl.Buffer(context._raw, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=array)
+
+
+def map_memory(context: Context, memory: Memory, *, wait: bool) -> NDArray[np.uint8]:
+    """Gives a buffer's contents to the host until `unmap`, or until the array is dropped."""
+    flags = cl.map_flags.READ | cl.map_flags.WRITE
+    with driver_call("map a buffer"):
+        return cl.enqueue_map_buffer(context.queue._raw, memory, flags, 0, (memory.size,), "u1", is_blocking=wait)[0]
+
+
+def unmap(context: Context, mapping: Any) -> None:
+    with driver_call("unmap a buffer"):
+        mapping.base.release(context.queue._raw)
+
+
+def pinned_bytes(context: Context, nbytes: int) -> NDArray[np.uint8]:
+    """Host memory that the device can reach directly, which makes transfers several times faster."""
+    with driver_call(f"pin {nbytes:,} bytes"):
+        memory = cl.Buffer(context._raw, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+    return map_memory(context, memory, wait=True)
+
+
+def keep_for_ever(memory: Memory) -> None:
+    """Some drivers crash if memory is released after the GL context that it came from."""
+    _loader().clRetainMemObject(_handle(memory))
+
+
+class Handover:
+    """Queues an acquire or a release of one memory object."""
+
+    def __init__(self, context: Context, name: str, memory: Memory) -> None:
+        prototype = ctypes.CFUNCTYPE(c_int32, c_void_p, c_uint32, c_void_p, c_uint32, c_void_p, c_void_p)
+        if name.endswith("KHR"):
+            find = _loader().clGetExtensionFunctionAddressForPlatform
+            find.restype = c_void_p
+            address = find(_handle(context.device._raw.platform), name.encode())
+        else:
+            address = ctypes.cast(getattr(_loader(), name), c_void_p).value
+        if not address:
+            raise DeviceError(f"the OpenCL driver has no {name}")
+        self._name, self._function = name, prototype(address)
+        self._queue, self._objects = _handle(context.queue._raw), (c_void_p * 1)(memory.int_ptr)
+
+    def __call__(self) -> None:
+        _check(self._name, self._function(self._queue, 1, self._objects, 0, None, None))

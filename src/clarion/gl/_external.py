@@ -1,0 +1,43 @@
+"""The `external` route: Vulkan allocates memory, and both OpenGL and OpenCL import it."""
+
+from __future__ import annotations
+
+import os
+
+from clarion.compute import Device, _native
+from clarion.errors import DeviceError
+from clarion.gl import _vulkan
+from clarion.gl._api import COPY_WRITE_BUFFER, Api
+from clarion.gl._matching import mismatch
+from clarion.gl._route import DriverLink, Link, Route
+
+_PAGE = 2 << 20  # NVIDIA imports whole large pages
+_OPAQUE_FD = 0x9586
+
+
+class ExternalRoute(Route):
+    name = "external"
+
+    @staticmethod
+    def obstacle(device: Device, api: Api) -> str | None:
+        if "cl_khr_external_memory_opaque_fd" not in device.extensions:
+            return f"{device.name} has no cl_khr_external_memory_opaque_fd to share with {api.renderer}"
+        if "GL_EXT_memory_object_fd" not in api.extensions:
+            return mismatch(device, api) or f"{api.renderer} has no GL_EXT_memory_object_fd"
+        return mismatch(device, api)
+
+    def allocate(self, nbytes: int) -> Link:
+        api, padded = self.api, -(-nbytes // _PAGE) * _PAGE
+        vulkan = _vulkan.exporter(api.device_uuid() or b"")
+        with vulkan.allocation(padded) as exported:
+            imported, name = self.owned.create("MemoryObjectsEXT"), self.owned.create("Buffers")
+            with api.checked(f"import {padded:,} bytes"), api.bound(COPY_WRITE_BUFFER, name):
+                api.ImportMemoryFdEXT(imported, padded, _OPAQUE_FD, vulkan.descriptor(exported))
+                api.BufferStorageMemEXT(COPY_WRITE_BUFFER, nbytes, imported, 0)
+            descriptor = vulkan.descriptor(exported)
+            try:
+                memory = _native.from_descriptor(self.context, descriptor, padded)
+            except DeviceError:
+                os.close(descriptor)
+                raise
+        return DriverLink(self.context, name, memory, "clEnqueue{}ExternalMemObjectsKHR")

@@ -1,0 +1,191 @@
+"""Handing shared objects from OpenGL to OpenCL and back."""
+
+from __future__ import annotations
+
+import operator
+import weakref
+from collections.abc import Iterator, Sequence
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any, Generic, Literal, Self, TypeVar
+
+from clarion.compute import Buffer, Context, Image
+from clarion.compute._driver import Resource
+from clarion.errors import ArgumentError, SharingError
+from clarion.gl._choice import choice_for
+from clarion.gl._objects import GlObject
+from clarion.gl._owned import Owned
+from clarion.gl._route import Link
+
+Access = Literal["read", "write", "read_write"]
+Held = TypeVar("Held", Buffer, Image)
+
+NOT_ACQUIRED = "it is shared with OpenGL, and usable only inside `with shared.acquire():`"
+_RELEASED = "the shared object has been released"
+
+
+class Shared(Resource, Generic[Held]):
+    """A GL object that kernels can use while it is acquired. `glo` is its GL name."""
+
+    glo: int
+    _object: GlObject
+    _link: Link
+    _held: Held
+
+    def _begin(self, ctx: Context) -> None:
+        choice = choice_for(ctx)
+        self.context = ctx
+        self._owned = Owned(choice.api)
+        self._route = choice.route(ctx, self._owned)
+        self._links: list[Link] = []
+        self._dispose = weakref.finalize(self, _dispose, self._owned, self._links)
+        self._staged = False  # whether the link is to a buffer of our own, which GL copies to and from the object
+        self._acquired = False
+
+    def _attach(self, target: GlObject, link: Link | None) -> None:
+        self._staged = link is None
+        self._object, self.glo, self._link = target, target.name, link or self._route.allocate(target.nbytes)
+        self._links.append(self._link)
+
+    @property
+    def route(self) -> str:
+        """The way that it is shared: "khr", "external", "mapped" or "copy"."""
+        return self._route.name
+
+    @property
+    def zero_copy(self) -> bool:
+        """Whether kernels work in the GL object's own memory, with no copy on the GPU or through the host."""
+        return self._link.zero_copy and not self._staged
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} {self.glo}, by {self.route}{', zero copy' * self.zero_copy}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.release()
+
+    @contextmanager
+    def acquire(self, access: Access = "read_write") -> Iterator[Held]:
+        """Waits for OpenGL and lends the object to kernels; at the end of the block, waits for them.
+
+        With "write" the contents start undefined, and with "read" changes may be lost. Either may save a copy.
+        """
+        with acquire(self, access=access):
+            yield self._held
+
+    def release(self) -> None:
+        """Ends the sharing, and deletes the GL object if Clarion made it. Call it while the GL context is current."""
+        if self._acquired:
+            raise SharingError("cannot release a shared object inside its `acquire` block")
+        self._held.release()
+        self._dispose()
+
+    def _check_ready(self) -> None:
+        if not self._dispose.alive or self._held._unusable not in (None, NOT_ACQUIRED):
+            raise SharingError(_RELEASED)
+        if self._acquired:
+            raise SharingError(f"{self!r} is already acquired")
+        if not self._owned.reachable:
+            raise SharingError(f"the OpenGL context of {self!r} is not current on this thread")
+        if self._object.measure() != self._object.size:
+            raise SharingError(f"the GL object of {self!r} was deleted or resized: release it, and share it anew")
+
+    def _lend(self, *, contents: bool) -> None:
+        """Makes `_held` usable, once OpenCL has the link."""
+        self._held._set_unusable(None)
+
+    def _take_back(self, *, contents: bool) -> None:
+        if self._held._unusable is None:
+            self._held._set_unusable(NOT_ACQUIRED)
+
+
+def acquire(*shared: Shared[Any], access: Access | Sequence[Access] = "read_write") -> AbstractContextManager[Any]:
+    """Acquires several objects with one wait each way. `access` is for all of them, or has one entry for each."""
+    accesses = [access] * len(shared) if isinstance(access, str) else list(access)
+    if len(accesses) != len(shared) or not set(accesses) <= {"read", "write", "read_write"}:
+        raise ArgumentError(
+            f'access is "read", "write" or "read_write", or one of those for each object, not {access!r}'
+        )
+    for each in shared:
+        if not isinstance(each, Shared):
+            raise ArgumentError(f"acquire takes shared objects, such as share_buffer gives, not {type(each).__name__}")
+    if len(set(shared)) < len(shared):
+        raise ArgumentError("acquire was given the same object twice")
+    return exchange([(each, "read" in how, "write" in how) for each, how in zip(shared, accesses, strict=True)])
+
+
+@contextmanager
+def exchange(uses: Sequence[tuple[Shared[Any], bool, bool]], *, lend: bool = True) -> Iterator[tuple[Any, ...]]:
+    """Each use is an object, whether it is read and whether it is written. Without `lend`, only links change hands."""
+    for shared, _, _ in uses:
+        shared._check_ready()
+    for shared, reads, _ in uses:
+        if reads and shared._staged:
+            shared._object.copy_to(shared._link.glo)
+    if uses:
+        uses[0][0]._owned.api.Finish()
+    taken: list[tuple[Shared[Any], bool]] = []
+    with ExitStack() as undo:
+        undo.callback(_complete, taken)
+        for shared, reads, writes in uses:
+            shared._link.to_device(contents=reads)
+            shared._acquired = True
+            taken.append((shared, writes))
+            undo.callback(shared._link.to_gl, contents=writes)
+            if lend:
+                shared._lend(contents=reads)
+                undo.callback(shared._take_back, contents=writes)
+        undo.callback(_finish_other_queues, taken)
+        _finish_other_queues(taken)
+        yield tuple(shared._held for shared, _, _ in uses)
+
+
+def _finish(taken: list[tuple[Shared[Any], bool]]) -> None:
+    for ctx in {shared.context for shared, _ in taken}:
+        ctx.finish()
+
+
+def _finish_other_queues(taken: list[tuple[Shared[Any], bool]]) -> None:
+    """The hand-over is on the default queue, which does not order launches on others."""
+    if any(len(shared.context._queues) > 1 for shared, _ in taken):
+        _finish(taken)
+
+
+def _complete(taken: list[tuple[Shared[Any], bool]]) -> None:
+    for shared, _ in taken:
+        shared._acquired = False
+    _finish(taken)
+    for shared, written in taken:
+        if written and shared._owned.api.native.is_current:
+            shared._link.arrive()
+            if shared._staged:
+                shared._object.copy_from(shared._link.glo)
+
+
+def _dispose(owned: Owned, links: list[Link]) -> None:
+    if owned.reachable:
+        for link in links:
+            link.close()
+        owned.delete()
+    else:  # the GL context may be gone; it takes its own objects with it
+        for link in links:
+            link.abandon()
+
+
+def gl_name(value: object, what: str) -> int:
+    """The name of an object from ModernGL (`glo`), from pyglet (`id`), or from raw GL."""
+    name = getattr(value, "glo", getattr(value, "id", getattr(value, "value", value)))
+    try:
+        number = operator.index(getattr(name, "value", name))  # type: ignore[arg-type]
+    except TypeError:
+        number = -1
+    if not 0 <= number < 2**32:
+        raise ArgumentError(f"a {what} is a GL name, or a ModernGL or pyglet object, not {value!r}")
+    # Each kind of object has names of its own, so a texture's name may well be a buffer's too.
+    kinds = [
+        kind for kind in ("renderbuffer", "framebuffer", "texture", "buffer") if kind in type(value).__name__.lower()
+    ]
+    if kinds and kinds[0] != what:
+        raise ArgumentError(f"expected a {what}, got a {type(value).__name__}")
+    return number

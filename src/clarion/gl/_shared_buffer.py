@@ -1,0 +1,58 @@
+"""Vertex, index and other buffers that both APIs use."""
+
+from __future__ import annotations
+
+import math
+
+from clarion.compute import Buffer, Context
+from clarion.compute._sizes import Shape, as_shape
+from clarion.errors import ArgumentError, SharingError
+from clarion.gl._objects import BufferObject
+from clarion.gl._shared import NOT_ACQUIRED, Shared, gl_name
+from clarion.types._datatype import DataType, TypeLike, as_type
+
+
+class SharedBuffer(Shared[Buffer]):
+    """A new GL buffer of `shape` elements, all zero. Unlike an existing one, it is zero copy on every route but "copy"."""
+
+    def __init__(self, ctx: Context, shape: Shape, type: TypeLike) -> None:
+        elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(type)
+        self._begin(ctx)
+        nbytes, limit = math.prod(elements) * element.itemsize, ctx.device.max_allocation
+        if nbytes > limit:
+            raise SharingError(f"cannot share {nbytes:,} bytes: a buffer on {ctx.device.name} holds at most {limit:,}")
+        link = self._route.allocate(nbytes or 4)  # neither API has empty buffers
+        self._attach(BufferObject(self._owned.api, link.glo), link)
+        self._hold(elements, element)
+        with self.acquire("write") as buffer:
+            buffer._fill_bytes(b"\0")
+
+    def _hold(self, elements: tuple[int, ...], element: DataType) -> None:
+        self._held = Buffer(self.context, elements, element, self._link.memory if math.prod(elements) else None)
+        self._held._set_unusable(NOT_ACQUIRED)
+
+    def __len__(self) -> int:
+        return len(self._held)
+
+    @property
+    def nbytes(self) -> int:
+        return self._held.nbytes
+
+
+def share_buffer(ctx: Context, buffer: object, type: TypeLike) -> SharedBuffer:
+    """Shares an existing buffer, given as a GL name or as a ModernGL or pyglet object, as elements of `type`."""
+    shared, element = SharedBuffer.__new__(SharedBuffer), as_type(type)
+    shared._begin(ctx)
+    target = BufferObject(shared._owned.api, gl_name(buffer, "buffer"))
+    if not target.nbytes:
+        raise SharingError(f"buffer {target.name} has no storage: give it a size first")
+    count, rest = divmod(target.nbytes, element.itemsize)
+    if rest:
+        packed = ': share packed xyz as "f4", and use vload3 and vstore3' if element.lanes == 3 else ""
+        raise ArgumentError(
+            f"buffer {target.name} has {target.nbytes:,} bytes, which is not a whole number of {element} "
+            f"at {element.itemsize} bytes each{packed}"
+        )
+    shared._attach(target, shared._route.link(target))
+    shared._hold((count,), element)
+    return shared

@@ -1,0 +1,115 @@
+"""Textures and renderbuffers that kernels see as images."""
+
+from __future__ import annotations
+
+import dataclasses
+
+from clarion.compute import Buffer, Context, Image
+from clarion.compute._native import Memory
+from clarion.compute._sizes import Shape, as_count, as_shape
+from clarion.errors import ArgumentError, DeviceError
+from clarion.gl._formats import PixelFormat
+from clarion.gl._objects import ImageObject, RenderbufferObject, TextureObject, new_renderbuffer, new_texture
+from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange, gl_name
+from clarion.types._datatype import as_type
+
+
+class _SharedImage(Shared[Image]):
+    """Unless the driver links the object itself, its pixels pass through a linked buffer and an image of our own."""
+
+    def _share(self, target: ImageObject) -> None:
+        ctx, format = self.context, target.format
+        link = self._route.link(target)
+        image = None if link is None else self._as_image(link.memory, target)
+        if image is None:
+            if link is not None:
+                link.close()
+                link = None
+            name = "rgba"[: format.channels] + format.channel
+            image = ctx.empty_image(target.size, name, target.kind)
+            target.format = dataclasses.replace(format, stored_channels=image._stored.channels)
+        self._attach(target, link)
+        self._held = image
+        image._set_unusable(NOT_ACQUIRED)
+        if self._staged:
+            count = target.nbytes // image.dtype.itemsize
+            self._pixels = Buffer(ctx, (count,), as_type(image.dtype), self._link.memory)
+
+    def _as_image(self, memory: Memory, target: ImageObject) -> Image | None:
+        """The driver's image, if it has the layout that every other route gives."""
+        try:
+            image = Image(self.context, memory, target.format.channels)
+        except (ArgumentError, DeviceError):
+            return None
+        return image if (image._stored, image.size) == (target.format.stored_name, target.size) else None
+
+    @property
+    def size(self) -> tuple[int, ...]:
+        return self._held.size
+
+    @property
+    def format(self) -> str:
+        return self._held.format
+
+    def write(self, pixels: Buffer) -> None:
+        """Replaces the contents with a buffer's, laid out as for `Image.copy_from`, by the shortest way."""
+        self._held._matching(pixels, "write needs a Buffer")
+        with exchange([(self, False, True)], lend=not self._staged):
+            if self._staged:
+                Buffer(self.context, self._pixels.shape, self._pixels.type, pixels._raw).copy_to(self._pixels)
+            else:
+                self._held.copy_from(pixels)
+
+    def _lend(self, *, contents: bool) -> None:
+        super()._lend(contents=contents)
+        if contents and self._staged:
+            self._held.copy_from(self._pixels)
+
+    def _take_back(self, *, contents: bool) -> None:
+        if contents and self._staged:
+            self._held.copy_to(self._pixels)
+        super()._take_back(contents=contents)
+
+
+class SharedTexture(_SharedImage):
+    """A new 2D or 3D texture with undefined contents, of which level 0 is shared. Share others with `share_texture`."""
+
+    def __init__(self, ctx: Context, size: Shape, format: str = "rgba8", levels: int = 1) -> None:
+        sides, levels = _as_size(size, (2, 3)), as_count(levels, "levels")
+        if not 1 <= levels <= max(sides).bit_length():
+            raise ArgumentError(f"a texture of size {sides} has 1 to {max(sides).bit_length()} levels, not {levels}")
+        self._begin(ctx)
+        name = new_texture(self._owned, sides, PixelFormat.named(format), levels)
+        self._share(TextureObject(self._owned.api, name, 0))
+
+
+class SharedRenderbuffer(_SharedImage):
+    """A new colour renderbuffer with undefined contents."""
+
+    def __init__(self, ctx: Context, size: Shape, format: str = "rgba8") -> None:
+        self._begin(ctx)
+        name = new_renderbuffer(self._owned, _as_size(size, (2,)), PixelFormat.named(format))
+        self._share(RenderbufferObject(self._owned, name))
+
+
+def share_texture(ctx: Context, texture: object, level: int = 0) -> SharedTexture:
+    """Shares one mip level of an existing 2D, 3D or 2D array texture: a GL name, or a ModernGL or pyglet object."""
+    shared = SharedTexture.__new__(SharedTexture)
+    shared._begin(ctx)
+    shared._share(TextureObject(shared._owned.api, gl_name(texture, "texture"), as_count(level, "level")))
+    return shared
+
+
+def share_renderbuffer(ctx: Context, renderbuffer: object) -> SharedRenderbuffer:
+    """Shares an existing colour renderbuffer: a GL name, or a ModernGL or pyglet object."""
+    shared = SharedRenderbuffer.__new__(SharedRenderbuffer)
+    shared._begin(ctx)
+    shared._share(RenderbufferObject(shared._owned, gl_name(renderbuffer, "renderbuffer")))
+    return shared
+
+
+def _as_size(size: Shape, dimensions: tuple[int, ...]) -> tuple[int, ...]:
+    sides = as_shape(size, "size", least=1)
+    if len(sides) not in dimensions or max(sides) >= 2**31:
+        raise ArgumentError(f"size must be {' or '.join(map(str, dimensions))} numbers of pixels, not {size!r}")
+    return sides
