@@ -40,7 +40,8 @@ def allocate_image(context: Context, size: tuple[int, ...], format: ImageFormat,
     description = cl.ImageDescriptor()
     description.image_type = code
     # PyOpenCL takes the number of layers from the third place, whatever the kind.
-    description.shape = (size[0], 1, size[1]) if kind == "1d_array" else size
+    width, height, depth = (*size, 1, 1)[:3]
+    description.shape = (width, 1, height) if kind == "1d_array" else (width, height, depth)
     description.pitches = (0, 0)
     description.num_mip_levels = description.num_samples = 0
     stored, reservation = formats[format], _Reservation()

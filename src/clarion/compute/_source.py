@@ -6,6 +6,7 @@ Drivers key their caches on the text that they are given, and split include path
 
 import re
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -41,6 +42,7 @@ class Expansion:
 
     def __init__(self, folders: Sequence[Path], macros: Mapping[str, str]) -> None:
         self.origins: list[Line] = []
+        self.consulted: list[Path] = []  # every place where a header was looked for
         self._lines: list[str] = []
         self._folders = folders
         self._macros = dict(macros)  # those set anywhere but by an include guard
@@ -134,6 +136,7 @@ class Expansion:
         candidates = [folder / spelling for folder in folders for spelling in spellings]
         if header.startswith("clarion/"):
             candidates.append(_BUNDLED / header.removeprefix("clarion/"))
+        self.consulted += candidates
         if found := next(filter(Path.is_file, candidates), None):
             self.add(read_source(found), str(found), found)
         else:
@@ -144,6 +147,14 @@ class Expansion:
             raise BuildError(f"{origin.file}: the source and its headers exceed {_MAX_LINES:,} lines")
         self._lines.append(line)
         self.origins.append(origin)
+
+
+def source_files(path: Path) -> list[Path]:
+    """The files on which a build of this one depends, among them those that would matter if they appeared."""
+    expansion = Expansion([path.parent], {})
+    with suppress(BuildError, FileError):  # the build reports these, and the files seen so far include their cause
+        expansion.add(read_source(path), str(path), path)
+    return list(dict.fromkeys([path, *expansion.consulted]))
 
 
 def _guard(code: str, directives: list[tuple[str, str]]) -> str | None:
