@@ -8,6 +8,13 @@ import pytest
 
 import clarion
 
+# No test may open a window on the desktop, so only the `display` fixture knows of one.
+_DESKTOP = environ.pop("DISPLAY", None)
+if _DESKTOP:
+    environ["CLARION_TEST_DESKTOP"] = _DESKTOP  # xdist's workers start with this environment
+for _name in "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
+    environ.pop(_name, None)
+
 
 @pytest.fixture(scope="session")
 def ctx():
@@ -30,7 +37,7 @@ def python():
 def display():
     """The DISPLAY of a private X server, so that no window opens on the desktop. CLARION_TEST_DISPLAY=1 uses yours."""
     if environ.get("CLARION_TEST_DISPLAY") == "1":
-        yield environ["DISPLAY"]
+        yield environ["CLARION_TEST_DESKTOP"]
         return
     if not shutil.which("Xvfb"):
         (pytest.fail if environ.get("CI") else pytest.skip)("Xvfb is not installed")

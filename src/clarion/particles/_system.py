@@ -92,6 +92,12 @@ class System:
         return self._stepper.storage.count()
 
     @property
+    def recent_count(self) -> int:
+        """`count` without the wait: each use starts a count, and gives the latest that has arrived (0 at first)."""
+        self._ready()
+        return self._stepper.storage.recent_count()
+
+    @property
     def dropped(self) -> int:
         """How many births have found the system full. It waits for the device."""
         return self._stepper.storage.dropped() + self._stepper.dropped_on_host

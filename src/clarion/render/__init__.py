@@ -2,6 +2,10 @@
 
 from ._camera import Camera, View
 from ._look import Look
+from ._pixels import PixelKernel
 from ._splatter import Splatter
+from ._sprite_renderer import SpriteRenderer
+from ._sprites import Sprites
+from ._window import Window
 
-__all__ = ["Camera", "Look", "Splatter", "View"]
+__all__ = ["Camera", "Look", "PixelKernel", "Splatter", "SpriteRenderer", "Sprites", "View", "Window"]

@@ -50,6 +50,19 @@ class View:
         projected[..., :2] /= projected[..., 2:]
         return projected
 
+    def gl_matrix(self, near: float | None = None, far: float | None = None) -> NDArray[np.float32]:
+        """From the world to OpenGL's clip space, column by column: write it to a `mat4` uniform as it is.
+
+        Depths run from `near` to `far`: by default, from a hundredth of the target's distance to a thousand times it.
+        """
+        distance = math.dist(self.position, self.target) or 1.0
+        near, far = distance / 100 if near is None else near, distance * 1000 if far is None else far
+        if not 0 < near < far < math.inf:
+            raise ArgumentError(f"View.gl_matrix: expected 0 < near < far, got {near!r} and {far!r}")
+        x, y, depth = self.matrix
+        z = (depth * (far + near) - (0, 0, 0, 2 * far * near)) / (far - near)
+        return np.stack([2 * x / self.size[0] - depth, depth - 2 * y / self.size[1], z, depth], axis=1).astype("f4")
+
 
 def needs_extent(camera: Camera) -> bool:
     return camera.position is None or camera.target is None

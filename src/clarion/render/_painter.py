@@ -1,0 +1,88 @@
+"""Puts pictures, text and rings on the screen, and leaves the user's OpenGL settings as they were."""
+
+from __future__ import annotations
+
+import functools
+import textwrap
+from pathlib import Path
+
+import moderngl
+from PIL import Image, ImageDraw, ImageFont
+
+Rgb = tuple[int, int, int]
+
+_TEXT_HEIGHT = 14  # in points
+_MOST_LINES = 24
+
+
+class Painter:
+    """Places are in pixels from the top left of a window of `size` pixels, with `scale` of them to a point."""
+
+    def __init__(self, gl: moderngl.Context) -> None:
+        self.size, self.scale = (1, 1), 1.0
+        self._gl = gl
+        source = Path(__file__).with_name("quad.glsl").read_text("utf-8")
+        self._program = gl.program(f"#version 330\n#define VERTEX\n{source}", f"#version 330\n{source}")
+        self._program["picture"] = gl.default_texture_unit
+        self._quad = gl.vertex_array(self._program, [])
+        self._plain = gl.scope(gl.screen, enable_only=moderngl.NOTHING)
+        self._labels: dict[str, tuple[object, moderngl.Texture]] = {}
+
+    def picture(self, texture: moderngl.Texture, *, flip: bool = False) -> None:
+        """Fills the window, with row 0 at the top unless flipped."""
+        self._draw((0, 0), self.size, texture, flip=flip)
+
+    def ring(self, center: tuple[float, float], radius: float, color: tuple[float, float, float]) -> None:
+        self._draw((center[0] - radius, center[1] - radius), (2 * radius, 2 * radius), ring=(*color, 1))
+
+    def label(self, name: str, text: str, background: Rgb, *, at_bottom: bool = False) -> None:
+        """Text in a box at a left corner. It is set again only when the text of that name changes."""
+        if not text:
+            return
+        key = (text, background, self.size[0], self.scale)
+        if name not in self._labels or self._labels[name][0] != key:
+            if name in self._labels:
+                self._labels[name][1].release()
+            image = _typeset(text, background, self.size[0], self.scale)
+            self._labels[name] = key, self._gl.texture(image.size, 4, image.tobytes())
+        texture = self._labels[name][1]
+        self._draw((0, max(self.size[1] - texture.height, 0) if at_bottom else 0), texture.size, texture)
+
+    def _draw(
+        self,
+        corner: tuple[float, float],
+        size: tuple[float, float],
+        texture: moderngl.Texture | None = None,
+        *,
+        flip: bool = False,
+        ring: tuple[float, ...] = (0, 0, 0, 0),
+    ) -> None:
+        (x, y), (width, height), gl = corner, self.size, self._gl
+        self._program["corners"] = x / width, y / height, (x + size[0]) / width, (y + size[1]) / height
+        self._program["flip"], self._program["ring"] = flip, ring
+        if texture is not None:
+            texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, on which nobody may rely
+        wireframe, gl.wireframe = gl.wireframe, False
+        with self._plain:
+            self._quad.render(moderngl.TRIANGLE_STRIP, 4)
+        gl.wireframe = wireframe
+
+
+@functools.cache
+def _font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
+    return ImageFont.load_default(height)
+
+
+def _typeset(text: str, background: Rgb, widest: int, scale: float) -> Image.Image:
+    font, margin = _font(round(_TEXT_HEIGHT * scale)), round(6 * scale)
+    columns = max(int((widest - 2 * margin) / font.getlength("n")), 8)
+    lines = [part for line in text.splitlines()[:_MOST_LINES] for part in textwrap.wrap(line[:2000], columns) or [""]][
+        :_MOST_LINES
+    ]
+    pitch = round(1.35 * _TEXT_HEIGHT * scale)
+    width = int(max(map(font.getlength, lines))) + 2 * margin
+    image = Image.new("RGBA", (width, pitch * len(lines) + 2 * margin), background)
+    pen = ImageDraw.Draw(image)
+    for index, line in enumerate(lines):
+        pen.text((margin, margin + index * pitch), line, (235, 238, 245), font)
+    return image

@@ -1,0 +1,334 @@
+"""A live window, whose frames are a `for` loop."""
+
+from __future__ import annotations
+
+import copy
+import itertools
+import os
+import re
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute import Buffer, Context, Device
+from clarion.errors import ArgumentError, Error
+from clarion.particles import System
+from clarion.types._records import Count, Record, checked, settings
+
+from ._camera import Camera, View, aim
+from ._controls import HANDLE_RADIUS, Controls, handles
+from ._extent import Extent
+from ._hud import Hud
+from ._look import Look
+from ._no_window import NoWindowError
+from ._picture_file import save_picture
+from ._renderers import Renderer, picture_of, release, renderer_for
+from ._splatter import _checked_size
+
+if TYPE_CHECKING:
+    import moderngl
+
+    from clarion.compute import Image
+
+    from ._screen import Screen
+    from ._surface import Input
+
+_SINGLE_STEP = 1 / 60
+_LONGEST_FRAME = 0.1  # after a stall, time does not leap
+_LONGEST_ADVANCE = 1 / 30  # a slow device plays in slow motion: catching up would take more substeps, and slow it more
+
+
+class Window:
+    """A window with a camera under the mouse. Use it in a `with` block, and draw in `for frame in window:`.
+
+    `context` is one that you have already; without it, the window makes one that shares well with its OpenGL, on
+    `device` and by `route` if those are given. The loop ends when the user closes the window, or after `frames`.
+    """
+
+    def __init__(
+        self,
+        title: str = "Clarion",
+        size: tuple[int, int] = (1280, 720),
+        *,
+        context: Context | None = None,
+        device: Device | str | None = None,
+        route: str | None = None,
+        camera: Camera | None = None,
+        look: Look | None = None,
+        frames: int | None = None,
+        vsync: bool = True,
+    ) -> None:
+        for name, value, cls in ("context", context, Context), ("camera", camera, Camera), ("look", look, Look):
+            if value is not None and not isinstance(value, cls):
+                raise ArgumentError(f"Window.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+        if context is not None and (device is not None or route is not None):
+            raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
+        self.camera, self.look = camera or Camera(), look or Look()
+        self.paused = False
+        self.error: str | None = None
+        """Shown in red until it is set to None."""
+        self._title, size = checked("Window.title", str, title), _checked_size(size)
+        self._limit: int | None = None if frames is None else checked("Window.frames", Count, frames)
+        self._time = self._dt = 0.0
+        self._steps_asked = 0
+        self._restarted = self._stopping = self._shooting = self._closed = False
+        self._screen: Screen | None = None
+        self._renderer: Renderer | None = None
+        self._systems: Sequence[System] = ()
+        self._shown_view: View | None = None
+        self._home: tuple[Camera, Camera] | None = None  # a camera, and its settings before the user moved it
+        self._more_records: dict[str, Record] = {}
+        self._on_change: Callable[[Record, str], None] | None = None
+        self._controls, self._hud = Controls(self._change), Hud()
+
+        try:
+            from ._surface import Surface
+        except ImportError as error:  # GLFW's library links to X11's or Wayland's, which a server may lack
+            raise NoWindowError(f"there is no display that GLFW can use ({error})") from None
+        from clarion import gl
+
+        from ._painter import Painter
+        from ._panel import Panel
+
+        self._surface = Surface(title, size, vsync)
+        try:
+            self._context = gl.context(device=device, route=route) if context is None else context
+            self._painter, self._panel = Painter(self.gl), Panel(self._change)
+            self._fit()
+            self._screen_for(self._context, (4, 4))  # finds the route
+        except BaseException:
+            self._surface.destroy()
+            raise
+
+    @property
+    def context(self) -> Context:
+        """The OpenCL context."""
+        return self._context
+
+    @property
+    def gl(self) -> moderngl.Context:
+        """The window's ModernGL context."""
+        return self._surface.gl
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels. On a HiDPI screen that is more than was asked for."""
+        return self._surface.size
+
+    @property
+    def view(self) -> View:
+        """What the camera sees: the view of the systems last drawn, or else of a ball of radius 1 at the origin."""
+        return self._shown_view or aim(self.camera, self.size, self._time, Extent.ball())
+
+    @property
+    def mouse(self) -> tuple[float, float, bool]:
+        """Column and row of the pointer, in pixels from the top left, and whether the left button is down."""
+        return *self._controls.pointer, self._controls.button == 0
+
+    @property
+    def time(self) -> float:
+        """Seconds played since the start or the last reset."""
+        return self._time
+
+    @property
+    def dt(self) -> float:
+        """The seconds that this frame added to `time`: 0 while paused, and never over 0.1."""
+        return self._dt
+
+    @property
+    def restarted(self) -> bool:
+        """Whether the user asked for a reset just before this frame."""
+        return self._restarted
+
+    @property
+    def status(self) -> str:
+        """The line on show: frame rate, count, device and route."""
+        shared = self._screen.shared if self._screen else None
+        route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
+        device = (self._screen.context if self._screen else self._context).device
+        return self._hud.status(device.name, route, "paused" * self.paused)
+
+    def __iter__(self) -> Iterator[int]:
+        """Counts frames from 0. Each begins with the window cleared and bound, and is shown when the body ends."""
+        last = time.perf_counter()
+        for frame in itertools.islice(itertools.count(), self._limit):
+            self._use()
+            self._restarted = False
+            for event in self._surface.poll(_SINGLE_STEP if self.paused or self._surface.hidden else 0):
+                self._handle(event)
+            now = time.perf_counter()
+            self._tick(now - last if frame else _SINGLE_STEP)
+            last = now
+            self._fit()
+            self.gl.clear(*map(float, self.look.background[:3]), 1.0)
+            yield frame
+            if self._closed:
+                return
+            self._use()
+            self._hud.count_frame(self._systems)
+            if self._shooting:
+                self._screenshot()
+            if self._stopping or self._surface.closing or frame + 1 == self._limit:
+                return  # without a swap, so that `read` still finds the last picture
+            self._decorate()
+            self._surface.swap()
+
+    def draw(self, systems: System | Sequence[System], advance: float | None = None) -> None:
+        """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
+        self._use()
+        listed: list[Any] = list(systems) if isinstance(systems, list | tuple) else [systems]
+        if not all(isinstance(system, System) for system in listed):
+            raise ArgumentError(f"Window.draw: expected a System or a list of them, got {type(systems).__name__}")
+        if listed and listed[0].context is not self._context:
+            raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
+        for system in listed if self._restarted else ():
+            system.reset()
+        self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
+        self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
+        self._present(self._renderer, listed)
+
+    def show(self, picture: Buffer | moderngl.Texture) -> None:
+        """Fills the window with a ModernGL texture, or a Buffer of (height, width, 4) bytes. Row 0 is the top."""
+        import moderngl
+
+        self._use()
+        if isinstance(picture, Buffer) and picture.shape[2:] == (4,) and picture.dtype == np.uint8 and len(picture):
+            screen = self._screen_for(picture.context, (picture.shape[1], picture.shape[0]))
+            screen.shared.write(picture)
+            picture = screen.texture
+        if not isinstance(picture, moderngl.Texture):
+            raise ArgumentError(
+                f"Window.show: expected a ModernGL texture or a Buffer of (height, width, 4) uint8, got {picture!r}"
+            )
+        self._painter.picture(picture)
+
+    @contextmanager
+    def canvas(self) -> Iterator[Image]:
+        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends."""
+        self._use()
+        screen = self._screen_for(self._context, self.size)
+        with screen.shared.acquire(access="write") as image:
+            yield image
+        self._painter.picture(screen.texture)
+
+    def read(self) -> NDArray[np.uint8]:
+        """What this frame has drawn so far, or the last frame after the loop: (height, width, 4), top row first."""
+        self._use()
+        width, height = self.size
+        data = self.gl.screen.read((0, 0, width, height), components=4)
+        return np.frombuffer(data, "u1").reshape(height, width, 4)[::-1] | np.array([0, 0, 0, 255], "u1")
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `read()` in the format that the suffix names."""
+        save_picture(self.read(), Path(path))
+
+    def close(self) -> None:
+        """Closes the window. Release your own shared objects first."""
+        if self._closed:
+            return
+        self._use()
+        try:
+            self._context.finish()
+            release(self._renderer)
+            self._panel.release()
+            if self._screen:
+                self._screen.release()
+        finally:
+            self._closed, self._renderer, self._systems = True, None, ()
+            self._surface.destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def _use(self) -> None:
+        if self._closed:
+            raise ArgumentError("the window is closed")
+        self._surface.use()
+
+    def _fit(self) -> None:
+        self._painter.size, self._painter.scale = self.size, self._surface.scale
+        self.gl.screen.viewport = (0, 0, *self.size)
+        self.gl.screen.use()
+
+    def _tick(self, seconds: float) -> None:
+        self._dt = (_SINGLE_STEP if self._steps_asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
+        self._steps_asked = max(self._steps_asked - 1, 0)
+        self._time = self._dt + (0.0 if self._restarted else self._time)
+
+    def _screen_for(self, ctx: Context, size: tuple[int, int]) -> Screen:
+        from ._screen import Screen
+
+        if self._screen is None or (self._screen.context, self._screen.size) != (ctx, size):
+            stale, self._screen = self._screen, None
+            if stale:
+                stale.release()
+            self._screen = Screen(ctx, self.gl, size)
+        return self._screen
+
+    def _present(self, renderer: Renderer, systems: Sequence[System]) -> None:
+        """Shows a renderer's last picture, and puts its systems under the mouse and in the panel."""
+        self._systems, self._shown_view = systems, renderer.view
+        self.show(picture_of(renderer))
+
+    def _emitters(self) -> list[Any]:
+        return [emitter for system in self._systems for emitter in system.emitters if self._hud.visible]
+
+    def _change(self, record: Record, name: str, value: Any) -> None:
+        if record is self.camera and (self._home is None or self._home[0] is not record):
+            self._home = self.camera, copy.copy(self.camera)
+        try:
+            setattr(record, name, value)
+        except ArgumentError as error:
+            self._hud.notify(str(error))
+        else:
+            if self._on_change:
+                self._on_change(record, name)
+
+    def _handle(self, event: Input) -> None:
+        import glfw
+
+        if self._panel.takes(event) and self._controls.button is None:
+            return
+        if not event.kind.startswith(("key", "character")):
+            self._controls.handle(event, self.camera, self.view, self._emitters(), self._surface.scale)
+        elif event.code == glfw.KEY_RIGHT and event.kind in ("key down", "key repeat"):
+            self.paused, self._steps_asked = True, self._steps_asked + 1 if event.kind == "key down" else 1
+        elif event.kind == "key down":
+            self.paused ^= event.code == glfw.KEY_SPACE
+            self._restarted |= event.code == glfw.KEY_R
+            self._shooting |= event.code == glfw.KEY_S
+            self._stopping |= event.code == glfw.KEY_ESCAPE
+            self._hud.helping ^= event.code == glfw.KEY_H
+            self._hud.visible ^= event.code == glfw.KEY_TAB
+            if event.code == glfw.KEY_C and self._home and self._home[0] is self.camera:
+                for name in settings(Camera):
+                    setattr(self.camera, name, getattr(self._home[1], name))
+
+    def _decorate(self) -> None:
+        self._fit()
+        if emitters := self._emitters():
+            view, scale = self.view, self._surface.scale
+            held = self._controls.dragged or self._controls.under_pointer(view, emitters, scale)
+            for place, lit in {place: emitter in held for emitter, place in handles(view, emitters).items()}.items():
+                self._painter.ring(place, HANDLE_RADIUS * scale, (1, 0.8, 0.2) if lit else (0.6, 0.65, 0.75))
+        self._hud.draw(self._painter, self.status, self.error)
+        records = {"camera": self.camera, "render": self.look, **self._more_records}
+        self._panel.draw(self._systems if self._hud.visible else (), records, self.size, self._surface.scale)
+
+    def _screenshot(self) -> None:
+        self._shooting = False
+        stem = re.sub(r"[^\w-]+", "-", self._title)[:100].strip("-").lower() or "clarion"
+        path = next(path for index in itertools.count(1) if not (path := Path(f"{stem}-{index:03}.png")).exists())
+        try:
+            self.save(path)
+            self._hud.notify(f"Saved {path.resolve()}")
+        except Error as error:
+            self._hud.notify(str(error))
