@@ -1,0 +1,196 @@
+"""Draws points and sprites with OpenGL, straight from shared vertex buffers."""
+
+from __future__ import annotations
+
+import functools
+import math
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError
+from clarion.particles import System
+from clarion.types._records import checked
+
+from ._camera import View
+from ._sprite_picture import sprite_texture
+
+if TYPE_CHECKING:
+    import moderngl
+
+    from clarion import gl
+    from clarion.compute import Context
+
+    from ._vertices import SystemVertices, Vertices
+
+_FLAT_DISC, _SOFT_DISC, _PICTURE = range(3)  # as in sprite.frag.glsl
+_WIDTHS = (0.6, 1.0, 2.0)  # of a default-sized particle of each shape: flat discs look larger, pictures need room
+_MOST_PIXELS = 2e9  # a frame's sprites cover at most about this many, however near the camera comes
+_NEAR = 1e-3  # of the distance to the target
+
+
+class Sprites:
+    """Draws particles into the framebuffer that a ModernGL context has in use. That context must be current.
+
+    `texture` is a picture's path, or an array of bytes with row 0 at the top; without one, sprites are soft discs.
+    `mode="points"` draws flat dots instead. `blend` and `point_size` may be changed between frames.
+    """
+
+    def __init__(
+        self,
+        ctx: Context,
+        gl_context: moderngl.Context,
+        texture: str | os.PathLike[str] | NDArray[np.uint8] | None = None,
+        blend: Literal["additive", "alpha"] = "additive",
+        *,
+        mode: Literal["points", "sprites"] = "sprites",
+        point_size: float = 0.0,
+    ) -> None:
+        self._ctx, self._gl = ctx, checked_gl_context("Sprites", gl_context)
+        self.blend, self.point_size = blend, point_size
+        self._check_settings()
+        self._programs: dict[tuple[int, bool], moderngl.Program] = {}
+        self._systems: dict[System, SystemVertices] = {}
+        self._buffers: Vertices | None = None
+        self._texture: moderngl.Texture | None = None
+        self._released = False
+        self._dress(checked("Sprites: mode", Literal["points", "sprites"], mode), texture)
+
+    def draw(self, systems: System | Sequence[System], view: View) -> None:
+        """Draws the systems as they are now. The view is stretched over the viewport."""
+        self._render(self._written(checked_systems("Sprites.draw", systems, self._ctx)), view)
+
+    def draw_buffers(
+        self,
+        positions: gl.SharedBuffer,
+        colors: gl.SharedBuffer | None,
+        view: View,
+        sizes: gl.SharedBuffer | None = None,
+    ) -> None:
+        """Draws a particle at each position's x, y and z: white without `colors`, and `sizes` metres across."""
+        from ._vertices import Vertices
+
+        last = self._buffers
+        if last is None or last.positions is not positions or last.colors is not colors or last.sizes is not sizes:
+            fresh = Vertices(positions, colors, sizes)
+            if last is not None:
+                last.release()
+            last = self._buffers = fresh
+        self._render([last], view)
+
+    def release(self) -> None:
+        """Frees all that this made. The user's own buffers are left alone."""
+        for owned in (*self._systems.values(), self._buffers, *self._programs.values(), self._texture):
+            if owned is not None:
+                owned.release()
+        self._systems, self._programs, self._buffers, self._texture, self._released = {}, {}, None, None, True
+
+    def _dress(self, mode: str, picture: Any) -> None:
+        texture = None if picture is None or mode == "points" else sprite_texture(self._gl, picture)
+        if self._texture is not None:
+            self._texture.release()
+        self._texture = texture
+        self._shape = _FLAT_DISC if mode == "points" else _SOFT_DISC if texture is None else _PICTURE
+
+    def _written(self, systems: list[System]) -> list[Vertices]:
+        from ._vertices import SystemVertices
+
+        self._check_alive()
+        for gone in self._systems.keys() - systems:
+            self._systems.pop(gone).release()
+        for system in systems:
+            if system not in self._systems:
+                self._systems[system] = SystemVertices(system)
+            self._systems[system].write()
+        return [self._systems[system] for system in systems]
+
+    def _render(self, batches: list[Vertices], view: View, *, canvas: bool = False) -> None:
+        """A canvas has row 0 at the top, and gathers added light as the splatter does."""
+        self._check_alive()
+        self._check_settings()
+        if not isinstance(view, View):
+            raise ArgumentError(f"Sprites: view must be a render.View, got {type(view).__name__}")
+        context, additive = self._gl, self.blend == "additive"
+        if context.fbo is None:
+            raise ArgumentError("Sprites: there is nothing to draw into; call use() on a framebuffer first")
+        program = self._program(squared=canvas and additive)
+        uniforms = self._placement(view, sum(map(len, batches)), 1 if canvas else -1)
+        for name, value in (uniforms | {"gain": (1.0, float(not additive))}).items():
+            if program.get(name, None) is not None:  # each shape uses only some
+                program[name] = value
+        if self._texture is not None:
+            self._texture.use(0)
+        scope = context.scope(context.fbo, enable_only=context.BLEND | context.PROGRAM_POINT_SIZE)
+        context.blend_func = context.ONE, context.ONE_MINUS_SRC_ALPHA  # added light is a layer with no alpha
+        try:
+            with scope:
+                for batch in batches:
+                    program["colored"] = batch.colors is not None
+                    batch.render(program)
+        finally:
+            context.blend_func = context.DEFAULT_BLENDING
+            scope.release()
+
+    def _placement(self, view: View, count: int, down: int) -> dict[str, Any]:
+        left, bottom, width, height = viewport = self._gl.fbo.viewport
+        scale = height / view.size[1]
+        to_pixels = np.array(
+            [[width / view.size[0], 0, left], [0, down * scale, bottom + height * (down < 0)], [0, 0, 1]]
+        )
+        count = max(count, 1)
+        largest = min(math.sqrt(_MOST_PIXELS / 4 / count), self._largest_radius)
+        automatic = math.sqrt(width * height) * min(0.11 * count**-0.36, 0.008) * _WIDTHS[self._shape]
+        return {
+            "view": tuple((to_pixels @ view.matrix).T.flat),
+            "viewport": viewport,
+            "radii": (min(self.point_size * scale / 2 or automatic, largest), largest, view.focal * scale / 2),
+            "near": _NEAR * math.dist(view.position, view.target),
+            "down": float(down),
+        }
+
+    @functools.cached_property
+    def _largest_radius(self) -> float:
+        return float(self._gl.info["GL_POINT_SIZE_RANGE"][1] - 1) / 2
+
+    def _program(self, *, squared: bool) -> moderngl.Program:
+        key = (self._shape, squared)
+        if key not in self._programs:
+            vertex, fragment = (
+                Path(__file__).with_name(f"sprite.{s}.glsl").read_text("utf-8") for s in ("vert", "frag")
+            )
+            fragment = fragment.replace("\n", f"\n#define SHAPE {self._shape}\n#define SQUARED {squared:d}\n", 1)
+            self._programs[key] = self._gl.program(vertex_shader=vertex, fragment_shader=fragment)
+        return self._programs[key]
+
+    def _check_settings(self) -> None:
+        checked("Sprites.blend", Literal["additive", "alpha"], self.blend)
+        checked("Sprites.point_size", Annotated[float, Meta(ge=0, le=128)], self.point_size)
+
+    def _check_alive(self) -> None:
+        if self._released:
+            raise ArgumentError("these Sprites have been released")
+
+
+def checked_gl_context(caller: str, gl_context: object) -> moderngl.Context:
+    import moderngl
+
+    if not isinstance(gl_context, moderngl.Context):
+        raise ArgumentError(f"{caller}: gl_context must be a ModernGL context, got {type(gl_context).__name__}")
+    return gl_context
+
+
+def checked_systems(caller: str, systems: System | Sequence[System], ctx: Context) -> list[System]:
+    listed = list(systems) if isinstance(systems, list | tuple) else [systems]
+    found = [system for system in listed if isinstance(system, System)]
+    if len(found) < len(listed):
+        raise ArgumentError(f"{caller}: expected a System or a list of them, got {type(systems).__name__}")
+    if len(set(found)) < len(found):
+        raise ArgumentError(f"{caller}: a system is listed twice")
+    if any(system.context is not ctx for system in found):
+        raise ArgumentError(f"{caller}: a system belongs to another Context than the renderer")
+    return found
