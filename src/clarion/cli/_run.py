@@ -1,4 +1,4 @@
-"""`clarion run`: a scene to a video."""
+"""`clarion run`: a scene or a pixel kernel, in a window or to a video."""
 
 from __future__ import annotations
 
@@ -15,22 +15,29 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from clarion.cli._live import show
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.scene import Player, VideoWriter
+    from clarion.scene import Player, Scene, VideoWriter
+    from clarion.scene._pixel_player import PixelPlayer
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def run(
-    scene: Annotated[str, typer.Argument(help="A scene file, or a name from `clarion scenes`.", show_default=False)],
+    scene: Annotated[
+        str,
+        typer.Argument(
+            help="A scene file, a name from `clarion scenes`, or a pixel kernel in a .cl file.", show_default=False
+        ),
+    ],
     out: Annotated[
         Path | None,
         typer.Option("--out", "-o", help="movie.mp4, movie.gif, frames/%04d.png, or still.png for the last frame."),
     ] = None,
-    frames: Annotated[int | None, typer.Option(help="How many frames, in place of the scene's duration.")] = None,
+    frames: Annotated[int | None, typer.Option(help="How many frames to write, or to show before closing.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size, such as 1920x1080.")] = None,
     particles: Annotated[
         str | None, typer.Option(metavar="COUNT", help="The capacity, such as 20000 or 5M. Births scale with it.")
@@ -38,11 +45,11 @@ def run(
     fps: Annotated[float | None, typer.Option(help="Frames in a second of video.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, gpu, or part of a name from `clarion info`.")] = None,
 ) -> None:
-    """Simulate a scene and write it as a video."""
-    from clarion.compute import Context
-    from clarion.scene import Player, Scene, VideoWriter
-    from clarion.scene._encoders import encoder_for
-    from clarion.scene._settings import FrameRate
+    """Play a scene or a pixel kernel in a window, or write it as a video."""
+    from clarion.render import Window
+    from clarion.render._no_window import NoWindowError
+    from clarion.scene import Scene
+    from clarion.scene._settings import FrameRate, Playback
     from clarion.types._records import checked
 
     if frames is not None and frames < 1:
@@ -51,21 +58,60 @@ def run(
         checked("--fps", FrameRate, fps)
     pixels = None if size is None else _parse_size(size)
     count = None if particles is None else _parse_count(particles)
-    loaded = Scene(scene)
-    path = out or Path(f"{loaded.path.stem}.mp4")
+    source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene)
+    if isinstance(source, Path) and count is not None:
+        raise ArgumentError(f"--particles: {source} is a pixel kernel, which has none")
+    name = (source if isinstance(source, Path) else source.path).stem
+    reason = None
+    if out is None:
+        usual = Playback() if isinstance(source, Path) else source._playback.record
+        try:
+            window = Window(name, pixels or usual.size, device=device, frames=frames)
+        except NoWindowError as error:
+            out, reason = Path(f"{name}.mp4"), str(error)
+        else:
+            with _one_interrupt(), window:
+                try:
+                    return show(window, source, particles=count, fps=fps)
+                except KeyboardInterrupt:
+                    raise typer.Exit(_INTERRUPTED) from None
+    _film(source, out, reason, frames=frames, size=pixels, particles=count, fps=fps, device=device)
+
+
+def _film(
+    source: Scene | Path,
+    path: Path,
+    why_no_window: str | None,
+    *,
+    frames: int | None,
+    size: tuple[int, int] | None,
+    particles: int | None,
+    fps: float | None,
+    device: str | None,
+) -> None:
+    from clarion.compute import Context
+    from clarion.scene import Player, VideoWriter
+    from clarion.scene._encoders import encoder_for
+    from clarion.scene._pixel_player import PixelPlayer
+
     encoder_for(path)  # A wrong suffix is refused before the slow work.
-    if any(path.resolve() == source.resolve() for source in loaded.files):
-        raise ArgumentError(f"--out: {path} is read by {loaded.path}; choose another name")
+    if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
+        raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
 
     ctx = Context(device)
-    player = Player(ctx, loaded, size=pixels, particles=count, fps=fps)
+    player = (
+        PixelPlayer(ctx, source, size=size, fps=fps)
+        if isinstance(source, Path)
+        else Player(ctx, source, size=size, particles=particles, fps=fps)
+    )
     frames = frames or player.length
     timing = _Timing()
     interrupted = False
     with _one_interrupt():
         writer = VideoWriter(path, player.fps)
-        if out is None:
-            typer.echo(f"No --out was given, so this writes {frames / player.fps:.3g} s of video to {path}.")
+        if why_no_window:
+            video = f"{frames / player.fps:.3g} s of video to {path}"
+            typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
         try:
             with writer:
                 _record(ctx, player, writer, frames, timing)
@@ -89,7 +135,7 @@ class _Timing:
         self.device, self.whole = array("f"), array("f")
 
 
-def _record(ctx: Context, player: Player, writer: VideoWriter, frames: int, timing: _Timing) -> None:
+def _record(ctx: Context, player: Player | PixelPlayer, writer: VideoWriter, frames: int, timing: _Timing) -> None:
     from rich import progress
     from rich.console import Console
 
@@ -102,24 +148,29 @@ def _record(ctx: Context, player: Player, writer: VideoWriter, frames: int, timi
             player.step()
             ctx.finish()
             drawn = time.perf_counter()
-            writer.write(player.splatter.read())
+            writer.write(player.read())
             timing.device.append(drawn - start)
             timing.whole.append(time.perf_counter() - start)
             bar.advance(task)
 
 
-def _summarise(ctx: Context, player: Player, timing: _Timing, *, with_step: bool) -> None:
+def _summarise(ctx: Context, player: Player | PixelPlayer, timing: _Timing, *, with_step: bool) -> None:
+    from clarion.scene import Player
+
     if not timing.whole:
         return
-    alive, capacity, dropped = (
-        sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
-    )
     # The first frame builds kernels.
     device, whole = (
         statistics.median(timing.device[1:] or timing.device),
         statistics.fmean(timing.whole[1:] or timing.whole),
     )
     typer.echo(f"Device     {ctx.device.name}")
+    if not isinstance(player, Player):
+        typer.echo(f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding")
+        return
+    alive, capacity, dropped = (
+        sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
+    )
     typer.echo(f"Particles  {alive:,} alive of {capacity:,}")
     if with_step:
         typer.echo(f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing")

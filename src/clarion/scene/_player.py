@@ -1,9 +1,12 @@
 """The frame loop: a scene on a device, one frame at a time."""
 
+from __future__ import annotations
+
+import dataclasses
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,10 +15,14 @@ from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, BuildError, DeviceError
 from clarion.particles import System
 from clarion.render import Splatter
+from clarion.render._renderers import Renderer, release, renderer_for
 from clarion.scene._entry import Entry, Place
 from clarion.scene._scene import Scene, SystemPlan
 from clarion.scene._settings import Capacity, Playback, Population
-from clarion.types._records import checked
+from clarion.types._records import NonNegative, Record, checked
+
+if TYPE_CHECKING:
+    import moderngl
 
 # A GPU with this much of both takes the whole of a `gpu_capacity`.
 _LARGE_GPU_UNITS = 128
@@ -24,7 +31,10 @@ _POSITION_BYTES = 12
 
 
 class Player:
-    """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it."""
+    """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it.
+
+    Points and sprites are drawn in `gl_context`, or else in a headless context.
+    """
 
     def __init__(
         self,
@@ -34,12 +44,14 @@ class Player:
         size: tuple[int, int] | None = None,
         particles: int | None = None,
         fps: float | None = None,
+        gl_context: moderngl.Context | None = None,
     ) -> None:
         if not isinstance(scene, Scene):
             raise ArgumentError(f"Player.scene: expected a Scene, got {type(scene).__name__}")
-        self._scene = scene
+        self._scene, self._ctx, self._gl = scene, ctx, gl_context
         self._animated: list[Entry[Any]] = []
-        self._frame = 0
+        self._frame = self._whole_frames = 0
+        self._odd_seconds = 0.0  # of video, in frames of other lengths than 1 / fps
         self._playback: Playback = self._own(scene._playback)
         if size is not None:
             self._playback.size = size
@@ -56,7 +68,8 @@ class Player:
             self._build(ctx, plan, capacity) for plan, capacity in zip(scene._systems, capacities, strict=True)
         )
         look, camera = (self._own(scene._tables[key]) for key in ("render", "camera"))
-        self._splatter = Splatter(ctx, self._playback.size, look, camera)
+        with _named(scene._place):
+            self._renderer = renderer_for(ctx, self._playback.size, look, camera, gl_context)
 
     @property
     def systems(self) -> tuple[System, ...]:
@@ -64,9 +77,26 @@ class Player:
         return self._systems
 
     @property
+    def renderer(self) -> Renderer:
+        """What draws the look's mode, with its `camera`, its `look` and the last picture. A new mode may replace it."""
+        return self._renderer
+
+    @property
     def splatter(self) -> Splatter:
-        """The renderer, with its `camera`, its `look` and the last picture."""
-        return self._splatter
+        """`renderer`, in the modes that a `Splatter` draws."""
+        if not isinstance(self._renderer, Splatter):
+            raise ArgumentError(f"Player.splatter: mode {self._renderer.look.mode!r} has none; use Player.renderer")
+        return self._renderer
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The picture's width and height in pixels. It may be set between frames."""
+        return self._renderer.size
+
+    @size.setter
+    def size(self, size: tuple[int, int]) -> None:
+        if size != self._renderer.size:
+            self._renderer.resize(size)
 
     @property
     def fps(self) -> float:
@@ -83,22 +113,53 @@ class Player:
         """How many frames the scene's `duration` takes."""
         return max(round(self._playback.duration * self.fps), 1)
 
-    def step(self) -> None:
-        """Queues the simulation and the picture of the next frame, without waiting for them."""
+    def step(self, seconds: float | None = None) -> None:
+        """Queues the simulation and the picture of the next frame, which is 1 / fps or `seconds` of video later."""
+        if seconds is None:
+            whole_frames, odd_seconds = self._whole_frames + 1, self._odd_seconds
+        else:
+            seconds = checked("Player.step: seconds", NonNegative, seconds)
+            whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
         with _named(self._scene._place):
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
                     system.advance(self._playback.warm_up)
             for entry in self._animated:
-                entry.seek((self._frame + 1) / self.fps)
-            self._splatter.draw(self._systems, advance=self._playback.time_scale / self.fps)
-        self._frame += 1
+                entry.seek(whole_frames / self.fps + odd_seconds)
+            last, scale = self._renderer, self._playback.time_scale
+            self._renderer = renderer_for(self._ctx, last.size, last.look, last.camera, self._gl, last)
+            self._renderer.draw(self._systems, advance=scale / self.fps if seconds is None else scale * seconds)
+        self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
+
+    def read(self) -> NDArray[np.uint8]:
+        """Waits for the last frame's picture, as (height, width, 4) RGBA."""
+        return self._renderer.read()
+
+    def reset(self) -> None:
+        """Goes back to the first frame. Settings that have been changed stay changed."""
+        self._frame, self._whole_frames, self._odd_seconds = 0, 0, 0.0
+        with _named(self._scene._place):
+            for entry in self._animated:
+                entry.seek(0)
+            for system in self._systems:
+                system.reset()
+
+    def release(self) -> None:
+        """Frees any OpenGL objects. With a `gl_context`, call it before that goes."""
+        release(self._renderer)
 
     def frames(self, count: int | None = None) -> Iterator[NDArray[np.uint8]]:
         """The next `count` pictures, or the rest of the scene, each as (height, width, 4) RGBA."""
         for _ in itertools.repeat(None, self.length - self._frame if count is None else count):
             self.step()
-            yield self._splatter.read()
+            yield self.read()
+
+    def _hand_over(self, record: Record, name: str) -> None:
+        """Ends the keyframes of a setting that the user has taken hold of."""
+        for index, entry in enumerate(self._animated):
+            if entry.record is record:
+                tracks = {key: track for key, track in entry.tracks.items() if key[0] != name}
+                self._animated[index] = dataclasses.replace(entry, tracks=tracks)
 
     def _own(self, entry: Entry[Any], birth_scale: float = 1.0) -> Any:
         own = entry.instance(birth_scale)

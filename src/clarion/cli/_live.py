@@ -1,0 +1,40 @@
+"""`clarion run` in a window."""
+
+from __future__ import annotations
+
+import contextlib
+import importlib.util
+import time
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import typer
+
+if TYPE_CHECKING:
+    from clarion.render import Window
+    from clarion.scene import Scene
+
+
+def show(window: Window, source: Scene | Path, *, particles: int | None, fps: float | None) -> None:
+    """Plays a scene or a pixel kernel until the window closes. What the window shows in red is printed too."""
+    from clarion.scene._pixel_player import PixelViewer
+    from clarion.scene._viewer import Viewer
+
+    with contextlib.ExitStack() as stack:
+        if isinstance(source, Path):
+            step = PixelViewer(window, source).step
+        else:
+            viewer = Viewer(window, source, particles=particles, fps=fps)
+            stack.callback(viewer.release)
+            step = viewer.step
+            if not importlib.util.find_spec("imgui_bundle"):
+                typer.echo('For a panel of sliders, install the extra: pip install "clarion[ui]"')
+        count, printed, start = 0, None, time.perf_counter()
+        for count, _ in enumerate(window, 1):  # noqa: B007
+            step()
+            if window.error != printed:
+                printed = window.error
+                typer.echo(printed or "Running again.", err=True)
+        seconds = time.perf_counter() - start
+    typer.echo(f"Showed {count:,} frame{'s' * (count > 1)} in {seconds:.3g} s.")
+    typer.echo(window.status)

@@ -1,0 +1,54 @@
+"""Plays a pixel kernel, as frames of video or in a window."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.render import Camera, PixelKernel
+from clarion.render._camera import aim
+from clarion.render._extent import Extent
+from clarion.scene._settings import Playback
+
+if TYPE_CHECKING:
+    from clarion.compute import Context
+    from clarion.render import Window
+
+
+class PixelPlayer:
+    """Frames at even times from 0, with the mouse at rest in the middle and the camera as a window starts it."""
+
+    def __init__(self, ctx: Context, path: Path, *, size: tuple[int, int] | None, fps: float | None) -> None:
+        playback = Playback()
+        self.fps, self._size = fps or playback.fps, size or playback.size
+        self.length = max(round(playback.duration * self.fps), 1)
+        self._kernel, self._image = PixelKernel(ctx, path), ctx.empty_image(self._size, "rgba8")
+        self._view = aim(Camera(), self._size, 0, Extent.ball())
+        self._frame = 0
+
+    def step(self) -> None:
+        mouse = self._size[0] / 2, self._size[1] / 2, False
+        self._kernel.draw(self._image, time=self._frame / self.fps, frame=self._frame, mouse=mouse, camera=self._view)
+        self._frame += 1
+
+    def read(self) -> NDArray[np.uint8]:
+        return self._image.read()
+
+
+class PixelViewer:
+    """Call `step` in each of the window's frames."""
+
+    def __init__(self, window: Window, path: Path) -> None:
+        self._window, self._kernel = window, PixelKernel(window.context, path)
+        self._frame = -1
+
+    def step(self) -> None:
+        window, kernel = self._window, self._kernel
+        kernel.refresh()
+        window.error = str(kernel.error) if kernel.error else None
+        self._frame = 0 if window.restarted else max(self._frame + (window.dt > 0), 0)
+        with window.canvas() as image:
+            kernel.draw(image, time=window.time, frame=self._frame, mouse=window.mouse, camera=window.view)

@@ -1,0 +1,96 @@
+"""Plays a scene in a window, and loads it again whenever one of its files is saved."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Iterable
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clarion.errors import Error
+from clarion.scene._player import Player
+from clarion.scene._scene import Scene
+
+if TYPE_CHECKING:
+    from clarion.render import Window
+
+_GLANCE = 0.2  # seconds between looks at the files
+_MOST_VIDEO_FRAMES = 2  # in one of the window's; a slower device plays in slow motion
+
+Stamps = dict[Path, tuple[int, int] | None]
+
+
+class Viewer:
+    """Call `step` in each of the window's frames."""
+
+    def __init__(self, window: Window, scene: Scene, *, particles: int | None, fps: float | None) -> None:
+        self._window, self._particles, self._fps = window, particles, fps
+        self._stamps, self._glanced = _stamps(scene.files), time.monotonic()
+        self._load_error: str | None = None
+        self._adopt(scene, self._started(scene))
+
+    def step(self) -> None:
+        window = self._window
+        if time.monotonic() - self._glanced > _GLANCE:
+            self._reload_if_saved()
+        player = self.player
+        try:
+            if window.restarted:
+                player.reset()
+            player.size = window.size
+            player.step(min(window.dt, _MOST_VIDEO_FRAMES / player.fps))
+            window.error = self._load_error
+        except Error as error:  # a slider can undo what a slider did
+            window.error = self._load_error or str(error)
+        window._present(player.renderer, player.systems)
+
+    def release(self) -> None:
+        self.player.release()
+
+    def _started(self, scene: Scene) -> Player:
+        """A player that has drawn a frame, which proves that its kernels build."""
+        window = self._window
+        player = Player(
+            window.context, scene, size=window.size, particles=self._particles, fps=self._fps, gl_context=window.gl
+        )
+        try:
+            player.step(0)
+        except Error:
+            player.release()
+            raise
+        return player
+
+    def _adopt(self, scene: Scene, player: Player) -> None:
+        self._scene, self.player, window = scene, player, self._window
+        window.camera, window.look = player.renderer.camera, player.renderer.look
+        window._more_records, window._on_change = {"playback": player._playback}, player._hand_over
+
+    def _reload_if_saved(self) -> None:
+        self._glanced, stamps = time.monotonic(), _stamps(self._stamps)
+        if stamps == self._stamps:
+            return
+        self._stamps = stamps  # taken before reading, so that a save during the load is not missed
+        try:
+            scene = Scene(self._scene.path)
+            self._stamps = {path: stamps.get(path, stamp) for path, stamp in _stamps(scene.files).items()}
+            player = self._started(scene)
+        except Error as error:
+            self._load_error = str(error)
+            return
+        old, new = (source._tables["camera"] for source in (self._scene, scene))
+        if not (old.tracks or new.tracks) and vars(old.record) == vars(new.record):
+            player.renderer.camera = self._window.camera  # stays where the user has put it
+        self.player.release()
+        self._load_error = None
+        self._adopt(scene, player)
+
+
+def _stamps(paths: Iterable[Path]) -> Stamps:
+    stamps: Stamps = {}
+    for path in paths:
+        try:
+            status = path.stat()
+            stamps[path] = status.st_mtime_ns, status.st_size
+        except OSError:  # some editors remove a file while they save it
+            stamps[path] = None
+    return stamps
