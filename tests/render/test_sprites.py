@@ -181,15 +181,30 @@ def test_the_users_buffers_are_drawn_upright_and_bad_points_are_dropped(ctx, scr
     positions = shared(ctx, points, clarion.float3)
     colors = shared(ctx, scale * np.array([(1, 0, 0, 1)] + [(0, 1, 1, 1)] * 4), kind)
     sprites = render.Sprites(ctx, screen.ctx, point_size=1)
-    screen.ctx.enable(moderngl.DEPTH_TEST)
     sprites.draw_buffers(positions, colors, view)
-    screen.ctx.disable(moderngl.DEPTH_TEST)
     pixels = shown(screen)
     assert (pixels[20, 30].tolist(), pixels[90, 100].tolist(), pixels.sum()) == ([255, 0, 0], [0, 255, 255], 3 * 255)
     sprites.draw_buffers(positions, None, view)
     assert shown(screen)[20, 30].tolist() == [255, 255, 255]
     for owned in sprites, positions, colors:
         owned.release()
+
+
+def test_sprites_leave_the_users_depth_test_on_and_blending_off(ctx, cloud, screen, view):
+    graphics = screen.ctx
+    sprites = render.Sprites(ctx, graphics)
+    graphics.enable_only(moderngl.DEPTH_TEST)
+    sprites.draw(cloud([(0, 0, 0)], size=1), view)
+    program = graphics.program(
+        "#version 330\nuniform float z;"
+        "void main() { gl_Position = vec4(gl_VertexID % 2 * 4 - 1, gl_VertexID / 2 * 4 - 1, z, 1); }",
+        "#version 330\nuniform vec4 color; out vec4 pixel; void main() { pixel = color; }",
+    )
+    for program["z"], program["color"] in (0.9985, (1, 0, 0, 0)), (0.9995, (0, 1, 0, 1)):
+        graphics.vertex_array(program, []).render(vertices=3)
+    graphics.enable_only(moderngl.NOTHING)
+    assert (shown(screen) == (255, 0, 0)).all()
+    sprites.release()
 
 
 def test_the_view_is_stretched_over_the_viewport(ctx, cloud, screen, view):

@@ -26,7 +26,7 @@ from ._sprites import Sprites, checked_gl_context, checked_systems
 if TYPE_CHECKING:
     import moderngl
 
-    from clarion.compute import Context, ReadEvent
+    from clarion.compute import Buffer, Context, ReadEvent
     from clarion.particles import System
 
     from ._canvas import Canvas
@@ -72,6 +72,11 @@ class SpriteRenderer:
     def view(self) -> View | None:
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._aiming.view
+
+    @property
+    def picture(self) -> Buffer:
+        """The picture on the device, as `read` gives it. `resize` replaces it."""
+        return self._canvas.picture
 
     @property
     def gl_context(self) -> moderngl.Context:

@@ -133,7 +133,7 @@ class Sprites:
                     program["colored"] = batch.colors is not None
                     batch.render(program)
         finally:
-            context.blend_func = context.DEFAULT_BLENDING
+            context.blend_func = context.SRC_ALPHA, context.ONE_MINUS_SRC_ALPHA  # ModernGL's default
             scope.release()
 
     def _placement(self, view: View, count: int, down: int) -> dict[str, Any]:

@@ -46,15 +46,15 @@ class Vertices:
             return
         context = program.ctx
         if self._array is None or self._array.program is not program:
-            self._release_array()
+            self._forget_array()
             content = [(context.external_buffer(b.glo, b.nbytes), layout, name) for b, layout, name in self._content]
             self._array = context.vertex_array(program, content, mode=context.POINTS)
         self._array.render(vertices=len(self))
 
     def release(self) -> None:
-        self._release_array()
+        self._forget_array()
 
-    def _release_array(self) -> None:
+    def _forget_array(self) -> None:
         if self._array is not None:
             self._array.release()
             self._array = None

@@ -1,0 +1,127 @@
+"""Runs every example, unchanged, in a real window, and looks at what it shows.
+
+Run as a script, this file is the harness: it records an example's frames, drags the mouse, and closes the window.
+"""
+
+import ctypes
+import runpy
+import subprocess
+import sys
+import time
+from pathlib import Path
+
+import numpy as np
+import pytest
+
+EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
+FRAMES = {"gravity_moderngl": 100, "system_moderngl": 70, "gravity_pyglet": 40}  # for what takes time to unfold
+DRAG_TO = {"julia_texture": "500 250", "gravity_pyglet": "640 320"}  # from (400, 300)
+
+
+def lit(frame):
+    return frame.max(axis=2) > 40
+
+
+def changed(before, after):
+    return (abs(after - before).max(axis=2) > 20).mean()
+
+
+def check_gravity_moderngl(first, middle, last, output):
+    # The central jet peaks at v² / 2g, which the example's shader puts on this row.
+    height = 7.5**2 / (2 * 9.81)
+    row = 320 * (1 - 2.8 * (0.96 * height - 0.8) / (7 - 0.28 * height))
+    rows, columns = np.nonzero(lit(last))
+    assert row - 45 < rows.min() < row
+    assert columns.mean() == pytest.approx(480, abs=10) and np.ptp(columns) > 300
+    assert lit(first).sum() < 200
+    assert "sharing by the route" in output
+
+
+def check_gravity_pyglet(first, middle, last, output):
+    def spread(frame):
+        rows, columns = np.nonzero(lit(frame))
+        return np.hypot(rows - 320, columns - 480).mean()
+
+    assert changed(first, middle) > 0.02
+    assert spread(middle) == pytest.approx(spread(first), rel=0.1)  # the orbits are circles
+    assert np.nonzero(lit(last))[1].mean() > np.nonzero(lit(middle))[1].mean() + 1  # drawn after the star
+
+
+def check_system_moderngl(first, middle, last, output):
+    assert lit(first).sum() < lit(middle).sum() < lit(last).sum()
+    assert np.nonzero(lit(last))[0].mean() < np.nonzero(lit(first))[0].mean() - 10  # they rise
+
+
+def check_wave_mesh(first, middle, last, output):
+    assert 0.3 < lit(last).mean() < 0.7 and lit(last)[250:350, 380:580].all()
+    assert last[250:350, 380:580, 1].std() > 15
+    assert changed(first, last) > 0.02
+
+
+def check_julia_texture(first, middle, last, output):
+    np.testing.assert_array_equal(first, middle)
+    rows, columns = np.mgrid[:640:4, :960:4]
+    for frame, c in (first, -0.79 + 0.15j), (last, -0.69 + 0.2j):
+        z = 2.3 * (columns + 0.5 - 480 + 1j * (320 - rows - 0.5)) / 640
+        for _ in range(200):
+            z = np.where(abs(z) < 16, z * z + c, z)
+        inside, black = abs(z) < 16, frame[::4, ::4].max(axis=2) == 0
+        assert (inside & black).sum() > 0.9 * (inside | black).sum() > 0
+
+
+@pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
+def test_example(example, python, display, tmp_path):
+    result = python(__file__, example, tmp_path / "frames.npy", DISPLAY=display)
+    assert (result.returncode, result.stderr) == (0, "")
+    check = globals().get(f"check_{example.stem}")
+    assert check, f"write check_{example.stem}(first, middle, last, output) in {__file__}"
+    frames = np.load(tmp_path / "frames.npy").astype(int)
+    check(*(frames if len(frames) else [None] * 3), result.stdout)
+
+
+def read_window(width, height):
+    """In raw OpenGL, which disturbs none of the example's state."""
+    rgba, unsigned_byte, pixels = 0x1908, 0x1401, np.zeros((height, width, 4), "u1")
+    ctypes.CDLL("libGL.so.1").glReadPixels(0, 0, width, height, rgba, unsigned_byte, pixels.ctypes)
+    return pixels[::-1, :, :3]
+
+
+def record(example, path):
+    """Saves the first frame, the middle one and the last. Any drag comes just after the middle."""
+    import glfw
+    import pyglet
+
+    total, frames, count = FRAMES.get(example.stem, 12), [], 0
+    end = DRAG_TO.get(example.stem)
+    drag = ["mousemove 400 300", "mousedown 1", f"mousemove {end}", "mouseup 1"] if end else []
+
+    def is_last(size, window_id):
+        nonlocal count
+        count += 1
+        if count in (1, total // 2, total):
+            frames.append(read_window(*size))
+        if count >= total // 2 and drag:
+            action = drag.pop(0).replace("mousemove", f"mousemove --window {window_id}")
+            subprocess.run(["xdotool", *action.split()], check=True)
+            time.sleep(0.1)
+        return count == total
+
+    def swap_buffers(window, swap=glfw.swap_buffers):
+        if is_last(glfw.get_framebuffer_size(window), glfw.get_x11_window(window)):
+            glfw.set_window_should_close(window, True)
+        swap(window)
+
+    def flip(window):
+        if is_last(window.get_framebuffer_size(), window._window):
+            pyglet.clock.schedule_once(lambda _: window.dispatch_event("on_close"), 0)
+        real_flip(window)
+
+    glfw.swap_buffers = swap_buffers
+    if "pyglet" in example.read_text("utf-8"):
+        real_flip, pyglet.window.Window.flip = pyglet.window.Window.flip, flip
+    runpy.run_path(str(example), run_name="__main__")
+    np.save(path, frames)
+
+
+if __name__ == "__main__":
+    record(Path(sys.argv[1]), sys.argv[2])
