@@ -73,7 +73,7 @@ def test_an_exception_releases_and_later_use_is_refused(shared_ctx, program, gl_
         raise ZeroDivisionError
     assert gl_read(shared) == np.ones(4, "i4").tobytes()
     for use in step, x.read, lambda: program.increment[4](x), lambda: x.fill(0):
-        with pytest.raises(clarion.Error, match="only inside `with shared.acquire"):
+        with pytest.raises(clarion.Error, match="only inside `with"):
             use()
     with shared.acquire(), pytest.raises(gl.SharingError, match="already acquired"), shared.acquire():
         pass

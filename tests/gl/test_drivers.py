@@ -28,7 +28,8 @@ def fake_library(**results):
 @pytest.mark.parametrize(
     ("platform", "functions", "expected"),
     [
-        ("win32", {"wglGetCurrentContext": HANDLE, "wglGetCurrentDC": DISPLAY, "wglGetProcAddress": 2**64 - 1}, [0x2008, HANDLE, 0x200B, DISPLAY]),
+        ("win32", {"wglGetCurrentContext": HANDLE, "wglGetCurrentDC": DISPLAY, "wglGetProcAddress": 2**64 - 1},
+         [0x2008, HANDLE, 0x200B, DISPLAY]),
         ("darwin", {"CGLGetCurrentContext": HANDLE, "CGLGetShareGroup": DISPLAY}, [0x10000000, DISPLAY]),
     ],
 )  # fmt: skip
@@ -117,7 +118,8 @@ def window():
     glfw.make_context_current(glfw.create_window(64, 64, "", None, None))
 window()
 ctx = gl.context()
-dropped, kept, texture = gl.SharedBuffer(ctx, 10**6, "f4"), gl.SharedBuffer(ctx, 10, "f4"), gl.SharedTexture(ctx, (8, 8))
+dropped, kept = gl.SharedBuffer(ctx, 10**6, "f4"), gl.SharedBuffer(ctx, 10, "f4")
+texture = gl.SharedTexture(ctx, (8, 8))
 ctx.zeros(10**7, "f4")
 glfw.terminate()
 window()

@@ -24,7 +24,7 @@ def _probe() -> dict[str, Any]:
     from clarion.gl._choice import choice_for
 
     warnings.simplefilter("ignore")
-    window = None
+    window: Any = None
     if glfw.init():
         hints = {glfw.VISIBLE: 0, glfw.CONTEXT_VERSION_MAJOR: 3, glfw.CONTEXT_VERSION_MINOR: 3}
         for hint in (hints | {glfw.OPENGL_PROFILE: glfw.OPENGL_CORE_PROFILE, glfw.OPENGL_FORWARD_COMPAT: 1}).items():

@@ -31,6 +31,8 @@ class Context(Resource):
     driver. Without it, the environment variable CLARION_DEVICE is read in the same way, or the best device is taken.
     """
 
+    _tied_to_gl = False
+
     def __init__(self, device: Selector = None) -> None:
         chosen = choose(device)
         with driver_call(f"open {chosen.name}"):

@@ -110,6 +110,6 @@ def _without_duplicates(ranked: list[Device]) -> list[Device]:
     homes: dict[str, cl.Platform] = {}
     return [
         device
-        for device in ranked
+        for device in dict.fromkeys(ranked)
         if homes.setdefault(_quirks.hardware_identity(device._raw), device._raw.platform) == device._raw.platform
     ]

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyopencl as cl
 
+from clarion.compute import _quirks
 from clarion.compute._driver import Resource
 from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
@@ -34,7 +35,11 @@ class Kernel(Resource):
         required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
         self._required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
-        self._invoker = Invoker(raw, Signature(name, read_parameters(context, raw, name)), device)
+        parameters = read_parameters(context, raw, name)
+        if [parameter.name for parameter in parameters] == [_quirks.DUMMY_PARAMETER]:
+            raw.set_arg(0, bytes(4))
+            parameters = []
+        self._invoker = Invoker(raw, Signature(name, parameters), device)
         # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
         self._recent: tuple[int, int | None, Launch] | None = None
 

@@ -38,7 +38,7 @@ def _loader() -> ctypes.CDLL:
 
 def _check(name: str, status: int) -> None:
     if status:
-        raise DeviceError(f"{name} failed with {cl.status_code.to_string(status, '%d')}")
+        raise DeviceError(f"{name} failed with {cl.status_code.to_string(status, '%d')}")  # type: ignore[operator]
 
 
 def _create(name: str, *arguments: Any) -> int:
@@ -82,6 +82,7 @@ def context_with(device: Device, properties: Sequence[int]) -> Context:
     devices = (c_void_p * 1)(device._raw.int_ptr)
     handle = _create("clCreateContext", _properties([*properties, *platform]), c_uint32(1), devices, None, None)
     context = Context.__new__(Context)
+    context._tied_to_gl = True
     context._adopt(device, cl.Context.from_int_ptr(handle, retain=False))
     return context
 
@@ -115,9 +116,10 @@ def over_host_memory(context: Context, array: NDArray[np.uint8]) -> Memory:
 
 def map_memory(context: Context, memory: Memory, *, wait: bool) -> NDArray[np.uint8]:
     """Gives a buffer's contents to the host until `unmap`, or until the array is dropped."""
-    flags = cl.map_flags.READ | cl.map_flags.WRITE
+    flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
     with driver_call("map a buffer"):
-        return cl.enqueue_map_buffer(context.queue._raw, memory, flags, 0, (memory.size,), "u1", is_blocking=wait)[0]
+        queue, shape, byte = context.queue._raw, (memory.size,), np.dtype(np.uint8)
+        return cl.enqueue_map_buffer(queue, memory, flags, 0, shape, byte, is_blocking=wait)[0]
 
 
 def unmap(context: Context, mapping: Any) -> None:
@@ -151,7 +153,12 @@ class Handover:
         if not address:
             raise DeviceError(f"the OpenCL driver has no {name}")
         self._name, self._function = name, prototype(address)
+        self._tied_context = context if name.endswith("GLObjects") else None
         self._queue, self._objects = _handle(context.queue._raw), (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
+        if self._tied_context:
+            self._tied_context.finish()  # Ctrl-C can interrupt this wait, but not the one below
         _check(self._name, self._function(self._queue, 1, self._objects, 0, None, None))
+        if self._tied_context:  # NVIDIA puts its OpenGL calls off until a wait, which must be on this thread
+            _check("clFinish", _loader().clFinish(self._queue))

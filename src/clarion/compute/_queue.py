@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 import os
 import sys
 import threading
@@ -32,6 +33,8 @@ class Queue(Resource):
             self._raw = cl.CommandQueue(context._raw)
         # Polling takes a core from a CPU device, but costs a GPU nothing.
         self._poll_seconds = 50e-6 if context.device.kind == "cpu" else 1e-3
+        if context._tied_to_gl:  # NVIDIA calls OpenGL from the thread that waits, so no helper thread may
+            self._poll_seconds = math.inf
         self._transfers: deque[cl.Event] = deque()
         self._transfers_lock = threading.Lock()
         weakref.finalize(self, _drain, self._raw, self._transfers)

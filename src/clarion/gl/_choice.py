@@ -63,7 +63,7 @@ def context(device: Selector = None, *, route: str | None = None) -> Context:
 
 
 def routes(ctx: Context) -> dict[str, str | None]:
-    """For the current GL context: each route that was passed over, with the reason, and last the one in use, with None."""
+    """For the current GL context: why each better route was passed over, then None for the one in use."""
     choice = choice_for(ctx)
     return {**choice.passed_over, choice.route.name: None}
 

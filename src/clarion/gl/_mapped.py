@@ -36,7 +36,7 @@ class _MappedLink(Link):
     """OpenCL maps the buffer while OpenGL has it. That costs nothing, and is right even if the driver keeps a copy."""
 
     def __init__(self, ctx: Context, name: int, address: int, nbytes: int) -> None:
-        host = np.frombuffer((ctypes.c_ubyte * nbytes).from_address(address), "u1")
+        host = np.ctypeslib.as_array((ctypes.c_ubyte * nbytes).from_address(address))
         self._context, self.glo, self.memory = ctx, name, _native.over_host_memory(ctx, host)
         host[0] = 0
         Buffer(ctx, (1,), uchar, self.memory).fill(1).wait()

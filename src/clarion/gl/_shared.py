@@ -37,7 +37,7 @@ class Shared(Resource, Generic[Held]):
         self._owned = Owned(choice.api)
         self._route = choice.route(ctx, self._owned)
         self._links: list[Link] = []
-        self._dispose = weakref.finalize(self, _dispose, self._owned, self._links)
+        self._dispose: weakref.finalize[Any, Any] = weakref.finalize(self, _dispose, self._owned, self._links)
         self._staged = False  # whether the link is to a buffer of our own, which GL copies to and from the object
         self._acquired = False
 

@@ -13,7 +13,7 @@ from clarion.types._datatype import DataType, TypeLike, as_type
 
 
 class SharedBuffer(Shared[Buffer]):
-    """A new GL buffer of `shape` elements, all zero. Unlike an existing one, it is zero copy on every route but "copy"."""
+    """A new GL buffer of `shape` elements, all zero. It is zero copy on every route but "copy"."""
 
     def __init__(self, ctx: Context, shape: Shape, type: TypeLike) -> None:
         elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(type)

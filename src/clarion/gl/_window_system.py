@@ -39,7 +39,7 @@ def _returning_pointer(library: Any, name: str) -> Any:
 
 
 def _exported(library: Any, name: str) -> int | None:
-    return ctypes.cast(getattr(library, name, None), ctypes.c_void_p).value
+    return ctypes.cast(getattr(library, name, 0), ctypes.c_void_p).value
 
 
 def _through(library: Any, system: str, display_key: int, display: str, lookup: str) -> NativeContext | None:
