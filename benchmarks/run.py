@@ -5,7 +5,7 @@ import sys
 
 import clarion
 
-NAMES = ["launch", "lorenz"]
+NAMES = ["launch", "lorenz", "sharing"]
 
 if __name__ == "__main__":
     ctx = clarion.Context()
