@@ -27,6 +27,10 @@ _EDITING_KEYS = {
     glfw.KEY_RIGHT: "right_arrow",
     glfw.KEY_HOME: "home",
     glfw.KEY_END: "end",
+    glfw.KEY_LEFT_CONTROL: "mod_ctrl",
+    glfw.KEY_RIGHT_CONTROL: "mod_ctrl",
+    glfw.KEY_LEFT_SUPER: "mod_super",
+    glfw.KEY_RIGHT_SUPER: "mod_super",
 }
 
 
@@ -61,7 +65,6 @@ class Panel:
         if event.kind == "scroll":
             io.add_mouse_wheel_event(0, event.amount)
         elif event.kind != "move" and event.code < 3:
-            io.add_key_event(imgui.Key.mod_ctrl, event.control)
             io.add_mouse_button_event(event.code, event.kind == "press")
         # ImGui's own answer is a frame old, which a quick move and click would beat.
         left, top, right, bottom = self._box

@@ -27,7 +27,6 @@ class Input:
     code: int = 0  # GLFW's number of the button or key, or the character's
     amount: float = 0.0
     shift: bool = False
-    control: bool = False
 
 
 class Surface:
@@ -88,8 +87,7 @@ class Surface:
 
     def _note(self, kind: Any, code: int = 0, modifiers: int = 0, amount: float = 0.0) -> None:
         x, y = (value * self._pixels_per_point for value in self._cursor)
-        shift, control = modifiers & glfw.MOD_SHIFT, modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER)
-        self._inputs.append(Input(kind, x, y, code, amount, bool(shift), bool(control)))
+        self._inputs.append(Input(kind, x, y, code, amount, bool(modifiers & glfw.MOD_SHIFT)))
 
     def _on_move(self, handle: object, x: float, y: float) -> None:
         self._cursor = x, y
@@ -109,7 +107,7 @@ class Surface:
 class _Loader:
     """Gives ModernGL the functions of GLFW's context. Its own loader assumes GLX, which Wayland lacks."""
 
-    def load_opengl_function(self, name: str) -> int:
+    def load_opengl_function(self, name: str) -> Any:
         return glfw.get_proc_address(name) or 0
 
     def __enter__(self) -> None: ...

@@ -18,7 +18,7 @@ from numpy.typing import NDArray
 from clarion.compute import Buffer, Context, Device
 from clarion.errors import ArgumentError, Error
 from clarion.particles import System
-from clarion.types._records import Count, Record, checked, settings
+from clarion.types._records import Count, Record, as_color, checked, settings
 
 from ._camera import Camera, View, aim
 from ._controls import HANDLE_RADIUS, Controls, handles
@@ -165,7 +165,8 @@ class Window:
             self._tick(now - last if frame else _SINGLE_STEP)
             last = now
             self._fit()
-            self.gl.clear(*map(float, self.look.background[:3]), 1.0)
+            red, green, blue, _ = as_color(self.look.background)
+            self.gl.clear(red, green, blue, 1.0)
             yield frame
             if self._closed:
                 return
@@ -221,7 +222,9 @@ class Window:
         self._use()
         width, height = self.size
         data = self.gl.screen.read((0, 0, width, height), components=4)
-        return np.frombuffer(data, "u1").reshape(height, width, 4)[::-1] | np.array([0, 0, 0, 255], "u1")
+        pixels = np.frombuffer(data, "u1").reshape(height, width, 4)[::-1].copy()
+        pixels[..., 3] = 255
+        return pixels
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Writes `read()` in the format that the suffix names."""

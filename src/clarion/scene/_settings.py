@@ -20,15 +20,15 @@ FrameRate = Annotated[float, Meta(ge=0.1, le=1000)]
 class Playback(Record):
     """How a scene becomes frames."""
 
-    version: Annotated[int, Meta(ge=1, le=VERSION)] = setting(VERSION, "Of the format.", live=False)
-    size: tuple[Side, Side] = setting((1280, 720), "The picture's width and height in pixels.", live=False)
-    fps: FrameRate = setting(60.0, "Frames in a second of video.", live=False)
-    duration: Annotated[float, Meta(gt=0, le=1e7)] = setting(5.0, "Seconds of video.", live=False)
+    version: Annotated[int, Meta(ge=1, le=VERSION)] = setting(default=VERSION, doc="Of the format.", live=False)
+    size: tuple[Side, Side] = setting(default=(1280, 720), doc="The picture's width and height in pixels.", live=False)
+    fps: FrameRate = setting(default=60.0, doc="Frames in a second of video.", live=False)
+    duration: Annotated[float, Meta(gt=0, le=1e7)] = setting(default=5.0, doc="Seconds of video.", live=False)
     time_scale: Annotated[NonNegative, Meta(le=1000)] = setting(
-        1.0, "Simulated seconds in a second of video.", span=(0, 4)
+        default=1.0, doc="Simulated seconds in a second of video.", span=(0, 4)
     )
     warm_up: Annotated[NonNegative, Meta(le=3600)] = setting(
-        0.0, "Seconds simulated before the first frame.", live=False
+        default=0.0, doc="Seconds simulated before the first frame.", live=False
     )
 
 
