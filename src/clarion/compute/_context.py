@@ -1,21 +1,18 @@
 """The factory for everything that lives on one device."""
 
 import weakref
-from collections.abc import Mapping, Sequence
-from os import PathLike
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike
 
 from clarion.compute._buffer import Buffer
-from clarion.compute._build import build
 from clarion.compute._device import Device, Selector, choose
 from clarion.compute._driver import Resource, driver_call
 from clarion.compute._image import Image
 from clarion.compute._image_format import ImageFormat, as_kind, stored_formats
 from clarion.compute._image_making import allocate_image, upload_image
-from clarion.compute._program import Program
+from clarion.compute._program_factory import ProgramFactory
 from clarion.compute._queue import Queue
 from clarion.compute._sampler import Sampler
 from clarion.compute._sizes import Shape, as_shape
@@ -24,7 +21,7 @@ from clarion.types._convert import as_array
 from clarion.types._datatype import TypeLike, as_type
 
 
-class Context(Resource):
+class Context(Resource, ProgramFactory):
     """One device, with its memory, programs and default queue.
 
     `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu") or words from a device's name, vendor or
@@ -47,16 +44,6 @@ class Context(Resource):
 
     def __repr__(self) -> str:
         return f"<Context on {self.device.name!r}>"
-
-    def program(
-        self,
-        source: str | PathLike[str],
-        defines: Mapping[str, object] | None = None,
-        include: Sequence[str | PathLike[str]] = (),
-        options: Sequence[str] = (),
-    ) -> Program:
-        """Compile OpenCL C from text or from a file's Path, with macros, header folders and compiler options."""
-        return Program(self, build(self._raw, self.device, source, defines or {}, include, options))
 
     def buffer(self, array: ArrayLike, type: TypeLike | None = None) -> Buffer:
         """Copy an array to the device, converting it to `type` if given. A vector's lanes are the last axis."""

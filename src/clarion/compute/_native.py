@@ -119,7 +119,8 @@ def map_memory(context: Context, memory: Memory, *, wait: bool) -> NDArray[np.ui
     flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
     with driver_call("map a buffer"):
         queue, shape, byte = context.queue._raw, (memory.size,), np.dtype(np.uint8)
-        return cl.enqueue_map_buffer(queue, memory, flags, 0, shape, byte, is_blocking=wait)[0]
+        mapping: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, memory, flags, 0, shape, byte, is_blocking=wait)[0]
+    return mapping
 
 
 def unmap(context: Context, mapping: Any) -> None:
@@ -139,6 +140,14 @@ def keep_for_ever(memory: Memory) -> None:
     _loader().clRetainMemObject(_handle(memory))
 
 
+def finish_handover(context: Context) -> None:
+    """Waits for the default queue. In a khr context, NVIDIA takes 0.25 ms longer over a wait that Ctrl-C can end."""
+    if not context._tied_to_gl:
+        return context.queue.finish()
+    with driver_call("complete the queued work"):
+        context.queue._raw.finish()
+
+
 class Handover:
     """Queues an acquire or a release of one memory object."""
 
@@ -153,12 +162,7 @@ class Handover:
         if not address:
             raise DeviceError(f"the OpenCL driver has no {name}")
         self._name, self._function = name, prototype(address)
-        self._tied_context = context if name.endswith("GLObjects") else None
-        self._queue, self._objects = _handle(context.queue._raw), (c_void_p * 1)(memory.int_ptr)
+        self._queue, self._objects = context.queue, (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
-        if self._tied_context:
-            self._tied_context.finish()  # Ctrl-C can interrupt this wait, but not the one below
-        _check(self._name, self._function(self._queue, 1, self._objects, 0, None, None))
-        if self._tied_context:  # NVIDIA puts its OpenGL calls off until a wait, which must be on this thread
-            _check("clFinish", _loader().clFinish(self._queue))
+        _check(self._name, self._function(self._queue._raw.int_ptr, 1, self._objects, 0, None, None))

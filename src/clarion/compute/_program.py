@@ -28,7 +28,8 @@ class Program(Resource):
     def __init__(self, context: Context, raw: cl._cl._Program) -> None:
         self.context = context
         with driver_call("load a program's kernels"):
-            names = str(raw.get_info(cl.program_info.KERNEL_NAMES)).split(";")
+            has_kernels = raw.get_info(cl.program_info.NUM_KERNELS)  # NVIDIA crashes if asked to name none
+            names = str(raw.get_info(cl.program_info.KERNEL_NAMES)).split(";") if has_kernels else []
             kernels = [Kernel(context, cl.Kernel(raw, name), _quirks.source_name(name)) for name in names if name]
         self.__kernels = {kernel.name: kernel for kernel in kernels}
         # Plain attributes, because going through __getattr__ would add a third to the cost of a launch.

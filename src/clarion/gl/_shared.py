@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Generic, Literal, Self, TypeVar
 
-from clarion.compute import Buffer, Context, Image
+from clarion.compute import Buffer, Context, Image, _native
 from clarion.compute._driver import Resource
 from clarion.errors import ArgumentError, SharingError
 from clarion.gl._choice import choice_for
@@ -141,21 +141,17 @@ def exchange(uses: Sequence[tuple[Shared[Any], bool, bool]], *, lend: bool = Tru
         yield tuple(shared._held for shared, _, _ in uses)
 
 
-def _finish(taken: list[tuple[Shared[Any], bool]]) -> None:
-    for ctx in {shared.context for shared, _ in taken}:
-        ctx.finish()
-
-
 def _finish_other_queues(taken: list[tuple[Shared[Any], bool]]) -> None:
     """The hand-over is on the default queue, which does not order launches on others."""
-    if any(len(shared.context._queues) > 1 for shared, _ in taken):
-        _finish(taken)
+    for ctx in {shared.context for shared, _ in taken if len(shared.context._queues) > 1}:
+        ctx.finish()
 
 
 def _complete(taken: list[tuple[Shared[Any], bool]]) -> None:
     for shared, _ in taken:
         shared._acquired = False
-    _finish(taken)
+    for ctx in {shared.context for shared, _ in taken}:
+        _native.finish_handover(ctx)
     for shared, written in taken:
         if written and shared._owned.api.native.is_current:
             shared._link.arrive()

@@ -35,6 +35,10 @@ class SharedBuffer(Shared[Buffer]):
         return len(self._held)
 
     @property
+    def type(self) -> DataType:
+        return self._held.type
+
+    @property
     def nbytes(self) -> int:
         return self._held.nbytes
 

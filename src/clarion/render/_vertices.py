@@ -63,7 +63,7 @@ class Vertices:
         argument, layouts = _INPUTS[name]
         if not isinstance(buffer, gl.SharedBuffer):
             raise ArgumentError(f"draw_buffers: {argument} must be a gl.SharedBuffer, got {type(buffer).__name__}")
-        if (held := buffer._held.type) not in layouts:
+        if (held := buffer.type) not in layouts:
             raise ArgumentError(f"draw_buffers: {argument} must hold {' or '.join(map(str, layouts))}, not {held}")
         if len(buffer) < len(self):
             raise ArgumentError(f"draw_buffers: there are {len(buffer):,} {argument} for {len(self):,} positions")
