@@ -5,7 +5,7 @@ import sys
 
 import clarion
 
-NAMES = ["launch", "lorenz", "sharing"]
+NAMES = ["launch", "cache", "transfers", "lorenz", "sharing"]
 
 if __name__ == "__main__":
     ctx = clarion.Context()

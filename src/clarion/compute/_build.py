@@ -1,13 +1,17 @@
 """Compiling OpenCL C, and reporting its errors at the lines that the user wrote."""
 
+import json
 import re
-from collections.abc import Mapping, Sequence
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import pyopencl as cl
 
-from clarion.compute import _quirks
+from clarion.compute import _cache, _quirks
 from clarion.compute._device import Device
 from clarion.compute._driver import driver_call
 from clarion.compute._source import Expansion, Line, read_source
@@ -23,59 +27,129 @@ _DIAGNOSTIC = re.compile(
 _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
 
 
+class Built:
+    """A compiled program, and what has been found out about it."""
+
+    def __init__(self, raw: cl._cl._Program, entry: _cache.Entry, path: Path | None = None) -> None:
+        self.raw, self.text, self.flags, self.log = raw, entry.text, entry.flags, entry.log
+        self._entry, self._path = entry, path
+        self._lock = threading.RLock()
+
+    def remember(self, key: str, compute: Callable[[], Any]) -> Any:
+        """JSON that is worked out once and kept with the binary, for which drivers give no argument info."""
+        with self._lock:
+            if key not in self._entry.memo:
+                self._entry.memo[key] = json.loads(json.dumps(compute()))
+                if self._entry.binaries:
+                    self.save()
+            return self._entry.memo[key]
+
+    def to_bytes(self) -> bytes:
+        with self._lock:
+            return self._with_binaries().to_bytes()
+
+    def save(self) -> None:
+        with self._lock:
+            if self._path is not None and _cache.is_writable(self._path):
+                _cache.store(self._path, self._with_binaries())
+
+    def save_if_new(self) -> None:
+        if not self._entry.binaries:
+            self.save()
+
+    def _with_binaries(self) -> _cache.Entry:
+        if not self._entry.binaries:
+            with driver_call("fetch a program's binary"), _quirks.quiet_compiler():
+                self._entry.binaries = [bytes(each) for each in self.raw.get_info(cl.program_info.BINARIES)]  # type: ignore[attr-defined]
+        return self._entry
+
+
 def build(
     context: cl.Context,
-    device: Device,
+    devices: Sequence[Device],
     source: str | PathLike[str],
     defines: Mapping[str, object],
     include: Sequence[str | PathLike[str]],
     options: Sequence[str],
-) -> cl._cl._Program:
+    declarations: str = "",
+    cache: bool = True,
+) -> Built:
     flags = _as_list(options, "options")
     # The driver sees no #include, so folders given as -I are searched here.
     folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
     flags = [flag for flag in flags if not flag.startswith("-I")]
-    expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags)
-    text = expansion.text.encode(errors="replace").decode()
+    expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
+    text, targets = expansion.text.encode(errors="replace").decode(), _cache.targets(devices)
+    path = _cache.path_for(targets, text, flags) if cache else None
+    if path is not None and (entry := _cache.load(path)):
+        with suppress(DeviceError):
+            return Built(_load(context, devices, entry), entry, path)
     with driver_call(f"build {name}"):
-        program, log = _compile(context, device, text, flags, name)
-        if log and (mended := _quirks.with_dummy_parameters(text, log)) != text:
-            program, log = _compile(context, device, mended, flags, name)
-    if not log:
-        return program
+        program, log = _compile(context, devices, text, flags, name)
+        if program is None and (mended := _quirks.with_dummy_parameters(text, log)) != text:
+            program, log = _compile(context, devices, mended, flags, name)
+    if program is not None:
+        warnings = explain(log, expansion.origins, name, "warning")
+        return Built(program, _cache.Entry(targets, text, flags, warnings, {}, []), path)
     if remedy := _quirks.why_compiler_is_broken(log):
-        raise DeviceError(f"cannot compile for {device.name}: {remedy}")
+        raise DeviceError(f"cannot compile for {devices[0].name}: {remedy}")
     raise BuildError(explain(log, expansion.origins, name))
 
 
-def _compile(context: cl.Context, device: Device, text: str, flags: list[str], name: str) -> tuple[cl._cl._Program, str]:
-    """The program, and the compiler's log if it failed."""
+def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes) -> Built:
+    entry = _cache.Entry.from_bytes(binary)
+    if entry is None:
+        raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
+    if entry.targets != _cache.targets(devices):  # another device or driver: the source travels with the binary
+        return build(context, devices, entry.text, {}, (), entry.flags)
+    return Built(_load(context, devices, entry), entry)
+
+
+def _load(context: cl.Context, devices: Sequence[Device], entry: _cache.Entry) -> cl._cl._Program:
+    raw_devices = [device._raw for device in devices]
+    with driver_call("load a program's binary"):
+        program = cl._cl._Program(context, raw_devices, entry.binaries)
+        program._build(_options(entry.flags), raw_devices)
+    return program
+
+
+def _options(flags: list[str]) -> bytes:
+    return " ".join(["-cl-kernel-arg-info", *flags]).encode()
+
+
+def _compile(
+    context: cl.Context, devices: Sequence[Device], text: str, flags: list[str], name: str
+) -> tuple[cl._cl._Program | None, str]:
+    """The program, or None if it fails, and the compiler's log."""
     program = cl._cl._Program(context, text)  # PyOpenCL's Program would add its own cache, include path and warnings
+    failure = ""
     try:
         with _quirks.quiet_compiler():
-            program._build(" ".join(["-cl-kernel-arg-info", *flags]).encode(), [device._raw])
+            program._build(_options(flags), [device._raw for device in devices])
     except cl.Error as error:
         if error.code in _BAD_OPTIONS:
-            raise BuildError(f"{name}: {device.name} rejects the options {' '.join(flags)}") from None
-        return program, str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() or str(error)
-    return program, ""
+            raise BuildError(f"{name}: {devices[0].name} rejects the options {' '.join(flags)}") from None
+        failure = str(error)
+    logs = (str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() for device in devices)
+    return None if failure else program, "\n".join(dict.fromkeys(logs)).strip() or failure
 
 
-def explain(log: str, origins: Sequence[Line], name: str) -> str:
-    """Each error in a compiler's log as a summary and a source line, or the whole log if it names no line."""
+def explain(log: str, origins: Sequence[Line], name: str, wanted: str = "error") -> str:
+    """Each error or warning in a log as a summary and a source line, or the whole log if it names no line."""
     report: list[str] = []
     for found in filter(None, map(_DIAGNOSTIC.fullmatch, log.splitlines())):
         severity, index = found["before"] or found["after"], int(found["line"]) - 1
         in_driver_header = found["file"].endswith(".h") or found["file"] in ("<built-in>", "<command line>")
-        is_wanted = severity == "error" or (severity == "note" and report)
+        is_wanted = severity == wanted or (severity == "note" and report)
         if is_wanted and not in_driver_header and 0 <= index < len(origins):
             file, number, text = origins[index]
             report += [f"{file}:{number}: {severity}: {found['text']}", f"    {text.strip()}"]
-    return "\n".join(report) or f"{name}: {' '.join(_quirks.without_chatter(log).split())}"
+    rest = " ".join(_quirks.without_chatter(log).split())
+    return "\n".join(report) or (f"{name}: {rest}" if rest else "")
 
 
 def _expand(
-    source: str | PathLike[str], macros: dict[str, str], folders: list[Path], flags: list[str]
+    source: str | PathLike[str], macros: dict[str, str], folders: list[Path], flags: list[str], declarations: str
 ) -> tuple[Expansion, str]:
     if isinstance(source, PathLike):
         path = Path(source)
@@ -90,6 +164,7 @@ def _expand(
     expansion.add(
         "\n".join([_quirks.PRELUDE, *(f"#define {key} {value}" for key, value in macros.items())]), "<defines>"
     )
+    expansion.add(declarations, "<types>")
     expansion.add(text, name, path)
     return expansion, name
 

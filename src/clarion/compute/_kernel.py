@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import pyopencl as cl
 
 from clarion.compute import _quirks
+from clarion.compute._build import Built
 from clarion.compute._driver import Resource
 from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
@@ -27,7 +28,7 @@ class Kernel(Resource):
     `max_group` is the most items that one of its work-groups may have on this device.
     """
 
-    def __init__(self, context: Context, raw: cl.Kernel, name: str) -> None:
+    def __init__(self, context: Context, built: Built, raw: cl.Kernel, name: str) -> None:
         self.context = context
         self.name = name
         self._raw = raw
@@ -35,7 +36,7 @@ class Kernel(Resource):
         required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
         self._required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
-        parameters = read_parameters(context, raw, name)
+        parameters = read_parameters(context, built, raw, name)
         if [parameter.name for parameter in parameters] == [_quirks.DUMMY_PARAMETER]:
             raw.set_arg(0, bytes(4))
             parameters = []

@@ -21,6 +21,7 @@ from clarion.types._convert import describe, packer
 from clarion.types._datatype import BY_NAME, DataType
 
 if TYPE_CHECKING:
+    from clarion.compute._build import Built
     from clarion.compute._context import Context
 
 _SPACES = {
@@ -203,17 +204,17 @@ class PointerParameter(ObjectParameter):
             )
 
 
-def read_parameters(context: Context, kernel: cl.Kernel, kernel_name: str) -> list[Parameter]:
-    return [_parameter(context, kernel, kernel_name, index) for index in range(kernel.num_args)]
+def read_parameters(context: Context, built: Built, kernel: cl.Kernel, kernel_name: str) -> list[Parameter]:
+    def ask_driver() -> list[list[Any]]:
+        info = cl.kernel_arg_info
+        questions = info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.ACCESS_QUALIFIER
+        return [[kernel.get_arg_info(index, each) for each in questions] for index in range(kernel.num_args)]
+
+    return [_parameter(context, kernel_name, each) for each in built.remember(f"kernel {kernel_name}", ask_driver)]
 
 
-def _parameter(context: Context, kernel: cl.Kernel, kernel_name: str, index: int) -> Parameter:
-    def ask(question: cl.kernel_arg_info) -> Any:
-        return kernel.get_arg_info(index, question)
-
-    info = cl.kernel_arg_info
-    name, type_name = _quirks.source_name(ask(info.NAME)), ask(info.TYPE_NAME)
-    space, access = _SPACES.get(ask(info.ADDRESS_QUALIFIER)), _ACCESSES.get(ask(info.ACCESS_QUALIFIER))
+def _parameter(context: Context, kernel_name: str, info: list[Any]) -> Parameter:
+    name, type_name, space, access = _quirks.source_name(info[0]), info[1], _SPACES.get(info[2]), _ACCESSES.get(info[3])
     base = _QUALIFIERS.sub("", type_name).strip().replace("unsigned ", "u")
     type = BY_NAME.get(base)
     if base == "sampler_t":

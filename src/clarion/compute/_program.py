@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 import pyopencl as cl
 
 from clarion.compute import _quirks
+from clarion.compute._build import Built
 from clarion.compute._driver import Resource, driver_call
 from clarion.compute._kernel import Kernel
 from clarion.errors import ArgumentError
@@ -25,17 +26,28 @@ class MissingKernelError(ArgumentError, AttributeError, KeyError):
 class Program(Resource):
     """Kernels by attribute or, whatever their names, by `program["name"]`. Iterating gives the names."""
 
-    def __init__(self, context: Context, raw: cl._cl._Program) -> None:
+    def __init__(self, context: Context, built: Built) -> None:
         self.context = context
+        self.__built, raw = built, built.raw
         with driver_call("load a program's kernels"):
             has_kernels = raw.get_info(cl.program_info.NUM_KERNELS)  # NVIDIA crashes if asked to name none
             names = str(raw.get_info(cl.program_info.KERNEL_NAMES)).split(";") if has_kernels else []
-            kernels = [Kernel(context, cl.Kernel(raw, name), _quirks.source_name(name)) for name in names if name]
+            kernels = [Kernel(context, built, cl.Kernel(raw, name), _quirks.source_name(name)) for name in names if name]
         self.__kernels = {kernel.name: kernel for kernel in kernels}
         # Plain attributes, because going through __getattr__ would add a third to the cost of a launch.
         for name, kernel in self.__kernels.items():
             if name not in vars(self) and not hasattr(Program, name):
                 setattr(self, name, kernel)
+
+    @property
+    def log(self) -> str:
+        """The compiler's warnings."""
+        return self.__built.log
+
+    @property
+    def binary(self) -> bytes:
+        """The compiled program with its source and signatures, for `Context.program_from_binary`."""
+        return self.__built.to_bytes()
 
     def __getitem__(self, name: str) -> Kernel:
         try:

@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
 from os import PathLike
-from typing import TYPE_CHECKING, cast
+from typing import TYPE_CHECKING, Any, cast
 
-from clarion.compute._build import build
+from clarion.compute._build import Built, build, from_binary
 from clarion.compute._program import Program
 
 if TYPE_CHECKING:
@@ -20,7 +21,46 @@ class ProgramFactory:
         defines: Mapping[str, object] | None = None,
         include: Sequence[str | PathLike[str]] = (),
         options: Sequence[str] = (),
+        types: Sequence[Any] = (),
+        cache: bool = True,
     ) -> Program:
-        """Compile OpenCL C from text or from a file's Path, with macros, header folders and compiler options."""
+        """Compile OpenCL C from text or from a file's Path.
+
+        It takes macros, header folders, compiler options, and the `@clarion.struct` classes to declare for it.
+        """
         context = cast("Context", self)
-        return Program(context, build(context._raw, context.device, source, defines or {}, include, options))
+        declared = ""
+        if types:
+            from clarion.types._structs import declarations
+
+            declared = declarations(types)
+        built = build(
+            context._raw,
+            getattr(context, "devices", [context.device]),
+            source,
+            defines or {},
+            include,
+            options,
+            declared,
+            cache,
+        )
+        return _finished(context, built)
+
+    def program_async(self, source: str | PathLike[str], *args: Any, **keywords: Any) -> Future[Program]:
+        """Start `program(...)` on another thread, so that a frame loop can go on."""
+        builder = ThreadPoolExecutor(1, "clarion-build")
+        try:
+            return builder.submit(self.program, source, *args, **keywords)
+        finally:
+            builder.shutdown(wait=False)
+
+    def program_from_binary(self, binary: bytes) -> Program:
+        """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
+        context = cast("Context", self)
+        return _finished(context, from_binary(context._raw, getattr(context, "devices", [context.device]), binary))
+
+
+def _finished(context: Context, built: Built) -> Program:
+    program = Program(context, built)
+    built.save_if_new()  # only now does it know its kernels' signatures
+    return program

@@ -1,0 +1,111 @@
+import os
+from concurrent.futures import ThreadPoolExecutor
+
+import numpy as np
+import pytest
+
+import clarion
+from clarion.compute import _build, _cache
+
+SOURCE = "kernel void put(int n, global int *out) { *out = n * FACTOR; } kernel void bare(void) {}"
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    monkeypatch.setenv("CLARION_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def compiles(monkeypatch):
+    seen, compile = [], _build._compile
+    monkeypatch.setattr(_build, "_compile", lambda *arguments: seen.append(1) or compile(*arguments))
+    return seen
+
+
+def result(ctx, program):
+    out = ctx.zeros(1, "i4")
+    program.put[1](out=out, n=7)
+    return out.read()[0]
+
+
+def test_a_hit_never_compiles_and_still_checks(ctx, compiles):
+    ctx.program(SOURCE, {"FACTOR": 2})
+    compiles.clear()
+    program = ctx.program(SOURCE, {"FACTOR": 2})
+    assert (result(ctx, program), compiles) == (14, [])
+    program.bare[1]().wait()
+    with pytest.raises(clarion.ArgumentError, match="int n"):
+        program.put[1](1.5, ctx.zeros(1, "i4"))
+
+
+def test_defines_options_and_nested_headers_are_in_the_key(ctx, tmp_path):
+    assert [result(ctx, ctx.program(SOURCE, {"FACTOR": n})) for n in (2, 3)] == [14, 21]
+    assert [result(ctx, ctx.program(SOURCE, options=[f"-DFACTOR={n}"])) for n in (2, 3)] == [14, 21]
+    (tmp_path / "outer.h").write_text('#include "inner.h"')
+    for factor in 4, 5:
+        (tmp_path / "inner.h").write_text(f"#define FACTOR {factor}")
+        assert result(ctx, ctx.program('#include "outer.h"\n' + SOURCE, include=[tmp_path])) == 7 * factor
+
+
+@pytest.mark.parametrize("fault", ["truncated", "flipped", "empty", "new driver", "not a folder", "off"])
+def test_a_fault_is_a_quiet_rebuild(ctx, folder, compiles, monkeypatch, capfd, fault):
+    ctx.program(SOURCE, {"FACTOR": 2})
+    (entry,) = folder.iterdir()
+    data = entry.read_bytes()
+    middle = len(data) * 3 // 4
+    damaged = {"truncated": data[:middle], "flipped": data[:middle] + b"\1\2\3" + data[middle + 3 :], "empty": b""}
+    entry.write_bytes(damaged.get(fault, data))
+    if fault == "new driver":
+        monkeypatch.setattr(ctx.device, "driver", "999")
+    if fault in ("not a folder", "off"):  # a read-only folder would not stop root
+        monkeypatch.setenv("CLARION_CACHE", "off" if fault == "off" else str(entry / "cache"))
+    compiles.clear()
+    assert result(ctx, ctx.program(SOURCE, {"FACTOR": 2})) == 14
+    assert compiles and capfd.readouterr() == ("", "")
+
+
+def test_processes_share_the_cache(python, folder):
+    script = f"""
+import clarion
+ctx = clarion.Context()
+for _ in range(3):
+    out = ctx.zeros(1, "i4")
+    ctx.program({SOURCE!r}, {{"FACTOR": 6}}).put[1](7, out)
+    print(out.read()[0])"""
+    with ThreadPoolExecutor(3) as pool:
+        runs = list(pool.map(lambda _: python("-c", script), range(3)))
+    assert [(run.stdout, run.stderr) for run in runs] == [("42\n" * 3, "")] * 3
+    assert len(list(folder.iterdir())) == 1
+
+
+def test_the_least_recently_used_go_first(folder, monkeypatch):
+    folder.mkdir()
+    entry = _cache.Entry(["device"], "", [], "", {}, [bytes(1000)])
+    monkeypatch.setattr(_cache, "_MOST_BYTES", 2.5 * len(entry.to_bytes()))
+    for age, name in enumerate("ab"):
+        _cache.store(folder / f"{name}.program", entry)
+        os.utime(folder / f"{name}.program", (age, age))
+    assert _cache.load(folder / "a.program") == entry
+    _cache.store(folder / "c.program", entry)
+    assert sorted(path.stem for path in folder.iterdir()) == ["a", "c"]
+
+
+def test_binaries(ctx, compiles, monkeypatch):
+    binary = ctx.program(SOURCE, {"FACTOR": 3}, cache=False).binary
+    compiles.clear()
+    assert (result(ctx, ctx.program_from_binary(binary)), compiles) == (21, [])
+    with pytest.raises(clarion.ArgumentError, match="damaged"):
+        ctx.program_from_binary(binary[:-100])
+    monkeypatch.setattr(ctx.device, "driver", "999")
+    assert result(ctx, ctx.program_from_binary(binary)) == 21 and compiles
+
+
+def test_asynchronous_builds_and_the_log(ctx):
+    good, bad = ctx.program_async(SOURCE, defines={"FACTOR": 9}), ctx.program_async("kernel void k(int n) { oops; }")
+    assert result(ctx, good.result()) == 63 and good.result().log == ""
+    with pytest.raises(clarion.BuildError, match="oops"):
+        bad.result()
+    source = f"// {np.random.default_rng().random()}, so that no driver has it cached\n#warning mind the gap\n{SOURCE}"
+    for _ in "built", "cached":
+        assert "<source>:2: warning: mind the gap" in ctx.program(source, {"FACTOR": 1}).log
