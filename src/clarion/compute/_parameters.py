@@ -207,7 +207,7 @@ class PointerParameter(ObjectParameter):
 def read_parameters(context: Context, built: Built, kernel: cl.Kernel, kernel_name: str) -> list[Parameter]:
     def ask_driver() -> list[list[Any]]:
         info = cl.kernel_arg_info
-        questions = info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.ACCESS_QUALIFIER
+        questions = info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.ACCESS_QUALIFIER, info.TYPE_QUALIFIER
         return [[kernel.get_arg_info(index, each) for each in questions] for index in range(kernel.num_args)]
 
     return [_parameter(context, kernel_name, each) for each in built.remember(f"kernel {kernel_name}", ask_driver)]
@@ -227,7 +227,7 @@ def _parameter(context: Context, kernel_name: str, info: list[Any]) -> Parameter
             return LocalParameter(kernel_name, name, declaration, type)
         return PointerParameter(kernel_name, name, declaration, type, context)
     # Bytes given for one of these would be followed as a pointer.
-    if base == "queue_t" or ask(info.TYPE_QUALIFIER) & _PIPE:
+    if base == "queue_t" or info[4] & _PIPE:
         return UnsupportedParameter(kernel_name, name, f"{base} {name}", None)
     if space is not None:  # only an image is in an address space without being a pointer
         return ImageParameter(kernel_name, name, base, access, context)
