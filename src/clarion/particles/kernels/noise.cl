@@ -4,7 +4,7 @@
 
 // Three values from -1 to 1 at a lattice point.
 INLINE Vec lattice_potential(ulane key) {
-    SCRAMBLE(key);
+    CLARION_SCRAMBLE(key);
     mask bits = WIDE(as_int)(key);
     return vec_scale(vec(to_lane(bits), to_lane(bits << 11), to_lane(bits << 22)), 0x1p-31f);
 }

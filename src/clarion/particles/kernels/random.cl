@@ -1,10 +1,7 @@
 // Random numbers as a hash of seed, slot and generation: no state is stored, and no split of the work changes them.
 #pragma once
 
-// Two rounds of xor-shift and multiply, with the constants that Chris Wellons published as "lowbias32".
-#define SCRAMBLE(x) (x ^= x >> 16, x *= 0x7feb352du, x ^= x >> 15, x *= 0x846ca68bu, x ^= x >> 16)
-
-static inline uint clarion_hash(uint x) { return SCRAMBLE(x); }
+#include <clarion/random.h>
 
 typedef struct { uint particle, draw; } Dice;
 
