@@ -11,12 +11,14 @@ __all__ = [  # noqa: RUF022
     "ArgumentError", "BuildError", "DeviceError", "Error", "FileError", "SceneError",
     "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
     "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
+    "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",
     "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",
     "char2", "char3", "char4", "char8", "char16", "uchar2", "uchar3", "uchar4", "uchar8", "uchar16",
     "short2", "short3", "short4", "short8", "short16", "ushort2", "ushort3", "ushort4", "ushort8", "ushort16",
     "int2", "int3", "int4", "int8", "int16", "uint2", "uint3", "uint4", "uint8", "uint16",
     "long2", "long3", "long4", "long8", "long16", "ulong2", "ulong3", "ulong4", "ulong8", "ulong16",
     "float2", "float3", "float4", "float8", "float16", "double2", "double3", "double4", "double8", "double16",
+    "struct",
 ]  # fmt: skip
 
 _PACKAGES = ("compute", "geometry", "gl", "particles", "render", "scene", "types")

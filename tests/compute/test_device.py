@@ -1,5 +1,3 @@
-from types import SimpleNamespace
-
 import pyopencl as cl
 import pytest
 
@@ -7,6 +5,11 @@ import clarion
 from clarion.compute._device import choose
 
 POCL = "Portable Computing Language"
+
+
+class Hardware:
+    def __init__(self, **fields):
+        vars(self).update(fields)
 
 
 class Platform:
@@ -20,7 +23,7 @@ class Platform:
         )
         usual |= {"vendor": name, "platform": self, "version": "OpenCL", "driver_version": driver, "extensions": ""}
         usual |= {"max_work_item_sizes": [1, 1, 1], "host_unified_memory": False}
-        self.devices = [SimpleNamespace(**usual | dict(extra), name=n, type=kind) for n, kind, *extra in devices]
+        self.devices = [Hardware(**usual | dict(extra), name=n, type=kind) for n, kind, *extra in devices]
 
     def get_devices(self):
         if not self.devices:

@@ -1,15 +1,16 @@
 """Devices, memory and checked kernel calls."""
 
 from clarion.compute._buffer import Buffer
-from clarion.compute._context import Context
+from clarion.compute._context import Context, live_objects
 from clarion.compute._device import Device, devices
-from clarion.compute._event import Event, ReadEvent
+from clarion.compute._event import Event, EventTimes, ReadEvent, UserEvent
 from clarion.compute._image import Image
 from clarion.compute._image_format import ImageFormat
 from clarion.compute._kernel import Kernel
 from clarion.compute._launch import Launch
 from clarion.compute._local import Local, LocalPerItem
 from clarion.compute._parameters import KernelParameter
+from clarion.compute._profile import Profile, ProfileRow
 from clarion.compute._program import Program
 from clarion.compute._queue import Queue
 from clarion.compute._sampler import Sampler
@@ -17,4 +18,5 @@ from clarion.compute._sampler import Sampler
 __all__ = [
     "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
     "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
+    "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",
 ]  # fmt: skip

@@ -1,47 +1,160 @@
-"""The factory for everything that lives on one device."""
+"""The factory for everything that lives on a device, and the owner of what it makes."""
 
-import weakref
+from __future__ import annotations
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any, Self
 
 import pyopencl as cl
 
+from clarion.compute import _draining
 from clarion.compute._device import Device, Selector, choose
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import Handle, Resource, as_flag, check_process, driver_call
+from clarion.compute._event import UserEvent
 from clarion.compute._memory_factory import MemoryFactory
+from clarion.compute._profile import Profile
 from clarion.compute._program_factory import ProgramFactory
 from clarion.compute._queue import Queue
+from clarion.compute._registry import Registry
 from clarion.compute._sampler import Sampler
+from clarion.errors import ArgumentError
+from clarion.types._convert import describe
+
+_live_contexts: Registry[Context] = Registry()
 
 
 class Context(Resource, MemoryFactory, ProgramFactory):
-    """One device, with its memory, programs and default queue.
+    """One or more devices of a platform, with their memory, programs and default queue.
 
-    `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu") or words from a device's name, vendor or
-    driver. Without it, the environment variable CLARION_DEVICE is read in the same way, or the best device is taken.
+    `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu"), words from a device's name, vendor or
+    driver, or a function that scores devices. Without it, the environment variable CLARION_DEVICE is read in the same
+    way, or the best device is taken. Of a list, the first has the default queue. With `profiling`, that queue's events
+    have `times`.
     """
 
+    _raw = Handle[cl.Context]("the context has been released")
     _tied_to_gl = False
 
-    def __init__(self, device: Selector = None) -> None:
-        chosen = choose(device)
-        with driver_call(f"open {chosen.name}"):
-            self._adopt(chosen, cl.Context([chosen._raw]))
+    def __init__(self, device: Selector | Sequence[Selector] = None, *, profiling: bool = False) -> None:
+        as_flag(profiling, "profiling")
+        selectors: Sequence[Any] = device if isinstance(device, list | tuple) else [device]
+        chosen = [choose(selector) for selector in selectors]
+        if not chosen or len(set(chosen)) < len(chosen):
+            raise ArgumentError(f"a context needs one or more different devices, not {chosen}")
+        with driver_call(f"open {chosen[0].name}"):
+            if any(each._raw.platform != chosen[0]._raw.platform for each in chosen):
+                named = " and ".join(f"{each.name} ({each.platform} {each.driver})" for each in chosen)
+                raise ArgumentError(f"a context's devices share one platform, unlike {named}: make a context for each")
+            self._take(chosen, cl.Context([each._raw for each in chosen]))
+        self._set_default(Queue(self, profiling=profiling))
 
-    def _adopt(self, device: Device, raw: cl.Context) -> None:
-        self.device = device
+    def _adopt(self, device: Device, raw: cl.Context, queue: cl.CommandQueue | None = None) -> None:
+        self._take([device, *(Device(other) for other in raw.devices if other != device._raw)], raw)
+        self._set_default(Queue(self) if queue is None else Queue.from_pyopencl(self, queue))
+
+    def _take(self, devices: list[Device], raw: cl.Context) -> None:
+        self.device = devices[0]
+        self.devices = tuple(devices)
         self._raw = raw
-        self._queues: weakref.WeakSet[Queue] = weakref.WeakSet()
+        self._queues: Registry[Queue] = Registry()
+        self._owned: Registry[Any] = Registry()
         self._samplers: dict[str, Sampler] = {}
-        self.queue = Queue(self)
+        self._profiles: tuple[Profile, ...] = ()
+
+    def _set_default(self, queue: Queue) -> None:
+        self.queue = queue
+        queue._is_default = True
+        _live_contexts.add(self)
+
+    @classmethod
+    def from_pyopencl(cls, source: cl.Context | cl.CommandQueue) -> Self:
+        """The same context as PyOpenCL's. A queue becomes the default one, so that both libraries' work is in order."""
+        if not isinstance(source, cl.Context | cl.CommandQueue):
+            raise ArgumentError(f"expected a pyopencl.Context or CommandQueue, got {describe(source)}")
+        self = cls.__new__(cls)
+        with driver_call("adopt a context"):
+            if isinstance(source, cl.Context):
+                self._adopt(Device(source.devices[0]), source)
+            elif source.properties & cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE:
+                raise ArgumentError(
+                    "a default queue must be in order: pass queue.context, then use Queue.from_pyopencl(ctx, queue)"
+                )
+            else:
+                self._adopt(Device(source.device), source.context, source)
+        return self
+
+    def to_pyopencl(self) -> cl.Context:
+        """The same context for PyOpenCL. `queue.to_pyopencl()` gives a queue for it."""
+        check_process()
+        return self._raw
 
     def __repr__(self) -> str:
-        return f"<Context on {self.device.name!r}>"
+        names = ", ".join(repr(device.name) for device in self.devices)
+        return f"<Context on {names}{', released' * self.queue._released}>"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, kind: object, error: BaseException | None, traceback: object) -> None:
+        self._release(wait=not isinstance(error, KeyboardInterrupt))
 
     def flush(self) -> None:
         """Send the work on all this context's queues to the device, without waiting for it."""
-        for queue in list(self._queues):
+        for queue in self._queues or (self.queue,):  # with none left, the default one says why
             queue.flush()
 
     def finish(self) -> None:
         """Wait for the work on all this context's queues."""
-        for queue in list(self._queues):
+        for queue in self._queues or (self.queue,):
             queue.finish()
+
+    def user_event(self) -> UserEvent:
+        """An event that holds back the work queued `after` it, until its `complete()` is called."""
+        return UserEvent(self)
+
+    def profile(self, trace_limit: int = 100_000) -> Profile:
+        """Use as `with ctx.profile() as p`, then `print(p)` or `p.save("trace.json")`."""
+        return Profile(self, trace_limit)
+
+    def live_objects(self) -> dict[str, int]:
+        """How many objects of each class this context has that are neither released nor collected."""
+        members = [*self._queues, *self._samplers.values(), *filter(_is_held, self._owned)]
+        return dict(Counter(type(member).__name__ for member in members))
+
+    def release(self) -> None:
+        """Cancel open user events, wait for the queued work, and release all that this context made."""
+        self._release(wait=True)
+
+    def _release(self, wait: bool) -> None:
+        check_process()
+        if "_raw" not in vars(self):
+            return
+        with driver_call("release a context"):
+            _draining.abandon_gates(self._raw)
+            # Memory goes first, as it may need a queue to be unmapped. The driver keeps what queued work uses.
+            for resource in reversed(list(self._owned)):
+                if release := getattr(type(resource), "release", None):  # program.release would be a kernel
+                    release(resource)
+            for queue in self._queues:
+                queue._release(wait)
+        self._owned, self._samplers = Registry(), {}
+        _live_contexts.discard(self)
+        del self._raw
+
+    def _own(self, resource: object) -> None:
+        """Count something that this context made, and release it with the context. It is not kept alive."""
+        self._raw  # noqa: B018  (refuses a released context)
+        self._owned.add(resource)
+
+
+def _is_held(resource: object) -> bool:
+    return "released" not in (vars(resource).get("_unusable") or "")
+
+
+def live_objects() -> dict[str, int]:
+    """How many contexts this process has, and how many objects of each class they have."""
+    counts: Counter[str] = Counter()
+    for context in _live_contexts:
+        counts.update(context.live_objects(), Context=1)
+    return dict(counts)

@@ -2,23 +2,39 @@
 
 import os
 import re
-from typing import TypeAlias
+from collections.abc import Callable, Iterable, Sequence
+from functools import cached_property
+from numbers import Integral, Real
+from typing import Any, TypeAlias
 
+import numpy as np
 import pyopencl as cl
 
 from clarion.compute import _quirks
-from clarion.compute._driver import Resource, check_process
+from clarion.compute._driver import Resource, as_flag, check_process, driver_call
+from clarion.compute._limits import read_limits
 from clarion.errors import ArgumentError, DeviceError
 
 _KINDS = {"gpu": cl.device_type.GPU, "accelerator": cl.device_type.ACCELERATOR, "cpu": cl.device_type.CPU}
 _KIND_ORDER = (*_KINDS, "custom")
+_DOMAINS = {
+    "numa": cl.device_affinity_domain.NUMA,
+    "l4": cl.device_affinity_domain.L4_CACHE,
+    "l3": cl.device_affinity_domain.L3_CACHE,
+    "l2": cl.device_affinity_domain.L2_CACHE,
+    "l1": cl.device_affinity_domain.L1_CACHE,
+}
 
 
 class Device(Resource):
-    """A GPU, CPU or other processor that runs OpenCL. Sizes are in bytes."""
+    """A GPU, CPU or other processor that runs OpenCL. Sizes are in bytes.
 
-    def __init__(self, raw: cl.Device) -> None:
+    Each entry of `limits` is an attribute too, as in `device.image2d_max_width`.
+    """
+
+    def __init__(self, raw: cl.Device, parent: "Device | None" = None) -> None:
         self._raw = raw
+        self.parent = parent
         self.name: str = raw.name.strip()
         self.vendor: str = raw.vendor.strip()
         self.kind: str = next((kind for kind, bit in _KINDS.items() if raw.type & bit), "custom")
@@ -34,6 +50,53 @@ class Device(Resource):
         self.max_group_shape: tuple[int, ...] = tuple(raw.max_work_item_sizes)
         self.native_float_width: int = raw.native_vector_width_float
 
+    @cached_property
+    def limits(self) -> dict[str, Any]:
+        """Every limit and property that the driver reports, as data for JSON, by OpenCL's names in lower case."""
+        with driver_call(f"query {self.name}"):
+            return read_limits(self._raw)
+
+    @property
+    def opencl_version(self) -> tuple[int, int]:
+        """Such as (3, 0)."""
+        found = re.search(r"(\d+)\.(\d+)", self.version)
+        return (int(found[1]), int(found[2])) if found else (1, 0)
+
+    @property
+    def gl_sharing(self) -> bool:
+        """Whether the driver offers OpenCL's own sharing with OpenGL. `clarion.gl` has other routes for the rest."""
+        return _quirks.may_share_with_gl(self._raw)
+
+    def split(self, units: int | Sequence[int] | str) -> "list[Device]":
+        """Sub-devices: as many as fit of `units` compute units, one for each of a list, or by "numa", "l1" to "l4"."""
+        how = cl.device_partition_property
+        request: list[Any]
+        if isinstance(units, str) and units in _DOMAINS:
+            request = [how.BY_AFFINITY_DOMAIN, _DOMAINS[units]]
+        else:
+            counts: list[Any] = list(units) if isinstance(units, list | tuple) else [units]
+            if not counts or not all(
+                isinstance(n, Integral) and not isinstance(n, bool) and int(n) > 0 for n in counts
+            ):
+                raise ArgumentError(f"split takes compute units, a list of them, or {list(_DOMAINS)}, not {units!r}")
+            if sum(counts) > self.compute_units:
+                raise ArgumentError(f"cannot take {sum(counts)} compute units of {self.name}'s {self.compute_units}")
+            counts = list(map(int, counts))
+            request = [how.BY_COUNTS, *counts, 0] if isinstance(units, list | tuple) else [how.EQUALLY, *counts]
+        with driver_call(f"split {self.name}"):
+            if request[0] not in self._raw.partition_properties:
+                ways = ", ".join(self.limits.get("partition_properties", ())) or "none"
+                raise DeviceError(f"{self.name} cannot be split by {units!r}; its driver's ways to split are: {ways}")
+            return [Device(raw, self) for raw in self._raw.create_sub_devices(request)]
+
+    def __getattr__(self, name: str) -> Any:
+        if not name.startswith("_") and name != "limits" and name in self.limits:
+            return self.limits[name]
+        raise AttributeError(f"this Device has no attribute {name!r}: see its `limits`")
+
+    def __dir__(self) -> list[str]:
+        return sorted({*super().__dir__(), *self.limits})
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Device) and self._raw == other._raw
 
@@ -41,23 +104,57 @@ class Device(Resource):
         return hash(self._raw)
 
     def __repr__(self) -> str:
-        return f"<Device {self.name!r}, {self.kind}>"
+        part = f", {self.compute_units} of {self.parent.compute_units} units" if self.parent else ""
+        return f"<Device {self.name!r}, {self.kind}{part}>"
 
 
-Selector: TypeAlias = Device | str | int | None
+Selector: TypeAlias = Device | str | int | Callable[[Device], float | bool | None] | None
 
 
-def devices() -> list[Device]:
-    """Every usable device, once each, the best first. The list is empty where there is no driver."""
-    return _without_duplicates([device for device in _installed() if not _quirks.why_unusable(device._raw)])
+def devices(
+    kind: str | None = None,
+    *,
+    version: str | None = None,
+    extensions: str | Iterable[str] = (),
+    gl_sharing: bool | None = None,
+    where: Callable[[Device], object] | None = None,
+) -> list[Device]:
+    """Every usable device that passes the filters, once each, the best first. `version` is a least, such as "1.2"."""
+    if kind is not None and kind not in _KIND_ORDER:
+        raise ArgumentError(f"a device's kind is one of {', '.join(_KIND_ORDER)}, not {kind!r}")
+    if version is not None and not (isinstance(version, str) and re.fullmatch(r"\d{1,3}(\.\d{1,3})?", version)):
+        raise ArgumentError(f'version is text such as "1.2", not {version!r}')
+    names = extensions.split() if isinstance(extensions, str) else extensions
+    needed: list[Any] = list(names) if isinstance(names, Iterable) else [names]
+    if not all(isinstance(name, str) for name in needed):
+        raise ArgumentError(f'extensions are names such as "cl_khr_fp64", not {extensions!r}')
+    if gl_sharing is not None:
+        as_flag(gl_sharing, "gl_sharing")
+    if where is not None and not callable(where):
+        raise ArgumentError(f"where is a function of a Device, not {where!r}")
+    # Duplicates go last, as only one of a device's drivers may pass.
+    return _without_duplicates([
+        device
+        for device in _installed()
+        if not _quirks.why_unusable(device._raw)
+        and kind in (None, device.kind)
+        and device.opencl_version >= tuple(map(int, (version or "0").split(".")))
+        and device.extensions.issuperset(needed)
+        and gl_sharing in (None, device.gl_sharing)
+        and (where is None or where(device))
+    ])  # fmt: skip
 
 
 def choose(selector: Selector) -> Device:
     """The best device of a kind, with some words in its description, or at an index in `devices()`."""
     if isinstance(selector, Device):
         return selector
+    if callable(selector):
+        return _best_scored(selector)
     if not isinstance(selector, str | int | None):
-        raise ArgumentError(f'a device is a Device, an index, or text such as "gpu" or "nvidia", not {selector!r}')
+        raise ArgumentError(
+            f'a device is a Device, an index, text such as "gpu" or "nvidia", or a function, not {selector!r}'
+        )
     origin = "CLARION_DEVICE=" if selector is None else ""
     text = (os.environ.get("CLARION_DEVICE", "") if selector is None else str(selector)).strip()
     listed = devices()
@@ -70,10 +167,28 @@ def choose(selector: Selector) -> Device:
             return device
     if matches:
         raise DeviceError(f"cannot use {matches[0].name}: {_quirks.why_unusable(matches[0]._raw)}")
+    raise _none_matches(f"{origin}{text!r}", listed)
+
+
+def _best_scored(score: Callable[[Device], Any]) -> Device:
+    """None and False rule a device out. Of equals, the one that is listed first wins."""
+    listed, accepted = devices(), {}
+    for device in listed:
+        value = score(device)
+        if not isinstance(value, Real | np.bool_ | None):
+            raise ArgumentError(f"a function that chooses a device gives a number, True, False or None, not {value!r}")
+        if value is not None and value is not False and value is not np.False_:
+            accepted[device] = float(value)
+    if not accepted:
+        raise _none_matches("the function", listed)
+    return max(accepted, key=accepted.__getitem__)
+
+
+def _none_matches(wish: str, listed: list[Device]) -> DeviceError:
     if not listed:
-        raise DeviceError(f"no OpenCL device was found: {_quirks.install_advice()}")
+        return DeviceError(f"no OpenCL device was found: {_quirks.install_advice()}")
     choices = "; ".join(f"{index}: {device.name} ({device.kind})" for index, device in enumerate(listed))
-    raise DeviceError(f"no OpenCL device matches {origin}{text!r}. The devices are {choices}")
+    return DeviceError(f"no OpenCL device matches {wish}. The devices are {choices}")
 
 
 def _matches(device: Device, text: str) -> bool:

@@ -3,11 +3,13 @@
 import os
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import TYPE_CHECKING, Generic, NoReturn, TypeVar
 
 import pyopencl as cl
 
 from clarion.errors import ArgumentError, DeviceError
+
+T = TypeVar("T")
 
 _USE_SPAWN = 'make a Context in each worker, and start workers with multiprocessing.get_context("spawn")'
 _OUT_OF_MEMORY = (cl.status_code.MEM_OBJECT_ALLOCATION_FAILURE, cl.status_code.OUT_OF_HOST_MEMORY)
@@ -28,6 +30,8 @@ def check_process() -> None:
 
 def device_error(action: str, error: cl.Error) -> DeviceError:
     cause = "the device is out of memory; " if error.code in _OUT_OF_MEMORY else ""
+    if error.code == cl.status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
+        cause = "it failed, or waited for an event that failed or was cancelled; "
     return DeviceError(f"cannot {action}: {cause}{error}")
 
 
@@ -38,6 +42,29 @@ def driver_call(action: str) -> Iterator[None]:
         yield
     except cl.Error as error:
         raise device_error(action, error) from None
+
+
+def as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise ArgumentError(f"{name} is True or False, not {value!r}")
+    return value
+
+
+class Handle(Generic[T]):
+    """Explains why a driver object is gone. While the instance has it, that hides this, and no use needs a check."""
+
+    def __init__(self, reason: str) -> None:
+        self._reason = reason
+
+    def __get__(self, instance: object, owner: type) -> T:
+        if instance is None:
+            return self  # type: ignore[return-value]
+        check_process()
+        raise ArgumentError(self._reason)
+
+    if TYPE_CHECKING:
+
+        def __set__(self, instance: object, value: T) -> None: ...
 
 
 class Resource:

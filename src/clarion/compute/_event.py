@@ -2,17 +2,34 @@
 
 from __future__ import annotations
 
+import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple, Self
 
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute import _callbacks, _draining
 from clarion.compute._driver import Resource, driver_call
 from clarion.compute._waiting import is_pending
+from clarion.errors import ArgumentError, DeviceError
+from clarion.types._convert import describe
 
 if TYPE_CHECKING:
+    from clarion.compute._context import Context
     from clarion.compute._queue import Queue
+
+_STATUSES = {3: "queued", 2: "submitted", 1: "running", 0: "complete"}
+_MOMENTS = (cl.profiling_info.QUEUED, cl.profiling_info.SUBMIT, cl.profiling_info.START, cl.profiling_info.END)
+
+
+class EventTimes(NamedTuple):
+    """Nanoseconds on the device's clock, whose zero means nothing."""
+
+    queued: int
+    submitted: int
+    started: int
+    ended: int
 
 
 class Event(Resource):
@@ -24,10 +41,40 @@ class Event(Resource):
         self._raw = raw
         self._queue = queue
 
+    @staticmethod
+    def from_pyopencl(context: Context, event: cl.Event) -> Event:
+        """The same event as PyOpenCL's, which must be of `context`."""
+        if not hasattr(context, "_queues") or not isinstance(event, cl.Event):
+            raise ArgumentError(
+                f"expected a clarion.Context and a pyopencl.Event, got {describe(context)} and {describe(event)}"
+            )
+        with driver_call("adopt an event"):
+            if event.context != context._raw:
+                raise ArgumentError("the event belongs to another context")
+            if (queue := event.command_queue) is not None:
+                queue.flush()
+        return Event(event, context.queue)
+
+    def to_pyopencl(self) -> cl.Event:
+        """The same event for PyOpenCL, as in `wait_for=`."""
+        self._queue._start()
+        return self._raw
+
+    def __repr__(self) -> str:
+        with driver_call("query an event"):
+            return f"<{type(self).__name__} {_STATUSES.get(self._raw.command_execution_status, 'failed')}>"
+
+    @property
+    def status(self) -> str:
+        """One of "queued", "submitted", "running", "complete" and "failed". Asking never waits."""
+        self._queue._start()
+        with driver_call("query an event"):
+            return _STATUSES.get(self._raw.command_execution_status, "failed")
+
     @property
     def done(self) -> bool:
         """Whether the work has ended. Asking never waits."""
-        self._queue.flush()
+        self._queue._start()
         with driver_call("query an event"):
             return not is_pending(self._raw)
 
@@ -35,6 +82,61 @@ class Event(Resource):
         """Wait for the work to end."""
         with driver_call("complete the queued work"):
             self._queue._wait(self._raw)
+
+    @property
+    def times(self) -> EventTimes:
+        """Wait for the work, and give its four timestamps. It must have been queued with profiling on."""
+        self.wait()
+        try:
+            return EventTimes(*map(self._raw.get_profiling_info, _MOMENTS))
+        except cl.Error:
+            raise DeviceError(
+                "this event has no times: queue the work inside `with ctx.profile()`, or make the Context or Queue "
+                "with profiling=True"
+            ) from None
+
+    @property
+    def duration(self) -> float:
+        """Wait for the work, and give the seconds for which it ran."""
+        times = self.times
+        return (times.ended - times.started) / 1e9
+
+    def on_done(self, function: Callable[[Self], object]) -> None:
+        """Have `function(event)` called on another thread once the work has completed or failed."""
+        if not callable(function):
+            raise ArgumentError(f"on_done takes a function of the event, not {describe(function)}")
+        self._queue._start()
+        with driver_call("set a callback"):
+            if self._queue._tied_to_gl:  # only OpenGL's thread may poll
+                self._raw.set_callback(cl.command_execution_status.COMPLETE, lambda status: function(self))
+            else:
+                _callbacks.call_when_done(self._raw, lambda: function(self))
+
+
+class UserEvent(Event):
+    """An event that ends when the program says so, made by `Context.user_event`. Dropping an open one cancels it."""
+
+    __slots__ = ("__weakref__", "_gate")
+
+    def __init__(self, context: Context) -> None:
+        with driver_call("make a user event"):
+            self._gate = cl.UserEvent(context._raw)
+        super().__init__(self._gate, context.queue)
+        _draining.open_gates.add(self._gate)
+        weakref.finalize(self, _draining.settle, self._gate, False)
+
+    def complete(self) -> None:
+        """Let the work that waits for this event start."""
+        self._settle(completed=True)
+
+    def cancel(self) -> None:
+        """Fail this event, and with it the work that waits for it."""
+        self._settle(completed=False)
+
+    def _settle(self, completed: bool) -> None:
+        with driver_call("end a user event"):
+            if not _draining.settle(self._gate, completed):
+                raise ArgumentError("the user event has ended already")
 
 
 class ReadEvent(Event):

@@ -71,8 +71,8 @@ def invoke(launch, args):
     try:
         with lock:
 {body}
-            if 0 in size:
-                return Event(queue._marker(launch._wait_for), queue)
+            if launch._unusual or queue._profiles:
+                return launch._enqueue(kernel)
             return Event(enqueue(queue._raw, kernel, size, group, offset, launch._wait_for), queue)
     except (DriverError, TypeError, AttributeError) as error:
         fail(error)

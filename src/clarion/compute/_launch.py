@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any, TypeAlias
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyopencl as cl
 
+from clarion.compute import _eventless
 from clarion.compute._driver import Resource
 from clarion.compute._event import Event
 from clarion.compute._queue import Queue
@@ -25,7 +27,7 @@ class Launch(Resource):
     It never changes: `bind` and `after` give new launches.
     """
 
-    __slots__ = ("_bound", "_invoker", "_range", "_wait_for")
+    __slots__ = ("_bound", "_invoker", "_range", "_unusual", "_wait_for")
 
     def __init__(
         self,
@@ -38,6 +40,7 @@ class Launch(Resource):
         self._range = range
         self._bound = bound
         self._wait_for = wait_for
+        self._unusual = 0 in range[0]
 
     def __repr__(self) -> str:
         return f"<Launch of {self._invoker.name} over {self._range[0]}>"
@@ -49,24 +52,53 @@ class Launch(Resource):
             return invoke(self, invoker.signature.arrange(self._bound, args, kwargs))
         return invoke(self, args)
 
-    def bind(self, /, *args: Any, **kwargs: Any) -> Launch:
+    def bind(self, /, *args: Any, **kwargs: Any) -> Self:
         """A launch that has these arguments already. They are checked now, and a call may override them by name."""
         signature = self._invoker.signature
         named = signature.name_arguments(self._bound, args, kwargs)
         signature.check_names(named)
         for name, value in named.items():
             signature.by_name[name].check(value, self._range[1])
-        return Launch(self._invoker, self._range, self._bound | named, self._wait_for)
+        return type(self)(self._invoker, self._range, self._bound | named, self._wait_for)
 
-    def after(self, *events: Event) -> Launch:
+    def after(self, *events: Event) -> Self:
         """A launch that starts only when these events, which may be of other queues, are done."""
-        queue = self._range[3]
-        for event in events:
-            if not isinstance(event, Event) or event._queue._raw_context is not queue._raw_context:
-                raise ArgumentError(
-                    f"kernel {self._invoker.name}: after takes Events of its own context, not {event!r}"
-                )
-            if event._queue is not queue:
-                event._queue.flush()  # OpenCL need not start the other queue's work otherwise
-        wait_for = [*(self._wait_for or ()), *(event._raw for event in events)]
-        return Launch(self._invoker, self._range, self._bound, wait_for or None)
+        try:
+            wait_for = [*(self._wait_for or ()), *(self._range[3]._waits(events) or ())]
+        except ArgumentError as error:
+            raise ArgumentError(f"kernel {self._invoker.name}: {error}") from None
+        return type(self)(self._invoker, self._range, self._bound, wait_for or None)
+
+    def without_event(self) -> Callable[..., None]:
+        """A launch that gives None, and for which the driver makes no event. Use `bind` and `after` first."""
+        return _EventlessLaunch(self._invoker, self._range, self._bound, self._wait_for)  # type: ignore[return-value]
+
+    def _enqueue(self, kernel: cl.Kernel) -> Event | None:
+        """Queue a kernel whose arguments are set, in the cases that the generated function leaves out."""
+        size, group, offset, queue = self._range
+        if 0 in size:
+            return Event(queue._marker(self._wait_for), queue)
+        raw = cl.enqueue_nd_range_kernel(queue._raw, kernel, size, group, offset, self._wait_for)
+        for profile in queue._profiles:
+            profile._record(queue, raw, self._invoker.name, None)
+        return Event(raw, queue)
+
+
+class _EventlessLaunch(Launch):
+    __slots__ = ("_call", "_raw_queue")
+
+    def __init__(self, invoker: Invoker, range: Range, bound: dict[str, Any], wait_for: list[cl.Event] | None) -> None:
+        super().__init__(invoker, range, bound, wait_for)
+        self._unusual = True
+        self._raw_queue: cl.CommandQueue | None = None
+
+    def _enqueue(self, kernel: cl.Kernel) -> None:
+        size, group, offset, queue = self._range
+        if queue._profiles or 0 in size:
+            super()._enqueue(kernel)
+            return
+        if queue._raw is not self._raw_queue:
+            self._call = _eventless.prepare(kernel, size, group, offset, self._wait_for, queue._raw)
+            self._raw_queue = queue._raw
+        if self._call():
+            super()._enqueue(kernel)  # nothing was queued, and PyOpenCL raises the error in its usual form
