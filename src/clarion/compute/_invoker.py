@@ -142,7 +142,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
     body = ""
     for i, parameter in enumerate(parameters):
         scope |= {f"last{i}": unset, f"check{i}": parameter.check}
-        if isinstance(parameter, ValueParameter) and parameter.type and parameter.type.lanes == 1:
+        if isinstance(parameter, ValueParameter) and parameter.type and parameter.type._is_number:
             scope[f"pack{i}"] = layout(parameter.type).pack
             body += _SCALAR.format(i=i)
         elif isinstance(parameter, ObjectParameter):

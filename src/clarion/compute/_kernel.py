@@ -9,13 +9,15 @@ import pyopencl as cl
 
 from clarion.compute import _quirks
 from clarion.compute._build import Built
+from clarion.compute._declarations import read_parameters
 from clarion.compute._driver import Resource
 from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
-from clarion.compute._parameters import KernelParameter, read_parameters
+from clarion.compute._parameters import KernelParameter
 from clarion.compute._queue import Queue
-from clarion.compute._signature import Signature
+from clarion.compute._signature import PythonSignature, Signature
 from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape
+from clarion.compute._source_types import SourceTypes
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -25,18 +27,23 @@ if TYPE_CHECKING:
 class Kernel(Resource):
     """Run it as `kernel[size](arguments)`, or as `kernel.over(size, ...)(arguments)` to give launch options.
 
-    `max_group` is the most items that one of its work-groups may have on this device.
+    `max_group` is the most items that one of its work-groups may have on this device, and `group_multiple` the
+    step in which the device runs them. `required_group` is its `reqd_work_group_size`, or None. `local_memory` is the
+    bytes that it declares for a group, and `private_memory` those that an item needs.
     """
 
-    def __init__(self, context: Context, built: Built, raw: cl.Kernel, name: str) -> None:
+    def __init__(self, context: Context, built: Built, types: SourceTypes, driver_name: str) -> None:
         self.context = context
-        self.name = name
-        self._raw = raw
+        self.name = name = _quirks.source_name(driver_name)
+        self._raw = raw = cl.Kernel(built.raw, driver_name)
         info, device = cl.kernel_work_group_info, context.device._raw
         required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
-        self._required_group: tuple[int, ...] | None = required if any(required) else None
+        self.required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
-        parameters = read_parameters(context, built, raw, name)
+        self.group_multiple: int = raw.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
+        self.local_memory: int = raw.get_work_group_info(info.LOCAL_MEM_SIZE, device)  # before arguments add to it
+        self.private_memory: int = raw.get_work_group_info(info.PRIVATE_MEM_SIZE, device)
+        parameters = read_parameters(context, built, types, raw, name)
         if [parameter.name for parameter in parameters] == [_quirks.DUMMY_PARAMETER]:
             raw.set_arg(0, bytes(4))
             parameters = []
@@ -47,8 +54,9 @@ class Kernel(Resource):
     @property
     def parameters(self) -> tuple[KernelParameter, ...]:
         """What the kernel takes, in order."""
-        declared = self._invoker.signature.parameters
-        return tuple(KernelParameter(each.name, each.kind, each.type, each.declaration) for each in declared)
+        return tuple(each.public() for each in self._invoker.signature.parameters)
+
+    __signature__ = PythonSignature()
 
     def __repr__(self) -> str:
         return f"<Kernel {self._invoker.signature}>"
@@ -64,7 +72,7 @@ class Kernel(Resource):
         recent = self._recent
         if recent and recent[0] == size and recent[1] is None:
             return recent[2]
-        if self._required_group or not 0 <= size < SIZE_LIMIT:
+        if self.required_group or not 0 <= size < SIZE_LIMIT:
             return self.over(size)
         launch = Launch(self._invoker, ((size,), None, None, self.context.queue))
         self._recent = size, None, launch
@@ -86,8 +94,8 @@ class Kernel(Resource):
             items = as_shape(size, "size")
             if not 1 <= len(items) <= 3:
                 raise ArgumentError(f"size must have 1 to 3 dimensions, not {len(items)}")
-            if group is None and self._required_group:
-                group = self._required_group[: len(items)]
+            if group is None and self.required_group:
+                group = self.required_group[: len(items)]
             groups = None if group is None else self._check_group(as_shape(group, "group", least=1), items)
             starts = None if offset is None else as_shape(offset, "offset")
             if starts is not None and len(starts) != len(items):
@@ -103,8 +111,8 @@ class Kernel(Resource):
     def _check_group(self, group: tuple[int, ...], size: tuple[int, ...]) -> tuple[int, ...]:
         if len(group) != len(size):
             raise ArgumentError(f"group {group} and size {size} differ in dimensions")
-        if self._required_group and (*group, 1, 1)[:3] != self._required_group:
-            raise ArgumentError(f"its source requires the group {self._required_group}, not {group}")
+        if self.required_group and (*group, 1, 1)[:3] != self.required_group:
+            raise ArgumentError(f"its source requires the group {self.required_group}, not {group}")
         if math.prod(group) > self.max_group:
             raise ArgumentError(f"a group of {math.prod(group)} items is above its limit of {self.max_group}")
         for items, members, limit in zip(size, group, self.context.device.max_group_shape, strict=False):

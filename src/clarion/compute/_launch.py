@@ -11,6 +11,7 @@ from clarion.compute import _eventless
 from clarion.compute._driver import Resource
 from clarion.compute._event import Event
 from clarion.compute._queue import Queue
+from clarion.compute._signature import PythonSignature
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -28,6 +29,7 @@ class Launch(Resource):
     """
 
     __slots__ = ("_bound", "_invoker", "_range", "_unusual", "_wait_for")
+    __signature__ = PythonSignature()
 
     def __init__(
         self,

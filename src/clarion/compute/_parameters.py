@@ -5,38 +5,28 @@ from __future__ import annotations
 import math
 import re
 from abc import ABC, abstractmethod
+from collections import deque
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
 
-from clarion.compute import _quirks
 from clarion.compute._buffer import Buffer
 from clarion.compute._image import Image
 from clarion.compute._local import Local, LocalPerItem
 from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe, packer
-from clarion.types._datatype import BY_NAME, DataType
+from clarion.types._convert import describe
+from clarion.types._datatype import DataType
+from clarion.types._layout import StructType, difference
+from clarion.types._packing import value_packer
 
 if TYPE_CHECKING:
-    from clarion.compute._build import Built
     from clarion.compute._context import Context
+    from clarion.compute._source_types import SourceTypes
 
-_SPACES = {
-    cl.kernel_arg_address_qualifier.GLOBAL: "global",
-    cl.kernel_arg_address_qualifier.CONSTANT: "constant",
-    cl.kernel_arg_address_qualifier.LOCAL: "local",
-}
-_ACCESSES = {
-    cl.kernel_arg_access_qualifier.READ_ONLY: "read_only",
-    cl.kernel_arg_access_qualifier.WRITE_ONLY: "write_only",
-    cl.kernel_arg_access_qualifier.READ_WRITE: "read_write",
-}
-_IMAGE_TYPE = re.compile(r"image([123]d\w*)_t")
-_QUALIFIERS = re.compile(r"\b(?:const|volatile|restrict|signed|(?:__)?(?:read_only|write_only|read_write)) |\*")
-_PIPE = 1 << 3  # CL_KERNEL_ARG_TYPE_PIPE, which OpenCL 1.2's headers lack
+IMAGE_TYPE = re.compile(r"image([123]d\w*)_t")
 
 
 @dataclass(frozen=True)
@@ -54,7 +44,7 @@ class KernelParameter:
 
 
 class Parameter(ABC):
-    """`type` is that of the value or of what is pointed to, and None for void, a typedef or a struct."""
+    """`type` is that of the value or of what is pointed to, and None for void or a type that was not resolved."""
 
     kind = "value"
 
@@ -68,6 +58,9 @@ class Parameter(ABC):
     def check(self, value: Any, group: tuple[int, ...] | None) -> Any:
         """What to give the driver for an argument."""
 
+    def public(self) -> KernelParameter:
+        return KernelParameter(self.name, self.kind, self.type, self.declaration)
+
     def refusal(self, reason: object) -> ArgumentError:
         return ArgumentError(f"kernel {self.kernel_name}, parameter `{self.declaration}`: {reason}")
 
@@ -75,7 +68,7 @@ class Parameter(ABC):
 class ValueParameter(Parameter):
     def __init__(self, kernel_name: str, name: str, declaration: str, type: DataType) -> None:
         super().__init__(kernel_name, name, declaration, type)
-        self._pack = packer(type)
+        self._pack = value_packer(type)
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> bytes:
         try:
@@ -87,7 +80,13 @@ class ValueParameter(Parameter):
 class UnresolvedParameter(Parameter):
     """A value whose type is known only by name, so the argument must bring its own layout."""
 
+    def __init__(self, kernel_name: str, name: str, declaration: str, objection: str | None) -> None:
+        super().__init__(kernel_name, name, declaration, None)
+        self._objection = objection
+
     def check(self, value: Any, group: tuple[int, ...] | None) -> bytes:
+        if self._objection and not isinstance(value, bytes | bytearray):
+            raise self.refusal(self._objection)
         if isinstance(value, np.generic | np.ndarray) and not value.dtype.hasobject and value.size:
             return value.tobytes()
         if isinstance(value, bytes | bytearray) and value:
@@ -135,13 +134,13 @@ class SamplerParameter(ObjectParameter):
 
 
 class ImageParameter(ObjectParameter):
-    """The image's kind is unknown behind a typedef, and so is the access where the driver does not report it."""
+    """The image's kind is unknown behind an unresolved typedef, and its access where the driver does not report it."""
 
     kind = "image"
 
     def __init__(self, kernel_name: str, name: str, type_name: str, access: str | None, context: Context) -> None:
         super().__init__(kernel_name, name, f"{access or ''} {type_name} {name}".lstrip(), None, context)
-        found = _IMAGE_TYPE.fullmatch(type_name)
+        found = IMAGE_TYPE.fullmatch(type_name)
         self._image_kind = found[1] if found else None
         self._access = access
 
@@ -170,7 +169,9 @@ class PointerParameter(ObjectParameter):
             remedy = ": copy it to the device with ctx.buffer(array)" if isinstance(value, np.ndarray | list) else ""
             if isinstance(value, Image):
                 remedy = f": declare the parameter as image{value.kind}_t, or use image.copy_to(buffer)"
-            raise self.refusal(f"expected a Buffer of {self.type or 'any type'}, got {describe(value)}{remedy}")
+            raise self.refusal(
+                f"expected a Buffer{f' of {self.type}' if self.type else ''}, got {describe(value)}{remedy}"
+            )
         if value._unusable:
             raise self.refusal(value._unusable)
         if value.context is not self._context:
@@ -204,33 +205,51 @@ class PointerParameter(ObjectParameter):
             )
 
 
-def read_parameters(context: Context, built: Built, kernel: cl.Kernel, kernel_name: str) -> list[Parameter]:
-    def ask_driver() -> list[list[Any]]:
-        info = cl.kernel_arg_info
-        questions = info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.ACCESS_QUALIFIER, info.TYPE_QUALIFIER
-        return [[kernel.get_arg_info(index, each) for each in questions] for index in range(kernel.num_args)]
+class NamedPointerParameter(PointerParameter):
+    """Points to a typedef or a struct, which is looked up only when a buffer has to be compared with it."""
 
-    return [_parameter(context, kernel_name, each) for each in built.remember(f"kernel {kernel_name}", ask_driver)]
+    def __init__(
+        self, kernel_name: str, name: str, declaration: str, context: Context, type_name: str, types: SourceTypes
+    ) -> None:
+        super().__init__(kernel_name, name, declaration, None, context)
+        self._type_name = type_name
+        self._types = types
+        self._takes_bytes: bool | None = None
+        self._accepted: deque[np.dtype[Any]] = deque(maxlen=4)  # comparing layouts costs more than a launch
 
+    def public(self) -> KernelParameter:
+        return KernelParameter(self.name, self.kind, self._pointee(), self.declaration)
 
-def _parameter(context: Context, kernel_name: str, info: list[Any]) -> Parameter:
-    name, type_name, space, access = _quirks.source_name(info[0]), info[1], _SPACES.get(info[2]), _ACCESSES.get(info[3])
-    base = _QUALIFIERS.sub("", type_name).strip().replace("unsigned ", "u")
-    type = BY_NAME.get(base)
-    if base == "sampler_t":
-        return SamplerParameter(kernel_name, name, f"{base} {name}", None, context)
-    if _IMAGE_TYPE.fullmatch(base):
-        return ImageParameter(kernel_name, name, base, access, context)
-    if "*" in type_name:
-        declaration = f"{space} {base} *{name}"
-        if space == "local":
-            return LocalParameter(kernel_name, name, declaration, type)
-        return PointerParameter(kernel_name, name, declaration, type, context)
-    # Bytes given for one of these would be followed as a pointer.
-    if base == "queue_t" or info[4] & _PIPE:
-        return UnsupportedParameter(kernel_name, name, f"{base} {name}", None)
-    if space is not None:  # only an image is in an address space without being a pointer
-        return ImageParameter(kernel_name, name, base, access, context)
-    if type is not None:
-        return ValueParameter(kernel_name, name, f"{base} {name}", type)
-    return UnresolvedParameter(kernel_name, name, f"{base} {name}", None)
+    def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Buffer | None:
+        raw = super().check(value, group)
+        if value is None:
+            return raw
+        for dtype in tuple(self._accepted):
+            if dtype is value.dtype:
+                return raw
+        is_bytes = value.type.name == "uchar"
+        if is_bytes and self._takes_bytes is None:
+            self._takes_bytes = self._types.looks_like_struct(self._type_name)
+        if is_bytes and self._takes_bytes:
+            return raw
+        wanted = self._pointee()
+        if isinstance(wanted, StructType):
+            if not is_bytes:
+                self._check_fields(value, wanted)
+        elif wanted is not None:
+            self._check_layout(value, wanted)
+        elif not is_bytes and (objection := self._types.objection(self._type_name)):
+            raise self.refusal(f"{objection}, or give a buffer of plain bytes")
+        return raw
+
+    def _pointee(self) -> DataType | None:
+        found = self._types.find(self._type_name)
+        return found.type if found else None
+
+    def _check_fields(self, buffer: Buffer, wanted: StructType) -> None:
+        remedy = f'make its array with program.dtype("{self._type_name}")'
+        if buffer.dtype.names is None:
+            raise self.refusal(f"expected a Buffer of {wanted}, got one of {buffer.type} ({buffer.dtype}): {remedy}")
+        if fault := difference(wanted, buffer.dtype):
+            raise self.refusal(f"the buffer's layout is not that of {wanted}: {fault}; {remedy}")
+        self._accepted.append(buffer.dtype)

@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyopencl as cl
 
-from clarion.compute import _quirks
 from clarion.compute._build import Built
 from clarion.compute._driver import Resource, driver_call
 from clarion.compute._kernel import Kernel
+from clarion.compute._source_types import SourceTypes
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -29,10 +30,11 @@ class Program(Resource):
     def __init__(self, context: Context, built: Built) -> None:
         self.context = context
         self.__built, raw = built, built.raw
+        self.__types = types = SourceTypes(context, built)
         with driver_call("load a program's kernels"):
             has_kernels = raw.get_info(cl.program_info.NUM_KERNELS)  # NVIDIA crashes if asked to name none
             names = str(raw.get_info(cl.program_info.KERNEL_NAMES)).split(";") if has_kernels else []
-            kernels = [Kernel(context, built, cl.Kernel(raw, name), _quirks.source_name(name)) for name in names if name]
+            kernels = [Kernel(context, built, types, name) for name in names if name]
         self.__kernels = {kernel.name: kernel for kernel in kernels}
         # Plain attributes, because going through __getattr__ would add a third to the cost of a launch.
         for name, kernel in self.__kernels.items():
@@ -48,6 +50,10 @@ class Program(Resource):
     def binary(self) -> bytes:
         """The compiled program with its source and signatures, for `Context.program_from_binary`."""
         return self.__built.to_bytes()
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        """The NumPy dtype of a struct, union, enum or typedef in the source, with the device's layout."""
+        return self.__types.dtype(name)
 
     def __getitem__(self, name: str) -> Kernel:
         try:

@@ -1,10 +1,19 @@
 """Matching arguments, given by position or name, to a kernel's parameters."""
 
+import inspect
+import keyword
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from clarion.compute._buffer import Buffer
+from clarion.compute._event import Event
+from clarion.compute._image import Image
+from clarion.compute._local import Local, LocalPerItem
 from clarion.compute._parameters import Parameter
+from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
+
+_ANNOTATIONS = {"buffer": Buffer, "image": Image, "sampler": Sampler, "local": Local | LocalPerItem}
 
 
 class Signature:
@@ -12,12 +21,35 @@ class Signature:
         self.parameters = parameters
         self.by_name = {parameter.name: parameter for parameter in parameters}
         self.kernel_name = kernel_name
+        # `in` and `lambda` are common names in C, and Python can write them only as `in_` and `lambda_`.
+        self._python_names = {name: self._escaped(name) for name in self.by_name if keyword.iskeyword(name)}
+        self._c_names = {escaped: name for name, escaped in self._python_names.items()}
 
     def __str__(self) -> str:
         return f"{self.kernel_name}({', '.join(parameter.declaration for parameter in self.parameters)})"
 
+    def _escaped(self, name: str) -> str:
+        while name in self.by_name:
+            name += "_"
+        return name
+
+    def for_python(self, bound: Mapping[str, Any]) -> inspect.Signature:
+        """Bound parameters come last, as keywords with their arguments for defaults."""
+        parameters = [
+            inspect.Parameter(
+                self._python_names.get(each.name, each.name),
+                inspect.Parameter.KEYWORD_ONLY if each.name in bound else inspect.Parameter.POSITIONAL_OR_KEYWORD,
+                default=bound.get(each.name, inspect.Parameter.empty),
+                annotation=_ANNOTATIONS.get(each.kind, each.type or inspect.Parameter.empty),
+            )
+            for each in sorted(self.parameters, key=lambda each: each.name in bound)
+        ]
+        return inspect.Signature(parameters, return_annotation=Event)
+
     def name_arguments(self, bound: Mapping[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> dict[str, Any]:
         """One call's arguments by name. Those given by position go to the parameters that are not bound."""
+        if self._c_names:
+            kwargs = {self._c_names.get(name, name): value for name, value in kwargs.items()}
         if not args:
             return kwargs
         free = [name for name in self.by_name if name not in bound]
@@ -48,3 +80,13 @@ class Signature:
             is_option = unknown & {"group", "offset", "queue"}
             hint = ": launch options go in kernel.over(size, ...)" if is_option else ""
             raise ArgumentError(f"kernel {self} has no parameter named {', '.join(sorted(unknown))}{hint}")
+
+
+class PythonSignature:
+    """`__signature__` for a kernel or a launch. A property would break `inspect.signature` of the class itself."""
+
+    def __get__(self, instance: Any, owner: type | None = None) -> inspect.Signature | None:
+        if instance is None:
+            return None
+        signature: Signature = instance._invoker.signature
+        return signature.for_python(getattr(instance, "_bound", {}))

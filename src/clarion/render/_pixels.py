@@ -103,7 +103,7 @@ class PixelKernel:
         try:
             kernel = _choose(program, self.path.stem)
             picture, inputs = read_signature(kernel)
-            if kernel._required_group:
+            if kernel.required_group:
                 raise BuildError(f"kernel {kernel.name} must run at any size: remove its reqd_work_group_size")
             kernel._invoker.generate()  # refuses too much local memory now, and not at the next frame
         except (ArgumentError, BuildError) as error:

@@ -1,4 +1,4 @@
-"""OpenCL's scalar and vector types.
+"""OpenCL's scalar and vector types, and structs declared in Python.
 
 A number from 2 to 16 counts lanes, as in OpenCL C: `int8` is eight ints and `float16` is sixteen floats.
 """
@@ -6,6 +6,7 @@ A number from 2 to 16 counts lanes, as in OpenCL C: `int8` is eight ints and `fl
 from clarion.types._datatype import BY_NAME as _BY_NAME
 from clarion.types._datatype import DataType
 from clarion.types._datatype import vectors_of as _vectors_of
+from clarion.types._structs import struct
 
 __all__ = [  # noqa: RUF022
     "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",
@@ -14,6 +15,7 @@ __all__ = [  # noqa: RUF022
     "int2", "int3", "int4", "int8", "int16", "uint2", "uint3", "uint4", "uint8", "uint16",
     "long2", "long3", "long4", "long8", "long16", "ulong2", "ulong3", "ulong4", "ulong8", "ulong16",
     "float2", "float3", "float4", "float8", "float16", "double2", "double3", "double4", "double8", "double16",
+    "struct",
 ]  # fmt: skip
 
 char = _BY_NAME["char"]

@@ -2,7 +2,7 @@
 
 import reprlib
 import struct
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
@@ -28,6 +28,11 @@ def describe(value: object) -> str:
 
 def as_array(values: object) -> NDArray[Any]:
     try:
+        if isinstance(values, list | tuple) and values and hasattr(values[0], "_clarion_record"):
+            if any(type(each) is not type(values[0]) for each in values):
+                raise TypeError("its structs are not all of one type")
+            data = bytearray().join(each._clarion_record.tobytes() for each in values)
+            return np.frombuffer(data, values[0].dtype)
         return np.asarray(values)
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"{describe(values)} is not an array: {error}") from None
@@ -66,13 +71,27 @@ def packer(type: DataType) -> Callable[[Any], bytes]:
             plain = value.tolist() if isinstance(value, numpy_values) else value
             if is_scalar:
                 return pack(plain)
-            if isinstance(plain, tuple | list):
-                return pack(*plain)
-            return pack(*np.asarray(plain).reshape(type.lanes).tolist())
-        except (*PACK_ERRORS, ValueError):
+            return pack(*_lanes(plain, type.lanes))
+        except (*PACK_ERRORS, ValueError, AttributeError):
             raise ArgumentError(f"expected {_expectation(type)}, got {describe(value)}") from None
 
     return convert
+
+
+def _lanes(value: Any, count: int) -> Sequence[Any]:
+    """A vector's numbers. A matrix goes row by row, and a quaternion as x, y, z, w."""
+    if not isinstance(value, tuple | list):
+        if count == 4 and hasattr(value, "w"):  # PyGLM stores and iterates a quaternion with w first
+            return value.x, value.y, value.z, value.w
+        # PyGLM lists a matrix by columns, and its versions differ in what they show to NumPy.
+        value = (np.transpose(value.to_list()) if hasattr(value, "to_list") else np.asarray(value)).tolist()
+    if len(value) == count:
+        return value  # type: ignore[no-any-return]
+    if count == 16 and len(value) in (3, 4) and all(len(row) == len(value) for row in value):
+        if len(value) == 3:
+            return *value[0], 0, *value[1], 0, *value[2], 0, 0, 0, 0, 0
+        return *value[0], *value[1], *value[2], *value[3]
+    raise ValueError
 
 
 def _expectation(type: DataType) -> str:
@@ -80,4 +99,5 @@ def _expectation(type: DataType) -> str:
         noun, bounds = "number", f"within ±{float(np.finfo(type.scalar).max):.3g}"
     else:
         noun, bounds = "whole number", f"from {np.iinfo(type.scalar).min} to {np.iinfo(type.scalar).max}"
-    return f"a {noun} {bounds}" if type.lanes == 1 else f"{type.lanes} {noun}s {bounds}"
+    matrix = ", or a 3x3 or 4x4 matrix" if type.lanes == 16 else ""
+    return f"a {noun} {bounds}" if type.lanes == 1 else f"{type.lanes} {noun}s {bounds}{matrix}"

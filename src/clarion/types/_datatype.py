@@ -1,5 +1,7 @@
 """The type of one element in device memory."""
 
+from __future__ import annotations
+
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
@@ -28,8 +30,32 @@ class DataType:
         """Bytes on the device, where a vector of three takes the room of four."""
         return self.scalar.itemsize * (4 if self.lanes == 3 else self.lanes)
 
+    @property
+    def _is_number(self) -> bool:
+        return self.lanes == 1 and self.scalar.kind != "V"
+
     def __repr__(self) -> str:
         return self.name
+
+    def __getitem__(self, shape: int | tuple[int, ...]) -> ArrayType:
+        """An array, for a field of a `clarion.struct`."""
+        return ArrayType(self, ())[shape]
+
+    __iter__ = None  # or Python would iterate for ever through __getitem__
+
+
+@dataclass(frozen=True)
+class ArrayType:
+    type: DataType
+    shape: tuple[int, ...]
+
+    def __getitem__(self, shape: int | tuple[int, ...]) -> ArrayType:
+        counts = shape if isinstance(shape, tuple) else (shape,)
+        if not all(isinstance(count, int | np.integer) and count > 0 for count in counts):
+            raise ArgumentError(f"an array's length is a whole number above 0, not {shape!r}")
+        return ArrayType(self.type, (*self.shape, *map(int, counts)))
+
+    __iter__ = None
 
 
 TypeLike: TypeAlias = DataType | DTypeLike
@@ -47,10 +73,13 @@ def as_type(spec: TypeLike) -> DataType:
     """The type for one of Clarion's types or for anything that NumPy takes as a dtype."""
     if isinstance(spec, DataType):
         return spec
+    if isinstance(declared := getattr(spec, "_clarion_type", None), DataType):
+        return declared
     try:
         dtype = np.dtype(spec).newbyteorder("=")
     except (TypeError, ValueError):
         raise ArgumentError(f"{spec!r} is not a type: give a NumPy dtype, or one such as clarion.float4") from None
     if spec is None or dtype.hasobject or dtype.kind not in "biufcV" or dtype.subdtype or not dtype.itemsize:
         raise ArgumentError(f"a device cannot hold elements of type {spec}: use numbers, or records of numbers")
-    return _BY_DTYPE.get(dtype) or DataType(str(dtype), dtype)
+    name = f"struct {{{', '.join(dtype.names)}}}" if dtype.names else str(dtype)
+    return _BY_DTYPE.get(dtype) or DataType(name, dtype)

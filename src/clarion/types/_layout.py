@@ -1,0 +1,103 @@
+"""Where a struct's fields lie, as a NumPy dtype, and how another dtype differs from that."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, TypeAlias
+
+import numpy as np
+
+from clarion.types._datatype import BY_NAME, ArrayType, DataType
+
+Description: TypeAlias = dict[str, Any]  # a type in JSON: see _clang
+
+
+@dataclass(frozen=True)
+class Field:
+    name: str
+    type: DataType
+    shape: tuple[int, ...]  # of the array, if it is one
+    offset: int
+
+    @property
+    def end(self) -> int:
+        return self.offset + math.prod(self.shape) * self.type.itemsize
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        if self.shape:
+            return array_dtype(self.type, self.shape)
+        return self.type.scalar if self.type.lanes == 1 else np.dtype((self.type.scalar, (self.type.lanes,)))
+
+    @property
+    def declaration(self) -> str:
+        return f"{self.type.name} {self.name}{''.join(f'[{count}]' for count in self.shape)}"
+
+
+@dataclass(frozen=True, repr=False)
+class StructType(DataType):
+    """A struct or union. `fields` tells apart what its dtype cannot, such as a `float3` and three floats."""
+
+    fields: tuple[Field, ...] = ()
+
+
+def array_dtype(type: DataType, shape: tuple[int, ...]) -> np.dtype[Any]:
+    """NumPy cannot leave gaps inside a field, so vectors of three show their fourth lane here."""
+    lanes = () if type.lanes == 1 else (type.itemsize // type.scalar.itemsize,)
+    return np.dtype((type.scalar, (*shape, *lanes))) if shape or lanes else type.scalar
+
+
+def struct_type(name: str, fields: Sequence[Field], size: int) -> StructType:
+    layout: Any = {
+        "names": [field.name for field in fields],
+        "formats": [field.dtype for field in fields],
+        "offsets": [field.offset for field in fields],
+        "itemsize": size,
+    }
+    return StructType(name, np.dtype(layout), 1, tuple(fields))
+
+
+def from_description(description: Description) -> ArrayType:
+    """The type of the elements, and the array's shape, which is () for all but an array."""
+    if "element" in description:
+        element = from_description(description["element"])
+        return ArrayType(element.type, (description["count"], *element.shape))
+    if "builtin" in description:
+        return ArrayType(BY_NAME[description["builtin"]], ())
+    fields = []
+    for each in description["fields"]:
+        member = from_description(each["type"])
+        fields.append(Field(each["name"], member.type, member.shape, each["offset"]))
+    return ArrayType(struct_type(description["name"], fields, description["size"]), ())
+
+
+def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_repeated: bool = True) -> str | None:
+    """The first thing that keeps records of `found` from being read as `wanted`. They may name its padding."""
+    present: Any = found.fields or {}
+    for field in wanted.fields:
+        name = prefix + field.name
+        if field.name not in present:
+            return f"field `{name}` is missing"
+        dtype, offset = present[field.name][:2]
+        if offset != field.offset:
+            return f"field `{name}` is at byte {offset}, but the device has it at byte {field.offset}"
+        if isinstance(field.type, StructType) and dtype.shape == field.shape:
+            if inner := difference(field.type, dtype.base, f"{name}.", is_repeated=bool(field.shape)):
+                return inner
+        elif not _holds_same_numbers(field, dtype):
+            shape = f" with shape {dtype.shape}" if dtype.shape else ""
+            return f"field `{name}` is {dtype.base}{shape}, but the device has `{field.declaration}`"
+    if is_repeated and found.itemsize != wanted.itemsize:
+        what = f"each `{prefix[:-1]}`" if prefix else "a record"
+        return f"{what} takes {found.itemsize} bytes, but {wanted.itemsize} on the device"
+    return None
+
+
+def _holds_same_numbers(field: Field, dtype: np.dtype[Any]) -> bool:
+    scalar = dtype.base
+    if scalar.names and field.type.lanes > 1:  # PyOpenCL's vectors are records of their lanes
+        lanes = {scalar[name] for name in scalar.names}
+        scalar = lanes.pop() if len(lanes) == 1 else scalar
+    return scalar == field.type.scalar and dtype.itemsize in (field.dtype.itemsize, field.end - field.offset)
