@@ -1,10 +1,13 @@
 import json
+from html.parser import HTMLParser
+from pathlib import Path
 
 import pyopencl as cl
 import pytest
+from typer.testing import CliRunner
 
 import clarion
-from clarion.cli import main
+from clarion.cli import _gl_probe, app, main
 
 
 def test_json_lists_every_device(ctx, python):
@@ -34,3 +37,57 @@ def test_no_driver_says_what_to_install(monkeypatch, capsys):
     output = capsys.readouterr()
     assert json.loads(output.out)["devices"] == []
     assert "install" in output.err
+
+
+@pytest.fixture
+def info(monkeypatch):
+    monkeypatch.setattr(_gl_probe, "sharing", lambda: {"route": None, "error": "<i>no</i> driver"})
+    return lambda *words: CliRunner().invoke(app, ["info", *map(str, words)], catch_exceptions=False).stdout
+
+
+def test_json_and_text_hold_every_limit_and_format(ctx, info):
+    (record,) = (record for record in json.loads(info("--json"))["devices"] if record["default"])
+    assert record["limits"].keys() == ctx.device.limits.keys()
+    assert record["limits"]["max_mem_alloc_size"] == ctx.device.max_allocation
+    assert record["image_formats"]["3d"] == ctx.image_formats("3d")
+    rows = [line.split() for line in info("--full").splitlines() if line.startswith("    ")]
+    assert {row[0] for row in rows} >= ctx.device.limits.keys()
+    assert ["max_work_group_size", str(ctx.device.max_group)] in rows
+    assert any("rgba32f," in row for row in rows)
+
+
+def test_the_page_shows_a_drivers_text_as_text(ctx, info, monkeypatch, tmp_path):
+    device, odd = clarion.devices()[0], '</td><script>alert("é")</script> &amp;'
+    device.name = device.limits[odd] = odd
+    monkeypatch.setattr(clarion, "devices", lambda: [device])
+    assert json.loads(info("--json", "--html", tmp_path / "a b.html"))["devices"][0]["name"] == odd
+    parser, tags, texts = HTMLParser(), set(), []
+    parser.handle_starttag, parser.handle_data = lambda tag, _: tags.add(tag), texts.append
+    parser.feed((tmp_path / "a b.html").read_text("utf-8"))
+    assert not tags & {"script", "i"}
+    assert sum(odd in text for text in texts) == 4
+    assert set(texts) >= device.limits.keys()
+    assert [path.name for path in tmp_path.iterdir()] == ["a b.html"]
+
+
+def test_a_failed_write_keeps_the_old_page(info, monkeypatch, tmp_path):
+    def fill_the_disk(path, text, encoding):
+        path.write_bytes(b"<!doc")
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(clarion.FileError, match="absent"):
+        info("--html", tmp_path / "absent/a.html")
+    (tmp_path / "a.html").write_text("old")
+    monkeypatch.setattr(Path, "write_text", fill_the_disk)
+    with pytest.raises(clarion.FileError, match="No space"):
+        info("--html", tmp_path / "a.html")
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["old"]
+
+
+def test_a_device_that_cannot_be_opened_is_still_described(info, monkeypatch):
+    def busy(device):
+        raise clarion.DeviceError("it is busy")
+
+    monkeypatch.setattr(clarion, "Context", busy)
+    text = info("--full")
+    assert "it is busy" in text and "max_work_group_size" in text

@@ -4,6 +4,7 @@ import sys
 
 import typer
 
+from clarion.cli._bench import bench
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
@@ -17,6 +18,7 @@ app = typer.Typer(
 app.command()(run)
 app.command()(scenes)
 app.command()(info)
+app.command()(bench)
 
 
 def main() -> None:

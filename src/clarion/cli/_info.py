@@ -1,20 +1,23 @@
 """`clarion info`: the devices of this machine."""
 
 import json
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
 import clarion
+from clarion.cli._html import write_page
+from clarion.cli._report import Report, gather, sections, sharing_lines, title
 
-_FIELDS = (
-    "name", "kind", "vendor", "platform", "version", "driver", "compute_units",
-    "memory", "max_allocation", "local_memory", "max_group", "native_float_width",
-)  # fmt: skip
 _HEADINGS = ("#", "Device", "Kind", "Units", "Memory", "Per buffer", "Driver")
 
 
-def info(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with sizes in bytes.")] = False) -> None:
+def info(
+    full: Annotated[bool, typer.Option("--full", help="Also print every limit and image format.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print it all as JSON, with sizes in bytes.")] = False,
+    html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it all as a web page.")] = None,
+) -> None:
     """List the OpenCL devices, the best first. A * marks the one that is used by default."""
     from clarion.compute._device import choose
 
@@ -23,50 +26,42 @@ def info(as_json: Annotated[bool, typer.Option("--json", help="Print JSON, with 
     try:
         default = choose(None)
     finally:  # the list is most needed when CLARION_DEVICE matches nothing
+        report = gather(devices, default)
         if as_json:
-            _print_json(devices, default)
+            print(json.dumps(report, indent=2))
         elif devices:
-            _print_table(devices, default)
-            _print_sharing()
+            _print_table(report)
+            print("", *sharing_lines(report["opengl"]), sep="\n")
+            if full:
+                _print_limits(report)
+            elif html is None:
+                print("\nFor every limit and image format, add --full, --json or --html FILE.")
+        if html is not None:
+            write_page(report, html)
+            typer.echo(f"Wrote {html}", err=as_json)
 
 
-def _print_sharing() -> None:
-    from clarion.cli._gl_probe import sharing
-
-    found = sharing()
-    if found["route"] is None:
-        print(f"\nOpenGL is not available: {found['error']}")
-        return
-    print("\nOpenGL ({renderer}, {system}) shares with {device} by the {route} route.".format(**found))
-    for route, reason in found["passed_over"].items():
-        print(f"  Not {route}: {reason}")
-
-
-def _print_json(devices: "list[clarion.Device]", default: "clarion.Device | None") -> None:
-    from clarion.cli._gl_probe import sharing
-
-    records = [
-        {"index": index, "default": device == default}
-        | {field: getattr(device, field) for field in _FIELDS}
-        | {"extensions": sorted(device.extensions)}
-        for index, device in enumerate(devices)
-    ]
-    print(json.dumps({"version": clarion.__version__, "devices": records, "opengl": sharing()}, indent=2))
-
-
-def _print_table(devices: "list[clarion.Device]", default: "clarion.Device | None") -> None:
+def _print_table(report: Report) -> None:
     from rich.console import Console
     from rich.table import Column, Table
 
     table = Table(*(Column(heading, overflow="fold") for heading in _HEADINGS), box=None)
-    for index, device in enumerate(devices):
+    for record in report["devices"]:
         table.add_row(
-            f"{index}{'*' if device == default else ''}",
-            device.name,
-            device.kind,
-            str(device.compute_units),
-            f"{device.memory / 2**30:.1f} GiB",
-            f"{device.max_allocation / 2**30:.1f} GiB",
-            device.driver,
+            f"{record['index']}{'*' * record['default']}",
+            record["name"],
+            record["kind"],
+            str(record["compute_units"]),
+            f"{record['memory'] / 2**30:.1f} GiB",
+            f"{record['max_allocation'] / 2**30:.1f} GiB",
+            record["driver"],
         )
     Console(markup=False, emoji=False).print(table)
+
+
+def _print_limits(report: Report) -> None:
+    """One limit a line, however long, so that grep finds all of it."""
+    for record in report["devices"]:
+        print(f"\n{title(record)}")
+        for topic, rows in sections(record).items():
+            print(f"\n  {topic}", *(f"    {name:<44} {text}" for name, text in rows.items()), sep="\n")
