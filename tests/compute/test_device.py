@@ -84,3 +84,41 @@ def test_pocl_is_refused_without_a_linker(crowded, monkeypatch, tmp_path):
     assert {device.kind for device in clarion.devices()} == {"gpu"}
     with pytest.raises(clarion.DeviceError, match="binutils"):
         clarion.Context("cpu")
+
+
+@pytest.mark.parametrize(
+    ("filters", "names"),
+    [
+        ({"kind": "cpu"}, ["cpu-haswell"]),
+        ({"version": "2.1"}, ["Iris"]),
+        ({"extensions": "cl_khr_fp16"}, ["Iris"]),
+        ({"extensions": ["cl_khr_fp16", "cl_khr_fp64"]}, []),
+        ({"gl_sharing": True}, ["Iris"]),
+        ({"kind": "gpu", "gl_sharing": False}, ["H200", "H200"]),
+        ({"where": lambda device: "rc" in device.driver}, ["pthread"]),
+    ],
+)
+def test_filters(crowded, filters, names):
+    vars(cl.get_platforms()[3].devices[0]).update(version="OpenCL 3.0 NEO", extensions="cl_khr_fp16 cl_khr_gl_sharing")
+    assert [device.name for device in clarion.devices(**filters)] == names
+
+
+@pytest.mark.parametrize("filters", [{"kind": "fast"}, {"version": 1.2}, {"extensions": 5}, {"where": "gpu"}])
+def test_bad_filters_are_refused(filters):
+    with pytest.raises(clarion.ArgumentError, match=next(iter(filters))):
+        clarion.devices(**filters)
+
+
+def test_choice_by_a_function(crowded):
+    assert choose(lambda device: device.compute_units).name == "Iris"
+    assert choose(lambda device: device.kind == "cpu").name == "cpu-haswell"
+    assert choose(lambda device: 0 if device.kind == "cpu" else -1).name == "cpu-haswell"
+    with pytest.raises(clarion.DeviceError, match="matches the function"):
+        choose(lambda device: None)
+    with pytest.raises(clarion.ArgumentError, match="gives a number"):
+        choose(lambda device: device.name)
+
+
+def test_one_context_cannot_span_platforms(crowded):
+    with pytest.raises(clarion.ArgumentError, match=r"H200.*Iris.*a context for each"):
+        clarion.Context(["nvidia", "intel"])

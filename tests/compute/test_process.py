@@ -3,6 +3,7 @@
 import importlib.metadata
 import os
 import pickle
+import sys
 
 import pytest
 
@@ -83,3 +84,68 @@ def test_pickling_is_refused_with_the_remedy(ctx):
 def test_pips_pocl_is_found_without_a_system_driver(python, tmp_path):
     script = "import clarion; print(clarion.Context('cpu').buffer([1, 2]).read())"
     assert python("-c", script, OCL_ICD_VENDORS=str(tmp_path)).stdout == "[1 2]\n"
+
+
+@pytest.mark.parametrize(
+    "ending",
+    [
+        "gate = ctx.user_event(); spin.after(gate)(1, out); out.read_async()",
+        "gate = ctx.user_event(); spin.after(gate)(1, out); ctx.release()",
+        "spin(20_000_000, out).on_done(lambda event: out.read())",
+        "ctx.profile().__enter__(); spin(20_000_000, out)",
+    ],
+)
+def test_exit_with_events_open_is_clean(python, ending):
+    result = python("-c", SPIN + ending)
+    assert (result.returncode, result.stderr) == (0, "")
+
+
+def test_work_after_a_failed_event_is_refused_and_never_hangs(python):
+    script = f"""{SPIN}
+import pyopencl
+gate = clarion.Event.from_pyopencl(ctx, pyopencl.UserEvent(ctx.to_pyopencl()))
+launch = spin.after(gate)
+gate.to_pyopencl().set_status(-1)
+for call in gate.wait, lambda: launch(1, out), lambda: ctx.queue.marker(gate):
+    try:
+        call()
+    except clarion.DeviceError:
+        print(gate.status)
+"""
+    assert python("-c", script).stdout == "failed\n" * 3
+
+
+def test_spawned_workers_make_their_own_contexts(python, tmp_path):
+    (tmp_path / "pool.py").write_text("""
+import multiprocessing, clarion
+def double(n):
+    return int(clarion.Context().buffer([n, n]).read().sum())
+if __name__ == "__main__":
+    double(0)
+    with multiprocessing.get_context("spawn").Pool(2) as pool:
+        print(pool.map(double, [1, 2, 3]))
+""")
+    assert python(tmp_path / "pool.py").stdout == "[2, 4, 6]\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="reads the memory in use from /proc")
+@pytest.mark.parametrize("manager", ["contextlib.nullcontext()", "ctx.profile(trace_limit=1000)"])
+def test_100_000_launches_take_flat_memory_and_one_kernel(python, manager):
+    script = f"""
+import clarion, contextlib, mmap, pyopencl
+ctx = clarion.Context()
+program, count = ctx.program("kernel void add(int n, global int *a) {{ *a += n; }}"), ctx.zeros(1, "i4")
+pyopencl.Kernel = None  # making another would now fail
+used = []
+with {manager}:
+    for _ in range(200):
+        for i in range(500):
+            program.add[1](i % 2, count)
+        ctx.finish()
+        with open("/proc/self/statm") as pages:
+            used.append(int(pages.read().split()[1]) * mmap.PAGESIZE)
+print(count.read()[0], used[-1] - used[20])
+"""
+    total, growth = map(int, python("-c", script).stdout.split())
+    assert total == 50_000
+    assert growth < 2_000_000  # 22 bytes a launch

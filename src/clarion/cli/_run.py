@@ -7,9 +7,10 @@ import signal
 import statistics
 import time
 from array import array
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from decimal import Decimal
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -44,6 +45,10 @@ def run(
     ] = None,
     fps: Annotated[float | None, typer.Option(help="Frames in a second of video.")] = None,
     device: Annotated[str | None, typer.Option(help="cpu, gpu, or part of a name from `clarion info`.")] = None,
+    profile: Annotated[bool, typer.Option("--profile", help="Print the device's time in each kernel.")] = False,
+    trace: Annotated[
+        Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
+    ] = None,
 ) -> None:
     """Play a scene or a pixel kernel in a window, or write it as a video."""
     from clarion.render import Window
@@ -56,6 +61,9 @@ def run(
         raise ArgumentError(f"--frames: expected 1 or more, got {frames}")
     if fps is not None:
         checked("--fps", FrameRate, fps)
+    if trace is not None and (trace.suffix.lower() != ".json" or trace.is_dir() or not trace.parent.is_dir()):
+        raise ArgumentError(f"--trace: expected a .json file in a folder that exists, got {trace}")
+    profiled = partial(_profiled, wanted=profile or trace is not None, trace=trace)
     pixels = None if size is None else _parse_size(size)
     count = None if particles is None else _parse_count(particles)
     source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene)
@@ -70,18 +78,19 @@ def run(
         except NoWindowError as error:
             out, reason = Path(f"{name}.mp4"), str(error)
         else:
-            with _one_interrupt(), window:
+            with _one_interrupt(), window, profiled(window.context):
                 try:
                     return show(window, source, particles=count, fps=fps)
                 except KeyboardInterrupt:
                     raise typer.Exit(_INTERRUPTED) from None
-    _film(source, out, reason, frames=frames, size=pixels, particles=count, fps=fps, device=device)
+    _film(source, out, reason, profiled, frames=frames, size=pixels, particles=count, fps=fps, device=device)
 
 
 def _film(
     source: Scene | Path,
     path: Path,
     why_no_window: str | None,
+    profiled: Callable[[Context], AbstractContextManager[None]],
     *,
     frames: int | None,
     size: tuple[int, int] | None,
@@ -113,7 +122,7 @@ def _film(
             video = f"{frames / player.fps:.3g} s of video to {path}"
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
         try:
-            with writer:
+            with profiled(ctx), writer:
                 _record(ctx, player, writer, frames, timing)
                 _ignore_interrupts()
         except KeyboardInterrupt:
@@ -126,6 +135,26 @@ def _film(
         typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({amount}).")
     if interrupted:
         raise typer.Exit(_INTERRUPTED)
+
+
+@contextmanager
+def _profiled(ctx: Context, *, wanted: bool, trace: Path | None) -> Iterator[None]:
+    """Reports after Ctrl-C too, which is a usual way to end a run."""
+    if not wanted:
+        yield
+        return
+    interrupt = None
+    with ctx.profile() as profile:
+        try:
+            yield
+        except (KeyboardInterrupt, typer.Exit) as error:
+            interrupt = error
+    typer.echo(f"{profile}\n")
+    if trace is not None:
+        profile.save(trace)
+        typer.echo(f"Wrote {trace}; open it at ui.perfetto.dev.")
+    if interrupt:
+        raise interrupt
 
 
 class _Timing:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any, Self
 
 import pyopencl as cl
@@ -101,13 +101,18 @@ class Context(Resource, MemoryFactory, ProgramFactory):
 
     def flush(self) -> None:
         """Send the work on all this context's queues to the device, without waiting for it."""
-        for queue in self._queues or (self.queue,):  # with none left, the default one says why
-            queue.flush()
+        self._for_each_queue(Queue.flush)
 
     def finish(self) -> None:
         """Wait for the work on all this context's queues."""
-        for queue in self._queues or (self.queue,):
-            queue.finish()
+        self._for_each_queue(Queue.finish)
+
+    def _for_each_queue(self, action: Callable[[Queue], object]) -> None:
+        if len(self._queues) > 1:
+            for queue in self._queues:
+                if queue is not self.queue:
+                    queue._unless_released(action)
+        action(self.queue)
 
     def user_event(self) -> UserEvent:
         """An event that holds back the work queued `after` it, until its `complete()` is called."""
@@ -123,7 +128,7 @@ class Context(Resource, MemoryFactory, ProgramFactory):
         return dict(Counter(type(member).__name__ for member in members))
 
     def release(self) -> None:
-        """Cancel open user events, wait for the queued work, and release all that this context made."""
+        """Complete open user events, wait for the queued work, and release all that this context made."""
         self._release(wait=True)
 
     def _release(self, wait: bool) -> None:
@@ -131,7 +136,7 @@ class Context(Resource, MemoryFactory, ProgramFactory):
         if "_raw" not in vars(self):
             return
         with driver_call("release a context"):
-            _draining.abandon_gates(self._raw)
+            _draining.complete_gates(self._raw)
             # Memory goes first, as it may need a queue to be unmapped. The driver keeps what queued work uses.
             for resource in reversed(list(self._owned)):
                 if release := getattr(type(resource), "release", None):  # program.release would be a kernel

@@ -84,7 +84,7 @@ class Device(Resource):
             counts = list(map(int, counts))
             request = [how.BY_COUNTS, *counts, 0] if isinstance(units, list | tuple) else [how.EQUALLY, *counts]
         with driver_call(f"split {self.name}"):
-            if request[0] not in self._raw.partition_properties:
+            if request[0] not in self._raw.partition_properties:  # type: ignore[operator]
                 ways = ", ".join(self.limits.get("partition_properties", ())) or "none"
                 raise DeviceError(f"{self.name} cannot be split by {units!r}; its driver's ways to split are: {ways}")
             return [Device(raw, self) for raw in self._raw.create_sub_devices(request)]
@@ -177,7 +177,7 @@ def _best_scored(score: Callable[[Device], Any]) -> Device:
         value = score(device)
         if not isinstance(value, Real | np.bool_ | None):
             raise ArgumentError(f"a function that chooses a device gives a number, True, False or None, not {value!r}")
-        if value is not None and value is not False and value is not np.False_:
+        if value is not None and (value or not isinstance(value, bool | np.bool_)):
             accepted[device] = float(value)
     if not accepted:
         raise _none_matches("the function", listed)

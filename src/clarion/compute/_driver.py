@@ -31,7 +31,7 @@ def check_process() -> None:
 def device_error(action: str, error: cl.Error) -> DeviceError:
     cause = "the device is out of memory; " if error.code in _OUT_OF_MEMORY else ""
     if error.code == cl.status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
-        cause = "it failed, or waited for an event that failed or was cancelled; "
+        cause = "it failed, or waited for an event that failed; "
     return DeviceError(f"cannot {action}: {cause}{error}")
 
 

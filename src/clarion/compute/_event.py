@@ -49,7 +49,7 @@ class Event(Resource):
                 f"expected a clarion.Context and a pyopencl.Event, got {describe(context)} and {describe(event)}"
             )
         with driver_call("adopt an event"):
-            if event.context != context._raw:
+            if event.get_info(cl.event_info.CONTEXT) != context._raw:
                 raise ArgumentError("the event belongs to another context")
             if (queue := event.command_queue) is not None:
                 queue.flush()
@@ -88,7 +88,7 @@ class Event(Resource):
         """Wait for the work, and give its four timestamps. It must have been queued with profiling on."""
         self.wait()
         try:
-            return EventTimes(*map(self._raw.get_profiling_info, _MOMENTS))
+            return EventTimes(*map(self._raw.get_profiling_info, _MOMENTS))  # type: ignore[arg-type]
         except cl.Error:
             raise DeviceError(
                 "this event has no times: queue the work inside `with ctx.profile()`, or make the Context or Queue "
@@ -105,16 +105,20 @@ class Event(Resource):
         """Have `function(event)` called on another thread once the work has completed or failed."""
         if not callable(function):
             raise ArgumentError(f"on_done takes a function of the event, not {describe(function)}")
+
+        def call(status: object = None) -> None:
+            function(self)
+
         self._queue._start()
         with driver_call("set a callback"):
             if self._queue._tied_to_gl:  # only OpenGL's thread may poll
-                self._raw.set_callback(cl.command_execution_status.COMPLETE, lambda status: function(self))
+                self._raw.set_callback(cl.command_execution_status.COMPLETE, call)
             else:
-                _callbacks.call_when_done(self._raw, lambda: function(self))
+                _callbacks.call_when_done(self._raw, call)
 
 
 class UserEvent(Event):
-    """An event that ends when the program says so, made by `Context.user_event`. Dropping an open one cancels it."""
+    """An event that ends when the program says so, made by `Context.user_event`. Keep it until it is complete."""
 
     __slots__ = ("__weakref__", "_gate")
 
@@ -123,20 +127,13 @@ class UserEvent(Event):
             self._gate = cl.UserEvent(context._raw)
         super().__init__(self._gate, context.queue)
         _draining.open_gates.add(self._gate)
-        weakref.finalize(self, _draining.settle, self._gate, False)
+        weakref.finalize(self, _draining.complete_dropped, self._gate)
 
     def complete(self) -> None:
         """Let the work that waits for this event start."""
-        self._settle(completed=True)
-
-    def cancel(self) -> None:
-        """Fail this event, and with it the work that waits for it."""
-        self._settle(completed=False)
-
-    def _settle(self, completed: bool) -> None:
-        with driver_call("end a user event"):
-            if not _draining.settle(self._gate, completed):
-                raise ArgumentError("the user event has ended already")
+        with driver_call("complete a user event"):
+            if not _draining.settle(self._gate):
+                raise ArgumentError("the user event is complete already")
 
 
 class ReadEvent(Event):

@@ -73,7 +73,7 @@ def invoke(launch, args):
 {body}
             if launch._unusual or queue._profiles:
                 return launch._enqueue(kernel)
-            return Event(enqueue(queue._raw, kernel, size, group, offset, launch._wait_for), queue)
+            return Event(enqueue(queue._raw, kernel, size, group, offset), queue)
     except (DriverError, TypeError, AttributeError) as error:
         fail(error)
 """

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyopencl as cl
 
-from clarion.compute import _eventless
+from clarion.compute import _eventless, _waiting
 from clarion.compute._driver import Resource
 from clarion.compute._event import Event
 from clarion.compute._queue import Queue
@@ -42,7 +42,7 @@ class Launch(Resource):
         self._range = range
         self._bound = bound
         self._wait_for = wait_for
-        self._unusual = 0 in range[0]
+        self._unusual = wait_for is not None or 0 in range[0]
 
     def __repr__(self) -> str:
         return f"<Launch of {self._invoker.name} over {self._range[0]}>"
@@ -78,6 +78,8 @@ class Launch(Resource):
     def _enqueue(self, kernel: cl.Kernel) -> Event | None:
         """Queue a kernel whose arguments are set, in the cases that the generated function leaves out."""
         size, group, offset, queue = self._range
+        if self._wait_for:
+            _waiting.refuse_failed(self._wait_for)
         if 0 in size:
             return Event(queue._marker(self._wait_for), queue)
         raw = cl.enqueue_nd_range_kernel(queue._raw, kernel, size, group, offset, self._wait_for)
@@ -99,6 +101,8 @@ class _EventlessLaunch(Launch):
         if queue._profiles or 0 in size:
             super()._enqueue(kernel)
             return
+        if self._wait_for:
+            _waiting.refuse_failed(self._wait_for)
         if queue._raw is not self._raw_queue:
             self._call = _eventless.prepare(kernel, size, group, offset, self._wait_for, queue._raw)
             self._raw_queue = queue._raw

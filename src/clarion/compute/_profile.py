@@ -7,7 +7,7 @@ from array import array
 from collections import deque
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Self, cast
 
 import pyopencl as cl
 
@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from clarion.compute._queue import Queue
 
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
-_START, _END = cl.profiling_info.START, cl.profiling_info.END
+_MOMENTS = cl.profiling_info.START, cl.profiling_info.END
 _switch_lock = threading.Lock()
 
 
@@ -77,7 +77,7 @@ class Profile(Resource):
         with driver_call("start or end a profile"):
             self._context._profiles = profiles
             for queue in self._context._queues:
-                queue._set_profiles(profiles)
+                queue._unless_released(lambda queue: queue._set_profiles(profiles))
 
     @property
     def rows(self) -> list[ProfileRow]:
@@ -149,7 +149,7 @@ class Profile(Resource):
             if status:  # it failed, and has no times
                 continue
             try:
-                start, end = event.get_profiling_info(_START), event.get_profiling_info(_END)
+                start, end = cast("list[int]", [event.get_profiling_info(moment) for moment in _MOMENTS])
             except cl.Error:  # another thread queued it just as the profile began
                 continue
             row, seconds = self._rows[index], (end - start) / 1e9

@@ -8,7 +8,8 @@ import os
 import threading
 import weakref
 from collections import deque
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyopencl as cl
@@ -49,7 +50,7 @@ class Queue(Resource):
         if device is not None and device not in context.devices:
             raise ArgumentError(f"a queue's device is one of its context's {context.devices}, not {describe(device)}")
         device = device or context.device
-        properties = _PROFILING * as_flag(profiling, "profiling")
+        properties: Any = _PROFILING * as_flag(profiling, "profiling")
         properties |= _OUT_OF_ORDER * as_flag(out_of_order, "out_of_order")
         with driver_call("create a queue"):
             if out_of_order and not device._raw.queue_properties & _OUT_OF_ORDER:
@@ -149,11 +150,13 @@ class Queue(Resource):
     def _release(self, wait: bool) -> None:
         if self._released:
             return
-        self._siblings.discard(self)
-        self._raw_context = None
-        vars(self).pop("_raw", None)
-        if self._drain.detach():
-            _draining.drain(self._raws, self._transfers, wait)
+        try:
+            if self._drain.detach():
+                _draining.drain(self._raws, self._transfers, wait)
+        finally:  # only now, so that another thread's ctx.finish() does not miss the work
+            self._siblings.discard(self)
+            self._raw_context = None
+            vars(self).pop("_raw", None)
 
     def _waits(self, after: After) -> list[cl.Event] | None:
         """Check a wait list, and give it in the driver's form."""
@@ -167,10 +170,12 @@ class Queue(Resource):
             other = event._queue
             if other is not self:
                 # A released queue has forgotten its context, but the driver's event has not.
-                if other._raw_context is not self._raw_context and event._raw.context != self._raw.context:
+                same = other._raw_context is self._raw_context
+                if not (same or event._raw.get_info(cl.event_info.CONTEXT) == self._raw.context):
                     raise ArgumentError(f"after takes Events of its own context, not {event!r}")
                 other._start()  # OpenCL need not start the other queue's work otherwise
             raws.append(event._raw)
+        _waiting.refuse_failed(raws)
         return raws or None
 
     def _done(self, raw: cl.Event, name: str, nbytes: int = 0) -> Event:
@@ -185,12 +190,21 @@ class Queue(Resource):
         return cl.enqueue_marker(self._raw, wait_for)
 
     def _start(self) -> None:
-        if not self._released:
-            self.flush()
+        self._unless_released(Queue.flush)
+
+    def _unless_released(self, action: Callable[[Queue], object]) -> None:
+        """Asking first would not do, as another thread may release the queue at any moment."""
+        try:
+            action(self)
+        except ArgumentError:
+            if not self._released:
+                raise
 
     def _wait(self, event: cl.Event) -> None:
-        if self._raw_context is not None:
+        try:  # noqa: SIM105  (suppress would slow each wait)
             self._raw.flush()
+        except ArgumentError:  # events outlive their queue's release
+            pass
         _waiting.wait(event, self._poll_seconds)
         if self._transfers:
             self._drop_finished_transfers()
@@ -202,7 +216,7 @@ class Queue(Resource):
         self._raw.flush()
 
     def _drop_finished_transfers(self) -> None:
-        with self._transfers_lock:
+        with self._transfers_lock, suppress(IndexError):  # a release may empty it meanwhile
             while self._transfers and not _waiting.is_pending(self._transfers[0]):
                 self._transfers.popleft()
 
@@ -225,7 +239,7 @@ class Queue(Resource):
         """Timing slows launches and is fixed when a queue is made, so this moves to a twin that takes up the order."""
         old = self._raw
         if timed not in self._raws:
-            properties = _PROFILING * timed | _OUT_OF_ORDER * self.out_of_order
+            properties: Any = _PROFILING * timed | _OUT_OF_ORDER * self.out_of_order
             self._raws[timed] = cl.CommandQueue(old.context, old.device, properties)
         if (new := self._raws[timed]) is not old:
             cl.enqueue_barrier(new, [cl.enqueue_marker(old)])

@@ -10,12 +10,21 @@ from time import perf_counter
 
 import pyopencl as cl
 
+from clarion.errors import DeviceError
+
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 
 
 def is_pending(event: cl.Event) -> bool:
     """False once the command has completed (status 0) or failed (below 0)."""
     return event.get_info(_STATUS) > 0  # type: ignore[operator]
+
+
+def refuse_failed(events: list[cl.Event]) -> None:
+    """PoCL never starts, nor fails, a command whose wait list has failed before it is queued."""
+    for event in events:
+        if event.get_info(_STATUS) < 0:  # type: ignore[operator]
+            raise DeviceError("cannot queue work after an event that has failed")
 
 
 class _Helper(threading.Thread):
