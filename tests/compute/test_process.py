@@ -149,3 +149,22 @@ print(count.read()[0], used[-1] - used[20])
     total, growth = map(int, python("-c", script).stdout.split())
     assert total == 50_000
     assert growth < 2_000_000  # 22 bytes a launch
+
+
+@posix_only
+def test_ctrl_c_leaves_a_with_block_without_waiting_for_the_work(python):
+    script = f"""{SPIN}
+import os, signal, threading
+signal.signal(signal.SIGINT, signal.default_int_handler)
+spin(1, out).wait()
+try:
+    with ctx, ctx.profile():
+        event = spin(2_000_000_000, out)
+        out.read_async()
+        threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
+        ctx.finish()
+except KeyboardInterrupt:
+    print("still running:", not event.done, flush=True)
+os._exit(0)
+"""
+    assert python("-c", script).stdout == "still running: True\n"
