@@ -5,7 +5,7 @@ import sys
 
 import clarion
 
-NAMES = ["launch", "cache", "transfers", "lorenz", "sharing"]
+NAMES = ["launch", "cache", "transfers", "lorenz", "sharing", "transfers"]
 
 if __name__ == "__main__":
     ctx = clarion.Context()

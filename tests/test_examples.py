@@ -4,7 +4,10 @@ Run as a script, this file is the harness: it records an example's frames, drags
 """
 
 import ctypes
+import math
+import os
 import runpy
+import shutil
 import subprocess
 import sys
 import time
@@ -12,9 +15,11 @@ from pathlib import Path
 
 import numpy as np
 import pytest
+from PIL import Image
 
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 FRAMES = {"gravity_moderngl": 100, "system_moderngl": 70, "gravity_pyglet": 40}  # for what takes time to unfold
+FRAMES["quaternion_julia"] = 4  # slow on a CPU
 DRAG_TO = {"julia_texture": "500 250", "gravity_pyglet": "640 320"}  # from (400, 300)
 
 
@@ -52,6 +57,27 @@ def check_system_moderngl(first, middle, last, output):
     assert np.nonzero(lit(last))[0].mean() < np.nonzero(lit(first))[0].mean() - 10  # they rise
 
 
+def saved_picture(output):
+    """The photo that an example read and the one that it saved, which it names last."""
+    path = Path(output.rstrip().rpartition(" to ")[2])
+    pictures = [np.array(Image.open(each), float) for each in (EXAMPLES[0].parents[1] / "docs/images/lorenz.jpg", path)]
+    shutil.rmtree(path.parent)
+    return pictures
+
+
+def check_gamma(first, middle, last, output):
+    photo, corrected = saved_picture(output)
+    np.testing.assert_allclose(corrected, 255 * (photo / 255) ** (1 / 2.2), atol=0.65)
+
+
+def check_fft_blur(first, middle, last, output):
+    photo, blurred = saved_picture(output)
+    weights = np.exp(-0.5 * (np.arange(-30, 31) / 6) ** 2)
+    for axis in 0, 1:  # the same Gaussian, summed directly
+        photo = sum(weight * np.roll(photo, shift, axis) for shift, weight in enumerate(weights / weights.sum(), -30))
+    np.testing.assert_allclose(blurred, photo, atol=0.6)
+
+
 def check_wave_mesh(first, middle, last, output):
     assert 0.3 < lit(last).mean() < 0.7 and lit(last)[250:350, 380:580].all()
     assert last[250:350, 380:580, 1].std() > 15
@@ -69,8 +95,50 @@ def check_julia_texture(first, middle, last, output):
         assert (inside & black).sum() > 0.9 * (inside | black).sum() > 0
 
 
+def check_vector_add(first, middle, last, output):
+    assert output.endswith(f"{3 * np.arange(1_000_000, dtype='f4')}\n")
+
+
+def check_reduction(first, middle, last, output):
+    assert float(output.split()[-1]) == pytest.approx(math.log(1_000_003) + np.euler_gamma, abs=2e-5)
+
+
+def check_quaternion_julia(first, middle, last, output):
+    copper = last[..., 0] > last[..., 2] + 40
+    assert 0.02 < copper.mean() < 0.4 and np.nonzero(copper)[1].mean() == pytest.approx(480, abs=80)
+    assert changed(first, last) > 0.001
+
+
+def test_the_quaternion_julia_set_of_zero_is_a_smooth_edged_ball_with_a_shadow(ctx):
+    program = ctx.program(EXAMPLES[0].with_name("quaternion_julia.cl"))
+    down = np.array([[1 / 200, 0, -0.32], [0, 1 / 200, -0.32], [0, 0, -1]])
+    config = {
+        "camera": {"position": (0, 0, 10), "rays": down},
+        "fractal": {"c": (0, 0, 0, 0), "iterations": 20, "cut": 2, "shell": (1, 0, 0), "core": (1, 0, 0)},
+        "sun": {"direction": (-0.8, 0, 0.6), "color": (0, 1, 0), "softness": 0.005},
+        "floor": {"height": -1, "color": (0, 1, 0)},
+        "sky": (1, 0, 0),
+    }
+    image = ctx.empty_image((128, 128))
+    program.paint[image.size](image, config | {"samples_across": 1})
+    coarse = image.read().astype(int)
+    program.paint[image.size](image, config | {"samples_across": 3})
+    y, x = (np.mgrid[:128, :128] - 63.5) / 200
+    off_center = 10 * np.sin(np.arctan(np.hypot(x, y)))  # how near each ray comes to the origin
+    ball, floor = off_center < 0.95, off_center > 1.05
+    assert (coarse[ball, 0] > 60).all() and (coarse[floor, 0] < 60).all()
+    off_shadow = np.linalg.norm(np.cross(np.dstack([11 * x, 11 * y, -np.ones_like(x)]), (-0.8, 0, 0.6)), axis=2)
+    assert coarse[floor & (off_shadow < 0.95), 1].max() < 8 < coarse[floor & (off_shadow > 1.05), 1].min()
+    softened = abs(image.read()[..., 0] - coarse[..., 0]) > 25
+    assert softened.sum() > 20 and not softened[ball | floor].any()
+
+
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
-def test_example(example, python, display, tmp_path):
+def test_example(example, python, display, tmp_path, need):
+    if example.stem in DRAG_TO:
+        need(program="xdotool")
+    if example.stem == "fft_blur" and not os.environ.get("CI"):
+        pytest.importorskip("pyvkfft")
     result = python(__file__, example, tmp_path / "frames.npy", DISPLAY=display)
     assert (result.returncode, result.stderr) == (0, "")
     check = globals().get(f"check_{example.stem}")

@@ -12,6 +12,7 @@ __all__ = [  # noqa: RUF022
     "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
     "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
     "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",
+    "MemoryMap",
     "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",
     "char2", "char3", "char4", "char8", "char16", "uchar2", "uchar3", "uchar4", "uchar8", "uchar16",
     "short2", "short3", "short4", "short8", "short16", "ushort2", "ushort3", "ushort4", "ushort8", "ushort16",

@@ -9,6 +9,7 @@ from clarion.compute._image_format import ImageFormat
 from clarion.compute._kernel import Kernel
 from clarion.compute._launch import Launch
 from clarion.compute._local import Local, LocalPerItem
+from clarion.compute._memory_map import MemoryMap
 from clarion.compute._parameters import KernelParameter
 from clarion.compute._profile import Profile, ProfileRow
 from clarion.compute._program import Program
@@ -17,6 +18,6 @@ from clarion.compute._sampler import Sampler
 
 __all__ = [
     "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
-    "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
+    "LocalPerItem", "MemoryMap", "Program", "Queue", "ReadEvent", "Sampler", "devices",
     "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",
 ]  # fmt: skip

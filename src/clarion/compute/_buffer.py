@@ -3,145 +3,203 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike, DTypeLike, NDArray
 
 from clarion.compute import _quirks
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._blocks import Block, copy_commands, host_commands, overlap
+from clarion.compute._buffer_base import BufferBase
 from clarion.compute._event import Event, ReadEvent
-from clarion.compute._memory import Allocation
-from clarion.compute._sizes import as_count
+from clarion.compute._memory_map import MemoryMap
+from clarion.compute._queue import After, Queue
+from clarion.compute._sizes import Shape, as_shape
+from clarion.compute._transfer import Transfer, deliver, for_numpy, landing
 from clarion.errors import ArgumentError
-from clarion.types import DataType
 from clarion.types._convert import as_array, cast, describe
+from clarion.types._datatype import TypeLike
+from clarion.types._layout import StructType
+from clarion.types._packing import value_packer
 
 if TYPE_CHECKING:
+    from pyopencl.array import Array
+
     from clarion.compute._context import Context
 
 _FILL_PATTERN_SIZES = (1, 2, 4, 8, 16, 32, 64, 128)
 
 
-class Buffer(Resource):
-    """An array on a device, made by a `Context`. Transfers run on the context's queue, in order with its launches.
+class Buffer(BufferBase):
+    """An array on a device, made by a `Context`.
 
     `shape` and `dtype` are those of the array that `read` gives, so 100 `float3` have the shape (100, 3).
+    A transfer runs on `queue`, or the context's, once the events in `after` have ended. Its `offset` and `size` count
+    rows or, as tuples, elements along each axis.
     """
 
-    def __init__(self, context: Context, elements: tuple[int, ...], type: DataType, raw: Any = None) -> None:
-        self.context = context
-        self.type = type
-        self.dtype: np.dtype[Any] = type.scalar
-        self.shape: tuple[int, ...] = elements if type.lanes == 1 else (*elements, type.lanes)
-        self.nbytes: int = math.prod(elements) * type.itemsize
-        self._allocation = Allocation(context.device, context.queue, self.nbytes) if raw is None else None
-        self._raw: cl.Buffer | None = self._allocation.raw if self._allocation else raw
-        self._set_unusable(None)
-
-    def __len__(self) -> int:
-        return self.shape[0]
-
-    def __repr__(self) -> str:
-        return f"<Buffer of {self.type}, shape {self.shape}>"
-
-    def read(self, out: NDArray[Any] | None = None) -> NDArray[Any]:
+    def read(
+        self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
+        queue: Queue | None = None, after: After = None,
+    ) -> NDArray[Any]:  # fmt: skip
         """Wait for the work queued so far, and give the contents, in `out` if there is one."""
-        landing = self._landing(out)
-        self.context.queue.finish()  # Ctrl-C can interrupt this wait, but not the transfer's
-        if self._raw is not None:
-            with driver_call("read a buffer"):
-                cl.enqueue_copy(self.context.queue._raw, landing, self._raw)
-        return self._deliver(landing, out)
+        return deliver(self._read(out, offset, size, Transfer(self.context, queue, after), block=True)[1], out)
 
-    def read_async(self, out: NDArray[Any] | None = None) -> ReadEvent:
+    def read_async(
+        self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
+        queue: Queue | None = None, after: After = None,
+    ) -> ReadEvent:  # fmt: skip
         """Queue a read. The event's `result()` waits for it and gives the array."""
-        landing, queue = self._landing(out), self.context.queue
-        with driver_call("read a buffer"):
-            if self._raw is None:
-                raw = queue._marker()
-            else:
-                raw = cl.enqueue_copy(queue._raw, landing, self._raw, is_blocking=False)
-            queue._hold(raw)
-        return ReadEvent(raw, queue, lambda: self._deliver(landing, out))
+        event, values = self._read(out, offset, size, Transfer(self.context, queue, after), block=False)
+        return ReadEvent(event._raw, event._queue, lambda: deliver(values, out))
 
-    def write(self, array: ArrayLike, offset: int = 0) -> None:
-        """Store an array's rows, starting at row `offset`, and wait until they are there."""
-        self.write_async(array, offset).wait()
+    def write(self, array: ArrayLike, offset: Shape = 0, *, queue: Queue | None = None, after: After = None) -> None:
+        """Store an array's rows from row `offset` on, or a block at a tuple, and wait until they are there."""
+        self._write(array, offset, Transfer(self.context, queue, after), block=True)
 
-    def write_async(self, array: ArrayLike, offset: int = 0) -> Event:
+    def write_async(
+        self, array: ArrayLike, offset: Shape = 0, *, queue: Queue | None = None, after: After = None
+    ) -> Event:
         """Queue a write. The array may be dropped at once, but must not change until the event is done."""
-        self._check_usable()
-        rows, offset, queue = self._as_rows(array), as_count(offset, "offset"), self.context.queue
-        if offset + len(rows) > len(self):
-            raise ArgumentError(f"{len(rows):,} rows at offset {offset:,} do not fit a buffer of {len(self):,}")
-        with driver_call("write a buffer"):
-            if self._raw is None or not rows.size:
-                raw = queue._marker()
-            else:
-                start = offset * (self.nbytes // len(self))
-                raw = cl.enqueue_copy(queue._raw, self._raw, self._padded(rows), dst_offset=start, is_blocking=False)
-            queue._hold(raw)
-        return Event(raw, queue)
+        return self._write(array, offset, Transfer(self.context, queue, after), block=False)
 
-    def fill(self, value: ArrayLike | tuple[Any, ...]) -> Event:
-        """Queue the setting of every element to a number, a vector or a record."""
+    def fill(
+        self, value: Any, *, offset: Shape = 0, size: Shape | None = None,
+        queue: Queue | None = None, after: After = None,
+    ) -> Event:  # fmt: skip
+        """Queue the setting of elements to a number, a vector or a record."""
         self._check_usable()
-        try:
-            element = np.asarray(value, self.dtype) if self.dtype.kind == "V" else cast(as_array(value), self.dtype)
-            element = np.broadcast_to(element, (self.type.lanes,))
-        except (TypeError, ValueError, OverflowError) as error:
-            cause = f": {error}" if isinstance(error, ArgumentError) else ""
-            raise ArgumentError(f"cannot fill a buffer of {self.type} with {describe(value)}{cause}") from None
-        if self.type.itemsize not in _FILL_PATTERN_SIZES:
-            return self.write_async(np.broadcast_to(element, self.shape))
-        return self._fill_bytes(self._padded(element).tobytes())
+        element, part, transfer = self._element(value), self._block(offset, size), Transfer(self.context, queue, after)
+        if self.type.itemsize in _FILL_PATTERN_SIZES and part.is_contiguous:
+            return self._fill_bytes(self._padded(element).tobytes(), part.span, transfer)
+        return self._write(np.broadcast_to(element, self._with_lanes(part.size)), part.start, transfer, block=False)
 
-    def copy_to(self, other: Buffer) -> Event:
-        """Queue a copy to the start of another buffer, which holds the same type and is at least as large."""
+    def copy_to(
+        self, other: Buffer, *, offset: Shape = 0, size: Shape | None = None, to: Shape = 0,
+        queue: Queue | None = None, after: After = None,
+    ) -> Event:  # fmt: skip
+        """Queue a copy to offset `to` of a buffer of the same type. The two parts may overlap."""
         self._check_usable()
         if not isinstance(other, Buffer) or other.context is not self.context:
             raise ArgumentError(f"copy_to needs a Buffer of the same context, not {describe(other)}")
         other._check_usable()
-        if other.dtype != self.dtype or (other.type.lanes == 3) != (self.type.lanes == 3):
+        is_block = any(len(as_shape(each, "an offset or size")) > 1 for each in (offset, size, to) if each is not None)
+        same_lanes = other.type.lanes == self.type.lanes or not (is_block or 3 in (other.type.lanes, self.type.lanes))
+        if other.dtype != self.dtype or not same_lanes:
             raise ArgumentError(f"cannot copy a buffer of {self.type} to one of {other.type}")
-        if other.nbytes < self.nbytes:
-            raise ArgumentError(f"cannot copy {self.nbytes:,} bytes to a buffer of {other.nbytes:,}")
-        queue = self.context.queue
-        with driver_call("copy a buffer"):
-            if self._raw is None or other._raw is None or other is self:
-                return Event(queue._marker(), queue)
-            return Event(cl.enqueue_copy(queue._raw, other._raw, self._raw, byte_count=self.nbytes), queue)
+        here, transfer = self._block(offset, size), Transfer(self.context, queue, after)
+        if is_block:
+            if len(other._elements) != len(here.size):
+                raise ArgumentError(f"cannot copy a block from {self} to {other}: they need the same number of axes")
+            there = other._block(to, here.size)
+        else:
+            rest = other._block(to, None)
+            if rest.nbytes < here.nbytes:
+                place = f" from row {rest.start[0]:,} on" if rest.start[0] else ""
+                raise ArgumentError(f"cannot copy {here.nbytes:,} bytes to a buffer of {rest.nbytes:,}{place}")
+            there = Block((other.nbytes,), (rest.span.start,), (here.nbytes,), 1)
+        if other._root is not self._root or (
+            here.is_contiguous and there.is_contiguous and not overlap(self._in_root(here), other._in_root(there))
+        ):
+            return transfer.on_device("copy a buffer", copy_commands(self._raw, here, other._raw, there))
+        # Within one allocation, OpenCL refuses overlaps, and rectangles of different pitches.
+        spare = Buffer(self.context, here.size, self.type)._raw
+        commands = copy_commands(self._raw, here, spare, here.packed)
+        return transfer.on_device("copy a buffer", commands + copy_commands(spare, there.packed, other._raw, there))
 
-    def release(self) -> None:
-        """Give the memory back now, or once queued work has used it. Dropping the buffer does the same."""
-        self._set_unusable("the buffer has been released")
-        self._raw = self._allocation = None
+    def map(
+        self, access: str = "read_write", *, offset: Shape = 0, size: Shape | None = None,
+        queue: Queue | None = None, after: After = None,
+    ) -> MemoryMap:  # fmt: skip
+        """Lend the contents to the host: `with buffer.map() as array`. `access` is "read", "write" or "read_write".
 
-    def _set_unusable(self, reason: str | None) -> None:
-        self._unusable = reason
-        # Kernels remember this in place of the buffer. It keeps no memory alive, and a new one forces a new check.
-        self._token = object()
+        With "write" the array starts undefined, and all of it must be set.
+        """
+        self._check_usable()
+        part, mapping = self._block(offset, size), MemoryMap(self, access, Transfer(self.context, queue, after))
+        shape = self._with_lanes(part.size)
+        is_on_host = self._allocation is not None and (self.memory != "device" or self.context.device.kind == "cpu")
+        if is_on_host and part.nbytes and part.is_contiguous:
+            raw: Any = self._raw
+            byte, padded = np.dtype("u1"), (*part.size, -1) if self.type.lanes == 3 else shape
+            enqueue = partial(cl.enqueue_map_buffer, buf=raw, offset=part.span.start, shape=(part.nbytes,), dtype=byte)
+            mapping._begin_in_place(
+                enqueue, part.nbytes, lambda data: data.view(self.dtype).reshape(padded)[..., : shape[-1]]
+            )
+        else:
+            read = partial(self.read_async, offset=part.start, size=part.size)
+            write = partial(self.write_async, offset=part.start)
+            mapping._begin_with_copy(np.empty(shape, self.dtype), read, write)
+        mapping._lock(lambda: self._lock(part))
+        return mapping
 
-    def _check_usable(self) -> None:
-        if self._unusable:
-            raise ArgumentError(self._unusable)
+    def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
+        return for_numpy(self.read, dtype, copy)
 
-    def _fill_bytes(self, pattern: bytes) -> Event:
+    @staticmethod
+    def from_pyopencl(
+        context: Context, memory: Any, type: TypeLike | None = None, shape: Shape | None = None
+    ) -> Buffer:
+        """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `type`, with no copy."""
+        from clarion.compute._foreign import adopt_buffer
+
+        return adopt_buffer(context, memory, type, shape)
+
+    def to_pyopencl(self, queue: Queue | None = None) -> Array:
+        """A PyOpenCL `Array` over this memory, whose `data` is the PyOpenCL `Buffer`. Three lanes appear as four."""
+        from clarion.compute._foreign import export_buffer
+
+        return export_buffer(self, Transfer(self.context, queue, None).queue)
+
+    def _read(
+        self, out: NDArray[Any] | None, offset: Shape, size: Shape | None, transfer: Transfer, *, block: bool
+    ) -> tuple[Event, NDArray[Any]]:
+        self._check_usable()
+        part, is_padded = self._block(offset, size), self.type.lanes == 3
+        array = landing(out, self.dtype, self._with_lanes(part.size), (*part.size, 4) if is_padded else None)
+        commands = host_commands(self._raw, part, array, reading=True)
+        event = transfer.with_host("read a buffer", commands, array, block=block)
+        return event, array[..., :3] if is_padded else array
+
+    def _write(self, array: ArrayLike, offset: Shape, transfer: Transfer, *, block: bool) -> Event:
+        self._check_usable()
+        values, start, axes = cast(as_array(array), self.dtype), as_shape(offset, "offset"), len(self._elements)
+        if len(start) <= 1:
+            values = self._as_rows(values)
+        elif values.ndim != len(self.shape) or values.shape[axes:] != self.shape[axes:]:
+            raise ArgumentError(f"a block of shape {values.shape} does not suit a buffer of shape {self.shape}")
+        data = self._padded(values)
+        is_whole = start == (0,) and values.shape == self.shape
+        part = self._block(0, None) if is_whole else self._block(start, values.shape[:axes])
+        commands = host_commands(self._raw, part, data, reading=False)
+        return transfer.with_host("write a buffer", commands, data, block=block)
+
+    def _fill_bytes(self, pattern: bytes, span: range | None = None, transfer: Transfer | None = None) -> Event:
+        span = range(self.nbytes) if span is None else span
         if pattern == bytes(len(pattern)):
-            pattern = bytes(math.gcd(self.nbytes, 4))  # drivers are quickest with words
-        queue, data = self.context.queue, np.frombuffer(pattern, "u1")
-        with driver_call("fill a buffer"):
-            if self._raw is None:
-                return Event(queue._marker(), queue)
-            for start in range(0, self.nbytes, _quirks.LARGEST_FILL):
-                size = min(_quirks.LARGEST_FILL, self.nbytes - start)
-                raw = cl.enqueue_fill_buffer(queue._raw, self._raw, data, start, size)
-        return Event(raw, queue)
+            pattern = bytes(math.gcd(span.start, len(span), 4))  # drivers are quickest with words
+        fill = partial(cl._cl._enqueue_fill_buffer, mem=self._raw, pattern=np.frombuffer(pattern, "u1"))  # type: ignore[arg-type]
+        pieces = [(start, min(_quirks.LARGEST_FILL, span.stop - start)) for start in span[:: _quirks.LARGEST_FILL]]
+        commands = [(partial(fill, offset=start, size=size), size) for start, size in pieces]
+        return (transfer or Transfer(self.context, None, None)).on_device("fill a buffer", commands)
 
-    def _as_rows(self, values: ArrayLike) -> NDArray[Any]:
-        array, row = cast(as_array(values), self.dtype), self.shape[1:]
+    def _element(self, value: Any) -> NDArray[Any]:
+        try:
+            if self.dtype.kind != "V":
+                element = cast(as_array(value), self.dtype)
+            elif isinstance(self.type, StructType) and not isinstance(value, int):
+                element = np.frombuffer(value_packer(self.type)(value), self.dtype)
+            else:
+                element = np.asarray(value, self.dtype)
+            return np.broadcast_to(element, (self.type.lanes,))
+        except (TypeError, ValueError, OverflowError) as error:
+            cause = f": {error}" if isinstance(error, ArgumentError) else ""
+            raise ArgumentError(f"cannot fill a buffer of {self.type} with {describe(value)}{cause}") from None
+
+    def _as_rows(self, array: NDArray[Any]) -> NDArray[Any]:
+        row = self.shape[1:]
         if array.ndim and array.shape[1:] == row:
             return array
         row_size: int = math.prod(row)
@@ -155,25 +213,3 @@ class Buffer(Resource):
         padded = np.zeros((*array.shape[:-1], 4), self.dtype)
         padded[..., :3] = array
         return padded
-
-    def _landing(self, out: NDArray[Any] | None) -> NDArray[Any]:
-        """The array that the driver reads into: `out` itself, where it has the device's layout."""
-        self._check_usable()
-        if out is not None:
-            if not isinstance(out, np.ndarray) or (out.dtype, out.shape) != (self.dtype, self.shape):
-                raise ArgumentError(
-                    f"out must be an array of {self.dtype} with shape {self.shape}: got {describe(out)}"
-                )
-            if not out.flags.writeable:
-                raise ArgumentError("out is read-only")
-            if out.flags.c_contiguous and self.type.lanes != 3:
-                return out
-        return np.empty((*self.shape[:-1], 4) if self.type.lanes == 3 else self.shape, self.dtype)
-
-    def _deliver(self, landing: NDArray[Any], out: NDArray[Any] | None) -> NDArray[Any]:
-        values = landing[..., :3] if self.type.lanes == 3 else landing
-        if out is None:
-            return np.ascontiguousarray(values)
-        if out is not landing:
-            out[...] = values
-        return out

@@ -113,11 +113,13 @@ def from_driver(raw: cl.ImageFormat) -> ImageFormat:
     return format
 
 
-def stored_formats(context: cl.Context, kind: str) -> dict[ImageFormat, ImageFormat]:
+def stored_formats(
+    context: cl.Context, kind: str, flags: Any = cl.mem_flags.READ_WRITE
+) -> dict[ImageFormat, ImageFormat]:
     """Each format that can be made, with the one that stores it: its own, or else that of four channels."""
     if not context.devices[0].image_support:
         return {}
-    listed = cl.get_supported_image_formats(context, cl.mem_flags.READ_WRITE, KINDS[kind].code)
+    listed = cl.get_supported_image_formats(context, flags, KINDS[kind].code)
     native = {_BY_CODES.get((raw.channel_order, raw.channel_data_type)) for raw in listed}
     stored = {format: format if format in native else with_channels(format, 4) for format in map(ImageFormat, _NAMES)}
     return {format: storage for format, storage in stored.items() if storage in native}

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clarion.compute._driver import driver_call
 from clarion.compute._image import Image
 from clarion.compute._image_format import KINDS, ImageFormat, as_kind, format_for, stored_formats, to_driver
-from clarion.compute._memory import reserving
+from clarion.compute._memory import ACCESSES, choice, reserving
 from clarion.errors import ArgumentError, DeviceError
 
 if TYPE_CHECKING:
@@ -22,15 +22,18 @@ class _Reservation:
     """Its bytes count as in use while it lives."""
 
 
-def allocate_image(context: Context, size: tuple[int, ...], format: ImageFormat, kind: str | None) -> Image:
+def allocate_image(
+    context: Context, size: tuple[int, ...], format: ImageFormat, kind: str | None, access: str
+) -> Image:
     if kind is None and not 1 <= len(size) <= 3:
         raise ArgumentError(f"an image's size has 1 to 3 numbers, not {len(size)}")
     kind, device = as_kind(f"{len(size)}d" if kind is None else kind), context.device
     code, limits = KINDS[kind]
+    flags = ACCESSES[choice("access", access, ACCESSES)]
     if len(size) != len(limits):
         raise ArgumentError(f"the size of a {kind} image is ({', '.join(limits)}), not {size}")
     with driver_call("make an image"):
-        formats = stored_formats(context._raw, kind)
+        formats = stored_formats(context._raw, kind, flags)
         if format not in formats:
             known = ", ".join(formats) or "none"
             raise DeviceError(f"{device.name} has no {kind} images of {format}: its formats are {known}")
@@ -46,11 +49,11 @@ def allocate_image(context: Context, size: tuple[int, ...], format: ImageFormat,
     description.num_mip_levels = description.num_samples = 0
     stored, reservation = formats[format], _Reservation()
     with reserving(reservation, device, math.prod(size) * stored.channels * stored.dtype.itemsize, "image"):
-        raw = cl.Image(context._raw, cl.mem_flags.READ_WRITE, to_driver(stored), desc=description)
+        raw = cl.Image(context._raw, flags, to_driver(stored), desc=description)
     return Image(context, raw, format.channels, reservation)
 
 
-def upload_image(context: Context, array: NDArray[Any], kind: str | None, format: str | None) -> Image:
+def upload_image(context: Context, array: NDArray[Any], kind: str | None, format: str | None, access: str) -> Image:
     kind = {1: "1d", 4: "3d"}.get(array.ndim, "2d") if kind is None else as_kind(kind)
     axes = list(KINDS[kind].limits)[::-1]
     channels = array.shape[-1] if array.ndim > len(axes) else 1
@@ -67,7 +70,7 @@ def upload_image(context: Context, array: NDArray[Any], kind: str | None, format
             f"{chosen} has {chosen.channels} channels, but as a {kind} image an array of shape {array.shape} "
             f"has {channels}"
         )
-    image = allocate_image(context, array.shape[: len(axes)][::-1], chosen, kind)
+    image = allocate_image(context, array.shape[: len(axes)][::-1], chosen, kind, access)
     image.shape = array.shape  # a last axis of one channel is kept
     image.write(array)
     return image

@@ -3,33 +3,128 @@
 Drivers promise memory that they do not have, and fail later: at a launch or, on a CPU, by the process being killed.
 """
 
+from __future__ import annotations
+
 import gc
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Collection, Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pyopencl as cl
+from numpy.typing import NDArray
 
 from clarion.compute._device import Device
-from clarion.compute._driver import driver_call
+from clarion.compute._driver import driver_call, is_forked
 from clarion.compute._queue import Queue
-from clarion.errors import DeviceError
+from clarion.compute._waiting import is_pending
+from clarion.errors import ArgumentError, DeviceError, Error
+from clarion.types._convert import describe
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
 
 _bytes_in_use: Counter[Device] = Counter()
 _lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
+_outliving: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
+
+MEMORIES = ("device", "pinned", "host")
+ACCESSES = {
+    "read_write": cl.mem_flags.READ_WRITE,
+    "read_only": cl.mem_flags.READ_ONLY,
+    "write_only": cl.mem_flags.WRITE_ONLY,
+}
+_PAGE = 4096
+
+
+def choice(what: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(f"{what} is one of {', '.join(choices)}, not {describe(value)}")
+    return value
+
+
+def access_of(flags: int) -> str:
+    return next((name for name, flag in ACCESSES.items() if flags & flag), "read_write")
 
 
 class Allocation:
-    """Memory that is given back when this object is dropped. `raw` is None for zero bytes."""
+    """Memory that is given back when this object is dropped. `raw` is None for zero bytes.
 
-    def __init__(self, device: Device, queue: Queue, nbytes: int) -> None:
+    "host" memory is that of `host`, or else a new array's.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        nbytes: int,
+        memory: str = "device",
+        access: str = "read_write",
+        host: NDArray[np.uint8] | None = None,
+    ) -> None:
         self.raw: cl.Buffer | None = None
+        self.memory, self.access = choice("memory", memory, MEMORIES), choice("access", access, ACCESSES)
         if not nbytes:
             return
-        with reserving(self, device, nbytes, "buffer"):
-            self.raw = cl._cl.ImmediateAllocator(queue._raw)(nbytes)
+        flags = ACCESSES[access]
+        with reserving(self, context.device, nbytes, "buffer"):
+            if memory == "device":
+                self.raw = cl._cl.ImmediateAllocator(context.queue._raw, flags)(nbytes)
+            elif memory == "pinned":
+                self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+            else:
+                host = page_aligned(nbytes) if host is None else host
+                self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+                outlive_queued_work(self, context, host)
+
+
+def page_aligned(nbytes: int) -> NDArray[np.uint8]:
+    spare = np.empty(nbytes + _PAGE, np.uint8)
+    return spare[-spare.ctypes.data % _PAGE :][:nbytes]
+
+
+def pinned_bytes(context: Context, nbytes: int) -> NDArray[np.uint8]:
+    """Page-locked host memory, which lives as long as any array over it."""
+    allocation, byte = Allocation(context, nbytes, "pinned"), np.dtype(np.uint8)
+    if allocation.raw is None:
+        return np.empty(0, byte)
+    flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    with driver_call(f"pin {nbytes:,} bytes"):
+        # On a queue of its own, so as not to wait for other work.
+        queue = cl.CommandQueue(context._raw, context.device._raw)
+        data: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, allocation.raw, flags, 0, (nbytes,), byte)[0]
+    keep_with(data, allocation)
+    return data
+
+
+def keep_with(owner: object, kept: object) -> None:
+    weakref.finalize(owner, id, kept).atexit = False
+
+
+def outlive_queued_work(owner: object, context: Context, kept: object) -> None:
+    """Keep what the driver cannot keep alive itself, until `owner` is dropped and the work queued by then has ended."""
+    weakref.finalize(owner, _retire, context._queues, context.queue, kept).atexit = False
+
+
+def _retire(queues: Iterable[Queue], default: Queue, kept: object) -> None:
+    if is_forked():
+        return
+    markers = []
+    for queue in {default, *queues}:
+        with suppress(cl.Error, Error, TypeError):  # a released queue has no work left
+            markers.append(queue._marker())
+            queue.flush()
+    with _lock:
+        _outliving.append((markers, kept))
+        _drop_outlived()
+
+
+def _drop_outlived() -> None:
+    for _ in range(len(_outliving)):
+        if _outliving and any(map(is_pending, (entry := _outliving.pop(0))[0])):
+            _outliving.append(entry)
 
 
 @contextmanager
@@ -39,6 +134,7 @@ def reserving(owner: object, device: Device, nbytes: int, what: str) -> Iterator
     if nbytes > device.max_allocation:
         raise DeviceError(f"cannot {action}: one {what} holds at most {device.max_allocation:,} bytes")
     with _lock, driver_call(action):
+        _drop_outlived()
         if _bytes_in_use[device] + nbytes > device.memory:
             gc.collect()
         if (used := _bytes_in_use[device]) + nbytes > device.memory:
