@@ -1,3 +1,4 @@
+import importlib.util
 import os
 import shutil
 import subprocess
@@ -34,13 +35,23 @@ def python():
 
 
 @pytest.fixture(scope="session")
-def display():
+def need():
+    """Skips the test if a program or a Python module is missing. In CI that fails instead."""
+
+    def check(*, program=None, module=None):
+        if not (shutil.which(program) if program else importlib.util.find_spec(module)):
+            (pytest.fail if environ.get("CI") else pytest.skip)(f"{program or module} is not installed")
+
+    return check
+
+
+@pytest.fixture(scope="session")
+def display(need):
     """The DISPLAY of a private X server, so that no window opens on the desktop. CLARION_TEST_DISPLAY=1 uses yours."""
     if environ.get("CLARION_TEST_DISPLAY") == "1":
         yield environ["CLARION_TEST_DESKTOP"]
         return
-    if not shutil.which("Xvfb"):
-        (pytest.fail if environ.get("CI") else pytest.skip)("Xvfb is not installed")
+    need(program="Xvfb")
     reader, writer = os.pipe()
     command = ["Xvfb", "-displayfd", str(writer), "-screen", "0", "1600x1000x24", "-nolisten", "tcp", "-noreset"]
     with subprocess.Popen(command, pass_fds=[writer], stderr=subprocess.DEVNULL) as server:

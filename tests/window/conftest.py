@@ -1,4 +1,4 @@
-import shutil
+import importlib
 import subprocess
 import sys
 import time
@@ -90,7 +90,13 @@ class User:
 
 
 @pytest.fixture
-def user(display):
-    if not shutil.which("xdotool"):
-        (pytest.fail if environ.get("CI") else pytest.skip)("xdotool is not installed")
+def imgui(need):
+    """A fixture, so that the test is skipped before its own process is started."""
+    need(module="imgui_bundle")
+    return importlib.import_module("imgui_bundle").imgui
+
+
+@pytest.fixture
+def user(display, need):
+    need(program="xdotool")
     return User(display)

@@ -6,7 +6,6 @@ import subprocess
 import sys
 from os import environ
 
-import av
 import numpy as np
 import pytest
 from PIL import Image
@@ -111,7 +110,10 @@ def test_a_dragged_emitter_leaves_its_keyframes_and_the_camera_outlasts_a_reload
 
 @pytest.mark.skipif(sys.platform != "linux", reason="elsewhere there is always a display")
 @pytest.mark.parametrize("fault", ["no display", "cannot be opened", "no OpenGL"])
-def test_with_no_window_to_be_had_it_writes_a_video_and_says_why(start, request, tmp_path, fault):
+def test_with_no_window_to_be_had_it_writes_a_video_and_says_why(start, request, tmp_path, fault, need):
+    need(module="av")
+    import av
+
     variables = {}
     if fault == "cannot be opened":
         variables = {"DISPLAY": "not a display"}

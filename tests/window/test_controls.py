@@ -133,7 +133,7 @@ def test_resizing_keeps_the_picture_whole(open_window, user):
         np.testing.assert_allclose(ball(show.window.read())[:2], np.divide(size, 2), atol=4)
 
 
-def test_a_slider_changes_its_setting_and_not_the_camera(open_window, user):
+def test_a_slider_changes_its_setting_and_not_the_camera(open_window, user, imgui):
     show = Show(open_window((900, 500), camera=fixed_camera()))
     user.click(700, 97)  # unfolds the emitter
     show.settle()
@@ -162,9 +162,7 @@ def test_without_the_extra_there_is_text_but_no_panel(open_window, user, monkeyp
     assert picture[40:300, 600:].max() < 30
 
 
-def test_every_kind_of_record_has_widgets(open_window):
-    from imgui_bundle import imgui
-
+def test_every_kind_of_record_has_widgets(open_window, imgui):
     from clarion.render._sliders import edit
     from clarion.types._records import kinds, settings
 
