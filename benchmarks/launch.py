@@ -4,10 +4,13 @@ import statistics
 import subprocess
 import sys
 import time
+from functools import partial
+from operator import setitem
 
 import numpy as np
 import pyopencl as cl
 
+import clarion
 
 ITEMS = 64
 LAUNCHES = 1000
@@ -19,9 +22,25 @@ kernel void add(float a, global const float *x, global const float *y, global fl
     int i = get_global_id(0);
     if (i < m) z[i] += a * x[i] + y[i];
 }}
+typedef struct {{ float a; float3 shift; int extra; }} Step;
+kernel void add_struct(Step s, global const float *x, global const float *y, global float *z, int m) {{
+    int i = get_global_id(0);
+    if (i < m) z[i] += s.a * x[i] + y[i] + s.shift.y - s.extra;
+}}
 kernel void wide({", ".join(f"float {name}" for name in NAMES)}, global float *z) {{
     z[get_global_id(0)] += {" + ".join(NAMES)};
 }}"""
+
+
+@clarion.struct
+class Step:
+    a: clarion.float32 = 0
+    shift: clarion.float3 = (1, 2, 3)
+    extra: clarion.int32 = 2
+
+
+def new_record():
+    return np.asarray(Step())[()]
 
 
 class Ours:
@@ -47,6 +66,13 @@ class Ours:
         for a in FACTORS:
             program.add[ITEMS](a, x, y, z, ITEMS).wait()
 
+    def struct(self, step, edit):
+        """One object serves every launch, and is edited before each, so a stale copy would give a wrong sum."""
+        program, x, y, z = self.program, self.x, self.y, self.z
+        for a in FACTORS:
+            edit(step, "a", a)
+            program.add_struct[ITEMS](step, x, y, z, ITEMS)
+
     def wide(self):
         program, arguments = self.program, dict.fromkeys(NAMES, 1.0) | {"z": self.z}
         for a in FACTORS:
@@ -70,6 +96,8 @@ class Peer:
         self.add, self.add_typed, self.wide_typed = (cl.Kernel(self.program, name) for name in ("add", "add", "wide"))
         self.add_typed.set_scalar_arg_dtypes([np.float32, None, None, None, np.int32])
         self.wide_typed.set_scalar_arg_dtypes([np.float32] * len(NAMES) + [None])
+        self.struct_usual, self.struct_typed = (cl.Kernel(self.program, "add_struct") for _ in range(2))
+        self.struct_typed.set_scalar_arg_dtypes([Step.dtype, None, None, None, np.int32])
         flags = cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR
         self.x, self.y, self.z = (cl.Buffer(context, flags, hostbuf=np.full(ITEMS, v, "f4")) for v in (1, 1, 0))
 
@@ -94,6 +122,12 @@ class Peer:
         add, queue, x, y, z = self.add_typed, self.queue, self.x, self.y, self.z
         for a in FACTORS:
             add(queue, (ITEMS,), None, a, x, y, z, ITEMS).wait()
+
+    def struct(self, add, count):
+        step, queue, x, y, z = new_record(), self.queue, self.x, self.y, self.z
+        for a in FACTORS:
+            setitem(step, "a", a)
+            add(queue, (ITEMS,), None, step, x, y, z, count(ITEMS))
 
     def wide(self):
         wide, queue, rest = self.wide_typed, self.queue, [*[1.0] * (len(NAMES) - 1), self.z]
@@ -139,12 +173,21 @@ def measure(ctx):
         )
         return {"work": work, **times, "peer_name": peer_name, "unit": "µs"}
 
+    with_record = partial(ours.struct, new_record(), setitem)
+    with_dict = partial(ours.struct, {"a": 0, "shift": (1, 2, 3), "extra": 2}, setitem)
+    with_instance = partial(ours.struct, Step(), setattr)
+    struct_usual = partial(peer.struct, peer.struct_usual, np.int32)
+    struct_typed = partial(peer.struct, peer.struct_typed, int)
     imports = medians(lambda: import_milliseconds("clarion"), lambda: import_milliseconds("numpy"), 5)
     return [
         compare("A checked five-argument launch", ours.steady, peer.usual, "PyOpenCL as usually called"),
         compare("A checked five-argument launch", ours.steady, peer.steady),
         compare("The same, swapping two buffers each time", ours.swapping, peer.swapping),
         compare("The same, waiting for each", ours.waiting, peer.waiting),
+        compare("With an edited struct for the scalar", with_record, struct_usual, "PyOpenCL as usually called"),
+        compare("With an edited struct for the scalar", with_record, struct_typed),
+        compare("The same, as a dict", with_dict, struct_typed),
+        compare("The same, as a clarion.struct", with_instance, struct_typed),
         compare("A launch with 25 keyword arguments", ours.wide, peer.wide, constant=len(NAMES) - 1),
         {"work": "import clarion", **imports, "peer_name": "import numpy", "unit": "ms"},
     ]

@@ -154,14 +154,14 @@ def test_constant_void_and_null_pointers(ctx, program):
         assert out.read()[0] == expected
 
 
-def test_unresolved_types_take_numpy_scalars_and_bytes(ctx, program):
+def test_named_types_take_numpy_scalars_and_bytes(ctx, program):
     out, pair = ctx.zeros(1, "f4"), np.array((2, 0.25), "i4,f4")
     for argument in (pair[()], pair.tobytes()):
         out.fill(0)
         program.named[1](np.float32(1), argument, out)
         assert out.read()[0] == 3.25
-    with pytest.raises(ArgumentError, match="NumPy scalar or bytes"):
-        program.named[1](1.0, pair, out)
+    program.named[1](np.float32(2).tobytes(), pair, out)
+    assert out.read()[0] == 4.25
 
 
 @pytest.mark.parametrize("size", [1009, np.int64(3), (7, 5), [3, 2, 5], 0, (4, 0)])

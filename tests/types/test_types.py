@@ -4,7 +4,7 @@ import pytest
 import clarion
 from clarion import types
 
-ALL = [getattr(types, name) for name in types.__all__ if name not in ("DataType", "half")]
+ALL = [getattr(types, name) for name in types.__all__ if name not in ("DataType", "half", "struct")]
 
 
 def test_sizes_are_the_devices(ctx):

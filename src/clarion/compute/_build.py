@@ -80,6 +80,7 @@ def build(
     flags = [flag for flag in flags if not flag.startswith("-I")]
     expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
     text, targets = expansion.text.encode(errors="replace").decode(), _cache.targets(devices)
+    text = _quirks.with_plain_opaque_types(text)
     path = _cache.path_for(targets, text, flags) if cache else None
     if path is not None and (entry := _cache.load(path)):
         with suppress(DeviceError):

@@ -66,12 +66,20 @@ def _parameter(context: Context, types: SourceTypes, kernel_name: str, info: lis
     declaration = f"{base} {name}"
     # Bytes given for one of these would be followed as a pointer.
     if base == "queue_t" or info[4] & _PIPE:
-        return UnsupportedParameter(kernel_name, name, declaration, None)
+        return UnsupportedParameter(kernel_name, name, declaration, "pipes and device queues are not supported")
     is_builtin = base in BY_NAME or base == "sampler_t" or IMAGE_TYPE.fullmatch(base)
     builtin = base if is_builtin else types.builtin_name(base) or base
+    is_image = IMAGE_TYPE.fullmatch(builtin) or space is not None  # nothing else is in an address space but no pointer
+    if (
+        (is_image or builtin == "sampler_t")
+        and not is_builtin
+        and _quirks.mistakes_opaque_typedefs(context.device._raw)
+    ):
+        reason = f"this driver cannot pass it through that typedef: declare the parameter as {builtin}"
+        return UnsupportedParameter(kernel_name, name, declaration, reason)
     if builtin == "sampler_t":
         return SamplerParameter(kernel_name, name, declaration, None, context)
-    if IMAGE_TYPE.fullmatch(builtin) or space is not None:  # nothing else is in an address space but no pointer
+    if is_image:
         return ImageParameter(kernel_name, name, builtin, access, context)
     if builtin in BY_NAME:
         return ValueParameter(kernel_name, name, declaration, BY_NAME[builtin])

@@ -69,11 +69,14 @@ class ValueParameter(Parameter):
     def __init__(self, kernel_name: str, name: str, declaration: str, type: DataType) -> None:
         super().__init__(kernel_name, name, declaration, type)
         self._pack = value_packer(type)
+        self._size = type.itemsize
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> bytes:
         try:
             return self._pack(value)
         except ArgumentError as error:
+            if isinstance(value, bytes | bytearray) and len(value) == self._size:
+                return bytes(value)
             raise self.refusal(error) from None
 
 
@@ -97,8 +100,12 @@ class UnresolvedParameter(Parameter):
 class UnsupportedParameter(Parameter):
     kind = "other"
 
+    def __init__(self, kernel_name: str, name: str, declaration: str, reason: str) -> None:
+        super().__init__(kernel_name, name, declaration, None)
+        self._reason = reason
+
     def check(self, value: Any, group: tuple[int, ...] | None) -> None:
-        raise self.refusal("pipes and device queues are not supported")
+        raise self.refusal(self._reason)
 
 
 class LocalParameter(Parameter):

@@ -53,7 +53,7 @@ def predefined_macros(context: Context, source: str, flags: Sequence[str]) -> li
 def confirm(
     context: Context, source: str, flags: Sequence[str], types: Mapping[str, Description]
 ) -> dict[str, Description]:
-    """The types with the device's own offsets and struct sizes. One whose numbers the device sees otherwise is left out."""
+    """The types with the device's offsets and struct sizes, less those in which it sees other numbers."""
     questions = [
         (name, *question)
         for name, description in types.items()

@@ -18,6 +18,7 @@ LARGEST_FILL = 1 << 30
 DUMMY_PARAMETER = "clarion_dummy"
 
 _BARE_KERNEL = re.compile(r"(\b(?:__)?kernel\b[^;{}#]*?\bvoid\s+\w+\s*\()(\s*)(?:void)?(\s*)\)")
+_OPAQUE_TYPEDEF = re.compile(r"typedef\s+((?:\w+[ \t]+)?(?:sampler|image[123]d\w*)_t)\s+(\w+)\s*;")
 _CHATTER = re.compile(rb"^\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.\r?\n", re.MULTILINE)
 _stderr_lock = threading.Lock()
 
@@ -32,6 +33,19 @@ def with_dummy_parameters(source: str, log: str) -> str:
     if "Parsing error near '}'" not in log:
         return source
     return _BARE_KERNEL.sub(rf"\1\2int {DUMMY_PARAMETER}\3)", source)
+
+
+def with_plain_opaque_types(source: str) -> str:
+    """Spells out the usual typedefs of samplers and images in parameters, for drivers that mistake them."""
+    for type, name in _OPAQUE_TYPEDEF.findall(source):
+        if len(re.findall(rf"typedef\b[^;]*\b{name}\s*;|\}}\s*{name}\s*;|#\s*define\s+{name}\b", source)) == 1:
+            source = re.sub(rf"\b{name}(?=\s+(?:const\s+)?\w+\s*[,)])", type, source)
+    return source
+
+
+def mistakes_opaque_typedefs(device: cl.Device) -> bool:
+    """PoCL knows them by their type's name. Behind a typedef, a sampler crashes it and an image reads as garbage."""
+    return bool(device.platform.name == "Portable Computing Language")
 
 
 def _is_pocl_cpu(device: cl.Device) -> bool:

@@ -68,6 +68,8 @@ def packer(type: DataType) -> Callable[[Any], bytes]:
 
     def convert(value: Any) -> bytes:
         try:
+            if is_scalar and value.__class__ is float:
+                return pack(value)
             plain = value.tolist() if isinstance(value, numpy_values) else value
             if is_scalar:
                 return pack(plain)
@@ -85,6 +87,8 @@ def _lanes(value: Any, count: int) -> Sequence[Any]:
             return value.x, value.y, value.z, value.w
         # PyGLM lists a matrix by columns, and its versions differ in what they show to NumPy.
         value = (np.transpose(value.to_list()) if hasattr(value, "to_list") else np.asarray(value)).tolist()
+        if not isinstance(value, list):
+            raise TypeError
     if len(value) == count:
         return value  # type: ignore[no-any-return]
     if count == 16 and len(value) in (3, 4) and all(len(row) == len(value) for row in value):

@@ -76,6 +76,8 @@ def from_description(description: Description) -> ArrayType:
 def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_repeated: bool = True) -> str | None:
     """The first thing that keeps records of `found` from being read as `wanted`. They may name its padding."""
     present: Any = found.fields or {}
+    if _is_unnamed(found) and len(present) == len(wanted.fields):
+        present = {field.name: each for field, each in zip(wanted.fields, present.values(), strict=True)}
     for field in wanted.fields:
         name = prefix + field.name
         if field.name not in present:
@@ -93,6 +95,11 @@ def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_re
         what = f"each `{prefix[:-1]}`" if prefix else "a record"
         return f"{what} takes {found.itemsize} bytes, but {wanted.itemsize} on the device"
     return None
+
+
+def _is_unnamed(dtype: np.dtype[Any]) -> bool:
+    """True for a dtype such as "i4, f4", whose fields NumPy has numbered."""
+    return all(name == f"f{index}" for index, name in enumerate(dtype.names or ()))
 
 
 def _holds_same_numbers(field: Field, dtype: np.dtype[Any]) -> bool:

@@ -65,9 +65,14 @@ class _StructPacker:
         self._has_unions = any(a.end > b.offset for a, b in zip(type.fields, type.fields[1:], strict=False))
         self._pack_plain = None if self._has_unions else _plain_dict_packer(type, [*self._fields.values()])
         self._accepted = type.scalar  # the last dtype that had this layout: comparing dtypes costs more than a launch
+        self._accepted_class: Any = None
 
     def pack(self, value: Any) -> bytes:
         kind = type(value)
+        if kind is self._accepted_class:
+            return value._clarion_bytes.tobytes()  # type: ignore[no-any-return]
+        if kind is np.void and value.dtype is self._accepted:
+            return value.tobytes()  # type: ignore[no-any-return]
         if kind is dict:
             if self._pack_plain:
                 try:
@@ -75,15 +80,19 @@ class _StructPacker:
                 except (*PACK_ERRORS, KeyError, ValueError):
                     pass  # the careful way names the fault
             return self._from_fields(value)
-        record = value if kind is np.void else getattr(value, "_clarion_record", value)
+        record = getattr(value, "_clarion_record", value)
         if isinstance(record, np.void | np.ndarray) and record.size == 1:
-            if record.dtype is self._accepted:
+            if record is value and record.dtype is self._accepted:
                 return record.tobytes()
             if names := record.dtype.names:
-                if set(names) != self._fields.keys() or difference(self._type, record.dtype):
-                    return self._from_fields({name: record.reshape(())[name] for name in names})
-                self._accepted = record.dtype
-                return record.tobytes()
+                fault = difference(self._type, record.dtype)
+                if not fault:
+                    self._accepted = record.dtype
+                    self._accepted_class = None if record is value else kind
+                    return record.tobytes()
+                if self._has_unions or set(names) != self._fields.keys():
+                    raise ArgumentError(f"the record's layout is not that of {self._type}: {fault}")
+                return self._from_fields({name: record.reshape(())[name] for name in names})
         return self._from_other(value)
 
     def _from_other(self, value: Any) -> bytes:

@@ -34,6 +34,8 @@ def struct(cls: type[T]) -> type[T]:
     """
     if not isinstance(cls, type):
         raise ArgumentError(f"clarion.struct decorates a class, not {describe(cls)}")
+    if taken := vars(cls).keys() & {"__init__", "__setattr__"}:
+        raise ArgumentError(f"struct {cls.__name__} may not define {min(taken)}: its fields are its only state")
     fields, end = [], 0
     for name, member in _members(cls, dict(sys._getframe(1).f_locals)).items():
         fields.append(Field(name, member.type, member.shape, end + -end % _alignment(member.type)))
@@ -41,8 +43,9 @@ def struct(cls: type[T]) -> type[T]:
     layout = struct_type(cls.__name__, fields, end + -end % max(_alignment(field.type) for field in fields))
     declared = _DeclaredType(layout.name, layout.scalar, 1, layout.fields, cls)
     attributes = {field.name: _Attribute(cls, field) for field in fields}
+    own = vars(cls).keys() & {"__repr__", "__eq__"}
     additions: dict[str, Any] = {
-        name: method for name, method in vars(_Instance).items() if inspect.isfunction(method) and name not in vars(cls)
+        name: method for name, method in vars(_Instance).items() if inspect.isfunction(method) and name not in own
     }
     additions |= attributes | {
         "dtype": declared.scalar,  # which makes the class a dtype to NumPy
@@ -117,9 +120,8 @@ def _alignment(type: DataType) -> int:
     return max(_alignment(field.type) for field in type.fields) if isinstance(type, StructType) else type.itemsize
 
 
-def _viewing(cls: Any, record: NDArray[Any]) -> Any:
-    instance = object.__new__(cls)
-    vars(instance)["_clarion_record"] = record
+def _viewing(instance: Any, record: NDArray[Any]) -> Any:
+    vars(instance).update(_clarion_record=record, _clarion_bytes=record.reshape(1).view("u1").data)
     return instance
 
 
@@ -129,14 +131,17 @@ class _Attribute:
     def __init__(self, cls: type, field: Field) -> None:
         self._field = field
         self._owner = cls.__name__
-        self._pack = value_packer(field.type, field.shape)
-        self._span = slice(field.offset, field.end)
+        self.pack = value_packer(field.type, field.shape)
+        self.span = slice(field.offset, field.end)
         default = getattr(cls, field.name, _NO_DEFAULT)
-        self.default: bytes | None
+        self.default: bytes | None = None
         if isinstance(default, _Attribute):
             self.default = default.default
-        else:
-            self.default = None if default is _NO_DEFAULT else self._checked(default)
+        elif default is not _NO_DEFAULT:
+            try:
+                self.default = self.pack(default)
+            except ArgumentError as error:
+                raise self.refusal(error) from None
 
     def __get__(self, instance: Any, owner: type | None = None) -> Any:
         if instance is None:
@@ -144,22 +149,13 @@ class _Attribute:
         field = self._field
         view = instance._clarion_record[field.name]
         if isinstance(field.type, _DeclaredType) and not field.shape:
-            return _viewing(field.type.cls, view)
+            return _viewing(object.__new__(field.type.cls), view)
         if field.type.lanes == 3:
             return view[..., :3]
         return view if view.ndim else view.item()
 
-    def __set__(self, instance: Any, value: Any) -> None:
-        self.store(instance, self._checked(value))
-
-    def store(self, instance: Any, data: bytes) -> None:
-        instance._clarion_record.data.cast("B")[self._span] = data
-
-    def _checked(self, value: Any) -> bytes:
-        try:
-            return self._pack(value)
-        except ArgumentError as error:
-            raise ArgumentError(f"struct {self._owner}, {FieldError.within(self._field.name, error)}") from None
+    def refusal(self, error: ArgumentError) -> ArgumentError:
+        return ArgumentError(f"struct {self._owner}, {FieldError.within(self._field.name, error)}")
 
 
 class _Instance:
@@ -167,6 +163,7 @@ class _Instance:
 
     dtype: np.dtype[Any]
     _clarion_record: NDArray[Any]
+    _clarion_bytes: memoryview
     _clarion_attributes: dict[str, _Attribute]
 
     def __init__(self, /, *args: Any, **kwargs: Any) -> None:
@@ -177,20 +174,26 @@ class _Instance:
         if twice := values.keys() & kwargs.keys():
             raise ArgumentError(f"struct {title}: field `{min(twice)}` is given both by position and by name")
         values |= kwargs
-        vars(self)["_clarion_record"] = np.zeros((), self.dtype)
+        _viewing(self, np.zeros((), self.dtype))
         for name, value in values.items():
             setattr(self, name, value)
         for name, attribute in attributes.items():
             if name not in values:
                 if attribute.default is None:
                     raise ArgumentError(f"struct {title}: no value for the field `{name}`")
-                attribute.store(self, attribute.default)
+                self._clarion_bytes[attribute.span] = attribute.default
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if not hasattr(getattr(type(self), name, None), "__set__"):  # a misspelt field would be lost in silence
+        if attribute := self._clarion_attributes.get(name):
+            try:
+                self._clarion_bytes[attribute.span] = attribute.pack(value)
+            except ArgumentError as error:
+                raise attribute.refusal(error) from None
+        elif isinstance(getattr(type(self), name, None), property):
+            object.__setattr__(self, name, value)
+        else:  # a misspelt field would be lost in silence
             fields = ", ".join(self._clarion_attributes)
             raise ArgumentError(f"struct {type(self).__name__} has no field {name!r}: it has {fields}")
-        object.__setattr__(self, name, value)
 
     def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
         return self._clarion_record.copy() if copy else self._clarion_record
@@ -199,7 +202,7 @@ class _Instance:
         return self._clarion_record.tobytes()
 
     def __setstate__(self, state: bytes) -> None:
-        vars(self)["_clarion_record"] = np.frombuffer(bytearray(state), self.dtype).reshape(())
+        _viewing(self, np.frombuffer(bytearray(state), self.dtype).reshape(()))
 
     def __eq__(self, other: Any) -> bool:
         return type(other) is type(self) and bool(self._clarion_record == other._clarion_record)
