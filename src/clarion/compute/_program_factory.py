@@ -36,7 +36,7 @@ class ProgramFactory:
             declared = declarations(types)
         built = build(
             context._raw,
-            getattr(context, "devices", [context.device]),
+            context.devices,
             source,
             defines or {},
             include,
@@ -57,10 +57,11 @@ class ProgramFactory:
     def program_from_binary(self, binary: bytes) -> Program:
         """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
         context = cast("Context", self)
-        return _finished(context, from_binary(context._raw, getattr(context, "devices", [context.device]), binary))
+        return _finished(context, from_binary(context._raw, context.devices, binary))
 
 
 def _finished(context: Context, built: Built) -> Program:
     program = Program(context, built)
+    context._own(program)
     built.save_if_new()  # only now does it know its kernels' signatures
     return program

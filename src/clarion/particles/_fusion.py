@@ -41,7 +41,9 @@ def build(
     ctx: Context, tiling: Tiling, recipe: Recipe, common: dict[str, Values], visitor: Visitor | None, *, steps: bool
 ) -> Kernel:
     """`common` has example values for the structs that every system has."""
-    defines = {
+    name = "step_particles" if steps else "visit_particles"
+    defines: dict[str, object] = {
+        "KERNEL_NAME": name,
         "LANES": tiling.lanes,
         "TILE": f"{tiling.tile}u",
         "SERIAL_TILES": int(tiling.group == 1),
@@ -62,7 +64,7 @@ def build(
         else:
             lines += ['#line 1 "Visitor source"', visitor.source]
     source = "\n".join([*lines, '#include "step.cl"', *functions])
-    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"])["run"]
+    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"])[name]
 
 
 def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], list[str]]:

@@ -102,14 +102,14 @@ INLINE uint vacancies_before(mask vacant, local uint *bits) {
 
 #ifdef SAMPLES
 // Visits one batch for each work-item, `sample_spacing` slots apart, and leaves the rest of memory unread.
-kernel void run(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
+kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
                 global const uint *allotted, VISIT_PARAMETERS) {
     const Storage storage = STORAGE;
     run_batch(&storage, params, tables, get_global_id(0) * sample_spacing, 0, VISIT_ARGUMENTS);
 }
 #else
 // `allotted` holds each tile's first birth, then the number of births that found room.
-kernel void run(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
+kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
                 global const uint *allotted AND_VISIT_PARAMETERS) {
     const Storage storage = STORAGE;
     uint tile = get_group_id(0), first = tile * TILE, freed = 0;
