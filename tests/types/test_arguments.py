@@ -140,6 +140,20 @@ def test_a_buffer_of_another_layout_is_refused(ctx, program, dtype, message):
         program.shift[1](BODY, ctx.zeros(12, dtype))
 
 
+def test_complex_numbers_suit_pairs_of_floats(ctx):
+    add = ctx.program("""
+        typedef struct { float real, imag; } Complex;
+        kernel void add(Complex a, global Complex *b, global float2 *sum) {
+            *sum = (float2)(a.real + b->real, a.imag + b->imag);
+        }""").add[1]
+    b, total = ctx.buffer(np.array([3 + 5j], "c8")), ctx.zeros(1, "c8")
+    add(np.complex64(1 + 2j), b, total)
+    assert total.read()[0] == 4 + 7j
+    for wrong in [(b, ctx.zeros(1, "c16")), (ctx.zeros(1, "c16"), total)]:
+        with pytest.raises(ArgumentError, match="complex128"):
+            add((0, 0), *wrong)
+
+
 def test_a_union_takes_one_member(ctx, program):
     out = ctx.zeros(1, program.dtype("Either"))
     program.either[1]({"tag": 1, "part": 1.0}, out)

@@ -19,7 +19,7 @@ from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe
 from clarion.types._datatype import DataType
-from clarion.types._layout import StructType, difference
+from clarion.types._layout import StructType, difference, is_complex
 from clarion.types._packing import value_packer
 
 if TYPE_CHECKING:
@@ -189,6 +189,8 @@ class PointerParameter(ObjectParameter):
 
     def _check_layout(self, buffer: Buffer, wanted: DataType) -> None:
         """Accept other groupings of the same scalars only where each number is found in its right place."""
+        if is_complex(wanted, buffer.dtype):
+            return
         remake = f"ctx.buffer(array, {f'clarion.{wanted}' if wanted.lanes > 1 else f'np.{wanted.scalar}'})"
         if buffer.dtype != wanted.scalar:
             raise self.refusal(
@@ -241,7 +243,7 @@ class NamedPointerParameter(PointerParameter):
             return raw
         wanted = self._pointee()
         if isinstance(wanted, StructType):
-            if not is_bytes:
+            if not is_bytes and not is_complex(wanted, value.dtype):
                 self._check_fields(value, wanted)
         elif wanted is not None:
             self._check_layout(value, wanted)

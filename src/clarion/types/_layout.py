@@ -97,6 +97,14 @@ def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_re
     return None
 
 
+def is_complex(type: DataType, dtype: np.dtype[Any]) -> bool:
+    """True if `dtype` is complex and `type` is its two parts, as `float2` and PyOpenCL's `cfloat_t` are."""
+    if dtype.kind != "c" or dtype.itemsize != type.itemsize:
+        return False
+    parts = [field.type for field in type.fields] if isinstance(type, StructType) else [type]
+    return all(part.scalar == np.finfo(dtype).dtype for part in parts)
+
+
 def _is_unnamed(dtype: np.dtype[Any]) -> bool:
     """True for a dtype such as "i4, f4", whose fields NumPy has numbered."""
     return all(name == f"f{index}" for index, name in enumerate(dtype.names or ()))

@@ -10,7 +10,7 @@ import numpy as np
 from clarion.errors import ArgumentError
 from clarion.types._convert import PACK_ERRORS, describe, layout, packer
 from clarion.types._datatype import DataType
-from clarion.types._layout import Field, StructType, array_dtype, difference
+from clarion.types._layout import Field, StructType, array_dtype, difference, is_complex
 
 Packer = Callable[[Any], bytes]
 
@@ -100,6 +100,8 @@ class _StructPacker:
             if len(value) != self._type.itemsize:
                 raise ArgumentError(f"{self._type} takes {self._type.itemsize} bytes, not {len(value)}")
             return bytes(value)
+        if isinstance(value, np.generic) and is_complex(self._type, value.dtype):
+            return value.tobytes()
         if isinstance(value, Mapping):
             return self._from_fields(value)
         if dataclasses.is_dataclass(value):
