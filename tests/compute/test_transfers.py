@@ -318,3 +318,25 @@ def test_an_image_shows_itself(ctx):
     np.testing.assert_array_equal(shown(pixels, "3d"), pixels[1])
     assert shown([-1, np.nan, 0.2, np.inf])[0].tolist() == [0, 0, 51, 255]
     assert shown([[[1, 5]]])[0, 0].tolist() == [51, 255, 0]
+
+
+def test_queued_reads_that_reuse_pinned_memory_keep_their_results(ctx, monkeypatch):
+    monkeypatch.setattr(ctx.queue.device, "kind", "gpu")
+    buffer, results = ctx.zeros(1000, clarion.float3), []
+    for value in range(6):
+        buffer.fill(value)
+        results.append(buffer.read_async())
+        if value % 2:
+            results[-1].wait()
+    assert [set(event.result().ravel()) for event in results] == [{value} for value in range(6)]
+
+
+@pytest.mark.parametrize("by_host", [False, True])
+def test_a_1d_array_goes_through_a_buffer(ctx, monkeypatch, by_host):
+    if by_host:
+        monkeypatch.setattr(clarion.compute._quirks, "copies_1d_arrays", lambda device: False)
+    pixels = np.arange(60, dtype="u1").reshape(3, 5, 4)
+    buffer, copy = ctx.zeros(60, "u1"), ctx.empty_image((5, 3), kind="1d_array")
+    ctx.image(pixels, kind="1d_array").copy_to(buffer)
+    copy.copy_from(buffer)
+    np.testing.assert_array_equal(copy.read(), pixels)

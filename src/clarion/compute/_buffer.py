@@ -17,7 +17,7 @@ from clarion.compute._event import Event, ReadEvent
 from clarion.compute._memory_map import MemoryMap
 from clarion.compute._queue import After, Queue
 from clarion.compute._sizes import Shape, as_shape
-from clarion.compute._transfer import Transfer, deliver, for_numpy, landing
+from clarion.compute._transfer import Transfer, deliver, for_numpy
 from clarion.errors import ArgumentError
 from clarion.types._convert import as_array, cast, describe
 from clarion.types._datatype import TypeLike
@@ -52,8 +52,8 @@ class Buffer(BufferBase):
         queue: Queue | None = None, after: After = None,
     ) -> ReadEvent:  # fmt: skip
         """Queue a read. The event's `result()` waits for it and gives the array."""
-        event, values = self._read(out, offset, size, Transfer(self.context, queue, after), block=False)
-        return ReadEvent(event._raw, event._queue, lambda: deliver(values, out))
+        transfer = Transfer(self.context, queue, after)
+        return transfer.read_event(*self._read(out, offset, size, transfer, block=False), out)
 
     def write(self, array: ArrayLike, offset: Shape = 0, *, queue: Queue | None = None, after: After = None) -> None:
         """Store an array's rows from row `offset` on, or a block at a tuple, and wait until they are there."""
@@ -158,7 +158,8 @@ class Buffer(BufferBase):
     ) -> tuple[Event, NDArray[Any]]:
         self._check_usable()
         part, is_padded = self._block(offset, size), self.type.lanes == 3
-        array = landing(out, self.dtype, self._with_lanes(part.size), (*part.size, 4) if is_padded else None)
+        padded = (*part.size, 4) if is_padded else None
+        array = transfer.landing(out, self.dtype, self._with_lanes(part.size), padded, block=block)
         commands = host_commands(self._raw, part, array, reading=True)
         event = transfer.with_host("read a buffer", commands, array, block=block)
         return event, array[..., :3] if is_padded else array

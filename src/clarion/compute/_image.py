@@ -10,13 +10,14 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from clarion.compute import _quirks
 from clarion.compute._buffer import Buffer
 from clarion.compute._event import Event, ReadEvent
 from clarion.compute._image_base import ImageBase
 from clarion.compute._memory_map import MemoryMap
 from clarion.compute._queue import After, Queue
 from clarion.compute._sizes import Shape
-from clarion.compute._transfer import Transfer, deliver, for_numpy, landing
+from clarion.compute._transfer import Transfer, deliver, for_numpy
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe
 from clarion.types._datatype import as_type
@@ -50,8 +51,8 @@ class Image(ImageBase):
         queue: Queue | None = None, after: After = None,
     ) -> ReadEvent:  # fmt: skip
         """Queue a read. The event's `result()` waits for it and gives the array."""
-        event, values = self._read(out, offset, size, Transfer(self.context, queue, after), block=False)
-        return ReadEvent(event._raw, event._queue, lambda: deliver(values, out))
+        transfer = Transfer(self.context, queue, after)
+        return transfer.read_event(*self._read(out, offset, size, transfer, block=False), out)
 
     def write(
         self, array: ArrayLike, offset: Shape | None = None, *, queue: Queue | None = None, after: After = None
@@ -90,10 +91,13 @@ class Image(ImageBase):
         raw, part, transfer = self._usable(), self._part(offset, size), Transfer(self.context, queue, after)
         if not isinstance(other, Image):
             target, start = self._place(other, "copy_to needs an Image or a Buffer", to, part)
-            copy, commands = cl._cl._enqueue_copy_image_to_buffer, []
-            # NVIDIA refuses more than one layer of a 1D array at a time.
-            for index, piece in enumerate(part.rows() if self.kind == "1d_array" else [part]):
-                commands += piece.commands(copy, raw, target, piece.origin, piece.region, start + index * piece.nbytes)
+            if self._copies_by_host():
+                pixels = np.empty(part.nbytes, "u1")
+                commands = part.commands(cl._cl._enqueue_read_image, raw, part.origin, part.region, pixels)
+                commands += part.commands(cl._cl._enqueue_write_buffer, target, pixels, start)
+            else:
+                copy = cl._cl._enqueue_copy_image_to_buffer
+                commands = part.commands(copy, raw, target, part.origin, part.region, start)
             return transfer.on_device("copy an image to a buffer", commands)
         if other.context is not self.context:
             raise ArgumentError("the other image belongs to another context")
@@ -121,9 +125,12 @@ class Image(ImageBase):
         """Queue a copy of pixels, laid out as they are stored, from row `offset` of a buffer to pixel `to`."""
         raw, part = self._usable(), self._part(to, size)
         source, start = self._place(buffer, "copy_from needs a Buffer", offset, part)
-        copy, commands = cl._cl._enqueue_copy_buffer_to_image, []
-        for index, piece in enumerate(part.rows() if self.kind == "1d_array" else [part]):
-            commands += piece.commands(copy, source, raw, start + index * piece.nbytes, piece.origin, piece.region)
+        if self._copies_by_host():
+            pixels = np.empty(part.nbytes, "u1")
+            commands = part.commands(cl._cl._enqueue_read_buffer, source, pixels, start)
+            commands += part.commands(cl._cl._enqueue_write_image, raw, part.origin, part.region, pixels)
+        else:
+            commands = part.commands(cl._cl._enqueue_copy_buffer_to_image, source, raw, start, part.origin, part.region)
         return Transfer(self.context, queue, after).on_device("copy a buffer to an image", commands)
 
     def map(
@@ -174,12 +181,16 @@ class Image(ImageBase):
         """The PyOpenCL `Image` that holds the pixels, as they are stored."""
         return self._usable()
 
+    def _copies_by_host(self) -> bool:
+        return self.kind == "1d_array" and not _quirks.copies_1d_arrays(self.context.device._raw)
+
     def _read(
         self, out: NDArray[Any] | None, offset: Shape | None, size: Shape | None, transfer: Transfer, *, block: bool
     ) -> tuple[Event, NDArray[Any]]:
         raw, part, is_padded = self._usable(), self._part(offset, size), self.format != self._stored
         shape = self._shape_of(part)
-        array = landing(out, self.dtype, shape, (*part.size[::-1], self._stored.channels) if is_padded else None)
+        padded = (*part.size[::-1], self._stored.channels) if is_padded else None
+        array = transfer.landing(out, self.dtype, shape, padded, block=block)
         commands = part.commands(cl._cl._enqueue_read_image, raw, part.origin, part.region, array)
         event = transfer.with_host("read an image", commands, array, block=block)
         if is_padded:

@@ -29,10 +29,6 @@ class Region(NamedTuple):
     def nbytes(self) -> int:
         return math.prod(self.size) * self.pixel_bytes
 
-    def rows(self) -> list[Region]:
-        (x, y), (width, height) = self.start, self.size
-        return [Region((x, y + row), (width, 1), self.pixel_bytes) for row in range(height)]
-
     def commands(self, enqueue: Any, *arguments: Any) -> list[Command]:
         """One that moves these pixels, or none if there are none, which OpenCL would refuse."""
         return [(lambda queue, **options: enqueue(queue, *arguments, **options), self.nbytes)] if self.nbytes else []

@@ -165,4 +165,12 @@ class Handover:
         self._queue, self._objects = context.queue, (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
-        _check(self._name, self._function(self._queue._raw.int_ptr, 1, self._objects, 0, None, None))
+        # NVIDIA gives whatever is queued next to a transfer from the host to a thread of its own, which has no GL
+        # context and crashes on a hand-over. So in a khr context a hand-over never shares the queue with one.
+        queue, acquires = self._queue._raw, self._name == "clEnqueueAcquireGLObjects"
+        with driver_call("hand over a shared object"):
+            if acquires or (self._name == "clEnqueueReleaseGLObjects" and self._queue._transfers):
+                queue.finish()
+            _check(self._name, self._function(queue.int_ptr, 1, self._objects, 0, None, None))
+            if acquires:
+                queue.finish()

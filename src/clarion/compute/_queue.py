@@ -19,6 +19,7 @@ from clarion.compute._device import Device
 from clarion.compute._driver import Handle, Resource, as_flag, driver_call
 from clarion.compute._event import Event
 from clarion.compute._registry import Registry
+from clarion.compute._staging import Staging
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types._convert import describe
 
@@ -74,6 +75,7 @@ class Queue(Resource):
             self._poll_seconds = math.inf
         self._transfers: deque[cl.Event] = deque()
         self._transfers_lock = threading.Lock()
+        self._staging = Staging()
         self._profiles: tuple[Profile, ...] = ()
         self._raws = {self.profiling: raw}  # by whether they keep time
         self._drain = weakref.finalize(self, _draining.drain, self._raws, self._transfers)
@@ -155,7 +157,7 @@ class Queue(Resource):
                 _draining.drain(self._raws, self._transfers, wait)
         finally:  # only now, so that another thread's ctx.finish() does not miss the work
             self._siblings.discard(self)
-            self._raw_context = None
+            self._raw_context, self._staging = None, Staging()
             vars(self).pop("_raw", None)
 
     def _waits(self, after: After) -> list[cl.Event] | None:

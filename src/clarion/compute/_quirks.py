@@ -79,6 +79,11 @@ def may_share_with_gl(device: cl.Device) -> bool:
     return bool(listed) or device.platform.name == "NVIDIA CUDA"
 
 
+def copies_1d_arrays(device: cl.Device) -> bool:
+    """Between a 1D image array and a buffer, NVIDIA copies only the first layer."""
+    return device.platform.name != "NVIDIA CUDA"
+
+
 def without_chatter(log: str) -> str:
     return re.sub(r".*is a kernel, so overriding noinline attribute.*", "", log)  # NVIDIA says it of every kernel
 

@@ -11,7 +11,7 @@ from numpy.typing import DTypeLike, NDArray
 
 from clarion.compute import _waiting
 from clarion.compute._driver import driver_call
-from clarion.compute._event import Event
+from clarion.compute._event import Event, ReadEvent
 from clarion.compute._queue import After, Queue
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe
@@ -33,11 +33,40 @@ class Transfer:
             raise ArgumentError(f"queue must be a Queue of the same context, not {describe(queue)}")
         self.queue = context.queue if queue is None else queue
         self.waits = self.queue._waits(after)
+        self._borrowed: NDArray[Any] | None = None
 
     @property
     def after(self) -> list[Event]:
         """The wait list again, which may have come as an iterator."""
         return [Event(raw, self.queue) for raw in self.waits or ()]
+
+    def landing(
+        self, out: NDArray[Any] | None, dtype: np.dtype[Any], shape: tuple[int, ...], padded: tuple[int, ...] | None,
+        *, block: bool,
+    ) -> NDArray[Any]:  # fmt: skip
+        """The array that the driver reads into: `out` itself, where it has the device's layout."""
+        if out is not None:
+            if not isinstance(out, np.ndarray) or (out.dtype, out.shape) != (dtype, shape):
+                raise ArgumentError(f"out must be an array of {dtype} with shape {shape}: got {describe(out)}")
+            if not out.flags.writeable:
+                raise ArgumentError("out is read-only")
+            if out.flags.c_contiguous and padded is None:
+                return out
+        if not block and self.queue.device.kind != "cpu":
+            self._borrowed = self.queue._staging.borrow(self.queue._raw, padded or shape, dtype)
+        return np.empty(padded or shape, dtype) if self._borrowed is None else self._borrowed
+
+    def read_event(self, event: Event, values: NDArray[Any], out: NDArray[Any] | None) -> ReadEvent:
+        """The event of a queued read, whose `values` are a view of its landing."""
+        borrowed, staging = [] if self._borrowed is None else [self._borrowed], self.queue._staging
+
+        def hand_over() -> NDArray[Any]:
+            result = values.copy() if borrowed and out is None else deliver(values, out)
+            if borrowed:
+                staging.give_back(borrowed.pop())
+            return result
+
+        return ReadEvent(event._raw, event._queue, hand_over)
 
     def on_device(self, name: str, commands: Sequence[Command], **options: Any) -> Event:
         """Each command waits for the one before, so that the last event stands for all, on any queue."""
@@ -80,20 +109,6 @@ def _is_pinned(array: Any) -> bool:
 def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
     """A contiguous array's own memory. Python's buffer protocol cannot describe records with overlapping fields."""
     return array.reshape(-1).view(np.uint8)
-
-
-def landing(
-    out: NDArray[Any] | None, dtype: np.dtype[Any], shape: tuple[int, ...], padded: tuple[int, ...] | None
-) -> NDArray[Any]:
-    """The array that the driver reads into: `out` itself, where it has the device's layout."""
-    if out is not None:
-        if not isinstance(out, np.ndarray) or (out.dtype, out.shape) != (dtype, shape):
-            raise ArgumentError(f"out must be an array of {dtype} with shape {shape}: got {describe(out)}")
-        if not out.flags.writeable:
-            raise ArgumentError("out is read-only")
-        if out.flags.c_contiguous and padded is None:
-            return out
-    return np.empty(padded or shape, dtype)
 
 
 def deliver(values: NDArray[Any], out: NDArray[Any] | None) -> NDArray[Any]:

@@ -66,6 +66,8 @@ def wait(event: cl.Event, poll_seconds: float) -> None:
                 _wait_through_helper(event)
                 break
     event.wait()
+    if event.get_info(_STATUS) < 0:  # type: ignore[operator]
+        raise DeviceError("the queued work has failed")  # NVIDIA's wait does not say so
 
 
 def _wait_through_helper(event: cl.Event) -> None:
