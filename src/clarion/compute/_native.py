@@ -128,13 +128,6 @@ def unmap(context: Context, mapping: Any) -> None:
         mapping.base.release(context.queue._raw)
 
 
-def pinned_bytes(context: Context, nbytes: int) -> NDArray[np.uint8]:
-    """Host memory that the device can reach directly, which makes transfers several times faster."""
-    with driver_call(f"pin {nbytes:,} bytes"):
-        memory = cl.Buffer(context._raw, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
-    return map_memory(context, memory, wait=True)
-
-
 def keep_for_ever(memory: Memory) -> None:
     """Some drivers crash if memory is released after the GL context that it came from."""
     _loader().clRetainMemObject(_handle(memory))
@@ -146,6 +139,7 @@ def finish_handover(context: Context) -> None:
         return context.queue.finish()
     with driver_call("complete the queued work"):
         context.queue._raw.finish()
+    context.queue._unfinished = None
 
 
 class Handover:
@@ -165,12 +159,6 @@ class Handover:
         self._queue, self._objects = context.queue, (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
-        # NVIDIA gives whatever is queued next to a transfer from the host to a thread of its own, which has no GL
-        # context and crashes on a hand-over. So in a khr context a hand-over never shares the queue with one.
-        queue, acquires = self._queue._raw, self._name == "clEnqueueAcquireGLObjects"
         with driver_call("hand over a shared object"):
-            if acquires or (self._name == "clEnqueueReleaseGLObjects" and self._queue._transfers):
-                queue.finish()
-            _check(self._name, self._function(queue.int_ptr, 1, self._objects, 0, None, None))
-            if acquires:
-                queue.finish()
+            self._queue._keep_apart("hand-over")
+            _check(self._name, self._function(self._queue._raw.int_ptr, 1, self._objects, 0, None, None))

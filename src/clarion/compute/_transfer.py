@@ -80,6 +80,7 @@ class Transfer:
     def with_host(self, name: str, commands: Sequence[Command], array: NDArray[Any], *, block: bool) -> Event:
         """Move `array`. With `block`, the transfer has ended on return, by the quickest wait that Ctrl-C can end."""
         queue, options = self.queue, {"is_blocking": False} if commands else {}
+        queue._keep_apart("host transfer")
         if not block:
             return self.on_device(name, commands, **options)
         if queue.device.kind != "cpu" and _is_pinned(array):

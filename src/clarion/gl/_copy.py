@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clarion.compute import Context, _native
+from clarion.compute import Context
 from clarion.gl._api import COPY_READ_BUFFER, COPY_WRITE_BUFFER, Api
 from clarion.gl._objects import BufferObject, GlObject, new_buffer
 from clarion.gl._route import Link, Route
@@ -29,7 +29,7 @@ class _CopyLink(Link):
 
     def __init__(self, ctx: Context, api: Api, name: int, nbytes: int) -> None:
         self._api, self.glo = api, name
-        self._device, self._host = ctx.empty(nbytes, "u1"), _native.pinned_bytes(ctx, nbytes)
+        self._device, self._host = ctx.empty(nbytes, "u1"), ctx.pinned_array(nbytes, "u1")
         self.memory = self._device._raw
 
     def to_device(self, *, contents: bool) -> None:
