@@ -22,9 +22,10 @@ __all__ = [  # noqa: RUF022
     "struct",
 ]  # fmt: skip
 
-_PACKAGES = ("compute", "geometry", "gl", "particles", "render", "scene", "types")
+_PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "render", "scene", "types")
 
 if TYPE_CHECKING:
+    from clarion import algorithms as algorithms
     from clarion import geometry as geometry
     from clarion import gl as gl
     from clarion import particles as particles

@@ -1,0 +1,6 @@
+"""Sort, scan, reduce and compact, on buffers. Each queues its work on the context's queue and does not wait."""
+
+from clarion.algorithms._sort import sort
+from clarion.algorithms._sums import compact, reduce, scan
+
+__all__ = ["compact", "reduce", "scan", "sort"]

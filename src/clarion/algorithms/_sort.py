@@ -1,0 +1,69 @@
+"""A stable radix sort, eight bits to a pass."""
+
+from __future__ import annotations
+
+from clarion.algorithms import _checks
+from clarion.algorithms._workspace import Workspace
+from clarion.compute import Buffer
+from clarion.errors import ArgumentError
+from clarion.types import DataType
+
+_DIGIT_BITS = 8
+_DIGITS = 1 << _DIGIT_BITS
+
+
+def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None, bits: int | None = None) -> None:
+    """Put the first `count` keys in rising order, in place, and move `values` with them. Equal keys keep their order.
+
+    With `bits`, only so many low bits of unsigned keys are compared, which takes fewer passes.
+    """
+    count = _checks.count_of(keys, "keys", count)
+    _checks.check_numbers(keys.type, "keys")
+    width = 8 * keys.type.itemsize
+    if bits is not None and keys.dtype.kind != "u":
+        raise ArgumentError(f"bits is for unsigned keys, not {keys.type}")
+    bits = width if bits is None else _checks.whole_number(bits, "bits", width)
+    if values is not None:
+        _checks.check_holds(values, "values", count, keys)
+        _checks.check_apart(keys, values, "keys and values")
+        _checks.carrier(values.type, "values")
+    if count > 1 and bits:
+        workspace = Workspace.of(keys.context)
+        with workspace.lock:
+            workspace.plan(_Sorter, keys.type, None if values is None else values.type).run(keys, values, count, bits)
+
+
+class _Sorter:
+    def __init__(self, workspace: Workspace, key: DataType, value: DataType | None) -> None:
+        self._workspace = workspace
+        tuning = workspace.tuning
+        widest = max(key.itemsize, value.itemsize if value else 0)
+        self._tile = tuning.serial_tile if tuning.group == 1 else tuning.sort_tile_bytes // widest
+        self._program = workspace.build(
+            "sort",
+            KEY_BITS=8 * key.itemsize,
+            SIGNED_KEYS=key.scalar.kind == "i",
+            FLOAT_KEYS=key.scalar.kind == "f",
+            HAS_VALUES=value is not None,
+            Value=_checks.carrier(value, "values") if value else "uint",
+            TILE=self._tile,
+            USE_PTX=tuning.ptx,
+        )
+
+    def run(self, keys: Buffer, values: Buffer | None, count: int, bits: int) -> None:
+        workspace, program, group = self._workspace, self._program, self._workspace.tuning.group
+        chunks, length = workspace.tuning.split(count, self._tile)
+        counts = workspace.scratch("digits", 4 * _DIGITS * (workspace.tuning.max_chunks + 1))
+        # Sized for the whole buffers, so that a count that grows from frame to frame allocates nothing.
+        spare_keys = workspace.scratch("keys", keys.nbytes)
+        spare_values = None if values is None else workspace.scratch("values", values.nbytes)
+        source, target = (keys, values), (spare_keys, spare_values)
+        for shift in range(0, bits, _DIGIT_BITS):
+            mask = (1 << min(bits - shift, _DIGIT_BITS)) - 1
+            program.sort_count.over(chunks * group, group)(source[0], count, length, shift, mask, counts)
+            if group > 1:
+                program.sort_offsets.over(_DIGITS * group, group)(counts, chunks)
+            program.sort_scatter.over(chunks * group, group)(*source, *target, count, length, shift, mask, counts)
+            source, target = target, source
+        if source[0] is not keys:
+            program.sort_copy.over(chunks * group, group)(*source, *target, count, length)

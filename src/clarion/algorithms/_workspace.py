@@ -1,0 +1,73 @@
+"""What the algorithms keep for each context, and how they divide work on its device."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, TypeVar
+
+from clarion.compute import Buffer, Context, Device, Program
+from clarion.types import uchar
+
+Plan = TypeVar("Plan")
+
+
+@dataclass(frozen=True)
+class Tuning:
+    """Work is cut into chunks, one to a work-group. A group of 1 walks its chunk serially, which suits a CPU."""
+
+    group: int
+    max_chunks: int
+    serial_tile: int = 32_768  # less is not worth waking another core for
+    ptx: bool = False
+    sort_tile_bytes: int = 16_384
+
+    @staticmethod
+    def choose(device: Device) -> Tuning:
+        if device.kind == "cpu" or device.max_group < 256 or device.local_memory < 32_768:
+            return Tuning(1, 2 * device.compute_units)
+        return Tuning(256, 8 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
+
+    def split(self, count: int, tile: int) -> tuple[int, int]:
+        """The number of chunks, which is at least 1, and their length, which is whole tiles."""
+        length = -(-(count or 1) // (tile * self.max_chunks)) * tile
+        return -(-(count or 1) // length), length
+
+
+class Workspace:
+    """Hold `lock` while queueing kernels that use the scratch memory: the queue then keeps each call's together."""
+
+    def __init__(self, context: Context) -> None:
+        self.context = context
+        self.tuning = Tuning.choose(context.device)
+        self.lock = threading.Lock()
+        self._plans: dict[Hashable, Any] = {}
+        self._scratch: dict[str, Buffer] = {}
+
+    @staticmethod
+    def of(context: Context) -> Workspace:
+        # The context holds it: as the value in a weak dictionary, its buffers would keep their own key alive.
+        attributes = vars(context)
+        found: Workspace = attributes.get("_algorithms") or attributes.setdefault("_algorithms", Workspace(context))
+        return found
+
+    def plan(self, make: Callable[..., Plan], *arguments: Hashable) -> Plan:
+        """`make(self, *arguments)`, made once."""
+        key = make, arguments
+        found: Plan | None = self._plans.get(key)
+        if found is None:
+            found = self._plans[key] = make(self, *arguments)
+        return found
+
+    def build(self, name: str, **defines: object) -> Program:
+        """The kernels of `name`.cl, in their serial or their group form."""
+        return self.context.program(Path(__file__).with_name(f"{name}.cl"), {"GROUP": self.tuning.group, **defines})
+
+    def scratch(self, name: str, nbytes: int) -> Buffer:
+        """At least so many bytes, shared by every call that asks for this name."""
+        if name not in self._scratch or self._scratch[name].nbytes < nbytes:
+            self._scratch.pop(name, None)  # so that the two never count against the device's memory together
+            self._scratch[name] = self.context.empty(nbytes, uchar)
+        return self._scratch[name]
