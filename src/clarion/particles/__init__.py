@@ -14,6 +14,7 @@ from clarion.particles._emitters import (
     ShellEmitter,
 )
 from clarion.particles._forces import Attractor, CurlNoise, CustomForce, Drag, Force, Gravity, Vortex, Wind
+from clarion.particles._mesh_collider import MeshCollider
 from clarion.particles._models import Ballistic, Flow, Lorenz, Model
 from clarion.particles._reading import State
 from clarion.particles._system import System
@@ -39,6 +40,7 @@ __all__ = [
     "Gravity",
     "HoseEmitter",
     "Lorenz",
+    "MeshCollider",
     "MeshEmitter",
     "Model",
     "PictureEmitter",

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from clarion.particles._piece import Direction, Values, unit
 from clarion.particles._placement import Matrix, Placed, as_triple
-from clarion.types._records import Convert, Fraction, NonNegative, Positive, Vector, setting
+from clarion.types._records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
 
 
 def _as_sides(value: Any) -> Vector:
@@ -30,6 +30,8 @@ class Collider(Placed):
     )
     friction: NonNegative = setting(default=0.0, doc="Coulomb's coefficient.", span=(0, 2))
     kill: bool = setting(default=False, doc="Removes the particles that touch it.")
+    color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
+    visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
 
     def _values(self) -> Values:
         return {"bounce": self.bounce, "friction": self.friction, "kill": int(self.kill)}
@@ -38,7 +40,7 @@ class Collider(Placed):
         """Their inverses too."""
         from_start = np.linalg.inv(start)[:3]
         from_end = from_start if end is start else np.linalg.inv(end)[:3]
-        return {"frames": np.stack([start[:3], end[:3], from_start, from_end])}
+        return {"frames": np.stack([start[:3], end[:3], from_start, from_end]), "moves": int(end is not start)}
 
 
 class PlaneCollider(Collider, kind="plane"):

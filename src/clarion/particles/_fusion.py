@@ -6,7 +6,10 @@ from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
+import numpy as np
+
 from clarion.particles._layout import KERNELS, Tiling, declare
+from clarion.particles._mesh_collider import MeshCollider, shape_values
 from clarion.particles._piece import Piece, UserCode, Values
 from clarion.particles._visitor import Visitor
 
@@ -73,6 +76,7 @@ def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], lis
     fields = ["Tick tick;", "Clock clock;", "Appearance appearance;"]
     lists: dict[str, list[str]] = {"FORCE": [], "USER_FORCE": [], "COLLIDER": []}
     flags, functions = [], []
+    arrays: list[str] = []  # of the meshes
 
     def place(field: str, values: Values, kind: str) -> str:
         name = kind.title().replace("_", "")
@@ -93,12 +97,19 @@ def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], lis
             functions.append(force._function(f"{kind}_body", name, "float3 p, float3 v, float age, float t"))
     for index, collider in enumerate(recipe.colliders):
         values = collider._values() | collider._motion(collider.transform, collider.transform)
+        extra = "NO_ARRAYS"
+        if isinstance(collider, MeshCollider):
+            values |= shape_values(np.zeros((2, 3)), np.eye(4), np.eye(4), (0.0, 0.0))
+            arrays += (f"collider{index}_{name}" for name in ("nodes", "triangles", "earlier"))
+            extra = "WITH_ARRAYS"
         place(f"collider{index}", values, _c_kind(collider))
-        lists["COLLIDER"].append(f"X({_c_kind(collider)}, collider{index})")
+        lists["COLLIDER"].append(f"X({_c_kind(collider)}, collider{index}, {extra})")
 
     return [
         *(declare(name, values) for name, values in structs.items()),
         f"typedef struct {{ {' '.join(fields)} }} Parameters;",
         *dict.fromkeys(flags),
+        "#define MESH_PARAMETERS" + "".join(f" , global const float4 *{name}" for name in arrays),
+        "#define MESH_ARGUMENTS" + "".join(f" , {name}" for name in arrays),
         *(f"#define EACH_{name}(X) {' '.join(entries)}" for name, entries in lists.items()),
     ], functions

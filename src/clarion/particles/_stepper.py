@@ -13,6 +13,7 @@ from clarion.particles._appearance import Appearance
 from clarion.particles._colliders import Collider
 from clarion.particles._emitters import Emitter, PointEmitter
 from clarion.particles._layout import Tiling, pack, packed
+from clarion.particles._mesh_collider import MeshCollider, Obstacle
 from clarion.particles._piece import Piece, Values
 from clarion.particles._placement import Placed, Sweep
 from clarion.particles._schedule import Clock, Due, Schedule
@@ -98,6 +99,7 @@ class Stepper:
         self._sweeps: dict[Placed, Sweep] = {}
         self._frames: dict[Placed, tuple[object, object, bytes]] = {}
         self._schedules: dict[Emitter, Schedule] = {}
+        self._obstacles: dict[Placed, Obstacle] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
         self._written = b""
         self._tables: list[Any] = []
@@ -107,21 +109,28 @@ class Stepper:
 
     def plan(self, setup: Setup) -> None:
         """Notes where everything is to be at the end of the coming steps."""
+        self._enlist(setup)
+        for motion in (*self._sweeps.values(), *self._obstacles.values()):
+            motion.begin()
+
+    def _enlist(self, setup: Setup) -> None:
         placed = [*setup.emitters, *setup.colliders]
         if placed != list(self._sweeps):
             self._sweeps = {record: self._sweeps.get(record) or Sweep(record) for record in placed}
             self._schedules = {record: self._schedules.get(record) or Schedule(record) for record in setup.emitters}
+            self._obstacles = {
+                record: self._obstacles.get(record) or Obstacle(self.storage.context, record)
+                for record in setup.colliders
+                if isinstance(record, MeshCollider)
+            }
             self._frames = {}
-        for sweep in self._sweeps.values():
-            sweep.begin()
 
     def start(self, setup: Setup) -> None:
         """Fills the pools. It waits for the first use, so that emitters can still be put in place before then."""
         if self.started:
             return
-        for emitter in setup.emitters:
-            self._sweeps.pop(emitter, None)
-        self.plan(setup)
+        self._enlist(setup)
+        self._sweeps |= {emitter: Sweep(emitter) for emitter in setup.emitters}
         self._prepare_storage(setup)
         if self.storage.clocked:
             self.storage.clock = Clock(setup.emitters[0].pool, setup.emitters[0].lifetime)
@@ -133,8 +142,8 @@ class Stepper:
         """One step, which ends at this fraction of the planned motion."""
         self._kernels.get(setup, visitor, steps=True)  # a failed build must leave the run as it was
         self._prepare_storage(setup)
-        for sweep in self._sweeps.values():
-            sweep.move(fraction)
+        for motion in (*self._sweeps.values(), *self._obstacles.values()):
+            motion.move(fraction)
         dues, room = [], _MOST_BIRTHS
         for emitter in setup.emitters:
             due = self._schedules[emitter].take(self.time, dt)
@@ -150,7 +159,7 @@ class Stepper:
         """Runs the visitor over every tile in use, or over `items` work-items if it samples."""
         kernel = self._kernels.get(setup, visitor, steps=False)
         self._write(self._head(setup, 0.0, 0, 0, filling=False))
-        self._run(kernel, visitor, items)
+        self._run(kernel, visitor, [], items)
 
     def _prepare_storage(self, setup: Setup) -> None:
         storage = self.storage
@@ -175,6 +184,8 @@ class Stepper:
         parts = [self._head(setup, dt, births, reborn, filling=filling), *map(packed, setup.forces)]
         for collider in setup.colliders:
             parts += packed(collider), self._motion(collider)
+            if obstacle := self._obstacles.get(collider):
+                parts.append(obstacle.packed(self._sweeps[collider]))
         tables, pool_end, table_start = [], 0, 0
         for emitter, due in zip(setup.emitters, dues, strict=True):
             table = emitter._table()
@@ -190,7 +201,8 @@ class Stepper:
         self._write(b"".join(parts))
         if births:
             self.storage.allot(births)
-        self._run(self._kernels.get(setup, visitor, steps=True), visitor)
+        meshes = [array for obstacle in self._obstacles.values() for array in obstacle.arrays]
+        self._run(self._kernels.get(setup, visitor, steps=True), visitor, meshes)
 
     def _head(self, setup: Setup, dt: float, births: int, reborn: int, *, filling: bool) -> bytes:
         storage = self.storage
@@ -212,9 +224,11 @@ class Stepper:
             self._parameters.write_async(np.frombuffer(parameters, "u1"))
             self._written = parameters
 
-    def _run(self, kernel: Kernel, visitor: Visitor | None, items: int | None = None) -> None:
+    def _run(
+        self, kernel: Kernel, visitor: Visitor | None, meshes: list[Buffer | None], items: int | None = None
+    ) -> None:
         storage = self.storage
         group = storage.tiling.group
         launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else kernel.over(items)
         books = self._parameters, self._table_buffer, storage.vacant, storage.allotted
-        launch(*storage.arrays.values(), *books, **(visitor.arguments if visitor else {}))
+        launch(*storage.arrays.values(), *books, *meshes, **(visitor.arguments if visitor else {}))

@@ -17,6 +17,7 @@ from clarion.particles._colliders import Collider
 from clarion.particles._emitters import Emitter, HoseEmitter
 from clarion.particles._forces import Force
 from clarion.particles._layout import Tiling
+from clarion.particles._mesh_collider import MeshCollider
 from clarion.particles._models import Ballistic, Model
 from clarion.particles._stepper import Kernels, Setup, Stepper
 from clarion.particles._storage import Storage
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
 
 _LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
+_MOST_MESHES = 24  # each is three of a kernel's arguments, for which a device may have only 1 KiB
 _MOST_SUBSTEPS = 1_000_000
 
 
@@ -211,6 +213,8 @@ class System:
                 raise ArgumentError(f"{name}: a system takes up to {limit}, got {len(records):,}")
             for record in records:
                 _require(name, record, family)
+        if (meshes := sum(isinstance(each, MeshCollider) for each in self.colliders)) > _MOST_MESHES:
+            raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
         if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
             raise ArgumentError("emitters, colliders: the same one is listed twice")
         if self.forces and not self._model._has_inertia:

@@ -1,17 +1,53 @@
 // Continuous collision. A path is tested in each collider's own space, so a moving collider sweeps particles too.
 #pragma once
 #include "solids.cl"
+#ifdef HAS_MESH
+#include "mesh_contact.cl"
+#endif
 
-#define MOST_BOUNCES 8  // in a step; after that the particle waits at its last contact
+#define MOST_CONTACTS 12  // in a step; after that the particle rides the surface until the step ends
 
 // The matrices in a collider's `frames`.
 enum { TO_WORLD_AT_START = 0, TO_WORLD_AT_END = 12, FROM_WORLD_AT_START = 24, FROM_WORLD_AT_END = 36 };
 
+// A collider's axes and origin part of the way through the step.
+typedef struct { float3 x, y, z, origin; } Frame;
+
+INLINE Frame frame_at(constant float *frames, float elapsed) {
+    float4 rows[3];
+    for (int row = 0; row < 3; row++)
+        rows[row] = mix(vload4(row, frames + TO_WORLD_AT_START), vload4(row, frames + TO_WORLD_AT_END), elapsed);
+    Frame frame = {(float3)(rows[0].x, rows[1].x, rows[2].x), (float3)(rows[0].y, rows[1].y, rows[2].y),
+                   (float3)(rows[0].z, rows[1].z, rows[2].z), (float3)(rows[0].w, rows[1].w, rows[2].w)};
+    return frame;
+}
+
+INLINE float3 frame_vector(Frame frame, float3 v) { return frame.x * v.x + frame.y * v.y + frame.z * v.z; }
+
+// The rows of the inverse, which also carry normals to the world.
+INLINE Frame frame_dual(Frame frame) {
+    float3 x = cross(frame.y, frame.z);
+    float per_volume = 1 / dot(frame.x, x);
+    Frame dual = {x * per_volume, cross(frame.z, frame.x) * per_volume, cross(frame.x, frame.y) * per_volume, (float3)0};
+    return dual;
+}
+
+// Exactly undoes `frame_at`: blending the inverses would put a particle through a turning surface.
+INLINE float3 to_own_space(constant float *frames, uint moves, float elapsed, float3 p) {
+    if (!moves || elapsed == 0) return transform_point(frames + FROM_WORLD_AT_START, p);
+    if (elapsed == 1) return transform_point(frames + FROM_WORLD_AT_END, p);
+    Frame frame = frame_at(frames, elapsed), dual = frame_dual(frame);
+    p -= frame.origin;
+    return (float3)(dot(dual.x, p), dot(dual.y, p), dot(dual.z, p));
+}
+
 // What is left of a particle's step.
 typedef struct {
     float3 position, velocity;
-    float3 change;  // of velocity, still to come
-    float span;     // seconds
+    float3 change;   // of velocity, still to come
+    float span;      // seconds
+    float3 lift;     // moves the end of the path clear of a mesh, and is no part of the velocity
+    float3 support;  // the normal of what it has just come to rest on, or zero
 } Flight;
 
 typedef struct {
@@ -26,91 +62,110 @@ INLINE float3 rebound(float3 velocity, float3 normal, float bounce, float fricti
     float approach = -dot(velocity, normal);
     if (approach <= 0) return velocity;
     float3 sliding = velocity + normal * approach;
-    float speed = length(sliding), braking = friction * (1 + bounce) * approach;
-    return sliding * (speed > braking ? 1 - braking / speed : 0) + normal * (bounce * approach);
+    float speed = fast_length(sliding), braking = friction * (1 + bounce) * approach;
+    return sliding * (speed > braking ? 1 - native_divide(braking, speed) : 0) + normal * (bounce * approach);
 }
 
-INLINE void respond(Flight *flight, const Hit *hit, float dt) {
+// Moves the particle to the contact and turns it. Returns the fraction of the step that has then passed.
+INLINE float respond(Flight *flight, const Hit *hit, float elapsed, float until, int contacts, float per_dt) {
+    const Touch *touch = &hit->touch;
     constant float *frames = hit->frames;
-    float when = hit->touch.when;
-    flight->velocity += flight->change * when;
-    flight->change *= 1 - when;
-    flight->span *= 1 - when;
+    float span = flight->span;
+    flight->velocity += flight->change * touch->when;
+    flight->change *= 1 - touch->when;
+    flight->span *= 1 - touch->when;
+    elapsed = mix(elapsed, until, touch->when);
 
-    float3 n = hit->touch.normal;
-    float elapsed = 1 - flight->span / dt;
-    constant float *early = frames + FROM_WORLD_AT_START, *late = frames + FROM_WORLD_AT_END;
-    float3 normal = normalize(mix(n.x * vload3(0, early) + n.y * vload3(0, early + 4) + n.z * vload3(0, early + 8),
-                                  n.x * vload3(0, late) + n.y * vload3(0, late + 4) + n.z * vload3(0, late + 8),
-                                  elapsed));
-    float3 first = transform_point(frames + TO_WORLD_AT_START, hit->touch.point);
-    float3 travel = transform_point(frames + TO_WORLD_AT_END, hit->touch.point) - first;
-    float3 surface_velocity = travel / dt, point = first + travel * elapsed;
-    // A skin a few roundings thick keeps the particle on its own side.
-    flight->position = point + normal * (1e-6f * (length(point) + length(hit->touch.point)) + 1e-9f);
+    Frame frame = frame_at(frames, elapsed);
+    float3 normal = fast_normalize(frame_vector(frame_dual(frame), touch->normal));
+    float3 travel = transform_point(frames + TO_WORLD_AT_END, touch->point)
+                    - transform_point(frames + TO_WORLD_AT_START, touch->point);
+    float3 surface_velocity = travel * per_dt + frame_vector(frame, touch->drift) * native_recip(fmax(span, 1e-12f));
+    flight->position = frame.origin + frame_vector(frame, touch->point);
+    // A solid's contact is on its surface, and a skin a few roundings thick keeps the particle outside.
+    if (touch->lift < 0)
+        flight->position += normal * (1e-6f * (fast_length(flight->position) + fast_length(touch->point)) + 1e-9f);
+    flight->lift = frame_vector(frame, touch->normal) * fmax(touch->lift, 0.0f);
 
     float3 relative = rebound(flight->velocity - surface_velocity, normal, hit->bounce, hit->friction);
-    if (dot(relative + 0.5f * flight->change, normal) < 0) {
-        // It would land again within the step, so it rests, and the surface bears the rest of the forces.
-        relative -= normal * dot(relative, normal);
+    bool rests = hit->bounce == 0 || dot(relative + 0.5f * flight->change, normal) < 0;  // it would land again at once
+    if (rests) {  // the surface bears the rest of the forces
+        relative -= normal * fmin(dot(relative, normal), -0.5f * fmin(dot(flight->change, normal), 0.0f));
         flight->change = rebound(relative + flight->change, normal, 0, hit->friction) - relative;
+        float3 crease = cross(flight->support, normal);
+        if (dot(relative + 0.5f * flight->change, flight->support) < 0 && dot(crease, crease) > 1e-4f) {
+            crease = fast_normalize(crease);  // held by two surfaces, it can only run along their meeting
+            relative = crease * dot(relative, crease);
+            flight->change = crease * dot(flight->change, crease);
+        }
+        // In a finely meshed hollow it would meet every facet, so it skims over them.
+        if (contacts >= 3 && touch->lift >= 0)
+            flight->lift += normal * (0.005f * contacts * flight->span * fast_length(relative));
     }
+    flight->support = rests ? normal : (float3)0;
     flight->velocity = relative + surface_velocity;
+    return elapsed;
 }
 
-// Flies one particle to the end of the step. False if it is killed.
-INLINE bool fly(Flight *flight, constant Parameters *params) {
-    float dt = params->tick.dt;
-    for (int bounces = 0; bounces < MOST_BOUNCES; bounces++) {
-        float3 start = flight->position, end = start + (flight->velocity + 0.5f * flight->change) * flight->span;
-        float elapsed = 1 - flight->span / dt;
+// The arguments that only a mesh's functions take.
+#define NO_ARRAYS(field)
+#define WITH_ARRAYS(field) , mesh_arrays(field##_nodes, field##_triangles, field##_earlier), elapsed, until
+
+// Flies one particle from the fraction `elapsed` of the step to the fraction `until`. False if it is killed.
+INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, float until MESH_PARAMETERS) {
+#pragma unroll 1
+    for (int contacts = 1;; contacts++) {
+        float3 start = flight->position;
+        float3 end = start + ((flight->velocity + 0.5f * flight->change) * flight->span + flight->lift);
         Hit hit;
         hit.touch.when = 2;
-#define TEST(kind, field)                                                                           \
-        if (kind##_contact(&params->field,                                                          \
-                           mix(transform_point(params->field.frames + FROM_WORLD_AT_START, start),  \
-                               transform_point(params->field.frames + FROM_WORLD_AT_END, start), elapsed), \
-                           transform_point(params->field.frames + FROM_WORLD_AT_END, end), &hit.touch)) { \
-            hit.frames = params->field.frames;                                                      \
-            hit.bounce = params->field.bounce;                                                      \
-            hit.friction = params->field.friction;                                                  \
-            hit.kill = params->field.kill;                                                          \
+#define TEST(kind, field, extra)                                                                                    \
+        if (kind##_contact(&params->field, to_own_space(params->field.frames, params->field.moves, elapsed, start), \
+                           to_own_space(params->field.frames, params->field.moves, until, end),                     \
+                           &hit.touch extra(field))) {                                                              \
+            hit.frames = params->field.frames;                                                                      \
+            hit.bounce = params->field.bounce;                                                                      \
+            hit.friction = params->field.friction;                                                                  \
+            hit.kill = params->field.kill;                                                                          \
         }
         EACH_COLLIDER(TEST)
         if (hit.touch.when > 1) {
             flight->position = end;
-            flight->velocity += flight->change;
             break;
         }
         if (hit.kill) return false;
-        respond(flight, &hit, dt);
-        if (bounces == MOST_BOUNCES - 2) {  // out of bounces: it rides the surface for the rest of the step
-            flight->velocity = (transform_point(hit.frames + TO_WORLD_AT_END, hit.touch.point)
-                                - transform_point(hit.frames + TO_WORLD_AT_START, hit.touch.point)) / dt;
-            flight->change = 0;
+        elapsed = respond(flight, &hit, elapsed, until, contacts, params->tick.per_dt);
+        if (contacts == MOST_CONTACTS) {
+            Frame now = frame_at(hit.frames, elapsed), last = frame_at(hit.frames, until);
+            float3 skin = flight->position - (now.origin + frame_vector(now, hit.touch.point));
+            flight->position = last.origin + frame_vector(last, hit.touch.ride) + skin;
+            break;
         }
     }
+    flight->velocity += flight->change;
     return true;
 }
 
 // Corrects a batch that has flown freely from `start`. Only lanes near a collider take the scalar path.
-INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec velocity, Vec change, lane span) {
+INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec velocity, Vec change,
+                    lane span MESH_PARAMETERS) {
     mask near = 0;
-    lane elapsed = 1 - span * params->tick.per_dt;
-#define NEAR(kind, field) {                                                                         \
-        Vec early = vec_transform(params->field.frames + FROM_WORLD_AT_START, start);               \
-        Vec late = vec_transform(params->field.frames + FROM_WORLD_AT_END, start);                  \
-        near |= kind##_near(&params->field, vec_mad(early, vec_sub(late, early), elapsed),         \
-                            vec_transform(params->field.frames + FROM_WORLD_AT_END, batch->position)); \
-    }
+    // A newborn starts part of the way through the step, when a moving collider is at neither of its ends.
+    mask late = span < params->tick.dt;
+#define NEAR(kind, field, extra)                                                                             \
+    near |= kind##_near(&params->field, vec_transform(params->field.frames + FROM_WORLD_AT_START, start),    \
+                        vec_transform(params->field.frames + FROM_WORLD_AT_END, batch->position));           \
+    if (params->field.moves) near |= late;
     EACH_COLLIDER(NEAR)
     near &= batch->alive;
     if (!ANY(near) || params->tick.dt == 0) return;
     Batch struck = *batch;  // indexing a copy leaves the batch itself in registers
     EACH_LANE(k) {
         if (!UINT_OF(near, k)) continue;
-        Flight flight = {vec_get(&start, k), vec_get(&velocity, k), vec_get(&change, k), FLOAT_OF(span, k)};
-        if (!fly(&flight, params)) UINT_OF(struck.alive, k) = 0;
+        Flight flight = {vec_get(&start, k), vec_get(&velocity, k), vec_get(&change, k), FLOAT_OF(span, k),
+                         (float3)0, (float3)0};
+        float elapsed = flight.span < params->tick.dt ? 1 - flight.span * params->tick.per_dt : 0;
+        if (!fly(&flight, params, elapsed, 1 MESH_ARGUMENTS)) UINT_OF(struck.alive, k) = 0;
         vec_set(&struck.position, k, flight.position);
         vec_set(&struck.velocity, k, flight.velocity);
     }

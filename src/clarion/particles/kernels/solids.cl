@@ -6,12 +6,17 @@
 typedef struct {
     float when;  // the fraction of the path
     float3 point, normal;
+    float3 drift;  // how far a deforming surface moves there over the whole path's time
+    float3 ride;   // where a particle that stays on the surface ends up
+    float lift;    // how much further from a mesh the particle should be; negative for a solid
 } Touch;
 
 INLINE bool touch_at(Touch *touch, float when, float3 point, float3 normal) {
     if (!(when < touch->when)) return false;
     touch->when = when;
-    touch->point = point;
+    touch->point = touch->ride = point;
+    touch->drift = 0;
+    touch->lift = -1;
     touch->normal = normal;
     return true;
 }

@@ -27,7 +27,7 @@ INLINE uint count_lanes(mask m) {
 
 #if STEPS
 // Moves a batch through the step, and returns how many slots outside the pools it frees.
-INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params, bool quiet) {
+INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params, bool quiet MESH_PARAMETERS) {
     mask was_alive = batch->alive;
     lane span = params->tick.dt;
     if (!quiet) span = was_alive ? lesser(batch->age, span) : (lane)0.0f;  // a newborn flies only since its birth
@@ -41,7 +41,7 @@ INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters
     batch->position = vec_mad(start, velocity, span);
 #endif
 #if HAS_COLLIDERS
-    collide(batch, params, start, velocity, change, span);
+    collide(batch, params, start, velocity, change, span MESH_ARGUMENTS);
 #endif
     if (storage->age) batch->alive &= batch->age < batch->lifetime;
     store_batch(batch, storage);
@@ -52,7 +52,7 @@ INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters
 #endif
 
 INLINE uint run_batch(const Storage *storage, constant Parameters *params, global const uint *tables, uint first,
-                      Allotment *allotment AND_VISIT_PARAMETERS) {
+                      Allotment *allotment MESH_PARAMETERS AND_VISIT_PARAMETERS) {
     Batch batch;
     uint freed = 0;
 #if STEPS
@@ -62,7 +62,7 @@ INLINE uint run_batch(const Storage *storage, constant Parameters *params, globa
         for (uint slot = first; slot < first + LANES; slot++) bear(storage, params, tables, slot, allotment);
     }
     if (!load_batch(&batch, storage, params, first, params->tick.dt, false)) return 0;
-    freed = step_batch(&batch, storage, params, false);
+    freed = step_batch(&batch, storage, params, false MESH_ARGUMENTS);
 #else
     if (!load_batch(&batch, storage, params, first, 0, false)) return 0;
 #endif
@@ -110,7 +110,7 @@ kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global 
 #else
 // `allotted` holds each tile's first birth, then the number of births that found room.
 kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
-                global const uint *allotted AND_VISIT_PARAMETERS) {
+                global const uint *allotted MESH_PARAMETERS AND_VISIT_PARAMETERS) {
     const Storage storage = STORAGE;
     uint tile = get_group_id(0), first = tile * TILE, freed = 0;
 #if HAS_QUIET_TILES
@@ -132,12 +132,12 @@ kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global 
     }
 #if SERIAL_TILES
     for (uint end = first + TILE; first < end; first += LANES)
-        freed += run_batch(&storage, params, tables, first, &allotment AND_VISIT_ARGUMENTS);
+        freed += run_batch(&storage, params, tables, first, &allotment MESH_ARGUMENTS AND_VISIT_ARGUMENTS);
 #else
     local uint bits[TILE / 32];
     first += get_local_id(0) * LANES;
     if (allotment.next < allotment.end) allotment.next += vacancies_before(vacancies(&storage, params, first), bits);
-    freed = run_batch(&storage, params, tables, first, &allotment AND_VISIT_ARGUMENTS);
+    freed = run_batch(&storage, params, tables, first, &allotment MESH_ARGUMENTS AND_VISIT_ARGUMENTS);
 #endif
     if (freed) atomic_add(vacant + tile, freed);
 }
