@@ -37,12 +37,7 @@ class Mesh:
     PRIMITIVES: ClassVar[tuple[str, ...]] = tuple(PRIMITIVES)
 
     def __init__(self, vertices: ArrayLike, triangles: ArrayLike, colors: ArrayLike | None = None) -> None:
-        self._vertices = _frozen(_rows("vertices", vertices, (3,)), np.float32)
-        if not len(self._vertices):
-            raise ArgumentError("Mesh.vertices: the mesh is empty")
-        if not np.isfinite(self._vertices).all():
-            row = int(np.argmin(np.isfinite(self._vertices).all(axis=1)))
-            raise ArgumentError(f"Mesh.vertices: vertex {row} is not finite: {self._vertices[row].tolist()}")
+        self._vertices = _checked_vertices(vertices)
         self._triangles = _checked_triangles(triangles, len(self._vertices))
         self._colors = None if colors is None else _checked_colors(colors, len(self._vertices))
 
@@ -71,6 +66,15 @@ class Mesh:
         _check_placement(up, size)
         return cls(*PRIMITIVES[name](int(detail)))._placed(up or "z", size or 1.0)
 
+    def with_vertices(self, vertices: ArrayLike) -> "Mesh":
+        """The same triangles and colours, shared, over as many new positions."""
+        moved = _checked_vertices(vertices)
+        if len(moved) != len(self._vertices):
+            raise ArgumentError(f"Mesh.vertices: expected the mesh's {len(self._vertices):,}, got {len(moved):,}")
+        mesh = object.__new__(type(self))
+        mesh._vertices, mesh._triangles, mesh._colors = moved, self._triangles, self._colors
+        return mesh
+
     @property
     def vertices(self) -> NDArray[np.float32]:
         """Positions, (n, 3)."""
@@ -92,10 +96,18 @@ class Mesh:
         return _frozen(np.stack([self._vertices.min(axis=0), self._vertices.max(axis=0)]), np.float32)
 
     @cached_property
+    def closed(self) -> bool:
+        """Whether it has triangles, and an even number share each edge once vertices at one position are joined."""
+        places, place_of = self._welded()
+        starts = place_of[self._triangles].astype(np.int64)
+        ends = np.roll(starts, 1, axis=1)
+        edges = (np.minimum(starts, ends) * len(places) + np.maximum(starts, ends))[starts != ends]
+        return bool(edges.size) and not (np.unique(edges, return_counts=True)[1] % 2).any()
+
+    @cached_property
     def vertex_normals(self) -> NDArray[np.float32]:
         """Unit normals, (n, 3), shared by vertices at one position; +Z where no triangle gives a direction."""
-        # Adding zero turns -0.0 into 0.0, so that equal positions have equal bytes.
-        places, place_of = np.unique((self._vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
+        places, place_of = self._welded()
         corners = self._vertices.astype(np.float64)[self._triangles]
         ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
         facing = np.cross(ahead[:, 0], behind[:, 0])
@@ -110,6 +122,12 @@ class Mesh:
 
     def __repr__(self) -> str:
         return f"<Mesh of {len(self._vertices):,} vertices and {len(self._triangles):,} triangles>"
+
+    def _welded(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
+        """The different positions, and which of them each vertex has."""
+        # Adding zero turns -0.0 into 0.0, so that equal positions have equal bytes.
+        places, place_of = np.unique((self._vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
+        return places, place_of
 
     def _placed(self, up: str, size: float | None) -> "Mesh":
         vertices = self._vertices @ np.array(_TO_Z_UP[up.lower()], np.float64).T
@@ -139,6 +157,16 @@ def _rows(name: str, value: ArrayLike, widths: tuple[int, ...]) -> NDArray[Any]:
     if rows.dtype.kind not in "fiu" or rows.ndim != 2 or rows.shape[1] not in widths:
         raise ArgumentError(f"{expected}, got {rows.dtype} of shape {rows.shape}")
     return rows
+
+
+def _checked_vertices(value: ArrayLike) -> NDArray[np.float32]:
+    vertices = _frozen(_rows("vertices", value, (3,)), np.float32)
+    if not len(vertices):
+        raise ArgumentError("Mesh.vertices: the mesh is empty")
+    if not np.isfinite(vertices).all():
+        row = int(np.argmin(np.isfinite(vertices).all(axis=1)))
+        raise ArgumentError(f"Mesh.vertices: vertex {row} is not finite: {vertices[row].tolist()}")
+    return vertices
 
 
 def _checked_triangles(value: ArrayLike, vertex_count: int) -> NDArray[np.uint32]:

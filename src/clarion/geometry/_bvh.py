@@ -1,0 +1,108 @@
+"""A bounding volume hierarchy that is built and refitted on the device."""
+
+from pathlib import Path
+
+from clarion import algorithms
+from clarion.compute import Buffer, Context
+from clarion.errors import ArgumentError
+from clarion.geometry._mesh import Mesh
+from clarion.geometry._points import MAX_COORDINATE, Points, as_rows, over, stride_of
+from clarion.geometry._queries import Queries
+from clarion.types import float4, float32, int4, uint32
+
+MAX_TRIANGLES = 2**28  # BVH_STACK and the children's encoding in bvh.h rely on this
+_FAN = 4  # boxes merged into one at each level of the pyramid
+
+
+class BVH(Queries):
+    """A tree of boxes over a mesh's triangles, for rays, segments and closest points.
+
+    Kernels query `nodes` and `triangles` through `<clarion/bvh.h>`. `triangles` has three corners for each, in leaf
+    order, with the bits of its index in the mesh as the first corner's w. The buffers are never replaced, so they may
+    be bound once. `mesh` stays the mesh that was given, whatever `refit` does.
+    """
+
+    def __init__(self, ctx: Context, mesh: Mesh) -> None:
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"BVH.ctx: expected a Context, got {type(ctx).__name__}")
+        if not isinstance(mesh, Mesh):
+            raise ArgumentError(f"BVH.mesh: expected a Mesh, got {type(mesh).__name__}")
+        self.context, self.mesh = ctx, mesh
+        self._count = count = len(mesh.triangles)
+        if count > MAX_TRIANGLES:
+            raise ArgumentError(f"BVH.mesh: expected at most {MAX_TRIANGLES:,} triangles, got {count:,}")
+        self._now = ctx.buffer(as_rows("mesh", mesh.vertices))
+        self._before = ctx.empty(self._now.shape, float32)
+        self._swept = False
+        self._earlier: Buffer | None = None
+        self._indices = ctx.buffer(mesh.triangles)
+        self._codes, self._order = ctx.empty(count, uint32), ctx.empty(count, uint32)
+        self._runs = ctx.empty(max(count - 1, 1), int4)
+        self.nodes = ctx.empty(4 * len(self._runs), float4)
+        self.triangles = ctx.empty(3 * count, float4)
+
+        levels, self._top, size = [], 0, count
+        while size > 1:
+            levels.append((self._top, size))
+            self._top, size = self._top + size, -(-size // _FAN)
+        self._boxes = ctx.empty(2 * (self._top + 1), float4)
+
+        defines = {"FAN": _FAN, "MAX_COORDINATE": f"{MAX_COORDINATE}f"}
+        self._program = program = ctx.program(Path(__file__).parent / "kernels" / "build.cl", defines)
+        self._merges = [
+            over(program.merge_boxes, -(-size // _FAN)).bind(start=start, count=size, boxes=self._boxes)
+            for start, size in levels
+        ]
+        self._place = over(program.place_leaves, count).bind(
+            count=count, indices=self._indices, triangles=self.triangles, boxes=self._boxes
+        )
+        self._fit_nodes = over(program.fit_nodes, 2 * len(self._runs)).bind(
+            count=count, runs=self._runs, boxes=self._boxes, nodes=self.nodes
+        )
+        self.rebuild()
+
+    @property
+    def earlier(self) -> Buffer:
+        """Laid out like `triangles`: their positions before a swept refit, and otherwise the present ones."""
+        if self._earlier is None:
+            self._earlier = self.context.empty(3 * self._count, float4)
+            self._fit_leaves(self._order)
+        return self._earlier
+
+    def refit(self, vertices: Points, swept: bool = False) -> None:
+        """Move the vertices, and fit the boxes to them. With `swept`, the boxes cover the last positions too.
+
+        The tree keeps its shape, so queries stay right but slow down as neighbours part: then `rebuild`.
+        """
+        given = vertices if isinstance(vertices, Buffer) else as_rows("vertices", vertices)
+        if len(given) != len(self._now):
+            raise ArgumentError(f"BVH.vertices: expected the mesh's {len(self._now):,} vertices, got {len(given):,}")
+        if isinstance(given, Buffer):
+            stride = stride_of("vertices", given, self.context)
+            over(self._program.copy_vertices, len(given))(len(given), given, stride, self._before)
+        else:
+            self._before.write(given)
+        if swept and self._earlier is None:
+            self._earlier = self.context.empty(3 * self._count, float4)
+        self._now, self._before, self._swept = self._before, self._now, bool(swept)
+        self._fit_leaves(self._order)
+        self._fit_nodes()
+
+    def rebuild(self) -> None:
+        """Build the tree again for the latest positions. This changes the leaf order, and keeps a sweep."""
+        count = self._count
+        self._fit_leaves(None)
+        over(self._program.encode, count)(count, self._boxes, self._top, self._codes, self._order)
+        algorithms.sort(self._codes, self._order)
+        over(self._program.find_runs, len(self._runs))(count, self._codes, self._runs)
+        self._fit_leaves(self._order)
+        self._fit_nodes()
+
+    def __repr__(self) -> str:
+        return f"<BVH of {self._count:,} triangles>"
+
+    def _fit_leaves(self, order: Buffer | None) -> None:
+        before = self._before if self._swept else self._now
+        self._place(order=order, now=self._now, before=before, earlier=self._earlier)
+        for merge in self._merges:
+            merge()
