@@ -16,7 +16,7 @@ Points = ArrayLike | Buffer
 
 def over(kernel: Kernel, count: int) -> Launch:
     group = min(_GROUP, kernel.max_group)
-    return kernel.over(-(-count // group) * group, group=group).without_event()
+    return kernel.over(-(-count // group) * group, group=group)
 
 
 def stride_of(name: str, points: Buffer, context: Context) -> int:

@@ -3,8 +3,8 @@
 //     BVH_WALK(walk, origin, direction, padding);
 //     for (int i; (i = bvh_next(&walk, nodes, t_max)) >= 0;) { ... triangles[3 * i + corner].xyz ... }
 //
-// Prefer BVH_WALK to bvh_walk(). A walk points to its stack, so that the rest of it can stay in registers:
-// BVH_WALK declares both, while bvh_walk() makes an unnamed stack, which C clears first. Either lasts for its block.
+// A walk only points to its stack, so that the rest of it can stay in registers. BVH_WALK declares both, for the
+// enclosing block, which is why it is a macro and no function makes a walk by itself.
 // Triangles are numbered in leaf order here; bvh_original gives the mesh's own number.
 #pragma once
 
@@ -40,8 +40,6 @@ typedef struct {
 #define BVH_WALK(walk, origin, direction, padding) \
     int walk##_bvh_stack[BVH_STACK];               \
     BvhWalk walk = bvh_start(walk##_bvh_stack, origin, direction, padding)
-
-#define bvh_walk(origin, direction, padding) bvh_start((int[BVH_STACK]){0}, origin, direction, padding)
 
 static inline BvhWalk bvh_start(private int *stack, float3 origin, float3 direction, float padding) {
     // Bending the ray by less than the slack keeps infinities, and so NaNs, out of the slab test.

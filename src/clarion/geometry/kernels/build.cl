@@ -19,9 +19,9 @@ static inline void store(Box box, global float4 *boxes, int index) {
     boxes[2 * index + 1] = (float4)(box.high, 0);
 }
 
-kernel void copy_vertices(int count, global const float *source, int stride, global float *vertices) {
+kernel void copy_vertices(int count, global const void *source, int stride, global float *vertices) {
     size_t i = get_global_id(0);
-    if (i < count) vstore3(vload3(0, source + i * stride), i, vertices);
+    if (i < count) vstore3(vload3(0, (global const float *)source + i * stride), i, vertices);
 }
 
 // Copies one pose of a triangle, and says whether it is within the limit, which a NaN is not.

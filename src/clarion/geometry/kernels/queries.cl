@@ -2,8 +2,8 @@
 #include <clarion/bvh.h>
 
 #define TREE global const float4 *nodes, global const float4 *triangles, int count
-#define POINTS(name) global const float *name, int name##_stride
-#define POINT(name) vload3(0, name + i * name##_stride)
+#define POINTS(name) global const void *name, int name##_stride
+#define POINT(name) vload3(0, (global const float *)name + i * name##_stride)
 
 kernel void trace(TREE, POINTS(origins), POINTS(aims), int aims_are_ends, float t_max, global float *t,
                   global int *triangle, global float2 *uv) {
