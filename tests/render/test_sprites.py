@@ -90,7 +90,7 @@ def test_a_sprite_whose_centre_is_outside_still_shows(cloud, renderer, centre):
     np.testing.assert_allclose(pixels[..., 0], expected, atol=1.5)
 
 
-def test_alpha_covers_in_slot_order_and_additive_adds(cloud, renderer):
+def test_alpha_covers_in_slot_order_at_one_depth_and_additive_adds(cloud, renderer):
     systems = [cloud([(0, 0, 0)], (1, 0, 0, 1), 1), cloud([(0, 0, 0)], (0, 1, 0, 0.25), 1)]
     drawing = renderer(mode="points", blend="alpha", background=(0, 0, 1))
     pixels = picture(drawing, systems)

@@ -55,13 +55,19 @@ class View:
 
         Depths run from `near` to `far`: by default, from a hundredth of the target's distance to a thousand times it.
         """
-        distance = math.dist(self.position, self.target) or 1.0
-        near, far = distance / 100 if near is None else near, distance * 1000 if far is None else far
+        usual_near, usual_far = depth_range(self)
+        near, far = usual_near if near is None else near, usual_far if far is None else far
         if not 0 < near < far < math.inf:
             raise ArgumentError(f"View.gl_matrix: expected 0 < near < far, got {near!r} and {far!r}")
         x, y, depth = self.matrix
         z = (depth * (far + near) - (0, 0, 0, 2 * far * near)) / (far - near)
         return np.stack([2 * x / self.size[0] - depth, depth - 2 * y / self.size[1], z, depth], axis=1).astype("f4")
+
+
+def depth_range(view: View) -> tuple[float, float]:
+    """The near and far depths of OpenGL's depth buffer, unless the user chooses others."""
+    distance = math.dist(view.position, view.target) or 1.0
+    return distance / 100, distance * 1000
 
 
 def needs_extent(camera: Camera) -> bool:

@@ -1,4 +1,4 @@
-"""The floating-point target that sprites are drawn into, and the picture that is developed from it."""
+"""The target that sprites are drawn into, and the picture that is developed from it."""
 
 from __future__ import annotations
 
@@ -16,12 +16,19 @@ from ._film import AdditiveFilm
 if TYPE_CHECKING:
     import moderngl
 
-    from clarion.compute import Context
+    from clarion.compute import Buffer, Context
 
+    from ._backdrop import Layer
     from ._camera import View
     from ._look import Look
 
 _UNIT = 1024.0  # what a white particle adds to the film's 32-bit sums
+# Blending is quicker in fewer bits, but sums of light have no bound, and bytes would lose faint layers of smoke.
+_PRECISIONS = {"additive": "f4", "alpha": "f2", "solid": "f1"}
+
+
+def _joining(look: Look) -> str:
+    return "solid" if look.mode == "spheres" else look.blend
 
 
 class Canvas:
@@ -44,16 +51,27 @@ class Canvas:
         self.release()
         self.size, self.picture = size, picture
         self._film_loaded = False
-        layer, self._layer = self._shared_texture("f4")
-        self._framebuffer = self._gl.framebuffer([layer])
-        self._owned.append(self._framebuffer)
+        self._targets: dict[str, tuple[moderngl.Framebuffer, gl.SharedTexture]] = {}
+        self._cutoff: tuple[moderngl.Texture, gl.SharedTexture] | None = None
+        self._cutoff_of: Layer | None = None
+
+    def cutoff_texture(self, layer: Layer) -> moderngl.Texture:
+        """A backdrop's cutoff, which goes to OpenGL only when it has changed."""
+        if self._cutoff is None:
+            self._cutoff = self._shared_texture("f4", channels=1)
+        texture, shared = self._cutoff
+        if layer is not self._cutoff_of:
+            shared.write(layer.cutoff)
+            self._cutoff_of = layer
+        return texture
 
     @contextlib.contextmanager
-    def in_use(self) -> Iterator[None]:
+    def in_use(self, look: Look) -> Iterator[None]:
         """Clears the canvas and draws into it, then goes back to the framebuffer that was in use."""
         previous = self._gl.fbo
-        self._framebuffer.use()
-        self._framebuffer.clear()
+        framebuffer, _ = self._target(_joining(look))
+        framebuffer.use()
+        framebuffer.clear()
         try:
             yield
         finally:
@@ -62,17 +80,19 @@ class Canvas:
             else:
                 previous.use()
 
-    def develop(self, look: Look, view: View, seconds: float) -> None:
-        if look.blend == "alpha":
-            with self._layer.acquire("read") as layer:
-                self._program["flatten"][self.size](layer, look.exposure, look.background[:3], self.picture)
+    def develop(self, look: Look, view: View, seconds: float, backdrop: Buffer | None) -> None:
+        joining = _joining(look)
+        _, drawn = self._target(joining)
+        if joining != "additive":
+            with drawn.acquire("read") as layer:
+                self._program["flatten"][self.size](layer, look.exposure, look.background[:3], backdrop, self.picture)
         else:
             if not self._film_loaded:
                 self._film.load(self.size, self.picture)
                 self._film_loaded, seconds = True, math.inf
-            with self._layer.acquire("read") as layer:
+            with drawn.acquire("read") as layer:
                 self._program["collect"][self.size](layer, _UNIT, self._film.sums)
-            self._film.develop(look, view, _UNIT, seconds)
+            self._film.develop(look, view, _UNIT, seconds, backdrop)
         if self.texture is not None:
             self._publish()
 
@@ -91,8 +111,17 @@ class Canvas:
         with self._shown.acquire("write") as shown:
             self._program["publish"][self.size](self.picture, shown)
 
-    def _shared_texture(self, dtype: str) -> tuple[moderngl.Texture, gl.SharedTexture]:
-        texture = self._gl.texture(self.size, 4, dtype=dtype)
+    def _target(self, joining: str) -> tuple[moderngl.Framebuffer, gl.SharedTexture]:
+        if joining not in self._targets:
+            texture, shared = self._shared_texture(_PRECISIONS[joining])
+            depth = self._gl.depth_renderbuffer(self.size) if joining == "solid" else None
+            framebuffer = self._gl.framebuffer([texture], depth)
+            self._owned += [framebuffer] if depth is None else [depth, framebuffer]
+            self._targets[joining] = framebuffer, shared
+        return self._targets[joining]
+
+    def _shared_texture(self, dtype: str, channels: int = 4) -> tuple[moderngl.Texture, gl.SharedTexture]:
+        texture = self._gl.texture(self.size, channels, dtype=dtype)
         self._owned.append(texture)
         shared = gl.share_texture(self._ctx, texture)
         self._owned.append(shared)

@@ -62,14 +62,20 @@ class AdditiveFilm:
         self._develop = _over_grid(program["develop"], size).bind(
             **frame, **glow, exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
         )
+        self._develop_over = _over_grid(program["develop_over"], size).bind(
+            **frame, glow=glow["glow"], exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
+        )
 
-    def develop(self, look: Look, view: View, unit: float, seconds: float) -> None:
+    def develop(self, look: Look, view: View, unit: float, seconds: float, backdrop: Buffer | None = None) -> None:
         self._gather(per_unit=1 / unit)
         self._meter(blend=-math.expm1(-seconds / _ADAPTATION))
         if look.glow:
             self._blur_rows(gain=look.exposure)
         self._blur_columns(strength=look.glow, background=look.background[:3])
-        self._develop(per_unit=1 / unit, gain=look.exposure, background=look.background[:3])
+        if backdrop is None:
+            self._develop(per_unit=1 / unit, gain=look.exposure, background=look.background[:3])
+        else:
+            self._develop_over(per_unit=1 / unit, gain=look.exposure, backdrop=backdrop)
 
 
 def _glow_weights(rows: float) -> Any:
@@ -96,6 +102,8 @@ class OpaqueFilm:
         self.sums = self._ctx.zeros(2 * self._pixels, "u8")
         self._develop = _over_grid(self._program["develop"], size).bind(sums=self.sums, size=size, picture=picture)
 
-    def develop(self, look: Look, view: View, unit: float, seconds: float) -> None:
-        self._develop(plane=self.plane, focal=view.focal, gain=look.exposure, background=look.background[:3])
+    def develop(self, look: Look, view: View, unit: float, seconds: float, backdrop: Buffer | None = None) -> None:
+        self._develop(
+            plane=self.plane, focal=view.focal, gain=look.exposure, background=look.background[:3], backdrop=backdrop
+        )
         self.plane = self._pixels - self.plane

@@ -7,6 +7,8 @@ import msgspec
 
 from clarion.types._records import Color, Convert, Record, setting
 
+OPENGL_MODES = ("points", "sprites", "spheres")
+
 
 def _as_path(value: object) -> Path | None:
     if value is not None and not isinstance(value, str | Path):
@@ -17,9 +19,9 @@ def _as_path(value: object) -> Path | None:
 class Look(Record):
     """The `[render]` table of a scene. Any setting may change between frames."""
 
-    mode: Literal["additive", "opaque", "points", "sprites"] = setting(
+    mode: Literal["additive", "opaque", "points", "sprites", "spheres"] = setting(
         default="additive",
-        doc="Particles add their light, or hide one another; or OpenGL draws them, as points or as sprites.",
+        doc="Particles add their light, or hide one another; or OpenGL draws them, as points, sprites or lit spheres.",
     )
     sprite: Annotated[Path | None, Convert(_as_path)] = setting(
         default=None, doc="The picture of each particle in sprites mode; a soft disc if not given."

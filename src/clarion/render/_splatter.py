@@ -18,6 +18,7 @@ from clarion.errors import ArgumentError
 from clarion.particles import System, Visitor
 
 from ._aiming import Aiming
+from ._backdrop import Backdrop
 from ._camera import Camera, View
 from ._film import AdditiveFilm, OpaqueFilm
 from ._look import Look
@@ -42,7 +43,7 @@ class Splatter:
         self._ctx = ctx
         self._wide_atomics = _has_wide_atomics(ctx)
         self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
-        self._aiming = Aiming()
+        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
         self.resize(size)
 
     @property
@@ -78,7 +79,9 @@ class Splatter:
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         seconds = self._aiming.seconds
 
+        layer = self._backdrop.draw(systems, view, self.look.background[:3])
         film, visitor = self._mode()
+        visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None)}
         if self._loaded is not film:
             film.load(self._size, self._picture)
             seconds = math.inf
@@ -96,9 +99,10 @@ class Splatter:
             splat_radii=radii,
             splat_unit=unit,
             splat_plane=film.plane,
+            splat_cutoff=None if layer is None else layer.cutoff,
         )
         self._splat(systems, visitor, advance)
-        film.develop(self.look, view, unit, seconds)
+        film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
 
     def read(self) -> NDArray[np.uint8]:

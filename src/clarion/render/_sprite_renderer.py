@@ -16,9 +16,10 @@ from numpy.typing import NDArray
 from clarion.errors import ArgumentError
 
 from ._aiming import Aiming
+from ._backdrop import Backdrop
 from ._camera import Camera, View
 from ._headless import headless_context, headless_current, release_after
-from ._look import Look
+from ._look import OPENGL_MODES, Look
 from ._picture_file import save_picture
 from ._splatter import _checked_size
 from ._sprites import Sprites, checked_gl_context, checked_systems
@@ -33,7 +34,7 @@ if TYPE_CHECKING:
 
 
 class SpriteRenderer:
-    """A `Splatter` for the modes "points" and "sprites", which OpenGL draws.
+    """A `Splatter` for the modes "points", "sprites" and "spheres", which OpenGL draws.
 
     It works in `gl_context`, which must be current at each call, or else in a headless context.
     """
@@ -54,7 +55,7 @@ class SpriteRenderer:
         size = _checked_size(size)
         self._ctx, self._headless, self._released = ctx, gl_context is None, False
         self._gl = headless_context() if gl_context is None else checked_gl_context("SpriteRenderer", gl_context)
-        self._aiming = Aiming()
+        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
         self._dressed: tuple[Any, ...] = ()
         with self._current():
             self._sprites = Sprites(ctx, self._gl)
@@ -108,12 +109,12 @@ class SpriteRenderer:
         with self._current():
             self._follow_look()
             view, advance = self._aiming.begin(systems, self.camera, self.size, float(advance))
-            for system in systems:
-                system.advance(advance)
-            batches = self._sprites._written(systems)
-            with self._canvas.in_use():
-                self._sprites._render(batches, view, canvas=True)
-            self._canvas.develop(self.look, view, self._aiming.seconds)
+            vertices = self._sprites._written(systems, view, advance)
+            layer = self._backdrop.draw(systems, view, self.look.background[:3])
+            cutoff = None if layer is None else self._canvas.cutoff_texture(layer)
+            with self._canvas.in_use(self.look):
+                self._sprites._render(vertices, view, canvas=True, cutoff=cutoff)
+            self._canvas.develop(self.look, view, self._aiming.seconds, None if layer is None else layer.color)
 
     def read(self) -> NDArray[np.uint8]:
         """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
@@ -151,5 +152,5 @@ class SpriteRenderer:
         for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
             if not isinstance(value, cls):
                 raise ArgumentError(f"SpriteRenderer.{name}: expected a {cls.__name__}, got {type(value).__name__}")
-        if self.look.mode not in ("points", "sprites"):
+        if self.look.mode not in OPENGL_MODES:
             raise ArgumentError(f"SpriteRenderer.look: mode {self.look.mode!r} is drawn by OpenCL; use a Splatter")

@@ -142,3 +142,21 @@ kernel void develop(global ulong *sums, int2 size, float per_unit, global const 
     }
     picture[index] = convert_uchar4(convert_int4(color));
 }
+
+// In place of `develop` when there is a backdrop, whose every pixel has a colour of its own.
+kernel void develop_over(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
+                         global const float4 *glow, int2 grid, float per_cell, global const uchar4 *backdrop,
+                         global uchar4 *picture) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= size.x || y >= size.y) return;
+    int index = y * size.x + x, plane_size = size.x * size.y;
+    ulong first = sums[index], second = sums[plane_size + index];
+    float3 light = between_cells(glow, grid, per_cell, x, y).xyz;
+    if (first | second) {
+        light += sums_total(first, second) * (per_unit * *exposure * gain);
+        sums[index] = 0;
+        if (second) sums[plane_size + index] = 0;
+    }
+    float3 behind = convert_float4(backdrop[index]).xyz * (1.0f / 255.0f);
+    picture[index] = convert_uchar4(convert_int4(displayed(light, behind)));
+}

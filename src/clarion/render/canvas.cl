@@ -11,10 +11,12 @@ kernel void collect(read_only image2d_t canvas, float unit, global ulong *sums) 
     sums[(get_image_height(canvas) + y) * width + x] = steps.z;
 }
 
-// Lays alpha-blended particles over the background.
-kernel void flatten(read_only image2d_t canvas, float gain, float3 background, global uchar4 *picture) {
+// Lays particles over the backdrop, or over the background if that is null.
+kernel void flatten(read_only image2d_t canvas, float gain, float3 background, global const uchar4 *backdrop,
+                    global uchar4 *picture) {
     int x = get_global_id(0), y = get_global_id(1);
     float4 layer = read_imagef(canvas, EXACT, (int2)(x, y));
+    if (backdrop) background = convert_float3(backdrop[y * get_image_width(canvas) + x].xyz) * (1.0f / 255.0f);
     float4 color = (float4)(layer.xyz * gain + background * (1.0f - layer.w), 1.0f);
     picture[y * get_image_width(canvas) + x] = convert_uchar4_sat(color * 255.0f + 0.5f);
 }

@@ -28,15 +28,15 @@ static inline float relief(global const ulong *keys, int2 size, int2 at, float n
     return (1.0f - hollow * (0.45f / PAIRS)) * clamp(0.92f + facing * (0.6f / PAIRS), 0.5f, 1.1f);
 }
 
-// Reads the plane that starts at `plane`, and clears the other for the next frame.
+// Reads the plane that starts at `plane`, and clears the other for the next frame. `backdrop` may be null.
 kernel void develop(global ulong *sums, int2 size, uint plane, float focal, float gain, float3 background,
-                    global uchar4 *picture) {
+                    global const uchar4 *backdrop, global uchar4 *picture) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     int index = at.y * size.x + at.x;
     ulong key = sums[plane + index];
     sums[size.x * size.y - plane + index] = 0;
-    float3 color = background;
+    float3 color = backdrop ? convert_float3(backdrop[index].xyz) * (1.0f / 255.0f) : background;
     if (key) {
         float light = native_sqrt(gain) * relief(sums + plane, size, at, sums_nearness(key), focal);
         color = fmin(sums_color(key) * light, 1.0f);

@@ -2,12 +2,13 @@
 #include "sums.cl"
 
 // splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
-// size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m.
+// size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m. With SPLAT_BACKDROP,
+// splat_cutoff has the depth in each pixel beyond which colliders hide things.
 #define VISIT_PARAMETERS                                                                                  \
     global ulong *splat_sums, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
-    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass
+    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff
 #define VISIT_ARGUMENTS \
-    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass
+    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, splat_cutoff
 
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
@@ -47,7 +48,9 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
 
     if (radius < SPLAT_SMALLEST_DISC) {
         if (!(x >= 0.0f && x < width && y >= 0.0f && y < height)) return;  // also drops NaN
-        global ulong *pixel = sums + (uint)((int)y * splat_size.x + (int)x);
+        uint index = (int)y * splat_size.x + (int)x;
+        if (SPLAT_BACKDROP && depth > splat_cutoff[index]) return;
+        global ulong *pixel = sums + index;
         if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
         if (SPLAT_OPAQUE) sums_keep_nearest(pixel, nearness, sums_pack_color(color.xyz), splat_pass);
         else sums_add(pixel, plane_size, splat_quantize(light, p.slot));
@@ -67,10 +70,16 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
             uint index = row * splat_size.x + column;
             if (SPLAT_OPAQUE) {
                 float toward = native_sqrt(inside);
+                if (SPLAT_BACKDROP && depth * (1.0f - bulge * toward) > splat_cutoff[index]) continue;
                 uint shaded = sums_pack_color(splat_shade(color.xyz, (float3)(offset, toward)));
                 sums_keep_nearest(sums + index, native_divide(nearness, 1.0f - bulge * toward), shaded, splat_pass);
             } else {
-                sums_add(sums + index, plane_size, splat_quantize(light * (inside * inside), p.slot + index));
+                float strength = inside * inside;
+                if (SPLAT_BACKDROP) {  // fades over its radius as it sinks into a collider
+                    strength *= fmin(1.0f + native_divide(splat_cutoff[index] - depth, bulge * depth), 1.0f);
+                    if (strength <= 0.0f) continue;
+                }
+                sums_add(sums + index, plane_size, splat_quantize(light * strength, p.slot + index));
             }
         }
     }

@@ -14,6 +14,7 @@ uniform bool colored;
 
 flat out vec4 tint;
 flat out vec3 disc;     // centre and radius in pixels; a radius of 0 is a single pixel
+flat out vec2 ball;     // depth and radius in metres
 
 const float FAINTEST = 0.25;  // particles much smaller than a pixel dim with their area, but never vanish
 
@@ -23,6 +24,7 @@ void main() {
     vec2 center = projected.xy / depth;
     float radius = size > 0.0 ? min(size * radii.z / depth, radii.y) : radii.x;
     tint = colored ? clamp(color, 0.0, 1.0) : vec4(1.0);
+    ball = depth * vec2(1.0, min(0.5 * radius / radii.z, 0.5));
     if (radius < 1.0) {
         if (size > 0.0) tint.a *= max(radius * radius, FAINTEST);
         radius = 0.0;
