@@ -5,7 +5,7 @@ import sys
 
 import clarion
 
-NAMES = ["launch", "cache", "transfers", "lorenz", "sharing", "collision", "transfers", "algorithms", "bvh", "sprites"]
+NAMES = ["launch", "cache", "transfers", "lorenz", "sharing", "collision", "transfers", "algorithms", "bvh", "sprites", "raytracing"]
 
 if __name__ == "__main__":
     ctx = clarion.Context()

@@ -13,14 +13,19 @@ MAX_COUNT = 2**31  # kernels index with uint, and may step a chunk past the end
 
 
 def length_of(buffer: Buffer, name: str, beside: Buffer | None = None) -> int:
-    """The number of elements, whatever the shape."""
     if not isinstance(buffer, Buffer):
         raise ArgumentError(f"{name} must be a Buffer, not {describe(buffer)}")
     if buffer._unusable:
         raise ArgumentError(f"{name}: {buffer._unusable}")
     if beside is not None and buffer.context is not beside.context:
         raise ArgumentError(f"{name} belongs to another context")
-    return buffer.nbytes // buffer.type.itemsize
+    length = buffer.nbytes // buffer.type.itemsize
+    if length != len(buffer):  # rows would be torn apart
+        raise ArgumentError(
+            f"{name} must have one element to a row, not shape {buffer.shape}: "
+            "flatten it, or give it a vector type such as clarion.float3"
+        )
+    return length
 
 
 def whole_number(value: object, name: str, most: int) -> int:

@@ -10,6 +10,7 @@ from clarion.types import DataType
 
 _DIGIT_BITS = 8
 _DIGITS = 1 << _DIGIT_BITS
+_STAGE_BYTES = 16_384  # with the counts, this fits the 32 KiB of local memory that OpenCL promises
 
 
 def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None, bits: int | None = None) -> None:
@@ -38,8 +39,8 @@ class _Sorter:
         self._workspace = workspace
         tuning = workspace.tuning
         widest = max(key.itemsize, value.itemsize if value else 0)
-        self._tile = tuning.serial_tile if tuning.group == 1 else tuning.sort_tile_bytes // widest
-        self._program = workspace.build(
+        self._tile = tuning.serial_tile if tuning.group == 1 else _STAGE_BYTES // widest
+        self._launch = workspace.build(
             "sort",
             KEY_BITS=8 * key.itemsize,
             SIGNED_KEYS=key.scalar.kind == "i",
@@ -51,7 +52,7 @@ class _Sorter:
         )
 
     def run(self, keys: Buffer, values: Buffer | None, count: int, bits: int) -> None:
-        workspace, program, group = self._workspace, self._program, self._workspace.tuning.group
+        workspace, launch, group = self._workspace, self._launch, self._workspace.tuning.group
         chunks, length = workspace.tuning.split(count, self._tile)
         counts = workspace.scratch("digits", 4 * _DIGITS * (workspace.tuning.max_chunks + 1))
         # Sized for the whole buffers, so that a count that grows from frame to frame allocates nothing.
@@ -60,10 +61,10 @@ class _Sorter:
         source, target = (keys, values), (spare_keys, spare_values)
         for shift in range(0, bits, _DIGIT_BITS):
             mask = (1 << min(bits - shift, _DIGIT_BITS)) - 1
-            program.sort_count.over(chunks * group, group)(source[0], count, length, shift, mask, counts)
+            launch("sort_count", chunks)(source[0], count, length, shift, mask, counts)
             if group > 1:
-                program.sort_offsets.over(_DIGITS * group, group)(counts, chunks)
-            program.sort_scatter.over(chunks * group, group)(*source, *target, count, length, shift, mask, counts)
+                launch("sort_offsets", _DIGITS)(counts, chunks)
+            launch("sort_scatter", chunks)(*source, *target, count, length, shift, mask, counts)
             source, target = target, source
         if source[0] is not keys:
-            program.sort_copy.over(chunks * group, group)(*source, *target, count, length)
+            launch("sort_copy", chunks)(*source, *target, count, length)

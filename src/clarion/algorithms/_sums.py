@@ -27,7 +27,7 @@ def scan(x: Buffer, out: Buffer | None = None, inclusive: bool = False, *, count
     if not isinstance(inclusive, bool | np.bool_):
         raise ArgumentError(f"inclusive must be True or False, not {describe(inclusive)}")
     if out is None:
-        out = x.context.empty(x.shape if count * x.type.itemsize == x.nbytes else count, x.type)
+        out = x.context.empty(count, x.type)
     elif out is not x:
         _checks.check_holds(out, "out", count, x, x.type)
         if out._start != x._start:
@@ -36,8 +36,8 @@ def scan(x: Buffer, out: Buffer | None = None, inclusive: bool = False, *, count
         workspace = Workspace.of(x.context)
         with workspace.lock:
             plan = workspace.plan(_scan_plan, x.type)
-            items, length = plan.total_chunks(x, count)
-            plan.program.scan.over(items, plan.group)(x, out, count, length, int(inclusive), plan.totals)
+            chunks, length = plan.total_chunks(x, count)
+            plan.launch("scan", chunks)(x, out, count, length, int(inclusive), plan.totals)
     return out
 
 
@@ -56,10 +56,10 @@ def reduce(
     workspace = Workspace.of(x.context)
     with workspace.lock:
         plan = workspace.plan(_reduce_plan, x.type, op)
-        items, _ = plan.total_chunks(x, count)
-        if items > plan.group:
-            x, count = plan.totals, items // plan.group
-        plan.program.chunk_totals.over(plan.group, plan.group)(x, count, count, out)
+        chunks, _ = plan.total_chunks(x, count)
+        if chunks > 1:
+            x, count = plan.totals, chunks
+        plan.launch("chunk_totals", 1)(x, count, count, out)
     return out
 
 
@@ -86,8 +86,8 @@ def compact(
     workspace = Workspace.of(x.context)
     with workspace.lock:
         plan = workspace.plan(_compact_plan, value, keep.type.itemsize)
-        items, length = plan.total_chunks(keep, count)
-        plan.program.compact.over(items, plan.group)(x, keep, out, count, length, plan.totals, kept)
+        chunks, length = plan.total_chunks(keep, count)
+        plan.launch("compact", chunks)(x, keep, out, count, length, plan.totals, kept)
     return out, kept
 
 
@@ -95,16 +95,15 @@ class _Plan:
     def __init__(self, workspace: Workspace, name: str, **defines: object) -> None:
         self._tuning = tuning = workspace.tuning
         self._tile = tuning.serial_tile if tuning.group == 1 else 16 * tuning.group
-        self.group = tuning.group
-        self.program = workspace.build(name, **defines)
+        self.launch = workspace.build(name, **defines)
         self.totals = workspace.scratch("totals", _LARGEST_TOTAL * tuning.max_chunks)
 
     def total_chunks(self, x: Buffer, count: int) -> tuple[int, int]:
-        """Fill `totals`, unless there is only one chunk. Gives the size of a launch over the chunks, and their length."""
+        """Fill `totals`, unless there is one chunk. Gives the number of chunks, and their length."""
         chunks, length = self._tuning.split(count, self._tile)
         if chunks > 1:
-            self.program.chunk_totals.over(chunks * self.group, self.group)(x, count, length, self.totals)
-        return chunks * self.group, length
+            self.launch("chunk_totals", chunks)(x, count, length, self.totals)
+        return chunks, length
 
 
 def _summed_as(type: DataType) -> str:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Hashable
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, TypeAlias, TypeVar
 
-from clarion.compute import Buffer, Context, Device, Program
+from clarion.compute import Buffer, Context, Device, Launch
 from clarion.types import uchar
 
 Plan = TypeVar("Plan")
+Launcher: TypeAlias = Callable[[str, int], Launch]  # from a kernel's name and a number of groups
 
 
 @dataclass(frozen=True)
@@ -22,13 +24,12 @@ class Tuning:
     max_chunks: int
     serial_tile: int = 32_768  # less is not worth waking another core for
     ptx: bool = False
-    sort_tile_bytes: int = 16_384
 
     @staticmethod
     def choose(device: Device) -> Tuning:
         if device.kind == "cpu" or device.max_group < 256 or device.local_memory < 32_768:
             return Tuning(1, 2 * device.compute_units)
-        return Tuning(256, 8 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
+        return Tuning(256, 32 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
 
     def split(self, count: int, tile: int) -> tuple[int, int]:
         """The number of chunks, which is at least 1, and their length, which is whole tiles."""
@@ -61,9 +62,11 @@ class Workspace:
             found = self._plans[key] = make(self, *arguments)
         return found
 
-    def build(self, name: str, **defines: object) -> Program:
+    def build(self, name: str, **defines: object) -> Launcher:
         """The kernels of `name`.cl, in their serial or their group form."""
-        return self.context.program(Path(__file__).with_name(f"{name}.cl"), {"GROUP": self.tuning.group, **defines})
+        group = self.tuning.group
+        program = self.context.program(Path(__file__).with_name(f"{name}.cl"), {"GROUP": group, **defines})
+        return lru_cache(256)(lambda kernel, groups: program[kernel].over(groups * group, group))
 
     def scratch(self, name: str, nbytes: int) -> Buffer:
         """At least so many bytes, shared by every call that asks for this name."""

@@ -67,7 +67,7 @@ CHUNK_KERNEL void sort_scatter(global const void *keys, global const void *value
             key[i] = first + i * WARP < filled ? own_keys[i * WARP] : SIGNED_KEYS ? ~SIGN : ~(Key)0;
         UNROLL for (uint each = 0; each < WARPS; each++) {
             seen[each][item] = 0;
-            if (!MATCH) stage.votes[each][item] = 0;
+            if (!USE_PTX) stage.votes[each][item] = 0;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
 
@@ -78,7 +78,7 @@ CHUNK_KERNEL void sort_scatter(global const void *keys, global const void *value
             sync_warp();
             if (peers >> lane == 1) {
                 seen[warp][digit] = slot[i] + 1;
-                if (!MATCH) stage.votes[warp][digit] = 0;
+                if (!USE_PTX) stage.votes[warp][digit] = 0;
             }
             sync_warp();
         }

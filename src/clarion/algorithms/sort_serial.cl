@@ -4,7 +4,8 @@ CHUNK_KERNEL void sort_count(global const void *keys, uint count, uint length, u
                              global void *table) {
     uint counts[DIGITS] = {0}, end = CHUNK_END;
     for (uint i = CHUNK_START; i < end; i++) counts[digit_of(((global const Key *)keys)[i], shift, mask)]++;
-    for (uint digit = 0; digit < DIGITS; digit++) ((global uint *)table)[get_group_id(0) * DIGITS + digit] = counts[digit];
+    global uint *row = (global uint *)table + get_group_id(0) * DIGITS;
+    for (uint digit = 0; digit < DIGITS; digit++) row[digit] = counts[digit];
 }
 
 CHUNK_KERNEL void sort_scatter(global const void *keys, global const void *values, global void *keys_out,

@@ -41,14 +41,11 @@ uint sum_before(uint value, local uint *room) {
 
 #endif
 
-#ifndef MATCH
-#define MATCH USE_PTX
-#endif
-
 // A bit for each lane of this warp that has the same digit. `votes` is the warp's own word for each digit. They
 // start as 0, and after a sync_warp the caller sets this digit's to 0 again.
 uint lanes_with(uint digit, local uint *votes) {
-#if MATCH == 1
+#if USE_PTX
+    // Eight ballots are quicker than match.any, and unlike the atomic they do not slow down on equal keys.
     uint lanes = ~0u;
     UNROLL for (uint bit = 1; bit < DIGITS; bit *= 2) {
         uint agree;
@@ -56,10 +53,6 @@ uint lanes_with(uint digit, local uint *votes) {
                      "  @!set not.b32 %0, %0; }" : "=r"(agree) : "r"(digit & bit));
         lanes &= agree;
     }
-    return lanes;
-#elif MATCH == 2
-    uint lanes;
-    asm volatile("match.any.sync.b32 %0, %1, 0xffffffff;" : "=r"(lanes) : "r"(digit));
     return lanes;
 #else
     atomic_or(votes + digit, 1u << get_local_id(0) % WARP);
