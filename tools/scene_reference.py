@@ -6,7 +6,15 @@ from pathlib import Path
 
 from clarion.geometry import Mesh
 from clarion.scene._keyframes import Keyframes
-from clarion.scene._settings import SCENE_TABLES, SYSTEM_LISTS, SYSTEM_TABLES, MeshOptions, Playback, Population
+from clarion.scene._settings import (
+    SCENE_LISTS,
+    SCENE_TABLES,
+    SYSTEM_LISTS,
+    SYSTEM_TABLES,
+    MeshOptions,
+    Playback,
+    Population,
+)
 from clarion.types._records import kinds, settings
 
 PAGE = Path(__file__).parents[1] / "docs/scenes.md"
@@ -46,7 +54,7 @@ def page():
     blocks = [*section("Top level", Playback), *section("Top level, or `[[systems]]`", Population)]
     for key, family in (SCENE_TABLES | SYSTEM_TABLES).items():
         blocks += section(f"`[{key}]`", family)
-    for key, family in SYSTEM_LISTS.items():
+    for key, family in (SYSTEM_LISTS | SCENE_LISTS).items():
         blocks += section(f"`[[{key}]]`", family)
     blocks += section("Keyframe tables", Keyframes)
     return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(blocks) + "\n"

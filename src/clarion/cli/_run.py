@@ -1,4 +1,4 @@
-"""`clarion run`: a scene or a pixel kernel, in a window or to a video."""
+"""`clarion run`: a scene, a mesh or a pixel kernel, in a window or to a video."""
 
 from __future__ import annotations
 
@@ -23,6 +23,7 @@ if TYPE_CHECKING:
     from clarion.compute import Context
     from clarion.scene import Player, Scene, VideoWriter
     from clarion.scene._pixel_player import PixelPlayer
+    from clarion.scene._still import Still
 
 _INTERRUPTED = 130  # as a shell reports Ctrl-C
 
@@ -31,7 +32,8 @@ def run(
     scene: Annotated[
         str,
         typer.Argument(
-            help="A scene file, a name from `clarion scenes`, or a pixel kernel in a .cl file.", show_default=False
+            help="A scene file, a name from `clarion scenes`, a mesh to ray trace, or a pixel kernel in a .cl file.",
+            show_default=False,
         ),
     ],
     out: Annotated[
@@ -44,15 +46,20 @@ def run(
         str | None, typer.Option(metavar="COUNT", help="The capacity, such as 20000 or 5M. Births scale with it.")
     ] = None,
     fps: Annotated[float | None, typer.Option(help="Frames in a second of video.")] = None,
+    samples: Annotated[int | None, typer.Option(help="Rays for each pixel of a ray-traced video or still.")] = None,
+    up: Annotated[
+        str | None, typer.Option(metavar="AXIS", help="A mesh file's upward axis, such as y or -x. Z, or Y for glTF.")
+    ] = None,
     device: Annotated[str | None, typer.Option(help="cpu, gpu, or part of a name from `clarion info`.")] = None,
     profile: Annotated[bool, typer.Option("--profile", help="Print the device's time in each kernel.")] = False,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
     ] = None,
 ) -> None:
-    """Play a scene or a pixel kernel in a window, or write it as a video."""
+    """Play a scene, a mesh or a pixel kernel in a window, or write it as a video."""
     from clarion.render import Window
     from clarion.render._no_window import NoWindowError
+    from clarion.render._ray_tracer import Samples
     from clarion.scene import Scene
     from clarion.scene._settings import FrameRate, Playback
     from clarion.types._records import checked
@@ -61,14 +68,23 @@ def run(
         raise ArgumentError(f"--frames: expected 1 or more, got {frames}")
     if fps is not None:
         checked("--fps", FrameRate, fps)
+    if samples is not None:
+        checked("--samples", Samples, samples)
     if trace is not None and (trace.suffix.lower() != ".json" or trace.is_dir() or not trace.parent.is_dir()):
         raise ArgumentError(f"--trace: expected a .json file in a folder that exists, got {trace}")
     profiled = partial(_profiled, wanted=profile or trace is not None, trace=trace)
     pixels = None if size is None else _parse_size(size)
     count = None if particles is None else _parse_count(particles)
-    source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene)
+    source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene, up=up)
     if isinstance(source, Path) and count is not None:
         raise ArgumentError(f"--particles: {source} is a pixel kernel, which has none")
+    traced = isinstance(source, Scene) and bool(source._solids)
+    if traced and count is not None:
+        raise ArgumentError(f"--particles: {scene} is ray traced, and has none")
+    if samples is not None and not traced:
+        raise ArgumentError(f"--samples: {scene} is not ray traced")
+    if up is not None and isinstance(source, Path):
+        raise ArgumentError(f"--up: {scene} is not a mesh file")
     name = (source if isinstance(source, Path) else source.path).stem
     reason = None
     if out is None:
@@ -83,7 +99,18 @@ def run(
                     return show(window, source, particles=count, fps=fps)
                 except KeyboardInterrupt:
                     raise typer.Exit(_INTERRUPTED) from None
-    _film(source, out, reason, profiled, frames=frames, size=pixels, particles=count, fps=fps, device=device)
+    _film(
+        source,
+        out,
+        reason,
+        profiled,
+        frames=frames,
+        size=pixels,
+        particles=count,
+        fps=fps,
+        samples=samples,
+        device=device,
+    )
 
 
 def _film(
@@ -96,23 +123,29 @@ def _film(
     size: tuple[int, int] | None,
     particles: int | None,
     fps: float | None,
+    samples: int | None,
     device: str | None,
 ) -> None:
     from clarion.compute import Context
     from clarion.scene import Player, VideoWriter
-    from clarion.scene._encoders import encoder_for
+    from clarion.scene._encoders import PngStill, encoder_for
     from clarion.scene._pixel_player import PixelPlayer
+    from clarion.scene._still import Still
 
-    encoder_for(path)  # A wrong suffix is refused before the slow work.
+    encoder = encoder_for(path)  # A wrong suffix is refused before the slow work.
     if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
         raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
 
     ctx = Context(device)
-    player = (
-        PixelPlayer(ctx, source, size=size, fps=fps)
-        if isinstance(source, Path)
-        else Player(ctx, source, size=size, particles=particles, fps=fps)
-    )
+    player: Player | PixelPlayer | Still
+    if isinstance(source, Path):
+        player = PixelPlayer(ctx, source, size=size, fps=fps)
+    elif source._solids and encoder is PngStill:
+        player, frames = Still(ctx, source, size=size, fps=fps, frames=frames, samples=samples), None
+    else:
+        player = Player(ctx, source, size=size, particles=particles, fps=fps, samples=samples)
+        if source._is_model:  # one whole turn, so that the video loops
+            player.renderer.camera.orbit = 360 * player.fps / (frames or player.length)
     frames = frames or player.length
     timing = _Timing()
     interrupted = False
@@ -164,27 +197,38 @@ class _Timing:
         self.device, self.whole = array("f"), array("f")
 
 
-def _record(ctx: Context, player: Player | PixelPlayer, writer: VideoWriter, frames: int, timing: _Timing) -> None:
+def _record(
+    ctx: Context, player: Player | PixelPlayer | Still, writer: VideoWriter, frames: int, timing: _Timing
+) -> None:
     from rich import progress
     from rich.console import Console
 
+    from clarion.scene._still import Still
+
+    refining = isinstance(player, Still)
     console = Console(stderr=True)
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
-    with progress.Progress("Frames", *columns, console=console, refresh_per_second=4) as bar:
+    with progress.Progress("Samples" if refining else "Frames", *columns, console=console, refresh_per_second=4) as bar:
         task = bar.add_task("", total=frames)
-        for _ in range(frames):
-            start = time.perf_counter()
-            player.step()
-            ctx.finish()
-            drawn = time.perf_counter()
-            writer.write(player.read())
-            timing.device.append(drawn - start)
-            timing.whole.append(time.perf_counter() - start)
-            bar.advance(task)
+        try:
+            for _ in range(frames):
+                start = time.perf_counter()
+                player.step()
+                ctx.finish()
+                drawn = time.perf_counter()
+                if not refining:
+                    writer.write(player.read())
+                timing.device.append(drawn - start)
+                timing.whole.append(time.perf_counter() - start)
+                bar.advance(task)
+        finally:
+            if refining and timing.whole:  # Ctrl-C keeps the picture so far
+                writer.write(player.read())
 
 
-def _summarise(ctx: Context, player: Player | PixelPlayer, timing: _Timing, *, with_step: bool) -> None:
+def _summarise(ctx: Context, player: Player | PixelPlayer | Still, timing: _Timing, *, with_step: bool) -> None:
     from clarion.scene import Player
+    from clarion.scene._still import Still
 
     if not timing.whole:
         return
@@ -194,7 +238,10 @@ def _summarise(ctx: Context, player: Player | PixelPlayer, timing: _Timing, *, w
         statistics.fmean(timing.whole[1:] or timing.whole),
     )
     typer.echo(f"Device     {ctx.device.name}")
-    if not isinstance(player, Player):
+    if isinstance(player, Still):
+        typer.echo(f"Samples    {len(timing.device):,} for each pixel, at {device * 1e3:.2f} ms each")
+        return
+    if not isinstance(player, Player) or player.solids:
         typer.echo(f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding")
         return
     alive, capacity, dropped = (

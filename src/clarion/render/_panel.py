@@ -73,7 +73,7 @@ class Panel:
     def draw(self, systems: Sequence[System], more: dict[str, Record], size: tuple[int, int], scale: float) -> None:
         self._box, self._scale = None, scale
         width, height = size[0] / scale, size[1] / scale
-        if not (systems and self.available) or width < _WIDTH or height < 2 * _TOP:
+        if not ((systems or more) and self.available) or width < _WIDTH or height < 2 * _TOP:
             return
         from imgui_bundle import imgui
 

@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
     from ._camera import Camera, View
     from ._look import Look
+    from ._ray_tracer import RayTracer
 
 
 class Renderer(Protocol):
@@ -67,12 +68,12 @@ def renderer_for(
     return last
 
 
-def picture_of(renderer: Renderer) -> Buffer | moderngl.Texture:
+def picture_of(renderer: Renderer | RayTracer) -> Buffer | moderngl.Texture:
     """The last picture, where the renderer has it."""
-    return renderer.texture if isinstance(renderer, SpriteRenderer) else cast(Splatter, renderer).picture
+    return renderer.texture if isinstance(renderer, SpriteRenderer) else cast("Splatter | RayTracer", renderer).picture
 
 
-def release(renderer: Renderer | None) -> None:
+def release(renderer: Renderer | RayTracer | None) -> None:
     """Frees what cannot wait for the garbage collector."""
     if isinstance(renderer, SpriteRenderer):
         renderer.release()

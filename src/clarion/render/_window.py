@@ -27,7 +27,9 @@ from ._hud import Hud
 from ._look import Look
 from ._no_window import NoWindowError
 from ._picture_file import save_picture
+from ._ray_tracer import RayTracer
 from ._renderers import Renderer, picture_of, release, renderer_for
+from ._solids import Light, Solid
 from ._splatter import _checked_size
 
 if TYPE_CHECKING:
@@ -69,6 +71,8 @@ class Window:
         if context is not None and (device is not None or route is not None):
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
         self.camera, self.look = camera or Camera(), look or Look()
+        self.light = Light()
+        """For `trace`."""
         self.paused = False
         self.error: str | None = None
         """Shown in red until it is set to None."""
@@ -79,7 +83,10 @@ class Window:
         self._restarted = self._stopping = self._shooting = self._closed = False
         self._screen: Screen | None = None
         self._renderer: Renderer | None = None
+        self._tracer: RayTracer | None = None
         self._systems: Sequence[System] = ()
+        self._solids: Sequence[Solid] = ()
+        self._progress = ""
         self._shown_view: View | None = None
         self._home: tuple[Camera, Camera] | None = None  # a camera, and its settings before the user moved it
         self._more_records: dict[str, Record] = {}
@@ -151,7 +158,7 @@ class Window:
         shared = self._screen.shared if self._screen else None
         route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
         device = (self._screen.context if self._screen else self._context).device
-        return self._hud.status(device.name, route, "paused" * self.paused)
+        return self._hud.status(device.name, route, self._progress, "paused" * self.paused)
 
     def __iter__(self) -> Iterator[int]:
         """Counts frames from 0. Each begins with the window cleared and bound, and is shown when the body ends."""
@@ -192,6 +199,18 @@ class Window:
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
         self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
         self._present(self._renderer, listed)
+
+    def trace(self, solids: Solid | Sequence[Solid]) -> None:
+        """Ray traces solids in `light`. The picture is refined from frame to frame while nothing changes."""
+        self._use()
+        tracer = self._tracer = self._tracer or RayTracer(self._context, self.size)
+        tracer.light, tracer.camera = self.light, self.camera
+        if tracer.size != self.size:
+            tracer.resize(self.size)
+        if self._restarted:
+            tracer.reset()
+        tracer.draw(solids, self._dt)
+        self._present(tracer, (), [solids] if isinstance(solids, Solid) else solids)
 
     def show(self, picture: Buffer | moderngl.Texture) -> None:
         """Fills the window with a ModernGL texture, or a Buffer of (height, width, 4) bytes. Row 0 is the top."""
@@ -242,7 +261,7 @@ class Window:
             if self._screen:
                 self._screen.release()
         finally:
-            self._closed, self._renderer, self._systems = True, None, ()
+            self._closed, self._renderer, self._tracer, self._systems = True, None, None, ()
             self._surface.destroy()
 
     def __enter__(self) -> Self:
@@ -276,9 +295,11 @@ class Window:
             self._screen = Screen(ctx, self.gl, size)
         return self._screen
 
-    def _present(self, renderer: Renderer, systems: Sequence[System]) -> None:
+    def _present(self, renderer: Renderer | RayTracer, systems: Sequence[System], solids: Sequence[Solid] = ()) -> None:
         """Shows a renderer's last picture, and puts its systems under the mouse and in the panel."""
-        self._systems, self._shown_view = systems, renderer.view
+        self._systems, self._solids, self._shown_view = systems, solids, renderer.view
+        samples = renderer.samples if isinstance(renderer, RayTracer) else 0
+        self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
         self.show(picture_of(renderer))
 
     def _emitters(self) -> list[Any]:
@@ -323,8 +344,10 @@ class Window:
             for place, lit in {place: emitter in held for emitter, place in handles(view, emitters).items()}.items():
                 self._painter.ring(place, HANDLE_RADIUS * scale, (1, 0.8, 0.2) if lit else (0.6, 0.65, 0.75))
         self._hud.draw(self._painter, self.status, self.error)
-        records = {"camera": self.camera, "render": self.look, **self._more_records}
-        self._panel.draw(self._systems if self._hud.visible else (), records, self.size, self._surface.scale)
+        records: dict[str, Record] = {f"solid {n}: {solid.kind}": solid for n, solid in enumerate(self._solids, 1)}
+        records |= {"camera": self.camera} | ({"light": self.light} if self._solids else {"render": self.look})
+        shown = self._hud.visible and (self._systems or self._solids)
+        self._panel.draw(self._systems, records | self._more_records if shown else {}, self.size, self._surface.scale)
 
     def _screenshot(self) -> None:
         self._shooting = False

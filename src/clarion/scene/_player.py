@@ -14,7 +14,8 @@ from numpy.typing import NDArray
 from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, BuildError, DeviceError
 from clarion.particles import System
-from clarion.render import Splatter
+from clarion.render import RayTracer, Solid, Splatter
+from clarion.render._ray_tracer import Samples
 from clarion.render._renderers import Renderer, release, renderer_for
 from clarion.scene._entry import Entry, Place
 from clarion.scene._scene import Scene, SystemPlan
@@ -28,12 +29,13 @@ if TYPE_CHECKING:
 _LARGE_GPU_UNITS = 128
 _LARGE_GPU_MEMORY = 64 << 30
 _POSITION_BYTES = 12
+_GPU_VIDEO_SAMPLES = 64
 
 
 class Player:
     """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it.
 
-    Points and sprites are drawn in `gl_context`, or else in a headless context.
+    Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a ray-traced scene.
     """
 
     def __init__(
@@ -45,6 +47,7 @@ class Player:
         particles: int | None = None,
         fps: float | None = None,
         gl_context: moderngl.Context | None = None,
+        samples: int | None = None,
     ) -> None:
         if not isinstance(scene, Scene):
             raise ArgumentError(f"Player.scene: expected a Scene, got {type(scene).__name__}")
@@ -57,6 +60,13 @@ class Player:
             self._playback.size = size
         if fps is not None:
             self._playback.fps = fps
+        if particles is not None and scene._solids:
+            raise ArgumentError(f"particles: {scene.path} is ray traced, and has none")
+        if samples is not None and not scene._solids:
+            raise ArgumentError(f"samples: {scene.path} is not ray traced")
+        if samples is not None:
+            self._playback.samples = checked("samples", Samples, samples)
+        self._solids: tuple[Solid, ...] = tuple(self._own(entry) for entry in scene._solids)
         if particles is None:
             capacities = [default_capacity(plan.population.record, ctx.device) for plan in scene._systems]
         else:
@@ -67,9 +77,13 @@ class Player:
         self._systems = tuple(
             self._build(ctx, plan, capacity) for plan, capacity in zip(scene._systems, capacities, strict=True)
         )
-        look, camera = (self._own(scene._tables[key]) for key in ("render", "camera"))
+        look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
         with _named(scene._place):
-            self._renderer = renderer_for(ctx, self._playback.size, look, camera, gl_context)
+            self._renderer: Renderer | RayTracer = (
+                RayTracer(ctx, self._playback.size, light, camera)
+                if self._solids
+                else renderer_for(ctx, self._playback.size, look, camera, gl_context)
+            )
 
     @property
     def systems(self) -> tuple[System, ...]:
@@ -77,13 +91,20 @@ class Player:
         return self._systems
 
     @property
-    def renderer(self) -> Renderer:
-        """What draws the look's mode, with its `camera`, its `look` and the last picture. A new mode may replace it."""
+    def solids(self) -> tuple[Solid, ...]:
+        """What a ray-traced scene shows. They may be changed between frames, though keyframes override that."""
+        return self._solids
+
+    @property
+    def renderer(self) -> Renderer | RayTracer:
+        """What draws the scene, with its `camera`, `look` or `light`, and picture. A new mode may replace it."""
         return self._renderer
 
     @property
     def splatter(self) -> Splatter:
         """`renderer`, in the modes that a `Splatter` draws."""
+        if isinstance(self._renderer, RayTracer):
+            raise ArgumentError("Player.splatter: a ray-traced scene has none; use Player.renderer")
         if not isinstance(self._renderer, Splatter):
             raise ArgumentError(f"Player.splatter: mode {self._renderer.look.mode!r} has none; use Player.renderer")
         return self._renderer
@@ -127,8 +148,13 @@ class Player:
             for entry in self._animated:
                 entry.seek(whole_frames / self.fps + odd_seconds)
             last, scale = self._renderer, self._playback.time_scale
-            self._renderer = renderer_for(self._ctx, last.size, last.look, last.camera, self._gl, last)
-            self._renderer.draw(self._systems, advance=scale / self.fps if seconds is None else scale * seconds)
+            advance = scale / self.fps if seconds is None else scale * seconds
+            if isinstance(last, RayTracer):
+                usual = _GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1
+                last.draw(self._solids, advance, samples=self._playback.samples or usual)
+            else:
+                self._renderer = renderer_for(self._ctx, last.size, last.look, last.camera, self._gl, last)
+                self._renderer.draw(self._systems, advance=advance)
         self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
 
     def read(self) -> NDArray[np.uint8]:
@@ -143,6 +169,8 @@ class Player:
                 entry.seek(0)
             for system in self._systems:
                 system.reset()
+        if isinstance(self._renderer, RayTracer):
+            self._renderer.reset()
 
     def release(self) -> None:
         """Frees any OpenGL objects. With a `gl_context`, call it before that goes."""

@@ -6,9 +6,19 @@ import tomllib
 from pathlib import Path
 from typing import Any
 
+from clarion.errors import ArgumentError, FileError, SceneError
 from clarion.particles import Appearance
+from clarion.scene import _model
 from clarion.scene._entry import Entry, Place
-from clarion.scene._settings import SCENE_TABLES, SYSTEM_LISTS, SYSTEM_TABLES, VERSION, Playback, Population
+from clarion.scene._settings import (
+    SCENE_LISTS,
+    SCENE_TABLES,
+    SYSTEM_LISTS,
+    SYSTEM_TABLES,
+    VERSION,
+    Playback,
+    Population,
+)
 from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
 from clarion.types._records import settings, suggestion
 
@@ -20,7 +30,7 @@ _DEFAULT_COLORS = (
     *("#1080ff70", "#1090ff68", "#10a0f060", "#10b0e050", "#10c0d040", "#10c8c030", "#10d0b018", "#10d0a000"),
 )
 
-_SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, "systems"]
+_SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, *SCENE_LISTS, "systems"]
 _SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
 
 
@@ -41,10 +51,16 @@ class SystemPlan:
 class Scene:
     """A checked scene, with its meshes and pictures loaded. A `Player` runs it."""
 
-    def __init__(self, source: str | os.PathLike[str]) -> None:
-        """Reads a TOML file, or the built-in scene of that name. Any fault is a `SceneError` with file and key."""
+    def __init__(self, source: str | os.PathLike[str], *, up: str | None = None) -> None:
+        """Reads a TOML file, a built-in scene, or a mesh file whose upward axis is `up`.
+
+        Any fault in the file is a `SceneError` with file and key.
+        """
         self._place = place = Place(_locate(source))
-        document = _parse(place)
+        self._up, self._is_model = up, _model.is_model(place.file)
+        if up is not None and not self._is_model:
+            raise ArgumentError(f"up: applies only to a mesh file; in {place.file.name}, give `up` beside each mesh")
+        document = _model.SETTINGS if self._is_model else _parse(place)
         version = document.get("version")
         if isinstance(version, int) and version > VERSION:
             raise (place / "version").error(f"{version} needs a newer Clarion; this one reads version {VERSION}")
@@ -56,7 +72,10 @@ class Scene:
             key: reader.read(cls, as_table(document.get(key, {}), place / key), place / key)
             for key, cls in SCENE_TABLES.items()
         }
-        self._systems = [_read_system(reader, table, where) for table, where in _system_tables(document, place)]
+        self._solids = _read_model(place, up) if self._is_model else _read_solids(reader, document, place)
+        _refuse_mixture(document, place, traced=bool(self._solids))
+        systems = [] if self._solids else _system_tables(document, place)
+        self._systems = [_read_system(reader, table, where) for table, where in systems]
         self._files = tuple(dict.fromkeys([place.file, *reader.files]))
 
     @property
@@ -95,6 +114,32 @@ def _parse(place: Place) -> Table:
         raise place.error("not UTF-8 text, as TOML must be; save it as UTF-8") from None
     except (ValueError, RecursionError) as error:
         raise place.error(f"not valid TOML: {error}") from None
+
+
+def _read_model(place: Place, up: str | None) -> list[Entry[Any]]:
+    try:
+        return [Entry(solid, place) for solid in _model.staged(place.file, up)]
+    except FileError as error:  # It names the file already.
+        raise SceneError(str(error)) from None
+    except ArgumentError as error:
+        subject, _, reason = str(error).partition(": ")
+        raise (ArgumentError(f"up: {reason}") if subject == "Mesh.up" else place.error(reason)) from None
+
+
+def _read_solids(reader: TableReader, document: Table, place: Place) -> list[Entry[Any]]:
+    return [
+        reader.read(family, table, place / key / index)
+        for key, family in SCENE_LISTS.items()
+        for index, table in enumerate(as_tables(document.get(key, []), place / key))
+    ]
+
+
+def _refuse_mixture(document: Table, place: Place, *, traced: bool) -> None:
+    """A key of the other kind of scene would have no effect."""
+    if traced and (stray := only(document, [*_SYSTEM_KEYS, "systems", "render", "warm_up"])):
+        raise (place / next(iter(stray))).error("is for particles, which a ray-traced scene of [[solids]] cannot hold")
+    if not traced and (stray := only(document, ["light", "samples"])):
+        raise (place / next(iter(stray))).error("applies only to a ray-traced scene, which lists [[solids]]")
 
 
 def _system_tables(document: Table, place: Place) -> list[tuple[Table, Place]]:

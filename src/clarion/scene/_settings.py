@@ -5,7 +5,8 @@ from typing import Annotated
 from msgspec import Meta
 
 from clarion.particles import Appearance, Collider, Emitter, Force, Model
-from clarion.render import Camera, Look
+from clarion.render import Camera, Light, Look, Solid
+from clarion.render._ray_tracer import Samples
 from clarion.types._records import NonNegative, Record, setting
 
 VERSION = 1
@@ -30,6 +31,11 @@ class Playback(Record):
     warm_up: Annotated[NonNegative, Meta(le=3600)] = setting(
         default=0.0, doc="Seconds simulated before the first frame.", live=False
     )
+    samples: Samples | None = setting(
+        default=None,
+        doc="Rays for each pixel of a ray-traced video or still; chosen by the device if not given.",
+        live=False,
+    )
 
 
 class Population(Record):
@@ -43,7 +49,8 @@ class Population(Record):
 
 
 # Tables by their key. For a system, that is also the name of `System`'s argument.
-SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look}
+SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light}
+SCENE_LISTS: dict[str, type[Record]] = {"solids": Solid}
 SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}
 SYSTEM_LISTS: dict[str, type[Record]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
 

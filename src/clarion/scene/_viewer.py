@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clarion.errors import Error
+from clarion.render import RayTracer
 from clarion.scene._player import Player
 from clarion.scene._scene import Scene
 
@@ -42,7 +43,7 @@ class Viewer:
             window.error = self._load_error
         except Error as error:  # a slider can undo what a slider did
             window.error = self._load_error or str(error)
-        window._present(player.renderer, player.systems)
+        window._present(player.renderer, player.systems, player.solids)
 
     def release(self) -> None:
         self.player.release()
@@ -50,8 +51,15 @@ class Viewer:
     def _started(self, scene: Scene) -> Player:
         """A player that has drawn a frame, which proves that its kernels build."""
         window = self._window
+        samples = 1 if scene._solids else None  # a window refines from frame to frame
         player = Player(
-            window.context, scene, size=window.size, particles=self._particles, fps=self._fps, gl_context=window.gl
+            window.context,
+            scene,
+            size=window.size,
+            particles=self._particles,
+            fps=self._fps,
+            gl_context=window.gl,
+            samples=samples,
         )
         try:
             player.step(0)
@@ -62,7 +70,11 @@ class Viewer:
 
     def _adopt(self, scene: Scene, player: Player) -> None:
         self._scene, self.player, window = scene, player, self._window
-        window.camera, window.look = player.renderer.camera, player.renderer.look
+        window.camera = player.renderer.camera
+        if isinstance(player.renderer, RayTracer):
+            window.light = player.renderer.light
+        else:
+            window.look = player.renderer.look
         window._more_records, window._on_change = {"playback": player._playback}, player._hand_over
 
     def _reload_if_saved(self) -> None:
@@ -71,7 +83,7 @@ class Viewer:
             return
         self._stamps = stamps  # taken before reading, so that a save during the load is not missed
         try:
-            scene = Scene(self._scene.path)
+            scene = Scene(self._scene.path, up=self._scene._up)
             self._stamps = {path: stamps.get(path, stamp) for path, stamp in _stamps(scene.files).items()}
             player = self._started(scene)
         except Error as error:

@@ -1,0 +1,150 @@
+// One sample for each pixel.
+//
+// The first sample has no noise: a ray through the pixel's middle, a hard shadow, a sky that nothing hides, and sharp
+// mirrors and glass. With REFINING, samples are random paths, whose mean takes the first picture's place.
+
+#include "trace.h"
+#include "trace_sampling.h"
+
+#define MOST_SURFACES (BOUNCING ? 12 : 1)  // along one path
+#define MOST_SCATTERINGS 3
+#define FADE_IN 8.0f     // samples over which the noisy mean replaces the first picture
+#define SHOULDER 0.6f    // brighter light is compressed
+#define BRIGHTEST 6.0f   // of one sample; rare glints would otherwise stay as specks
+
+static float3 sky(const Setup *setup, float3 direction) {
+    float low = 1 - clamp(direction.z, 0.0f, 1.0f);
+    return mix(setup->sky.xyz, setup->horizon.xyz, low * low * low);
+}
+
+// Roughly what a matte surface gets from the whole sky, and from a floor.
+static float3 ambient(const Setup *setup, float3 normal) {
+    return mix(0.65f * setup->horizon.xyz, mix(setup->sky.xyz, setup->horizon.xyz, 0.1f), 0.5f + 0.5f * normal.z);
+}
+
+// The share of unpolarised light that is reflected. `ratio` is this side's refractive index over the other's.
+static float fresnel(float cosine, float ratio) {
+    float beyond = 1 - ratio * ratio * (1 - cosine * cosine);
+    if (beyond <= 0) return 1;
+    beyond = sqrt(beyond);
+    float s = (ratio * cosine - beyond) / (ratio * cosine + beyond);
+    float p = (cosine - ratio * beyond) / (cosine + ratio * beyond);
+    return 0.5f * (s * s + p * p);
+}
+
+static float3 mirrored(float3 direction, float3 normal) {
+    return direction - 2 * dot(direction, normal) * normal;
+}
+
+static float3 refracted(float3 direction, float3 normal, float ratio) {
+    float cosine = -dot(direction, normal);
+    return ratio * direction + (ratio * cosine - sqrt(fmax(1 - ratio * ratio * (1 - cosine * cosine), 0.0f))) * normal;
+}
+
+// A smoothed or rough normal can send a ray to the wrong side of the true surface.
+static float3 kept_above(float3 direction, float3 side) {
+    return normalize(direction + fmax(1e-3f - dot(direction, side), 0.0f) * side);
+}
+
+// The sun's image in a glossy surface, widened by the sun's own size.
+static float glint(const Setup *setup, float3 direction, float3 normal, float alpha) {
+    float width = alpha * alpha + 0.1f * setup->sun.w * setup->sun.w + 1e-4f;
+    float cosine = dot(normal, normalize(setup->sun.xyz - direction));
+    float spread = 1 - cosine * cosine * (1 - width);
+    return width / (4 * spread * spread * fmax(-dot(direction, normal), 0.25f));
+}
+
+static float3 follow(const Setup *setup, const World *world, float3 direction, Dice *dice) {
+    float3 origin = setup->eye.xyz, light = 0, weight = 1;
+    bool in_glass = false;  // counted, because winding cannot be trusted
+    int scatterings = 0;
+    for (int depth = 0; depth < MOST_SURFACES; depth++) {
+        Surface at;
+        if (!first_surface(world, origin, direction, &at)) return light + weight * sky(setup, direction);
+        light += weight * (1 - at.opacity) * sky(setup, direction);
+        weight *= at.opacity;
+
+        float alpha = at.roughness * at.roughness, ratio = in_glass && at.material == GLASS ? at.ior : 1 / at.ior;
+        float3 normal = at.normal;
+        if (REFINING && alpha > 0 && at.material != MATTE) {
+            float3 rough = facet(normal, alpha, roll(dice));
+            if (dot(rough, direction) < 0) normal = rough;
+        }
+        float cosine = clamp(-dot(direction, normal), 1e-4f, 1.0f);
+        float gloss = at.material == MATTE ? 0 : at.material == METAL ? 1 : fresnel(cosine, ratio);
+        float3 tint = at.material == METAL ? mix(at.color, (float3)(1), pown(1 - cosine, 5)) : (float3)(1);
+        float3 matte = at.material <= PLASTIC ? at.color * (1 - gloss) : (float3)(0);
+        float3 reflection = kept_above(mirrored(direction, normal), at.side);
+
+        // All that does not depend on the shadow comes first, so that little is kept in registers across its ray.
+        float3 to_sun = setup->sun.xyz;
+        if (REFINING) to_sun = normalize(to_sun + setup->sun.w * on_disc(to_sun, roll(dice)));
+        float facing = dot(at.normal, to_sun);
+        float shine = scatterings || in_glass ? 0 : gloss * glint(setup, direction, at.normal, alpha);
+        if (depth) shine = fmin(shine, BRIGHTEST);
+        float3 sunlit = weight * setup->sunlight.xyz * (matte * facing + tint * shine * fmin(8 * facing, 1.0f));
+
+        // A faint reflection is followed more often than its share, and counts for less, or it would come as specks.
+        float chance = depth == 0 && gloss > 0 ? fmax(gloss, 0.2f) : gloss;
+        bool onward = true;
+        float3 side = at.side;
+        if (!REFINING && at.material <= PLASTIC) {
+            light += weight * (matte * ambient(setup, normal) + gloss * ambient(setup, reflection));
+            onward = false;
+        } else if (gloss == 1 || (REFINING && gloss > 0 && roll(dice).x < chance)) {
+            weight *= tint * (gloss / chance);
+            direction = reflection;
+        } else if (at.material == GLASS) {
+            if (!REFINING && !in_glass) {
+                light += weight * gloss * sky(setup, reflection);
+                weight *= 1 - gloss;
+            }
+            if (REFINING) weight *= (1 - gloss) / (1 - chance);
+            weight *= sqrt(at.color);  // once on the way in, and once on the way out
+            side = -side;
+            direction = kept_above(refracted(direction, normal, ratio), side);
+            in_glass = !in_glass;
+        } else {
+            weight *= matte / (1 - chance);
+            direction = kept_above(scattered(at.normal, roll(dice)), side);
+            onward = ++scatterings <= MOST_SCATTERINGS;
+        }
+        origin = at.point + at.margin * side;
+
+        if (facing > 0 && largest(sunlit) > 1e-4f) light += sunlit * daylight(world, at.lifted, to_sun);
+        if (!onward || largest(weight) < 2e-3f) return light;
+    }
+    return light + weight * sky(setup, direction);  // still caught in glass or between mirrors
+}
+
+// From light to the screen's 0 to 255.
+static float3 developed(float3 light) {
+    float3 excess = fmax(light - SHOULDER, 0.0f) / (1 - SHOULDER);
+    light = clamp(light, 1e-9f, SHOULDER) + (1 - SHOULDER) * (1 - native_exp(-excess));
+    return 255 * native_powr(light, (float3)(1 / 2.2f));
+}
+
+kernel __attribute__((reqd_work_group_size(8, 8, 1)))
+void trace(Setup setup, uint sample, uint count, global const Solid *restrict solids,
+           global const float4 *restrict nodes, global const float4 *restrict triangles,
+           global const float4 *restrict corners, int2 size, global uchar4 *restrict picture,
+           global float4 *restrict sums) {
+    int2 at = (int2)(get_global_id(0), get_global_id(1));
+    if (at.x >= size.x || at.y >= size.y) return;
+    uint pixel = at.y * size.x + at.x;
+    World world = {solids, nodes, triangles, corners, count};
+    Dice dice = {sample - 1, clarion_hash(pixel)};
+
+    float2 place = convert_float2(at) - 0.5f * convert_float2(size) + (REFINING ? roll(&dice) : (float2)(0.5f));
+    float3 direction = normalize(setup.ahead.xyz + place.x * setup.right.xyz + place.y * setup.down.xyz);
+    float3 light = follow(&setup, &world, direction, &dice);
+#if REFINING
+    light = fmin(fmax(light, 0.0f), BRIGHTEST);  // also keeps a NaN out of the sum
+    if (sample > 1) light += sums[pixel].xyz;
+    sums[pixel] = (float4)(light, 0);
+    float3 shown = mix(convert_float4(picture[pixel]).xyz, developed(light / sample), fmin(sample / FADE_IN, 1.0f));
+#else
+    float3 shown = developed(light);
+#endif
+    picture[pixel] = convert_uchar4_sat_rte((float4)(shown, 255));
+}

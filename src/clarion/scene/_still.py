@@ -1,0 +1,38 @@
+"""The last frame of a ray-traced scene, refined one sample at a time."""
+
+from __future__ import annotations
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute import Context
+from clarion.scene._player import Player
+from clarion.scene._scene import Scene
+
+_GPU_SAMPLES, _CPU_SAMPLES = 1024, 32
+
+
+class Still:
+    """Takes `length` steps. Nothing in such a scene depends on its past, so the earlier frames are not drawn."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        scene: Scene,
+        *,
+        size: tuple[int, int] | None,
+        fps: float | None,
+        frames: int | None,
+        samples: int | None,
+    ) -> None:
+        self._player = player = Player(ctx, scene, size=size, fps=fps, samples=1)
+        self.fps, self._seconds = player.fps, (frames or player.length) / player.fps
+        usual = _GPU_SAMPLES if ctx.device.kind == "gpu" else _CPU_SAMPLES
+        self.length = samples or scene._playback.record.samples or usual
+
+    def step(self) -> None:
+        self._player.step(self._seconds)
+        self._seconds = 0.0
+
+    def read(self) -> NDArray[np.uint8]:
+        return self._player.read()
