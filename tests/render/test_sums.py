@@ -41,7 +41,7 @@ def light(ctx, program, monkeypatch):
         monkeypatch.setattr(
             AdditiveFilm,
             "develop",
-            lambda film, look, view, unit, seconds: seen.append(totals(ctx, program, film.sums) / unit),
+            lambda film, look, view, unit, *rest: seen.append(totals(ctx, program, film.sums) / unit),
         )
         splatter = Splatter(ctx, SIZE, Look(point_size=point_size), Camera(position=(1, -4, 2), target=(0, 0, 0)))
         splatter.draw(systems)

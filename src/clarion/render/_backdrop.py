@@ -12,6 +12,7 @@ import numpy as np
 
 from clarion import particles
 from clarion.compute import Buffer, Context
+from clarion.types._records import Color
 
 from ._camera import View
 from ._film import _over_grid
@@ -43,7 +44,7 @@ class Backdrop:
         self._revisions: tuple[Any, ...] = ()
         self._drawn: tuple[Any, ...] = ()
 
-    def draw(self, systems: Sequence[particles.System], view: View, background: Sequence[float]) -> Layer | None:
+    def draw(self, systems: Sequence[particles.System], view: View, background: Color) -> Layer | None:
         """The systems' visible colliders, or None if there are none. It is the same layer while nothing changes."""
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
         shown = {collider: collider._revision for collider in listed if collider.visible and not collider.kill}
@@ -55,7 +56,7 @@ class Backdrop:
             self._revisions = revisions
         return self._layer
 
-    def _redraw(self, colliders: list[particles.Collider], view: View, background: Sequence[float]) -> None:
+    def _redraw(self, colliders: list[particles.Collider], view: View, background: Color) -> None:
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
         if self._built != (len(colliders), len(meshed), view.size):
             self._build(len(colliders), len(meshed), view.size)
@@ -73,8 +74,8 @@ class Backdrop:
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
         across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
-        lens = {"eye": view.position, "across": across, "down": down, "corner": corner, "target": view.target}
-        lens |= {"background": tuple(background)}
+        lens: dict[str, Any] = {"eye": view.position, "across": across, "down": down, "corner": corner}
+        lens |= {"target": view.target, "background": background[:3]}
         span = math.dist(view.position, view.target) or 1.0
         for smoothing in 0, 1:
             self._paint(lens=lens | {"span": span, "pixel": 1 / view.focal}, smoothing=smoothing, **meshes)

@@ -79,7 +79,7 @@ class Splatter:
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         seconds = self._aiming.seconds
 
-        layer = self._backdrop.draw(systems, view, self.look.background[:3])
+        layer = self._backdrop.draw(systems, view, self.look.background)
         film, visitor = self._mode()
         visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None)}
         if self._loaded is not film:

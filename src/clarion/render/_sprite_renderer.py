@@ -110,7 +110,7 @@ class SpriteRenderer:
             self._follow_look()
             view, advance = self._aiming.begin(systems, self.camera, self.size, float(advance))
             vertices = self._sprites._written(systems, view, advance)
-            layer = self._backdrop.draw(systems, view, self.look.background[:3])
+            layer = self._backdrop.draw(systems, view, self.look.background)
             cutoff = None if layer is None else self._canvas.cutoff_texture(layer)
             with self._canvas.in_use(self.look):
                 self._sprites._render(vertices, view, canvas=True, cutoff=cutoff)
