@@ -8,6 +8,14 @@
 // Opaque: the high word is 1 / depth and the low word a colour, so the greatest value is the nearest particle and
 // ties do not depend on timing. Frames alternate between the planes.
 
+// A plain read of a word that only grows spares most atomics, and a stale one only costs a needless atomic.
+// OpenCL 1.2 has no atomic load, so it counts as a race: the race check builds without it.
+#ifdef NO_STALE_READS
+#define SUMS_MAY_RAISE(word, value) true
+#else
+#define SUMS_MAY_RAISE(word, value) ((value) > *(word))
+#endif
+
 #if WIDE_ATOMICS
 #pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
 #pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
@@ -35,7 +43,7 @@ static inline float3 sums_total(ulong first, ulong second) {
 
 static inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
     ulong key = upsample(as_uint(nearness), color);
-    if (key > *pixel) atom_max(pixel, key);  // a stale read only costs a needless atomic
+    if (SUMS_MAY_RAISE(pixel, key)) atom_max(pixel, key);
 }
 
 #else
@@ -64,9 +72,9 @@ static inline float3 sums_total(ulong first, ulong second) {
 
 // Pass 0 finds each pixel's depth; pass 1 colours it.
 static inline void sums_keep_nearest(global ulong *pixel, float nearness, uint color, int pass) {
-    uint nearest = *sums_high(pixel);
-    if (pass == 0 && as_uint(nearness) > nearest) atomic_max(sums_high(pixel), as_uint(nearness));
-    if (pass == 1 && as_uint(nearness) == nearest) atomic_max(sums_low(pixel), color);
+    global uint *nearest = sums_high(pixel);
+    if (pass == 0 && SUMS_MAY_RAISE(nearest, as_uint(nearness))) atomic_max(nearest, as_uint(nearness));
+    if (pass == 1 && as_uint(nearness) == *nearest) atomic_max(sums_low(pixel), color);
 }
 
 #endif

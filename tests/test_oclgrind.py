@@ -1,0 +1,167 @@
+"""Runs the project's kernels in Oclgrind, a simulator that reports stray accesses, races and diverging barriers.
+
+Each workload runs in a process of its own. NO_STALE_READS turns off the one race that is meant: see render/sums.cl.
+"""
+
+import os
+import subprocess
+import sys
+from functools import partial
+
+import numpy as np
+import pytest
+
+import clarion
+from clarion import algorithms, geometry, particles, render
+from clarion.algorithms._workspace import Tuning, Workspace
+
+SIZE = (21, 13)
+
+
+def sums_and_sorts(ctx):
+    # Two chunks, of which the first has two tiles and the last is ragged.
+    Workspace.of(ctx).tuning = Tuning(1, 2, serial_tile=512) if ctx.device.kind == "cpu" else Tuning(256, 2)
+    host = np.random.default_rng(0).integers(0, 200, 8203, "u4")
+    x = ctx.buffer(host)
+    assert algorithms.reduce(x, "max").read()[0] == host.max()
+    out, kept = algorithms.compact(x, ctx.buffer(host > 99))
+    assert (out.read(size=int(kept.read()[0])) == host[host > 99]).all()
+    assert (algorithms.scan(x, x, inclusive=True).read() == host.cumsum()).all()
+    host = host[:2051]
+    keys, values = ctx.buffer(host), ctx.buffer(host.astype("c16"))
+    algorithms.sort(keys, values, bits=8)
+    assert (keys.read() == np.sort(host)).all() and (values.read() == np.sort(host)).all()
+
+
+def particle_steps(ctx):
+    ball = geometry.Mesh.primitive("sphere", 4)
+    system = particles.System(
+        ctx,
+        capacity=301,
+        emitters=[
+            particles.BallEmitter(pool=40, lifetime=0.02, speed=3),
+            particles.MeshEmitter(ball, rate=9000, speed=2, lifetime=0.03, lifetime_spread=0.01),
+            particles.PictureEmitter(np.full((3, 5, 3), 200, "u1"), burst=30),
+        ],
+        forces=[particles.Gravity(), particles.Drag(0.2), particles.Vortex(), particles.CurlNoise()],
+        colliders=[particles.PlaneCollider(), particles.SphereCollider(kill=True), particles.BoxCollider()],
+    )
+    ids = system.add(np.ones((9, 3)), color="#ff8030")
+    assert system.remove(ids[:4]) == 4
+    for _ in range(4):
+        system.step(0.015)
+    system.write_vertices(ctx.empty(301, clarion.float4), ctx.empty(301, clarion.float4), ctx.empty(301, "f4"))
+    assert len(system.sample(50).result()) and len(system.read()) == system.count > 0
+
+    pool = particles.BallEmitter(pool=1101, lifetime=0.01)
+    flow = particles.System(ctx, capacity=1101, model=particles.Lorenz(), emitters=[pool])
+    flow.advance(0.012)
+    assert len(flow.read()) == 1101
+
+
+def splats(ctx):
+    if ctx.device.kind == "cpu":  # so that the two runs cover both kinds of atomics
+        ctx.device.extensions -= {"cl_khr_int64_base_atomics"}
+    system = particles.System(ctx, capacity=101, colliders=[particles.SphereCollider()])
+    system.add(np.random.default_rng(0).normal(size=(101, 3)))
+    for mode in "additive", "opaque":
+        splatter = render.Splatter(ctx, SIZE, render.Look(mode=mode, point_size=3), render.Camera(position=(0, -5, 0)))
+        splatter.draw(system)
+        splatter.draw(system, 0.001)
+        assert splatter.read()[..., :3].std() > 5
+
+
+def mesh_queries(ctx):
+    mesh = geometry.Mesh.primitive("sphere", 18)
+    tree = geometry.BVH(ctx, mesh)
+    tree.refit(mesh.vertices * 1.1, swept=True)
+    points = np.random.default_rng(0).normal(size=(37, 3))
+    assert (tree.rays((0, 0, 0), points).triangle >= 0).all()
+    assert (tree.closest(points).triangle >= 0).all()
+    tree.rebuild()
+    assert tree.contains(points * 0.01).all()
+
+
+def mesh_collisions(ctx):
+    wall = particles.MeshCollider(geometry.Mesh.primitive("sphere", 6), bounce=0.5)
+    radius = wall.vertices.max()
+    system = particles.System(ctx, capacity=53, colliders=[wall])
+    system.add(np.zeros((53, 3)), velocity=np.random.default_rng(0).normal(size=(53, 3)) * 100)
+    system.step(0.01)
+    wall.vertices, wall.position = wall.vertices * 0.9, (0.01, 0, 0)
+    system.step(0.01)
+    assert np.linalg.norm(system.read().position, axis=1).max() < radius
+
+
+def ray_tracing(ctx):
+    solids = [
+        render.MeshSolid(geometry.Mesh.primitive("sphere", 6)),
+        render.Sphere(position=(1, 0, 0), material="glass"),
+        render.Floor(position=(0, 0, -1), tile=1),
+    ]
+    tracer = render.RayTracer(ctx, SIZE)
+    tracer.draw(solids, samples=2)
+    assert tracer.read()[..., :3].std() > 5
+
+
+def planted(statement, ctx):
+    program = ctx.program(
+        f"kernel void faulty(global int *x) {{ local int y[8]; int i = get_local_id(0); {statement} }}"
+    )
+    program.faulty.over(8, group=8)(ctx.zeros(8, "i4"))
+
+
+FAULTS = {
+    "Invalid write": "x[i + 1] = i;",
+    "data race at global": "x[0] = i;",
+    "data race at local": "y[i] = i; x[i] = y[7 - i];",
+    "divergence": "if (x[i] + i < 4) barrier(CLK_GLOBAL_MEM_FENCE);",
+}
+WORKLOADS = {
+    each.__name__: each for each in (sums_and_sorts, particle_steps, splats, mesh_queries, mesh_collisions, ray_tracing)
+}
+
+
+@pytest.fixture
+def findings(need, tmp_path):
+    need(program="oclgrind")
+
+    def run(name, kind):
+        log = tmp_path / "findings"
+        command = ["oclgrind", "--data-races", "--max-errors", "5", "--log", log]
+        # Inlining leaves an LLVM intrinsic that Oclgrind 21.10 cannot run.
+        command += [
+            "--build-options",
+            "-DNO_STALE_READS -fno-inline -Dalways_inline=",
+            sys.executable,
+            __file__,
+            name,
+            kind,
+        ]
+        done = subprocess.run(
+            command, env=os.environ | {"CLARION_CACHE": str(tmp_path)}, capture_output=True, text=True
+        )
+        assert done.returncode == 0, done.stderr
+        return log.read_text() + done.stderr
+
+    return run
+
+
+@pytest.mark.parametrize("kind", ["gpu", "cpu"])
+@pytest.mark.parametrize("name", WORKLOADS)
+def test_nothing_is_found(findings, name, kind):
+    found = findings(name, kind)
+    assert not found, found
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_a_planted_fault_is_found(findings, fault):
+    assert fault in findings(fault, "gpu")
+
+
+if __name__ == "__main__":
+    name, kind = sys.argv[1:]
+    with clarion.Context("oclgrind") as ctx:
+        ctx.device.kind = kind  # Clarion picks its kernels and tilings by this
+        Workspace.of(ctx).tuning = Tuning(1, 2)  # the sort in groups is slow to simulate, and has its own workload
+        (WORKLOADS.get(name) or partial(planted, FAULTS[name]))(ctx)
