@@ -159,7 +159,7 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 spin(1, out).wait()
 try:
     with ctx, ctx.profile():
-        event = spin(2_000_000_000, out)
+        event = spin(2_000_000_000 if ctx.device.kind == "cpu" else 200_000_000, out)
         out.read_async()
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         ctx.finish()

@@ -72,6 +72,7 @@ class Allocation:
         with reserving(self, context.device, nbytes, "buffer"):
             if memory == "device":
                 self.raw = cl._cl.ImmediateAllocator(context.queue._raw, flags)(nbytes)
+                context.queue._has_transferred = True
             elif memory == "pinned":
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
             else:

@@ -139,7 +139,6 @@ def finish_handover(context: Context) -> None:
         return context.queue.finish()
     with driver_call("complete the queued work"):
         context.queue._raw.finish()
-    context.queue._unfinished = None
 
 
 class Handover:
@@ -159,6 +158,13 @@ class Handover:
         self._queue, self._objects = context.queue, (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
+        # NVIDIA gives the work around a transfer or an allocation to a thread of its own, which has no GL context and
+        # crashes on a khr hand-over. So one shares the queue with kernels only.
+        queue = self._queue
         with driver_call("hand over a shared object"):
-            self._queue._keep_apart("hand-over")
-            _check(self._name, self._function(self._queue._raw.int_ptr, 1, self._objects, 0, None, None))
+            if queue._has_transferred and self._name.endswith("GLObjects"):
+                queue._raw.finish()
+                queue._has_transferred = False
+            _check(self._name, self._function(queue._raw.int_ptr, 1, self._objects, 0, None, None))
+            if self._name == "clEnqueueAcquireGLObjects":
+                queue._raw.finish()

@@ -76,7 +76,7 @@ class Queue(Resource):
         self._transfers: deque[cl.Event] = deque()
         self._transfers_lock = threading.Lock()
         self._staging = Staging()
-        self._unfinished: str | None = None
+        self._has_transferred = False  # since the last hand-over to or from OpenGL
         self._profiles: tuple[Profile, ...] = ()
         self._raws = {self.profiling: raw}  # by whether they keep time
         self._drain = weakref.finalize(self, _draining.drain, self._raws, self._transfers)
@@ -211,16 +211,6 @@ class Queue(Resource):
         _waiting.wait(event, self._poll_seconds)
         if self._transfers:
             self._drop_finished_transfers()
-
-    def _keep_apart(self, kind: str) -> None:
-        """In a khr context, finishes any "hand-over" before a "host transfer" is queued, and the other way round.
-
-        NVIDIA gives the work around such a transfer to a thread of its own, which has no GL context and crashes.
-        """
-        if self._tied_to_gl:
-            if self._unfinished not in (None, kind):
-                self._raw.finish()
-            self._unfinished = kind
 
     def _hold(self, transfer: cl.Event) -> None:
         """Keep a transfer's event until it ends: it owns the host array, and its destructor would wait."""

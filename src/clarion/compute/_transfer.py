@@ -33,6 +33,7 @@ class Transfer:
             raise ArgumentError(f"queue must be a Queue of the same context, not {describe(queue)}")
         self.queue = context.queue if queue is None else queue
         self.waits = self.queue._waits(after)
+        self.queue._has_transferred = True
         self._borrowed: NDArray[Any] | None = None
 
     @property
@@ -80,7 +81,6 @@ class Transfer:
     def with_host(self, name: str, commands: Sequence[Command], array: NDArray[Any], *, block: bool) -> Event:
         """Move `array`. With `block`, the transfer has ended on return, by the quickest wait that Ctrl-C can end."""
         queue, options = self.queue, {"is_blocking": False} if commands else {}
-        queue._keep_apart("host transfer")
         if not block:
             return self.on_device(name, commands, **options)
         if queue.device.kind != "cpu" and _is_pinned(array):

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ._look import OPENGL_MODES
 from ._splatter import Splatter
 from ._sprite_renderer import SpriteRenderer
 
@@ -53,7 +54,7 @@ def renderer_for(
     last: Renderer | None = None,
 ) -> Renderer:
     """A renderer with these settings: `last` if it can draw the look's mode, or else a new one in its place."""
-    cls = SpriteRenderer if look.mode in ("points", "sprites") else Splatter
+    cls = SpriteRenderer if look.mode in OPENGL_MODES else Splatter
     if last is None or type(last) is not cls:
         made = (
             SpriteRenderer(ctx, size, look, camera, gl_context)
