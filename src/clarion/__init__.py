@@ -5,10 +5,10 @@
 import importlib
 from typing import TYPE_CHECKING
 
-from clarion.errors import ArgumentError, BuildError, DeviceError, Error, FileError, SceneError
+from clarion.errors import ArgumentError, BuildError, DeviceError, Error, FileError, SceneError, SimulationError
 
 __all__ = [  # noqa: RUF022
-    "ArgumentError", "BuildError", "DeviceError", "Error", "FileError", "SceneError",
+    "ArgumentError", "BuildError", "DeviceError", "Error", "FileError", "SceneError", "SimulationError",
     "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
     "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
     "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",

@@ -27,3 +27,7 @@ class SceneError(FileError):
 
 class SharingError(DeviceError):
     """Memory cannot be shared with OpenGL: there is no current context, or a route or an object is not usable."""
+
+
+class SimulationError(Error):
+    """A simulation has become unstable."""

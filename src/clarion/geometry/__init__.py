@@ -1,7 +1,8 @@
-"""Triangle meshes, and a tree of boxes to query them on the device."""
+"""Triangle meshes, a tree of boxes to query them on the device, and a grid to find neighbours."""
 
 from clarion.geometry._bvh import BVH
+from clarion.geometry._grid import NeighbourGrid
 from clarion.geometry._mesh import Mesh
 from clarion.geometry._queries import Hits, Nearest
 
-__all__ = ["BVH", "Hits", "Mesh", "Nearest"]
+__all__ = ["BVH", "Hits", "Mesh", "Nearest", "NeighbourGrid"]

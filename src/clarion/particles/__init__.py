@@ -2,6 +2,7 @@
 
 from clarion.particles._appearance import Appearance
 from clarion.particles._colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
+from clarion.particles._crowd_models import Flock, Fluid
 from clarion.particles._emitters import (
     BallEmitter,
     BoxEmitter,
@@ -35,7 +36,9 @@ __all__ = [
     "DiscEmitter",
     "Drag",
     "Emitter",
+    "Flock",
     "Flow",
+    "Fluid",
     "Force",
     "Gravity",
     "HoseEmitter",

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -13,12 +13,16 @@ from clarion.particles._storage import Storage
 from clarion.types._records import Color, checked
 
 
-def add(
-    storage: Storage, position: ArrayLike, velocity: ArrayLike | None, lifetime: ArrayLike, color: ArrayLike | str
-) -> NDArray[np.uint64]:
+class Rows(NamedTuple):
+    positions: NDArray[np.float32]
+    velocities: NDArray[np.float32] | None
+    lifetimes: NDArray[np.float32]
+    colors: NDArray[np.uint32]
+
+
+def checked_rows(position: ArrayLike, velocity: ArrayLike | None, lifetime: ArrayLike, color: ArrayLike | str) -> Rows:
     positions = _floats("position", position)
-    if not positions.size:
-        return np.empty(0, "u8")
+    positions = positions if positions.size else positions.reshape(0, 3)
     count = len(np.atleast_2d(positions))
     positions = _rows("position", positions, count, (3,))
     velocities = None if velocity is None else _rows("velocity", _floats("velocity", velocity), count, (3,))
@@ -28,14 +32,18 @@ def add(
     lifetimes = _rows("lifetime", _floats("lifetime", lifetime), count, ())
     if not (lifetimes > 0).all():
         raise ArgumentError("add: every lifetime must be above 0")
-    colors = _colors(color, count)
+    return Rows(positions, velocities, lifetimes, _colors(color, count))
 
+
+def add(storage: Storage, rows: Rows) -> NDArray[np.uint64]:
+    if not len(rows.positions):
+        return np.empty(0, "u8")
     storage.store_ages()
     columns: dict[str, Any] = {}
-    for name, values in ("lifetime", lifetimes), ("color", colors):
+    for name, values in ("lifetime", rows.lifetimes), ("color", rows.colors):
         storage.expect(name, values[0].item() if (values == values[0]).all() else None)
         columns[name + "s"] = None if storage.arrays[name] is None else values
-    return storage.insert(count, positions=positions, velocities=velocities, **columns)
+    return storage.insert(len(rows.positions), places=rows.positions, speeds=rows.velocities, **columns)
 
 
 def as_ids(ids: ArrayLike) -> NDArray[np.uint64]:

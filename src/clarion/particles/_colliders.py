@@ -7,6 +7,7 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.compute import Context
 from clarion.particles._piece import Direction, Values, unit
 from clarion.particles._placement import Matrix, Placed, as_triple
 from clarion.types._records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
@@ -40,7 +41,13 @@ class Collider(Placed):
         """Their inverses too."""
         from_start = np.linalg.inv(start)[:3]
         from_end = from_start if end is start else np.linalg.inv(end)[:3]
-        return {"frames": np.stack([start[:3], end[:3], from_start, from_end]), "moves": int(end is not start)}
+        frames = np.stack([start[:3], end[:3], from_start, from_end])
+        per_metre = np.sqrt(np.abs(from_end[:, :3] @ from_end[:, :3].T).sum(axis=1).max())  # at most, in its own space
+        return {"frames": frames, "moves": int(end is not start), "per_metre": float(per_metre)}
+
+    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
+        """Which points, in its own space, lie at least `margin` from its solid side."""
+        raise NotImplementedError
 
 
 class PlaneCollider(Collider, kind="plane"):
@@ -52,6 +59,9 @@ class PlaneCollider(Collider, kind="plane"):
 
     def _values(self) -> Values:
         return super()._values() | {"normal": unit(self.normal)}
+
+    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
+        return np.asarray(points @ unit(self.normal) >= margin)
 
     def _extent(self) -> None:
         return None
@@ -69,6 +79,10 @@ class BoxCollider(Collider, kind="box"):
     def _extent(self) -> NDArray[Any]:
         return np.outer([-0.5, 0.5], self.size)
 
+    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
+        beyond = (np.abs(points) - np.divide(self.size, 2)).max(axis=1)
+        return np.asarray((-beyond if self.inside else beyond) >= margin)
+
 
 class SphereCollider(Collider, kind="sphere"):
     """A ball, centred on its position."""
@@ -81,3 +95,7 @@ class SphereCollider(Collider, kind="sphere"):
 
     def _extent(self) -> NDArray[Any]:
         return np.outer([-self.radius, self.radius], np.ones(3))
+
+    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
+        beyond = np.linalg.norm(points, axis=1) - self.radius
+        return np.asarray((-beyond if self.inside else beyond) >= margin)

@@ -10,6 +10,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from clarion.compute import Context
 from clarion.particles._colliders import Sides
 from clarion.particles._piece import Values
 from clarion.particles._placement import Placed
@@ -47,7 +48,7 @@ class Emitter(Placed):
     start: NonNegative = setting(default=0.0, doc="When `rate` and `burst` begin, in seconds.", span=(0, 10))
     stop: NonNegative = setting(default=math.inf, doc="When they end, in seconds.", infinite=True, span=(0, 10))
     enabled: bool = setting(default=True, doc="While false, nothing is born here.")
-    lifetime: Positive = setting(default=5.0, doc="In seconds; `inf` is for ever.", infinite=True, span=(0.1, 30))
+    lifetime: Positive = setting(default=math.inf, doc="In seconds.", infinite=True, span=(0.1, 30))
     lifetime_spread: Fraction = setting(default=0.0, doc="Lifetimes vary by this share, either way.", span=(0, 1))
     speed: float = setting(default=0.0, doc="Along the shape's direction, in m/s.", span=(0, 20))
     speed_spread: Fraction = setting(default=0.0, doc="Speeds vary by this share, either way.", span=(0, 1))
@@ -102,6 +103,16 @@ class Emitter(Placed):
         return births
 
 
+class Fillable(Emitter):
+    """An emitter with an inside."""
+
+    fill: bool = setting(default=False, doc="Fills it with fluid at rest density, once, at `start`.", live=False)
+
+    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
+        """Which of these points, within its extent in its own space, are inside it."""
+        return np.ones(len(points), bool)
+
+
 class _Round(Emitter):
     _shape: ClassVar[Shape] = Shape.BALL
 
@@ -121,13 +132,18 @@ class PointEmitter(_Round, kind="point"):
     """A point that throws particles in every direction."""
 
 
-class BallEmitter(_Round, kind="ball"):
-    """The inside of a sphere. Particles head away from the centre."""
-
+class _Solid(_Round):
     radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
 
     def _radii(self) -> tuple[float, float]:
         return 0.0, self.radius
+
+
+class BallEmitter(_Solid, Fillable, kind="ball"):
+    """The inside of a sphere. Particles head away from the centre."""
+
+    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
+        return np.asarray(np.linalg.norm(points, axis=1) <= self.radius)
 
 
 class _Hollow(_Round):
@@ -148,7 +164,7 @@ class RingEmitter(_Hollow, kind="ring"):
     _shape: ClassVar[Shape] = Shape.DISC
 
 
-class DiscEmitter(BallEmitter, kind="disc"):
+class DiscEmitter(_Solid, kind="disc"):
     """A disc in its XY plane. Particles head along its Z axis."""
 
     _shape: ClassVar[Shape] = Shape.DISC
@@ -163,7 +179,7 @@ class ConeEmitter(DiscEmitter, kind="cone"):
 
 
 class HoseEmitter(DiscEmitter, kind="hose"):
-    """A jet along its Z axis that runs dry. Its `rate` and its bursts draw on `budget`."""
+    """A jet along its Z axis that runs dry when `budget` is spent. In a fluid, with no `rate`, it runs full."""
 
     radius: NonNegative = setting(default=0.05, doc="Of the nozzle, in metres.", span=(0, 1))
     speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
@@ -186,7 +202,7 @@ class HoseEmitter(DiscEmitter, kind="hose"):
         return births
 
 
-class BoxEmitter(Emitter, kind="box"):
+class BoxEmitter(Fillable, kind="box"):
     """The inside of a box, centred on its position. Particles head along its Z axis."""
 
     size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))

@@ -8,15 +8,62 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from clarion.particles._appearance import Appearance
+from clarion.particles._crowd_models import Interacting
+from clarion.particles._emitters import Emitter, PointEmitter
 from clarion.particles._layout import KERNELS, Tiling, declare
 from clarion.particles._mesh_collider import MeshCollider, shape_values
 from clarion.particles._piece import Piece, UserCode, Values
+from clarion.particles._schedule import Clock, Due
+from clarion.particles._ticks import emitter_tick, tick
 from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
-    from clarion import Context, Kernel
+    from clarion import Context, Program
     from clarion.particles._colliders import Collider
     from clarion.particles._models import Model
+
+
+_KEPT_KERNELS = 32
+
+
+class Setup(NamedTuple):
+    """A system's records, checked."""
+
+    model: Model
+    emitters: Sequence[Emitter]
+    forces: Sequence[Piece]
+    colliders: Sequence[Collider]
+    appearance: Appearance
+
+
+class Kernels:
+    """The programs that a system has needed; they outlast a reset."""
+
+    def __init__(self, ctx: Context, tiling: Tiling) -> None:
+        self._context, self._tiling = ctx, tiling
+        self._built: dict[Hashable, Program] = {}
+
+    def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool) -> Program:
+        has_tables = any(emitter._table() is not None for emitter in setup.emitters)
+        recipe = Recipe(setup.model, setup.forces, setup.colliders, has_tables)
+        key = recipe.key(), steps, visitor and (visitor.source, *visitor.defines.items())
+        if key not in self._built:
+            if len(self._built) == _KEPT_KERNELS:
+                del self._built[next(iter(self._built))]
+            example = PointEmitter()
+            common = {
+                "Tick": tick(),
+                "Clock": Clock().values() | {"born": 0},
+                "Appearance": setup.appearance._values(),
+                "Emitter": example._values()
+                | example._motion(example.transform, example.transform)
+                | emitter_tick(Due()),
+            }
+            if not steps:  # these come last in the parameters, and a visit needs neither
+                recipe = recipe._replace(forces=(), colliders=())
+            self._built[key] = build(self._context, self._tiling, recipe, common, visitor, steps=steps)
+        return self._built[key]
 
 
 class Recipe(NamedTuple):
@@ -42,8 +89,9 @@ def _c_kind(piece: Piece) -> str:
 
 def build(
     ctx: Context, tiling: Tiling, recipe: Recipe, common: dict[str, Values], visitor: Visitor | None, *, steps: bool
-) -> Kernel:
+) -> Program:
     """`common` has example values for the structs that every system has."""
+    crowd = isinstance(recipe.model, Interacting)
     name = "step_particles" if steps else "visit_particles"
     defines: dict[str, object] = {
         "KERNEL_NAME": name,
@@ -53,6 +101,8 @@ def build(
         "HAS_INERTIA": int(recipe.model._has_inertia),
         "HAS_COLLIDERS": int(bool(recipe.colliders)),
         "HAS_TABLES": int(recipe.has_tables),
+        "CROWD": int(crowd),
+        "WIDTH": 8 if tiling.group == 1 else 1,
         "STEPS": int(steps),
         "VISITS": int(visitor is not None),
     }
@@ -66,8 +116,11 @@ def build(
             lines.append(f'#include "{visitor.source.resolve().as_posix()}"')
         else:
             lines += ['#line 1 "Visitor source"', visitor.source]
-    source = "\n".join([*lines, '#include "step.cl"', *functions])
-    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"])[name]
+    lines.append('#include "step.cl"')
+    if crowd and steps:
+        lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
+    source = "\n".join([*lines, *functions])
+    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"])
 
 
 def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], list[str]]:

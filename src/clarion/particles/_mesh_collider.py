@@ -8,8 +8,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
-from clarion import geometry
-from clarion.geometry import Mesh
+from clarion.geometry import BVH, Mesh
 from clarion.particles._colliders import Collider
 from clarion.particles._layout import pack
 from clarion.particles._piece import Values
@@ -26,6 +25,9 @@ class MeshCollider(Collider, kind="mesh"):
     """A mesh that particles cannot cross from either side. It may be open, thin or wound any way."""
 
     mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
+    inside: bool = setting(
+        default=False, doc="Whether a closed mesh holds a fluid. If not, fluid put in it is dropped."
+    )
 
     @property
     def vertices(self) -> NDArray[np.float32]:
@@ -43,6 +45,11 @@ class MeshCollider(Collider, kind="mesh"):
     def _extent(self) -> NDArray[Any]:
         return np.asarray(self.mesh.bounds)
 
+    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
+        tree = BVH(ctx, self.mesh)
+        clear: NDArray[np.bool_] = tree.closest(points, margin).triangle < 0
+        return clear & (tree.contains(points) == self.inside) if self.mesh.closed else clear
+
 
 class Obstacle:
     """One system's copy of a mesh collider on the device, and the change of shape that it is going through."""
@@ -50,7 +57,7 @@ class Obstacle:
     def __init__(self, ctx: Context, collider: MeshCollider) -> None:
         self._context, self._collider = ctx, collider
         self._mesh, self._teleports = collider.mesh, collider._teleports
-        self._tree = geometry.BVH(ctx, self._mesh)
+        self._tree = BVH(ctx, self._mesh)
         self._deforming = False
         self._extent = collider._extent()
         self._fractions = 0.0, 0.0
@@ -68,7 +75,7 @@ class Obstacle:
             self._deforming = mesh is not before and not jumps
             self._tree.refit(mesh.vertices, swept=self._deforming)
         else:
-            self._tree, self._deforming = geometry.BVH(self._context, mesh), False
+            self._tree, self._deforming = BVH(self._context, mesh), False
         corners = np.concatenate([mesh.bounds, before.bounds if self._deforming else mesh.bounds])
         self._extent = np.stack([corners.min(axis=0), corners.max(axis=0)])
         self._still_at = None

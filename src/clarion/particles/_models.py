@@ -16,12 +16,14 @@ class Model(Piece):
     )
 
     _has_inertia: ClassVar[bool] = False  # if not, velocity follows from position and is never stored
+    _arrays: ClassVar[tuple[str, ...]] = ("x", "y", "z")  # as in storage.cl
 
 
 class Ballistic(Model, kind="ballistic"):
     """Particles keep their velocity, and forces change it."""
 
     _has_inertia: ClassVar[bool] = True
+    _arrays: ClassVar[tuple[str, ...]] = ("x", "y", "z", "vx", "vy", "vz")
 
 
 class Lorenz(Model, kind="lorenz"):

@@ -9,14 +9,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._layout import KERNELS
 from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
     from clarion import Buffer, ReadEvent
-    from clarion.particles._stepper import Setup, Stepper
+    from clarion.particles._fusion import Setup
+    from clarion.particles._stepper import Stepper
 
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes
+_OF_FLUIDS = "densities", "pressures"
 _COLUMNS = {
     "ids": ("u8", ()),
     "positions": ("f4", (3,)),
@@ -24,6 +27,8 @@ _COLUMNS = {
     "colors": ("f4", (4,)),
     "ages": ("f4", ()),
     "sizes": ("f4", ()),
+    "densities": ("f4", ()),
+    "pressures": ("f4", ()),
 }
 
 
@@ -37,6 +42,8 @@ class State:
     color: NDArray[np.float32]  # RGBA
     age: NDArray[np.float32]
     size: NDArray[np.float32]
+    density: NDArray[np.float32] | None = None  # these two for a Fluid, in kg/m³ and Pa
+    pressure: NDArray[np.float32] | None = None
 
     def __len__(self) -> int:
         return len(self.id)
@@ -45,12 +52,13 @@ class State:
 def read(stepper: Stepper, setup: Setup) -> State:
     storage = stepper.storage
     rows = min(storage.reach, _CHUNK)
-    parts: dict[str, list[Any]] = {name: [np.empty((0, *shape), kind)] for name, (kind, shape) in _COLUMNS.items()}
+    wanted = {name: form for name, form in _COLUMNS.items() if isinstance(setup.model, Fluid) or name not in _OF_FLUIDS}
+    parts: dict[str, list[Any]] = {name: [np.empty((0, *shape), kind)] for name, (kind, shape) in wanted.items()}
     if rows:
-        buffers = {name: storage.context.empty((rows, *shape), kind) for name, (kind, shape) in _COLUMNS.items()}
+        buffers = {name: storage.context.empty((rows, *shape), kind) for name, (kind, shape) in wanted.items()}
         for first in range(0, storage.reach, rows):
             buffers["ages"].fill(-1)
-            arguments = buffers | {"gather_first": first, "gather_count": rows}
+            arguments = dict.fromkeys(_OF_FLUIDS) | buffers | {"gather_first": first, "gather_count": rows}
             stepper.visit(setup, Visitor(KERNELS / "gather.cl", arguments=arguments))
             chunk = {name: buffer.read() for name, buffer in buffers.items()}
             live = np.flatnonzero(chunk["ages"] >= 0)
@@ -93,5 +101,7 @@ class Sampler:
         spacing = -(-stride // lanes) * lanes  # between the batches that are read
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
-        stepper.visit(setup, Visitor(KERNELS / "sample.cl", arguments=arguments), -(-storage.reach // spacing))
+        by_slot = not isinstance(setup.model, Interacting)
+        visitor = Visitor(KERNELS / "sample.cl", {"SAMPLES": 1} if by_slot else {}, arguments)
+        stepper.visit(setup, visitor, -(-storage.reach // spacing) if by_slot else None)
         return self._buffer.read_async()

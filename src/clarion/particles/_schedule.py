@@ -20,6 +20,9 @@ class Due(NamedTuple):
     burst_at: float = 0.0
     first_at: float = 0.0
     birth_gap: float = 0.0
+    sites: int = 0  # in each layer that a hose pours into a fluid
+    first_site: int = 0
+    site_rise: float = 0.0
 
 
 class Schedule:
@@ -29,7 +32,7 @@ class Schedule:
         self._emitter = emitter
         self._carry = 0.0  # the part of a birth that the rate still owes
 
-    def take(self, time: float, dt: float) -> Due:
+    def take(self, time: float, dt: float, rate: float) -> Due:
         emitter = self._emitter
         requested, emitter._requested = emitter._requested, 0
         if not emitter.enabled:
@@ -38,13 +41,13 @@ class Schedule:
         burst = emitter._allow(requested + bursts * emitter.burst)
 
         begin, end = max(time, emitter.start), min(time + dt, emitter.stop)
-        if end <= begin or not emitter.rate:
+        if end <= begin or not rate:
             return Due(burst, burst, (burst_time - time) / dt)
-        first = begin + (1 - self._carry) / emitter.rate
-        owed = self._carry + emitter.rate * (end - begin)
+        first = begin + (1 - self._carry) / rate
+        owed = self._carry + rate * (end - begin)
         stream = math.floor(owed + 1e-6)
         self._carry = owed - stream
-        gap = 1 / (emitter.rate * dt)
+        gap = 1 / (rate * dt)
         return Due(burst + emitter._allow(stream), burst, (burst_time - time) / dt, (first - time) / dt, gap)
 
     def _bursts(self, begin: float, end: float) -> tuple[int, float]:

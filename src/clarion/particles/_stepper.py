@@ -2,89 +2,26 @@
 
 from __future__ import annotations
 
-import math
-from collections.abc import Hashable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from clarion.particles import _fusion
-from clarion.particles._appearance import Appearance
-from clarion.particles._colliders import Collider
-from clarion.particles._emitters import Emitter, PointEmitter
-from clarion.particles._layout import Tiling, pack, packed
+from clarion.particles import _adding, _ticks
+from clarion.particles._emitters import Emitter
+from clarion.particles._fusion import Kernels, Setup
+from clarion.particles._layout import pack, packed
 from clarion.particles._mesh_collider import MeshCollider, Obstacle
-from clarion.particles._piece import Piece, Values
 from clarion.particles._placement import Placed, Sweep
 from clarion.particles._schedule import Clock, Due, Schedule
-from clarion.particles._storage import WHITE, Storage
+from clarion.particles._storage import Storage
 from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context, Kernel
-    from clarion.particles._models import Model
+    from clarion import Buffer, Kernel
 
 _MOST_BIRTHS = 2**31  # in a step, which is also the largest capacity
 _PARAMETER_BYTES = 65536  # the constant memory that every device has
-_KEPT_KERNELS = 32
-
-
-class Setup(NamedTuple):
-    """A system's records, checked."""
-
-    model: Model
-    emitters: Sequence[Emitter]
-    forces: Sequence[Piece]
-    colliders: Sequence[Collider]
-    appearance: Appearance
-
-
-class Kernels:
-    """The programs that a system has needed; they outlast a reset."""
-
-    def __init__(self, ctx: Context, tiling: Tiling) -> None:
-        self._context, self._tiling = ctx, tiling
-        self._built: dict[Hashable, Kernel] = {}
-
-    def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool) -> Kernel:
-        has_tables = any(emitter._table() is not None for emitter in setup.emitters)
-        recipe = _fusion.Recipe(setup.model, setup.forces, setup.colliders, has_tables)
-        key = recipe.key(), steps, visitor and (visitor.source, *visitor.defines.items())
-        if key not in self._built:
-            if len(self._built) == _KEPT_KERNELS:
-                del self._built[next(iter(self._built))]
-            example = PointEmitter()
-            common = {
-                "Tick": _tick(),
-                "Clock": Clock().values() | {"born": 0},
-                "Appearance": setup.appearance._values(),
-                "Emitter": example._values()
-                | example._motion(example.transform, example.transform)
-                | _emitter_tick(Due()),
-            }
-            if not steps:  # these come last in the parameters, and a visit needs neither
-                recipe = recipe._replace(forces=(), colliders=())
-            self._built[key] = _fusion.build(self._context, self._tiling, recipe, common, visitor, steps=steps)
-        return self._built[key]
-
-
-def _tick(
-    dt: float = 0.0,
-    time: float = 0.0,
-    seed: int = 0,
-    births: int = 0,
-    pool_end: int = 0,
-    filling: bool = False,
-    lifetime: float = math.inf,
-    color: int = WHITE,
-) -> Values:
-    step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
-    rgba = tuple(channel / 255 for channel in color.to_bytes(4, "little"))
-    return step | {"pool_end": pool_end, "lifetime": lifetime, "color": rgba}
-
-
-def _emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:
-    return due._asdict() | {"pool": pool, "pool_end": pool_end, "table_start": table_start, "table_rows": table_rows}
 
 
 class Stepper:
@@ -107,10 +44,20 @@ class Stepper:
         self.plan(setup)
         self._prepare_storage(setup)
 
+    @property
+    def nbytes(self) -> int:
+        return self.storage.nbytes
+
+    def check(self) -> None:
+        """Raises if the run has broken down."""
+
+    def add(self, setup: Setup, rows: _adding.Rows) -> NDArray[np.uint64]:
+        return _adding.add(self.storage, rows)
+
     def plan(self, setup: Setup) -> None:
         """Notes where everything is to be at the end of the coming steps."""
         self._enlist(setup)
-        for motion in (*self._sweeps.values(), *self._obstacles.values()):
+        for motion in self._motions():
             motion.begin()
 
     def _enlist(self, setup: Setup) -> None:
@@ -138,15 +85,15 @@ class Stepper:
         if self.pools:
             self._launch(setup, None, 0.0, [Due()] * len(setup.emitters), self.storage.clock.size, filling=True)
 
-    def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None) -> None:
-        """One step, which ends at this fraction of the planned motion."""
+    def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None, *, divides: bool) -> None:
+        """One step, which ends at this fraction of the planned motion. `divides` lets a model take substeps."""
         self._kernels.get(setup, visitor, steps=True)  # a failed build must leave the run as it was
         self._prepare_storage(setup)
-        for motion in (*self._sweeps.values(), *self._obstacles.values()):
+        for motion in self._motions():
             motion.move(fraction)
         dues, room = [], _MOST_BIRTHS
         for emitter in setup.emitters:
-            due = self._schedules[emitter].take(self.time, dt)
+            due = self._take(emitter, dt)
             if due.births > room:
                 self.dropped_on_host += due.births - room
                 due = due._replace(births=room, burst=min(due.burst, room))
@@ -157,7 +104,7 @@ class Stepper:
 
     def visit(self, setup: Setup, visitor: Visitor, items: int | None = None) -> None:
         """Runs the visitor over every tile in use, or over `items` work-items if it samples."""
-        kernel = self._kernels.get(setup, visitor, steps=False)
+        kernel = self._kernels.get(setup, visitor, steps=False).visit_particles
         self._write(self._head(setup, 0.0, 0, 0, filling=False))
         self._run(kernel, visitor, [], items)
 
@@ -190,7 +137,7 @@ class Stepper:
         for emitter, due in zip(setup.emitters, dues, strict=True):
             table = emitter._table()
             pool_end += emitter.pool
-            extra = _emitter_tick(due, emitter.pool, pool_end, table_start, 0 if table is None else len(table))
+            extra = _ticks.emitter_tick(due, emitter.pool, pool_end, table_start, 0 if table is None else len(table))
             parts += packed(emitter), self._motion(emitter), pack(extra)
             if table is not None:
                 tables.append(table)
@@ -201,13 +148,25 @@ class Stepper:
         self._write(b"".join(parts))
         if births:
             self.storage.allot(births)
-        meshes = [array for obstacle in self._obstacles.values() for array in obstacle.arrays]
-        self._run(self._kernels.get(setup, visitor, steps=True), visitor, meshes)
+        self._run(self._kernels.get(setup, visitor, steps=True).step_particles, visitor, self._meshes())
+
+    def _motions(self) -> list[Sweep | Obstacle]:
+        return [*self._sweeps.values(), *self._obstacles.values()]
+
+    def _meshes(self) -> list[Buffer | None]:
+        return [array for obstacle in self._obstacles.values() for array in obstacle.arrays]
+
+    def _take(self, emitter: Emitter, dt: float) -> Due:
+        return self._schedules[emitter].take(self.time, dt, emitter.rate)
+
+    def _stiffness(self) -> float:
+        return 0.0
 
     def _head(self, setup: Setup, dt: float, births: int, reborn: int, *, filling: bool) -> bytes:
         storage = self.storage
         shared = {name: value for name, value in storage.shared.items() if value is not None}
-        tick = _tick(dt, self.time, self._seed, births, storage.pool_end, filling, **shared)
+        shared["stiffness"] = self._stiffness()
+        tick = _ticks.tick(dt, self.time, self._seed, births, storage.pool_end, filling, **shared)
         clock = storage.clock.values() | {"born": reborn}
         return pack(tick) + pack(clock) + packed(setup.appearance) + packed(setup.model)
 

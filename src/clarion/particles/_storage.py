@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -11,31 +12,35 @@ from numpy.typing import NDArray
 from clarion.errors import DeviceError
 from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._schedule import Clock
+from clarion.types import float4
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
 
 WHITE = 0xFFFFFFFF
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
-_TYPES = dict.fromkeys(("x", "y", "z", "vx", "vy", "vz", "age"), "f4") | {
-    "generation": "u4",
-    "lifetime": "f4",
-    "color": "u4",
-}
+_SLOT_ARRAYS = "age", "generation", "lifetime", "color"
+_SEPARATE, _ENTRIES = ("x", "y", "z", "vx", "vy", "vz"), ("entry_positions", "entry_velocities", "excess", "appended")
+_TYPES = {"generation": "u4", "color": "u4", "entry_positions": float4, "entry_velocities": float4}
 
 
 class Storage:
     """The arrays of storage.cl, and the books of free slots."""
 
-    def __init__(self, ctx: Context, capacity: int, tiling: Tiling, *, inertia: bool, pool_end: int) -> None:
+    def __init__(self, ctx: Context, capacity: int, tiling: Tiling, motion: Sequence[str], *, pool_end: int) -> None:
+        """`motion` names the arrays in which the model keeps it."""
+        crowd = motion[0] in _ENTRIES
         self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
         self.tiles = max(tiling.tiles(capacity), 1)
-        self.arrays: dict[str, Buffer | None] = dict.fromkeys(_TYPES)
+        self.arrays: dict[str, Buffer | None] = dict.fromkeys((*(_ENTRIES if crowd else _SEPARATE), *_SLOT_ARRAYS))
         self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # the one value of an array not stored
         self.clock = Clock()
         self.reach = pool_end  # no slot from here on has ever been used
-        for name in ("x", "y", "z", "vx", "vy", "vz")[: 6 if inertia else 3]:
-            self._allocate(name, 0)
+        self._has_removed = False
+        for name in motion:
+            self._allocate(name, math.nan if name == "entry_positions" else 0)
+        if crowd:
+            self.arrays["appended"] = ctx.zeros(1, "u4")
 
         edges = np.arange(self.tiles + 1) * tiling.tile
         self.vacant = ctx.buffer(np.diff(edges.clip(pool_end, capacity)).astype("u4"))
@@ -46,12 +51,17 @@ class Storage:
         self._counted = 0
         self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
         self._block_room = ctx.empty(-(-self.tiles // self._block), "u4")
-        defines = {"TILE": f"{tiling.tile}u", "GROUP": tiling.group, "BLOCK": self._block}
+        defines = {"TILE": f"{tiling.tile}u", "GROUP": tiling.group, "BLOCK": self._block, "CROWD": crowd}
         self._kernels = ctx.program(KERNELS / "slots.cl", defines=defines)
 
     @property
     def clocked(self) -> bool:
         return self.arrays["age"] is None
+
+    @property
+    def may_have_deaths(self) -> bool:
+        """Whether a slot may have been freed other than by a collider."""
+        return self._has_removed or self.arrays["lifetime"] is not None or self.shared["lifetime"] != math.inf
 
     @property
     def tiles_in_use(self) -> int:
@@ -64,12 +74,12 @@ class Storage:
 
     def _allocate(self, name: str, value: float) -> None:
         slots, device = self.tiles * self.tiling.tile, self.context.device
-        needed = 4 * slots * (1 + sum(buffer is not None for buffer in self.arrays.values()))
+        needed = 4 * slots + sum(buffer.nbytes for buffer in self.arrays.values() if buffer is not None)
         refusal = f"capacity: {self.capacity:,} particles do not fit on {device.name}"
         if needed > device.memory:
             raise DeviceError(f"{refusal}, which has {device.memory / 2**30:.1f} GiB")
         try:
-            buffer = self.context.empty(slots, _TYPES[name])
+            buffer = self.context.empty(slots, _TYPES.get(name, "f4"))
             buffer.fill(value)
         except DeviceError as error:
             raise DeviceError(f"{refusal}: {error}") from None
@@ -118,6 +128,7 @@ class Storage:
         if not len(ids):
             return 0
         self.store_ages()
+        self._has_removed = True
         removed, arrays = self.context.zeros(1, "u4"), self.arrays
         launch = self._kernels.remove_ids[len(ids)]
         launch(self.context.buffer(ids), arrays["age"], arrays["generation"], self.vacant, self.pool_end, removed)

@@ -14,12 +14,15 @@ from clarion.errors import ArgumentError
 from clarion.particles import _adding, _reading
 from clarion.particles._appearance import Appearance
 from clarion.particles._colliders import Collider
-from clarion.particles._emitters import Emitter, HoseEmitter
+from clarion.particles._crowd_models import Fluid, Interacting
+from clarion.particles._crowd_stepper import CrowdStepper
+from clarion.particles._emitters import Emitter, Fillable, HoseEmitter
 from clarion.particles._forces import Force
+from clarion.particles._fusion import Kernels, Setup
 from clarion.particles._layout import Tiling
 from clarion.particles._mesh_collider import MeshCollider
 from clarion.particles._models import Ballistic, Model
-from clarion.particles._stepper import Kernels, Setup, Stepper
+from clarion.particles._stepper import Stepper
 from clarion.particles._storage import Storage
 from clarion.particles._visitor import Visitor
 from clarion.types._records import Count, NonNegative, checked
@@ -58,6 +61,10 @@ class System:
         setup = self._setup()
         light = not (self._model._has_inertia or self.colliders)
         self._tiling = Tiling.choose(ctx.device, light=light)
+        if isinstance(self._model, Interacting):  # neighbours in memory are no neighbours by slot
+            self._tiling = Tiling(
+                1, self._tiling.group, self._tiling.tile if self._tiling.group == 1 else self._tiling.group
+            )
         self._kernels = Kernels(ctx, self._tiling)
         self._sampler = _reading.Sampler()
         self._begin(setup)
@@ -107,17 +114,18 @@ class System:
     @property
     def nbytes(self) -> int:
         """The device memory that the particles take now."""
-        return self._stepper.storage.nbytes
+        return self._stepper.nbytes
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
-        """The low and high corners of a box around the emitters and the finite colliders, if there are any."""
-        corners = np.concatenate([np.empty((0, 3)), *(r._world_corners() for r in (*self.emitters, *self.colliders))])
+        """The low and high corners of a box around the emitters, finite colliders and a fluid's tank, if any."""
+        tank = np.array(self._model.bounds) if isinstance(self._model, Fluid) else np.empty((0, 3))
+        corners = np.concatenate([tank, *(r._world_corners() for r in (*self.emitters, *self.colliders))])
         return (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
 
     def step(self, dt: float, *, then: Visitor | None = None) -> None:
         """Takes exactly one step of `dt` seconds. `then` visits each particle in the same pass over memory."""
-        self._take_steps(checked("step: dt", NonNegative, dt), 1, then)
+        self._take_steps(checked("step: dt", NonNegative, dt), 1, then, divides=False)
 
     def advance(self, seconds: float, *, then: Visitor | None = None) -> None:
         """Moves on by `seconds`, in equal steps no longer than the model's `max_step`. `then` joins the last."""
@@ -125,11 +133,12 @@ class System:
         steps = seconds / self._model.max_step
         if steps > _MOST_SUBSTEPS:
             raise ArgumentError(f"advance: {seconds:g} s needs {steps:.3g} steps; the limit is {_MOST_SUBSTEPS:,}")
-        self._take_steps(seconds, max(math.ceil(steps - 1e-6), 1), then)
+        self._take_steps(seconds, max(math.ceil(steps - 1e-6), 1), then, divides=True)
 
     def visit(self, visitor: Visitor) -> None:
         """Calls the visitor for each live particle."""
-        self._stepper.visit(self._ready(), visitor)
+        setup = self._ready()
+        self._stepper.visit(setup, visitor)
 
     def add(
         self,
@@ -143,8 +152,8 @@ class System:
 
         The other arguments have one value, or one for each particle.
         """
-        self._ready()
-        return _adding.add(self._stepper.storage, position, velocity, lifetime, color)
+        setup = self._ready()
+        return self._stepper.add(setup, _adding.checked_rows(position, velocity, lifetime, color))
 
     def remove(self, ids: ArrayLike) -> int:
         """Removes particles by id, and returns how many of them were still alive."""
@@ -153,19 +162,23 @@ class System:
 
     def read(self) -> _reading.State:
         """Waits, and copies the live particles to the host."""
-        return _reading.read(self._stepper, self._ready())
+        setup = self._ready()
+        self._stepper.check()
+        return _reading.read(self._stepper, setup)
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.
 
         A live particle's position has w = 1. A free slot is all zeros, so it is transparent.
         """
-        _reading.write_vertices(self._stepper, self._ready(), positions=positions, colors=colors, sizes=sizes)
+        setup = self._ready()
+        _reading.write_vertices(self._stepper, setup, positions=positions, colors=colors, sizes=sizes)
 
     def sample(self, count: int) -> ReadEvent:
         """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
         count = checked("sample: count", Annotated[int, Meta(ge=1)], count)
-        return self._sampler.take(self._stepper, self._ready(), count)
+        setup = self._ready()
+        return self._sampler.take(self._stepper, setup, count)
 
     def reset(self) -> None:
         """Goes back to time zero with the present settings, and with full hoses."""
@@ -180,12 +193,12 @@ class System:
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
         self.__dict__.pop("_stepper", None)  # frees the last run's memory first
-        inertia = self._model._has_inertia
-        storage = Storage(self._context, self._capacity, self._tiling, inertia=inertia, pool_end=pooled)
+        storage = Storage(self._context, self._capacity, self._tiling, self._model._arrays, pool_end=pooled)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
-        self._stepper = Stepper(storage, self._kernels, setup, folded_seed)
+        stepper = CrowdStepper if isinstance(self._model, Interacting) else Stepper
+        self._stepper: Stepper = stepper(storage, self._kernels, setup, folded_seed)
 
-    def _take_steps(self, seconds: float, steps: int, then: Visitor | None) -> None:
+    def _take_steps(self, seconds: float, steps: int, then: Visitor | None, *, divides: bool) -> None:
         setup = self._ready()
         if not seconds:
             if then is not None:
@@ -193,7 +206,7 @@ class System:
             return
         self._stepper.plan(setup)
         for step in range(1, steps + 1):
-            self._stepper.step(setup, seconds / steps, step / steps, then if step == steps else None)
+            self._stepper.step(setup, seconds / steps, step / steps, then if step == steps else None, divides=divides)
 
     def _ready(self) -> Setup:
         setup = self._setup()
@@ -217,6 +230,8 @@ class System:
             raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
         if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
             raise ArgumentError("emitters, colliders: the same one is listed twice")
+        if not isinstance(self._model, Fluid) and any(isinstance(e, Fillable) and e.fill for e in self.emitters):
+            raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
         if self.forces and not self._model._has_inertia:
             raise ArgumentError(f"forces: {type(self._model).__name__} sets the velocity itself, so no force can act")
         return Setup(self._model, self.emitters, self.forces, self.colliders, self.appearance)

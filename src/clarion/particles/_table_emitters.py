@@ -9,9 +9,10 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
-from clarion.geometry import Mesh
-from clarion.particles._emitters import Emitter, Shape, packed_color
+from clarion.geometry import BVH, Mesh
+from clarion.particles._emitters import Emitter, Fillable, Shape, packed_color
 from clarion.particles._piece import Values
 from clarion.types._records import Convert, Positive, Vector, instance_of, setting
 
@@ -26,7 +27,7 @@ def _weighted_table(weights: NDArray[Any], *columns: NDArray[Any]) -> NDArray[np
     return np.column_stack([bounds, *(column[kept].reshape(len(bounds), -1).view("u4") for column in columns)])
 
 
-class MeshEmitter(Emitter, kind="mesh"):
+class MeshEmitter(Fillable, kind="mesh"):
     """A mesh. Particles start just outside it and head along its normals."""
 
     mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
@@ -49,6 +50,11 @@ class MeshEmitter(Emitter, kind="mesh"):
 
     def _has_own_colors(self) -> bool:
         return self.mesh.colors is not None
+
+    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
+        if not self.mesh.closed:
+            raise ArgumentError("MeshEmitter.fill: the mesh has holes, so it has no inside; close them first")
+        return np.asarray(BVH(ctx, self.mesh).contains(points))
 
     def _table(self) -> NDArray[np.uint32]:
         if self._made_from != (self.mesh, self.sample):

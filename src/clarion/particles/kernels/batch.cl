@@ -7,6 +7,7 @@ typedef struct {
     mask alive;
     Vec position, velocity;
     lane age, lifetime;
+    float density, excess;  // of a fluid
 } Batch;
 
 // In a clocked pool, the slot before the cursor is the youngest and the slot at the cursor the oldest.
@@ -19,6 +20,29 @@ INLINE ulane generations(const Storage *storage, constant Clock *clock, uint fir
     return clock->lap + (slots_from(first) < clock->cursor ? (ulane)1 : (ulane)0);
 }
 
+#ifdef HAS_FLUID
+// Over the rest density. Surface tension is the energy of the density that a surface lacks: a slight suction.
+INLINE float fluid_pressure(constant Parameters *params, float density, float excess) {
+    return fmax(params->tick.stiffness * (density - excess - 1), -params->model.suction);
+}
+#endif
+
+#if CROWD
+// The particle in an entry, if there is one.
+INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters *params, uint entry, float elapsed,
+                       bool known_full) {
+    float4 position = storage->positions[entry], velocity = storage->velocities[entry];
+    if (isnan(position.x)) return false;
+    batch->first = as_uint(position.w) & ~FRESH;
+    batch->age = storage->age[batch->first];
+    batch->lifetime = storage->lifetime ? storage->lifetime[batch->first] : params->tick.lifetime;
+    batch->position = vec(position.x, position.y, position.z);
+    batch->velocity = vec(velocity.x, velocity.y, velocity.z);
+    batch->density = velocity.w;
+    batch->excess = storage->excess ? storage->excess[entry] : 0;
+    return batch->alive = batch->age >= 0;
+}
+#else
 // The batch `elapsed` seconds older than it is stored. False, with the rest unread, if all of it is dead.
 INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters *params, uint first, float elapsed,
                        bool known_full) {
@@ -56,3 +80,4 @@ INLINE void store_batch(const Batch *batch, const Storage *storage) {
 #endif
     if (storage->age) LANES_AT(lane, storage->age, first) = batch->alive ? batch->age : (lane)DEAD;
 }
+#endif

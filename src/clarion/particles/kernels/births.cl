@@ -34,6 +34,7 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
     constant Tick *tick = &params->tick;
     constant Emitter *emitter = emitters_of(params);
     uint generation;
+    int site = -1;  // in a layer of a hose
     float when;  // the fraction of the step; negative for any
     if (!storage->age) {
         constant Clock *clock = &params->clock;
@@ -44,7 +45,8 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
     } else if (slot < tick->pool_end) {
         while (slot >= emitter->pool_end) emitter++;
         float age = storage->age[slot], lifetime = storage->lifetime ? storage->lifetime[slot] : tick->lifetime;
-        if (!emitter->enabled || (age >= 0 && age + tick->dt < lifetime)) return;
+        // In a crowd the last life's entry must go first, so a slot is born again only once it is free.
+        if (!emitter->enabled || (age >= 0 && (CROWD || age + tick->dt < lifetime))) return;
         generation = storage->generation[slot] + 1;
         when = age < 0 ? -1 : max((lifetime - age) / tick->dt, 0.0f);
     } else {
@@ -56,12 +58,14 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
         generation = storage->generation[slot] + 1;
         when = birth < emitter->burst ? emitter->burst_at
                                       : emitter->first_at + (birth - emitter->burst) * emitter->birth_gap;
+        if (CROWD && emitter->sites && birth >= emitter->burst)
+            site = (emitter->first_site + birth - emitter->burst) % emitter->sites;
     }
 
     Dice dice = dice_for(tick->seed, slot, generation);
     float any_time = roll(&dice);
     when = tick->filling ? 0 : when < 0 ? any_time : min(when, 1.0f);
-    Newborn born = emit(&dice, emitter, tables, when, tick->dt);
+    Newborn born = emit(&dice, emitter, tables, site, when, tick->dt);
     // A new pool's ages are staggered, so that it respawns at a steady rate.
     if (tick->filling && born.lifetime < INFINITY)
         born.age = born.lifetime * min((float)(emitter->pool_end - 1 - slot) / emitter->pool, 0.999999f);

@@ -98,8 +98,14 @@ INLINE float3 transform_normal(constant float *m, float3 normal) {
 }
 
 // A particle born at the fraction `when` of a step. Its age is that at the step's start, so it is not positive.
-INLINE Newborn emit(Dice *dice, constant Emitter *emitter, global const uint *tables, float when, float dt) {
+INLINE Newborn emit(Dice *dice, constant Emitter *emitter, global const uint *tables, int layer_site, float when,
+                    float dt) {
     Site site = roll_site(dice, emitter, tables);
+    if (layer_site >= 0) {  // a sunflower's spiral packs the nozzle evenly; the later sites start further on
+        float angle = 2 * M_PI_F * 0x1p-32f * (layer_site * 0x9e3779b9u);
+        float reach = emitter->sites > 1 ? emitter->dimensions[0] * sqrt((layer_site + 0.5f) / emitter->sites) : 0;
+        site.position = (float3)(reach * cos(angle), reach * sin(angle), layer_site * emitter->site_rise);
+    }
     constant float *start = emitter->frames, *end = emitter->frames + 12;
     float3 early = transform_point(start, site.position), travel = transform_point(end, site.position) - early;
     float3 normal = mix(transform_normal(start, site.normal), transform_normal(end, site.normal), when);

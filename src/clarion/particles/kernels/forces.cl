@@ -76,9 +76,9 @@ INLINE void curl_noise_push(constant CurlNoise *self, Probe *probe, Push *push) 
 EACH_USER_FORCE(USER_FORCE)
 
 // The change of velocity over `span` seconds, from the forces half way through them.
-INLINE Vec velocity_change(constant Parameters *params, const Batch *batch, lane span) {
+INLINE Vec velocity_change(constant Parameters *params, const Batch *batch, lane span, float end_time) {
     Probe probe = {vec_mad(batch->position, batch->velocity, 0.5f * span), batch->velocity,
-                   batch->age - 0.5f * span, params->tick.time - 0.5f * span};
+                   batch->age - 0.5f * span, end_time - 0.5f * span};
     Push push = {vec(0.0f, 0.0f, 0.0f), (lane)0.0f};
 #define APPLY(kind, field) kind##_push(&params->field, &probe, &push);
     EACH_FORCE(APPLY)

@@ -8,4 +8,5 @@ typedef struct {
     float3 position, velocity;
     float4 color;
     float size, age;
+    float density, pressure;  // of a fluid; otherwise 0
 } Particle;

@@ -1,7 +1,7 @@
-// A visitor that keeps the position in every `sample_stride`-th slot. Only batches `sample_spacing` apart are read.
+// A visitor that keeps the position in every `sample_stride`-th slot. With SAMPLES defined, only batches
+// `sample_spacing` apart are read.
 #define VISIT_PARAMETERS global float4 *sample, uint sample_stride, uint sample_spacing
 #define VISIT_ARGUMENTS sample, sample_stride, sample_spacing
-#define SAMPLES
 
 void visit(Particle p, VISIT_PARAMETERS) {
     if (p.slot % sample_stride == 0) sample[p.slot / sample_stride] = (float4)(p.position, 1);

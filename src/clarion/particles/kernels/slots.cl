@@ -54,14 +54,14 @@ kernel void allot(global uint *vacant, uint tiles, global const uint *block_room
 }
 
 // Puts the user's particles in the slots that `allot` dealt; a work-item fills a tile. Null arrays give defaults.
-kernel void insert(STORAGE_PARAMETERS, global const uint *allotted, uint pool_end, global const float *positions,
-                   global const float *velocities, global const float *lifetimes, global const uint *colors,
+kernel void insert(STORAGE_PARAMETERS, global const uint *allotted, uint pool_end, global const float *places,
+                   global const float *speeds, global const float *lifetimes, global const uint *colors,
                    global ulong *ids) {
     const Storage storage = STORAGE;
     uint tile = get_global_id(0), next = allotted[tile], end = allotted[tile + 1];
     for (uint slot = max(tile * TILE, pool_end); next < end; slot++) {
         if (age[slot] >= 0) continue;
-        Newborn born = {vload3(next, positions), velocities ? vload3(next, velocities) : (float3)0, 0,
+        Newborn born = {vload3(next, places), speeds ? vload3(next, speeds) : (float3)0, 0,
                         lifetimes ? lifetimes[next] : 0, colors ? colors[next] : 0};
         uint own_generation = generation[slot] + 1;
         store_newborn(&storage, slot, own_generation, born);

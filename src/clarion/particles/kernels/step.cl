@@ -25,7 +25,16 @@ INLINE uint count_lanes(mask m) {
     return count;
 }
 
-#if STEPS
+#if STEPS && CROWD
+// A crowd moves in kernels of its own, so a step only ages its slots. Returns 1 if that frees one outside the pools.
+INLINE uint age_slot(const Storage *storage, constant Parameters *params, uint slot) {
+    float age = storage->age[slot] + params->tick.dt;
+    if (age < 0) return 0;
+    bool expires = age >= (storage->lifetime ? storage->lifetime[slot] : params->tick.lifetime);
+    storage->age[slot] = expires ? DEAD : age;
+    return expires && slot >= params->tick.pool_end;
+}
+#elif STEPS
 // Moves a batch through the step, and returns how many slots outside the pools it frees.
 INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params, bool quiet MESH_PARAMETERS) {
     mask was_alive = batch->alive;
@@ -33,7 +42,7 @@ INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters
     if (!quiet) span = was_alive ? lesser(batch->age, span) : (lane)0.0f;  // a newborn flies only since its birth
     Vec start = batch->position;
 #if HAS_INERTIA
-    Vec velocity = batch->velocity, change = velocity_change(params, batch, span);
+    Vec velocity = batch->velocity, change = velocity_change(params, batch, span, params->tick.time);
     batch->position = vec_mad(start, vec_mad(velocity, change, 0.5f), span);
     batch->velocity = vec_add(velocity, change);
 #else
@@ -61,8 +70,12 @@ INLINE uint run_batch(const Storage *storage, constant Parameters *params, globa
 #pragma unroll 1
         for (uint slot = first; slot < first + LANES; slot++) bear(storage, params, tables, slot, allotment);
     }
+#if CROWD
+    freed = age_slot(storage, params, first);
+#else
     if (!load_batch(&batch, storage, params, first, params->tick.dt, false)) return 0;
     freed = step_batch(&batch, storage, params, false MESH_ARGUMENTS);
+#endif
 #else
     if (!load_batch(&batch, storage, params, first, 0, false)) return 0;
 #endif

@@ -6,13 +6,35 @@
 
 #define DEAD (-INFINITY)  // the age of a free slot; adding a step leaves it dead
 
-#define STORAGE_PARAMETERS                                                                                   \
-    global float *x, global float *y, global float *z, global float *vx, global float *vy, global float *vz, \
-    global float *age, global uint *generation, global float *lifetime, global uint *color
-#define STORAGE {x, y, z, vx, vy, vz, age, generation, lifetime, color}
+#if CROWD
+// The particles of a fluid or a flock are entries, which are sorted by cell in every step:
+//   entry_positions   xyz, and in w the bits of the slot; x is NaN where there is no particle
+//   entry_velocities  xyz, and in w the density
+//   excess            see fluid.cl
+// Births follow the first `appended` entries.
+#define FRESH 0x80000000u  // marks the slot in an entry that is in its first step
+#define MOTION_PARAMETERS \
+    global float4 *entry_positions, global float4 *entry_velocities, global float *excess, global uint *appended
+#define MOTION entry_positions, entry_velocities, excess, appended
+#else
+#define MOTION_PARAMETERS \
+    global float *x, global float *y, global float *z, global float *vx, global float *vy, global float *vz
+#define MOTION x, y, z, vx, vy, vz
+#endif
+
+#define STORAGE_PARAMETERS \
+    MOTION_PARAMETERS, global float *age, global uint *generation, global float *lifetime, global uint *color
+#define STORAGE {MOTION, age, generation, lifetime, color}
 
 typedef struct {
-    global float *x, *y, *z, *vx, *vy, *vz, *age;
+#if CROWD
+    global float4 *positions, *velocities;
+    global float *excess;
+    global uint *appended;
+#else
+    global float *x, *y, *z, *vx, *vy, *vz;
+#endif
+    global float *age;
     global uint *generation;
     global float *lifetime;
     global uint *color;
@@ -25,6 +47,11 @@ typedef struct {
 } Newborn;
 
 static inline void store_newborn(const Storage *storage, uint slot, uint generation, Newborn born) {
+#if CROWD
+    uint entry = atomic_inc(storage->appended);
+    storage->positions[entry] = (float4)(born.position + born.velocity * fmin(born.age, 0.0f), as_float(slot | FRESH));
+    storage->velocities[entry] = (float4)(born.velocity, 1);
+#else
     storage->x[slot] = born.position.x;
     storage->y[slot] = born.position.y;
     storage->z[slot] = born.position.z;
@@ -33,6 +60,7 @@ static inline void store_newborn(const Storage *storage, uint slot, uint generat
         storage->vy[slot] = born.velocity.y;
         storage->vz[slot] = born.velocity.z;
     }
+#endif
     if (storage->age) {
         storage->age[slot] = born.age;
         storage->generation[slot] = generation;

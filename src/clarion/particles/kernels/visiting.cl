@@ -51,6 +51,12 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
         particle_.color = (float4)(vec_get(&rgb, k_), FLOAT_OF(alpha, k_));
         particle_.size = FLOAT_OF(size, k_);
         particle_.age = FLOAT_OF(shown.age, k_);
+#ifdef HAS_FLUID
+        particle_.density = batch->density * params->model.density;
+        particle_.pressure = fluid_pressure(params, batch->density, batch->excess) * params->model.density;
+#else
+        particle_.density = particle_.pressure = 0;
+#endif
         visit(particle_, VISIT_ARGUMENTS);
     }
 }

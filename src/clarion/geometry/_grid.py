@@ -1,0 +1,126 @@
+"""Sorts points into cells, so that kernels can find each one's neighbours."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated, Any
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import ArrayLike
+
+from clarion import algorithms
+from clarion.compute import Buffer, Context
+from clarion.errors import ArgumentError
+from clarion.types import float4
+from clarion.types._records import Convert, Count, Positive, Setting, Vector, checked
+
+_CUTS = 4  # cells along X are this much shorter, so that a row's range fits the sphere closely
+_LONGEST_SIDE = 2**20  # in cells; a float then still places a point within one
+_GROUP = 256
+
+
+def _as_bounds(value: Any) -> tuple[Vector, Vector]:
+    low, high = Setting("", tuple[Vector, Vector], None).check(value)
+    if not all(np.less(low, high)):
+        raise ValueError("expected a low corner, then a higher one")
+    return low, high
+
+
+Bounds = Annotated[tuple[Vector, Vector], Convert(_as_bounds)]
+
+
+class NeighbourGrid:
+    """Finds, exactly, the points within `radius` of a position. Kernels use it through <clarion/neighbours.h>.
+
+    Points outside `bounds` are still found, only more slowly. `periodic` joins opposite sides, on all axes or on some.
+    """
+
+    _key_in_w = False  # whether a cell's points are ordered by the bits of w, which are then distinct, not by index
+
+    def __init__(
+        self,
+        ctx: Context,
+        capacity: int,
+        radius: float,
+        bounds: ArrayLike,
+        periodic: bool | tuple[bool, bool, bool] = False,
+    ) -> None:
+        self._capacity: int = checked("NeighbourGrid.capacity", Count, capacity)
+        self._most_cells = min(max(4 * self._capacity, 2**16), 2**30)
+        self._context = ctx
+        self._starts = ctx.zeros(1, "u4")
+        self.configure(radius, bounds, periodic)
+        self._points = ctx.empty(self._capacity or 1, float4)
+        self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
+        self._kernels = ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines={"KEY_IN_W": self._key_in_w})
+        self._group = min(_GROUP, ctx.device.max_group)
+
+    def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:
+        """Changes the radius or the bounds. `layout` and `starts` may be replaced, and it must be built again."""
+        radius = checked("NeighbourGrid.radius", Positive, radius)
+        low, high = np.array(checked("NeighbourGrid.bounds", Bounds, bounds))
+        periods = (high - low) * checked("NeighbourGrid.periodic", bool | tuple[bool, bool, bool], periodic)
+        if ((periods > 0) & (periods < 2 * radius)).any():
+            raise ArgumentError(
+                f"NeighbourGrid.bounds: a periodic side must be at least twice the radius of {radius:g}"
+            )
+        reach = radius * 1.001 + 1e-6 * np.abs([low, high]).max()  # covers the roundings in finding a cell
+        cell = np.array([reach / _CUTS, reach, reach])
+        while (counts := np.ceil((high - low) / cell)).prod() > self._most_cells or counts.max() > _LONGEST_SIDE:
+            cell *= (1.26, 1, 1) if cell[0] < reach else 1.1  # sparse points do better with coarser cells
+        layout = np.zeros((4, 4))
+        layout[:, :3], layout[:2, 3] = (low, 1 / cell, counts, periods), (radius, reach)
+        self._layout = tuple(layout.ravel().tolist())
+        self._cells = math.prod(map(int, counts))
+        if len(self._starts) != self._cells + 1:
+            self._starts = self._context.zeros(self._cells + 1, "u4")
+
+    @property
+    def layout(self) -> tuple[float, ...]:
+        """For a `float16` parameter."""
+        return self._layout
+
+    @property
+    def starts(self) -> Buffer:
+        """Where each cell's points begin. The last entry is the number of points."""
+        return self._starts
+
+    @property
+    def points(self) -> Buffer:
+        """The points as `float4`, sorted by cell, with their own w."""
+        return self._points
+
+    @property
+    def order(self) -> Buffer:
+        """For each sorted point, its index among the positions that were given."""
+        return self._order
+
+    @property
+    def nbytes(self) -> int:
+        return sum(buffer.nbytes for buffer in (self._starts, self._points, self._order, self._keys))
+
+    def build(self, positions: Buffer, count: int | None = None) -> None:
+        """Queues the sorting of a `float4` buffer, or of its first `count` points. Those not finite are left out."""
+        if not isinstance(positions, Buffer) or positions is self._points:
+            raise ArgumentError("NeighbourGrid.build: positions must be a Buffer of float4, other than `points`")
+        held = positions.nbytes // 16
+        count = (
+            held
+            if count is None
+            else count
+            if type(count) is int
+            else checked("count", Annotated[int, Meta(ge=0)], count)
+        )
+        if not 0 <= count <= min(held, self._capacity):
+            raise ArgumentError(
+                f"NeighbourGrid.build: {count:,} points, of {held:,} given, for a capacity of {self._capacity:,}"
+            )
+        kernels, starts, common = self._kernels, self._starts, (self._layout, count, positions, self._starts)
+        size = -(-count // self._group) * self._group
+        starts.fill(0)
+        kernels.count_cells.over(size, self._group)(*common, self._order)  # `order` first holds each one's arrival
+        algorithms.scan(starts, out=starts)
+        kernels.list_keys.over(size, self._group)(*common, self._order, self._keys)
+        kernels.place_points.over(size, self._group)(*common, self._keys, self._points, self._order)

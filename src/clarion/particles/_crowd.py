@@ -1,0 +1,136 @@
+"""Steps the particles of a fluid or a flock, which are sorted by cell and not kept by slot."""
+
+from __future__ import annotations
+
+import math
+from collections import deque
+from typing import TYPE_CHECKING, Any, cast
+
+from clarion.errors import SimulationError
+from clarion.geometry import NeighbourGrid
+from clarion.particles._crowd_models import Fluid, Interacting
+from clarion.particles._pace import Pace
+from clarion.particles._storage import Storage
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Program, ReadEvent
+
+_CALMING = 0.1  # seconds in which crowding at birth fades by a factor of e
+_REPORT_EVERY = 16  # substeps, at least
+_REPORT_LAG = 2  # fixed, so that a run does not depend on timing
+
+
+class _SlotOrderedGrid(NeighbourGrid):
+    _key_in_w = True  # births are appended in any order, but their slots are certain
+
+
+class Crowd:
+    def __init__(self, storage: Storage, model: Interacting) -> None:
+        ctx, capacity = storage.context, storage.capacity
+        self._storage, self._model = storage, model
+        self._shape, self._revision = model._grid(), model._revision
+        self._grid = _SlotOrderedGrid(ctx, capacity, *self._shape)
+        self._on_cpu = storage.tiling.group == 1
+        self._group = min(64 if self._on_cpu else 128, ctx.device.max_group)
+        self._plane = capacity + 8  # a wide load may run past the last particle
+        self._motions = ctx.zeros(4 * self._plane, "f4")
+        self._planes = ctx.zeros(4 * self._plane, "f4") if self._on_cpu else None
+        self.pace = Pace(model) if isinstance(model, Fluid) else None
+        self._state = ctx.empty((capacity or 1, 2), "f4") if self.pace else None
+        self._fastest = ctx.zeros(1, "u4")
+        self._reports: deque[tuple[ReadEvent, float]] = deque()
+        self._unreported, self._overreach = 0, 0.0
+        self._failure: str | None = None
+        self._has_newborns = False
+
+    @property
+    def nbytes(self) -> int:
+        return self._grid.nbytes + sum(
+            each.nbytes for each in (self._motions, self._planes, self._state) if each is not None
+        )
+
+    @property
+    def stiffness(self) -> float:
+        return self.pace.sound_speed**2 if self.pace else 0.0
+
+    def cull(self, program: Program) -> None:
+        """Drops the particles whose slots have been freed, which must happen before births take those slots."""
+        if self._storage.may_have_deaths:
+            program.cull[self._storage.reach](*self._storage.arrays.values())
+
+    def make_room(self, program: Program) -> None:
+        """Lets births be appended."""
+        self.cull(program)
+        size, arguments = self._sort()
+        program.gather_motions.over(size, self._group)(*arguments, self._state)
+        program.close_gaps[self._storage.reach](*arguments, self._state)
+        self._has_newborns = True
+
+    def substeps(self, dt: float) -> int:
+        return self.pace.substeps(dt) if self.pace else 1
+
+    def run(self, program: Program, parameters: Buffer, meshes: list[Buffer | None], dt: float, substeps: int) -> None:
+        storage, group, span = self._storage, self._group, dt / substeps
+        books = storage.vacant, self._fastest, *meshes
+        for index in range(substeps):
+            size, arguments = self._sort()
+            timing = span, index / substeps, (index + 1) / substeps, math.exp(-span / _CALMING)
+            if self._on_cpu or not self.pace:
+                program.gather_motions.over(size, group)(*arguments, None)
+            if self.pace:
+                after_births = self._has_newborns and index == 0
+                program.find_density.over(size, group)(
+                    *arguments, parameters, timing, after_births, self._state, *meshes
+                )
+                program.move_fluid.over(size, group)(*arguments, parameters, timing, storage.reach, self._state, *books)
+            else:
+                program.move_flock.over(size, group)(*arguments, parameters, timing, storage.reach, *books)
+        self._has_newborns = False
+        self._unreported += substeps
+        if self.pace:
+            self._overreach = max(self._overreach, span / self.pace.longest_substep())
+        if self._unreported >= _REPORT_EVERY:
+            self._reports.append((self._fastest.read_async(), self._overreach))
+            self._fastest.fill(0)
+            self._unreported, self._overreach = 0, 0.0
+        if len(self._reports) > _REPORT_LAG:
+            fastest = self._judge(*self._reports.popleft())
+            if self.pace:
+                self.pace.measure(fastest)
+
+    def check(self) -> None:
+        """Waits, and raises if the run has broken down. It leaves the reports for their turn."""
+        self.raise_if_failed()
+        for report in *self._reports, (self._fastest.read_async(), self._overreach):
+            self._judge(*report)
+
+    def raise_if_failed(self) -> None:
+        if self._failure:
+            raise SimulationError(self._failure)
+
+    def _judge(self, report: ReadEvent, overreach: float) -> float:
+        fastest = math.sqrt(report.result().view("f4")[0])
+        if self.pace and overreach > 1.01 and not fastest < self.pace.sound_speed:
+            longest = self.pace.longest_substep()
+            self._failure = (
+                f"the fluid has blown up, as its steps were longer than the stable {longest:.2g} s: "
+                "call advance() in place of step(), or raise max_substeps or spacing; then reset()"
+            )
+        elif not fastest < 1e9:
+            self._failure = (
+                "a particle's velocity is no longer finite: look for a force that is huge or divides by zero, "
+                "or lower the model's max_step; then reset()"
+            )
+        self.raise_if_failed()
+        return fastest
+
+    def _sort(self) -> tuple[int, tuple[Any, ...]]:
+        """Gives the launch size, and the arguments that every kernel starts with."""
+        storage, grid = self._storage, self._grid
+        if self._model._revision != self._revision:
+            if (shape := self._model._grid()) != self._shape:
+                grid.configure(*shape)
+            self._shape, self._revision = shape, self._model._revision
+        grid.build(cast("Buffer", storage.arrays["entry_positions"]), storage.reach)
+        sorted_arrays = grid.layout, grid.starts, grid.points, grid.order, self._planes, self._motions, self._plane
+        return -(-storage.reach // self._group) * self._group, (*storage.arrays.values(), *sorted_arrays)

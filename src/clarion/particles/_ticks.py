@@ -1,0 +1,27 @@
+"""The parameters that the host works out anew for each step."""
+
+import math
+
+from clarion.particles._piece import Values
+from clarion.particles._schedule import Due
+from clarion.particles._storage import WHITE
+
+
+def tick(
+    dt: float = 0.0,
+    time: float = 0.0,
+    seed: int = 0,
+    births: int = 0,
+    pool_end: int = 0,
+    filling: bool = False,
+    lifetime: float = math.inf,
+    color: int = WHITE,
+    stiffness: float = 0.0,
+) -> Values:
+    step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
+    rgba = tuple(channel / 255 for channel in color.to_bytes(4, "little"))
+    return step | {"pool_end": pool_end, "lifetime": lifetime, "color": rgba, "stiffness": stiffness}
+
+
+def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:
+    return due._asdict() | {"pool": pool, "pool_end": pool_end, "table_start": table_start, "table_rows": table_rows}
