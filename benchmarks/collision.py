@@ -25,7 +25,9 @@ def ball(rings):
 
 
 def raining(ctx, mesh, count):
-    cloud = particles.BoxEmitter(size=(1.6, 1.6, 0.2), position=(0, 0, 1.5), velocity=(0, 0, -1), lifetime=0.6, pool=count)
+    cloud = particles.BoxEmitter(
+        size=(1.6, 1.6, 0.2), position=(0, 0, 1.5), velocity=(0, 0, -1), lifetime=0.6, pool=count
+    )
     collider = particles.MeshCollider(mesh, bounce=0.4)
     return particles.System(ctx, count, emitters=[cloud], forces=[particles.Gravity()], colliders=[collider])
 

@@ -4,6 +4,7 @@ import gc
 import io
 import threading
 import weakref
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import PIL.Image
@@ -340,3 +341,17 @@ def test_a_1d_array_goes_through_a_buffer(ctx, monkeypatch, by_host):
     ctx.image(pixels, kind="1d_array").copy_to(buffer)
     copy.copy_from(buffer)
     np.testing.assert_array_equal(copy.read(), pixels)
+
+
+def test_threads_allocate_transfer_and_launch_on_one_queue(ctx):
+    numbers = np.arange(70_000, dtype="u4")
+    increment = ctx.program("kernel void increment(global uint *x) { x[get_global_id(0)]++; }").increment[70_000]
+
+    def work(_):
+        buffer = ctx.buffer(numbers)
+        for _ in range(12):
+            increment(buffer)
+        return (buffer.read() == numbers + 12).all()
+
+    with ThreadPoolExecutor(4) as pool:
+        assert all(pool.map(work, range(200)))

@@ -27,6 +27,7 @@ from clarion.types._convert import describe
 if TYPE_CHECKING:
     from clarion.compute._context import Context
 
+_LARGE = 64 << 20
 _bytes_in_use: Counter[Device] = Counter()
 _lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
 _outliving: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
@@ -71,8 +72,11 @@ class Allocation:
         flags = ACCESSES[access]
         with reserving(self, context.device, nbytes, "buffer"):
             if memory == "device":
-                self.raw = cl._cl.ImmediateAllocator(context.queue._raw, flags)(nbytes)
-                context.queue._has_transferred = True
+                self.raw = cl.Buffer(context._raw, flags, nbytes)
+                if nbytes >= _LARGE and context.device.kind != "cpu":
+                    # Touching it makes the driver find the memory now. Migrating it would too, but can crash NVIDIA's.
+                    queue = cl.CommandQueue(context._raw, context.device._raw)
+                    cl.enqueue_fill_buffer(queue, self.raw, np.zeros(1, "u4"), 0, 4).wait()
             elif memory == "pinned":
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
             else:

@@ -158,7 +158,7 @@ class Handover:
         self._queue, self._objects = context.queue, (c_void_p * 1)(memory.int_ptr)
 
     def __call__(self) -> None:
-        # NVIDIA gives the work around a transfer or an allocation to a thread of its own, which has no GL context and
+        # NVIDIA gives the work around a transfer to a thread of its own, which has no GL context and
         # crashes on a khr hand-over. So one shares the queue with kernels only.
         queue = self._queue
         with driver_call("hand over a shared object"):

@@ -83,7 +83,8 @@ class _StructPacker:
         record = getattr(value, "_clarion_record", value)
         if isinstance(record, np.void | np.ndarray) and record.size == 1:
             if record is value and record.dtype is self._accepted:
-                return record.tobytes()
+                data: bytes = record.tobytes()
+                return data
             if names := record.dtype.names:
                 fault = difference(self._type, record.dtype)
                 if not fault:
