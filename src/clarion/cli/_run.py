@@ -5,7 +5,9 @@ from __future__ import annotations
 import re
 import signal
 import statistics
+import sys
 import time
+import warnings
 from array import array
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -94,7 +96,7 @@ def run(
         except NoWindowError as error:
             out, reason = Path(f"{name}.mp4"), str(error)
         else:
-            with _one_interrupt(), window, profiled(window.context):
+            with _one_interrupt(), _plain_warnings(), window, profiled(window.context):
                 try:
                     return show(window, source, particles=count, fps=fps)
                 except KeyboardInterrupt:
@@ -149,7 +151,7 @@ def _film(
     frames = frames or player.length
     timing = _Timing()
     interrupted = False
-    with _one_interrupt():
+    with _one_interrupt(), _plain_warnings():
         writer = VideoWriter(path, player.fps)
         if why_no_window:
             video = f"{frames / player.fps:.3g} s of video to {path}"
@@ -157,6 +159,8 @@ def _film(
         try:
             with profiled(ctx), writer:
                 _record(ctx, player, writer, frames, timing)
+                if isinstance(player, Player):
+                    player._check()
                 _ignore_interrupts()
         except KeyboardInterrupt:
             interrupted = True
@@ -251,7 +255,12 @@ def _summarise(ctx: Context, player: Player | PixelPlayer | Still, timing: _Timi
     if with_step:
         typer.echo(f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing")
     typer.echo(f"Frame      {device * 1e3:.2f} ms to simulate and draw, {whole * 1e3:.2f} ms with encoding")
-    if dropped:
+    if dropped and any(system.model.kind == "fluid" for system in player.systems):
+        cause = (
+            "raise `capacity`" if alive == capacity else "they lay in a collider or outside the tank, or it was full"
+        )
+        typer.echo(f"{dropped:,} births were dropped for lack of room: {cause}.")
+    elif dropped:
         typer.echo(
             f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
         )
@@ -262,13 +271,30 @@ def _summarise(ctx: Context, player: Player | PixelPlayer | Still, timing: _Timi
 def _step_seconds(ctx: Context, player: Player) -> float:
     """Drawing is fused into a frame's last step, so a step alone is timed in a few more after the video."""
     times = []
-    for _ in range(7):
-        start = time.perf_counter()
-        for system in player.systems:
-            system.step(min(system.model.max_step, 1 / player.fps))
-        ctx.finish()
-        times.append(time.perf_counter() - start)
+    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the video has given them
+        for _ in range(7):
+            start = time.perf_counter()
+            for system in player.systems:
+                system.advance(min(system.model.max_step, 1 / player.fps))  # one step, with a fluid's substeps
+            ctx.finish()
+            times.append(time.perf_counter() - start)
     return statistics.median(times)
+
+
+@contextmanager
+def _plain_warnings() -> Iterator[None]:
+    """Prints each warning once, as one line with no source."""
+    seen: set[str] = set()
+
+    def show_once(message: Warning | str, *details: object, **more: object) -> None:
+        if str(message) not in seen:
+            seen.add(str(message))
+            print(f"clarion: warning: {message}", file=sys.stderr)
+
+    with warnings.catch_warnings():
+        warnings.filterwarnings("always", "the fluid needs", RuntimeWarning)
+        warnings.showwarning = show_once
+        yield
 
 
 @contextmanager

@@ -64,7 +64,8 @@ def _widget(label: str, value: Any, field: Setting) -> tuple[bool, Any]:
             return imgui.slider_float3(label, list(value), *field.span, "%.3g")
         if len(value) == 3:
             return imgui.drag_float3(label, list(value), _pace(max(map(abs, value))), format="%.3g")
-    parts = [_widget(f"{label} {index}", item, field) for index, item in enumerate(value, 1)]
+    names = ("low", "high") if label == "bounds" else range(1, len(value) + 1)
+    parts = [_widget(f"{label} {name}", item, field) for name, item in zip(names, value, strict=True)]
     return any(changed for changed, _ in parts), [item for _, item in parts]
 
 

@@ -8,13 +8,14 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from clarion.errors import ArgumentError, FileError, SceneError
-from clarion.particles import Emitter
+from clarion.particles import Appearance, Emitter, Flock, Fluid
 from clarion.scene._keyframes import Keyframes
 from clarion.types._records import Record, settings
 
 R = TypeVar("R", bound=Record)
 
 _BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
+_LENGTHS: dict[type[Record], str] = {Fluid: "spacing", Flock: "radius", Appearance: "size"}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -58,15 +59,18 @@ class Entry(Generic[R]):
     place: Place
     tracks: dict[tuple[str, str | None], Keyframes] = dataclasses.field(default_factory=dict)
     birth_scale: float = 1.0
+    length_scale: float = 1.0
 
-    def instance(self, birth_scale: float = 1.0) -> "Entry[R]":
+    def instance(self, birth_scale: float = 1.0, length_scale: float = 1.0) -> "Entry[R]":
         """A copy to play, which leaves the scene as it was loaded."""
-        entry = dataclasses.replace(self, record=copy.copy(self.record), birth_scale=birth_scale)
+        entry = dataclasses.replace(
+            self, record=copy.copy(self.record), birth_scale=birth_scale, length_scale=length_scale
+        )
         for name in settings(type(self.record)):
             value = getattr(self.record, name)
             if isinstance(value, dict):
                 entry._set(name, dict(value))
-            elif name in _BIRTH_COUNTS:
+            elif name in _BIRTH_COUNTS or name == _LENGTHS.get(type(self.record)):
                 entry._set(name, value)
         return entry
 
@@ -81,5 +85,7 @@ class Entry(Generic[R]):
             # Whole counts round down, so that pools which fitted together still do.
             scaled = value * self.birth_scale
             value = int(scaled + 1e-6) if isinstance(value, int) else scaled
+        elif name == _LENGTHS.get(type(self.record)):
+            value *= self.length_scale
         with self.place.blamed():
             setattr(self.record, name, value)

@@ -12,12 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context, Device
-from clarion.errors import ArgumentError, BuildError, DeviceError
-from clarion.particles import System
+from clarion.errors import ArgumentError, BuildError, DeviceError, SimulationError
+from clarion.particles import Fluid, System
 from clarion.render import RayTracer, Solid, Splatter
 from clarion.render._ray_tracer import Samples
 from clarion.render._renderers import Renderer, release, renderer_for
 from clarion.scene._entry import Entry, Place
+from clarion.scene._resolution import length_scale
 from clarion.scene._scene import Scene, SystemPlan
 from clarion.scene._settings import Capacity, Playback, Population
 from clarion.types._records import NonNegative, Record, checked
@@ -182,6 +183,12 @@ class Player:
             self.step()
             yield self.read()
 
+    def _check(self) -> None:
+        """Waits, and raises if a system broke down in the last few frames, which `step` has not heard of yet."""
+        with _named(self._scene._place):
+            for system in self._systems:
+                system._stepper.check()
+
     def _hand_over(self, record: Record, name: str) -> None:
         """Ends the keyframes of a setting that the user has taken hold of."""
         for index, entry in enumerate(self._animated):
@@ -189,8 +196,8 @@ class Player:
                 tracks = {key: track for key, track in entry.tracks.items() if key[0] != name}
                 self._animated[index] = dataclasses.replace(entry, tracks=tracks)
 
-    def _own(self, entry: Entry[Any], birth_scale: float = 1.0) -> Any:
-        own = entry.instance(birth_scale)
+    def _own(self, entry: Entry[Any], birth_scale: float = 1.0, lengths: float = 1.0) -> Any:
+        own = entry.instance(birth_scale, lengths)
         if own.tracks:
             self._animated.append(own)
         return own.record
@@ -198,7 +205,15 @@ class Player:
     def _build(self, ctx: Context, plan: SystemPlan, capacity: int) -> System:
         population, place = plan.population.record, plan.population.place
         scale = capacity / population.capacity
-        parts = {key: self._own(entry) for key, entry in plan.tables.items()}
+        with _named(place):
+            lengths = length_scale(ctx, plan, capacity)
+        parts = {key: self._own(entry, lengths=lengths) for key, entry in plan.tables.items()}
+        if lengths > 1 and isinstance(fluid := parts.get("model"), Fluid):
+            try:
+                fluid._grid()
+            except ArgumentError:
+                reason = f"{capacity:,} are too few for this tank, as the spacing would be {fluid.spacing:.3g} m"
+                raise (place / "particles").error(reason) from None
         parts |= {key: [self._own(entry, scale) for entry in entries] for key, entries in plan.lists.items()}
         with _named(place):
             return System(ctx, capacity, seed=population.seed, **parts)
@@ -212,6 +227,9 @@ def _named(place: Place) -> Iterator[None]:
             yield
     except (BuildError, DeviceError) as error:
         raise type(error)(f"{place}: {error}") from None
+    except SimulationError as error:  # without the advice that suits only a program
+        reason = str(error).replace("call advance() in place of step(), or ", "").removesuffix("; then reset()")
+        raise SimulationError(f"{place}: {reason}") from None
 
 
 def default_capacity(population: Population, device: Device) -> int:

@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from clarion.errors import ArgumentError, FileError, SceneError
-from clarion.particles import Appearance
+from clarion.particles import Appearance, Flock, Fluid
 from clarion.scene import _model
 from clarion.scene._entry import Entry, Place
 from clarion.scene._settings import (
@@ -29,6 +29,10 @@ _DEFAULT_COLORS = (
     *("#ffe8b0", "#f06030a0", "#c0308080", "#8030d070", "#5040f070", "#3050ff70", "#2060ff70", "#1870ff70"),
     *("#1080ff70", "#1090ff68", "#10a0f060", "#10b0e050", "#10c0d040", "#10c8c030", "#10d0b018", "#10d0a000"),
 )
+
+# These particles mostly live for ever, so it is speed that colours them.
+_FLUID_APPEARANCE = {"colors": ("#1858c8", "#38a8f0", "#e8f8ff"), "color_by": "speed", "speed_range": (0, 4)}
+_FLOCK_COLORS = ("#3878f0", "#40d8d0", "#fff0b0")
 
 _SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, *SCENE_LISTS, "systems"]
 _SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
@@ -169,9 +173,31 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     }
     if not lists["emitters"]:
         raise (place / "emitters").error("missing; without one there is nothing to draw")
+    model = tables["model"].record if "model" in tables else None
+    if isinstance(model, Fluid):
+        _check_tank(tables["model"])
+    elif fills := [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]:
+        raise (fills[0].place / "fill").error('needs a [model] of type = "fluid"; otherwise use burst or pool')
     colored = any("color" in item for item in table["emitters"]) or any(
         entry.record._has_own_colors() for entry in lists["emitters"]
     )
     if "appearance" not in tables and not colored:
-        tables["appearance"] = reader.read(Appearance, {"colors": _DEFAULT_COLORS}, place / "appearance")
+        tables["appearance"] = reader.read(Appearance, _default_appearance(model), place / "appearance")
     return SystemPlan(population, tables, lists)
+
+
+def _check_tank(entry: Entry[Fluid]) -> None:
+    """Sides change steadily between keyframes, so they are shortest at one of them."""
+    trial = entry.instance()
+    track = entry.tracks.get(("bounds", None))
+    for bounds in track.values if track else [entry.record.bounds]:
+        with entry.place.blamed():
+            trial.record.bounds = bounds
+            trial.record._grid()
+
+
+def _default_appearance(model: object) -> Table:
+    if isinstance(model, Flock):
+        speeds = min(model.min_speed, model.max_speed), model.max_speed
+        return {"colors": _FLOCK_COLORS, "color_by": "speed", "speed_range": speeds}
+    return dict(_FLUID_APPEARANCE) if isinstance(model, Fluid) else {"colors": _DEFAULT_COLORS}
