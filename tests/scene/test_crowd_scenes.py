@@ -96,7 +96,7 @@ def test_the_substep_warning_is_one_line(written, monkeypatch, capsys):
 
 
 def test_a_breakdown_in_the_last_frames_is_one_line(written, monkeypatch, capsys):
-    path = written(TANK.replace('type = "gravity"', 'type = "custom", source = "p * 1e30f"'))
+    path = written(TANK.replace('type = "gravity"', 'type = "custom", source = "(float3)(NAN)"'))
     status, [line] = command(monkeypatch, capsys, path)
     assert status == 1
     assert line.startswith(f"clarion: {path}: a particle's velocity is no longer finite")
