@@ -1,6 +1,7 @@
 """Pictures of particle systems and of solids, drawn in OpenCL."""
 
 from ._camera import Camera, View
+from ._liquid_renderer import SurfaceRenderer
 from ._look import Look
 from ._pixels import PixelKernel
 from ._ray_tracer import RayTracer
@@ -23,6 +24,7 @@ __all__ = [
     "Splatter",
     "SpriteRenderer",
     "Sprites",
+    "SurfaceRenderer",
     "View",
     "Window",
 ]

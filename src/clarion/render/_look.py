@@ -1,10 +1,12 @@
 """How particles are turned into a picture."""
 
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
+from clarion.particles import System
 from clarion.types._records import Color, Convert, Record, setting
 
 OPENGL_MODES = ("points", "sprites", "spheres")
@@ -19,9 +21,11 @@ def _as_path(value: object) -> Path | None:
 class Look(Record):
     """The `[render]` table of a scene. Any setting may change between frames."""
 
-    mode: Literal["additive", "opaque", "points", "sprites", "spheres"] = setting(
+    mode: Literal["additive", "opaque", "darts", "points", "sprites", "spheres", "surface"] = setting(
         default="additive",
-        doc="Particles add their light, or hide one another; or OpenGL draws them, as points, sprites or lit spheres.",
+        doc="Particles add their light, or hide one another as balls or as darts along their velocity; "
+        "or OpenGL draws them, as points, sprites or lit spheres; or they form a liquid's surface. "
+        "A scene that gives none has darts for a flock, and a surface for a fluid.",
     )
     sprite: Annotated[Path | None, Convert(_as_path)] = setting(
         default=None, doc="The picture of each particle in sprites mode; a soft disc if not given."
@@ -36,8 +40,33 @@ class Look(Record):
         default=1.0, doc="Strength of the halo around bright parts, in additive mode.", span=(0, 4)
     )
     background: Color = setting(default=(0.016, 0.02, 0.04), doc="Colour behind the particles.")
+    liquid: Color = setting(
+        default=(0.36, 0.78, 0.88), doc="In surface mode, what white looks like through `clarity` metres of the liquid."
+    )
+    clarity: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = setting(
+        default=0.6, doc="In metres. Less makes the liquid darker.", span=(0.02, 3)
+    )
     point_size: Annotated[float, msgspec.Meta(ge=0, le=128)] = setting(
         default=0.0,
         doc="Diameter in pixels of particles that have no size; 0 chooses it from their count.",
         span=(0, 32),
     )
+
+    _mode_is_open = False  # nobody has chosen one, so the first systems to be drawn may
+
+    def __setattr__(self, name: str, value: object) -> None:
+        super().__setattr__(name, value)
+        if name == "mode":
+            self._mode_is_open = False
+
+    @classmethod
+    def _unchosen(cls) -> "Look":
+        look = cls()
+        look._mode_is_open = True
+        return look
+
+    def _suit(self, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
+        if self._mode_is_open and systems:
+            kinds = {system.model.kind for system in systems}
+            liquid = may_be_surface and kinds == {"fluid"}
+            self.mode = "surface" if liquid else "darts" if "flock" in kinds else self.mode

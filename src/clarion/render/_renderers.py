@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Protocol, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from ._liquid_renderer import SurfaceRenderer
 from ._look import OPENGL_MODES
 from ._splatter import Splatter
 from ._sprite_renderer import SpriteRenderer
@@ -54,12 +55,13 @@ def renderer_for(
     last: Renderer | None = None,
 ) -> Renderer:
     """A renderer with these settings: `last` if it can draw the look's mode, or else a new one in its place."""
-    cls = SpriteRenderer if look.mode in OPENGL_MODES else Splatter
+    in_opencl = SurfaceRenderer if look.mode == "surface" else Splatter
+    cls = SpriteRenderer if look.mode in OPENGL_MODES else in_opencl
     if last is None or type(last) is not cls:
-        made = (
+        made: Renderer = (
             SpriteRenderer(ctx, size, look, camera, gl_context)
             if cls is SpriteRenderer
-            else Splatter(ctx, size, look, camera)
+            else in_opencl(ctx, size, look, camera)
         )
         release(last)
         return made
@@ -71,7 +73,9 @@ def renderer_for(
 
 def picture_of(renderer: Renderer | RayTracer) -> Buffer | moderngl.Texture:
     """The last picture, where the renderer has it."""
-    return renderer.texture if isinstance(renderer, SpriteRenderer) else cast("Splatter | RayTracer", renderer).picture
+    if isinstance(renderer, SpriteRenderer):
+        return renderer.texture
+    return cast("Splatter | SurfaceRenderer | RayTracer", renderer).picture
 
 
 def release(renderer: Renderer | RayTracer | None) -> None:

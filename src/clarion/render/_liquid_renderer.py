@@ -1,0 +1,186 @@
+"""Draws particles as the surface of a liquid, in screen space, with no OpenGL."""
+
+from __future__ import annotations
+
+import math
+import numbers
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute import Buffer, Context
+from clarion.errors import ArgumentError
+from clarion.particles import Fluid, System, Visitor
+
+from ._aiming import Aiming
+from ._backdrop import Backdrop
+from ._camera import Camera, View
+from ._film import _OPTIONS, _over_grid
+from ._liquid_film import LiquidFilm, SunMap
+from ._look import Look
+from ._picture_file import save_picture
+from ._splatter import _DISC_PIXELS, _checked_size
+from ._tank import Tank, tank_around
+
+if TYPE_CHECKING:
+    from clarion.compute._event import ReadEvent
+
+_STEPS = 4096  # of the sums of thickness, in a spacing
+_LARGEST_RADIUS = 128.0  # pixels
+
+
+class SurfaceRenderer:
+    """A `Splatter` for the mode "surface": it draws systems as one clear liquid, in the tank of their `Fluid`."""
+
+    def __init__(
+        self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
+    ) -> None:
+        self.look = Look(mode="surface") if look is None else look
+        self.camera = Camera() if camera is None else camera
+        self._check_settings()
+        self._ctx = ctx
+        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
+        self._visitor = Visitor(Path(__file__).with_name("liquid_splat.cl"))
+        self._program = ctx.program(Path(__file__).with_name("liquid_shade.cl"), options=_OPTIONS)
+        self.resize(size)
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels."""
+        return self._size
+
+    @property
+    def view(self) -> View | None:
+        """The view of the last frame drawn, with the automatic framing worked in."""
+        return self._aiming.view
+
+    @property
+    def picture(self) -> Buffer:
+        """The picture on the device: (height, width, 4) bytes, top row first. `resize` replaces it."""
+        return self._picture
+
+    def resize(self, size: tuple[int, int]) -> None:
+        """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
+        width, height = size = _checked_size(size)
+        self._picture, self._size = self._ctx.zeros((height, width, 4), "u1"), size
+        self._shade = _over_grid(self._program["shade"], size).bind(picture=self._picture)
+        self._films: tuple[LiquidFilm, SunMap] | None = None
+
+    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
+        """Advances the systems by that many seconds, and draws them."""
+        systems = self._checked_systems(systems)
+        if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
+            raise ArgumentError(
+                f"SurfaceRenderer.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
+            )
+        self._check_settings()
+        view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
+        layer = self._backdrop.draw(systems, view, self.look.background)
+        if advance:
+            for system in systems:
+                system.advance(advance)
+
+        spacing = max((_spacing(system, view) for system in systems), default=1.0)
+        tank = tank_around(tuple(s.model.bounds for s in systems if isinstance(s.model, Fluid)), spacing)
+        films, self._films = self._films, None  # if a visit raises, the sums are left dirty, and must be made again
+        film = films[0] if films else LiquidFilm(self._ctx, self._size)
+        sun = films[1] if films and films[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
+        self._splat(systems, view, tank, film, sun, spacing / _STEPS)
+        film.develop(spacing, view.focal, spacing / _STEPS)
+        sun.develop(spacing / _STEPS)
+        sun.focus(cell=1 / (tank.cells_per_metre or 1.0))
+        self._films = film, sun
+
+        self._shade(
+            shot=_shot(view, film) | {"spacing": spacing, "gain": self.look.exposure},
+            tank=tank.fields | _colors(self.look),
+            surface=film.surface,
+            thickness=film.thickness.metres,
+            sun_thickness=sun.metres,
+            sun_gain=sun.gain,
+            solid_color=None if layer is None else layer.color,
+            solid_depth=None if layer is None else layer.depth,
+        )
+
+    def read(self) -> NDArray[np.uint8]:
+        """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
+        return self._picture.read()
+
+    def read_async(self) -> ReadEvent:
+        """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
+        return self._picture.read_async()
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the picture, in the format that the suffix names."""
+        save_picture(self.read(), Path(path))
+
+    def _splat(self, systems: list[System], view: View, tank: Tank, film: LiquidFilm, sun: SunMap, step: float) -> None:
+        count = max(1, sum(system.capacity for system in systems))
+        largest = min(math.sqrt(_DISC_PIXELS / math.pi / count), _LARGEST_RADIUS)
+        x, y, z = map(tuple, view.matrix.tolist())
+        self._visitor.arguments.update(
+            liquid_keys=film.keys,
+            liquid_size=self._size,
+            liquid_seen=film.thickness.sums,
+            liquid_seen_size=film.thickness.size,
+            liquid_lit=sun.sums,
+            liquid_lit_size=sun.size,
+            liquid_x=x,
+            liquid_y=y,
+            liquid_z=z,
+            liquid_u=tank.fields["to_u"],
+            liquid_v=tank.fields["to_v"],
+            liquid_scale=(view.focal, largest, 1 / film.cell, tank.cells_per_metre),
+        )
+        for system in systems:
+            per_density = 1 / system.model.density if isinstance(system.model, Fluid) else 0.0
+            self._visitor.arguments["liquid_matter"] = (_spacing(system, view), per_density, 1 / step)
+            system.visit(self._visitor)
+
+    def _check_settings(self) -> None:
+        for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
+            if not isinstance(value, cls):
+                raise ArgumentError(f"SurfaceRenderer.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+        if self.look.mode != "surface":
+            raise ArgumentError(f"SurfaceRenderer.look: expected the mode 'surface', got {self.look.mode!r}")
+
+    def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
+        listed = list(systems) if isinstance(systems, list | tuple) else [systems]
+        checked = [system for system in listed if isinstance(system, System)]
+        if len(checked) < len(listed):
+            raise ArgumentError(
+                f"SurfaceRenderer.draw: expected a System or a list of them, got {type(systems).__name__}"
+            )
+        if len(set(map(id, checked))) < len(checked):
+            raise ArgumentError("SurfaceRenderer.draw: a system is listed twice")
+        if any(system.context is not self._ctx for system in checked):
+            raise ArgumentError("SurfaceRenderer.draw: a system belongs to another Context than the renderer")
+        return checked
+
+
+def _spacing(system: System, view: View) -> float:
+    """The side of the cube of liquid that a particle stands for. Without a fluid or a size, it suits the view."""
+    if isinstance(system.model, Fluid):
+        return system.model.spacing
+    span = math.dist(view.position, view.target) or 1.0
+    return system.appearance.size or span * min(0.15 / math.cbrt(system.capacity), 0.01)
+
+
+def _shot(view: View, film: LiquidFilm) -> dict[str, Any]:
+    across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
+    to_x, to_y, to_depth = map(tuple, view.matrix.tolist())
+    return (
+        {"eye": view.position, "across": across, "down": down, "corner": corner, "pixel": 1 / view.focal}
+        | {"to_x": to_x, "to_y": to_y, "to_depth": to_depth, "size": view.size}
+        | {"thickness_size": film.thickness.size, "per_cell": 1 / film.cell}
+    )
+
+
+def _colors(look: Look) -> dict[str, Any]:
+    """In linear light, which is the square of a colour."""
+    absorption = tuple(-2 * math.log(min(max(part, 0.004), 1)) / look.clarity for part in look.liquid[:3])
+    return {"absorption": absorption, "background": tuple(part * part for part in look.background[:3])}

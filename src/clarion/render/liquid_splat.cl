@@ -1,0 +1,71 @@
+// The visitor that adds one particle of a liquid to the depths, and to its thickness as the eye and the sun see it.
+#include "liquid_keys.h"
+
+// liquid_x, liquid_y and liquid_z are the rows of View.matrix, and liquid_u and liquid_v lead to cells of the sun's map.
+// liquid_scale is: the focal length, the largest radius in pixels, and cells of thickness in a pixel and in a metre of
+// the sun's map. liquid_matter is: the spacing, 1 / the density at rest (0 unless it is a fluid), and steps in a metre.
+#define VISIT_PARAMETERS                                                                                     \
+    global uint *liquid_keys, int2 liquid_size, global uint *liquid_seen, int2 liquid_seen_size,             \
+    global uint *liquid_lit, int2 liquid_lit_size, float4 liquid_x, float4 liquid_y, float4 liquid_z,        \
+    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_matter
+#define VISIT_ARGUMENTS                                                                                      \
+    liquid_keys, liquid_size, liquid_seen, liquid_seen_size, liquid_lit, liquid_lit_size, liquid_x, liquid_y, \
+    liquid_z, liquid_u, liquid_v, liquid_scale, liquid_matter
+
+// Radii in spacings. Balls in the bulk must leave no gaps; a lone drop is drawn small, to pass for spray.
+#define LIQUID_BULK 0.95f
+#define LIQUID_DROP 0.26f
+#define LIQUID_SPREAD 1.7f
+
+static inline float liquid_row(float4 row, float3 at) { return dot(row.xyz, at) + row.w; }
+
+// The columns and rows, from xy up to zw, whose centres may be within a disc. NaN and far discs have none.
+static inline int4 liquid_span(float2 at, float radius, int2 size) {
+    float4 ends = (float4)(at - radius, at + radius) + 0.5f;
+    return convert_int4(fmin(fmax(ends, 0.0f), convert_float4((int4)(size, size))));
+}
+
+// Shares `amount` among the cells round a point. Integers make the sum the same in any order.
+static inline void liquid_spread(global uint *cells, int2 size, float2 at, float radius, float amount) {
+    radius = fmax(radius, 1.5f);
+    float per_area = native_recip(radius * radius), peak = amount * per_area * (3.0f / M_PI_F);
+    int4 span = liquid_span(at, radius, size);
+    for (int row = span.y; row < span.w; row++) {
+        for (int column = span.x; column < span.z; column++) {
+            float x = column + 0.5f - at.x, y = row + 0.5f - at.y, inside = 1.0f - (x * x + y * y) * per_area;
+            if (inside > 0.0f) atomic_add(cells + row * size.x + column, (int)(peak * inside * inside + 0.5f));
+        }
+    }
+}
+
+static inline void visit(Particle p, VISIT_PARAMETERS) {
+    float spacing = liquid_matter.x, steps = spacing * liquid_matter.z, cells = spacing * liquid_scale.w;
+    float2 under_sun = (float2)(liquid_row(liquid_u, p.position), liquid_row(liquid_v, p.position));
+    if (cells > 0.0f) liquid_spread(liquid_lit, liquid_lit_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
+
+    float depth = liquid_row(liquid_z, p.position);
+    if (!(depth > 2.0f * spacing)) return;
+    float2 at = (float2)(liquid_row(liquid_x, p.position), liquid_row(liquid_y, p.position)) / depth;
+    float pixels = fmin(spacing * liquid_scale.x / depth, liquid_scale.y);
+    cells = pixels * liquid_scale.z;
+    liquid_spread(liquid_seen, liquid_seen_size, at * liquid_scale.z, LIQUID_SPREAD * cells, steps * cells * cells);
+
+    // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
+    float crowding = p.density > 0.0f ? p.density * liquid_matter.y : 1.0f;
+    float spray = (1.0f - smoothstep(0.35f, 0.75f, crowding)) * smoothstep(0.5f, 3.0f, length(p.velocity));
+    float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, crowding));
+    float radius = fmax(share * pixels, 0.75f), per_area = native_recip(radius * radius);
+    int4 span = liquid_span(at, radius, liquid_size);
+    for (int row = span.y; row < span.w; row++) {
+        for (int column = span.x; column < span.z; column++) {
+            float x = column + 0.5f - at.x, y = row + 0.5f - at.y, inside = 1.0f - (x * x + y * y) * per_area;
+            if (inside <= 0.0f) continue;
+            uint key = liquid_key(depth - share * spacing * native_sqrt(inside), spray);
+            global uint *pixel = liquid_keys + row * liquid_size.x + column;
+#ifndef NO_STALE_READS
+            if (key <= *pixel) continue;  // keys only grow, so a stale read costs an atomic and no more
+#endif
+            atomic_max(pixel, key);
+        }
+    }
+}

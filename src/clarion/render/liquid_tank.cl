@@ -1,0 +1,99 @@
+// What surrounds a liquid: the tiled floor and far walls of its tank, the ground, and a sky. Light is linear.
+
+typedef struct {
+    float3 low, high, sun;
+    float4 to_u, to_v;  // from the world to cells of the sun's map
+    int2 map_size;
+    float3 absorption;  // in a metre
+    float3 background;
+    float tile;  // 0 if there is no tank
+} Tank;
+
+typedef struct {
+    global const float *thickness, *gain;
+} SunMap;
+
+// Where a ray is within the tank, and the axis of the side at each end.
+typedef struct {
+    float enter, leave;
+    int enter_axis, leave_axis;
+} Passage;
+
+static inline float bilinear(global const float *cells, int2 size, float2 at) {
+    float x = fmin(fmax(at.x - 0.5f, 0.0f), size.x - 1.0f), y = fmin(fmax(at.y - 0.5f, 0.0f), size.y - 1.0f);
+    int left = (int)x, top = (int)y, right = min(left + 1, size.x - 1), bottom = min(top + 1, size.y - 1);
+    float above = mix(cells[top * size.x + left], cells[top * size.x + right], x - left);
+    return mix(above, mix(cells[bottom * size.x + left], cells[bottom * size.x + right], x - left), y - top);
+}
+
+static inline float3 axis_vector(int axis) { return (float3)(axis == 0, axis == 1, axis == 2); }
+
+static inline Passage pass_through(const Tank *tank, float3 from, float3 ray) {
+    float3 per_step = 1.0f / (fabs(ray) < 1e-12f ? (float3)(1e-12f) : ray);
+    float3 a = (tank->low - from) * per_step, b = (tank->high - from) * per_step, in = min(a, b), out = max(a, b);
+    float enter = max(in.x, max(in.y, in.z)), leave = min(out.x, min(out.y, out.z));
+    return (Passage){enter, leave, enter == in.x ? 0 : enter == in.y ? 1 : 2, leave == out.x ? 0 : leave == out.y ? 1 : 2};
+}
+
+// A blue dome with long bright clouds, whose edges draw the shape of a surface that reflects them.
+static inline float3 sky(float3 ray) {
+    float up = fmax(ray.z, 0.0f);
+    float2 at = ray.xy / (up + 0.35f);
+    float cloud = native_sin(2.3f * at.x + 1.5f * native_sin(1.9f * at.y)) * native_sin(2.9f * at.y + 0.8f * at.x + 1.0f);
+    return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) + 3.0f * smoothstep(0.2f, 0.6f, cloud);
+}
+
+// The sunlight that is left at a point of the tank or the ground, with all the liquid on that line before it.
+static inline float3 sunlight(const Tank *tank, SunMap map, float3 point) {
+    float2 at = (float2)(dot(tank->to_u.xyz, point) + tank->to_u.w, dot(tank->to_v.xyz, point) + tank->to_v.w);
+    float thickness = bilinear(map.thickness, tank->map_size, at);
+    if (thickness <= 0.0f) return 1.0f;
+    float lost = 0.4f * fmin(thickness * 4.0f / tank->tile, 1.0f);  // reflected or thrown aside
+    return native_exp(-0.6f * thickness * tank->absorption) * (1.0f - lost) * bilinear(map.gain, tank->map_size, at);
+}
+
+// `at` is in tiles, and `blur` is a pixel's width in tiles.
+static inline float3 tiles(float2 at, float blur, bool wall) {
+    float2 corner = floor(at), edge = 0.5f - fabs(at - corner - 0.5f);
+    float sharp = fmax(1.0f - 2.0f * blur, 0.0f);
+    float grout = clamp((0.022f - fmin(edge.x, edge.y)) / blur + 0.5f, 0.0f, 1.0f) * fmin(0.06f / blur, 1.0f) * sharp;
+    uint hash = ((uint)(int)corner.x * 0x9E3779B9u ^ (uint)(int)corner.y * 0x85EBCA6Bu) * 0xC2B2AE35u;
+    float tone = (int)(hash >> 24) * (1.0f / 255.0f);
+    float3 glaze = mix((float3)(0.80f, 0.82f, 0.82f), (float3)(0.62f, 0.69f, 0.73f), mix(0.33f, tone * tone, sharp));
+    // Darker walls set off the spray and the reflections.
+    if (wall) return mix(glaze * glaze * (float3)(0.30f, 0.38f, 0.47f), (float3)(0.62f, 0.66f, 0.68f), grout);
+    return mix(glaze, (float3)(0.27f, 0.31f, 0.34f), grout);
+}
+
+enum { DIRECT, REFLECTED, REFRACTED };
+
+// The light along a unit ray, and in w how far it has come. `pixel` is the angle of one. A reflected ray ends in the
+// sky. Only the walls that face `eye` are there, but a refracted ray meets the others too, in place of the mirror
+// image that it would see in a pane.
+static inline float4 surroundings(const Tank *tank, SunMap map, float3 eye, float3 from, float3 ray, float pixel,
+                                  int kind) {
+    float3 beyond = kind == REFLECTED ? sky(ray) : tank->background;
+    if (tank->tile == 0.0f) return (float4)(beyond, FLT_MAX);
+    Passage passage = pass_through(tank, from, ray);
+    float3 normal = axis_vector(passage.leave_axis), point = from + ray * passage.leave;
+    normal *= dot(normal, ray) > 0.0f ? -1.0f : 1.0f;
+    bool solid = normal.z >= 0.0f && (kind == REFRACTED || dot(eye - point, normal) > 0.0f);
+    if (solid && passage.leave > fmax(passage.enter, 0.0f)) {
+        float3 own = (point - tank->low) / tank->tile, far = (tank->high - point) / tank->tile;
+        float2 at = passage.leave_axis == 0 ? own.yz : passage.leave_axis == 1 ? own.xz : own.xy;
+        float blur = distance(eye, point) * pixel * native_rsqrt(fabs(dot(normal, ray)) + 0.01f) / tank->tile;
+        // Less of the sky reaches the corners where the floor and the far walls meet.
+        float3 room = fmin(eye > tank->low ? own : (float3)(1e3f), eye < tank->high ? far : (float3)(1e3f));
+        room.z = own.z;
+        room = 1.0f - 0.4f * (1.0f - fabs(normal)) / (1.0f + 0.9f * fmax(room, 0.0f));
+        float3 light = (float3)(0.30f, 0.35f, 0.42f) * (room.x * room.y * room.z);
+        light += (float3)(0.92f, 0.85f, 0.74f) * fmax(dot(normal, tank->sun), 0.0f) * sunlight(tank, map, point);
+        return (float4)(tiles(at, blur, normal.z == 0.0f) * light, passage.leave);
+    }
+    float reach = (tank->low.z - from.z) / ray.z;
+    if (!(ray.z < 0.0f && reach > 0.0f)) return (float4)(beyond, FLT_MAX);
+    point = from + ray * reach;
+    float2 outside = fmax(fmax(tank->low.xy - point.xy, point.xy - tank->high.xy), 0.0f) / tank->tile;
+    float pool = 1.0f / (1.0f + 0.02f * dot(outside, outside));  // of light, round the tank
+    return (float4)(mix(tank->background, (float3)(0.10f, 0.125f, 0.16f), 0.5f * pool * pool), reach);
+}
