@@ -10,6 +10,7 @@ from clarion.scene import Player, Scene
 TANK = """
 capacity = 1000
 size = [64, 48]
+render = { mode = "additive" }
 emitters = [{ type = "box", size = 0.5, position = [0.25, 0.25, 0.25], fill = true }]
 forces = [{ type = "gravity" }]
 [model]
@@ -74,6 +75,12 @@ def test_bounds_are_keyframed_and_the_whole_tank_is_framed(ctx, written):
 def test_faults_name_their_key(written, old, new, message):
     with pytest.raises(clarion.SceneError, match=message):
         Scene(written(TANK.replace(old, new)))
+
+
+def test_a_scene_that_names_no_mode_gets_one_that_suits_its_model(ctx, written):
+    unsaid = TANK.replace('render = { mode = "additive" }', "")
+    modes = [Player(ctx, Scene(written(text))).renderer.look.mode for text in (TANK, unsaid)]
+    assert modes == ["additive", "surface"]
 
 
 def test_too_few_particles_for_the_tank(ctx, written):

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context
 from clarion.errors import ArgumentError
-from clarion.particles import System, Visitor
+from clarion.particles import Flock, System, Visitor
 
 from ._aiming import Aiming
 from ._backdrop import Backdrop
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 
 _LONGEST_SIDE = 16384
 _DISC_PIXELS = 2e9  # a frame's discs cover at most about this many pixels, however near the camera comes
+_DART_LENGTH = 0.4  # of a flock's radius, for boids that have no size
 
 
 class Splatter:
@@ -37,7 +38,7 @@ class Splatter:
     def __init__(
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
-        self.look = Look() if look is None else look
+        self.look = Look._unchosen() if look is None else look
         self.camera = Camera() if camera is None else camera
         self._check_settings()
         self._ctx = ctx
@@ -76,6 +77,7 @@ class Splatter:
                 f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
             )
         self._check_settings()
+        self.look._suit(systems, may_be_surface=False)
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         seconds = self._aiming.seconds
 
@@ -97,10 +99,11 @@ class Splatter:
             splat_y=tuple(y),
             splat_z=tuple(z),
             splat_radii=radii,
-            splat_unit=unit,
             splat_plane=film.plane,
             splat_cutoff=None if layer is None else layer.cutoff,
         )
+        if self.look.mode != "darts":
+            visitor.arguments["splat_unit"] = unit
         self._splat(systems, visitor, advance)
         film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
@@ -119,10 +122,12 @@ class Splatter:
 
     def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
         # Both passes of the plain depth test must run one kernel, or their depths could differ in the last bit.
-        passes = 2 if self.look.mode == "opaque" and not self._wide_atomics else 1
+        passes = 2 if self.look.mode != "additive" and not self._wide_atomics else 1
         for index in range(passes):
             visitor.arguments["splat_pass"] = index
             for system in systems:
+                if self.look.mode == "darts":
+                    visitor.arguments["splat_length"] = _dart_length(self.look, system)
                 if advance and passes == 1:
                     system.advance(advance, then=visitor)
                     continue
@@ -133,16 +138,19 @@ class Splatter:
     def _mode(self) -> tuple[AdditiveFilm | OpaqueFilm, Visitor]:
         mode = self.look.mode
         if mode not in self._modes:
-            film = (OpaqueFilm if mode == "opaque" else AdditiveFilm)(self._ctx, self._wide_atomics)
+            film = (AdditiveFilm if mode == "additive" else OpaqueFilm)(self._ctx, self._wide_atomics)
             defines = {"WIDE_ATOMICS": int(self._wide_atomics), "SPLAT_OPAQUE": int(mode == "opaque")}
-            self._modes[mode] = film, Visitor(Path(__file__).with_name("splat.cl"), defines=defines, arguments={})
+            source = Path(__file__).with_name("darts.cl" if mode == "darts" else "splat.cl")
+            self._modes[mode] = film, Visitor(source, defines=defines, arguments={})
         return self._modes[mode]
 
     def _check_settings(self) -> None:
         for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
             if not isinstance(value, cls):
                 raise ArgumentError(f"Splatter.{name}: expected a {cls.__name__}, got {type(value).__name__}")
-        if self.look.mode not in ("additive", "opaque"):
+        if self.look.mode == "surface":
+            raise ArgumentError("Splatter.look: mode 'surface' is drawn by a SurfaceRenderer")
+        if self.look.mode not in ("additive", "opaque", "darts"):
             raise ArgumentError(f"Splatter.look: mode {self.look.mode!r} is drawn by OpenGL; use a SpriteRenderer")
 
     def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
@@ -169,6 +177,11 @@ def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
     if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
         raise ArgumentError(f"a picture's size is two whole numbers from 1 to {_LONGEST_SIDE}, got {size!r}")
     return width, height
+
+
+def _dart_length(look: Look, system: System) -> float:
+    """In metres, for particles that have no size; 0 where they are sized in pixels."""
+    return _DART_LENGTH * system.model.radius if isinstance(system.model, Flock) and not look.point_size else 0.0
 
 
 def _unit(count: int) -> float:

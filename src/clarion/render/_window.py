@@ -70,7 +70,7 @@ class Window:
                 raise ArgumentError(f"Window.{name}: expected a {cls.__name__}, got {type(value).__name__}")
         if context is not None and (device is not None or route is not None):
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
-        self.camera, self.look = camera or Camera(), look or Look()
+        self.camera, self.look = camera or Camera(), look or Look._unchosen()
         self.light = Light()
         """For `trace`."""
         self.paused = False
@@ -196,6 +196,7 @@ class Window:
             raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
         for system in listed if self._restarted else ():
             system.reset()
+        self.look._suit(listed)
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
         self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
         self._present(self._renderer, listed)

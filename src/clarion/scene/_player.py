@@ -79,6 +79,7 @@ class Player:
             self._build(ctx, plan, capacity) for plan, capacity in zip(scene._systems, capacities, strict=True)
         )
         look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
+        look._suit(self._systems)
         with _named(scene._place):
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)

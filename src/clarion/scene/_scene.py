@@ -76,6 +76,7 @@ class Scene:
             key: reader.read(cls, as_table(document.get(key, {}), place / key), place / key)
             for key, cls in SCENE_TABLES.items()
         }
+        self._tables["render"].record._mode_is_open = "mode" not in document.get("render", {})
         self._solids = _read_model(place, up) if self._is_model else _read_solids(reader, document, place)
         _refuse_mixture(document, place, traced=bool(self._solids))
         systems = [] if self._solids else _system_tables(document, place)
