@@ -5,7 +5,9 @@ import sys
 
 import clarion
 
-NAMES = "launch cache transfers lorenz sharing algorithms bvh collision sprites raytracing fluid flock".split()  # noqa: SIM905
+NAMES = (
+    "launch cache transfers lorenz sharing algorithms bvh collision sprites raytracing fluid dam_break flock".split()
+)  # noqa: SIM905
 
 if __name__ == "__main__":
     ctx = clarion.Context()

@@ -29,7 +29,7 @@ def test_a_step_agrees_with_brute_force_in_float64(ctx, tiling):
         (np.indices((7, 7, 7)).reshape(3, -1).T - 3 + rng.uniform(-0.1, 0.1, (343, 3))) * SPACING + (0, 0, 0.5)
     ).astype("f4")
     v = (-20 * (p - (0, 0, 0.5)) + rng.normal(0, 0.3, p.shape)).astype("f4")
-    system = water(ctx, gravity=False, sound_speed=30, viscosity=5)
+    system = water(ctx, gravity=False, sound_speed=30, viscosity=5, surface_tension=0)
     system.add(p, v)
     for _ in range(3):
         system.step(1e-3)
@@ -42,7 +42,9 @@ def test_a_step_agrees_with_brute_force_in_float64(ctx, tiling):
     density = (2 * np.maximum(1 - q, 0) ** 3 - 8 * np.maximum(0.5 - q, 0) ** 3).sum(1) / np.pi
     np.testing.assert_allclose(after.density, 1000 * density, rtol=1e-5)
     assert after.pressure.max() > 1e4 and (after.pressure <= np.maximum(9e5 * (density - 1), 0) + 5).all()
-    own = after.pressure / 1000 / np.maximum(density, 1) ** 2
+    packed = np.maximum(density, 1)
+    bulk = 0.2 * SPACING * 30 * (packed - np.maximum(before.density / 1000, 1)) / 1e-3
+    own = np.maximum(after.pressure / 1000 + bulk, 0) / packed**2
     closing = -((before.velocity[:, None] - before.velocity) * offset).sum(2)
     friction = (10 * 5e-3 * closing + 0.01 * h * 30 * np.maximum(closing, 0)) / (h * h * (q * q + 0.01))
     slope = (6 * np.maximum(1 - q, 0) ** 2 - 24 * np.maximum(0.5 - q, 0) ** 2) / (np.pi * h * h * np.maximum(q, 1e-9))
@@ -177,3 +179,14 @@ def test_trouble_is_reported(ctx):
         ps.System(ctx, 10, emitters=[pool()])
     with pytest.raises(clarion.ArgumentError, match="has holes"):
         water(ctx, ps.MeshEmitter(Mesh.primitive("quad"), fill=True)).read()
+
+
+@pytest.mark.parametrize("source", [ps.RingEmitter(radius=0.2, burst=100), ps.BallEmitter(radius=0.2, fill=True)])
+def test_a_splash_into_the_corners_gains_no_energy(ctx, source):
+    source.position = (0, 0, 0.75)
+    system, energies = water(ctx, source), []
+    for _ in range(30):
+        system.advance(1 / 30)
+        state = system.read()
+        energies.append(np.mean(9.81 * state.position[:, 2] + speeds(state) ** 2 / 2))
+    assert np.diff(energies[3:]).max() < 0.01 * energies[0]

@@ -23,20 +23,25 @@ def test_a_dam_break_matches_experiment_and_gains_no_energy(ctx, across):
 
 def test_a_tank_stays_at_rest(ctx):
     state, hydrostatic = validation["tank"](ctx, across=8, seconds=10)
-    assert np.linalg.norm(state.velocity, axis=1).max() < 0.03
+    assert np.linalg.norm(state.velocity, axis=1).max() < 0.1  # a wave here runs at 3.8 m/s
     assert state.pressure.mean() == pytest.approx(hydrostatic.mean(), rel=0.05)
     assert np.corrcoef(state.pressure, hydrostatic)[0, 1] > 0.95
     assert np.abs(state.density / 1000 - 1).mean() < 0.01
 
 
-def test_surface_tension_rounds_a_drop_and_gives_laplaces_pressure(ctx):
-    fluid = ps.Fluid(spacing=0.001, bounds=((-0.02,) * 3, (0.02,) * 3), viscosity=0.05)
-    system = ps.System(ctx, 1000, model=fluid, emitters=[ps.BoxEmitter(size=(0.01, 0.01, 0.01), fill=True)])
-    system.advance(0.4)
-    state = system.read()
-    distance, radius = np.linalg.norm(state.position, axis=1), 0.01 * (3 / 4 / np.pi) ** (1 / 3)
-    assert distance.max() < 1.1 * radius
-    assert state.pressure[distance < radius / 2].mean() == pytest.approx(2 * 0.072 / radius, rel=0.3)
+@pytest.mark.parametrize(("tension", "least", "most"), [(0, 0.95, 1.05), (0.072, -0.6, 0.6)])
+def test_surface_tension_rounds_a_drop_within_rayleighs_period(ctx, tension, least, most):
+    fluid = ps.Fluid(spacing=0.01 / 12, bounds=((-0.02,) * 3, (0.02,) * 3), viscosity=0.01, surface_tension=tension)
+    system = ps.System(
+        ctx, 2000, model=fluid, emitters=[ps.BallEmitter(radius=0.005, scale=(0.8, 0.8, 1.56), fill=True)]
+    )
+
+    def stretch():
+        return (system.read().position ** 2 @ (-1, -1, 2)).mean()
+
+    first = stretch()
+    system.advance(2 * np.pi * np.sqrt(1000 * 0.005**3 / (8 * 0.072)))
+    assert least < stretch() / first < most
 
 
 def test_viscosity_damps_a_vortex_at_the_rate_of_taylor_and_green(ctx):

@@ -42,6 +42,7 @@ class Crowd:
         self._unreported, self._overreach = 0, 0.0
         self._failure: str | None = None
         self._has_newborns = False
+        self._last_span = math.inf
 
     @property
     def nbytes(self) -> int:
@@ -79,9 +80,9 @@ class Crowd:
                 program.gather_motions.over(size, group)(*arguments, None)
             if self.pace:
                 after_births = self._has_newborns and index == 0
-                program.find_density.over(size, group)(
-                    *arguments, parameters, timing, after_births, self._state, *meshes
-                )
+                damping = after_births, self.pace.ringing(self._last_span)
+                program.find_density.over(size, group)(*arguments, parameters, timing, *damping, self._state, *meshes)
+                self._last_span = span
                 program.move_fluid.over(size, group)(*arguments, parameters, timing, storage.reach, self._state, *books)
             else:
                 program.move_flock.over(size, group)(*arguments, parameters, timing, storage.reach, *books)

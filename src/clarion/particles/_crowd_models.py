@@ -13,8 +13,6 @@ from clarion.particles._models import Model
 from clarion.particles._piece import Values
 from clarion.types._records import Fraction, NonNegative, Positive, Vector, setting
 
-_MEAN_RADIUS = 0.4428  # of the cubic spline, as a share of its support
-
 
 class Interacting(Model):
     """A model that keeps its particles in a box, sorted on a neighbour grid."""
@@ -56,15 +54,10 @@ class Fluid(Interacting, kind="fluid"):
             )
         return 2 * self.spacing, self.bounds, (False, False, False)
 
-    @property
-    def _suction(self) -> float:
-        """The pressure, over density, whose work on the thinned-out surface layer equals the surface tension."""
-        return 4 * self.surface_tension / (_MEAN_RADIUS * 2 * self.spacing * self.density)
-
     def _values(self) -> Values:
         scale = {"spacing": self.spacing, "per_support": 0.5 / self.spacing, "density": self.density}
-        matter = {"viscosity": self.viscosity / self.density, "suction": self._suction, "damping": self.damping}
-        return super()._values() | scale | matter
+        matter = {"viscosity": self.viscosity / self.density, "tension": self.surface_tension / self.density}
+        return super()._values() | scale | matter | {"damping": self.damping}
 
 
 class Flock(Interacting, kind="flock"):

@@ -13,7 +13,8 @@ from clarion.types._records import Vector
 
 _MACH = 0.1  # of the expected speed, which keeps density within 1%
 _STRAY_MACH = 1 / 3  # of the fastest particle, which may be one drop of spray
-_COURANT = 0.8  # spacings that sound crosses in a substep
+_COURANT = 0.9  # spacings that sound crosses in a substep
+_BULK_VISCOSITY = 0.2  # in spacings times the speed of sound
 _SLOWEST = 0.1  # m/s
 
 
@@ -32,7 +33,8 @@ class Pace:
     @property
     def sound_speed(self) -> float:
         fluid = self._fluid
-        wanted = max(self.expected / _MACH, math.sqrt(fluid._suction) / _MACH, self.stray / _STRAY_MACH)
+        ripples = 2 * math.sqrt(fluid.surface_tension / (fluid.density * fluid.spacing))
+        wanted = max(self.expected / _MACH, ripples / _MACH, self.stray / _STRAY_MACH)
         return min(fluid.sound_speed or wanted, self._ceiling)
 
     def set_gravity(self, gravity: Vector) -> None:
@@ -51,6 +53,10 @@ class Pace:
             both = box if self._occupied is None else np.concatenate([box, self._occupied])
             self._occupied = np.stack([both.min(axis=0), both.max(axis=0)])
         self.expected = max(self.expected, math.sqrt(speed**2 + 2 * fall))
+
+    def ringing(self, last_substep: float) -> float:
+        """The density that bulk viscosity adds for each unit by which density rose in the last substep."""
+        return _BULK_VISCOSITY * self._fluid.spacing / (self.sound_speed * last_substep)
 
     def measure(self, fastest: float) -> None:
         self.fastest, self.stray = fastest, max(self.stray, fastest)

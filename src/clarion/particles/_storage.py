@@ -21,7 +21,7 @@ WHITE = 0xFFFFFFFF
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
 _SLOT_ARRAYS = "age", "generation", "lifetime", "color"
 _SEPARATE, _ENTRIES = ("x", "y", "z", "vx", "vy", "vz"), ("entry_positions", "entry_velocities", "excess", "appended")
-_TYPES = {"generation": "u4", "color": "u4", "entry_positions": float4, "entry_velocities": float4}
+_TYPES: dict[str, Any] = {"generation": "u4", "color": "u4", "entry_positions": float4, "entry_velocities": float4}
 
 
 class Storage:

@@ -21,9 +21,9 @@ INLINE ulane generations(const Storage *storage, constant Clock *clock, uint fir
 }
 
 #ifdef HAS_FLUID
-// Over the rest density. Surface tension is the energy of the density that a surface lacks: a slight suction.
+// Over the rest density. It is never negative, as particles under tension would clump.
 INLINE float fluid_pressure(constant Parameters *params, float density, float excess) {
-    return fmax(params->tick.stiffness * (density - excess - 1), -params->model.suction);
+    return fmax(params->tick.stiffness * (density - excess - 1), 0.0f);
 }
 #endif
 

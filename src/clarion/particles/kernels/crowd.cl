@@ -91,9 +91,9 @@ INLINE bool drift(float3 *position, float3 *velocity, constant Parameters *param
 #endif
 }
 
-// Keeps a particle within a box, and takes away its speed into the walls.
+// Keeps a particle within a box, and takes away its speed into the walls. An infinite one becomes NaN, so it is noticed.
 INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high) {
-    *velocity = (*position < low && *velocity < 0.0f) || (*position > high && *velocity > 0.0f) ? (float3)0 : *velocity;
+    *velocity = (*position < low && *velocity < 0.0f) || (*position > high && *velocity > 0.0f) ? 0.0f * *velocity : *velocity;
     *position = *position < low ? low : *position > high ? high : *position;
 }
 

@@ -1,5 +1,5 @@
 // Weakly compressible SPH: density by summation with the cubic spline, over a support of two spacings.
-// Pressure, walls and surface tension all derive from one energy of density, so none of them can feed energy in.
+// Pressure and walls derive from an energy of density, and surface tension from one of pairs, so none feeds energy in.
 #include "crowd.cl"
 
 // The spline and the size of its slope at the fraction q of the support. Both are 0 beyond it.
@@ -13,9 +13,14 @@ INLINE wide spline_fall(wide q) {
     return 6 * outer * outer - 24 * inner * inner;
 }
 
+// The pull between two particles. Its integral against q^4 is 1, which makes parting a surface cost `tension`.
+// It acts mostly at long range: a shorter one, or one with a core, freezes the fluid into a crystal.
+INLINE wide cohesion(wide q) { return 72 * q * q * q * (1 - q); }
+
 #define SPLINE_SHARE M_1_PI_F  // a particle's volume times the spline's norm: the share of density at q = 0
 
-// A wall stands for a layer of particles that mirrors this one. It pushes only along its normal, so fluid slips freely.
+// A wall takes the place of a layer of particles that mirrors this one.
+// It pushes only along its normal, so fluid slips freely.
 typedef struct {
     float open;    // the share of the neighbourhood that no wall fills
     float3 slope;  // of log(open)
@@ -54,7 +59,7 @@ INLINE Walls walls_at(float3 position, constant Parameters *params, float elapse
 // Densities are shares of the rest density from here on, and pressures are divided by it.
 // A particle that is born crowded has an `excess` of density that exerts no pressure and fades, so it never bursts.
 kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint after_births,
-                         global float2 *state MESH_PARAMETERS) {
+                         float ringing, global float2 *state MESH_PARAMETERS) {
     uint i = get_global_id(0);
     if (i >= neighbour_total(layout, starts)) return;
     constant Fluid *fluid = &params->model;
@@ -69,7 +74,10 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
             sum += before_end(j, run.y) ? weight : (wide)0.0f;
         }
     }
-    float density = total_of(sum) * SPLINE_SHARE + 1 - walls_at(own.xyz, params, timing.y MESH_ARGUMENTS).open;
+    // Making up for walls mostly by scaling gives their neighbours' forces the missing share too; the square keeps
+    // a full lattice at exactly 1. Dividing by `open` would do both, but is too stiff in corners.
+    float walled = 1 - walls_at(own.xyz, params, timing.y MESH_ARGUMENTS).open, gain = 1 + walled;
+    float density = total_of(sum) * SPLINE_SHARE * gain + walled * walled;
 
     uint source = order[i];
     float forgiven = excess[source] * timing.w;
@@ -79,14 +87,17 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
             sudden = 0;
             FOR_EACH_NEIGHBOUR(j, offset, layout, starts, points, own.xyz)
                 if (as_uint(points[j].w) & FRESH)
-                    sudden += total_of(spline((wide)(length(offset) * per_support))) * (SPLINE_SHARE / WIDTH);
+                    sudden += total_of(spline((wide)(length(offset) * per_support))) * (SPLINE_SHARE / WIDTH * gain);
         }
         forgiven += clamp(density - forgiven - 1, 0.0f, sudden);
     }
     forgiven = fmin(forgiven, fmax(density - 1, 0.0f));
-    float pressure = fluid_pressure(params, density, forgiven);
+    // Bulk viscosity, from the change since the last substep. It silences sound, and leaves shear alone.
+    float4 motion = entry_velocities[source];
+    float squeeze = after_births ? 0 : ringing * (fmax(density, 1.0f) - fmax(motion.w, 1.0f));
+    float pressure = fluid_pressure(params, fmax(density, 1.0f) + squeeze, forgiven);
     float per_density = native_recip(fmax(density, 1.0f));
-    store_for_wide(motions, plane, i, (float4)(entry_velocities[source].xyz, pressure * per_density * per_density));
+    store_for_wide(motions, plane, i, (float4)(motion.xyz, pressure * per_density * per_density * gain));
     state[i] = (float2)(density, forgiven);
 }
 
@@ -104,6 +115,7 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
     float4 own = points[i], motion = load_own(motions, plane, i);
     float per_support = fluid->per_support, support = 2 * fluid->spacing, softening = 0.01f * support * support;
     float damping = fluid->damping * support * native_sqrt(params->tick.stiffness), viscosity = 10 * fluid->viscosity;
+    float tension = fluid->tension * per_support;
     wide push_x = 0, push_y = 0, push_z = 0;
     FOR_EACH_RUN(run, layout, starts, own.xyz) {
         for (uint j = run.x; j < run.y; j += WIDTH) {
@@ -115,7 +127,8 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
             wide closing = (other.x - motion.x) * x + (other.y - motion.y) * y + (other.z - motion.z) * z;
             wide friction = native_divide(viscosity * closing + damping * positive_part(closing), squared + softening);
             wide nearness = native_rsqrt(squared + 1e-12f * softening);
-            wide push = (motion.w + other.w + friction) * spline_fall(squared * nearness * per_support) * nearness;
+            wide q = squared * nearness * per_support;
+            wide push = ((motion.w + other.w + friction) * spline_fall(q) - tension * cohesion(q)) * nearness;
             push_x += near ? push * x : (wide)0.0f;
             push_y += near ? push * y : (wide)0.0f;
             push_z += near ? push * z : (wide)0.0f;
@@ -124,21 +137,23 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
 
     uint tag = as_uint(own.w);
     float3 position = own.xyz, velocity = motion.xyz;
+    float2 own_state = state[i];
     bool lives = true;
     if (is_waiting(&storage, params, tag, part)) {
         position += velocity * part.dt;
     } else {
         float3 acceleration = (float3)(total_of(push_x), total_of(push_y), total_of(push_z)) * (SPLINE_SHARE * per_support);
-        if (motion.w > 0) {  // walls never pull, so nothing sticks to them
+        if (motion.w > 0) {
             Walls walls = walls_at(position, params, part.from MESH_ARGUMENTS);
-            acceleration += walls.slope * (walls.open * motion.w);
+            float walled = 1 - walls.open, per_gain = native_recip(1 + walled);
+            float sum = (own_state.x - walled * walled) * per_gain;
+            acceleration += walls.slope * (walls.open * (sum + 2 * walled) * motion.w * per_gain);
         }
         velocity += acceleration * part.dt + forced_change(&storage, params, own, velocity, part);
         lives = drift(&position, &velocity, params, part MESH_ARGUMENTS);
         float margin = 0.125f * support;  // nearer than this, a wall's push weakens again
         confine(&position, &velocity, vload3(0, fluid->low) + margin, vload3(0, fluid->high) - margin);
     }
-    float2 own_state = state[i];
     excess[i] = own_state.y;
     store_entry(&storage, i, tag, lives, position, (float4)(velocity, own_state.x), params, part, vacant, fastest);
 }
