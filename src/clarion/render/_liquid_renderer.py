@@ -182,5 +182,6 @@ def _shot(view: View, film: LiquidFilm) -> dict[str, Any]:
 
 def _colors(look: Look) -> dict[str, Any]:
     """In linear light, which is the square of a colour."""
-    absorption = tuple(-2 * math.log(min(max(part, 0.004), 1)) / look.clarity for part in look.liquid[:3])
-    return {"absorption": absorption, "background": tuple(part * part for part in look.background[:3])}
+    liquid, background = np.array([look.liquid[:3], look.background[:3]], "f8")
+    absorption = -2 * np.log(liquid.clip(0.004, 1)) / look.clarity
+    return {"absorption": tuple(absorption.tolist()), "background": tuple((background**2).tolist())}

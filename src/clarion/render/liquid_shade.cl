@@ -60,9 +60,9 @@ static inline float3 transmitted(const Shot *shot, const Tank *tank, SunMap map,
         float limit = tank->tile > 0.0f ? 0.999f * pass_through(tank, shot->eye, ray).leave : 1e30f;
         if (solids.depth[found] < limit) seen = (float4)(solid_light(solids, found), fmax(solids.depth[found] - depth, 0.0f));
     }
-    float3 clear = native_exp(-tank->absorption * (fmin(thickness, seen.w) + shot->spacing));
+    float3 clear = native_exp(-tank->absorption * (fmin(thickness, seen.w) + 2.0f * shot->spacing));
     // Deep liquid glows a little with the light that it scatters.
-    float3 glow = native_exp(-tank->absorption * (4.0f * tank->tile + 4.0f * shot->spacing)) * 0.2f;
+    float3 glow = native_exp(-tank->absorption * (4.0f * tank->tile + 4.0f * shot->spacing)) * 0.27f;
     return seen.xyz * clear + glow * (1.0f - fmin(clear.x, fmin(clear.y, clear.z))) * (0.7f + 0.5f * dot(normal, tank->sun));
 }
 
@@ -77,7 +77,7 @@ static inline float3 liquid(const Shot *shot, const Tank *tank, SunMap map, Soli
     light = mix(light, mix(mirror, sky(mirrored), 0.6f * smoothstep(-0.1f, 0.2f, mirrored.z)), fresnel);
     float off_sun = 1.0f - dot(mirrored, tank->sun);
     light += (float3)(1.0f, 0.95f, 0.85f) * (3.0f * native_exp(-350.0f * off_sun) + 0.1f * native_exp(-25.0f * off_sun));
-    float3 white = (float3)(0.55f, 0.62f, 0.68f) + 0.55f * fmax(dot(normal, tank->sun), 0.0f);
+    float3 white = (float3)(0.72f, 0.82f, 0.9f) + 0.4f * fmax(dot(normal, tank->sun), 0.0f);
     return mix(light, white, 0.7f * spray);
 }
 

@@ -52,7 +52,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
 
     // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
     float crowding = p.density > 0.0f ? p.density * liquid_matter.y : 1.0f;
-    float spray = (1.0f - smoothstep(0.35f, 0.75f, crowding)) * smoothstep(0.5f, 3.0f, length(p.velocity));
+    float spray = (1.0f - smoothstep(0.45f, 0.8f, crowding)) * smoothstep(0.3f, 2.0f, length(p.velocity));
     float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, crowding));
     float radius = fmax(share * pixels, 0.75f), per_area = native_recip(radius * radius);
     int4 span = liquid_span(at, radius, liquid_size);

@@ -40,7 +40,7 @@ static inline float3 sky(float3 ray) {
     float up = fmax(ray.z, 0.0f);
     float2 at = ray.xy / (up + 0.35f);
     float cloud = native_sin(2.3f * at.x + 1.5f * native_sin(1.9f * at.y)) * native_sin(2.9f * at.y + 0.8f * at.x + 1.0f);
-    return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) + 3.0f * smoothstep(0.2f, 0.6f, cloud);
+    return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) + 3.5f * smoothstep(0.2f, 0.6f, cloud);
 }
 
 // The sunlight that is left at a point of the tank or the ground, with all the liquid on that line before it.
@@ -59,9 +59,9 @@ static inline float3 tiles(float2 at, float blur, bool wall) {
     float grout = clamp((0.022f - fmin(edge.x, edge.y)) / blur + 0.5f, 0.0f, 1.0f) * fmin(0.06f / blur, 1.0f) * sharp;
     uint hash = ((uint)(int)corner.x * 0x9E3779B9u ^ (uint)(int)corner.y * 0x85EBCA6Bu) * 0xC2B2AE35u;
     float tone = (int)(hash >> 24) * (1.0f / 255.0f);
-    float3 glaze = mix((float3)(0.80f, 0.82f, 0.82f), (float3)(0.62f, 0.69f, 0.73f), mix(0.33f, tone * tone, sharp));
+    float3 glaze = mix((float3)(0.78f, 0.81f, 0.82f), (float3)(0.64f, 0.70f, 0.74f), mix(0.33f, tone * tone, sharp));
     // Darker walls set off the spray and the reflections.
-    if (wall) return mix(glaze * glaze * (float3)(0.30f, 0.38f, 0.47f), (float3)(0.62f, 0.66f, 0.68f), grout);
+    if (wall) return mix(glaze * glaze * (float3)(0.40f, 0.56f, 0.70f), (float3)(0.80f, 0.84f, 0.86f), grout);
     return mix(glaze, (float3)(0.27f, 0.31f, 0.34f), grout);
 }
 
