@@ -168,3 +168,16 @@ def test_births_on_a_moving_collider_stay_outside_it(ctx, tiling):
         emitter.transform = obstacle.transform
         system.advance(1 / 60)
     assert system.count == 5000 and not winding(mesh, system.read().position, obstacle.transform).any()
+
+
+@pytest.mark.parametrize("moves", [False, True])
+def test_roundings_do_not_work_trapped_particles_through(ctx, moves):
+    mesh = spiky_ball(spikes=0.45)
+    pit = ps.MeshCollider(mesh, bounce=0, position=(63, -71, 38), rotation=(-68, 118, -33), scale=(1.3, 0.6, 1.6))
+    system = falling(ctx, 300, pit)
+    system.add(np.tile(pit.position, (300, 1)), cloud(300, 20))
+    for frame in range(400 * moves):
+        pit.position, pit.rotation = (63 + frame * 0.003, -71, 38), (-68, 118, frame / 10 - 33)
+        system.step(1 / 60)
+    system.advance(5)
+    assert (winding(mesh, system.read().position, pit.transform) == 1).all()

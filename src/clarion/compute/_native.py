@@ -166,5 +166,4 @@ class Handover:
                 queue._raw.finish()
                 queue._has_transferred = False
             _check(self._name, self._function(queue._raw.int_ptr, 1, self._objects, 0, None, None))
-            if self._name == "clEnqueueAcquireGLObjects":
-                queue._raw.finish()
+            queue._is_acquiring = self._name == "clEnqueueAcquireGLObjects"

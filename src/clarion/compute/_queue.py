@@ -76,6 +76,7 @@ class Queue(Resource):
         self._transfers: deque[cl.Event] = deque()
         self._transfers_lock = threading.Lock()
         self._staging = Staging()
+        self._is_acquiring = False  # from OpenGL, perhaps not yet done
         self._has_transferred = False  # since the last hand-over to or from OpenGL
         self._profiles: tuple[Profile, ...] = ()
         self._raws = {self.profiling: raw}  # by whether they keep time

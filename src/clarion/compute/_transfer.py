@@ -34,6 +34,10 @@ class Transfer:
         self.queue = context.queue if queue is None else queue
         self.waits = self.queue._waits(after)
         self.queue._has_transferred = True
+        if self.queue._is_acquiring:  # see Handover
+            self.queue._is_acquiring = False
+            with driver_call("acquire a shared object"):
+                self.queue._raw.finish()
         self._borrowed: NDArray[Any] | None = None
 
     @property

@@ -12,7 +12,7 @@ from clarion.particles._crowd_models import Fluid
 from clarion.types._records import Vector
 
 _MACH = 0.1  # of the expected speed, which keeps density within 1%
-_STRAY_MACH = 1 / 3  # of the fastest particle, which may be one drop of spray
+_STRAY_MACH = 0.5  # of the fastest particle, which may be one drop of spray
 _COURANT = 0.9  # spacings that sound crosses in a substep
 _BULK_VISCOSITY = 0.2  # in spacings times the speed of sound
 _SLOWEST = 0.1  # m/s

@@ -153,4 +153,4 @@ class SpriteRenderer:
             if not isinstance(value, cls):
                 raise ArgumentError(f"SpriteRenderer.{name}: expected a {cls.__name__}, got {type(value).__name__}")
         if self.look.mode not in OPENGL_MODES:
-            raise ArgumentError(f"SpriteRenderer.look: mode {self.look.mode!r} is drawn by OpenCL; use a Splatter")
+            raise ArgumentError(f"SpriteRenderer.look: mode {self.look.mode!r} is drawn by OpenCL, not OpenGL")

@@ -27,6 +27,10 @@ class Encoder:
         self.path, self.fps = path, fps
         self.draft = _draft_of(path)
 
+    def faults(self) -> tuple[type[Exception], ...]:
+        """What it raises if the file cannot be written."""
+        return (OSError,)
+
     def add(self, picture: Picture, index: int) -> None:
         raise NotImplementedError
 
@@ -43,6 +47,11 @@ class _Movie(Encoder):
     options: ClassVar[dict[str, str]] = {}
 
     _container: Any = None
+
+    def faults(self) -> tuple[type[Exception], ...]:
+        import av
+
+        return OSError, av.FFmpegError
 
     def add(self, picture: Picture, index: int) -> None:
         import av

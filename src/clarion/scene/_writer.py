@@ -95,9 +95,7 @@ class VideoWriter:
 
     @contextmanager
     def _reporting(self) -> Iterator[None]:
-        from av import FFmpegError
-
         try:
             yield
-        except (OSError, FFmpegError) as error:
-            raise FileError(f"{self._path}: cannot be written: {error.strerror or error}") from error
+        except self._encoder.faults() as error:
+            raise FileError(f"{self._path}: cannot be written: {getattr(error, 'strerror', None) or error}") from error

@@ -5,7 +5,10 @@
 #include "mesh_contact.cl"
 #endif
 
-#define MOST_CONTACTS 12  // in a step; after that the particle rides the surface until the step ends
+// After FREE_CONTACTS in a step, a particle only keeps up with the surface and eases away from what hems it in.
+// After MOST_CONTACTS it stays where it is on the surface.
+#define FREE_CONTACTS 10
+#define MOST_CONTACTS 16
 
 // The matrices in a collider's `frames`.
 enum { TO_WORLD_AT_START = 0, TO_WORLD_AT_END = 12, FROM_WORLD_AT_START = 24, FROM_WORLD_AT_END = 36 };
@@ -47,6 +50,7 @@ typedef struct {
     float3 change;   // of velocity, still to come
     float span;      // seconds
     float3 lift;     // moves the end of the path clear of a mesh, and is no part of the velocity
+    float3 carried;  // the velocity of the surface that it last touched
     float3 support;  // the normal of what it has just come to rest on, or zero
 } Flight;
 
@@ -54,7 +58,7 @@ typedef struct {
     Touch touch;
     constant float *frames;
     float bounce, friction;
-    uint kill;
+    uint kill, moves;
 } Hit;
 
 // The velocity after a bounce, relative to the surface. Friction may stop the sliding but never reverses it.
@@ -67,7 +71,7 @@ INLINE float3 rebound(float3 velocity, float3 normal, float bounce, float fricti
 }
 
 // Moves the particle to the contact and turns it. Returns the fraction of the step that has then passed.
-INLINE float respond(Flight *flight, const Hit *hit, float elapsed, float until, int contacts, float per_dt) {
+INLINE float respond(Flight *flight, const Hit *hit, float3 end, float elapsed, float until, int contacts, float per_dt) {
     const Touch *touch = &hit->touch;
     constant float *frames = hit->frames;
     float span = flight->span;
@@ -81,11 +85,15 @@ INLINE float respond(Flight *flight, const Hit *hit, float elapsed, float until,
     float3 travel = transform_point(frames + TO_WORLD_AT_END, touch->point)
                     - transform_point(frames + TO_WORLD_AT_START, touch->point);
     float3 surface_velocity = travel * per_dt + frame_vector(frame, touch->drift) * native_recip(fmax(span, 1e-12f));
-    flight->position = frame.origin + frame_vector(frame, touch->point);
+    // The trip to a mesh's space and back errs the same way each time, which would work a trapped particle through.
+    flight->position = touch->lift >= 0 && (!hit->moves || touch->when == 0) ? mix(flight->position, end, touch->when)
+                                                                             : frame.origin + frame_vector(frame, touch->point);
+    flight->carried = surface_velocity;
     // A solid's contact is on its surface, and a skin a few roundings thick keeps the particle outside.
     if (touch->lift < 0)
         flight->position += normal * (1e-6f * (fast_length(flight->position) + fast_length(touch->point)) + 1e-9f);
-    flight->lift = frame_vector(frame, touch->normal) * fmax(touch->lift, 0.0f);
+    if (contacts <= FREE_CONTACTS) flight->lift = 0;
+    flight->lift += frame_vector(frame, touch->normal) * fmax(touch->lift, 0.0f);
 
     float3 relative = rebound(flight->velocity - surface_velocity, normal, hit->bounce, hit->friction);
     bool rests = hit->bounce == 0 || dot(relative + 0.5f * flight->change, normal) < 0;  // it would land again at once
@@ -99,7 +107,7 @@ INLINE float respond(Flight *flight, const Hit *hit, float elapsed, float until,
             flight->change = crease * dot(flight->change, crease);
         }
         // In a finely meshed hollow it would meet every facet, so it skims over them.
-        if (contacts >= 3 && touch->lift >= 0)
+        if (contacts >= 3 && contacts < FREE_CONTACTS && touch->lift >= 0)
             flight->lift += normal * (0.005f * contacts * flight->span * fast_length(relative));
     }
     flight->support = rests ? normal : (float3)0;
@@ -116,7 +124,8 @@ INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, floa
 #pragma unroll 1
     for (int contacts = 1;; contacts++) {
         float3 start = flight->position;
-        float3 end = start + ((flight->velocity + 0.5f * flight->change) * flight->span + flight->lift);
+        float3 pace = contacts > FREE_CONTACTS ? flight->carried : flight->velocity + 0.5f * flight->change;
+        float3 end = start + (pace * flight->span + flight->lift);
         Hit hit;
         hit.touch.when = 2;
 #define TEST(kind, field, extra)                                                                                    \
@@ -126,7 +135,7 @@ INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, floa
             hit.frames = params->field.frames;                                                                      \
             hit.bounce = params->field.bounce;                                                                      \
             hit.friction = params->field.friction;                                                                  \
-            hit.kill = params->field.kill;                                                                          \
+            hit.kill = params->field.kill, hit.moves = params->field.moves;                                                                         \
         }
         EACH_COLLIDER(TEST)
         if (hit.touch.when > 1) {
@@ -134,11 +143,13 @@ INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, floa
             break;
         }
         if (hit.kill) return false;
-        elapsed = respond(flight, &hit, elapsed, until, contacts, params->tick.per_dt);
+        elapsed = respond(flight, &hit, end, elapsed, until, contacts, params->tick.per_dt);
         if (contacts == MOST_CONTACTS) {
-            Frame now = frame_at(hit.frames, elapsed), last = frame_at(hit.frames, until);
-            float3 skin = flight->position - (now.origin + frame_vector(now, hit.touch.point));
-            flight->position = last.origin + frame_vector(last, hit.touch.ride) + skin;
+            if (hit.moves || any(hit.touch.drift != 0.0f)) {
+                Frame now = frame_at(hit.frames, elapsed), last = frame_at(hit.frames, until);
+                flight->position += last.origin - now.origin
+                                    + (frame_vector(last, hit.touch.ride) - frame_vector(now, hit.touch.point));
+            }
             break;
         }
     }
@@ -163,7 +174,7 @@ INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec ve
     EACH_LANE(k) {
         if (!UINT_OF(near, k)) continue;
         Flight flight = {vec_get(&start, k), vec_get(&velocity, k), vec_get(&change, k), FLOAT_OF(span, k),
-                         (float3)0, (float3)0};
+                         (float3)0, (float3)0, (float3)0};
         float elapsed = flight.span < params->tick.dt ? 1 - flight.span * params->tick.per_dt : 0;
         if (!fly(&flight, params, elapsed, 1 MESH_ARGUMENTS)) UINT_OF(struck.alive, k) = 0;
         vec_set(&struck.position, k, flight.position);
