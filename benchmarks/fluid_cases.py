@@ -78,9 +78,8 @@ def draw(path):
     right.plot(state.pressure / 1000, state.position[:, 2], ".", markersize=1, label="particles")
     right.plot(hydrostatic / 1000, state.position[:, 2], "k", linewidth=1, label="hydrostatic")
     right.set(title="A tank after 10 s", xlabel="pressure, kPa", ylabel="height, m")
-    print(
-        f"pressure {state.pressure.mean() / hydrostatic.mean() - 1:+.1%}, density {np.abs(state.density / 1000 - 1).mean():.2%},"
-    )
+    print(f"pressure {state.pressure.mean() / hydrostatic.mean() - 1:+.1%},")
+    print(f"density {np.abs(state.density / 1000 - 1).mean():.2%},")
     print(f"fastest {np.linalg.norm(state.velocity, axis=1).max():.3f} m/s")
     left.legend(), right.legend()
     figure.savefig(path, dpi=90)

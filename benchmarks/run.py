@@ -5,9 +5,10 @@ import sys
 
 import clarion
 
-NAMES = (
-    "launch cache transfers lorenz sharing algorithms bvh collision sprites raytracing fluid dam_break flock".split()
-)  # noqa: SIM905
+NAMES = [
+    "launch", "cache", "transfers", "lorenz", "sharing", "algorithms", "bvh", "collision", "sprites", "raytracing",
+    "fluid", "dam_break", "flock",
+]  # fmt: skip
 
 if __name__ == "__main__":
     ctx = clarion.Context()

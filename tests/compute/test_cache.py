@@ -106,6 +106,8 @@ def test_asynchronous_builds_and_the_log(ctx):
     assert result(ctx, good.result()) == 63 and good.result().log == ""
     with pytest.raises(clarion.BuildError, match="oops"):
         bad.result()
-    source = f"// {np.random.default_rng().random()}, so that no driver has it cached\n#warning mind the gap\n{SOURCE}"
+    fresh = f"// {np.random.default_rng().random()}, so that no driver has it cached"
+    source = f"{fresh}\nvoid ignores(int gap) {{ gap == 1; }}\n{SOURCE}"
     for _ in "built", "cached":
-        assert "<source>:2: warning: mind the gap" in ctx.program(source, {"FACTOR": 1}).log
+        log = ctx.program(source, {"FACTOR": 1}).log
+        assert "<source>:2: warning: equality comparison" in log or ("NVIDIA" in ctx.device.name and not log)

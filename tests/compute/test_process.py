@@ -157,6 +157,7 @@ def test_ctrl_c_leaves_a_with_block_without_waiting_for_the_work(python):
 import os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 spin(1, out).wait()
+out.read_async().wait()  # pinning memory for the first one waits
 try:
     with ctx, ctx.profile():
         event = spin(2_000_000_000 if ctx.device.kind == "cpu" else 200_000_000, out)

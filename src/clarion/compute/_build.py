@@ -11,7 +11,7 @@ from typing import Any
 
 import pyopencl as cl
 
-from clarion.compute import _cache, _quirks
+from clarion.compute import _cache, _quirks, _trial
 from clarion.compute._device import Device
 from clarion.compute._driver import driver_call
 from clarion.compute._source import Expansion, Line, read_source
@@ -85,6 +85,10 @@ def build(
     if path is not None and (entry := _cache.load(path)):
         with suppress(DeviceError):
             return Built(_load(context, devices, entry), entry, path)
+    risk = _quirks.crashes_on_typos(devices[0]._raw) and _trial.suspect(text)
+    if risk and _trial.crashes(devices[0].platform, text, " ".join(flags)):
+        file, number, line = expansion.origins[risk[1]]
+        raise BuildError(f"{file}:{number}: error: use of undeclared identifier '{risk[0]}'\n    {line.strip()}")
     with driver_call(f"build {name}"):
         program, log = _compile(context, devices, text, flags, name)
         if program is None and (mended := _quirks.with_dummy_parameters(text, log)) != text:

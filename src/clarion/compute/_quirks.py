@@ -79,6 +79,11 @@ def may_share_with_gl(device: cl.Device) -> bool:
     return bool(listed) or device.platform.name == "NVIDIA CUDA"
 
 
+def crashes_on_typos(device: cl.Device) -> bool:
+    """See _trial.py."""
+    return device.platform.name == "NVIDIA CUDA"
+
+
 def copies_1d_arrays(device: cl.Device) -> bool:
     """Between a 1D image array and a buffer, NVIDIA copies only the first layer."""
     return device.platform.name != "NVIDIA CUDA"

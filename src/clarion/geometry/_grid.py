@@ -55,6 +55,7 @@ class NeighbourGrid:
         self._points = ctx.empty(self._capacity or 1, float4)
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
         self._kernels = ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines={"KEY_IN_W": self._key_in_w})
+        self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
         self._group = min(_GROUP, ctx.device.max_group)
 
     def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:
@@ -117,10 +118,14 @@ class NeighbourGrid:
             raise ArgumentError(
                 f"NeighbourGrid.build: {count:,} points, of {held:,} given, for a capacity of {self._capacity:,}"
             )
-        kernels, starts, common = self._kernels, self._starts, (self._layout, count, positions, self._starts)
-        size = -(-count // self._group) * self._group
-        starts.fill(0)
-        kernels.count_cells.over(size, self._group)(*common, self._order)  # `order` first holds each one's arrival
+        if self._launches[0] != (key := (count, self._cells)):
+            size, names = -(-count // self._group) * self._group, ("count_cells", "list_keys", "place_points")
+            clear = self._kernels.clear_cells.over(-(-len(self._starts) // self._group) * self._group, self._group)
+            self._launches = key, clear, *(self._kernels[name].over(size, self._group) for name in names)
+        _, clear_cells, count_cells, list_keys, place_points = self._launches
+        starts, common = self._starts, (self._layout, count, positions, self._starts)
+        clear_cells(starts, self._cells)
+        count_cells(*common, self._order)  # `order` first holds each one's arrival
         algorithms.scan(starts, out=starts)
-        kernels.list_keys.over(size, self._group)(*common, self._order, self._keys)
-        kernels.place_points.over(size, self._group)(*common, self._keys, self._points, self._order)
+        list_keys(*common, self._order, self._keys)
+        place_points(*common, self._keys, self._points, self._order)

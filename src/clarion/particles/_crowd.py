@@ -31,7 +31,7 @@ class Crowd:
         self._shape, self._revision = model._grid(), model._revision
         self._grid = _SlotOrderedGrid(ctx, capacity, *self._shape)
         self._on_cpu = storage.tiling.group == 1
-        self._group = min(64 if self._on_cpu else 128, ctx.device.max_group)
+        self._group = min(64 if self._on_cpu else 256, ctx.device.max_group)
         self._plane = capacity + 8  # a wide load may run past the last particle
         self._motions = ctx.zeros(4 * self._plane, "f4")
         self._planes = ctx.zeros(4 * self._plane, "f4") if self._on_cpu else None

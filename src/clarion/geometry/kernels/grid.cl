@@ -6,6 +6,10 @@
 static inline uint key_of(float4 point, uint index) { return KEY_IN_W ? as_uint(point.w) : index; }
 static inline uint cell_of(float16 layout, float4 point) { return neighbour_cell(layout, neighbour_wrap(layout, point.xyz)); }
 
+kernel void clear_cells(global uint *counts, uint cells) {
+    if (get_global_id(0) <= cells) counts[get_global_id(0)] = 0;
+}
+
 kernel void count_cells(float16 layout, uint count, global const float4 *positions, global uint *counts,
                         global uint *arrivals) {
     uint i = get_global_id(0);
