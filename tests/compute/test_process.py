@@ -152,15 +152,16 @@ print(count.read()[0], used[-1] - used[20])
 
 
 @posix_only
-def test_ctrl_c_leaves_a_with_block_without_waiting_for_the_work(python):
+def test_ctrl_c_leaves_a_with_block_without_waiting_for_the_work(python, ctx):
+    if "NVIDIA" in ctx.device.vendor:
+        pytest.skip("on NVIDIA the block is left only once the kernel has ended")
     script = f"""{SPIN}
 import os, signal, threading
 signal.signal(signal.SIGINT, signal.default_int_handler)
 spin(1, out).wait()
-out.read_async().wait()  # pinning memory for the first one waits
 try:
     with ctx, ctx.profile():
-        event = spin(2_000_000_000 if ctx.device.kind == "cpu" else 200_000_000, out)
+        event = spin(2_000_000_000, out)
         out.read_async()
         threading.Timer(0.2, os.kill, (os.getpid(), signal.SIGINT)).start()
         ctx.finish()

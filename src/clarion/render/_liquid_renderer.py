@@ -4,36 +4,31 @@ from __future__ import annotations
 
 import math
 import numbers
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from clarion.compute import Buffer, Context
+from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Fluid, System, Visitor
 
 from ._aiming import Aiming
 from ._backdrop import Backdrop
 from ._camera import Camera, View
+from ._device_picture import DevicePicture
 from ._film import _OPTIONS, _over_grid
 from ._liquid_film import LiquidFilm, SunMap
 from ._look import Look
-from ._picture_file import save_picture
 from ._splatter import _DISC_PIXELS, _checked_size
 from ._tank import Tank, tank_around
-
-if TYPE_CHECKING:
-    from clarion.compute._event import ReadEvent
 
 _STEPS = 4096  # of the sums of thickness, in a spacing
 _LARGEST_RADIUS = 128.0  # pixels
 
 
-class SurfaceRenderer:
+class SurfaceRenderer(DevicePicture):
     """A `Splatter` for the mode "surface": it draws systems as one clear liquid, in the tank of their `Fluid`."""
 
     def __init__(
@@ -49,19 +44,9 @@ class SurfaceRenderer:
         self.resize(size)
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Width and height in pixels."""
-        return self._size
-
-    @property
     def view(self) -> View | None:
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._aiming.view
-
-    @property
-    def picture(self) -> Buffer:
-        """The picture on the device: (height, width, 4) bytes, top row first. `resize` replaces it."""
-        return self._picture
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
@@ -105,18 +90,6 @@ class SurfaceRenderer:
             solid_color=None if layer is None else layer.color,
             solid_depth=None if layer is None else layer.depth,
         )
-
-    def read(self) -> NDArray[np.uint8]:
-        """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
-        return self._picture.read()
-
-    def read_async(self) -> ReadEvent:
-        """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
-        return self._picture.read_async()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the picture, in the format that the suffix names."""
-        save_picture(self.read(), Path(path))
 
     def _splat(self, systems: list[System], view: View, tank: Tank, film: LiquidFilm, sun: SunMap, step: float) -> None:
         count = max(1, sum(system.capacity for system in systems))

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import os
 from collections.abc import Callable, Sequence
 from functools import cached_property
 from pathlib import Path
@@ -11,7 +10,6 @@ from typing import Annotated
 
 import numpy as np
 from msgspec import Meta
-from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context, Image, Kernel, Program
 from clarion.errors import ArgumentError
@@ -19,8 +17,8 @@ from clarion.types._convert import describe
 from clarion.types._records import NonNegative, checked
 
 from ._camera import Camera, View, aim, needs_extent
+from ._device_picture import DevicePicture
 from ._extent import Extent
-from ._picture_file import save_picture
 from ._solids import Light, Solid
 from ._splatter import _checked_size
 from ._stage import Stage, linear
@@ -32,7 +30,7 @@ _TILE = 8
 _ANY_EXTENT = Extent.ball()
 
 
-class RayTracer:
+class RayTracer(DevicePicture):
     """Draws solids into a picture on the device. `light` and `camera` may be changed or replaced between frames."""
 
     def __init__(
@@ -54,19 +52,9 @@ class RayTracer:
         self.resize(size)
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Width and height in pixels."""
-        return self._size
-
-    @property
     def view(self) -> View | None:
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._view
-
-    @property
-    def picture(self) -> Buffer:
-        """The picture on the device: (height, width, 4) bytes, top row first. `resize` replaces it."""
-        return self._picture
 
     @property
     def samples(self) -> int:
@@ -114,14 +102,6 @@ class RayTracer:
         if into is not None:
             # One shape of group, because PoCL compiles a kernel anew for each.
             self._copier.over(self._size, (math.gcd(self._size[0], 32), 1))(self._picture, into)
-
-    def read(self) -> NDArray[np.uint8]:
-        """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
-        return self._picture.read()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the picture, in the format that the suffix names."""
-        save_picture(self.read(), Path(path))
 
     def _launch(self, *, refining: bool) -> Callable[..., None]:
         # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.

@@ -5,34 +5,26 @@ from __future__ import annotations
 import math
 import numbers
 import operator
-import os
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-import numpy as np
-from numpy.typing import NDArray
-
-from clarion.compute import Buffer, Context
+from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Flock, System, Visitor
 
 from ._aiming import Aiming
 from ._backdrop import Backdrop
 from ._camera import Camera, View
+from ._device_picture import DevicePicture
 from ._film import AdditiveFilm, OpaqueFilm
 from ._look import Look
-from ._picture_file import save_picture
-
-if TYPE_CHECKING:
-    from clarion.compute._event import ReadEvent
 
 _LONGEST_SIDE = 16384
 _DISC_PIXELS = 2e9  # a frame's discs cover at most about this many pixels, however near the camera comes
 _DART_LENGTH = 0.4  # of a flock's radius, for boids that have no size
 
 
-class Splatter:
+class Splatter(DevicePicture):
     """Draws systems into a picture on the device. `look` and `camera` may be changed or replaced between frames."""
 
     def __init__(
@@ -48,19 +40,9 @@ class Splatter:
         self.resize(size)
 
     @property
-    def size(self) -> tuple[int, int]:
-        """Width and height in pixels."""
-        return self._size
-
-    @property
     def view(self) -> View | None:
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._aiming.view
-
-    @property
-    def picture(self) -> Buffer:
-        """The picture on the device: (height, width, 4) bytes, top row first. `resize` replaces it."""
-        return self._picture
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
@@ -107,18 +89,6 @@ class Splatter:
         self._splat(systems, visitor, advance)
         film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
-
-    def read(self) -> NDArray[np.uint8]:
-        """Waits for the picture: (height, width, 4) RGBA, with row 0 at the top."""
-        return self._picture.read()
-
-    def read_async(self) -> ReadEvent:
-        """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
-        return self._picture.read_async()
-
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the picture, in the format that the suffix names."""
-        save_picture(self.read(), Path(path))
 
     def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
         # Both passes of the plain depth test must run one kernel, or their depths could differ in the last bit.
