@@ -18,12 +18,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from clarion.cli._cache import wants_cache
 from clarion.cli._live import show
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.scene import Player, Scene, VideoWriter
+    from clarion.scene import CacheWriter, Player, Scene, VideoWriter
     from clarion.scene._pixel_player import PixelPlayer
     from clarion.scene._still import Still
 
@@ -40,7 +41,12 @@ def run(
     ],
     out: Annotated[
         Path | None,
-        typer.Option("--out", "-o", help="movie.mp4, movie.gif, frames/%04d.png, or still.png for the last frame."),
+        typer.Option(
+            "--out",
+            "-o",
+            help="movie.mp4, movie.gif, frames/%04d.png, or still.png for the last frame; "
+            "or a point cache: cache.usdc, cache.pvd or cache/%04d.ply.",
+        ),
     ] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames to write, or to show before closing.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size, such as 1920x1080.")] = None,
@@ -58,7 +64,7 @@ def run(
         Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
     ] = None,
 ) -> None:
-    """Play a scene, a mesh or a pixel kernel in a window, or write it as a video."""
+    """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     from clarion.render import Window
     from clarion.render._no_window import NoWindowError
     from clarion.render._ray_tracer import Samples
@@ -129,12 +135,13 @@ def _film(
     device: str | None,
 ) -> None:
     from clarion.compute import Context
-    from clarion.scene import Player, VideoWriter
+    from clarion.scene import CacheWriter, Player, VideoWriter
     from clarion.scene._encoders import PngStill, encoder_for
     from clarion.scene._pixel_player import PixelPlayer
     from clarion.scene._still import Still
 
-    encoder = encoder_for(path)  # A wrong suffix is refused before the slow work.
+    cache = wants_cache(source, path, size)
+    encoder = None if cache else encoder_for(path)  # A wrong suffix is refused before the slow work.
     if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
         raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
 
@@ -145,14 +152,18 @@ def _film(
     elif source._solids and encoder is PngStill:
         player, frames = Still(ctx, source, size=size, fps=fps, frames=frames, samples=samples), None
     else:
-        player = Player(ctx, source, size=size, particles=particles, fps=fps, samples=samples)
+        player = Player(ctx, source, size=size, particles=particles, fps=fps, samples=samples, draw=not cache)
         if source._is_model:  # one whole turn, so that the video loops
             player.renderer.camera.orbit = 360 * player.fps / (frames or player.length)
     frames = frames or player.length
     timing = _Timing()
     interrupted = False
     with _one_interrupt(), _plain_warnings():
-        writer = VideoWriter(path, player.fps)
+        writer: VideoWriter | CacheWriter = (
+            CacheWriter(path, player.fps, first=player.frame)
+            if cache and isinstance(player, Player)
+            else VideoWriter(path, player.fps)
+        )
         if why_no_window:
             video = f"{frames / player.fps:.3g} s of video to {path}"
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
@@ -202,7 +213,7 @@ class _Timing:
 
 
 def _record(
-    ctx: Context, player: Player | PixelPlayer | Still, writer: VideoWriter, frames: int, timing: _Timing
+    ctx: Context, player: Player | PixelPlayer | Still, writer: VideoWriter | CacheWriter, frames: int, timing: _Timing
 ) -> None:
     from rich import progress
     from rich.console import Console
@@ -221,13 +232,22 @@ def _record(
                 ctx.finish()
                 drawn = time.perf_counter()
                 if not refining:
-                    writer.write(player.read())
+                    _write(writer, player)
                 timing.device.append(drawn - start)
                 timing.whole.append(time.perf_counter() - start)
                 bar.advance(task)
         finally:
             if refining and timing.whole:  # Ctrl-C keeps the picture so far
-                writer.write(player.read())
+                _write(writer, player)
+
+
+def _write(writer: VideoWriter | CacheWriter, player: Player | PixelPlayer | Still) -> None:
+    from clarion.scene import Player, VideoWriter
+
+    if isinstance(writer, VideoWriter):
+        writer.write(player.read())
+    elif isinstance(player, Player):
+        writer.write(player.systems, time_scale=player._playback.time_scale)
 
 
 def _summarise(ctx: Context, player: Player | PixelPlayer | Still, timing: _Timing, *, with_step: bool) -> None:
@@ -254,7 +274,8 @@ def _summarise(ctx: Context, player: Player | PixelPlayer | Still, timing: _Timi
     typer.echo(f"Particles  {alive:,} alive of {capacity:,}")
     if with_step:
         typer.echo(f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing")
-    typer.echo(f"Frame      {device * 1e3:.2f} ms to simulate and draw, {whole * 1e3:.2f} ms with encoding")
+    work, output = ("simulate and draw", "encoding") if player._draws else ("simulate", "writing")
+    typer.echo(f"Frame      {device * 1e3:.2f} ms to {work}, {whole * 1e3:.2f} ms with {output}")
     if dropped and any(system.model.kind == "fluid" for system in player.systems):
         cause = (
             "raise `capacity`" if alive == capacity else "they lay in a collider or outside the tank, or it was full"

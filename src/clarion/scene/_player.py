@@ -12,8 +12,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context, Device
-from clarion.errors import ArgumentError, BuildError, DeviceError, SimulationError
-from clarion.particles import Fluid, System
+from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SimulationError
+from clarion.particles import Fluid, System, _archive, _saved_setup
 from clarion.render import RayTracer, Solid, Splatter
 from clarion.render._ray_tracer import Samples
 from clarion.render._renderers import Renderer, release, renderer_for
@@ -21,7 +21,7 @@ from clarion.scene._entry import Entry, Place
 from clarion.scene._resolution import length_scale
 from clarion.scene._scene import Scene, SystemPlan
 from clarion.scene._settings import Capacity, Playback, Population
-from clarion.types._records import NonNegative, Record, checked
+from clarion.types._records import Count, NonNegative, Record, checked
 
 if TYPE_CHECKING:
     import moderngl
@@ -37,6 +37,7 @@ class Player:
     """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it.
 
     Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a ray-traced scene.
+    With `draw=False` it only simulates, and has no renderer.
     """
 
     def __init__(
@@ -49,10 +50,13 @@ class Player:
         fps: float | None = None,
         gl_context: moderngl.Context | None = None,
         samples: int | None = None,
+        draw: bool = True,
     ) -> None:
         if not isinstance(scene, Scene):
             raise ArgumentError(f"Player.scene: expected a Scene, got {type(scene).__name__}")
-        self._scene, self._ctx, self._gl = scene, ctx, gl_context
+        if not draw and scene._solids:
+            raise ArgumentError(f"draw: {scene.path} is ray traced, so there is nothing to simulate")
+        self._scene, self._ctx, self._gl, self._draws = scene, ctx, gl_context, draw
         self._animated: list[Entry[Any]] = []
         self._frame = self._whole_frames = 0
         self._odd_seconds = 0.0  # of video, in frames of other lengths than 1 / fps
@@ -78,6 +82,8 @@ class Player:
         self._systems = tuple(
             self._build(ctx, plan, capacity) for plan, capacity in zip(scene._systems, capacities, strict=True)
         )
+        if not draw:
+            return
         look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
         look._suit(self._systems)
         with _named(scene._place):
@@ -100,25 +106,28 @@ class Player:
     @property
     def renderer(self) -> Renderer | RayTracer:
         """What draws the scene, with its `camera`, `look` or `light`, and picture. A new mode may replace it."""
+        if not self._draws:
+            raise ArgumentError("Player: with draw=False there is no renderer and no picture")
         return self._renderer
 
     @property
     def splatter(self) -> Splatter:
         """`renderer`, in the modes that a `Splatter` draws."""
-        if isinstance(self._renderer, RayTracer):
+        renderer = self.renderer
+        if isinstance(renderer, RayTracer):
             raise ArgumentError("Player.splatter: a ray-traced scene has none; use Player.renderer")
-        if not isinstance(self._renderer, Splatter):
-            raise ArgumentError(f"Player.splatter: mode {self._renderer.look.mode!r} has none; use Player.renderer")
-        return self._renderer
+        if not isinstance(renderer, Splatter):
+            raise ArgumentError(f"Player.splatter: mode {renderer.look.mode!r} has none; use Player.renderer")
+        return renderer
 
     @property
     def size(self) -> tuple[int, int]:
         """The picture's width and height in pixels. It may be set between frames."""
-        return self._renderer.size
+        return self.renderer.size
 
     @size.setter
     def size(self, size: tuple[int, int]) -> None:
-        if size != self._renderer.size:
+        if size != self.renderer.size:
             self._renderer.resize(size)
 
     @property
@@ -144,14 +153,20 @@ class Player:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
         with _named(self._scene._place):
+            if self._frame == 0:
+                for plan, system in zip(self._scene._systems, self._systems, strict=True):
+                    _add_points(plan, system)
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
                     system.advance(self._playback.warm_up)
             for entry in self._animated:
                 entry.seek(whole_frames / self.fps + odd_seconds)
-            last, scale = self._renderer, self._playback.time_scale
+            last, scale = self._renderer if self._draws else None, self._playback.time_scale
             advance = scale / self.fps if seconds is None else scale * seconds
-            if isinstance(last, RayTracer):
+            if last is None:
+                for system in self._systems:
+                    system.advance(advance)
+            elif isinstance(last, RayTracer):
                 usual = _GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1
                 last.draw(self._solids, advance, samples=self._playback.samples or usual)
             else:
@@ -161,7 +176,7 @@ class Player:
 
     def read(self) -> NDArray[np.uint8]:
         """Waits for the last frame's picture, as (height, width, 4) RGBA."""
-        return self._renderer.read()
+        return self.renderer.read()
 
     def reset(self) -> None:
         """Goes back to the first frame. Settings that have been changed stay changed."""
@@ -171,12 +186,13 @@ class Player:
                 entry.seek(0)
             for system in self._systems:
                 system.reset()
-        if isinstance(self._renderer, RayTracer):
+        if self._draws and isinstance(self._renderer, RayTracer):
             self._renderer.reset()
 
     def release(self) -> None:
         """Frees any OpenGL objects. With a `gl_context`, call it before that goes."""
-        release(self._renderer)
+        if self._draws:
+            release(self._renderer)
 
     def frames(self, count: int | None = None) -> Iterator[NDArray[np.uint8]]:
         """The next `count` pictures, or the rest of the scene, each as (height, width, 4) RGBA."""
@@ -189,6 +205,38 @@ class Player:
         with _named(self._scene._place):
             for system in self._systems:
                 system._stepper.check()
+
+    def _save(self, path: _archive.FilePath) -> None:
+        """Writes a checkpoint of every system, and of the place in the video."""
+        self._check()
+        place = {"frame": self._frame, "whole_frames": self._whole_frames, "odd_seconds": self._odd_seconds}
+        playback = {"fps": self.fps, "time_scale": self._playback.time_scale}
+        _archive.write(path, {"player": place | playback, "systems": [system._state() for system in self._systems]})
+
+    def _resume(self, path: _archive.FilePath) -> None:
+        """Takes a new player to where `_save` was called, unless the simulation has been set up otherwise since."""
+
+        def agree(name: str, now: object, saved: object) -> None:
+            if now != saved:
+                raise FileError(f"{path}: it was saved with {name} = {saved}, but this run has {now}")
+
+        with _archive.opened(path) as tree:
+            if "player" not in tree:
+                raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
+            place = tree["player"]
+            agree("fps", self.fps, place["fps"])
+            agree("systems", len(self._systems), len(tree["systems"]))
+            self._frame, self._whole_frames = (_archive.take(place, key, Count) for key in ("frame", "whole_frames"))
+            self._odd_seconds = _archive.take(place, "odd_seconds", NonNegative)
+            for entry in self._animated:
+                entry.seek(self._whole_frames / self.fps + self._odd_seconds)
+            agree("time_scale", self._playback.time_scale, place["time_scale"])
+            for system, state in zip(self._systems, tree["systems"], strict=True):
+                agree("particles", system.capacity, state["capacity"])
+                agree("seed", system.seed, state["seed"])
+                if changed := _saved_setup.difference(system._setup(), state):
+                    raise FileError(f"{path}: it does not suit {self._scene.path}, where {changed} is different")
+                system._restore(state)
 
     def _hand_over(self, record: Record, name: str) -> None:
         """Ends the keyframes of a setting that the user has taken hold of."""
@@ -218,6 +266,15 @@ class Player:
         parts |= {key: [self._own(entry, scale) for entry in entries] for key, entries in plan.lists.items()}
         with _named(place):
             return System(ctx, capacity, seed=population.seed, **parts)
+
+
+def _add_points(plan: SystemPlan, system: System) -> None:
+    """A system with less than the scene's capacity takes that share of the points, evenly through the file."""
+    if (cloud := plan.points) is not None:
+        count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
+        rows = np.arange(count) * len(cloud) // count
+        velocity = None if cloud.velocity is None else cloud.velocity[rows]
+        system.add(cloud.position[rows], velocity, color=(1, 1, 1, 1) if cloud.color is None else cloud.color[rows])
 
 
 @contextmanager

@@ -10,6 +10,7 @@ from clarion.errors import ArgumentError, FileError, SceneError
 from clarion.particles import Appearance, Flock, Fluid
 from clarion.scene import _model
 from clarion.scene._entry import Entry, Place
+from clarion.scene._point_cloud import PointCloud
 from clarion.scene._settings import (
     SCENE_LISTS,
     SCENE_TABLES,
@@ -50,6 +51,7 @@ class SystemPlan:
     population: Entry[Population]
     tables: dict[str, Entry[Any]]
     lists: dict[str, list[Entry[Any]]]
+    points: PointCloud | None = None
 
 
 class Scene:
@@ -172,19 +174,33 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
         ]
         for key, family in SYSTEM_LISTS.items()
     }
-    if not lists["emitters"]:
+    points = _read_points(reader, population.record, place / "points")
+    if not lists["emitters"] and points is None:
         raise (place / "emitters").error("missing; without one there is nothing to draw")
     model = tables["model"].record if "model" in tables else None
     if isinstance(model, Fluid):
         _check_tank(tables["model"])
     elif fills := [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]:
         raise (fills[0].place / "fill").error('needs a [model] of type = "fluid"; otherwise use burst or pool')
-    colored = any("color" in item for item in table["emitters"]) or any(
+    colored = any("color" in item for item in table.get("emitters", [])) or any(
         entry.record._has_own_colors() for entry in lists["emitters"]
     )
-    if "appearance" not in tables and not colored:
+    if "appearance" not in tables and not colored and (points is None or points.color is None):
         tables["appearance"] = reader.read(Appearance, _default_appearance(model), place / "appearance")
-    return SystemPlan(population, tables, lists)
+    return SystemPlan(population, tables, lists, points)
+
+
+def _read_points(reader: TableReader, population: Population, place: Place) -> PointCloud | None:
+    if population.points is None:
+        return None
+    path = reader._file(population.points, place)
+    try:
+        cloud = PointCloud.load(path)
+    except FileError as error:
+        raise place.error(str(error)) from None
+    if len(cloud) > population.capacity:
+        raise place.error(f"{path} has {len(cloud):,}; raise `capacity` from {population.capacity:,}")
+    return cloud
 
 
 def _check_tank(entry: Entry[Fluid]) -> None:

@@ -46,6 +46,7 @@ class Population(Record):
         None, "Replaces `capacity` on a large GPU; a smaller GPU takes a share. Births scale with it.", live=False
     )
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(0, "The same seed gives the same particles.", live=False)
+    points: str | None = setting(None, "A PLY file whose points are the first particles.", live=False)
 
 
 # Tables by their key. For a system, that is also the name of `System`'s argument.

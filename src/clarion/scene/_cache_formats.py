@@ -1,0 +1,164 @@
+"""The files of a point cache: one for each frame, and for some formats an index that lists them."""
+
+import re
+import secrets
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, ClassVar, NamedTuple
+from xml.etree import ElementTree
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.particles import State
+from clarion.scene._encoders import _FRAME_NUMBER
+
+
+class Frame(NamedTuple):
+    number: int
+    states: Sequence[State]  # one for each system
+    time_scale: float
+
+
+def numbered(pattern: Path, number: int) -> Path:
+    return pattern.with_name(_FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
+
+
+@contextmanager
+def drafted(path: Path) -> Iterator[Path]:
+    """A name to write to, which replaces `path` once it is whole. USD tells a format by the suffix, so that stays."""
+    draft = path.with_name(f".clarion-{secrets.token_hex(6)}{path.suffix.lower()}")
+    try:
+        yield draft
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+class Format:
+    faults: tuple[type[Exception], ...] = (OSError,)  # what it raises if a file cannot be written
+
+    def __init__(self, path: Path, fps: float) -> None:
+        self.path, self.fps, self.folder = path, fps, path.parent
+
+    def add(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def finish(self) -> None:
+        """Makes whatever was added readable."""
+
+
+class Indexed(Format):
+    """Keeps its frames in a folder of its own beside the index."""
+
+    frame_suffix: ClassVar[str]
+
+    def __init__(self, path: Path, fps: float) -> None:
+        super().__init__(path, fps)
+        self.folder = path.with_name(path.name + ".frames")
+        self._numbers = range(0)
+        self._next_index = 1
+
+    def add(self, frame: Frame) -> None:
+        with drafted(self.frame_path(frame.number)) as draft:
+            self.write_frame(draft, frame)
+            start = self._numbers.start if self._numbers else self._take_over(frame.number)
+        self._numbers = range(start, frame.number + 1)
+        if len(self._numbers) >= self._next_index:  # Now and then, so that a killed run leaves an index too.
+            self._next_index = len(self._numbers) * 9 // 8 + 1
+            self.finish()
+
+    def finish(self) -> None:
+        if self._numbers:
+            with drafted(self.path) as draft:
+                self.write_index(draft, self._numbers)
+
+    def frame_path(self, number: int) -> Path:
+        return self.folder / f"{number:06d}{self.frame_suffix}"
+
+    def link(self, path: Path) -> str:
+        return f"./{self.folder.name}/{path.name}"
+
+    def write_frame(self, path: Path, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def write_index(self, path: Path, numbers: range) -> None:
+        raise NotImplementedError
+
+    def _take_over(self, first: int) -> int:
+        """Removes an earlier run's frames from `first` on, and returns where those that lead up to it start."""
+        self.path.unlink(missing_ok=True)
+        for path in list(self.folder.glob(f"*{self.frame_suffix}")):
+            if re.fullmatch("[0-9]{6,}", path.stem) and int(path.stem) >= first:
+                path.unlink()
+        while first and self.frame_path(first - 1).is_file():
+            first -= 1
+        return first
+
+
+class Vtk(Indexed):
+    frame_suffix = ".vtu"
+
+    def write_frame(self, path: Path, frame: Frame) -> None:
+        import meshio
+
+        columns = _merged(frame.states)
+        points = columns.pop("position")
+        # ParaView draws cells, so each point is one.
+        cells = [("vertex", np.arange(len(points), dtype="i4" if len(points) < 2**31 else "i8")[:, None])]
+        meshio.vtu.write(path, meshio.Mesh(points, cells, columns), compression=None, header_type="UInt64")
+
+    def write_index(self, path: Path, numbers: range) -> None:
+        root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
+        collection = ElementTree.SubElement(root, "Collection")
+        for number in numbers:
+            file = self.link(self.frame_path(number))
+            ElementTree.SubElement(collection, "DataSet", timestep=repr(number / self.fps), part="0", file=file)
+        ElementTree.indent(root)
+        ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
+
+
+class PlyFrames(Format):
+    def add(self, frame: Frame) -> None:
+        _save_ply(frame, numbered(self.path, frame.number))
+
+
+class PlyStill(Format):
+    """Keeps only the last frame."""
+
+    _last: Frame | None = None
+
+    def add(self, frame: Frame) -> None:
+        self._last = frame
+
+    def finish(self) -> None:
+        last, self._last = self._last, None
+        if last is not None:
+            _save_ply(last, self.path)
+
+
+def _merged(states: Sequence[State]) -> dict[str, NDArray[Any]]:
+    """The columns of all the systems, end to end. If one is a fluid, the others' density and pressure are 0."""
+    names = ["position", "id", "velocity", "color", "size", "age"]
+    columns = {name: np.concatenate([getattr(state, name) for state in states]) for name in names}
+    columns["system"] = np.repeat(np.arange(len(states), dtype="i4"), [len(state) for state in states])
+    for name in "density", "pressure":
+        parts = [(getattr(state, name), len(state)) for state in states]
+        if any(part is not None for part, _ in parts):
+            columns[name] = np.concatenate([np.zeros(count, "f4") if part is None else part for part, count in parts])
+    return columns
+
+
+def _save_ply(frame: Frame, path: Path) -> None:
+    import meshio
+
+    columns = _merged(frame.states)
+    points, velocity, color = (columns.pop(name) for name in ("position", "velocity", "color"))
+    properties = dict(
+        zip(("red", "green", "blue", "alpha"), np.rint(color.clip(0, 1) * 255).astype("u1").T, strict=True)
+    )
+    properties |= dict(zip(("vx", "vy", "vz"), velocity.T, strict=True))
+    properties |= columns | {"id": columns["id"].astype("f8")}  # PLY has no 64-bit integers
+    with drafted(path) as draft:
+        meshio.ply.write(draft, meshio.Mesh(points, [], properties))

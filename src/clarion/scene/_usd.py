@@ -1,0 +1,123 @@
+"""Animated USD `Points`. Each frame is a value clip, so that only one is ever in memory."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import FileError
+from clarion.particles import State
+from clarion.scene._cache_formats import Frame, Indexed, drafted
+
+_ROOT = "/Particles"
+_TYPES = {
+    "points": "point3f[]",
+    "ids": "int64[]",
+    "velocities": "vector3f[]",
+    "widths": "float[]",
+    "extent": "float3[]",
+    "primvars:displayColor": "color3f[]",
+    "primvars:displayOpacity": "float[]",
+    "primvars:age": "float[]",
+    "primvars:density": "float[]",
+    "primvars:pressure": "float[]",
+}
+
+
+class Usd(Indexed):
+    frame_suffix = ".usdc"
+
+    def __init__(self, path: Path, fps: float) -> None:
+        super().__init__(path, fps)
+        try:
+            from pxr import Tf
+        except ImportError as error:
+            raise FileError(f'{path}: writing USD needs usd-core ({error}); run: pip install "clarion[usd]"') from None
+        self.faults = OSError, Tf.ErrorException
+        self._attributes: list[list[str]] = []  # the names that each system has
+
+    def write_frame(self, path: Path, frame: Frame) -> None:
+        from pxr import Sdf
+
+        values = [_values(state, frame.time_scale) for state in frame.states]
+        self._attributes = [list(each) for each in values]
+        layer = self._declarations()
+        for index, arrays in enumerate(values):
+            for name, array in arrays.items():
+                converted = Sdf.ValueTypeNames.Find(_TYPES[name]).type.pythonClass.FromNumpy(
+                    np.ascontiguousarray(array)
+                )
+                layer.SetTimeSample(f"{_prim(index)}.{name}", frame.number, converted)
+        _export(layer, path)
+
+    def write_index(self, path: Path, numbers: range) -> None:
+        from pxr import Sdf, Usd, UsdGeom, Vt
+
+        manifest = self.folder / "manifest.usda"
+        with drafted(manifest) as draft:
+            _export(self._declarations(), draft)
+        layer = self._declarations()
+        stage = Usd.Stage.Open(layer)
+        root = UsdGeom.Xform.Define(stage, _ROOT).GetPrim()
+        stage.SetDefaultPrim(root)
+        UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+        UsdGeom.SetStageMetersPerUnit(stage, UsdGeom.LinearUnits.meters)
+        layer.timeCodesPerSecond = layer.framesPerSecond = self.fps
+        layer.startTimeCode, layer.endTimeCode = numbers[0], numbers[-1]
+        for index, names in enumerate(self._attributes):
+            points = UsdGeom.Points.Define(stage, _prim(index))
+            points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
+            for name in names:
+                if name.startswith("primvars:"):
+                    UsdGeom.Primvar(points.GetPrim().GetAttribute(name)).SetInterpolation(UsdGeom.Tokens.vertex)
+        del stage  # It would look for the clips, which are relative to a place that the layer does not have yet.
+        clips = {
+            "primPath": _ROOT,
+            "manifestAssetPath": Sdf.AssetPath(self.link(manifest)),
+            "assetPaths": Sdf.AssetPathArray([self.link(self.frame_path(number)) for number in numbers]),
+            "active": Vt.Vec2dArray([(number, index) for index, number in enumerate(numbers)]),
+        }
+        layer.GetPrimAtPath(_ROOT).SetInfo("clips", {"default": clips})
+        _export(layer, path)
+
+    def _declarations(self) -> Any:
+        """A layer with every attribute, and no values."""
+        from pxr import Sdf
+
+        layer = Sdf.Layer.CreateAnonymous()
+        for index, names in enumerate(self._attributes):
+            prim = Sdf.CreatePrimInLayer(layer, _prim(index))
+            for name in names:
+                Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(_TYPES[name]))
+        return layer
+
+
+def _prim(index: int) -> str:
+    return f"{_ROOT}/system{index}"
+
+
+def _export(layer: Any, path: Path) -> None:
+    if not layer.Export(str(path)):
+        raise OSError("USD could not save a layer")
+
+
+def _values(state: State, time_scale: float) -> dict[str, NDArray[Any]]:
+    extent = np.zeros((2, 3), "f4")
+    if len(state):
+        axes, radius = np.ascontiguousarray(state.position.T), state.size.max() / 2
+        extent[:] = axes.min(axis=1) - radius, axes.max(axis=1) + radius
+    rgb = state.color[:, :3]
+    values = {
+        "points": state.position,
+        "ids": state.id.view("i8"),
+        "velocities": state.velocity * np.float32(time_scale),  # Motion blur needs them by the second of playback.
+        "widths": state.size,
+        "extent": extent,
+        "primvars:displayColor": np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4),  # linear
+        "primvars:displayOpacity": state.color[:, 3],
+        "primvars:age": state.age,
+        "primvars:density": state.density,
+        "primvars:pressure": state.pressure,
+    }
+    return {name: array for name, array in values.items() if array is not None}
