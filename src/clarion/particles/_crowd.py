@@ -6,11 +6,15 @@ import math
 from collections import deque
 from typing import TYPE_CHECKING, Any, cast
 
+import numpy as np
+
 from clarion.errors import SimulationError
 from clarion.geometry import NeighbourGrid
+from clarion.particles._archive import Tree, take
 from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._pace import Pace
 from clarion.particles._storage import Storage
+from clarion.types._records import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
     from clarion import Buffer, Program, ReadEvent
@@ -53,6 +57,28 @@ class Crowd:
     @property
     def stiffness(self) -> float:
         return self.pace.sound_speed**2 if self.pace else 0.0
+
+    def state(self) -> Tree:
+        """Speeds are squared, as the device reports them."""
+        return {
+            "reports": [(float(report.result().view("f4")[0]), overreach) for report, overreach in self._reports],
+            "fastest": float(self._fastest.read().view("f4")[0]),
+            "unreported": self._unreported,
+            "overreach": self._overreach,
+            "last_span": self._last_span,
+            "has_newborns": self._has_newborns,
+            "pace": self.pace.state() if self.pace else None,
+        }
+
+    def restore(self, state: Tree) -> None:
+        for squared, overreach in take(state, "reports", list[tuple[NonNegative, NonNegative]]):
+            self._fastest.write(np.array([squared], "f4").view("u4"))
+            self._reports.append((self._fastest.read_async(), overreach))
+        self._fastest.write(np.array([take(state, "fastest", NonNegative)], "f4").view("u4"))
+        self._unreported, self._overreach = take(state, "unreported", Count), take(state, "overreach", NonNegative)
+        self._last_span, self._has_newborns = take(state, "last_span", Positive), take(state, "has_newborns", bool)
+        if self.pace:
+            self.pace.restore(state["pace"])
 
     def cull(self, program: Program) -> None:
         """Drops the particles whose slots have been freed, which must happen before births take those slots."""

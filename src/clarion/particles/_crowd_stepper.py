@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.particles import _adding, _filling
+from clarion.particles._archive import Tree, take
 from clarion.particles._crowd import Crowd
 from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._emitters import Emitter, Fillable, HoseEmitter
@@ -37,6 +38,20 @@ class CrowdStepper(Stepper):
 
     def check(self) -> None:
         self._crowd.check()
+
+    def state(self, setup: Setup) -> Tree:
+        return super().state(setup) | {
+            "crowd": self._crowd.state(),
+            "filled": [emitter in self._filled for emitter in setup.emitters],
+            "poured": [self._poured.get(emitter, 0) for emitter in setup.emitters],
+        }
+
+    def restore(self, setup: Setup, state: Tree) -> None:
+        super().restore(setup, state)
+        self._crowd.restore(state["crowd"])
+        filled = zip(setup.emitters, take(state, "filled", list[bool]), strict=True)
+        self._filled = {emitter for emitter, is_filled in filled if is_filled}
+        self._poured = dict(zip(setup.emitters, take(state, "poured", list[int]), strict=True))
 
     def start(self, setup: Setup) -> None:
         if not self.started:

@@ -11,6 +11,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.compute import Context
+from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Sides
 from clarion.particles._piece import Values
 from clarion.particles._placement import Placed
@@ -67,6 +68,13 @@ class Emitter(Placed):
     def emit(self, count: int) -> None:
         """Asks for a burst at the start of the next step."""
         self._requested += checked("emit: count", Count, count)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"requested": self._requested}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._requested = take(state, "requested", Annotated[int, Meta(ge=0)])
 
     def _values(self) -> Values:
         return {
@@ -195,6 +203,13 @@ class HoseEmitter(DiscEmitter, kind="hose"):
     def refill(self, count: int | None = None) -> None:
         """Fills it up to its budget, or adds `count` particles to what is left."""
         self._spent = 0 if count is None else min(self._spent, self.budget) - checked("refill: count", Count, count)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"spent": self._spent}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._spent = take(state, "spent", int)
 
     def _allow(self, births: int) -> int:
         births = min(births, self.remaining)

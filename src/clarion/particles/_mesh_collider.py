@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
+from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Collider
 from clarion.particles._layout import pack
 from clarion.particles._piece import Values
@@ -62,6 +63,27 @@ class Obstacle:
         self._extent = collider._extent()
         self._fractions = 0.0, 0.0
         self._still_at: Matrix | None = None
+
+    def state(self) -> Tree:
+        """A refitted tree keeps the order of the mesh that it was built from, and order settles ties."""
+        return {
+            "mesh": None if self._mesh is self._collider.mesh else self._mesh,
+            "built_from": None if self._tree.mesh is self._mesh else self._tree.mesh,
+            "deforming": self._deforming,
+            "fractions": self._fractions,
+            "jumps": self._teleports != self._collider._teleports,
+        }
+
+    def restore(self, state: Tree) -> None:
+        self._mesh = state["mesh"] or self._collider.mesh
+        built_from = state["built_from"] or self._mesh
+        if built_from is not self._tree.mesh:
+            self._tree = BVH(self._context, built_from)
+        if built_from is not self._mesh:
+            self._tree.refit(self._mesh.vertices)
+        self._extent, self._still_at = np.asarray(self._mesh.bounds), None
+        self._deforming, self._fractions = take(state, "deforming", bool), take(state, "fractions", tuple[float, float])
+        self._teleports = self._collider._teleports - take(state, "jumps", bool)
 
     def begin(self) -> None:
         """Plans the way to the collider's present shape."""

@@ -8,8 +8,9 @@ import warnings
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.particles._archive import Tree, take
 from clarion.particles._crowd_models import Fluid
-from clarion.types._records import Vector
+from clarion.types._records import NonNegative, Positive, Vector
 
 _MACH = 0.1  # of the expected speed, which keeps density within 1%
 _STRAY_MACH = 0.5  # of the fastest particle, which may be one drop of spray
@@ -36,6 +37,18 @@ class Pace:
         ripples = 2 * math.sqrt(fluid.surface_tension / (fluid.density * fluid.spacing))
         wanted = max(self.expected / _MACH, ripples / _MACH, self.stray / _STRAY_MACH)
         return min(fluid.sound_speed or wanted, self._ceiling)
+
+    def state(self) -> Tree:
+        speeds = {"expected": self.expected, "stray": self.stray, "fastest": self.fastest, "ceiling": self._ceiling}
+        occupied = None if self._occupied is None else self._occupied.tolist()
+        return speeds | {"gravity": self._gravity, "occupied": occupied}
+
+    def restore(self, state: Tree) -> None:
+        self.expected, self._ceiling = take(state, "expected", Positive), take(state, "ceiling", Positive)
+        self.stray, self.fastest = take(state, "stray", NonNegative), take(state, "fastest", NonNegative)
+        self._gravity = take(state, "gravity", Vector)
+        occupied = take(state, "occupied", tuple[Vector, Vector] | None)
+        self._occupied = None if occupied is None else np.array(occupied)
 
     def set_gravity(self, gravity: Vector) -> None:
         if gravity != self._gravity:

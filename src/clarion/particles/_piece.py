@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import numpy as np
 
 from clarion.errors import FileError
-from clarion.types._records import Convert, Record, Setting, Vector, instance_of, setting
+from clarion.particles._archive import Tree
+from clarion.types._records import Convert, Record, Setting, Vector, instance_of, setting, settings
 
 Values = dict[str, Any]
 
@@ -23,6 +24,17 @@ class Piece(Record):
     def _values(self) -> Values:
         """Each field's value: a float, an unsigned int, or an array of floats."""
         return {}
+
+    def _settings(self) -> Tree:
+        """The keywords that make its like, with the contents of any file in place of the path."""
+        return {name: getattr(self, name) for name in settings(type(self))}
+
+    def _state(self) -> Tree:
+        """What a checkpoint needs besides."""
+        return {}
+
+    def _restore(self, state: Tree) -> None:
+        """Takes back what `_state` gave."""
 
 
 def unit(vector: Vector) -> Vector:
@@ -63,6 +75,11 @@ class UserCode(Piece):
 
     def __post_init__(self) -> None:
         self._checked_parameters: dict[str, float | Vector] = {}
+        self._texts: dict[str | Path, str] = {}  # of files as they were built, whatever has become of them since
+
+    def _settings(self) -> Tree:
+        self._values()
+        return super()._settings() | {"source": self._texts.get(self.source) or self._read()[1]}
 
     def _values(self) -> Values:
         if list(self.parameters.items()) != list(self._checked_parameters.items()):  # edited in place, so unchecked
@@ -70,14 +87,20 @@ class UserCode(Piece):
             self._checked_parameters = dict(self.parameters)
         return {f"user_{name}": value for name, value in self.parameters.items()}
 
-    def _function(self, name: str, struct: str, inputs: str) -> str:
-        """The source as a C function, with errors reported at the user's own lines."""
+    def _read(self) -> tuple[str, str]:
+        """The source's name for error messages, and its text."""
         text, origin = self.source, type(self).__name__ + " source"
         if isinstance(text, Path):
             try:
                 origin, text = text.as_posix().replace('"', "'").replace("\n", " "), text.read_text("utf-8-sig")
             except (OSError, UnicodeError) as error:
                 raise FileError(f"{type(self).__name__}.source: cannot read {text}: {error}") from None
+        return origin, text
+
+    def _function(self, name: str, struct: str, inputs: str) -> str:
+        """The source as a C function, with errors reported at the user's own lines."""
+        origin, text = self._read()
+        self._texts[self.source] = text
         is_expression = not re.search(r"\breturn\b", re.sub(r"//.*|/\*[\s\S]*?\*/", "", text))
         named = [
             f"const float {key} = self_->user_{key};"

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._archive import Tree, require, take
 from clarion.particles._piece import Piece, Values
 from clarion.types._records import Convert, Setting, Vector, setting
 
@@ -70,6 +71,12 @@ class Placed(Piece):
             self.transform = transform
         self._teleports += 1
 
+    def _state(self) -> Tree:
+        return {"transform": self.transform.tolist()}
+
+    def _restore(self, state: Tree) -> None:
+        self._matrix = _saved_matrix(state["transform"])
+
     def _checked_matrix(self, value: ArrayLike) -> Matrix:
         prefix = f"{type(self).__name__}.transform: expected"
         try:
@@ -109,6 +116,13 @@ class Sweep:
         self.start = self.end = record.transform
         self._path: Callable[[float], Matrix] | None = None
 
+    def state(self) -> Tree:
+        return {"end": self.end.tolist(), "jumps": self._teleports != self._record._teleports}
+
+    def restore(self, state: Tree) -> None:
+        self.start = self.end = _saved_matrix(state["end"])
+        self._teleports = self._record._teleports - take(state, "jumps", bool)
+
     def begin(self) -> None:
         """Plans the way to the record's present place."""
         target = self._record.transform
@@ -143,6 +157,12 @@ def _assemble(linear: ArrayLike, translation: ArrayLike) -> Matrix:
     matrix[:3, :3], matrix[:3, 3] = linear, translation
     matrix.flags.writeable = False  # an edit in place would go unnoticed
     return matrix
+
+
+def _saved_matrix(rows: Any) -> Matrix:
+    matrix = np.array(rows, "f8").reshape(4, 4)
+    require(np.isfinite(matrix).all() and np.linalg.det(matrix[:3, :3]), "a transform cannot be inverted")
+    return _assemble(matrix[:3, :3], matrix[:3, 3])
 
 
 def _polar(linear: Matrix) -> tuple[Matrix, Matrix]:

@@ -6,6 +6,7 @@ import dataclasses
 import math
 from typing import NamedTuple
 
+from clarion.particles._archive import Tree, require, take
 from clarion.particles._emitters import Emitter
 from clarion.particles._piece import Values
 
@@ -31,6 +32,13 @@ class Schedule:
     def __init__(self, emitter: Emitter) -> None:
         self._emitter = emitter
         self._carry = 0.0  # the part of a birth that the rate still owes
+
+    def state(self) -> Tree:
+        return {"carry": self._carry}
+
+    def restore(self, state: Tree) -> None:
+        self._carry = take(state, "carry", float)
+        require(abs(self._carry) <= 1, "an emitter owes more than one birth")
 
     def take(self, time: float, dt: float, rate: float) -> Due:
         emitter = self._emitter

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.particles import _adding, _ticks
+from clarion.particles._archive import Tree, require, take
 from clarion.particles._emitters import Emitter
 from clarion.particles._fusion import Kernels, Setup
 from clarion.particles._layout import pack, packed
@@ -50,6 +53,30 @@ class Stepper:
 
     def check(self) -> None:
         """Raises if the run has broken down."""
+
+    def state(self, setup: Setup) -> Tree:
+        return {
+            "time": self.time,
+            "started": self.started,
+            "dropped": self.dropped_on_host,
+            "sweeps": _states(self._sweeps, [*setup.emitters, *setup.colliders]),
+            "schedules": _states(self._schedules, setup.emitters),
+            "obstacles": _states(self._obstacles, setup.colliders),
+            "storage": self.storage.state(),
+        }
+
+    def restore(self, setup: Setup, state: Tree) -> None:
+        """Takes up a saved run. This one must be new, and made from `setup`."""
+        self.time, self.started = take(state, "time", float), take(state, "started", bool)
+        require(0 <= self.time < math.inf, f"the time is {self.time}")
+        self.dropped_on_host = take(state, "dropped", int)
+        _restore(self._sweeps, [*setup.emitters, *setup.colliders], state["sweeps"])
+        _restore(self._schedules, setup.emitters, state["schedules"])
+        _restore(self._obstacles, setup.colliders, state["obstacles"])
+        meshes = [record for record in self._sweeps if isinstance(record, MeshCollider)]
+        emitters = [record for record in self._sweeps if isinstance(record, Emitter)]
+        require(meshes == list(self._obstacles) and emitters == list(self._schedules), "a record's state is missing")
+        self.storage.restore(state["storage"])
 
     def add(self, setup: Setup, rows: _adding.Rows) -> NDArray[np.uint64]:
         return _adding.add(self.storage, rows)
@@ -191,3 +218,16 @@ class Stepper:
         launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else kernel.over(items)
         books = self._parameters, self._table_buffer, storage.vacant, storage.allotted
         launch(*storage.arrays.values(), *books, *meshes, **(visitor.arguments if visitor else {}))
+
+
+def _states(keepers: dict[Any, Any], records: Sequence[Placed]) -> list[Tree | None]:
+    """None stands for a record that has no keeper, as when it was listed after the last step."""
+    return [keepers[record].state() if record in keepers else None for record in records]
+
+
+def _restore(keepers: dict[Any, Any], records: Sequence[Placed], states: list[Tree | None]) -> None:
+    for record, state in zip(records, states, strict=True):
+        if state is None:
+            keepers.pop(record, None)
+        else:
+            keepers[record].restore(state)

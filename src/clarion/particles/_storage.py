@@ -2,23 +2,29 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.errors import DeviceError
+from clarion.particles._archive import DeviceRows, Tree, require, take
 from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._schedule import Clock
 from clarion.types import float4
+from clarion.types._records import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
 
 WHITE = 0xFFFFFFFF
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
+_FRESH = 0x80000000  # as in storage.cl
+_UNUSED = {"age": -math.inf, "generation": _NO_GENERATION}
 _SLOT_ARRAYS = "age", "generation", "lifetime", "color"
 _SEPARATE, _ENTRIES = ("x", "y", "z", "vx", "vy", "vz"), ("entry_positions", "entry_velocities", "excess", "appended")
 _TYPES: dict[str, Any] = {"generation": "u4", "color": "u4", "entry_positions": float4, "entry_velocities": float4}
@@ -152,6 +158,69 @@ class Storage:
 
     def _total(self, in_pools: ReadEvent, vacant: ReadEvent) -> int:
         return int(in_pools.result()[0]) + self.capacity - self.pool_end - int(vacant.result().sum(dtype="i8"))
+
+    def state(self) -> Tree:
+        kept = {name: buffer for name, buffer in self.arrays.items() if buffer is not None and name != "appended"}
+        return {
+            "reach": self.reach,
+            "shared": dict(self.shared),
+            "clock": dataclasses.asdict(self.clock),
+            "dropped": self.dropped(),
+            "has_removed": self._has_removed,
+            "arrays": {name: DeviceRows(buffer, *self._saved_form(name)) for name, buffer in kept.items()},
+        }
+
+    def restore(self, state: Tree) -> None:
+        """Fills a new storage. Whatever a kernel would index with is checked here."""
+        self.reach, self._has_removed = take(state, "reach", Count), take(state, "has_removed", bool)
+        require(self.pool_end <= self.reach <= self.capacity, "the slots in use do not suit the capacity")
+        shared, clock, saved = state["shared"], state["clock"], state["arrays"]
+        color = take(shared, "color", Annotated[int, Meta(ge=0, le=WHITE)] | None)
+        self.shared = {"lifetime": take(shared, "lifetime", Positive | None), "color": color}
+        self.clock = Clock(
+            take(clock, "size", Count), take(clock, "lifetime", Positive), take(clock, "elapsed", NonNegative)
+        )
+        require(self.clock.size <= self.pool_end and self.clock.elapsed < math.inf, "the clock does not suit the pool")
+        self._dropped.fill(take(state, "dropped", Annotated[int, Meta(ge=0)]))
+
+        crowd = "appended" in self.arrays
+        require(("age" in saved) == ("generation" in saved), "ages and generations go together")
+        require("age" in saved or (self.reach == self.pool_end and not crowd), "the ages are missing")
+        self.arrays |= dict.fromkeys(_SLOT_ARRAYS)
+        for name in _SLOT_ARRAYS:
+            if name in saved:
+                self._allocate(name, _UNUSED.get(name, 0))
+        alive = np.zeros(self.reach, bool)
+        listed = np.zeros(self.reach if crowd else 0, bool)
+        entries = 0
+        for name, buffer in self.arrays.items():
+            if buffer is None or name == "appended":
+                continue
+            for first, rows in saved[name].chunks(*self._saved_form(name)):
+                if name == "age":
+                    require(not np.isnan(rows).any(), "an age is not a number")
+                    alive[first : first + len(rows)] = rows >= 0
+                elif name == "entry_positions":
+                    slots = rows.view("<u4")[~np.isnan(rows[:, 0]), 3] & np.uint32(_FRESH - 1)
+                    require((slots < self.reach).all(), "a particle's slot is out of range")
+                    listed[slots] = True
+                    entries += len(slots)
+                buffer.write(rows, first)
+        require(entries == listed.sum(), "two particles share a slot")
+        require(not crowd or self.may_have_deaths or not (listed & ~alive).any(), "a particle's slot is free")
+        self._count_vacancies(alive)
+
+    def _saved_form(self, name: str) -> tuple[str, tuple[int, ...]]:
+        kind = _TYPES.get(name, "f4")
+        return ("<f4", (self.reach, 4)) if kind is float4 else (f"<{kind}", (self.reach,))
+
+    def _count_vacancies(self, alive: NDArray[np.bool_]) -> None:
+        """They are not saved, as tiles differ between devices."""
+        taken = np.zeros((self.tiles_in_use, self.tiling.tile), bool)
+        taken.ravel()[self.pool_end : self.reach] = alive[self.pool_end :]
+        vacant = self.vacant.read()
+        vacant[: len(taken)] -= taken.sum(axis=1, dtype="u4")
+        self.vacant.write(vacant)
 
     def dropped(self) -> int:
         return int(self._dropped.read()[0])

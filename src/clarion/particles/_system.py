@@ -10,8 +10,9 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.errors import ArgumentError
-from clarion.particles import _adding, _reading
+from clarion.compute import Context
+from clarion.errors import ArgumentError, FileError
+from clarion.particles import _adding, _archive, _reading, _saved_setup
 from clarion.particles._appearance import Appearance
 from clarion.particles._colliders import Collider
 from clarion.particles._crowd_models import Fluid, Interacting
@@ -28,7 +29,7 @@ from clarion.particles._visitor import Visitor
 from clarion.types._records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context, ReadEvent
+    from clarion import Buffer, ReadEvent
 
 _LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
 _MOST_MESHES = 24  # each is three of a kernel's arguments, for which a device may have only 1 KiB
@@ -188,6 +189,37 @@ class System:
                 emitter.refill()
         self._begin(setup)
 
+    def save(self, path: _archive.FilePath) -> None:
+        """Waits, and writes a checkpoint. A save that fails leaves any earlier file whole."""
+        _archive.write(path, {"systems": [self._state()]})
+
+    @classmethod
+    def load(cls, ctx: Context, path: _archive.FilePath, *, index: int = 0) -> System:
+        """The system in a checkpoint, ready to go on. `index` chooses among those of a scene."""
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
+        index = checked("load: index", Count, index)
+        with _archive.opened(path) as tree:
+            if index >= len(tree["systems"]):
+                raise FileError(f"{path}: it has no system at index {index}, as it holds {len(tree['systems'])}")
+            state = tree["systems"][index]
+            system = cls(ctx, state["capacity"], seed=state["seed"], **_saved_setup.rebuild(state))
+            system._restore(state)
+        return system
+
+    def _state(self) -> _archive.Tree:
+        setup = self._setup()
+        self._stepper.check()  # a broken run must not replace a good checkpoint
+        run = None if self._has_new_pools(setup) else self._stepper.state(setup)
+        return {"capacity": self._capacity, "seed": self._seed, **_saved_setup.describe(setup), "run": run}
+
+    def _restore(self, state: _archive.Tree) -> None:
+        """Takes up a saved run. This system must be unused, and have the saved settings."""
+        setup = self._setup()
+        _saved_setup.restore(setup, state)
+        if state["run"] is not None:
+            self._stepper.restore(setup, state["run"])
+
     def _begin(self, setup: Setup) -> None:
         pooled = sum(emitter.pool for emitter in setup.emitters)
         if pooled > self._capacity:
@@ -210,12 +242,16 @@ class System:
 
     def _ready(self) -> Setup:
         setup = self._setup()
-        if [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._stepper.pools:
-            if self._stepper.started:
-                raise ArgumentError("pool: a running system's pools are fixed; call reset() after changing one")
+        if self._has_new_pools(setup):
             self._begin(setup)
         self._stepper.start(setup)
         return setup
+
+    def _has_new_pools(self, setup: Setup) -> bool:
+        changed = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._stepper.pools
+        if changed and self._stepper.started:
+            raise ArgumentError("pool: a running system's pools are fixed; call reset() after changing one")
+        return changed
 
     def _setup(self) -> Setup:
         _require("model", self._model, Model)

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
 from clarion.geometry import BVH, Mesh
+from clarion.particles._archive import Tree
 from clarion.particles._emitters import Emitter, Fillable, Shape, packed_color
 from clarion.particles._piece import Values
 from clarion.types._records import Convert, Positive, Vector, instance_of, setting
@@ -118,9 +119,13 @@ class PictureEmitter(Emitter, kind="picture"):
         self._made_from: object = None
         self._table()
 
+    def _settings(self) -> Tree:
+        self._table()
+        return super()._settings() | {"picture": self._pixels}
+
     def _dimensions(self) -> Vector:
         self._table()
-        rows, columns = self._pixel_counts
+        rows, columns = self._pixels.shape[:2]
         return self.width / columns, float(columns), float(rows)
 
     def _extent(self) -> NDArray[Any]:
@@ -138,5 +143,5 @@ class PictureEmitter(Emitter, kind="picture"):
                 raise ArgumentError("PictureEmitter.picture: every pixel is transparent")
             opaque_colors = pixels.view("<u4").ravel() | np.uint32(0xFF000000)  # opacity already thins the births
             self._rows = _weighted_table(opacity, np.arange(opacity.size, dtype="u4"), opaque_colors)
-            self._pixel_counts, self._made_from = pixels.shape[:2], self.picture
+            self._pixels, self._made_from = pixels, self.picture
         return self._rows
