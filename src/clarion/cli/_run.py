@@ -19,6 +19,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from clarion.cli._cache import wants_cache
+from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._live import show
 from clarion.errors import ArgumentError
 
@@ -63,6 +64,10 @@ def run(
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
     ] = None,
+    checkpoint: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Save the simulation here each minute, and at the end.")
+    ] = None,
+    resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Go on from this checkpoint.")] = None,
 ) -> None:
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     from clarion.render import Window
@@ -93,6 +98,7 @@ def run(
         raise ArgumentError(f"--samples: {scene} is not ray traced")
     if up is not None and isinstance(source, Path):
         raise ArgumentError(f"--up: {scene} is not a mesh file")
+    checkpoints = Checkpoints(source, out, checkpoint, resume)
     name = (source if isinstance(source, Path) else source.path).stem
     reason = None
     if out is None:
@@ -112,6 +118,7 @@ def run(
         out,
         reason,
         profiled,
+        checkpoints,
         frames=frames,
         size=pixels,
         particles=count,
@@ -126,6 +133,7 @@ def _film(
     path: Path,
     why_no_window: str | None,
     profiled: Callable[[Context], AbstractContextManager[None]],
+    checkpoints: Checkpoints,
     *,
     frames: int | None,
     size: tuple[int, int] | None,
@@ -156,6 +164,8 @@ def _film(
         if source._is_model:  # one whole turn, so that the video loops
             player.renderer.camera.orbit = 360 * player.fps / (frames or player.length)
     frames = frames or player.length
+    if isinstance(player, Player):
+        frames = checkpoints.begin(player, frames)
     timing = _Timing()
     interrupted = False
     with _one_interrupt(), _plain_warnings():
@@ -164,12 +174,13 @@ def _film(
             if cache and isinstance(player, Player)
             else VideoWriter(path, player.fps)
         )
+        checkpoints.follow(writer)
         if why_no_window:
             video = f"{frames / player.fps:.3g} s of video to {path}"
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
         try:
             with profiled(ctx), writer:
-                _record(ctx, player, writer, frames, timing)
+                _record(ctx, player, writer, frames, timing, checkpoints)
                 if isinstance(player, Player):
                     player._check()
                 _ignore_interrupts()
@@ -213,7 +224,12 @@ class _Timing:
 
 
 def _record(
-    ctx: Context, player: Player | PixelPlayer | Still, writer: VideoWriter | CacheWriter, frames: int, timing: _Timing
+    ctx: Context,
+    player: Player | PixelPlayer | Still,
+    writer: VideoWriter | CacheWriter,
+    frames: int,
+    timing: _Timing,
+    checkpoints: Checkpoints,
 ) -> None:
     from rich import progress
     from rich.console import Console
@@ -235,6 +251,7 @@ def _record(
                     _write(writer, player)
                 timing.device.append(drawn - start)
                 timing.whole.append(time.perf_counter() - start)
+                checkpoints.after_frame()
                 bar.advance(task)
         finally:
             if refining and timing.whole:  # Ctrl-C keeps the picture so far

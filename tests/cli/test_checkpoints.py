@@ -1,0 +1,45 @@
+from pathlib import Path
+
+import pytest
+from typer.testing import CliRunner
+
+from clarion.cli import app
+from clarion.errors import ArgumentError
+
+SCENE = Path(__file__).parents[1] / "particles" / "fixtures" / "version1.toml"
+
+
+def run(*words):
+    result = CliRunner().invoke(app, ["run", str(SCENE), *words], catch_exceptions=False)
+    assert result.exit_code == 0, result.output
+
+
+@pytest.mark.parametrize("suffix", ["ply", "png"])
+def test_a_resumed_run_writes_the_remaining_frames(tmp_path, monkeypatch, suffix):
+    monkeypatch.chdir(tmp_path)
+    run("--out", f"whole/%02d.{suffix}")
+    run("--out", f"parts/%02d.{suffix}", "--frames", "5", "--checkpoint", "saved")
+    run("--out", f"parts/%02d.{suffix}", "--resume", "saved")
+    whole, parts = (  # a PLY's header has the time of writing
+        [file.read_bytes().split(b"end_header")[-1] for file in sorted(Path(name).iterdir())]
+        for name in ("whole", "parts")
+    )
+    assert len(whole) == len(parts) == 12
+    same = 12 if suffix == "ply" else 5  # the camera frames the particles afresh
+    assert parts[:same] == whole[:same]
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [
+        (["--checkpoint", "saved"], "needs --out"),
+        (["--out", "a.png", "--checkpoint", "a.png"], "another use"),
+        (["--out", "old.mp4", "--resume", "saved"], "would replace"),
+        (["--out", "a.ply", "--frames", "6", "--resume", str(SCENE.with_suffix(".checkpoint"))], "6 frames already"),
+    ],
+)
+def test_what_cannot_work_is_refused(tmp_path, monkeypatch, words, message):
+    monkeypatch.chdir(tmp_path)
+    Path("old.mp4").touch()
+    with pytest.raises(ArgumentError, match=message):
+        run(*words)
