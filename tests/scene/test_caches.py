@@ -162,6 +162,12 @@ def test_a_later_run_replaces_a_cache_or_carries_it_on(system, tmp_path, name):
         assert len(list((tmp_path / f"{name}.frames").glob("0*"))) == len(result)
 
 
+def test_a_resumed_run_carries_its_cache_on(scene, expected, tmp_path):
+    run(scene, out=tmp_path / "c.usdc", frames=2, checkpoint=tmp_path / "saved")
+    run(scene, out=tmp_path / "c.usdc", frames=FRAMES, resume=tmp_path / "saved")
+    assert counts(tmp_path / "c.usdc") == [len(first) for first, _ in expected]
+
+
 def test_a_full_disk_keeps_the_frames_so_far(system, tmp_path, monkeypatch):
     write, calls = meshio.vtu.write, iter(range(100))
 
@@ -203,6 +209,8 @@ def test_refusals(ctx, scene, system, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     with pytest.raises(ArgumentError, match="no picture"):
         run(scene, out=tmp_path / "c.pvd", size="64x64")
+    with pytest.raises(ArgumentError, match=r"movie\.mp4.*cache\.usdc"):
+        run(scene, out=tmp_path / "c.abc")
     with pytest.raises(ArgumentError, match="has none"):
         run("raytracing", out=tmp_path / "c.pvd")
     with pytest.raises(ArgumentError, match="draw=False"):

@@ -14,10 +14,15 @@ if TYPE_CHECKING:
 
 def wants_cache(source: Scene | Path, path: Path, size: tuple[int, int] | None) -> bool:
     """Also refuses a cache that cannot be made, before the slow work."""
-    from clarion.scene._cache import FORMATS, format_for
+    from clarion.scene._cache import FORMATS, NAMES, format_for
     from clarion.scene._cache_formats import numbered
+    from clarion.scene._encoders import encoder_for
 
     if path.suffix.lower() not in FORMATS:
+        try:
+            encoder_for(path)
+        except ArgumentError as error:
+            raise ArgumentError(f"{error}; or, for a point cache, {NAMES}") from None
         return False
     if isinstance(source, Path) or source._solids:
         name = source if isinstance(source, Path) else source.path
