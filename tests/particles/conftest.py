@@ -7,5 +7,6 @@ from clarion.particles._layout import Tiling
 def tiling(request, monkeypatch):
     """Runs a test with the device's own tiling, and with the two that GPUs use."""
     if request.param != "native":
-        lanes = 1 if "scalars" in request.param else 4
-        monkeypatch.setattr(Tiling, "choose", lambda device, light: Tiling(lanes, 64, 64 * lanes))
+        widest = 1 if "scalars" in request.param else 4  # as on a GPU, only light work takes vectors
+        tilings = {False: Tiling(1, 64, 64), True: Tiling(widest, 64, 64 * widest)}
+        monkeypatch.setattr(Tiling, "choose", lambda device, light: tilings[light])

@@ -120,7 +120,8 @@ def build(
     if crowd and steps:
         lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
     source = "\n".join([*lines, *functions])
-    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"])
+    cache = ctx.device.kind != "cpu"  # PoCL keeps its own, and would compile everything twice to give a binary
+    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"], cache=cache)
 
 
 def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], list[str]]:

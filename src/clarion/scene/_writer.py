@@ -1,6 +1,7 @@
 """Encodes pictures in the background, while the caller makes the next ones."""
 
 import os
+import threading
 from collections import deque
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -9,7 +10,7 @@ from pathlib import Path
 from typing import Self
 
 import numpy as np
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError, FileError
 from clarion.scene._encoders import encoder_for
@@ -37,7 +38,8 @@ class VideoWriter:
         self._threads = ThreadPoolExecutor(self._encoder.threads, "clarion-encoder")
         self._pending: deque[Future[None]] = deque()
         self._shape: tuple[int, ...] | None = None
-        self._count = 0
+        self._count = self._encoded = 0
+        self._lock = threading.Lock()
         self._closed = False
 
     @property
@@ -59,7 +61,7 @@ class VideoWriter:
             pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255)
         self._wait(leaving=self._encoder.threads + _SPARE_PICTURES)
         self._count += 1
-        self._pending.append(self._threads.submit(self._encoder.add, pixels, self._count - 1))
+        self._pending.append(self._threads.submit(self._encode, pixels, self._count - 1))
 
     def close(self) -> None:
         """Encodes what is still waiting and puts the file in place."""
@@ -67,8 +69,10 @@ class VideoWriter:
             if self._count and not self._closed:
                 self._wait(leaving=0)
                 self._threads.shutdown()
-                with self._reporting():
-                    self._encoder.finish()
+                self._count = self._encoded  # Ctrl-C may have come between counting a picture and queuing it
+                if self._count:
+                    with self._reporting():
+                        self._encoder.finish()
         finally:
             self._discard()
 
@@ -80,6 +84,11 @@ class VideoWriter:
             self.close()
         else:
             self._discard()
+
+    def _encode(self, pixels: NDArray[np.uint8], index: int) -> None:
+        self._encoder.add(pixels, index)
+        with self._lock:
+            self._encoded = max(self._encoded, index + 1)
 
     def _wait(self, leaving: int) -> None:
         with self._reporting():
