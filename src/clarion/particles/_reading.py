@@ -49,7 +49,7 @@ class State:
         return len(self.id)
 
 
-def read(stepper: Stepper, setup: Setup) -> State:
+def read(stepper: Stepper, setup: Setup, *, by_id: bool) -> State:
     storage = stepper.storage
     rows = min(storage.reach, _CHUNK)
     wanted = {name: form for name, form in _COLUMNS.items() if isinstance(setup.model, Fluid) or name not in _OF_FLUIDS}
@@ -65,6 +65,8 @@ def read(stepper: Stepper, setup: Setup) -> State:
             for name, column in chunk.items():
                 parts[name].append(column.take(live, axis=0))
     columns = [np.concatenate(part) for part in parts.values()]
+    if not by_id:
+        return State(*columns)
     order = np.argsort(columns[0], kind="stable")
     return State(*(column.take(order, axis=0) for column in columns))
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
 from msgspec import Meta
@@ -161,11 +161,13 @@ class System:
         self._ready()
         return self._stepper.storage.remove(_adding.as_ids(ids))
 
-    def read(self) -> _reading.State:
-        """Waits, and copies the live particles to the host."""
+    def read(self, *, order: Literal["id", "slot"] = "id") -> _reading.State:
+        """Waits, and copies the live particles to the host. The order of their slots needs no sort, so is quicker."""
+        if order not in ("id", "slot"):
+            raise ArgumentError(f'read: order must be "id" or "slot", got {order!r}')
         setup = self._ready()
         self._stepper.check()
-        return _reading.read(self._stepper, setup)
+        return _reading.read(self._stepper, setup, by_id=order == "id")
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.
