@@ -33,7 +33,7 @@ FAULTS = [
     ("", "emitters: missing"),
     ("capacity = = 1", "not valid TOML: Invalid value (at line 1"),
     ("a = " + "[" * 5000, "not valid TOML"),
-    ("#" * 5_000_000, "larger than the limit"),
+    ("#" * 34_000_000, "larger than the limit"),
     (MESH, "emitters[0].mesh: missing"),
     (MESH + "mesh = 3", "emitters[0].mesh: expected text"),
     (MESH + 'mesh = "gone.obj"', "emitters[0].mesh: gone.obj: no such file"),
@@ -52,6 +52,11 @@ FAULTS = [
     (POINT + "rate = {time = [0], values = [1]}", "emitters[0].rate.time: unknown key; did you mean 'times'?"),
     (POINT + "pool = {times = [0], values = [1]}", "emitters[0].pool: cannot be keyframed"),
     (POINT + "lifetime = {times = [0, 1], values = [1, inf]}", "emitters[0].lifetime.values: inf needs"),
+    (POINT + "transform = {times = [0], values = [[1]]}", "emitters[0].transform.values[0]: expected a 4x4"),
+    (MESH + "mesh = {times = [0, 9], values = ['empty.obj', 'x.ply']}", "emitters[0].mesh.values[1]: x.ply: no such"),
+    (MESH + "mesh = {times = [0], values = ['empty.obj']}", "emitters[0].mesh.values[0]: empty.obj: the mesh is"),
+    (MESH + "mesh = {times = [0], values = ['empty.obj']}\nup = 'w'", "emitters[0].up: expected one of"),
+    (MESH + "mesh = {times = [0], values = ['empty.obj']}\nsize = 1", "emitters[0].size: does not apply"),
     (POINT + "[render]\nmode = {times = [0], values = ['opaque']}", "render.mode.values: only numbers"),
 ]
 

@@ -8,12 +8,13 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from clarion.errors import ArgumentError, FileError, SceneError
-from clarion.particles import Appearance, Emitter, Flock, Fluid
+from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
 from clarion.scene._keyframes import Keyframes
 from clarion.types._records import Record, settings
 
 R = TypeVar("R", bound=Record)
 
+PLACE_KEYS = ("position", "rotation", "scale")
 _BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
 _LENGTHS: dict[type[Record], str] = {Fluid: "spacing", Flock: "radius", Appearance: "size"}
 
@@ -78,7 +79,14 @@ class Entry(Generic[R]):
         """Gives each keyframed setting its value at a time."""
         for (name, inner), track in self.tracks.items():
             value = track.at(time)
-            self._set(name, value if inner is None else getattr(self.record, name) | {inner: value})
+            present = getattr(self.record, name)
+            if not track.holds(present, value):
+                self._set(name, value if inner is None else present | {inner: value})
+
+    def without(self, name: str) -> "Entry[R]":
+        """The same record, less the keyframes that would undo a change to a setting."""
+        names = (name, "transform") if name in PLACE_KEYS else (name,)
+        return dataclasses.replace(self, tracks={key: each for key, each in self.tracks.items() if key[0] not in names})
 
     def _set(self, name: str, value: Any) -> None:
         if name in _BIRTH_COUNTS and isinstance(self.record, Emitter):
@@ -89,3 +97,5 @@ class Entry(Generic[R]):
             value *= self.length_scale
         with self.place.blamed():
             setattr(self.record, name, value)
+            if name == "mesh" and isinstance(self.record, MeshEmitter):
+                self.record._table()  # so that a mesh with no area is blamed on this table

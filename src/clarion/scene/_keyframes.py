@@ -11,6 +11,8 @@ from msgspec import Meta
 from clarion.errors import ArgumentError
 from clarion.types._records import Convert, NonNegative, Record, setting
 
+_SAME_TIME = 1e-9  # seconds; a frame meets its key, however either time was rounded
+
 
 def _as_values(values: Any) -> tuple[Any, ...]:
     if not isinstance(values, Sequence) or isinstance(values, str):
@@ -49,12 +51,23 @@ class Keyframes(Record):
         first, last = self.times[0], self.times[-1]
         if self.repeat and time > last > first:
             time = first + (time - first) % (last - first)
-        after = bisect.bisect_right(self.times, time)
-        start = self.values[max(after - 1, 0)]
-        if after in (0, len(self.times)) or self.ease == "step" or isinstance(start, bool):
+        index = bisect.bisect_right(self.times, time + _SAME_TIME) - 1
+        if index in (-1, len(self.times) - 1) or self.ease == "step" or time <= self.times[index] + _SAME_TIME:
+            return self._key(max(index, 0))
+        share = (time - self.times[index]) / (self.times[index + 1] - self.times[index])
+        return self._between(index, share * (share * (3 - 2 * share)) if self.ease == "smooth" else share)
+
+    def holds(self, present: Any, value: Any) -> bool:
+        """Whether a record has the value already. Only a kind that is costly to set needs to look."""
+        return False
+
+    def _key(self, index: int) -> Any:
+        return self.values[index]
+
+    def _between(self, index: int, share: float) -> Any:
+        """The value at a share of the way from a key to the next."""
+        start = self.values[index]
+        if isinstance(start, bool):
             return start
-        share = (time - self.times[after - 1]) / (self.times[after] - self.times[after - 1])
-        if self.ease == "smooth":
-            share *= share * (3 - 2 * share)
-        blend = start + np.subtract(self.values[after], start) * share
+        blend = start + np.subtract(self.values[index + 1], start) * share
         return round(float(blend)) if isinstance(start, int) else blend.tolist()

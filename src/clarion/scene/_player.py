@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import dataclasses
 import itertools
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -240,10 +239,7 @@ class Player:
 
     def _hand_over(self, record: Record, name: str) -> None:
         """Ends the keyframes of a setting that the user has taken hold of."""
-        for index, entry in enumerate(self._animated):
-            if entry.record is record:
-                tracks = {key: track for key, track in entry.tracks.items() if key[0] != name}
-                self._animated[index] = dataclasses.replace(entry, tracks=tracks)
+        self._animated = [entry.without(name) if entry.record is record else entry for entry in self._animated]
 
     def _own(self, entry: Entry[Any], birth_scale: float = 1.0, lengths: float = 1.0) -> Any:
         own = entry.instance(birth_scale, lengths)

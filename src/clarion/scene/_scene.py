@@ -23,7 +23,7 @@ from clarion.scene._settings import (
 from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
 from clarion.types._records import settings, suggestion
 
-MAX_BYTES = 4 << 20
+MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
 
 # Bright only just after birth, so that the emitter's shape shows through what it has thrown.
 _DEFAULT_COLORS = (

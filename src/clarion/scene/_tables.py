@@ -7,9 +7,11 @@ from typing import Any, get_args
 
 from clarion.errors import FileError
 from clarion.geometry import Mesh
-from clarion.scene._entry import Entry, Place, R
+from clarion.particles._placement import Placed
+from clarion.scene._entry import PLACE_KEYS, Entry, Place, R
 from clarion.scene._keyframes import Keyframes
 from clarion.scene._settings import MeshOptions
+from clarion.scene._shape_keyframes import MeshKeyframes, TransformKeyframes
 from clarion.types._records import Setting, kinds, settings, suggestion
 
 Table = dict[str, Any]
@@ -62,16 +64,23 @@ class TableReader:
         refuse_unknown(table, [*fields, *extras], place)
 
         arguments = only(table, ["transform"])
-        if arguments and only(table, ["position", "rotation", "scale"]):
+        if arguments and only(table, PLACE_KEYS):
             raise (place / "transform").error("give either this, or position, rotation and scale")
         tracks: dict[tuple[str, str | None], Keyframes] = {}
+        if isinstance(arguments.get("transform"), dict):
+            tracks["transform", None] = self._transform_keyframes(table["transform"], place / "transform")
+            arguments["transform"] = tracks["transform", None].at(0)
         for name, field in fields.items():
             if name not in table:
                 if field.required:
                     raise (place / name).error("missing")
                 continue
             value = table[name]
-            if field.type is Mesh:
+            if field.type is Mesh and isinstance(value, dict):
+                tracks[name, None] = self._mesh_keyframes(name, table, place)
+                with place.blamed():
+                    value = tracks[name, None].at(0)
+            elif field.type is Mesh:
                 value = self._mesh(name, table, place)
             elif Path in get_args(field.type):
                 value = self._file_or_source(name, value, place / name)
@@ -81,7 +90,7 @@ class TableReader:
                     if isinstance(item, dict):
                         tracks[name, inner] = self._keyframes(item, field, inner, place / name / inner)
                         value[inner] = tracks[name, inner].at(0)
-            elif isinstance(value, dict) and cls is not Keyframes:
+            elif isinstance(value, dict) and not issubclass(cls, Keyframes):
                 tracks[name, None] = self._keyframes(value, field, None, place / name)
                 value = tracks[name, None].at(0)
             arguments[name] = _whole_if_needed(value, field)
@@ -105,6 +114,26 @@ class TableReader:
             track.check_blendable()
         return track
 
+    def _transform_keyframes(self, table: Table, place: Place) -> Keyframes:
+        track, trial = self.read(TransformKeyframes, table, place).record, Placed()
+        matrices = []
+        for index, value in enumerate(track.values):
+            with (place / "values" / index).blamed(with_key=False):
+                trial.transform = value
+            matrices.append(trial.transform)
+        track.values = tuple(matrices)
+        return track
+
+    def _mesh_keyframes(self, key: str, table: Table, place: Place) -> Keyframes:
+        if stray := only(table, ["size", "detail"]):  # Fitting each file to a size would undo its motion.
+            raise (place / next(iter(stray))).error("does not apply to a keyframed mesh")
+        with place.blamed():
+            up = MeshOptions(**only(table, ["up"])).up
+        track, keys = self.read(MeshKeyframes, table[key], place / key).record, place / key / "values"
+        files = track.values = tuple(self._file(name, keys / index) for index, name in enumerate(track.values))
+        track.read_with(lambda index: _load_mesh(files[index], up, None, keys / index))
+        return track
+
     def _mesh(self, key: str, table: Table, place: Place) -> Mesh:
         name = table[key]
         with place.blamed():
@@ -115,11 +144,7 @@ class TableReader:
                 raise (place / key).error(f"{name!r} is no mesh file or primitive; {suggestion(name, Mesh.PRIMITIVES)}")
             if "detail" in table:
                 raise (place / "detail").error("applies only to a primitive")
-            path = self._file(name, place / key)
-            try:
-                return Mesh.load(path, options.up, options.size)
-            except FileError as error:
-                raise (place / key).error(str(error)) from None
+            return _load_mesh(self._file(name, place / key), options.up, options.size, place / key)
 
     def _file_or_source(self, key: str, value: Any, place: Place) -> str | Path:
         if key == "source" and isinstance(value, str) and ("\n" in value or not value.lower().endswith(".cl")):
@@ -138,6 +163,13 @@ class TableReader:
             raise place.error(f"{path}: no such file")
         self.files.append(path)
         return path
+
+
+def _load_mesh(path: Path, up: str | None, size: float | None, place: Place) -> Mesh:
+    try:
+        return Mesh.load(path, up, size)
+    except FileError as error:
+        raise place.error(str(error)) from None
 
 
 def _chosen_kind(family: type[R], table: Table, place: Place) -> type[R]:
