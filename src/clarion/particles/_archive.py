@@ -82,8 +82,11 @@ def take(tree: Tree, name: str, annotation: Any) -> Any:
 def write(path: FilePath, tree: Tree) -> None:
     """The file is replaced only once its successor is whole and on the disk."""
     target = _as_path(path).resolve()
-    partial = target.parent / f".{target.name[:100]}.{uuid.uuid4().hex[:8]}.partial"
+    prefix = f".clarion-{zlib.crc32(os.fsencode(target.name)):08x}-"
+    partial = target.parent / f"{prefix}{uuid.uuid4().hex[:8]}.partial"
     try:
+        for stale in target.parent.glob(f"{prefix}*.partial"):  # left by a kill during an earlier save
+            stale.unlink(missing_ok=True)
         with partial.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 index = {"format": _FORMAT, "version": VERSION} | _Encoder(archive).encode(tree)

@@ -133,7 +133,9 @@ class Crowd:
 
     def raise_if_failed(self) -> None:
         if self._failure:
-            raise SimulationError(self._failure)
+            error = SimulationError(self._failure)
+            error.add_note("From Python, call advance() in place of step() for stable steps; reset() starts again.")
+            raise error
 
     def _judge(self, report: ReadEvent, overreach: float) -> float:
         fastest = math.sqrt(report.result().view("f4")[0])
@@ -141,12 +143,12 @@ class Crowd:
             longest = self.pace.longest_substep()
             self._failure = (
                 f"the fluid has blown up, as its steps were longer than the stable {longest:.2g} s: "
-                "call advance() in place of step(), or raise max_substeps or spacing; then reset()"
+                "raise max_substeps or spacing"
             )
         elif not fastest < 1e9:
             self._failure = (
                 "a particle's velocity is no longer finite: look for a force that is huge or divides by zero, "
-                "or lower the model's max_step; then reset()"
+                "or lower the model's max_step"
             )
         self.raise_if_failed()
         return fastest
