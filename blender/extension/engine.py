@@ -1,0 +1,122 @@
+"""The one context that all systems share. Blender touches no driver until a probe has survived it."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import bpy
+
+import clarion
+
+from . import probe
+
+TIMEOUT = 60  # seconds; a healthy driver takes a few
+# A cached binary would spare the compiler its test.
+_NO_CACHES = {"CLARION_CACHE": "off", "POCL_KERNEL_CACHE": "0"}
+
+
+@dataclass(frozen=True)
+class _Outcome:
+    device: str
+    problem: str
+
+
+_outcomes: dict[str, _Outcome] = {}  # by the preference that was probed
+_contexts: dict[str, clarion.Context] = {}  # at most one, by the preference that it was made for
+_device_names: list[str] = []
+
+
+def context() -> clarion.Context:
+    """The context on the preferred device, or a DeviceError for the panel. A new preference gives a new context."""
+    wish = preferred_device()
+    if wish not in _outcomes:
+        check()
+    if problem := _outcomes[wish].problem:
+        raise clarion.DeviceError(problem)
+    if wish not in _contexts:
+        _contexts.clear()  # not released, since systems hold it until they see the new one
+        try:
+            _contexts[wish] = probe.open_context(wish)
+        except clarion.Error as error:
+            _outcomes[wish] = _Outcome(wish, f"{error}. If its driver is new, restart Blender")
+            raise clarion.DeviceError(_outcomes[wish].problem) from error
+    return _contexts[wish]
+
+
+def status() -> tuple[bool, str]:
+    """Whether the device works, with its name or what is wrong. It never probes, so a panel may call it."""
+    outcome = _outcomes.get(preferred_device())
+    if outcome is None:
+        return False, "not checked yet"
+    return not outcome.problem, outcome.problem or outcome.device
+
+
+def is_checked() -> bool:
+    return preferred_device() in _outcomes
+
+
+def device_names() -> list[str]:
+    """Those that the last probe found."""
+    return list(_device_names)
+
+
+def preferred_device() -> str:
+    """Its name, or "" for the best one."""
+    addon = bpy.context.preferences.addons.get(__package__)
+    return str(addon.preferences.device_name) if addon and addon.preferences else ""
+
+
+def check() -> None:
+    """Probe the preferred device, even if that has been done. `status` gives the outcome."""
+    wish = preferred_device()
+    facts, ending = _run_probe(wish)
+    _device_names[:] = facts.get("devices", [])
+    device = facts.get("device", wish)
+    if "problem" in facts:
+        problem = facts["problem"]
+        if problem and "device" in facts:
+            problem = f"{device}: {problem}"
+    elif "devices" in facts:
+        stage = "building and running a small kernel" if "device" in facts else "opening it"
+        problem = (
+            f"The OpenCL driver of {device or 'the default device'} {ending} while {stage}. "
+            "Update the driver, or choose another device in Clarion's preferences"
+        )
+    else:
+        problem = f"An OpenCL driver {ending} while the devices were listed. Update or remove that driver"
+    _outcomes[wish] = _Outcome(device, problem[:1].upper() + problem[1:] if "device" not in facts else problem)
+
+
+def _run_probe(wish: str) -> tuple[dict[str, Any], str]:
+    """What the probe reported, and what became of it if that is incomplete."""
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
+        report = Path(folder, "report")
+        report.touch()
+        # Only Blender knows where it unpacked the wheels.
+        request = json.dumps({"path": list(map(str, sys.path)), "device": wish, "report": str(report)})
+        try:
+            subprocess.run(
+                [sys.executable, "-I", probe.__file__],
+                input=request.encode(),
+                env=os.environ | _NO_CACHES,
+                timeout=TIMEOUT,
+                creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+            )
+            ending = "crashed"
+        except subprocess.TimeoutExpired:
+            ending = f"hung for {TIMEOUT} seconds"
+        except OSError as error:
+            return {"problem": f"Blender's Python could not be started to check the device: {error}"}, ""
+        facts: dict[str, Any] = {}
+        for line in report.read_text("utf-8").splitlines():
+            with suppress(ValueError):  # cut short by the crash
+                facts |= json.loads(line)
+        return facts, ending

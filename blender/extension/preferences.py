@@ -1,0 +1,89 @@
+"""The choice of device, and the message when it does not work."""
+
+import textwrap
+from typing import Any
+
+import bpy
+
+from . import engine
+
+_AUTOMATIC = "Automatic"
+_items: list[tuple[str, str, str]] = []  # Blender does not keep an enum's strings alive
+
+
+def _names(preferences: Any) -> list[str]:
+    """The stored device is offered even while it is missing."""
+    return list(dict.fromkeys(["", *engine.device_names(), preferences.device_name]))
+
+
+def _device_items(preferences: Any, _context: Any) -> list[tuple[str, str, str]]:
+    items = [(name, name, "") if name else (_AUTOMATIC, _AUTOMATIC, "The best device") for name in _names(preferences)]
+    if items != _items:
+        _items[:] = items
+    return _items
+
+
+def _get_device(preferences: Any) -> int:
+    return _names(preferences).index(preferences.device_name)
+
+
+def _set_device(preferences: Any, index: int) -> None:
+    preferences.device_name = _names(preferences)[index]
+
+
+class Preferences(bpy.types.AddonPreferences):
+    bl_idname = __package__
+
+    # An enum is saved as a number, which would mean another device once the list changes.
+    device_name: bpy.props.StringProperty(options={"HIDDEN"})
+    device: bpy.props.EnumProperty(
+        name="Device",
+        description="Where particles are simulated. Check Device fills this list",
+        items=_device_items,
+        get=_get_device,
+        set=_set_device,
+    )
+
+    def draw(self, _context: Any) -> None:
+        self.layout.prop(self, "device")
+        works, text = engine.status()
+        if engine.is_checked():
+            _draw_wrapped(self.layout, text, "CHECKMARK" if works else "ERROR")
+        self.layout.operator(CheckDevice.bl_idname)
+
+
+class CheckDevice(bpy.types.Operator):
+    """List the OpenCL devices, and try the chosen one in a separate process"""
+
+    bl_idname = "clarion.check_device"
+    bl_label = "Check Device"
+
+    def execute(self, context: Any) -> set[str]:
+        engine.check()
+        works, text = engine.status()
+        self.report({"INFO" if works else "WARNING"}, f"{text} works" if works else text)
+        for window in context.window_manager.windows:
+            for area in window.screen.areas:
+                area.tag_redraw()
+        return {"FINISHED"}
+
+
+def draw_status(layout: Any) -> None:
+    """Show what is wrong with the device, if anything is."""
+    works, text = engine.status()
+    if engine.is_checked() and not works:
+        box = layout.box()
+        _draw_wrapped(box, text, "ERROR")
+        box.operator(CheckDevice.bl_idname)
+
+
+def _draw_wrapped(layout: Any, text: str, icon: str) -> None:
+    """A label is one line, and loses its middle if that is too long."""
+    region, scale = bpy.context.region, bpy.context.preferences.system.ui_scale or 1
+    pixels = min(region.width / scale, 600) if region else 300
+    column = layout.column(align=True)
+    for index, line in enumerate(textwrap.wrap(text, max(20, int((pixels - 70) / 6.5)), max_lines=16)):
+        column.label(text=line, icon="BLANK1" if index else icon)
+
+
+CLASSES = (Preferences, CheckDevice)

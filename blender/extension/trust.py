@@ -1,0 +1,55 @@
+"""On a CPU, OpenCL source is native code. So source that comes with a file waits for consent, as Python does."""
+
+import hashlib
+import sys
+from collections.abc import Iterable
+from contextlib import suppress
+from fnmatch import fnmatch
+from itertools import takewhile
+from pathlib import Path
+
+import bpy
+
+import clarion
+
+_unknown: set[str] = set()  # came with the open file, and was never run by this user
+
+
+def note_loaded(sources: Iterable[str]) -> None:
+    _unknown.clear()
+    _unknown.update(source for source in sources if not _mark(source).exists())
+
+
+def require(source: str) -> None:
+    if source in _unknown and waiting():
+        raise clarion.ArgumentError(
+            "This file's custom flow is code that could do anything on your computer. Allow it if you trust the file"
+        )
+    with suppress(OSError):  # the user is then asked again next time
+        _mark(source).parent.mkdir(parents=True, exist_ok=True)
+        _mark(source).touch()
+
+
+def waiting() -> bool:
+    return bool(_unknown) and not _scripts_may_run()
+
+
+def allow() -> None:
+    _unknown.clear()
+
+
+def _mark(source: str) -> Path:
+    digest = hashlib.sha256(source.encode(errors="surrogatepass")).hexdigest()
+    return Path(bpy.utils.extension_path_user(__package__), "trusted", digest)
+
+
+def _scripts_may_run() -> bool:
+    """Blender's own rule: the last flag on its command line, or else Auto Run with its excluded paths."""
+    flags = {"-y": True, "--enable-autoexec": True, "-Y": False, "--disable-autoexec": False}
+    if given := [flags[word] for word in takewhile("--".__ne__, sys.argv) if word in flags]:
+        return given[-1]
+    preferences, file = bpy.context.preferences, bpy.data.filepath
+    excluded = [each for each in preferences.autoexec_paths if each.path]
+    return preferences.filepaths.use_scripts_auto_execute and not any(
+        fnmatch(file, each.path + "*") if each.use_glob else Path(file).is_relative_to(each.path) for each in excluded
+    )

@@ -1,0 +1,56 @@
+"""Run with a Python that has bpy and pytest, but not Clarion: `.venv-blender/bin/python -m pytest tests/blender/inside`
+
+The zip is built and installed before the tests are collected, so they may import bpy and clarion at the top.
+"""
+
+import importlib
+import subprocess
+import tempfile
+from os import environ
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[3]
+OUTER_PYTHON = environ.get("CLARION_PYTHON", str(ROOT / ".venv/bin/python"))
+MODULE = "bl_ext.user_default.clarion"
+
+
+def build_zip(folder):
+    subprocess.run([OUTER_PYTHON, ROOT / "blender/build.py", "--platform", "this", "--out", folder], check=True)
+    return next(Path(folder).glob("*.zip"))
+
+
+def pytest_configure(config):
+    folder = tempfile.TemporaryDirectory(prefix="clarion-blender-", ignore_cleanup_errors=True)
+    config.add_cleanup(folder.cleanup)
+    environ["BLENDER_USER_RESOURCES"] = folder.name  # read as bpy is imported
+    archive = environ.get("CLARION_BLENDER_ZIP") or str(build_zip(folder.name))
+    import bpy
+
+    bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
+    if MODULE not in bpy.context.preferences.addons:
+        raise pytest.UsageError("Blender could not enable the extension: its traceback is above")
+    # Blender 4 hangs at exit if a handler is still registered.
+    config.add_cleanup(lambda: importlib.import_module("addon_utils").disable(MODULE))
+
+
+@pytest.fixture(scope="session")
+def extension():
+    """The installed package."""
+    return importlib.import_module(MODULE)
+
+
+@pytest.fixture
+def scene():
+    """An empty scene in a new file. The preferences stay, and so the extension does."""
+    import bpy
+
+    bpy.ops.wm.read_homefile(use_empty=True, use_factory_startup=True)
+    return bpy.context.scene
+
+
+@pytest.fixture(scope="session")
+def clarion_command():
+    """The start of a command line that runs `clarion` outside Blender."""
+    return [OUTER_PYTHON, "-m", "clarion"]

@@ -1,0 +1,146 @@
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+from unittest.mock import Mock
+
+import bpy
+import numpy as np
+import pytest
+
+import clarion
+from clarion import particles
+
+ROOM = (-2, -2, -2), (2, 2, 2)
+linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs the PoCL of the Linux zip")
+
+
+@pytest.fixture
+def engine(extension, monkeypatch):
+    """The engine as Blender starts. What it knew is put back afterwards."""
+    for name, empty in {"_outcomes": {}, "_contexts": {}, "_device_names": []}.items():
+        monkeypatch.setattr(extension.engine, name, empty)
+    return extension.engine
+
+
+@pytest.fixture
+def preferences(extension):
+    preferences = bpy.context.preferences.addons[extension.__name__].preferences
+    yield preferences
+    preferences.device_name = ""
+
+
+@pytest.fixture
+def linker(tmp_path, monkeypatch):
+    """Gives PoCL another `ld`, which is a real way to make a driver crash or hang on a small build."""
+
+    def replace(script):
+        (tmp_path / "ld").write_text(f"#!/bin/sh\n{script}\n")
+        (tmp_path / "ld").chmod(0o755)
+        monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
+        # Debian's PoCL names its linker in full, so only the zip's is left to find.
+        (tmp_path / "vendors").mkdir()
+        monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "vendors"))
+        monkeypatch.delenv("CLARION_DEVICE", raising=False)
+
+    return replace
+
+
+def shown(extension):
+    layout = Mock()
+    extension.preferences.draw_status(layout)
+    return " ".join(call.kwargs["text"] for call in layout.mock_calls if call[0].endswith("label"))
+
+
+def test_the_zip_supplies_the_libraries():
+    for name in "clarion", "pyopencl", "msgspec":
+        assert Path(sys.modules[name].__file__).is_relative_to(os.environ["BLENDER_USER_RESOURCES"])
+
+
+@pytest.mark.parametrize(
+    "model",
+    [
+        particles.Ballistic(),
+        particles.Lorenz(),
+        particles.Flow("return -p;"),
+        particles.Fluid(bounds=ROOM, spacing=0.2),
+        particles.Flock(bounds=ROOM),
+    ],
+    ids=lambda model: type(model).__name__,
+)
+def test_every_model_runs_on_the_zips_wheels_alone(extension, model):
+    source = particles.BoxEmitter(rate=600, speed=1)
+    system = particles.System(extension.engine.context(), 100, model=model, emitters=[source])
+    system.advance(0.05)
+    positions = system.read().position
+    assert len(positions) > 10 and np.isfinite(positions).all()
+
+
+def test_the_device_is_a_preference_kept_by_name(engine, preferences, extension):
+    assert engine.status() == (False, "not checked yet")
+    assert preferences.device == "Automatic"
+    automatic = engine.context()
+    assert engine.context() is automatic
+    assert engine.status() == (True, automatic.device.name)
+    assert shown(extension) == ""
+
+    preferences.device = name = engine.device_names()[-1]
+    assert preferences.device_name == name
+    assert engine.status() == (False, "not checked yet")
+    assert engine.context() is not automatic
+    assert engine.context().device.name == name
+
+    preferences.device_name = "Unplugged 9000"
+    assert preferences.device == "Unplugged 9000"
+    with pytest.raises(clarion.DeviceError, match="Unplugged 9000 was not found"):
+        engine.context()
+    preferences.device = "Automatic"
+    assert engine.status()[0]
+
+
+@linux_only
+def test_a_missing_driver_is_a_message_until_it_is_checked_again(engine, extension, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setenv("OCL_ICD_VENDORS", "libmissing.so")
+        with pytest.raises(clarion.DeviceError, match="install your GPU's OpenCL driver"):
+            engine.context()
+    with pytest.raises(clarion.DeviceError):  # remembered, though the driver is back
+        engine.context()
+    assert "No OpenCL device was found" in shown(extension)
+    bpy.ops.clarion.check_device()
+    assert engine.status() == (True, engine.context().device.name)
+
+
+@linux_only
+def test_a_driver_that_crashes_is_a_message(engine, linker, extension):
+    linker("exit 1")
+    with pytest.raises(clarion.DeviceError, match="crashed while building") as caught:
+        engine.context()
+    assert engine.device_names()[0] in str(caught.value)
+    assert "crashed while building" in shown(extension)
+
+
+@linux_only
+def test_a_driver_that_hangs_is_a_message(engine, linker, monkeypatch):
+    linker("while kill -0 $PPID 2>/dev/null; do sleep 0.2; done")
+    monkeypatch.setattr(engine, "TIMEOUT", 3)
+    with pytest.raises(clarion.DeviceError, match="hung for 3 seconds"):
+        engine.context()
+
+
+@linux_only
+def test_blender_loads_no_driver_before_a_probe_passes(extension, linker, tmp_path):
+    linker("exit 1")
+    resources = shutil.copytree(os.environ["BLENDER_USER_RESOURCES"], tmp_path / "user", copy_function=os.link)
+    script = f"""
+import bpy, addon_utils, sys
+bpy.ops.preferences.addon_enable(module={extension.__name__!r})
+bpy.ops.clarion.check_device()
+print(sys.modules[{extension.__name__!r}].engine.status(), "libpocl" in open("/proc/self/maps").read())
+addon_utils.disable({extension.__name__!r})
+"""
+    variables = os.environ | {"BLENDER_USER_RESOURCES": str(resources)}
+    output = subprocess.check_output([sys.executable, "-c", script], env=variables, text=True, timeout=100)
+    (line,) = (line for line in output.splitlines() if line.startswith("(False"))
+    assert "crashed" in line and line.endswith(" False")
