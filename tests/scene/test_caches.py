@@ -269,3 +269,18 @@ def test_damaged_clouds(tmp_path, rest):
     (tmp_path / "c.ply").write_text(HEADER + rest)
     with pytest.raises(FileError, match=r"c\.ply"):
         PointCloud.load(tmp_path / "c.ply")
+
+
+@pytest.mark.parametrize("queued", [False, True])
+def test_the_count_is_true_wherever_ctrl_c_lands(system, tmp_path, monkeypatch, queued):
+    def interrupted(*job):
+        if queued:
+            submit(*job)
+        raise KeyboardInterrupt
+
+    with pytest.raises(KeyboardInterrupt), CacheWriter(tmp_path / "c.pvd") as cache:
+        cache.write(system)
+        submit = cache._threads.submit
+        monkeypatch.setattr(cache._threads, "submit", interrupted)
+        cache.write(system)
+    assert cache.count == len(counts(tmp_path / "c.pvd")) == 1 + queued

@@ -7,7 +7,7 @@ import pytest
 
 from clarion.errors import BuildError, SceneError
 from clarion.scene import Player, Scene, builtin_scenes
-from clarion.scene._player import default_capacity
+from clarion.scene._population import default_capacity
 from clarion.scene._settings import Population
 
 MANUAL = (Path(__file__).parents[2] / "docs/scenes.md").read_text("utf-8")

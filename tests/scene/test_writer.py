@@ -128,3 +128,14 @@ def test_bad_use_is_refused(tmp_path):
             writer.write(picture(0) / 255)
     with pytest.raises(ArgumentError, match="closed"):
         writer.write(picture(0))
+
+
+def test_first_numbers_pictures_but_does_not_delay_a_movie(tmp_path):
+    for name in "%d.png", "a.mp4":
+        with VideoWriter(tmp_path / name, first=7) as writer:
+            writer.write(picture(0))
+            writer.flush()
+            assert (tmp_path / "7.png").exists()
+        assert writer.count == 1
+    with av.open(str(tmp_path / "a.mp4")) as video:
+        assert [frame.time for frame in video.decode(video=0)] == [0]

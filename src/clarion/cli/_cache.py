@@ -15,8 +15,7 @@ if TYPE_CHECKING:
 def wants_cache(source: Scene | Path, path: Path, size: tuple[int, int] | None) -> bool:
     """Also refuses a cache that cannot be made, before the slow work."""
     from clarion.scene._cache import FORMATS, NAMES, format_for
-    from clarion.scene._cache_formats import numbered
-    from clarion.scene._encoders import encoder_for
+    from clarion.scene._encoders import encoder_for, numbered
 
     if path.suffix.lower() not in FORMATS:
         try:

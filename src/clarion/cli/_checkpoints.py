@@ -3,8 +3,6 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Callable
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -13,7 +11,8 @@ import typer
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from clarion.scene import CacheWriter, Player, Scene, VideoWriter
+    from clarion.scene import Player, Scene
+    from clarion.scene._recording import Writer
 
 _INTERVAL = 60.0  # seconds of work that a kill may cost
 
@@ -25,7 +24,6 @@ class Checkpoints:
         """Refuses what cannot work, before the slow work."""
         self._save, self._resume = save, resume
         self._player: Player | None = None
-        self._flush: Callable[[], None] = lambda: None
         self._last_frame, self._saved_at = 0, 0.0
         if save is None and resume is None:
             return
@@ -43,7 +41,7 @@ class Checkpoints:
             raise ArgumentError(f"--out: the remaining frames would replace {out}; choose another name")
 
     def begin(self, player: Player, frames: int) -> int:
-        """Resumes if asked to, and returns how many of the run's frames are left."""
+        """Resumes if asked to, and returns the number of the first frame to make."""
         if self._resume is not None:
             player._resume(self._resume)
             if player.frame >= frames:
@@ -51,24 +49,12 @@ class Checkpoints:
                 raise ArgumentError(f"--resume: {made}, and the run has {frames:,}; raise --frames to go on")
             typer.echo(f"Resuming after {player.frame:,} of {frames:,} frames.")
         self._player, self._last_frame, self._saved_at = player, frames, time.monotonic()
-        return frames - player.frame
+        return player.frame
 
-    def follow(self, writer: VideoWriter | CacheWriter) -> None:
-        """Notes where the frames go, and numbers pictures on from those of the earlier run."""
-        from clarion.scene import VideoWriter
-        from clarion.scene._encoders import PngFrames
-
-        if isinstance(writer, VideoWriter):
-            self._flush = partial(writer._wait, leaving=0)
-            if self._player is not None and isinstance(writer._encoder, PngFrames):
-                writer._count = self._player.frame
-        else:
-            self._flush = writer._wait
-
-    def after_frame(self) -> None:
+    def after_frame(self, writer: Writer) -> None:
         if self._save is None or self._player is None:
             return
         if self._player.frame == self._last_frame or time.monotonic() - self._saved_at >= _INTERVAL:
-            self._flush()  # so that a checkpoint is never ahead of the frames on disk
+            writer.flush()  # so that a checkpoint is never ahead of the frames on disk
             self._player._save(self._save)
             self._saved_at = time.monotonic()

@@ -3,18 +3,15 @@
 import dataclasses
 import os
 import tempfile
-from collections import deque
-from collections.abc import Iterable, Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable
+from contextlib import suppress
 from pathlib import Path
-from typing import Annotated, Self
 
 import numpy as np
-from msgspec import Meta
 
 from clarion.errors import ArgumentError, FileError
 from clarion.particles import State, System
+from clarion.scene._background import BackgroundWriter, FrameNumber
 from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk
 from clarion.scene._encoders import _FRAME_NUMBER
 from clarion.scene._settings import FrameRate
@@ -34,7 +31,7 @@ def format_for(path: Path, fps: float) -> Format:
     return (PlyFrames if numbered else chosen)(path, fps)
 
 
-class CacheWriter:
+class CacheWriter(BackgroundWriter):
     """Writes `cache.usdc`, `cache.pvd`, numbered frames such as `cache/%04d.ply`, or the last frame to `last.ply`.
 
     Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
@@ -43,33 +40,20 @@ class CacheWriter:
     """
 
     def __init__(self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, size: float = 0.02) -> None:
-        self._path = Path(path)
-        self._first: int = checked("first", Annotated[int, Meta(ge=0)], first)
+        self._first: int = checked("first", FrameNumber, first)
         self._size: float = checked("size", Positive, size)
-        self._format = format_for(self._path, checked("fps", FrameRate, fps))
+        self._format = format_for(Path(path), checked("fps", FrameRate, fps))
+        super().__init__(Path(path), self._format.folder, self._format.faults)
         with self._reporting():
-            if self._path.is_dir():
-                raise FileError(f"{self._path}: cannot be written: it is a folder")
-            self._format.folder.mkdir(parents=True, exist_ok=True)
             tempfile.TemporaryFile(dir=self._format.folder).close()  # Finds a read-only folder before the slow work.
-        self._thread = ThreadPoolExecutor(1, "clarion-cache")
-        self._pending: deque[Future[None]] = deque()
         self._fluids: list[bool] | None = None
-        self._count = 0
-        self._closed = False
-
-    @property
-    def count(self) -> int:
-        """How many frames were written."""
-        return self._count
 
     def write(self, systems: System | Iterable[System], *, time_scale: float = 1.0) -> None:
         """Copies the particles from the device as the next frame, and waits for the frame before to be on disk.
 
         `time_scale` is the simulated seconds in a second of playback; USD's velocities are multiplied by it.
         """
-        if self._closed:
-            raise ArgumentError(f"{self._path}: the writer is closed")
+        self._require_open()
         listed = list(systems) if isinstance(systems, Iterable) else [systems]
         if not listed or not all(isinstance(system, System) for system in listed):
             raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
@@ -79,25 +63,18 @@ class CacheWriter:
         self._fluids = self._fluids or fluids
         if fluids != self._fluids:
             raise ArgumentError(f"{self._path}: expected the same systems as in the first frame, in the same order")
-        self._wait()  # After a failure no later frame is written, so a cache has no gaps.
-        frame = Frame(self._first + self._count, states, time_scale)
-        self._pending.append(self._thread.submit(self._format.add, frame))
-        self._count += 1
+        self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale)), behind=0)
 
     def close(self) -> None:
         """Writes the frame that is still waiting, and the index."""
         if self._closed:
             return
-        self._closed = True
-        self._thread.shutdown()
+        self._stop()
         try:
-            self._wait()
+            self.flush()
         finally:
             with self._reporting():
                 self._format.finish()
-
-    def __enter__(self) -> Self:
-        return self
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind is None or issubclass(kind, KeyboardInterrupt):
@@ -111,17 +88,3 @@ class CacheWriter:
         if system.appearance.size:
             return state
         return dataclasses.replace(state, size=np.full(len(state), self._size, "f4"))
-
-    def _wait(self) -> None:
-        with self._reporting():
-            while self._pending:
-                self._pending[0].result()  # A failure stays in the queue, so that `close` meets it too.
-                self._pending.popleft()
-
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except self._format.faults as error:
-            reason = " ".join(str(getattr(error, "strerror", None) or error).split())
-            raise FileError(f"{self._path}: cannot be written: {reason}") from error

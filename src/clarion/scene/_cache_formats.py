@@ -12,17 +12,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.particles import State
-from clarion.scene._encoders import _FRAME_NUMBER
+from clarion.scene._encoders import numbered
 
 
 class Frame(NamedTuple):
     number: int
     states: Sequence[State]  # one for each system
     time_scale: float
-
-
-def numbered(pattern: Path, number: int) -> Path:
-    return pattern.with_name(_FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
 
 
 @contextmanager
@@ -63,7 +59,7 @@ class Indexed(Format):
     def add(self, frame: Frame) -> None:
         with drafted(self.frame_path(frame.number)) as draft:
             self.write_frame(draft, frame)
-            start = self._numbers.start if self._numbers else self._take_over(frame.number)
+            start = self._numbers.start if self._numbers else self._take_over(frame.number, draft)
         self._numbers = range(start, frame.number + 1)
         if len(self._numbers) >= self._next_index:  # Now and then, so that a killed run leaves an index too.
             self._next_index = len(self._numbers) * 9 // 8 + 1
@@ -86,9 +82,11 @@ class Indexed(Format):
     def write_index(self, path: Path, numbers: range) -> None:
         raise NotImplementedError
 
-    def _take_over(self, first: int) -> int:
+    def _take_over(self, first: int, draft: Path) -> int:
         """Removes an earlier run's frames from `first` on, and returns where those that lead up to it start."""
         self.path.unlink(missing_ok=True)
+        for path in set(self.folder.glob(".clarion-*")) - {draft}:  # left by a kill
+            path.unlink()
         for path in list(self.folder.glob(f"*{self.frame_suffix}")):
             if re.fullmatch("[0-9]{6,}", path.stem) and int(path.stem) >= first:
                 path.unlink()

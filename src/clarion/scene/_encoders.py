@@ -18,13 +18,17 @@ Picture = NDArray[np.uint8]
 _FRAME_NUMBER = re.compile(r"%(0\d)?d")
 
 
+def numbered(pattern: Path, number: int) -> Path:
+    return pattern.with_name(_FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
+
+
 class Encoder:
     """Turns RGBA pictures of one size into files."""
 
     threads: int = 1  # With more than one, `add` is called for several pictures at once.
 
-    def __init__(self, path: Path, fps: float) -> None:
-        self.path, self.fps = path, fps
+    def __init__(self, path: Path, fps: float, first: int) -> None:
+        self.path, self.fps, self.first = path, fps, first
         self.draft = _draft_of(path)
 
     def faults(self) -> tuple[type[Exception], ...]:
@@ -135,7 +139,7 @@ class PngFrames(Encoder):
     threads = min(os.cpu_count() or 1, 8)
 
     def add(self, picture: Picture, index: int) -> None:
-        _save_png(picture, self.path.with_name(_FRAME_NUMBER.sub(lambda field: field[0] % index, self.path.name)))
+        _save_png(picture, numbered(self.path, self.first + index))
 
 
 class PngStill(Encoder):

@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
-from clarion.errors import ArgumentError, FileError, SceneError
+from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SceneError, SimulationError
 from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
 from clarion.scene._keyframes import Keyframes
 from clarion.types._records import Record, settings
@@ -50,6 +50,15 @@ class Place:
             if not (owner.isidentifier() and owner[0].isupper()):
                 raise self.error(str(error)) from None
             raise (self / key if key and with_key else self).error(reason) from None
+
+    @contextmanager
+    def named(self) -> Iterator[None]:
+        """Puts this place before any fault that the engine finds. Notes, which are for programmers, are left out."""
+        try:
+            with self.blamed():
+                yield
+        except (BuildError, DeviceError, SimulationError) as error:
+            raise type(error)(f"{self}: {error}") from None
 
 
 @dataclasses.dataclass(frozen=True)

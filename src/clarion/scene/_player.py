@@ -4,31 +4,27 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator
-from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Context, Device
-from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SimulationError
-from clarion.particles import Fluid, System, _archive, _saved_setup
+from clarion.compute import Context
+from clarion.errors import ArgumentError
+from clarion.particles import System
+from clarion.particles._archive import FilePath
 from clarion.render import RayTracer, Solid, Splatter
 from clarion.render._ray_tracer import Samples
 from clarion.render._renderers import Renderer, release, renderer_for
-from clarion.scene._entry import Entry, Place
-from clarion.scene._resolution import length_scale
-from clarion.scene._scene import Scene, SystemPlan
-from clarion.scene._settings import Capacity, Playback, Population
-from clarion.types._records import Count, NonNegative, Record, checked
+from clarion.scene import _population, _saved_player
+from clarion.scene._entry import Entry
+from clarion.scene._scene import Scene
+from clarion.scene._settings import Playback
+from clarion.types._records import NonNegative, Record, checked
 
 if TYPE_CHECKING:
     import moderngl
 
-# A GPU with this much of both takes the whole of a `gpu_capacity`.
-_LARGE_GPU_UNITS = 128
-_LARGE_GPU_MEMORY = 64 << 30
-_POSITION_BYTES = 12
 _GPU_VIDEO_SAMPLES = 64
 
 
@@ -71,21 +67,16 @@ class Player:
         if samples is not None:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._own(entry) for entry in scene._solids)
-        if particles is None:
-            capacities = [default_capacity(plan.population.record, ctx.device) for plan in scene._systems]
-        else:
-            capacities = _shares(particles, [plan.population.record.capacity for plan in scene._systems])
-        if sum(capacities) * _POSITION_BYTES > ctx.device.memory:  # Before any one system fills the memory.
-            room = f"{ctx.device.name}, which has {ctx.device.memory / 2**30:.1f} GiB"
-            raise DeviceError(f"{scene.path}: capacity: {sum(capacities):,} particles do not fit on {room}")
-        self._systems = tuple(
-            self._build(ctx, plan, capacity) for plan, capacity in zip(scene._systems, capacities, strict=True)
-        )
+        self._systems: tuple[System, ...] = ()
+        for plan, capacity in zip(scene._systems, _population.capacities(scene, ctx.device, particles), strict=True):
+            system, entries = _population.build(ctx, plan, capacity)
+            self._systems += (system,)
+            self._animated += [entry for entry in entries if entry.tracks]
         if not draw:
             return
         look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
         look._suit(self._systems)
-        with _named(scene._place):
+        with scene._place.named():
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)
                 if self._solids
@@ -151,15 +142,14 @@ class Player:
         else:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
-        with _named(self._scene._place):
+        with self._scene._place.named():
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self._systems, strict=True):
-                    _add_points(plan, system)
+                    _population.add_points(plan, system)
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
                     system.advance(self._playback.warm_up)
-            for entry in self._animated:
-                entry.seek(whole_frames / self.fps + odd_seconds)
+            self._seek(whole_frames / self.fps + odd_seconds)
             last, scale = self._renderer if self._draws else None, self._playback.time_scale
             advance = scale / self.fps if seconds is None else scale * seconds
             if last is None:
@@ -180,9 +170,8 @@ class Player:
     def reset(self) -> None:
         """Goes back to the first frame. Settings that have been changed stay changed."""
         self._frame, self._whole_frames, self._odd_seconds = 0, 0, 0.0
-        with _named(self._scene._place):
-            for entry in self._animated:
-                entry.seek(0)
+        with self._scene._place.named():
+            self._seek(0)
             for system in self._systems:
                 system.reset()
         if self._draws and isinstance(self._renderer, RayTracer):
@@ -201,106 +190,26 @@ class Player:
 
     def _check(self) -> None:
         """Waits, and raises if a system broke down in the last few frames, which `step` has not heard of yet."""
-        with _named(self._scene._place):
+        with self._scene._place.named():
             for system in self._systems:
                 system._stepper.check()
 
-    def _save(self, path: _archive.FilePath) -> None:
-        """Writes a checkpoint of every system, and of the place in the video."""
-        self._check()
-        place = {"frame": self._frame, "whole_frames": self._whole_frames, "odd_seconds": self._odd_seconds}
-        playback = {"fps": self.fps, "time_scale": self._playback.time_scale}
-        _archive.write(path, {"player": place | playback, "systems": [system._state() for system in self._systems]})
+    def _save(self, path: FilePath) -> None:
+        _saved_player.save(self, path)
 
-    def _resume(self, path: _archive.FilePath) -> None:
-        """Takes a new player to where `_save` was called, unless the simulation has been set up otherwise since."""
+    def _resume(self, path: FilePath) -> None:
+        _saved_player.resume(self, path)
 
-        def agree(name: str, now: object, saved: object) -> None:
-            if now != saved:
-                raise FileError(f"{path}: it was saved with {name} = {saved}, but this run has {now}")
-
-        with _archive.opened(path) as tree:
-            if "player" not in tree:
-                raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
-            place = tree["player"]
-            agree("fps", self.fps, place["fps"])
-            agree("systems", len(self._systems), len(tree["systems"]))
-            self._frame, self._whole_frames = (_archive.take(place, key, Count) for key in ("frame", "whole_frames"))
-            self._odd_seconds = _archive.take(place, "odd_seconds", NonNegative)
-            for entry in self._animated:
-                entry.seek(self._whole_frames / self.fps + self._odd_seconds)
-            agree("time_scale", self._playback.time_scale, place["time_scale"])
-            for system, state in zip(self._systems, tree["systems"], strict=True):
-                agree("particles", system.capacity, state["capacity"])
-                agree("seed", system.seed, state["seed"])
-                if changed := _saved_setup.difference(system._setup(), state):
-                    raise FileError(f"{path}: it does not suit {self._scene.path}, where {changed} is different")
-                system._restore(state)
+    def _seek(self, time: float) -> None:
+        for entry in self._animated:
+            entry.seek(time)
 
     def _hand_over(self, record: Record, name: str) -> None:
         """Ends the keyframes of a setting that the user has taken hold of."""
         self._animated = [entry.without(name) if entry.record is record else entry for entry in self._animated]
 
-    def _own(self, entry: Entry[Any], birth_scale: float = 1.0, lengths: float = 1.0) -> Any:
-        own = entry.instance(birth_scale, lengths)
+    def _own(self, entry: Entry[Any]) -> Any:
+        own = entry.instance()
         if own.tracks:
             self._animated.append(own)
         return own.record
-
-    def _build(self, ctx: Context, plan: SystemPlan, capacity: int) -> System:
-        population, place = plan.population.record, plan.population.place
-        scale = capacity / population.capacity
-        with _named(place):
-            lengths = length_scale(ctx, plan, capacity)
-        parts = {key: self._own(entry, lengths=lengths) for key, entry in plan.tables.items()}
-        if lengths > 1 and isinstance(fluid := parts.get("model"), Fluid):
-            try:
-                fluid._grid()
-            except ArgumentError:
-                reason = f"{capacity:,} are too few for this tank, as the spacing would be {fluid.spacing:.3g} m"
-                raise (place / "particles").error(reason) from None
-        parts |= {key: [self._own(entry, scale) for entry in entries] for key, entries in plan.lists.items()}
-        with _named(place):
-            return System(ctx, capacity, seed=population.seed, **parts)
-
-
-def _add_points(plan: SystemPlan, system: System) -> None:
-    """A system with less than the scene's capacity takes that share of the points, evenly through the file."""
-    if (cloud := plan.points) is not None:
-        count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
-        rows = np.arange(count) * len(cloud) // count
-        velocity = None if cloud.velocity is None else cloud.velocity[rows]
-        system.add(cloud.position[rows], velocity, color=(1, 1, 1, 1) if cloud.color is None else cloud.color[rows])
-
-
-@contextmanager
-def _named(place: Place) -> Iterator[None]:
-    """Puts the scene's file before any fault that the engine finds."""
-    try:
-        with place.blamed():
-            yield
-    except (BuildError, DeviceError) as error:
-        raise type(error)(f"{place}: {error}") from None
-    except SimulationError as error:  # without the advice that suits only a program
-        reason = str(error).replace("call advance() in place of step(), or ", "").removesuffix("; then reset()")
-        raise SimulationError(f"{place}: {reason}") from None
-
-
-def default_capacity(population: Population, device: Device) -> int:
-    """`capacity`, unless the scene has a count for GPUs and this is one."""
-    if population.gpu_capacity is None or device.kind != "gpu":
-        return population.capacity
-    # Integrated GPUs count many small units and the host's memory, so both shares apply.
-    share = min(device.compute_units / _LARGE_GPU_UNITS, 1) * min(device.memory / _LARGE_GPU_MEMORY, 1)
-    if share == 1:
-        return population.gpu_capacity
-    return max(int(float(f"{population.gpu_capacity * share:.2g}")), min(population.capacity, population.gpu_capacity))
-
-
-def _shares(total: int, weights: list[int]) -> list[int]:
-    """Splits a total in proportion, exactly, with at least one for each."""
-    total = checked("particles", Capacity, total)
-    if total < len(weights):
-        raise ArgumentError(f"particles: expected at least one for each of {len(weights)} systems, got {total}")
-    marks = [0, *((total - len(weights)) * upto // sum(weights) for upto in itertools.accumulate(weights))]
-    return [1 + end - start for start, end in itertools.pairwise(marks)]

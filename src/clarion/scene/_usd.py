@@ -98,7 +98,13 @@ def _prim(index: int) -> str:
 
 
 def _export(layer: Any, path: Path) -> None:
-    if not layer.Export(str(path)):
+    from pxr import Tf
+
+    try:
+        saved = layer.Export(str(path))
+    except Tf.ErrorException as error:  # The first of its errors is the cause; the rest name C++ functions.
+        raise OSError(error.args[0].commentary) from error
+    if not saved:
         raise OSError("USD could not save a layer")
 
 

@@ -1,0 +1,78 @@
+"""`clarion run` to a video or a point cache."""
+
+from pathlib import Path
+
+import typer
+from rich import progress
+from rich.console import Console
+
+from clarion.cli._cache import wants_cache
+from clarion.cli._checkpoints import Checkpoints
+from clarion.cli._options import Options
+from clarion.cli._summary import summarise
+from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, plain_warnings, profiled
+from clarion.compute import Context
+from clarion.errors import ArgumentError
+from clarion.scene import CacheWriter, Player, VideoWriter
+from clarion.scene._encoders import PngStill, encoder_for
+from clarion.scene._pixel_player import PixelPlayer
+from clarion.scene._recording import AnyPlayer, Recording
+from clarion.scene._still import Still
+
+
+def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:
+    source = options.source
+    cache = wants_cache(source, path, options.size)  # A wrong name is refused before the slow work.
+    if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
+        raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
+
+    ctx = Context(options.device)
+    player = _player(ctx, options, path, cache=cache)
+    frames = player.length if isinstance(player, Still) else options.frames or player.length
+    first = checkpoints.begin(player, frames) if isinstance(player, Player) else 0
+    interrupted = False
+    with one_interrupt(), plain_warnings():
+        writer = (CacheWriter if cache else VideoWriter)(path, player.fps, first=first)
+        recording = Recording(ctx, player, writer)
+        if why_no_window:
+            video = f"{frames / player.fps:.3g} s of video to {path}"
+            typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
+        try:
+            with profiled(ctx, options), writer:
+                _run_with_progress(recording, frames - first, checkpoints)
+                ignore_interrupts()
+        except KeyboardInterrupt:
+            interrupted = True
+    summarise(recording, with_step=not interrupted)
+    if not writer.count:
+        typer.echo("Interrupted before the first frame; nothing was written.")
+    else:
+        amount = f"{writer.count:,} frame{'s' * (writer.count > 1)}"
+        typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({amount}).")
+    if interrupted:
+        raise typer.Exit(INTERRUPTED)
+
+
+def _player(ctx: Context, options: Options, path: Path, *, cache: bool) -> AnyPlayer:
+    source, size, fps, samples = options.source, options.size, options.fps, options.samples
+    if isinstance(source, Path):
+        return PixelPlayer(ctx, source, size=size, fps=fps)
+    if source._solids and encoder_for(path) is PngStill:
+        return Still(ctx, source, size=size, fps=fps, frames=options.frames, samples=samples)
+    player = Player(ctx, source, size=size, particles=options.particles, fps=fps, samples=samples, draw=not cache)
+    if source._is_model:  # one whole turn, so that the video loops
+        player.renderer.camera.orbit = 360 * player.fps / (options.frames or player.length)
+    return player
+
+
+def _run_with_progress(recording: Recording, frames: int, checkpoints: Checkpoints) -> None:
+    title = "Samples" if isinstance(recording.player, Still) else "Frames"
+    columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
+    with progress.Progress(title, *columns, console=Console(stderr=True), refresh_per_second=4) as bar:
+        task = bar.add_task("", total=frames)
+
+        def after_frame() -> None:
+            checkpoints.after_frame(recording.writer)
+            bar.advance(task)
+
+        recording.run(frames, after_frame)

@@ -1,0 +1,84 @@
+"""How many particles a scene gets on a device, and the systems that hold them."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+
+from clarion.compute import Context, Device
+from clarion.errors import ArgumentError, DeviceError
+from clarion.particles import Fluid, System
+from clarion.scene._entry import Entry
+from clarion.scene._resolution import length_scale
+from clarion.scene._scene import Scene, SystemPlan
+from clarion.scene._settings import Capacity, Population
+from clarion.types._records import checked
+
+# A GPU with this much of both takes the whole of a `gpu_capacity`.
+_LARGE_GPU_UNITS = 128
+_LARGE_GPU_MEMORY = 64 << 30
+_POSITION_BYTES = 12
+
+
+def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
+    """One for each system: shares of `total`, or else what suits the device."""
+    populations = [plan.population.record for plan in scene._systems]
+    if total is None:
+        counts = [default_capacity(population, device) for population in populations]
+    else:
+        counts = _shares(total, [population.capacity for population in populations])
+    if sum(counts) * _POSITION_BYTES > device.memory:  # Before any one system fills the memory.
+        room = f"{device.name}, which has {device.memory / 2**30:.1f} GiB"
+        raise DeviceError(f"{scene.path}: capacity: {sum(counts):,} particles do not fit on {room}")
+    return counts
+
+
+def build(ctx: Context, plan: SystemPlan, capacity: int) -> tuple[System, list[Entry[Any]]]:
+    """A system with its own copies of the plan's records, and the entries that drive those."""
+    population, place = plan.population.record, plan.population.place
+    with place.named():
+        lengths = length_scale(ctx, plan, capacity)
+    tables = {key: entry.instance(length_scale=lengths) for key, entry in plan.tables.items()}
+    parts = {key: entry.record for key, entry in tables.items()}
+    if lengths > 1 and isinstance(fluid := parts.get("model"), Fluid):
+        try:
+            fluid._grid()
+        except ArgumentError:
+            reason = f"{capacity:,} are too few for this tank, as the spacing would be {fluid.spacing:.3g} m"
+            raise (place / "particles").error(reason) from None
+    lists = {
+        key: [entry.instance(capacity / population.capacity) for entry in each] for key, each in plan.lists.items()
+    }
+    parts |= {key: [entry.record for entry in entries] for key, entries in lists.items()}
+    with place.named():
+        system = System(ctx, capacity, seed=population.seed, **parts)
+    return system, list(itertools.chain(tables.values(), *lists.values()))
+
+
+def add_points(plan: SystemPlan, system: System) -> None:
+    """A system with less than the scene's capacity takes that share of the points, evenly through the file."""
+    if (cloud := plan.points) is not None:
+        count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
+        rows = np.arange(count) * len(cloud) // count
+        velocity = None if cloud.velocity is None else cloud.velocity[rows]
+        system.add(cloud.position[rows], velocity, color=(1, 1, 1, 1) if cloud.color is None else cloud.color[rows])
+
+
+def default_capacity(population: Population, device: Device) -> int:
+    """`capacity`, unless the scene has a count for GPUs and this is one."""
+    if population.gpu_capacity is None or device.kind != "gpu":
+        return population.capacity
+    # Integrated GPUs count many small units and the host's memory, so both shares apply.
+    share = min(device.compute_units / _LARGE_GPU_UNITS, 1) * min(device.memory / _LARGE_GPU_MEMORY, 1)
+    if share == 1:
+        return population.gpu_capacity
+    return max(int(float(f"{population.gpu_capacity * share:.2g}")), min(population.capacity, population.gpu_capacity))
+
+
+def _shares(total: int, weights: list[int]) -> list[int]:
+    """Splits a total in proportion, exactly, with at least one for each."""
+    total = checked("particles", Capacity, total)
+    if total < len(weights):
+        raise ArgumentError(f"particles: expected at least one for each of {len(weights)} systems, got {total}")
+    marks = [0, *((total - len(weights)) * upto // sum(weights) for upto in itertools.accumulate(weights))]
+    return [1 + end - start for start, end in itertools.pairwise(marks)]

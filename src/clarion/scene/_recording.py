@@ -1,0 +1,49 @@
+"""The loop that takes a player's frames to a video or a point cache."""
+
+import time
+from array import array
+from collections.abc import Callable
+
+from clarion.compute import Context
+from clarion.scene._cache import CacheWriter
+from clarion.scene._pixel_player import PixelPlayer
+from clarion.scene._player import Player
+from clarion.scene._still import Still
+from clarion.scene._writer import VideoWriter
+
+AnyPlayer = Player | PixelPlayer | Still
+Writer = VideoWriter | CacheWriter
+
+
+class Recording:
+    """Notes the seconds of each frame, on the device and in all. The caller closes the writer."""
+
+    def __init__(self, ctx: Context, player: AnyPlayer, writer: Writer) -> None:
+        self.context, self.player, self.writer = ctx, player, writer
+        self.device_seconds, self.whole_seconds = array("f"), array("f")
+
+    def run(self, frames: int, after_frame: Callable[[], None]) -> None:
+        """Makes and writes this many frames, or takes this many samples of a still."""
+        refining = isinstance(self.player, Still)
+        try:
+            for _ in range(frames):
+                start = time.perf_counter()
+                self.player.step()
+                self.context.finish()
+                drawn = time.perf_counter()
+                if not refining:
+                    self._write()
+                self.device_seconds.append(drawn - start)
+                self.whole_seconds.append(time.perf_counter() - start)
+                after_frame()
+        finally:
+            if refining and self.whole_seconds:  # Ctrl-C keeps the picture so far
+                self._write()
+        if isinstance(self.player, Player):
+            self.player._check()
+
+    def _write(self) -> None:
+        if isinstance(self.writer, VideoWriter):
+            self.writer.write(self.player.read())
+        elif isinstance(self.player, Player):
+            self.writer.write(self.player.systems, time_scale=self.player._playback.time_scale)

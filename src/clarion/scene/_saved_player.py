@@ -1,0 +1,46 @@
+"""A player's systems and its place in the video, to and from a checkpoint."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from clarion.errors import FileError
+from clarion.particles import _archive, _saved_setup
+from clarion.particles._archive import FilePath
+from clarion.types._records import Count, NonNegative
+
+if TYPE_CHECKING:
+    from clarion.scene._player import Player
+
+
+def save(player: Player, path: FilePath) -> None:
+    """Writes a checkpoint of every system, and of the place in the video."""
+    player._check()
+    place = {"frame": player._frame, "whole_frames": player._whole_frames, "odd_seconds": player._odd_seconds}
+    playback = {"fps": player.fps, "time_scale": player._playback.time_scale}
+    _archive.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
+
+
+def resume(player: Player, path: FilePath) -> None:
+    """Takes a new player to where `save` was called, unless the simulation has been set up otherwise since."""
+
+    def agree(name: str, now: object, saved: object) -> None:
+        if now != saved:
+            raise FileError(f"{path}: it was saved with {name} = {saved}, but this run has {now}")
+
+    with _archive.opened(path) as tree:
+        if "player" not in tree:
+            raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
+        place = tree["player"]
+        agree("fps", player.fps, place["fps"])
+        agree("systems", len(player._systems), len(tree["systems"]))
+        player._frame, player._whole_frames = (_archive.take(place, key, Count) for key in ("frame", "whole_frames"))
+        player._odd_seconds = _archive.take(place, "odd_seconds", NonNegative)
+        player._seek(player._whole_frames / player.fps + player._odd_seconds)
+        agree("time_scale", player._playback.time_scale, place["time_scale"])
+        for system, state in zip(player._systems, tree["systems"], strict=True):
+            agree("particles", system.capacity, state["capacity"])
+            agree("seed", system.seed, state["seed"])
+            if changed := _saved_setup.difference(system._setup(), state):
+                raise FileError(f"{path}: it does not suit {player._scene.path}, where {changed} is different")
+            system._restore(state)
