@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from clarion.particles import _programs
 from clarion.particles._appearance import Appearance
 from clarion.particles._crowd_models import Interacting
 from clarion.particles._emitters import Emitter, PointEmitter
@@ -106,7 +107,7 @@ def build(
         "STEPS": int(steps),
         "VISITS": int(visitor is not None),
     }
-    declarations, functions = _describe(recipe, common)
+    declarations, functions = _describe(recipe, common, tiling)
     lines = ['#include "lanes.cl"', *declarations, '#include "particle.cl"']
     include = [KERNELS]
     if visitor is not None:
@@ -120,17 +121,21 @@ def build(
     if crowd and steps:
         lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
     source = "\n".join([*lines, *functions])
-    cache = ctx.device.kind != "cpu"  # PoCL keeps its own, and would compile everything twice to give a binary
-    return ctx.program(source, defines=defines, include=include, options=["-cl-denorms-are-zero"], cache=cache)
+    options = _programs.FLUSH_DENORMALS
+    has_own_visitor = visitor is None or (isinstance(visitor.source, Path) and visitor.source.parent == KERNELS)
+    if has_own_visitor and not any("include" in function for function in functions):
+        return _programs.shared(ctx, source, defines, options)
+    return ctx.program(source, defines, include, options, cache=_programs.caches_binaries(ctx))
 
 
-def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], list[str]]:
+def _describe(recipe: Recipe, common: dict[str, Values], tiling: Tiling) -> tuple[list[str], list[str]]:
     """The parameters' structs with the lists of pieces, and the users' own functions."""
     structs = dict(common)
     fields = ["Tick tick;", "Clock clock;", "Appearance appearance;"]
     lists: dict[str, list[str]] = {"FORCE": [], "USER_FORCE": [], "COLLIDER": []}
     flags, functions = [], []
     arrays: list[str] = []  # of the meshes
+    mesh_arrays = ["nodes", "triangles", "earlier"] + ["wide"] * tiling.walks_wide
 
     def place(field: str, values: Values, kind: str) -> str:
         name = kind.title().replace("_", "")
@@ -154,7 +159,7 @@ def _describe(recipe: Recipe, common: dict[str, Values]) -> tuple[list[str], lis
         extra = "NO_ARRAYS"
         if isinstance(collider, MeshCollider):
             values |= shape_values(np.zeros((2, 3)), np.eye(4), np.eye(4), (0.0, 0.0))
-            arrays += (f"collider{index}_{name}" for name in ("nodes", "triangles", "earlier"))
+            arrays += (f"collider{index}_{name}" for name in mesh_arrays)
             extra = "WITH_ARRAYS"
         place(f"collider{index}", values, _c_kind(collider))
         lists["COLLIDER"].append(f"X({_c_kind(collider)}, collider{index}, {extra})")

@@ -31,6 +31,11 @@ class Tiling:
         lanes, group = 4 if light else 1, min(256, device.max_group)
         return cls(lanes, group, lanes * group)
 
+    @property
+    def walks_wide(self) -> bool:
+        """Whether a batch meets meshes in lanes, as in lane_flights.cl."""
+        return self.lanes >= 8
+
     def tiles(self, slots: int) -> int:
         return -(-slots // self.tile)
 

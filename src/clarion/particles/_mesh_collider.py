@@ -9,17 +9,20 @@ from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
+from clarion.particles import _programs
 from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Collider
-from clarion.particles._layout import pack
+from clarion.particles._layout import KERNELS, Tiling, pack
 from clarion.particles._piece import Values
 from clarion.particles._placement import Matrix, Sweep
+from clarion.types import float4
 from clarion.types._records import instance_of, setting
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
 
 _ROUNDINGS = 4e-6  # about 32 units in the last place of a float
+_MOST_WIDE_NODES = 2**20  # of 256 bytes; mesh_lanes.cl packs a word's place in the tree into 28 bits
 
 
 class MeshCollider(Collider, kind="mesh"):
@@ -55,10 +58,12 @@ class MeshCollider(Collider, kind="mesh"):
 class Obstacle:
     """One system's copy of a mesh collider on the device, and the change of shape that it is going through."""
 
-    def __init__(self, ctx: Context, collider: MeshCollider) -> None:
+    def __init__(self, ctx: Context, collider: MeshCollider, tiling: Tiling) -> None:
         self._context, self._collider = ctx, collider
         self._mesh, self._teleports = collider.mesh, collider._teleports
         self._tree = BVH(ctx, self._mesh)
+        self._walks_wide = tiling.walks_wide
+        self._wide: Buffer | None = None  # made when it is next needed
         self._deforming = False
         self._extent = collider._extent()
         self._fractions = 0.0, 0.0
@@ -81,7 +86,7 @@ class Obstacle:
             self._tree = BVH(self._context, built_from)
         if built_from is not self._mesh:
             self._tree.refit(self._mesh.vertices)
-        self._extent, self._still_at = np.asarray(self._mesh.bounds), None
+        self._extent, self._still_at, self._wide = np.asarray(self._mesh.bounds), None, None
         self._deforming, self._fractions = take(state, "deforming", bool), take(state, "fractions", tuple[float, float])
         self._teleports = self._collider._teleports - take(state, "jumps", bool)
 
@@ -100,15 +105,25 @@ class Obstacle:
             self._tree, self._deforming = BVH(self._context, mesh), False
         corners = np.concatenate([mesh.bounds, before.bounds if self._deforming else mesh.bounds])
         self._extent = np.stack([corners.min(axis=0), corners.max(axis=0)])
-        self._still_at = None
+        self._still_at = self._wide = None
         self._mesh, self._teleports, self._fractions = mesh, self._collider._teleports, (0.0, 0.0)
 
     def move(self, fraction: float) -> None:
         self._fractions = self._fractions[1], fraction
 
     @property
-    def arrays(self) -> tuple[Buffer, Buffer, Buffer | None]:
-        return self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
+    def arrays(self) -> tuple[Buffer | None, ...]:
+        arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
+        return (*arrays, self._widened()) if self._walks_wide else arrays
+
+    def _widened(self) -> Buffer | None:
+        """The tree of wide_tree.cl, unless the mesh is deforming or huge."""
+        count = len(self._tree.nodes) // 4
+        if self._wide is None and not self._deforming and count <= _MOST_WIDE_NODES:
+            self._wide = self._context.empty(512 + 16 * count, float4)
+            kernel = _programs.shared(self._context, KERNELS / "wide_tree.cl", {"WIDENS": 1}).widen
+            kernel.over(-(-count // 256) * 256, group=1)(self._tree.nodes, count, self._wide)
+        return self._wide
 
     def packed(self, sweep: Sweep) -> bytes:
         """The struct's last fields, worked out again only while something moves."""

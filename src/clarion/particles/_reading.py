@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._columns import Column
 from clarion.particles._crowd_models import Fluid, Interacting
-from clarion.particles._layout import KERNELS
+from clarion.particles._layout import KERNELS, Tiling
+from clarion.particles._rows import Rows
 from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
-    from clarion import Buffer, ReadEvent
+    from clarion import Buffer, Context, ReadEvent
     from clarion.particles._fusion import Setup
+    from clarion.particles._models import Model
     from clarion.particles._stepper import Stepper
 
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes
+_GATHER = KERNELS / "gather.cl"
 _OF_FLUIDS = "densities", "pressures"
 _COLUMNS = {
     "ids": ("u8", ()),
@@ -34,7 +38,7 @@ _COLUMNS = {
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class State:
-    """The live particles of a system, in order of id."""
+    """The live particles of a system, in order of id or of slot."""
 
     id: NDArray[np.uint64]
     position: NDArray[np.float32]
@@ -49,26 +53,46 @@ class State:
         return len(self.id)
 
 
-def read(stepper: Stepper, setup: Setup, *, by_id: bool) -> State:
-    storage = stepper.storage
-    rows = min(storage.reach, _CHUNK)
-    wanted = {name: form for name, form in _COLUMNS.items() if isinstance(setup.model, Fluid) or name not in _OF_FLUIDS}
-    parts: dict[str, list[Any]] = {name: [np.empty((0, *shape), kind)] for name, (kind, shape) in wanted.items()}
-    if rows:
-        buffers = {name: storage.context.empty((rows, *shape), kind) for name, (kind, shape) in wanted.items()}
-        for first in range(0, storage.reach, rows):
-            buffers["ages"].fill(-1)
-            arguments = dict.fromkeys(_OF_FLUIDS) | buffers | {"gather_first": first, "gather_count": rows}
-            stepper.visit(setup, Visitor(KERNELS / "gather.cl", arguments=arguments))
-            chunk = {name: buffer.read() for name, buffer in buffers.items()}
-            live = np.flatnonzero(chunk["ages"] >= 0)
-            for name, column in chunk.items():
-                parts[name].append(column.take(live, axis=0))
-    columns = [np.concatenate(part) for part in parts.values()]
-    if not by_id:
-        return State(*columns)
-    order = np.argsort(columns[0], kind="stable")
-    return State(*(column.take(order, axis=0) for column in columns))
+class Reader:
+    """Copies live particles to the host. The device packs them, on a CPU straight into the arrays that are returned."""
+
+    def __init__(self, ctx: Context, tiling: Tiling, model: Model) -> None:
+        self._context, self._rows = ctx, Rows(ctx, tiling)
+        self._is_crowd = isinstance(model, Interacting)
+        names = [name for name in _COLUMNS if isinstance(model, Fluid) or name not in _OF_FLUIDS]
+        self._columns = {name: Column(*_COLUMNS[name]) for name in names}
+
+    def read(self, stepper: Stepper, setup: Setup, *, by_id: bool) -> State:
+        ctx, storage = self._context, stepper.storage
+        end = storage.clock.size if storage.clocked else storage.reach
+        chunks = [self._rows.count(storage, first, min(first + _CHUNK, end)) for first in range(0, end, _CHUNK)]
+        is_whole, total = len(chunks) == 1, sum(chunk.live for chunk in chunks)
+        in_place = is_whole and ctx.device.kind == "cpu"
+        loans = {name: column.lend(ctx, total, in_place=in_place) for name, column in self._columns.items()}
+        buffers: dict[str, Buffer] = {}
+        if total:
+            most = max(chunk.live for chunk in chunks)
+            for name, (array, (_, buffer)) in loans.items():
+                buffers[name] = ctx.empty((most, *array.shape[1:]), array.dtype) if buffer is None else buffer
+        done = 0
+        for chunk in filter(lambda chunk: chunk.live, chunks):
+            rows = self._rows.number(storage, chunk, by_id=by_id and is_whole)
+            if self._is_crowd:
+                buffers["ages"].fill(-1)
+            arguments = {"gather_first": chunk.first, "gather_count": chunk.end - chunk.first, "gather_rows": rows}
+            stepper.visit(setup, Visitor(_GATHER, arguments=dict.fromkeys(_OF_FLUIDS) | buffers | arguments))
+            for index, (name, (_, block)) in enumerate(loans.items(), 1):
+                # Reading a buffer into its own memory copies nothing, but is what makes the contents certain.
+                read = buffers[name].read_async if in_place and index < len(loans) else buffers[name].read
+                read(block.memory[done : done + chunk.live], size=chunk.live)
+            done += chunk.live
+        arrays = {name: array for name, (array, _) in loans.items()}
+        if self._is_crowd and (arrays["ages"] < 0).any():  # a live slot whose entry is not finite
+            arrays = {name: array[arrays["ages"] >= 0] for name, array in arrays.items()}
+        if by_id and not is_whole and (arrays["ids"][1:] < arrays["ids"][:-1]).any():
+            order = np.argsort(arrays["ids"], kind="stable")
+            arrays = {name: array.take(order, axis=0) for name, array in arrays.items()}
+        return State(*arrays.values())
 
 
 def write_vertices(stepper: Stepper, setup: Setup, **targets: Buffer | None) -> None:

@@ -93,7 +93,7 @@ class Stepper:
             self._sweeps = {record: self._sweeps.get(record) or Sweep(record) for record in placed}
             self._schedules = {record: self._schedules.get(record) or Schedule(record) for record in setup.emitters}
             self._obstacles = {
-                record: self._obstacles.get(record) or Obstacle(self.storage.context, record)
+                record: self._obstacles.get(record) or Obstacle(self.storage.context, record, self.storage.tiling)
                 for record in setup.colliders
                 if isinstance(record, MeshCollider)
             }

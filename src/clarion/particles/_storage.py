@@ -12,6 +12,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.errors import DeviceError
+from clarion.particles import _programs
 from clarion.particles._archive import DeviceRows, Tree, require, take
 from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._schedule import Clock
@@ -58,7 +59,7 @@ class Storage:
         self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
         self._block_room = ctx.empty(-(-self.tiles // self._block), "u4")
         defines = {"TILE": f"{tiling.tile}u", "GROUP": tiling.group, "BLOCK": self._block, "CROWD": crowd}
-        self._kernels = ctx.program(KERNELS / "slots.cl", defines=defines)
+        self._kernels = _programs.shared(ctx, KERNELS / "slots.cl", defines)
 
     @property
     def clocked(self) -> bool:

@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, ReadEvent
 
 _LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
-_MOST_MESHES = 24  # each is three of a kernel's arguments, for which a device may have only 1 KiB
+_MOST_MESHES = 24  # each is up to four of a kernel's arguments, for which a device may have only 1 KiB
 _MOST_SUBSTEPS = 1_000_000
 
 
@@ -67,6 +67,7 @@ class System:
                 1, self._tiling.group, self._tiling.tile if self._tiling.group == 1 else self._tiling.group
             )
         self._kernels = Kernels(ctx, self._tiling)
+        self._reader = _reading.Reader(ctx, self._tiling, self._model)
         self._sampler = _reading.Sampler()
         self._begin(setup)
         self._kernels.get(setup, None, steps=True)  # so that a fault in the user's source shows here
@@ -167,7 +168,7 @@ class System:
             raise ArgumentError(f'read: order must be "id" or "slot", got {order!r}')
         setup = self._ready()
         self._stepper.check()
-        return _reading.read(self._stepper, setup, by_id=order == "id")
+        return self._reader.read(self._stepper, setup, by_id=order == "id")
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.

@@ -120,9 +120,10 @@ INLINE float respond(Flight *flight, const Hit *hit, float3 end, float elapsed, 
 #define WITH_ARRAYS(field) , mesh_arrays(field##_nodes, field##_triangles, field##_earlier), elapsed, until
 
 // Flies one particle from the fraction `elapsed` of the step to the fraction `until`. False if it is killed.
-INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, float until MESH_PARAMETERS) {
+// `contacts` is the number of its next contact in the step, from 1.
+INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, float until, int contacts MESH_PARAMETERS) {
 #pragma unroll 1
-    for (int contacts = 1;; contacts++) {
+    for (;; contacts++) {
         float3 start = flight->position;
         float3 pace = contacts > FREE_CONTACTS ? flight->carried : flight->velocity + 0.5f * flight->change;
         float3 end = start + (pace * flight->span + flight->lift);
@@ -157,6 +158,10 @@ INLINE bool fly(Flight *flight, constant Parameters *params, float elapsed, floa
     return true;
 }
 
+#if defined(HAS_MESH) && LANES >= 8
+#include "lane_flights.cl"
+#endif
+
 // Corrects a batch that has flown freely from `start`. Only lanes near a collider take the scalar path.
 INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec velocity, Vec change,
                     lane span MESH_PARAMETERS) {
@@ -170,13 +175,27 @@ INLINE void collide(Batch *batch, constant Parameters *params, Vec start, Vec ve
     EACH_COLLIDER(NEAR)
     near &= batch->alive;
     if (!ANY(near) || params->tick.dt == 0) return;
+#if defined(HAS_MESH) && LANES >= 8
+    Vec zero = vec(0.0f, 0.0f, 0.0f);
+    Flights flights = {start, velocity, change, zero, zero, span, (mask)1};
+    near = fly_lanes(&flights, near, batch, params MESH_ARGUMENTS);
+    if (!ANY(near)) return;
+    Flights left = flights;
+#endif
     Batch struck = *batch;  // indexing a copy leaves the batch itself in registers
     EACH_LANE(k) {
         if (!UINT_OF(near, k)) continue;
+#if defined(HAS_MESH) && LANES >= 8
+        Flight flight = {vec_get(&left.position, k), vec_get(&left.velocity, k), vec_get(&left.change, k),
+                         FLOAT_OF(left.span, k), vec_get(&left.lift, k), (float3)0, vec_get(&left.support, k)};
+        int contacts = UINT_OF(left.contacts, k);
+#else
         Flight flight = {vec_get(&start, k), vec_get(&velocity, k), vec_get(&change, k), FLOAT_OF(span, k),
                          (float3)0, (float3)0, (float3)0};
+        int contacts = 1;
+#endif
         float elapsed = flight.span < params->tick.dt ? 1 - flight.span * params->tick.per_dt : 0;
-        if (!fly(&flight, params, elapsed, 1 MESH_ARGUMENTS)) UINT_OF(struck.alive, k) = 0;
+        if (!fly(&flight, params, elapsed, 1, contacts MESH_ARGUMENTS)) UINT_OF(struck.alive, k) = 0;
         vec_set(&struck.position, k, flight.position);
         vec_set(&struck.velocity, k, flight.velocity);
     }

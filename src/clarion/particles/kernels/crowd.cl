@@ -81,7 +81,7 @@ INLINE float3 forced_change(const Storage *storage, constant Parameters *params,
 INLINE bool drift(float3 *position, float3 *velocity, constant Parameters *params, Substep part MESH_PARAMETERS) {
 #if HAS_COLLIDERS
     Flight flight = {*position, *velocity, (float3)0, part.dt, (float3)0, (float3)0, (float3)0};
-    bool lives = fly(&flight, params, part.from, part.until MESH_ARGUMENTS);
+    bool lives = fly(&flight, params, part.from, part.until, 1 MESH_ARGUMENTS);
     *position = flight.position;
     *velocity = flight.velocity;
     return lives;

@@ -40,6 +40,11 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
     }
 
     ulane generation = generations(storage, &params->clock, batch->first);
+#ifdef VISITS_LANES  // a visitor of the engine's may take a full batch at once
+    if (!ANY(!batch->alive) && visit_lanes(batch->first, generation, batch->position, batch->velocity, rgb, alpha,
+                                           batch->age, size, VISIT_ARGUMENTS))
+        return;
+#endif
     Batch shown = *batch;
     EACH_LANE(k_) {  // these names must not hide the visitor's arguments
         if (!UINT_OF(shown.alive, k_)) continue;

@@ -1,0 +1,108 @@
+// `fly` and `respond` of collisions.cl for a CPU's whole batch, among colliders that stand still. A lane that meets
+// anything but a few contacts with meshes is handed back, to go on by itself.
+#pragma once
+#include "mesh_lanes.cl"
+
+typedef struct {
+    Vec position, velocity, change, lift, support;
+    lane span;
+    mask contacts;  // the number of the next
+} Flights;
+
+typedef struct {
+    LaneTouch touch;  // its normal is in the space of the last mesh that was tested
+    Vec normal, lift;  // in the world
+    lane bounce, friction;
+    mask kills;
+} Hits;
+
+INLINE Vec rebounds(Vec velocity, Vec normal, lane bounce, lane friction) {
+    lane approach = -vec_dot(velocity, normal);
+    Vec sliding = vec_mad(velocity, normal, approach);
+    lane speed = vec_length(sliding), braking = friction * (1 + bounce) * approach;
+    Vec slowed = vec_scale(sliding, speed > braking ? 1 - braking / speed : (lane)0.0f);
+    return vec_choose(approach <= 0.0f, velocity, vec_mad(slowed, normal, bounce * approach));
+}
+
+INLINE Flights responses(Flights flights, const Hits *hits, Vec end, int contacts) {
+    lane when = hits->touch.when;
+    Vec normal = vec_unit(hits->normal), change = vec_scale(flights.change, 1 - when);
+    Vec velocity = rebounds(vec_mad(flights.velocity, flights.change, when), normal, hits->bounce, hits->friction);
+    flights.position = vec_mix(flights.position, end, when);
+    flights.span *= 1 - when;
+    flights.lift = hits->lift;
+    mask rests = (hits->bounce == 0.0f) | (vec_dot(vec_mad(velocity, change, 0.5f), normal) < 0.0f);
+
+    Vec held = vec_mad(velocity, normal, -lesser(vec_dot(velocity, normal), -0.5f * lesser(vec_dot(change, normal), 0.0f)));
+    Vec borne = vec_sub(rebounds(vec_add(held, change), normal, 0.0f, hits->friction), held);
+    if (contacts > 1) {
+        Vec crease = vec_cross(flights.support, normal);
+        mask creased = (vec_dot(vec_mad(held, borne, 0.5f), flights.support) < 0.0f) & (vec_dot(crease, crease) > 1e-4f);
+        crease = vec_unit(crease);
+        held = vec_choose(creased, vec_scale(crease, vec_dot(held, crease)), held);
+        borne = vec_choose(creased, vec_scale(crease, vec_dot(borne, crease)), borne);
+    }
+    if (contacts >= 3 && contacts < FREE_CONTACTS)
+        flights.lift = vec_mad(flights.lift, normal, rests ? 0.005f * contacts * flights.span * vec_length(held) : (lane)0.0f);
+    flights.support = vec_choose(rests, normal, vec(0.0f, 0.0f, 0.0f));
+    flights.velocity = vec_choose(rests, held, velocity);
+    flights.change = vec_choose(rests, borne, change);
+    return flights;
+}
+
+INLINE Vec along_columns(constant float *m, int across, int down, Vec v) {
+    return vec(m[0] * v.x + m[across] * v.y + m[2 * across] * v.z,
+               m[down] * v.x + m[down + across] * v.y + m[down + 2 * across] * v.z,
+               m[2 * down] * v.x + m[2 * down + across] * v.y + m[2 * down + 2 * across] * v.z);
+}
+
+INLINE void hit_mesh(constant Mesh *self, Vec a, Vec b, mask near, Hits *hits, mask *unsettled,
+                     global const float4 *wide, global const float4 *triangles) {
+    mask hit = mesh_contacts(self, &a, &b, near, &hits->touch, unsettled, (global const WideTree *)wide, triangles);
+    if (!ANY(hit)) return;
+    Vec normal = hits->touch.normal, lift = vec_scale(normal, hits->touch.lift);
+    hits->normal = vec_choose(hit, along_columns(self->frames + FROM_WORLD_AT_START, 4, 1, normal), hits->normal);
+    hits->lift = vec_choose(hit, along_columns(self->frames + TO_WORLD_AT_START, 1, 4, lift), hits->lift);
+    hits->bounce = hit ? (lane)self->bounce : hits->bounce;
+    hits->friction = hit ? (lane)self->friction : hits->friction;
+    hits->kills = hit ? (mask)-(self->kill != 0) : hits->kills;
+}
+
+#define IS_STILL_NO_ARRAYS(field) true
+#define IS_STILL_WITH_ARRAYS(field) field##_wide
+#define HIT_NO_ARRAYS(field) unsettled |= near
+#define HIT_WITH_ARRAYS(field) hit_mesh(&params->field, a, b, near, &hits, &unsettled, field##_wide, field##_triangles)
+
+// Flies the lanes in `flying` and writes their ends to the batch. Returns those that have yet to finish.
+INLINE mask fly_lanes(Flights *flights, mask flying, Batch *batch, constant Parameters *params MESH_PARAMETERS) {
+#define REQUIRE_STILL(kind, field, extra) if (params->field.moves || !(IS_STILL_##extra(field))) return flying;
+    EACH_COLLIDER(REQUIRE_STILL)
+    mask unsettled = 0;
+#pragma unroll 1
+    for (int contacts = 1; contacts <= FREE_CONTACTS && ANY(flying); contacts++) {
+        Vec pace = vec_mad(flights->velocity, flights->change, 0.5f);
+        Vec end = vec_add(flights->position, vec_mad(flights->lift, pace, flights->span));
+        Hits hits = {{(lane)2.0f}};
+#define TEST_LANES(kind, field, extra)                                                        \
+    {                                                                                         \
+        Vec a = vec_transform(params->field.frames + FROM_WORLD_AT_START, flights->position); \
+        Vec b = vec_transform(params->field.frames + FROM_WORLD_AT_START, end);               \
+        mask near = flying & kind##_near(&params->field, a, b);                               \
+        if (ANY(near)) HIT_##extra(field);                                                    \
+    }
+        EACH_COLLIDER(TEST_LANES)
+        flying &= !unsettled;
+        mask lands = flying & (hits.touch.when > 1.0f);
+        batch->position = vec_choose(lands, end, batch->position);
+        batch->velocity = vec_choose(lands, vec_add(flights->velocity, flights->change), batch->velocity);
+        batch->alive &= !(flying & hits.kills);
+        flying &= !lands & !hits.kills;
+        if (!ANY(flying)) break;
+        Flights next = responses(*flights, &hits, end, contacts);
+#define TAKE(name) flights->name = vec_choose(flying, next.name, flights->name)
+        TAKE(position), TAKE(velocity), TAKE(change), TAKE(lift), TAKE(support);
+        flights->span = flying ? next.span : flights->span;
+        flights->contacts -= flying;
+    }
+    return flying | unsettled;
+}
