@@ -4,8 +4,16 @@ import pytest
 import clarion
 from clarion import particles as ps
 from clarion.geometry import Mesh
+from clarion.particles._layout import Tiling
 
 QUAD = Mesh([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], [(0, 1, 2), (0, 2, 3)])
+
+
+@pytest.fixture(params=["native", "scalars"])
+def either_path(request, monkeypatch):
+    """A CPU meets a still mesh in lanes, and a GPU a particle at a time."""
+    if request.param == "scalars":
+        monkeypatch.setattr(Tiling, "choose", lambda device, light: Tiling(1, 64, 64))
 
 
 def winding(mesh, points, transform=None):
@@ -44,7 +52,7 @@ def falling(ctx, count, *colliders):
     return ps.System(ctx, count, forces=[ps.Gravity()], colliders=colliders)
 
 
-def test_a_quad_bounces_as_a_plane_does(ctx):
+def test_a_quad_bounces_as_a_plane_does(ctx, either_path):
     def run(collider):
         system = falling(ctx, 200, collider)
         system.add(cloud(200, 0.3) + np.array([0, 0, 0.5]), cloud(200, 1, seed=1))
@@ -57,7 +65,7 @@ def test_a_quad_bounces_as_a_plane_does(ctx):
     assert np.quantile(np.abs(mesh.velocity - plane.velocity), 0.9) < 1e-2
 
 
-def test_nothing_crosses_a_quad_at_1000_metres_a_second(ctx):
+def test_nothing_crosses_a_quad_at_1000_metres_a_second(ctx, either_path):
     system = falling(ctx, 4000, ps.MeshCollider(QUAD, bounce=1))
     start = cloud(4000, 0.99) * (1, 1, 10)
     start[:1000, 1] = start[:1000, 0]  # on the shared edge
@@ -70,7 +78,7 @@ def test_nothing_crosses_a_quad_at_1000_metres_a_second(ctx):
 
 @pytest.mark.parametrize("bounce", [0, 0.5, 1])
 @pytest.mark.parametrize("place", [{}, {"position": (40, -70, 9), "rotation": (20, 30, 40), "scale": (1, 2, 0.5)}])
-def test_shots_at_every_edge_and_vertex_stay_inside(ctx, bounce, place):
+def test_shots_at_every_edge_and_vertex_stay_inside(ctx, either_path, bounce, place):
     mesh = spiky_ball()
     collider = ps.MeshCollider(mesh, bounce=bounce, **place)
     corners = mesh.vertices[mesh.triangles]
@@ -96,7 +104,7 @@ def test_a_fast_turning_cup_carries_its_particles(ctx):
     assert (winding(mesh, system.read().position, cup.transform) == 1).all()
 
 
-def test_an_open_bowl_with_flipped_and_degenerate_faces_holds_everything(ctx):
+def test_an_open_bowl_with_flipped_and_degenerate_faces_holds_everything(ctx, either_path):
     ball = spiky_ball(spikes=0)
     faces = ball.triangles[ball.vertices[ball.triangles][..., 2].max(1) <= 0].copy()
     faces[::2] = faces[::2, ::-1]
@@ -109,7 +117,7 @@ def test_an_open_bowl_with_flipped_and_degenerate_faces_holds_everything(ctx):
     assert state.position[:, 2].max() < -0.85 and np.abs(state.velocity).max() < 0.02
 
 
-def test_particles_slide_down_a_crease(ctx):
+def test_particles_slide_down_a_crease(ctx, either_path):
     groove = Mesh([(-9, 0, 0), (9, 0, 0), (0, -9, 9), (0, 9, 9)], [(0, 1, 2), (0, 1, 3)])
     collider = ps.MeshCollider(groove, rotation=(0, 30, 0), bounce=0)
     system = falling(ctx, 1, collider)
@@ -148,7 +156,7 @@ def test_a_writhing_mesh_keeps_its_particles(ctx):
     assert (winding(skin.mesh, system.read().position) == 1).all()
 
 
-def test_several_meshes_and_kill(ctx):
+def test_several_meshes_and_kill(ctx, either_path):
     floor, drain = ps.MeshCollider(QUAD, bounce=0), ps.MeshCollider(QUAD, position=(1, 0, 0.1), kill=True)
     system = falling(ctx, 1000, floor, drain)
     start = cloud(1000, 0.5) + np.array([0, 0, 1])
@@ -171,7 +179,7 @@ def test_births_on_a_moving_collider_stay_outside_it(ctx, tiling):
 
 
 @pytest.mark.parametrize("moves", [False, True])
-def test_roundings_do_not_work_trapped_particles_through(ctx, moves):
+def test_roundings_do_not_work_trapped_particles_through(ctx, either_path, moves):
     mesh = spiky_ball(spikes=0.45)
     pit = ps.MeshCollider(mesh, bounce=0, position=(63, -71, 38), rotation=(-68, 118, -33), scale=(1.3, 0.6, 1.6))
     system = falling(ctx, 300, pit)
@@ -181,3 +189,36 @@ def test_roundings_do_not_work_trapped_particles_through(ctx, moves):
         system.step(1 / 60)
     system.advance(5)
     assert (winding(mesh, system.read().position, pit.transform) == 1).all()
+
+
+@pytest.mark.parametrize("lanes", [8, 16])
+def test_lanes_fly_as_single_particles_do(ctx, monkeypatch, lanes):
+    def run(tiling):
+        monkeypatch.setattr(Tiling, "choose", lambda device, light: tiling)
+        place = {"position": (0.1, 0, 0), "rotation": (20, 30, 40), "scale": (1, 1.5, 0.8)}
+        shell = ps.MeshCollider(spiky_ball(), bounce=0.3, friction=0.2, **place)
+        drain = ps.MeshCollider(QUAD, scale=(0.1, 0.1, 1), kill=True)
+        system = falling(ctx, 3001, shell, drain, ps.SphereCollider(position=(0.3, 0, -0.3), radius=0.15))
+        system.add(cloud(3001, 0.3), cloud(3001, 3, seed=1))
+        for _ in range(12):
+            system.step(1 / 24)
+        return system.read()
+
+    single, together = run(Tiling(1, 64, 64)), run(Tiling(lanes, 1, 4096))
+    _, rows, other_rows = np.intersect1d(single.id, together.id, return_indices=True)
+    assert 2000 < len(rows) < 2950 and len(rows) > 0.995 * max(len(single), len(together))
+    for name in "position", "velocity":
+        apart = np.linalg.norm(getattr(single, name)[rows] - getattr(together, name)[other_rows], axis=1)
+        assert np.quantile(apart, 0.97) < 2e-3
+
+
+def test_a_path_through_more_triangles_than_lanes_can_list_stops_at_the_first(ctx):
+    sheets = 700
+    vertices = QUAD.vertices + np.arange(sheets)[:, None, None] * np.array([0, 0, -0.01])
+    stack = Mesh(vertices.reshape(-1, 3), (QUAD.triangles + 4 * np.arange(sheets)[:, None, None]).reshape(-1, 3))
+    system = ps.System(ctx, 100, colliders=[ps.MeshCollider(stack, bounce=0)])
+    speeds = np.geomspace(0.2, 8, 100)[np.random.default_rng(0).permutation(100), None]
+    system.add(cloud(100, 0.9) * (1, 1, 0) + (0, 0, 0.1), speeds * (0, 0, -1))
+    system.step(1)
+    heights = system.read().position[:, 2]
+    assert (heights > 0).all() and (heights < 1e-3).all()

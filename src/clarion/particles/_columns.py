@@ -10,11 +10,33 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.algorithms._workspace import Workspace
+
 if TYPE_CHECKING:
     from clarion import Buffer, Context
 
 _ALIGNMENT = 4096  # at which every CPU driver works in place
 _MOST_KEPT = 2**24  # rows
+
+
+def can_work_in_place(ctx: Context) -> bool:
+    """Whether the device writes to the very memory that a host buffer is made from. A driver may keep a copy."""
+    return ctx.device.kind == "cpu" and Workspace.of(ctx).plan(_try_in_place)
+
+
+def _try_in_place(workspace: Workspace) -> bool:
+    memory = _allocate("u4", (_ALIGNMENT,))
+    memory[:] = 0
+    buffer = workspace.context.buffer(memory, memory="host")
+    buffer.fill(1).wait()
+    return bool(memory.all())
+
+
+def _allocate(kind: str, shape: tuple[int, ...]) -> NDArray[Any]:
+    nbytes = math.prod(shape) * np.dtype(kind).itemsize
+    spare = np.empty(nbytes + _ALIGNMENT, "u1")
+    start = -spare.__array_interface__["data"][0] % _ALIGNMENT
+    return spare[start : start + nbytes].view(kind).reshape(shape)
 
 
 class Block(NamedTuple):
@@ -30,26 +52,19 @@ class Column:
         self._spare: deque[Block] = deque(maxlen=1)
         self._lent: dict[int, Block] = {}  # held here, so that an array keeps no buffer, and so no context, alive
 
-    def lend(self, ctx: Context, rows: int, *, in_place: bool) -> tuple[NDArray[Any], Block]:
-        """An array, and the block that it starts. Nothing else uses the block while the array or a view of it lives."""
+    def lend(self, ctx: Context, rows: int, *, in_place: bool) -> tuple[NDArray[Any], Buffer | None]:
+        """An array and, if `in_place`, a buffer over it. The memory is the array's while it or a view of it lives."""
         if not 0 < rows <= _MOST_KEPT:
-            array = np.empty((rows, *self.shape), self.kind)
-            return array, Block(array, None)
+            return np.empty((rows, *self.shape), self.kind), None
         block = self._spare.pop() if self._spare else None
         if block is None or not rows <= len(block.memory) <= 2 * rows or (block.buffer is not None) != in_place:
-            memory = self._allocate(rows + rows // 8)  # a count that wavers still fits
+            memory = _allocate(self.kind, (rows + rows // 8, *self.shape))  # a count that wavers still fits
             block = Block(memory, ctx.buffer(memory, memory="host") if in_place else None)
         # Views hold on to the last array in their chain of bases, and the memoryview ends that chain here.
         loan = np.frombuffer(block.memory[:rows].data, self.kind)
         self._lent[id(block)] = block
         weakref.finalize(loan, _give_back, weakref.ref(self), id(block)).atexit = False
-        return loan.reshape(rows, *self.shape), block
-
-    def _allocate(self, rows: int) -> NDArray[Any]:
-        nbytes = rows * math.prod(self.shape) * np.dtype(self.kind).itemsize
-        spare = np.empty(nbytes + _ALIGNMENT, "u1")
-        start = -spare.__array_interface__["data"][0] % _ALIGNMENT
-        return spare[start : start + nbytes].view(self.kind).reshape(rows, *self.shape)
+        return loan.reshape(rows, *self.shape), block.buffer
 
 
 def _give_back(lender: weakref.ref[Column], key: int) -> None:

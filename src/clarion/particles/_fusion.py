@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
@@ -26,6 +27,7 @@ if TYPE_CHECKING:
 
 
 _KEPT_KERNELS = 32
+_OTHER_FILE = re.compile(r"#\s*include\s*+(?!<clarion/)")
 
 
 class Setup(NamedTuple):
@@ -123,7 +125,7 @@ def build(
     source = "\n".join([*lines, *functions])
     options = _programs.FLUSH_DENORMALS
     has_own_visitor = visitor is None or (isinstance(visitor.source, Path) and visitor.source.parent == KERNELS)
-    if has_own_visitor and not any("include" in function for function in functions):
+    if has_own_visitor and not any(map(_OTHER_FILE.search, functions)):
         return _programs.shared(ctx, source, defines, options)
     return ctx.program(source, defines, include, options, cache=_programs.caches_binaries(ctx))
 

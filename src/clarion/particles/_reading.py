@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.particles._columns import Column
+from clarion.particles._columns import Column, can_work_in_place
 from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._rows import Rows
@@ -67,12 +67,12 @@ class Reader:
         end = storage.clock.size if storage.clocked else storage.reach
         chunks = [self._rows.count(storage, first, min(first + _CHUNK, end)) for first in range(0, end, _CHUNK)]
         is_whole, total = len(chunks) == 1, sum(chunk.live for chunk in chunks)
-        in_place = is_whole and ctx.device.kind == "cpu"
+        in_place = is_whole and can_work_in_place(ctx)
         loans = {name: column.lend(ctx, total, in_place=in_place) for name, column in self._columns.items()}
         buffers: dict[str, Buffer] = {}
         if total:
             most = max(chunk.live for chunk in chunks)
-            for name, (array, (_, buffer)) in loans.items():
+            for name, (array, buffer) in loans.items():
                 buffers[name] = ctx.empty((most, *array.shape[1:]), array.dtype) if buffer is None else buffer
         done = 0
         for chunk in filter(lambda chunk: chunk.live, chunks):
@@ -81,11 +81,11 @@ class Reader:
                 buffers["ages"].fill(-1)
             arguments = {"gather_first": chunk.first, "gather_count": chunk.end - chunk.first, "gather_rows": rows}
             stepper.visit(setup, Visitor(_GATHER, arguments=dict.fromkeys(_OF_FLUIDS) | buffers | arguments))
-            for index, (name, (_, block)) in enumerate(loans.items(), 1):
-                # Reading a buffer into its own memory copies nothing, but is what makes the contents certain.
-                read = buffers[name].read_async if in_place and index < len(loans) else buffers[name].read
-                read(block.memory[done : done + chunk.live], size=chunk.live)
+            for name, (array, own_buffer) in loans.items():
+                if own_buffer is None:
+                    buffers[name].read(array[done : done + chunk.live], size=chunk.live)
             done += chunk.live
+        ctx.queue.finish()
         arrays = {name: array for name, (array, _) in loans.items()}
         if self._is_crowd and (arrays["ages"] < 0).any():  # a live slot whose entry is not finite
             arrays = {name: array[arrays["ages"] >= 0] for name, array in arrays.items()}

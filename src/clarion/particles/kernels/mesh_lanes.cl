@@ -121,17 +121,24 @@ INLINE uint children_met(global const WideNode *node, const LaneRays *rays, uint
 
 // Lists the triangles that the paths may touch, and returns how many. Adds the lanes that overflow to `unsettled`.
 INLINE uint find_pairs(global const WideTree *tree, const LaneRays *rays, mask walks, uint *pairs, mask *unsettled) {
-    uint queue[MOST_PAIRS + 8], next = 0, end = 0, count = 0;
+    uint queue[MOST_PAIRS + 8], met[MOST_PAIRS], next = 0, end = 0, count = 0;
 #pragma unroll
     for (uint k = 0; k < LANES; k++) queue[end] = k, end += UINT_OF(walks, k) & 1;
-    for (; next < end && (end | count) < MOST_PAIRS; next++) {
-        uint k = PAIR_LANE(queue[next]);
-        global const WideNode *node = tree->nodes + PAIR_CHILD(tree, queue[next]);
-        uint met = children_met(node, rays, k), first = (global const uint *)&node->child - (global const uint *)tree;
-        vstore8(tree->set_bits[met & 255] * LANES + (first * LANES + k), 0, queue + end);
-        vstore8(tree->set_bits[met >> 8] * LANES + (first * LANES + k), 0, pairs + count);
-        end += popcount(met & 255);
-        count += popcount(met >> 8);
+    while (next < end && (end | count) < MOST_PAIRS) {
+        // A level is tested before any of it is acted on, so that no test waits for the stores of the one before.
+        uint level_end = end;
+        for (uint i = next; i < level_end; i++) {
+            uint node = PAIR_CHILD(tree, queue[i]), k = PAIR_LANE(queue[i]);
+            met[i] = children_met(tree->nodes + node, rays, k);
+            queue[i] = ((global const uint *)&tree->nodes[node].child - (global const uint *)tree) * LANES + k;
+        }
+        for (; next < level_end && (end | count) < MOST_PAIRS; next++) {
+            uint nodes = met[next] & 255, leaves = met[next] >> 8, first = queue[next];
+            vstore8(tree->set_bits[nodes] * LANES + first, 0, queue + end);
+            vstore8(tree->set_bits[leaves] * LANES + first, 0, pairs + count);
+            end += popcount(nodes);
+            count += popcount(leaves);
+        }
     }
     for (; next < end; next++) UINT_OF(*unsettled, PAIR_LANE(queue[next])) = -1;
     return count;
