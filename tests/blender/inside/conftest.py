@@ -5,6 +5,7 @@ The zip is built and installed before the tests are collected, so they may impor
 
 import importlib
 import subprocess
+import sys
 import tempfile
 from os import environ
 from pathlib import Path
@@ -31,8 +32,14 @@ def pytest_configure(config):
     bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
     if MODULE not in bpy.context.preferences.addons:
         raise pytest.UsageError("Blender could not enable the extension: its traceback is above")
-    # Blender 4 hangs at exit if a handler is still registered.
-    config.add_cleanup(lambda: importlib.import_module("addon_utils").disable(MODULE))
+    config.add_cleanup(prepare_exit)
+
+
+def prepare_exit():
+    # bpy 4.2 leaks properties' update functions, and crashes at exit if their globals still hold it.
+    # Python empties the globals of those modules only that are alive at the very end.
+    sys.extension_modules = [module for name, module in sys.modules.items() if name.startswith(MODULE)]
+    importlib.import_module("addon_utils").disable(MODULE)
 
 
 @pytest.fixture(scope="session")
