@@ -78,6 +78,19 @@ def download(platform: str, python: str) -> list[Path]:
     return list(kept.glob("*.whl"))
 
 
+def files(folder: Path) -> list[Path]:
+    return sorted(file for file in folder.rglob("[!.]*") if file.is_file() and "__pycache__" not in file.parts)
+
+
+def build_clarion(folder: str) -> Path:
+    """Blender keeps what it has unpacked if a new wheel has the same version, so this one's tells the source."""
+    config = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))
+    digest = hashlib.sha256(b"".join(file.read_bytes() for file in files(ROOT / "src/clarion"))).hexdigest()
+    config["project"]["version"] += f"+h{digest[:8]}"
+    (wheel,) = WheelBuilder(str(ROOT), config=config).build(directory=folder, versions=["standard"])
+    return Path(wheel)
+
+
 def name_in_zip(wheel: Path) -> str:
     """Early Blender 4.2 ignores Python's version and takes the name that sorts last. A build tag sorts first."""
     return "wheels/" + wheel.name.replace("-cp313-cp313-", "-0-cp313-cp313-")
@@ -86,7 +99,7 @@ def name_in_zip(wheel: Path) -> str:
 def build(platform: str, clarion_wheel: Path, out: Path) -> Path:
     downloaded = [wheel for python in PYTHONS for wheel in download(platform, python)]
     wheels = {name_in_zip(wheel): wheel for wheel in [clarion_wheel, *downloaded]}
-    version = clarion_wheel.name.split("-")[1]
+    version = clarion_wheel.name.split("-")[1].partition("+")[0]
     manifest = tomllib.loads((HERE / "manifest.toml").read_text("utf-8"))
     manifest |= {"version": version, "platforms": [platform], "wheels": [f"./{name}" for name in sorted(wheels)]}
     sources = HERE / "extension"
@@ -97,9 +110,8 @@ def build(platform: str, clarion_wheel: Path, out: Path) -> Path:
         with zipfile.ZipFile(partial, "w", zipfile.ZIP_DEFLATED, strict_timestamps=False) as archive:
             archive.writestr("blender_manifest.toml", tomli_w.dumps(manifest))
             archive.write(ROOT / "LICENSE", "LICENSE")
-            for file in sorted(sources.rglob("[!.]*")):
-                if file.is_file() and "__pycache__" not in file.parts:
-                    archive.write(file, file.relative_to(sources))
+            for file in files(sources):
+                archive.write(file, file.relative_to(sources))
             for name, wheel in sorted(wheels.items()):
                 archive.write(wheel, name, zipfile.ZIP_STORED)
         partial.replace(target)
@@ -112,9 +124,9 @@ def main() -> None:
     parser.add_argument("--out", type=Path, default=ROOT / "dist", help="the folder for the zips (default: dist)")
     options = parser.parse_args()
     with tempfile.TemporaryDirectory() as scratch:
-        (clarion_wheel,) = WheelBuilder(str(ROOT)).build(directory=scratch, versions=["standard"])
+        clarion_wheel = build_clarion(scratch)
         for platform in options.platform or PLATFORMS:
-            target = build(this_platform() if platform == "this" else platform, Path(clarion_wheel), options.out)
+            target = build(this_platform() if platform == "this" else platform, clarion_wheel, options.out)
             print(f"{target} ({target.stat().st_size / 1e6:.0f} MB)")
 
 
