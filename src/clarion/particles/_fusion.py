@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
+from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, NamedTuple
 
@@ -54,19 +55,22 @@ class Kernels:
         if key not in self._built:
             if len(self._built) == _KEPT_KERNELS:
                 del self._built[next(iter(self._built))]
-            example = PointEmitter()
             common = {
                 "Tick": tick(),
                 "Clock": Clock().values() | {"born": 0},
                 "Appearance": setup.appearance._values(),
-                "Emitter": example._values()
-                | example._motion(example.transform, example.transform)
-                | emitter_tick(Due()),
+                "Emitter": _example_emitter(),
             }
             if not steps:  # these come last in the parameters, and a visit needs neither
                 recipe = recipe._replace(forces=(), colliders=())
             self._built[key] = build(self._context, self._tiling, recipe, common, visitor, steps=steps)
         return self._built[key]
+
+
+@cache
+def _example_emitter() -> Values:
+    example = PointEmitter()
+    return example._values() | example._motion(example.transform, example.transform) | emitter_tick(Due())
 
 
 class Recipe(NamedTuple):
