@@ -7,7 +7,7 @@ import clarion
 
 NAMES = [
     "launch", "cache", "transfers", "lorenz", "sharing", "algorithms", "bvh", "collision", "sprites", "raytracing",
-    "fluid", "dam_break", "flock",
+    "fluid", "dam_break", "flock", "blender",
 ]  # fmt: skip
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@ import pytest
 
 import clarion
 from clarion import particles as ps
+from clarion.geometry import Mesh
 
 
 def rk4(field, p, dt, steps):
@@ -120,3 +121,14 @@ def test_curl_noise_has_its_strength_and_no_divergence(ctx):
     slopes = np.stack([(field[k, 0, :, k] - field[k, 1, :, k]) / (2 * h) for k in range(3)])
     assert 1.5 < np.sqrt((field**2).sum(-1).mean()) < 2.7
     assert np.abs(slopes.sum(0)).mean() < 0.01 * np.abs(slopes).mean()
+
+
+def test_every_kind_of_force_and_collider_fits_in_one_kernel(ctx):
+    forces = [ps.Gravity(), ps.Drag(), ps.Wind(), ps.Attractor(), ps.Vortex(), ps.CurlNoise(), ps.CustomForce("-p")]
+    far = {"position": (0, 0, -50)}
+    cage = ps.MeshCollider(Mesh.primitive("cube"))
+    colliders = [cage, ps.PlaneCollider(**far), ps.BoxCollider(**far), ps.SphereCollider(**far)]
+    system = ps.System(ctx, 100, emitters=[ps.PointEmitter(burst=100, speed=5)], forces=forces, colliders=colliders)
+    system.advance(0.5)
+    position = system.read().position
+    assert len(position) == 100 and 0.4 < abs(position).max() <= 0.5

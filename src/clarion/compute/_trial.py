@@ -3,6 +3,7 @@
 Source that might do so is first compiled in a process of its own.
 """
 
+import os
 import re
 import subprocess
 import sys
@@ -30,5 +31,11 @@ def suspect(text: str) -> tuple[str, int] | None:
 
 
 def crashes(platform: str, text: str, options: str) -> bool:
-    trial = subprocess.run([sys.executable, "-c", _SCRIPT, platform, options], input=text.encode(), capture_output=True)
+    trial = subprocess.run(
+        [sys.executable, "-c", _SCRIPT, platform, options],
+        input=text.encode(),
+        capture_output=True,
+        env=os.environ | {"PYTHONPATH": os.pathsep.join(sys.path)},  # a host such as Blender has its own path
+        creationflags=getattr(subprocess, "CREATE_NO_WINDOW", 0),
+    )
     return trial.returncode not in (0, 1)  # 1 is an ordinary failure to build

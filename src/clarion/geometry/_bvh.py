@@ -3,7 +3,8 @@
 from pathlib import Path
 
 from clarion import algorithms
-from clarion.compute import Buffer, Context
+from clarion.algorithms._workspace import Workspace
+from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
 from clarion.geometry._mesh import Mesh
 from clarion.geometry._points import MAX_COORDINATE, Points, as_rows, over, stride_of
@@ -12,6 +13,11 @@ from clarion.types import float4, float32, int4, uint32
 
 MAX_TRIANGLES = 2**28  # BVH_STACK and the children's encoding in bvh.h rely on this
 _FAN = 4  # boxes merged into one at each level of the pyramid
+
+
+def _build_program(workspace: Workspace) -> Program:
+    defines = {"FAN": _FAN, "MAX_COORDINATE": f"{MAX_COORDINATE}f"}
+    return workspace.context.program(Path(__file__).parent / "kernels" / "build.cl", defines)
 
 
 class BVH(Queries):
@@ -47,8 +53,7 @@ class BVH(Queries):
             self._top, size = self._top + size, -(-size // _FAN)
         self._boxes = ctx.empty(2 * (self._top + 1), float4)
 
-        defines = {"FAN": _FAN, "MAX_COORDINATE": f"{MAX_COORDINATE}f"}
-        self._program = program = ctx.program(Path(__file__).parent / "kernels" / "build.cl", defines)
+        self._program = program = Workspace.of(ctx).plan(_build_program)
         self._merges = [
             over(program.merge_boxes, -(-size // _FAN)).bind(start=start, count=size, boxes=self._boxes)
             for start, size in levels

@@ -11,7 +11,8 @@ from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from clarion import algorithms
-from clarion.compute import Buffer, Context
+from clarion.algorithms._workspace import Workspace
+from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
 from clarion.types import float4
 from clarion.types._records import Convert, Count, Positive, Setting, Vector, checked
@@ -29,6 +30,10 @@ def _as_bounds(value: Any) -> tuple[Vector, Vector]:
 
 
 Bounds = Annotated[tuple[Vector, Vector], Convert(_as_bounds)]
+
+
+def _grid_program(workspace: Workspace, key_in_w: bool) -> Program:
+    return workspace.context.program(Path(__file__).parent / "kernels" / "grid.cl", {"KEY_IN_W": key_in_w})
 
 
 class NeighbourGrid:
@@ -54,7 +59,7 @@ class NeighbourGrid:
         self.configure(radius, bounds, periodic)
         self._points = ctx.empty(self._capacity or 1, float4)
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
-        self._kernels = ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines={"KEY_IN_W": self._key_in_w})
+        self._kernels = Workspace.of(ctx).plan(_grid_program, self._key_in_w)
         self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
         self._group = min(_GROUP, ctx.device.max_group)
 

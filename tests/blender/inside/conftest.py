@@ -5,7 +5,6 @@ The zip is built and installed before the tests are collected, so they may impor
 
 import importlib
 import subprocess
-import sys
 import tempfile
 from os import environ
 from pathlib import Path
@@ -32,14 +31,6 @@ def pytest_configure(config):
     bpy.ops.extensions.package_install_files(filepath=archive, repo="user_default", enable_on_install=True)
     if MODULE not in bpy.context.preferences.addons:
         raise pytest.UsageError("Blender could not enable the extension: its traceback is above")
-    config.add_cleanup(prepare_exit)
-
-
-def prepare_exit():
-    # bpy 4.2 leaks properties' update functions, and crashes at exit if their globals still hold it.
-    # Python empties the globals of those modules only that are alive at the very end.
-    sys.extension_modules = [module for name, module in sys.modules.items() if name.startswith(MODULE)]
-    importlib.import_module("addon_utils").disable(MODULE)
 
 
 @pytest.fixture(scope="session")

@@ -51,6 +51,7 @@ INLINE Vec vec_add(Vec a, Vec b) { return vec(a.x + b.x, a.y + b.y, a.z + b.z); 
 INLINE Vec vec_sub(Vec a, Vec b) { return vec(a.x - b.x, a.y - b.y, a.z - b.z); }
 INLINE Vec vec_scale(Vec a, lane s) { return vec(a.x * s, a.y * s, a.z * s); }
 INLINE Vec vec_mad(Vec a, Vec b, lane s) { return vec(a.x + b.x * s, a.y + b.y * s, a.z + b.z * s); }
+INLINE Vec vec_mix(Vec a, Vec b, lane t) { return vec_mad(a, vec_sub(b, a), t); }
 INLINE lane vec_dot(Vec a, Vec b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
 INLINE lane vec_length(Vec a) { return native_sqrt(vec_dot(a, a)); }
 INLINE Vec vec_cross(Vec a, Vec b) { return vec(a.y * b.z - a.z * b.y, a.z * b.x - a.x * b.z, a.x * b.y - a.y * b.x); }

@@ -12,7 +12,6 @@ typedef struct { lane when, lift; Vec normal; } LaneTouch;
 
 INLINE lane absolute(lane v) { return WIDE(as_float)(WIDE(as_int)(v) & 0x7fffffff); }
 INLINE lane largest_size(Vec v) { return greater(greater(absolute(v.x), absolute(v.y)), absolute(v.z)); }
-INLINE Vec vec_mix(Vec a, Vec b, lane t) { return vec_mad(a, vec_sub(b, a), t); }
 INLINE Vec vec_choose(mask m, Vec a, Vec b) { return vec(m ? a.x : b.x, m ? a.y : b.y, m ? a.z : b.z); }
 INLINE Vec vec_unit(Vec v) { return vec_scale(v, 1.0f / native_sqrt(greater(vec_dot(v, v), 1e-37f))); }
 

@@ -17,8 +17,6 @@ INLINE ulane lattice_cell(lane coordinate, lane *blend, lane *slope) {
     return WIDE(as_uint)(WIDE(convert_int)(whole));
 }
 
-INLINE Vec vec_mix(Vec a, Vec b, lane t) { return vec_mad(a, vec_sub(b, a), t); }
-
 INLINE Vec curl_of_noise(Vec p, uint seed) {
     const uint stride_x = 0x9e3779b1u, stride_y = 0x85ebca77u, stride_z = 0xc2b2ae3du;
     Vec blend, slope;

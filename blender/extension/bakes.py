@@ -1,0 +1,109 @@
+"""Baked frames: a folder for each bake, with a NumPy archive for each frame."""
+
+from __future__ import annotations
+
+import functools
+import uuid
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+import bpy
+import numpy as np
+
+from clarion import FileError
+
+from .points import COLUMNS, Points
+
+VERSION = 1
+
+_SUFFIX = ".clarion.npz"
+
+
+def folder(system: Any) -> Path | None:
+    """None if it has no bake, or the bake is gone."""
+    own = system.clarion
+    names = [bpy.path.abspath(own.bake_beside, library=system.library), own.bake_folder]
+    return next((Path(name) for name in names if name and Path(name).is_dir()), None)
+
+
+def frames(system: Any) -> list[int]:
+    place = folder(system)
+    names = [file.name.removesuffix(_SUFFIX) for file in place.glob(f"*{_SUFFIX}")] if place else []
+    return sorted(int(name) for name in names if name.removeprefix("-").isdecimal())
+
+
+def new_folder(system: Any) -> Path:
+    """Beside the .blend. That of an unsaved file is among the user's data, which outlasts Blender's session."""
+    if bpy.data.filepath:
+        blend = Path(bpy.data.filepath)
+        parent = blend.with_name(f"{blend.stem}_clarion")
+    else:
+        parent = Path(bpy.utils.extension_path_user(__package__, path="bakes", create=True))
+    return parent / f"{bpy.path.clean_name(system.name)}_{uuid.uuid4().hex[:8]}"
+
+
+def adopt(system: Any, place: Path) -> None:
+    own = system.clarion
+    own.bake_folder = str(place)
+    own.bake_beside = f"//{place.parent.name}/{place.name}" if bpy.data.filepath else ""
+
+
+def free(system: Any) -> None:
+    """A duplicate that still uses the frames keeps them."""
+    place = folder(system)
+    system.clarion.bake_folder = system.clarion.bake_beside = ""
+    if place is None or any(folder(other) == place for other in bpy.data.objects):
+        return
+    try:
+        for file in place.glob(f"*{_SUFFIX}"):
+            file.unlink()
+    except OSError as error:
+        raise FileError(f"{place}: cannot delete the bake: {error.strerror}") from None
+    with suppress(OSError):  # whatever else was put there stays
+        place.rmdir()
+        if place.parent.name.endswith("_clarion"):
+            place.parent.rmdir()
+
+
+def write(place: Path, frame: int, points: Points) -> None:
+    target = _file(place, frame)
+    partial = target.with_suffix(".partial")
+    try:
+        place.mkdir(parents=True, exist_ok=True)
+        with partial.open("wb") as file:
+            np.savez(file, version=VERSION, **vars(points))
+        partial.replace(target)
+    except OSError as error:
+        with suppress(OSError):
+            partial.unlink()
+        raise FileError(f"{target}: cannot write the frame: {error.strerror}") from None
+
+
+def read(system: Any, frame: int) -> Points | None:
+    """None if the frame is not baked."""
+    place = folder(system)
+    if place is None or not (file := _file(place, frame)).is_file():
+        return None
+    return _load(file, file.stat().st_mtime_ns)
+
+
+@functools.lru_cache(maxsize=4)
+def _load(file: Path, _modified: int) -> Points:
+    try:
+        with np.load(file) as archive:
+            if archive["version"] > VERSION:
+                raise FileError(f"{file}: it was baked by a newer Clarion; upgrade, or bake again")
+            count = len(archive["id"])
+            columns = {
+                name: archive[name].astype(dtype, copy=False).reshape(count, *shape)
+                for name, (dtype, shape) in COLUMNS.items()
+            }
+            return Points(**columns, time_scale=float(archive["time_scale"]), fps=float(archive["fps"]))
+    except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
+        raise FileError(f"{file}: the baked frame is damaged; bake again") from None
+
+
+def _file(place: Path, frame: int) -> Path:
+    return place / f"{frame:06d}{_SUFFIX}"

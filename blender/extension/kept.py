@@ -1,0 +1,73 @@
+"""Checkpoints of an unbaked system, from which a jump in time simulates on."""
+
+from __future__ import annotations
+
+import tempfile
+import time
+from pathlib import Path
+
+import clarion
+
+from .describe import Description
+from .simulation import Simulation
+
+LEAST_WORK = 0.25  # seconds of simulating between two states
+WORK_PER_SAVE = 30  # and so many times what a save takes, which bounds the cost to playback
+MOST_STATES = 64
+MOST_BYTES = 4 << 30
+
+
+class KeptStates:
+    def __init__(self) -> None:
+        self._folder = tempfile.TemporaryDirectory(prefix="clarion-states-", ignore_cleanup_errors=True)
+        self._descriptions: dict[int, Description] = {}
+        self._work, self._save_seconds = 0.0, 0.0
+
+    def __contains__(self, frame: int) -> bool:
+        return frame in self._descriptions
+
+    def latest(self, frame: int) -> int | None:
+        """The last state up to a frame."""
+        return max((each for each in self._descriptions if each <= frame), default=None)
+
+    def load(self, ctx: clarion.Context, frame: int) -> Simulation | None:
+        """None if something has cleaned the temporary folder."""
+        self._work = 0.0
+        try:
+            return Simulation.load(ctx, self._path(frame), self._descriptions[frame])
+        except clarion.FileError:
+            self.clear()
+            return None
+
+    def spend(self, seconds: float) -> None:
+        self._work += seconds
+
+    def offer(self, frame: int, simulation: Simulation) -> None:
+        """Keeps a state, if making it again would take long enough."""
+        if frame in self:
+            self._work = 0.0
+        elif self._work >= max(LEAST_WORK, WORK_PER_SAVE * self._save_seconds):
+            self._work, started = 0.0, time.perf_counter()
+            try:
+                simulation.system.save(self._path(frame))
+            except clarion.FileError:  # a full disk only makes jumps slower
+                return
+            self._descriptions[frame] = simulation.description
+            self._save_seconds = time.perf_counter() - started
+            count = len(self._descriptions)
+            if count > MOST_STATES or count * self._path(frame).stat().st_size > MOST_BYTES:
+                self._drop(sorted(self._descriptions)[-2::-2])
+
+    def clear(self) -> None:
+        self._drop(list(self._descriptions))
+
+    def close(self) -> None:
+        self._folder.cleanup()
+
+    def _drop(self, frames: list[int]) -> None:
+        for frame in frames:
+            del self._descriptions[frame]
+            self._path(frame).unlink(missing_ok=True)
+
+    def _path(self, frame: int) -> Path:
+        return Path(self._folder.name, f"{frame}.checkpoint")

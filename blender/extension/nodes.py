@@ -1,0 +1,78 @@
+"""The geometry nodes that turn stored vertices into points, and the points' ready material."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+
+# Cycles renders an attribute named "color" black.
+COLOR = "particle_color"
+SOURCE, MATERIAL = "Clarion Points", "Clarion Material"  # nodes that are looked up by name
+
+_MATERIAL_NAME = "Clarion Particles"
+
+
+def _add(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+    node = tree.nodes.new(kind)
+    node.location = 220 * place[0], -240 * place[1]
+    for name, value in values.items():
+        setattr(node, name, value)
+    for socket, value in inputs.items():
+        if isinstance(value, bpy.types.NodeSocket):
+            tree.links.new(value, node.inputs[socket])
+        else:
+            node.inputs[socket].default_value = value
+    return node
+
+
+def material() -> Any:
+    """Shared by all systems until the user picks another."""
+    if found := bpy.data.materials.get(_MATERIAL_NAME):
+        return found
+    made = bpy.data.materials.new(_MATERIAL_NAME)
+    if made.node_tree is None:  # before Blender 5
+        made.use_nodes = True
+    tree = made.node_tree
+    tree.nodes.clear()
+    color = _add(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR).outputs
+    inputs = {"Base Color": color["Color"], "Emission Color": color["Color"], "Alpha": color["Alpha"]}
+    shader = _add(tree, "ShaderNodeBsdfPrincipled", (1, 0), {**inputs, "Roughness": 0.35, "Emission Strength": 0.0})
+    _add(tree, "ShaderNodeOutputMaterial", (3, 0), {"Surface": shader.outputs[0]})
+    return made
+
+
+def group() -> Any:
+    """Its points are an instance that cancels the object's transform, so they stay round and in world space."""
+    tree = bpy.data.node_groups.new("Clarion", "GeometryNodeTree")
+    for side in "INPUT", "OUTPUT":
+        tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
+
+    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+        return _add(tree, kind, place, inputs, **values).outputs
+
+    stored = add("GeometryNodeObjectInfo", (0, 1), {}, name=SOURCE)["Geometry"]
+    radius = add("GeometryNodeInputRadius", (0, 2), {})[0]
+    points = add("GeometryNodeMeshToPoints", (1, 1), {"Mesh": stored, "Radius": radius})[0]
+    painted = add("GeometryNodeSetMaterial", (2, 1), {"Geometry": points, "Material": material()}, name=MATERIAL)[0]
+    instance = add("GeometryNodeGeometryToInstance", (3, 1), {0: painted})[0]
+    own = add("GeometryNodeObjectInfo", (2, 2), {"Object": add("GeometryNodeSelfObject", (1, 2), {})[0]})["Transform"]
+    inverse = add("FunctionNodeInvertMatrix", (3, 2), {0: own})[0]
+    placed = add("GeometryNodeSetInstanceTransform", (4, 1), {"Instances": instance, "Transform": inverse})[0]
+
+    mesh = add("NodeGroupInput", (3, 0), {})[0]
+    outline = add("GeometryNodeDeleteGeometry", (4, 0), {0: mesh}, domain="FACE", mode="ONLY_FACE")[0]
+    joined = _add(tree, "GeometryNodeJoinGeometry", (5, 0), {0: placed})
+    tree.links.new(outline, joined.inputs[0])
+    add("NodeGroupOutput", (6, 0), {0: joined.outputs[0]})
+    return tree
+
+
+def depend_on(tree: Any, objects: list[Any]) -> None:
+    """Blender evaluates an object that a node names, even if it is hidden in the viewport or in renders."""
+    anchors = [node for node in tree.nodes if node.label == "Clarion Member"]
+    if {node.inputs["Object"].default_value for node in anchors} != set(objects):
+        for node in anchors:
+            tree.nodes.remove(node)
+        for index, obj in enumerate(objects):
+            _add(tree, "GeometryNodeObjectInfo", (index, 4), {"Object": obj}, label="Clarion Member", hide=True)

@@ -1,0 +1,170 @@
+"""The buttons."""
+
+from __future__ import annotations
+
+import time
+from pathlib import Path
+from typing import Any, ClassVar
+
+import bpy
+from bpy import props
+from bpy_extras.io_utils import ExportHelper
+
+import clarion
+
+from . import bakes, export, forms, timeline, trust
+from .baking import Baking
+
+_SECONDS_BETWEEN_REDRAWS = 0.1
+
+
+class _OnSystem(bpy.types.Operator):
+    """Acts on the active particle system, and reports the engine's errors."""
+
+    bl_options: ClassVar = {"UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        obj = context.object
+        return bool(obj and obj.type == "MESH" and obj.clarion.role == "system" and not Baking.current)
+
+    def execute(self, context: Any) -> set[str]:
+        return self.guarded(self.act, context)
+
+    def guarded(self, work: Any, context: Any) -> set[str]:
+        try:
+            return work(context) or {"FINISHED"}
+        except clarion.Error as error:
+            self.report({"ERROR"}, str(error))
+            return {"CANCELLED"}
+
+
+def _show_again(context: Any) -> None:
+    context.scene.frame_set(context.scene.frame_current, subframe=context.scene.frame_subframe)
+
+
+class Bake(_OnSystem):
+    """Simulate every frame from start to end, and keep them on disk. Esc stops it"""
+
+    bl_idname, bl_label = "clarion.bake", "Bake"
+
+    def act(self, context: Any) -> None:
+        baking = Baking(context.object, context.scene)
+        try:
+            while baking.progress < 1:
+                baking.step(context)
+        finally:
+            baking.finish(context)
+
+    def invoke(self, context: Any, _event: Any) -> set[str]:
+        return self.guarded(self._begin, context)
+
+    def _begin(self, context: Any) -> set[str]:
+        self._baking = Baking(context.object, context.scene)
+        self._timer = context.window_manager.event_timer_add(0.01, window=context.window)
+        context.window_manager.modal_handler_add(self)
+        return {"RUNNING_MODAL"}
+
+    def modal(self, context: Any, event: Any) -> set[str]:
+        if event.type not in ("ESC", "TIMER"):
+            return {"PASS_THROUGH"}
+        if event.type == "TIMER" and self.guarded(self._bake_a_while, context) == {"RUNNING_MODAL"}:
+            return {"RUNNING_MODAL"}
+        self.cancel(context)
+        return {"FINISHED"}  # also when stopped, as the frames so far are kept
+
+    def _bake_a_while(self, context: Any) -> set[str]:
+        baking, until = self._baking, time.monotonic() + _SECONDS_BETWEEN_REDRAWS
+        baking.step(context)
+        while baking.progress < 1 and time.monotonic() < until:
+            baking.step(context)
+        context.workspace.status_text_set(f"Baking particles: {baking.progress:.0%}. Esc stops.")
+        return {"RUNNING_MODAL"} if baking.progress < 1 else {"FINISHED"}
+
+    def cancel(self, context: Any) -> None:
+        context.window_manager.event_timer_remove(self._timer)
+        if Baking.current is self._baking:  # not once another file has been opened
+            context.workspace.status_text_set(None)
+            self._baking.finish(context)
+
+
+class FreeBake(_OnSystem):
+    """Delete the baked frames, and simulate live again"""
+
+    bl_idname, bl_label = "clarion.free_bake", "Free Bake"
+
+    def act(self, context: Any) -> None:
+        bakes.free(context.object)
+        _show_again(context)
+
+
+class Update(_OnSystem):
+    """Simulate again from the start up to this frame"""
+
+    bl_idname, bl_label = "clarion.update", "Update"
+
+    def act(self, context: Any) -> None:
+        timeline.restart(context.object)
+        _show_again(context)
+
+
+class Allow(_OnSystem):
+    """Run the custom flows that came with this file. They are programs, so allow only those that you trust"""
+
+    bl_idname, bl_label = "clarion.allow_flows", "Allow Custom Flows"
+
+    def act(self, context: Any) -> None:
+        trust.allow()
+        _show_again(context)
+
+
+class Export(_OnSystem, ExportHelper):
+    """Write this system's set-up as a scene file for `clarion run`"""
+
+    bl_idname, bl_label, filename_ext = "clarion.export_scene", "Export Scene File", ".toml"
+    bl_options: ClassVar[set[str]] = set()
+
+    def act(self, context: Any) -> None:
+        export.export(context.object, context.scene, context.view_layer, Path(bpy.path.abspath(self.filepath)))
+
+
+class ResizeList(_OnSystem):
+    """Add an item at the end, or remove the last"""
+
+    bl_idname, bl_label = "clarion.resize_list", "Add or Remove"
+    bl_options: ClassVar = {"UNDO", "INTERNAL"}
+    __annotations__ = {
+        "path": props.StringProperty(),
+        "action": props.EnumProperty(items=forms.choices({"ADD": "", "REMOVE": ""})),
+    }
+
+    def act(self, context: Any) -> None:
+        items = context.object.path_resolve(self.path)
+        if self.action == "ADD":
+            items.add()
+        elif items:
+            items.remove(len(items) - 1)
+        forms.tag(context.object)
+
+
+class AddSystem(bpy.types.Operator):
+    """Add a particle system at the cursor, with a fountain to start from"""
+
+    bl_idname, bl_label = "clarion.add_system", "Clarion Particles"
+    bl_options: ClassVar = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.mode == "OBJECT")
+
+    def execute(self, context: Any) -> set[str]:
+        bpy.ops.object.empty_add(type="SINGLE_ARROW")
+        context.object.name, emitter = "Emitter", context.object.clarion
+        emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 6
+        bpy.ops.mesh.primitive_cube_add()
+        context.object.name, system = "Particles", context.object.clarion
+        system.role, system.frame_start, system.frame_end = "system", context.scene.frame_start, context.scene.frame_end
+        return {"FINISHED"}
+
+
+CLASSES = [Bake, FreeBake, Update, Allow, Export, ResizeList, AddSystem]

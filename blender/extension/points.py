@@ -1,0 +1,65 @@
+"""The particles of one frame as Blender takes them, and those of the times between frames."""
+
+from __future__ import annotations
+
+import dataclasses
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion import particles
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class Points:
+    """In world space. Velocities and ages are in simulated seconds."""
+
+    id: NDArray[np.uint64]
+    position: NDArray[np.float32]
+    velocity: NDArray[np.float32]
+    color: NDArray[np.float32]
+    size: NDArray[np.float32]
+    age: NDArray[np.float32]
+    time_scale: float = 1.0
+    fps: float = 24.0
+
+    @classmethod
+    def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
+        state = system.read(order="slot")
+        return cls(state.id, state.position, state.velocity, state.color, state.size, state.age, time_scale, fps)
+
+    def __len__(self) -> int:
+        return len(self.id)
+
+    def drifted(self, frames: float) -> Points:
+        """The same particles, moved along their velocities."""
+        seconds = np.float32(frames * self.time_scale / self.fps)
+        return dataclasses.replace(self, position=self.position + self.velocity * seconds, age=self.age + seconds)
+
+    def towards(self, later: Points, share: float) -> Points:
+        """A share of the way to the next frame. Births come on time, and deaths half way."""
+        _, here, there = np.intersect1d(self.id, later.id, assume_unique=True, return_indices=True)
+        dying, born = self.drifted(share), later.drifted(share - 1)
+        is_dying, is_born = np.full(len(self), share < 0.5), born.age >= 0
+        is_dying[here] = is_born[there] = False
+
+        def column(name: str) -> Any:
+            staying = getattr(self, name)[here]
+            if name != "id":
+                staying = staying + (getattr(later, name)[there] - staying) * np.float32(share)
+            return np.concatenate([staying, getattr(dying, name)[is_dying], getattr(born, name)[is_born]])
+
+        return dataclasses.replace(later, **{name: column(name) for name in COLUMNS})
+
+
+COLUMNS = {
+    "id": ("u8", ()),
+    "position": ("f4", (3,)),
+    "velocity": ("f4", (3,)),
+    "color": ("f4", (4,)),
+    "size": ("f4", ()),
+    "age": ("f4", ()),
+}
+_NOTHING: dict[str, Any] = {name: np.empty((0, *shape), dtype) for name, (dtype, shape) in COLUMNS.items()}
+NO_POINTS = Points(**_NOTHING)

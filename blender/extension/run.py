@@ -1,0 +1,101 @@
+"""One system's way along the timeline: how it reaches a frame, and when what it has simulated no longer holds."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Generator
+
+import clarion
+
+from .describe import Description
+from .forms import Table
+from .kept import KeptStates
+from .points import Points
+from .simulation import Simulation
+
+# It yields each frame that it needs to know about, and is sent the scene's description there.
+Journey = Generator[int, Description, Points]
+
+_RECENT_FRAMES = 3  # enough for the subframes on both sides of one
+
+
+class Run:
+    """Once `outdated`, it has simulated frames of a scene that has been edited since."""
+
+    def __init__(self, ctx: clarion.Context, start: int) -> None:
+        self.context, self.start = ctx, start
+        self.outdated = False
+        self.kept = KeptStates()
+        self._simulation: Simulation | None = None
+        self._frame = start - 1
+        self._digests: dict[int, int] = {}
+        self._keyframes: int | None = None
+        self._recent: dict[int, tuple[Table, Points]] = {}
+
+    def notice(self, frame: int, description: Description) -> None:
+        """Compares a frame as it is with the frame as it was simulated."""
+        self.outdated |= self._digests.get(frame, description.digest) != description.digest
+        if frame in self._recent and self._recent[frame][0] != description.appearance:
+            self._recent.clear()
+
+    def notice_keyframes(self, checksum: int) -> None:
+        self.outdated |= bool(self._digests) and self._keyframes != checksum
+        self._keyframes = checksum
+
+    def reach(self, target: int, *, live: bool) -> Journey:
+        """While `live`, it goes on from where it is even if outdated, so that edits show without a pause."""
+        trusted = not self.outdated or (live and target != self.start)
+        if trusted and target in self._recent:
+            return self._recent[target][1]
+        steps = target - self._frame
+        if not (trusted and self._simulation and (steps in (0, 1) or (live and steps > 0))):
+            yield from self._go_back(target)
+        description = None
+        while self._frame < target:
+            started = time.perf_counter()
+            description = yield self._frame + 1 if self._simulation else self.start
+            self._step(description)
+            self.kept.spend(time.perf_counter() - started)
+        if description is None:
+            description = yield target
+        assert self._simulation
+        started = time.perf_counter()
+        points = self._simulation.points(description.appearance)
+        self.kept.spend(time.perf_counter() - started)  # a GPU's steps show only in this wait
+        self._recent = dict([*self._recent.items(), (target, (description.appearance, points))][-_RECENT_FRAMES:])
+        return points
+
+    def forget(self) -> None:
+        self._simulation, self._frame, self.outdated = None, self.start - 1, False
+        self._digests.clear()
+        self._recent.clear()
+        self.kept.clear()
+
+    def _go_back(self, target: int) -> Generator[int, Description, None]:
+        """To the nearest state that is no later than `target`."""
+        own = self._frame if self._simulation and self._frame <= target else None
+        base = max((each for each in (own, self.kept.latest(target)) if each is not None), default=None)
+        # A script's edits raise no event, so the scene is checked at both ends of what will be relied on.
+        for frame in dict.fromkeys([self.start] if base is None else [self.start, base]):
+            if not self.outdated or frame == self.start:
+                self.notice(frame, (yield frame))
+        if self.outdated:
+            self.forget()
+        elif base is None or base != own:
+            self._simulation = None  # frees its memory first
+            self._simulation = None if base is None else self.kept.load(self.context, base)
+            self._frame = base if self._simulation and base is not None else self.start - 1
+
+    def _step(self, description: Description) -> None:
+        if self._simulation is None:
+            self._simulation, self._frame = Simulation.start(self.context, description), self.start - 1
+        elif description.fixed != self._simulation.description.fixed:
+            self.forget()
+            return
+        self.notice(self._frame + 1, description)
+        self._simulation.step(description)
+        self._frame += 1
+        self._digests[self._frame] = description.digest
+        self._recent.pop(self._frame, None)
+        if not self.outdated:
+            self.kept.offer(self._frame, self._simulation)

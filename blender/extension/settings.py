@@ -1,0 +1,115 @@
+"""What an object stores: its role, and a form for each kind of record."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import bpy
+from bpy import props
+
+from clarion import particles
+from clarion.types._records import Record, kinds, settings
+
+from . import display, forms
+from .forms import Form, choices, prop
+
+_FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
+
+# Where the engine's defaults would show nothing, or take more than Blender's one step a frame.
+_MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    "ballistic": {"max_step": 0.05},
+    "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
+    "fluid": {"spacing": 0.05},
+}
+
+
+def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
+    shared = settings(unlike) if unlike else {}
+    return [
+        name for name, each in settings(record).items() if name not in _FROM_THE_OBJECT and shared.get(name) != each
+    ]
+
+
+_MODELS = kinds(particles.Model)
+_SHAPES = {kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture")}
+
+MODELS = {
+    kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))
+    for kind, record in _MODELS.items()
+}
+# A shape has only what sets it apart, so that the rest survives a change of shape.
+SHAPES = {
+    kind: Form(record.__name__, record, _names(record, unlike=particles.Emitter)) for kind, record in _SHAPES.items()
+}
+APPEARANCE = Form("Appearance", particles.Appearance, _names(particles.Appearance), size=0.02)
+MEMBERS = {
+    "emitter": Form("Emitter", particles.Emitter, _names(particles.Emitter), rate=10_000.0, lifetime=4.0, speed=1.0),
+    "hose": Form("Hose", particles.HoseEmitter, _names(particles.HoseEmitter), radius=0.15, budget=100_000),
+    "volume": Form("Volume", particles.MeshEmitter, ["start", "lifetime", "velocity", "color"]),
+    "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
+}
+_FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE}
+
+_ROLES = {
+    "none": "Takes no part",
+    "system": "Simulates particles, and shows them in place of its mesh",
+    "emitter": "Particles are born here",
+    "hose": "A jet along the object's Z axis",
+    "volume": "Its closed mesh starts full of fluid",
+    "collider": "Particles cannot cross its mesh",
+}
+
+
+def _role_changed(self: Any, context: Any) -> None:
+    obj = self.id_data
+    if self.role == "system" and obj.type == "MESH":
+        context.scene.render.use_lock_interface = True  # points are written while a render is running
+    else:
+        display.remove(obj)
+    if self.role == "emitter" and obj.type == "EMPTY" and self.shape == "mesh":
+        self.shape = "point"
+    forms.tag(self)
+
+
+def _enum(name: str, descriptions: dict[str, str], default: str, labels: dict[str, str], **options: Any) -> Any:
+    return prop(props.EnumProperty, name, live=False, items=choices(descriptions, labels), default=default, **options)
+
+
+def _docs(records: dict[str, Any]) -> dict[str, str]:
+    return {kind: record.__doc__ for kind, record in records.items()}
+
+
+ObjectSettings = forms.property_group(
+    "Object",
+    {
+        "role": _enum(
+            "Role", _ROLES, "none", {"system": "Particle System", "volume": "Fluid Volume"}, update=_role_changed
+        ),
+        "model": _enum("Model", _docs(_MODELS), "ballistic", {"ballistic": "Gravity", "flow": "Custom Flow"}),
+        "shape": _enum("Shape", _docs(_SHAPES), "mesh", {}),
+        "capacity": prop(
+            props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
+        ),
+        "seed": prop(props.IntProperty, "Seed", "The same seed gives the same particles", live=False, min=0),
+        "frame_start": prop(props.IntProperty, "Start", "The first frame with particles", live=False, default=1),
+        "frame_end": prop(props.IntProperty, "End", "The last frame to bake or export", live=False, default=250),
+        "time_scale": prop(
+            props.FloatProperty, "Speed", "Simulated seconds in a second of playback", default=1, min=0, max=1000
+        ),
+        "gravity": prop(props.FloatProperty, "Gravity", "Multiplies the scene's gravity", default=1),
+        "fields": prop(props.FloatProperty, "Force Fields", "Multiplies the effect of force fields", default=1),
+        "collection": prop(
+            props.PointerProperty,
+            "Limit To",
+            "Only the emitters, colliders and force fields in this collection take part",
+            live=False,
+            type=bpy.types.Collection,
+        ),
+        # Both are kept, so that the bake is found whether the .blend moves with it or without it.
+        "bake_folder": props.StringProperty(options={"HIDDEN"}),
+        "bake_beside": props.StringProperty(options={"HIDDEN"}),
+    }
+    | {key: props.PointerProperty(type=form.group) for key, form in _FORMS.items()},
+)
+
+CLASSES = [*forms.CLASSES, *(form.group for form in _FORMS.values()), ObjectSettings]

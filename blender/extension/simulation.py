@@ -1,0 +1,88 @@
+"""A particle system that follows a description from frame to frame."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+import clarion
+from clarion import particles
+from clarion.types._records import kinds
+
+from . import trust
+from .describe import FAMILIES, Description
+from .forms import Table
+from .points import Points
+
+
+class Simulation:
+    """`description` is the one that its records hold now."""
+
+    def __init__(self, system: particles.System, description: Description) -> None:
+        self.system, self.description = system, description
+
+    @classmethod
+    def start(cls, ctx: clarion.Context, description: Description) -> Simulation:
+        """At time zero, one step short of its first frame."""
+        if "source" in description.model:
+            trust.require(description.model["source"])
+        lists = {
+            family: [_record(FAMILIES[family], name, table) for name, table in tables.items()]
+            for family, tables in description.lists.items()
+        }
+        model, look = (
+            _record(particles.Model, "Model", description.model),
+            particles.Appearance(**description.appearance),
+        )
+        system = particles.System(
+            ctx, description.capacity, seed=description.seed, model=model, appearance=look, **lists
+        )
+        return cls(system, description)
+
+    @classmethod
+    def load(cls, ctx: clarion.Context, path: Path, description: Description) -> Simulation:
+        return cls(particles.System.load(ctx, path), description)
+
+    def step(self, description: Description) -> None:
+        """Takes one frame, over which everything sweeps to where `description` has it."""
+        system, before = self.system, self.description
+        _update(system.model, "Model", before.model, description.model)
+        _update(system.appearance, "Appearance", before.appearance, description.appearance)
+        for family, tables in description.lists.items():
+            earlier = before.lists[family]
+            records = dict(zip(earlier, getattr(system, family), strict=True))
+            for name, table in tables.items():
+                if name in records and earlier[name].keys() == table.keys() and earlier[name]["type"] == table["type"]:
+                    _update(records[name], name, earlier[name], table)
+                else:
+                    records[name] = _record(FAMILIES[family], name, table)
+            setattr(system, family, [records[name] for name in tables])
+        self.description = description
+        system.advance(description.time_scale / description.fps)
+
+    def points(self, appearance: Table) -> Points:
+        """They may be given another appearance than the last step had."""
+        own, description = self.system.appearance, self.description
+        if appearance != description.appearance:
+            self.system.appearance = particles.Appearance(**appearance)
+        try:
+            return Points.of(self.system, description.time_scale, description.fps)
+        finally:
+            self.system.appearance = own
+
+
+def _record(family: Any, name: str, table: Table) -> Any:
+    values = {key: value.mesh() if key == "mesh" else value for key, value in table.items() if key != "type"}
+    try:
+        return kinds(family)[table["type"]](**values)
+    except clarion.ArgumentError as error:
+        raise clarion.ArgumentError(f"{name}: {error}") from None
+
+
+def _update(record: Any, name: str, before: Table, table: Table) -> None:
+    for key, value in table.items():
+        if value != before[key]:
+            try:
+                setattr(record, key, value.mesh((before[key], record.mesh)) if key == "mesh" else value)
+            except clarion.ArgumentError as error:
+                raise clarion.ArgumentError(f"{name}: {error}") from None

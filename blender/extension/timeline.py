@@ -1,0 +1,145 @@
+"""Gives every system the particles of the time on show."""
+
+from __future__ import annotations
+
+import dataclasses
+import functools
+import logging
+from collections.abc import Callable
+from typing import Any
+
+import clarion
+
+from . import bakes, display, engine, keyframes, travel
+from .describe import Description, describe, members, systems
+from .points import NO_POINTS, Points
+from .run import Journey, Run
+
+_log = logging.getLogger(__name__)
+
+
+@dataclasses.dataclass
+class Status:
+    """What is known of a system. It refers to none of Blender's data, which undo and loading replace."""
+
+    run: Run | None = None
+    problem: str = ""
+    whole_frame: int | None = None  # the last that was shown
+
+
+_statuses: dict[int, Status] = {}
+
+
+def status(system: Any) -> Status:
+    return _statuses.setdefault(system.session_uid, Status())
+
+
+def forget(keep: frozenset[int] = frozenset()) -> None:
+    """Frees what was simulated, but for the systems with these `session_uid`."""
+    for uid in _statuses.keys() - keep:
+        if run := _statuses.pop(uid).run:
+            run.kept.close()
+
+
+def restart(system: Any) -> None:
+    forget(frozenset(_statuses.keys() - {system.session_uid}))
+
+
+def wire(scene: Any) -> None:
+    for system in systems(scene):
+        display.wire(system, members(scene, system))
+
+
+def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
+    """While `editing`, it visits no other frame, as that would undo changes that are not keyed yet."""
+    scene = depsgraph.scene
+    shown = [system for system in systems(scene) if system.evaluated_get(depsgraph).is_evaluated]
+    if playing:  # a fault is tried again once a lap
+        shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
+    for system, points in _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing).items():
+        display.show(system, points)
+
+
+def points_now(system: Any, depsgraph: Any) -> Points:
+    """The particles at the scene's time, even of a hidden system. It raises what the panel would show."""
+    points = _simulate([system], depsgraph, live=False, may_travel=True)[system]
+    if problem := status(system).problem:
+        raise clarion.SimulationError(problem)
+    return points
+
+
+def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_travel: bool) -> dict[Any, Points]:
+    """Systems go through the frames together, so that the scene is evaluated once for all of them."""
+    scene, found = depsgraph.scene, {}
+    now = None if scene.frame_subframe else scene.frame_current
+    present = {system: _describer(system, depsgraph) for system in shown}
+    journeys = {system: _journey(system, depsgraph, present[system], live=live) for system in shown}
+    wanted: dict[Any, int] = {}
+
+    def go_on(system: Any, description: Callable[[], Any]) -> None:
+        state = status(system)
+        wanted.pop(system, None)
+        try:
+            wanted[system] = journeys[system].send(description())
+        except StopIteration as arrival:
+            found[system], state.problem = arrival.value, ""
+        except clarion.Error as error:
+            if state.problem != str(error):
+                _log.error("Clarion, in %s: %s", system.name, error)
+            found[system], state.problem = NO_POINTS, str(error)
+            if state.run:
+                state.run.forget()
+
+    for system in shown:
+        go_on(system, lambda: None)
+        while (describer := present[system]) and system in wanted and wanted[system] == now:
+            go_on(system, describer)
+    if wanted and may_travel:
+        with travel.trip(scene, depsgraph.view_layer, list(wanted)) as trip:
+            while wanted:
+                system = min(wanted, key=wanted.__getitem__)
+                go_on(system, functools.partial(describe, system, trip.to(wanted[system])))
+    return found
+
+
+def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
+    """What reads the present frame, if this depsgraph agrees with the viewport's, in which all is simulated."""
+    if depsgraph.scene.frame_subframe or not system.evaluated_get(depsgraph).is_evaluated:
+        return None
+    if depsgraph.mode == "RENDER" and any(obj.modifiers for obj in members(depsgraph.scene, system)):
+        return None
+    return functools.cache(functools.partial(describe, system, depsgraph))
+
+
+def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> Journey:
+    scene, state = depsgraph.scene, status(system)
+    frame, share = scene.frame_current, scene.frame_subframe
+
+    def at(whole: int) -> Journey:
+        if (baked := bakes.read(system, whole)) is not None:
+            return baked
+        if whole < system.clarion.frame_start:
+            return NO_POINTS
+        run = _run(system, scene)
+        if present:
+            run.notice(frame, present())
+        return (yield from run.reach(whole, live=live))
+
+    if not share:
+        state.whole_frame = frame
+        return (yield from at(frame))
+    if depsgraph.mode == "RENDER" and (exposed := state.whole_frame) is not None and exposed - frame in (0, 1):
+        # Motion blur needs the same particles all through the shutter's opening.
+        return (yield from at(exposed)).drifted(frame + share - exposed)
+    earlier = yield from at(frame)
+    return earlier.towards((yield from at(frame + 1)), share)
+
+
+def _run(system: Any, scene: Any) -> Run:
+    ctx, start, run = engine.context(), system.clarion.frame_start, status(system).run
+    if run is None or run.context is not ctx or run.start != start:
+        if run:
+            run.kept.close()
+        run = status(system).run = Run(ctx, start)
+    run.notice_keyframes(keyframes.checksum(scene, [system, *members(scene, system)]))
+    return run

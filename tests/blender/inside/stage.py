@@ -1,0 +1,84 @@
+"""Builds scenes as a user's script would, and reads particles as a renderer gets them."""
+
+import bpy
+import numpy as np
+
+
+def marked(role, add=bpy.ops.mesh.primitive_cube_add, *, name=None, settings=None, **placement):
+    add(**placement)
+    obj = bpy.context.object
+    obj.name = name or role
+    obj.clarion.role = role
+    for key, value in (settings or {}).items():
+        setattr(getattr(obj.clarion, role) if role != "system" else obj.clarion, key, value)
+    return obj
+
+
+def keyed(owner, name, keys):
+    for frame, value in keys.items():
+        setattr(owner, name, value)
+        owner.keyframe_insert(name, frame=frame)
+
+
+def rain():
+    """A moving emitter with a rising rate, over a floor that tilts and rises. The system itself is squashed."""
+    plane = bpy.ops.mesh.primitive_plane_add
+    emitter = marked("emitter", plane, size=1, settings={"speed": -1, "lifetime": 1})
+    keyed(emitter, "location", {1: (-1, 0, 1.5), 30: (1, 0, 1.5)})
+    keyed(emitter.clarion.emitter, "rate", {1: 500, 30: 1500})
+    floor = marked("collider", plane, size=8, settings={"bounce": 0.5, "friction": 0.25})
+    keyed(floor, "location", {1: (0, 0, 0), 30: (0, 0, 0.5)})
+    keyed(floor, "rotation_euler", {1: (0, 0, 0), 30: (0.2, 0, 0)})
+    system = marked("system", location=(3, 2, 1), rotation=(0.3, 0, 1), settings={"capacity": 2000, "seed": 7})
+    system.scale = (2, 1, 0.5)
+    return system, emitter, floor
+
+
+def seen(system):
+    """The attributes of the points that a system shows, in order of id."""
+    for instance in bpy.context.evaluated_depsgraph_get().object_instances:
+        if instance.is_instance and instance.parent.original == system and instance.object.type == "POINTCLOUD":
+            np.testing.assert_allclose(instance.matrix_world, np.eye(4), atol=1e-5)
+            return attributes(instance.object.data)
+    return {"position": np.empty((0, 3)), "id": np.empty(0)}
+
+
+def attributes(cloud):
+    forms = {"FLOAT_VECTOR": ("vector", 3), "FLOAT_COLOR": ("color", 4), "FLOAT": ("value", 1), "INT": ("value", 1)}
+    found = {}
+    for attribute in cloud.attributes:
+        if attribute.data_type in forms:
+            key, width = forms[attribute.data_type]
+            values = np.empty(len(attribute.data) * width, "i4" if attribute.data_type == "INT" else "f4")
+            attribute.data.foreach_get(key, values)
+            found[attribute.name] = values.reshape(-1, width) if width > 1 else values
+    order = np.argsort(found["id"], kind="stable")
+    return {name: values[order] for name, values in found.items()}
+
+
+def at(system, frame, subframe=0.0):
+    bpy.context.scene.frame_set(frame, subframe=subframe)
+    return seen(system)["position"]
+
+
+def played(system, last):
+    """The positions of each frame, from the first on."""
+    return {frame: at(system, frame) for frame in range(1, last + 1)}
+
+
+def afresh(system, frame):
+    activate(system)
+    bpy.context.scene.frame_set(frame)
+    bpy.ops.clarion.update()
+    return seen(system)["position"]
+
+
+def activate(obj):
+    for other in bpy.context.view_layer.objects:
+        other.select_set(other == obj)
+    bpy.context.view_layer.objects.active = obj
+
+
+def same(first, second):
+    assert len(first) > 0
+    np.testing.assert_array_equal(first, second)

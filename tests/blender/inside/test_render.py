@@ -1,0 +1,76 @@
+import bpy
+import numpy as np
+import pytest
+from stage import keyed, marked
+
+SIDE = 64  # pixels, for 4 m
+
+
+@pytest.fixture
+def render(scene, tmp_path):
+    """Renders frames with Cycles from above, under a white sky, as RGBA with row 0 at the least Y."""
+    bpy.ops.object.camera_add(location=(0, 0, 10))
+    scene.camera = bpy.context.object
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 4
+    scene.world = bpy.data.worlds.new("sky")
+    scene.world.color = (1, 1, 1)
+    scene.view_settings.view_transform = "Standard"
+    scene.use_gravity, scene.cycles.samples, scene.cycles.use_denoising = False, 32, False
+    settings = scene.render
+    settings.engine, settings.film_transparent, settings.filepath = "CYCLES", True, str(tmp_path / "#")
+    settings.resolution_x = settings.resolution_y = SIDE
+
+    def frames(first, last):
+        scene.frame_start, scene.frame_end = first, last
+        bpy.ops.render.render(animation=True)
+        images = [bpy.data.images.load(str(tmp_path / f"{frame}.png")) for frame in range(first, last + 1)]
+        return [np.reshape(image.pixels, (SIDE, SIDE, 4)) for image in images]
+
+    return frames
+
+
+def shot(velocity):
+    """One red particle, 0.5 m across, from a squashed and moving system."""
+    values = {"rate": 0, "burst": 1, "speed": 0, "velocity": velocity, "color": (1, 0, 0, 1)}
+    emitter = marked("emitter", bpy.ops.object.empty_add, location=(-2, 0, 0), settings=values)
+    emitter.hide_render = True
+    system = marked("system", rotation=(0, 0, 1))
+    system.scale, system.clarion.appearance.size = (3, 1, 0.2), 0.5
+    keyed(system, "location", {1: (0, 0, 0), 10: (0, 20, 0)})
+
+
+def blob(picture):
+    """The centre and the standard deviations, in metres, of what covers a picture."""
+    cover, across = picture[..., 3], (np.arange(SIDE) + 0.5) * 4 / SIDE - 2
+    weights = cover.sum(axis=0), cover.sum(axis=1)
+    centre = [np.average(across, weights=each) for each in weights]
+    return centre, [
+        np.average((across - mean) ** 2, weights=each) ** 0.5 for mean, each in zip(centre, weights, strict=True)
+    ]
+
+
+def test_cycles_shows_a_round_red_point_where_it_is_on_each_frame(render):
+    shot((6, 0, 0))
+    for frame, picture in enumerate(render(6, 8), 6):
+        centre, spread = blob(picture)
+        np.testing.assert_allclose(centre, (-2 + frame / 4, 0), atol=0.02)
+        np.testing.assert_allclose(spread, 0.125, atol=0.015)  # half the radius, for a disc
+        red, green, blue = picture[picture[..., 3] > 0.99, :3].mean(axis=0)
+        assert red > 2 * max(green, blue) and red > 0.15
+
+
+def test_motion_blur_is_as_long_as_the_shutter_makes_it(render, scene):
+    shot((24, 0, 0))
+    scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 1
+    for frame, picture in enumerate(render(2, 3), 2):
+        centre, spread = blob(picture)
+        np.testing.assert_allclose(centre, (frame - 2, 0), atol=0.04)
+        np.testing.assert_allclose(spread, (np.hypot(0.125, 12**-0.5), 0.125), atol=0.025)
+
+
+def test_a_render_uses_the_viewports_colliders(render):
+    shot((6, 0, 0))
+    wall = marked("collider", bpy.ops.mesh.primitive_plane_add, rotation=(0, np.pi / 2, 0), settings={"bounce": 0})
+    thick = wall.modifiers.new("", "SOLIDIFY")
+    thick.thickness, thick.offset, thick.show_render, wall.hide_render = 2, 0, False, True
+    assert blob(render(9, 10)[-1])[0][0] == pytest.approx(-1, abs=0.02)
