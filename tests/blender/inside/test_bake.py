@@ -1,6 +1,7 @@
 import shutil
 import subprocess
 import types
+from pathlib import Path
 from unittest import mock
 
 import bpy
@@ -118,3 +119,15 @@ def test_a_faulty_export_leaves_the_earlier_file(scene, tmp_path):
     with pytest.raises(RuntimeError, match=r"shot\.toml: emitters: missing"):
         bpy.ops.clarion.export_scene(filepath=str(tmp_path / "shot.toml"))
     assert [file.read_text() for file in tmp_path.iterdir()] == ["earlier"]
+
+
+def test_a_file_and_a_bake_of_version_1_open_whole(scene):
+    bpy.ops.wm.open_mainfile(filepath=str(Path(__file__).parent / "fixtures/version1.blend"))
+    system = bpy.data.objects["system"]
+    assert bpy.data.objects["emitter"].clarion.shape == "point"
+    for frame in 2, 24:  # baked, and past the bake
+        seconds = frame / 24
+        np.testing.assert_allclose(at(system, frame), [(seconds, 0, -9.81 / 4 * seconds**2)] * 4, atol=1e-4)
+        np.testing.assert_allclose(seen(system)["particle_color"], [(0.25, 0.5, 1, 1)] * 4)
+    system.clarion.gravity = 0
+    assert at(system, 2)[0, 2] < 0

@@ -1,3 +1,6 @@
+import runpy
+from pathlib import Path
+
 import bpy
 import numpy as np
 import pytest
@@ -74,3 +77,12 @@ def test_a_render_uses_the_viewports_colliders(render):
     thick = wall.modifiers.new("", "SOLIDIFY")
     thick.thickness, thick.offset, thick.show_render, wall.hide_render = 2, 0, False, True
     assert blob(render(9, 10)[-1])[0][0] == pytest.approx(-1, abs=0.02)
+
+
+def test_the_example_shows_its_spray(scene, tmp_path):
+    runpy.run_path(str(Path(__file__).parents[3] / "blender/example.py"))
+    scene.render.resolution_percentage, scene.cycles.samples, scene.cycles.use_denoising = 5, 4, False
+    scene.render.filepath = str(tmp_path / "spray.png")
+    bpy.ops.render.render(write_still=True)
+    red, _, blue, _ = np.reshape(bpy.data.images.load(scene.render.filepath).pixels, (-1, 4)).T
+    assert np.mean(red > blue + 0.2) > 0.01 and np.mean(blue > red + 0.2) > 0.01
