@@ -49,6 +49,16 @@ if arg{i} is not last{i}:
     else:
         set_bytes({i}, check{i}(arg{i}, None))
 """
+_VECTOR = """
+try:
+    data = pack{i}(*arg{i}) if type(arg{i}) is tuple else check{i}(arg{i}, None)
+except (*PACK_ERRORS, ValueError):
+    data = check{i}(arg{i}, None)
+if data != last{i}:
+    last{i} = UNSET
+    set_bytes({i}, data)
+    last{i} = data
+"""
 _BYTES = """
 set_bytes({i}, check{i}(arg{i}, None))
 """
@@ -145,6 +155,9 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
         if isinstance(parameter, ValueParameter) and parameter.type and parameter.type._is_number:
             scope[f"pack{i}"] = layout(parameter.type).pack
             body += _SCALAR.format(i=i)
+        elif isinstance(parameter, ValueParameter) and parameter.type and parameter.type.lanes > 1:
+            scope[f"pack{i}"] = layout(parameter.type).pack
+            body += _VECTOR.format(i=i)
         elif isinstance(parameter, ObjectParameter):
             body += _OBJECT.format(i=i)
         else:
