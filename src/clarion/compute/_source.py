@@ -13,6 +13,7 @@ from typing import NamedTuple
 from clarion.errors import BuildError, FileError
 
 _BUNDLED = Path(__file__).parent / "include"
+_MAX_BYTES = 64 << 20
 _MAX_LINES = 1_000_000
 _MAX_DEPTH = 100
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(//(?:\\\n|[^\n])*|/\*.*?\*/)""", re.DOTALL)
@@ -31,6 +32,8 @@ class Line(NamedTuple):
 
 def read_source(path: Path) -> str:
     try:
+        if path.stat().st_size > _MAX_BYTES:
+            raise FileError(f"cannot read {path}: larger than the limit of {_MAX_BYTES >> 20} MiB for a source file")
         # Bytes that are not UTF-8 can only be in comments or strings, so they need not stop a build.
         return path.read_text(encoding="utf-8-sig", errors="replace")
     except OSError as error:
@@ -58,6 +61,8 @@ class Expansion:
         if "\0" in text:
             raise BuildError(f"{name} is not UTF-8 text")
         text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
+        if text.count("\n") > _MAX_LINES:
+            raise BuildError(f"{name}: the source and its headers exceed {_MAX_LINES:,} lines")
         code = _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n\\]", " ", found[0]) if found[1] else found[0], text)
         code_lines = [re.sub(r"\\(?=\s)", " ", line) for line in code.split("\n")]
         directives = [(found[1], found[2]) if (found := _DIRECTIVE.match(c)) else _NO_DIRECTIVE for c in code_lines]
