@@ -2,6 +2,7 @@
 
 import dataclasses
 import os
+import re
 import tomllib
 from pathlib import Path
 from typing import Any
@@ -24,6 +25,7 @@ from clarion.scene._tables import Table, TableReader, as_table, as_tables, only,
 from clarion.types._records import settings, suggestion
 
 MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
+_DEEP_KEY = re.compile(rb"(?:\.[ \t]*+[^.,\s]++[ \t]*+){1000}")  # tomllib takes quadratic time and memory over one
 
 # Bright only just after birth, so that the emitter's shape shows through what it has thrown.
 _DEFAULT_COLORS = (
@@ -114,6 +116,8 @@ def _parse(place: Place) -> Table:
             data = file.read(MAX_BYTES + 1)
         if len(data) > MAX_BYTES:
             raise place.error(f"larger than the limit of {MAX_BYTES >> 20} MiB for a scene file")
+        if _DEEP_KEY.search(data):
+            raise place.error("a key is nested more than 1,000 deep")
         return tomllib.loads(data.decode("utf-8-sig"))
     except OSError as error:
         raise place.error(f"cannot be read: {error.strerror}") from None
