@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 
 from clarion.errors import FileError
 
+_MAX_BYTES = 4 << 30
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PointCloud:
@@ -27,6 +29,8 @@ class PointCloud:
         """Reads the vertices of a PLY file: `x y z`, and any `vx vy vz` and `red green blue alpha`."""
         try:
             columns = _vertex_columns(Path(path))
+        except FileError:
+            raise
         except OSError as error:
             raise FileError(f"{path}: cannot be read: {error.strerror}") from None
         except Exception as error:  # trimesh reports a damaged file by whatever its parser trips over
@@ -49,7 +53,12 @@ class PointCloud:
 def _vertex_columns(path: Path) -> dict[str, NDArray[Any]]:
     from trimesh.exchange.ply import load_ply
 
+    if path.stat().st_size > _MAX_BYTES:
+        raise FileError(f"{path}: larger than the limit of {_MAX_BYTES >> 30} GiB for a point cloud")
     with path.open("rb") as file:
+        if b"end_header" not in file.read(1 << 20):
+            raise ValueError("it has no header")
+        file.seek(0)
         loaded: Any = load_ply(file, fix_texture=False, skip_materials=True)
     vertices = loaded["metadata"]["_ply_raw"].get("vertex")
     if not vertices or not vertices["length"]:
