@@ -11,6 +11,8 @@ from clarion.scene import Scene
 from clarion.scene._settings import LONGEST_SIDE, MOST_PARTICLES, FrameRate
 from clarion.types._records import checked
 
+_MOST_FRAMES = 10**9
+
 
 @dataclasses.dataclass(frozen=True)
 class Options:
@@ -43,6 +45,8 @@ def parse(
     """Loads the scene too, since some options suit only some scenes."""
     if frames is not None and frames < 1:
         raise ArgumentError(f"--frames: expected 1 or more, got {frames}")
+    if frames is not None and frames > _MOST_FRAMES:
+        raise ArgumentError(f"--frames: expected at most {_MOST_FRAMES:,}, got {frames:,}")
     if fps is not None:
         checked("--fps", FrameRate, fps)
     if samples is not None:
