@@ -69,6 +69,20 @@ def test_a_fault_in_user_source_names_the_users_line(ctx, tmp_path):
         ps.System(ctx, 1, model=ps.Flow(path))
 
 
+@pytest.mark.parametrize("source", ["(0, 0, -9.8)", "2 * (p.x, fmax(p.y, 0), 1)", "if (t) return (0, 0, 1);"])
+def test_a_vector_without_its_type_is_refused(ctx, source):
+    with pytest.raises(clarion.ArgumentError, match=r"write \(float3\)\("):
+        ps.System(ctx, 1, forces=[ps.CustomForce(source)])
+
+
+def test_user_source_takes_plain_decimals_and_gives_zero_without_a_return(ctx):
+    source = "float w[] = {.5, 2., 1e1}; if (p.x > 0) return 0.5 * (float3) (w[0], w[1], clamp(w[2], 0.0, 4e+1f));"
+    system = ps.System(ctx, 2, model=ps.Flow(source))
+    system.add([(1, 0, 0), (-1, 0, 0)])
+    system.advance(1)
+    np.testing.assert_allclose(system.read().position, [(1.25, 1, 5), (-1, 0, 0)], atol=1e-4)
+
+
 def test_gravity_is_exact(ctx, tiling):
     system = ps.System(ctx, 50, forces=[ps.Gravity()])
     system.add(cloud(50), cloud(50, 5, seed=1))

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
-from clarion.errors import FileError
+from clarion.errors import ArgumentError, FileError
 from clarion.particles._archive import Tree
 from clarion.types._records import Convert, Record, Setting, Vector, instance_of, setting, settings
 
@@ -59,6 +59,25 @@ def _as_parameters(value: Any) -> dict[str, float | Vector]:
     return parameters
 
 
+# OpenCL C refuses a double times a float3, so 0.5 is read as 0.5f. The first branch steps over a quoted file name.
+_DOUBLE = re.compile(r'"[^"\n]*"|(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])')
+
+
+def _bare_triple(code: str) -> str | None:
+    """An `(x, y, z)` that follows no type or function. C reads it as z alone, and the compiler does not object."""
+    opened: list[list[int]] = []  # for each open bracket, where it and its commas are
+    for mark in re.finditer(r"[({,})]", code):
+        if mark[0] in "({":
+            opened.append([mark.start()])
+        elif opened and mark[0] == ",":
+            opened[-1].append(mark.start())
+        elif opened:
+            start, *commas = opened.pop()
+            if mark[0] == ")" and len(commas) == 2 and not re.search(r"[\w)](?<!\breturn)\s*$", code[:start]):
+                return code[start : mark.end()]
+    return None
+
+
 class UserCode(Piece):
     """A piece whose function body the user writes."""
 
@@ -101,7 +120,11 @@ class UserCode(Piece):
         """The source as a C function, with errors reported at the user's own lines."""
         origin, text = self._read()
         self._texts[self.source] = text
-        is_expression = not re.search(r"\breturn\b", re.sub(r"//.*|/\*[\s\S]*?\*/", "", text))
+        code = re.sub(r"//.*|/\*[\s\S]*?\*/", "", text)
+        if triple := _bare_triple(code):
+            raise ArgumentError(f"{origin}: in OpenCL C, {triple} is only its last number; write (float3){triple}")
+        is_expression = not re.search(r"\breturn\b", code)
+        text = _DOUBLE.sub(lambda found: found[0] + "f" * bool(found[1]), text)
         named = [
             f"const float {key} = self_->user_{key};"
             if np.ndim(value) == 0
@@ -109,4 +132,4 @@ class UserCode(Piece):
             for key, value in self.parameters.items()
         ]
         opening = [f"INLINE float3 {name}(constant {struct} *self_, {inputs}) {{", *named, "return" * is_expression]
-        return "\n".join([*opening, f'#line 1 "{origin}"', text, "; }"])
+        return "\n".join([*opening, f'#line 1 "{origin}"', text, "; return 0; }"])
