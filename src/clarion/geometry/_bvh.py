@@ -11,7 +11,6 @@ from clarion.geometry._points import MAX_COORDINATE, Points, as_rows, over, stri
 from clarion.geometry._queries import Queries
 from clarion.types import float4, float32, int4, uint32
 
-MAX_TRIANGLES = 2**28  # BVH_STACK and the children's encoding in bvh.h rely on this
 _FAN = 4  # boxes merged into one at each level of the pyramid
 
 
@@ -35,8 +34,6 @@ class BVH(Queries):
             raise ArgumentError(f"BVH.mesh: expected a Mesh, got {type(mesh).__name__}")
         self.context, self.mesh = ctx, mesh
         self._count = count = len(mesh.triangles)
-        if count > MAX_TRIANGLES:
-            raise ArgumentError(f"BVH.mesh: expected at most {MAX_TRIANGLES:,} triangles, got {count:,}")
         self._now = ctx.buffer(as_rows("mesh", mesh.vertices))
         self._before = ctx.empty(self._now.shape, float32)
         self._swept = False

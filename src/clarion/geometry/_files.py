@@ -1,6 +1,7 @@
 """Mesh files, read through trimesh."""
 
 import io
+import json
 import warnings
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from clarion.errors import FileError
 
 SUFFIXES = (".obj", ".stl", ".ply", ".gltf", ".glb")
 MAX_BYTES = 2**30
+MAX_COUNT = 2**28  # of vertices, and of triangles; BVH_STACK and the children's encoding in bvh.h rely on it
 
 Arrays = tuple[NDArray[Any], NDArray[Any], NDArray[Any] | None]
 
@@ -27,11 +29,12 @@ def read_mesh(path: Path) -> Arrays:
         raise FileError(f"{path}: not a kind of mesh that Clarion reads ({', '.join(SUFFIXES)})")
     if not path.is_file():
         raise FileError(f"{path}: no such file")
-    if path.stat().st_size > MAX_BYTES:
-        raise FileError(f"{path}: larger than the limit of {MAX_BYTES >> 30} GiB for a mesh")
+    _require_small(path)
     try:
         with warnings.catch_warnings(action="ignore"):
             parts = _read_parts(path)
+    except FileError:
+        raise
     except Exception as error:  # trimesh lets a damaged file raise whatever its parsers meet.
         raise FileError(f"{path}: cannot be read as a mesh ({type(error).__name__}: {error})") from error
     if not parts:
@@ -39,17 +42,54 @@ def read_mesh(path: Path) -> Arrays:
     return _joined([part for part in parts if len(part[1])] or parts)
 
 
+def _require_small(path: Path) -> None:
+    if path.is_file() and path.stat().st_size > MAX_BYTES:
+        raise FileError(f"{path}: larger than the limit of {MAX_BYTES >> 30} GiB for a mesh")
+
+
+def _require_few(path: Path, count: int, what: str) -> None:
+    if count > MAX_COUNT:
+        raise FileError(f"{path}: it has {count:,} {what}, and the limit is {MAX_COUNT:,}")
+
+
+def _load_scene(path: Path) -> Any:
+    import trimesh
+
+    wanted: list[Path] = []
+
+    class Resolver(trimesh.resolvers.FilePathResolver):
+        """Finds the buffers, materials and textures that lie beside the file."""
+
+        def get(self, name: str) -> Any:
+            wanted.extend([path.parent / name.strip(), path.parent / Path(name).name])
+            for companion in wanted[-2:]:
+                _require_small(companion)
+            return super().get(name)
+
+    with path.open("rb") as file:
+        if file.read(84) == bytes(84):  # an STL's header and count; the parsers would be slow to give up
+            raise FileError(f"{path}: the mesh is empty: the file starts with zeros, as an unfinished download may")
+    kind = path.suffix.lower()[1:]
+    data = _tidied(path.read_bytes(), kind)
+    if kind in ("gltf", "glb"):  # trimesh allocates what an accessor claims, even with no data behind it
+        index = data if kind == "gltf" else data[20 : 20 + int.from_bytes(data[12:16], "little")]
+        for accessor in json.loads(index.decode("utf-8-sig", "replace")).get("accessors", ()):
+            _require_few(path, accessor["count"], "elements in one array")
+    scene = trimesh.load(io.BytesIO(data), kind, Resolver(str(path)), force="scene", process=False)
+    for companion in wanted:  # trimesh hides what goes wrong with a material
+        _require_small(companion)
+    return scene
+
+
 def _read_parts(path: Path) -> list[Arrays]:
     import trimesh
 
-    kind = path.suffix.lower()[1:]
-    data = _tidied(path.read_bytes(), kind)
-    resolver = trimesh.resolvers.FilePathResolver(str(path))
-    scene: Any = trimesh.load(io.BytesIO(data), kind, resolver, force="scene", process=False)
+    scene = _load_scene(path)
+    placed = [(transform, scene.geometry[name]) for transform, name in map(scene.graph.get, scene.graph.nodes_geometry)]
+    for what, field in ("vertices", "vertices"), ("triangles", "faces"):  # a small file may place a shape many times
+        _require_few(path, sum(len(getattr(shape, field, ())) for _, shape in placed), what)
     parts = []
-    for node in scene.graph.nodes_geometry:
-        transform, name = scene.graph[node]
-        shape = scene.geometry[name]
+    for transform, shape in placed:
         _require_whole_ply(shape)
         if isinstance(shape, trimesh.Trimesh | trimesh.PointCloud) and len(shape.vertices):
             triangles = np.reshape(getattr(shape, "faces", ()), (-1, 3)).astype(np.int64)

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError, FileError
-from clarion.geometry._files import read_mesh, stored_up
+from clarion.geometry._files import MAX_COUNT, read_mesh, stored_up
 from clarion.geometry._primitives import PRIMITIVES
 
 MAX_DETAIL = 1024
@@ -156,6 +156,8 @@ def _rows(name: str, value: ArrayLike, widths: tuple[int, ...]) -> NDArray[Any]:
         return np.zeros((0, widths[0]), np.uint32)
     if rows.dtype.kind not in "fiu" or rows.ndim != 2 or rows.shape[1] not in widths:
         raise ArgumentError(f"{expected}, got {rows.dtype} of shape {rows.shape}")
+    if len(rows) > MAX_COUNT:
+        raise ArgumentError(f"Mesh.{name}: expected at most {MAX_COUNT:,}, got {len(rows):,}")
     return rows
 
 
