@@ -5,7 +5,7 @@ Every sort starts from the same random keys. Clarion's works in place, so its ti
 
 import numpy as np
 import pyopencl.algorithm
-from timing import milliseconds, row
+from timing import copy_share, milliseconds, row
 
 from clarion import algorithms
 
@@ -33,13 +33,21 @@ def compare_sorts(ctx, power, cuda):
 
     work, ours = f"Sort 2^{power} 32-bit keys with values", milliseconds(ctx, sort, **timing)
     if cuda:
+        share = copy_share(ctx, 4 * (keys.nbytes + values.nbytes), ours)  # four passes, each of eight bits
         tensor = cuda.array(host)
         assert (tensor.sort(stable=True).indices.cpu().numpy() == order).all()
-        yield row(work, ours, milliseconds(cuda, lambda: tensor.sort(stable=True)), "torch.sort")
+        yield row(
+            work,
+            ours,
+            milliseconds(cuda, lambda: tensor.sort(stable=True)),
+            "`torch.sort`",
+            columns=share,
+            speed_up=1 / 1.5,
+        )
     else:
         assert (host.argsort(kind="stable") == order).all()
         yield row(
-            work, ours, milliseconds(ctx, lambda: host.argsort(kind="stable"), **timing), "NumPy's stable argsort"
+            work, ours, milliseconds(ctx, lambda: host.argsort(kind="stable"), **timing), "NumPy's stable `argsort`"
         )
 
     radix = pyopencl.algorithm.RadixSort(
@@ -48,7 +56,9 @@ def compare_sorts(ctx, power, cuda):
     values.write(np.arange(len(host), dtype="u4"))
     arrays = unsorted.to_pyopencl(), values.to_pyopencl()
     assert (radix(*arrays)[0][1].get() == order).all()
-    yield row(work, ours, milliseconds(ctx, lambda: radix(*arrays), 1, 3), "PyOpenCL's RadixSort")
+    yield row(
+        work, ours, milliseconds(ctx, lambda: radix(*arrays), 1, 3), "PyOpenCL's `RadixSort`", speed_up=cuda and 15
+    )
 
 
 def compare_scans(ctx, power, cuda):
@@ -57,12 +67,22 @@ def compare_scans(ctx, power, cuda):
     work = f"Scan 2^{power} 32-bit integers"
     ours = milliseconds(ctx, lambda: algorithms.scan(x, out, inclusive=True))
     assert (out.read() == sums).all()
+    share = copy_share(ctx, x.nbytes, ours)
     if cuda:
         tensor = cuda.array(host)
         assert (tensor.cumsum(0, dtype=tensor.dtype).cpu().numpy() == sums).all()
-        yield row(work, ours, milliseconds(cuda, lambda: tensor.cumsum(0, dtype=tensor.dtype)), "torch.cumsum")
+        yield row(
+            work,
+            ours,
+            milliseconds(cuda, lambda: tensor.cumsum(0, dtype=tensor.dtype)),
+            "`torch.cumsum`",
+            columns=share,
+            speed_up=1 / 1.6,
+        )
     else:
-        yield row(work, ours, milliseconds(ctx, lambda: host.cumsum(dtype="i4", out=sums)), "NumPy's cumsum")
+        yield row(
+            work, ours, milliseconds(ctx, lambda: host.cumsum(dtype="i4", out=sums)), "NumPy's `cumsum`", columns=share
+        )
 
 
 def measure(ctx):

@@ -14,8 +14,8 @@ ROOT = Path(__file__).parents[1]
 
 def measure(ctx):
     python = Path(os.environ.get("CLARION_BLENDER_PYTHON", ROOT / ".venv-blender/bin/python"))
-    if ctx.device.kind != "cpu" or not python.exists():
-        return
+    if not python.exists():
+        raise SystemExit(f"there is no Python with bpy at {python}; see docs/blender.md")
     with tempfile.TemporaryDirectory() as folder:
         build = [sys.executable, ROOT / "blender/build.py", "--platform", "this", "--out", folder]
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
@@ -26,5 +26,5 @@ def measure(ctx):
             check=True,
             stdout=subprocess.DEVNULL,
         )
-        for values in json.loads(results.read_text()):
-            yield row(*values)
+        for *values, target in json.loads(results.read_text()):
+            yield row(*values, speed_up=target)

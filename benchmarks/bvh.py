@@ -1,7 +1,7 @@
 """Building, refitting and querying a BVH of a million triangles. Answers are checked against the torus's formula."""
 
 import numpy as np
-from timing import milliseconds, row
+from timing import milliseconds, row, short
 
 import clarion
 from clarion.geometry import BVH, Mesh
@@ -14,15 +14,17 @@ def height_above_torus(points):
 
 
 def measure(ctx):
-    repeats = {"repeats": 20, "rounds": 5} if ctx.device.kind == "gpu" else {"repeats": 1, "rounds": 1}
+    on_gpu = ctx.device.kind == "gpu"
+    repeats = {"repeats": 10, "rounds": 3} if on_gpu else {"repeats": 1, "rounds": 1}
     mesh = Mesh.primitive("torus", 1000)
     bvh, vertices = BVH(ctx, mesh), ctx.buffer(mesh.vertices)
 
-    def timed(work, call):
-        return row(f"BVH of {len(mesh.triangles):,} triangles: {work}", milliseconds(ctx, call, **repeats))
+    def timed(work, call, within=None):
+        time = milliseconds(ctx, call, **repeats)
+        return row(f"BVH of {short(len(mesh.triangles))} triangles: {work}", time, within=on_gpu and within)
 
-    yield timed("build", bvh.rebuild)
-    yield timed("refit", lambda: bvh.refit(vertices))
+    yield timed("build", bvh.rebuild, 5)
+    yield timed("refit", lambda: bvh.refit(vertices), 1)
     yield timed("swept refit", lambda: bvh.refit(vertices, swept=True))
 
     y, x = (np.mgrid[:1080, :1920].reshape(2, -1) - [[539.5], [959.5]]) / 1920

@@ -39,7 +39,7 @@ def measure(ctx):
         environment = os.environ | {"CLARION_CACHE": folder, "CLARION_DEVICE": str(clarion.devices().index(ctx.device))}
         names = [uuid.uuid4().hex for _ in range(3)]  # new to the driver's own cache too
         cold, cached = (statistics.median(map(run, names)) for _ in range(2))
-    yield row("A cached program with a struct", cached, cold, "its cold build")
+    yield row("A program with a struct, from the cache", cached, cold, "its cold build", speed_up=10, charted=False)
 
 
 if __name__ == "__main__":

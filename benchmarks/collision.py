@@ -5,7 +5,7 @@ import time
 from pathlib import Path
 
 import numpy as np
-from timing import milliseconds, peer, row
+from timing import milliseconds, peer, row, short
 
 from clarion import particles
 from clarion.geometry import BVH, Mesh
@@ -52,7 +52,7 @@ def summed(system, condition):
 def on_gpu(ctx):
     mesh, count = ball(500), 20_000_000
     system = raining(ctx, mesh, count)
-    for _ in range(1000):
+    for _ in range(939):  # with those that are timed and the one that is counted, 1,000
         system.step(DT)
     step = milliseconds(ctx, lambda: system.step(DT), repeats=10, rounds=5)
     turned = f"p.age > kept[p.slot].w && distance(p.velocity, kept[p.slot].xyz - (float3)(0, 0, {9.81 * DT}f)) > 1e-3f"
@@ -62,8 +62,9 @@ def on_gpu(ctx):
     points = positions.read()[:, :3]
     near = points[np.einsum("ij,ij->i", points, points) < 1.06**2]
     inside = int(np.count_nonzero(BVH(ctx, mesh).contains(near)))
-    work = f"{count:,} particles on {len(mesh.triangles):,} triangles; {colliding:.1%} collide each step"
-    yield row(f"{work}, {inside} are inside after 1,000 steps", step)
+    work = f"Collision step, {short(count)} particles on {short(len(mesh.triangles))} triangles"
+    yield row(f"{work}; {colliding:.1%} collide in each, and {inside} are inside after 1,000", step, within=16.7)
+    assert colliding >= 0.02 and not inside
 
 
 def on_cpu(ctx):
@@ -86,7 +87,8 @@ def on_cpu(ctx):
         theirs = peer("warp_collision.py", path)
         apart = np.linalg.norm(np.load(path)["positions"] - system.read().position, axis=1)
     assert np.quantile(apart, 0.95) < 0.05, "the two disagree by more than their integrators do"
-    yield row(f"{count:,} particles on {len(mesh.triangles):,} triangles", np.median(times[1:]), theirs, "Warp")
+    work = f"Collision step, {count:,} particles on {len(mesh.triangles):,} triangles"
+    yield row(work, np.median(times[1:]), theirs, "Warp", speed_up=2)
 
 
 def measure(ctx):

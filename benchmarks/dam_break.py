@@ -21,4 +21,5 @@ def measure(ctx):
     elapsed, state = time.perf_counter() - began, system.read()
     assert np.isclose(system.time - simulated, frames / 60) and np.median(state.density) < 1010
     assert player.read()[..., :3].std() > 10
-    yield row(f"A dam break of {len(state):,} particles: 1/60 s and its 1080p picture", elapsed / frames * 1e3)
+    work = f"Dam break of {len(state):,} particles: 1/60 s and its 1080p surface, over the first {frames / 60:.2g} s"
+    yield row(work, elapsed / frames * 1e3, within=16.7 if ctx.device.kind == "gpu" else None)

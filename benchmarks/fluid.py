@@ -1,7 +1,7 @@
 """Whole SPH steps, sort included, with the default (deterministic) settings, on the Taichi peer's scene."""
 
 import numpy as np
-from timing import milliseconds, peer, row
+from timing import milliseconds, peer, row, short
 
 from clarion import particles
 
@@ -15,17 +15,22 @@ def dam(ctx, side):
     return system
 
 
-def step_time(ctx, side):
-    system, dt = dam(ctx, side), 0.375 / side / 40  # the peer's step
-    time = milliseconds(ctx, lambda: system.step(dt), repeats=100 if ctx.device.kind == "gpu" else 8, rounds=5)
-    state = system.read()
+def time_step(side):
+    return 0.375 / side / 40  # the peer's
+
+
+def step_time(ctx, side, repeats):
+    system = dam(ctx, side)
+    time = milliseconds(ctx, lambda: system.step(time_step(side)), repeats, rounds=5)
+    state = system.read(order="slot")
     assert len(state) == side**3 and 0.4 < state.position[:, 2].mean() < 0.5 and np.median(state.density) < 1050
     return time, system.nbytes / side**3
 
 
 def measure(ctx):
     on_gpu = ctx.device.kind == "gpu"
-    for side in (100, 200) if on_gpu else (40,):
-        time, nbytes = step_time(ctx, side)
-        theirs = peer("taichi_sph.py", "cuda" if on_gpu else "cpu", side)
-        yield row(f"SPH step, {side**3:,} particles, at {nbytes:.0f} bytes each", time, theirs, "Taichi")
+    for side, repeats in ((100, 100), (200, 25)) if on_gpu else ((40, 8),):
+        time, nbytes = step_time(ctx, side, repeats)
+        theirs = peer("taichi_sph.py", "cuda" if on_gpu else "cpu", side, repeats)
+        work = f"SPH step, {short(side**3)} particles of {nbytes:.0f} bytes"
+        yield row(work, time, theirs, "Taichi", speed_up=1.25 if on_gpu else 1.5)

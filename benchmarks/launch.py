@@ -9,13 +9,15 @@ from operator import setitem
 
 import numpy as np
 import pyopencl as cl
+from timing import row
 
 import clarion
 
 ITEMS = 64
 LAUNCHES = 1000
-ROUNDS = 21
+ROUNDS = 11
 FACTORS = [float(i % 7) for i in range(LAUNCHES)]  # a scalar changes at each launch, as a time step would
+USUAL, TYPED = "PyOpenCL as usually called", "PyOpenCL with scalar types set"
 NAMES = [f"p{i}" for i in range(24)]
 SOURCE = f"""
 kernel void add(float a, global const float *x, global const float *y, global float *z, int m) {{
@@ -158,36 +160,34 @@ def import_milliseconds(module):
 def medians(ours, peer, rounds):
     """The two take turns, so that both meet the same noise. The first round is a warm-up."""
     pairs = [(ours(), peer()) for _ in range(rounds + 1)][1:]
-    return {"clarion": statistics.median(a for a, _ in pairs), "peer": statistics.median(b for _, b in pairs)}
+    return statistics.median(a for a, _ in pairs), statistics.median(b for _, b in pairs)
 
 
 def measure(ctx):
     ours, peer = Ours(ctx), Peer(ctx.device)
 
-    def compare(work, our_loop, peer_loop, peer_name="PyOpenCL after set_scalar_arg_dtypes", constant=1):
+    def compare(work, our_loop, peer_loop, peer_name=TYPED, target=None, constant=1):
         expected = sum(FACTORS) + constant * LAUNCHES
         times = medians(
             lambda: microseconds_per_launch(ours, our_loop, expected),
             lambda: microseconds_per_launch(peer, peer_loop, expected),
             ROUNDS,
         )
-        return {"work": work, **times, "peer_name": peer_name, "unit": "µs"}
+        return row(work, *times, peer_name, "µs", speed_up=target, charted=our_loop == ours.steady)
 
     with_record = partial(ours.struct, new_record(), setitem)
     with_dict = partial(ours.struct, {"a": 0, "shift": (1, 2, 3), "extra": 2}, setitem)
     with_instance = partial(ours.struct, Step(), setattr)
     struct_usual = partial(peer.struct, peer.struct_usual, np.int32)
     struct_typed = partial(peer.struct, peer.struct_typed, int)
-    imports = medians(lambda: import_milliseconds("clarion"), lambda: import_milliseconds("numpy"), 5)
-    return [
-        compare("A checked five-argument launch", ours.steady, peer.usual, "PyOpenCL as usually called"),
-        compare("A checked five-argument launch", ours.steady, peer.steady),
-        compare("The same, swapping two buffers each time", ours.swapping, peer.swapping),
-        compare("The same, waiting for each", ours.waiting, peer.waiting),
-        compare("With an edited struct for the scalar", with_record, struct_usual, "PyOpenCL as usually called"),
-        compare("With an edited struct for the scalar", with_record, struct_typed),
-        compare("The same, as a dict", with_dict, struct_typed),
-        compare("The same, as a clarion.struct", with_instance, struct_typed),
-        compare("A launch with 25 keyword arguments", ours.wide, peer.wide, constant=len(NAMES) - 1),
-        {"work": "import clarion", **imports, "peer_name": "import numpy", "unit": "ms"},
-    ]
+    yield compare("A checked five-argument launch", ours.steady, peer.usual, USUAL, 3)
+    yield compare("A checked five-argument launch", ours.steady, peer.steady, TYPED, 1 / 1.3)
+    yield compare("A launch that swaps two buffers", ours.swapping, peer.swapping)
+    yield compare("A launch and its wait", ours.waiting, peer.waiting)
+    yield compare("A launch with an edited struct", with_record, struct_usual, USUAL, 3)
+    yield compare("A launch with an edited struct", with_record, struct_typed, TYPED, 1 / 1.3)
+    yield compare("A launch with a struct from a dict", with_dict, struct_typed)
+    yield compare("A launch with a `clarion.struct`", with_instance, struct_typed)
+    yield compare("A launch with 25 keyword arguments", ours.wide, peer.wide, constant=len(NAMES) - 1)
+    imports = medians(lambda: import_milliseconds("clarion"), lambda: import_milliseconds("numpy"), 3)
+    yield row("`import clarion`", *imports, "`import numpy`", speed_up=1 / 1.5, charted=False)

@@ -1,7 +1,7 @@
 """The built-in `lorenz` scene, as `clarion run` plays it: its step alone, and with a 1080p picture."""
 
 from peers.lorenz_reference import DT, check
-from timing import copy_bandwidth, milliseconds, peer, row
+from timing import copy_share, milliseconds, peer, row, short
 
 from clarion.scene import Player, Scene
 
@@ -29,22 +29,22 @@ def step_time(ctx, count):
 
 def frame_time(ctx, count):
     playing = player(ctx, count)
-    time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 100)
+    time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 100, rounds=5)
     checked(playing.systems[0], playing.step)
     assert (playing.splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.01
-    return time
+    return time, playing.systems[0].nbytes
 
 
 def measure(ctx):
     on_gpu = ctx.device.kind == "gpu"
     count = 200_000_000 if on_gpu else 2_000_000
     time, nbytes = step_time(ctx, count)
-    work = f"Lorenz step, {count:,} particles"
-    yield row(work, time, peer("taichi_lorenz.py", "cuda" if on_gpu else "cpu", count), "Taichi")
-    if on_gpu:
-        traffic = f"Its memory traffic, at {nbytes / count:.0f} bytes a particle"
-        yield row(traffic, 2 * nbytes / time / 1e6, copy_bandwidth(ctx, nbytes), "a plain copy", "GB/s")
-    else:
-        yield row(work, time, peer("numba_lorenz.py", count), "Numba")
-    for drawn in (20_000, 500_000_000, 1_000_000_000) if on_gpu else (count,):
-        yield row(f"Lorenz step and 1080p picture, {drawn:,} particles", frame_time(ctx, drawn))
+    work, share = f"Lorenz step, {short(count)} particles of {nbytes / count:.0f} bytes", copy_share(ctx, nbytes, time)
+    for drawn, target in ((20_000, 0.3), (500_000_000, 16.7), (10**9, 16.7)) if on_gpu else ((count, None),):
+        frame, held = frame_time(ctx, drawn)
+        columns = copy_share(ctx, nbytes, frame * nbytes / held) if drawn > count else None
+        yield row(f"Lorenz step and 1080p picture, {short(drawn)} particles", frame, columns=columns, within=target)
+    theirs = peer("taichi_lorenz.py", "cuda" if on_gpu else "cpu", count)
+    yield row(work, time, theirs, "Taichi", columns=share, speed_up=1 if on_gpu else 6)
+    if not on_gpu:
+        yield row(work, time, peer("numba_lorenz.py", count), "Numba", columns=share, speed_up=1 / 1.15)

@@ -1,7 +1,7 @@
 """A ray-traced frame with shadows: a million triangles that fill half of a 1080p picture, under a moving camera."""
 
 import numpy as np
-from timing import milliseconds, row
+from timing import milliseconds, row, short
 
 from clarion import geometry, render
 
@@ -17,19 +17,20 @@ def boulder(detail):
 
 
 class BruteForce:
-    """Float64, and no tree."""
+    """Float64, and no tree: only a sphere around each run of 32 triangles."""
 
     def __init__(self, mesh):
-        self.corners = mesh.vertices.astype("f8")[mesh.triangles]
+        runs = np.resize(mesh.triangles, (-(-len(mesh.triangles) // 32), 32 * 3))
+        self.corners = mesh.vertices.astype("f8")[runs]
         self.middles = self.corners.mean(axis=1)
         self.squares = (self.middles**2).sum(axis=1)
-        self.reach = ((self.corners - self.middles[:, None]) ** 2).sum(axis=2).max()
+        self.reach = ((self.corners - self.middles[:, None]) ** 2).sum(axis=2).max(axis=1)
 
     def hit(self, origin, direction):
         """The distance and the normal, or None."""
         closest = origin - (origin @ direction) * direction
         gaps = self.squares - 2 * self.middles @ closest + closest @ closest - (self.middles @ direction) ** 2
-        a, b, c = (self.corners[gaps <= self.reach] - origin).swapaxes(0, 1)
+        a, b, c = (self.corners[gaps <= self.reach] - origin).reshape(-1, 3, 3).swapaxes(0, 1)
         sides = np.stack([np.cross(p, q) @ direction for p, q in ((a, b), (b, c), (c, a))])
         normals = np.cross(b - a, c - a)
         t = (a * normals).sum(axis=1) / (normals @ direction)
@@ -80,6 +81,6 @@ def measure(ctx):
     refining = milliseconds(ctx, lambda: tracer.draw(solids, into=image), repeats)
     assert tracer.samples > repeats
     check(tracer, solids)
-    work = f"{len(mesh.triangles):,} triangles over {np.mean(coverage):.0%} of {size[0]}x{size[1]}"
-    yield row(f"Ray-traced frame with shadows, {work}", first)
+    work = f"{short(len(mesh.triangles))} triangles over {np.mean(coverage):.0%} of {size[0]}x{size[1]}"
+    yield row(f"Ray-traced frame with shadows, {work}", first, within=4 if on_gpu else None)
     yield row("A refining sample of it, with sky light and three bounces", refining)

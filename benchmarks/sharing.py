@@ -1,10 +1,10 @@
-"""Handing data to OpenGL. It uses a hidden window where there is a display, and EGL otherwise."""
+"""Handing data to OpenGL. The context is EGL's, or GLX's in a hidden window."""
 
 import glfw
 import moderngl
 import numpy as np
 import pyopencl as cl
-from timing import milliseconds, row
+from timing import copy_share, milliseconds, row, short
 
 import clarion
 from clarion import gl
@@ -18,10 +18,12 @@ kernel void paint(write_only image2d_t out) {
 }"""
 
 
-def open_gl():
-    glfw.ERROR_REPORTING = "ignore"
-    if not glfw.init():
+def open_gl(window):
+    if not window:
         return moderngl.create_context(standalone=True, backend="egl")
+    glfw.init_hint(glfw.PLATFORM, glfw.PLATFORM_X11)
+    if not glfw.init():
+        raise SystemExit("GLX needs an X display")
     glfw.window_hint(glfw.VISIBLE, False)
     glfw.make_context_current(glfw.create_window(64, 64, "", None, None))
     return moderngl.create_context()
@@ -58,8 +60,8 @@ def pyopencl_step(opengl, ctx, count):
         vertices.write(host)
         opengl.finish()
 
-    time = milliseconds(ctx, step, repeats=2, rounds=3)
-    check(opengl, vertices, 2 * 4)
+    time = milliseconds(ctx, step, repeats=1, rounds=3)
+    check(opengl, vertices, 4)
     return time
 
 
@@ -78,11 +80,14 @@ def picture(opengl, ctx):
     return time
 
 
-def measure(plain_ctx):
-    opengl = open_gl()
+def measure(plain_ctx, window=False):
+    opengl = open_gl(window)
     ctx = gl.context(plain_ctx.device)
-    count = 20_000_000 if ctx.device.kind == "gpu" else 2_000_000
+    on_gpu = ctx.device.kind == "gpu"
+    count = 20_000_000 if on_gpu else 2_000_000
     time, route = shared_step(opengl, ctx, count)
-    work = f"A shared step of {count:,} `float4`, by `{route}`"
-    yield row(work, time, pyopencl_step(opengl, ctx, count), "PyOpenCL's read-back and upload")
-    yield row(f"A 1080p picture from kernel to texture, by `{route}`", picture(opengl, ctx))
+    way, theirs = f"by `{route}` under {'GLX' if window else 'EGL'}", pyopencl_step(opengl, ctx, count)
+    targets = {"within": 0.8 if route == "khr" else 0.3, "speed_up": 100} if on_gpu else {}
+    work, share = f"A shared step of {short(count)} `float4`, {way}", copy_share(ctx, 16 * count, time)
+    yield row(work, time, theirs, "PyOpenCL, via the host", columns=share, **targets)
+    yield row(f"A 1080p picture from kernel to texture, {way}", picture(opengl, ctx), within=1 if on_gpu else None)

@@ -1,7 +1,7 @@
 """Alpha-blended sprites, sorted by depth in every frame, beside the same sort on the host. It draws through EGL."""
 
 import numpy as np
-from timing import milliseconds, row
+from timing import milliseconds, row, short
 
 import clarion
 from clarion import gl, particles, render
@@ -22,7 +22,7 @@ def frame(ctx, system, **look):
     """The step, the vertices, any sort, the drawing and the finished picture."""
     camera = render.Camera(position=(0, -4, 0), target=(0, 0, 0), orbit=20)
     renderer = render.SpriteRenderer(ctx, SIZE, render.Look(point_size=DIAMETER, **look), camera)
-    repeats, rounds = (20, 7) if ctx.device.kind == "gpu" else (2, 3)
+    repeats, rounds = (10, 5) if ctx.device.kind == "gpu" else (2, 3)
     time = milliseconds(ctx, lambda: renderer.draw(system, advance=1 / 60), repeats, rounds)
     columns, rows, _ = renderer.view.project(system.read().position).astype(int).T
     red = renderer.read()[..., 0]
@@ -42,7 +42,7 @@ def sorting(ctx, system, view):
         ours = indices.read()
         peer = milliseconds(ctx, lambda: indices.write(np.argsort(positions.read() @ -ahead).astype("u4")), 1, 3)
     depths = view.project(positions.read()[ours, :3])[:, 2]
-    assert order.seen == len(np.unique(ours)) == system.capacity
+    assert order.seen == np.count_nonzero(np.bincount(ours)) == system.capacity
     assert (np.diff(depths) < depths[1:] * 2**-15).all()
     order.indices.release()
     return time, peer
@@ -51,11 +51,17 @@ def sorting(ctx, system, view):
 def measure(plain_ctx):
     with headless_current():
         ctx = gl.context(plain_ctx.device)
-    count = 2_000_000 if ctx.device.kind == "gpu" else 200_000
-    system, work = cloud(ctx, count), f"{count:,} sprites of {DIAMETER} pixels at 1080p"
+    on_gpu = ctx.device.kind == "gpu"
+    count = 2_000_000 if on_gpu else 200_000
+    system, work = cloud(ctx, count), f"{short(count)} sprites of {DIAMETER} pixels at 1080p"
     time, view = frame(ctx, system, mode="sprites", blend="alpha")
-    yield row(f"A frame of {work}, sorted by depth", time)
+    yield row(f"A frame of {work}, sorted by depth", time, within=16.7 if on_gpu else None)
     with headless_current():
         times = sorting(ctx, system, view)
-    yield row("Their keys and sort", *times, "NumPy's `argsort`, with the transfers")
-    yield row("The same frame as lit spheres", frame(ctx, system, mode="spheres")[0])
+    yield row(
+        f"Depth keys and sort of {short(count)} sprites",
+        *times,
+        "NumPy, with transfers",
+        within=0.5 if on_gpu else None,
+    )
+    yield row(f"A frame of {work}, as lit spheres", frame(ctx, system, mode="spheres")[0])

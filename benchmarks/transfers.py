@@ -34,8 +34,8 @@ def compare(ctx, mebibytes):
     ours[:] = theirs[:] = 0
     down = rates([lambda: buffer.read(ours), lambda: cl.enqueue_copy(queue, theirs, raw)], nbytes, rounds)
     assert (ours == values).all() and (theirs == values).all()
-    yield row(f"Write {mebibytes} MiB from pinned memory", *up, "raw PyOpenCL", "GB/s")
-    yield row(f"Read {mebibytes} MiB into pinned memory", *down, "raw PyOpenCL", "GB/s")
+    yield row(f"Write {mebibytes} MiB from pinned memory", *up, "raw PyOpenCL", "GB/s", speed_up=0.95, charted=False)
+    yield row(f"Read {mebibytes} MiB into pinned memory", *down, "raw PyOpenCL", "GB/s", speed_up=0.95, charted=False)
 
 
 def measure(ctx):

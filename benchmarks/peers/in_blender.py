@@ -128,9 +128,9 @@ blender = f"Blender {bpy.app.version_string}'s own"
 ours, theirs = np.median([(our_rain(100_000), blenders_rain(100_000)) for _ in range(2)], axis=0)
 handing = hand_over(1_000_000)
 rows = [
-    ("A frame in Blender, 100,000 particles on 1,000 triangles", ours[1], theirs[1], blender),
-    ("The same, only while they fall", ours[0], theirs[0], blender),
-    ("Handing Blender 1M particles from arrays", handing["arrays"], handing["bare"], "bare `foreach_set`"),
-    ("The same, read from the device first", handing["device"], handing["bare"], "bare `foreach_set`"),
+    ("A frame in Blender, 100,000 particles on 1,000 triangles", ours[1], theirs[1], blender, 5),
+    ("A frame in Blender, before any of them lands", ours[0], theirs[0], blender, None),
+    ("Handing Blender 1M particles from arrays", handing["arrays"], handing["bare"], "bare `foreach_set`", 0.5),
+    ("Handing Blender 1M particles from the device", handing["device"], handing["bare"], "bare `foreach_set`", 0.5),
 ]
 Path(sys.argv[2]).write_text(json.dumps(rows))

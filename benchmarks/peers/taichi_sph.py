@@ -1,4 +1,4 @@
-"""Prints Taichi's milliseconds for an SPH step: python taichi_sph.py {cpu,cuda} SIDE
+"""Prints Taichi's milliseconds for an SPH step: python taichi_sph.py {cpu,cuda} SIDE STEPS_IN_A_ROUND
 
 A weakly compressible dam break: a 1 m cube of SIDE**3 particles in a 3 x 1 x 2 m tank, with a support radius of two
 spacings, a counting sort every step, and walls that only clamp.
@@ -89,7 +89,7 @@ arch, side = sys.argv[1], int(sys.argv[2])
 ON_GPU = arch == "cuda"
 ti.init(arch=getattr(ti, arch), device_memory_GB=8, log_level="error", enable_fallback=False)
 step, positions, velocities = sph(side)
-repeats, times = 100 if ON_GPU else 8, []
+repeats, times = int(sys.argv[3]), []
 for _ in range(6):
     began = time.perf_counter()
     for _ in range(repeats):

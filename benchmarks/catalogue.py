@@ -1,0 +1,32 @@
+"""The benchmarks, in the order of the tables. Each is a module whose `measure(ctx)` gives rows made by `timing.row`."""
+
+from typing import NamedTuple
+
+
+class Benchmark(NamedTuple):
+    table: str
+    kinds: tuple[str, ...] = ("gpu", "cpu")  # of device, on which it runs without being named
+    module: str | None = None  # if not its name
+    settings: dict = {}  # noqa: RUF012 (never changed)
+
+
+BENCHMARKS = {
+    "lorenz": Benchmark("Simulation"),
+    "collision": Benchmark("Simulation"),
+    "fluid": Benchmark("Simulation"),
+    "dam_break": Benchmark("Simulation"),
+    "flock": Benchmark("Simulation"),
+    "algorithms": Benchmark("Algorithms and geometry"),
+    "bvh": Benchmark("Algorithms and geometry"),
+    "raytracing": Benchmark("Drawing and sharing"),
+    "sprites": Benchmark("Drawing and sharing"),
+    "sharing": Benchmark("Drawing and sharing"),
+    "sharing_glx": Benchmark("Drawing and sharing", module="sharing", settings={"window": True}),
+    "launch": Benchmark("Calls and transfers"),
+    "cache": Benchmark("Calls and transfers"),
+    "transfers": Benchmark("Calls and transfers"),
+    "blender": Benchmark("In Blender", kinds=("cpu",)),
+    "weak_scaling": Benchmark("Many ranks", kinds=("cpu",)),
+    "growth": Benchmark("Ten times the size"),
+    "stress": Benchmark("A long run"),
+}
