@@ -64,7 +64,7 @@ class Reader:
 
     def read(self, stepper: Stepper, setup: Setup, *, by_id: bool) -> State:
         ctx, storage = self._context, stepper.storage
-        end = storage.clock.size if storage.clocked else storage.reach
+        end = storage.clocked_slots if storage.clocked else storage.reach
         chunks = [self._rows.count(storage, first, min(first + _CHUNK, end)) for first in range(0, end, _CHUNK)]
         is_whole, total = len(chunks) == 1, sum(chunk.live for chunk in chunks)
         in_place = is_whole and can_work_in_place(ctx)
@@ -123,11 +123,11 @@ class Sampler:
             self._buffer = storage.context.empty((count, 4), "f4")
         self._buffer.fill(0)
         lanes = storage.tiling.lanes
-        stride = max(-(-storage.reach // count), 1)
+        stride = max(-(-storage.whole_reach // count), 1)
         spacing = -(-stride // lanes) * lanes  # between the batches that are read
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
         by_slot = not isinstance(setup.model, Interacting)
         visitor = Visitor(KERNELS / "sample.cl", {"SAMPLES": 1} if by_slot else {}, arguments)
-        stepper.visit(setup, visitor, -(-storage.reach // spacing) if by_slot else None)
+        stepper.visit(setup, visitor, -(-storage.whole_reach // spacing) if by_slot else None)
         return self._buffer.read_async()

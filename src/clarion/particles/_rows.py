@@ -85,4 +85,5 @@ class Rows:
 
 def _slots(storage: Storage, first: int, end: int) -> tuple[Any, ...]:
     clock = storage.clock.values()
-    return storage.arrays["age"], storage.arrays["generation"], clock["cursor"], clock["lap"], first, end
+    cursor = storage.stripes.held(clock["cursor"])
+    return storage.arrays["age"], storage.arrays["generation"], cursor, clock["lap"], first, end

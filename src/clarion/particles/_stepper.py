@@ -193,7 +193,9 @@ class Stepper:
         storage = self.storage
         shared = {name: value for name, value in storage.shared.items() if value is not None}
         shared["stiffness"] = self._stiffness()
-        tick = _ticks.tick(dt, self.time, self._seed, births, storage.pool_end, filling, **shared)
+        tick = _ticks.tick(
+            dt, self.time, self._seed, births, storage.pool_end, filling, stripes=storage.stripes, **shared
+        )
         clock = storage.clock.values() | {"born": reborn}
         return pack(tick) + pack(clock) + packed(setup.appearance) + packed(setup.model)
 

@@ -16,6 +16,7 @@ from clarion.particles import _programs
 from clarion.particles._archive import DeviceRows, Tree, require, take
 from clarion.particles._layout import KERNELS, Tiling
 from clarion.particles._schedule import Clock
+from clarion.particles._stripes import WHOLE, Stripes
 from clarion.types import float4
 from clarion.types._records import Count, NonNegative, Positive
 
@@ -34,8 +35,18 @@ _TYPES: dict[str, Any] = {"generation": "u4", "color": "u4", "entry_positions": 
 class Storage:
     """The arrays of storage.cl, and the books of free slots."""
 
-    def __init__(self, ctx: Context, capacity: int, tiling: Tiling, motion: Sequence[str], *, pool_end: int) -> None:
-        """`motion` names the arrays in which the model keeps it."""
+    def __init__(
+        self,
+        ctx: Context,
+        capacity: int,
+        tiling: Tiling,
+        motion: Sequence[str],
+        *,
+        pool_end: int,
+        stripes: Stripes = WHOLE,
+    ) -> None:
+        """`motion` names the arrays in which the model keeps it. In a shard, only the clock counts others' slots."""
+        self.stripes, self._whole_capacity = stripes, capacity
         crowd = motion[0] in _ENTRIES
         self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
         self.tiles = max(tiling.tiles(capacity), 1)
@@ -64,6 +75,15 @@ class Storage:
     @property
     def clocked(self) -> bool:
         return self.arrays["age"] is None
+
+    @property
+    def clocked_slots(self) -> int:
+        return self.stripes.held(self.clock.size)
+
+    @property
+    def whole_reach(self) -> int:
+        """`reach`, over all shards."""
+        return self.reach
 
     @property
     def may_have_deaths(self) -> bool:
@@ -97,8 +117,8 @@ class Storage:
         if self.clocked:
             self._allocate("generation", _NO_GENERATION)
             self._allocate("age", -math.inf)
-            arrays = self.arrays
-            self._kernels.unwind_clock[self.clock.size](arrays["age"], arrays["generation"], **self.clock.values())
+            launch = self._kernels.unwind_clock[self.clocked_slots]
+            launch(self.arrays["age"], self.arrays["generation"], **self.clock.values(), **self.stripes._asdict())
 
     def expect(self, name: str, value: float | None) -> None:
         """Gets ready for births with this lifetime or colour, or with varied ones if it is None."""
@@ -121,12 +141,14 @@ class Storage:
 
     def insert(self, count: int, **columns: NDArray[Any] | None) -> NDArray[np.uint64]:
         """Adds the rows that find room, and returns their ids."""
-        ids = self.context.empty(min(count, self.capacity) or 1, "u8")
+        ids = self.context.empty(min(count, self._whole_capacity) or 1, "u8")
         ids.fill(2**64 - 1)
         sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in columns.items()}
         self.allot(count)
         launch = self._kernels.insert[self.tiles_in_use]
-        launch(**self.arrays, **sources, allotted=self.allotted, pool_end=self.pool_end, ids=ids)
+        launch(
+            **self.arrays, **sources, allotted=self.allotted, pool_end=self.pool_end, ids=ids, **self.stripes._asdict()
+        )
         given: NDArray[np.uint64] = ids.read()
         return np.extract(given != np.uint64(2**64 - 1), given)
 
@@ -142,11 +164,11 @@ class Storage:
         return int(removed.read()[0])
 
     def count(self) -> int:
-        return self.clock.size if self.clocked else self._total(*self._start_count())
+        return self.clocked_slots if self.clocked else self._total(*self._start_count())
 
     def recent_count(self) -> int:
         if self.clocked:
-            return self.clock.size
+            return self.clocked_slots
         if self._counting and all(event.done for event in self._counting):
             self._counted, self._counting = self._total(*self._counting), None
         self._counting = self._counting or self._start_count()

@@ -228,10 +228,13 @@ class System:
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
         self.__dict__.pop("_stepper", None)  # frees the last run's memory first
-        storage = Storage(self._context, self._capacity, self._tiling, self._model._arrays, pool_end=pooled)
+        storage = self._new_storage(pooled)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
         stepper = CrowdStepper if isinstance(self._model, Interacting) else Stepper
         self._stepper: Stepper = stepper(storage, self._kernels, setup, folded_seed)
+
+    def _new_storage(self, pooled: int) -> Storage:
+        return Storage(self._context, self._capacity, self._tiling, self._model._arrays, pool_end=pooled)
 
     def _take_steps(self, seconds: float, steps: int, then: Visitor | None, *, divides: bool) -> None:
         setup = self._ready()

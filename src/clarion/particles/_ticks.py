@@ -5,6 +5,7 @@ import math
 from clarion.particles._piece import Values
 from clarion.particles._schedule import Due
 from clarion.particles._storage import WHITE
+from clarion.particles._stripes import WHOLE, Stripes
 
 
 def tick(
@@ -17,10 +18,12 @@ def tick(
     lifetime: float = math.inf,
     color: int = WHITE,
     stiffness: float = 0.0,
+    stripes: Stripes = WHOLE,
 ) -> Values:
     step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
     rgba = tuple(channel / 255 for channel in color.to_bytes(4, "little"))
-    return step | {"pool_end": pool_end, "lifetime": lifetime, "color": rgba, "stiffness": stiffness}
+    shared = {"pool_end": pool_end, "lifetime": lifetime, "color": rgba, "stiffness": stiffness}
+    return step | shared | stripes._asdict()
 
 
 def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:

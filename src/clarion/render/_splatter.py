@@ -87,8 +87,13 @@ class Splatter(DevicePicture):
         if self.look.mode != "darts":
             visitor.arguments["splat_unit"] = unit
         self._splat(systems, visitor, advance)
-        film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
+        if self._complete(film):
+            film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
+
+    def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
+        """Where shards join their sums. False if this one has given its own away, and cleared them."""
+        return True
 
     def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
         # Both passes of the plain depth test must run one kernel, or their depths could differ in the last bit.

@@ -72,7 +72,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         dart_plot(target, (int)middle.x, (int)middle.y, middle.z, color.xyz * dart_light(up));
     if (radius < DART_SMALLEST) return;
 
-    float own = (float)(p.slot * 0x9E3779B9u >> 16) * 0x1p-16f, beats = p.age * (2.0f + own) + 7.0f * own;
+    float own = (float)((uint)p.id * 0x9E3779B9u >> 16) * 0x1p-16f, beats = p.age * (2.0f + own) + 7.0f * own;
     float lift = 0.2f + 0.45f * native_sin(2.0f * M_PI_F * (beats - floor(beats)));
     float spread = native_sqrt(1.0f - lift * lift);
     float3 nose = dart_project(p.position + ahead * reach, splat_x, splat_y, splat_z);

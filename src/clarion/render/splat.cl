@@ -53,7 +53,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         global ulong *pixel = sums + index;
         if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
         if (SPLAT_OPAQUE) sums_keep_nearest(pixel, nearness, sums_pack_color(color.xyz), splat_pass);
-        else sums_add(pixel, plane_size, splat_quantize(light, p.slot));
+        else sums_add(pixel, plane_size, splat_quantize(light, (uint)p.id));
         return;
     }
 
@@ -79,7 +79,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                     strength *= fmin(1.0f + native_divide(splat_cutoff[index] - depth, bulge * depth), 1.0f);
                     if (strength <= 0.0f) continue;
                 }
-                sums_add(sums + index, plane_size, splat_quantize(light * strength, p.slot + index));
+                sums_add(sums + index, plane_size, splat_quantize(light * strength, (uint)p.id + index));
             }
         }
     }

@@ -17,7 +17,7 @@ INLINE ulane births_since(constant Clock *clock, ulane slot) {
 
 INLINE ulane generations(const Storage *storage, constant Clock *clock, uint first) {
     if (storage->age) return LANES_AT(ulane, storage->generation, first);
-    return clock->lap + (slots_from(first) < clock->cursor ? (ulane)1 : (ulane)0);
+    return clock->lap + (slots_from(first + storage->shift) < clock->cursor ? (ulane)1 : (ulane)0);
 }
 
 #ifdef HAS_FLUID
@@ -53,10 +53,11 @@ INLINE bool load_batch(Batch *batch, const Storage *storage, constant Parameters
         if (!ANY(batch->alive)) return false;
     } else {
         constant Clock *clock = &params->clock;
-        if (!known_full && first >= clock->size) return false;
-        lane births = to_lane(WIDE(as_int)(births_since(clock, slots_from(first))));
+        uint whole = first + storage->shift;
+        if (!known_full && whole >= clock->size) return false;
+        lane births = to_lane(WIDE(as_int)(births_since(clock, slots_from(whole))));
         batch->age = births * clock->interval + clock->youngest;
-        batch->alive = known_full ? (mask)-1 : slots_from(first) < clock->size;
+        batch->alive = known_full ? (mask)-1 : slots_from(whole) < clock->size;
     }
     batch->lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
     batch->position = vec(LANES_AT(lane, storage->x, first), LANES_AT(lane, storage->y, first),

@@ -20,7 +20,7 @@ INLINE bool clock_is_due(constant Clock *clock, uint first, uint count) {
 // A quick test of whether a pool may respawn any of these slots.
 INLINE bool pool_is_due(const Storage *storage, constant Parameters *params, uint first) {
     if (first >= params->tick.pool_end) return false;
-    if (!storage->age) return clock_is_due(&params->clock, first, LANES);
+    if (!storage->age) return clock_is_due(&params->clock, first + storage->shift, LANES);
     lane age = LANES_AT(lane, storage->age, first);
     lane lifetime = storage->lifetime ? LANES_AT(lane, storage->lifetime, first) : (lane)params->tick.lifetime;
     return ANY((age < 0.0f) | (age + params->tick.dt >= lifetime));
@@ -33,17 +33,17 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
                  Allotment *allotment) {
     constant Tick *tick = &params->tick;
     constant Emitter *emitter = emitters_of(params);
-    uint generation;
+    uint generation, whole = slot + storage->shift;
     int site = -1;  // in a layer of a hose
     float when;  // the fraction of the step; negative for any
     if (!storage->age) {
         constant Clock *clock = &params->clock;
-        uint since = clock->cursor - 1 - slot + (slot < clock->cursor ? 0 : clock->size);
-        if (slot >= clock->size || since >= clock->born) return;
-        generation = clock->lap + (slot < clock->cursor);
+        uint since = clock->cursor - 1 - whole + (whole < clock->cursor ? 0 : clock->size);
+        if (whole >= clock->size || since >= clock->born) return;
+        generation = clock->lap + (whole < clock->cursor);
         when = max(1 - (since * clock->interval + clock->youngest) / tick->dt, 0.0f);
     } else if (slot < tick->pool_end) {
-        while (slot >= emitter->pool_end) emitter++;
+        while (whole >= emitter->pool_end) emitter++;
         float age = storage->age[slot], lifetime = storage->lifetime ? storage->lifetime[slot] : tick->lifetime;
         // In a crowd the last life's entry must go first, so a slot is born again only once it is free.
         if (!emitter->enabled || (age >= 0 && (CROWD || age + tick->dt < lifetime))) return;
@@ -62,12 +62,12 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
             site = (emitter->first_site + birth - emitter->burst) % emitter->sites;
     }
 
-    Dice dice = dice_for(tick->seed, slot, generation);
+    Dice dice = dice_for(tick->seed, whole, generation);
     float any_time = roll(&dice);
     when = tick->filling ? 0 : when < 0 ? any_time : min(when, 1.0f);
     Newborn born = emit(&dice, emitter, tables, site, when, tick->dt);
     // A new pool's ages are staggered, so that it respawns at a steady rate.
     if (tick->filling && born.lifetime < INFINITY)
-        born.age = born.lifetime * min((float)(emitter->pool_end - 1 - slot) / emitter->pool, 0.999999f);
+        born.age = born.lifetime * min((float)(emitter->pool_end - 1 - whole) / emitter->pool, 0.999999f);
     store_newborn(storage, slot, generation, born);
 }

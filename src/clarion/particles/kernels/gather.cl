@@ -36,14 +36,14 @@ INLINE void store_quadruples(global float *to, float8 x, float8 y, float8 z, flo
 }
 
 // Copies a batch of live particles in whole vectors, if their rows are neighbours.
-INLINE bool visit_lanes(uint first, ulane generation, Vec position, Vec velocity, Vec rgb, lane alpha, lane age,
-                        lane size, VISIT_PARAMETERS) {
+INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, Vec velocity, Vec rgb, lane alpha,
+                        lane age, lane size, VISIT_PARAMETERS) {
     if (first - gather_first >= gather_count) return true;
     size_t row = gather_rows[first - gather_first];
     if (ANY(LANES_AT(ulane, gather_rows, first - gather_first) != slots_from(row))) return false;
     WIDE(vstore)(age, 0, ages + row);
     WIDE(vstore)(size, 0, sizes + row);
-    WIDE(vstore)(WIDE(convert_ulong)(generation) << 32 | WIDE(convert_ulong)(slots_from(first)), 0, ids + row);
+    WIDE(vstore)(WIDE(convert_ulong)(generation) << 32 | WIDE(convert_ulong)(slots_from(first + shift)), 0, ids + row);
 #pragma unroll
     for (int part = 0; part < LANES / 8; part++, row += 8) {
         store_triples(positions + 3 * row, EIGHT(position.x), EIGHT(position.y), EIGHT(position.z));

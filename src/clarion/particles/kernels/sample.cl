@@ -4,5 +4,6 @@
 #define VISIT_ARGUMENTS sample, sample_stride, sample_spacing
 
 void visit(Particle p, VISIT_PARAMETERS) {
-    if (p.slot % sample_stride == 0) sample[p.slot / sample_stride] = (float4)(p.position, 1);
+    uint slot = (uint)p.id;  // in the whole system, if this is a shard
+    if (slot % sample_stride == 0) sample[slot / sample_stride] = (float4)(p.position, 1);
 }

@@ -53,19 +53,42 @@ kernel void allot(global uint *vacant, uint tiles, global const uint *block_room
     }
 }
 
+// For a shard, these two stand in for those above. A work-item takes a stripe.
+#define EACH_TILE_OF_STRIPE(tile) \
+    for (uint tile = get_global_id(0) * stripe_tiles, end = min(tile + stripe_tiles, tiles); tile < end; tile++)
+
+kernel void sum_stripes(global const uint *vacant, uint tiles, uint stripe_tiles, global uint *rooms) {
+    uint room = 0;
+    EACH_TILE_OF_STRIPE(tile) room += vacant[tile];
+    rooms[get_global_id(0)] = room;
+}
+
+// Other shards' births lie between two stripes, so a stripe's last tile may be allotted more than it has room for.
+kernel void allot_stripes(global uint *restrict vacant, uint tiles, uint stripe_tiles, global const uint *starts,
+                          uint placed, global uint *restrict allotted) {
+    uint next = starts[get_global_id(0)];
+    EACH_TILE_OF_STRIPE(tile) {
+        uint taken = min(vacant[tile], placed - next);
+        allotted[tile] = next;
+        vacant[tile] -= taken;
+        next += taken;
+    }
+    if (get_global_id(0) == 0) allotted[tiles] = placed;
+}
+
 // Puts the user's particles in the slots that `allot` dealt; a work-item fills a tile. Null arrays give defaults.
 kernel void insert(STORAGE_PARAMETERS, global const uint *allotted, uint pool_end, global const float *places,
                    global const float *speeds, global const float *lifetimes, global const uint *colors,
-                   global ulong *ids) {
+                   global ulong *ids, uint stripe_bits, uint shard, uint shards) {
     const Storage storage = STORAGE;
     uint tile = get_global_id(0), next = allotted[tile], end = allotted[tile + 1];
-    for (uint slot = max(tile * TILE, pool_end); next < end; slot++) {
+    for (uint slot = max(tile * TILE, pool_end); next < end && slot < (tile + 1) * TILE; slot++) {
         if (age[slot] >= 0) continue;
         Newborn born = {vload3(next, places), speeds ? vload3(next, speeds) : (float3)0, 0,
                         lifetimes ? lifetimes[next] : 0, colors ? colors[next] : 0};
         uint own_generation = generation[slot] + 1;
         store_newborn(&storage, slot, own_generation, born);
-        ids[next++] = upsample(own_generation, slot);
+        ids[next++] = upsample(own_generation, slot + stripe_shift(slot, stripe_bits, shard, shards));
     }
 }
 
@@ -82,10 +105,10 @@ kernel void remove_ids(global const ulong *ids, global float *age, global const 
 
 // Writes down the ages and generations that a clocked pool only implied.
 kernel void unwind_clock(global float *age, global uint *generation, uint size, uint cursor, uint lap, float interval,
-                         float youngest) {
-    uint slot = get_global_id(0);
-    age[slot] = (cursor - 1 - slot + (slot < cursor ? 0 : size)) * interval + youngest;
-    generation[slot] = lap + (slot < cursor);
+                         float youngest, uint stripe_bits, uint shard, uint shards) {
+    uint slot = get_global_id(0), whole = slot + stripe_shift(slot, stripe_bits, shard, shards);
+    age[slot] = (cursor - 1 - whole + (whole < cursor ? 0 : size)) * interval + youngest;
+    generation[slot] = lap + (whole < cursor);
 }
 
 // Adds a tile's live particles among the first `end` slots to `count`.

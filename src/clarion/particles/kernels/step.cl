@@ -117,17 +117,23 @@ INLINE uint vacancies_before(mask vacant, local uint *bits) {
 // Visits one batch for each work-item, `sample_spacing` slots apart, and leaves the rest of memory unread.
 kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
                 global const uint *allotted, VISIT_PARAMETERS) {
-    const Storage storage = STORAGE;
-    run_batch(&storage, params, tables, get_global_id(0) * sample_spacing, 0, VISIT_ARGUMENTS);
+    Storage storage = STORAGE;
+    constant Tick *tick = &params->tick;
+    uint whole = get_global_id(0) * sample_spacing, stripe = whole >> tick->stripe_bits;
+    if (stripe % tick->shards != tick->shard) return;
+    storage.shift = (stripe - stripe / tick->shards) << tick->stripe_bits;
+    run_batch(&storage, params, tables, whole - storage.shift, 0, VISIT_ARGUMENTS);
 }
 #else
 // `allotted` holds each tile's first birth, then the number of births that found room.
 kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global const uint *tables, global uint *vacant,
                 global const uint *allotted MESH_PARAMETERS AND_VISIT_PARAMETERS) {
-    const Storage storage = STORAGE;
+    Storage storage = STORAGE;
     uint tile = get_group_id(0), first = tile * TILE, freed = 0;
+    storage.shift = stripe_shift(first, params->tick.stripe_bits, params->tick.shard, params->tick.shards);
 #if HAS_QUIET_TILES
-    if (!age && first + TILE <= params->clock.size && !clock_is_due(&params->clock, first, TILE)) {
+    uint whole = first + storage.shift;
+    if (!age && whole + TILE <= params->clock.size && !clock_is_due(&params->clock, whole, TILE)) {
 #if SERIAL_TILES
         for (uint end = first + TILE; first < end; first += LANES)
             run_quiet_batch(storage, params, first AND_VISIT_ARGUMENTS);

@@ -38,7 +38,13 @@ typedef struct {
     global uint *generation;
     global float *lifetime;
     global uint *color;
+    uint shift;  // from a slot of the present tile to its number in the whole system; 0 unless that is sharded
 } Storage;
+
+// See _stripes.py. Arrays are indexed by a shard's own slots; ids, random numbers and the clock use the whole system's.
+static inline uint stripe_shift(uint slot, uint stripe_bits, uint shard, uint shards) {
+    return ((slot >> stripe_bits) * (shards - 1) + shard) << stripe_bits;
+}
 
 typedef struct {
     float3 position, velocity;

@@ -41,8 +41,8 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
 
     ulane generation = generations(storage, &params->clock, batch->first);
 #ifdef VISITS_LANES  // a visitor of the engine's may take a full batch at once
-    if (!ANY(!batch->alive) && visit_lanes(batch->first, generation, batch->position, batch->velocity, rgb, alpha,
-                                           batch->age, size, VISIT_ARGUMENTS))
+    if (!ANY(!batch->alive) && visit_lanes(batch->first, storage->shift, generation, batch->position, batch->velocity,
+                                           rgb, alpha, batch->age, size, VISIT_ARGUMENTS))
         return;
 #endif
     Batch shown = *batch;
@@ -50,7 +50,7 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
         if (!UINT_OF(shown.alive, k_)) continue;
         Particle particle_;
         particle_.slot = batch->first + k_;
-        particle_.id = upsample(UINT_OF(generation, k_), particle_.slot);
+        particle_.id = upsample(UINT_OF(generation, k_), particle_.slot + storage->shift);
         particle_.position = vec_get(&shown.position, k_);
         particle_.velocity = vec_get(&shown.velocity, k_);
         particle_.color = (float4)(vec_get(&rgb, k_), FLOAT_OF(alpha, k_));
