@@ -8,7 +8,8 @@ from clarion.cli._bench import bench
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
-from clarion.errors import BuildError, Error
+from clarion.cli._terminal import complain
+from clarion.errors import Error
 
 __all__ = ["app", "main"]
 
@@ -26,7 +27,5 @@ def main() -> None:
     try:
         app(prog_name="clarion")
     except Error as error:
-        # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
-        shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
-        print("clarion:", "\n".join(shown), file=sys.stderr)
+        complain(error)
         sys.exit(1)

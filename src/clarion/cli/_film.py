@@ -1,5 +1,6 @@
 """`clarion run` to a video or a point cache."""
 
+from collections.abc import Callable
 from pathlib import Path
 
 import typer
@@ -9,7 +10,7 @@ from rich.console import Console
 from clarion.cli._cache import wants_cache
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
-from clarion.cli._summary import summarise
+from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, plain_warnings, profiled
 from clarion.compute import Context
 from clarion.errors import ArgumentError
@@ -21,11 +22,7 @@ from clarion.scene._still import Still
 
 
 def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:
-    source = options.source
-    cache = wants_cache(source, path, options.size)  # A wrong name is refused before the slow work.
-    if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
-        raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
-
+    cache = check_out(options, path)
     ctx = Context(options.device)
     player = _player(ctx, options, path, cache=cache)
     frames = player.length if isinstance(player, Still) else options.frames or player.length
@@ -39,18 +36,31 @@ def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: 
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
         try:
             with profiled(ctx, options), writer:
-                _run_with_progress(recording, frames - first, checkpoints)
+                run_with_progress(recording, frames - first, lambda: checkpoints.after_frame(writer))
                 ignore_interrupts()
         except KeyboardInterrupt:
             interrupted = True
-    summarise(recording, with_step=not interrupted)
-    if not writer.count:
-        typer.echo("Interrupted before the first frame; nothing was written.")
-    else:
-        amount = f"{writer.count:,} frame{'s' * (writer.count > 1)}"
-        typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({amount}).")
+    for line in summary(recording, with_step=not interrupted):
+        typer.echo(line)
+    say_what_was_written(path, writer.count, interrupted=interrupted)
     if interrupted:
         raise typer.Exit(INTERRUPTED)
+
+
+def check_out(options: Options, path: Path) -> bool:
+    """Refuses a wrong name before the slow work, and tells whether it is a cache's."""
+    source = options.source
+    cache = wants_cache(source, path, options.size)
+    if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
+        raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
+    return cache
+
+
+def say_what_was_written(path: Path, frames: int, *, interrupted: bool) -> None:
+    if not frames:
+        typer.echo("Interrupted before the first frame; nothing was written.")
+    else:
+        typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({frames:,} frame{'s' * (frames > 1)}).")
 
 
 def _player(ctx: Context, options: Options, path: Path, *, cache: bool) -> AnyPlayer:
@@ -65,14 +75,14 @@ def _player(ctx: Context, options: Options, path: Path, *, cache: bool) -> AnyPl
     return player
 
 
-def _run_with_progress(recording: Recording, frames: int, checkpoints: Checkpoints) -> None:
+def run_with_progress(recording: Recording, frames: int, after_frame: Callable[[], None]) -> None:
     title = "Samples" if isinstance(recording.player, Still) else "Frames"
     columns = progress.BarColumn(), progress.MofNCompleteColumn(), progress.TimeRemainingColumn()
     with progress.Progress(title, *columns, console=Console(stderr=True), refresh_per_second=4) as bar:
         task = bar.add_task("", total=frames)
 
-        def after_frame() -> None:
-            checkpoints.after_frame(recording.writer)
+        def advance() -> None:
+            after_frame()
             bar.advance(task)
 
-        recording.run(frames, after_frame)
+        recording.run(frames, advance)

@@ -5,6 +5,7 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
+from clarion.compute import Device
 from clarion.errors import ArgumentError
 from clarion.render._ray_tracer import Samples
 from clarion.scene import Scene
@@ -24,7 +25,7 @@ class Options:
     particles: int | None
     fps: float | None
     samples: int | None
-    device: str | None
+    device: Device | str | None
     profile: bool
     trace: Path | None
 

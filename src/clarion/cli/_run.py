@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import dataclasses
+import functools
 from pathlib import Path
 from typing import Annotated
 
@@ -10,6 +12,7 @@ import typer
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._live import show
 from clarion.cli._terminal import INTERRUPTED, one_interrupt, plain_warnings, profiled
+from clarion.errors import ArgumentError
 
 
 def run(
@@ -40,6 +43,10 @@ def run(
         str | None, typer.Option(metavar="AXIS", help="A mesh file's upward axis, such as y or -x. Z, or Y for glTF.")
     ] = None,
     device: Annotated[str | None, typer.Option(help="cpu, gpu, or part of a name from `clarion info`.")] = None,
+    devices: Annotated[
+        str | None,
+        typer.Option(metavar="LIST", help="Share the particles among devices: all, or a list such as 0,1."),
+    ] = None,
     profile: Annotated[bool, typer.Option("--profile", help="Print the device's time in each kernel.")] = False,
     trace: Annotated[
         Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
@@ -52,12 +59,16 @@ def run(
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     # These load the engine, which `clarion --help` does not need.
     from clarion.cli._film import film
-    from clarion.cli._options import parse
+    from clarion.cli._options import Options, parse
+    from clarion.cli._sharded import film_in_ranks, film_in_threads
     from clarion.render import Window
     from clarion.render._no_window import NoWindowError
+    from clarion.scene import _shard_devices
+    from clarion.scene._mpi_team import launched
     from clarion.scene._settings import Playback
 
-    options = parse(
+    read_options = functools.partial(
+        parse,
         scene,
         frames=frames,
         size=size,
@@ -69,13 +80,26 @@ def run(
         profile=profile,
         trace=trace,
     )
+
+    def read_shard_options() -> Options:
+        if checkpoint is not None or resume is not None:
+            flag = "--resume" if checkpoint is None else "--checkpoint"
+            raise ArgumentError(f"{flag}: a run on several devices has no checkpoints; use one device")
+        return read_options()
+
+    if launched()[1] > 1:
+        return film_in_ranks(read_shard_options, out, device, devices)
+    chosen = [] if devices is None else _shard_devices.listed(devices, device)
+    if len(chosen) > 1:
+        return film_in_threads(read_shard_options, out, chosen)
+    options = dataclasses.replace(read_options(), device=chosen[0] if chosen else device)
     source = options.source
     checkpoints = Checkpoints(source, out, checkpoint, resume)
     if out is not None:
         return film(options, out, checkpoints, why_no_window=None)
     name, usual = (source.stem, Playback()) if isinstance(source, Path) else (source.path.stem, source._playback.record)
     try:
-        window = Window(name, options.size or usual.size, device=device, frames=frames)
+        window = Window(name, options.size or usual.size, device=options.device, frames=frames)
     except NoWindowError as error:
         why_no_window = str(error)
     else:

@@ -3,16 +3,22 @@
 import statistics
 import time
 import warnings
-
-import typer
+from collections import Counter
+from collections.abc import Iterator
 
 from clarion.compute import Context
 from clarion.scene import Player
 from clarion.scene._recording import Recording
+from clarion.scene._shard_player import ShardPlayer
 from clarion.scene._still import Still
 
 
-def summarise(recording: Recording, *, with_step: bool) -> None:
+def summary(recording: Recording, *, with_step: bool) -> list[str]:
+    """In a sharded run, every shard must ask for it."""
+    return list(_lines(recording, with_step))
+
+
+def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
     ctx, player = recording.context, recording.player
     if not recording.whole_seconds:
         return
@@ -21,32 +27,33 @@ def summarise(recording: Recording, *, with_step: bool) -> None:
         statistics.median(recording.device_seconds[1:] or recording.device_seconds),
         statistics.fmean(recording.whole_seconds[1:] or recording.whole_seconds),
     )
-    typer.echo(f"Device     {ctx.device.name}")
+    exchange = player.team.exchange if isinstance(player, ShardPlayer) else lambda value: [value]
+    names = Counter(exchange(ctx.device.name))
+    yield "Device     " + ", ".join(f"{shards} shards on " * (shards > 1) + name for name, shards in names.items())
     if isinstance(player, Still):
-        typer.echo(f"Samples    {len(recording.device_seconds):,} for each pixel, at {device * 1e3:.2f} ms each")
+        yield f"Samples    {len(recording.device_seconds):,} for each pixel, at {device * 1e3:.2f} ms each"
         return
     if not isinstance(player, Player) or player.solids:
-        typer.echo(f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding")
+        yield f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding"
         return
     alive, capacity, dropped = (
         sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
     )
-    typer.echo(f"Particles  {alive:,} alive of {capacity:,}")
+    alive = sum(exchange(alive))
+    yield f"Particles  {alive:,} alive of {capacity:,}"
     if with_step:
-        typer.echo(f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing")
+        yield f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing"
     work, output = ("simulate and draw", "encoding") if player._draws else ("simulate", "writing")
-    typer.echo(f"Frame      {device * 1e3:.2f} ms to {work}, {whole * 1e3:.2f} ms with {output}")
+    yield f"Frame      {device * 1e3:.2f} ms to {work}, {whole * 1e3:.2f} ms with {output}"
     if dropped and any(system.model.kind == "fluid" for system in player.systems):
         cause = (
             "raise `capacity`" if alive == capacity else "they lay in a collider or outside the tank, or it was full"
         )
-        typer.echo(f"{dropped:,} births were dropped for lack of room: {cause}.")
+        yield f"{dropped:,} births were dropped for lack of room: {cause}."
     elif dropped:
-        typer.echo(
-            f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
-        )
+        yield f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
     if not alive:
-        typer.echo("No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`.")
+        yield "No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`."
 
 
 def _step_seconds(ctx: Context, player: Player) -> float:

@@ -1,4 +1,4 @@
-"""How a run behaves in a terminal: Ctrl-C, warnings, and the profile at its end."""
+"""How a run behaves in a terminal: Ctrl-C, errors, warnings, and the profile at its end."""
 
 from __future__ import annotations
 
@@ -11,11 +11,19 @@ from typing import TYPE_CHECKING
 
 import typer
 
+from clarion.errors import BuildError, Error
+
 if TYPE_CHECKING:
     from clarion.cli._options import Options
     from clarion.compute import Context
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
+
+
+def complain(error: Error) -> None:
+    # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
+    shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
+    print("clarion:", "\n".join(shown), file=sys.stderr)
 
 
 @contextmanager
@@ -35,7 +43,7 @@ def plain_warnings() -> Iterator[None]:
 
 
 @contextmanager
-def one_interrupt() -> Iterator[None]:
+def one_interrupt(*, leave_ignored: bool = False) -> Iterator[None]:
     """Ctrl-C or SIGTERM raises once. A repeat, as launchers send, would cut short the closing of the video."""
 
     def interrupt(*details: object) -> None:
@@ -47,7 +55,7 @@ def one_interrupt() -> Iterator[None]:
         yield
     finally:
         for number, handler in previous.items():
-            signal.signal(number, signal.SIG_DFL if handler is None else handler)
+            signal.signal(number, signal.SIG_IGN if leave_ignored else signal.SIG_DFL if handler is None else handler)
 
 
 def ignore_interrupts() -> None:

@@ -1,5 +1,6 @@
 """The files of a point cache: one for each frame, and for some formats an index that lists them."""
 
+import itertools
 import re
 import secrets
 from collections.abc import Iterator, Sequence
@@ -13,6 +14,7 @@ from numpy.typing import NDArray
 
 from clarion.particles import State
 from clarion.scene._encoders import numbered
+from clarion.scene._ply import write_rows
 
 
 class Frame(NamedTuple):
@@ -34,11 +36,20 @@ def drafted(path: Path) -> Iterator[Path]:
 
 class Format:
     faults: tuple[type[Exception], ...] = (OSError,)  # what it raises if a file cannot be written
+    shard, shards = 0, 1  # of those that write it together
 
     def __init__(self, path: Path, fps: float) -> None:
         self.path, self.fps, self.folder = path, fps, path.parent
 
     def add(self, frame: Frame) -> None:
+        raise NotImplementedError
+
+    def draft_share(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
+        """In place of `add`, writes one shard's particles under a name that starts so. `counts` are of all shards."""
+        raise NotImplementedError
+
+    def publish(self, number: int, prefix: str) -> None:
+        """Puts a frame in place. One shard calls it, once every share is drafted."""
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -59,8 +70,21 @@ class Indexed(Format):
     def add(self, frame: Frame) -> None:
         with drafted(self.frame_path(frame.number)) as draft:
             self.write_frame(draft, frame)
-            start = self._numbers.start if self._numbers else self._take_over(frame.number, draft)
-        self._numbers = range(start, frame.number + 1)
+            start = self._numbers.start if self._numbers else self._take_over(frame.number, draft.name)
+        self._list(range(start, frame.number + 1))
+
+    def draft_share(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
+        self.write_frame(_draft_of(self.frame_path(frame.number, self.shard), prefix), frame)
+
+    def publish(self, number: int, prefix: str) -> None:
+        start = self._numbers.start if self._numbers else self._take_over(number, prefix)
+        for shard in range(self.shards):
+            path = self.frame_path(number, shard)
+            _draft_of(path, prefix).replace(path)
+        self._list(range(start, number + 1))
+
+    def _list(self, numbers: range) -> None:
+        self._numbers = numbers
         if len(self._numbers) >= self._next_index:  # Now and then, so that a killed run leaves an index too.
             self._next_index = len(self._numbers) * 9 // 8 + 1
             self.finish()
@@ -70,8 +94,12 @@ class Indexed(Format):
             with drafted(self.path) as draft:
                 self.write_index(draft, self._numbers)
 
-    def frame_path(self, number: int) -> Path:
-        return self.folder / f"{number:06d}{self.frame_suffix}"
+    def frame_path(self, number: int, shard: int = 0) -> Path:
+        return self.folder / f"{number:06d}{self.shard_name(shard, '.')}{self.frame_suffix}"
+
+    def shard_name(self, shard: int, separator: str) -> str:
+        """Nothing, unless there are several."""
+        return f"{separator}shard{shard}" * (self.shards > 1)
 
     def link(self, path: Path) -> str:
         return f"./{self.folder.name}/{path.name}"
@@ -82,13 +110,14 @@ class Indexed(Format):
     def write_index(self, path: Path, numbers: range) -> None:
         raise NotImplementedError
 
-    def _take_over(self, first: int, draft: Path) -> int:
+    def _take_over(self, first: int, own_drafts: str) -> int:
         """Removes an earlier run's frames from `first` on, and returns where those that lead up to it start."""
         self.path.unlink(missing_ok=True)
-        for path in set(self.folder.glob(".clarion-*")) - {draft}:  # left by a kill
-            path.unlink()
+        for path in list(self.folder.glob(".clarion-*")):
+            if not path.name.startswith(own_drafts):  # left by a kill
+                path.unlink()
         for path in list(self.folder.glob(f"*{self.frame_suffix}")):
-            if re.fullmatch("[0-9]{6,}", path.stem) and int(path.stem) >= first:
+            if (name := re.fullmatch(r"([0-9]{6,})(\.shard[0-9]+)?", path.stem)) and int(name[1]) >= first:
                 path.unlink()
         while first and self.frame_path(first - 1).is_file():
             first -= 1
@@ -110,19 +139,29 @@ class Vtk(Indexed):
     def write_index(self, path: Path, numbers: range) -> None:
         root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
         collection = ElementTree.SubElement(root, "Collection")
-        for number in numbers:
-            file = self.link(self.frame_path(number))
-            ElementTree.SubElement(collection, "DataSet", timestep=repr(number / self.fps), part="0", file=file)
+        for number, shard in itertools.product(numbers, range(self.shards)):
+            file = self.link(self.frame_path(number, shard))
+            ElementTree.SubElement(collection, "DataSet", timestep=repr(number / self.fps), part=str(shard), file=file)
         ElementTree.indent(root)
         ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
 
 
 class PlyFrames(Format):
     def add(self, frame: Frame) -> None:
-        _save_ply(frame, numbered(self.path, frame.number))
+        with drafted(self.frame_path(frame.number)) as draft:
+            write_rows(draft, _merged(frame.states), [sum(map(len, frame.states))], 0)
+
+    def draft_share(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
+        write_rows(_draft_of(self.frame_path(frame.number), prefix), _merged(frame.states), counts, self.shard)
+
+    def publish(self, number: int, prefix: str) -> None:
+        _draft_of(self.frame_path(number), prefix).replace(self.frame_path(number))
+
+    def frame_path(self, number: int) -> Path:
+        return numbered(self.path, number)
 
 
-class PlyStill(Format):
+class PlyStill(PlyFrames):
     """Keeps only the last frame."""
 
     _last: Frame | None = None
@@ -133,7 +172,14 @@ class PlyStill(Format):
     def finish(self) -> None:
         last, self._last = self._last, None
         if last is not None:
-            _save_ply(last, self.path)
+            super().add(last)
+
+    def frame_path(self, number: int) -> Path:
+        return self.path
+
+
+def _draft_of(path: Path, prefix: str) -> Path:
+    return path.with_name(f"{prefix}-{path.name}")
 
 
 def _merged(states: Sequence[State]) -> dict[str, NDArray[Any]]:
@@ -146,17 +192,3 @@ def _merged(states: Sequence[State]) -> dict[str, NDArray[Any]]:
         if any(part is not None for part, _ in parts):
             columns[name] = np.concatenate([np.zeros(count, "f4") if part is None else part for part, count in parts])
     return columns
-
-
-def _save_ply(frame: Frame, path: Path) -> None:
-    import meshio
-
-    columns = _merged(frame.states)
-    points, velocity, color = (columns.pop(name) for name in ("position", "velocity", "color"))
-    properties = dict(
-        zip(("red", "green", "blue", "alpha"), np.rint(color.clip(0, 1) * 255).astype("u1").T, strict=True)
-    )
-    properties |= dict(zip(("vx", "vy", "vz"), velocity.T, strict=True))
-    properties |= columns | {"id": columns["id"].astype("f8")}  # PLY has no 64-bit integers
-    with drafted(path) as draft:
-        meshio.ply.write(draft, meshio.Mesh(points, [], properties))

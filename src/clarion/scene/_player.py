@@ -13,7 +13,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import System
 from clarion.particles._archive import FilePath
-from clarion.render import RayTracer, Solid, Splatter
+from clarion.render import Camera, Look, RayTracer, Solid, Splatter
 from clarion.render._ray_tracer import Samples
 from clarion.render._renderers import Renderer, release, renderer_for
 from clarion.scene import _population, _saved_player
@@ -68,8 +68,8 @@ class Player:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._own(entry) for entry in scene._solids)
         self._systems: tuple[System, ...] = ()
-        for plan, capacity in zip(scene._systems, _population.capacities(scene, ctx.device, particles), strict=True):
-            system, entries = _population.build(ctx, plan, capacity)
+        for plan, capacity in zip(scene._systems, self._capacities(particles), strict=True):
+            system, entries = _population.build(ctx, plan, capacity, self._new_system)
             self._systems += (system,)
             self._animated += [entry for entry in entries if entry.tracks]
         if not draw:
@@ -80,7 +80,7 @@ class Player:
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)
                 if self._solids
-                else renderer_for(ctx, self._playback.size, look, camera, gl_context)
+                else self._renderer_for(self._playback.size, look, camera, None)
             )
 
     @property
@@ -159,7 +159,7 @@ class Player:
                 usual = _GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1
                 last.draw(self._solids, advance, samples=self._playback.samples or usual)
             else:
-                self._renderer = renderer_for(self._ctx, last.size, last.look, last.camera, self._gl, last)
+                self._renderer = self._renderer_for(last.size, last.look, last.camera, last)
                 self._renderer.draw(self._systems, advance=advance)
         self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
 
@@ -187,6 +187,17 @@ class Player:
         for _ in itertools.repeat(None, self.length - self._frame if count is None else count):
             self.step()
             yield self.read()
+
+    def _capacities(self, total: int | None) -> list[int]:
+        counts = _population.capacities(self._scene, self._ctx.device, total)
+        _population.require_room(self._scene, self._ctx.device, sum(counts))
+        return counts
+
+    def _new_system(self, capacity: int, **parts: Any) -> System:
+        return System(self._ctx, capacity, **parts)
+
+    def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
+        return renderer_for(self._ctx, size, look, camera, self._gl, last)
 
     def _check(self) -> None:
         """Waits, and raises if a system broke down in the last few frames, which `step` has not heard of yet."""

@@ -1,6 +1,7 @@
 """How many particles a scene gets on a device, and the systems that hold them."""
 
 import itertools
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -24,16 +25,21 @@ def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
     """One for each system: shares of `total`, or else what suits the device."""
     populations = [plan.population.record for plan in scene._systems]
     if total is None:
-        counts = [default_capacity(population, device) for population in populations]
-    else:
-        counts = _shares(total, [population.capacity for population in populations])
-    if sum(counts) * _POSITION_BYTES > device.memory:  # Before any one system fills the memory.
+        return [default_capacity(population, device) for population in populations]
+    return _shares(total, [population.capacity for population in populations])
+
+
+def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> None:
+    """Refuses too many particles before any one system fills the memory."""
+    if total // shards * _POSITION_BYTES > device.memory:
         room = f"{device.name}, which has {device.memory / 2**30:.1f} GiB"
-        raise DeviceError(f"{scene.path}: capacity: {sum(counts):,} particles do not fit on {room}")
-    return counts
+        each = f" for each of {shards} shards" * (shards > 1)
+        raise DeviceError(f"{scene.path}: capacity: {total // shards:,} particles{each} do not fit on {room}")
 
 
-def build(ctx: Context, plan: SystemPlan, capacity: int) -> tuple[System, list[Entry[Any]]]:
+def build(
+    ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., System]
+) -> tuple[System, list[Entry[Any]]]:
     """A system with its own copies of the plan's records, and the entries that drive those."""
     population, place = plan.population.record, plan.population.place
     with place.named():
@@ -51,7 +57,7 @@ def build(ctx: Context, plan: SystemPlan, capacity: int) -> tuple[System, list[E
     }
     parts |= {key: [entry.record for entry in entries] for key, entries in lists.items()}
     with place.named():
-        system = System(ctx, capacity, seed=population.seed, **parts)
+        system = make(capacity, seed=population.seed, **parts)
     return system, list(itertools.chain(tables.values(), *lists.values()))
 
 

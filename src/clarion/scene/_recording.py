@@ -16,9 +16,9 @@ Writer = VideoWriter | CacheWriter
 
 
 class Recording:
-    """Notes the seconds of each frame, on the device and in all. The caller closes the writer."""
+    """Notes the seconds of each frame, on the device and in all. The caller closes the writer, if there is one."""
 
-    def __init__(self, ctx: Context, player: AnyPlayer, writer: Writer) -> None:
+    def __init__(self, ctx: Context, player: AnyPlayer, writer: Writer | None) -> None:
         self.context, self.player, self.writer = ctx, player, writer
         self.device_seconds, self.whole_seconds = array("f"), array("f")
 
@@ -45,5 +45,5 @@ class Recording:
     def _write(self) -> None:
         if isinstance(self.writer, VideoWriter):
             self.writer.write(self.player.read())
-        elif isinstance(self.player, Player):
+        elif self.writer is not None and isinstance(self.player, Player):
             self.writer.write(self.player.systems, time_scale=self.player._playback.time_scale)

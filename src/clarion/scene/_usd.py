@@ -1,5 +1,7 @@
 """Animated USD `Points`. Each frame is a value clip, so that only one is ever in memory."""
 
+import itertools
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
@@ -42,22 +44,20 @@ class Usd(Indexed):
 
         values = [_values(state, frame.time_scale) for state in frame.states]
         self._attributes = [list(each) for each in values]
-        layer = self._declarations()
+        layer = self._declarations([self.shard])
         for index, arrays in enumerate(values):
             for name, array in arrays.items():
                 converted = Sdf.ValueTypeNames.Find(_TYPES[name]).type.pythonClass.FromNumpy(
                     np.ascontiguousarray(array)
                 )
-                layer.SetTimeSample(f"{_prim(index)}.{name}", frame.number, converted)
+                layer.SetTimeSample(f"{self._prim(index, self.shard)}.{name}", frame.number, converted)
         _export(layer, path)
 
     def write_index(self, path: Path, numbers: range) -> None:
-        from pxr import Sdf, Usd, UsdGeom, Vt
+        from pxr import Usd, UsdGeom
 
-        manifest = self.folder / "manifest.usda"
-        with drafted(manifest) as draft:
-            _export(self._declarations(), draft)
-        layer = self._declarations()
+        shards = range(self.shards)
+        layer = self._declarations(shards)
         stage = Usd.Stage.Open(layer)
         root = UsdGeom.Xform.Define(stage, _ROOT).GetPrim()
         stage.SetDefaultPrim(root)
@@ -65,36 +65,44 @@ class Usd(Indexed):
         UsdGeom.SetStageMetersPerUnit(stage, UsdGeom.LinearUnits.meters)
         layer.timeCodesPerSecond = layer.framesPerSecond = self.fps
         layer.startTimeCode, layer.endTimeCode = numbers[0], numbers[-1]
-        for index, names in enumerate(self._attributes):
-            points = UsdGeom.Points.Define(stage, _prim(index))
+        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+            points = UsdGeom.Points.Define(stage, self._prim(index, shard))
             points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
             for name in names:
                 if name.startswith("primvars:"):
                     UsdGeom.Primvar(points.GetPrim().GetAttribute(name)).SetInterpolation(UsdGeom.Tokens.vertex)
         del stage  # It would look for the clips, which are relative to a place that the layer does not have yet.
-        clips = {
-            "primPath": _ROOT,
-            "manifestAssetPath": Sdf.AssetPath(self.link(manifest)),
-            "assetPaths": Sdf.AssetPathArray([self.link(self.frame_path(number)) for number in numbers]),
-            "active": Vt.Vec2dArray([(number, index) for index, number in enumerate(numbers)]),
-        }
-        layer.GetPrimAtPath(_ROOT).SetInfo("clips", {"default": clips})
+        clips = {self.shard_name(shard, "") or "default": self._clips(numbers, shard) for shard in shards}
+        layer.GetPrimAtPath(_ROOT).SetInfo("clips", clips)
         _export(layer, path)
 
-    def _declarations(self) -> Any:
+    def _clips(self, numbers: range, shard: int) -> dict[str, Any]:
+        """Describes a shard's frames, and writes the manifest that tells USD which attributes to seek in them."""
+        from pxr import Sdf, Vt
+
+        manifest = self.folder / f"manifest{self.shard_name(shard, '.')}.usda"
+        with drafted(manifest) as draft:
+            _export(self._declarations([shard]), draft)
+        return {
+            "primPath": _ROOT,
+            "manifestAssetPath": Sdf.AssetPath(self.link(manifest)),
+            "assetPaths": Sdf.AssetPathArray([self.link(self.frame_path(number, shard)) for number in numbers]),
+            "active": Vt.Vec2dArray([(number, index) for index, number in enumerate(numbers)]),
+        }
+
+    def _declarations(self, shards: Sequence[int]) -> Any:
         """A layer with every attribute, and no values."""
         from pxr import Sdf
 
         layer = Sdf.Layer.CreateAnonymous()
-        for index, names in enumerate(self._attributes):
-            prim = Sdf.CreatePrimInLayer(layer, _prim(index))
+        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+            prim = Sdf.CreatePrimInLayer(layer, self._prim(index, shard))
             for name in names:
                 Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(_TYPES[name]))
         return layer
 
-
-def _prim(index: int) -> str:
-    return f"{_ROOT}/system{index}"
+    def _prim(self, index: int, shard: int) -> str:
+        return f"{_ROOT}/system{index}{self.shard_name(shard, '_')}"
 
 
 def _export(layer: Any, path: Path) -> None:

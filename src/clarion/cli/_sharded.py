@@ -1,0 +1,92 @@
+"""`clarion run` on several devices: the ranks of `mpirun`, or the threads of `--devices`."""
+
+from __future__ import annotations
+
+import contextlib
+import hashlib
+import traceback
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+import typer
+
+from clarion.cli._film import check_out, run_with_progress, say_what_was_written
+from clarion.cli._options import Options
+from clarion.cli._summary import summary
+from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, plain_warnings, profiled
+from clarion.compute import Context, Device
+from clarion.errors import ArgumentError, Error
+from clarion.scene import VideoWriter, _shard_devices
+from clarion.scene._mpi_team import ALONE, run_in_ranks
+from clarion.scene._recording import Recording
+from clarion.scene._shard_cache import ShardCache
+from clarion.scene._shard_player import ShardPlayer, shareable
+from clarion.scene._team import Team
+from clarion.scene._thread_team import run_in_threads
+
+Parse = Callable[[], Options]  # Each shard loads a scene of its own.
+
+
+def film_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str | None) -> None:
+    def work(team: Team) -> None:
+        with one_interrupt(leave_ignored=True):
+            options = parse()
+            devices = _shard_devices.matching(device) if names is None else _shard_devices.listed(names, device)
+            _film_share(team, options, out, devices)
+
+    with plain_warnings():
+        run_in_ranks(work, _report)
+
+
+def film_in_threads(parse: Parse, out: Path | None, devices: Sequence[Device]) -> None:
+    with one_interrupt(), plain_warnings():
+        try:
+            run_in_threads(len(devices), lambda team: _film_share(team, parse(), out, devices))
+        except KeyboardInterrupt:
+            raise typer.Exit(INTERRUPTED) from None
+
+
+def _report(failure: BaseException) -> int:
+    if isinstance(failure, KeyboardInterrupt):
+        return INTERRUPTED
+    if isinstance(failure, Error):
+        complain(failure)
+    else:
+        traceback.print_exception(failure)
+    return 1
+
+
+def _film_share(team: Team, options: Options, out: Path | None, devices: Sequence[Device]) -> None:
+    scene, leads = shareable(options.source), team.rank == 0
+    path = out or Path(f"{scene.path.stem}.mp4")
+    cache = check_out(options, path)
+    # Shards that played different scenes would wait for each other at different places.
+    job = hashlib.sha256(scene.path.read_bytes()).digest(), path, options.frames, options.size, options.particles
+    if len(set(team.exchange((*job, options.fps)))) > 1:
+        raise ArgumentError(f"the ranks were given different scenes or options; {ALONE}")
+
+    ctx = Context(devices[team.local_rank % len(devices)])
+    settings = {"size": options.size, "particles": options.particles, "fps": options.fps}
+    player = ShardPlayer(ctx, scene, team, **settings, draw=not cache)
+    frames = options.frames or player.length
+    writer = ShardCache(path, player.fps, team) if cache else VideoWriter(path, player.fps) if leads else None
+    recording = Recording(ctx, player, writer)
+    if writer is None or not leads:
+        with writer or contextlib.nullcontext():
+            recording.run(frames, lambda: None)
+        summary(recording, with_step=True)  # It has a part in the counts and the times.
+        return
+
+    try:
+        with profiled(ctx, options), writer:
+            if out is None:
+                typer.echo(f"No --out was given and a window needs one device, so this writes {path}.")
+            if player.notice:
+                typer.echo(player.notice)
+            run_with_progress(recording, frames, lambda: None)
+            ignore_interrupts()
+        typer.echo("\n".join(summary(recording, with_step=True)))
+    except KeyboardInterrupt:
+        say_what_was_written(path, writer.count, interrupted=True)
+        raise
+    say_what_was_written(path, writer.count, interrupted=False)

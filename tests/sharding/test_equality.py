@@ -1,0 +1,96 @@
+"""Shards make between them exactly what one device makes."""
+
+import numpy as np
+import pytest
+
+import clarion
+from clarion.particles._stripes import Stripes
+from clarion.render import _splatter
+from clarion.render._film import AdditiveFilm
+from clarion.render._parcels import Parcels
+from clarion.scene import Player, Scene
+from clarion.scene._shard_player import ShardPlayer, shareable
+
+
+def play(player, frames=14):
+    """Each frame's picture, and each system's particles and dropped births at the end."""
+    pictures = list(player.frames(frames))
+    return pictures, [system.read() for system in player.systems], [system.dropped for system in player.systems]
+
+
+@pytest.mark.parametrize("name", ["spray", "flows"])
+def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, name):
+    pictures, states, dropped = play(Player(ctx, load(name)))
+    assert dropped[-1] > 0 and (states[0].id >> np.uint64(32)).max() > 0
+    assert len(np.unique(pictures[-1].reshape(-1, 4), axis=0)) > 200
+
+    for shards in 1, 2, 3:
+        results = in_shards(shards, lambda context, team: play(ShardPlayer(context, load(name), team)))
+        np.testing.assert_array_equal(results[0][0], pictures)
+        assert all(result[2] == dropped for result in results)
+        for index, state in enumerate(states):
+            parts = [result[1][index] for result in results]
+            assert all((part.id[1:] > part.id[:-1]).all() for part in parts)
+            order = np.argsort(np.concatenate([part.id for part in parts]))
+            for column in "id", "position", "velocity", "color", "age", "size":
+                joined = np.concatenate([getattr(part, column) for part in parts])[order]
+                assert joined.tobytes() == getattr(state, column).tobytes(), (shards, index, column)
+    if name == "flows":  # its second system is a thirtieth full, and still well spread
+        counts = [len(result[1][1]) for result in results]
+        assert max(counts) - min(counts) <= 4096 < min(counts)
+
+
+def test_spheres_are_drawn_opaque_with_a_notice(ctx, in_shards, load):
+    def film(player, mode):
+        player.renderer.look.mode = mode
+        return list(player.frames(3)), getattr(player, "notice", None)
+
+    alone, _ = film(Player(ctx, load("flows")), "opaque")
+    shared, notice = in_shards(2, lambda context, team: film(ShardPlayer(context, load("flows"), team), "spheres"))[0]
+    np.testing.assert_array_equal(shared, alone)
+    assert "'spheres'" in notice and "'opaque'" in notice
+
+
+@pytest.mark.parametrize("wide", [True, False])
+def test_parcels_carry_exactly(ctx, wide):
+    if wide and not _splatter._has_wide_atomics(ctx):
+        pytest.skip("the device has no 64-bit atomics")
+    size, pixels = (9, 5), 45
+
+    def words(light):
+        """The layout of sums.cl, in Python's own integers."""
+        red, green, blue = light
+        if not wide:
+            carries = (red >> 32) | (green >> 32) << 10 | (blue >> 32) << 20
+            return np.array([red % 2**32 | green % 2**32 << 32, blue % 2**32 | carries << 32], "u8").ravel()
+        green = green + (red >> 21)
+        blue = blue + (green >> 21)
+        low = red % 2**21 | green % 2**21 << 21 | blue % 2**22 << 42
+        return np.array([low, red >> 21 | (green >> 21) << 21 | (blue >> 22) << 42], "u8").ravel()
+
+    random = np.random.default_rng(1)
+    ours, theirs = (random.integers(2 ** random.choice([0, 21, 32, 39], pixels), size=(3, pixels)) for _ in range(2))
+    film = AdditiveFilm(ctx, wide)
+    film.load(size, ctx.zeros((5, 9, 4), "u1"))
+    parcels = Parcels(ctx, film, size, wide)
+    film.sums.write(words(theirs.astype(object)))
+    parcel = parcels.take()
+    assert not film.sums.read().any()
+    assert len(parcel) == 4 + np.count_nonzero(words(theirs.astype(object)))
+    film.sums.write(words(ours.astype(object)))
+    parcels.join(parcel)
+    np.testing.assert_array_equal(film.sums.read(), words((ours + theirs).astype(object)))
+
+
+@pytest.mark.parametrize(("capacity", "shards"), [(1, 3), (13_001, 2), (10**8 + 7, 5), (2**31, 3), (2**31, 1000)])
+def test_stripes_deal_every_slot_once_and_evenly(capacity, shards):
+    stripes = [Stripes.of(capacity, shard, shards) for shard in range(shards)]
+    for end in capacity, capacity // 7:
+        held = [each.held(end) for each in stripes]
+        assert sum(held) == end and max(held) - min(held) <= max(4096, capacity / shards / 500)
+
+
+@pytest.mark.parametrize(("name", "word"), [("dam-break", "fluid"), ("flock", "flock"), ("raytracing", "ray-traced")])
+def test_what_cannot_be_shared_is_refused(name, word):
+    with pytest.raises(clarion.ArgumentError, match=f"{word}.*without mpirun or --devices"):
+        shareable(Scene(name))
