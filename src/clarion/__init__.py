@@ -1,27 +1,20 @@
-"""OpenCL for real-time work. Names load on first use, so importing this starts no driver."""
+"""OpenCL for real-time work. Names load on first use, so importing this starts no driver.
 
-# ruff: noqa: F405
+Its names are these errors, and all of those in `clarion.types` and `clarion.compute`.
+"""
 
-import importlib
+from importlib import import_module as _import
 from typing import TYPE_CHECKING
 
-from clarion.errors import ArgumentError, BuildError, DeviceError, Error, FileError, SceneError, SimulationError
+from clarion.errors import ArgumentError as ArgumentError
+from clarion.errors import BuildError as BuildError
+from clarion.errors import DeviceError as DeviceError
+from clarion.errors import Error as Error
+from clarion.errors import FileError as FileError
+from clarion.errors import SceneError as SceneError
+from clarion.errors import SimulationError as SimulationError
 
-__all__ = [  # noqa: RUF022
-    "ArgumentError", "BuildError", "DeviceError", "Error", "FileError", "SceneError", "SimulationError",
-    "Buffer", "Context", "Device", "Event", "Image", "ImageFormat", "Kernel", "KernelParameter", "Launch", "Local",
-    "LocalPerItem", "Program", "Queue", "ReadEvent", "Sampler", "devices",
-    "EventTimes", "Profile", "ProfileRow", "UserEvent", "live_objects",
-    "MemoryMap",
-    "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",
-    "char2", "char3", "char4", "char8", "char16", "uchar2", "uchar3", "uchar4", "uchar8", "uchar16",
-    "short2", "short3", "short4", "short8", "short16", "ushort2", "ushort3", "ushort4", "ushort8", "ushort16",
-    "int2", "int3", "int4", "int8", "int16", "uint2", "uint3", "uint4", "uint8", "uint16",
-    "long2", "long3", "long4", "long8", "long16", "ulong2", "ulong3", "ulong4", "ulong8", "ulong16",
-    "float2", "float3", "float4", "float8", "float16", "double2", "double3", "double4", "double8", "double16",
-    "struct",
-]  # fmt: skip
-
+_ERRORS = [name for name in dir() if name.endswith("Error")]
 _PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "render", "scene", "types")
 
 if TYPE_CHECKING:
@@ -38,18 +31,30 @@ if TYPE_CHECKING:
 else:
 
     def __getattr__(name: str) -> object:
-        if name in _PACKAGES:
-            value = importlib.import_module(f"clarion.{name}")
-        elif name in __all__:
-            types = importlib.import_module("clarion.types")
-            value = getattr(types if name in types.__all__ else importlib.import_module("clarion.compute"), name)
-        elif name == "__version__":
-            value = importlib.import_module("importlib.metadata").version("clarion")
-        else:
-            raise AttributeError(f"module 'clarion' has no attribute {name!r}")
-        globals()[name] = value
+        globals()[name] = value = _load(name)
         return value
 
 
+del TYPE_CHECKING
+
+
 def __dir__() -> list[str]:
-    return [*__all__, *_PACKAGES]
+    return [*_names(), *_PACKAGES]
+
+
+def _names() -> list[str]:
+    return [*_ERRORS, *_import("clarion.types").__all__, *_import("clarion.compute").__all__]
+
+
+def _load(name: str) -> object:
+    if name in _PACKAGES:
+        return _import(f"clarion.{name}")
+    if name == "__all__":
+        return _names()
+    if name == "__version__":
+        return _import("importlib.metadata").version("clarion")
+    if not name.startswith("_") and name != "cli":  # tools probe for such names, and so does `from clarion import cli`
+        for package in map(_import, ("clarion.types", "clarion.compute")):
+            if name in package.__all__:
+                return getattr(package, name)
+    raise AttributeError(f"module 'clarion' has no attribute {name!r}")

@@ -200,7 +200,7 @@ def test_a_released_image_is_refused_and_its_memory_returned(ctx, program):
 @pytest.mark.parametrize("order", [cl.channel_order.RGBA, cl.channel_order.BGRA])
 def test_an_adopted_image_keeps_its_access_and_hides_its_padding(ctx, program, order):
     format = cl.ImageFormat(order, cl.channel_type.UNORM_INT8)
-    image = clarion.Image._wrap(ctx, cl.create_image(ctx._raw, cl.mem_flags.READ_ONLY, format, (5, 3)), channels=3)
+    image = clarion.Image(ctx, cl.create_image(ctx._raw, cl.mem_flags.READ_ONLY, format, (5, 3)), channels=3)
     pixels, seen = noise((3, 5, 3), "u1"), ctx.empty((3, 5), clarion.float4)
     image.write(pixels)
     program.get_2d[5, 3](image, seen)

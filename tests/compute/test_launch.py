@@ -276,3 +276,11 @@ def test_many_launches_hold_no_memory(ctx, program):
     assert held < 100_000
     assert hits.read()[0] == 100_001
     assert program.count is program["count"]
+
+
+def test_a_remembered_range_lets_no_bad_one_through(ctx):
+    kernel = ctx.program("kernel void nothing(int n) {}").nothing
+    assert kernel.over((8, 4), (2, 2)) is kernel.over((8, 4), (2, 2))
+    for size, group in [((8.0, 4), (2, 2)), ((8, 4), (2, 2.0)), ((8, 4), (3, 2))]:
+        with pytest.raises(clarion.ArgumentError):
+            kernel.over(size, group)

@@ -2,7 +2,7 @@ import pytest
 
 import clarion
 from clarion import BuildError
-from clarion.compute._build import explain
+from clarion.compute._diagnostics import explain
 from clarion.compute._source import Line
 
 KERNEL = "kernel void get(global int *out) { *out = VALUE; }\n"

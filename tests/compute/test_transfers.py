@@ -321,6 +321,18 @@ def test_an_image_shows_itself(ctx):
     assert shown([[[1, 5]]])[0, 0].tolist() == [51, 255, 0]
 
 
+def test_pinned_memory_kept_for_queued_reads_counts_as_in_use(monkeypatch):
+    in_use = clarion.compute._memory._bytes_in_use
+    with clarion.Context() as ctx:
+        monkeypatch.setattr(ctx.queue.device, "kind", "gpu")
+        buffer = ctx.zeros(1000, "f4")
+        gc.collect()
+        before = in_use[ctx.device]
+        buffer.read_async().wait()
+        assert in_use[ctx.device] == before + 4000
+    assert in_use[ctx.device] == before - 4000
+
+
 def test_queued_reads_that_reuse_pinned_memory_keep_their_results(ctx, monkeypatch):
     monkeypatch.setattr(ctx.queue.device, "kind", "gpu")
     buffer, results = ctx.zeros(1000, clarion.float3), []

@@ -8,7 +8,7 @@ import pytest
 
 import clarion
 from clarion import gl
-from clarion.compute import _native
+from clarion.compute import _native, _quirks
 from clarion.gl import _choice, _copy, _khr, _matching, _window_system
 
 HANDLE, DISPLAY = 0xFFFF_8000_DEAD_BEE0, 0x8000_0000_0000_0010
@@ -46,7 +46,7 @@ def test_native_handles_reach_the_driver_bit_for_bit(monkeypatch, platform, func
         received.extend(properties)
         status._obj.value = -1000
 
-    monkeypatch.setattr(_native, "_loader", lambda: SimpleNamespace(clCreateContext=create))
+    monkeypatch.setattr(_native, "loader", lambda: SimpleNamespace(clCreateContext=create))
     extensions = {"cl_APPLE_gl_sharing"} if platform == "darwin" else set()
     device = SimpleNamespace(
         extensions=extensions, _raw=SimpleNamespace(int_ptr=1, platform=SimpleNamespace(int_ptr=-8))
@@ -58,7 +58,8 @@ def test_native_handles_reach_the_driver_bit_for_bit(monkeypatch, platform, func
 
 def fake_device(name, vendor, extensions="cl_khr_gl_sharing"):
     raw = SimpleNamespace(extensions=extensions, platform=SimpleNamespace(name=vendor))
-    return SimpleNamespace(name=name, vendor=vendor, kind="gpu", extensions=set(extensions.split()), _raw=raw)
+    sharing = _quirks.may_share_with_gl(raw)
+    return SimpleNamespace(name=name, vendor=vendor, kind="gpu", extensions=set(extensions.split()), gl_sharing=sharing)
 
 
 def fake_api(vendor, renderer, uuid=None):

@@ -11,6 +11,7 @@ from clarion.compute._launch import Launch
 from clarion.compute._local import Local, LocalPerItem
 from clarion.compute._memory_map import MemoryMap
 from clarion.compute._parameters import KernelParameter
+from clarion.compute._pool import Pool
 from clarion.compute._profile import Profile, ProfileRow
 from clarion.compute._program import Program
 from clarion.compute._queue import Queue
@@ -30,6 +31,7 @@ __all__ = [
     "Local",
     "LocalPerItem",
     "MemoryMap",
+    "Pool",
     "Profile",
     "ProfileRow",
     "Program",
@@ -39,4 +41,4 @@ __all__ = [
     "UserEvent",
     "devices",
     "live_objects",
-]  # fmt: skip
+]

@@ -5,44 +5,29 @@ from __future__ import annotations
 import itertools
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from functools import lru_cache
+from typing import Any
 
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute import _quirks
 from clarion.compute._sizes import Shape, as_shape
 from clarion.compute._transfer import Command, as_bytes
 from clarion.errors import ArgumentError
 
 
-class Block(NamedTuple):
-    """`size` elements from `start`, in an array of `whole` elements of `itemsize` bytes."""
+class Block:
+    """`size` elements from `start`, in an array of `whole` elements of `itemsize` bytes. It never changes."""
 
-    whole: tuple[int, ...]
-    start: tuple[int, ...]
-    size: tuple[int, ...]
-    itemsize: int
-
-    @property
-    def strides(self) -> list[int]:
-        return [math.prod(self.whole[axis + 1 :]) * self.itemsize for axis in range(len(self.whole))]
-
-    @property
-    def nbytes(self) -> int:
-        return math.prod(self.size) * self.itemsize
-
-    @property
-    def span(self) -> range:
-        """From its first byte to its last, with any gaps."""
-        if self.size == self.whole:
-            return range(self.nbytes)
-        first, last = self.start, [start + count - 1 for start, count in zip(self.start, self.size, strict=True)]
-        low, high = (_dot(corner, self.strides) for corner in (first, last))
-        return range(low, high + self.itemsize if self.nbytes else low)
-
-    @property
-    def is_contiguous(self) -> bool:
-        return self.size == self.whole or len(self.span) == self.nbytes
+    def __init__(self, whole: tuple[int, ...], start: tuple[int, ...], size: tuple[int, ...], itemsize: int) -> None:
+        self.start, self.size, self.itemsize = start, size, itemsize
+        self.strides = [math.prod(whole[axis + 1 :]) * itemsize for axis in range(len(whole))]
+        self.nbytes = math.prod(size) * itemsize
+        low = _dot(start, self.strides)
+        length = _dot([count - 1 for count in size], self.strides) + itemsize if self.nbytes else 0
+        self.span = range(low, low + length)  # from its first byte to its last, with any gaps
+        self.is_contiguous = length == self.nbytes
 
     @property
     def packed(self) -> Block:
@@ -52,11 +37,14 @@ class Block(NamedTuple):
 
 def block_of(whole: tuple[int, ...], itemsize: int, offset: Shape, size: Shape | None) -> Block:
     """Axes that `offset` leaves out start at 0, and those that `size` leaves out run to the end."""
-    if type(offset) is int and not offset and size is None:
-        return Block(whole, (0,) * len(whole), whole, itemsize)
-    start, counts = as_shape(offset, "offset"), () if size is None else as_shape(size, "size")
+    start = (0,) if type(offset) is int and not offset else as_shape(offset, "offset")
+    return checked_block(whole, itemsize, start, () if size is None else as_shape(size, "size"))
+
+
+@lru_cache(1024)  # each frame moves the same blocks, and working one out costs more than queueing its transfer
+def checked_block(whole: tuple[int, ...], itemsize: int, start: tuple[int, ...], counts: tuple[int, ...]) -> Block:
     if max(len(start), len(counts)) > len(whole):
-        raise ArgumentError(f"offset {offset} and size {size} have more axes than a buffer of {whole} elements")
+        raise ArgumentError(f"offset {start} and size {counts} have more axes than a buffer of {whole} elements")
     start += (0,) * (len(whole) - len(start))
     counts += tuple([max(limit - first, 0) for first, limit in zip(start, whole, strict=True)][len(counts) :])
     if any(first + count > limit for first, count, limit in zip(start, counts, whole, strict=True)):
@@ -76,24 +64,29 @@ def host_commands(raw: Any, block: Block, array: NDArray[Any], *, reading: bool)
         return []
     data, driver = as_bytes(array), cl._cl
     if block.is_contiguous:
-        run: Any = driver._enqueue_read_buffer if reading else driver._enqueue_write_buffer
-        start = block.span.start
-        return [(lambda queue, **options: run(queue, raw, data, start, **options), block.nbytes)]
+        run = driver._enqueue_read_buffer if reading else driver._enqueue_write_buffer
+        return [(run, (raw, data, block.span.start), block.nbytes)]
     move = driver._enqueue_read_buffer_rect if reading else driver._enqueue_write_buffer_rect
-    return [_command(move, raw, data, each) for each in _rectangles(block, block.packed)]
+    return [(move, (raw, data, *each), math.prod(each[2])) for each in _rectangles(block, block.packed)]
 
 
 def copy_commands(source: Any, here: Block, target: Any, there: Block) -> list[Command]:
     if not here.nbytes:
         return []
+    run, move = cl._cl._enqueue_copy_buffer, cl._cl._enqueue_copy_buffer_rect
     if here.is_contiguous and there.is_contiguous:
-        run = source, target, here.nbytes, here.span.start, there.span.start
-        return [(lambda queue, **options: cl._cl._enqueue_copy_buffer(queue, *run, **options), here.nbytes)]
-    return [_command(cl._cl._enqueue_copy_buffer_rect, source, target, each) for each in _rectangles(here, there)]
+        return [(run, (source, target, here.nbytes, here.span.start, there.span.start), here.nbytes)]
+    return [(move, (source, target, *each), math.prod(each[2])) for each in _rectangles(here, there)]
 
 
-def _command(enqueue: Any, first: Any, second: Any, rectangle: tuple[Any, ...]) -> Command:
-    return lambda queue, **options: enqueue(queue, first, second, *rectangle, **options), math.prod(rectangle[2])
+def fill_commands(raw: Any, pattern: bytes, span: range) -> list[Command]:
+    if pattern == bytes(len(pattern)):
+        pattern = bytes(math.gcd(span.start, len(span), 4))  # drivers are quickest with words
+    commands: list[Command] = []
+    for start in span[:: _quirks.LARGEST_FILL]:
+        size = min(_quirks.LARGEST_FILL, span.stop - start)
+        commands.append((cl._cl._enqueue_fill_buffer, (raw, pattern, start, size), size))
+    return commands
 
 
 def _rectangles(*pair: Block) -> Iterator[tuple[Any, ...]]:

@@ -10,8 +10,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
-from clarion.compute import _quirks
-from clarion.compute._blocks import Block, copy_commands, host_commands, overlap
+from clarion.compute._blocks import Block, checked_block, copy_commands, fill_commands, host_commands, overlap
 from clarion.compute._buffer_base import BufferBase
 from clarion.compute._event import Event, ReadEvent
 from clarion.compute._memory_map import MemoryMap
@@ -19,8 +18,8 @@ from clarion.compute._queue import After, Queue
 from clarion.compute._sizes import Shape, as_shape
 from clarion.compute._transfer import Transfer, deliver, for_numpy
 from clarion.errors import ArgumentError
-from clarion.types._convert import as_array, cast, describe
-from clarion.types._datatype import TypeLike
+from clarion.types._convert import PACK_ERRORS, as_array, cast, describe, layout
+from clarion.types._datatype import BY_NAME, TypeLike
 from clarion.types._layout import StructType
 from clarion.types._packing import value_packer
 
@@ -71,10 +70,11 @@ class Buffer(BufferBase):
     ) -> Event:  # fmt: skip
         """Queue the setting of elements to a number, a vector or a record."""
         self._check_usable()
-        element, part, transfer = self._element(value), self._block(offset, size), Transfer(self.context, queue, after)
+        part, transfer = self._block(offset, size), Transfer(self.context, queue, after)
         if self.type.itemsize in _FILL_PATTERN_SIZES and part.is_contiguous:
-            return self._fill_bytes(self._padded(element).tobytes(), part.span, transfer)
-        return self._write(np.broadcast_to(element, self._with_lanes(part.size)), part.start, transfer, block=False)
+            return self._fill_bytes(self._pattern(value), part.span, transfer)
+        values = np.broadcast_to(self._element(value), self._with_lanes(part.size))
+        return self._write(values, part.start, transfer, block=False)
 
     def copy_to(
         self, other: Buffer, *, offset: Shape = 0, size: Shape | None = None, to: Shape = 0,
@@ -172,19 +172,22 @@ class Buffer(BufferBase):
         elif values.ndim != len(self.shape) or values.shape[axes:] != self.shape[axes:]:
             raise ArgumentError(f"a block of shape {values.shape} does not suit a buffer of shape {self.shape}")
         data = self._padded(values)
-        is_whole = start == (0,) and values.shape == self.shape
-        part = self._block(0, None) if is_whole else self._block(start, values.shape[:axes])
+        part = checked_block(self._elements, self.type.itemsize, start, values.shape[:axes])
         commands = host_commands(self._raw, part, data, reading=False)
         return transfer.with_host("write a buffer", commands, data, block=block)
 
     def _fill_bytes(self, pattern: bytes, span: range | None = None, transfer: Transfer | None = None) -> Event:
         span = range(self.nbytes) if span is None else span
-        if pattern == bytes(len(pattern)):
-            pattern = bytes(math.gcd(span.start, len(span), 4))  # drivers are quickest with words
-        fill = partial(cl._cl._enqueue_fill_buffer, mem=self._raw, pattern=np.frombuffer(pattern, "u1"))  # type: ignore[arg-type]
-        pieces = [(start, min(_quirks.LARGEST_FILL, span.stop - start)) for start in span[:: _quirks.LARGEST_FILL]]
-        commands = [(partial(fill, offset=start, size=size), size) for start, size in pieces]
+        commands = fill_commands(self._raw, pattern, span)
         return (transfer or Transfer(self.context, None, None)).on_device("fill a buffer", commands)
+
+    def _pattern(self, value: Any) -> bytes:
+        if (type(value) is int or type(value) is float) and self.type.name in BY_NAME:
+            try:
+                return layout(self.type).pack(*[value] * self.type.lanes)
+            except PACK_ERRORS:
+                pass  # the careful way names the fault
+        return self._padded(self._element(value)).tobytes()
 
     def _element(self, value: Any) -> NDArray[Any]:
         try:

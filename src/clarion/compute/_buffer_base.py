@@ -11,9 +11,10 @@ import numpy as np
 import pyopencl as cl
 
 from clarion.compute._blocks import Block, block_of, overlap
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
 from clarion.compute._memory import Allocation
 from clarion.compute._memory_map import MAPPED
+from clarion.compute._resource import Releasable
 from clarion.compute._sizes import Shape
 from clarion.errors import ArgumentError
 from clarion.types import DataType
@@ -23,7 +24,7 @@ if TYPE_CHECKING:
     from clarion.compute._context import Context
 
 
-class BufferBase(Resource):
+class BufferBase(Releasable):
     """OpenCL has no sub-buffers of sub-buffers, so every slice hangs from the root, which owns the memory."""
 
     _parent: BufferBase | None = None
@@ -77,12 +78,6 @@ class BufferBase(Resource):
             )
         block = self._block(start, max(stop - start, 0))
         return self._view(block.span.start, block.size, self.type)
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
 
     def release(self) -> None:
         """Give the memory back now, or once queued work has used it. Dropping the buffer and its slices does the same.

@@ -1,4 +1,4 @@
-"""Compiling OpenCL C, and reporting its errors at the lines that the user wrote."""
+"""Compiling OpenCL C, or loading it from a binary."""
 
 import json
 import re
@@ -13,17 +13,13 @@ import pyopencl as cl
 
 from clarion.compute import _cache, _quirks, _trial
 from clarion.compute._device import Device
+from clarion.compute._diagnostics import explain
 from clarion.compute._driver import driver_call
-from clarion.compute._source import Expansion, Line, read_source
+from clarion.compute._source import Expansion, read_source
 from clarion.errors import ArgumentError, BuildError, DeviceError
 from clarion.types._convert import describe
 
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
-# PoCL writes "error: FILE:LINE:COLUMN: text"; other Clang-based drivers write "FILE:LINE:COLUMN: error: text".
-_DIAGNOSTIC = re.compile(
-    r"(?:(?P<before>error|warning|note): )?(?P<file>.*?):(?P<line>\d+):\d+(?: <Spelling=.*?>)?: "
-    r"(?:(?:fatal )?(?P<after>error|warning|note): )?(?P<text>.*)"
-)
 _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
 
 
@@ -137,20 +133,6 @@ def _compile(
         failure = str(error)
     logs = (str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() for device in devices)
     return None if failure else program, "\n".join(dict.fromkeys(logs)).strip() or failure
-
-
-def explain(log: str, origins: Sequence[Line], name: str, wanted: str = "error") -> str:
-    """Each error or warning in a log as a summary and a source line, or the whole log if it names no line."""
-    report: list[str] = []
-    for found in filter(None, map(_DIAGNOSTIC.fullmatch, log.splitlines())):
-        severity, index = found["before"] or found["after"], int(found["line"]) - 1
-        in_driver_header = found["file"].endswith(".h") or found["file"] in ("<built-in>", "<command line>")
-        is_wanted = severity == wanted or (severity == "note" and report)
-        if is_wanted and not in_driver_header and 0 <= index < len(origins):
-            file, number, text = origins[index]
-            report += [f"{file}:{number}: {severity}: {found['text']}", f"    {text.strip()}"]
-    rest = " ".join(_quirks.without_chatter(log).split())
-    return "\n".join(report) or (f"{name}: {rest}" if rest else "")
 
 
 def _expand(

@@ -10,13 +10,15 @@ import pyopencl as cl
 
 from clarion.compute import _draining
 from clarion.compute._device import Device, Selector, choose
-from clarion.compute._driver import Handle, Resource, as_flag, check_process, driver_call
+from clarion.compute._driver import check_process, driver_call
 from clarion.compute._event import UserEvent
 from clarion.compute._memory_factory import MemoryFactory
+from clarion.compute._options import as_flag
 from clarion.compute._profile import Profile
 from clarion.compute._program_factory import ProgramFactory
 from clarion.compute._queue import Queue
 from clarion.compute._registry import Registry
+from clarion.compute._resource import Handle, Resource
 from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe

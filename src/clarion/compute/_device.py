@@ -11,8 +11,10 @@ import numpy as np
 import pyopencl as cl
 
 from clarion.compute import _quirks
-from clarion.compute._driver import Resource, as_flag, check_process, driver_call
+from clarion.compute._driver import check_process, driver_call
 from clarion.compute._limits import read_limits
+from clarion.compute._options import as_flag
+from clarion.compute._resource import Resource
 from clarion.errors import ArgumentError, DeviceError
 
 _KINDS = {"gpu": cl.device_type.GPU, "accelerator": cl.device_type.ACCELERATOR, "cpu": cl.device_type.CPU}

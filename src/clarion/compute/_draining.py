@@ -49,7 +49,7 @@ def drain(raws: dict[bool, cl.CommandQueue], transfers: deque[cl.Event], wait: b
         return
     if not threading.main_thread().is_alive():
         complete_gates()
-    wait = wait and not _ended_by_ctrl_c()
+    wait = wait and not ended_by_ctrl_c()
     _forget_finished()
     needed = (list(raws.values()), list(transfers))
     markers = []
@@ -83,7 +83,7 @@ def _forget_finished() -> None:
                 _parked.remove(entry)
 
 
-def _ended_by_ctrl_c() -> bool:
+def ended_by_ctrl_c() -> bool:
     return isinstance(getattr(sys, "last_value", None), KeyboardInterrupt)
 
 
@@ -91,7 +91,7 @@ def _ended_by_ctrl_c() -> bool:
 def _drain_parked() -> None:
     if not is_forked():
         complete_gates()
-        while _parked and not _ended_by_ctrl_c():
+        while _parked and not ended_by_ctrl_c():
             _forget_finished()
             time.sleep(0.001)
         for _, (_, transfers) in _parked:

@@ -10,7 +10,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clarion.compute import _callbacks, _draining
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
+from clarion.compute._resource import Resource
 from clarion.compute._waiting import is_pending
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types._convert import describe
@@ -80,8 +81,7 @@ class Event(Resource):
 
     def wait(self) -> None:
         """Wait for the work to end."""
-        with driver_call("complete the queued work"):
-            self._queue._wait(self._raw)
+        self._queue._wait(self._raw)
 
     @property
     def times(self) -> EventTimes:

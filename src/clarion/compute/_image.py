@@ -34,11 +34,6 @@ class Image(ImageBase):
     A transfer's `offset`, `size` and `to` are ordered like `size`.
     """
 
-    @classmethod
-    def _wrap(cls, context: Context, raw: cl.Image, channels: int | None = None) -> Image:
-        """Adopt an image that was made elsewhere. Stored channels beyond `channels` are padding."""
-        return cls(context, raw, channels)
-
     def read(
         self, out: NDArray[Any] | None = None, *, offset: Shape | None = None, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,

@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.compute._buffer import Buffer
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
 from clarion.compute._image_format import KINDS, ImageFormat, from_driver, with_channels
 from clarion.compute._image_region import Region, region_of
 from clarion.compute._memory import access_of
 from clarion.compute._memory_map import MAPPED
+from clarion.compute._resource import Releasable
 from clarion.compute._sizes import Shape, as_count, as_shape
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types._convert import as_array, cast, describe
@@ -31,7 +32,7 @@ _AXIS_INFO = {
 }
 
 
-class ImageBase(Resource):
+class ImageBase(Releasable):
     def __init__(self, context: Context, raw: cl.Image, channels: int | None = None, allocation: object = None) -> None:
         self.context = context
         with driver_call("describe an image"):
@@ -50,7 +51,6 @@ class ImageBase(Resource):
         self.nbytes: int = math.prod(self.size) * self._stored.channels * self.dtype.itemsize
         # What kernels may do with it, spelt as a parameter's qualifier.
         self.access: str = access_of(flags)
-        self._access = None if self.access == "read_write" else self.access
         self._loans = 0
         self._allocation = allocation
         self._raw: cl.Image | None = raw
@@ -59,12 +59,6 @@ class ImageBase(Resource):
 
     def __repr__(self) -> str:
         return f"<Image of {self.format}, {self.kind}, size {self.size}>"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
 
     def release(self) -> None:
         """Give the memory back now, or once queued work has used it. Dropping the image does the same."""
@@ -95,9 +89,9 @@ class ImageBase(Resource):
     def _shape_of(self, part: Region) -> tuple[int, ...]:
         return part.size[::-1] + self.shape[len(self.size) :]
 
-    def _matching(self, buffer: object, need: str) -> Any:
-        """The driver's object for a buffer that can hold the whole image."""
-        return self._place(buffer, need, 0, self._part(None, None))[0]
+    def _matching(self, buffer: object, need: str) -> None:
+        """Refuse all but a buffer that can hold the whole image."""
+        self._place(buffer, need, 0, self._part(None, None))
 
     def _place(self, buffer: object, need: str, row: Any, part: Region) -> tuple[Any, int]:
         """The driver's object and a row's first byte, for a buffer that has each stored pixel in its right place."""

@@ -11,7 +11,8 @@ from numpy.typing import NDArray
 from clarion.compute._driver import driver_call
 from clarion.compute._image import Image
 from clarion.compute._image_format import KINDS, ImageFormat, as_kind, format_for, stored_formats, to_driver
-from clarion.compute._memory import ACCESSES, choice, reserving
+from clarion.compute._memory import ACCESSES, reserving
+from clarion.compute._options import choice
 from clarion.errors import ArgumentError, DeviceError
 
 if TYPE_CHECKING:

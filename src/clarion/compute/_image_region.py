@@ -31,7 +31,7 @@ class Region(NamedTuple):
 
     def commands(self, enqueue: Any, *arguments: Any) -> list[Command]:
         """One that moves these pixels, or none if there are none, which OpenCL would refuse."""
-        return [(lambda queue, **options: enqueue(queue, *arguments, **options), self.nbytes)] if self.nbytes else []
+        return [(enqueue, arguments, self.nbytes)] if self.nbytes else []
 
 
 def region_of(whole: tuple[int, ...], pixel_bytes: int, offset: Shape | None, size: Shape | None) -> Region:

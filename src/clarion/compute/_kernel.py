@@ -10,13 +10,13 @@ import pyopencl as cl
 from clarion.compute import _quirks
 from clarion.compute._build import Built
 from clarion.compute._declarations import read_parameters
-from clarion.compute._driver import Resource
 from clarion.compute._invoker import Invoker
 from clarion.compute._launch import Launch
 from clarion.compute._parameters import KernelParameter
 from clarion.compute._queue import Queue
+from clarion.compute._resource import Resource
 from clarion.compute._signature import PythonSignature, Signature
-from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape
+from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape, is_plain
 from clarion.compute._source_types import SourceTypes
 from clarion.errors import ArgumentError
 
@@ -49,7 +49,7 @@ class Kernel(Resource):
             parameters = []
         self._invoker = Invoker(raw, Signature(name, parameters), device)
         # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
-        self._recent: tuple[int, int | None, Launch] | None = None
+        self._recent: tuple[Shape, Shape | None, Launch] | None = None
 
     @property
     def parameters(self) -> tuple[KernelParameter, ...]:
@@ -82,7 +82,8 @@ class Kernel(Resource):
         self, size: Shape, group: Shape | None = None, offset: Shape | None = None, queue: Queue | None = None
     ) -> Launch:
         """A launch of `size` items in one to three dimensions. The driver picks `group` unless it is given."""
-        if type(size) is int and type(group) is int and offset is None and queue is None:
+        is_repeatable = type(size) is type(group) is int or (is_plain(size) and is_plain(group))
+        if is_repeatable and offset is None and queue is None:
             recent = self._recent
             if not (recent and recent[0] == size and recent[1] == group):
                 recent = self._recent = size, group, self._checked_launch(size, group, None, None)

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any, Self, TypeAlias
 import pyopencl as cl
 
 from clarion.compute import _eventless, _waiting
-from clarion.compute._driver import Resource
 from clarion.compute._event import Event
 from clarion.compute._queue import Queue
+from clarion.compute._resource import Resource
 from clarion.compute._signature import PythonSignature
 from clarion.errors import ArgumentError
 

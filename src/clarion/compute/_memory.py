@@ -9,7 +9,7 @@ import gc
 import threading
 import weakref
 from collections import Counter
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from typing import TYPE_CHECKING, Any
 
@@ -19,32 +19,26 @@ from numpy.typing import NDArray
 
 from clarion.compute._device import Device
 from clarion.compute._driver import driver_call, is_forked
-from clarion.compute._queue import Queue
+from clarion.compute._options import choice
 from clarion.compute._waiting import is_pending
-from clarion.errors import ArgumentError, DeviceError, Error
-from clarion.types._convert import describe
+from clarion.errors import DeviceError, Error
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
+    from clarion.compute._queue import Queue
 
 _LARGE = 64 << 20
 _bytes_in_use: Counter[Device] = Counter()
 _lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
 _outliving: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
 
-MEMORIES = ("device", "pinned", "host")
+_MEMORIES = ("device", "pinned", "host")
 ACCESSES = {
     "read_write": cl.mem_flags.READ_WRITE,
     "read_only": cl.mem_flags.READ_ONLY,
     "write_only": cl.mem_flags.WRITE_ONLY,
 }
 _PAGE = 4096
-
-
-def choice(what: str, value: object, choices: Collection[str]) -> str:
-    if not isinstance(value, str) or value not in choices:
-        raise ArgumentError(f"{what} is one of {', '.join(choices)}, not {describe(value)}")
-    return value
 
 
 def access_of(flags: int) -> str:
@@ -66,7 +60,7 @@ class Allocation:
         host: NDArray[np.uint8] | None = None,
     ) -> None:
         self.raw: cl.Buffer | None = None
-        self.memory, self.access = choice("memory", memory, MEMORIES), choice("access", access, ACCESSES)
+        self.memory, self.access = choice("memory", memory, _MEMORIES), choice("access", access, ACCESSES)
         if not nbytes:
             return
         flags = ACCESSES[access]
@@ -80,12 +74,12 @@ class Allocation:
             elif memory == "pinned":
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
             else:
-                host = page_aligned(nbytes) if host is None else host
+                host = _page_aligned(nbytes) if host is None else host
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
                 outlive_queued_work(self, context, host)
 
 
-def page_aligned(nbytes: int) -> NDArray[np.uint8]:
+def _page_aligned(nbytes: int) -> NDArray[np.uint8]:
     spare = np.empty(nbytes + _PAGE, np.uint8)
     return spare[-spare.ctypes.data % _PAGE :][:nbytes]
 

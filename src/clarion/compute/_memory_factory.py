@@ -13,7 +13,8 @@ from clarion.compute._driver import driver_call
 from clarion.compute._image import Image
 from clarion.compute._image_format import ImageFormat, as_kind, stored_formats
 from clarion.compute._image_making import allocate_image, upload_image
-from clarion.compute._memory import ACCESSES, Allocation, choice, pinned_bytes
+from clarion.compute._memory import ACCESSES, Allocation, pinned_bytes
+from clarion.compute._options import choice
 from clarion.compute._sampler import Sampler
 from clarion.compute._sizes import Shape, as_shape
 from clarion.compute._transfer import as_bytes

@@ -13,7 +13,8 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clarion.compute._event import Event
-from clarion.compute._memory import choice, keep_with
+from clarion.compute._memory import keep_with
+from clarion.compute._options import choice
 from clarion.compute._queue import After
 from clarion.compute._transfer import Transfer
 from clarion.errors import ArgumentError
@@ -72,7 +73,7 @@ class MemoryMap:
         end = self._end
         del self._array, self._end
         if self.zero_copy:
-            return transfer.on_device("unmap", [(end, array.nbytes)])
+            return transfer.on_device("unmap", [(end, (), array.nbytes)])
         if self.access == "read":
             return transfer.on_device("unmap", [])
         if was_interrupted:
@@ -101,7 +102,7 @@ class MemoryMap:
             self._array, self._end = shaped(data, *pitches), data.base.release
             return event
 
-        self.event, self.zero_copy = self._transfer.on_device("map", [(command, nbytes)]), True
+        self.event, self.zero_copy = self._transfer.on_device("map", [(command, (), nbytes)]), True
 
     def _begin_with_copy(self, array: NDArray[Any], read: Callable[..., Event], write: Callable[..., Event]) -> None:
         self._array, self._end = array, write

@@ -14,7 +14,6 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
-from clarion.compute import _quirks
 from clarion.compute._context import Context
 from clarion.compute._device import Device
 from clarion.compute._driver import driver_call
@@ -26,7 +25,7 @@ _PLATFORM, _DEVICE_UUID, _OPAQUE_FD, _READ_WRITE = 0x1084, 0x106A, 0x2060, 1
 
 
 @functools.cache
-def _loader() -> ctypes.CDLL:
+def loader() -> ctypes.CDLL:
     """The ICD loader that PyOpenCL uses. The system's may know other drivers."""
     if sys.platform == "darwin":
         return ctypes.CDLL("/System/Library/Frameworks/OpenCL.framework/OpenCL")
@@ -43,7 +42,7 @@ def _check(name: str, status: int) -> None:
 
 def _create(name: str, *arguments: Any) -> int:
     """Calls a function that returns a handle. Every argument has a ctypes type, so that none is cut to 32 bits."""
-    function, status = getattr(_loader(), name, None), c_int32()
+    function, status = getattr(loader(), name, None), c_int32()
     if function is None:
         raise DeviceError(f"the OpenCL loader has no {name}")
     function.restype = c_void_p
@@ -60,10 +59,6 @@ def _handle(raw: Any) -> c_void_p:
     return c_void_p(raw.int_ptr)
 
 
-def may_share_with_gl(device: Device) -> bool:
-    return _quirks.may_share_with_gl(device._raw)
-
-
 def shares_host_memory(device: Device) -> bool:
     return device.kind == "cpu" or bool(device._raw.host_unified_memory)
 
@@ -72,7 +67,7 @@ def device_uuid(device: Device) -> bytes | None:
     if "cl_khr_device_uuid" not in device.extensions:
         return None
     uuid = ctypes.create_string_buffer(16)
-    failed = _loader().clGetDeviceInfo(_handle(device._raw), c_uint32(_DEVICE_UUID), c_size_t(16), uuid, None)
+    failed = loader().clGetDeviceInfo(_handle(device._raw), c_uint32(_DEVICE_UUID), c_size_t(16), uuid, None)
     return None if failed else uuid.raw
 
 
@@ -130,7 +125,7 @@ def unmap(context: Context, mapping: Any) -> None:
 
 def keep_for_ever(memory: Memory) -> None:
     """Some drivers crash if memory is released after the GL context that it came from."""
-    _loader().clRetainMemObject(_handle(memory))
+    loader().clRetainMemObject(_handle(memory))
 
 
 def finish_handover(context: Context) -> None:
@@ -147,11 +142,11 @@ class Handover:
     def __init__(self, context: Context, name: str, memory: Memory) -> None:
         prototype = ctypes.CFUNCTYPE(c_int32, c_void_p, c_uint32, c_void_p, c_uint32, c_void_p, c_void_p)
         if name.endswith("KHR"):
-            find = _loader().clGetExtensionFunctionAddressForPlatform
+            find = loader().clGetExtensionFunctionAddressForPlatform
             find.restype = c_void_p
             address = find(_handle(context.device._raw.platform), name.encode())
         else:
-            address = ctypes.cast(getattr(_loader(), name), c_void_p).value
+            address = ctypes.cast(getattr(loader(), name), c_void_p).value
         if not address:
             raise DeviceError(f"the OpenCL driver has no {name}")
         self._name, self._function = name, prototype(address)

@@ -161,8 +161,8 @@ class ImageParameter(ObjectParameter):
             raise self.refusal("the image belongs to another context")
         if self._image_kind not in (None, value.kind):
             raise self.refusal(f'expected an Image of kind "{self._image_kind}", got {value}')
-        if value._access and self._access not in (None, value._access):
-            raise self.refusal(f"the image is {value._access}")
+        if value.access != "read_write" and self._access not in (None, value.access):
+            raise self.refusal(f"the image is {value.access}")
         return value._raw
 
 

@@ -12,7 +12,8 @@ from typing import TYPE_CHECKING, Self, cast
 import pyopencl as cl
 
 from clarion.compute import _trace
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
+from clarion.compute._resource import Resource
 from clarion.compute._sizes import as_count
 from clarion.errors import ArgumentError
 

@@ -9,8 +9,9 @@ import numpy as np
 import pyopencl as cl
 
 from clarion.compute._build import Built
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
 from clarion.compute._kernel import Kernel
+from clarion.compute._resource import Resource
 from clarion.compute._source_types import SourceTypes
 from clarion.errors import ArgumentError
 

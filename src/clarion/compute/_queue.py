@@ -9,16 +9,17 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
-from contextlib import suppress
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyopencl as cl
 
 from clarion.compute import _draining, _waiting
 from clarion.compute._device import Device
-from clarion.compute._driver import Handle, Resource, as_flag, driver_call
+from clarion.compute._driver import device_error, driver_call
 from clarion.compute._event import Event
+from clarion.compute._options import as_flag
 from clarion.compute._registry import Registry
+from clarion.compute._resource import Handle, Resource
 from clarion.compute._staging import Staging
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types._convert import describe
@@ -186,7 +187,7 @@ class Queue(Resource):
         """The Event of a transfer that has just been queued. Any profile is told of it."""
         for profile in self._profiles:
             profile._record(self, raw, name, nbytes)
-        if isinstance(raw, cl.NannyEvent) and not (self._transfers and self._transfers[-1] is raw):
+        if isinstance(raw, cl.NannyEvent):
             self._hold(raw)
         return Event(raw, self)
 
@@ -204,25 +205,33 @@ class Queue(Resource):
             if not self._released:
                 raise
 
-    def _wait(self, event: cl.Event) -> None:
-        try:  # noqa: SIM105  (suppress would slow each wait)
-            self._raw.flush()
-        except ArgumentError:  # events outlive their queue's release
-            pass
-        _waiting.wait(event, self._poll_seconds)
-        if self._transfers:
-            self._drop_finished_transfers()
+    def _wait(self, event: cl.Event, expected_seconds: float = 0) -> None:
+        """Work that is expected to end soon is polled for that much longer, as sleeping would add to its time."""
+        try:  # in place of driver_call, whose cost would add to the latency of every frame
+            try:  # noqa: SIM105
+                self._raw.flush()
+            except ArgumentError:  # events outlive their queue's release
+                pass
+            _waiting.wait(event, self._poll_seconds + expected_seconds)
+            if self._transfers:
+                self._drop_finished_transfers()
+        except cl.Error as error:
+            raise device_error("complete the queued work", error) from None
 
     def _hold(self, transfer: cl.Event) -> None:
         """Keep a transfer's event until it ends: it owns the host array, and its destructor would wait."""
-        self._drop_finished_transfers()
         self._transfers.append(transfer)
         self._raw.flush()
+        if len(self._transfers) > 1:
+            self._drop_finished_transfers()
 
     def _drop_finished_transfers(self) -> None:
-        with self._transfers_lock, suppress(IndexError):  # a release may empty it meanwhile
-            while self._transfers and not _waiting.is_pending(self._transfers[0]):
-                self._transfers.popleft()
+        with self._transfers_lock:
+            try:
+                while self._transfers and not _waiting.is_pending(self._transfers[0]):
+                    self._transfers.popleft()
+            except IndexError:  # a release has emptied it meanwhile
+                pass
 
     def _check_can_profile(self) -> None:
         if self._is_shared and not self.profiling:

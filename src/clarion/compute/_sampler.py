@@ -6,9 +6,10 @@ from typing import TYPE_CHECKING
 
 import pyopencl as cl
 
-from clarion.compute._driver import Resource, driver_call
+from clarion.compute._driver import driver_call
+from clarion.compute._options import as_flag, choice
+from clarion.compute._resource import Resource
 from clarion.errors import ArgumentError, DeviceError
-from clarion.types._convert import describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
@@ -27,16 +28,11 @@ class Sampler(Resource):
     """An argument for a `sampler_t`, made by `Context.sampler`."""
 
     def __init__(self, context: Context, filter: str, address: str, normalized: bool) -> None:
-        for what, value, choices in (("filter", filter, _FILTERS), ("address", address, _ADDRESSES)):
-            if not isinstance(value, str) or value not in choices:
-                raise ArgumentError(f"a sampler's {what} is one of {', '.join(choices)}, not {describe(value)}")
-        if not isinstance(normalized, bool):
-            raise ArgumentError(f"normalized is True or False, not {describe(normalized)}")
+        self.filter = choice("a sampler's filter", filter, _FILTERS)
+        self.address = choice("a sampler's address", address, _ADDRESSES)
+        self.normalized = as_flag(normalized, "normalized")
         if address.endswith("repeat") and not normalized:
             raise ArgumentError(f'OpenCL defines address="{address}" only with normalized=True')
-        self.filter = filter
-        self.address = address
-        self.normalized = normalized
         self._raw_context = context._raw  # not the Context, which holds its samplers
         self._token = object()
         with driver_call("make a sampler"):

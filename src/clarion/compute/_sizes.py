@@ -20,7 +20,14 @@ def as_count(value: Any, what: str, least: int = 0) -> int:
     return count
 
 
+def is_plain(shape: object) -> bool:
+    """True for None and for Python's own ints. Unlike 2.0, one that equals a checked shape needs no check."""
+    return shape is None or type(shape) is int or (type(shape) is tuple and set(map(type, shape)) == {int})
+
+
 def as_shape(value: Any, what: str, least: int = 0) -> tuple[int, ...]:
+    if type(value) is int and least <= value < SIZE_LIMIT:
+        return (value,)
     if isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0:
         return tuple([as_count(each, what, least) for each in value])
     return (as_count(value, what, least),)

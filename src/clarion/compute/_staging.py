@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 import threading
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pyopencl as cl
 from numpy.typing import NDArray
 
-from clarion.compute._driver import driver_call
+from clarion.compute._memory import pinned_bytes
+from clarion.errors import DeviceError
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
 
 _KEPT_BYTES = 128 << 20
 
@@ -22,7 +25,7 @@ class Staging:
         self._idle: list[NDArray[np.uint8]] = []
         self._lock = threading.Lock()
 
-    def borrow(self, queue: cl.CommandQueue, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+    def borrow(self, context: Context, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
         """None if there is nothing to read, or too much to pin."""
         nbytes = math.prod(shape) * dtype.itemsize
         if not 0 < nbytes <= _KEPT_BYTES:
@@ -31,11 +34,10 @@ class Staging:
             found = next((index for index, data in enumerate(self._idle) if data.nbytes == nbytes), None)
             data = None if found is None else self._idle.pop(found)
         if data is None:
-            with driver_call(f"pin {nbytes:,} bytes"):
-                memory = cl.Buffer(queue.context, cl.mem_flags.READ_WRITE | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
-                idle_queue = cl.CommandQueue(queue.context, queue.device)  # the caller's may be busy for long
-                flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
-                data = cl.enqueue_map_buffer(idle_queue, memory, flags, 0, (nbytes,), np.dtype(np.uint8))[0]
+            try:
+                data = pinned_bytes(context, nbytes)
+            except DeviceError:  # the read still works without
+                return None
         return np.ndarray(shape, dtype, data)
 
     def give_back(self, array: NDArray[Any]) -> None:

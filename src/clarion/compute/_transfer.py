@@ -9,7 +9,6 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
-from clarion.compute import _waiting
 from clarion.compute._driver import driver_call
 from clarion.compute._event import Event, ReadEvent
 from clarion.compute._queue import After, Queue
@@ -19,8 +18,10 @@ from clarion.types._convert import describe
 if TYPE_CHECKING:
     from clarion.compute._context import Context
 
-Command: TypeAlias = tuple[Callable[..., cl.Event], int]  # takes the driver's queue and `wait_for`; the bytes moved
+# A function, what it takes between the driver's queue and `wait_for`, and the bytes that it moves.
+Command: TypeAlias = tuple[Callable[..., cl.Event], tuple[Any, ...], int]
 
+_NOTHING: list[Command] = [(cl.enqueue_marker, (), 0)]
 _LARGE = 1 << 20
 _SLOWEST_BUS = 4e9  # bytes a second
 
@@ -31,8 +32,9 @@ class Transfer:
     def __init__(self, context: Context, queue: Queue | None, after: After) -> None:
         if queue is not None and (not isinstance(queue, Queue) or queue._siblings is not context._queues):
             raise ArgumentError(f"queue must be a Queue of the same context, not {describe(queue)}")
+        self._context = context
         self.queue = context.queue if queue is None else queue
-        self.waits = self.queue._waits(after)
+        self.waits = None if after is None else self.queue._waits(after)
         self.queue._has_transferred = True
         if self.queue._is_acquiring:  # see Handover
             self.queue._is_acquiring = False
@@ -58,7 +60,7 @@ class Transfer:
             if out.flags.c_contiguous and padded is None:
                 return out
         if not block and self.queue.device.kind != "cpu":
-            self._borrowed = self.queue._staging.borrow(self.queue._raw, padded or shape, dtype)
+            self._borrowed = self.queue._staging.borrow(self._context, padded or shape, dtype)
         return np.empty(padded or shape, dtype) if self._borrowed is None else self._borrowed
 
     def read_event(self, event: Event, values: NDArray[Any], out: NDArray[Any] | None) -> ReadEvent:
@@ -77,8 +79,8 @@ class Transfer:
         """Each command waits for the one before, so that the last event stands for all, on any queue."""
         queue, waits = self.queue, self.waits
         with driver_call(name):
-            for enqueue, nbytes in commands or [(cl.enqueue_marker, 0)]:
-                raw = enqueue(queue._raw, wait_for=waits, **options)
+            for enqueue, arguments, nbytes in commands or _NOTHING:
+                raw = enqueue(queue._raw, *arguments, wait_for=waits, **options)
                 event, waits = queue._done(raw, name, nbytes), [raw]
         return event
 
@@ -89,12 +91,10 @@ class Transfer:
             return self.on_device(name, commands, **options)
         if queue.device.kind != "cpu" and _is_pinned(array):
             event = self.on_device(name, commands, **options)
-            with driver_call("complete the queued work"):
-                _waiting.wait(event._raw, queue._poll_seconds + array.nbytes / _SLOWEST_BUS)
-                queue._drop_finished_transfers()
+            queue._wait(event._raw, array.nbytes / _SLOWEST_BUS)
             return event
         # A driver may block on pageable memory in any case, so the work before it is awaited first, interruptibly.
-        if commands and (array.nbytes >= _LARGE or name.startswith("read")):
+        if commands and (array.nbytes >= _LARGE or (name.startswith("read") and queue.device.kind != "cpu")):
             with driver_call("complete the queued work"):
                 queue._wait(queue._marker(self.waits))
             event = self.on_device(name, commands, is_blocking=True)

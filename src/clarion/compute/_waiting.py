@@ -4,15 +4,17 @@ A driver's own wait ignores signals. So the main thread polls for a moment, whic
 on a queue while a helper thread makes the driver's wait.
 """
 
-import threading
 from queue import Empty, SimpleQueue
+from threading import Thread, get_ident, main_thread
 from time import perf_counter
+from typing import Any
 
 import pyopencl as cl
 
 from clarion.errors import DeviceError
 
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
+SIGNAL_SECONDS = 0.2  # the longest sleep on a lock, which a signal does not end on Windows
 
 
 def is_pending(event: cl.Event) -> bool:
@@ -27,7 +29,7 @@ def refuse_failed(events: list[cl.Event]) -> None:
             raise DeviceError("cannot queue work after an event that has failed")
 
 
-class _Helper(threading.Thread):
+class _Helper(Thread):
     def __init__(self) -> None:
         super().__init__(name="clarion-wait", daemon=True)
         self.requests: SimpleQueue[cl.Event | None] = SimpleQueue()
@@ -47,8 +49,7 @@ class _Helper(threading.Thread):
         self.requests.put(event)
         while True:
             try:
-                # The timeout is for signals that do not wake this thread, as on Windows.
-                return self.replies.get(timeout=0.2)
+                return self.replies.get(timeout=SIGNAL_SECONDS)
             except Empty:
                 continue
 
@@ -58,19 +59,24 @@ _idle_helpers: list[_Helper] = []
 
 def wait(event: cl.Event, poll_seconds: float) -> None:
     """Wait for a command that has been flushed to its device."""
-    main = threading.main_thread()
-    if threading.current_thread() is main and main.is_alive():  # no thread may start once the interpreter is exiting
+    if get_ident() == main_thread().ident:
+        ask: Any = event.get_info
         deadline = perf_counter() + poll_seconds
-        while is_pending(event):
+        while (status := ask(_STATUS)) > 0:
             if perf_counter() > deadline:
                 _wait_through_helper(event)
                 break
+        if not status:
+            event.wait()  # returns at once, but only this makes the results visible, says OpenCL
+            return
     event.wait()
     if event.get_info(_STATUS) < 0:  # type: ignore[operator]
         raise DeviceError("the queued work has failed")  # NVIDIA's wait does not say so
 
 
 def _wait_through_helper(event: cl.Event) -> None:
+    if not main_thread().is_alive():  # no thread may start once the interpreter is exiting
+        return
     helper = _idle_helpers.pop() if _idle_helpers else _Helper()
     try:
         helper.wait(event)

@@ -58,6 +58,10 @@ class PixelFormat:
         return cls(channels, channel, 4 if channels == 3 else channels)
 
     @property
+    def name(self) -> str:
+        return "rgba"[: self.channels] + self.channel
+
+    @property
     def stored_name(self) -> str:
         return "rgba"[: self.stored_channels] + self.channel
 

@@ -15,7 +15,7 @@ class KhrRoute(Route):
 
     @staticmethod
     def obstacle(device: Device, api: Api) -> str | None:
-        if not _native.may_share_with_gl(device):
+        if not device.gl_sharing:
             return f"{device.name} has no cl_khr_gl_sharing to share with {api.renderer}"
         # Apple's share group spans all devices, the CPU included.
         return None if "cl_APPLE_gl_sharing" in device.extensions else mismatch(device, api)

@@ -2,14 +2,13 @@
 
 from __future__ import annotations
 
-import operator
 import weakref
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
-from typing import Any, Generic, Literal, Self, TypeVar
+from typing import Any, Generic, Literal, TypeVar
 
 from clarion.compute import Buffer, Context, Image, _native
-from clarion.compute._driver import Resource
+from clarion.compute._resource import Releasable
 from clarion.errors import ArgumentError, SharingError
 from clarion.gl._choice import choice_for
 from clarion.gl._objects import GlObject
@@ -23,7 +22,7 @@ NOT_ACQUIRED = "it is shared with OpenGL, and usable only inside `with shared.ac
 _RELEASED = "the shared object has been released"
 
 
-class Shared(Resource, Generic[Held]):
+class Shared(Releasable, Generic[Held]):
     """A GL object that kernels can use while it is acquired. `glo` is its GL name."""
 
     glo: int
@@ -58,12 +57,6 @@ class Shared(Resource, Generic[Held]):
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.glo}, by {self.route}{', zero copy' * self.zero_copy}>"
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *exception: object) -> None:
-        self.release()
 
     @contextmanager
     def acquire(self, access: Access = "read_write") -> Iterator[Held]:
@@ -167,21 +160,3 @@ def _dispose(owned: Owned, links: list[Link]) -> None:
     else:  # the GL context may be gone; it takes its own objects with it
         for link in links:
             link.abandon()
-
-
-def gl_name(value: object, what: str) -> int:
-    """The name of an object from ModernGL (`glo`), from pyglet (`id`), or from raw GL."""
-    name = getattr(value, "glo", getattr(value, "id", getattr(value, "value", value)))
-    try:
-        number = operator.index(getattr(name, "value", name))  # type: ignore[arg-type]
-    except TypeError:
-        number = -1
-    if not 0 <= number < 2**32:
-        raise ArgumentError(f"a {what} is a GL name, or a ModernGL or pyglet object, not {value!r}")
-    # Each kind of object has names of its own, so a texture's name may well be a buffer's too.
-    kinds = [
-        kind for kind in ("renderbuffer", "framebuffer", "texture", "buffer") if kind in type(value).__name__.lower()
-    ]
-    if kinds and kinds[0] != what:
-        raise ArgumentError(f"expected a {what}, got a {type(value).__name__}")
-    return number

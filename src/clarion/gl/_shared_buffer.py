@@ -7,8 +7,9 @@ import math
 from clarion.compute import Buffer, Context
 from clarion.compute._sizes import Shape, as_shape
 from clarion.errors import ArgumentError, SharingError
+from clarion.gl._names import gl_name
 from clarion.gl._objects import BufferObject
-from clarion.gl._shared import NOT_ACQUIRED, Shared, gl_name
+from clarion.gl._shared import NOT_ACQUIRED, Shared
 from clarion.types._datatype import DataType, TypeLike, as_type
 
 

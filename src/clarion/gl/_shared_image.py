@@ -9,8 +9,9 @@ from clarion.compute._native import Memory
 from clarion.compute._sizes import Shape, as_count, as_shape
 from clarion.errors import ArgumentError, DeviceError
 from clarion.gl._formats import PixelFormat
+from clarion.gl._names import gl_name
 from clarion.gl._objects import ImageObject, RenderbufferObject, TextureObject, new_renderbuffer, new_texture
-from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange, gl_name
+from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange
 from clarion.types._datatype import as_type
 
 
@@ -25,8 +26,7 @@ class _SharedImage(Shared[Image]):
             if link is not None:
                 link.close()
                 link = None
-            name = "rgba"[: format.channels] + format.channel
-            image = ctx.empty_image(target.size, name, target.kind)
+            image = ctx.empty_image(target.size, format.name, target.kind)
             target.format = dataclasses.replace(format, stored_channels=image._stored.channels)
         self._attach(target, link)
         self._held = image

@@ -1,5 +1,6 @@
 """Python values to a device's bytes. A value may be rounded to a narrower float, but never wrapped or truncated."""
 
+import functools
 import reprlib
 import struct
 from collections.abc import Callable, Sequence
@@ -27,6 +28,8 @@ def describe(value: object) -> str:
 
 
 def as_array(values: object) -> NDArray[Any]:
+    if type(values) is np.ndarray:
+        return values
     try:
         if isinstance(values, list | tuple) and values and hasattr(values[0], "_clarion_record"):
             if any(type(each) is not type(values[0]) for each in values):
@@ -57,6 +60,7 @@ def cast(array: NDArray[Any], dtype: np.dtype[Any]) -> NDArray[Any]:
         raise ArgumentError(f"a value is too large for {dtype}") from None
 
 
+@functools.cache
 def layout(type: DataType) -> struct.Struct:
     padding = type.itemsize - type.lanes * type.scalar.itemsize
     return struct.Struct(f"={type.lanes}{_STRUCT_CODES[type.scalar.str[1:]]}{padding}x")
