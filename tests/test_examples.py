@@ -78,6 +78,21 @@ def check_fft_blur(first, middle, last, output):
     np.testing.assert_allclose(blurred, photo, atol=0.6)
 
 
+def check_mandelbrot(first, middle, last, output):
+    picture = saved_picture(output)[1]
+    rows, columns = np.mgrid[:640:4, :960:4]
+    z = c = -0.743643887037151 + 0.13182590420533j + 0.012 / 960 * (columns + 0.5 - 480 + 1j * (320 - rows - 0.5))
+    taken = np.ones(z.shape)
+    for _ in range(150):  # points that escape later are too sensitive to compare floats with doubles
+        taken += abs(z) < 16
+        z = np.where(abs(z) < 16, z * z + c, z)
+    escaped = abs(z) >= 16
+    smooth = taken[escaped] + 3 - np.log2(np.log2(abs(z[escaped]) ** 2))
+    expected = 255 * (0.52 + 0.48 * np.cos(0.55 * np.sqrt(smooth[:, None]) + (0.4, 1.0, 1.6)))
+    assert escaped.mean() > 0.5 and np.quantile(abs(picture[::4, ::4, :3][escaped] - expected), 0.95) < 1
+    assert not picture[:60, -60:, :3].any()  # this corner is in the set's main body
+
+
 def check_wave_mesh(first, middle, last, output):
     assert 0.3 < lit(last).mean() < 0.7 and lit(last)[250:350, 380:580].all()
     assert last[250:350, 380:580, 1].std() > 15
