@@ -9,6 +9,7 @@ from typing import Annotated, Any
 
 import numpy as np
 
+from clarion.compute._source import read_source
 from clarion.errors import ArgumentError, FileError
 from clarion.particles._archive import Tree
 from clarion.types._records import Convert, Record, Setting, Vector, instance_of, setting, settings
@@ -111,9 +112,9 @@ class UserCode(Piece):
         text, origin = self.source, type(self).__name__ + " source"
         if isinstance(text, Path):
             try:
-                origin, text = text.as_posix().replace('"', "'").replace("\n", " "), text.read_text("utf-8-sig")
-            except (OSError, UnicodeError) as error:
-                raise FileError(f"{type(self).__name__}.source: cannot read {text}: {error}") from None
+                origin, text = text.as_posix().replace('"', "'").replace("\n", " "), read_source(text)
+            except FileError as error:
+                raise FileError(f"{type(self).__name__}.source: {error}") from None
         return origin, text
 
     def _function(self, name: str, struct: str, inputs: str) -> str:
