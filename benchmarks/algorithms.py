@@ -57,7 +57,11 @@ def compare_sorts(ctx, power, cuda):
     arrays = unsorted.to_pyopencl(), values.to_pyopencl()
     assert (radix(*arrays)[0][1].get() == order).all()
     yield row(
-        work, ours, milliseconds(ctx, lambda: radix(*arrays), 1, 3), "PyOpenCL's `RadixSort`", speed_up=cuda and 15
+        work,
+        ours,
+        milliseconds(ctx, lambda: radix(*arrays), 1, 3 if cuda else 1),
+        "PyOpenCL's `RadixSort`",
+        speed_up=cuda and 15,
     )
 
 

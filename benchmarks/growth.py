@@ -1,16 +1,16 @@
 """Time and memory at one size and at ten times that size. Each kind of work yields the call to be timed."""
 
-import ctypes
 import functools
 import gc
 import tempfile
+import tracemalloc
 from pathlib import Path
 
 import collision
 import flock
 import fluid
 import numpy as np
-from timing import device_bytes, milliseconds, resident_bytes, row, short
+from timing import device_bytes, milliseconds, row, short
 
 import clarion
 from clarion import algorithms, particles
@@ -41,7 +41,6 @@ def births(ctx, count):
     assert abs(system.count / count - 0.95) < 0.01
 
 
-@functools.cache
 def ball(triangles):
     return collision.ball(round((triangles / 4) ** 0.5))
 
@@ -122,20 +121,16 @@ def cases(on_gpu):
     return [(label, work, gpu if on_gpu else cpu, repeats) for label, work, gpu, cpu, repeats in table]
 
 
-def peak_resident_bytes():
-    (line,) = (line for line in Path("/proc/self/status").read_text().splitlines() if line.startswith("VmHWM"))
-    return int(line.split()[1]) * 1024
-
-
 def cost(ctx, work, size, repeats, held):
-    """Milliseconds a call, device bytes beyond `held`, and the most by which the process grew, with set-up."""
+    """Milliseconds a call, device bytes beyond `held`, and the peak of Python's and NumPy's up to the first call."""
     gc.collect()
-    ctypes.CDLL(None).malloc_trim(0)  # or memory that earlier work gave back would be used again unseen
-    Path("/proc/self/clear_refs").write_text("5")  # starts the peak afresh
-    resident = resident_bytes()
     running = work(ctx, size)
-    time = milliseconds(ctx, next(running), repeats, rounds=5 if repeats > 1 else 3)
-    costs = time, device_bytes(ctx) - held, peak_resident_bytes() - resident
+    tracemalloc.start()
+    call = next(running)
+    call()
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    costs = milliseconds(ctx, call, repeats, rounds=5 if repeats > 1 else 3), device_bytes(ctx) - held, peak
     next(running, None)
     return costs
 
@@ -143,14 +138,16 @@ def cost(ctx, work, size, repeats, held):
 def grown(small, large):
     """A ratio to less than a mebibyte would be noise."""
     ratio = f", {large / small:.1f}\N{MULTIPLICATION SIGN}" if small >= 2**20 else ""
-    return f"{max(large, 0) / 2**20:,.0f} MiB{ratio}"
+    return f"{large / 2**20:,.1f} MiB{ratio}"
 
 
 def measure(first_ctx):
     for label, work, size, repeats in cases(first_ctx.device.kind == "gpu"):
         with clarion.Context(first_ctx.device) as ctx:  # a context keeps scratch memory, which would go uncounted
             held = device_bytes(ctx)
-            cost(ctx, work, size, 1, held)  # builds the kernels, whose memory is no part of the work's
+            for call in work(ctx, size):  # builds the kernels, whose memory is no part of the work's
+                call()
+            del call
             small, large = (cost(ctx, work, each, repeats, held) for each in (size, 10 * size))
         columns = {
             "Time, over a tenth's": f"{large[0] / small[0]:.1f}\N{MULTIPLICATION SIGN}",

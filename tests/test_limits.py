@@ -11,6 +11,7 @@ from pathlib import Path
 import numpy as np
 import pytest
 import trimesh  # noqa: F401 (loaded here, so that its import is not taken for an allocation)
+from PIL import Image
 
 import clarion
 from clarion import cli, particles, render
@@ -136,7 +137,8 @@ def test_an_emitters_picture(size):
 
 
 def test_a_huge_file_that_is_no_picture_or_checkpoint(ctx):
-    with refused("cannot identify", 16 * MIB):  # Pillow loads all its formats
+    Image.init()  # loads every format, as an unknown file would
+    with refused("cannot identify"):
         particles.PictureEmitter(written("blank.png", size=8 * GIB))
     with refused("not a checkpoint"):
         particles.System.load(ctx, written("blank.checkpoint", size=8 * GIB))
@@ -148,6 +150,8 @@ def test_a_source_file(ctx, size):
     for source in path, '#include "huge.cl"':
         with refused("limit of 64 MiB"):
             ctx.program(source, include=[Path.cwd()])
+    with refused("CustomForce.source: .* limit of 64 MiB"):
+        particles.System(ctx, 10, forces=[particles.CustomForce(path)])
 
 
 def test_lines_of_source(ctx):

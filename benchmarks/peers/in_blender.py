@@ -125,7 +125,7 @@ def hand_over(count):
 bpy.ops.extensions.package_install_files(filepath=sys.argv[1], repo="user_default", enable_on_install=True)
 extension = importlib.import_module("bl_ext.user_default.clarion")
 blender = f"Blender {bpy.app.version_string}'s own"
-ours, theirs = np.median([(our_rain(100_000), blenders_rain(100_000)) for _ in range(2)], axis=0)
+ours, theirs = np.median([our_rain(100_000) for _ in range(3)], axis=0), blenders_rain(100_000)
 handing = hand_over(1_000_000)
 rows = [
     ("A frame in Blender, 100,000 particles on 1,000 triangles", ours[1], theirs[1], blender, 5),
