@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import uuid
+import weakref
 import zipfile
 from contextlib import suppress
 from pathlib import Path
@@ -20,6 +21,9 @@ VERSION = 1
 
 _SUFFIX = ".clarion.npz"
 
+# What is on show is never read again, however many systems there are.
+_in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
+
 
 def folder(system: Any) -> Path | None:
     """None if it has no bake, or the bake is gone."""
@@ -35,13 +39,19 @@ def frames(system: Any) -> list[int]:
 
 
 def new_folder(system: Any) -> Path:
+    return _home(bpy.data.filepath) / f"{bpy.path.clean_name(system.name)}_{uuid.uuid4().hex[:8]}"
+
+
+def is_at_home(place: Path) -> bool:
+    """Whether a bake is where the open file would make it now."""
+    return place.parent.resolve() == _home(bpy.data.filepath).resolve()
+
+
+def _home(blend: str) -> Path:
     """Beside the .blend. That of an unsaved file is among the user's data, which outlasts Blender's session."""
-    if bpy.data.filepath:
-        blend = Path(bpy.data.filepath)
-        parent = blend.with_name(f"{blend.stem}_clarion")
-    else:
-        parent = Path(bpy.utils.extension_path_user(__package__, path="bakes", create=True))
-    return parent / f"{bpy.path.clean_name(system.name)}_{uuid.uuid4().hex[:8]}"
+    if blend:
+        return Path(blend).with_name(f"{Path(blend).stem}_clarion")
+    return Path(bpy.utils.extension_path_user(__package__, path="bakes", create=True))
 
 
 def adopt(system: Any, place: Path) -> None:
@@ -51,10 +61,12 @@ def adopt(system: Any, place: Path) -> None:
 
 
 def free(system: Any) -> None:
-    """A duplicate that still uses the frames keeps them."""
+    """A duplicate that still uses the frames keeps them, and so does the other file that baked them."""
     place = folder(system)
     system.clarion.bake_folder = system.clarion.bake_beside = ""
     if place is None or any(folder(other) == place for other in bpy.data.objects):
+        return
+    if not is_at_home(place) and place.parent != _home(""):
         return
     try:
         for file in place.glob(f"*{_SUFFIX}"):
@@ -86,7 +98,10 @@ def read(system: Any, frame: int) -> Points | None:
     place = folder(system)
     if place is None or not (file := _file(place, frame)).is_file():
         return None
-    return _load(file, file.stat().st_mtime_ns)
+    key = file, file.stat().st_mtime_ns
+    if (points := _in_use.get(key)) is None:
+        points = _in_use[key] = _load(*key)
+    return points
 
 
 @functools.lru_cache(maxsize=4)

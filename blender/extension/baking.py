@@ -6,7 +6,7 @@ from typing import Any
 
 from clarion import ArgumentError
 
-from . import bakes, timeline
+from . import bakes, timeline, travel
 
 
 class Baking:
@@ -23,7 +23,7 @@ class Baking:
         timeline.restart(system)
         self.uid, self.done = system.session_uid, 0
         self._folder = bakes.new_folder(system)
-        self._home = scene.frame_current, scene.frame_subframe
+        self._home = travel.now(scene)
         Baking.current = self
 
     @property
@@ -44,7 +44,7 @@ class Baking:
         Baking.current = None
         if self.done and (system := self._system(context.scene)):
             bakes.adopt(system, self._folder)
-        context.scene.frame_set(self._home[0], subframe=self._home[1])
+        travel.go(context.scene, self._home)
 
     def _system(self, scene: Any) -> Any:
         return next((obj for obj in scene.objects if obj.session_uid == self.uid), None)

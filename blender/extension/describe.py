@@ -49,8 +49,13 @@ class Description:
         return self.capacity, self.seed, model, pools
 
 
-def systems(scene: Any) -> list[Any]:
-    return [obj for obj in scene.objects if obj.clarion.role == "system" and obj.type == "MESH"]
+def is_system(obj: Any) -> bool:
+    return obj is not None and obj.type == "MESH" and obj.clarion.role == "system"
+
+
+def systems(owner: Any) -> list[Any]:
+    """Those of a scene, or of `bpy.data`."""
+    return [obj for obj in owner.objects if is_system(obj)]
 
 
 def members(scene: Any, system: Any) -> list[Any]:

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
+import bmesh
 import bpy
 import numpy as np
 
-from . import nodes
+from . import nodes, surface
 from .points import Points
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles
@@ -23,11 +24,13 @@ def modifier(system: Any) -> Any:
 
 def wire(system: Any, members: list[Any]) -> None:
     """Makes what is missing, and copies what a duplicate shares with its original."""
+    if system.library:
+        return  # its own file has done this, and Blender keeps this file's objects out of it
     found = modifier(system)
     if found is None:
         found = system.modifiers.new("Clarion", "NODES")
         found.node_group = nodes.group()
-    elif found.node_group.users - found.node_group.use_fake_user > 1:
+    elif found.node_group.library or found.node_group.users - found.node_group.use_fake_user > 1:
         found.node_group = found.node_group.copy()
     socket = found.node_group.nodes[nodes.SOURCE].inputs["Object"]
     holder = socket.default_value
@@ -38,6 +41,8 @@ def wire(system: Any, members: list[Any]) -> None:
             _shown[mesh.session_uid] = _shown[holder.data.session_uid]
         socket.default_value = bpy.data.objects.new(".Clarion Points", mesh)
     nodes.depend_on(found.node_group, members)
+    own = system.clarion
+    surface.show(found.node_group, own.fluid.spacing if own.model == "fluid" and own.use_surface else None)
 
 
 def remove(system: Any) -> None:
@@ -59,6 +64,24 @@ def show(system: Any, points: Points) -> None:
 
 
 def write(mesh: Any, points: Points) -> None:
+    (_fill_linked if mesh.library else _fill)(mesh, points)
+    mesh.update_tag()
+    _shown[mesh.session_uid] = points
+
+
+def _fill_linked(mesh: Any, points: Points) -> None:
+    """`foreach_set` silently leaves a linked mesh as it is. A BMesh, though much slower, may be written to one."""
+    local, carrier = bpy.data.meshes.new(""), bmesh.new()
+    try:
+        _fill(local, points)
+        carrier.from_mesh(local)
+        carrier.to_mesh(mesh)
+    finally:
+        carrier.free()
+        bpy.data.meshes.remove(local)
+
+
+def _fill(mesh: Any, points: Points) -> None:
     if len(mesh.vertices) != len(points):
         mesh.clear_geometry()
         mesh.vertices.add(len(points))
@@ -76,8 +99,6 @@ def write(mesh: Any, points: Points) -> None:
     for name, (kind, values) in columns.items() if len(points) else ():
         attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
         attribute.data.foreach_set(_KEYS[kind], values.ravel())
-    mesh.update_tag()
-    _shown[mesh.session_uid] = points
 
 
 def empty_all() -> None:

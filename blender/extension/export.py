@@ -20,6 +20,8 @@ from .describe import Description, describe
 from .forms import Table
 from .shapes import Shape
 
+_LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # that a scene file allows
+
 
 def export(system: Any, scene: Any, view_layer: Any, path: Path) -> None:
     """Frame 0 of its run is the system's start frame. Meshes go in a folder beside the file."""
@@ -29,18 +31,21 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> None:
     if not frames:
         raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
     timeline.wire(scene)
-    meshes, samples = _MeshFiles(path), []
+    meshes, samples, views = _MeshFiles(path), [], []
     partial = path.with_name(f".{uuid.uuid4().hex[:8]}.toml")
     try:
         with travel.trip(scene, view_layer, [system]) as trip:
             for frame in frames:
-                samples.append(_sample(describe(system, trip.to(frame)), meshes.name))
+                depsgraph = trip.to(frame)
+                samples.append(_sample(describe(system, depsgraph), meshes.name))
+                views.append(_view(system, depsgraph))
                 _require_same_members(samples[0], samples[-1], frame)
         fps = samples[0]["fps"]
-        document = _keyed(samples, [(index + 1) / fps for index in range(len(samples))])
+        times = [(index + 1) / fps for index in range(len(samples))]
+        document = _keyed(samples, times) | ({"camera": _keyed(views, times)} if all(views) else {})
         for family in "emitters", "forces", "colliders":
             document[family] = list(document[family].values())
-        header = {"version": 1, "duration": len(frames) / fps}
+        header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
         partial.write_text(tomli_w.dumps(header | document, multiline_strings=True), "utf-8")
         Scene(partial)  # so that a fault shows here, and not on the other machine
         partial.replace(path)
@@ -94,6 +99,24 @@ def _sample(description: Description, mesh_name: Callable[[str, Shape], str]) ->
         for family, tables in description.lists.items()
     }
     return plain | {"model": stored("", description.model), "appearance": stored("", description.appearance)} | lists
+
+
+def _view(system: Any, depsgraph: Any) -> Table | None:
+    """The scene's camera, if it has perspective. A scene file's cannot roll or shift."""
+    camera = depsgraph.scene.camera and depsgraph.scene.camera.evaluated_get(depsgraph)
+    if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
+        return None
+    position, back = camera.matrix_world.translation, camera.matrix_world.col[2].xyz.normalized()
+    distance = max((system.evaluated_get(depsgraph).matrix_world.translation - position).length, 1)
+    corners = np.array(camera.data.view_frame(scene=depsgraph.scene))
+    fov = math.degrees(2 * math.atan(np.ptp(corners[:, 1]) / 2 / -corners[0, 2]))
+    return {"position": tuple(position), "target": tuple(position - distance * back), "fov": min(fov, _WIDEST_FOV)}
+
+
+def _size(render: Any) -> list[int]:
+    sides = render.resolution_x, render.resolution_y
+    share = min(render.resolution_percentage / 100, _LONGEST_SIDE / max(sides))
+    return [max(int(side * share), 1) for side in sides]
 
 
 def _require_same_members(first: Table, sample: Table, frame: int) -> None:

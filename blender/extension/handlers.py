@@ -34,14 +34,14 @@ def _after_edit(scene: Any, depsgraph: Any) -> None:
         return
     timeline.wire(scene)
     timeline.refresh(depsgraph, editing=True)
-    left = [system for each in bpy.data.scenes for system in systems(each)]
+    left = systems(bpy.data)
     timeline.forget(keep=frozenset(system.session_uid for system in left))
     display.forget(keep=frozenset(mesh.session_uid for mesh in map(display.holder, left) if mesh))
 
 
 def _after_undo(*_: Any) -> None:
     display.forget()
-    if systems(bpy.context.scene):
+    if systems(bpy.data):
         timeline.wire(bpy.context.scene)
         timeline.refresh(bpy.context.evaluated_depsgraph_get())
 

@@ -13,7 +13,7 @@ SOURCE, MATERIAL = "Clarion Points", "Clarion Material"  # nodes that are looked
 _MATERIAL_NAME = "Clarion Particles"
 
 
-def _add(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+def add_node(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
     node = tree.nodes.new(kind)
     node.location = 220 * place[0], -240 * place[1]
     for name, value in values.items():
@@ -26,19 +26,24 @@ def _add(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any], *
     return node
 
 
+def blank_material(name: str) -> Any:
+    made = bpy.data.materials.new(name)
+    if made.node_tree is None:  # before Blender 5
+        made.use_nodes = True
+    made.node_tree.nodes.clear()
+    return made
+
+
 def material() -> Any:
     """Shared by all systems until the user picks another."""
     if found := bpy.data.materials.get(_MATERIAL_NAME):
         return found
-    made = bpy.data.materials.new(_MATERIAL_NAME)
-    if made.node_tree is None:  # before Blender 5
-        made.use_nodes = True
+    made = blank_material(_MATERIAL_NAME)
     tree = made.node_tree
-    tree.nodes.clear()
-    color = _add(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR).outputs
+    color = add_node(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR).outputs
     inputs = {"Base Color": color["Color"], "Emission Color": color["Color"], "Alpha": color["Alpha"]}
-    shader = _add(tree, "ShaderNodeBsdfPrincipled", (1, 0), {**inputs, "Roughness": 0.35, "Emission Strength": 0.0})
-    _add(tree, "ShaderNodeOutputMaterial", (3, 0), {"Surface": shader.outputs[0]})
+    shader = add_node(tree, "ShaderNodeBsdfPrincipled", (1, 0), {**inputs, "Roughness": 0.35, "Emission Strength": 0.0})
+    add_node(tree, "ShaderNodeOutputMaterial", (3, 0), {"Surface": shader.outputs[0]})
     return made
 
 
@@ -49,7 +54,7 @@ def group() -> Any:
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
 
     def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return _add(tree, kind, place, inputs, **values).outputs
+        return add_node(tree, kind, place, inputs, **values).outputs
 
     stored = add("GeometryNodeObjectInfo", (0, 1), {}, name=SOURCE)["Geometry"]
     radius = add("GeometryNodeInputRadius", (0, 2), {})[0]
@@ -62,7 +67,7 @@ def group() -> Any:
 
     mesh = add("NodeGroupInput", (3, 0), {})[0]
     outline = add("GeometryNodeDeleteGeometry", (4, 0), {0: mesh}, domain="FACE", mode="ONLY_FACE")[0]
-    joined = _add(tree, "GeometryNodeJoinGeometry", (5, 0), {0: placed})
+    joined = add_node(tree, "GeometryNodeJoinGeometry", (5, 0), {0: placed})
     tree.links.new(outline, joined.inputs[0])
     add("NodeGroupOutput", (6, 0), {0: joined.outputs[0]})
     return tree
@@ -75,4 +80,4 @@ def depend_on(tree: Any, objects: list[Any]) -> None:
         for node in anchors:
             tree.nodes.remove(node)
         for index, obj in enumerate(objects):
-            _add(tree, "GeometryNodeObjectInfo", (index, 4), {"Object": obj}, label="Clarion Member", hide=True)
+            add_node(tree, "GeometryNodeObjectInfo", (index, 4), {"Object": obj}, label="Clarion Member", hide=True)

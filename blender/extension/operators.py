@@ -12,8 +12,9 @@ from bpy_extras.io_utils import ExportHelper
 
 import clarion
 
-from . import bakes, export, forms, timeline, trust
+from . import bakes, export, forms, timeline, travel, trust
 from .baking import Baking
+from .describe import is_system
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -25,8 +26,8 @@ class _OnSystem(bpy.types.Operator):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        obj = context.object
-        return bool(obj and obj.type == "MESH" and obj.clarion.role == "system" and not Baking.current)
+        cls.poll_message_set("A bake is running" if Baking.current else "The active object is no particle system")
+        return is_system(context.object) and not Baking.current
 
     def execute(self, context: Any) -> set[str]:
         return self.guarded(self.act, context)
@@ -40,7 +41,7 @@ class _OnSystem(bpy.types.Operator):
 
 
 def _show_again(context: Any) -> None:
-    context.scene.frame_set(context.scene.frame_current, subframe=context.scene.frame_subframe)
+    travel.go(context.scene, travel.now(context.scene))
 
 
 class Bake(_OnSystem):

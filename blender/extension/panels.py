@@ -7,8 +7,9 @@ from typing import Any, ClassVar
 
 import bpy
 
-from . import bakes, display, engine, nodes, preferences, timeline, trust
+from . import bakes, display, engine, nodes, preferences, surface, timeline, trust
 from .baking import Baking
+from .describe import is_system
 from .settings import APPEARANCE, MEMBERS, MODELS, SHAPES
 
 
@@ -60,7 +61,7 @@ class RolePanel(_Panel):
             layout.operator("clarion.allow_flows" if trust.waiting() else "clarion.update")
         elif bakes.folder(obj):
             _say(layout, "Baked frames ignore changes until the bake is freed.")
-        elif status.run and status.run.outdated:
+        elif status.behind or (status.run and status.run.outdated):
             _say(layout, "Changed since it was simulated. Go to another frame, or update.")
             layout.operator("clarion.update")
         for name in "model", "capacity", "seed", "frame_start", "time_scale", "collection":
@@ -72,7 +73,7 @@ class _SystemPanel(_Panel):
 
     @classmethod
     def poll(cls, context: Any) -> bool:
-        return bool(context.object and context.object.type == "MESH" and context.object.clarion.role == "system")
+        return is_system(context.object)
 
 
 class ModelPanel(_SystemPanel):
@@ -94,9 +95,14 @@ class AppearancePanel(_SystemPanel):
 
     @staticmethod
     def fill(layout: Any, obj: Any, own: Any) -> None:
-        if (modifier := display.modifier(obj)) and (node := modifier.node_group.nodes.get(nodes.MATERIAL)):
+        if own.model == "fluid":
+            layout.prop(own, "use_surface")
+        as_surface = own.model == "fluid" and own.use_surface
+        name = surface.MATERIAL if as_surface else nodes.MATERIAL
+        if (modifier := display.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")
-        APPEARANCE.draw(layout, own.appearance)
+        if not as_surface:
+            APPEARANCE.draw(layout, own.appearance)
 
 
 class BakePanel(_SystemPanel):
@@ -109,6 +115,8 @@ class BakePanel(_SystemPanel):
             layout.progress(factor=baking.progress, text=f"{baking.done} of {len(baking.frames)}. Esc stops")
         elif frames := bakes.frames(obj):
             layout.label(text=f"Frames {frames[0]} to {frames[-1]} are baked")
+            if (place := bakes.folder(obj)) and not bakes.is_at_home(place):
+                _say(layout, f"They are in {place}. Free them and bake again to have them beside this file.")
             layout.operator("clarion.free_bake")
         else:
             if own.bake_folder:

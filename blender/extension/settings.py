@@ -71,6 +71,12 @@ def _role_changed(self: Any, context: Any) -> None:
     forms.tag(self)
 
 
+def _problem(self: Any) -> str:
+    from . import timeline  # which imports this
+
+    return timeline.status(self.id_data).problem
+
+
 def _enum(name: str, descriptions: dict[str, str], default: str, labels: dict[str, str], **options: Any) -> Any:
     return prop(props.EnumProperty, name, live=False, items=choices(descriptions, labels), default=default, **options)
 
@@ -105,6 +111,8 @@ ObjectSettings = forms.property_group(
             live=False,
             type=bpy.types.Collection,
         ),
+        "use_surface": prop(props.BoolProperty, "Surface", "Show the fluid as a liquid's surface", live=False),
+        "problem": props.StringProperty(name="Problem", description="Why it shows no particles", get=_problem),
         # Both are kept, so that the bake is found whether the .blend moves with it or without it.
         "bake_folder": props.StringProperty(options={"HIDDEN"}),
         "bake_beside": props.StringProperty(options={"HIDDEN"}),

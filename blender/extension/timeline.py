@@ -8,6 +8,8 @@ import logging
 from collections.abc import Callable
 from typing import Any
 
+import bpy
+
 import clarion
 
 from . import bakes, display, engine, keyframes, travel
@@ -25,6 +27,8 @@ class Status:
     run: Run | None = None
     problem: str = ""
     whole_frame: int | None = None  # the last that was shown
+    time: tuple[int, float] | None = None  # of the particles on show
+    behind: bool = False  # whether an edit has left them wrong, until other frames are visited
 
 
 _statuses: dict[int, Status] = {}
@@ -53,11 +57,16 @@ def wire(scene: Any) -> None:
 def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
     """While `editing`, it visits no other frame, as that would undo changes that are not keyed yet."""
     scene = depsgraph.scene
-    shown = [system for system in systems(scene) if system.evaluated_get(depsgraph).is_evaluated]
+    shown = [system for system in systems(bpy.data) if system.evaluated_get(depsgraph).is_evaluated]
     if playing:  # a fault is tried again once a lap
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
-    for system, points in _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing).items():
-        display.show(system, points)
+    time, found = travel.now(scene), _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing)
+    for system in shown:
+        state = status(system)
+        state.behind = system not in found
+        if not state.behind or state.time not in (None, time):  # one that was hidden holds another frame's
+            display.show(system, found.get(system, NO_POINTS))
+        state.time = time
 
 
 def points_now(system: Any, depsgraph: Any) -> Points:
@@ -113,13 +122,15 @@ def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
 
 def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> Journey:
     scene, state = depsgraph.scene, status(system)
-    frame, share = scene.frame_current, scene.frame_subframe
+    frame, share = travel.now(scene)
 
     def at(whole: int) -> Journey:
         if (baked := bakes.read(system, whole)) is not None:
             return baked
         if whole < system.clarion.frame_start:
             return NO_POINTS
+        if scene not in system.users_scene:
+            raise clarion.ArgumentError(f"frame {whole} is not baked, as an instanced or background system must be")
         run = _run(system, scene)
         if present:
             run.notice(frame, present())

@@ -14,6 +14,16 @@ def under_way() -> bool:
     return _under_way
 
 
+def now(scene: Any) -> tuple[int, float]:
+    """The frame, and the share of the way to the next. Before frame 0, Blender's own subframe may be negative."""
+    frames, share = divmod(scene.frame_subframe, 1)
+    return scene.frame_current + int(frames), share
+
+
+def go(scene: Any, time: tuple[int, float]) -> None:
+    scene.frame_set(time[0], subframe=time[1])
+
+
 class Trip:
     def __init__(self, scene: Any, view_layer: Any) -> None:
         self._scene, self._view_layer = scene, view_layer
@@ -30,13 +40,12 @@ class Trip:
 @contextmanager
 def trip(scene: Any, view_layer: Any, systems: list[Any]) -> Iterator[Trip]:
     global _under_way
-    frame, subframe = scene.frame_current, scene.frame_subframe
     _under_way = True
     try:
         with ExitStack() as undo:
             # Frames set from a frame handler leave the evaluated view layer incomplete, and an edit may then crash.
             undo.callback(scene.update_tag)
-            undo.callback(scene.frame_set, frame, subframe=subframe)
+            undo.callback(go, scene, now(scene))
             for system in systems:
                 _reveal(system, scene, view_layer, undo)
             yield Trip(scene, view_layer)

@@ -1,5 +1,6 @@
 import shutil
 import subprocess
+import tomllib
 import types
 from pathlib import Path
 from unittest import mock
@@ -58,6 +59,35 @@ def test_freeing_deletes_only_frames_that_nothing_uses(saved, tmp_path, extensio
     same(at(system, 9), expected[9])
 
 
+def test_a_file_saved_under_a_new_name_leaves_the_earlier_ones_bake(saved, tmp_path, extension):
+    system, expected = saved
+    bpy.ops.clarion.bake()
+    earlier = extension.bakes.folder(system)
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "take 2.blend"))
+    system.clarion.gravity = 0
+    same(at(system, 9), expected[9])
+    bpy.ops.clarion.bake()
+    assert len(list(earlier.iterdir())) == 20 and extension.bakes.folder(system).parent.name == "take 2_clarion"
+
+
+@pytest.mark.parametrize("instanced", [False, True])
+def test_a_bake_shows_in_a_file_that_links_it(saved, instanced):
+    system, expected = saved
+    effect = bpy.data.collections.new("effect")
+    effect.objects.link(system)
+    bpy.context.scene.collection.children.link(effect)
+    bpy.ops.clarion.bake()
+    bpy.ops.wm.save_mainfile()
+    library = bpy.data.filepath
+    bpy.ops.wm.read_homefile(use_empty=True)
+    bpy.ops.wm.link(directory=f"{library}/Collection/", filename="effect", instance_collections=instanced)
+    system = bpy.data.objects["system"]
+    for frame in 15, 4:
+        same(at(bpy.data.objects["effect"] if instanced else system, frame), expected[frame])
+    bpy.context.scene.frame_set(21)
+    assert ("21 is not baked" in system.clarion.problem) == instanced
+
+
 def test_escape_stops_a_bake_and_keeps_its_frames(saved, extension, monkeypatch):
     """Headless Blender has no event loop, so this plays its part."""
     system, expected = saved
@@ -102,6 +132,9 @@ def test_clarion_run_makes_the_same_particles_from_an_export(scene, tmp_path, cl
     keyed(system.clarion, "time_scale", {10: 1, 20: 0.5})
     bpy.ops.object.effector_add(type="WIND", rotation=(0, 1.5, 0))
     keyed(bpy.context.object.field, "strength", {5: 0, 15: 3})
+    bpy.ops.object.camera_add(rotation=(np.pi / 2, 0, 0))
+    scene.camera, scene.render.resolution_percentage = bpy.context.object, 50
+    keyed(scene.camera, "location", {3: (0, -9, 1), 32: (2, -9, 1)})
     activate(system)
     expected = at(system, 32)
     bpy.ops.clarion.export_scene(filepath=str(tmp_path / "shot.toml"))
@@ -111,6 +144,10 @@ def test_clarion_run_makes_the_same_particles_from_an_export(scene, tmp_path, cl
     order = np.argsort(baked["id"] % 2**32)
     same(np.column_stack([baked[axis] for axis in "xyz"])[order], expected)
     assert set(baked["red"]) == {188}  # half of the light
+    written = tomllib.loads((tmp_path / "shot.toml").read_text())
+    assert written["size"] == [960, 540] and written["camera"]["position"]["values"][-1] == [2, -9, 1]
+    assert written["camera"]["target"]["values"][-1] == pytest.approx([2, 122**0.5 - 9, 1], abs=1e-4)
+    assert np.tan(np.radians(written["camera"]["fov"] / 2)) == pytest.approx(18 * 9 / 16 / 50)
 
 
 def test_a_faulty_export_leaves_the_earlier_file(scene, tmp_path):

@@ -4,7 +4,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from stage import keyed, marked
+from stage import keyed, marked, seen
 
 SIDE = 64  # pixels, for 4 m
 
@@ -77,6 +77,23 @@ def test_a_render_uses_the_viewports_colliders(render):
     thick = wall.modifiers.new("", "SOLIDIFY")
     thick.thickness, thick.offset, thick.show_render, wall.hide_render = 2, 0, False, True
     assert blob(render(9, 10)[-1])[0][0] == pytest.approx(-1, abs=0.02)
+
+
+def test_a_fluids_surface_is_one_skin_round_its_volume(scene):
+    marked("volume", size=0.6)
+    system = marked("system", settings={"model": "fluid", "gravity": 0, "capacity": 300, "use_surface": True})
+    system.scale, system.clarion.fluid.spacing = (3, 1, 0.5), 0.1
+    scene.frame_set(1)
+    instances = bpy.context.evaluated_depsgraph_get().object_instances
+    ((corners, faces, material),) = [
+        ([each.matrix_world @ v.co for v in mesh.vertices], len(mesh.polygons), mesh.materials[-1].name)
+        for each in instances
+        if each.is_instance and (mesh := each.object.data)
+    ]
+    np.testing.assert_allclose(np.abs(corners).max(axis=0), 0.3, atol=0.05)
+    assert len(corners) - faces == 2 and material == "Clarion Water"  # Euler's formula, for a sphere of quads
+    system.clarion.use_surface = False
+    assert len(seen(system)["position"]) == 216
 
 
 def test_the_example_shows_its_spray(scene, tmp_path):

@@ -38,16 +38,17 @@ def test_kept_states_are_thinned_and_may_vanish(scene, steps, extension, monkeyp
     same(at(system, 56), expected[56])
 
 
-def test_a_subframe_lies_between_its_frames(scene):
+@pytest.mark.parametrize("start", [1, -19])
+def test_a_subframe_lies_between_its_frames(scene, start):
     marked("emitter", bpy.ops.object.empty_add, settings={"rate": 2400, "speed": 2})
-    system = marked("system", settings={"gravity": 0})
-    position = at(system, 10, 0.25)
+    system = marked("system", settings={"gravity": 0, "frame_start": start})
+    position = at(system, start + 9, 0.25)
     shown = seen(system)
     assert len(position) == pytest.approx(1025, abs=1) and shown["age"].max() == pytest.approx(10.25 / 24, abs=1e-3)
     np.testing.assert_allclose(position, shown["velocity"] * shown["age"][:, None], atol=1e-5)
-    assert scene.frame_subframe == 0.25
-    at(system, 30)
-    same(at(system, 10, 0.25), position)
+    assert scene.frame_float == start + 9.25
+    at(system, start + 29)
+    same(at(system, start + 9, 0.25), position)
 
 
 def test_a_subframe_does_not_cross_a_collider(scene):
@@ -98,6 +99,16 @@ def test_an_unkeyed_change_survives_and_a_new_look_shows_while_paused(scene, ste
     emitter.location.y = 5
     same(seen(system)["position"], before)
     assert emitter.location.y == 5 and not steps and extension.timeline.status(system).run.outdated
+
+
+def test_a_system_that_was_hidden_shows_no_earlier_frame(scene, extension):
+    system, *_ = rain()
+    at(system, 3)
+    system.hide_viewport = True
+    scene.frame_set(9)
+    system.hide_viewport = False
+    assert len(seen(system)["position"]) == 0 and extension.timeline.status(system).behind
+    assert len(at(system, 9)) and not extension.timeline.status(system).behind
 
 
 def test_blender_survives_a_tag_after_a_jump(scene):
