@@ -4,7 +4,8 @@ import numpy as np
 import pytest
 
 import clarion.render
-from clarion.render import Camera, Look, Splatter
+from clarion import particles
+from clarion.render import Camera, Look, Splatter, _tray
 from clarion.render._film import AdditiveFilm
 
 SOURCE = """
@@ -97,3 +98,20 @@ def test_discs_follow_their_profile_and_are_clipped_at_the_edges(cloud, light):
     )
     assert all(edge.any() for edge in (expected[0], expected[-1], expected[:, 0], expected[:, -1]))
     np.testing.assert_allclose(drawn[..., 1], expected, atol=2e-3)
+
+
+def test_the_tray_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypatch):
+    count = 2**26 if ctx.device.kind == "gpu" else 300_000
+    # Most lie in a few pixels, each of which gets many times the light that a word holds.
+    emitters = [
+        particles.BallEmitter(radius=0.01, pool=count - 999, color="#ffffff"),
+        particles.BallEmitter(radius=1, pool=999, color="#ff8040"),
+    ]
+    system, sums = particles.System(ctx, count, emitters=emitters), []
+    monkeypatch.setattr(AdditiveFilm, "develop", lambda film, *_: (sums.append(film.sums.read()), film.sums.fill(0)))
+    splatter = Splatter(ctx, SIZE, Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
+    for suits in False, True, True:
+        monkeypatch.setattr(_tray, "suits", lambda *_, suits=suits: suits)
+        splatter.draw(system)
+    assert splatter._tray and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
+    assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])

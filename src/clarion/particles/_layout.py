@@ -50,7 +50,19 @@ def declare(name: str, values: Values) -> str:
 
 
 def pack(values: Values) -> bytes:
-    return b"".join(map(_pack_value, values.values())) or bytes(4)
+    """Plain numbers, which make up all that changes in every step, go in one call."""
+    form, numbers = "", []
+    for value in values.values():
+        kind = type(value)
+        if kind is int or kind is float:
+            form += "I" if kind is int else "f"
+            numbers.append(value)
+        elif kind is tuple:
+            form += "f" * len(value)
+            numbers += value
+        else:
+            return b"".join(map(_pack_value, values.values()))
+    return struct.pack(form, *numbers) or bytes(4)
 
 
 def _pack_value(value: Any) -> bytes:

@@ -1,6 +1,7 @@
 """The parameters that the host works out anew for each step."""
 
 import math
+from functools import lru_cache
 
 from clarion.particles._piece import Values
 from clarion.particles._schedule import Due
@@ -21,9 +22,13 @@ def tick(
     stripes: Stripes = WHOLE,
 ) -> Values:
     step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
-    rgba = tuple(channel / 255 for channel in color.to_bytes(4, "little"))
-    shared = {"pool_end": pool_end, "lifetime": lifetime, "color": rgba, "stiffness": stiffness}
+    shared = {"pool_end": pool_end, "lifetime": lifetime, "color": _rgba(color), "stiffness": stiffness}
     return step | shared | stripes._asdict()
+
+
+@lru_cache(64)
+def _rgba(color: int) -> tuple[float, ...]:
+    return tuple(channel / 255 for channel in color.to_bytes(4, "little"))
 
 
 def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:

@@ -12,6 +12,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Flock, System, Visitor
 
+from . import _tray
 from ._aiming import Aiming
 from ._backdrop import Backdrop
 from ._camera import Camera, View
@@ -50,6 +51,7 @@ class Splatter(DevicePicture):
         self._picture = self._ctx.zeros((height, width, 4), "u1")
         self._size = (width, height)
         self._loaded: AdditiveFilm | OpaqueFilm | None = None
+        self._tray: _tray.Tray | None = None
 
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
@@ -65,16 +67,18 @@ class Splatter(DevicePicture):
 
         layer = self._backdrop.draw(systems, view, self.look.background)
         film, visitor = self._mode()
-        visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None)}
         if self._loaded is not film:
             film.load(self._size, self._picture)
             seconds = math.inf
         self._loaded = None  # if a step raises, the sums are left dirty, and must be loaded again
         count = max(1, sum(system.capacity for system in systems))
         unit = _unit(count)
+        tray = self._tray_for(film, count)
+        visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None), "SPLAT_TRAY": int(bool(tray))}
         x, y, z = view.matrix.tolist()
         radii = (*_radii(self.look, count, self._size), view.focal / 2)
-        visitor.arguments.update(
+        visitor.arguments = dict(
+            tray.arguments(unit) if tray else {},
             splat_sums=film.sums,
             splat_size=self._size,
             splat_x=tuple(x),
@@ -87,6 +91,8 @@ class Splatter(DevicePicture):
         if self.look.mode != "darts":
             visitor.arguments["splat_unit"] = unit
         self._splat(systems, visitor, advance)
+        if tray:
+            tray.empty()
         if self._complete(film):
             film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
@@ -109,6 +115,13 @@ class Splatter(DevicePicture):
                 if advance and index == 0:
                     system.advance(advance)
                 system.visit(visitor)
+
+    def _tray_for(self, film: AdditiveFilm | OpaqueFilm, count: int) -> _tray.Tray | None:
+        if not (self.look.mode == "additive" and self._wide_atomics and _tray.suits(self._ctx, count)):
+            return None
+        if self._tray is None or self._tray.sums is not film.sums:
+            self._tray = _tray.Tray(self._ctx, film.sums, self._size[0] * self._size[1])
+        return self._tray
 
     def _mode(self) -> tuple[AdditiveFilm | OpaqueFilm, Visitor]:
         mode = self.look.mode

@@ -3,12 +3,21 @@
 
 // splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
 // size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m. With SPLAT_BACKDROP,
-// splat_cutoff has the depth in each pixel beyond which colliders hide things.
+// splat_cutoff has the depth in each pixel beyond which colliders hide things. With SPLAT_TRAY, see tray.cl.
+#if SPLAT_TRAY
+#include "tray.cl"
+#define TRAY_PARAMETERS , global ulong *splat_tray, uint splat_tray_mask, uint splat_empties_below
+#define TRAY_ARGUMENTS , splat_tray, splat_tray_mask, splat_empties_below
+#else
+#define TRAY_PARAMETERS
+#define TRAY_ARGUMENTS
+#endif
 #define VISIT_PARAMETERS                                                                                  \
     global ulong *splat_sums, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
-    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff
-#define VISIT_ARGUMENTS \
-    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, splat_cutoff
+    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff TRAY_PARAMETERS
+#define VISIT_ARGUMENTS                                                                                  \
+    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
+    splat_cutoff TRAY_ARGUMENTS
 
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
@@ -52,8 +61,14 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         if (SPLAT_BACKDROP && depth > splat_cutoff[index]) return;
         global ulong *pixel = sums + index;
         if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
+        uint3 amount = splat_quantize(light, (uint)p.id);
+#if SPLAT_TRAY
+        bool empties = p.slot * TRAY_SCATTER < splat_empties_below;
+        tray_add(tray_word(splat_tray, splat_tray_mask, index), pixel, plane_size, amount, empties);
+#else
         if (SPLAT_OPAQUE) sums_keep_nearest(pixel, nearness, sums_pack_color(color.xyz), splat_pass);
-        else sums_add(pixel, plane_size, splat_quantize(light, (uint)p.id));
+        else sums_add(pixel, plane_size, amount);
+#endif
         return;
     }
 

@@ -7,6 +7,7 @@
 //
 // Opaque: the high word is 1 / depth and the low word a colour, so the greatest value is the nearest particle and
 // ties do not depend on timing. Frames alternate between the planes.
+#pragma once
 
 // A plain read of a word that only grows spares most atomics, and a stale one only costs a needless atomic.
 // OpenCL 1.2 has no atomic load, so it counts as a race: the race check builds without it.
@@ -22,9 +23,12 @@
 
 #define SUMS_FIELD 21
 
+static inline ulong sums_packed(uint3 light) {
+    return (ulong)light.x | (ulong)light.y << SUMS_FIELD | (ulong)light.z << 2 * SUMS_FIELD;
+}
+
 static inline void sums_add(global ulong *pixel, uint plane_size, uint3 light) {
-    ulong added = (ulong)light.x | (ulong)light.y << SUMS_FIELD | (ulong)light.z << 2 * SUMS_FIELD;
-    ulong before = atom_add(pixel, added), after = before + added;
+    ulong added = sums_packed(light), before = atom_add(pixel, added), after = before + added;
     ulong carried = (before ^ added ^ after) & (1UL << SUMS_FIELD | 1UL << 2 * SUMS_FIELD);
     if (carried || after < before)
         atom_add(pixel + plane_size, carried >> SUMS_FIELD | (ulong)(after < before) << 2 * SUMS_FIELD);

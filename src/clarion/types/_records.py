@@ -101,8 +101,9 @@ class Setting:
         for mark in getattr(self.annotation, "__metadata__", ()):
             if isinstance(mark, Convert):
                 return mark.function(value)
-        value = _plain(value)
-        require_finite(value, allow_infinity=self.infinite)
+        if not (type(value) is float and abs(value) <= _LARGEST):
+            value = _plain(value)
+            require_finite(value, allow_infinity=self.infinite)
         return msgspec.convert(value, self.annotation)
 
 
