@@ -15,6 +15,7 @@ if TYPE_CHECKING:
     from clarion import Device
 
 KERNELS = Path(__file__).parent / "kernels"
+_FILLS_A_GPU = 2**20  # particles, at four for each work-item
 
 
 @dataclasses.dataclass(frozen=True)
@@ -24,11 +25,11 @@ class Tiling:
     tile: int  # slots for each work-group
 
     @classmethod
-    def choose(cls, device: Device, *, light: bool) -> Tiling:
-        """`light` work is bound by memory, so that a GPU too gains from 16-byte accesses."""
+    def choose(cls, device: Device, capacity: int, *, light: bool) -> Tiling:
+        """`light` work is bound by memory, so that a GPU too gains from 16-byte accesses, once it has enough."""
         if device.kind == "cpu":  # two vectors at a time hide the latency of a light model's one long chain
             return cls(16 if light or device.native_float_width >= 16 else 8, 1, 4096)
-        lanes, group = 4 if light else 1, min(256, device.max_group)
+        lanes, group = 4 if light and capacity >= _FILLS_A_GPU else 1, min(256, device.max_group)
         return cls(lanes, group, lanes * group)
 
     @property

@@ -1,6 +1,7 @@
 """What the user asks of the camera, and the exact view that comes of it."""
 
 import dataclasses
+import functools
 import math
 from typing import Annotated
 
@@ -70,6 +71,9 @@ def depth_range(view: View) -> tuple[float, float]:
     return distance / 100, distance * 1000
 
 
+_distance = functools.lru_cache(4)(Extent.distance)  # an orbiting camera keeps its distance
+
+
 def needs_extent(camera: Camera) -> bool:
     return camera.position is None or camera.target is None
 
@@ -81,7 +85,7 @@ def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> V
     target = camera.target or extent.center
     azimuth, elevation = math.radians(camera.azimuth), math.radians(camera.elevation)
     if camera.position is None:
-        distance = extent.distance(target, elevation, width / 2 / focal, height / 2 / focal)
+        distance = _distance(extent, target, elevation, width / 2 / focal, height / 2 / focal)
     else:
         x, y, z = (a - b for a, b in zip(camera.position, target, strict=True))
         distance = math.hypot(x, y, z)
@@ -92,14 +96,13 @@ def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> V
     distance /= camera.zoom
 
     sin_a, cos_a, sin_e, cos_e = math.sin(azimuth), math.cos(azimuth), math.sin(elevation), math.cos(elevation)
-    right = (cos_a, sin_a, 0.0)
-    down = (sin_a * sin_e, -cos_a * sin_e, -cos_e)
-    ahead = (-sin_a * cos_e, cos_a * cos_e, -sin_e)
-    x, y, z = (t - distance * a for t, a in zip(target, ahead, strict=True))
-    rows = (
-        [focal * r + width / 2 * a for r, a in zip(right, ahead, strict=True)],
-        [focal * d + height / 2 * a for d, a in zip(down, ahead, strict=True)],
-        ahead,
-    )
-    matrix = np.array([(a, b, c, -(a * x + b * y + c * z)) for a, b, c in rows])
+    ax, ay, az = -sin_a * cos_e, cos_a * cos_e, -sin_e  # ahead
+    x, y, z = target[0] - distance * ax, target[1] - distance * ay, target[2] - distance * az
+
+    def row(dx: float, dy: float, dz: float, middle: float) -> tuple[float, ...]:
+        a, b, c = focal * dx + middle * ax, focal * dy + middle * ay, focal * dz + middle * az
+        return a, b, c, -(a * x + b * y + c * z)
+
+    right, down = row(cos_a, sin_a, 0.0, width / 2), row(sin_a * sin_e, -cos_a * sin_e, -cos_e, height / 2)
+    matrix = np.array((right, down, row(0.0, 0.0, 0.0, 1.0)))
     return View((x, y, z), target, size, focal, matrix)

@@ -6,6 +6,7 @@ import dataclasses
 import itertools
 import math
 from collections.abc import Sequence
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -62,11 +63,11 @@ class Extent:
             reach = np.maximum(reach, np.where(reaches <= limit[:, None], reaches, bulk[:, None]).max(axis=1))
         return cls(axis, reach)
 
-    @property
+    @cached_property
     def center(self) -> tuple[float, float, float]:
         return float(self.axis[0]), float(self.axis[1]), float(self.reach[-1] - self.reach[0]) / 2
 
-    @property
+    @cached_property
     def radius(self) -> float:
         return float((self.reach - self.center[2] * _DIRECTIONS[:, 1]).max())
 

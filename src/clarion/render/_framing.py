@@ -16,6 +16,7 @@ if TYPE_CHECKING:
 _SAMPLES = 1024
 _ENOUGH = 64  # live samples that say something about the bulk
 _LATENESS = 6  # frames from asking for a sample to using it: fixed, so that every run frames alike
+_CALM, _CALM_GAP = 60, 24  # after so many frames with one goal, it asks only once in so many
 _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
 _SLACK = 0.2  # of the radius: the frame may be this loose for ever
 _PATIENCE = 2.5  # seconds that it must be looser before the camera closes in, so that pulses do not pump it
@@ -28,7 +29,7 @@ class Framing:
     def __init__(self, systems: Sequence[System]) -> None:
         self._systems = systems
         self._pending: list[Any] = []
-        self._frames = 0
+        self._frames = self._calm_frames = 0  # since the last sample was asked for; since the goal changed
         self._loose_for = 0.0
         self._lately: Extent | None = None  # all that was seen while the frame was loose
         self._pace = _WIDENING
@@ -40,11 +41,13 @@ class Framing:
     def follow(self, seconds: float) -> None:
         """Call once a frame."""
         self._loose_for += seconds
-        if self._frames % _LATENESS == 0:
-            if self._pending:
-                self._consider([event.result() for event in self._pending])
-            self._pending = [system.sample(_SAMPLES) for system in self._systems]
+        if self._pending and self._frames == _LATENESS:
+            self._consider([event.result() for event in self._pending])
+            self._pending = []
+        if not self._pending and (self._calm_frames < _CALM or self._frames >= _CALM_GAP):
+            self._pending, self._frames = [system.sample(_SAMPLES) for system in self._systems], 0
         self._frames += 1
+        self._calm_frames += 1
         if self.extent is not self._goal:
             # Two filters in a row start and stop without a jolt.
             part = -math.expm1(-seconds / self._pace)
@@ -64,7 +67,7 @@ class Framing:
         self._lately = self._lately.joined(seen) if self._lately else seen
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
             if self._guessed:
-                self._goal = Extent.ball(seen.center)
+                self._goal, self._calm_frames = Extent.ball(seen.center), 0
         elif self._guessed:
             self._guessed = False
             self._head_for(seen, _WIDENING)
@@ -76,6 +79,8 @@ class Framing:
             self._head_for(self._lately, _CLOSING)
 
     def _head_for(self, goal: Extent, pace: float) -> None:
+        if goal is not self._goal:
+            self._calm_frames = 0
         self._goal, self._pace, self._loose_for, self._lately = goal, pace, 0.0, None
 
 

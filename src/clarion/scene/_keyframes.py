@@ -69,5 +69,7 @@ class Keyframes(Record):
         start = self.values[index]
         if isinstance(start, bool):
             return start
+        if isinstance(start, float):
+            return start + (self.values[index + 1] - start) * share
         blend = start + np.subtract(self.values[index + 1], start) * share
         return round(float(blend)) if isinstance(start, int) else blend.tolist()

@@ -164,16 +164,20 @@ class Record:
         cls.__init__ = construct  # type: ignore[method-assign, assignment]
 
     def __setattr__(self, name: str, value: Any) -> None:
-        cls = type(self)
         if not name.startswith("_"):
-            if not _is_settable_property(cls, name):
-                value = _explained(f"{cls.__name__}.{name}", _find(cls, name), value)
+            cls = type(self)
+            if name in (known := settings(cls)):
+                value = _explained(f"{cls.__name__}.{name}", known[name], value)
+            elif not _is_settable_property(cls, name):
+                _find(cls, name)
             self.__dict__["_revision"] = self._revision + 1
         object.__setattr__(self, name, value)
 
 
 def checked(name: str, annotation: Any, value: Any) -> Any:
     """Checks a function's argument as a field would be checked."""
+    if annotation is NonNegative and type(value) is float and 0 <= value <= _LARGEST:  # every step's seconds
+        return value
     return _explained(name, Setting(name, annotation, None), value)
 
 
