@@ -9,4 +9,4 @@ def tiling(request, monkeypatch):
     if request.param != "native":
         widest = 1 if "scalars" in request.param else 4  # as on a GPU, only light work takes vectors
         tilings = {False: Tiling(1, 64, 64), True: Tiling(widest, 64, 64 * widest)}
-        monkeypatch.setattr(Tiling, "choose", lambda device, light: tilings[light])
+        monkeypatch.setattr(Tiling, "choose", lambda *_, light: tilings[light])

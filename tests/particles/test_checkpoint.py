@@ -98,7 +98,7 @@ def test_it_opens_under_another_tiling(ctx, tmp_path, monkeypatch):
     system = fountain(ctx)
     play(system, 7)
     system.save(tmp_path / "run")
-    monkeypatch.setattr(Tiling, "choose", lambda device, light: Tiling(1, 64, 64))
+    monkeypatch.setattr(Tiling, "choose", lambda *_, light: Tiling(1, 64, 64))
     moved = p.System.load(ctx, tmp_path / "run")
     for each in system, moved:
         play(each, 5)

@@ -13,7 +13,7 @@ QUAD = Mesh([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], [(0, 1, 2), (0, 2,
 def either_path(request, monkeypatch):
     """A CPU meets a still mesh in lanes, and a GPU a particle at a time."""
     if request.param == "scalars":
-        monkeypatch.setattr(Tiling, "choose", lambda device, light: Tiling(1, 64, 64))
+        monkeypatch.setattr(Tiling, "choose", lambda *_, light: Tiling(1, 64, 64))
 
 
 def winding(mesh, points, transform=None):
@@ -194,7 +194,7 @@ def test_roundings_do_not_work_trapped_particles_through(ctx, either_path, moves
 @pytest.mark.parametrize("lanes", [8, 16])
 def test_lanes_fly_as_single_particles_do(ctx, monkeypatch, lanes):
     def run(tiling):
-        monkeypatch.setattr(Tiling, "choose", lambda device, light: tiling)
+        monkeypatch.setattr(Tiling, "choose", lambda *_, light: tiling)
         place = {"position": (0.1, 0, 0), "rotation": (20, 30, 40), "scale": (1, 1.5, 0.8)}
         shell = ps.MeshCollider(spiky_ball(), bounce=0.3, friction=0.2, **place)
         drain = ps.MeshCollider(QUAD, scale=(0.1, 0.1, 1), kill=True)

@@ -29,7 +29,6 @@ class CrowdStepper(Stepper):
         self._fluid = setup.model if isinstance(setup.model, Fluid) else None
         self._filled: set[Emitter] = set()
         self._poured: dict[Emitter, int] = {}
-        self._divides = True
         super().__init__(storage, kernels, setup, seed)
 
     @property
@@ -61,7 +60,6 @@ class CrowdStepper(Stepper):
     def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None, *, divides: bool) -> None:
         self._crowd.raise_if_failed()
         self._fill(setup, self.time + dt / 2)
-        self._divides = divides
         super().step(setup, dt, fraction, None, divides=divides)
         if visitor is not None:
             self.visit(setup, visitor)
@@ -99,11 +97,12 @@ class CrowdStepper(Stepper):
         return due._replace(sites=sites, first_site=first, site_rise=spacing / stretch[2] / sites)
 
     def _launch(
-        self, setup: Setup, visitor: Visitor | None, dt: float, dues: list[Due], reborn: int, *, filling: bool = False
-    ) -> None:
+        self, setup: Setup, visitor: Visitor | None, dt: float, dues: list[Due], reborn: int, *,
+        filling: bool = False, divides: bool = True,
+    ) -> None:  # fmt: skip
         crowd, program = self._crowd, self._kernels.get(setup, None, steps=True)
         self._expect(setup, dt, dues)
-        substeps = crowd.substeps(dt) if self._divides else 1
+        substeps = crowd.substeps(dt) if divides else 1
         if self.pools or any(due.births for due in dues):
             crowd.make_room(program)
         else:

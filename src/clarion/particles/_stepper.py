@@ -127,7 +127,7 @@ class Stepper:
             room -= due.births
             dues.append(due)
         self.time += dt
-        self._launch(setup, visitor, dt, dues, self.storage.clock.advance(dt))
+        self._launch(setup, visitor, dt, dues, self.storage.clock.advance(dt), divides=divides)
 
     def visit(self, setup: Setup, visitor: Visitor, items: int | None = None) -> None:
         """Runs the visitor over every tile in use, or over `items` work-items if it samples."""
@@ -152,8 +152,9 @@ class Stepper:
         return not self.started or pool.lifetime == self.storage.clock.lifetime
 
     def _launch(
-        self, setup: Setup, visitor: Visitor | None, dt: float, dues: list[Due], reborn: int, *, filling: bool = False
-    ) -> None:
+        self, setup: Setup, visitor: Visitor | None, dt: float, dues: list[Due], reborn: int, *,
+        filling: bool = False, divides: bool = True,
+    ) -> None:  # fmt: skip
         births = sum(due.births for due in dues)
         parts = [self._head(setup, dt, births, reborn, filling=filling), *map(packed, setup.forces)]
         for collider in setup.colliders:

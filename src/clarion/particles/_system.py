@@ -61,7 +61,7 @@ class System:
 
         setup = self._setup()
         light = not (self._model._has_inertia or self.colliders)
-        self._tiling = Tiling.choose(ctx.device, light=light)
+        self._tiling = Tiling.choose(ctx.device, self._capacity, light=light)
         if isinstance(self._model, Interacting):  # neighbours in memory are no neighbours by slot
             self._tiling = Tiling(
                 1, self._tiling.group, self._tiling.tile if self._tiling.group == 1 else self._tiling.group
