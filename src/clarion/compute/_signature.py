@@ -20,6 +20,7 @@ class Signature:
     def __init__(self, kernel_name: str, parameters: Sequence[Parameter]) -> None:
         self.parameters = parameters
         self.by_name = {parameter.name: parameter for parameter in parameters}
+        self._names = tuple(self.by_name)
         self.kernel_name = kernel_name
         # `in` and `lambda` are common names in C, and Python can write them only as `in_` and `lambda_`.
         self._python_names = {name: self._escaped(name) for name in self.by_name if keyword.iskeyword(name)}
@@ -63,9 +64,12 @@ class Signature:
 
     def arrange(self, bound: dict[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
         """Every argument, in the order of the parameters. One given by name overrides a bound one."""
-        named = self.name_arguments(bound, args, kwargs)
-        if bound:
-            named = bound | named
+        if not (bound and args) and len(args) + len(named := bound | kwargs) == len(self._names):
+            try:  # the usual calls, in which each name can only be that of a later parameter
+                return [*args, *map(named.__getitem__, self._names[len(args) :])]
+            except KeyError:
+                pass
+        named = bound | self.name_arguments(bound, args, kwargs)
         if len(named) == len(self.by_name):
             try:
                 return [*map(named.__getitem__, self.by_name)]

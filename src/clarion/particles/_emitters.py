@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import enum
 import math
+from functools import lru_cache
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -35,6 +36,11 @@ class Shape(enum.IntEnum):
 def packed_color(rgba: Any) -> NDArray[np.uint32]:
     """Colours in 0..1, four to the last axis, as they are stored: one byte a channel."""
     return np.ascontiguousarray(np.rint(np.multiply(rgba, 255)), "u1").view("<u4")[..., 0]
+
+
+@lru_cache(256)
+def _packed_once(rgba: tuple[float, ...]) -> int:
+    return int(packed_color(rgba))
 
 
 class Emitter(Placed):
@@ -104,7 +110,7 @@ class Emitter(Placed):
 
     def _shared_color(self) -> int | None:
         """The packed colour of all its births, if they have just one."""
-        return None if self._has_own_colors() else int.from_bytes([round(255 * float(c)) for c in self.color], "little")
+        return None if self._has_own_colors() else _packed_once(self.color)
 
     def _allow(self, births: int) -> int:
         """How many of the births that are due take place."""

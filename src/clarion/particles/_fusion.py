@@ -47,11 +47,16 @@ class Kernels:
     def __init__(self, ctx: Context, tiling: Tiling) -> None:
         self._context, self._tiling = ctx, tiling
         self._built: dict[Hashable, Program] = {}
+        self._setup: Setup | None = None
+        self._has_user_code = False  # whose text and names may change in place
 
     def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool) -> Program:
-        has_tables = any(emitter._table() is not None for emitter in setup.emitters)
-        recipe = Recipe(setup.model, setup.forces, setup.colliders, has_tables)
-        key = recipe.key(), steps, visitor and (visitor.source, *visitor.defines.items())
+        if setup is not self._setup or self._has_user_code:
+            has_tables = any(emitter._table() is not None for emitter in setup.emitters)
+            self._recipe = Recipe(setup.model, setup.forces, setup.colliders, has_tables)
+            self._setup, self._recipe_key = setup, self._recipe.key()
+            self._has_user_code = any(isinstance(piece, UserCode) for piece in (setup.model, *setup.forces))
+        recipe, key = self._recipe, (self._recipe_key, steps, visitor and (visitor.source, *visitor.defines.items()))
         if key not in self._built:
             if len(self._built) == _KEPT_KERNELS:
                 del self._built[next(iter(self._built))]

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import struct
+from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -51,19 +52,17 @@ def declare(name: str, values: Values) -> str:
 
 
 def pack(values: Values) -> bytes:
-    """Plain numbers, which make up all that changes in every step, go in one call."""
-    form, numbers = "", []
-    for value in values.values():
-        kind = type(value)
-        if kind is int or kind is float:
-            form += "I" if kind is int else "f"
-            numbers.append(value)
-        elif kind is tuple:
-            form += "f" * len(value)
-            numbers += value
-        else:
-            return b"".join(map(_pack_value, values.values()))
-    return struct.pack(form, *numbers) or bytes(4)
+    numbers = tuple(values.values())
+    if form := _plain_form(tuple(map(type, numbers))):
+        return form.pack(*numbers)
+    return b"".join(map(_pack_value, numbers)) or bytes(4)
+
+
+@lru_cache(256)
+def _plain_form(kinds: tuple[type, ...]) -> struct.Struct | None:
+    """Plain numbers, which are all that changes in every step, are packed in one call."""
+    codes = [{int: "I", float: "f"}.get(kind) for kind in kinds]
+    return struct.Struct("".join(filter(None, codes))) if codes and all(codes) else None
 
 
 def _pack_value(value: Any) -> bytes:

@@ -115,6 +115,8 @@ class Stepper:
     def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None, *, divides: bool) -> None:
         """One step, which ends at this fraction of the planned motion. `divides` lets a model take substeps."""
         self._kernels.get(setup, visitor, steps=True)  # a failed build must leave the run as it was
+        for emitter in setup.emitters:
+            emitter._table()  # and so must a mesh with nothing to emit from
         self._prepare_storage(setup)
         for motion in self._motions():
             motion.move(fraction)

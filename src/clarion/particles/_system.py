@@ -58,6 +58,7 @@ class System:
         self.emitters, self.forces = _listed("emitters", emitters), _listed("forces", forces)
         self.colliders = _listed("colliders", colliders)
         self.appearance = Appearance() if appearance is None else appearance
+        self._listed: tuple[int, ...] = ()
 
         setup = self._setup()
         light = not (self._model._has_inertia or self.colliders)
@@ -260,6 +261,17 @@ class System:
         return changed
 
     def _setup(self) -> Setup:
+        """The same object for as long as the same records are listed. It keeps them alive, and so their ids apart."""
+        listed = tuple(map(id, (self.appearance, *self.emitters, None, *self.forces, None, *self.colliders)))
+        if listed != self._listed:
+            self._checked, self._listed = self._checked_setup(), listed
+        if not isinstance(self._model, Fluid):
+            for emitter in self._checked.emitters:
+                if isinstance(emitter, Fillable) and emitter.fill:
+                    raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
+        return self._checked
+
+    def _checked_setup(self) -> Setup:
         _require("model", self._model, Model)
         _require("appearance", self.appearance, Appearance)
         for name, (family, limit) in _LIMITS.items():
@@ -272,11 +284,9 @@ class System:
             raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
         if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
             raise ArgumentError("emitters, colliders: the same one is listed twice")
-        if not isinstance(self._model, Fluid) and any(isinstance(e, Fillable) and e.fill for e in self.emitters):
-            raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
         if self.forces and not self._model._has_inertia:
             raise ArgumentError(f"forces: {type(self._model).__name__} sets the velocity itself, so no force can act")
-        return Setup(self._model, self.emitters, self.forces, self.colliders, self.appearance)
+        return Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
 
 
 def _listed(name: str, records: Iterable[Any]) -> list[Any]:

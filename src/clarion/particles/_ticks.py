@@ -1,7 +1,6 @@
 """The parameters that the host works out anew for each step."""
 
 import math
-from functools import lru_cache
 
 from clarion.particles._piece import Values
 from clarion.particles._schedule import Due
@@ -21,14 +20,25 @@ def tick(
     stiffness: float = 0.0,
     stripes: Stripes = WHOLE,
 ) -> Values:
-    step = {"dt": dt, "per_dt": dt and 1 / dt, "time": time, "seed": seed, "births": births, "filling": int(filling)}
-    shared = {"pool_end": pool_end, "lifetime": lifetime, "color": _rgba(color), "stiffness": stiffness}
-    return step | shared | stripes._asdict()
-
-
-@lru_cache(64)
-def _rgba(color: int) -> tuple[float, ...]:
-    return tuple(channel / 255 for channel in color.to_bytes(4, "little"))
+    red, green, blue, alpha = color.to_bytes(4, "little")
+    return {
+        "dt": dt,
+        "per_dt": dt and 1 / dt,
+        "time": time,
+        "seed": seed,
+        "births": births,
+        "filling": int(filling),
+        "pool_end": pool_end,
+        "lifetime": lifetime,
+        "red": red / 255,
+        "green": green / 255,
+        "blue": blue / 255,
+        "alpha": alpha / 255,
+        "stiffness": stiffness,
+        "stripe_bits": stripes.stripe_bits,
+        "shard": stripes.shard,
+        "shards": stripes.shards,
+    }
 
 
 def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:

@@ -10,7 +10,7 @@ from clarion.compute import Buffer, Context
 _LEAST_PARTICLES = 2**26  # with fewer, each brings so much light that emptying costs more than the tray saves
 _FIELD = 2**21
 _GROUP = 128
-# How often a word is emptied, on average, in the time that it could fill. It overflows with a chance of e to minus this.
+# How often a word is emptied, on average, in the time that it could fill. So it overflows with a chance of 1 in e^64.
 _EMPTYINGS = 64
 
 

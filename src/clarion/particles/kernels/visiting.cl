@@ -34,9 +34,9 @@ INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameter
         rgb = vec(rgb.x * color_channel(own, 0), rgb.y * color_channel(own, 1), rgb.z * color_channel(own, 2));
         alpha *= color_channel(own, 3);
     } else {
-        constant float *shared = params->tick.color;
-        rgb = vec(rgb.x * shared[0], rgb.y * shared[1], rgb.z * shared[2]);
-        alpha *= shared[3];
+        constant Tick *shared = &params->tick;
+        rgb = vec(rgb.x * shared->red, rgb.y * shared->green, rgb.z * shared->blue);
+        alpha *= shared->alpha;
     }
 
     ulane generation = generations(storage, &params->clock, batch->first);
