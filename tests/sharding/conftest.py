@@ -22,9 +22,9 @@ colliders = [
     { type = "mesh", mesh = "cube", size = 0.4, position = { times = [0.2, 0.4], values = [[0, 0, 0], [0.2, 0, 0]] } },
 ]
 emitters = [
-    { type = "ball", position = [0, 0, 0.5], radius = 0.2, pool = 4500, speed = 2, lifetime = 0.25, lifetime_spread = 0.3 },
+    { type = "ball", position = [0, 0, 0.5], pool = 4500, speed = 2, lifetime = 0.25, lifetime_spread = 0.3 },
     { type = "ring", position = [0, 0, 0.4], pool = 300, lifetime = 0.2, color = "#40ff80" },
-    { type = "cone", rate = { times = [0, 0.4], values = [5000, 60_000] }, speed = 2, lifetime = 0.2, color = "#ff8030" },
+    { type = "cone", rate = { times = [0, 0.4], values = [5000, 60_000] }, speed = 2, lifetime = 0.2 },
     { type = "point", position = [0.5, 0, 0], burst = 2500, every = 0.15, speed = 4, lifetime = 0.3 },
     { type = "hose", position = [-0.5, 0, 0], rate = 9000, budget = 2000, speed = 1 },
 ]

@@ -1,0 +1,86 @@
+"""How shards speak, fail and find their devices."""
+
+import dataclasses
+import threading
+
+import pytest
+
+from clarion.cli._run import run
+from clarion.errors import ArgumentError, DeviceError
+from clarion.scene import _mpi_team, _shard_devices
+from clarion.scene._thread_team import run_in_threads
+
+
+@pytest.mark.parametrize("size", [1, 2, 3, 6, 7, 16])
+def test_an_exchange_gives_all_values_in_order(size):
+    heard = []
+    run_in_threads(size, lambda team: heard.append(team.exchange(10 * team.rank)))
+    assert heard == [list(range(0, 10 * size, 10))] * size
+
+
+@pytest.mark.parametrize("culprit", [0, 2, 3])
+@pytest.mark.parametrize("error", [DeviceError("lost"), ZeroDivisionError("lost"), KeyboardInterrupt("lost")])
+def test_one_failure_ends_every_shard(culprit, error):
+    def work(team):
+        team.exchange(None)
+        if team.rank == culprit:
+            raise error
+        while True:
+            team.exchange(None)
+
+    with pytest.raises(type(error), match="lost"):
+        run_in_threads(4, work)
+    assert "clarion-shard" not in [thread.name for thread in threading.enumerate()]
+
+
+@pytest.mark.parametrize(
+    ("variables", "expected"),
+    [
+        ({"OMPI_COMM_WORLD_SIZE": "4", "OMPI_COMM_WORLD_RANK": "3"}, (3, 4)),
+        ({"PMI_SIZE": "2", "PMI_RANK": "1"}, (1, 2)),
+        ({"SLURM_STEP_NUM_TASKS": "8", "SLURM_PROCID": "5"}, (5, 8)),
+        ({"SLURM_STEP_NUM_TASKS": "1", "SLURM_NTASKS": "8", "SLURM_PROCID": "0"}, (0, 1)),
+        ({"SLURM_NTASKS": "8", "SLURM_PROCID": "0"}, (0, 1)),  # a batch script
+        ({"PMI_SIZE": "2", "PMI_RANK": "1", "CLARION_MPI": "0"}, (0, 1)),
+    ],
+)
+def test_launchers_are_recognised(monkeypatch, variables, expected):
+    monkeypatch.setattr(_mpi_team.os, "environ", variables)
+    assert _mpi_team.launched() == expected
+
+
+@dataclasses.dataclass(frozen=True)
+class Card:
+    name: str
+    kind: str = "gpu"
+    platform = vendor = version = driver = "made up"
+
+
+def test_devices_are_narrowed_to_those_alike(monkeypatch):
+    cards = [Card("big a"), Card("small b"), Card("big c"), Card("big host", "cpu")]
+    named = {None: 0, "big": 0, "1": 1, "2": 2, "cpu": 3}
+    monkeypatch.delenv("CLARION_DEVICE", raising=False)
+    monkeypatch.setattr(_shard_devices, "devices", lambda: cards)
+    monkeypatch.setattr(_shard_devices, "choose", lambda text: cards[named[text]])
+    assert _shard_devices.matching(None) == _shard_devices.listed("all", None) == cards[:3]
+    assert _shard_devices.matching("big") == [cards[0], cards[2]]
+    assert _shard_devices.matching("1") == [cards[1]]
+    assert _shard_devices.listed("all", "cpu") == [cards[3]]
+    assert _shard_devices.listed("2, cpu", None) == cards[2:]
+
+
+@pytest.mark.parametrize(
+    ("scene", "options", "words"),
+    [
+        ("lorenz", {"devices": "0,"}, "expected all, or a list"),
+        ("lorenz", {"devices": "0,0", "device": "cpu"}, "cannot be given with a list"),
+        ("lorenz", {"devices": "0,0", "checkpoint": "saved"}, "--checkpoint: .* no checkpoints"),
+        ("lorenz", {"devices": "0,0", "resume": "saved"}, "--resume: .* no checkpoints"),
+        ("hose", {"devices": "0,0"}, "act on each other"),
+        ("julia.cl", {"devices": "0,0"}, "pixel kernel"),
+    ],
+)
+def test_the_command_refuses_clearly(tmp_path, scene, options, words):
+    with pytest.raises(ArgumentError, match=words):
+        run(scene, out=tmp_path / "movie.mp4", **options)
+    assert not list(tmp_path.iterdir())
