@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 _SAMPLES = 1024
 _ENOUGH = 64  # live samples that say something about the bulk
 _LATENESS = 6  # frames from asking for a sample to using it: fixed, so that every run frames alike
-_CALM, _CALM_GAP = 60, 24  # after so many frames with one goal, it asks only once in so many
+_CALM, _CALM_GAP = 60, 24  # after so many frames of a steady scene, it asks only once in so many
 _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
 _SLACK = 0.2  # of the radius: the frame may be this loose for ever
 _PATIENCE = 2.5  # seconds that it must be looser before the camera closes in, so that pulses do not pump it
@@ -29,7 +29,7 @@ class Framing:
     def __init__(self, systems: Sequence[System]) -> None:
         self._systems = systems
         self._pending: list[Any] = []
-        self._frames = self._calm_frames = 0  # since the last sample was asked for; since the goal changed
+        self._frames = self._calm_frames = 0  # since the last sample was asked for; since the scene changed
         self._loose_for = 0.0
         self._lately: Extent | None = None  # all that was seen while the frame was loose
         self._pace = _WIDENING
@@ -64,6 +64,8 @@ class Framing:
             return
         goal = self._goal
         seen = Extent.around(points, boxes, None if self._guessed else goal)
+        if seen.excess(goal) > _SLACK * goal.radius:  # a scene that pulses must be caught at its widest
+            self._calm_frames = 0
         self._lately = self._lately.joined(seen) if self._lately else seen
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
             if self._guessed:
