@@ -147,3 +147,13 @@ def test_a_buffer_outlives_its_contexts_name(ctx):
     buffer = clarion.Context(ctx.device).buffer([1, 2])
     gc.collect()
     assert buffer.read().tolist() == [1, 2]
+
+
+def test_factories_take_dtype_as_numpy_does(ctx):
+    made = [
+        ctx.zeros(2, dtype=clarion.float2),
+        ctx.empty(2, dtype=clarion.float2),
+        ctx.buffer([[1, 2], [3, 4]], dtype=clarion.float2),
+        clarion.Buffer.from_pyopencl(ctx, ctx.zeros(4, dtype="f4").to_pyopencl().data, dtype=clarion.float2),
+    ]
+    assert {(each.type, each.shape) for each in made} == {(clarion.float2, (2, 2))}

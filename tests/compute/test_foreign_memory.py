@@ -82,7 +82,7 @@ def test_what_cannot_come_in_is_named(ctx, ours, queue):
         ((ours, array[1:]), "alignment"),
         ((ours, array, clarion.float3), "does not hold float3"),
         ((ours, array, "i4"), "does not hold int"),
-        ((ours, array.data), "give type="),
+        ((ours, array.data), "give dtype="),
         ((ours, array.data, clarion.float4), "72 bytes are not a whole number"),
         ((ours, array.data, "f4", 19), "76 bytes, but there are 72"),
         ((ours, np.zeros(3)), "needs a PyOpenCL Buffer"),

@@ -240,6 +240,25 @@ def test_a_kernel_neither_keeps_nor_confuses_old_buffers(ctx, program):
         assert reference() is None
 
 
+def test_after_takes_lists_of_events(ctx, program):
+    out, gates = ctx.zeros(2, "f4"), [ctx.user_event() for _ in range(3)]
+    done = program.put[1].after([], gates[0], gates[1:])(1, 2, out)
+    for gate in gates:
+        ctx.flush()
+        assert not done.done
+        gate.complete()
+    assert out.read().tolist() == [1, 2]
+    with pytest.raises(ArgumentError, match="kernel put: after takes Events"):
+        program.put[1].after([done, 3])
+
+
+def test_pyopencl_memory_is_refused_with_a_remedy(ctx, program):
+    array = ctx.zeros(2, "f4").to_pyopencl()
+    for memory in array, array.data:
+        with pytest.raises(ArgumentError, match=r"adopt it with clarion\.Buffer\.from_pyopencl"):
+            program.put[1](1, 2, memory)
+
+
 def test_use_after_release(ctx, program):
     out = ctx.zeros(2, "f4")
     bound = program.put[1].bind(1, 2, out)

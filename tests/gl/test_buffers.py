@@ -105,11 +105,34 @@ def test_an_empty_buffer(shared_ctx):
         assert nothing.read().shape == (0, 4)
 
 
+def test_packed_vertices_are_never_read_as_float3(opengl, shared_ctx):
+    vbo = opengl.buffer(reserve=1000 * 12)  # also a whole number of float3
+    with pytest.raises(clarion.ArgumentError, match=r'"f4" and use vload3.*clarion\.float4'):
+        gl.share_buffer(shared_ctx, vbo, clarion.float3)
+    assert len(gl.share_buffer(shared_ctx, vbo, dtype="f4")) == 3000
+    assert gl.SharedBuffer(shared_ctx, 1000, dtype=clarion.float3).nbytes == 16_000
+
+
+def test_a_kernel_says_how_to_pass_opengl_objects(opengl, shared_ctx):
+    source = "kernel void both(global int *x, write_only image2d_t image) {}"
+    launch = shared_ctx.program(source).both[1]
+    for name, value, remedy in (
+        ("x", gl.SharedBuffer(shared_ctx, 4, "i4"), r"with shared\.acquire"),
+        ("x", opengl.buffer(reserve=16), r"gl\.share_buffer"),
+        ("image", gl.SharedTexture(shared_ctx, (2, 2)), r"with shared\.acquire"),
+        ("image", opengl.texture((2, 2), 4), r"gl\.share_texture"),
+    ):
+        with pytest.raises(clarion.ArgumentError, match=remedy):
+            launch.bind(**{name: value})
+
+
 def test_mistakes_are_named(opengl, shared_ctx):
     with pytest.raises(gl.SharingError, match="98765 is not a buffer"):
         gl.share_buffer(shared_ctx, 98765, "f4")
-    with pytest.raises(clarion.ArgumentError, match=r"36 bytes.*16 bytes each.*vload3"):
-        gl.share_buffer(shared_ctx, opengl.buffer(reserve=36), clarion.float3)
+    with pytest.raises(clarion.ArgumentError, match=r"36 bytes.*16 bytes each"):
+        gl.share_buffer(shared_ctx, opengl.buffer(reserve=36), clarion.float4)
+    with pytest.raises(clarion.ArgumentError, match=r"not moderngl\.Context: call gl\.context\(\)"):
+        gl.share_buffer(opengl, opengl.buffer(reserve=16), "f4")
     with pytest.raises(clarion.ArgumentError, match="expected a buffer, got a Texture"):
         gl.share_buffer(shared_ctx, opengl.texture((1, 1), 4), "f4")
     with pytest.raises(gl.SharingError, match="holds at most"):

@@ -140,12 +140,12 @@ class Buffer(BufferBase):
 
     @staticmethod
     def from_pyopencl(
-        context: Context, memory: Any, type: TypeLike | None = None, shape: Shape | None = None
+        context: Context, memory: Any, dtype: TypeLike | None = None, shape: Shape | None = None
     ) -> Buffer:
-        """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `type`, with no copy."""
+        """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `dtype`, with no copy."""
         from clarion.compute._foreign import adopt_buffer
 
-        return adopt_buffer(context, memory, type, shape)
+        return adopt_buffer(context, memory, dtype, shape)
 
     def to_pyopencl(self, queue: Queue | None = None) -> Array:
         """A PyOpenCL `Array` over this memory, whose `data` is the PyOpenCL `Buffer`. Three lanes appear as four."""

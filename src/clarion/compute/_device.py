@@ -158,8 +158,7 @@ def choose(selector: Selector) -> Device:
             f'a device is a Device, an index, text such as "gpu" or "nvidia", or a function, not {selector!r}'
         )
     origin = "CLARION_DEVICE=" if selector is None else ""
-    text = (os.environ.get("CLARION_DEVICE", "") if selector is None else str(selector)).strip()
-    listed = devices()
+    text, listed = _as_text(selector), devices()
     if text.isdecimal() and int(text) < len(listed):
         return listed[int(text)]
     # A duplicate is still reached by its driver's version. A lone digit is an index, never part of a name.
@@ -170,6 +169,18 @@ def choose(selector: Selector) -> Device:
     if matches:
         raise DeviceError(f"cannot use {matches[0].name}: {_quirks.why_unusable(matches[0]._raw)}")
     raise _none_matches(f"{origin}{text!r}", listed)
+
+
+def named_by(selector: str | None, listed: list[Device]) -> list[Device]:
+    """All of `listed`, as `devices()` gives it, that suit a selector, where `choose` gives only the best."""
+    text = _as_text(selector)
+    if text.isdecimal() and int(text) < len(listed):
+        return [listed[int(text)]]
+    return [each for each in listed if _matches(each, text.lower())]
+
+
+def _as_text(selector: str | int | None) -> str:
+    return (os.environ.get("CLARION_DEVICE", "") if selector is None else str(selector)).strip()
 
 
 def _best_scored(score: Callable[[Device], Any]) -> Device:

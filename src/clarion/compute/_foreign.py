@@ -43,7 +43,7 @@ def adopt_buffer(context: Context, memory: Any, type: TypeLike | None, shape: Sh
             element, elements = _array_layout(memory, type)
             start, available = int(memory.offset), int(memory.nbytes)
         elif type is None:
-            raise ArgumentError("a PyOpenCL Buffer is only bytes: give type=, such as clarion.float4")
+            raise ArgumentError("a PyOpenCL Buffer is only bytes: give dtype=, such as clarion.float4")
         else:
             element, start, available = as_type(type), 0, holder.size
             elements = (available // element.itemsize,)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any, Self, TypeAlias
 
 import pyopencl as cl
@@ -63,10 +63,12 @@ class Launch(Resource):
             signature.by_name[name].check(value, self._range[1])
         return type(self)(self._invoker, self._range, self._bound | named, self._wait_for)
 
-    def after(self, *events: Event) -> Self:
-        """A launch that starts only when these events, which may be of other queues, are done."""
+    def after(self, *events: Event | Iterable[Event]) -> Self:
+        """A launch that starts only when these events, or lists of them, are done. They may be of other queues."""
+        wait_for = list(self._wait_for or ())
         try:
-            wait_for = [*(self._wait_for or ()), *(self._range[3]._waits(events) or ())]
+            for each in events:  # None is refused, as it is what a launch without an event gives
+                wait_for += self._range[3]._waits(each if isinstance(each, Iterable) else [each]) or ()
         except ArgumentError as error:
             raise ArgumentError(f"kernel {self._invoker.name}: {error}") from None
         return type(self)(self._invoker, self._range, self._bound, wait_for or None)

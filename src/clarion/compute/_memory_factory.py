@@ -6,7 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import ArrayLike, NDArray
 
 from clarion.compute._buffer import Buffer
 from clarion.compute._driver import driver_call
@@ -32,14 +32,14 @@ class MemoryFactory:
     """
 
     def buffer(
-        self, array: ArrayLike, type: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
+        self, array: ArrayLike, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
     ) -> Buffer:
-        """Copy an array to the device, converting it to `type` if given. A vector's lanes are the last axis.
+        """Copy an array to the device, converting it to `dtype` if given. A vector's lanes are the last axis.
 
         With memory="host" nothing is copied: the array itself holds the buffer's contents.
         """
         values = np.atleast_1d(as_array(array))
-        element = as_type(values.dtype if type is None else type)
+        element = as_type(values.dtype if dtype is None else dtype)
         shape = values.shape
         if element.lanes > 1 and shape != (0,):
             if shape[-1] != element.lanes:
@@ -53,19 +53,19 @@ class MemoryFactory:
         buffer.write(values)
         return buffer
 
-    def empty(self, shape: Shape, type: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
+    def empty(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
         """A buffer of `shape` elements, with undefined contents."""
-        context, elements, element = cast("Context", self), as_shape(shape, "a buffer's shape") or (1,), as_type(type)
+        context, elements, element = cast("Context", self), as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
         allocation = Allocation(context, math.prod(elements) * element.itemsize, memory, access)
         return Buffer(context, elements, element, allocation=allocation)
 
-    def zeros(self, shape: Shape, type: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
+    def zeros(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
         """A buffer of `shape` elements, all zero."""
-        buffer = self.empty(shape, type, memory=memory, access=access)
+        buffer = self.empty(shape, dtype, memory=memory, access=access)
         buffer._fill_bytes(b"\0")
         return buffer
 
-    def pinned_array(self, shape: Shape, dtype: DTypeLike | DataType) -> NDArray[Any]:
+    def pinned_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
         """A NumPy array in page-locked memory, with undefined contents. Transfers to and from it are the quickest."""
         element, size = as_type(dtype), as_shape(shape, "an array's shape")
         size = size if element.lanes == 1 else (*size, element.lanes)
@@ -119,5 +119,5 @@ def _backing(array: object, element: DataType) -> NDArray[np.uint8]:
         return as_bytes(array)
     raise ArgumentError(
         f'memory="host" needs an array that is laid out as {element} on the device, but this one {problem}: '
-        'use ctx.empty(shape, type, memory="host"), and write to that'
+        'use ctx.empty(shape, dtype, memory="host"), and write to that'
     )

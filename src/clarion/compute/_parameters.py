@@ -140,6 +140,23 @@ class SamplerParameter(ObjectParameter):
         return value._raw
 
 
+def _remedy(value: object, wanted: type[Buffer | Image]) -> str:
+    """How to make what a kernel takes from memory of another kind. Other libraries are known by name, not imported."""
+    name = wanted.__name__
+    packages = {".".join(cls.__module__.split(".")[:depth]) for cls in type(value).__mro__ for depth in (1, 2)}
+    if isinstance(value, np.ndarray | list):
+        return f": copy it to the device with ctx.{name.lower()}(array)"
+    if "clarion.gl" in packages:
+        return ": pass the kernel what `with shared.acquire() as held:` gives"
+    if packages & {"moderngl", "pyglet"}:
+        share = "share_buffer(ctx, buffer, dtype)" if wanted is Buffer else "share_texture(ctx, texture)"
+        return f": share it with gl.{share}, and acquire that"
+    if "pyopencl" in packages:
+        arguments = "memory, dtype" if wanted is Buffer else "image"
+        return f": adopt it with clarion.{name}.from_pyopencl(ctx, {arguments})"
+    return ""
+
+
 class ImageParameter(ObjectParameter):
     """The image's kind is unknown behind an unresolved typedef, and its access where the driver does not report it."""
 
@@ -153,8 +170,7 @@ class ImageParameter(ObjectParameter):
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Image | None:
         if not isinstance(value, Image):
-            remedy = ": copy it to the device with ctx.image(array)" if isinstance(value, np.ndarray | list) else ""
-            raise self.refusal(f"expected an Image, got {describe(value)}{remedy}")
+            raise self.refusal(f"expected an Image, got {describe(value)}{_remedy(value, Image)}")
         if value._unusable:
             raise self.refusal(value._unusable)
         if value.context is not self._context:
@@ -173,7 +189,7 @@ class PointerParameter(ObjectParameter):
         if not isinstance(value, Buffer):
             if value is None:
                 return None
-            remedy = ": copy it to the device with ctx.buffer(array)" if isinstance(value, np.ndarray | list) else ""
+            remedy = _remedy(value, Buffer)
             if isinstance(value, Image):
                 remedy = f": declare the parameter as image{value.kind}_t, or use image.copy_to(buffer)"
             raise self.refusal(

@@ -70,7 +70,12 @@ def routes(ctx: Context) -> dict[str, str | None]:
 
 def choice_for(ctx: Context) -> Choice:
     if not isinstance(ctx, Context):
-        raise ArgumentError(f"expected a clarion.Context, such as gl.context() gives, not {type(ctx).__name__}")
+        library = type(ctx).__module__.partition(".")[0]
+        given = f"{library}.{type(ctx).__name__}".removeprefix("builtins.")
+        raise ArgumentError(
+            f"expected a clarion.Context, not {given}: call gl.context() while your OpenGL context is current, "
+            "and pass what it gives"
+        )
     native = current_context()
     if native not in _choices.get(ctx, {}):
         _open(ctx.device, Api(native), list(ROUTES), ctx)

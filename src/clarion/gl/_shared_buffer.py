@@ -16,8 +16,8 @@ from clarion.types._datatype import DataType, TypeLike, as_type
 class SharedBuffer(Shared[Buffer]):
     """A new GL buffer of `shape` elements, all zero. It is zero copy on every route but "copy"."""
 
-    def __init__(self, ctx: Context, shape: Shape, type: TypeLike) -> None:
-        elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(type)
+    def __init__(self, ctx: Context, shape: Shape, dtype: TypeLike) -> None:
+        elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
         self._begin(ctx)
         nbytes, limit = math.prod(elements) * element.itemsize, ctx.device.max_allocation
         if nbytes > limit:
@@ -44,19 +44,24 @@ class SharedBuffer(Shared[Buffer]):
         return self._held.nbytes
 
 
-def share_buffer(ctx: Context, buffer: object, type: TypeLike) -> SharedBuffer:
-    """Shares an existing buffer, given as a GL name or as a ModernGL or pyglet object, as elements of `type`."""
-    shared, element = SharedBuffer.__new__(SharedBuffer), as_type(type)
+def share_buffer(ctx: Context, buffer: object, dtype: TypeLike) -> SharedBuffer:
+    """Shares an existing buffer, given as a GL name or as a ModernGL or pyglet object, as elements of `dtype`."""
+    shared, element = SharedBuffer.__new__(SharedBuffer), as_type(dtype)
+    if element.lanes == 3:  # the size alone cannot tell packed data from padded
+        raise ArgumentError(
+            f"a {element} takes {element.itemsize} bytes, but OpenGL's vectors of three are mostly packed: "
+            f'share packed data as "{element.scalar.str[1:]}" and use vload3 and vstore3, '
+            f"or padded data as clarion.{element.name[:-1]}4"
+        )
     shared._begin(ctx)
     target = BufferObject(shared._owned.api, gl_name(buffer, "buffer"))
     if not target.nbytes:
         raise SharingError(f"buffer {target.name} has no storage: give it a size first")
     count, rest = divmod(target.nbytes, element.itemsize)
     if rest:
-        packed = ': share packed xyz as "f4", and use vload3 and vstore3' if element.lanes == 3 else ""
         raise ArgumentError(
             f"buffer {target.name} has {target.nbytes:,} bytes, which is not a whole number of {element} "
-            f"at {element.itemsize} bytes each{packed}"
+            f"at {element.itemsize} bytes each"
         )
     shared._attach(target, shared._route.link(target))
     shared._hold((count,), element)

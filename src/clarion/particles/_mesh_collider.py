@@ -2,21 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
-from clarion.geometry import BVH, Mesh
+from clarion.geometry import BVH
 from clarion.particles import _programs
 from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Collider
 from clarion.particles._layout import KERNELS, Tiling, pack
 from clarion.particles._piece import Values
-from clarion.particles._placement import Matrix, Sweep
+from clarion.particles._placement import Matrix, MeshSetting, Sweep
 from clarion.types import float4
-from clarion.types._records import instance_of, setting
+from clarion.types._records import setting
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
@@ -28,7 +28,7 @@ _MOST_WIDE_NODES = 2**20  # of 256 bytes; mesh_lanes.cl packs a word's place in 
 class MeshCollider(Collider, kind="mesh"):
     """A mesh that particles cannot cross from either side. It may be open, thin or wound any way."""
 
-    mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
+    mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     inside: bool = setting(
         default=False, doc="Whether a closed mesh holds a fluid. If not, fluid put in it is dropped."
     )

@@ -9,11 +9,13 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
+from clarion.geometry import Mesh
 from clarion.particles._archive import Tree, require, take
 from clarion.particles._piece import Piece, Values
-from clarion.types._records import Convert, Setting, Vector, setting
+from clarion.types._records import Convert, Setting, Vector, instance_of, setting
 
 Matrix = NDArray[np.float64]
+MeshSetting = Annotated[Mesh, instance_of(Mesh, made_by="geometry.Mesh.load(path)")]
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
 
 

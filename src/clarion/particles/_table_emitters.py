@@ -15,7 +15,8 @@ from clarion.geometry import BVH, Mesh
 from clarion.particles._archive import Tree
 from clarion.particles._emitters import Emitter, Fillable, Shape, packed_color
 from clarion.particles._piece import Values
-from clarion.types._records import Convert, Positive, Vector, instance_of, setting
+from clarion.particles._placement import MeshSetting
+from clarion.types._records import Convert, Positive, Vector, setting
 
 LARGEST_PICTURE = 2**26  # pixels
 
@@ -31,7 +32,7 @@ def _weighted_table(weights: NDArray[Any], *columns: NDArray[Any]) -> NDArray[np
 class MeshEmitter(Fillable, kind="mesh"):
     """A mesh. Particles start just outside it and head along its normals."""
 
-    mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
+    mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
 
     _shape: ClassVar[Shape] = Shape.SURFACE

@@ -10,8 +10,8 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
-from clarion.particles._placement import Placed
-from clarion.types._records import Color, Fraction, NonNegative, Record, instance_of, setting
+from clarion.particles._placement import MeshSetting, Placed
+from clarion.types._records import Color, Fraction, NonNegative, Record, setting
 
 Material = Literal["matte", "plastic", "metal", "glass"]
 Strength = Annotated[float, Meta(ge=0, le=1e6)]
@@ -35,7 +35,7 @@ class Solid(Placed):
 class MeshSolid(Solid, kind="mesh"):
     """A mesh, seen from both sides. It may be open or badly wound."""
 
-    mesh: Annotated[Mesh, instance_of(Mesh)] = setting(doc="The mesh.", kw_only=False)
+    mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     crease: Annotated[float, Meta(ge=0, le=90)] = setting(
         default=40.0, doc="Edges that bend by more degrees stay sharp; 0 shows every facet.", live=False
     )

@@ -1,9 +1,7 @@
 """Which devices shards run on."""
 
-import os
-
 from clarion.compute import Device
-from clarion.compute._device import _matches, choose, devices
+from clarion.compute._device import choose, devices, named_by
 from clarion.errors import ArgumentError
 
 
@@ -21,11 +19,8 @@ def listed(names: str, device: str | None) -> list[Device]:
 
 def matching(device: str | None) -> list[Device]:
     """Those that a machine's ranks take in turn: the device that would be chosen, and any like it that match too."""
-    best = choose(device)
-    text = (os.environ.get("CLARION_DEVICE", "") if device is None else device).strip().lower()
-    if len(text) < 3 and text.isdecimal():  # an index
-        return [best]
-    return [each for each in _alike(best) if _matches(each, text)] or [best]
+    best, named = choose(device), named_by(device, devices())
+    return [each for each in _alike(best) if each in named] or [best]
 
 
 def _alike(best: Device) -> list[Device]:

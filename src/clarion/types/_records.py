@@ -47,10 +47,11 @@ def as_color(value: Any) -> tuple[float, float, float, float]:
     return red, green, blue, alpha
 
 
-def instance_of(*classes: type) -> Convert:
+def instance_of(*classes: type, made_by: str = "") -> Convert:
     def check(value: Any) -> Any:
         if not isinstance(value, classes):
-            raise TypeError("expected a " + " or a ".join(cls.__name__ for cls in classes))
+            names = " or a ".join(cls.__name__ for cls in classes)
+            raise TypeError(f"expected a {names}" + f" (make one with {made_by})" * bool(made_by))
         return value
 
     return Convert(check)
