@@ -1,4 +1,4 @@
-"""Two make-ups of system serve every test here, since each new one is seconds of compiling."""
+"""A few make-ups of system serve every test here, since each new one is seconds of compiling."""
 
 import functools
 
@@ -53,16 +53,32 @@ model = { type = "lorenz" }
 emitters = [{ type = "ball", rate = 100, lifetime = 0.05 }]
 """
 
+# It never steps, so it compiles no step. Both shards have points, around a ball.
+PAUSED = """
+capacity = 5000
+size = [97, 61]
+time_scale = 0
+points = "cloud.ply"
+colliders = [{ type = "sphere", position = [0.6, 0.6, 0.6], radius = 0.35 }]
+camera = { target = [0.6, 0.6, 0.6], position = { times = [0, 0.1], values = [[3, 0, 1], [0, 3, 1]] } }
+"""
+
 
 @pytest.fixture(scope="session")
 def scenes(tmp_path_factory):
     folder = tmp_path_factory.mktemp("scenes")
-    rows = np.random.default_rng(0).uniform(0.3, 1, (3900, 3))
+    rows = np.random.default_rng(0).uniform(0.3, 1, (4900, 3))
     header = f"ply\nformat ascii 1.0\nelement vertex {len(rows)}\n" + "".join(f"property float {n}\n" for n in "xyz")
     np.savetxt(folder / "cloud.ply", rows, header=header + "end_header", comments="")
-    for name, text in ("spray", SPRAY), ("flows", FLOWS):
+    texts = {
+        "spray": SPRAY,
+        "flows": FLOWS,
+        "paused": PAUSED,
+        "small": "[[systems]]".join(FLOWS.split("[[systems]]")[:2]),
+    }
+    for name, text in texts.items():
         (folder / f"{name}.toml").write_text(text)
-    return {name: folder / f"{name}.toml" for name in ("spray", "flows")}
+    return {name: folder / f"{name}.toml" for name in texts}
 
 
 @pytest.fixture(scope="session")

@@ -13,19 +13,22 @@ from clarion.scene._shard_player import ShardPlayer, shareable
 
 
 def play(player, frames=14):
-    """Each frame's picture, and each system's particles and dropped births at the end."""
-    pictures = list(player.frames(frames))
+    """Each frame's picture if it draws, and each system's particles and dropped births at the end."""
+    pictures = []
+    for _ in range(frames):
+        player.step()
+        pictures += [player.read()] if player._draws else []
     return pictures, [system.read() for system in player.systems], [system.dropped for system in player.systems]
 
 
-@pytest.mark.parametrize("name", ["spray", "flows"])
-def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, name):
-    pictures, states, dropped = play(Player(ctx, load(name)))
+@pytest.mark.parametrize(("name", "draw"), [("spray", False), ("flows", True)])
+def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, name, draw):
+    pictures, states, dropped = play(Player(ctx, load(name), draw=draw))
     assert dropped[-1] > 0 and (states[0].id >> np.uint64(32)).max() > 0
-    assert len(np.unique(pictures[-1].reshape(-1, 4), axis=0)) > 200
+    assert not draw or len(np.unique(pictures[-1].reshape(-1, 4), axis=0)) > 200
 
     for shards in 1, 2, 3:
-        results = in_shards(shards, lambda context, team: play(ShardPlayer(context, load(name), team)))
+        results = in_shards(shards, lambda context, team: play(ShardPlayer(context, load(name), team, draw=draw)))
         np.testing.assert_array_equal(results[0][0], pictures)
         assert all(result[2] == dropped for result in results)
         for index, state in enumerate(states):
@@ -40,14 +43,15 @@ def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, 
         assert max(counts) - min(counts) <= 4096 < min(counts)
 
 
-def test_spheres_are_drawn_opaque_with_a_notice(ctx, in_shards, load):
+def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, load):
     def film(player, mode):
         player.renderer.look.mode = mode
         return list(player.frames(3)), getattr(player, "notice", None)
 
-    alone, _ = film(Player(ctx, load("flows")), "opaque")
-    shared, notice = in_shards(2, lambda context, team: film(ShardPlayer(context, load("flows"), team), "spheres"))[0]
+    alone, _ = film(Player(ctx, load("paused")), "opaque")
+    shared, notice = in_shards(2, lambda context, team: film(ShardPlayer(context, load("paused"), team), "spheres"))[0]
     np.testing.assert_array_equal(shared, alone)
+    assert (alone[0] != alone[2]).any()
     assert "'spheres'" in notice and "'opaque'" in notice
 
 

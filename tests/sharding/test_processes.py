@@ -76,17 +76,17 @@ def test_two_ranks_make_the_picture_of_one_device(ctx, mpirun, scenes, load, tmp
 def test_an_error_on_one_rank_ends_the_job(mpirun, scenes, tmp_path):
     (tmp_path / "a.mp4").write_text("earlier")
     script = TROUBLED.format(trouble="raise DeviceError('the device is lost')")
-    [complaint] = complaints(mpirun("-n", 2, sys.executable, "-c", script, "run", scenes["flows"], "--out", "a.mp4"))
+    [complaint] = complaints(mpirun("-n", 2, sys.executable, "-c", script, "run", scenes["small"], "--out", "a.mp4"))
     assert complaint.startswith("clarion: rank 1 on ") and complaint.endswith(": the device is lost")
     assert [path.read_text() for path in tmp_path.iterdir()] == ["earlier"]
 
 
 def test_a_signal_to_one_rank_keeps_the_frames_so_far(mpirun, scenes, tmp_path):
     script = TROUBLED.format(trouble="signal.raise_signal(signal.SIGTERM)")
-    result = mpirun("-n", 2, sys.executable, "-c", script, "run", scenes["flows"])
+    result = mpirun("-n", 2, sys.executable, "-c", script, "run", scenes["small"])
     assert result.returncode == 130
-    assert "a window needs one device" in result.stdout and result.stdout.count("Interrupted; wrote flows.mp4") == 1
-    with av.open(tmp_path / "flows.mp4") as video:
+    assert "a window needs one device" in result.stdout and result.stdout.count("Interrupted; wrote small.mp4") == 1
+    with av.open(tmp_path / "small.mp4") as video:
         assert len(list(video.decode())) in (2, 3)
 
 
@@ -95,7 +95,6 @@ def test_a_signal_to_one_rank_keeps_the_frames_so_far(mpirun, scenes, tmp_path):
     [
         (["flock"], ["flock"], "act on each other"),
         (["lorenz"], ["lorenz", "--device", "nonesuch"], "no OpenCL device matches"),
-        (["lorenz"], ["fountain"], "different scenes"),
     ],
 )
 def test_a_fault_at_the_start_is_told_once(mpirun, first, second, words):

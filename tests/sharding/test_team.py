@@ -5,9 +5,11 @@ import threading
 
 import pytest
 
+from clarion.cli._options import Options
 from clarion.cli._run import run
+from clarion.cli._sharded import film_in_threads
 from clarion.errors import ArgumentError, DeviceError
-from clarion.scene import _mpi_team, _shard_devices
+from clarion.scene import Scene, _mpi_team, _shard_devices
 from clarion.scene._thread_team import run_in_threads
 
 
@@ -84,3 +86,10 @@ def test_the_command_refuses_clearly(tmp_path, scene, options, words):
     with pytest.raises(ArgumentError, match=words):
         run(scene, out=tmp_path / "movie.mp4", **options)
     assert not list(tmp_path.iterdir())
+
+
+def test_shards_with_different_jobs_are_refused(ctx, tmp_path):
+    unset = dict.fromkeys(field.name for field in dataclasses.fields(Options))
+    jobs = [Options(**unset | {"source": Scene("lorenz"), "frames": frames}) for frames in (1, 2)]
+    with pytest.raises(ArgumentError, match="different scenes or options"):
+        film_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
