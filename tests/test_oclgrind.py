@@ -1,6 +1,6 @@
 """Runs the project's kernels in Oclgrind, a simulator that reports stray accesses, races and diverging barriers.
 
-Each workload runs in a process of its own. NO_STALE_READS turns off the one race that is meant: see render/sums.cl.
+Each workload runs in a process of its own. NO_STALE_READS turns off the races that are meant: see render/sums.cl.
 """
 
 import os
@@ -14,6 +14,7 @@ import pytest
 import clarion
 from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
+from clarion.render import _tray
 
 SIZE = (21, 13)
 
@@ -69,6 +70,22 @@ def splats(ctx):
         splatter.draw(system)
         splatter.draw(system, 0.001)
         assert splatter.read()[..., :3].std() > 5
+    if ctx.device.kind == "gpu":
+        _tray.suits = lambda *_: True
+        splatter.look = render.Look(point_size=1)
+        splatter.draw(system)
+        assert splatter._tray and splatter.read()[..., :3].std() > 5
+
+
+def crowds(ctx):
+    """These also build the neighbour grid, with walls and with wrapping."""
+    box = (-0.2, -0.2, -0.2), (0.2, 0.2, 0.2)
+    for model in particles.Fluid(spacing=0.1, bounds=box), particles.Flock(bounds=box, radius=0.1, wrap=True):
+        source = particles.BallEmitter(radius=0.15, rate=19_000, lifetime=0.0015)
+        system = particles.System(ctx, capacity=53, model=model, emitters=[source], forces=[particles.Gravity()])
+        for _ in range(3):
+            system.step(0.001)
+        assert 19 < system.count < 53
 
 
 def mesh_queries(ctx):
@@ -118,7 +135,16 @@ FAULTS = {
     "divergence": "if (x[i] + i < 4) barrier(CLK_GLOBAL_MEM_FENCE);",
 }
 WORKLOADS = {
-    each.__name__: each for each in (sums_and_sorts, particle_steps, splats, mesh_queries, mesh_collisions, ray_tracing)
+    each.__name__: each
+    for each in (
+        sums_and_sorts,
+        particle_steps,
+        splats,
+        crowds,
+        mesh_queries,
+        mesh_collisions,
+        ray_tracing,
+    )
 }
 
 

@@ -254,7 +254,7 @@ def test_bad_input_to_the_renderer_is_named_and_it_carries_on(cloud, renderer, t
     with pytest.raises(clarion.ArgumentError, match="size"):
         drawing.resize((0, 5))
     drawing.look.mode = "opaque"
-    with pytest.raises(clarion.ArgumentError, match="drawn by OpenCL"):
+    with pytest.raises(clarion.ArgumentError, match="drawn by a Splatter"):
         drawing.draw(system)
     drawing.look.mode, drawing.look.sprite = "sprites", tmp_path / "missing.png"
     with pytest.raises(clarion.FileError, match=r"missing\.png"):

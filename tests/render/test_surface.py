@@ -116,7 +116,7 @@ def test_bad_arguments_are_named(ctx, renderer):
     for arguments, message in [(("water",), "a System"), (([system, system],), "twice"), ((system, -1), "advance")]:
         with pytest.raises(clarion.Error, match=message):
             renderer.draw(*arguments)
-    with pytest.raises(clarion.Error, match="'surface', got 'opaque'"):
+    with pytest.raises(clarion.Error, match="'opaque' is drawn by a Splatter"):
         render.SurfaceRenderer(ctx, SIZE, render.Look(mode="opaque"))
 
 

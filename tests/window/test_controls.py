@@ -171,7 +171,7 @@ def test_every_kind_of_record_has_widgets(open_window, imgui):
     records.append(particles.CustomForce("k * v + w", {"k": 1.0, "w": (0, 0, 1)}))
     for family in particles.Model, particles.Emitter, particles.Force, particles.Collider:
         records += [cls() for cls in kinds(family).values() if not any(f.required for f in settings(cls).values())]
-    show.window._panel._begin_frame(900, 500)
+    show.window._interface.panel._begin_frame(900, 500)
     for index, record in enumerate(records):
         imgui.begin(str(index))
         top = imgui.get_cursor_pos_y()

@@ -1,9 +1,9 @@
 """The report of `clarion info` as one page that needs no other file."""
 
-import os
 from html import escape
 from pathlib import Path
 
+from clarion._drafts import drafted
 from clarion.cli._report import Report, sections, sharing_lines, title
 from clarion.errors import FileError
 
@@ -24,13 +24,9 @@ th { width: 24em; text-align: left; font-family: monospace; font-weight: normal;
 
 
 def write_page(report: Report, path: Path) -> None:
-    draft = path.parent / f".clarion-info.{os.getpid()}.part"
     try:
-        try:
+        with drafted(path) as draft:
             draft.write_text(_page(report), encoding="utf-8")
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {error.strerror}") from None
 

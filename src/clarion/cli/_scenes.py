@@ -5,6 +5,7 @@ from typing import Annotated
 
 import typer
 
+from clarion._drafts import drafted
 from clarion.errors import ArgumentError, FileError
 
 
@@ -31,9 +32,8 @@ def scenes(
                 raise FileError(f"{target}: exists already; move it, or name another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for target, content in copies.items():
-            draft = target.with_name(f".{target.name}.part")
-            draft.write_bytes(content)
-            draft.replace(target)
+            with drafted(target) as draft:
+                draft.write_bytes(content)
             typer.echo(f"Wrote {target}")
     except OSError as error:
-        raise FileError(f"{error.filename or folder}: cannot be written: {error.strerror}") from None
+        raise FileError(f"{folder}: cannot be written: {error.strerror}") from None

@@ -7,7 +7,6 @@ import hashlib
 import io
 import json
 import os
-import tempfile
 import zipfile
 from collections.abc import Sequence
 from contextlib import suppress
@@ -16,6 +15,7 @@ from typing import Any
 
 import platformdirs
 
+from clarion._drafts import drafted
 from clarion.compute._device import Device
 
 _LAYOUT = 1  # of an entry and of what is remembered in it
@@ -82,10 +82,9 @@ def is_writable(path: Path) -> bool:
 
 def store(path: Path, entry: Entry) -> None:
     """Other processes see the old entry or the new one, never a part."""
-    with suppress(OSError), tempfile.TemporaryDirectory(dir=path.parent) as drafts:
-        draft = Path(drafts, path.name)
-        draft.write_bytes(entry.to_bytes())
-        draft.replace(path)
+    with suppress(OSError):
+        with drafted(path) as draft:
+            draft.write_bytes(entry.to_bytes())
         _evict(path.parent)
 
 

@@ -1,11 +1,11 @@
 """A profile's timeline in the Chrome trace format: a process for each device, and a thread for each queue."""
 
 import json
-import tempfile
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from clarion._drafts import drafted
 from clarion.compute._device import Device
 from clarion.errors import ArgumentError, FileError
 from clarion.types._convert import describe
@@ -58,9 +58,7 @@ def _write_atomically(path: str | PathLike[str], text: str) -> None:
         raise ArgumentError(f"a trace is saved to a path, not to {describe(path)}")
     target = Path(path)
     try:
-        with tempfile.TemporaryDirectory(dir=target.parent, prefix=".trace-") as folder:
-            draft = Path(folder, "trace.json")
+        with drafted(target) as draft:
             draft.write_text(text, "utf-8")
-            draft.replace(target)
     except OSError as error:
         raise FileError(f"cannot write {target}: {error.strerror}") from None

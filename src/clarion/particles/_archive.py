@@ -6,11 +6,10 @@ import dataclasses
 import json
 import math
 import os
-import uuid
 import zipfile
 import zlib
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +18,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
+from clarion._drafts import DRAFT_PREFIX, drafted
 from clarion.errors import ArgumentError, FileError
 from clarion.geometry import Mesh
 
@@ -82,23 +82,18 @@ def take(tree: Tree, name: str, annotation: Any) -> Any:
 def write(path: FilePath, tree: Tree) -> None:
     """The file is replaced only once its successor is whole and on the disk."""
     target = _as_path(path).resolve()
-    prefix = f".clarion-{zlib.crc32(os.fsencode(target.name)):08x}-"
-    partial = target.parent / f"{prefix}{uuid.uuid4().hex[:8]}.partial"
+    prefix = f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
     try:
         for stale in target.parent.glob(f"{prefix}*.partial"):  # left by a kill during an earlier save
             stale.unlink(missing_ok=True)
-        with partial.open("xb") as file:
+        with drafted(target, ".partial", prefix) as draft, draft.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 index = {"format": _FORMAT, "version": VERSION} | _Encoder(archive).encode(tree)
                 archive.writestr(_INDEX, json.dumps(index, allow_nan=False))
             file.flush()
             os.fsync(file.fileno())
-        partial.replace(target)
     except OSError as error:
         raise FileError(f"{path}: cannot write the checkpoint: {error.strerror or error}") from None
-    finally:
-        with suppress(OSError):
-            partial.unlink()
 
 
 @contextmanager

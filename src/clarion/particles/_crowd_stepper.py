@@ -14,8 +14,9 @@ from clarion.particles._crowd import Crowd
 from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._emitters import Emitter, Fillable, HoseEmitter
 from clarion.particles._forces import Gravity
-from clarion.particles._fusion import Kernels, Setup
+from clarion.particles._fusion import Kernels
 from clarion.particles._schedule import Due
+from clarion.particles._setup import Setup
 from clarion.particles._stepper import Stepper
 from clarion.particles._storage import Storage
 from clarion.particles._visitor import Visitor

@@ -11,9 +11,8 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 
 from clarion.particles import _programs
-from clarion.particles._appearance import Appearance
 from clarion.particles._crowd_models import Interacting
-from clarion.particles._emitters import Emitter, PointEmitter
+from clarion.particles._emitters import PointEmitter
 from clarion.particles._layout import KERNELS, Tiling, declare
 from clarion.particles._mesh_collider import MeshCollider, shape_values
 from clarion.particles._piece import Piece, UserCode, Values
@@ -25,20 +24,11 @@ if TYPE_CHECKING:
     from clarion import Context, Program
     from clarion.particles._colliders import Collider
     from clarion.particles._models import Model
+    from clarion.particles._setup import Setup
 
 
 _KEPT_KERNELS = 32
 _OTHER_FILE = re.compile(r"#\s*include\s*+(?!<clarion/)")
-
-
-class Setup(NamedTuple):
-    """A system's records, checked."""
-
-    model: Model
-    emitters: Sequence[Emitter]
-    forces: Sequence[Piece]
-    colliders: Sequence[Collider]
-    appearance: Appearance
 
 
 class Kernels:

@@ -33,6 +33,9 @@ class Tiling:
         lanes, group = 4 if light and capacity >= _FILLS_A_GPU else 1, min(256, device.max_group)
         return cls(lanes, group, lanes * group)
 
+    def without_lanes(self) -> Tiling:
+        return Tiling(1, self.group, self.tile if self.group == 1 else self.group)
+
     @property
     def walks_wide(self) -> bool:
         """Whether a batch meets meshes in lanes, as in lane_flights.cl."""

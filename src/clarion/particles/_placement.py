@@ -130,7 +130,7 @@ class Sweep:
         target = self._record.transform
         if self._teleports != self._record._teleports or (target is not self.end and (target == self.end).all()):
             self._teleports, self.end = self._record._teleports, target
-        self._path = None if target is self.end else _path(self.end, target)
+        self._path = None if target is self.end else path_between(self.end, target)
 
     def move(self, fraction: float) -> None:
         """Makes `start` and `end` those of the step that ends at this fraction of the way."""
@@ -139,7 +139,7 @@ class Sweep:
             self.end = self._path(fraction)
 
 
-def _path(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
+def path_between(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
     """Turns at a steady rate about one axis, where blending the matrices would shrink the object."""
 
     def at(fraction: float) -> Matrix:

@@ -17,8 +17,8 @@ from clarion.particles._visitor import Visitor
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
-    from clarion.particles._fusion import Setup
     from clarion.particles._models import Model
+    from clarion.particles._setup import Setup
     from clarion.particles._stepper import Stepper
 
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes

@@ -11,25 +11,20 @@ from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
 from clarion.particles._appearance import Appearance
 from clarion.particles._archive import Tree, require
-from clarion.particles._colliders import Collider
-from clarion.particles._emitters import Emitter
-from clarion.particles._forces import Force
-from clarion.particles._fusion import Setup
 from clarion.particles._models import Model
 from clarion.particles._piece import Piece
+from clarion.particles._setup import LISTS, Setup
 from clarion.types._records import kinds
-
-_LISTS: dict[str, type[Piece]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
 
 
 def describe(setup: Setup) -> Tree:
-    lists = {name: [_describe(record) for record in getattr(setup, name)] for name in _LISTS}
+    lists = {name: [_describe(record) for record in getattr(setup, name)] for name in LISTS}
     return {"model": _describe(setup.model), "appearance": _describe(setup.appearance)} | lists
 
 
 def rebuild(tree: Tree) -> dict[str, Any]:
     """New records with the saved settings, as keywords for `System`."""
-    lists = {name: [_rebuild(family, saved) for saved in tree[name]] for name, family in _LISTS.items()}
+    lists = {name: [_rebuild(family, saved) for saved in tree[name]] for name, family in LISTS.items()}
     return {"model": _rebuild(Model, tree["model"]), "appearance": Appearance(**tree["appearance"]["settings"])} | lists
 
 
@@ -40,7 +35,7 @@ def restore(setup: Setup, tree: Tree) -> None:
 
 def difference(setup: Setup, tree: Tree) -> str | None:
     """The name of the first thing that was saved otherwise than it is now."""
-    for name in _LISTS:
+    for name in LISTS:
         if len(getattr(setup, name)) != len(tree[name]):
             return f"the number of {name}"
     for place, record, saved in _pairs(setup, tree):
@@ -55,7 +50,7 @@ def difference(setup: Setup, tree: Tree) -> str | None:
 def _pairs(setup: Setup, tree: Tree) -> Iterator[tuple[str, Piece, Tree]]:
     yield "model", setup.model, tree["model"]
     yield "appearance", setup.appearance, tree["appearance"]
-    for name in _LISTS:
+    for name in LISTS:
         for index, (record, saved) in enumerate(zip(getattr(setup, name), tree[name], strict=True)):
             yield f"{name}[{index}]", record, saved
 

@@ -12,11 +12,12 @@ from numpy.typing import NDArray
 from clarion.particles import _adding, _ticks
 from clarion.particles._archive import Tree, require, take
 from clarion.particles._emitters import Emitter
-from clarion.particles._fusion import Kernels, Setup
+from clarion.particles._fusion import Kernels
 from clarion.particles._layout import pack, packed
 from clarion.particles._mesh_collider import MeshCollider, Obstacle
 from clarion.particles._placement import Placed, Sweep
 from clarion.particles._schedule import Clock, Due, Schedule
+from clarion.particles._setup import Setup
 from clarion.particles._storage import Storage
 from clarion.particles._visitor import Visitor
 

@@ -19,10 +19,10 @@ from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._crowd_stepper import CrowdStepper
 from clarion.particles._emitters import Emitter, Fillable, HoseEmitter
 from clarion.particles._forces import Force
-from clarion.particles._fusion import Kernels, Setup
+from clarion.particles._fusion import Kernels
 from clarion.particles._layout import Tiling
-from clarion.particles._mesh_collider import MeshCollider
 from clarion.particles._models import Ballistic, Model
+from clarion.particles._setup import Setup
 from clarion.particles._stepper import Stepper
 from clarion.particles._storage import Storage
 from clarion.particles._visitor import Visitor
@@ -31,8 +31,6 @@ from clarion.types._records import Count, NonNegative, checked
 if TYPE_CHECKING:
     from clarion import Buffer, ReadEvent
 
-_LIMITS = {"emitters": (Emitter, 200), "forces": (Force, 64), "colliders": (Collider, 64)}
-_MOST_MESHES = 24  # each is up to four of a kernel's arguments, for which a device may have only 1 KiB
 _MOST_SUBSTEPS = 1_000_000
 
 
@@ -64,9 +62,7 @@ class System:
         light = not (self._model._has_inertia or self.colliders)
         self._tiling = Tiling.choose(ctx.device, self._capacity, light=light)
         if isinstance(self._model, Interacting):  # neighbours in memory are no neighbours by slot
-            self._tiling = Tiling(
-                1, self._tiling.group, self._tiling.tile if self._tiling.group == 1 else self._tiling.group
-            )
+            self._tiling = self._tiling.without_lanes()
         self._kernels = Kernels(ctx, self._tiling)
         self._reader = _reading.Reader(ctx, self._tiling, self._model)
         self._sampler = _reading.Sampler()
@@ -264,37 +260,17 @@ class System:
         """The same object for as long as the same records are listed. It keeps them alive, and so their ids apart."""
         listed = tuple(map(id, (self.appearance, *self.emitters, None, *self.forces, None, *self.colliders)))
         if listed != self._listed:
-            self._checked, self._listed = self._checked_setup(), listed
+            setup = Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
+            setup.check()
+            self._checked, self._listed = setup, listed
         if not isinstance(self._model, Fluid):
             for emitter in self._checked.emitters:
                 if isinstance(emitter, Fillable) and emitter.fill:
                     raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
         return self._checked
 
-    def _checked_setup(self) -> Setup:
-        _require("model", self._model, Model)
-        _require("appearance", self.appearance, Appearance)
-        for name, (family, limit) in _LIMITS.items():
-            records = getattr(self, name)
-            if len(records) > limit:
-                raise ArgumentError(f"{name}: a system takes up to {limit}, got {len(records):,}")
-            for record in records:
-                _require(name, record, family)
-        if (meshes := sum(isinstance(each, MeshCollider) for each in self.colliders)) > _MOST_MESHES:
-            raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
-        if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
-            raise ArgumentError("emitters, colliders: the same one is listed twice")
-        if self.forces and not self._model._has_inertia:
-            raise ArgumentError(f"forces: {type(self._model).__name__} sets the velocity itself, so no force can act")
-        return Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
-
 
 def _listed(name: str, records: Iterable[Any]) -> list[Any]:
     if not isinstance(records, Iterable):
         raise ArgumentError(f"{name}: expected a list, got {type(records).__name__}")
     return list(records)
-
-
-def _require(name: str, record: object, family: type) -> None:
-    if not isinstance(record, family) or (type(record) is family and family is not Appearance):
-        raise ArgumentError(f"{name}: expected a kind of particles.{family.__name__}, got {record!r}")

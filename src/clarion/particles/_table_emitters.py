@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -10,15 +9,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
 from clarion.particles._archive import Tree
 from clarion.particles._emitters import Emitter, Fillable, Shape, packed_color
+from clarion.particles._pictures import as_picture, read_rgba
 from clarion.particles._piece import Values
 from clarion.particles._placement import MeshSetting
 from clarion.types._records import Convert, Positive, Vector, setting
-
-LARGEST_PICTURE = 2**26  # pixels
 
 
 def _weighted_table(weights: NDArray[Any], *columns: NDArray[Any]) -> NDArray[np.uint32]:
@@ -79,37 +77,10 @@ class MeshEmitter(Fillable, kind="mesh"):
         return _weighted_table(areas, corners, normals.astype("f4"), colors[mesh.triangles])
 
 
-def _as_picture(value: Any) -> Path | NDArray[np.uint8]:
-    if isinstance(value, str | os.PathLike):
-        return Path(value)
-    pixels = np.asarray(value)
-    if pixels.dtype.kind == "f" and ((pixels >= 0) & (pixels <= 1)).all():
-        pixels = np.rint(pixels * 255).astype("u1")
-    if pixels.dtype != "u1" or not pixels.size or pixels.ndim < 2 or pixels.shape[2:] not in ((), (3,), (4,)):
-        raise ValueError("expected a path, or rows of grey, RGB or RGBA pixels: bytes, or floats from 0 to 1")
-    return pixels
-
-
-def _rgba(picture: Path | NDArray[np.uint8]) -> NDArray[np.uint8]:
-    from PIL import Image, ImageOps
-
-    try:
-        with Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture) as image:
-            if image.width * image.height > LARGEST_PICTURE:
-                raise ValueError(f"it has more than {LARGEST_PICTURE:,} pixels")
-            upright = ImageOps.exif_transpose(image)
-            if upright.mode.startswith("I;16"):  # converting would clip it to white
-                upright = Image.fromarray((np.asarray(upright) >> 8).astype("u1"))
-            return np.asarray(upright.convert("RGBA"))
-    except (OSError, ValueError, Image.DecompressionBombError) as error:
-        name = picture if isinstance(picture, Path) else "the array"
-        raise FileError(f"PictureEmitter.picture: cannot read {name}: {error}") from None
-
-
 class PictureEmitter(Emitter, kind="picture"):
     """A picture in its XY plane, top towards Y. Particles take its pixels' colours and head along its Z axis."""
 
-    picture: Annotated[Path | str | NDArray[Any], Convert(_as_picture)] = setting(
+    picture: Annotated[Path | str | NDArray[Any], Convert(as_picture)] = setting(
         doc="A file or an array. Transparent pixels emit nothing.", kw_only=False
     )
     width: Positive = setting(default=1.0, doc="In metres.", span=(0.1, 10))
@@ -138,7 +109,7 @@ class PictureEmitter(Emitter, kind="picture"):
 
     def _table(self) -> NDArray[np.uint32]:
         if self._made_from is not self.picture:
-            pixels = _rgba(_as_picture(self.picture))
+            pixels = read_rgba(as_picture(self.picture), "PictureEmitter.picture")
             opacity = pixels[..., 3].ravel()
             if not opacity.any():
                 raise ArgumentError("PictureEmitter.picture: every pixel is transparent")

@@ -14,8 +14,8 @@ from clarion import particles
 from clarion.compute import Buffer, Context
 from clarion.types._records import Color
 
-from ._camera import View
-from ._film import _over_grid
+from ._camera import View, pixel_rays
+from ._launches import over_grid
 from ._shaded_mesh import ShadedMesh
 
 _PLANE, _BOX, _SPHERE, _MESH = range(4)  # as in backdrop_shapes.cl
@@ -73,12 +73,10 @@ class Backdrop:
         self._meshes = {c: ShadedMesh.following(self._ctx, c.mesh, self._meshes.get(c)) for c in meshed}
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
-        across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
-        lens: dict[str, Any] = {"eye": view.position, "across": across, "down": down, "corner": corner}
-        lens |= {"target": view.target, "background": background[:3]}
         span = math.dist(view.position, view.target) or 1.0
+        lens = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
         for smoothing in 0, 1:
-            self._paint(lens=lens | {"span": span, "pixel": 1 / view.focal}, smoothing=smoothing, **meshes)
+            self._paint(lens=lens, smoothing=smoothing, **meshes)
         self._layer, self._drawn = Layer(*self._buffers), drawn
 
     def _build(self, count: int, meshes: int, size: tuple[int, int]) -> None:
@@ -93,7 +91,7 @@ class Backdrop:
             ctx.empty(shape, "f4"),
         )
         outputs = {"rough": ctx.empty((*shape, 4), "u1"), "color": color, "depth": depth, "cutoff": cutoff}
-        self._paint = _over_grid(program["paint"], size).bind(shapes=self._shapes, count=count, size=size, **outputs)
+        self._paint = over_grid(program["paint"], size).bind(shapes=self._shapes, count=count, size=size, **outputs)
         self._built, self._drawn = (count, meshes, size), ()
 
 

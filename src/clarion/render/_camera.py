@@ -3,7 +3,7 @@
 import dataclasses
 import functools
 import math
-from typing import Annotated
+from typing import Annotated, Any
 
 import msgspec
 import numpy as np
@@ -69,6 +69,12 @@ def depth_range(view: View) -> tuple[float, float]:
     """The near and far depths of OpenGL's depth buffer, unless the user chooses others."""
     distance = math.dist(view.position, view.target) or 1.0
     return distance / 100, distance * 1000
+
+
+def pixel_rays(view: View) -> dict[str, Any]:
+    """A kernel's fields for the ray through each pixel: from `eye`, along `corner + column * across + row * down`."""
+    across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
+    return {"eye": view.position, "across": across, "down": down, "corner": corner, "pixel": 1 / view.focal}
 
 
 _distance = functools.lru_cache(4)(Extent.distance)  # an orbiting camera keeps its distance

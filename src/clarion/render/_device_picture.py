@@ -1,4 +1,4 @@
-"""What the renderers that draw in OpenCL have in common."""
+"""A renderer's picture on the device, and the ways to get it off."""
 
 from __future__ import annotations
 

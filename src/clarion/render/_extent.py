@@ -40,6 +40,12 @@ class Extent:
         return cls(middle[:2], radius + middle[2] * _DIRECTIONS[:, 1])
 
     @classmethod
+    def covering(cls, points: NDArray[np.float64]) -> Extent:
+        """Covers every one of the (3, n) points."""
+        axis = (points[:2].min(axis=1) + points[:2].max(axis=1)) / 2
+        return cls(axis, _reaches(points, axis).max(axis=1))
+
+    @classmethod
     def around(cls, points: NDArray[np.float64], boxes: Sequence[Bounds], last: Extent | None = None) -> Extent:
         """Covers every box, and the bulk of the (3, n) points. There must be a box or a point.
 

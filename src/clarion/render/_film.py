@@ -14,18 +14,13 @@ import numpy as np
 from clarion.compute import Buffer, Context
 
 from ._camera import View
+from ._launches import QUICK_MATH, over_grid
 from ._look import Look
 
-_OPTIONS = ["-cl-mad-enable", "-cl-denorms-are-zero"]
-_GROUP = (32, 4)
 _BINS = 160  # of the exposure's histogram: 40 octaves
 _ADAPTATION = 0.4  # the exposure's time constant, in seconds
 _GLOW_ROWS = 135  # the glow is worked out at about this height, whatever the picture's
 _GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are parts of the height
-
-
-def _over_grid(kernel: Any, size: tuple[int, int]) -> Any:
-    return kernel.over(tuple(-(-n // group) * group for n, group in zip(size, _GROUP, strict=True)), group=_GROUP)
 
 
 class AdditiveFilm:
@@ -36,7 +31,7 @@ class AdditiveFilm:
     def __init__(self, ctx: Context, wide_atomics: bool) -> None:
         self._ctx = ctx
         defines = {"WIDE_ATOMICS": int(wide_atomics), "BINS": _BINS}
-        self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines, options=_OPTIONS)
+        self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines, options=QUICK_MATH)
         self._exposure = ctx.zeros(1, "f4")
         self._histogram = ctx.zeros(_BINS, "u4")
         self._meter = self._program["meter"].over(1).bind(histogram=self._histogram, exposure=self._exposure)
@@ -54,15 +49,15 @@ class AdditiveFilm:
         weights = _glow_weights(height / cell)
         blur = {"grid": grid, "weights": ctx.buffer(weights), "reach": len(weights) - 1, "rows": rows}
         frame = {"sums": self.sums, "size": size}
-        self._gather = _over_grid(program["gather"], grid).bind(
+        self._gather = over_grid(program["gather"], grid).bind(
             **frame, cell=cell, cells=cells, histogram=self._histogram
         )
-        self._blur_rows = _over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
-        self._blur_columns = _over_grid(program["blur_columns"], grid).bind(**blur, **glow)
-        self._develop = _over_grid(program["develop"], size).bind(
+        self._blur_rows = over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
+        self._blur_columns = over_grid(program["blur_columns"], grid).bind(**blur, **glow)
+        self._develop = over_grid(program["develop"], size).bind(
             **frame, **glow, exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
         )
-        self._develop_over = _over_grid(program["develop_over"], size).bind(
+        self._develop_over = over_grid(program["develop_over"], size).bind(
             **frame, glow=glow["glow"], exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
         )
 
@@ -93,14 +88,14 @@ class OpaqueFilm:
     def __init__(self, ctx: Context, wide_atomics: bool) -> None:
         self._ctx = ctx
         defines = {"WIDE_ATOMICS": int(wide_atomics)}
-        self._program = ctx.program(Path(__file__).with_name("opaque.cl"), defines=defines, options=_OPTIONS)
+        self._program = ctx.program(Path(__file__).with_name("opaque.cl"), defines=defines, options=QUICK_MATH)
 
     def load(self, size: tuple[int, int], picture: Buffer) -> None:
         """Allocates for a picture of this size."""
         self._pixels = size[0] * size[1]
         self.plane = 0  # where this frame's sums start
         self.sums = self._ctx.zeros(2 * self._pixels, "u8")
-        self._develop = _over_grid(self._program["develop"], size).bind(sums=self.sums, size=size, picture=picture)
+        self._develop = over_grid(self._program["develop"], size).bind(sums=self.sums, size=size, picture=picture)
 
     def develop(self, look: Look, view: View, unit: float, seconds: float, backdrop: Buffer | None = None) -> None:
         self._develop(

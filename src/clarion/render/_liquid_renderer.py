@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-import numbers
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -11,58 +10,43 @@ from typing import Any
 import numpy as np
 
 from clarion.compute import Context
-from clarion.errors import ArgumentError
 from clarion.particles import Fluid, System, Visitor
 
-from ._aiming import Aiming
-from ._backdrop import Backdrop
-from ._camera import Camera, View
-from ._device_picture import DevicePicture
-from ._film import _OPTIONS, _over_grid
+from ._camera import Camera, View, pixel_rays
+from ._checks import checked_size
+from ._launches import QUICK_MATH, over_grid
 from ._liquid_film import LiquidFilm, SunMap
 from ._look import Look
-from ._splatter import _DISC_PIXELS, _checked_size
+from ._radii import largest_radius
+from ._renderer import Renderer
 from ._tank import Tank, tank_around
 
 _STEPS = 4096  # of the sums of thickness, in a spacing
-_LARGEST_RADIUS = 128.0  # pixels
 
 
-class SurfaceRenderer(DevicePicture):
+class SurfaceRenderer(Renderer):
     """A `Splatter` for the mode "surface": it draws systems as one clear liquid, in the tank of their `Fluid`."""
+
+    _name = "SurfaceRenderer"
 
     def __init__(
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
-        self.look = Look(mode="surface") if look is None else look
-        self.camera = Camera() if camera is None else camera
-        self._check_settings()
-        self._ctx = ctx
-        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
+        super().__init__(ctx, Look(mode="surface") if look is None else look, camera)
         self._visitor = Visitor(Path(__file__).with_name("liquid_splat.cl"))
-        self._program = ctx.program(Path(__file__).with_name("liquid_shade.cl"), options=_OPTIONS)
+        self._program = ctx.program(Path(__file__).with_name("liquid_shade.cl"), options=QUICK_MATH)
         self.resize(size)
-
-    @property
-    def view(self) -> View | None:
-        """The view of the last frame drawn, with the automatic framing worked in."""
-        return self._aiming.view
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
-        width, height = size = _checked_size(size)
+        width, height = size = checked_size(size)
         self._picture, self._size = self._ctx.zeros((height, width, 4), "u1"), size
-        self._shade = _over_grid(self._program["shade"], size).bind(picture=self._picture)
+        self._shade = over_grid(self._program["shade"], size).bind(picture=self._picture)
         self._films: tuple[LiquidFilm, SunMap] | None = None
 
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
-        systems = self._checked_systems(systems)
-        if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
-            raise ArgumentError(
-                f"SurfaceRenderer.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
-            )
-        self._check_settings()
+        systems = self._checked_frame(systems, advance)
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         layer = self._backdrop.draw(systems, view, self.look.background)
         if advance:
@@ -92,8 +76,7 @@ class SurfaceRenderer(DevicePicture):
         )
 
     def _splat(self, systems: list[System], view: View, tank: Tank, film: LiquidFilm, sun: SunMap, step: float) -> None:
-        count = max(1, sum(system.capacity for system in systems))
-        largest = min(math.sqrt(_DISC_PIXELS / math.pi / count), _LARGEST_RADIUS)
+        largest = largest_radius(max(1, sum(system.capacity for system in systems)))
         x, y, z = map(tuple, view.matrix.tolist())
         self._visitor.arguments.update(
             liquid_keys=film.keys,
@@ -114,26 +97,6 @@ class SurfaceRenderer(DevicePicture):
             self._visitor.arguments["liquid_matter"] = (_spacing(system, view), per_density, 1 / step)
             system.visit(self._visitor)
 
-    def _check_settings(self) -> None:
-        for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
-            if not isinstance(value, cls):
-                raise ArgumentError(f"SurfaceRenderer.{name}: expected a {cls.__name__}, got {type(value).__name__}")
-        if self.look.mode != "surface":
-            raise ArgumentError(f"SurfaceRenderer.look: expected the mode 'surface', got {self.look.mode!r}")
-
-    def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
-        listed = list(systems) if isinstance(systems, list | tuple) else [systems]
-        checked = [system for system in listed if isinstance(system, System)]
-        if len(checked) < len(listed):
-            raise ArgumentError(
-                f"SurfaceRenderer.draw: expected a System or a list of them, got {type(systems).__name__}"
-            )
-        if len(set(map(id, checked))) < len(checked):
-            raise ArgumentError("SurfaceRenderer.draw: a system is listed twice")
-        if any(system.context is not self._ctx for system in checked):
-            raise ArgumentError("SurfaceRenderer.draw: a system belongs to another Context than the renderer")
-        return checked
-
 
 def _spacing(system: System, view: View) -> float:
     """The side of the cube of liquid that a particle stands for. Without a fluid or a size, it suits the view."""
@@ -144,10 +107,9 @@ def _spacing(system: System, view: View) -> float:
 
 
 def _shot(view: View, film: LiquidFilm) -> dict[str, Any]:
-    across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
     to_x, to_y, to_depth = map(tuple, view.matrix.tolist())
     return (
-        {"eye": view.position, "across": across, "down": down, "corner": corner, "pixel": 1 / view.focal}
+        pixel_rays(view)
         | {"to_x": to_x, "to_y": to_y, "to_depth": to_depth, "size": view.size}
         | {"thickness_size": film.thickness.size, "per_cell": 1 / film.cell}
     )

@@ -9,8 +9,6 @@ import msgspec
 from clarion.particles import System
 from clarion.types._records import Color, Convert, Record, setting
 
-OPENGL_MODES = ("points", "sprites", "spheres")
-
 
 def _as_path(value: object) -> Path | None:
     if value is not None and not isinstance(value, str | Path):

@@ -1,11 +1,11 @@
 """Writes a picture to a file."""
 
-import os
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._drafts import drafted
 from clarion.errors import FileError
 
 
@@ -13,13 +13,9 @@ def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:
     """Writes the RGB channels atomically, in the format that the suffix names."""
     from PIL import Image
 
-    partial = path.parent / f".{path.stem}.{os.getpid()}{path.suffix}"
     try:
-        try:
-            Image.fromarray(pixels[..., :3]).save(partial)
-            partial.replace(path)
-        finally:
-            partial.unlink(missing_ok=True)
+        with drafted(path, path.suffix) as draft:
+            Image.fromarray(pixels[..., :3]).save(draft)
     except OSError as error:
         raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
     except (ValueError, KeyError):

@@ -15,6 +15,7 @@ from clarion.types import DataType
 from clarion.types._convert import describe
 
 from ._camera import Camera, View, aim
+from ._checks import is_paintable
 from ._extent import Extent
 from ._pixel_inputs import as_argument, camera_values, is_picture, read_signature
 from ._source_watch import SourceWatch
@@ -29,12 +30,12 @@ class PixelKernel:
     The file must build at first. After that, `error` says why the last save did not, and the kernel before it stays.
     """
 
-    def __init__(self, context: Context, path: str | PathLike[str]) -> None:
-        if not isinstance(context, Context):
-            raise ArgumentError(f"context must be a clarion.Context, not {describe(context)}")
+    def __init__(self, ctx: Context, path: str | PathLike[str]) -> None:
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"ctx must be a clarion.Context, not {describe(ctx)}")
         if not isinstance(path, str | PathLike):
             raise ArgumentError(f"path must name a .cl file, not {describe(path)}")
-        self.context = context
+        self.context = ctx
         self.path = Path(path)
         self.error: str | None = None
         self._pixels: Buffer | None = None
@@ -67,7 +68,7 @@ class PixelKernel:
         camera: Camera | View | None = None,
     ) -> None:
         """Queue the painting of a 2D image, whose row 0 is the top. `mouse` is a column, a row and the button."""
-        if not isinstance(target, Image) or target.kind != "2d" or target.format.endswith("i"):
+        if not is_paintable(target):
             raise ArgumentError(f"target must be a 2d Image in a format such as rgba8, not {describe(target)}")
         if not isinstance(camera, Camera | View | None):
             raise ArgumentError(f"camera must be a render.Camera or a render.View, not {describe(camera)}")

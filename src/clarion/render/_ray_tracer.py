@@ -17,16 +17,17 @@ from clarion.types._convert import describe
 from clarion.types._records import NonNegative, checked
 
 from ._camera import Camera, View, aim, needs_extent
+from ._checks import check_class, checked_size, is_paintable
 from ._device_picture import DevicePicture
 from ._extent import Extent
+from ._launches import over_grid
 from ._solids import Light, Solid
-from ._splatter import _checked_size
 from ._stage import Stage, linear
 
 MOST_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
 Samples = Annotated[int, Meta(ge=1, le=MOST_SAMPLES)]
 
-_TILE = 8
+_TILE = (8, 8)
 _ANY_EXTENT = Extent.ball()
 
 
@@ -63,7 +64,7 @@ class RayTracer(DevicePicture):
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size. It is blank until the next `draw`."""
-        width, height = _checked_size(size)
+        width, height = checked_size(size)
         self._picture = self._ctx.zeros((height, width, 4), "u1")
         self._size, self._samples, self._setup = (width, height), 0, b""
         self._sums: Buffer | None = None
@@ -113,8 +114,7 @@ class RayTracer(DevicePicture):
             width, height = self._size
             if refining:
                 self._sums = self._ctx.empty((height, width, 4), "f4")
-            tiled = -(-width // _TILE) * _TILE, -(-height // _TILE) * _TILE
-            launch = self._programs[variant].trace.over(tiled, (_TILE, _TILE))
+            launch = over_grid(self._programs[variant].trace, self._size, _TILE)
             launch = launch.bind(size=self._size, picture=self._picture, sums=self._sums)
             self._launches[variant] = launch.without_event()
         return self._launches[variant]
@@ -124,12 +124,11 @@ class RayTracer(DevicePicture):
         return self._ctx.program(Path(__file__).with_name("pixels.cl")).from_uchar4
 
     def _check_settings(self) -> None:
-        for name, value, cls in ("light", self.light, Light), ("camera", self.camera, Camera):
-            if not isinstance(value, cls):
-                raise ArgumentError(f"RayTracer.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+        check_class("RayTracer", "light", self.light, Light)
+        check_class("RayTracer", "camera", self.camera, Camera)
 
     def _check_image(self, image: Image) -> None:
-        if not isinstance(image, Image) or image.kind != "2d" or image.format.endswith("i"):
+        if not is_paintable(image):
             raise ArgumentError(f"RayTracer.draw: into: expected a 2d Image such as rgba8, got {describe(image)}")
         if image.size != self._size:
             raise ArgumentError(f"RayTracer.draw: into: the image's size is {image.size}, not {self._size}")

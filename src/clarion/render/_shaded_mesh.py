@@ -4,10 +4,11 @@ from __future__ import annotations
 
 from pathlib import Path
 
-import numpy as np
-
 from clarion.compute import Context
 from clarion.geometry import BVH, Mesh
+
+from ._corners import welded
+from ._launches import over_items
 
 _GROUP = 64
 
@@ -17,16 +18,13 @@ class ShadedMesh:
 
     def __init__(self, ctx: Context, mesh: Mesh) -> None:
         self._mesh, self._bvh = mesh, BVH(ctx, mesh)
-        # Files repeat a vertex along seams, or in every triangle. Adding zero turns -0.0 into 0.0.
-        places, place_of = np.unique((mesh.vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
-        self._facings = ctx.empty((len(places), 6), "i4")
+        places, place_of = welded(mesh)
+        self._facings = ctx.empty((places, 6), "i4")
         corners = ctx.buffer(place_of.astype("u4")[mesh.triangles])
         count = len(mesh.triangles)
-        self._add_facings = (
-            ctx.program(Path(__file__).with_name("facings.cl"))["add_facings"]
-            .over((count // _GROUP + 1) * _GROUP, group=_GROUP)
-            .bind(triangles=self._bvh.triangles, count=count, corners=corners)
-        )
+        kernel = ctx.program(Path(__file__).with_name("facings.cl"))["add_facings"]
+        launch = over_items(kernel, count, _GROUP)
+        self._add_facings = launch.bind(triangles=self._bvh.triangles, count=count, corners=corners)
         self._smooth()
         self.buffers = {"nodes": self._bvh.nodes, "triangles": self._bvh.triangles}
         self.buffers |= {"corners": corners, "facings": self._facings}

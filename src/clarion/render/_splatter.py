@@ -3,51 +3,39 @@
 from __future__ import annotations
 
 import math
-import numbers
-import operator
 from collections.abc import Sequence
 from pathlib import Path
 
 from clarion.compute import Context
-from clarion.errors import ArgumentError
 from clarion.particles import Flock, System, Visitor
 
 from . import _tray
-from ._aiming import Aiming
-from ._backdrop import Backdrop
-from ._camera import Camera, View
-from ._device_picture import DevicePicture
+from ._camera import Camera
+from ._checks import checked_size
 from ._film import AdditiveFilm, OpaqueFilm
 from ._look import Look
+from ._radii import largest_radius, usual_radius
+from ._renderer import Renderer
 
-_LONGEST_SIDE = 16384
-_DISC_PIXELS = 2e9  # a frame's discs cover at most about this many pixels, however near the camera comes
 _DART_LENGTH = 0.4  # of a flock's radius, for boids that have no size
 
 
-class Splatter(DevicePicture):
+class Splatter(Renderer):
     """Draws systems into a picture on the device. `look` and `camera` may be changed or replaced between frames."""
+
+    _name = "Splatter"
 
     def __init__(
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
-        self.look = Look._unchosen() if look is None else look
-        self.camera = Camera() if camera is None else camera
-        self._check_settings()
-        self._ctx = ctx
+        super().__init__(ctx, Look._unchosen() if look is None else look, camera)
         self._wide_atomics = _has_wide_atomics(ctx)
         self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
-        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
         self.resize(size)
-
-    @property
-    def view(self) -> View | None:
-        """The view of the last frame drawn, with the automatic framing worked in."""
-        return self._aiming.view
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
-        width, height = _checked_size(size)
+        width, height = checked_size(size)
         self._picture = self._ctx.zeros((height, width, 4), "u1")
         self._size = (width, height)
         self._loaded: AdditiveFilm | OpaqueFilm | None = None
@@ -55,12 +43,7 @@ class Splatter(DevicePicture):
 
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
-        systems = self._checked_systems(systems)
-        if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
-            raise ArgumentError(
-                f"Splatter.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
-            )
-        self._check_settings()
+        systems = self._checked_frame(systems, advance)
         self.look._suit(systems, may_be_surface=False)
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         seconds = self._aiming.seconds
@@ -132,39 +115,9 @@ class Splatter(DevicePicture):
             self._modes[mode] = film, Visitor(source, defines=defines, arguments={})
         return self._modes[mode]
 
-    def _check_settings(self) -> None:
-        for name, value, cls in ("look", self.look, Look), ("camera", self.camera, Camera):
-            if not isinstance(value, cls):
-                raise ArgumentError(f"Splatter.{name}: expected a {cls.__name__}, got {type(value).__name__}")
-        if self.look.mode == "surface":
-            raise ArgumentError("Splatter.look: mode 'surface' is drawn by a SurfaceRenderer")
-        if self.look.mode not in ("additive", "opaque", "darts"):
-            raise ArgumentError(f"Splatter.look: mode {self.look.mode!r} is drawn by OpenGL; use a SpriteRenderer")
-
-    def _checked_systems(self, systems: System | Sequence[System]) -> list[System]:
-        listed = list(systems) if isinstance(systems, list | tuple) else [systems]
-        checked = [system for system in listed if isinstance(system, System)]
-        if len(checked) < len(listed):
-            raise ArgumentError(f"Splatter.draw: expected a System or a list of them, got {type(systems).__name__}")
-        if len(set(map(id, checked))) < len(checked):
-            raise ArgumentError("Splatter.draw: a system is listed twice")
-        if any(system.context is not self._ctx for system in checked):
-            raise ArgumentError("Splatter.draw: a system belongs to another Context than the splatter")
-        return checked
-
 
 def _has_wide_atomics(ctx: Context) -> bool:
     return all(f"cl_khr_int64_{kind}_atomics" in ctx.device.extensions for kind in ("base", "extended"))
-
-
-def _checked_size(size: tuple[int, int]) -> tuple[int, int]:
-    try:
-        width, height = map(operator.index, size)
-    except (TypeError, ValueError):
-        width = height = 0
-    if not (0 < width <= _LONGEST_SIDE and 0 < height <= _LONGEST_SIDE):
-        raise ArgumentError(f"a picture's size is two whole numbers from 1 to {_LONGEST_SIDE}, got {size!r}")
-    return width, height
 
 
 def _dart_length(look: Look, system: System) -> float:
@@ -179,8 +132,5 @@ def _unit(count: int) -> float:
 
 def _radii(look: Look, count: int, size: tuple[int, int]) -> tuple[float, float]:
     """In pixels: the radius of a particle that has no size, and the largest radius."""
-    largest = min(math.sqrt(_DISC_PIXELS / math.pi / count), 128.0)
-    if look.point_size:
-        return min(look.point_size / 2, largest), largest
-    side = math.sqrt(size[0] * size[1])
-    return min(side * min(0.11 * count**-0.36, 0.008), largest), largest
+    largest = largest_radius(count)
+    return min(look.point_size / 2 or usual_radius(count, size), largest), largest

@@ -2,14 +2,10 @@
 
 from __future__ import annotations
 
-import os
-from pathlib import Path
 from typing import TYPE_CHECKING
 
-import numpy as np
-
-from clarion.errors import ArgumentError, FileError
-from clarion.particles._table_emitters import _as_picture, _rgba
+from clarion.errors import ArgumentError
+from clarion.particles._pictures import as_picture, read_rgba
 
 if TYPE_CHECKING:
     import moderngl
@@ -22,11 +18,9 @@ def sprite_texture(gl_context: moderngl.Context, picture: object) -> moderngl.Te
     from PIL import Image
 
     try:
-        pixels = _rgba(Path(picture) if isinstance(picture, str | os.PathLike) else np.asarray(_as_picture(picture)))
+        pixels = read_rgba(as_picture(picture), "sprite")
     except (TypeError, ValueError) as error:
         raise ArgumentError(f"sprite: {error}") from None
-    except FileError as error:
-        raise FileError(f"sprite: {str(error).removeprefix('PictureEmitter.picture: ')}") from None
     image = Image.fromarray(pixels).convert("RGBa")
     image.thumbnail((_LONGEST_SIDE, _LONGEST_SIDE), Image.Resampling.BOX)
     texture = gl_context.texture(image.size, 4, image.tobytes())

@@ -19,6 +19,8 @@ from clarion.particles import System
 from clarion.types._records import checked
 
 from ._camera import View, depth_range
+from ._checks import checked_gl_context, checked_systems
+from ._radii import largest_radius, usual_radius
 from ._sprite_picture import sprite_texture
 
 if TYPE_CHECKING:
@@ -31,7 +33,6 @@ if TYPE_CHECKING:
 
 _FLAT_DISC, _SOFT_DISC, _PICTURE, _SPHERE = range(4)  # as in sprite.frag.glsl
 _WIDTHS = (0.6, 1.0, 2.0, 1.0)  # of a default-sized particle of each shape: flat discs look larger, pictures need room
-_MOST_PIXELS = 2e9  # a frame's sprites cover at most about this many, however near the camera comes
 _NEAR = 1e-3  # of the distance to the target
 
 
@@ -154,8 +155,8 @@ class Sprites:
             [[width / view.size[0], 0, left], [0, down * scale, bottom + height * (down < 0)], [0, 0, 1]]
         )
         count = max(count, 1)
-        largest = min(math.sqrt(_MOST_PIXELS / 4 / count), self._largest_radius)
-        automatic = math.sqrt(width * height) * min(0.11 * count**-0.36, 0.008) * _WIDTHS[self._shape]
+        largest = largest_radius(count, unit_area=4, limit=self._largest_radius)  # points are square
+        automatic = usual_radius(count, (width, height)) * _WIDTHS[self._shape]
         return {
             "view": tuple((to_pixels @ view.matrix).T.flat),
             "viewport": viewport,
@@ -192,23 +193,3 @@ class Sprites:
             raise ArgumentError(f"Sprites: view must be a render.View, got {type(view).__name__}")
         if self._gl.fbo is None:
             raise ArgumentError("Sprites: there is nothing to draw into; call use() on a framebuffer first")
-
-
-def checked_gl_context(caller: str, gl_context: object) -> moderngl.Context:
-    import moderngl
-
-    if not isinstance(gl_context, moderngl.Context):
-        raise ArgumentError(f"{caller}: gl_context must be a ModernGL context, got {type(gl_context).__name__}")
-    return gl_context
-
-
-def checked_systems(caller: str, systems: System | Sequence[System], ctx: Context) -> list[System]:
-    listed = list(systems) if isinstance(systems, list | tuple) else [systems]
-    found = [system for system in listed if isinstance(system, System)]
-    if len(found) < len(listed):
-        raise ArgumentError(f"{caller}: expected a System or a list of them, got {type(systems).__name__}")
-    if len(set(found)) < len(found):
-        raise ArgumentError(f"{caller}: a system is listed twice")
-    if any(system.context is not ctx for system in found):
-        raise ArgumentError(f"{caller}: a system belongs to another Context than the renderer")
-    return found

@@ -12,13 +12,12 @@ from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
 
 from ._corners import shading_corners
-from ._extent import Extent, _reaches
+from ._extent import Extent
 from ._solids import Floor, MeshSolid, Solid, Sphere
 
 MOST_SOLIDS = 256  # every ray visits each
 
 # As in trace.h.
-
 _SHAPES = (MeshSolid, Sphere, Floor)
 _MATERIALS = ("matte", "plastic", "metal", "glass")
 _ROW = np.dtype(
@@ -70,11 +69,8 @@ class Stage:
         if self._extent is None:
             outlines = [solid._outline() @ solid.transform[:3, :3].T + solid.position for solid in self._solids]
             points = np.concatenate([np.empty((0, 3)), *outlines]).T
-            if points.size and np.ptp(points, axis=1).any():
-                axis = (points[:2].min(axis=1) + points[:2].max(axis=1)) / 2
-                self._extent = Extent(axis, _reaches(points, axis).max(axis=1))
-            else:
-                self._extent = Extent.ball()
+            has_size = points.size and np.ptp(points, axis=1).any()
+            self._extent = Extent.covering(points) if has_size else Extent.ball()
         return self._extent
 
     def forget_extent(self) -> None:

@@ -2,35 +2,32 @@
 
 from __future__ import annotations
 
-import copy
 import itertools
 import os
-import re
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context, Device
-from clarion.errors import ArgumentError, Error
+from clarion.errors import ArgumentError
 from clarion.particles import System
-from clarion.types._records import Count, Record, as_color, checked, settings
+from clarion.types._records import Count, as_color, checked
 
 from ._camera import Camera, View, aim
-from ._controls import HANDLE_RADIUS, Controls, handles
+from ._checks import check_class, checked_size, listed_systems
 from ._extent import Extent
-from ._hud import Hud
 from ._look import Look
 from ._no_window import NoWindowError
 from ._picture_file import save_picture
 from ._ray_tracer import RayTracer
-from ._renderers import Renderer, picture_of, release, renderer_for
+from ._renderer import Renderer
+from ._renderers import picture_of, release, renderer_for
 from ._solids import Light, Solid
-from ._splatter import _checked_size
 
 if TYPE_CHECKING:
     import moderngl
@@ -38,7 +35,6 @@ if TYPE_CHECKING:
     from clarion.compute import Image
 
     from ._screen import Screen
-    from ._surface import Input
 
 _SINGLE_STEP = 1 / 60
 _LONGEST_FRAME = 0.1  # after a stall, time does not leap
@@ -66,8 +62,8 @@ class Window:
         vsync: bool = True,
     ) -> None:
         for name, value, cls in ("context", context, Context), ("camera", camera, Camera), ("look", look, Look):
-            if value is not None and not isinstance(value, cls):
-                raise ArgumentError(f"Window.{name}: expected a {cls.__name__}, got {type(value).__name__}")
+            if value is not None:
+                check_class("Window", name, value, cls)
         if context is not None and (device is not None or route is not None):
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
         self.camera, self.look = camera or Camera(), look or Look._unchosen()
@@ -76,22 +72,15 @@ class Window:
         self.paused = False
         self.error: str | None = None
         """Shown in red until it is set to None."""
-        self._title, size = checked("Window.title", str, title), _checked_size(size)
+        title, size = checked("Window.title", str, title), checked_size(size)
         self._limit: int | None = None if frames is None else checked("Window.frames", Count, frames)
         self._time = self._dt = 0.0
-        self._steps_asked = 0
-        self._restarted = self._stopping = self._shooting = self._closed = False
+        self._closed = False
         self._screen: Screen | None = None
         self._renderer: Renderer | None = None
         self._tracer: RayTracer | None = None
-        self._systems: Sequence[System] = ()
-        self._solids: Sequence[Solid] = ()
         self._progress = ""
         self._shown_view: View | None = None
-        self._home: tuple[Camera, Camera] | None = None  # a camera, and its settings before the user moved it
-        self._more_records: dict[str, Record] = {}
-        self._on_change: Callable[[Record, str], None] | None = None
-        self._controls, self._hud = Controls(self._change), Hud()
 
         try:
             from ._surface import Surface
@@ -99,13 +88,14 @@ class Window:
             raise NoWindowError(f"there is no display that GLFW can use ({error})") from None
         from clarion import gl
 
+        from ._interface import Interface
         from ._painter import Painter
-        from ._panel import Panel
 
+        self._interface = Interface(self, title)
         self._surface = Surface(title, size, vsync)
         try:
             self._context = gl.context(device=device, route=route) if context is None else context
-            self._painter, self._panel = Painter(self.gl), Panel(self._change)
+            self._painter = Painter(self.gl)
             self._fit()
             self._screen_for(self._context, (4, 4))  # finds the route
         except BaseException:
@@ -135,7 +125,8 @@ class Window:
     @property
     def mouse(self) -> tuple[float, float, bool]:
         """Column and row of the pointer, in pixels from the top left, and whether the left button is down."""
-        return *self._controls.pointer, self._controls.button == 0
+        controls = self._interface.controls
+        return *controls.pointer, controls.button == 0
 
     @property
     def time(self) -> float:
@@ -150,7 +141,7 @@ class Window:
     @property
     def restarted(self) -> bool:
         """Whether the user asked for a reset just before this frame."""
-        return self._restarted
+        return self._interface.restarted
 
     @property
     def status(self) -> str:
@@ -158,16 +149,16 @@ class Window:
         shared = self._screen.shared if self._screen else None
         route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
         device = (self._screen.context if self._screen else self._context).device
-        return self._hud.status(device.name, route, self._progress, "paused" * self.paused)
+        return self._interface.hud.status(device.name, route, self._progress, "paused" * self.paused)
 
     def __iter__(self) -> Iterator[int]:
         """Counts frames from 0. Each begins with the window cleared and bound, and is shown when the body ends."""
         last = time.perf_counter()
         for frame in itertools.islice(itertools.count(), self._limit):
             self._use()
-            self._restarted = False
+            self._interface.restarted = False
             for event in self._surface.poll(_SINGLE_STEP if self.paused or self._surface.hidden else 0):
-                self._handle(event)
+                self._interface.handle(event, self._surface.scale)
             now = time.perf_counter()
             self._tick(now - last if frame else _SINGLE_STEP)
             last = now
@@ -178,23 +169,20 @@ class Window:
             if self._closed:
                 return
             self._use()
-            self._hud.count_frame(self._systems)
-            if self._shooting:
-                self._screenshot()
-            if self._stopping or self._surface.closing or frame + 1 == self._limit:
+            self._interface.end_frame()
+            if self._interface.stopping or self._surface.closing or frame + 1 == self._limit:
                 return  # without a swap, so that `read` still finds the last picture
-            self._decorate()
+            self._fit()
+            self._interface.draw(self._painter)
             self._surface.swap()
 
     def draw(self, systems: System | Sequence[System], advance: float | None = None) -> None:
         """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
         self._use()
-        listed: list[Any] = list(systems) if isinstance(systems, list | tuple) else [systems]
-        if not all(isinstance(system, System) for system in listed):
-            raise ArgumentError(f"Window.draw: expected a System or a list of them, got {type(systems).__name__}")
+        listed = listed_systems("Window.draw", systems)
         if listed and listed[0].context is not self._context:
             raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
-        for system in listed if self._restarted else ():
+        for system in listed if self.restarted else ():
             system.reset()
         self.look._suit(listed)
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
@@ -208,7 +196,7 @@ class Window:
         tracer.light, tracer.camera = self.light, self.camera
         if tracer.size != self.size:
             tracer.resize(self.size)
-        if self._restarted:
+        if self.restarted:
             tracer.reset()
         tracer.draw(solids, self._dt)
         self._present(tracer, (), [solids] if isinstance(solids, Solid) else solids)
@@ -258,11 +246,11 @@ class Window:
         try:
             self._context.finish()
             release(self._renderer)
-            self._panel.release()
+            self._interface.panel.release()
             if self._screen:
                 self._screen.release()
         finally:
-            self._closed, self._renderer, self._tracer, self._systems = True, None, None, ()
+            self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
             self._surface.destroy()
 
     def __enter__(self) -> Self:
@@ -282,9 +270,10 @@ class Window:
         self.gl.screen.use()
 
     def _tick(self, seconds: float) -> None:
-        self._dt = (_SINGLE_STEP if self._steps_asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
-        self._steps_asked = max(self._steps_asked - 1, 0)
-        self._time = self._dt + (0.0 if self._restarted else self._time)
+        asked = self._interface.steps_asked
+        self._interface.steps_asked = max(asked - 1, 0)
+        self._dt = (_SINGLE_STEP if asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
+        self._time = self._dt + (0.0 if self.restarted else self._time)
 
     def _screen_for(self, ctx: Context, size: tuple[int, int]) -> Screen:
         from ._screen import Screen
@@ -298,64 +287,7 @@ class Window:
 
     def _present(self, renderer: Renderer | RayTracer, systems: Sequence[System], solids: Sequence[Solid] = ()) -> None:
         """Shows a renderer's last picture, and puts its systems under the mouse and in the panel."""
-        self._systems, self._solids, self._shown_view = systems, solids, renderer.view
+        self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
         samples = renderer.samples if isinstance(renderer, RayTracer) else 0
         self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
         self.show(picture_of(renderer))
-
-    def _emitters(self) -> list[Any]:
-        return [emitter for system in self._systems for emitter in system.emitters if self._hud.visible]
-
-    def _change(self, record: Record, name: str, value: Any) -> None:
-        if record is self.camera and (self._home is None or self._home[0] is not record):
-            self._home = self.camera, copy.copy(self.camera)
-        try:
-            setattr(record, name, value)
-        except ArgumentError as error:
-            self._hud.notify(str(error))
-        else:
-            if self._on_change:
-                self._on_change(record, name)
-
-    def _handle(self, event: Input) -> None:
-        import glfw
-
-        if self._panel.takes(event) and self._controls.button is None:
-            return
-        if not event.kind.startswith(("key", "character")):
-            self._controls.handle(event, self.camera, self.view, self._emitters(), self._surface.scale)
-        elif event.code == glfw.KEY_RIGHT and event.kind in ("key down", "key repeat"):
-            self.paused, self._steps_asked = True, self._steps_asked + 1 if event.kind == "key down" else 1
-        elif event.kind == "key down":
-            self.paused ^= event.code == glfw.KEY_SPACE
-            self._restarted |= event.code == glfw.KEY_R
-            self._shooting |= event.code == glfw.KEY_S
-            self._stopping |= event.code == glfw.KEY_ESCAPE
-            self._hud.helping ^= event.code == glfw.KEY_H
-            self._hud.visible ^= event.code == glfw.KEY_TAB
-            if event.code == glfw.KEY_C and self._home and self._home[0] is self.camera:
-                for name in settings(Camera):
-                    setattr(self.camera, name, getattr(self._home[1], name))
-
-    def _decorate(self) -> None:
-        self._fit()
-        if emitters := self._emitters():
-            view, scale = self.view, self._surface.scale
-            held = self._controls.dragged or self._controls.under_pointer(view, emitters, scale)
-            for place, lit in {place: emitter in held for emitter, place in handles(view, emitters).items()}.items():
-                self._painter.ring(place, HANDLE_RADIUS * scale, (1, 0.8, 0.2) if lit else (0.6, 0.65, 0.75))
-        self._hud.draw(self._painter, self.status, self.error)
-        records: dict[str, Record] = {f"solid {n}: {solid.kind}": solid for n, solid in enumerate(self._solids, 1)}
-        records |= {"camera": self.camera} | ({"light": self.light} if self._solids else {"render": self.look})
-        shown = self._hud.visible and (self._systems or self._solids)
-        self._panel.draw(self._systems, records | self._more_records if shown else {}, self.size, self._surface.scale)
-
-    def _screenshot(self) -> None:
-        self._shooting = False
-        stem = re.sub(r"[^\w-]+", "-", self._title)[:100].strip("-").lower() or "clarion"
-        path = next(path for index in itertools.count(1) if not (path := Path(f"{stem}-{index:03}.png")).exists())
-        try:
-            self.save(path)
-            self._hud.notify(f"Saved {path.resolve()}")
-        except Error as error:
-            self._hud.notify(str(error))

@@ -15,7 +15,8 @@ from clarion.particles import System
 from clarion.particles._archive import FilePath
 from clarion.render import Camera, Look, RayTracer, Solid, Splatter
 from clarion.render._ray_tracer import Samples
-from clarion.render._renderers import Renderer, release, renderer_for
+from clarion.render._renderer import Renderer
+from clarion.render._renderers import release, renderer_for
 from clarion.scene import _population, _saved_player
 from clarion.scene._entry import Entry
 from clarion.scene._scene import Scene

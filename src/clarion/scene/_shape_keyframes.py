@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 
 from clarion.geometry import Mesh
-from clarion.particles._placement import Matrix, _path
+from clarion.particles._placement import Matrix, path_between
 from clarion.scene._keyframes import Keyframes
 
 
@@ -19,7 +19,7 @@ class TransformKeyframes(Keyframes):
     def _between(self, index: int, share: float) -> Matrix:
         first: Matrix = self.values[index]
         last: Matrix = self.values[index + 1]
-        return first if np.array_equal(first, last) else _path(first, last)(share)
+        return first if np.array_equal(first, last) else path_between(first, last)(share)
 
 
 class MeshKeyframes(Keyframes):

@@ -16,7 +16,7 @@ from clarion.scene._player import Player
 if TYPE_CHECKING:
     from clarion.compute import Context
     from clarion.render._film import AdditiveFilm, OpaqueFilm
-    from clarion.render._renderers import Renderer
+    from clarion.render._renderer import Renderer
     from clarion.scene._scene import Scene
     from clarion.scene._team import Team
 

@@ -75,7 +75,8 @@ class Viewer:
             window.light = player.renderer.light
         else:
             window.look = player.renderer.look
-        window._more_records, window._on_change = {"playback": player._playback}, player._hand_over
+        window._interface.more_records = {"playback": player._playback}
+        window._interface.on_change = player._hand_over
 
     def _reload_if_saved(self) -> None:
         self._glanced, stamps = time.monotonic(), _stamps(self._stamps)

@@ -101,7 +101,10 @@ INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high)
 INLINE void store_entry(const Storage *storage, uint j, uint tag, bool lives, float3 position, float4 velocity,
                         constant Parameters *params, Substep part, global uint *vacant, global uint *fastest) {
     uint slot = tag & ~FRESH, speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
-    if (speed > *(volatile global uint *)fastest) atomic_max(fastest, speed);
+#ifndef NO_STALE_READS
+    if (speed > *(volatile global uint *)fastest)  // it only grows, so a stale read costs an atomic and no more
+#endif
+        atomic_max(fastest, speed);
     if (!lives && storage->age[slot] >= 0) {
         storage->age[slot] = DEAD;
         if (slot >= params->tick.pool_end) atomic_inc(vacant + slot / TILE);
