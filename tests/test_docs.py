@@ -1,12 +1,20 @@
 import re
+import shlex
 from pathlib import Path
 
 import pytest
+import trimesh
+import typer
+
+from clarion.cli import app
+from clarion.scene import Scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in sorted(ROOT.glob("docs/*.md"))}
 PAGES["README.md"] = (ROOT / "README.md").read_text("utf-8")
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
+FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+COMMANDS = typer.main.get_command(app).commands
 
 
 def program(text):
@@ -43,3 +51,41 @@ def test_links_lead_somewhere(name):
 
 def test_the_readme_lists_every_page():
     assert [name for name in PAGES if f"]({name})" not in PAGES["README.md"]] == ["README.md"]
+
+
+def test_no_snippet_escapes_the_tests():
+    elsewhere = {
+        ("docs/window.md", "python window"),  # tests/window/test_pictures.py
+        ("docs/scenes.md", "toml"),  # tests/scene/test_player.py
+        ("docs/ray-tracing.md", "toml"),  # tests/scene/test_traced.py
+        ("docs/scenes.md", "toml files"),  # below
+    }
+    kinds = {(name, kind) for name, text in PAGES.items() for kind, _ in FENCE.findall(text)}
+    assert {(name, kind) for name, kind in kinds if kind not in ("python", "sh", "console", "text", "c")} == elsewhere
+
+
+def test_the_scene_with_mesh_files_loads(tmp_path):
+    (text,) = (text for kind, text in FENCE.findall(PAGES["docs/scenes.md"]) if kind == "toml files")
+    meshes = [tmp_path / name for name in re.findall(r'"(\S+\.ply)"', text)]
+    for mesh in meshes:
+        mesh.parent.mkdir(exist_ok=True)
+        trimesh.creation.box().export(mesh)
+    (tmp_path / "s.toml").write_text(f'{text}[[emitters]]\ntype = "point"\nrate = 1\n')
+    assert set(Scene(tmp_path / "s.toml").files) == {tmp_path / "s.toml", *meshes}
+
+
+def test_the_commands_in_the_pages_parse():
+    shell = [text for page in PAGES.values() for kind, text in FENCE.findall(page) if kind in ("sh", "console")]
+    lines = re.findall(r"^[^#\n]*\bclarion ([^#|&\n]+)", "".join(shell), re.MULTILINE)
+    assert len(lines) > 20
+    for command, *arguments in map(shlex.split, lines):
+        COMMANDS[command].make_context(command, arguments)
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_a_commands_section_has_exactly_its_options(command):
+    (section,) = re.findall(
+        f"^## `clarion {command}`\n(.*?)^## ", PAGES["docs/command-line.md"], re.DOTALL | re.MULTILINE
+    )
+    options = {name for parameter in COMMANDS[command].params for name in parameter.opts if name.startswith("-")}
+    assert set(re.findall(r"`(--?[a-z]+)", section)) == options

@@ -1,4 +1,4 @@
-"""Rewrites the key reference at the end of docs/scenes.md from the records."""
+"""Writes docs/scene-reference.md from the records."""
 
 import inspect
 import json
@@ -17,8 +17,14 @@ from clarion.scene._settings import (
 )
 from clarion.types._records import kinds, settings
 
-PAGE = Path(__file__).parents[1] / "docs/scenes.md"
-MARK = "<!-- The rest is written by tools/scene_reference.py. -->\n"
+PAGE = Path(__file__).parents[1] / "docs/scene-reference.md"
+HEAD = """# Scene keys
+
+<!-- Written by tools/scene_reference.py, from the records. -->
+
+Every key of a [scene file](scenes.md). They are also the arguments of the Python classes, and the settings in Blender.
+A table takes the keys at the head of its section, and those of its `type`. A key marked "Fixed" cannot be
+[keyframed](scenes.md#keyframes)."""
 
 
 def as_toml(value):
@@ -39,25 +45,26 @@ def rows(fields):
 
 def section(title, family):
     shared = settings(family)
-    blocks = [f"### {title}", *rows(list(shared.values()))]
+    blocks = [f"## {title}", *rows(list(shared.values()))]
     for kind, cls in kinds(family).items():
         if not cls.__module__.startswith("clarion."):
             continue
         fields = [field for name, field in settings(cls).items() if name not in shared or field != shared[name]]
         if any(field.type is Mesh for field in fields):
             fields += settings(MeshOptions).values()
-        blocks += [f'#### `type = "{kind}"`', inspect.getdoc(cls).splitlines()[0], *rows(fields)]
+        blocks += [f'### `type = "{kind}"`', inspect.getdoc(cls).splitlines()[0], *rows(fields)]
     return blocks
 
 
 def page():
-    blocks = [*section("Top level", Playback), *section("Top level, or `[[systems]]`", Population)]
-    for key, family in (SCENE_TABLES | SYSTEM_TABLES).items():
-        blocks += section(f"`[{key}]`", family)
-    for key, family in (SYSTEM_LISTS | SCENE_LISTS).items():
-        blocks += section(f"`[[{key}]]`", family)
+    tables, lists = SCENE_TABLES | SYSTEM_TABLES, SYSTEM_LISTS | SCENE_LISTS
+    titles = {key: f"`[{key}]`" for key in tables} | {key: f"`[[{key}]]`" for key in lists}
+    blocks = [HEAD, ", ".join(f"[{title}](#{key})" for key, title in titles.items())]
+    blocks += section("Top level", Playback) + section("Top level, or `[[systems]]`", Population)
+    for key, family in (tables | lists).items():
+        blocks += section(titles[key], family)
     blocks += section("Keyframe tables", Keyframes)
-    return PAGE.read_text("utf-8").partition(MARK)[0] + MARK + "\n" + "\n\n".join(blocks) + "\n"
+    return "\n\n".join(blocks) + "\n"
 
 
 if __name__ == "__main__":
