@@ -45,6 +45,7 @@ class Placed(Piece):
 
     _matrix = None  # type: Matrix | None
     _teleports = 0
+    _corners = (-1, np.empty((0, 3)))  # a revision, and the corners at that revision
 
     def __setattr__(self, name: str, value: Any) -> None:
         super().__setattr__(name, value)
@@ -77,7 +78,7 @@ class Placed(Piece):
         return {"transform": self.transform.tolist()}
 
     def _restore(self, state: Tree) -> None:
-        self._matrix = _saved_matrix(state["transform"])
+        self._matrix, self._corners = _saved_matrix(state["transform"]), Placed._corners
 
     def _checked_matrix(self, value: ArrayLike) -> Matrix:
         prefix = f"{type(self).__name__}.transform: expected"
@@ -102,6 +103,11 @@ class Placed(Piece):
         raise NotImplementedError
 
     def _world_corners(self) -> NDArray[np.float64]:
+        if self._corners[0] != self._revision:
+            self._corners = self._revision, self._find_corners()
+        return self._corners[1]
+
+    def _find_corners(self) -> NDArray[np.float64]:
         extent = self._extent()
         if extent is None:
             return np.empty((0, 3))

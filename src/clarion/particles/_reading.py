@@ -111,6 +111,9 @@ def write_vertices(stepper: Stepper, setup: Setup, **targets: Buffer | None) -> 
     stepper.visit(setup, Visitor(KERNELS / "vertices.cl", arguments=targets))
 
 
+_SAMPLE = KERNELS / "sample.cl"
+
+
 class Sampler:
     """Keeps the buffer that samples of positions are written to."""
 
@@ -128,6 +131,6 @@ class Sampler:
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
         by_slot = not isinstance(setup.model, Interacting)
-        visitor = Visitor(KERNELS / "sample.cl", {"SAMPLES": 1} if by_slot else {}, arguments)
+        visitor = Visitor(_SAMPLE, {"SAMPLES": 1} if by_slot else {}, arguments)
         stepper.visit(setup, visitor, -(-storage.whole_reach // spacing) if by_slot else None)
         return self._buffer.read_async()

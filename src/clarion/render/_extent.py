@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import dataclasses
 import itertools
 import math
@@ -11,8 +12,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-_ANGLES = np.linspace(-np.pi / 2, np.pi / 2, 13)
-_DIRECTIONS = np.stack([np.cos(_ANGLES), np.sin(_ANGLES)], axis=1)  # (outward, up)
+# (outward, up), from straight down to straight up
+_DIRECTIONS = tuple((math.cos(angle), math.sin(angle)) for angle in np.linspace(-np.pi / 2, np.pi / 2, 13).tolist())
+_MATRIX = np.array(_DIRECTIONS)
 _STRAYS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
 _ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
 _DRIFT = 0.12  # of the radius
@@ -26,18 +28,22 @@ class Extent:
     """A convex solid of revolution about a vertical axis.
 
     It fits balls, columns and pools alike, where a sphere or a box would waste much of the picture, and an orbiting
-    camera keeps one distance from it.
+    camera keeps one distance from it. It holds plain floats, as NumPy is slow on so few and a camera eases each frame.
     """
 
-    axis: NDArray[np.float64]
+    axis: tuple[float, ...]
     """x and y."""
-    reach: NDArray[np.float64]
-    """The greatest (distance from the axis, z) · direction, for directions from straight down to straight up."""
+    reach: tuple[float, ...]
+    """The greatest (distance from the axis, z) · direction, for each of the directions."""
 
     @classmethod
-    def ball(cls, center: ArrayLike = (0, 0, 0), radius: float = 1.0) -> Extent:
-        middle = np.asarray(center, "f8")
-        return cls(middle[:2], radius + middle[2] * _DIRECTIONS[:, 1])
+    def ball(cls, center: Sequence[float] = (0.0, 0.0, 0.0), radius: float = 1.0) -> Extent:
+        return cls(tuple(center[:2]), tuple(radius + center[2] * up for _, up in _DIRECTIONS))
+
+    @classmethod
+    def covering(cls, points: NDArray[np.float64], axis: Sequence[float]) -> Extent:
+        """Every one of the (3, n) points."""
+        return cls(tuple(axis), tuple(_reaches(points, axis).max(axis=1).tolist()))
 
     @classmethod
     def covering(cls, points: NDArray[np.float64]) -> Extent:
@@ -51,42 +57,46 @@ class Extent:
 
         It keeps the axis of `last` if that is nearly right, so that sampling noise does not pass for motion.
         """
-        corners = np.array([c for box in boxes for c in itertools.product(*np.transpose(np.array(box, "f8")))])
-        corners = corners.reshape(-1, 3).T
+        corners = [corner for box in boxes for corner in itertools.product(*np.array(box).T.tolist())]
         count = points.shape[1]
         strays = round(_STRAYS * count)
-        ends = np.sort(points)[:, [strays, -1 - strays]] if count else points
-        outline = np.hstack([corners, ends])
-        axis = (outline[:2].min(axis=1) + outline[:2].max(axis=1)) / 2
+        ends = np.sort(points)[:, [strays, -1 - strays]].T.tolist() if count else []
+        xs, ys, _ = zip(*corners, *ends, strict=True)
+        axis: tuple[float, ...] = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
         if last is not None and math.dist(axis, last.axis) < _DRIFT * last.radius:
             axis = last.axis
-        reach = _reaches(corners, axis).max(axis=1, initial=-np.inf)
+        parts = [cls.covering(np.array(corners).T, axis)] if corners else []
         if count:
-            reaches = _reaches(points, axis)
-            bulk = np.partition(reaches, -1 - strays)[:, -1 - strays]
-            middle = ends[2].mean() * _DIRECTIONS[:, 1]
-            limit = middle + (bulk - middle) * _ALLOWANCE
-            reach = np.maximum(reach, np.where(reaches <= limit[:, None], reaches, bulk[:, None]).max(axis=1))
-        return cls(axis, reach)
+            outermost = np.sort(_reaches(points, axis))[:, -1 - strays :].tolist()
+            height, reach = (ends[0][2] + ends[1][2]) / 2, []
+            for row, (_, up) in zip(outermost, _DIRECTIONS, strict=True):
+                limit = height * up + (row[0] - height * up) * _ALLOWANCE
+                reach.append(row[max(bisect.bisect_right(row, limit) - 1, 0)])
+            parts.append(cls(axis, tuple(reach)))
+        return parts[0].joined(parts[-1])
 
     @cached_property
     def center(self) -> tuple[float, float, float]:
-        return float(self.axis[0]), float(self.axis[1]), float(self.reach[-1] - self.reach[0]) / 2
+        return self.axis[0], self.axis[1], (self.reach[-1] - self.reach[0]) / 2
 
     @cached_property
     def radius(self) -> float:
-        return float((self.reach - self.center[2] * _DIRECTIONS[:, 1]).max())
+        height = self.center[2]
+        return max([reach - height * up for reach, (_, up) in zip(self.reach, _DIRECTIONS, strict=True)])
 
     def excess(self, other: Extent) -> float:
         """How far the other sticks out of this one, at most."""
-        return float((other.reach - self.reach + math.dist(self.axis, other.axis) * _DIRECTIONS[:, 0]).max())
+        apart, sides = math.dist(self.axis, other.axis), zip(self.reach, other.reach, _DIRECTIONS, strict=True)
+        return max([theirs - own + apart * out for own, theirs, (out, _) in sides])
 
     def joined(self, other: Extent) -> Extent:
         """Wide and tall enough for either, about the other's axis."""
-        return Extent(other.axis, np.maximum(self.reach, other.reach))
+        return Extent(other.axis, tuple(map(max, self.reach, other.reach)))
 
     def toward(self, other: Extent, part: float) -> Extent:
-        return Extent(self.axis + (other.axis - self.axis) * part, self.reach + (other.reach - self.reach) * part)
+        pairs = zip(self.axis + self.reach, other.axis + other.reach, strict=True)
+        mixed = tuple([own + (theirs - own) * part for own, theirs in pairs])
+        return Extent(mixed[:2], mixed[2:])
 
     def distance(self, target: tuple[float, float, float], elevation: float, across: float, up: float) -> float:
         """The least distance from the target that shows it all. `across` and `up` are tangents of half the view."""
@@ -107,11 +117,11 @@ class Extent:
         angle = math.atan2(z, out) + math.pi / 2
         below = min(int(angle / step), len(self.reach) - 2)
         past = angle - below * step
-        mixed = self.reach.item(below) * math.sin(step - past) + self.reach.item(below + 1) * math.sin(past)
-        return float(mixed) * math.hypot(out, z) / math.sin(step)
+        mixed = self.reach[below] * math.sin(step - past) + self.reach[below + 1] * math.sin(past)
+        return mixed * math.hypot(out, z) / math.sin(step)
 
 
-def _reaches(points: NDArray[np.float64], axis: NDArray[np.float64]) -> NDArray[np.float64]:
+def _reaches(points: NDArray[np.float64], axis: Sequence[float]) -> NDArray[np.float64]:
     x, y = points[0] - axis[0], points[1] - axis[1]
-    reaches: NDArray[np.float64] = _DIRECTIONS @ np.array([np.sqrt(x * x + y * y), points[2]])
+    reaches: NDArray[np.float64] = _MATRIX @ np.array([np.sqrt(x * x + y * y), points[2]])
     return reaches

@@ -58,7 +58,8 @@ class Framing:
 
     def _consider(self, samples: list[Any]) -> None:
         rows = np.concatenate(samples)
-        points = np.array(rows[(rows[:, 3] > 0) & np.isfinite(rows).all(axis=1), :3].T, "f8", order="C")
+        columns = np.array(rows.T, "f8", order="C")
+        points = columns[:3].compress((columns[3] > 0) & np.isfinite(columns).all(axis=0), axis=1)
         boxes = [bounds for system in self._systems if (bounds := system.bounds) is not None]
         if not boxes and not points.size:
             return

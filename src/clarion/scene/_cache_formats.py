@@ -182,10 +182,14 @@ def _draft_of(path: Path, prefix: str) -> Path:
     return path.with_name(f"{prefix}-{path.name}")
 
 
+def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
+    return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
 def _merged(states: Sequence[State]) -> dict[str, NDArray[Any]]:
     """The columns of all the systems, end to end. If one is a fluid, the others' density and pressure are 0."""
     names = ["position", "id", "velocity", "color", "size", "age"]
-    columns = {name: np.concatenate([getattr(state, name) for state in states]) for name in names}
+    columns = {name: _joined([getattr(state, name) for state in states]) for name in names}
     columns["system"] = np.repeat(np.arange(len(states), dtype="i4"), [len(state) for state in states])
     for name in "density", "pressure":
         parts = [(getattr(state, name), len(state)) for state in states]
