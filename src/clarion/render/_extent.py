@@ -41,15 +41,10 @@ class Extent:
         return cls(tuple(center[:2]), tuple(radius + center[2] * up for _, up in _DIRECTIONS))
 
     @classmethod
-    def covering(cls, points: NDArray[np.float64], axis: Sequence[float]) -> Extent:
-        """Every one of the (3, n) points."""
-        return cls(tuple(axis), tuple(_reaches(points, axis).max(axis=1).tolist()))
-
-    @classmethod
-    def covering(cls, points: NDArray[np.float64]) -> Extent:
+    def covering(cls, points: NDArray[np.float64], axis: Sequence[float] | None = None) -> Extent:
         """Covers every one of the (3, n) points."""
-        axis = (points[:2].min(axis=1) + points[:2].max(axis=1)) / 2
-        return cls(axis, _reaches(points, axis).max(axis=1))
+        axis = axis or ((points[:2].min(axis=1) + points[:2].max(axis=1)) / 2).tolist()
+        return cls(tuple(axis), tuple(_reaches(points, axis).max(axis=1).tolist()))
 
     @classmethod
     def around(cls, points: NDArray[np.float64], boxes: Sequence[Bounds], last: Extent | None = None) -> Extent:

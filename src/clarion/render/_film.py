@@ -54,8 +54,11 @@ class AdditiveFilm:
         )
         self._blur_rows = over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
         self._blur_columns = over_grid(program["blur_columns"], grid).bind(**blur, **glow)
-        self._develop = over_grid(program["develop"], size).bind(
-            **frame, **glow, exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
+        last = {**frame, **glow, "exposure": self._exposure, "grid": grid, "picture": picture}
+        self._develop = (
+            program["develop_runs"].over(height, group=1).bind(**last, cell=cell)
+            if ctx.device.kind == "cpu"
+            else over_grid(program["develop"], size).bind(**last, per_cell=1 / cell)
         )
         self._develop_over = over_grid(program["develop_over"], size).bind(
             **frame, glow=glow["glow"], exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture

@@ -143,6 +143,33 @@ kernel void develop(global ulong *sums, int2 size, float per_unit, global const 
     picture[index] = convert_uchar4(convert_int4(color));
 }
 
+// `develop` for a CPU. A work-item takes a row, in runs between two cells' centres, which share most of a blend.
+kernel void develop_runs(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
+                         global const float4 *glow, global const float4 *displayed_glow, int2 grid, int cell,
+                         float3 background, global uchar4 *picture) {
+    int y = get_global_id(0), plane_size = size.x * size.y;
+    float per_cell = 1.0f / cell, v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f), scale = per_unit * *exposure * gain;
+    int top = (int)v, down = top + 1 < grid.y ? grid.x : 0;
+    glow += top * grid.x, displayed_glow += top * grid.x, sums += y * size.x, picture += y * size.x;
+#define COLUMN(cells, at) BLEND(cells[at], cells[at + down], v - top)
+    for (int x = 0, left = -1; x < size.x; left++) {
+        int from = max(left, 0), to = min(left + 1, grid.x - 1), end = min((left + 1) * cell + cell / 2, size.x);
+        float4 start = COLUMN(displayed_glow, from), rise = COLUMN(displayed_glow, to) - start;
+        for (; x < end; x++) {
+            ulong first = sums[x], second = sums[plane_size + x];
+            float part = (x + 0.5f) * per_cell - 0.5f - left;
+            float4 color = start + rise * part;
+            if (first | second) {
+                float4 halo = BLEND(COLUMN(glow, from), COLUMN(glow, to), part);
+                color = displayed(halo.xyz + sums_total(first, second) * scale, background);
+                sums[x] = 0;
+                if (second) sums[plane_size + x] = 0;
+            }
+            picture[x] = convert_uchar4(convert_int4(color));
+        }
+    }
+}
+
 // In place of `develop` when there is a backdrop, whose every pixel has a colour of its own.
 kernel void develop_over(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
                          global const float4 *glow, int2 grid, float per_cell, global const uchar4 *backdrop,

@@ -29,7 +29,8 @@ static inline float splat_row(float4 row, float3 at) {
 }
 
 // Adding this before truncating keeps faint light right on average. Multiples of the golden ratio cost one multiply.
-static inline float splat_dither(uint index) { return (float)(int)(index * 0x9E3779B9u >> 16) * 0x1p-16f; }
+#define SPLAT_GOLDEN 0x9E3779B9u
+static inline float splat_dither(uint index) { return (float)(int)(index * SPLAT_GOLDEN >> 16) * 0x1p-16f; }
 
 static inline uint3 splat_quantize(float3 light, uint index) {
     return as_uint3(convert_int3(light + splat_dither(index)));
@@ -99,3 +100,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         }
     }
 }
+
+#if LANES >= 8 && !SPLAT_OPAQUE && !SPLAT_TRAY
+#include "splat_lanes.cl"
+#endif
