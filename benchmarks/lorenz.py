@@ -3,6 +3,7 @@
 from peers.lorenz_reference import DT, check
 from timing import copy_share, milliseconds, peer, row, short
 
+from clarion.render import Camera
 from clarion.scene import Player, Scene
 
 
@@ -29,10 +30,21 @@ def step_time(ctx, count):
 
 def frame_time(ctx, count):
     playing = player(ctx, count)
-    time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 100, rounds=5)
+    time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 200)
     checked(playing.systems[0], playing.step)
     assert (playing.splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.01
     return time, playing.systems[0].nbytes
+
+
+def held_frame_time(ctx, count):
+    """As a program with a camera of its own draws it, so with no keyframes and no framing."""
+    playing = player(ctx, count)
+    splatter, (system,) = playing.splatter, playing.systems
+    splatter.camera = Camera(position=splatter.view.position, target=splatter.view.target)
+    time = milliseconds(ctx, lambda: splatter.draw(system, DT), repeats=200)
+    checked(system, lambda: splatter.draw(system, DT))
+    assert (splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.01
+    return time
 
 
 def measure(ctx):
@@ -40,6 +52,12 @@ def measure(ctx):
     count = 200_000_000 if on_gpu else 2_000_000
     time, nbytes = step_time(ctx, count)
     work, share = f"Lorenz step, {short(count)} particles of {nbytes / count:.0f} bytes", copy_share(ctx, nbytes, time)
+    if on_gpu:
+        yield row(
+            "Lorenz step and 1080p picture, 20,000 particles, by a given camera",
+            held_frame_time(ctx, 20_000),
+            within=0.3,
+        )
     for drawn, target in ((20_000, 0.3), (500_000_000, 16.7), (10**9, 16.7)) if on_gpu else ((count, None),):
         frame, held = frame_time(ctx, drawn)
         columns = copy_share(ctx, nbytes, frame * nbytes / held) if drawn > count else None

@@ -68,6 +68,7 @@ def splats(ctx):
     for mode in "additive", "opaque":
         splatter = render.Splatter(ctx, SIZE, render.Look(mode=mode, point_size=3), render.Camera(position=(0, -5, 0)))
         splatter.draw(system)
+        splatter.look.point_size = 1
         splatter.draw(system, 0.001)
         assert splatter.read()[..., :3].std() > 5
     if ctx.device.kind == "gpu":

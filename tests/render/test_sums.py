@@ -5,7 +5,7 @@ import pytest
 
 import clarion.render
 from clarion import particles
-from clarion.render import Camera, Look, Splatter, _tray
+from clarion.render import Camera, Look, Splatter, _film, _tray
 from clarion.render._film import AdditiveFilm
 
 SOURCE = """
@@ -115,3 +115,18 @@ def test_the_tray_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeyp
         splatter.draw(system)
     assert splatter._tray and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
     assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])
+
+
+@pytest.mark.parametrize("size", [(61, 47), (33, 411)])
+def test_developing_by_rows_and_by_pixels_agree(ctx, monkeypatch, size):
+    rng, pixels, pictures = np.random.default_rng(0), size[0] * size[1], []
+    sums = np.concatenate([rng.integers(0, 2**12, pixels) * (rng.random(pixels) < 0.1), np.zeros(pixels, int)])
+    for by_rows in False, True:
+        monkeypatch.setattr(_film, "_develops_by_rows", lambda ctx, by_rows=by_rows: by_rows)
+        film, picture = AdditiveFilm(ctx, False), ctx.zeros((size[1], size[0], 4), "u1")
+        film.load(size, picture)
+        film.sums.write(sums)
+        film.develop(Look(glow=3), None, 64.0, np.inf)
+        pictures.append(picture.read().astype(int))
+        assert not film.sums.read().any()
+    assert pictures[0][..., 0].std() > 20 and abs(pictures[0] - pictures[1]).max() <= 1

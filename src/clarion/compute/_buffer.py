@@ -176,6 +176,12 @@ class Buffer(BufferBase):
         commands = host_commands(self._raw, part, data, reading=False)
         return transfer.with_host("write a buffer", commands, data, block=block)
 
+    def _send(self, data: bytes) -> None:
+        """`write_async` at the start with no conversion, for the little that the engine sends in every step."""
+        self._check_usable()
+        command = cl._cl._enqueue_write_buffer, (self._raw, data), len(data)
+        Transfer(self.context, None, None).on_device("write a buffer", [command], is_blocking=False)
+
     def _fill_bytes(self, pattern: bytes, span: range | None = None, transfer: Transfer | None = None) -> Event:
         span = range(self.nbytes) if span is None else span
         commands = fill_commands(self._raw, pattern, span)

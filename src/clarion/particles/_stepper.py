@@ -213,7 +213,7 @@ class Stepper:
 
     def _write(self, parameters: bytes) -> None:
         if parameters != self._written:
-            self._parameters.write_async(np.frombuffer(parameters, "u1"))
+            self._parameters._send(parameters)
             self._written = parameters
 
     def _run(

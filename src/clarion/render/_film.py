@@ -23,6 +23,10 @@ _GLOW_ROWS = 135  # the glow is worked out at about this height, whatever the pi
 _GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are parts of the height
 
 
+def _develops_by_rows(ctx: Context) -> bool:
+    return ctx.device.kind == "cpu"
+
+
 class AdditiveFilm:
     """Meters the light, adds a glow and applies the tone curve."""
 
@@ -57,7 +61,7 @@ class AdditiveFilm:
         last = {**frame, **glow, "exposure": self._exposure, "grid": grid, "picture": picture}
         self._develop = (
             program["develop_runs"].over(height, group=1).bind(**last, cell=cell)
-            if ctx.device.kind == "cpu"
+            if _develops_by_rows(ctx)
             else over_grid(program["develop"], size).bind(**last, per_cell=1 / cell)
         )
         self._develop_over = over_grid(program["develop_over"], size).bind(

@@ -2,10 +2,10 @@
 // up all that follows, so the batch's lines are first asked for together.
 #define VISITS_LANES
 
-#if defined(__has_builtin) && __has_builtin(__builtin_prefetch) && !defined(NO_STALE_READS)
+#if defined(__x86_64__) || defined(__aarch64__)  // compiled straight for the processor, as by PoCL
 #define SPLAT_FETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 1)
 #else
-#define SPLAT_FETCH(pointer)
+#define SPLAT_FETCH(pointer) prefetch(pointer, 1)
 #endif
 
 INLINE lane splat_rows(float4 row, Vec at) { return row.x * at.x + (row.y * at.y + (row.z * at.z + row.w)); }
