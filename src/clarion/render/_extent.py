@@ -62,7 +62,8 @@ class Extent:
             axis = last.axis
         parts = [cls.covering(np.array(corners).T, axis)] if corners else []
         if count:
-            outermost = np.sort(_reaches(points, axis))[:, -1 - strays :].tolist()
+            reaches = np.partition(_reaches(points, axis).astype("f4"), -1 - strays)
+            outermost = np.sort(reaches[:, -1 - strays :]).tolist()
             height, reach = (ends[0][2] + ends[1][2]) / 2, []
             for row, (_, up) in zip(outermost, _DIRECTIONS, strict=True):
                 limit = height * up + (row[0] - height * up) * _ALLOWANCE
