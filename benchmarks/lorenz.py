@@ -32,14 +32,14 @@ def frame_time(ctx, count):
     playing = player(ctx, count)
     time = milliseconds(ctx, playing.step, repeats=10 if count > 10**6 else 200)
     checked(playing.systems[0], playing.step)
-    assert (playing.splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.01
+    assert (playing.renderer.read()[..., :3].max(axis=2) > 60).mean() > 0.01
     return time, playing.systems[0].nbytes
 
 
 def held_frame_time(ctx, count):
     """As a program with a camera of its own draws it, so with no keyframes and no framing."""
     playing = player(ctx, count)
-    splatter, (system,) = playing.splatter, playing.systems
+    splatter, (system,) = playing.renderer, playing.systems
     splatter.camera = Camera(position=splatter.view.position, target=splatter.view.target)
     time = milliseconds(ctx, lambda: splatter.draw(system, DT), repeats=200)
     checked(system, lambda: splatter.draw(system, DT))

@@ -105,7 +105,7 @@ def take_part(team):
     whole_frames()
     frame = whole_frames()  # Here the parts overlap, as the other ranks go on while rank 0 develops.
 
-    reduce, marks = player.splatter._complete, []
+    reduce, marks = player.renderer._complete, []
 
     def timed_reduce(film):
         marks.append(when_all_are_done())
@@ -113,7 +113,7 @@ def take_part(team):
         marks.append(when_all_are_done())
         return is_root
 
-    player.splatter._complete, parts = timed_reduce, []
+    player.renderer._complete, parts = timed_reduce, []
     for _ in range(FRAMES):
         marks[:] = [when_all_are_done()]
         player.step()

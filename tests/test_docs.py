@@ -6,7 +6,7 @@ import pytest
 import trimesh
 import typer
 
-from clarion.cli import app
+from clarion.cli._app import app
 from clarion.scene import Scene
 
 ROOT = Path(__file__).parents[1]

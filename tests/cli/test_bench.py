@@ -5,7 +5,8 @@ import pytest
 from typer.testing import CliRunner
 
 import clarion
-from clarion.cli import _measures, app
+from clarion.cli import _measures
+from clarion.cli._app import app
 
 
 @pytest.fixture

@@ -3,7 +3,7 @@ from pathlib import Path
 import pytest
 from typer.testing import CliRunner
 
-from clarion.cli import app
+from clarion.cli._app import app
 from clarion.errors import ArgumentError
 
 SCENE = Path(__file__).parents[1] / "particles" / "fixtures" / "version1.toml"

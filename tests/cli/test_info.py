@@ -7,7 +7,8 @@ import pytest
 from typer.testing import CliRunner
 
 import clarion
-from clarion.cli import _gl_probe, app, main
+from clarion.cli import _gl_probe, main
+from clarion.cli._app import app
 
 
 def test_json_lists_every_device(ctx, python):

@@ -7,6 +7,8 @@ import av
 import pytest
 from PIL import Image
 
+from clarion.cli import main
+
 CLARION = [sys.executable, "-c", "from clarion.cli import main; main()"]
 SMALL = ["--size", "97x55", "--particles", "2k"]
 
@@ -14,6 +16,20 @@ SMALL = ["--size", "97x55", "--particles", "2k"]
 @pytest.fixture
 def clarion(ctx, tmp_path):
     return lambda *words: subprocess.run([*CLARION, *words], cwd=tmp_path, capture_output=True, text=True)
+
+
+@pytest.fixture
+def in_process(ctx, tmp_path, monkeypatch, capfd):
+    """The same, without the seconds that a new process takes to load the engine."""
+
+    def run(*words):
+        monkeypatch.chdir(tmp_path)
+        monkeypatch.setattr(sys, "argv", ["clarion", *words])
+        with pytest.raises(SystemExit) as ending:
+            main()
+        return subprocess.CompletedProcess(words, ending.value.code, *capfd.readouterr())
+
+    return run
 
 
 def frame_count(path):
@@ -30,18 +46,24 @@ def test_without_out_it_writes_a_video_and_says_so(clarion, ctx, tmp_path):
     assert "4/4" in result.stderr
 
 
-def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(clarion, tmp_path):
-    assert "picture" in clarion("scenes").stdout
-    assert clarion("scenes", "picture", "mine").returncode == 0
+def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(in_process, tmp_path):
+    assert "picture" in in_process("scenes").stdout
+    assert in_process("scenes", "picture", "mine").returncode == 0
     for scene, folder in ("picture", "a"), ("mine/picture.toml", "b"):
-        assert clarion("run", scene, "--frames", "2", "--out", f"{folder}/%04d.png", *SMALL).returncode == 0
+        assert in_process("run", scene, "--frames", "2", "--out", f"{folder}/%04d.png", *SMALL).returncode == 0
     assert Image.open(tmp_path / "a/0001.png").size == (97, 55)
     assert (tmp_path / "a/0001.png").read_bytes() == (tmp_path / "b/0001.png").read_bytes()
-    assert "is read by" in clarion("run", "mine/picture.toml", "--out", "mine/sunset.png").stderr
 
     (tmp_path / "mine/picture.toml").write_text("edited")
-    assert clarion("scenes", "picture", "mine").returncode == 1
+    assert in_process("scenes", "picture", "mine").returncode == 1
     assert (tmp_path / "mine/picture.toml").read_text() == "edited"
+
+
+@pytest.mark.parametrize("out", ["shot2003.png", "shot%d.png", "shot2%03d.png"])
+def test_frames_do_not_replace_the_scenes_own_picture(in_process, tmp_path, out):
+    Image.new("RGB", (2, 2)).save(tmp_path / "shot2003.png")
+    (tmp_path / "s.toml").write_text("emitters = [{ type = 'picture', picture = 'shot2003.png', rate = 1 }]")
+    assert "shot2003.png is read by s.toml" in in_process("run", "s.toml", "--frames", "1", "--out", out).stderr
 
 
 @pytest.mark.parametrize(
@@ -57,11 +79,11 @@ def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(cla
         (["huge.toml"], "huge.toml: capacity: 128,000,000,000 particles do not fit"),
     ],
 )
-def test_bad_input_gets_one_line_and_overwrites_nothing(clarion, tmp_path, words, message):
+def test_bad_input_gets_one_line_and_overwrites_nothing(in_process, tmp_path, words, message):
     (tmp_path / "bad.toml").write_text("emitters = [{ type = 'point', rat = 1 }]")
     (tmp_path / "huge.toml").write_text("[[systems]]\ncapacity = 2e9\nemitters = [{ type = 'point', rate = 1 }]\n" * 64)
     (tmp_path / "old.mp4").write_bytes(b"old")
-    result = clarion("run", *words, "--out", "old.mp4")
+    result = in_process("run", *words, "--out", "old.mp4")
     assert result.returncode == 1
     (line,) = result.stderr.splitlines()
     assert message in line

@@ -61,6 +61,8 @@ def test_the_order_is_stable_and_skips_what_is_not_finite(ctx):
 
 
 def test_mistakes_are_named(ctx):
+    with pytest.raises(clarion.ArgumentError, match="expected a Context"):
+        NeighbourGrid(None, 1, 0.1, BOX)
     with pytest.raises(clarion.ArgumentError, match="a low corner, then a higher one"):
         NeighbourGrid(ctx, 1, 0.1, BOX[::-1])
     with pytest.raises(clarion.ArgumentError, match="twice the radius"):

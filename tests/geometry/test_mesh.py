@@ -1,4 +1,6 @@
 import math
+import threading
+import warnings
 from collections import Counter
 
 import numpy as np
@@ -7,7 +9,7 @@ import trimesh
 from PIL import Image
 
 from clarion.errors import ArgumentError, FileError
-from clarion.geometry import Mesh
+from clarion.geometry import Mesh, _files
 
 TRIANGLE = [(0, 0, 0), (1, 0, 0), (0, 2, 0)]
 OBJ = "# caf\xe9\nv 0 0 0\nv 1 0 0\nv 1 2 0\nv 0 2 0\nf 1 2 3 4\n"
@@ -172,3 +174,28 @@ def test_bad_files_are_named(tmp_path, name, content, message):
         (tmp_path / name).write_bytes(content)
     with pytest.raises(FileError, match=f"{name}: .*{message}"):
         Mesh.load(tmp_path / name)
+
+
+def test_loads_in_two_threads_leave_warnings_as_they_were(tmp_path, monkeypatch):
+    (path := tmp_path / "a.obj").write_text(OBJ)
+    read_parts, second_is_in, first_is_out = _files._read_parts, threading.Event(), threading.Event()
+    second = threading.Thread(target=Mesh.load, args=[path])
+
+    def overlapping(path):
+        if threading.current_thread() is second:
+            second_is_in.set()
+            first_is_out.wait()
+        else:
+            second.start()
+            second_is_in.wait(0.1)
+        return read_parts(path)
+
+    Mesh.load(path)  # Importing trimesh may add filters.
+    before = list(warnings.filters)
+    monkeypatch.setattr(_files, "_read_parts", overlapping)
+    try:
+        Mesh.load(path)
+    finally:
+        first_is_out.set()
+    second.join()
+    assert second_is_in.is_set() and warnings.filters == before

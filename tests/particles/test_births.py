@@ -2,6 +2,7 @@ import math
 
 import numpy as np
 import pytest
+from PIL import Image
 
 import clarion
 from clarion import geometry
@@ -67,6 +68,13 @@ def test_picture_gives_its_pixels(ctx):
     column, row = (state.position[:, 0] >= 0).astype(int), (state.position[:, 1] <= 0).astype(int)
     np.testing.assert_allclose(state.color, pixels[row, column] / 255, atol=1e-6)
     np.testing.assert_allclose(state.color.mean(0), (1 / 3, 1 / 3, 1 / 3, 1), atol=0.02)
+
+
+def test_a_huge_picture_is_refused_without_a_warning(tmp_path, recwarn):
+    Image.new("1", (10_000, 10_000)).save(tmp_path / "huge.png")
+    with pytest.raises(clarion.FileError, match="more than 67,108,864 pixels"):
+        ps.PictureEmitter(tmp_path / "huge.png")
+    assert not recwarn.list
 
 
 def test_a_fast_moving_emitter_leaves_no_bands(ctx, tiling):

@@ -112,6 +112,10 @@ def test_vtk_holds_each_frame(scene, expected, tmp_path):
         assert mesh.point_data["system"].tolist() == [0] * len(states[0]) + [1] * len(states[1])
         assert len(mesh.cells_dict["vertex"]) == len(mesh.points)
 
+    run(scene, out=tmp_path / "bare/%d.vtu", frames=FRAMES)
+    bare = [file.read_bytes() for file in sorted((tmp_path / "bare").iterdir())]
+    assert bare == [(tmp_path / row.get("file")).read_bytes() for row in rows]
+
 
 def test_ply_holds_each_frame(scene, expected, tmp_path):
     run(scene, out=tmp_path / "%02d.ply", frames=FRAMES)
@@ -215,7 +219,7 @@ def test_refusals(ctx, scene, system, tmp_path, monkeypatch):
         run("raytracing", out=tmp_path / "c.pvd")
     with pytest.raises(ArgumentError, match="draw=False"):
         Player(ctx, Scene(scene), draw=False).read()
-    for name in "c.abc", "%d.usdc":
+    for name in "c.abc", "%d.usdc", "c.vtu":
         with pytest.raises(ArgumentError, match="expected a name like"):
             CacheWriter(name)
     with pytest.raises(FileError, match="cannot be written"):

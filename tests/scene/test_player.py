@@ -85,7 +85,7 @@ def test_keyframes_drive_records_in_seconds_of_video(play):
     emitter = player.systems[0].emitters[0]
     assert (emitter.rate, emitter.burst, emitter.enabled) == (150, 15, False)
     assert (emitter.color, emitter.scale) == ((0.5, 0, 0.5, 1), (2, 1, 1))
-    assert player.splatter.camera.fov == 40
+    assert player.renderer.camera.fov == 40
     assert player.systems[0].time == pytest.approx(0.25)
 
 

@@ -2,13 +2,14 @@
 
 import dataclasses
 import threading
+from pathlib import Path
 
 import pytest
 
 from clarion.cli._options import Options
 from clarion.cli._run import run
 from clarion.cli._sharded import film_in_threads
-from clarion.errors import ArgumentError, DeviceError
+from clarion.errors import ArgumentError, DeviceError, FileError
 from clarion.scene import Scene, _mpi_team, _shard_devices
 from clarion.scene._thread_team import run_in_threads
 
@@ -78,13 +79,15 @@ def test_devices_are_narrowed_to_those_alike(monkeypatch):
         ("lorenz", {"devices": "0,0", "device": "cpu"}, "cannot be given with a list"),
         ("lorenz", {"devices": "0,0", "checkpoint": "saved"}, "--checkpoint: .* no checkpoints"),
         ("lorenz", {"devices": "0,0", "resume": "saved"}, "--resume: .* no checkpoints"),
+        ("lorenz", {"devices": "0,0", "particles": "2", "out": Path("%d.vtu")}, r"index: cache\.pvd"),
         ("hose", {"devices": "0,0"}, "act on each other"),
         ("julia.cl", {"devices": "0,0"}, "pixel kernel"),
     ],
 )
-def test_the_command_refuses_clearly(tmp_path, scene, options, words):
+def test_the_command_refuses_clearly(tmp_path, monkeypatch, scene, options, words):
+    monkeypatch.chdir(tmp_path)
     with pytest.raises(ArgumentError, match=words):
-        run(scene, out=tmp_path / "movie.mp4", **options)
+        run(scene, **{"out": Path("movie.mp4")} | options)
     assert not list(tmp_path.iterdir())
 
 
@@ -92,4 +95,12 @@ def test_shards_with_different_jobs_are_refused(ctx, tmp_path):
     unset = dict.fromkeys(field.name for field in dataclasses.fields(Options))
     jobs = [Options(**unset | {"source": Scene("lorenz"), "frames": frames}) for frames in (1, 2)]
     with pytest.raises(ArgumentError, match="different scenes or options"):
+        film_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
+
+    for height in "12":
+        (folder := tmp_path / height).mkdir()
+        (folder / "a.obj").write_text(f"v 0 0 0\nv 1 0 0\nv 0 1 {height}\nf 1 2 3")
+        (folder / "s.toml").write_text("emitters = [{ type = 'mesh', mesh = 'a.obj', rate = 1 }]")
+        jobs.append(Options(**unset | {"source": Scene(folder / "s.toml")}))
+    with pytest.raises(FileError, match=r"shard 1: .*a\.obj: it differs"):
         film_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)

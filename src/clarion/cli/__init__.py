@@ -1,31 +1,5 @@
 """The `clarion` command."""
 
-import sys
+from clarion.cli._app import main
 
-import typer
-
-from clarion.cli._bench import bench
-from clarion.cli._info import info
-from clarion.cli._run import run
-from clarion.cli._scenes import scenes
-from clarion.cli._terminal import complain
-from clarion.errors import Error
-
-__all__ = ["app", "main"]
-
-app = typer.Typer(
-    help="OpenCL for real-time work.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
-)
-app.command()(run)
-app.command()(scenes)
-app.command()(info)
-app.command()(bench)
-
-
-def main() -> None:
-    """Run the command. A fault in the user's input or system ends it with a message and status 1."""
-    try:
-        app(prog_name="clarion")
-    except Error as error:
-        complain(error)
-        sys.exit(1)
+__all__ = ["main"]

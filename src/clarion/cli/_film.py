@@ -7,13 +7,12 @@ import typer
 from rich import progress
 from rich.console import Console
 
-from clarion.cli._cache import wants_cache
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
+from clarion.cli._out import check_out
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, plain_warnings, profiled
 from clarion.compute import Context
-from clarion.errors import ArgumentError
 from clarion.scene import CacheWriter, Player, VideoWriter
 from clarion.scene._encoders import PngStill, encoder_for
 from clarion.scene._pixel_player import PixelPlayer
@@ -47,18 +46,9 @@ def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: 
         raise typer.Exit(INTERRUPTED)
 
 
-def check_out(options: Options, path: Path) -> bool:
-    """Refuses a wrong name before the slow work, and tells whether it is a cache's."""
-    source = options.source
-    cache = wants_cache(source, path, options.size)
-    if not isinstance(source, Path) and any(path.resolve() == file.resolve() for file in source.files):
-        raise ArgumentError(f"--out: {path} is read by {source.path}; choose another name")
-    return cache
-
-
 def say_what_was_written(path: Path, frames: int, *, interrupted: bool) -> None:
     if not frames:
-        typer.echo("Interrupted before the first frame; nothing was written.")
+        typer.echo("Interrupted; nothing was written.")
     else:
         typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({frames:,} frame{'s' * (frames > 1)}).")
 

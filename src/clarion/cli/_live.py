@@ -36,5 +36,5 @@ def show(window: Window, source: Scene | Path, *, particles: int | None, fps: fl
                 printed = window.error
                 typer.echo(printed or "Running again.", err=True)
         seconds = time.perf_counter() - start
-    typer.echo(f"Showed {count:,} frame{'s' * (count > 1)} in {seconds:.3g} s.")
+    typer.echo(f"Showed {count:,} frame{'s' * (count != 1)} in {seconds:.3g} s.")
     typer.echo(window.status)

@@ -10,13 +10,14 @@ from pathlib import Path
 
 import typer
 
-from clarion.cli._film import check_out, run_with_progress, say_what_was_written
+from clarion.cli._film import run_with_progress, say_what_was_written
 from clarion.cli._options import Options
+from clarion.cli._out import check_out
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, plain_warnings, profiled
 from clarion.compute import Context, Device
-from clarion.errors import ArgumentError, Error
-from clarion.scene import VideoWriter, _shard_devices
+from clarion.errors import ArgumentError, Error, FileError
+from clarion.scene import Scene, VideoWriter, _shard_devices
 from clarion.scene._mpi_team import ALONE, run_in_ranks
 from clarion.scene._recording import Recording
 from clarion.scene._shard_cache import ShardCache
@@ -56,14 +57,27 @@ def _report(failure: BaseException) -> int:
     return 1
 
 
+def _require_one_job(team: Team, scene: Scene, options: tuple[object, ...]) -> None:
+    """Other scenes would have shards wait for each other at different places; another mesh would go unnoticed."""
+    contents = {file: _digest(file) for file in scene.files}
+    first_options, first_digests = team.exchange((options, list(contents.values())))[0]
+    if (options, contents[scene.path]) != (first_options, first_digests[0]):
+        raise ArgumentError(f"the ranks were given different scenes or options; {ALONE}")
+    for (file, digest), first_digest in zip(contents.items(), first_digests, strict=False):
+        if digest != first_digest:
+            raise FileError(f"{file}: it differs from the first rank's copy")
+
+
+def _digest(path: Path) -> bytes:
+    with path.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").digest()
+
+
 def _film_share(team: Team, options: Options, out: Path | None, devices: Sequence[Device]) -> None:
     scene, leads = shareable(options.source), team.rank == 0
     path = out or Path(f"{scene.path.stem}.mp4")
     cache = check_out(options, path)
-    # Shards that played different scenes would wait for each other at different places.
-    job = hashlib.sha256(scene.path.read_bytes()).digest(), path, options.frames, options.size, options.particles
-    if len(set(team.exchange((*job, options.fps)))) > 1:
-        raise ArgumentError(f"the ranks were given different scenes or options; {ALONE}")
+    _require_one_job(team, scene, (path, options.frames, options.size, options.particles, options.fps))
 
     ctx = Context(devices[team.local_rank % len(devices)])
     settings = {"size": options.size, "particles": options.particles, "fps": options.fps}

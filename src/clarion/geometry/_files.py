@@ -2,13 +2,13 @@
 
 import io
 import json
-import warnings
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._quiet import quietly
 from clarion.errors import FileError
 
 SUFFIXES = (".obj", ".stl", ".ply", ".gltf", ".glb")
@@ -31,7 +31,7 @@ def read_mesh(path: Path) -> Arrays:
         raise FileError(f"{path}: no such file")
     _require_small(path)
     try:
-        with warnings.catch_warnings(action="ignore"):
+        with quietly():
             parts = _read_parts(path)
     except FileError:
         raise

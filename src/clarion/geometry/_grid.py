@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import Annotated, Any
 
 import numpy as np
-from msgspec import Meta
 from numpy.typing import ArrayLike
 
 from clarion import algorithms
 from clarion.algorithms._workspace import Workspace
 from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
+from clarion.geometry._points import over
 from clarion.types import float4
 from clarion.types._records import Convert, Count, Positive, Setting, Vector, checked
 
@@ -52,6 +52,8 @@ class NeighbourGrid:
         bounds: ArrayLike,
         periodic: bool | tuple[bool, bool, bool] = False,
     ) -> None:
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"NeighbourGrid.ctx: expected a Context, got {type(ctx).__name__}")
         self._capacity: int = checked("NeighbourGrid.capacity", Count, capacity)
         self._most_cells = min(max(4 * self._capacity, 2**16), 2**30)
         self._context = ctx
@@ -61,7 +63,6 @@ class NeighbourGrid:
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
         self._kernels = Workspace.of(ctx).plan(_grid_program, self._key_in_w)
         self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
-        self._group = min(_GROUP, ctx.device.max_group)
 
     def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:
         """Changes the radius or the bounds. `layout` and `starts` may be replaced, and it must be built again."""
@@ -112,21 +113,17 @@ class NeighbourGrid:
         if not isinstance(positions, Buffer) or positions is self._points:
             raise ArgumentError("NeighbourGrid.build: positions must be a Buffer of float4, other than `points`")
         held = positions.nbytes // 16
-        count = (
-            held
-            if count is None
-            else count
-            if type(count) is int
-            else checked("count", Annotated[int, Meta(ge=0)], count)
-        )
+        if count is None:
+            count = held
+        elif type(count) is not int:
+            count = checked("NeighbourGrid.build: count", Count, count)
         if not 0 <= count <= min(held, self._capacity):
             raise ArgumentError(
                 f"NeighbourGrid.build: {count:,} points, of {held:,} given, for a capacity of {self._capacity:,}"
             )
         if self._launches[0] != (key := (count, self._cells)):
-            size, names = -(-count // self._group) * self._group, ("count_cells", "list_keys", "place_points")
-            clear = self._kernels.clear_cells.over(-(-len(self._starts) // self._group) * self._group, self._group)
-            self._launches = key, clear, *(self._kernels[name].over(size, self._group) for name in names)
+            sizes = {"clear_cells": len(self._starts), "count_cells": count, "list_keys": count, "place_points": count}
+            self._launches = key, *(over(self._kernels[name], size, _GROUP) for name, size in sizes.items())
         _, clear_cells, count_cells, list_keys, place_points = self._launches
         starts, common = self._starts, (self._layout, count, positions, self._starts)
         clear_cells(starts, self._cells)

@@ -1,4 +1,4 @@
-"""What the BVH's build and its queries share: points from arrays or buffers, and launches over them."""
+"""Points from arrays or buffers, and launches over them."""
 
 from typing import Any
 
@@ -14,8 +14,8 @@ _GROUP = 64
 Points = ArrayLike | Buffer
 
 
-def over(kernel: Kernel, count: int) -> Launch:
-    group = min(_GROUP, kernel.max_group)
+def over(kernel: Kernel, count: int, group: int = _GROUP) -> Launch:
+    group = min(group, kernel.max_group)
     return kernel.over(-(-count // group) * group, group=group)
 
 

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._quiet import quietly
 from clarion.errors import FileError
 
 _MOST_PIXELS = 2**26
@@ -30,7 +31,8 @@ def read_rgba(picture: Path | NDArray[np.uint8], subject: str) -> NDArray[np.uin
     from PIL import Image, ImageOps
 
     try:
-        with Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture) as image:
+        # Pillow warns of a huge picture, which is refused here, and of damaged metadata.
+        with quietly(), Image.open(picture) if isinstance(picture, Path) else Image.fromarray(picture) as image:
             if image.width * image.height > _MOST_PIXELS:
                 raise ValueError(f"it has more than {_MOST_PIXELS:,} pixels")
             upright = ImageOps.exif_transpose(image)

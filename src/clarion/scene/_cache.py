@@ -12,23 +12,24 @@ import numpy as np
 from clarion.errors import ArgumentError, FileError
 from clarion.particles import State, System
 from clarion.scene._background import BackgroundWriter, FrameNumber
-from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk
-from clarion.scene._encoders import _FRAME_NUMBER
+from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
+from clarion.scene._encoders import FRAME_NUMBER
 from clarion.scene._settings import FrameRate
 from clarion.scene._usd import Usd
 from clarion.types._records import NonNegative, Positive, checked
 
-FORMATS: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
-NAMES = "cache.usdc, cache.pvd, cache/%04d.ply or last-frame.ply"
+_WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
+_NUMBERED: dict[str, type[Format]] = {".ply": PlyFrames, ".vtu": VtuFrames}
+SUFFIXES = {*_WHOLE, *_NUMBERED}
+NAMES = "cache.usdc, cache.pvd, cache/%04d.vtu, cache/%04d.ply or last-frame.ply"
 
 
 def format_for(path: Path, fps: float) -> Format:
     """The format that a file's name asks for. It touches no file."""
-    chosen = FORMATS.get(path.suffix.lower())
-    numbered = _FRAME_NUMBER.search(path.name)
-    if chosen is None or (numbered and chosen is not PlyStill):
+    chosen = (_NUMBERED if FRAME_NUMBER.search(path.name) else _WHOLE).get(path.suffix.lower())
+    if chosen is None:
         raise ArgumentError(f"{path}: expected a name like {NAMES}")
-    return (PlyFrames if numbered else chosen)(path, fps)
+    return chosen(path, fps)
 
 
 class CacheWriter(BackgroundWriter):

@@ -128,13 +128,7 @@ class Vtk(Indexed):
     frame_suffix = ".vtu"
 
     def write_frame(self, path: Path, frame: Frame) -> None:
-        import meshio
-
-        columns = _merged(frame.states)
-        points = columns.pop("position")
-        # ParaView draws cells, so each point is one.
-        cells = [("vertex", np.arange(len(points), dtype="i4" if len(points) < 2**31 else "i8")[:, None])]
-        meshio.vtu.write(path, meshio.Mesh(points, cells, columns), compression=None, header_type="UInt64")
+        _write_vtu(path, frame)
 
     def write_index(self, path: Path, numbers: range) -> None:
         root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
@@ -144,6 +138,14 @@ class Vtk(Indexed):
             ElementTree.SubElement(collection, "DataSet", timestep=repr(number / self.fps), part=str(shard), file=file)
         ElementTree.indent(root)
         ElementTree.ElementTree(root).write(path, "utf-8", xml_declaration=True)
+
+
+class VtuFrames(Format):
+    """Without an index, which alone could join the files of several shards."""
+
+    def add(self, frame: Frame) -> None:
+        with drafted(numbered(self.path, frame.number)) as draft:
+            _write_vtu(draft, frame)
 
 
 class PlyFrames(Format):
@@ -184,6 +186,16 @@ def _draft_of(path: Path, prefix: str) -> Path:
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:
     return parts[0] if len(parts) == 1 else np.concatenate(parts)
+
+
+def _write_vtu(path: Path, frame: Frame) -> None:
+    import meshio
+
+    columns = _merged(frame.states)
+    points = columns.pop("position")
+    # ParaView draws cells, so each point is one.
+    cells = [("vertex", np.arange(len(points), dtype="i4" if len(points) < 2**31 else "i8")[:, None])]
+    meshio.vtu.write(path, meshio.Mesh(points, cells, columns), compression=None, header_type="UInt64")
 
 
 def _merged(states: Sequence[State]) -> dict[str, NDArray[Any]]:

@@ -15,11 +15,11 @@ from clarion.errors import ArgumentError
 
 Picture = NDArray[np.uint8]
 
-_FRAME_NUMBER = re.compile(r"%(0\d)?d")
+FRAME_NUMBER = re.compile(r"%(0\d)?d")
 
 
 def numbered(pattern: Path, number: int) -> Path:
-    return pattern.with_name(_FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
+    return pattern.with_name(FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
 
 
 class Encoder:
@@ -154,7 +154,7 @@ class PngStill(Encoder):
 
 def encoder_for(path: Path) -> type[Encoder]:
     """The encoder that a file's name asks for."""
-    png = PngFrames if _FRAME_NUMBER.search(path.name) else PngStill
+    png = PngFrames if FRAME_NUMBER.search(path.name) else PngStill
     encoders: dict[str, type[Encoder]] = {".mp4": Mp4, ".gif": Gif, ".png": png}
     if path.suffix.lower() not in encoders:
         raise ArgumentError(f"{path}: expected a name like movie.mp4, movie.gif, frames/%04d.png or last-frame.png")

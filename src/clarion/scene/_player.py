@@ -13,7 +13,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import System
 from clarion.particles._archive import FilePath
-from clarion.render import Camera, Look, RayTracer, Solid, Splatter
+from clarion.render import Camera, Look, RayTracer, Solid
 from clarion.render._ray_tracer import Samples
 from clarion.render._renderer import Renderer
 from clarion.render._renderers import release, renderer_for
@@ -100,16 +100,6 @@ class Player:
         if not self._draws:
             raise ArgumentError("Player: with draw=False there is no renderer and no picture")
         return self._renderer
-
-    @property
-    def splatter(self) -> Splatter:
-        """`renderer`, in the modes that a `Splatter` draws."""
-        renderer = self.renderer
-        if isinstance(renderer, RayTracer):
-            raise ArgumentError("Player.splatter: a ray-traced scene has none; use Player.renderer")
-        if not isinstance(renderer, Splatter):
-            raise ArgumentError(f"Player.splatter: mode {renderer.look.mode!r} has none; use Player.renderer")
-        return renderer
 
     @property
     def size(self) -> tuple[int, int]:

@@ -197,7 +197,7 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
 def _read_points(reader: TableReader, population: Population, place: Place) -> PointCloud | None:
     if population.points is None:
         return None
-    path = reader._file(population.points, place)
+    path = reader.file(population.points, place)
     try:
         cloud = PointCloud.load(path)
     except FileError as error:

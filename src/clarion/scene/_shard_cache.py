@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from clarion.errors import FileError
+from clarion.errors import ArgumentError, FileError
 from clarion.scene._cache import CacheWriter
 from clarion.scene._cache_formats import Frame, PlyStill
 
@@ -21,6 +21,8 @@ class ShardCache(CacheWriter):
     """Each shard writes its own particles to a draft. Rank 0 puts a frame in place once all have done so."""
 
     def __init__(self, path: Path, fps: float, team: Team) -> None:
+        if path.suffix.lower() == ".vtu":
+            raise ArgumentError(f"{path}: each shard writes a .vtu file of its own, so name their index: cache.pvd")
         super().__init__(path, fps)
         self._team, self._published = team, 0
         self._format.shard, self._format.shards = team.rank, team.size

@@ -130,7 +130,7 @@ class TableReader:
         with place.blamed():
             up = MeshOptions(**only(table, ["up"])).up
         track, keys = self.read(MeshKeyframes, table[key], place / key).record, place / key / "values"
-        files = track.values = tuple(self._file(name, keys / index) for index, name in enumerate(track.values))
+        files = track.values = tuple(self.file(name, keys / index) for index, name in enumerate(track.values))
         track.read_with(lambda index: _load_mesh(files[index], up, None, keys / index))
         return track
 
@@ -144,14 +144,15 @@ class TableReader:
                 raise (place / key).error(f"{name!r} is no mesh file or primitive; {suggestion(name, Mesh.PRIMITIVES)}")
             if "detail" in table:
                 raise (place / "detail").error("applies only to a primitive")
-            return _load_mesh(self._file(name, place / key), options.up, options.size, place / key)
+            return _load_mesh(self.file(name, place / key), options.up, options.size, place / key)
 
     def _file_or_source(self, key: str, value: Any, place: Place) -> str | Path:
         if key == "source" and isinstance(value, str) and ("\n" in value or not value.lower().endswith(".cl")):
             return value
-        return self._file(value, place)
+        return self.file(value, place)
 
-    def _file(self, name: Any, place: Place) -> Path:
+    def file(self, name: Any, place: Place) -> Path:
+        """The path of a file that the scene names, which must exist."""
         if not isinstance(name, str):
             raise place.error(f"expected text in quotes, got {reprlib.repr(name)}")
         path = place.file.parent / name.replace("\\", "/")  # A scene written on Windows runs anywhere.
