@@ -137,6 +137,17 @@ def test_a_fluid_has_its_density_and_needs_no_renderer(tmp_path, monkeypatch):
     assert len(prim.GetAttribute("primvars:density").Get(2)) == len(prim.GetAttribute("points").Get(2)) > 0
 
 
+@pytest.mark.parametrize(("size", "expected"), [(None, 0.07), (0.5, 0.5)])
+def test_a_fluids_points_are_as_wide_as_its_spacing_unless_given_a_size(ctx, tmp_path, size, expected):
+    (fluid,) = Player(ctx, Scene("hose"), particles=3000, draw=False).systems
+    fluid.model.spacing, fluid.appearance.size = 0.07, 0
+    fluid.add(np.mean(fluid.model.bounds, axis=0))
+    with CacheWriter(tmp_path / "last.ply", size=size) as cache:
+        cache.write(fluid)
+    sizes = meshio.read(tmp_path / "last.ply").point_data["size"]
+    assert len(sizes) and (sizes == np.float32(expected)).all()
+
+
 @pytest.mark.parametrize("name", ["c.usdc", "c.pvd", "%d.ply"])
 def test_ctrl_c_leaves_a_cache(tmp_path, monkeypatch, name):
     (tmp_path / "s.toml").write_text('capacity = 50\nemitters = [{ type = "point", pool = 7 }]')

@@ -10,7 +10,7 @@ from pathlib import Path
 import numpy as np
 
 from clarion.errors import ArgumentError, FileError
-from clarion.particles import State, System
+from clarion.particles import Fluid, State, System
 from clarion.scene._background import BackgroundWriter, FrameNumber
 from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
 from clarion.scene._encoders import FRAME_NUMBER
@@ -22,6 +22,7 @@ _WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pv
 _NUMBERED: dict[str, type[Format]] = {".ply": PlyFrames, ".vtu": VtuFrames}
 SUFFIXES = {*_WHOLE, *_NUMBERED}
 NAMES = "cache.usdc, cache.pvd, cache/%04d.vtu, cache/%04d.ply or last-frame.ply"
+_USUAL_SIZE = 0.02  # metres
 
 
 def format_for(path: Path, fps: float) -> Format:
@@ -37,12 +38,14 @@ class CacheWriter(BackgroundWriter):
 
     Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
     from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
-    whose appearance has none.
+    whose appearance has none; without it, that is a fluid's spacing, or else 2 cm.
     """
 
-    def __init__(self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, size: float = 0.02) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, size: float | None = None
+    ) -> None:
         self._first: int = checked("first", FrameNumber, first)
-        self._size: float = checked("size", Positive, size)
+        self._size: float | None = checked("size", Positive | None, size)
         self._format = format_for(Path(path), checked("fps", FrameRate, fps))
         super().__init__(Path(path), self._format.folder, self._format.faults)
         with self._reporting():
@@ -88,4 +91,5 @@ class CacheWriter(BackgroundWriter):
         state = system.read()
         if system.appearance.size:
             return state
-        return dataclasses.replace(state, size=np.full(len(state), self._size, "f4"))
+        size = self._size or (system.model.spacing if isinstance(system.model, Fluid) else _USUAL_SIZE)
+        return dataclasses.replace(state, size=np.full(len(state), size, "f4"))

@@ -2,9 +2,7 @@
 
 import itertools
 import re
-import secrets
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, ClassVar, NamedTuple
 from xml.etree import ElementTree
@@ -12,6 +10,7 @@ from xml.etree import ElementTree
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._drafts import DRAFT_PREFIX, drafted
 from clarion.particles import State
 from clarion.scene._encoders import numbered
 from clarion.scene._ply import write_rows
@@ -21,17 +20,6 @@ class Frame(NamedTuple):
     number: int
     states: Sequence[State]  # one for each system
     time_scale: float
-
-
-@contextmanager
-def drafted(path: Path) -> Iterator[Path]:
-    """A name to write to, which replaces `path` once it is whole. USD tells a format by the suffix, so that stays."""
-    draft = path.with_name(f".clarion-{secrets.token_hex(6)}{path.suffix.lower()}")
-    try:
-        yield draft
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)
 
 
 class Format:
@@ -68,7 +56,7 @@ class Indexed(Format):
         self._next_index = 1
 
     def add(self, frame: Frame) -> None:
-        with drafted(self.frame_path(frame.number)) as draft:
+        with drafted(self.frame_path(frame.number), self.frame_suffix) as draft:
             self.write_frame(draft, frame)
             start = self._numbers.start if self._numbers else self._take_over(frame.number, draft.name)
         self._list(range(start, frame.number + 1))
@@ -91,7 +79,7 @@ class Indexed(Format):
 
     def finish(self) -> None:
         if self._numbers:
-            with drafted(self.path) as draft:
+            with drafted(self.path, self.path.suffix) as draft:
                 self.write_index(draft, self._numbers)
 
     def frame_path(self, number: int, shard: int = 0) -> Path:
@@ -113,7 +101,7 @@ class Indexed(Format):
     def _take_over(self, first: int, own_drafts: str) -> int:
         """Removes an earlier run's frames from `first` on, and returns where those that lead up to it start."""
         self.path.unlink(missing_ok=True)
-        for path in list(self.folder.glob(".clarion-*")):
+        for path in list(self.folder.glob(f"{DRAFT_PREFIX}*")):
             if not path.name.startswith(own_drafts):  # left by a kill
                 path.unlink()
         for path in list(self.folder.glob(f"*{self.frame_suffix}")):

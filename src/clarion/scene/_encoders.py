@@ -3,7 +3,6 @@
 import math
 import os
 import re
-import secrets
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, ClassVar
@@ -11,6 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._drafts import draft_beside, drafted
 from clarion.errors import ArgumentError
 
 Picture = NDArray[np.uint8]
@@ -29,7 +29,7 @@ class Encoder:
 
     def __init__(self, path: Path, fps: float, first: int) -> None:
         self.path, self.fps, self.first = path, fps, first
-        self.draft = _draft_of(path)
+        self.draft = draft_beside(path)
 
     def faults(self) -> tuple[type[Exception], ...]:
         """What it raises if the file cannot be written."""
@@ -161,16 +161,8 @@ def encoder_for(path: Path) -> type[Encoder]:
     return encoders[path.suffix.lower()]
 
 
-def _draft_of(path: Path) -> Path:
-    return path.with_name(f".clarion-{secrets.token_hex(6)}.part")
-
-
 def _save_png(picture: Picture, path: Path) -> None:
     from PIL import Image
 
-    draft = _draft_of(path)
-    try:
+    with drafted(path) as draft:
         Image.fromarray(picture).convert("RGB").save(draft, "png", compress_level=3)
-        draft.replace(path)
-    finally:
-        draft.unlink(missing_ok=True)

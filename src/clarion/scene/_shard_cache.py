@@ -8,6 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from clarion._drafts import DRAFT_PREFIX
 from clarion.errors import ArgumentError, FileError
 from clarion.scene._cache import CacheWriter
 from clarion.scene._cache_formats import Frame, PlyStill
@@ -26,7 +27,7 @@ class ShardCache(CacheWriter):
         super().__init__(path, fps)
         self._team, self._published = team, 0
         self._format.shard, self._format.shards = team.rank, team.size
-        self._prefix = ".clarion-" + team.exchange(secrets.token_hex(6))[0]
+        self._prefix = DRAFT_PREFIX + team.exchange(secrets.token_hex(6))[0]
         self._held: Frame | None = None  # the latest, if only the last is kept
         self._drafted: int | None = None  # the frame that is not yet in place
         if not team.rank:

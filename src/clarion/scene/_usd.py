@@ -8,9 +8,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion._drafts import drafted
 from clarion.errors import FileError
 from clarion.particles import State
-from clarion.scene._cache_formats import Frame, Indexed, drafted
+from clarion.scene._cache_formats import Frame, Indexed
 
 _ROOT = "/Particles"
 _TYPES = {
@@ -81,7 +82,7 @@ class Usd(Indexed):
         from pxr import Sdf, Vt
 
         manifest = self.folder / f"manifest{self.shard_name(shard, '.')}.usda"
-        with drafted(manifest) as draft:
+        with drafted(manifest, manifest.suffix) as draft:
             _export(self._declarations([shard]), draft)
         return {
             "primPath": _ROOT,
