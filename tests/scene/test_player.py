@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from clarion.errors import BuildError, SceneError
+from clarion.errors import ArgumentError, BuildError, SceneError
 from clarion.scene import Player, Scene, builtin_scenes
 from clarion.scene._population import default_capacity
 from clarion.scene._settings import Population
@@ -126,6 +126,17 @@ def test_the_default_count_suits_the_device(kind, units, gib, expected):
     device = SimpleNamespace(kind=kind, compute_units=units, memory=gib << 30)
     assert default_capacity(Population(capacity=2_000_000, gpu_capacity=500_000_000), device) == expected
     assert default_capacity(Population(capacity=77), device) == 77
+
+
+def test_wrong_arguments_are_named(play):
+    with pytest.raises(ArgumentError, match="expected a path, got None"):
+        Scene(None)
+    with pytest.raises(SceneError, match="cannot be read"):
+        Scene("long" * 2000 + ".obj")
+    with pytest.raises(ArgumentError, match="expected a Context, got str"):
+        Player("cpu", Scene("lorenz"))
+    with pytest.raises(ArgumentError, match="count: expected int"):
+        next(play("emitters = [{ type = 'point' }]", particles=1, draw=False).frames(1.5))
 
 
 def test_faults_found_on_the_device_name_the_file(play):

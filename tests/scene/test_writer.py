@@ -121,6 +121,9 @@ def test_bad_use_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match=r"movie\.mp4"):
         VideoWriter(tmp_path / "a.avi")
     with VideoWriter(tmp_path / "a.mp4") as writer:
+        assert not list(tmp_path.glob(".*"))  # which a kill would leave
+        with pytest.raises(ArgumentError):
+            writer.write([[1], [1, 2]])
         writer.write(picture(0))
         with pytest.raises(ArgumentError, match="first picture's shape"):
             writer.write(picture(0, (8, 8)))

@@ -27,7 +27,11 @@ def read_mesh(path: Path) -> Arrays:
     """The vertices, triangles and colours of all the objects in a file."""
     if path.suffix.lower() not in SUFFIXES:
         raise FileError(f"{path}: not a kind of mesh that Clarion reads ({', '.join(SUFFIXES)})")
-    if not path.is_file():
+    try:
+        found = path.is_file()
+    except OSError as error:
+        raise FileError(f"{path}: cannot be read: {error.strerror}") from None
+    if not found:
         raise FileError(f"{path}: no such file")
     _require_small(path)
     try:

@@ -4,7 +4,6 @@ import math
 import numbers
 import os
 from functools import cached_property
-from pathlib import Path
 from typing import Any, ClassVar
 
 import numpy as np
@@ -13,6 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.errors import ArgumentError, FileError
 from clarion.geometry._files import MAX_COUNT, read_mesh, stored_up
 from clarion.geometry._primitives import PRIMITIVES
+from clarion.types._convert import as_path
 
 MAX_DETAIL = 1024
 
@@ -48,7 +48,7 @@ class Mesh:
         `up` names the file's upward axis, which is turned to +Z; it is "y" for glTF, else "z".
         `size` centres the mesh on the origin and scales its longest side to that length.
         """
-        path = Path(path)
+        path = as_path("Mesh.path", path)
         _check_placement(up, size)
         try:
             mesh = cls(*read_mesh(path))

@@ -16,6 +16,7 @@ from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk
 from clarion.scene._encoders import FRAME_NUMBER
 from clarion.scene._settings import FrameRate
 from clarion.scene._usd import Usd
+from clarion.types._convert import as_path
 from clarion.types._records import NonNegative, Positive, checked
 
 _WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
@@ -46,8 +47,9 @@ class CacheWriter(BackgroundWriter):
     ) -> None:
         self._first: int = checked("first", FrameNumber, first)
         self._size: float | None = checked("size", Positive | None, size)
-        self._format = format_for(Path(path), checked("fps", FrameRate, fps))
-        super().__init__(Path(path), self._format.folder, self._format.faults)
+        path = as_path("CacheWriter.path", path)
+        self._format = format_for(path, checked("fps", FrameRate, fps))
+        super().__init__(path, self._format.folder, self._format.faults)
         with self._reporting():
             tempfile.TemporaryFile(dir=self._format.folder).close()  # Finds a read-only folder before the slow work.
         self._fluids: list[bool] | None = None

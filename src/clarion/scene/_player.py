@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 from collections.abc import Iterator
 from typing import TYPE_CHECKING, Any
 
@@ -21,7 +20,7 @@ from clarion.scene import _population, _saved_player
 from clarion.scene._entry import Entry
 from clarion.scene._scene import Scene
 from clarion.scene._settings import Playback
-from clarion.types._records import NonNegative, Record, checked
+from clarion.types._records import Count, NonNegative, Record, checked
 
 if TYPE_CHECKING:
     import moderngl
@@ -48,6 +47,8 @@ class Player:
         samples: int | None = None,
         draw: bool = True,
     ) -> None:
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"Player.ctx: expected a Context, got {type(ctx).__name__}")
         if not isinstance(scene, Scene):
             raise ArgumentError(f"Player.scene: expected a Scene, got {type(scene).__name__}")
         if not draw and scene._solids:
@@ -175,7 +176,7 @@ class Player:
 
     def frames(self, count: int | None = None) -> Iterator[NDArray[np.uint8]]:
         """The next `count` pictures, or the rest of the scene, each as (height, width, 4) RGBA."""
-        for _ in itertools.repeat(None, self.length - self._frame if count is None else count):
+        for _ in range(self.length - self._frame if count is None else checked("Player.frames: count", Count, count)):
             self.step()
             yield self.read()
 

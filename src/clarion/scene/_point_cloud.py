@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import FileError
+from clarion.types._convert import as_path
 
 _MAX_BYTES = 4 << 30
 
@@ -27,8 +28,9 @@ class PointCloud:
     @classmethod
     def load(cls, path: str | os.PathLike[str]) -> Self:
         """Reads the vertices of a PLY file: `x y z`, and any `vx vy vz` and `red green blue alpha`."""
+        path = as_path("PointCloud.path", path)
         try:
-            columns = _vertex_columns(Path(path))
+            columns = _vertex_columns(path)
         except FileError:
             raise
         except OSError as error:

@@ -22,6 +22,7 @@ from clarion.scene._settings import (
     Population,
 )
 from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
+from clarion.types._convert import as_path
 from clarion.types._records import settings, suggestion
 
 MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
@@ -102,7 +103,7 @@ class Scene:
 
 
 def _locate(source: str | os.PathLike[str]) -> Path:
-    builtin, path = builtin_scenes(), Path(source)
+    builtin, path = builtin_scenes(), as_path("Scene.source", source)
     if isinstance(source, str) and source in builtin:
         return builtin[source]
     if not path.suffix and not os.path.exists(path):  # noqa: PTH110  Path.exists raises on a name that is too long.

@@ -3,7 +3,6 @@
 import os
 from contextlib import suppress
 from functools import partial
-from pathlib import Path
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -12,6 +11,7 @@ from clarion.errors import ArgumentError, FileError
 from clarion.scene._background import BackgroundWriter, FrameNumber
 from clarion.scene._encoders import encoder_for
 from clarion.scene._settings import FrameRate
+from clarion.types._convert import as_array, as_path
 from clarion.types._records import checked
 
 _SPARE_PICTURES = 2  # How far the caller may run ahead of the encoder's threads.
@@ -26,17 +26,18 @@ class VideoWriter(BackgroundWriter):
     """
 
     def __init__(self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0) -> None:
-        path = Path(path)
+        path = as_path("VideoWriter.path", path)
         self._encoder = encoder_for(path)(path, checked("fps", FrameRate, fps), checked("first", FrameNumber, first))
         super().__init__(path, path.parent, self._encoder.faults(), self._encoder.threads)
         with self._reporting():
             self._encoder.draft.touch()  # Finds a read-only folder now, and not after a long run.
+            self._encoder.draft.unlink()
         self._shape: tuple[int, ...] | None = None
 
     def write(self, picture: ArrayLike) -> None:
         """Takes a copy of rows of RGB or RGBA bytes, top row first. Waits only if the encoder is behind."""
         self._require_open()
-        pixels = np.array(picture, order="C")
+        pixels = np.array(as_array(picture), order="C")
         if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:
             raise ArgumentError(f"{self._path}: expected RGB or RGBA rows of uint8, got {pixels.dtype} {pixels.shape}")
         self._shape = self._shape or pixels.shape
