@@ -17,17 +17,23 @@ def test_json_lists_every_device(ctx, python):
     assert all(record["max_allocation"] <= record["memory"] for record in records)
 
 
-def test_the_table_marks_the_default(python):
-    output = python("-m", "clarion", "info", COLUMNS="200", CLARION_DEVICE="").stdout
+def test_the_table_marks_the_default(info, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "200")
+    monkeypatch.setenv("CLARION_DEVICE", "")
+    output = info()
     assert output.splitlines()[1].split()[0] == "0*"
     assert clarion.devices()[0].name in output
 
 
-def test_an_error_is_one_line(python):
-    result = python("-m", "clarion", "info", CLARION_DEVICE="abacus")
-    assert result.returncode == 1
-    assert result.stderr.startswith("clarion: no OpenCL device matches CLARION_DEVICE='abacus'")
-    assert result.stderr.count("\n") == 1
+@pytest.mark.usefixtures("info")
+def test_an_error_is_one_line(monkeypatch, capfd):
+    monkeypatch.setenv("CLARION_DEVICE", "abacus")
+    monkeypatch.setattr("sys.argv", ["clarion", "info"])
+    with pytest.raises(SystemExit, match="1"):
+        main()
+    errors = capfd.readouterr().err
+    assert errors.startswith("clarion: no OpenCL device matches CLARION_DEVICE='abacus'")
+    assert errors.count("\n") == 1
 
 
 def test_no_driver_says_what_to_install(monkeypatch, capsys):
