@@ -43,6 +43,7 @@ class _CopyLink(Link):
             self._device.read_async(self._host)
 
     def arrive(self) -> None:
+        self._api.Finish()  # without this, NVIDIA's EGL fills an RGB16UI texture from the buffer's old contents
         with self._api.bound(COPY_WRITE_BUFFER, self.glo):
             self._api.BufferSubData(COPY_WRITE_BUFFER, 0, self._host.nbytes, self._host.ctypes.data)
 
