@@ -67,6 +67,7 @@ def assert_is_the_picture(path, player):
 def test_two_ranks_make_the_picture_of_one_device(ctx, mpirun, scenes, load, tmp_path):
     result = mpirun("-n", 2, sys.executable, "-m", "clarion", "run", scenes["flows"], "--frames", 8, "--out", "a.png")
     assert result.returncode == 0, result.stderr
+    assert f"2 shards on {ctx.device.name}" in result.stdout
     player = Player(ctx, load("flows"))
     assert_is_the_picture(tmp_path / "a.png", player)
     assert result.stdout.count(f"Particles  {sum(system.count for system in player.systems):,} alive") == 1

@@ -17,7 +17,7 @@ from clarion.particles._storage import Storage
 from clarion.types._records import Count, NonNegative, Positive
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Program, ReadEvent
+    from clarion import Buffer, Kernel, Launch, Program, ReadEvent
 
 _CALMING = 0.1  # seconds in which crowding at birth fades by a factor of e
 _REPORT_EVERY = 16  # substeps, at least
@@ -83,14 +83,14 @@ class Crowd:
     def cull(self, program: Program) -> None:
         """Drops the particles whose slots have been freed, which must happen before births take those slots."""
         if self._storage.may_have_deaths:
-            program.cull[self._storage.reach](*self._storage.arrays.values())
+            self._over_tiles(program.cull)(*self._storage.arrays.values())
 
     def make_room(self, program: Program) -> None:
         """Lets births be appended."""
         self.cull(program)
         size, arguments = self._sort()
         program.gather_motions.over(size, self._group)(*arguments, self._state)
-        program.close_gaps[self._storage.reach](*arguments, self._state)
+        self._over_tiles(program.close_gaps)(*arguments, self._state)
         self._has_newborns = True
 
     def substeps(self, dt: float) -> int:
@@ -152,6 +152,11 @@ class Crowd:
             )
         self.raise_if_failed()
         return fastest
+
+    def _over_tiles(self, kernel: Kernel) -> Launch:
+        """Entries are padded to whole tiles, and those past the last in use are empty."""
+        tile = self._storage.tiling.tile
+        return kernel.over(self._storage.tiles_in_use * tile, min(self._group, tile))
 
     def _sort(self) -> tuple[int, tuple[Any, ...]]:
         """Gives the launch size, and the arguments that every kernel starts with."""

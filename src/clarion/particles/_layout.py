@@ -13,7 +13,7 @@ import numpy as np
 from clarion.particles._piece import Piece, UserCode, Values
 
 if TYPE_CHECKING:
-    from clarion import Device
+    from clarion import Device, Kernel, Launch
 
 KERNELS = Path(__file__).parent / "kernels"
 _FILLS_A_GPU = 2**20  # particles, at four for each work-item
@@ -43,6 +43,11 @@ class Tiling:
 
     def tiles(self, slots: int) -> int:
         return -(-slots // self.tile)
+
+
+def over_any(kernel: Kernel, size: int) -> Launch:
+    """Left to choose, PoCL picks a group for each size and compiles the kernel again for it."""
+    return kernel.over(size, 1 if kernel.context.device.kind == "cpu" else None)
 
 
 def declare(name: str, values: Values) -> str:

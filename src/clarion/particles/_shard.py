@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._layout import Tiling
+from clarion.particles._layout import Tiling, over_any
 from clarion.particles._storage import Storage
 from clarion.particles._stripes import Stripes
 from clarion.particles._system import System
@@ -76,12 +76,12 @@ class _ShardStorage(Storage):
         self._whole_reach = min(self._whole_reach + births, self._whole_capacity)
         self.reach = self.stripes.held(self._whole_reach)
         books = self.vacant, self.tiles_in_use, self._stripe_tiles
-        self._kernels.sum_stripes[self._rounds](*books, self._rooms)
+        over_any(self._kernels.sum_stripes, self._rounds)(*books, self._rooms)
         rooms = np.stack(self._exchange(self._rooms.read()), axis=1)  # a row for each round, so in order of slot
         ends = np.cumsum(rooms, dtype="i8").reshape(rooms.shape)
         placed = min(int(ends[-1, -1]), births)
         self._starts.write_async(np.minimum(ends - rooms, placed)[:, self.stripes.shard].astype("u4"))
-        self._kernels.allot_stripes[self._rounds](*books, self._starts, placed, self.allotted)
+        over_any(self._kernels.allot_stripes, self._rounds)(*books, self._starts, placed, self.allotted)
         self._without_room += births - placed
 
     def dropped(self) -> int:

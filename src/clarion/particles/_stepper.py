@@ -13,7 +13,7 @@ from clarion.particles import _adding, _ticks
 from clarion.particles._archive import Tree, require, take
 from clarion.particles._emitters import Emitter
 from clarion.particles._fusion import Kernels
-from clarion.particles._layout import pack, packed
+from clarion.particles._layout import over_any, pack, packed
 from clarion.particles._mesh_collider import MeshCollider, Obstacle
 from clarion.particles._placement import Placed, Sweep
 from clarion.particles._schedule import Clock, Due, Schedule
@@ -221,7 +221,7 @@ class Stepper:
     ) -> None:
         storage = self.storage
         group = storage.tiling.group
-        launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else kernel.over(items)
+        launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else over_any(kernel, items)
         books = self._parameters, self._table_buffer, storage.vacant, storage.allotted
         launch(*storage.arrays.values(), *books, *meshes, **(visitor.arguments if visitor else {}))
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 from clarion.errors import DeviceError
 from clarion.particles import _programs
 from clarion.particles._archive import DeviceRows, Tree, require, take
-from clarion.particles._layout import KERNELS, Tiling
+from clarion.particles._layout import KERNELS, Tiling, over_any
 from clarion.particles._schedule import Clock
 from clarion.particles._stripes import WHOLE, Stripes
 from clarion.types import float4
@@ -117,7 +117,7 @@ class Storage:
         if self.clocked:
             self._allocate("generation", _NO_GENERATION)
             self._allocate("age", -math.inf)
-            launch = self._kernels.unwind_clock[self.clocked_slots]
+            launch = over_any(self._kernels.unwind_clock, self.clocked_slots)
             launch(self.arrays["age"], self.arrays["generation"], **self.clock.values(), **self.stripes._asdict())
 
     def expect(self, name: str, value: float | None) -> None:
@@ -145,7 +145,7 @@ class Storage:
         ids.fill(2**64 - 1)
         sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in columns.items()}
         self.allot(count)
-        launch = self._kernels.insert[self.tiles_in_use]
+        launch = over_any(self._kernels.insert, self.tiles_in_use)
         launch(
             **self.arrays, **sources, allotted=self.allotted, pool_end=self.pool_end, ids=ids, **self.stripes._asdict()
         )
@@ -159,7 +159,7 @@ class Storage:
         self.store_ages()
         self._has_removed = True
         removed, arrays = self.context.zeros(1, "u4"), self.arrays
-        launch = self._kernels.remove_ids[len(ids)]
+        launch = over_any(self._kernels.remove_ids, len(ids))
         launch(self.context.buffer(ids), arrays["age"], arrays["generation"], self.vacant, self.pool_end, removed)
         return int(removed.read()[0])
 
@@ -176,7 +176,8 @@ class Storage:
 
     def _start_count(self) -> tuple[ReadEvent, ReadEvent]:
         self._in_pools.fill(0)
-        self._kernels.count_live[self.tiling.tiles(self.pool_end)](self.arrays["age"], self.pool_end, self._in_pools)
+        launch = over_any(self._kernels.count_live, self.tiling.tiles(self.pool_end))
+        launch(self.arrays["age"], self.pool_end, self._in_pools)
         return self._in_pools.read_async(), self.vacant.read_async()
 
     def _total(self, in_pools: ReadEvent, vacant: ReadEvent) -> int:

@@ -12,6 +12,7 @@ from clarion import gl
 from clarion.errors import ArgumentError
 
 from ._film import AdditiveFilm
+from ._launches import over_grid
 
 if TYPE_CHECKING:
     import moderngl
@@ -85,13 +86,15 @@ class Canvas:
         _, drawn = self._target(joining)
         if joining != "additive":
             with drawn.acquire("read") as layer:
-                self._program["flatten"][self.size](layer, look.exposure, look.background[:3], backdrop, self.picture)
+                over_grid(self._program["flatten"], self.size)(
+                    layer, look.exposure, look.background[:3], backdrop, self.picture
+                )
         else:
             if not self._film_loaded:
                 self._film.load(self.size, self.picture)
                 self._film_loaded, seconds = True, math.inf
             with drawn.acquire("read") as layer:
-                self._program["collect"][self.size](layer, _UNIT, self._film.sums)
+                over_grid(self._program["collect"], self.size)(layer, _UNIT, self._film.sums)
             self._film.develop(look, view, _UNIT, seconds, backdrop)
         if self.texture is not None:
             self._publish()
@@ -109,7 +112,7 @@ class Canvas:
 
     def _publish(self) -> None:
         with self._shown.acquire("write") as shown:
-            self._program["publish"][self.size](self.picture, shown)
+            over_grid(self._program["publish"], self.size)(self.picture, shown)
 
     def _target(self, joining: str) -> tuple[moderngl.Framebuffer, gl.SharedTexture]:
         if joining not in self._targets:

@@ -50,6 +50,9 @@ def _join() -> _MpiTeam:
     except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
         reason = f'{size} ranks need mpi4py ({str(error).splitlines()[0]}); run: pip install "clarion[mpi]"'
     else:
+        # Starting MPI may start another OpenCL loader, which cuts this list short in place and so hides drivers.
+        if drivers := os.environ.get("OCL_ICD_FILENAMES"):
+            os.putenv("OCL_ICD_FILENAMES", drivers)
         if MPI.COMM_WORLD.size == size:
             return _MpiTeam(MPI)
         reason = f"{size} ranks were launched, but MPI sees {MPI.COMM_WORLD.size}; use the launcher of mpi4py's MPI"
