@@ -17,7 +17,7 @@ from timing import row, short
 
 import clarion
 from clarion.scene import Player, Scene
-from clarion.scene._mpi_team import run_in_ranks
+from clarion.scene._mpi_team import launched, run_in_ranks
 from clarion.scene._shard_player import ShardPlayer
 
 EACH = 2_000_000
@@ -85,7 +85,6 @@ def digest(player):
 
 
 def take_part(team):
-    os.sched_setaffinity(0, [processors()[team.local_rank]])  # before PoCL starts its thread
     ctx = clarion.Context("cpu")
     assert ctx.device.compute_units == 1
     player = ShardPlayer(ctx, Scene(sys.argv[1]), team, particles=team.size * EACH)
@@ -128,6 +127,7 @@ def take_part(team):
 
 if __name__ == "__main__":
     if sys.argv[1:]:
+        os.sched_setaffinity(0, [processors()[launched()[0]]])  # before PoCL starts its thread
         run_in_ranks(take_part, report=lambda error: print(error, file=sys.stderr) or 1)
     else:
         for made in measure(clarion.Context("cpu")):

@@ -40,6 +40,8 @@ def listed_systems(caller: str, systems: System | Sequence[System]) -> list[Syst
 
 
 def checked_systems(caller: str, systems: System | Sequence[System], ctx: Context) -> list[System]:
+    if isinstance(systems, System) and systems.context is ctx:
+        return [systems]
     listed = listed_systems(caller, systems)
     if len(set(listed)) < len(listed):
         raise ArgumentError(f"{caller}: a system is listed twice")

@@ -6,6 +6,7 @@ A film owns its sums, laid out as sums.cl describes. Developing leaves them clea
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -36,9 +37,8 @@ class AdditiveFilm:
         self._ctx = ctx
         defines = {"WIDE_ATOMICS": int(wide_atomics), "BINS": _BINS}
         self._program = ctx.program(Path(__file__).with_name("additive.cl"), defines=defines, options=QUICK_MATH)
-        self._exposure = ctx.zeros(1, "f4")
+        self._exposure = ctx.zeros(2, "f4")
         self._histogram = ctx.zeros(_BINS, "u4")
-        self._meter = self._program["meter"].over(1).bind(histogram=self._histogram, exposure=self._exposure)
 
     def load(self, size: tuple[int, int], picture: Buffer) -> None:
         """Allocates for a picture of this size."""
@@ -52,32 +52,33 @@ class AdditiveFilm:
         glow = {name: ctx.empty((count, 4), "f4") for name in ("glow", "displayed_glow")}
         weights = _glow_weights(height / cell)
         blur = {"grid": grid, "weights": ctx.buffer(weights), "reach": len(weights) - 1, "rows": rows}
+        blur |= {"histogram": self._histogram, "exposure": self._exposure}
         frame = {"sums": self.sums, "size": size}
-        self._gather = over_grid(program["gather"], grid).bind(
-            **frame, cell=cell, cells=cells, histogram=self._histogram
-        )
-        self._blur_rows = over_grid(program["blur_rows"], grid).bind(**blur, cells=cells, exposure=self._exposure)
-        self._blur_columns = over_grid(program["blur_columns"], grid).bind(**blur, **glow)
-        last = {**frame, **glow, "exposure": self._exposure, "grid": grid, "picture": picture}
+        last = {**frame, "exposure": self._exposure, "grid": grid, "picture": picture}
+
+        def bound(name: str, over: tuple[int, int], **arguments: Any) -> Callable[..., None]:
+            return over_grid(program[name], over).bind(**arguments).without_event()
+
+        self._gather = bound("gather", grid, **frame, cell=cell, cells=cells, histogram=self._histogram)
+        self._blur_rows = bound("blur_rows", grid, **blur, cells=cells)
+        self._only_meter = bound("blur_rows", (1, 1), **blur, cells=cells)
+        self._blur_columns = bound("blur_columns", grid, **blur, **glow)
         self._develop = (
-            program["develop_runs"].over(height, group=1).bind(**last, cell=cell)
+            program["develop_runs"].over(height, group=1).bind(**last, **glow, cell=cell).without_event()
             if _develops_by_rows(ctx)
-            else over_grid(program["develop"], size).bind(**last, per_cell=1 / cell)
+            else bound("develop", size, **last, **glow, per_cell=1 / cell)
         )
-        self._develop_over = over_grid(program["develop_over"], size).bind(
-            **frame, glow=glow["glow"], exposure=self._exposure, grid=grid, per_cell=1 / cell, picture=picture
-        )
+        self._develop_over = bound("develop_over", size, **last, glow=glow["glow"], per_cell=1 / cell)
 
     def develop(self, look: Look, view: View, unit: float, seconds: float, backdrop: Buffer | None = None) -> None:
-        self._gather(per_unit=1 / unit)
-        self._meter(blend=-math.expm1(-seconds / _ADAPTATION))
-        if look.glow:
-            self._blur_rows(gain=look.exposure)
-        self._blur_columns(strength=look.glow, background=look.background[:3])
+        per_unit, gain, background = 1 / unit, look.exposure, look.background[:3]
+        self._gather(per_unit=per_unit)
+        (self._blur_rows if look.glow else self._only_meter)(blend=-math.expm1(-seconds / _ADAPTATION), gain=gain)
+        self._blur_columns(strength=look.glow, background=background)
         if backdrop is None:
-            self._develop(per_unit=1 / unit, gain=look.exposure, background=look.background[:3])
+            self._develop(per_unit=per_unit, gain=gain, background=background)
         else:
-            self._develop_over(per_unit=1 / unit, gain=look.exposure, backdrop=backdrop)
+            self._develop_over(per_unit=per_unit, gain=gain, backdrop=backdrop)
 
 
 def _glow_weights(rows: float) -> Any:

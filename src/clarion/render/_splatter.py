@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from functools import lru_cache
 from pathlib import Path
 
 from clarion.compute import Context
@@ -59,7 +60,7 @@ class Splatter(Renderer):
         tray = self._tray_for(film, count)
         visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None), "SPLAT_TRAY": int(bool(tray))}
         x, y, z = view.matrix.tolist()
-        radii = (*_radii(self.look, count, self._size), view.focal / 2)
+        radii = (*_radii(self.look.point_size, count, self._size), view.focal / 2)
         visitor.arguments = dict(
             tray.arguments(unit) if tray else {},
             splat_sums=film.sums,
@@ -125,12 +126,14 @@ def _dart_length(look: Look, system: System) -> float:
     return _DART_LENGTH * system.model.radius if isinstance(system.model, Flock) and not look.point_size else 0.0
 
 
+@lru_cache(16)
 def _unit(count: int) -> float:
     """What a white particle adds to a sum: fine steps for few particles, and few carries for many."""
     return float(min(max(2**35 >> count.bit_length(), 32), 4096))
 
 
-def _radii(look: Look, count: int, size: tuple[int, int]) -> tuple[float, float]:
+@lru_cache(16)
+def _radii(point_size: float, count: int, size: tuple[int, int]) -> tuple[float, float]:
     """In pixels: the radius of a particle that has no size, and the largest radius."""
     largest = largest_radius(count)
-    return min(look.point_size / 2 or usual_radius(count, size), largest), largest
+    return min(point_size / 2 or usual_radius(count, size), largest), largest

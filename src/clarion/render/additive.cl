@@ -1,4 +1,4 @@
-// From sums of light to a picture: gather, meter, blur_rows, blur_columns, develop.
+// From sums of light to a picture: gather, blur_rows, blur_columns, develop.
 // Light is counted in particles: one white particle brings 1 to the pixel at its centre.
 #include "sums.cl"
 
@@ -45,14 +45,11 @@ kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit
     atomic_add(histogram + clamp(bin, 0, BINS - 1), lit);
 }
 
-// One work-item. Moves *exposure (0 until something is lit) a part of the way to its goal and clears the histogram.
-kernel void meter(global uint *restrict histogram, global float *restrict exposure, float blend) {
+// Moves the exposure (0 until something is lit) a part of the way to its goal.
+static inline float metered(global const uint *histogram, float exposure, float blend) {
     uint lit = 0;
     for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
-    if (!lit) {
-        if (blend >= 1.0f) *exposure = 0.0f;
-        return;
-    }
+    if (!lit) return blend >= 1.0f ? 0.0f : exposure;
     // The mean of the bins, weighted by their light, so that faint haze counts for little however wide it is.
     float remaining = (1.0f - HOT_SPOTS) * lit, level = 1.0f, light = 0.0f, moment = 0.0f;
     for (int bin = 0; bin < BINS; bin++) {
@@ -61,18 +58,23 @@ kernel void meter(global uint *restrict histogram, global float *restrict exposu
         light += counted * level;
         moment += counted * level * (bin + 0.5f);
         level *= 1.189207f;  // a quarter of an octave
-        histogram[bin] = 0;
     }
     float goal = KEY / fmax(exp2(moment / light * 0.25f - 8.0f), DIMMEST);
-    *exposure = *exposure > 0.0f ? exp2(mix(log2(*exposure), log2(goal), blend)) : goal;
+    return exposure > 0.0f ? exp2(mix(log2(exposure), log2(goal), blend)) : goal;
 }
 
 // The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
+// Each group meters for itself, which spares the host a launch; exposure[1] takes the result to `blur_columns`.
 kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int reach,
-                      global const float *exposure, float gain, global float8 *rows) {
+                      global const uint *histogram, global float *exposure, float blend, float gain,
+                      global float8 *rows) {
+    local float present;
     int x = get_global_id(0), y = get_global_id(1);
+    if (!(get_local_id(0) | get_local_id(1))) present = metered(histogram, exposure[0], blend);
+    barrier(CLK_LOCAL_MEM_FENCE);
+    if (!(x | y)) exposure[1] = present;
     if (x >= grid.x || y >= grid.y) return;
-    float scale = *exposure * gain;
+    float scale = present * gain;
     float4 narrow = 0.0f, wide = 0.0f;
     for (int i = max(x - reach, 0); i <= min(x + reach, grid.x - 1); i++) {
         float4 light = cells[y * grid.x + i] * scale;
@@ -103,9 +105,13 @@ static inline float4 displayed(float3 light, float3 background) {
 }
 
 // Gives the glow both as light and as displayed, which spares the many pixels without a particle the tone curve.
+// It also ends the metering, now that no group is reading.
 kernel void blur_columns(global const float8 *rows, int2 grid, global const float2 *weights, int reach, float strength,
-                         float3 background, global float4 *glow, global float4 *displayed_glow) {
+                         float3 background, global float4 *glow, global float4 *displayed_glow,
+                         global uint *histogram, global float *exposure) {
     int x = get_global_id(0), y = get_global_id(1);
+    if (!(x | y)) exposure[0] = exposure[1];
+    for (int bin = y ? BINS : x; bin < BINS; bin += get_global_size(0)) histogram[bin] = 0;
     if (x >= grid.x || y >= grid.y) return;
     float4 total = 0.0f;
     for (int i = max(y - reach, 0); i <= min(y + reach, grid.y - 1); i++) {

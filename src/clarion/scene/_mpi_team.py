@@ -7,8 +7,10 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from contextlib import suppress
 from typing import Any
 
+from clarion.compute import devices
 from clarion.errors import DeviceError, Error
 from clarion.scene._team import PATIENCE, Team, attributed
 
@@ -45,14 +47,13 @@ def run_in_ranks(work: Callable[[Team], None], report: Callable[[BaseException],
 
 def _join() -> _MpiTeam:
     rank, size = launched()
+    with suppress(Error):  # it is met again, once there is a team to report it
+        devices()  # first, as drivers can go missing once MPI has started its own OpenCL loader
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
         reason = f'{size} ranks need mpi4py ({str(error).splitlines()[0]}); run: pip install "clarion[mpi]"'
     else:
-        # Starting MPI may start another OpenCL loader, which cuts this list short in place and so hides drivers.
-        if drivers := os.environ.get("OCL_ICD_FILENAMES"):
-            os.putenv("OCL_ICD_FILENAMES", drivers)
         if MPI.COMM_WORLD.size == size:
             return _MpiTeam(MPI)
         reason = f"{size} ranks were launched, but MPI sees {MPI.COMM_WORLD.size}; use the launcher of mpi4py's MPI"
