@@ -13,6 +13,7 @@ from clarion.scene import Player
 
 # For Open MPI; others ignore them.
 SETTINGS = {
+    "HWLOC_COMPONENTS": "-opencl",  # see docs/scaling.md
     "OMPI_ALLOW_RUN_AS_ROOT": "1",
     "OMPI_ALLOW_RUN_AS_ROOT_CONFIRM": "1",
     "OMPI_MCA_rmaps_base_oversubscribe": "1",

@@ -7,10 +7,8 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
-from contextlib import suppress
 from typing import Any
 
-from clarion.compute import devices
 from clarion.errors import DeviceError, Error
 from clarion.scene._team import PATIENCE, Team, attributed
 
@@ -47,8 +45,6 @@ def run_in_ranks(work: Callable[[Team], None], report: Callable[[BaseException],
 
 def _join() -> _MpiTeam:
     rank, size = launched()
-    with suppress(Error):  # it is met again, once there is a team to report it
-        devices()  # first, as drivers can go missing once MPI has started its own OpenCL loader
     try:
         from mpi4py import MPI
     except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
