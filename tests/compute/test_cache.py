@@ -111,3 +111,14 @@ def test_asynchronous_builds_and_the_log(ctx):
     for _ in "built", "cached":
         log = ctx.program(source, {"FACTOR": 1}).log
         assert "<source>:2: warning: equality comparison" in log or ("NVIDIA" in ctx.device.name and not log)
+
+
+def test_builders_that_start_together_compile_once(ctx, folder, monkeypatch):
+    from clarion.compute import _build, _quirks
+
+    compiled, compile = [], _build._compile
+    monkeypatch.setattr(_quirks, "races_on_binaries", lambda device: True)
+    monkeypatch.setattr(_build, "_compile", lambda *given: (compiled.append(1), compile(*given))[1])
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: ctx.program(SOURCE, {"FACTOR": 6}), range(3)))
+    assert len(compiled) == 1 and [file.suffix for file in folder.iterdir()] == [".program"]

@@ -4,7 +4,7 @@ import json
 import re
 import threading
 from collections.abc import Callable, Mapping, Sequence
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -68,8 +68,9 @@ def build(
     include: Sequence[str | PathLike[str]],
     options: Sequence[str],
     declarations: str = "",
-    cache: bool = True,
+    cache: ExitStack | None = None,
 ) -> Built:
+    """With `cache`, the program is cached. The caller keeps that stack open until it has saved a new one."""
     flags = _as_list(options, "options")
     # The driver sees no #include, so folders given as -I are searched here.
     folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
@@ -77,7 +78,9 @@ def build(
     expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
     text, targets = expansion.text.encode(errors="replace").decode(), _cache.targets(devices)
     text = _quirks.with_plain_opaque_types(text)
-    path = _cache.path_for(targets, text, flags) if cache else None
+    path = None if cache is None else _cache.path_for(targets, text, flags)
+    if cache is not None and path is not None and _quirks.races_on_binaries(devices[0]._raw):
+        cache.enter_context(_cache.alone_with(path))
     if path is not None and (entry := _cache.load(path)):
         with suppress(DeviceError):
             return Built(_load(context, devices, entry), entry, path)
@@ -97,12 +100,12 @@ def build(
     raise BuildError(explain(log, expansion.origins, name))
 
 
-def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes) -> Built:
+def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes, cache: ExitStack) -> Built:
     entry = _cache.Entry.from_bytes(binary)
     if entry is None:
         raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
     if entry.targets != _cache.targets(devices):  # another device or driver: the source travels with the binary
-        return build(context, devices, entry.text, {}, (), entry.flags)
+        return build(context, devices, entry.text, {}, (), entry.flags, cache=cache)
     return Built(_load(context, devices, entry), entry)
 
 

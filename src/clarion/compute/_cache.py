@@ -8,8 +8,8 @@ import io
 import json
 import os
 import zipfile
-from collections.abc import Sequence
-from contextlib import suppress
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -72,6 +72,20 @@ def load(path: Path) -> Entry | None:
     with suppress(OSError):
         path.touch()  # eviction goes by last use
     return Entry.from_bytes(data)
+
+
+@contextmanager
+def alone_with(path: Path) -> Iterator[None]:
+    """Waits for any other process or thread that is making this entry. It needs POSIX."""
+    import fcntl
+
+    lock = path.with_suffix(".lock")
+    with ExitStack() as held:
+        with suppress(OSError):
+            if not path.exists() and is_writable(path):
+                fcntl.flock(held.enter_context(lock.open("w")), fcntl.LOCK_EX)
+                held.callback(lock.unlink, missing_ok=True)  # by then, whoever comes later finds the entry
+        yield
 
 
 def is_writable(path: Path) -> bool:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
 from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
@@ -34,17 +35,12 @@ class ProgramFactory:
             from clarion.types._structs import declarations
 
             declared = declarations(types)
-        built = build(
-            context._raw,
-            context.devices,
-            source,
-            defines or {},
-            include,
-            options,
-            declared,
-            cache,
-        )
-        return _finished(context, built)
+        with ExitStack() as saving:
+            built = build(
+                context._raw, context.devices, source, defines or {}, include, options, declared,
+                saving if cache else None,
+            )  # fmt: skip
+            return _finished(context, built)
 
     def program_async(self, source: str | PathLike[str], *args: Any, **keywords: Any) -> Future[Program]:
         """Start `program(...)` on another thread, so that a frame loop can go on."""
@@ -57,7 +53,8 @@ class ProgramFactory:
     def program_from_binary(self, binary: bytes) -> Program:
         """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
         context = cast("Context", self)
-        return _finished(context, from_binary(context._raw, context.devices, binary))
+        with ExitStack() as saving:
+            return _finished(context, from_binary(context._raw, context.devices, binary, saving))
 
 
 def _finished(context: Context, built: Built) -> Program:

@@ -66,6 +66,11 @@ def why_unusable(device: cl.Device) -> str | None:
     return None
 
 
+def races_on_binaries(device: cl.Device) -> bool:
+    """PoCL packs a binary from files that another process may be rewriting, and aborts on loading a damaged one."""
+    return _is_pocl_cpu(device) and sys.platform != "win32"
+
+
 def why_compiler_is_broken(log: str) -> str | None:
     """The remedy, if a build log shows that no source at all would compile."""
     if "unknown target CPU" in log:
