@@ -38,7 +38,7 @@ ACCESSES = {
     "read_only": cl.mem_flags.READ_ONLY,
     "write_only": cl.mem_flags.WRITE_ONLY,
 }
-_PAGE = 4096
+_PAGE = 4096  # the alignment at which every CPU driver works in place
 
 
 def access_of(flags: int) -> str:
@@ -74,12 +74,12 @@ class Allocation:
             elif memory == "pinned":
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
             else:
-                host = _page_aligned(nbytes) if host is None else host
+                host = page_aligned(nbytes) if host is None else host
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
                 outlive_queued_work(self, context, host)
 
 
-def _page_aligned(nbytes: int) -> NDArray[np.uint8]:
+def page_aligned(nbytes: int) -> NDArray[np.uint8]:
     spare = np.empty(nbytes + _PAGE, np.uint8)
     return spare[-spare.ctypes.data % _PAGE :][:nbytes]
 

@@ -124,7 +124,7 @@ class Mesh:
         return f"<Mesh of {len(self._vertices):,} vertices and {len(self._triangles):,} triangles>"
 
     def _welded(self) -> tuple[NDArray[Any], NDArray[np.intp]]:
-        """The different positions, and which of them each vertex has."""
+        """The different positions, and which of them each vertex has. Files repeat vertices at seams."""
         # Adding zero turns -0.0 into 0.0, so that equal positions have equal bytes.
         places, place_of = np.unique((self._vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
         return places, place_of

@@ -10,7 +10,6 @@ import zipfile
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import msgspec
@@ -19,8 +18,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from clarion._drafts import DRAFT_PREFIX, drafted
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import FileError
 from clarion.geometry import Mesh
+from clarion.types._convert import as_path
 
 if TYPE_CHECKING:
     from clarion import Buffer
@@ -81,7 +81,7 @@ def take(tree: Tree, name: str, annotation: Any) -> Any:
 
 def write(path: FilePath, tree: Tree) -> None:
     """The file is replaced only once its successor is whole and on the disk."""
-    target = _as_path(path).resolve()
+    target = as_path("path", path).resolve()
     prefix = f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
     try:
         for stale in target.parent.glob(f"{prefix}*.partial"):  # left by a kill during an earlier save
@@ -99,7 +99,7 @@ def write(path: FilePath, tree: Tree) -> None:
 @contextmanager
 def opened(path: FilePath) -> Iterator[Tree]:
     """The file's tree. What goes wrong with its values inside the block is reported as damage."""
-    file = _as_path(path)
+    file = as_path("path", path)
     try:
         with zipfile.ZipFile(file) as archive:
             index = json.loads(archive.read(_INDEX))
@@ -115,12 +115,6 @@ def opened(path: FilePath) -> Iterator[Tree]:
     except _DAMAGE as error:
         reason = f"missing: {error}" if isinstance(error, KeyError) else error
         raise FileError(f"{path}: not a checkpoint, or a damaged one ({reason})") from None
-
-
-def _as_path(path: FilePath) -> Path:
-    if not isinstance(path, str | os.PathLike):
-        raise ArgumentError(f"path: expected the path of a checkpoint, got {type(path).__name__}")
-    return Path(path)
 
 
 class _Encoder:

@@ -11,11 +11,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.algorithms._workspace import Workspace
+from clarion.compute._memory import page_aligned
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
 
-_ALIGNMENT = 4096  # at which every CPU driver works in place
 _MOST_KEPT = 2**24  # rows
 
 
@@ -25,7 +25,7 @@ def can_work_in_place(ctx: Context) -> bool:
 
 
 def _try_in_place(workspace: Workspace) -> bool:
-    memory = _allocate("u4", (_ALIGNMENT,))
+    memory = _allocate("u4", (4096,))
     memory[:] = 0
     buffer = workspace.context.buffer(memory, memory="host")
     buffer.fill(1).wait()
@@ -33,10 +33,7 @@ def _try_in_place(workspace: Workspace) -> bool:
 
 
 def _allocate(kind: str, shape: tuple[int, ...]) -> NDArray[Any]:
-    nbytes = math.prod(shape) * np.dtype(kind).itemsize
-    spare = np.empty(nbytes + _ALIGNMENT, "u1")
-    start = -spare.__array_interface__["data"][0] % _ALIGNMENT
-    return spare[start : start + nbytes].view(kind).reshape(shape)
+    return page_aligned(math.prod(shape) * np.dtype(kind).itemsize).view(kind).reshape(shape)
 
 
 class Block(NamedTuple):

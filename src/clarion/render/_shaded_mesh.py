@@ -6,9 +6,7 @@ from pathlib import Path
 
 from clarion.compute import Context
 from clarion.geometry import BVH, Mesh
-
-from ._corners import welded
-from ._launches import over_items
+from clarion.geometry._points import over
 
 _GROUP = 64
 
@@ -18,12 +16,12 @@ class ShadedMesh:
 
     def __init__(self, ctx: Context, mesh: Mesh) -> None:
         self._mesh, self._bvh = mesh, BVH(ctx, mesh)
-        places, place_of = welded(mesh)
-        self._facings = ctx.empty((places, 6), "i4")
+        places, place_of = mesh._welded()
+        self._facings = ctx.empty((len(places), 6), "i4")
         corners = ctx.buffer(place_of.astype("u4")[mesh.triangles])
         count = len(mesh.triangles)
         kernel = ctx.program(Path(__file__).with_name("facings.cl"))["add_facings"]
-        launch = over_items(kernel, count, _GROUP)
+        launch = over(kernel, count, _GROUP)
         self._add_facings = launch.bind(triangles=self._bvh.triangles, count=count, corners=corners)
         self._smooth()
         self.buffers = {"nodes": self._bvh.nodes, "triangles": self._bvh.triangles}

@@ -126,7 +126,6 @@ def _dart_length(look: Look, system: System) -> float:
     return _DART_LENGTH * system.model.radius if isinstance(system.model, Flock) and not look.point_size else 0.0
 
 
-@lru_cache(16)
 def _unit(count: int) -> float:
     """What a white particle adds to a sum: fine steps for few particles, and few carries for many."""
     return float(min(max(2**35 >> count.bit_length(), 32), 4096))

@@ -6,8 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from clarion.compute import Buffer, Context
-
-from ._launches import over_items
+from clarion.geometry._points import over
 
 _LEAST_PARTICLES = 2**26  # with fewer, each brings so much light that emptying costs more than the tray saves
 _FIELD = 2**21
@@ -28,7 +27,7 @@ class Tray:
         self._mask = 2 ** (pixels - 1).bit_length() - 1
         self._words = ctx.zeros(self._mask + 1, "u8")
         kernel = ctx.program(Path(__file__).with_name("tray.cl"), defines={"WIDE_ATOMICS": 1})["empty_tray"]
-        self.empty = over_items(kernel, pixels, _GROUP).bind(self._words, self._mask, sums, pixels)
+        self.empty = over(kernel, pixels, _GROUP).bind(self._words, self._mask, sums, pixels)
 
     def arguments(self, unit: float) -> dict[str, Any]:
         """For splat.cl, where a particle adds up to `unit` and empties if its 32-bit hash is below a threshold."""
