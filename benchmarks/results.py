@@ -1,19 +1,19 @@
 """Stored results: gpu.json and cpu.json, which hold each benchmark's hardware, driver, date and rows."""
 
 import json
-import os
 from pathlib import Path
 
 from catalogue import BENCHMARKS
+
+from clarion._drafts import drafted
 
 FOLDER = Path(__file__).with_name("results")
 KINDS = ("gpu", "cpu")
 
 
 def write_atomically(path, text):
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
-    draft.write_text(text, "utf-8")
-    draft.replace(path)
+    with drafted(path) as draft:
+        draft.write_text(text, "utf-8")
 
 
 def load(folder, kind):

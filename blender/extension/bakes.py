@@ -14,6 +14,7 @@ import bpy
 import numpy as np
 
 from clarion import FileError
+from clarion._drafts import drafted
 
 from .points import COLUMNS, Points
 
@@ -81,15 +82,11 @@ def free(system: Any) -> None:
 
 def write(place: Path, frame: int, points: Points) -> None:
     target = _file(place, frame)
-    partial = target.with_suffix(".partial")
     try:
         place.mkdir(parents=True, exist_ok=True)
-        with partial.open("wb") as file:
+        with drafted(target) as draft, draft.open("wb") as file:
             np.savez(file, version=VERSION, **vars(points))
-        partial.replace(target)
     except OSError as error:
-        with suppress(OSError):
-            partial.unlink()
         raise FileError(f"{target}: cannot write the frame: {error.strerror}") from None
 
 

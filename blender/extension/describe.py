@@ -9,13 +9,12 @@ from typing import Any
 import numpy as np
 
 from clarion import ArgumentError, particles
+from clarion.particles._setup import LISTS
 from clarion.types._records import kinds, settings
 
 from . import fields, shapes
 from .forms import Table
 from .settings import APPEARANCE, MEMBERS, MODELS, SHAPES
-
-FAMILIES: dict[str, Any] = {"emitters": particles.Emitter, "forces": particles.Force, "colliders": particles.Collider}
 
 _SPECK = 1e-6  # the scale that stands for none at all, which animators use to hide things
 
@@ -74,7 +73,7 @@ def describe(system: Any, depsgraph: Any) -> Description:
     if kind in ("fluid", "flock"):
         model["bounds"] = _bounds(system, evaluated)
 
-    lists: dict[str, dict[str, Table]] = {family: {} for family in FAMILIES}
+    lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
     takes_forces = kind not in ("lorenz", "flow")
     if takes_forces:
         gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import hashlib
 import math
-import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
@@ -13,7 +12,9 @@ import numpy as np
 import tomli_w
 
 import clarion
+from clarion._drafts import drafted
 from clarion.geometry import Mesh
+from clarion.particles._setup import LISTS
 
 from . import timeline, travel
 from .describe import Description, describe
@@ -25,14 +26,11 @@ _LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # that a scene file allows
 
 def export(system: Any, scene: Any, view_layer: Any, path: Path) -> None:
     """Frame 0 of its run is the system's start frame. Meshes go in a folder beside the file."""
-    from clarion.scene import Scene
-
     frames = range(system.clarion.frame_start, system.clarion.frame_end + 1)
     if not frames:
         raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
     timeline.wire(scene)
     meshes, samples, views = _MeshFiles(path), [], []
-    partial = path.with_name(f".{uuid.uuid4().hex[:8]}.toml")
     try:
         with travel.trip(scene, view_layer, [system]) as trip:
             for frame in frames:
@@ -43,19 +41,23 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> None:
         fps = samples[0]["fps"]
         times = [(index + 1) / fps for index in range(len(samples))]
         document = _keyed(samples, times) | ({"camera": _keyed(views, times)} if all(views) else {})
-        for family in "emitters", "forces", "colliders":
+        for family in LISTS:
             document[family] = list(document[family].values())
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
-        partial.write_text(tomli_w.dumps(header | document, multiline_strings=True), "utf-8")
-        Scene(partial)  # so that a fault shows here, and not on the other machine
-        partial.replace(path)
-    except clarion.SceneError as error:
-        raise clarion.SceneError(str(error).replace(partial.name, path.name)) from None
+        _write_scene(path, tomli_w.dumps(header | document, multiline_strings=True))
     except OSError as error:
         raise clarion.FileError(f"{path}: cannot write the scene: {error.strerror}") from None
-    finally:
-        if partial.exists():
-            partial.unlink()
+
+
+def _write_scene(path: Path, text: str) -> None:
+    from clarion.scene import Scene
+
+    with drafted(path, ".toml") as draft:
+        draft.write_text(text, "utf-8")
+        try:
+            Scene(draft)  # so that a fault shows here, and not on the other machine
+        except clarion.SceneError as error:
+            raise clarion.SceneError(str(error).replace(draft.name, path.name)) from None
 
 
 class _MeshFiles:
@@ -81,8 +83,8 @@ class _MeshFiles:
         )
         target = self._folder / f"{hashlib.sha256(data).hexdigest()[:16]}.ply"
         self._folder.mkdir(parents=True, exist_ok=True)
-        target.with_suffix(".partial").write_bytes(data)
-        target.with_suffix(".partial").replace(target)
+        with drafted(target) as draft:
+            draft.write_bytes(data)
         return f"{self._folder.name}/{target.name}"
 
 
@@ -120,7 +122,7 @@ def _size(render: Any) -> list[int]:
 
 
 def _require_same_members(first: Table, sample: Table, frame: int) -> None:
-    for family in "emitters", "forces", "colliders":
+    for family in LISTS:
         for owner in first[family].keys() ^ sample[family].keys():
             raise clarion.ArgumentError(f"{owner}: it comes or goes at frame {frame}, which a scene file cannot hold")
 

@@ -7,10 +7,11 @@ from typing import Any
 
 import clarion
 from clarion import particles
+from clarion.particles._setup import LISTS
 from clarion.types._records import kinds
 
 from . import trust
-from .describe import FAMILIES, Description
+from .describe import Description
 from .forms import Table
 from .points import Points
 
@@ -27,7 +28,7 @@ class Simulation:
         if "source" in description.model:
             trust.require(description.model["source"])
         lists = {
-            family: [_record(FAMILIES[family], name, table) for name, table in tables.items()]
+            family: [_record(LISTS[family], name, table) for name, table in tables.items()]
             for family, tables in description.lists.items()
         }
         model, look = (
@@ -55,7 +56,7 @@ class Simulation:
                 if name in records and earlier[name].keys() == table.keys() and earlier[name]["type"] == table["type"]:
                     _update(records[name], name, earlier[name], table)
                 else:
-                    records[name] = _record(FAMILIES[family], name, table)
+                    records[name] = _record(LISTS[family], name, table)
             setattr(system, family, [records[name] for name in tables])
         self.description = description
         system.advance(description.time_scale / description.fps)
