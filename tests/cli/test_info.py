@@ -29,7 +29,7 @@ def test_the_table_marks_the_default(info, monkeypatch):
 def test_an_error_is_one_line(monkeypatch, capfd):
     monkeypatch.setenv("CLARION_DEVICE", "abacus")
     monkeypatch.setattr("sys.argv", ["clarion", "info"])
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=r"^1$"):
         main()
     errors = capfd.readouterr().err
     assert errors.startswith("clarion: no OpenCL device matches CLARION_DEVICE='abacus'")
@@ -39,7 +39,7 @@ def test_an_error_is_one_line(monkeypatch, capfd):
 def test_no_driver_says_what_to_install(monkeypatch, capsys):
     monkeypatch.setattr(cl, "get_platforms", list)
     monkeypatch.setattr("sys.argv", ["clarion", "info", "--json"])
-    with pytest.raises(SystemExit, match="1"):
+    with pytest.raises(SystemExit, match=r"^1$"):
         main()
     output = capsys.readouterr()
     assert json.loads(output.out)["devices"] == []
