@@ -1,6 +1,6 @@
 """OpenCL for real-time work. Names load on first use, so importing this starts no driver.
 
-Its names are these errors, and all of those in `clarion.types` and `clarion.compute`.
+Its names are these errors, the warning, and all of those in `clarion.types` and `clarion.compute`.
 """
 
 from importlib import import_module as _import
@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError as ArgumentError
 from clarion.errors import BuildError as BuildError
+from clarion.errors import ClarionWarning as ClarionWarning
 from clarion.errors import DeviceError as DeviceError
 from clarion.errors import Error as Error
 from clarion.errors import FileError as FileError
 from clarion.errors import SceneError as SceneError
 from clarion.errors import SimulationError as SimulationError
 
-_ERRORS = [name for name in dir() if name.endswith("Error")]
+_ERRORS = [name for name in dir() if name.endswith(("Error", "Warning"))]
 _PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "render", "scene", "types")
 
 if TYPE_CHECKING:

@@ -1,4 +1,4 @@
-"""Every exception that Clarion raises."""
+"""Every exception that Clarion raises, and its warning."""
 
 
 class Error(Exception):
@@ -31,3 +31,7 @@ class SharingError(DeviceError):
 
 class SimulationError(Error):
     """A simulation has become unstable."""
+
+
+class ClarionWarning(UserWarning):
+    """The work goes on, but its result or speed may not be what was meant."""
