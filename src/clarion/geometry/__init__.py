@@ -4,5 +4,6 @@ from clarion.geometry._bvh import BVH
 from clarion.geometry._grid import NeighbourGrid
 from clarion.geometry._mesh import Mesh
 from clarion.geometry._queries import Hits, Nearest
+from clarion.geometry._texture import Texture
 
-__all__ = ["BVH", "Hits", "Mesh", "Nearest", "NeighbourGrid"]
+__all__ = ["BVH", "Hits", "Mesh", "Nearest", "NeighbourGrid", "Texture"]

@@ -3,6 +3,7 @@
 import math
 import numbers
 import os
+from collections.abc import Sequence
 from functools import cached_property
 from typing import Any, ClassVar
 
@@ -12,6 +13,8 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.errors import ArgumentError, FileError
 from clarion.geometry._files import MAX_COUNT, read_mesh, stored_up
 from clarion.geometry._primitives import PRIMITIVES
+from clarion.geometry._srgb import to_linear, to_srgb
+from clarion.geometry._texture import Texture
 from clarion.types._convert import as_path
 
 MAX_DETAIL = 1024
@@ -31,15 +34,27 @@ class Mesh:
     """Vertices, triangles and optional vertex colours, copied and read-only.
 
     A triangle faces the side from which its corners run anticlockwise. Colours are RGB or RGBA,
-    as floats from 0 to 1 or as bytes. A mesh without triangles is a cloud of points.
+    as sRGB floats from 0 to 1 or as bytes. A mesh without triangles is a cloud of points.
+
+    `textures` multiply the colours. They need `uv`, a row for each vertex, with v pointing up. `texture_indices`
+    gives each triangle's texture, or -1 for none; it may be left out when one texture covers them all.
     """
 
     PRIMITIVES: ClassVar[tuple[str, ...]] = tuple(PRIMITIVES)
 
-    def __init__(self, vertices: ArrayLike, triangles: ArrayLike, colors: ArrayLike | None = None) -> None:
+    def __init__(
+        self,
+        vertices: ArrayLike,
+        triangles: ArrayLike,
+        colors: ArrayLike | None = None,
+        *,
+        uv: ArrayLike | None = None,
+        textures: Sequence[Texture] = (),
+        texture_indices: ArrayLike | None = None,
+    ) -> None:
         self._vertices = _checked_vertices(vertices)
         self._triangles = _checked_triangles(triangles, len(self._vertices))
-        self._colors = None if colors is None else _checked_colors(colors, len(self._vertices))
+        self._surface = _Surface(self._triangles, len(self._vertices), colors, uv, textures, texture_indices)
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None, size: float | None = None) -> "Mesh":
@@ -67,12 +82,12 @@ class Mesh:
         return cls(*PRIMITIVES[name](int(detail)))._placed(up or "z", size or 1.0)
 
     def with_vertices(self, vertices: ArrayLike) -> "Mesh":
-        """The same triangles and colours, shared, over as many new positions."""
+        """The same triangles, colours and textures, shared, over as many new positions."""
         moved = _checked_vertices(vertices)
         if len(moved) != len(self._vertices):
             raise ArgumentError(f"Mesh.vertices: expected the mesh's {len(self._vertices):,}, got {len(moved):,}")
         mesh = object.__new__(type(self))
-        mesh._vertices, mesh._triangles, mesh._colors = moved, self._triangles, self._colors
+        mesh._vertices, mesh._triangles, mesh._surface = moved, self._triangles, self._surface
         return mesh
 
     @property
@@ -87,8 +102,40 @@ class Mesh:
 
     @property
     def colors(self) -> NDArray[np.float32] | None:
-        """RGBA from 0 to 1 for each vertex, (n, 4), or None."""
-        return self._colors
+        """RGBA from 0 to 1 for each vertex, (n, 4), or None. It includes the textures, sampled at the vertices."""
+        return self._surface.colors
+
+    @property
+    def base_colors(self) -> NDArray[np.float32] | None:
+        """The vertex colours that the textures multiply, (n, 4), or None for white."""
+        return self._surface.base_colors
+
+    @property
+    def uv(self) -> NDArray[np.float32] | None:
+        """Texture coordinates, (n, 2), or None. (0, 0) is a texture's bottom left corner."""
+        return self._surface.uv
+
+    @property
+    def textures(self) -> tuple[Texture, ...]:
+        """The pictures that `texture_indices` refers to."""
+        return self._surface.textures
+
+    @property
+    def texture_indices(self) -> NDArray[np.int32] | None:
+        """Each triangle's texture or -1, (m,). It is None when there are no textures."""
+        return self._surface.texture_indices
+
+    def colors_at(self, triangles: ArrayLike, barycentric: ArrayLike) -> NDArray[np.float32]:
+        """sRGB RGBA at points, each given by a triangle's index and the weights of that triangle's three corners."""
+        which, weights = np.asarray(triangles), _rows("barycentric", barycentric, (3,))
+        if which.shape != (len(weights),) or (which.size and which.dtype.kind not in "iu"):
+            raise ArgumentError(f"Mesh.triangles: expected {len(weights)} indices, got {which.dtype} of {which.shape}")
+        stray = which[(which < 0) | (which >= len(self._triangles))]
+        if stray.size:
+            raise ArgumentError(f"Mesh.triangles: there is no triangle {stray[0]} among {len(self._triangles)}")
+        if not np.isfinite(weights).all():
+            raise ArgumentError("Mesh.barycentric: expected finite numbers")
+        return self._surface.colors_at(which.astype(np.intp), weights)
 
     @cached_property
     def bounds(self) -> NDArray[np.float32]:
@@ -134,7 +181,56 @@ class Mesh:
         if size is not None:
             low, high = vertices.min(axis=0), vertices.max(axis=0)
             vertices = (vertices - (low + high) / 2) * (size / ((high - low).max() or 1.0))
-        return type(self)(vertices, self._triangles, self._colors)
+        return self.with_vertices(vertices)
+
+
+class _Surface:
+    """The colours and textures of a mesh, which all its poses share."""
+
+    def __init__(
+        self,
+        triangles: NDArray[np.uint32],
+        vertex_count: int,
+        colors: ArrayLike | None,
+        uv: ArrayLike | None,
+        textures: Sequence[Texture],
+        texture_indices: ArrayLike | None,
+    ) -> None:
+        if not isinstance(textures, Sequence) or not all(isinstance(texture, Texture) for texture in textures):
+            raise ArgumentError(f"Mesh.textures: expected a list of Texture, got {type(textures).__name__}")
+        if textures and uv is None:
+            raise ArgumentError("Mesh.uv: textures need coordinates for each vertex")
+        self._triangles = triangles
+        self.base_colors = None if colors is None else _checked_colors(colors, vertex_count)
+        self.uv = None if uv is None else _checked_uv(uv, vertex_count)
+        self.textures = tuple(textures)
+        self.texture_indices = _checked_texture_indices(texture_indices, len(triangles), len(textures))
+
+    @cached_property
+    def colors(self) -> NDArray[np.float32] | None:
+        if self.uv is None or self.texture_indices is None:
+            return self.base_colors
+        indices = np.full(len(self.uv), -1)
+        indices[self._triangles] = self.texture_indices[:, None]
+        light = np.ones((len(self.uv), 4)) if self.base_colors is None else to_linear(self.base_colors)
+        return self._textured(light, self.uv, indices)
+
+    def colors_at(self, triangles: NDArray[np.intp], weights: NDArray[Any]) -> NDArray[np.float32]:
+        corners = self._triangles[triangles]
+        light = np.ones((len(corners), 4))
+        if self.base_colors is not None:
+            light = np.einsum("nk,nkc->nc", weights, to_linear(self.base_colors[corners]))
+        if self.uv is None or self.texture_indices is None:
+            return _frozen(to_srgb(light), np.float32)
+        return self._textured(
+            light, np.einsum("nk,nkc->nc", weights, self.uv[corners]), self.texture_indices[triangles]
+        )
+
+    def _textured(self, light: NDArray[Any], uv: NDArray[Any], indices: NDArray[Any]) -> NDArray[np.float32]:
+        for index, texture in enumerate(self.textures):
+            covered = indices == index
+            light[covered] *= texture._linear_at(uv[covered])
+        return _frozen(to_srgb(light), np.float32)
 
 
 def _check_placement(up: object, size: object) -> None:
@@ -190,6 +286,31 @@ def _checked_colors(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
     if not ((colors >= 0) & (colors <= 1)).all():
         raise ArgumentError("Mesh.colors: expected numbers from 0 to 1, or an array of uint8")
     return _frozen(colors, np.float32)
+
+
+def _checked_uv(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
+    uv = _frozen(_rows("uv", value, (2,)), np.float32)
+    if len(uv) != vertex_count:
+        raise ArgumentError(f"Mesh.uv: expected a row for each of {vertex_count} vertices, got {len(uv)}")
+    if not np.isfinite(uv).all():
+        raise ArgumentError("Mesh.uv: expected finite numbers")
+    return uv
+
+
+def _checked_texture_indices(value: ArrayLike | None, count: int, texture_count: int) -> NDArray[np.int32] | None:
+    if value is None and texture_count > 1:
+        raise ArgumentError(f"Mesh.texture_indices: needed to choose among {texture_count} textures")
+    if value is None:
+        return _frozen(np.zeros(count), np.int32) if texture_count else None
+    indices = np.asarray(value)
+    if indices.shape != (count,) or (count and indices.dtype.kind not in "iu"):
+        raise ArgumentError(
+            f"Mesh.texture_indices: expected {count} whole numbers, got {indices.dtype} of shape {indices.shape}"
+        )
+    stray = indices[(indices < -1) | (indices >= texture_count)]
+    if stray.size:
+        raise ArgumentError(f"Mesh.texture_indices: a triangle names texture {stray[0]}, but there are {texture_count}")
+    return _frozen(indices, np.int32) if texture_count else None
 
 
 def _frozen(array: NDArray[Any], dtype: type) -> NDArray[Any]:
