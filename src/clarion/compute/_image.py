@@ -10,10 +10,11 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, DTypeLike, NDArray
 
+from clarion._pictures import Picture
 from clarion.compute import _quirks
 from clarion.compute._buffer import Buffer
 from clarion.compute._event import Event, ReadEvent
-from clarion.compute._image_base import ImageBase
+from clarion.compute._image_base import ImageBase, as_pixels
 from clarion.compute._memory_map import MemoryMap
 from clarion.compute._queue import After, Queue
 from clarion.compute._sizes import Shape
@@ -50,13 +51,23 @@ class Image(ImageBase):
         return transfer.read_event(*self._read(out, offset, size, transfer, block=False), out)
 
     def write(
-        self, array: ArrayLike, offset: Shape | None = None, *, queue: Queue | None = None, after: After = None
+        self,
+        array: ArrayLike | Picture,
+        offset: Shape | None = None,
+        *,
+        queue: Queue | None = None,
+        after: After = None,
     ) -> None:
         """Store an array of the image's shape, or a smaller one at `offset`, and wait until it is there."""
         self._write(array, offset, Transfer(self.context, queue, after), block=True)
 
     def write_async(
-        self, array: ArrayLike, offset: Shape | None = None, *, queue: Queue | None = None, after: After = None
+        self,
+        array: ArrayLike | Picture,
+        offset: Shape | None = None,
+        *,
+        queue: Queue | None = None,
+        after: After = None,
     ) -> Event:
         """Queue a write. The array may be dropped at once, but must not change until the event is done."""
         return self._write(array, offset, Transfer(self.context, queue, after), block=False)
@@ -193,8 +204,8 @@ class Image(ImageBase):
             array = array if array.shape == shape else array[..., 0]
         return event, array
 
-    def _write(self, array: ArrayLike, offset: Shape | None, transfer: Transfer, *, block: bool) -> Event:
-        raw, axes, given = self._usable(), len(self.size), self._cast(array)
+    def _write(self, array: ArrayLike | Picture, offset: Shape | None, transfer: Transfer, *, block: bool) -> Event:
+        raw, axes, given = self._usable(), len(self.size), self._cast(as_pixels(array, self.format))
         pixels = given[..., None] if given.ndim == axes else given
         size = pixels.shape[-2::-1]
         if pixels.shape[axes:] != (self.format.channels,) or (offset is None and size != self.size):

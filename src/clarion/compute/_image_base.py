@@ -10,6 +10,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, NDArray
 
+from clarion._pictures import is_picture, read_pixels
 from clarion.compute._buffer import Buffer
 from clarion.compute._driver import driver_call
 from clarion.compute._image_format import KINDS, ImageFormat, from_driver, with_channels
@@ -30,6 +31,14 @@ _AXIS_INFO = {
     "depth": cl.image_info.DEPTH,
     "layers": cl.image_info.ARRAY_SIZE,
 }
+
+
+def as_pixels(values: Any, format: ImageFormat | None) -> NDArray[Any]:
+    """An array, or a picture as it looks. For a format of plain integers, a Pillow image's palette gives indices."""
+    if type(values) is np.ndarray or not is_picture(values):
+        return as_array(values)
+    wants_indices = format is not None and not format.normalized and getattr(values, "mode", None) == "P"
+    return as_array(values) if wants_indices else read_pixels(values, "image")
 
 
 class ImageBase(Releasable):

@@ -8,9 +8,11 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clarion._pictures import Picture
 from clarion.compute._buffer import Buffer
 from clarion.compute._driver import driver_call
 from clarion.compute._image import Image
+from clarion.compute._image_base import as_pixels
 from clarion.compute._image_format import ImageFormat, as_kind, stored_formats
 from clarion.compute._image_making import allocate_image, upload_image
 from clarion.compute._memory import ACCESSES, Allocation, pinned_bytes
@@ -73,13 +75,16 @@ class MemoryFactory:
         return np.ndarray(size, element.scalar, data)
 
     def image(
-        self, array: ArrayLike, kind: str | None = None, format: str | None = None, *, access: str = "read_write"
-    ) -> Image:
-        """Copy an array of rows, columns and channels to the device. uint8 and uint16 are normalised by default.
+        self, array: ArrayLike | Picture, kind: str | None = None, format: str | None = None, *,
+        access: str = "read_write",
+    ) -> Image:  # fmt: skip
+        """Copy an array of rows, columns and channels, a picture's file or a Pillow image to the device.
 
+        uint8 and uint16 are normalised by default.
         `kind` is "1d", "2d", "3d", "1d_array" or "2d_array", and `format` a name such as "rgba16f" or "r8ui".
         """
-        return upload_image(cast("Context", self), as_array(array), kind, format, access)
+        pixels = as_pixels(array, None if format is None else ImageFormat(format))
+        return upload_image(cast("Context", self), pixels, kind, format, access)
 
     def empty_image(
         self, size: Shape, format: str = "rgba8", kind: str | None = None, *, access: str = "read_write"

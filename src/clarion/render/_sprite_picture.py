@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
+from clarion._pictures import as_picture, read_rgba
 from clarion.errors import ArgumentError
-from clarion.particles._pictures import as_picture, read_rgba
 
 if TYPE_CHECKING:
     import moderngl
