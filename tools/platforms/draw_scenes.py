@@ -1,0 +1,27 @@
+"""Runs on a platform: `draw_scenes.py FOLDER [NAME ...]` plays built-in scenes, and saves what each ends with."""
+
+import sys
+from pathlib import Path
+
+import numpy as np
+from PIL import Image
+
+from clarion import Context
+from clarion.scene import Player, Scene, builtin_scenes
+
+LIQUIDS = "dam-break", "hose", "wave-tank"
+
+
+def main(folder: Path, names: list[str]) -> None:
+    ctx = Context()
+    for name in names or builtin_scenes():
+        print(name, flush=True)
+        work = {"samples": 4} if name == "raytracing" else {"particles": 2000 if name in LIQUIDS else 5000}
+        player = Player(ctx, Scene(name), size=(192, 108), fps=10, **work)
+        *_, last = player.frames(2 if name == "raytracing" else 6 if name in LIQUIDS else 20)
+        Image.fromarray(last).convert("RGB").save(folder / f"{name}.png")
+        np.savez(folder / f"{name}.npz", *(system.read().position for system in player.systems))
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), sys.argv[2:])
