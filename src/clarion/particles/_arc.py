@@ -1,8 +1,7 @@
 """The curve that an emitter or a collider follows within one step.
 
-At the fraction t of a step its transform is `mix(start, end, t) + t (1 - t) bulge`. This quadratic Bézier curve is
-tangent to the true arc at both ends. A plain blend of the matrices would shrink a turning object in mid-step, and would
-give its surface the velocity of the chord.
+A plain blend of two matrices would shrink a turning object in mid-step, and would give its surface the velocity of the
+chord. So frames.cl bends each point's chord into the quadratic Bézier curve that is tangent to its arc at both ends.
 """
 
 import math
@@ -13,11 +12,11 @@ from numpy.typing import NDArray
 
 
 class Arc(NamedTuple):
-    bulge: NDArray[np.float64]  # three rows of four
-    angle: float  # of the turn, in radians
+    spin: tuple[float, float, float]  # the axis of the turn, times 2 tan(angle / 2)
+    angle: float  # in radians
 
 
-_STRAIGHT = Arc(np.zeros((3, 4)), 0.0)
+_STRAIGHT = Arc((0.0, 0.0, 0.0), 0.0)
 
 
 def arc_between(start: NDArray[np.float64], end: NDArray[np.float64]) -> Arc:
@@ -29,8 +28,11 @@ def arc_between(start: NDArray[np.float64], end: NDArray[np.float64]) -> Arc:
     if np.linalg.det(turn) < 0:  # No turn leads to a mirror image.
         return _STRAIGHT
     cosine = min(max((float(np.trace(turn)) - 1) / 2, -1.0), 1.0)
-    # This is the cross product with 2 tan(angle / 2) times the axis. Past a right angle it is kept from growing.
-    spin = (turn - turn.T) / max(1 + cosine, 1.0)
-    bulge = np.zeros((3, 4))
-    bulge[:, :3] = -0.5 * spin @ (end[:3, :3] - start[:3, :3])
-    return Arc(bulge, math.acos(cosine))
+    # Past a right angle the tangent is kept from growing.
+    cross = ((turn - turn.T) / max(1 + cosine, 1.0)).tolist()
+    return Arc((cross[2][1], cross[0][2], cross[1][0]), math.acos(cosine))
+
+
+def packed_frames(start: NDArray[np.float64], end: NDArray[np.float64], arc: Arc) -> NDArray[np.float64]:
+    """The `frames` of frames.cl."""
+    return np.concatenate([start[:3].ravel(), end[:3].ravel(), arc.spin])
