@@ -25,8 +25,7 @@ def test_a_resumed_run_writes_the_remaining_frames(tmp_path, monkeypatch, suffix
         for name in ("whole", "parts")
     )
     assert len(whole) == len(parts) == 12
-    same = 12 if suffix == "ply" else 5  # the camera frames the particles afresh
-    assert parts[:same] == whole[:same]
+    assert parts == whole
 
 
 @pytest.mark.parametrize(

@@ -8,8 +8,8 @@ from clarion.cli._bench import bench
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
-from clarion.cli._terminal import complain
-from clarion.errors import Error
+from clarion.cli._terminal import complain, plain_warnings
+from clarion.errors import ClarionWarning, Error
 
 app = typer.Typer(
     help="OpenCL for real-time work.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
@@ -23,7 +23,8 @@ app.command()(bench)
 def main() -> None:
     """Run the command. A fault in the user's input or system ends it with a message and status 1."""
     try:
-        app(prog_name="clarion")
-    except Error as error:
+        with plain_warnings():
+            app(prog_name="clarion")
+    except (Error, ClarionWarning) as error:  # The user may have made warnings into errors.
         complain(error)
         sys.exit(1)

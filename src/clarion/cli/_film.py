@@ -9,9 +9,9 @@ from rich.console import Console
 
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
-from clarion.cli._out import check_out
+from clarion.cli._out import check_out, keeps_only_the_last
 from clarion.cli._summary import summary
-from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, plain_warnings, profiled
+from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
 from clarion.compute import Context
 from clarion.scene import CacheWriter, Player, VideoWriter
 from clarion.scene._encoders import PngStill, encoder_for
@@ -22,12 +22,11 @@ from clarion.scene._still import Still
 
 def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:
     cache = check_out(options, path)
-    ctx = Context(options.device)
-    player = _player(ctx, options, path, cache=cache)
-    frames = player.length if isinstance(player, Still) else options.frames or player.length
-    first = checkpoints.begin(player, frames) if isinstance(player, Player) else 0
-    interrupted = False
-    with one_interrupt(), plain_warnings():
+    with one_interrupt(), checkpoints.locked():
+        ctx = Context(options.device)
+        player = _player(ctx, options, path, cache=cache)
+        frames = player.length if isinstance(player, Still) else options.frames or player.length
+        first = checkpoints.begin(player, frames) if isinstance(player, Player) else 0
         writer = (CacheWriter if cache else VideoWriter)(path, player.fps, first=first)
         recording = Recording(ctx, player, writer)
         if why_no_window:
@@ -35,22 +34,26 @@ def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: 
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
         try:
             with profiled(ctx, options), writer:
+                checkpoints.defer_interrupts()
                 run_with_progress(recording, frames - first, lambda: checkpoints.after_frame(writer))
                 ignore_interrupts()
         except KeyboardInterrupt:
-            interrupted = True
-    for line in summary(recording, with_step=not interrupted):
+            for line in summary(recording, with_step=False):
+                typer.echo(line)
+            say_what_was_written(path, writer.count, interrupted=True)
+            checkpoints.say_how_to_resume()
+            raise typer.Exit(INTERRUPTED) from None
+    for line in summary(recording, with_step=True):
         typer.echo(line)
-    say_what_was_written(path, writer.count, interrupted=interrupted)
-    if interrupted:
-        raise typer.Exit(INTERRUPTED)
+    say_what_was_written(path, writer.count, interrupted=False)
 
 
 def say_what_was_written(path: Path, frames: int, *, interrupted: bool) -> None:
     if not frames:
         typer.echo("Interrupted; nothing was written.")
-    else:
-        typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({frames:,} frame{'s' * (frames > 1)}).")
+        return
+    held = "1 frame" if frames == 1 else "the last of " * keeps_only_the_last(path) + f"{frames:,} frames"
+    typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({held}).")
 
 
 def _player(ctx: Context, options: Options, path: Path, *, cache: bool) -> AnyPlayer:

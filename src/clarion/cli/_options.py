@@ -9,6 +9,7 @@ from clarion.compute import Device
 from clarion.errors import ArgumentError
 from clarion.render._ray_tracer import Samples
 from clarion.scene import Scene
+from clarion.scene._claims import check_writable, writing
 from clarion.scene._settings import LONGEST_SIDE, MOST_PARTICLES, FrameRate
 from clarion.types._records import checked
 
@@ -54,6 +55,9 @@ def parse(
         checked("--samples", Samples, samples)
     if trace is not None and (trace.suffix.lower() != ".json" or trace.is_dir() or not trace.parent.is_dir()):
         raise ArgumentError(f"--trace: expected a .json file in a folder that exists, got {trace}")
+    if trace is not None:
+        with writing(f"--trace: {trace}"):
+            check_writable(trace)
     pixels = None if size is None else _parse_size(size)
     count = None if particles is None else _parse_count(particles)
     source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene, up=up)

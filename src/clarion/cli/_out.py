@@ -1,12 +1,13 @@
 """What `clarion run --out` names: pictures, or a point cache, for which nothing is drawn."""
 
-import re
 from pathlib import Path
 
 from clarion.cli._options import Options
 from clarion.errors import ArgumentError
 from clarion.scene._cache import NAMES, SUFFIXES, format_for
-from clarion.scene._encoders import encoder_for, numbered
+from clarion.scene._cache_formats import PlyStill
+from clarion.scene._encoders import PngStill, encoder_for
+from clarion.scene._frame_pattern import FramePattern
 
 
 def check_out(options: Options, path: Path) -> bool:
@@ -18,10 +19,12 @@ def check_out(options: Options, path: Path) -> bool:
         try:
             encoder_for(path)
         except ArgumentError as error:
+            if path.suffix.lower() in (".mp4", ".gif"):
+                raise
             raise ArgumentError(f"{error}; or, for a point cache, {NAMES}") from None
     if not isinstance(source, Path):
         for file in source.files:
-            if _would_replace(path, file):
+            if FramePattern(path).includes(file):
                 raise ArgumentError(f"--out: {file} is read by {source.path}; choose another name")
     return cache
 
@@ -36,7 +39,7 @@ def _check_cache(options: Options, path: Path) -> None:
     format_for(path, fps=1)
 
 
-def _would_replace(out: Path, file: Path) -> bool:
-    """A frame's number may follow other digits, as in `shot2%03d.png`."""
-    numbers = map(int, re.findall("(?=([0-9]+))", file.name))
-    return file.resolve() in (name.resolve() for name in (out, *(numbered(out, number) for number in numbers)))
+def keeps_only_the_last(path: Path) -> bool:
+    if path.suffix.lower() in SUFFIXES:
+        return isinstance(format_for(path, fps=1), PlyStill)
+    return encoder_for(path) is PngStill

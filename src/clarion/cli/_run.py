@@ -15,6 +15,7 @@ from clarion.cli._terminal import INTERRUPTED, one_interrupt, plain_warnings, pr
 from clarion.errors import ArgumentError
 
 
+@plain_warnings()
 def run(
     scene: Annotated[
         str,
@@ -28,7 +29,7 @@ def run(
         typer.Option(
             "--out",
             "-o",
-            help="movie.mp4, movie.gif, frames/%04d.png, or still.png for the last frame; "
+            help="movie.mp4, movie.gif, frames/%04d.png or frames/####.png, or still.png for the last frame; "
             "or a point cache: cache.usdc, cache.pvd or cache/%04d.ply.",
         ),
     ] = None,
@@ -52,7 +53,7 @@ def run(
         Path | None, typer.Option(metavar="FILE.json", help="Profile, and also write a timeline for Perfetto.")
     ] = None,
     checkpoint: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="Save the simulation here each minute, and at the end.")
+        Path | None, typer.Option(metavar="FILE", help="Save here each minute, at the end, and on Ctrl-C.")
     ] = None,
     resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Go on from this checkpoint.")] = None,
 ) -> None:
@@ -103,7 +104,7 @@ def run(
     except NoWindowError as error:
         why_no_window = str(error)
     else:
-        with one_interrupt(), plain_warnings(), window, profiled(window.context, options):
+        with one_interrupt(), window, profiled(window.context, options):
             try:
                 return show(window, source, particles=options.particles, fps=fps)
             except KeyboardInterrupt:

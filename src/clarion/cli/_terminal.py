@@ -4,23 +4,25 @@ from __future__ import annotations
 
 import signal
 import sys
+import threading
 import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
 import typer
 
-from clarion.errors import BuildError, Error
+from clarion.errors import BuildError, ClarionWarning, Error
 
 if TYPE_CHECKING:
     from clarion.cli._options import Options
     from clarion.compute import Context
+    from clarion.scene._team import Team
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
-def complain(error: Error) -> None:
+def complain(error: Error | ClarionWarning) -> None:
     # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
     shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
     print("clarion:", "\n".join(shown), file=sys.stderr)
@@ -29,17 +31,45 @@ def complain(error: Error) -> None:
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Prints each warning once, as one line with no source."""
-    seen: set[str] = set()
-
-    def show_once(message: Warning | str, *details: object, **more: object) -> None:
-        if str(message) not in seen:
-            seen.add(str(message))
-            print(f"clarion: warning: {message}", file=sys.stderr)
-
-    with warnings.catch_warnings():
-        warnings.filterwarnings("always", "the fluid needs", RuntimeWarning)
-        warnings.showwarning = show_once
+    if isinstance(warnings.showwarning, _WarningPrinter):  # The outer block knows what has been printed.
         yield
+        return
+    with warnings.catch_warnings():
+        warnings.simplefilter("always", ClarionWarning, append=True)  # after any filters that the user has set
+        warnings.filterwarnings("always", "the fluid needs", RuntimeWarning, append=True)
+        warnings.showwarning = _WarningPrinter()
+        yield
+
+
+class _WarningPrinter:
+    def __init__(self) -> None:
+        self.lines: list[str] = []  # each once
+        self.is_silent = False
+        self._lock = threading.Lock()
+
+    def __call__(self, message: Warning | str, *details: object, **more: object) -> None:
+        line = " ".join(part.strip() for part in str(message).splitlines())
+        with self._lock:
+            if line not in self.lines:
+                self.lines.append(line)
+                if not self.is_silent:
+                    print(f"clarion: warning: {line}", file=sys.stderr)
+
+
+@contextmanager
+def warnings_of_ranks(team: Team) -> Iterator[Callable[[], None]]:
+    """Only rank 0 prints warnings. All ranks call what this gives, at the same point, to pass theirs on to it."""
+    with plain_warnings():
+        printer = warnings.showwarning
+        assert isinstance(printer, _WarningPrinter)
+        printer.is_silent = bool(team.rank)
+
+        def gather() -> None:
+            for lines in team.exchange(list(printer.lines)):
+                for line in lines:
+                    printer(line)
+
+        yield gather
 
 
 @contextmanager

@@ -5,6 +5,8 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from clarion.particles._archive import Tree, take
+
 from ._camera import Camera, View, aim, needs_extent
 from ._extent import Extent
 from ._framing import Framing
@@ -47,6 +49,14 @@ class Aiming:
         if self.view is None or key != self._key:
             self.view, self._key = aim(camera, size, time, extent), key
         return self.view, advance
+
+    def state(self) -> Tree:
+        return {"time": self._time, "framing": self._framing and self._framing.state()}
+
+    def restore(self, systems: list[System], state: Tree) -> None:
+        """Makes the next frame of these systems a part of the shot that `state` was taken from."""
+        self._systems, self._time = systems, take(state, "time", float)
+        self._framing = None if state["framing"] is None else Framing.restored(systems, state["framing"])
 
     def _extent(self, camera: Camera) -> Extent:
         if not needs_extent(camera) or not self._systems:

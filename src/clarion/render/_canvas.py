@@ -99,6 +99,14 @@ class Canvas:
         if self.texture is not None:
             self._publish()
 
+    def read_exposure(self) -> float:
+        return self._film.read_exposure()
+
+    def restore_exposure(self, exposure: float) -> None:
+        self._film.load(self.size, self.picture)
+        self._film.write_exposure(exposure)
+        self._film_loaded = True
+
     def make_texture(self) -> moderngl.Texture:
         """Only a picture that is shown pays for the way back to OpenGL."""
         self.texture, self._shown = self._shared_texture("f1")

@@ -70,6 +70,12 @@ class AdditiveFilm:
         )
         self._develop_over = bound("develop_over", size, **last, glow=glow["glow"], per_cell=1 / cell)
 
+    def read_exposure(self) -> float:
+        return float(self._exposure.read()[0])
+
+    def write_exposure(self, exposure: float) -> None:
+        self._exposure.write(np.full(2, exposure, "f4"))
+
     def develop(self, look: Look, view: View, unit: float, seconds: float, backdrop: Buffer | None = None) -> None:
         per_unit, gain, background = 1 / unit, look.exposure, look.background[:3]
         self._gather(per_unit=per_unit)

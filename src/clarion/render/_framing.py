@@ -4,9 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
+from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+
+from clarion.particles._archive import Tree, require, take
+from clarion.types._records import Count, NonNegative, Positive
 
 from ._extent import Extent
 
@@ -55,6 +59,41 @@ class Framing:
             self.extent = self.extent.toward(self._lead, part)
             if max(self._goal.excess(self.extent), self.extent.excess(self._goal)) < 2e-4 * self._goal.radius:
                 self.extent = self._lead = self._goal
+
+    def state(self) -> Tree:
+        """All that `restored` needs to go on exactly as this would. Waits for any sample that is on its way."""
+        extents = {"extent": self.extent, "lead": self._lead, "goal": self._goal, "lately": self._lately}
+        return {
+            **{name: extent and [*extent.axis, *extent.reach] for name, extent in extents.items()},
+            "samples": [np.array(event.result()) for event in self._pending],
+            "settled": self.extent is self._goal,
+            "guessed": self._guessed,
+            "frames": self._frames,
+            "calm_frames": self._calm_frames,
+            "loose_for": self._loose_for,
+            "pace": self._pace,
+        }
+
+    @classmethod
+    def restored(cls, systems: Sequence[System], state: Tree) -> Framing:
+        def extent(name: str) -> Extent:
+            numbers = take(state, name, tuple[float, ...])
+            require(len(numbers) == 2 + len(Extent.ball().reach) and np.isfinite(numbers).all(), f"{name} is wrong")
+            return Extent(numbers[:2], numbers[2:])
+
+        self = cls.__new__(cls)
+        self._systems, self._pending = systems, []
+        for rows in state["samples"]:
+            require(rows.shape[1:] == (4,) and rows.dtype == "f4", "a sample of the framing is wrong")
+            self._pending.append(arrived := Future[Any]())
+            arrived.set_result(rows)
+        self._goal, self._lead = extent("goal"), extent("lead")
+        self.extent = self._goal if take(state, "settled", bool) else extent("extent")
+        self._lately = None if state["lately"] is None else extent("lately")
+        self._frames, self._calm_frames = take(state, "frames", Count), take(state, "calm_frames", Count)
+        self._loose_for, self._pace = take(state, "loose_for", NonNegative), take(state, "pace", Positive)
+        self._guessed = take(state, "guessed", bool)
+        return self
 
     def _consider(self, samples: list[Any]) -> None:
         rows = np.concatenate(samples)

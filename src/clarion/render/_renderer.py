@@ -52,6 +52,13 @@ class Renderer(DevicePicture, ABC):
     @abstractmethod
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None: ...
 
+    def _read_exposure(self) -> float:
+        """Waits for the automatic exposure of the last frame. It is 0 if there is none."""
+        return 0.0
+
+    def _restore_exposure(self, exposure: float) -> None:
+        """Has the next frame adapt from this exposure, if its mode has an automatic one."""
+
     def _checked_frame(self, systems: System | Sequence[System], advance: float) -> list[System]:
         listed = checked_systems(f"{self._name}.draw", systems, self._ctx)
         if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:

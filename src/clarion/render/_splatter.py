@@ -81,6 +81,16 @@ class Splatter(Renderer):
             film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
         self._loaded = film
 
+    def _read_exposure(self) -> float:
+        return self._loaded.read_exposure() if isinstance(self._loaded, AdditiveFilm) else 0.0
+
+    def _restore_exposure(self, exposure: float) -> None:
+        film, _ = self._mode()
+        if isinstance(film, AdditiveFilm):
+            film.load(self._size, self._picture)
+            film.write_exposure(exposure)
+            self._loaded = film
+
     def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
         """Where shards join their sums. False if this one has given its own away, and cleared them."""
         return True

@@ -96,6 +96,12 @@ class SpriteRenderer(Renderer):
                 self._canvas.release()
             self._released = True
 
+    def _read_exposure(self) -> float:
+        return self._canvas.read_exposure()
+
+    def _restore_exposure(self, exposure: float) -> None:
+        self._canvas.restore_exposure(exposure)
+
     def _current(self) -> contextlib.AbstractContextManager[None]:
         if self._released:
             raise ArgumentError("this SpriteRenderer has been released")

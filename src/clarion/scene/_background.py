@@ -2,28 +2,37 @@
 
 import threading
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 from typing import Annotated, Self
 
 from msgspec import Meta
 
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import ArgumentError
+from clarion.scene._claims import OutputLock, check_writable, make_folder, writing
+from clarion.scene._frame_pattern import FramePattern
 
 FrameNumber = Annotated[int, Meta(ge=0)]
 
 
 class BackgroundWriter:
-    """`faults` are what the format raises if a file cannot be written."""
+    """It has its output to itself from the start, until it is closed."""
 
-    def __init__(self, path: Path, folder: Path, faults: tuple[type[Exception], ...], threads: int = 1) -> None:
+    _locks_output = True  # Of several shards, only one does.
+
+    def __init__(
+        self, path: Path, first_files: Sequence[Path], faults: tuple[type[Exception], ...], threads: int = 1
+    ) -> None:
+        """`first_files` are tried now, and not after a long run. The format raises `faults` if it cannot write."""
         self._path, self._faults = path, faults
         with self._reporting():
-            if path.is_dir():
-                raise FileError(f"{path}: cannot be written: it is a folder")
-            folder.mkdir(parents=True, exist_ok=True)
+            pattern = FramePattern(path)
+            make_folder(pattern.folder)
+            for file in first_files:
+                check_writable(file)
+            self._output_lock = OutputLock(pattern.folder, pattern.key) if self._locks_output else None
         self._threads = ThreadPoolExecutor(threads, "clarion-writer")
         self._pending: deque[Future[None]] = deque()
         # The threads keep the outcome themselves, because Ctrl-C may cut the caller short at any line.
@@ -79,10 +88,9 @@ class BackgroundWriter:
         self._threads.shutdown(cancel_futures=cancel)
         self._pending.clear()
 
-    @contextmanager
-    def _reporting(self) -> Iterator[None]:
-        try:
-            yield
-        except self._faults as error:
-            reason = " ".join(str(getattr(error, "strerror", None) or error).split())
-            raise FileError(f"{self._path}: cannot be written: {reason}") from error
+    def _unlock(self) -> None:
+        if self._output_lock is not None:
+            self._output_lock.release()
+
+    def _reporting(self) -> AbstractContextManager[None]:
+        return writing(self._path, self._faults)

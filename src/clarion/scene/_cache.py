@@ -2,7 +2,6 @@
 
 import dataclasses
 import os
-import tempfile
 from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
@@ -13,7 +12,8 @@ from clarion.errors import ArgumentError, FileError
 from clarion.particles import Fluid, State, System
 from clarion.scene._background import BackgroundWriter, FrameNumber
 from clarion.scene._cache_formats import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
-from clarion.scene._encoders import FRAME_NUMBER
+from clarion.scene._claims import make_folder
+from clarion.scene._frame_pattern import FramePattern
 from clarion.scene._settings import FrameRate
 from clarion.scene._usd import Usd
 from clarion.types._convert import as_path
@@ -27,10 +27,12 @@ _USUAL_SIZE = 0.02  # metres
 
 
 def format_for(path: Path, fps: float) -> Format:
-    """The format that a file's name asks for. It touches no file."""
-    chosen = (_NUMBERED if FRAME_NUMBER.search(path.name) else _WHOLE).get(path.suffix.lower())
+    """The format that a file's name asks for. It writes nothing."""
+    suffix = path.suffix.lower()
+    chosen = (_NUMBERED if FramePattern(path) else _WHOLE).get(suffix)
     if chosen is None:
-        raise ArgumentError(f"{path}: expected a name like {NAMES}")
+        hint = f"; a {suffix} file lists all the frames, so it takes no frame number" * (suffix in _WHOLE)
+        raise ArgumentError(f"{path}: expected a name like {NAMES}{hint}")
     return chosen(path, fps)
 
 
@@ -39,7 +41,8 @@ class CacheWriter(BackgroundWriter):
 
     Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
     from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
-    whose appearance has none; without it, that is a fluid's spacing, or else 2 cm.
+    whose appearance has none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
+    in any process, raises `FileError` until this one is closed.
     """
 
     def __init__(
@@ -49,9 +52,9 @@ class CacheWriter(BackgroundWriter):
         self._size: float | None = checked("size", Positive | None, size)
         path = as_path("CacheWriter.path", path)
         self._format = format_for(path, checked("fps", FrameRate, fps))
-        super().__init__(path, self._format.folder, self._format.faults)
+        super().__init__(path, self._format.first_files(self._first), self._format.faults)
         with self._reporting():
-            tempfile.TemporaryFile(dir=self._format.folder).close()  # Finds a read-only folder before the slow work.
+            make_folder(self._format.folder)
         self._fluids: list[bool] | None = None
 
     def write(self, systems: System | Iterable[System], *, time_scale: float = 1.0) -> None:
@@ -79,8 +82,7 @@ class CacheWriter(BackgroundWriter):
         try:
             self.flush()
         finally:
-            with self._reporting():
-                self._format.finish()
+            self._write_index()
 
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind is None or issubclass(kind, KeyboardInterrupt):
@@ -88,6 +90,13 @@ class CacheWriter(BackgroundWriter):
         else:
             with suppress(FileError):  # The failure that led here is the one to report.
                 self.close()
+
+    def _write_index(self) -> None:
+        try:
+            with self._reporting():
+                self._format.finish()
+        finally:
+            self._unlock()
 
     def _read(self, system: System) -> State:
         state = system.read()

@@ -11,9 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion._drafts import DRAFT_PREFIX, drafted
+from clarion.errors import ArgumentError
 from clarion.particles import State
-from clarion.scene._encoders import numbered
+from clarion.scene._frame_pattern import FramePattern
 from clarion.scene._ply import write_rows
+
+_UNLISTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # A surrogate stands for a byte that is not UTF-8.
 
 
 class Frame(NamedTuple):
@@ -27,7 +30,12 @@ class Format:
     shard, shards = 0, 1  # of those that write it together
 
     def __init__(self, path: Path, fps: float) -> None:
-        self.path, self.fps, self.folder = path, fps, path.parent
+        self.path, self.fps, self.pattern = path, fps, FramePattern(path)
+        self.folder = self.pattern.folder
+
+    def first_files(self, number: int) -> list[Path]:
+        """What it writes for its first frame, which has this number."""
+        return [self.pattern.path(number)]
 
     def add(self, frame: Frame) -> None:
         raise NotImplementedError
@@ -54,6 +62,14 @@ class Indexed(Format):
         self.folder = path.with_name(path.name + ".frames")
         self._numbers = range(0)
         self._next_index = 1
+        # USD and ParaView split the index's own path at a backslash, and would seek relative links in the wrong place.
+        has_backslash = "\\" in path.absolute().as_posix() + path.parent.resolve().as_posix()
+        self._links = self.folder.absolute().as_posix() if has_backslash else f"./{self.folder.name}"
+        if _UNLISTABLE.search(self._links):
+            raise ArgumentError(f"{str(path)!r}: an index cannot list a name that has control codes or is not UTF-8")
+
+    def first_files(self, number: int) -> list[Path]:
+        return [self.path, self.frame_path(number)]
 
     def add(self, frame: Frame) -> None:
         with drafted(self.frame_path(frame.number), self.frame_suffix) as draft:
@@ -90,7 +106,7 @@ class Indexed(Format):
         return f"{separator}shard{shard}" * (self.shards > 1)
 
     def link(self, path: Path) -> str:
-        return f"./{self.folder.name}/{path.name}"
+        return f"{self._links}/{path.name}"
 
     def write_frame(self, path: Path, frame: Frame) -> None:
         raise NotImplementedError
@@ -132,23 +148,23 @@ class VtuFrames(Format):
     """Without an index, which alone could join the files of several shards."""
 
     def add(self, frame: Frame) -> None:
-        with drafted(numbered(self.path, frame.number)) as draft:
+        with drafted(self.pattern.prepared(frame.number)) as draft:
             _write_vtu(draft, frame)
 
 
 class PlyFrames(Format):
     def add(self, frame: Frame) -> None:
-        with drafted(self.frame_path(frame.number)) as draft:
+        with drafted(self.pattern.prepared(frame.number)) as draft:
             write_rows(draft, _merged(frame.states), [sum(map(len, frame.states))], 0)
 
     def draft_share(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
-        write_rows(_draft_of(self.frame_path(frame.number), prefix), _merged(frame.states), counts, self.shard)
+        write_rows(self._shared_draft(frame.number, prefix), _merged(frame.states), counts, self.shard)
 
     def publish(self, number: int, prefix: str) -> None:
-        _draft_of(self.frame_path(number), prefix).replace(self.frame_path(number))
+        self._shared_draft(number, prefix).replace(self.pattern.prepared(number))
 
-    def frame_path(self, number: int) -> Path:
-        return numbered(self.path, number)
+    def _shared_draft(self, number: int, prefix: str) -> Path:
+        return self.folder / f"{prefix}-{number}.ply"
 
 
 class PlyStill(PlyFrames):
@@ -163,9 +179,6 @@ class PlyStill(PlyFrames):
         last, self._last = self._last, None
         if last is not None:
             super().add(last)
-
-    def frame_path(self, number: int) -> Path:
-        return self.path
 
 
 def _draft_of(path: Path, prefix: str) -> Path:

@@ -2,7 +2,6 @@
 
 import math
 import os
-import re
 from fractions import Fraction
 from pathlib import Path
 from typing import Any, ClassVar
@@ -12,14 +11,9 @@ from numpy.typing import NDArray
 
 from clarion._drafts import draft_beside, drafted
 from clarion.errors import ArgumentError
+from clarion.scene._frame_pattern import FramePattern
 
 Picture = NDArray[np.uint8]
-
-FRAME_NUMBER = re.compile(r"%(0\d)?d")
-
-
-def numbered(pattern: Path, number: int) -> Path:
-    return pattern.with_name(FRAME_NUMBER.sub(lambda field: field[0] % number, pattern.name))
 
 
 class Encoder:
@@ -29,7 +23,7 @@ class Encoder:
 
     def __init__(self, path: Path, fps: float, first: int) -> None:
         self.path, self.fps, self.first = path, fps, first
-        self.draft = draft_beside(path)
+        self.pattern, self.draft = FramePattern(path), draft_beside(path)
 
     def faults(self) -> tuple[type[Exception], ...]:
         """What it raises if the file cannot be written."""
@@ -139,7 +133,7 @@ class PngFrames(Encoder):
     threads = min(os.cpu_count() or 1, 8)
 
     def add(self, picture: Picture, index: int) -> None:
-        _save_png(picture, numbered(self.path, self.first + index))
+        _save_png(picture, self.pattern.prepared(self.first + index))
 
 
 class PngStill(Encoder):
@@ -154,11 +148,15 @@ class PngStill(Encoder):
 
 def encoder_for(path: Path) -> type[Encoder]:
     """The encoder that a file's name asks for."""
-    png = PngFrames if FRAME_NUMBER.search(path.name) else PngStill
-    encoders: dict[str, type[Encoder]] = {".mp4": Mp4, ".gif": Gif, ".png": png}
-    if path.suffix.lower() not in encoders:
+    whole: dict[str, type[Encoder]] = {".mp4": Mp4, ".gif": Gif, ".png": PngStill}
+    suffix = path.suffix.lower()
+    if suffix not in whole:
         raise ArgumentError(f"{path}: expected a name like movie.mp4, movie.gif, frames/%04d.png or last-frame.png")
-    return encoders[path.suffix.lower()]
+    if not FramePattern(path):
+        return whole[suffix]
+    if suffix != ".png":
+        raise ArgumentError(f"{path}: a video is one file, so it takes no frame number; numbered frames end in .png")
+    return PngFrames
 
 
 def _save_png(picture: Picture, path: Path) -> None:

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from clarion.render import Camera, PixelKernel
 from clarion.render._camera import aim
 from clarion.render._extent import Extent
+from clarion.scene._own_code import warn_of_native_code
 from clarion.scene._settings import Playback
 
 if TYPE_CHECKING:
@@ -26,6 +27,7 @@ class PixelPlayer:
         self.fps, self._size = fps or playback.fps, size or playback.size
         self.length = max(round(playback.duration * self.fps), 1)
         self._kernel, self._image = PixelKernel(ctx, path), ctx.empty_image(self._size, "rgba8")
+        warn_of_native_code(path, ctx.device)
         self._view = aim(Camera(), self._size, 0, Extent.ball())
         self._frame = 0
 
@@ -43,6 +45,7 @@ class PixelViewer:
 
     def __init__(self, window: Window, path: Path) -> None:
         self._window, self._kernel = window, PixelKernel(window.context, path)
+        warn_of_native_code(path, window.context.device)
         self._frame = -1
 
     def step(self) -> None:

@@ -1,4 +1,4 @@
-"""A player's systems and its place in the video, to and from a checkpoint."""
+"""A player's systems and its place in the video and its camera's shot, to and from a checkpoint."""
 
 from __future__ import annotations
 
@@ -6,7 +6,8 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import FileError
 from clarion.particles import _archive, _saved_setup
-from clarion.particles._archive import FilePath
+from clarion.particles._archive import FilePath, Tree
+from clarion.render._renderer import Renderer
 from clarion.types._records import Count, NonNegative
 
 if TYPE_CHECKING:
@@ -17,7 +18,9 @@ def save(player: Player, path: FilePath) -> None:
     """Writes a checkpoint of every system, and of the place in the video."""
     player._check()
     place = {"frame": player._frame, "whole_frames": player._whole_frames, "odd_seconds": player._odd_seconds}
-    playback = {"fps": player.fps, "time_scale": player._playback.time_scale}
+    playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
+    if player._draws and isinstance(renderer := player.renderer, Renderer):
+        playback["shot"] = renderer._aiming.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
     _archive.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
 
 
@@ -44,3 +47,15 @@ def resume(player: Player, path: FilePath) -> None:
             if changed := _saved_setup.difference(system._setup(), state):
                 raise FileError(f"{path}: it does not suit {player._scene.path}, where {changed} is different")
             system._restore(state)
+        if "shot" in place and player._draws:
+            _resume_shot(player, place["shot"])
+
+
+def _resume_shot(player: Player, shot: Tree) -> None:
+    """The automatic framing and exposure adapt over many frames, so without this the picture would jump."""
+    last = player.renderer
+    assert isinstance(last, Renderer)
+    renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)  # by a keyframed mode
+    renderer._aiming.restore(list(player._systems), shot)
+    if (exposure := _archive.take(shot, "exposure", NonNegative)) and shot["by"] == renderer._name:
+        renderer._restore_exposure(exposure)

@@ -24,14 +24,16 @@ class ShardCache(CacheWriter):
     def __init__(self, path: Path, fps: float, team: Team) -> None:
         if path.suffix.lower() == ".vtu":
             raise ArgumentError(f"{path}: each shard writes a .vtu file of its own, so name their index: cache.pvd")
+        self._locks_output = not team.rank
         super().__init__(path, fps)
         self._team, self._published = team, 0
         self._format.shard, self._format.shards = team.rank, team.size
-        self._prefix = DRAFT_PREFIX + team.exchange(secrets.token_hex(6))[0]
         self._held: Frame | None = None  # the latest, if only the last is kept
         self._drafted: int | None = None  # the frame that is not yet in place
+        self._prefix = DRAFT_PREFIX + secrets.token_hex(6)
         if not team.rank:
-            team.clean_ups.append(self._remove_drafts)
+            team.clean_ups += self._remove_drafts, self._unlock
+        self._prefix = team.exchange(self._prefix)[0]
         self._require_one_folder()
 
     @property
@@ -76,8 +78,7 @@ class ShardCache(CacheWriter):
     def _finish(self) -> None:
         if not self._closed:
             self._stop()
-            with self._reporting():
-                self._format.finish()
+            self._write_index()
 
     def _require_one_folder(self) -> None:
         team, probe = self._team, self._format.folder / self._prefix

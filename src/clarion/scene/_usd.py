@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion._drafts import drafted
-from clarion.errors import FileError
+from clarion.errors import ArgumentError, FileError
 from clarion.particles import State
 from clarion.scene._cache_formats import Frame, Indexed
 
@@ -33,6 +33,8 @@ class Usd(Indexed):
 
     def __init__(self, path: Path, fps: float) -> None:
         super().__init__(path, fps)
+        if ":SDF_FORMAT_ARGS:" in str(path.absolute()):
+            raise ArgumentError(f"{path}: USD cannot open a file whose path has :SDF_FORMAT_ARGS: in it")
         try:
             from pxr import Tf
         except ImportError as error:

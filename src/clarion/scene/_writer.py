@@ -22,16 +22,13 @@ class VideoWriter(BackgroundWriter):
 
     Use it in a `with` block. A file is replaced only by a whole one: when the block ends, or is left by
     Ctrl-C. After any other exception, or with no pictures, an earlier video stays as it was. Numbered frames count
-    from `first`.
+    from `first`. A second writer of the same output, in any process, raises `FileError` until this one is closed.
     """
 
     def __init__(self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0) -> None:
         path = as_path("VideoWriter.path", path)
         self._encoder = encoder_for(path)(path, checked("fps", FrameRate, fps), checked("first", FrameNumber, first))
-        super().__init__(path, path.parent, self._encoder.faults(), self._encoder.threads)
-        with self._reporting():
-            self._encoder.draft.touch()  # Finds a read-only folder now, and not after a long run.
-            self._encoder.draft.unlink()
+        super().__init__(path, [self._encoder.pattern.path(first)], self._encoder.faults(), self._encoder.threads)
         self._shape: tuple[int, ...] | None = None
 
     def write(self, picture: ArrayLike) -> None:
@@ -70,3 +67,4 @@ class VideoWriter(BackgroundWriter):
         self._stop(cancel=True)
         with suppress(FileError), self._reporting():  # The failure that led here is the one to report.
             self._encoder.discard()
+        self._unlock()

@@ -1,0 +1,33 @@
+"""Tells the user when OpenCL C from a file is about to run with their own rights."""
+
+from __future__ import annotations
+
+import warnings
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clarion.errors import ClarionWarning
+from clarion.particles._piece import UserCode
+from clarion.scene._scene import builtin_scenes
+
+if TYPE_CHECKING:
+    from clarion.compute import Device
+    from clarion.scene._scene import Scene
+
+
+def warn_of_native_code(source: Scene | Path, device: Device) -> None:
+    """A path is a pixel kernel. A CPU's driver runs kernels inside this process, and nothing confines them."""
+    if device.kind == "cpu" and (isinstance(source, Path) or _has_own_code(source)):
+        path = source if isinstance(source, Path) else source.path
+        warnings.warn(
+            f"{path} has its own OpenCL C, which runs on a CPU as native code with your rights; "
+            "play only files that you trust",
+            ClarionWarning,
+            stacklevel=3,
+        )
+
+
+def _has_own_code(scene: Scene) -> bool:
+    groups = [group for plan in scene._systems for group in (plan.tables.values(), *plan.lists.values())]
+    has_code = any(isinstance(entry.record, UserCode) for group in groups for entry in group)
+    return has_code and scene.path not in builtin_scenes().values()
