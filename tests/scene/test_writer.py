@@ -28,7 +28,13 @@ def write(path, size=(64, 48), fps=25):
 
 def decoded(path):
     with av.open(str(path)) as video:
-        return [frame.to_ndarray(format="rgb24") for frame in video.decode(video=0)]
+        frames = list(video.decode(video=0))
+    if path.suffix != ".mp4":
+        return [frame.to_ndarray(format="rgb24") for frame in frames]
+    assert {frame.colorspace for frame in frames} == {1}  # BT.709, which older PyAV ignores as it decodes
+    planes = np.array([frame.to_ndarray(format="yuv444p") for frame in frames])
+    levels = (planes.transpose(0, 2, 3, 1) - (16, 128, 128)) * 255 / (219, 224, 224)
+    return levels @ np.array([(1, 0, 1.5748), (1, -0.1873, -0.4681), (1, 1.8556, 0)]).T
 
 
 @pytest.mark.parametrize(("size", "stored"), [((64, 48), (48, 64)), ((63, 47), (48, 64)), ((1, 1), (2, 2))])
@@ -121,7 +127,7 @@ def test_bad_use_is_refused(tmp_path):
     with pytest.raises(ArgumentError, match=r"movie\.mp4"):
         VideoWriter(tmp_path / "a.avi")
     with VideoWriter(tmp_path / "a.mp4") as writer:
-        assert not list(tmp_path.glob(".*"))  # which a kill would leave
+        assert [file.suffix for file in tmp_path.glob(".*")] == [".lock"]  # and no draft, which a kill would leave
         with pytest.raises(ArgumentError):
             writer.write([[1], [1, 2]])
         writer.write(picture(0))

@@ -14,7 +14,7 @@ from clarion.cli._film import run_with_progress, say_what_was_written
 from clarion.cli._options import Options
 from clarion.cli._out import check_out
 from clarion.cli._summary import summary
-from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, plain_warnings, profiled
+from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, profiled, warnings_of_ranks
 from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, Error, FileError
 from clarion.scene import Scene, VideoWriter, _shard_devices
@@ -30,17 +30,17 @@ Parse = Callable[[], Options]  # Each shard loads a scene of its own.
 
 def film_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str | None) -> None:
     def work(team: Team) -> None:
-        with one_interrupt(leave_ignored=True):
+        with one_interrupt(leave_ignored=True), warnings_of_ranks(team) as gather_warnings:
             options = parse()
             devices = _shard_devices.matching(device) if names is None else _shard_devices.listed(names, device)
-            _film_share(team, options, out, devices)
+            _film_share(team, options, out, devices, gather_warnings)
+            gather_warnings()
 
-    with plain_warnings():
-        run_in_ranks(work, _report)
+    run_in_ranks(work, _report)
 
 
 def film_in_threads(parse: Parse, out: Path | None, devices: Sequence[Device]) -> None:
-    with one_interrupt(), plain_warnings():
+    with one_interrupt():
         try:
             run_in_threads(len(devices), lambda team: _film_share(team, parse(), out, devices))
         except KeyboardInterrupt:
@@ -73,7 +73,13 @@ def _digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _film_share(team: Team, options: Options, out: Path | None, devices: Sequence[Device]) -> None:
+def _film_share(
+    team: Team,
+    options: Options,
+    out: Path | None,
+    devices: Sequence[Device],
+    before_frames: Callable[[], None] = lambda: None,
+) -> None:
     scene, leads = shareable(options.source), team.rank == 0
     path = out or Path(f"{scene.path.stem}.mp4")
     cache = check_out(options, path)
@@ -83,6 +89,7 @@ def _film_share(team: Team, options: Options, out: Path | None, devices: Sequenc
     settings = {"size": options.size, "particles": options.particles, "fps": options.fps}
     player = ShardPlayer(ctx, scene, team, **settings, draw=not cache)
     frames = options.frames or player.length
+    before_frames()
     writer = ShardCache(path, player.fps, team) if cache else VideoWriter(path, player.fps) if leads else None
     recording = Recording(ctx, player, writer)
     if writer is None or not leads:

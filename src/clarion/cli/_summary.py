@@ -59,7 +59,7 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
 def _step_seconds(ctx: Context, player: Player) -> float:
     """Drawing is fused into a frame's last step, so a step alone is timed in a few more after the video."""
     times = []
-    with warnings.catch_warnings(action="ignore", category=RuntimeWarning):  # the video has given them
+    with warnings.catch_warnings(action="ignore"):  # These steps are no part of the output.
         for _ in range(7):
             start = time.perf_counter()
             for system in player.systems:

@@ -56,8 +56,7 @@ class FramePattern:
 
     def includes(self, file: Path) -> bool:
         """Whether some frame would be written to this file. Its number may follow other digits, as in `shot2%03d`."""
-        runs = re.findall(
-            "[0-9]+", "/".join(Path(os.path.realpath(file)).parts[-len(self._parts) :]) + f"/{file.name}/0"
-        )
-        numbers = {int(run[start:end]) for run in runs for end in range(len(run) + 1) for start in range(end)}
-        return any(os.path.realpath(self.path(number)) == os.path.realpath(file) for number in numbers)
+        real = os.path.realpath(file)
+        runs = re.findall("[0-9]+", "/".join([file.name, *Path(real).parts[-len(self._parts) :]]))
+        numbers = {0} | {int(run[start:end]) for run in runs for end in range(len(run) + 1) for start in range(end)}
+        return any(os.path.realpath(self.path(number)) == real for number in numbers)

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning
 from clarion.particles._piece import UserCode
-from clarion.scene._scene import builtin_scenes
 
 if TYPE_CHECKING:
     from clarion.compute import Device
@@ -29,5 +28,4 @@ def warn_of_native_code(source: Scene | Path, device: Device) -> None:
 
 def _has_own_code(scene: Scene) -> bool:
     groups = [group for plan in scene._systems for group in (plan.tables.values(), *plan.lists.values())]
-    has_code = any(isinstance(entry.record, UserCode) for group in groups for entry in group)
-    return has_code and scene.path not in builtin_scenes().values()
+    return any(isinstance(entry.record, UserCode) for group in groups for entry in group)
