@@ -60,7 +60,7 @@ def read_pixels(picture: Picture, subject: str, *, upright: bool = True) -> NDAr
 
     `subject` is the setting that an error names. `upright` turns the picture as its EXIF orientation says.
     """
-    from PIL import Image, ImageOps
+    from PIL import Image, ImageOps, UnidentifiedImageError
 
     def decode(image: Image.Image) -> NDArray[Any]:
         if image.width * image.height > _MOST_PIXELS and image is not picture:
@@ -75,7 +75,7 @@ def read_pixels(picture: Picture, subject: str, *, upright: bool = True) -> NDAr
             # Given a path, Pillow maps the file into memory, which scrambles a TIFF that is stored on its side.
             with io.BytesIO(picture) if isinstance(picture, bytes) else Path(picture).open("rb") as file:
                 return decode(Image.open(file))
-    except Image.UnidentifiedImageError:
+    except UnidentifiedImageError:
         raise FileError(f"{subject}: cannot read {_name(picture)}: cannot identify its format") from None
     except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:  # Pillow raises all of these
         raise FileError(f"{subject}: cannot read {_name(picture)}: {error}") from None
@@ -121,4 +121,5 @@ def _levels(greys: NDArray[Any], subject: str) -> NDArray[Any]:
     if (low, high) != (0, white):
         message = f"{subject} has values outside 0 to {white}, so {low:g} is taken as black and {high:g} as white"
         warnings.warn(message, ClarionWarning, stacklevel=3)
-    return np.nan_to_num((greys.astype("f8") - low) / (high - low)).clip(0, 1)
+    levels: NDArray[Any] = np.nan_to_num((greys.astype("f8") - low) / (high - low))
+    return levels.clip(0, 1)

@@ -77,8 +77,6 @@ def program(ctx):
         typedef struct { int step, length, main, late; } Names;
         #define late 7
         typedef float Row[4];
-        typedef struct { int n; size_t count; } Sized;
-        typedef struct { int n; struct { bool on[2]; } flags; } Flagged;
         typedef struct Node { int n; global struct Node *next; } Node;
         struct Opaque;
         constant float turn = 2 * M_PI_F;
@@ -99,23 +97,20 @@ def test_known_layouts(program):
 @pytest.mark.parametrize(
     ("name", "message"),
     [
-        ("Sized", "`count` of Sized is a size_t"),
-        ("Flagged", "`flags.on` of Flagged is a bool"),
-        ("Node", "`next` of Node is a pointer"),
         ("Opaque", "no complete type named 'Opaque'.*Plain"),
         (None, "as a str"),
     ],
 )
-def test_types_without_a_shared_layout_are_refused(program, name, message):
+def test_types_without_a_layout_are_refused(program, name, message):
     with pytest.raises(ArgumentError, match=message):
         program.dtype(name)
 
 
-def test_a_pointer_to_such_a_type_takes_bytes(ctx, program):
+def test_a_pointer_to_a_struct_takes_bytes_and_one_to_an_incomplete_type_anything(ctx, program):
     nodes = ctx.zeros(16, "u1")
     program.walk[1](nodes, ctx.zeros(1, "f4"))
     assert nodes.read().view("i4")[0] == 1
-    with pytest.raises(ArgumentError, match="`next` of Node is a pointer"):
+    with pytest.raises(ArgumentError, match="field `next`"):
         program.walk[1](ctx.zeros(1, "i4, u8"), None)
 
 
@@ -142,7 +137,7 @@ def test_the_device_overrules_the_front_end(ctx, monkeypatch):
         typedef struct { int x; } Changed;
         typedef int Unknown;"""
     read = _clang.read_types
-    monkeypatch.setattr(_clang, "read_types", lambda source, flags: read(misread, flags))
+    monkeypatch.setattr(_clang, "read_types", lambda source, *rest: read(misread, *rest))
     source = """
         typedef struct { char c; int i; } Moved;
         typedef struct { float x; } Changed;

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from clarion.compute import Buffer
-from clarion.errors import ArgumentError
+from clarion.compute import Buffer, Device
+from clarion.errors import ArgumentError, DeviceError
 from clarion.types import DataType
 from clarion.types._convert import describe
 
@@ -58,6 +58,11 @@ def check_numbers(type: DataType, name: str, vectors: bool = False) -> None:
     if type.scalar.kind not in "iuf" or type.scalar.itemsize not in (4, 8) or type.lanes > (4 if vectors else 1):
         also = ", or vectors of up to four" * vectors
         raise ArgumentError(f"{name} must hold 32- or 64-bit integers or floats{also}, not {type}")
+
+
+def check_arithmetic(type: DataType, device: Device) -> None:
+    if type.scalar == np.float64 and "cl_khr_fp64" not in device.extensions:
+        raise DeviceError(f"{device.name} cannot compute with float64, as it lacks cl_khr_fp64: use float32")
 
 
 def carrier(type: DataType, name: str) -> str:

@@ -112,10 +112,12 @@ def _summed_as(type: DataType) -> str:
 
 
 def _scan_plan(workspace: Workspace, type: DataType) -> _Plan:
+    _checks.check_arithmetic(type, workspace.context.device)
     return _Plan(workspace, "scan", T=_summed_as(type))
 
 
 def _reduce_plan(workspace: Workspace, type: DataType, op: str) -> _Plan:
+    _checks.check_arithmetic(type, workspace.context.device)
     if op == "sum":
         return _Plan(workspace, "reduce", T=_summed_as(type), OPERATION=op, START=0)
     if type.scalar.kind == "f":

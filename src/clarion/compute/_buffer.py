@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pyopencl as cl
-from numpy.typing import ArrayLike, DTypeLike, NDArray
+from numpy.typing import DTypeLike, NDArray
 
 from clarion.compute._blocks import Block, checked_block, copy_commands, fill_commands, host_commands, overlap
 from clarion.compute._buffer_base import BufferBase
@@ -18,10 +18,9 @@ from clarion.compute._queue import After, Queue
 from clarion.compute._sizes import Shape, as_shape
 from clarion.compute._transfer import Transfer, deliver, for_numpy
 from clarion.errors import ArgumentError
-from clarion.types._convert import PACK_ERRORS, as_array, cast, describe, layout
+from clarion.types._convert import PACK_ERRORS, describe, layout
 from clarion.types._datatype import BY_NAME, TypeLike
-from clarion.types._layout import StructType
-from clarion.types._packing import value_packer
+from clarion.types._elements import Values, as_element, as_elements
 
 if TYPE_CHECKING:
     from pyopencl.array import Array
@@ -54,12 +53,12 @@ class Buffer(BufferBase):
         transfer = Transfer(self.context, queue, after)
         return transfer.read_event(*self._read(out, offset, size, transfer, block=False), out)
 
-    def write(self, array: ArrayLike, offset: Shape = 0, *, queue: Queue | None = None, after: After = None) -> None:
+    def write(self, array: Values, offset: Shape = 0, *, queue: Queue | None = None, after: After = None) -> None:
         """Store an array's rows from row `offset` on, or a block at a tuple, and wait until they are there."""
         self._write(array, offset, Transfer(self.context, queue, after), block=True)
 
     def write_async(
-        self, array: ArrayLike, offset: Shape = 0, *, queue: Queue | None = None, after: After = None
+        self, array: Values, offset: Shape = 0, *, queue: Queue | None = None, after: After = None
     ) -> Event:
         """Queue a write. The array may be dropped at once, but must not change until the event is done."""
         return self._write(array, offset, Transfer(self.context, queue, after), block=False)
@@ -164,9 +163,9 @@ class Buffer(BufferBase):
         event = transfer.with_host("read a buffer", commands, array, block=block)
         return event, array[..., :3] if is_padded else array
 
-    def _write(self, array: ArrayLike, offset: Shape, transfer: Transfer, *, block: bool) -> Event:
+    def _write(self, array: Values, offset: Shape, transfer: Transfer, *, block: bool) -> Event:
         self._check_usable()
-        values, start, axes = cast(as_array(array), self.dtype), as_shape(offset, "offset"), len(self._elements)
+        values, start, axes = as_elements(array, self.type), as_shape(offset, "offset"), len(self._elements)
         if len(start) <= 1:
             values = self._as_rows(values)
         elif values.ndim != len(self.shape) or values.shape[axes:] != self.shape[axes:]:
@@ -197,13 +196,7 @@ class Buffer(BufferBase):
 
     def _element(self, value: Any) -> NDArray[Any]:
         try:
-            if self.dtype.kind != "V":
-                element = cast(as_array(value), self.dtype)
-            elif isinstance(self.type, StructType) and not isinstance(value, int):
-                element = np.frombuffer(value_packer(self.type)(value), self.dtype)
-            else:
-                element = np.asarray(value, self.dtype)
-            return np.broadcast_to(element, (self.type.lanes,))
+            return as_element(value, self.type)
         except (TypeError, ValueError, OverflowError) as error:
             cause = f": {error}" if isinstance(error, ArgumentError) else ""
             raise ArgumentError(f"cannot fill a buffer of {self.type} with {describe(value)}{cause}") from None

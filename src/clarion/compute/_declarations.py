@@ -58,10 +58,11 @@ def _parameter(context: Context, types: SourceTypes, kernel_name: str, info: lis
     base = " ".join(map(_quirks.source_name, _QUALIFIERS.sub("", type_name).replace("unsigned ", "u").split()))
     if "*" in type_name:
         declaration = f"{space} {base} *{name}"
+        pointee = None if base == "void" else types.builtin(base)
         if space == "local":
-            return LocalParameter(kernel_name, name, declaration, BY_NAME.get(base))
-        if base in BY_NAME or base == "void":
-            return PointerParameter(kernel_name, name, declaration, BY_NAME.get(base), context)
+            return LocalParameter(kernel_name, name, declaration, pointee)
+        if pointee or base == "void":
+            return PointerParameter(kernel_name, name, declaration, pointee, context)
         return NamedPointerParameter(kernel_name, name, declaration, context, base, types)
     declaration = f"{base} {name}"
     # Bytes given for one of these would be followed as a pointer.

@@ -23,6 +23,7 @@ from clarion.compute._transfer import as_bytes
 from clarion.errors import ArgumentError
 from clarion.types._convert import as_array, describe
 from clarion.types._datatype import DataType, TypeLike, as_type
+from clarion.types._elements import Values, as_elements
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
@@ -34,13 +35,13 @@ class MemoryFactory:
     """
 
     def buffer(
-        self, array: ArrayLike, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
+        self, array: Values, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
     ) -> Buffer:
         """Copy an array to the device, converting it to `dtype` if given. A vector's lanes are the last axis.
 
         With memory="host" nothing is copied: the array itself holds the buffer's contents.
         """
-        values = np.atleast_1d(as_array(array))
+        values = np.atleast_1d(as_array(array) if dtype is None else as_elements(array, as_type(dtype)))
         element = as_type(values.dtype if dtype is None else dtype)
         shape = values.shape
         if element.lanes > 1 and shape != (0,):

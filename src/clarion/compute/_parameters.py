@@ -208,7 +208,7 @@ class PointerParameter(ObjectParameter):
         if is_complex(wanted, buffer.dtype):
             return
         remake = f"ctx.buffer(array, {f'clarion.{wanted}' if wanted.lanes > 1 else f'np.{wanted.scalar}'})"
-        if buffer.dtype != wanted.scalar:
+        if buffer.dtype != wanted.scalar and not (wanted.scalar.kind in "bV" and buffer.type.name == "uchar"):
             raise self.refusal(
                 f"expected a Buffer of {wanted} ({wanted.scalar}), got one of {buffer.type} ({buffer.dtype}): "
                 f"make it with {remake}"

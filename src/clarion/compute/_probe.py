@@ -87,9 +87,14 @@ def _questions(type: Description, value: str) -> Iterator[tuple[str, Description
     elif "element" in type:
         yield f"sizeof({value}) / sizeof({value}[0])", None, type["count"]
         yield from _questions(type["element"], f"{value}[0]")
+    elif "pointer" in type:
+        yield f"sizeof({value})", type, "pointer"
+    elif type.get("builtin") == "bool":
+        yield f"sizeof({value})", None, 1
     elif builtin := BY_NAME.get(type.get("builtin", "")):
         yield f"sizeof({value})", None, builtin.itemsize
-        if builtin.itemsize >= 4 and builtin.scalar != np.float16:  # few devices can compute with a half
+        # Few devices can compute with a half, and none with an atomic.
+        if builtin.itemsize >= 4 and builtin.scalar != np.float16 and "atomic" not in type:
             # The conditional has the lane's type, and never reads it. Half of 1 is 0 only for an integer.
             lane = value if builtin.lanes == 1 else f"{value}.s0"
             yield f"(1 ? 1 : {lane}) / 2 > 0", None, builtin.scalar.kind == "f"

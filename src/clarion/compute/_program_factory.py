@@ -9,6 +9,7 @@ from os import PathLike
 from typing import TYPE_CHECKING, Any, cast
 
 from clarion.compute._build import Built, build, from_binary
+from clarion.compute._macros import in_opencl_c
 from clarion.compute._program import Program
 
 if TYPE_CHECKING:
@@ -37,7 +38,7 @@ class ProgramFactory:
             declared = declarations(types)
         with ExitStack() as saving:
             built = build(
-                context._raw, context.devices, source, defines or {}, include, options, declared,
+                context._raw, context.devices, source, in_opencl_c(defines or {}), include, options, declared,
                 saving if cache else None,
             )  # fmt: skip
             return _finished(context, built)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import re
 import threading
 from contextlib import suppress
+from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -12,15 +13,17 @@ import numpy as np
 from clarion.compute import _probe, _quirks
 from clarion.errors import ArgumentError, BuildError
 from clarion.types._convert import describe
-from clarion.types._datatype import BY_NAME, ArrayType
-from clarion.types._layout import Description, array_dtype, from_description
+from clarion.types._datatype import BOOL, BY_NAME, ArrayType, DataType, aliases
+from clarion.types._layout import Description, from_description
 
 if TYPE_CHECKING:
     from clarion.compute._build import Built
     from clarion.compute._context import Context
 
-_UNDECLARED = re.compile(r"void|bool|size_t|ptrdiff_t|u?intptr_t|queue_t")
+_UNDECLARED = re.compile(r"void|queue_t")
+_OWN_ATOMIC = re.compile(r"(atomic_\w+)\s*;")
 _PREPROCESSOR_FLAG = re.compile(r"""(?<!\S)(-[DU]|-cl-std=)\s*((?:"[^"]*"|\S)+)""")
+_MEMO = "types 2"  # cached programs keep their descriptions, so a change in what is read needs a new key
 
 
 class SourceTypes:
@@ -33,6 +36,10 @@ class SourceTypes:
         self._described: dict[str, Description] | None = None
         self._types: dict[str, ArrayType] = {}
 
+    def builtin(self, name: str) -> DataType | None:
+        """One of OpenCL C's own types of data, which needs no reading."""
+        return BY_NAME.get(name) or (BOOL if name == "bool" else BY_NAME.get(self._aliases.get(name, "")))
+
     def builtin_name(self, name: str) -> str | None:
         """What a typedef stands for, if that is one of OpenCL's own types."""
         return self._describe(name).get("builtin")
@@ -41,7 +48,9 @@ class SourceTypes:
         """None for a type that could not be read, or that the host cannot share."""
         if name not in self._types:
             description = self._describe(name)
-            if not ("fields" in description or "element" in description or description.get("builtin") in BY_NAME):
+            if not (
+                description.keys() & {"fields", "element", "pointer"} or self.builtin(description.get("builtin", ""))
+            ):
                 return None
             self._types[name] = from_description(description | {"name": name})
         return self._types[name]
@@ -65,15 +74,22 @@ class SourceTypes:
     def dtype(self, name: str) -> np.dtype[Any]:
         if not isinstance(name, str):
             raise ArgumentError(f"give a type's name as a str, not {describe(name)}")
-        if name in BY_NAME:
-            return array_dtype(BY_NAME[name], ())
+        if builtin := self.builtin(name):
+            return ArrayType(builtin, ()).dtype
         for spelling in (name, f"struct {name}", f"union {name}", f"enum {name}"):
             if found := self.find(spelling):
-                return array_dtype(found.type, found.shape)
+                return found.dtype
             if objection := self.objection(spelling):
                 raise ArgumentError(objection)
         known = ", ".join(self._all()) or "none"
         raise ArgumentError(f"no complete type named {name!r} was found at file scope. The program's types: {known}")
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        own = _OWN_ATOMIC.findall(self._built.text)  # OpenCL C 1.2 has none, so programs declare their own
+        return {
+            name: scalar for name, scalar in aliases(self._context.device._raw.address_bits).items() if name not in own
+        }
 
     def _describe(self, name: str) -> Description:
         return {} if _UNDECLARED.fullmatch(name) else self._all().get(name, {})
@@ -81,7 +97,7 @@ class SourceTypes:
     def _all(self) -> dict[str, Description]:
         with self._lock:
             if self._described is None:
-                self._described = self._built.remember("types", self._read)
+                self._described = self._built.remember(_MEMO, self._read)
             return self._described
 
     def _read(self) -> dict[str, Description]:
@@ -91,7 +107,7 @@ class SourceTypes:
         options = [flag + value.replace('"', "") for flag, value in _PREPROCESSOR_FLAG.findall(" ".join(flags))]
         with suppress(BuildError):  # a macro that is no text; a wrong branch is still caught by the confirmation
             options += _probe.predefined_macros(context, text, flags)
-        return self._confirm(read_types(text.replace(_quirks.PRELUDE, "", 1), options))
+        return self._confirm(read_types(text.replace(_quirks.PRELUDE, "", 1), options, self._aliases))
 
     def _confirm(self, types: dict[str, Description]) -> dict[str, Description]:
         """A type that the device's compiler does not know fails the build, and is found by halving."""

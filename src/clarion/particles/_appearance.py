@@ -8,7 +8,7 @@ import numpy as np
 from msgspec import Meta
 
 from clarion.particles._piece import Piece, Values
-from clarion.types._records import Convert, NonNegative, as_color, setting
+from clarion.types._records import Convert, Converted, NonNegative, as_color, setting
 
 MOST_STOPS = 16
 
@@ -22,17 +22,17 @@ def _as_colors(value: Any) -> tuple[tuple[float, ...], ...]:
 class Appearance(Piece):
     """Colour and size over life or with speed. Each is a list of evenly spaced stops."""
 
-    colors: Annotated[tuple[tuple[float, ...] | str, ...], Convert(_as_colors)] = setting(
+    colors: Annotated[Converted[tuple[tuple[float, ...] | str, ...]], Convert(_as_colors)] = setting(
         default=((1.0, 1.0, 1.0, 1.0),),
         doc="Multiplies the colour that a particle was born with. An alpha of 0 fades it out.",
     )
     color_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `colors`.")
     size: NonNegative = setting(default=0.0, doc="The diameter in metres; 0 leaves it to the renderer.", span=(0, 0.5))
-    sizes: Annotated[tuple[NonNegative, ...], Meta(min_length=1, max_length=MOST_STOPS)] = setting(
+    sizes: Annotated[Converted[tuple[NonNegative, ...]], Meta(min_length=1, max_length=MOST_STOPS)] = setting(
         default=(1.0,), doc="Multiplies `size`."
     )
     size_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `sizes`.")
-    speed_range: tuple[NonNegative, NonNegative] = setting(
+    speed_range: Converted[tuple[NonNegative, NonNegative]] = setting(
         default=(0.0, 10.0), doc="The speeds of the first and last stops, in m/s.", span=(0, 200)
     )
 

@@ -1,15 +1,16 @@
 """The types that OpenCL C declares, as libclang reads them. Importing this loads libclang.
 
-A type is described in plain JSON, in one of four forms:
+A type is described in plain JSON, in one of five forms:
 
-    {"builtin": "float3"}                                       also samplers and images
+    {"builtin": "float3"}                                       also bool, samplers and images; may be "atomic"
     {"element": TYPE, "count": 4}
     {"name": "Body", "size": 48, "fields": [{"name": "mass", "offset": 0, "type": TYPE}, ...]}
-    {"refused": "a pointer", "path": ["next"]}                  the host cannot share it, because of that field
+    {"pointer": 8}                                              its size
+    {"refused": "a bit-field", "path": ["flag"]}                the host cannot share it, because of that field
 """
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from clang import cindex
@@ -17,7 +18,7 @@ from clang import cindex
 from clarion.types._datatype import BY_NAME
 from clarion.types._layout import Description
 
-_DEVICE_SIZED = ("size_t", "ptrdiff_t", "intptr_t", "uintptr_t")
+_ALIAS = "clarion_alias_"
 _TAGS = {
     cindex.CursorKind.STRUCT_DECL: "struct",
     cindex.CursorKind.UNION_DECL: "union",
@@ -30,14 +31,11 @@ _PRELUDE = "\n".join(
     [
         "#pragma OPENCL EXTENSION cl_khr_fp16 : enable",
         *(f"typedef unsigned {name} u{name};" for name in ("char", "short", "int", "long")),
-        *(f"typedef ulong {name};" for name in _DEVICE_SIZED),
         *(
             f"typedef {name.rstrip('0123456789')} {name} __attribute__((ext_vector_type({type.lanes})));"
             for name, type in BY_NAME.items()
             if type.lanes > 1
         ),
-        "typedef int atomic_int; typedef uint atomic_uint; typedef float atomic_float;",
-        "typedef long atomic_long; typedef ulong atomic_ulong; typedef double atomic_double;",
         "",
     ]
 )
@@ -47,16 +45,21 @@ class _UnreadableError(Exception):
     """The type is incomplete, or rests on something that only the driver declares."""
 
 
-def read_types(source: str, flags: Sequence[str]) -> dict[str, Description]:
+def read_types(source: str, flags: Sequence[str], aliases: Mapping[str, str]) -> dict[str, Description]:
     """Every readable type at file scope, by its name in C: "real", "Body", "struct Node".
 
+    `aliases` gives the scalars behind names such as size_t.
     Errors elsewhere are expected, since no built-in function or constant is declared here.
     """
     skip_bodies = cindex.TranslationUnit.PARSE_SKIP_FUNCTION_BODIES
-    files = [("source.cl", _PRELUDE + source)]
+    # Under other names, since Clang itself declares the atomics from OpenCL C 2.0 on.
+    prelude = _PRELUDE + "".join(
+        f"typedef {scalar} {_ALIAS}{name};\n#define {name} {_ALIAS}{name}\n" for name, scalar in aliases.items()
+    )
+    files = [("source.cl", prelude + source)]
     unit = cindex.Index.create().parse("source.cl", [*_FLAGS, *flags], files, skip_bodies)
     types: dict[str, Description] = {}
-    pending = [cursor for cursor in unit.cursor.get_children() if cursor.location.offset >= len(_PRELUDE)]
+    pending = [cursor for cursor in unit.cursor.get_children() if cursor.location.offset >= len(prelude)]
     for cursor in pending:
         if cursor.kind == cindex.CursorKind.TYPEDEF_DECL:
             name = cursor.spelling
@@ -80,9 +83,8 @@ def _describe(type: Any) -> Description:
     if cindex.conf.lib.clang_isInvalidDeclaration(declaration):
         raise _UnreadableError
     if declaration.kind == cindex.CursorKind.TYPEDEF_DECL:
-        if declaration.spelling in _DEVICE_SIZED:
-            return {"refused": f"a {declaration.spelling}", "path": []}
-        return _describe(declaration.underlying_typedef_type)
+        mark = {"atomic": True} if declaration.spelling.startswith(f"{_ALIAS}atomic_") else {}
+        return _describe(declaration.underlying_typedef_type) | mark
     if declaration.kind == cindex.CursorKind.ENUM_DECL:
         return _describe_enum(declaration)
     if declaration.kind in _TAGS:
@@ -92,13 +94,13 @@ def _describe(type: Any) -> Description:
         element = _describe((type if type.get_array_size() >= 0 else canonical).get_array_element_type())
         return element if "refused" in element else {"element": element, "count": canonical.get_array_size()}
     if canonical.get_pointee().spelling:
-        return {"refused": "a pointer", "path": []}
+        return {"pointer": canonical.get_size()}
     if "ext_vector_type" in canonical.spelling:
         name = f"{_builtin_name(canonical.element_type)}{canonical.element_count}"
     else:
         name = _builtin_name(canonical)
     if name in ("bool", "_Bool"):
-        return {"refused": "a bool", "path": []}
+        return {"builtin": "bool"}
     if name not in BY_NAME and not _OPAQUE.fullmatch(name):
         raise _UnreadableError
     return {"builtin": name}

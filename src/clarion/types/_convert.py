@@ -76,6 +76,8 @@ def layout(type: DataType) -> struct.Struct:
 
 def packer(type: DataType) -> Callable[[Any], bytes]:
     """A function from a number, or a vector's numbers, to bytes."""
+    if type.scalar.str[1:] not in _STRUCT_CODES:
+        return functools.partial(_pack_other, type.scalar)
     pack, is_scalar, numpy_values = layout(type).pack, type.lanes == 1, (np.ndarray, np.generic)
 
     def convert(value: Any) -> bytes:
@@ -90,6 +92,25 @@ def packer(type: DataType) -> Callable[[Any], bytes]:
             raise ArgumentError(f"expected {_expectation(type)}, got {describe(value)}") from None
 
     return convert
+
+
+def _pack_other(dtype: np.dtype[Any], value: Any) -> bytes:
+    """A field that is no real number: a bool, a pointer's opaque bytes, or another of NumPy's types."""
+    if dtype.kind == "b":
+        if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
+            return bytes([int(value)])
+        raise ArgumentError(f"expected True or False, got {describe(value)}")
+    if dtype.kind == "V":
+        if value is None or (isinstance(value, int | np.integer) and value == 0):
+            return bytes(dtype.itemsize)
+        data = value.tobytes() if isinstance(value, np.void) else value
+        if isinstance(data, bytes | bytearray) and len(data) == dtype.itemsize:
+            return bytes(data)
+        raise ArgumentError(f"expected {dtype.itemsize} opaque bytes, or None for zeros, got {describe(value)}")
+    array = as_array(value)
+    if array.ndim or (dtype.kind != "c" and not np.can_cast(array.dtype, dtype)):
+        raise ArgumentError(f"expected one {dtype}, got {describe(value)}")
+    return (cast(array, dtype) if dtype.kind == "c" else array.astype(dtype)).tobytes()
 
 
 def _lanes(value: Any, count: int) -> Sequence[Any]:

@@ -31,6 +31,11 @@ class DataType:
         return self.scalar.itemsize * (4 if self.lanes == 3 else self.lanes)
 
     @property
+    def dtype(self) -> np.dtype[Any]:
+        """Makes this a dtype to NumPy. A vector's lanes become an array's last axis, without padding."""
+        return self.scalar if self.lanes == 1 else np.dtype((self.scalar, (self.lanes,)))
+
+    @property
     def _is_number(self) -> bool:
         return self.lanes == 1 and self.scalar.kind != "V"
 
@@ -48,6 +53,13 @@ class DataType:
 class ArrayType:
     type: DataType
     shape: tuple[int, ...]
+
+    @property
+    def dtype(self) -> np.dtype[Any]:
+        """NumPy cannot leave gaps inside a field, so vectors of three show their fourth lane here."""
+        type = self.type
+        lanes = () if type.lanes == 1 else (type.itemsize // type.scalar.itemsize,)
+        return np.dtype((type.scalar, (*self.shape, *lanes))) if self.shape or lanes else type.scalar
 
     def __getitem__(self, shape: int | tuple[int, ...]) -> ArrayType:
         counts = shape if isinstance(shape, tuple) else (shape,)
@@ -67,6 +79,21 @@ def vectors_of(scalar: str) -> tuple[DataType, ...]:
 
 _BY_DTYPE = {np.dtype(code): DataType(name, np.dtype(code)) for name, code in _SCALARS.items()}
 BY_NAME = {each.name: each for scalar in _BY_DTYPE.values() for each in (scalar, *vectors_of(scalar.name))}
+BOOL = DataType("bool", np.dtype(bool))
+
+
+def aliases(address_bits: int) -> dict[str, str]:
+    """OpenCL C's other names for scalars, on a device with such addresses."""
+    word = "long" if address_bits == 64 else "int"
+    sized = {"size_t": f"u{word}", "uintptr_t": f"u{word}", "ptrdiff_t": word, "intptr_t": word}
+    atomic = {name: name for name in ("int", "uint", "long", "ulong", "half", "float", "double")} | {"flag": "int"}
+    return sized | {f"atomic_{name}": scalar for name, scalar in (atomic | sized).items()}
+
+
+def type_of(dtype: np.dtype[Any]) -> DataType:
+    """The type of any dtype that is not an array."""
+    name = f"struct {{{', '.join(dtype.names)}}}" if dtype.names else str(dtype)
+    return _BY_DTYPE.get(dtype) or DataType(name, dtype)
 
 
 def as_type(spec: TypeLike) -> DataType:
@@ -76,10 +103,13 @@ def as_type(spec: TypeLike) -> DataType:
     if isinstance(declared := getattr(spec, "_clarion_type", None), DataType):
         return declared
     try:
-        dtype = np.dtype(spec).newbyteorder("=")
+        dtype = np.dtype(spec)
     except (TypeError, ValueError):
         raise ArgumentError(f"{spec!r} is not a type: give a NumPy dtype, or one such as clarion.float4") from None
+    if dtype != (native := dtype.newbyteorder("=")):  # or it stays the same object, by which a struct is known
+        dtype = native
+    if len(dtype.shape) == 1 and dtype.shape[0] in _LANE_COUNTS and dtype.base in _BY_DTYPE:
+        return BY_NAME[f"{_BY_DTYPE[dtype.base]}{dtype.shape[0]}"]
     if spec is None or dtype.hasobject or dtype.kind not in "biufcV" or dtype.subdtype or not dtype.itemsize:
         raise ArgumentError(f"a device cannot hold elements of type {spec}: use numbers, or records of numbers")
-    name = f"struct {{{', '.join(dtype.names)}}}" if dtype.names else str(dtype)
-    return _BY_DTYPE.get(dtype) or DataType(name, dtype)
+    return type_of(dtype)

@@ -2,14 +2,15 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, TypeAlias
 
 import numpy as np
 
-from clarion.types._datatype import BY_NAME, ArrayType, DataType
+from clarion.types._datatype import BOOL, BY_NAME, ArrayType, DataType, type_of
 
 Description: TypeAlias = dict[str, Any]  # a type in JSON: see _clang
 
@@ -27,9 +28,7 @@ class Field:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        if self.shape:
-            return array_dtype(self.type, self.shape)
-        return self.type.scalar if self.type.lanes == 1 else np.dtype((self.type.scalar, (self.type.lanes,)))
+        return ArrayType(self.type, self.shape).dtype if self.shape else self.type.dtype
 
     @property
     def declaration(self) -> str:
@@ -42,21 +41,54 @@ class StructType(DataType):
 
     fields: tuple[Field, ...] = ()
 
+    @property
+    def has_unions(self) -> bool:
+        fields = sorted(self.fields, key=lambda field: field.offset)
+        return any(first.end > second.offset for first, second in itertools.pairwise(fields))
 
-def array_dtype(type: DataType, shape: tuple[int, ...]) -> np.dtype[Any]:
-    """NumPy cannot leave gaps inside a field, so vectors of three show their fourth lane here."""
-    lanes = () if type.lanes == 1 else (type.itemsize // type.scalar.itemsize,)
-    return np.dtype((type.scalar, (*shape, *lanes))) if shape or lanes else type.scalar
+
+# By the id of the dtype, which each keeps alive. A dtype's own metadata would make np.save warn.
+_DECLARED: dict[int, StructType] = {}
 
 
-def struct_type(name: str, fields: Sequence[Field], size: int) -> StructType:
+def declared_struct(dtype: np.dtype[Any]) -> StructType | None:
+    """The struct, from OpenCL C or from a class, that this very dtype was made for."""
+    return _DECLARED.get(id(dtype))
+
+
+def as_struct(type: DataType) -> StructType:
+    """The fields of any type of records."""
+    if isinstance(type, StructType):
+        return type
+    return declared_struct(type.scalar) or _inferred_struct(type.scalar)
+
+
+@functools.lru_cache(64)
+def _inferred_struct(dtype: np.dtype[Any]) -> StructType:
+    fields = []
+    members: Any = dtype.fields
+    for name in dtype.names or ():
+        member, offset = members[name][:2]
+        type, shape = type_of(member.base), member.shape
+        if member.base.names:
+            type = as_struct(type)
+        elif shape and shape[-1] in (4, 16) and type.name in BY_NAME:  # as a vector it takes quaternions or matrices
+            type, shape = BY_NAME[f"{type}{shape[-1]}"], shape[:-1]
+        fields.append(Field(name, type, shape, offset))
+    return StructType(type_of(dtype).name, dtype, 1, tuple(fields))
+
+
+@functools.cache  # so that building a program again adds nothing to _DECLARED
+def struct_type(name: str, fields: tuple[Field, ...], size: int) -> StructType:
     layout: Any = {
         "names": [field.name for field in fields],
         "formats": [field.dtype for field in fields],
         "offsets": [field.offset for field in fields],
         "itemsize": size,
     }
-    return StructType(name, np.dtype(layout), 1, tuple(fields))
+    struct = StructType(name, np.dtype(layout), 1, fields)
+    _DECLARED[id(struct.scalar)] = struct
+    return struct
 
 
 def from_description(description: Description) -> ArrayType:
@@ -65,12 +97,14 @@ def from_description(description: Description) -> ArrayType:
         element = from_description(description["element"])
         return ArrayType(element.type, (description["count"], *element.shape))
     if "builtin" in description:
-        return ArrayType(BY_NAME[description["builtin"]], ())
+        return ArrayType(BOOL if description["builtin"] == "bool" else BY_NAME[description["builtin"]], ())
+    if "pointer" in description:
+        return ArrayType(DataType("void *", np.dtype(f"V{description['pointer']}")), ())
     fields = []
     for each in description["fields"]:
         member = from_description(each["type"])
         fields.append(Field(each["name"], member.type, member.shape, each["offset"]))
-    return ArrayType(struct_type(description["name"], fields, description["size"]), ())
+    return ArrayType(struct_type(description["name"], tuple(fields), description["size"]), ())
 
 
 def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_repeated: bool = True) -> str | None:

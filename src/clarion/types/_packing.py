@@ -9,8 +9,8 @@ import numpy as np
 
 from clarion.errors import ArgumentError
 from clarion.types._convert import PACK_ERRORS, describe, layout, packer
-from clarion.types._datatype import DataType
-from clarion.types._layout import Field, StructType, array_dtype, difference, is_complex
+from clarion.types._datatype import BY_NAME, ArrayType, DataType
+from clarion.types._layout import Field, StructType, difference, is_complex
 
 Packer = Callable[[Any], bytes]
 
@@ -24,7 +24,8 @@ class FieldError(ArgumentError):
         return cls(step + path, reason)
 
     def __str__(self) -> str:
-        return f"field `{self.args[0].removeprefix('.')}`: {self.args[1]}"
+        path, reason = self.args
+        return f"{'element' if path.startswith('[') else 'field'} `{path.removeprefix('.')}`: {reason}"
 
 
 def value_packer(type: DataType, shape: tuple[int, ...] = ()) -> Packer:
@@ -35,7 +36,7 @@ def value_packer(type: DataType, shape: tuple[int, ...] = ()) -> Packer:
 
 
 def _array_packer(type: DataType, shape: tuple[int, ...]) -> Packer:
-    pack, stored = value_packer(type, shape[1:]), array_dtype(type, shape)
+    pack, stored = value_packer(type, shape[1:]), ArrayType(type, shape).dtype
 
     def convert(value: Any) -> bytes:
         if isinstance(value, np.ndarray):
@@ -62,7 +63,7 @@ class _StructPacker:
     def __init__(self, type: StructType) -> None:
         self._type = type
         self._fields = {field.name: (field, value_packer(field.type, field.shape)) for field in type.fields}
-        self._has_unions = any(a.end > b.offset for a, b in zip(type.fields, type.fields[1:], strict=False))
+        self._has_unions = type.has_unions
         self._pack_plain = None if self._has_unions else _plain_dict_packer(type, [*self._fields.values()])
         self._accepted = type.scalar  # the last dtype that had this layout: comparing dtypes costs more than a launch
         self._accepted_class: Any = None
@@ -145,12 +146,12 @@ def _plain_dict_packer(struct: StructType, fields: list[tuple[Field, Packer]]) -
     scope: dict[str, Any] = {}
     lines = [f"if len(values) != {len(struct.fields)}: raise KeyError"]
     codes, arguments, position = "=", [], 0
-    for i, (field, pack) in enumerate(fields):
+    for i, (field, pack) in enumerate(sorted(fields, key=lambda each: each[0].offset)):
         scope |= {f"name{i}": field.name, f"pack{i}": pack}
         lines.append(f"v{i} = values[name{i}]")
         codes += f"{field.offset - position}x"
         position = field.end
-        if field.shape or isinstance(field.type, StructType):
+        if field.shape or field.type != BY_NAME.get(field.type.name):
             codes += f"{field.end - field.offset}s"
             arguments.append(f"pack{i}(v{i})")
             continue

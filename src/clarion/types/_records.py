@@ -12,7 +12,19 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
-from typing import Annotated, Any, ClassVar, TypeVar, cast, dataclass_transform, get_args, get_origin, get_type_hints
+from typing import (
+    TYPE_CHECKING,
+    Annotated,
+    Any,
+    ClassVar,
+    TypeAlias,
+    TypeVar,
+    cast,
+    dataclass_transform,
+    get_args,
+    get_origin,
+    get_type_hints,
+)
 
 import msgspec
 import numpy as np
@@ -25,7 +37,20 @@ Positive = Annotated[float, msgspec.Meta(gt=0)]
 NonNegative = Annotated[float, msgspec.Meta(ge=0)]
 Fraction = Annotated[float, msgspec.Meta(ge=0, le=1)]
 Count = Annotated[int, msgspec.Meta(ge=0, le=2**31)]
-Vector = tuple[float, float, float]
+
+if TYPE_CHECKING:
+    _Stored = TypeVar("_Stored")
+    Converted: TypeAlias = _Stored | Any
+else:
+
+    class Converted:
+        """`Converted[T]` is `T`. To a type checker it reads as `T`, but may be set to a list or an array too."""
+
+        def __class_getitem__(cls, stored):
+            return stored
+
+
+Vector: TypeAlias = Converted[tuple[float, float, float]]
 
 
 @dataclasses.dataclass(frozen=True)
@@ -57,7 +82,7 @@ def instance_of(*classes: type, made_by: str = "") -> Convert:
     return Convert(check)
 
 
-Color = Annotated[tuple[float, ...] | str, Convert(as_color)]
+Color = Annotated[Converted[tuple[float, ...] | str], Convert(as_color)]
 
 
 def setting(

@@ -6,7 +6,7 @@ import inspect
 import sys
 from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import Any, TypeVar, dataclass_transform
+from typing import Annotated, Any, TypeVar, dataclass_transform, get_origin
 
 import numpy as np
 from numpy.typing import NDArray
@@ -40,7 +40,7 @@ def struct(cls: type[T]) -> type[T]:
     for name, member in _members(cls, dict(sys._getframe(1).f_locals)).items():
         fields.append(Field(name, member.type, member.shape, end + -end % _alignment(member.type)))
         end = fields[-1].end
-    layout = struct_type(cls.__name__, fields, end + -end % max(_alignment(field.type) for field in fields))
+    layout = struct_type(cls.__name__, tuple(fields), end + -end % max(_alignment(field.type) for field in fields))
     declared = _DeclaredType(layout.name, layout.scalar, 1, layout.fields, cls)
     attributes = {field.name: _Attribute(cls, field) for field in fields}
     own = vars(cls).keys() & {"__repr__", "__eq__"}
@@ -105,6 +105,8 @@ def _members(cls: type, scope: dict[str, Any]) -> dict[str, ArrayType]:
 
 
 def _member(annotation: Any) -> ArrayType | None:
+    if get_origin(annotation) is Annotated:  # the first part is for type checkers
+        return _member(annotation.__metadata__[-1])
     if isinstance(annotation, ArrayType):
         return annotation
     if annotation is float or annotation is int:  # NumPy would make them 64 bits, unlike the C types of those names
