@@ -53,7 +53,7 @@ def test_a_warning_is_one_line_once_from_loading_to_the_last_frame(clarion, monk
     warnings.simplefilter("ignore", ClarionWarning)
     assert clarion("run", SCENE, "--out", "a.ply") == (0, [])
     warnings.simplefilter("error", ClarionWarning)
-    assert clarion("run", SCENE, "--out", "a.ply") == (1, ["clarion: 100% [odd] mesh"])
+    assert clarion("run", SCENE, "--out", "a.ply") == (1, ["clarion: 100% [odd]"])
 
 
 def test_other_commands_print_warnings_alike(clarion, monkeypatch):
