@@ -57,6 +57,7 @@ DEEP = {
     "16 bits in a 32-bit TIFF": tiff("<i4", RAMP * 65535),
     "8 bits in a 32-bit TIFF": tiff("<i4", GREYS),
     "float TIFF": tiff("<f4", RAMP),
+    "8 bits in a float TIFF": tiff("<f4", GREYS),
     "TIFF with 0 for white": tiff("<u2", (1 - RAMP) * 65535, photometric=0),
 }
 

@@ -110,14 +110,11 @@ def _deep_greys(greys: NDArray[Any], image: Image) -> NDArray[Any]:
 
 def _levels(greys: NDArray[Any], subject: str) -> NDArray[Any]:
     """From 0 for black to 1 for white."""
-    if greys.dtype.kind == "f":
-        white = 1
-    elif greys.dtype.itemsize == 4 and greys.max() < 2**16:  # Pillow's 32 bits mostly hold 8 or 16
-        white = 255 if greys.max() < 2**8 else 2**16 - 1
-    else:
-        white = np.iinfo(greys.dtype).max
     finite = greys[np.isfinite(greys)]
-    low, high = float(finite.min(initial=0)), float(finite.max(initial=white))
+    white, brightest = 1 if greys.dtype.kind == "f" else np.iinfo(greys.dtype).max, finite.max(initial=0)
+    if greys.dtype.itemsize == 4 and 1 < brightest < 2**16 and not (finite % 1).any():  # 8 or 16 bits, widened
+        white = 255 if brightest < 2**8 else 2**16 - 1
+    low, high = float(finite.min(initial=0)), float(max(brightest, white))
     if (low, high) != (0, white):
         message = f"{subject} has values outside 0 to {white}, so {low:g} is taken as black and {high:g} as white"
         warnings.warn(message, ClarionWarning, stacklevel=3)

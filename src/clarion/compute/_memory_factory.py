@@ -41,8 +41,10 @@ class MemoryFactory:
 
         With memory="host" nothing is copied: the array itself holds the buffer's contents.
         """
-        values = np.atleast_1d(as_array(array) if dtype is None else as_elements(array, as_type(dtype)))
-        element = as_type(values.dtype if dtype is None else dtype)
+        given: Any = as_array(array) if dtype is None else array
+        element = as_type(given.dtype if dtype is None else dtype)
+        # `write` converts an array, so that one too large for the device is refused before it is copied.
+        values = np.atleast_1d(given if isinstance(given, np.ndarray) else as_elements(given, element))
         shape = values.shape
         if element.lanes > 1 and shape != (0,):
             if shape[-1] != element.lanes:
