@@ -112,8 +112,9 @@ def _levels(greys: NDArray[Any], subject: str) -> NDArray[Any]:
     """From 0 for black to 1 for white."""
     finite = greys[np.isfinite(greys)]
     white, brightest = 1 if greys.dtype.kind == "f" else np.iinfo(greys.dtype).max, finite.max(initial=0)
-    if greys.dtype.itemsize == 4 and 1 < brightest < 2**16 and not (finite % 1).any():  # 8 or 16 bits, widened
-        white = 255 if brightest < 2**8 else 2**16 - 1
+    if greys.dtype.itemsize == 4 and not (finite % 1).any():  # programs widen pictures without scaling them
+        widened = (1, 255) if greys.dtype.kind == "f" else (255, 2**16 - 1)
+        white = next((each for each in widened if brightest <= each), white)
     low, high = float(finite.min(initial=0)), float(max(brightest, white))
     if (low, high) != (0, white):
         message = f"{subject} has values outside 0 to {white}, so {low:g} is taken as black and {high:g} as white"
