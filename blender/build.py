@@ -2,6 +2,7 @@
 
 import argparse
 import hashlib
+import re
 import subprocess
 import sys
 import tempfile
@@ -20,9 +21,13 @@ DOWNLOADS = ROOT / "build/wheels"
 
 # Blender unpacks the wheels that suit its own Python: 3.11 up to Blender 5.0, and 3.13 after it.
 PYTHONS = ("3.11", "3.13")
-# NumPy is Blender's own. Clarion's other dependencies serve structs, pictures, windows and the command line.
+# NumPy is Blender's own. Clarion's other dependencies serve structs, video, windows and the command line.
 PACKAGES = (
+    "dracopy",
+    "mapbox-earcut",
+    "meshopt",
     "msgspec",
+    "pillow",
     "platformdirs",
     "pocl-binary-distribution",
     "pyopencl",
@@ -31,6 +36,7 @@ PACKAGES = (
     "tomli-w",
     "trimesh",
     "typing-extensions",
+    "ufbx",
 )
 # Blender's name for each platform: sys.platform, the processor, and the tags of the wheels that run there.
 PLATFORMS = {
@@ -93,7 +99,7 @@ def build_clarion(folder: str) -> Path:
 
 def name_in_zip(wheel: Path) -> str:
     """Early Blender 4.2 ignores Python's version and takes the name that sorts last. A build tag sorts first."""
-    return "wheels/" + wheel.name.replace("-cp313-cp313-", "-0-cp313-cp313-")
+    return "wheels/" + re.sub(r"-cp31[23]-", r"-0\g<0>", wheel.name, count=1)
 
 
 def build(platform: str, clarion_wheel: Path, out: Path) -> Path:

@@ -46,7 +46,8 @@ def test_blender_finds_the_zip_valid(blender_python, extension_zip):
 def test_each_python_gets_locked_wheels_and_all_that_they_need_but_numpy(extension_zip, python):
     tags = {*cpython_tags(python, ["cp{}{}".format(*python)]), *compatible_tags(python)}
     lock = (HERE.parents[1] / "requirements.lock").read_text().split()
-    carried, needed = set(), {"clarion", "msgspec", "pyopencl", "tomli-w", "trimesh"}
+    readers = {"dracopy", "mapbox-earcut", "meshopt", "pillow", "trimesh", "ufbx"}
+    carried, needed = set(), {"clarion", "msgspec", "pyopencl", "tomli-w", *readers}
     with zipfile.ZipFile(extension_zip) as archive:
         manifest = tomllib.loads(archive.read("blender_manifest.toml").decode())
         assert manifest["wheels"] == [f"./{name}" for name in wheels_in(archive)]

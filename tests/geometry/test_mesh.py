@@ -9,7 +9,8 @@ import trimesh
 from PIL import Image
 
 from clarion.errors import ArgumentError, FileError
-from clarion.geometry import Mesh, _files
+from clarion.geometry import Mesh
+from clarion.geometry._formats import obj
 
 TRIANGLE = [(0, 0, 0), (1, 0, 0), (0, 2, 0)]
 OBJ = "# caf\xe9\nv 0 0 0\nv 1 0 0\nv 1 2 0\nv 0 2 0\nf 1 2 3 4\n"
@@ -153,7 +154,8 @@ def test_size_centres_and_scales(tmp_path):
 def test_colours_come_from_vertices_or_a_texture(tmp_path):
     trimesh.PointCloud(TRIANGLE, colors=[(255, 0, 0, 255)] * 3).export(tmp_path / "cloud.ply")
     assert Mesh.load(tmp_path / "cloud.ply").colors.tolist() == [[1, 0, 0, 1]] * 3
-    texture = trimesh.visual.TextureVisuals(uv=np.full((3, 2), 0.5), image=Image.new("RGB", (4, 4), "blue"))
+    material = trimesh.visual.material.PBRMaterial(baseColorTexture=Image.new("RGB", (4, 4), "blue"))
+    texture = trimesh.visual.TextureVisuals(uv=np.full((3, 2), 0.5), material=material)
     trimesh.Trimesh(TRIANGLE, [(0, 1, 2)], visual=texture).export(tmp_path / "painted.glb")
     assert Mesh.load(tmp_path / "painted.glb").colors.tolist() == [[0, 0, 1, 1]] * 3
 
@@ -162,7 +164,7 @@ def test_colours_come_from_vertices_or_a_texture(tmp_path):
     ("name", "content", "message"),
     [
         ("a.obj", None, "no such file"),
-        ("a.fbx", b"", "not a kind of mesh"),
+        ("a.dae", b"", "not a kind of mesh"),
         ("a.obj", b"", "empty"),
         ("a.obj", b"v nan 0 0\nv 1 0 0\nv 0 1 0\nf 1 2 3\n", "not finite"),
         ("a.obj", b"v 0 0 0\nf 1 2 3\n", "cannot be read"),
@@ -178,7 +180,7 @@ def test_bad_files_are_named(tmp_path, name, content, message):
 
 def test_loads_in_two_threads_leave_warnings_as_they_were(tmp_path, monkeypatch):
     (path := tmp_path / "a.obj").write_text(OBJ)
-    read_parts, second_is_in, first_is_out = _files._read_parts, threading.Event(), threading.Event()
+    read_parts, second_is_in, first_is_out = obj.read, threading.Event(), threading.Event()
     second = threading.Thread(target=Mesh.load, args=[path])
 
     def overlapping(path):
@@ -190,9 +192,9 @@ def test_loads_in_two_threads_leave_warnings_as_they_were(tmp_path, monkeypatch)
             second_is_in.wait(0.1)
         return read_parts(path)
 
-    Mesh.load(path)  # Importing trimesh may add filters.
+    Mesh.load(path)  # An import may add filters.
     before = list(warnings.filters)
-    monkeypatch.setattr(_files, "_read_parts", overlapping)
+    monkeypatch.setattr(obj, "read", overlapping)
     try:
         Mesh.load(path)
     finally:

@@ -279,7 +279,7 @@ def test_text_clouds(tmp_path, newline, kind, full):
     assert cloud.color.tolist() == [[1, 0, 0, 1], [0, 1, 0, 1]]
 
 
-@pytest.mark.parametrize("rest", ["", "end_header\n1 2 3\n", "end_header\n1 2 3\n4 5", "end_header\n1 2 3\n4 5 nan\n"])
+@pytest.mark.parametrize("rest", ["", "end_header\n1 2 3\n", "end_header\n1 2 3\n4 5", "end_header\n1 2 3\n4 5 six\n"])
 def test_damaged_clouds(tmp_path, rest):
     (tmp_path / "c.ply").write_text(HEADER + rest)
     with pytest.raises(FileError, match=r"c\.ply"):

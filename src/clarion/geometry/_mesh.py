@@ -10,24 +10,16 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.errors import ArgumentError, FileError
-from clarion.geometry._files import MAX_COUNT, read_mesh, stored_up
+from clarion.errors import ArgumentError
+from clarion.geometry._files import Placement, read_model, rest_vertices, tell_warnings
+from clarion.geometry._formats.source import MAX_COUNT, Source
+from clarion.geometry._model import TO_Z_UP
 from clarion.geometry._primitives import PRIMITIVES
 from clarion.geometry._srgb import to_linear, to_srgb
 from clarion.geometry._texture import Texture
 from clarion.types._convert import as_path
 
 MAX_DETAIL = 1024
-
-# Rotations, not mirrors, so that triangles keep their winding. Each takes its axis to +Z.
-_TO_Z_UP = {
-    "x": ((0, 0, -1), (0, 1, 0), (1, 0, 0)),
-    "y": ((1, 0, 0), (0, 0, -1), (0, 1, 0)),
-    "z": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),
-    "-x": ((0, 0, 1), (0, 1, 0), (-1, 0, 0)),
-    "-y": ((1, 0, 0), (0, 0, 1), (0, -1, 0)),
-    "-z": ((1, 0, 0), (0, -1, 0), (0, 0, -1)),
-}
 
 
 class Mesh:
@@ -58,18 +50,19 @@ class Mesh:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None, size: float | None = None) -> "Mesh":
-        """Read an OBJ, STL, PLY, glTF or GLB file, with all its objects in place.
+        """Read an OBJ, STL, PLY, glTF, GLB or FBX file, with all its objects in place.
 
-        `up` names the file's upward axis, which is turned to +Z; it is "y" for glTF, else "z".
+        `up` names the file's upward axis, which is turned to +Z; it is "y" for glTF, what an FBX file says,
+        and otherwise "z".
         `size` centres the mesh on the origin and scales its longest side to that length.
         """
-        path = as_path("Mesh.path", path)
-        _check_placement(up, size)
-        try:
-            mesh = cls(*read_mesh(path))
-        except ArgumentError as error:
-            raise FileError(f"{path}: {str(error).partition(': ')[2]}") from None
-        return mesh._placed(up or stored_up(path), size)
+        source = Source(as_path("Mesh.path", path))
+        check_placement(up, size)
+        with source.reading():
+            model = read_model(source)
+            mesh = cls(rest_vertices(source, model, up, size)[0], **model.mesh_arguments())
+        tell_warnings(source)
+        return mesh
 
     @classmethod
     def primitive(cls, name: str, detail: int = 64, *, up: str | None = None, size: float | None = None) -> "Mesh":
@@ -78,8 +71,10 @@ class Mesh:
             raise ArgumentError(f"Mesh.name: expected one of {', '.join(PRIMITIVES)}, got {name!r}")
         if not isinstance(detail, numbers.Integral) or not 4 <= detail <= MAX_DETAIL:
             raise ArgumentError(f"Mesh.detail: expected a whole number from 4 to {MAX_DETAIL}, got {detail!r}")
-        _check_placement(up, size)
-        return cls(*PRIMITIVES[name](int(detail)))._placed(up or "z", size or 1.0)
+        check_placement(up, size)
+        mesh = cls(*PRIMITIVES[name](int(detail)))
+        placement = Placement.of(mesh.vertices, TO_Z_UP[(up or "z").lower()], size or 1.0)
+        return mesh.with_vertices(placement.apply(mesh.vertices))
 
     def with_vertices(self, vertices: ArrayLike) -> "Mesh":
         """The same triangles, colours and textures, shared, over as many new positions."""
@@ -176,13 +171,6 @@ class Mesh:
         places, place_of = np.unique((self._vertices + np.float32(0)).view("V12").ravel(), return_inverse=True)
         return places, place_of
 
-    def _placed(self, up: str, size: float | None) -> "Mesh":
-        vertices = self._vertices @ np.array(_TO_Z_UP[up.lower()], np.float64).T
-        if size is not None:
-            low, high = vertices.min(axis=0), vertices.max(axis=0)
-            vertices = (vertices - (low + high) / 2) * (size / ((high - low).max() or 1.0))
-        return self.with_vertices(vertices)
-
 
 class _Surface:
     """The colours and textures of a mesh, which all its poses share."""
@@ -233,13 +221,13 @@ class _Surface:
         return _frozen(to_srgb(light), np.float32)
 
 
-def _check_placement(up: object, size: object) -> None:
-    if up is not None and not (isinstance(up, str) and up.lower() in _TO_Z_UP):
-        raise ArgumentError(f"Mesh.up: expected one of {', '.join(_TO_Z_UP)}, got {up!r}")
+def check_placement(up: object, size: object, owner: str = "Mesh") -> None:
+    if up is not None and not (isinstance(up, str) and up.lower() in TO_Z_UP):
+        raise ArgumentError(f"{owner}.up: expected one of {', '.join(TO_Z_UP)}, got {up!r}")
     if size is not None and (
         isinstance(size, bool) or not isinstance(size, numbers.Real) or not 0 < float(size) < math.inf
     ):
-        raise ArgumentError(f"Mesh.size: expected a number above 0, got {size!r}")
+        raise ArgumentError(f"{owner}.size: expected a number above 0, got {size!r}")
 
 
 def _rows(name: str, value: ArrayLike, widths: tuple[int, ...]) -> NDArray[Any]:
