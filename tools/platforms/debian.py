@@ -26,7 +26,7 @@ class Tree:
     def __init__(self, folder: Path, architecture: str = "amd64", emulator: Path | None = None) -> None:
         self.folder, self.architecture, self.emulator = folder, architecture, emulator
         self.home = folder / f"debian-{architecture}"
-        self.root = self.home / "root"
+        self.root, self.archives = self.home / "root", self.home / "cache/archives"
 
     def enter(self) -> list[str]:
         """The words that run a command in the tree. It sees the checkout, the platforms' folder and /tmp."""
@@ -46,7 +46,7 @@ class Tree:
         self._prepare()
         self._apt("update")
         self._apt("install", "--download-only", "--no-install-recommends", "-y", *packages)
-        for archive in sorted((self.home / "cache/archives").glob("*.deb")):
+        for archive in sorted(self.archives.glob("*.deb")):
             with once(self.home / "unpacked" / archive.stem) as needed:
                 if needed:
                     unpack = 'dpkg-deb --fsys-tarfile "$0" | tar -x --no-same-owner --keep-directory-symlink -C "$1"'

@@ -2,6 +2,7 @@
 
 import fcntl
 import hashlib
+import shlex
 import shutil
 import subprocess
 import sys
@@ -26,7 +27,8 @@ def program(name: str) -> str:
 
 def call(*words: str | Path) -> None:
     """Runs a setup command. Its output goes to stderr, so that stdout holds only that of the user's command."""
-    subprocess.run(words, check=True, stdin=subprocess.DEVNULL, stdout=sys.stderr)
+    if status := subprocess.run(words, stdin=subprocess.DEVNULL, stdout=sys.stderr).returncode:
+        raise Failure(f"status {status} from: {shlex.join(map(str, words))}")
 
 
 @contextmanager
@@ -50,12 +52,12 @@ def install_wheels(stamp: Path, *arguments: str | Path) -> None:
             call(program("uv"), "pip", "install", "-q", "--python", sys.executable, *arguments)
 
 
-def install_clarion(stamp: Path, extras: str, *target: str | Path) -> None:
+def install_clarion(stamp: Path, *target: str | Path) -> None:
     """Installs this checkout, editable, with pytest and the locked dependencies. `target` is uv's options for where."""
     lock = ROOT / "requirements.lock"
-    with once(stamp, extras, target, lock.read_bytes(), (ROOT / "pyproject.toml").read_bytes()) as needed:
+    with once(stamp, target, lock.read_bytes(), (ROOT / "pyproject.toml").read_bytes()) as needed:
         if needed:
-            wanted = "-e", f"{ROOT}[{extras}]", "pytest", "pytest-timeout", "pytest-xdist", "pyglm"
+            wanted = "-e", f"{ROOT}[blender]", "pytest", "pytest-timeout", "pytest-xdist", "pyglm"
             call(program("uv"), "pip", "install", "-q", *target, "-c", lock, *wanted)
 
 

@@ -2,6 +2,7 @@
 
 import os
 import shlex
+import shutil
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from debian import Tree
-from steps import ROOT, Failure, install_clarion, install_conda, install_wheels, once, program
+from steps import ROOT, Failure, call, install_clarion, install_conda, install_wheels, once, program
 
 INTEL = "intel-opencl-rt", "intel-cmplr-lib-rt"  # the first needs the second, but does not say so
 OPENGL = ["libegl1", "libegl-mesa0", "libgl1", "libgl1-mesa-dri", "libgles2", "libglx-mesa0", "libopengl0"]
@@ -52,12 +53,12 @@ def only_driver(folder: Path, library: str | Path) -> str:
     return str(folder)
 
 
-def python_in(tree: Tree, extras: str = "blender") -> list[str]:
+def python_in(tree: Tree, *options: str | Path) -> list[str]:
     """A virtual environment of the tree's Python 3.13, apart from the packages that Blender sees."""
     tree.install("python", [], "python3 -m venv --without-pip /opt/venv")
     machine = {"amd64": "x86_64", "arm64": "aarch64"}[tree.architecture]
     target = "--target", tree.root / "opt/venv/lib/python3.13/site-packages"
-    install_clarion(tree.home / "clarion.done", extras, *target, *foreign("3.13", f"{machine}-manylinux_2_40"))
+    install_clarion(tree.home / "clarion.done", *target, *foreign("3.13", f"{machine}-manylinux_2_40"), *options)
     return ["/opt/venv/bin/python"]
 
 
@@ -97,7 +98,7 @@ def intel(folder: Path) -> Iterator[System]:
 def pocl7(folder: Path) -> Iterator[System]:
     prefix = folder / "pocl7"
     install_conda(prefix, "pocl-cpu=7.1", "python=3.14")
-    install_clarion(folder / "pocl7-clarion.done", "blender", "--python", prefix / "bin/python")
+    install_clarion(folder / "pocl7-clarion.done", "--python", prefix / "bin/python")
     variables = {"OCL_ICD_VENDORS": str(prefix / "etc/OpenCL/vendors"), "CLARION_DEVICE": "pocl 7.1"}
     yield System([str(prefix / "bin/python")], variables)
 
@@ -137,11 +138,12 @@ def wayland(folder: Path) -> Iterator[System]:
 @contextmanager
 def windows(folder: Path) -> Iterator[System]:
     tree, home = Tree(folder), folder / "windows"
-    finish = "mkdir -p /usr/lib/x86_64-linux-gnu/wine/i386-windows"
-    tree.install("wine", ["wine", "wine64", "fonts-wine", *OPENGL, *X11], finish)
+    configure = f"""mkdir -p /usr/lib/x86_64-linux-gnu/wine/i386-windows
+        dpkg-deb --info {shlex.quote(str(tree.archives))}/libwine_*.deb postinst | sh -s configure"""
+    tree.install("wine", ["dpkg", "wine", "wine64", "fonts-wine", *OPENGL, *X11], configure)
     install_conda(home / "python", "--platform", "win-64", "python=3.12")
     wheels = foreign("3.12", "x86_64-pc-windows-msvc")
-    install_clarion(home / "clarion.done", "blender", "--target", home / "python/Lib/site-packages", *wheels)
+    install_clarion(home / "clarion.done", "--target", home / "python/Lib/site-packages", *wheels)
     install_wheels(home / "intel.done", "--prefix", home / "intel", *wheels[2:], *INTEL)
     libraries = home / "python", home / "python/Library/bin", home / "intel/Library/bin"
     wine = "/usr/lib/wine/wine64"
@@ -194,8 +196,25 @@ def arm(folder: Path) -> Iterator[System]:
             emulators.unpack(["qemu-user"])  # it is linked statically, so the tree is never entered
     tree = Tree(folder, "arm64", emulators.root / "usr/bin/qemu-aarch64")
     tree.install("pocl", ["pocl-opencl-icd", *OPENGL])
+    python = python_in(tree, "--find-links", build_moderngl(tree))
     # A Raspberry Pi 4's processor. QEMU's default has SVE and pointer authentication, which are slow to emulate.
-    yield System(python_in(tree), {"QEMU_CPU": "cortex-a72"}, tree.enter())
+    yield System(python, {"QEMU_CPU": "cortex-a72"}, tree.enter())
+
+
+def build_moderngl(tree: Tree) -> Path:
+    """ModernGL has no wheel for Linux on Arm. This compiles one in the tree, and returns its folder."""
+    wheels, lock = tree.home / "wheels", (ROOT / "requirements.lock").read_text("utf-8")
+    (pin,) = (word for word in lock.split() if word.startswith("moderngl=="))
+    tree.install("compiler", ["g++", "python3-dev", "python3-setuptools"])
+    with once(tree.home / "moderngl.done", pin) as needed:
+        if needed:
+            call(sys.executable, "-m", "pip", "download", "-q", "--no-deps", "--no-binary=moderngl", "-d", wheels, pin)
+            source = pin.replace("==", "-")
+            shutil.unpack_archive(wheels / f"{source}.tar.gz", tree.home, filter="data")
+            unoptimised = "CFLAGS=-O0 -g0", "CXXFLAGS=-O0 -g0"  # the emulated compiler is slow
+            build = "python3", "setup.py", "-q", "bdist_wheel", "--dist-dir", wheels
+            call(*tree.enter(), "env", "--chdir", tree.home / source, *unoptimised, *build)
+    return wheels
 
 
 SYSTEMS: dict[str, Callable[[Path], AbstractContextManager[System]]] = {
