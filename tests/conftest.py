@@ -1,9 +1,13 @@
+import functools
 import importlib.util
 import os
+import re
 import shutil
 import subprocess
 import sys
+import tomllib
 from os import environ
+from pathlib import Path
 
 import pytest
 
@@ -15,6 +19,23 @@ if _DESKTOP:
     environ["CLARION_TEST_DESKTOP"] = _DESKTOP  # xdist's workers start with this environment
 for _name in "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
     environ.pop(_name, None)
+
+
+DRIVER_FAULTS = tomllib.loads(Path(__file__).with_name("driver_faults.toml").read_text("utf-8"))
+
+
+def pytest_runtest_setup(item):
+    """Skips a test that a known fault of the default device's driver would fail."""
+    for driver, faults in DRIVER_FAULTS.items():
+        reason = faults.get(item.nodeid) or faults.get(item.nodeid.partition("[")[0])
+        if reason and re.search(driver, _driver()):
+            pytest.skip(f"a fault of the driver: {reason}")
+
+
+@functools.cache
+def _driver():
+    with clarion.Context() as ctx:
+        return f"{ctx.device.platform} {ctx.device.driver} {ctx.device.name}"
 
 
 @pytest.fixture(scope="session")

@@ -18,7 +18,8 @@ need = importlib.import_module if os.environ.get("CI") else pytest.importorskip
 
 @pytest.fixture(scope="module")
 def queue(ctx):
-    return cl.CommandQueue(cl.Context([ctx.device._raw]))
+    context = cl.Context([ctx.device._raw])  # it is held, as Intel's queues do not keep their context alive
+    yield cl.CommandQueue(context)
 
 
 @pytest.fixture(scope="module")

@@ -52,7 +52,7 @@ def planned(name: str, system: System, out: Path, options: argparse.Namespace) -
     every = {
         "scenes": partial(checks.scenes, system, out, plan.get("scenes")),
         "window": partial(checks.window, system, out),
-        "tests": partial(checks.tests, system, out, selection, plan.get("known_faults", {})),
+        "tests": partial(checks.tests, system, out, selection),
     }
     return {kind: check for kind, check in every.items() if kind in plan and options.only in (None, kind)}
 

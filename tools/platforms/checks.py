@@ -42,17 +42,16 @@ def driver(system: System, out: Path, expected: str) -> str:
     return found[0]
 
 
-def tests(system: System, out: Path, selection: list[str], known_faults: dict[str, str]) -> str:
+def tests(system: System, out: Path, selection: list[str]) -> str:
     log, report = out / "tests.log", out / "tests.xml"
-    left_out = [f"--deselect={name}" for name in known_faults]
     options = "-v", "-rfEs", "--durations=10", "-p", "no:cacheprovider", f"--junitxml={report}"
-    status = run_logged(system, log, "python", "-m", "pytest", *options, *left_out, *selection)
+    status = run_logged(system, log, "python", "-m", "pytest", *options, *selection)
     if not report.exists():
         raise failure(f"pytest ended with status {status} and no report", log)
     totals = ElementTree.parse(report).find("testsuite").attrib
     failed, skipped = int(totals["failures"]) + int(totals["errors"]), int(totals["skipped"])
     passed = int(totals["tests"]) - failed - skipped
-    summary = f"{passed} passed, {failed} failed, {skipped} skipped, {len(known_faults)} left out as known faults"
+    summary = f"{passed} passed, {failed} failed, {skipped} skipped"
     if status or not passed:
         raise failure(summary, log)
     return summary
@@ -129,12 +128,12 @@ def window(system: System, out: Path) -> str:
 
 
 def wait_for_green(process: subprocess.Popen, screen: str, file: Path) -> bool:
-    deadline = time.monotonic() + 600
-    while process.poll() is None and time.monotonic() < deadline:
+    """It must be seen twice, as the first frame may come before a compositor has sized the window."""
+    deadline, seen = time.monotonic() + 600, 0
+    while seen < 2 and process.poll() is None and time.monotonic() < deadline:
+        time.sleep(2)
         picture = ImageGrab.grab(xdisplay=screen).convert("RGB")
         picture.save(file)
         red, green, blue = np.moveaxis(np.asarray(picture, int), 2, 0)
-        if (green > np.maximum(red, blue) + 40).mean() > 0.005:
-            return True
-        time.sleep(2)
-    return False
+        seen += (green > np.maximum(red, blue) + 40).mean() > 0.005
+    return seen == 2

@@ -2,6 +2,18 @@
 // Combine masks with &, | and !, and choose with ?:, which mean the same for scalars and vectors.
 #pragma once
 
+// Intel's CPU runtime, which alone has this extension, gives only 12 bits in these. That would change a bounce's speed
+// by a thousandth, and put particles in the wrong pixels.
+#ifdef cl_intel_vec_len_hint
+#define fast_distance distance
+#define fast_length length
+#define fast_normalize normalize
+#define native_divide(a, b) ((a) / (b))
+#define native_recip(x) (1.0f / (x))
+#define native_rsqrt(x) (1.0f / sqrt(x))
+#define native_sqrt(x) sqrt(x)
+#endif
+
 #define INLINE static inline __attribute__((always_inline))
 #define PASTE(a, b) a##b
 #define JOIN(a, b) PASTE(a, b)
