@@ -21,15 +21,16 @@ _SIGNATURES = {
     "IsEnabled": "bu", "Enable": "vu", "Disable": "vu", "PixelStorei": "vui",
     "GenBuffers": "vip", "DeleteBuffers": "vip", "IsBuffer": "bu", "BindBuffer": "vuu", "BufferData": "vuzpu",
     "BufferStorage": "vuzpu", "BufferSubData": "vuzzp", "GetBufferSubData": "vuzzp", "CopyBufferSubData": "vuuzzz",
-    "MapBufferRange": "puzzu", "GetBufferParameteri64v": "vuup",
+    "MapBufferRange": "puzzu", "UnmapBuffer": "bu", "GetBufferParameteri64v": "vuup",
     "GenTextures": "vip", "DeleteTextures": "vip", "IsTexture": "bu", "BindTexture": "vuu", "TexParameteri": "vuui",
     "GetTexLevelParameteriv": "vuiup", "GetTexImage": "vuiuup", "TexImage2D": "vuiiiiiuup", "TexImage3D": "vuiiiiiiuup",
     "TexSubImage2D": "vuiiiiiuup", "TexSubImage3D": "vuiiiiiiiuup",
+    "TexStorage2D": "vuiuii", "TexStorage3D": "vuiuiii",
     "GenRenderbuffers": "vip", "DeleteRenderbuffers": "vip", "IsRenderbuffer": "bu", "BindRenderbuffer": "vuu",
     "RenderbufferStorage": "vuuii", "GetRenderbufferParameteriv": "vuup",
     "GenFramebuffers": "vip", "DeleteFramebuffers": "vip", "BindFramebuffer": "vuu", "BlitFramebuffer": "viiiiiiiiuu",
-    "FramebufferRenderbuffer": "vuuuu", "FramebufferTexture2D": "vuuuui",
-    "GetFramebufferAttachmentParameteriv": "vuuup",
+    "FramebufferRenderbuffer": "vuuuu", "FramebufferTexture2D": "vuuuui", "FramebufferTextureLayer": "vuuuii",
+    "GetFramebufferAttachmentParameteriv": "vuuup", "CheckFramebufferStatus": "uu", "ReadPixels": "viiiiuup",
     "ObjectLabel": "vuuis", "GetObjectLabel": "vuuipp",
     "GetUnsignedBytei_vEXT": "vuup", "CreateMemoryObjectsEXT": "vip", "DeleteMemoryObjectsEXT": "vip",
     "ImportMemoryFdEXT": "vuqui", "BufferStorageMemEXT": "vuzuq",
@@ -40,7 +41,7 @@ TEXTURE_2D, TEXTURE_3D, TEXTURE_2D_ARRAY, TEXTURE_RECTANGLE = 0x0DE1, 0x806F, 0x
 RENDERBUFFER, READ_FRAMEBUFFER, DRAW_FRAMEBUFFER = 0x8D41, 0x8CA8, 0x8CA9
 _VENDOR, _RENDERER, _VERSION, _EXTENSIONS = 0x1F00, 0x1F01, 0x1F02, 0x1F03
 _EXTENSION_COUNT, _DEVICE_UUID = 0x821D, 0x9597
-_OUT_OF_MEMORY = 0x0505
+_OUT_OF_MEMORY, _MAP_READ = 0x0505, 0x1
 
 # For each target: the function that binds to it, and the query for what is bound.
 _BINDINGS = {
@@ -59,14 +60,21 @@ _BINDINGS = {
 
 
 class Api:
-    """One context's functions, as attributes without the `gl` prefix."""
+    """One context's functions, as attributes without the `gl` prefix or the suffix that OpenGL ES gives some."""
 
     def __init__(self, native: NativeContext) -> None:
         self.native = native
+        self._suffixes: dict[str, str] = {}
         version = self.GetString(_VERSION).decode(errors="replace")
-        numbers = re.match(r"(\d+)\.(\d+)", version)
-        if not numbers or (int(numbers[1]), int(numbers[2])) < (3, 2):
-            raise SharingError(f"sharing needs desktop OpenGL 3.2 or later, but this context is {version}")
+        numbers = re.match(r"(?:OpenGL ES )?(\d+)\.(\d+)", version)
+        self.is_es: bool = version.startswith("OpenGL ES")
+        self.version = (int(numbers[1]), int(numbers[2])) if numbers else (0, 0)
+        if self.version < ((3, 0) if self.is_es else (3, 2)):
+            raise SharingError(f"sharing needs OpenGL 3.2, OpenGL ES 3.0 or later, but this context is {version}")
+        self._suffixes = {"BufferStorage": "EXT"} if self.is_es else {}
+        if self.is_es and self.version < (3, 2):
+            self._suffixes |= {"ObjectLabel": "KHR", "GetObjectLabel": "KHR"}
+        self.storage_extension = "GL_EXT_buffer_storage" if self.is_es else "GL_ARB_buffer_storage"
         self.vendor: str = self.GetString(_VENDOR).decode(errors="replace")
         self.renderer: str = self.GetString(_RENDERER).decode(errors="replace")
         self.extensions = {self.GetStringi(_EXTENSIONS, i).decode() for i in range(self.integer(_EXTENSION_COUNT))}
@@ -74,8 +82,9 @@ class Api:
     def __getattr__(self, name: str) -> Any:
         if name not in _SIGNATURES:
             raise AttributeError(name)
-        if not (address := self.native.address_of("gl" + name)):
-            raise SharingError(f"this OpenGL has no gl{name}")
+        symbol = "gl" + name + self._suffixes.get(name, "")
+        if not (address := self.native.address_of(symbol)):
+            raise SharingError(f"this OpenGL has no {symbol}")
         function = ctypes.CFUNCTYPE(*(_C_TYPES[code] for code in _SIGNATURES[name]))(address)  # type: ignore[arg-type]
         setattr(self, name, function)
         return function
@@ -95,6 +104,17 @@ class Api:
         uuid = ctypes.create_string_buffer(16)
         self.GetUnsignedBytei_vEXT(_DEVICE_UUID, 0, uuid)
         return uuid.raw
+
+    def read_buffer(self, name: int, nbytes: int, address: int) -> None:
+        """Copies the first bytes of a buffer to the host."""
+        with self.bound(COPY_READ_BUFFER, name):
+            if not self.is_es:
+                self.GetBufferSubData(COPY_READ_BUFFER, 0, nbytes, address)
+            elif mapping := self.MapBufferRange(COPY_READ_BUFFER, 0, nbytes, _MAP_READ):
+                ctypes.memmove(address, mapping, nbytes)
+                self.UnmapBuffer(COPY_READ_BUFFER)
+            else:
+                raise SharingError(f"OpenGL ES cannot map buffer {name} to read it: unmap it first")
 
     @contextmanager
     def bound(self, target: int, name: int) -> Iterator[None]:

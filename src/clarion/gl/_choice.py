@@ -12,7 +12,7 @@ import numpy as np
 from clarion.compute import Buffer, Context, Device, _native, devices
 from clarion.compute._device import Selector, choose
 from clarion.errors import ArgumentError, DeviceError, SharingError
-from clarion.gl._api import COPY_READ_BUFFER, COPY_WRITE_BUFFER, Api
+from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._copy import CopyRoute
 from clarion.gl._external import ExternalRoute
 from clarion.gl._khr import KhrRoute
@@ -137,8 +137,7 @@ def _check_round_trip(route: Route) -> None:
             link.arrive()
             copy_buffer(api, link.glo, relay, nbytes)
             returned = np.zeros_like(reply)
-            with api.bound(COPY_READ_BUFFER, relay):
-                api.GetBufferSubData(COPY_READ_BUFFER, 0, nbytes, returned.ctypes.data)
+            api.read_buffer(relay, nbytes, returned.ctypes.data)
             if (seen.read() != sent).any() or (returned != reply).any():
                 raise SharingError("data did not survive a round trip")
     finally:

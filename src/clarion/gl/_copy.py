@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from clarion.compute import Context
-from clarion.gl._api import COPY_READ_BUFFER, COPY_WRITE_BUFFER, Api
+from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._objects import BufferObject, GlObject, new_buffer
 from clarion.gl._route import Link, Route
 
@@ -19,8 +19,8 @@ class CopyRoute(Route):
     def link(self, target: GlObject) -> Link | None:
         if not isinstance(target, BufferObject):
             return None
-        if "GL_ARB_buffer_storage" in self.api.extensions and target.parameter(_IMMUTABLE):  # it may refuse the host
-            return None
+        if self.api.storage_extension in self.api.extensions and target.parameter(_IMMUTABLE):
+            return None  # It may refuse the host.
         return _CopyLink(self.context, self.api, target.name, target.nbytes)
 
 
@@ -34,8 +34,7 @@ class _CopyLink(Link):
 
     def to_device(self, *, contents: bool) -> None:
         if contents:
-            with self._api.bound(COPY_READ_BUFFER, self.glo):
-                self._api.GetBufferSubData(COPY_READ_BUFFER, 0, self._host.nbytes, self._host.ctypes.data)
+            self._api.read_buffer(self.glo, self._host.nbytes, self._host.ctypes.data)
             self._device.write_async(self._host)
 
     def to_gl(self, *, contents: bool) -> None:

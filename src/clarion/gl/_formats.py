@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Sequence
+from typing import NamedTuple
 
 from clarion.errors import ArgumentError, SharingError
 
@@ -24,14 +25,42 @@ _CHANNELS = {
     "32i": (0x1404, (0x8235, 0x823B, 0x8D83, 0x8D82)),
     "32ui": (0x1405, (0x8236, 0x823C, 0x8D71, 0x8D70)),
 }
-_LAYOUTS = {1: (0x1903, 0x8D94), 2: (0x8227, 0x8228), 4: (0x1908, 0x8D99)}  # plain, and of integers
+# By the number of channels: GL's format for plain ones, and for integers.
+_ORDERS = {1: (0x1903, 0x8D94), 2: (0x8227, 0x8228), 3: (0x1907, 0x8D98), 4: (0x1908, 0x8D99)}
+_RGB10_A2_WORD = 0x8368
+
+
+class Layout(NamedTuple):
+    """How a pixel lies in a buffer."""
+
+    channels: int
+    channel: str  # a key of _CHANNELS, or "10_2" or "10_2ui" for all of RGB10_A2 in one word
+
+    @property
+    def is_packed(self) -> bool:
+        return self.channel.startswith("10_2")
+
+    @property
+    def scalar_size(self) -> int:
+        return 4 if self.is_packed else int(self.channel.rstrip("_snormfui")) // 8
+
+    @property
+    def itemsize(self) -> int:
+        return self.scalar_size * (1 if self.is_packed else self.channels)
+
+    @property
+    def transfer(self) -> tuple[int, int]:
+        """The `format` and `type` of a pixel transfer."""
+        order = _ORDERS[self.channels][self.channel.endswith("i")]
+        return order, _RGB10_A2_WORD if self.is_packed else _CHANNELS[self.channel][0]
 
 
 @dataclasses.dataclass(frozen=True)
 class PixelFormat:
     channels: int
     channel: str  # a key of _CHANNELS
-    stored_channels: int  # in a buffer, and on the device
+    stored_channels: int  # on the device
+    packed_bits: tuple[int, ...] = ()  # of each channel in GL, if they were widened
 
     @classmethod
     def named(cls, name: object) -> PixelFormat:
@@ -50,12 +79,12 @@ class PixelFormat:
         suffix, used = _SUFFIXES[component_type], [count for count in bits if count]
         channel = f"{used[0]}{suffix}"
         if len(set(used)) > 1 or channel not in _CHANNELS:
-            channel = "32" + (suffix if suffix.endswith("i") else "f")
+            return cls._padded(len(used), "32" + (suffix if suffix.endswith("i") else "f"), tuple(used))
         return cls._padded(len(used), channel)
 
     @classmethod
-    def _padded(cls, channels: int, channel: str) -> PixelFormat:
-        return cls(channels, channel, 4 if channels == 3 else channels)
+    def _padded(cls, channels: int, channel: str, packed_bits: tuple[int, ...] = ()) -> PixelFormat:
+        return cls(channels, channel, 4 if channels == 3 else channels, packed_bits)
 
     @property
     def name(self) -> str:
@@ -70,14 +99,9 @@ class PixelFormat:
         return self.channel.endswith("i")
 
     @property
-    def itemsize(self) -> int:
-        return self.stored_channels * int(self.channel.rstrip("_snormfui")) // 8
+    def stored(self) -> Layout:
+        return Layout(self.stored_channels, self.channel)
 
     @property
     def internal(self) -> int:
         return _CHANNELS[self.channel][1][self.channels - 1]
-
-    @property
-    def transfer(self) -> tuple[int, int]:
-        """The `format` and `type` of a pixel transfer."""
-        return _LAYOUTS[self.stored_channels][self.is_integer], _CHANNELS[self.channel][0]

@@ -22,7 +22,7 @@ class MappedRoute(Route):
     def obstacle(device: Device, api: Api) -> str | None:
         if not _native.shares_host_memory(device):
             return f"{device.name} has memory of its own, so it would copy"
-        return None if "GL_ARB_buffer_storage" in api.extensions else f"{api.renderer} has no GL_ARB_buffer_storage"
+        return None if api.storage_extension in api.extensions else f"{api.renderer} has no {api.storage_extension}"
 
     def allocate(self, nbytes: int) -> Link:
         api, name = self.api, self.owned.create("Buffers")

@@ -17,7 +17,7 @@ class Owned:
         # A new context can have the address of a destroyed one. A labelled buffer tells them apart.
         self._label = f"clarion {uuid.uuid4().hex}".encode()
         self._witness = 0
-        if "GL_KHR_debug" in api.extensions:
+        if "GL_KHR_debug" in api.extensions or (api.is_es and api.version >= (3, 2)):
             self._witness = self.create("Buffers")
             with api.bound(COPY_WRITE_BUFFER, self._witness):
                 api.ObjectLabel(_BUFFER, self._witness, -1, self._label)

@@ -3,20 +3,25 @@
 from __future__ import annotations
 
 import dataclasses
+import math
 
 from clarion.compute import Buffer, Context, Image
 from clarion.compute._native import Memory
 from clarion.compute._sizes import Shape, as_count, as_shape
 from clarion.errors import ArgumentError, DeviceError
+from clarion.gl._es_images import EsRenderbuffer, EsTexture
 from clarion.gl._formats import PixelFormat
 from clarion.gl._names import gl_name
 from clarion.gl._objects import ImageObject, RenderbufferObject, TextureObject, new_renderbuffer, new_texture
+from clarion.gl._repack import repacker
 from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange
 from clarion.types._datatype import as_type
 
 
 class _SharedImage(Shared[Image]):
     """Unless the driver links the object itself, its pixels pass through a linked buffer and an image of our own."""
+
+    _converted: Buffer | None = None
 
     def _share(self, target: ImageObject) -> None:
         ctx, format = self.context, target.format
@@ -32,8 +37,29 @@ class _SharedImage(Shared[Image]):
         self._held = image
         image._set_unusable(NOT_ACQUIRED)
         if self._staged:
-            count = target.nbytes // image.dtype.itemsize
-            self._pixels = Buffer(ctx, (count,), as_type(image.dtype), self._link.memory)
+            self._prepare_staging(target, image)
+
+    def _prepare_staging(self, target: ImageObject, image: Image) -> None:
+        """Where GL transfers another layout than the image's, a kernel converts it, by way of one more buffer."""
+        ctx, stored, pixels = self.context, target.format.stored, math.prod(target.size)
+        self._from_gl = None if target.download == stored else repacker(ctx, pixels, target.download, stored)
+        self._to_gl = None if target.upload == stored else repacker(ctx, pixels, stored, target.upload)
+        count, scalar = pixels * stored.channels, as_type(image.dtype)
+        if self._from_gl or self._to_gl:
+            self._converted = ctx.empty(count, scalar)
+        self._incoming, self._outgoing = (
+            self._converted
+            if convert and self._converted is not None
+            else Buffer(ctx, (count,), scalar, self._link.memory)
+            for convert in (self._from_gl, self._to_gl)
+        )
+
+    def _share_texture(self, name: int, level: int, format: PixelFormat | None = None) -> None:
+        api = self._owned.api
+        self._share(EsTexture(self._owned, name, level, format) if api.is_es else TextureObject(api, name, level))
+
+    def _share_renderbuffer(self, name: int) -> None:
+        self._share((EsRenderbuffer if self._owned.api.is_es else RenderbufferObject)(self._owned, name))
 
     def _as_image(self, memory: Memory, target: ImageObject) -> Image | None:
         """The driver's image, if it has the layout that every other route gives."""
@@ -55,19 +81,30 @@ class _SharedImage(Shared[Image]):
         """Replaces the contents with a buffer's, laid out as for `Image.copy_from`, by the shortest way."""
         self._held._matching(pixels, "write needs a Buffer")
         with exchange([(self, False, True)], lend=not self._staged):
-            if self._staged:
-                Buffer(self.context, self._pixels.shape, self._pixels.type, pixels._raw).copy_to(self._pixels)
-            else:
+            if not self._staged:
                 self._held.copy_from(pixels)
+            elif self._to_gl:
+                self._to_gl(pixels._raw, self._link.memory)
+            else:
+                Buffer(self.context, self._outgoing.shape, self._outgoing.type, pixels._raw).copy_to(self._outgoing)
+
+    def release(self) -> None:
+        super().release()
+        if self._converted is not None:
+            self._converted.release()
 
     def _lend(self, *, contents: bool) -> None:
         super()._lend(contents=contents)
         if contents and self._staged:
-            self._held.copy_from(self._pixels)
+            if self._from_gl:
+                self._from_gl(self._link.memory, self._incoming._raw)
+            self._held.copy_from(self._incoming)
 
     def _take_back(self, *, contents: bool) -> None:
         if contents and self._staged:
-            self._held.copy_to(self._pixels)
+            self._held.copy_to(self._outgoing)
+            if self._to_gl:
+                self._to_gl(self._outgoing._raw, self._link.memory)
         super()._take_back(contents=contents)
 
 
@@ -79,8 +116,8 @@ class SharedTexture(_SharedImage):
         if not 1 <= levels <= max(sides).bit_length():
             raise ArgumentError(f"a texture of size {sides} has 1 to {max(sides).bit_length()} levels, not {levels}")
         self._begin(ctx)
-        name = new_texture(self._owned, sides, PixelFormat.named(format), levels)
-        self._share(TextureObject(self._owned.api, name, 0))
+        named = PixelFormat.named(format)
+        self._share_texture(new_texture(self._owned, sides, named, levels), 0, named)
 
 
 class SharedRenderbuffer(_SharedImage):
@@ -89,14 +126,14 @@ class SharedRenderbuffer(_SharedImage):
     def __init__(self, ctx: Context, size: Shape, format: str = "rgba8") -> None:
         self._begin(ctx)
         name = new_renderbuffer(self._owned, _as_size(size, (2,)), PixelFormat.named(format))
-        self._share(RenderbufferObject(self._owned, name))
+        self._share_renderbuffer(name)
 
 
 def share_texture(ctx: Context, texture: object, level: int = 0) -> SharedTexture:
     """Shares one mip level of an existing 2D, 3D or 2D array texture: a GL name, or a ModernGL or pyglet object."""
     shared = SharedTexture.__new__(SharedTexture)
     shared._begin(ctx)
-    shared._share(TextureObject(shared._owned.api, gl_name(texture, "texture"), as_count(level, "level")))
+    shared._share_texture(gl_name(texture, "texture"), as_count(level, "level"))
     return shared
 
 
@@ -104,7 +141,7 @@ def share_renderbuffer(ctx: Context, renderbuffer: object) -> SharedRenderbuffer
     """Shares an existing colour renderbuffer: a GL name, or a ModernGL or pyglet object."""
     shared = SharedRenderbuffer.__new__(SharedRenderbuffer)
     shared._begin(ctx)
-    shared._share(RenderbufferObject(shared._owned, gl_name(renderbuffer, "renderbuffer")))
+    shared._share_renderbuffer(gl_name(renderbuffer, "renderbuffer"))
     return shared
 
 

@@ -12,6 +12,7 @@ from typing import Any
 from clarion.errors import SharingError
 
 _GL_CONTEXT, _EGL_DISPLAY, _GLX_DISPLAY, _WGL_DC, _APPLE_SHARE_GROUP = 0x2008, 0x2009, 0x200A, 0x200B, 0x10000000
+_EGL_OPENGL_ES = 0x30A0
 
 
 @dataclasses.dataclass(frozen=True)
@@ -67,16 +68,39 @@ def _apple() -> NativeContext | None:
     return NativeContext("CGL", handle, (_APPLE_SHARE_GROUP, group), current, lambda name: _exported(library, name))
 
 
+def _first_of(*names: str) -> Any:
+    """The first of these libraries that the system has, or None."""
+    for name in names:
+        with suppress(OSError):
+            return _load(name)
+    return None
+
+
+def _egl(library: Any) -> NativeContext | None:
+    native = _through(library, "EGL", _EGL_DISPLAY, "GetCurrentDisplay", "GetProcAddress")
+    if native is None:
+        return None
+
+    def address_of(name: str) -> int | None:
+        # Before EGL 1.5, eglGetProcAddress need find only extensions. ES 3 is in the library of ES 2.
+        return native.address_of(name) or _exported(_first_of("libGLESv2.so.2", "libGLESv2.so"), name)
+
+    return dataclasses.replace(native, address_of=address_of)
+
+
 def _candidates(platform: str) -> Iterator[NativeContext | None]:
     if platform == "darwin":
         yield _apple()
     elif platform == "win32":
         yield _through(_load("opengl32"), "WGL", _WGL_DC, "GetCurrentDC", "GetProcAddress")
     else:
-        with suppress(OSError):
-            yield _through(_load("libGL.so.1"), "GLX", _GLX_DISPLAY, "GetCurrentDisplay", "GetProcAddressARB")
-        with suppress(OSError):
-            yield _through(_load("libEGL.so.1"), "EGL", _EGL_DISPLAY, "GetCurrentDisplay", "GetProcAddress")
+        library = _first_of("libEGL.so.1", "libEGL.so")  # Android's libraries have no version.
+        egl = None if library is None else _egl(library)
+        # Beside a vendor's OpenGL ES, libGL is missing or is another driver, whose functions would hide the vendor's.
+        if egl is None or library.eglQueryAPI() != _EGL_OPENGL_ES:
+            with suppress(OSError):
+                yield _through(_load("libGL.so.1"), "GLX", _GLX_DISPLAY, "GetCurrentDisplay", "GetProcAddressARB")
+        yield egl
 
 
 def current_context() -> NativeContext:
@@ -84,6 +108,6 @@ def current_context() -> NativeContext:
     if found is None:
         raise SharingError(
             "no OpenGL context is current on this thread: open a window, or call "
-            'moderngl.create_context(standalone=True, backend="egl"), first'
+            'moderngl.create_context(standalone=True), first (on Linux without a display, add backend="egl")'
         )
     return found

@@ -6,7 +6,7 @@ import math
 import numbers
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
 
@@ -42,7 +42,7 @@ class Renderer(DevicePicture, ABC):
         self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
 
     @property
-    def view(self) -> View | None:
+    def view(self) -> View | Any:  # It is None until the first draw; Any spares callers a check.
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._aiming.view
 
