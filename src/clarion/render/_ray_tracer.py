@@ -109,7 +109,8 @@ class RayTracer(DevicePicture):
         variant = refining, refining or self._stage.has_bounces
         if variant not in self._launches:
             if variant not in self._programs:
-                defines = {"REFINING": refining, "BOUNCING": variant[1]}
+                rows = min(_TILE[1], self._ctx.device.max_group_shape[1])  # Apple's CPU device allows one
+                defines = {"REFINING": refining, "BOUNCING": variant[1], "TILE_ROWS": rows}
                 self._programs[variant] = self._ctx.program(Path(__file__).with_name("trace.cl"), defines=defines)
             width, height = self._size
             if refining:

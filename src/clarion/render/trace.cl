@@ -124,7 +124,7 @@ static float3 developed(float3 light) {
     return 255 * native_powr(light, (float3)(1 / 2.2f));
 }
 
-kernel __attribute__((reqd_work_group_size(8, 8, 1)))
+kernel __attribute__((reqd_work_group_size(8, TILE_ROWS, 1)))
 void trace(Setup setup, uint sample, uint count, global const Solid *restrict solids,
            global const float4 *restrict nodes, global const float4 *restrict triangles,
            global const float4 *restrict corners, int2 size, global uchar4 *restrict picture,
