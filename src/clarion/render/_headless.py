@@ -14,6 +14,11 @@ from clarion.errors import DeviceError
 if TYPE_CHECKING:
     import moderngl
 
+_REMEDIES = {
+    "linux": "Install the graphics driver's EGL library (on Debian and Ubuntu, "
+    "`apt install libegl1 libgl1 libgl1-mesa-dri` draws on any machine). ",
+    "win32": "Install the GPU's driver. ",
+}
 _abandoned: list[Any] = []
 
 
@@ -22,16 +27,18 @@ def headless_context() -> moderngl.Context:
     """The one context that all headless renderers share. It is current only inside `with`."""
     import moderngl
 
+    from clarion.gl._current import current_context_restored
+
     settings: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
     try:
-        context = moderngl.create_context(require=330, standalone=True, **settings)
+        with current_context_restored():
+            context = moderngl.create_context(require=330, standalone=True, **settings)
     except Exception as error:  # glcontext raises nothing more specific
         raise DeviceError(
-            f"cannot open OpenGL 3.3 without a window: {error}. Install the graphics driver's EGL library (on Debian"
-            " and Ubuntu, `apt install libegl1 libgl1 libgl1-mesa-dri` draws on any machine). If a window is open,"
+            f"cannot open OpenGL 3.3 without a window: {error}. {_REMEDIES.get(sys.platform, '')}If a window is open,"
             ' pass its ModernGL context as gl_context. The modes "additive" and "opaque" need no OpenGL.'
         ) from None
-    with context:  # a new context is current, and leaving the block ends that
+    with context:  # with EGL a new context is current, and leaving the block ends that
         return context
 
 

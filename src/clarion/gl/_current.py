@@ -1,0 +1,29 @@
+"""Puts back the OpenGL context that was current, on macOS and Windows."""
+
+import ctypes
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from clarion.gl._window_system import _load, _returning_pointer
+
+# The library, the functions that give what is current, and the one that takes their results.
+_CALLS = {
+    "darwin": ("/System/Library/Frameworks/OpenGL.framework/OpenGL", ["CGLGetCurrentContext"], "CGLSetCurrentContext"),
+    "win32": ("opengl32", ["wglGetCurrentDC", "wglGetCurrentContext"], "wglMakeCurrent"),
+}
+
+
+@contextmanager
+def current_context_restored() -> Iterator[None]:
+    """ModernGL makes a new context current, and on these systems its `with` only goes back to what was current."""
+    if sys.platform not in _CALLS:
+        yield
+        return
+    name, getters, setter = _CALLS[sys.platform]
+    library = _load(name)
+    handles = [ctypes.c_void_p(_returning_pointer(library, getter)()) for getter in getters]
+    try:
+        yield
+    finally:
+        getattr(library, setter)(*handles)
