@@ -7,6 +7,7 @@ import sys
 import time
 import traceback
 from collections.abc import Callable
+from pathlib import Path
 from typing import Any
 
 from clarion.errors import DeviceError, Error
@@ -28,9 +29,28 @@ def launched() -> tuple[int, int]:
     if os.environ.get("CLARION_MPI") != "0":
         for size_name, rank_name in _LAUNCHERS.items():
             size, rank = os.environ.get(size_name, ""), os.environ.get(rank_name, "")
-            if size.isdecimal() and rank.isdecimal():
+            if size.isdecimal() and rank.isdecimal() and not (_is_from_srun(size_name) and _is_in_slurm_shell()):
                 return int(rank), int(size)
     return 0, 1
+
+
+def _is_from_srun(variable: str) -> bool:
+    """srun may set PMI's variables too. MPICH's own launcher sets MPI_LOCALNRANKS beside them."""
+    return variable.startswith("SLURM") or (variable.startswith("PMI") and "MPI_LOCALNRANKS" not in os.environ)
+
+
+def _is_in_slurm_shell() -> bool:
+    """Whether this was started from the shell of `srun --pty`, so that the step's other tasks are not running it.
+
+    A further `srun` in that shell passes SLURM_PTY_PORT on, but gives its tasks no terminal.
+    """
+    task = os.environ.get("SLURM_TASK_PID")
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_PROCID") != "0" or task == str(os.getpid()):
+        return False
+    try:
+        return Path(f"/proc/{task}/fd/0").readlink().is_relative_to("/dev/pts")
+    except OSError:  # a container may hide the task
+        return True
 
 
 def run_in_ranks(work: Callable[[Team], None], report: Callable[[BaseException], int]) -> None:
