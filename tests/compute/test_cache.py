@@ -1,11 +1,12 @@
 import os
+import sys
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
 
 import clarion
-from clarion.compute import _build, _cache
+from clarion.compute import _build, _cache, _quirks
 
 SOURCE = "kernel void put(int n, global int *out) { *out = n * FACTOR; } kernel void bare(void) {}"
 
@@ -113,12 +114,23 @@ def test_asynchronous_builds_and_the_log(ctx):
         assert "<source>:2: warning: equality comparison" in log or ("NVIDIA" in ctx.device.name and not log)
 
 
-def test_builders_that_start_together_compile_once(ctx, folder, monkeypatch):
-    from clarion.compute import _build, _quirks
-
-    compiled, compile = [], _build._compile
+@pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")
+def test_builders_that_start_together_compile_once(ctx, folder, compiles, monkeypatch):
+    source = SOURCE.partition(" kernel void bare")[0]  # which NVIDIA would compile twice: see the next test
     monkeypatch.setattr(_quirks, "races_on_binaries", lambda device: True)
-    monkeypatch.setattr(_build, "_compile", lambda *given: (compiled.append(1), compile(*given))[1])
     with ThreadPoolExecutor(3) as pool:
-        list(pool.map(lambda _: ctx.program(SOURCE, {"FACTOR": 6}), range(3)))
-    assert len(compiled) == 1 and [file.suffix for file in folder.iterdir()] == [".program"]
+        list(pool.map(lambda _: ctx.program(source, {"FACTOR": 6}), range(3)))
+    assert len(compiles) == 1 and [file.suffix for file in folder.iterdir()] == [".program"]
+
+
+def test_a_kernel_without_parameters_costs_nvidia_a_second_compile_once(ctx, monkeypatch):
+    texts, compile = [], _build._compile
+
+    def as_nvidia(context, devices, text, *rest):
+        texts.append(text)
+        return (None, "Parsing error near '}'") if "bare(void)" in text else compile(context, devices, text, *rest)
+
+    monkeypatch.setattr(_build, "_compile", as_nvidia)
+    for _ in "built", "cached":
+        ctx.program(SOURCE, {"FACTOR": 6}).bare[1]().wait()
+    assert [_quirks.DUMMY_PARAMETER in text for text in texts] == [False, True]

@@ -2,6 +2,7 @@ import pyopencl as cl
 import pytest
 
 import clarion
+from clarion.cli._info import info
 from clarion.compute._device import choose
 
 POCL = "Portable Computing Language"
@@ -122,3 +123,26 @@ def test_choice_by_a_function(crowded):
 def test_one_context_cannot_span_platforms(crowded):
     with pytest.raises(clarion.ArgumentError, match=r"H200.*Iris.*a context for each"):
         clarion.Context(["nvidia", "intel"])
+
+
+@pytest.mark.parametrize("kind", [cl.device_type.CPU, cl.device_type.GPU])
+def test_a_software_gpu_comes_after_pocl(monkeypatch, kind):
+    rusticl = Platform("rusticl", ("llvmpipe (LLVM 19.1.7, 256 bits)", kind, ("max_compute_units", 64)), driver="26.1")
+    monkeypatch.setattr(cl, "get_platforms", lambda: [rusticl, Platform(POCL, ("pthread", cl.device_type.CPU))])
+    monkeypatch.delenv("CLARION_DEVICE", raising=False)
+    assert choose(None).name == "pthread"
+    assert choose("rusticl") == clarion.devices()[1]
+
+
+def test_rusticl_without_devices_says_what_to_set(crowded, monkeypatch, capsys):
+    cl.get_platforms().append(Platform("rusticl"))
+    with pytest.raises(clarion.DeviceError, match=r"matches 'radeon'.*RUSTICL_ENABLE=iris.*radeonsi"):
+        clarion.Context("radeon")
+    monkeypatch.setattr("clarion.cli._gl_probe.sharing", lambda: {"route": None, "error": "none"})
+    monkeypatch.setattr("clarion.cli._report._image_formats", lambda device: {})
+    monkeypatch.setattr(clarion.Device, "limits", {})
+    info()
+    assert "set RUSTICL_ENABLE=iris" in capsys.readouterr().out
+    del cl.get_platforms()[:-1]
+    with pytest.raises(clarion.DeviceError, match=r"no OpenCL device was found: .*RUSTICL_ENABLE"):
+        clarion.Context()

@@ -75,6 +75,7 @@ def test_apples_extension_alone_is_recognised():
 def test_the_device_that_drives_gl_is_chosen_and_another_names_both(monkeypatch):
     strong, drawing = fake_device("NVIDIA GeForce RTX 4070", "NVIDIA"), fake_device("Intel(R) Iris(R) Xe", "Intel(R)")
     monkeypatch.delenv("CLARION_DEVICE", raising=False)
+    monkeypatch.setattr(_choice, "passed_over_notice", lambda drawing, best: None)
     monkeypatch.setattr(_choice, "current_context", lambda: None)
     monkeypatch.setattr(_choice, "Api", lambda native: fake_api("Intel", "Mesa Intel(R) Xe Graphics"))
     monkeypatch.setattr(_choice, "devices", lambda: [strong, drawing])

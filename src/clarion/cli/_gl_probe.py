@@ -21,6 +21,7 @@ def _probe() -> dict[str, Any]:
     import moderngl
 
     from clarion import gl
+    from clarion.errors import ClarionWarning
     from clarion.gl._choice import choice_for
 
     warnings.simplefilter("ignore")
@@ -33,11 +34,14 @@ def _probe() -> dict[str, Any]:
     if window:
         glfw.make_context_current(window)
     else:
-        window = moderngl.create_context(standalone=True, backend="egl")  # type: ignore[arg-type]
-    ctx = gl.context()
+        settings: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
+        window = moderngl.create_context(standalone=True, **settings)
+    with warnings.catch_warnings(record=True, action="always", category=ClarionWarning) as notices:
+        ctx = gl.context()
     choice = choice_for(ctx)
     found = {"renderer": choice.api.renderer, "system": choice.api.native.system, "device": ctx.device.name}
-    return found | {"route": choice.route.name, "passed_over": choice.passed_over}
+    found["route"] = choice.route.name
+    return found | {"passed_over": choice.passed_over, "notices": [str(each.message) for each in notices]}
 
 
 if __name__ == "__main__":

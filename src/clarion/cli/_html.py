@@ -35,7 +35,7 @@ def _page(report: Report) -> str:
     devices = report["devices"]
     lines = [_HEAD, f"<p>Clarion {escape(report['version'])} found {len(devices) or 'none'}.</p>", "<ul>"]
     lines += [f'<li><a href="#device-{record["index"]}">{escape(title(record))}</a></li>' for record in devices]
-    lines += ["</ul>", *(f"<p>{escape(line)}</p>" for line in sharing_lines(report["opengl"]))]
+    lines += ["</ul>", *(f"<p>{escape(line)}</p>" for line in [*report["missing"], *sharing_lines(report["opengl"])])]
     for record in devices:
         lines.append(f'<h2 id="device-{record["index"]}">{escape(title(record))}</h2>')
         for topic, rows in sections(record).items():

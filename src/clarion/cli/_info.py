@@ -31,6 +31,8 @@ def info(
             print(json.dumps(report, indent=2))
         elif devices:
             _print_table(report)
+            for reason in report["missing"]:
+                print(f"\n{reason}.")
             print("", *sharing_lines(report["opengl"]), sep="\n")
             if full:
                 _print_limits(report)

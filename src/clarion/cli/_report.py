@@ -24,6 +24,7 @@ _TOPICS = {  # a limit goes under the first topic with a word that is in its nam
 
 def gather(devices: "list[clarion.Device]", default: "clarion.Device | None") -> Report:
     from clarion.cli._gl_probe import sharing
+    from clarion.compute._device import missing_devices
 
     records = [
         {"index": index, "default": device == default}
@@ -32,7 +33,7 @@ def gather(devices: "list[clarion.Device]", default: "clarion.Device | None") ->
         | _image_formats(device)
         for index, device in enumerate(devices)
     ]
-    return {"version": clarion.__version__, "devices": records, "opengl": sharing()}
+    return {"version": clarion.__version__, "devices": records, "missing": missing_devices(), "opengl": sharing()}
 
 
 def _image_formats(device: "clarion.Device") -> dict[str, Any]:
@@ -65,7 +66,8 @@ def sharing_lines(found: dict[str, Any]) -> list[str]:
     if found["route"] is None:
         return [f"OpenGL is not available: {found['error']}"]
     summary = "OpenGL ({renderer}, {system}) shares with {device} by the {route} route.".format(**found)
-    return [summary, *(f"  Not {route}: {reason}" for route, reason in found["passed_over"].items())]
+    reasons = [f"  Not {route}: {reason}" for route, reason in found["passed_over"].items()]
+    return [summary, *reasons, *(f"{notice}." for notice in found["notices"])]
 
 
 def _text(name: str, value: Any) -> str:

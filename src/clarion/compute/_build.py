@@ -71,6 +71,7 @@ def build(
     cache: ExitStack | None = None,
 ) -> Built:
     """With `cache`, the program is cached. The caller keeps that stack open until it has saved a new one."""
+    _check_can_build(devices[0])
     flags = _as_list(options, "options")
     # The driver sees no #include, so folders given as -I are searched here.
     folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
@@ -106,7 +107,14 @@ def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes, c
         raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
     if entry.targets != _cache.targets(devices):  # another device or driver: the source travels with the binary
         return build(context, devices, entry.text, {}, (), entry.flags, cache=cache)
+    _check_can_build(devices[0])
     return Built(_load(context, devices, entry), entry)
+
+
+def _check_can_build(device: Device) -> None:
+    with driver_call("build a program"):
+        if reason := _quirks.why_cannot_build(device._raw.platform):
+            raise DeviceError(f"cannot compile for {device.name}: {reason}")
 
 
 def _load(context: cl.Context, devices: Sequence[Device], entry: _cache.Entry) -> cl._cl._Program:

@@ -7,6 +7,7 @@ import hashlib
 import io
 import json
 import os
+import sys
 import zipfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
@@ -57,11 +58,11 @@ def targets(devices: Sequence[Device]) -> list[str]:
     return [f"{d.name}, {d.version}, driver {d.driver}, {d._raw.platform.version}" for d in devices]
 
 
-def path_for(targets: list[str], text: str, flags: list[str]) -> Path | None:
+def path_for(targets: list[str], text: str, flags: list[str], suffix: str = ".program") -> Path | None:
     """None if the cache is off. The text has every header pasted in, so an edit to any of them changes the key."""
     folder = os.environ.get("CLARION_CACHE") or platformdirs.user_cache_dir("clarion", appauthor=False)
     key = hashlib.sha256(json.dumps([_LAYOUT, targets, flags, text]).encode()).hexdigest()
-    return None if folder == "off" else Path(folder, key + ".program")
+    return None if folder == "off" else Path(folder, key + suffix)
 
 
 def load(path: Path) -> Entry | None:
@@ -70,13 +71,16 @@ def load(path: Path) -> Entry | None:
     except OSError:
         return None
     with suppress(OSError):
-        path.touch()  # eviction goes by last use
+        os.utime(path)  # eviction goes by last use
     return Entry.from_bytes(data)
 
 
 @contextmanager
 def alone_with(path: Path) -> Iterator[None]:
-    """Waits for any other process or thread that is making this entry. It needs POSIX."""
+    """Waits for any other process or thread that is making this entry. On Windows it does not wait."""
+    if sys.platform == "win32":
+        yield
+        return
     import fcntl
 
     lock = path.with_suffix(".lock")

@@ -10,7 +10,7 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyopencl as cl
 
-from clarion.compute import _quirks
+from clarion.compute import _library_caches, _loader, _quirks
 from clarion.compute._driver import check_process, driver_call
 from clarion.compute._limits import read_limits
 from clarion.compute._options import as_flag
@@ -68,6 +68,16 @@ class Device(Resource):
     def gl_sharing(self) -> bool:
         """Whether the driver offers OpenCL's own sharing with OpenGL. `clarion.gl` has other routes for the rest."""
         return _quirks.may_share_with_gl(self._raw)
+
+    @property
+    def _is_discrete(self) -> bool:
+        """Whether it is a GPU with memory of its own."""
+        return self.kind == "gpu" and not self._raw.host_unified_memory
+
+    @cached_property
+    def _tick(self) -> tuple[int, int]:
+        """The nanoseconds in one unit of its profiling times, as a numerator and a denominator."""
+        return _quirks.profiling_tick(self._raw)
 
     def split(self, units: int | Sequence[int] | str) -> "list[Device]":
         """Sub-devices: as many as fit of `units` compute units, one for each of a list, or by "numa", "l1" to "l4"."""
@@ -198,10 +208,11 @@ def _best_scored(score: Callable[[Device], Any]) -> Device:
 
 
 def _none_matches(wish: str, listed: list[Device]) -> DeviceError:
+    reasons = missing_devices()
     if not listed:
-        return DeviceError(f"no OpenCL device was found: {_quirks.install_advice()}")
+        return DeviceError(f"no OpenCL device was found: {'; or '.join([*reasons, _quirks.install_advice()])}")
     choices = "; ".join(f"{index}: {device.name} ({device.kind})" for index, device in enumerate(listed))
-    return DeviceError(f"no OpenCL device matches {wish}. The devices are {choices}")
+    return DeviceError(". ".join([f"no OpenCL device matches {wish}", f"The devices are {choices}", *reasons]))
 
 
 def _matches(device: Device, text: str) -> bool:
@@ -212,25 +223,41 @@ def _matches(device: Device, text: str) -> bool:
 
 
 def _installed() -> list[Device]:
+    return sorted((device for _, offered in _offers() for device in offered), key=_merit, reverse=True)
+
+
+def _offers() -> list[tuple[cl.Platform, list[Device]]]:
     check_process()
-    found: list[Device] = []
-    try:
-        platforms = cl.get_platforms()
-    except cl.Error:  # how the loader says that there are none
-        return []
-    for platform in platforms:
-        try:
-            found += map(Device, platform.get_devices())
-        except cl.Error:  # a driver that outlived its hardware
-            continue
-    return sorted(found, key=_merit, reverse=True)
+    offers = []
+    with _library_caches.usable_folders():
+        for platform in _loader.platforms():
+            try:
+                offers.append((platform, list(map(Device, platform.get_devices()))))
+            except cl.Error:  # a driver that outlived its hardware
+                offers.append((platform, []))
+    return offers
 
 
-def _merit(device: Device) -> tuple[int, bool, int, list[int]]:
-    """GPUs first, those with memory of their own before integrated ones, then the larger, then the newer driver."""
-    discrete = device.kind == "gpu" and not device._raw.host_unified_memory
+def missing_devices() -> list[str]:
+    """What an installed driver needs before it offers a device, or before one of its devices can be used."""
+    reasons = []
+    for platform, offered in _offers():
+        if not offered and (reason := _quirks.why_no_devices(platform)):
+            reasons.append(reason)
+        for device in offered:
+            if reason := _quirks.why_unusable(device._raw):
+                reasons.append(f"{device.name} cannot be used: {reason}")
+    return list(dict.fromkeys(reasons))
+
+
+def _merit(device: Device) -> tuple[bool, int, bool, int, list[int]]:
+    """GPUs first, those with memory of their own before integrated ones, then the larger, then the newer driver.
+
+    A graphics driver that runs in software comes last, whatever it claims to be.
+    """
     version = [int(number) for number in re.findall(r"\d+", device.driver)[:2]]
-    return -_KIND_ORDER.index(device.kind), discrete, device.compute_units, version
+    is_hardware = not _quirks.emulates_a_gpu(device._raw)
+    return is_hardware, -_KIND_ORDER.index(device.kind), device._is_discrete, device.compute_units, version
 
 
 def _without_duplicates(ranked: list[Device]) -> list[Device]:

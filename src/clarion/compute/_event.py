@@ -87,8 +87,10 @@ class Event(Resource):
     def times(self) -> EventTimes:
         """Wait for the work, and give its four timestamps. It must have been queued with profiling on."""
         self.wait()
+        nanoseconds, ticks = self._queue.device._tick
         try:
-            return EventTimes(*map(self._raw.get_profiling_info, _MOMENTS))  # type: ignore[arg-type]
+            moments: list[Any] = [self._raw.get_profiling_info(moment) for moment in _MOMENTS]
+            return EventTimes(*(moment * nanoseconds // ticks for moment in moments))
         except cl.Error:
             raise DeviceError(
                 "this event has no times: queue the work inside `with ctx.profile()`, or make the Context or Queue "

@@ -6,6 +6,8 @@ from functools import partial
 
 import pyopencl as cl
 
+from clarion.compute._loader import loader
+
 
 def prepare(
     kernel: cl.Kernel,
@@ -16,8 +18,6 @@ def prepare(
     queue: cl.CommandQueue,
 ) -> Callable[[], int]:
     """A call that queues the kernel and gives OpenCL's status. The caller keeps the driver's objects alive."""
-    from clarion.compute._native import loader  # it imports Context, which imports this
-
     ranges = [None if each is None else (c_size_t * len(each))(*each) for each in (offset, size, group)]
     waits = (c_void_p * len(wait_for))(*(event.int_ptr for event in wait_for)) if wait_for else None
     handles = c_void_p(queue.int_ptr), c_void_p(kernel.int_ptr)

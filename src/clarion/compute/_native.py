@@ -3,11 +3,8 @@
 from __future__ import annotations
 
 import ctypes
-import functools
-import sys
 from collections.abc import Sequence
 from ctypes import c_int32, c_size_t, c_uint32, c_uint64, c_void_p
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -17,22 +14,12 @@ from numpy.typing import NDArray
 from clarion.compute._context import Context
 from clarion.compute._device import Device
 from clarion.compute._driver import driver_call
+from clarion.compute._loader import loader
 from clarion.errors import DeviceError
 
 Memory = Any  # a PyOpenCL buffer or image, which other packages only pass on
 
 _PLATFORM, _DEVICE_UUID, _OPAQUE_FD, _READ_WRITE = 0x1084, 0x106A, 0x2060, 1
-
-
-@functools.cache
-def loader() -> ctypes.CDLL:
-    """The ICD loader that PyOpenCL uses. The system's may know other drivers."""
-    if sys.platform == "darwin":
-        return ctypes.CDLL("/System/Library/Frameworks/OpenCL.framework/OpenCL")
-    if sys.platform == "win32":
-        bundled = (Path(cl.__file__).parents[1] / "pyopencl.libs").glob("opencl-*.dll")
-        return ctypes.WinDLL(str(next(bundled, "OpenCL.dll")))
-    return ctypes.CDLL(cl._cl.__file__)
 
 
 def _check(name: str, status: int) -> None:

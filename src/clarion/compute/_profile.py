@@ -153,6 +153,8 @@ class Profile(Resource):
                 start, end = cast("list[int]", [event.get_profiling_info(moment) for moment in _MOMENTS])
             except cl.Error:  # another thread queued it just as the profile began
                 continue
+            nanoseconds, ticks = queue.device._tick
+            start, end = start * nanoseconds // ticks, end * nanoseconds // ticks
             row, seconds = self._rows[index], (end - start) / 1e9
             row.calls += 1
             row.total += seconds

@@ -1,5 +1,6 @@
 """Everything that Clarion knows about particular drivers."""
 
+import ctypes
 import os
 import re
 import shutil
@@ -7,9 +8,11 @@ import sys
 import tempfile
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 
 import pyopencl as cl
+
+from clarion.compute import _library_caches
 
 # Clang-based drivers reject a kernel named main.
 PRELUDE = "#define main clarion_main"
@@ -20,6 +23,14 @@ DUMMY_PARAMETER = "clarion_dummy"
 _BARE_KERNEL = re.compile(r"(\b(?:__)?kernel\b[^;{}#]*?\bvoid\s+\w+\s*\()(\s*)(?:void)?(\s*)\)")
 _OPAQUE_TYPEDEF = re.compile(r"typedef\s+((?:\w+[ \t]+)?(?:sampler|image[123]d\w*)_t)\s+(\w+)\s*;")
 _CHATTER = re.compile(rb"^\d+ (?:warning|error)s?(?: and \d+ errors?)? generated\.\r?\n", re.MULTILINE)
+_LOG_CHATTER = re.compile(
+    r".*is a kernel, so overriding noinline attribute.*"  # NVIDIA says it of every kernel
+    # Intel's CPU runtime reports each stage of a build.
+    r"|^(?:Compilation|Linking|Device build) (?:started|done)\r?$|^Options used by backend compiler:.*|^Done\.\r?$"
+    r'|^remark: .*|^Kernel "\w+" was (?:not|successfully) vectorized.*',
+    re.MULTILINE,
+)
+_SOFTWARE_GPU = re.compile(r"llvmpipe|softpipe|SwiftShader|Microsoft Basic Render")
 _stderr_lock = threading.Lock()
 
 
@@ -66,6 +77,35 @@ def why_unusable(device: cl.Device) -> str | None:
     return None
 
 
+def why_no_devices(platform: cl.Platform) -> str | None:
+    """The remedy, for a driver that is installed but offers no device."""
+    if platform.name == "rusticl":
+        return (
+            "Mesa's Rusticl offers a GPU only if RUSTICL_ENABLE names its driver: set RUSTICL_ENABLE=iris for Intel, "
+            "radeonsi for AMD, nouveau for NVIDIA or panfrost for Arm Mali"
+        )
+    return why_cannot_build(platform)
+
+
+def why_cannot_build(platform: cl.Platform) -> str | None:
+    """Ask before each build: PoCL aborts the process if its disk fills up."""
+    return _library_caches.why_pocl_cannot_build() if platform.name == "Portable Computing Language" else None
+
+
+def emulates_a_gpu(device: cl.Device) -> bool:
+    """A graphics driver on the CPU. It is far slower than a driver that is made for CPUs."""
+    return bool(_SOFTWARE_GPU.search(device.name))
+
+
+def profiling_tick(device: cl.Device) -> tuple[int, int]:
+    """Apple's driver gives the system clock's ticks, which on Apple silicon are 125/3 ns, as if they were 1 ns."""
+    if device.platform.name != "Apple":
+        return 1, 1
+    timebase = (ctypes.c_uint32 * 2)(1, 1)
+    ctypes.CDLL("/usr/lib/libSystem.B.dylib").mach_timebase_info(timebase)
+    return timebase[0], timebase[1]
+
+
 def races_on_binaries(device: cl.Device) -> bool:
     """PoCL packs a binary from files that another process may be rewriting, and aborts on loading a damaged one."""
     return _is_pocl_cpu(device) and sys.platform != "win32"
@@ -95,12 +135,15 @@ def copies_1d_arrays(device: cl.Device) -> bool:
 
 
 def without_chatter(log: str) -> str:
-    return re.sub(r".*is a kernel, so overriding noinline attribute.*", "", log)  # NVIDIA says it of every kernel
+    return _LOG_CHATTER.sub("", log)
 
 
 def install_advice() -> str:
     if sys.platform == "darwin":
-        return "macOS includes OpenCL, but a virtual machine may have no device; install PoCL from conda-forge"
+        return (
+            "macOS includes OpenCL, but a virtual machine may have no device. PyOpenCL from pip sees only Apple's "
+            "driver, so for PoCL, install Clarion in a conda environment that has conda-forge's pyopencl and pocl"
+        )
     if sys.platform == "win32":
         return "install your GPU's driver, or Intel's CPU Runtime for OpenCL"
     return (
@@ -112,10 +155,13 @@ def install_advice() -> str:
 @contextmanager
 def quiet_compiler() -> Iterator[None]:
     """Drop the "1 warning generated." that Clang writes to descriptor 2, and pass on anything else written there."""
-    if sys.__stderr__ is None:
+    captured = None
+    with suppress(OSError):  # there may be no folder that can be written
+        captured = None if sys.__stderr__ is None else tempfile.TemporaryFile()  # noqa: SIM115
+    if captured is None:
         yield
         return
-    with _stderr_lock, tempfile.TemporaryFile() as captured, os.fdopen(os.dup(2), "wb") as stderr:
+    with captured, _stderr_lock, os.fdopen(os.dup(2), "wb") as stderr:
         try:
             os.dup2(captured.fileno(), 2)
             yield

@@ -11,13 +11,13 @@ import numpy as np
 
 from clarion.compute import Buffer, Context, Device, _native, devices
 from clarion.compute._device import Selector, choose
-from clarion.errors import ArgumentError, DeviceError, SharingError
+from clarion.errors import ArgumentError, ClarionWarning, DeviceError, SharingError
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._copy import CopyRoute
 from clarion.gl._external import ExternalRoute
 from clarion.gl._khr import KhrRoute
 from clarion.gl._mapped import MappedRoute
-from clarion.gl._matching import likeness, mismatch
+from clarion.gl._matching import likeness, mismatch, passed_over_notice
 from clarion.gl._objects import copy_buffer, new_buffer
 from clarion.gl._owned import Owned
 from clarion.gl._route import Route
@@ -45,12 +45,15 @@ def context(device: Selector = None, *, route: str | None = None) -> Context:
     if route is not None and route not in ROUTES:
         raise ArgumentError(f"route must be one of {', '.join(ROUTES)}, not {route!r}")
     api = Api(current_context())
-    ranked = sorted(devices(), key=lambda each: -likeness(each, api))
+    listed = devices()
+    ranked = sorted(listed, key=lambda each: -likeness(each, api))
     if device is not None or os.environ.get("CLARION_DEVICE") or not ranked:
         chosen = choose(device)
         if route is None and chosen.kind == "gpu" and mismatch(chosen, api) and ranked and likeness(ranked[0], api):
-            warnings.warn(f"{mismatch(chosen, api)}, so every exchange is a copy", stacklevel=2)
+            warnings.warn(f"{mismatch(chosen, api)}, so every exchange is a copy", ClarionWarning, stacklevel=2)
         ranked = [chosen]
+    elif notice := passed_over_notice(ranked[0], listed[0]):
+        warnings.warn(notice, ClarionWarning, stacklevel=2)
     if route is None:
         return _open(ranked[0], api, list(ROUTES))
     failures = []
