@@ -1,14 +1,11 @@
 import re
 from pathlib import Path
-from types import SimpleNamespace
 
 import numpy as np
 import pytest
 
 from clarion.errors import ArgumentError, BuildError, SceneError
 from clarion.scene import Player, Scene, builtin_scenes
-from clarion.scene._population import default_capacity
-from clarion.scene._settings import Population
 
 MANUAL = (Path(__file__).parents[2] / "docs/scenes.md").read_text("utf-8")
 
@@ -116,16 +113,6 @@ def test_particles_are_shared_exactly_between_systems(play):
     player = play(text.format(300) + text.format(100), particles=1002)
     player.step()
     assert [(system.capacity, system.count) for system in player.systems] == [(751, 751), (251, 251)]
-
-
-@pytest.mark.parametrize(
-    ("kind", "units", "gib", "expected"),
-    [("cpu", 256, 512, 2e6), ("gpu", 132, 79, 500e6), ("gpu", 32, 8, 16e6), ("gpu", 2, 1, 2e6)],
-)
-def test_the_default_count_suits_the_device(kind, units, gib, expected):
-    device = SimpleNamespace(kind=kind, compute_units=units, memory=gib << 30)
-    assert default_capacity(Population(capacity=2_000_000, gpu_capacity=500_000_000), device) == expected
-    assert default_capacity(Population(capacity=77), device) == 77
 
 
 def test_wrong_arguments_are_named(play):

@@ -9,24 +9,21 @@ import numpy as np
 from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, DeviceError
 from clarion.particles import Fluid, System
+from clarion.scene._default_count import default_capacities
 from clarion.scene._entry import Entry
 from clarion.scene._resolution import length_scale
 from clarion.scene._scene import Scene, SystemPlan
-from clarion.scene._settings import Capacity, Population
+from clarion.scene._settings import Capacity
 from clarion.types._records import checked
 
-# A GPU with this much of both takes the whole of a `gpu_capacity`.
-_LARGE_GPU_UNITS = 128
-_LARGE_GPU_MEMORY = 64 << 30
 _POSITION_BYTES = 12
 
 
 def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
     """One for each system: shares of `total`, or else what suits the device."""
-    populations = [plan.population.record for plan in scene._systems]
     if total is None:
-        return [default_capacity(population, device) for population in populations]
-    return _shares(total, [population.capacity for population in populations])
+        return default_capacities(scene._systems, device)
+    return _shares(total, [plan.population.record.capacity for plan in scene._systems])
 
 
 def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> None:
@@ -65,20 +62,9 @@ def add_points(plan: SystemPlan, system: System) -> None:
     """A system with less than the scene's capacity takes that share of the points, evenly through the file."""
     if (cloud := plan.points) is not None:
         count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
-        rows = np.arange(count) * len(cloud) // count
+        rows = np.arange(count, dtype=np.int64) * len(cloud) // count
         velocity = None if cloud.velocity is None else cloud.velocity[rows]
         system.add(cloud.position[rows], velocity, color=(1, 1, 1, 1) if cloud.color is None else cloud.color[rows])
-
-
-def default_capacity(population: Population, device: Device) -> int:
-    """`capacity`, unless the scene has a count for GPUs and this is one."""
-    if population.gpu_capacity is None or device.kind != "gpu":
-        return population.capacity
-    # Integrated GPUs count many small units and the host's memory, so both shares apply.
-    share = min(device.compute_units / _LARGE_GPU_UNITS, 1) * min(device.memory / _LARGE_GPU_MEMORY, 1)
-    if share == 1:
-        return population.gpu_capacity
-    return max(int(float(f"{population.gpu_capacity * share:.2g}")), min(population.capacity, population.gpu_capacity))
 
 
 def _shares(total: int, weights: list[int]) -> list[int]:

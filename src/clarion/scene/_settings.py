@@ -43,7 +43,7 @@ class Population(Record):
 
     capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
     gpu_capacity: Capacity | None = setting(
-        None, "Replaces `capacity` on a large GPU; a smaller GPU takes a share. Births scale with it.", live=False
+        None, "The count on a large GPU. With it, a slower device takes a share. Births scale with it.", live=False
     )
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(0, "The same seed gives the same particles.", live=False)
     points: str | None = setting(None, "A PLY file whose points are the first particles.", live=False)
@@ -59,6 +59,8 @@ SYSTEM_LISTS: dict[str, type[Record]] = {"emitters": Emitter, "forces": Force, "
 class MeshOptions(Record):
     """The keys that stand beside a mesh's name. `Mesh` checks their values."""
 
-    up: str | None = setting(None, 'The mesh\'s upward axis, such as "y" or "-x". Z unless the file is glTF.')
+    up: str | None = setting(
+        None, 'The mesh\'s upward axis, such as "y" or "-x". Y for glTF, what an FBX file says, and otherwise Z.'
+    )
     size: float | None = setting(None, "Centres the mesh and scales its longest side to this many metres.")
     detail: int = setting(64, "For a primitive, the segments in a circle.")

@@ -50,7 +50,8 @@ class ShardPlayer(Player):
 
     def _capacities(self, total: int | None) -> list[int]:
         """Rank 0's device decides, so the particles are the same however many shards there are."""
-        counts: list[int] = self.team.exchange(_population.capacities(self._scene, self._ctx.device, total))[0]
+        own = None if self.team.rank else _population.capacities(self._scene, self._ctx.device, total)
+        counts: list[int] = self.team.exchange(own)[0]
         _population.require_room(self._scene, self._ctx.device, sum(counts), self.team.size)
         return counts
 
