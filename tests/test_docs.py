@@ -58,6 +58,7 @@ def test_no_snippet_escapes_the_tests():
         ("docs/window.md", "python window"),  # tests/window/test_pictures.py
         ("docs/scenes.md", "toml"),  # tests/scene/test_player.py
         ("docs/ray-tracing.md", "toml"),  # tests/scene/test_traced.py
+        ("docs/mesh-files.md", "toml"),  # tests/geometry/test_animation.py
         ("docs/scenes.md", "toml files"),  # below
     }
     kinds = {(name, kind) for name, text in PAGES.items() for kind, _ in FENCE.findall(text)}

@@ -15,6 +15,7 @@ from clarion.scene._settings import (
     Playback,
     Population,
 )
+from clarion.scene._shape_keyframes import AnimationOptions
 from clarion.types._records import kinds, settings
 
 PAGE = Path(__file__).parents[1] / "docs/scene-reference.md"
@@ -51,7 +52,7 @@ def section(title, family):
             continue
         fields = [field for name, field in settings(cls).items() if name not in shared or field != shared[name]]
         if any(field.type is Mesh for field in fields):
-            fields += settings(MeshOptions).values()
+            fields += [*settings(MeshOptions).values(), *settings(AnimationOptions).values()]
         blocks += [f'### `type = "{kind}"`', inspect.getdoc(cls).splitlines()[0], *rows(fields)]
     return blocks
 

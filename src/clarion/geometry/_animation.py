@@ -3,13 +3,14 @@
 import math
 import numbers
 import os
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
 
-from clarion.errors import ArgumentError
+from clarion.errors import ArgumentError, ClarionWarning
 from clarion.geometry._files import read_model, rest_vertices, tell_warnings
 from clarion.geometry._formats.source import Source
 from clarion.geometry._mesh import Mesh, check_placement
@@ -54,7 +55,7 @@ class Animation:
             raise source.error(f"the clip {model.clips[chosen[0]]!r} moves nothing")
         self._start = min(float(track.times[0]) for track in self._tracks)
         self._duration = max(float(track.times[-1]) for track in self._tracks) - self._start
-        self._loop = loop
+        self._loop, self._has_looped = loop, False
         self._latest: tuple[float, Mesh] | None = None
         tell_warnings(source)
 
@@ -75,17 +76,34 @@ class Animation:
         time = float(time)
         if self._loop and self._duration and not 0 <= time <= self._duration + _SAME_TIME:
             time %= self._duration
+            if not self._has_looped:
+                self._has_looped = True
+                self._check_loop()
         time = min(max(time, 0.0), self._duration)
         latest = self._latest
         if latest is None or latest[0] != time:
-            pose = self._model.rest.copy()
-            for track in self._tracks:
-                track.apply(self._start + time, pose)
-            latest = self._latest = time, self._rest.with_vertices(self._placement.apply(self._model.vertices(pose)))
+            try:
+                latest = self._latest = time, self._rest.with_vertices(self._vertices(time))
+            except ArgumentError:
+                raise self._source.error(f"its pose at {time:g} s is not finite") from None
         return latest[1]
 
     def __repr__(self) -> str:
         return f"<Animation of {self._source.path.name}, {self._duration:.3g} s>"
+
+    def _vertices(self, time: float) -> Floats:
+        pose = self._model.rest.copy()
+        for track in self._tracks:
+            track.apply(self._start + time, pose)
+        return self._placement.apply(self._model.vertices(pose))
+
+    def _check_loop(self) -> None:
+        """Emitters and colliders sweep between poses, so a jump back to the start would fling particles."""
+        first, last = self._vertices(0), self._vertices(self._duration)
+        jump = np.linalg.norm(last - first, axis=1).max()
+        if jump > 0.25 * np.ptp(first, axis=0).max():
+            message = f"its clip ends {jump:.2g} from where it starts, so it jumps as it loops; turn looping off"
+            warnings.warn(f"{self._source.path}: {message}, or export it in place", ClarionWarning, stacklevel=3)
 
 
 def _clip_index(clip: object, names: tuple[str, ...]) -> int:

@@ -157,7 +157,7 @@ class Model:
         blocks = []
         for part in self.parts:
             rows = getattr(part.shape, name)
-            rows = np.tile(np.float32(default), (len(part.shape.vertices), 1)) if rows is None else rows
+            rows = np.tile(np.array(default, "f4"), (len(part.shape.vertices), 1)) if rows is None else rows
             blocks.append(np.tile(rows, (len(part.instances), 1)))
         return np.concatenate(blocks)
 

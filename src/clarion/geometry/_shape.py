@@ -41,10 +41,10 @@ def check_indices(indices: NDArray[Any], count: int, what: str = "vertex") -> ND
 
 
 def as_fractions(colors: NDArray[Any], full: int | None = None) -> NDArray[np.float32]:
-    """Colours from 0 to 1. Without `full`, they run to 1 (a little more if overexposed), or else to 255."""
+    """Colours from 0 to 1. Without `full`, they run to 1, or a few times that if overexposed, or else to 255."""
     top = colors.max(initial=0)
-    full = full or (1 if top < 2 else 255)
-    if not (colors.min(initial=0) >= (-0.01 if full == 1 else 0) and top <= max(full, 2)):
+    full = full or (255 if top > 16 or (top > 1 and not (colors % 1).any()) else 1)
+    if not (colors.min(initial=0) > -0.01 and top <= max(full, 16)):
         raise ValueError(f"expected colours from 0 to {full}, got {colors.min():g} to {top:g}")
     return np.asarray(np.clip(colors / full, 0, 1), np.float32)
 

@@ -1,13 +1,15 @@
-"""Keyframes of what is more than numbers: a matrix, and a mesh."""
+"""Keyframes of what is more than numbers: a matrix, a series of mesh files, and a mesh file's own animation."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Annotated, Any
 
 import numpy as np
+from msgspec import Meta
 
-from clarion.geometry import Mesh
+from clarion.geometry import Animation, Mesh
 from clarion.particles._placement import Matrix, path_between
 from clarion.scene._keyframes import Keyframes
+from clarion.types._records import Record, setting
 
 
 class TransformKeyframes(Keyframes):
@@ -31,7 +33,7 @@ class MeshKeyframes(Keyframes):
         self._kept: list[tuple[object, Mesh]] = []
 
     def holds(self, present: Any, value: Any) -> bool:
-        parts = "vertices", "triangles", "colors"
+        parts = "vertices", "triangles", "colors", "textures", "uv", "texture_indices"
         return present is value or all(np.array_equal(getattr(present, part), getattr(value, part)) for part in parts)
 
     def _key(self, index: int) -> Mesh:
@@ -46,3 +48,28 @@ class MeshKeyframes(Keyframes):
         if len(first.vertices) != len(last.vertices) or not np.array_equal(first.triangles, last.triangles):
             return first
         return first.with_vertices(first.vertices + (last.vertices.astype("f8") - first.vertices) * share)
+
+
+class AnimationOptions(Record):
+    """The keys that play a mesh file's animation."""
+
+    animation: bool | int | str | tuple[int | str, ...] = setting(
+        False, "Plays a clip of a glTF or FBX file: a name, an index, a list to play together, or true for the first."
+    )
+    animation_speed: Annotated[float, Meta(ge=-1e6, le=1e6)] = setting(1.0, "Seconds of the clip in a second of video.")
+    animation_offset: Annotated[float, Meta(ge=-1e9, le=1e9)] = setting(0.0, "The clip's time when the video starts.")
+    animation_loop: bool = setting(True, "Repeats the clip. Otherwise its last pose holds.")
+
+
+class AnimationKeyframes(Keyframes):
+    """Its keys are those in the mesh's file."""
+
+    def __init__(self, animation: Animation, options: AnimationOptions) -> None:
+        super().__init__(times=(0,), values=(None,))
+        self._animation, self._options = animation, options
+
+    def at(self, time: float) -> Mesh:
+        return self._animation.at(self._options.animation_offset + self._options.animation_speed * time)
+
+    def holds(self, present: Any, value: Any) -> bool:
+        return present is value

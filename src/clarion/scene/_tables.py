@@ -5,13 +5,13 @@ from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, get_args
 
-from clarion.errors import FileError
-from clarion.geometry import Mesh
+from clarion.errors import ArgumentError, FileError
+from clarion.geometry import Animation, Mesh
 from clarion.particles._placement import Placed
 from clarion.scene._entry import PLACE_KEYS, Entry, Place, R
 from clarion.scene._keyframes import Keyframes
 from clarion.scene._settings import MeshOptions
-from clarion.scene._shape_keyframes import MeshKeyframes, TransformKeyframes
+from clarion.scene._shape_keyframes import AnimationKeyframes, AnimationOptions, MeshKeyframes, TransformKeyframes
 from clarion.types._records import Setting, kinds, settings, suggestion
 
 Table = dict[str, Any]
@@ -60,7 +60,7 @@ class TableReader:
         fields = settings(cls)
         extras = ["type"] * bool(cls.kind) + ["transform"] * hasattr(cls, "transform")
         if any(field.type is Mesh for field in fields.values()):
-            extras += settings(MeshOptions)
+            extras += [*settings(MeshOptions), *settings(AnimationOptions)]
         refuse_unknown(table, [*fields, *extras], place)
 
         arguments = only(table, ["transform"])
@@ -76,10 +76,10 @@ class TableReader:
                     raise (place / name).error("missing")
                 continue
             value = table[name]
-            if field.type is Mesh and isinstance(value, dict):
-                tracks[name, None] = self._mesh_keyframes(name, table, place)
+            if field.type is Mesh and (track := self._mesh_track(name, table, place)):
+                tracks[name, None] = track
                 with place.blamed():
-                    value = tracks[name, None].at(0)
+                    value = track.at(0)
             elif field.type is Mesh:
                 value = self._mesh(name, table, place)
             elif Path in get_args(field.type):
@@ -123,6 +123,33 @@ class TableReader:
             matrices.append(trial.transform)
         track.values = tuple(matrices)
         return track
+
+    def _mesh_track(self, key: str, table: Table, place: Place) -> Keyframes | None:
+        """What changes a mesh with time, if anything does."""
+        given = only(table, settings(AnimationOptions))
+        with place.blamed():
+            options = AnimationOptions(**given)
+        if options.animation is not False:
+            return self._animation(key, table, options, place)
+        if given and "animation" not in given:
+            raise (place / next(iter(given))).error("applies only beside `animation`")
+        return self._mesh_keyframes(key, table, place) if isinstance(table[key], dict) else None
+
+    def _animation(self, key: str, table: Table, options: AnimationOptions, place: Place) -> Keyframes:
+        if isinstance(table[key], dict) or table[key] in Mesh.PRIMITIVES:
+            raise (place / "animation").error(f"needs `{key}` to name one glTF or FBX file")
+        if "detail" in table:
+            raise (place / "detail").error("applies only to a primitive")
+        path, clip = self.file(table[key], place / key), 0 if options.animation is True else options.animation
+        with place.blamed():
+            fit = MeshOptions(**only(table, settings(MeshOptions)))
+            try:
+                animation = Animation(path, clip, up=fit.up, size=fit.size, loop=options.animation_loop)
+            except FileError as error:
+                raise (place / key).error(str(error)) from None
+            except ArgumentError as error:
+                raise ArgumentError(str(error).replace("Animation.clip:", "Animation.animation:", 1)) from None
+        return AnimationKeyframes(animation, options)
 
     def _mesh_keyframes(self, key: str, table: Table, place: Place) -> Keyframes:
         if stray := only(table, ["size", "detail"]):  # Fitting each file to a size would undo its motion.

@@ -66,7 +66,7 @@ def _run_ufbx(source: Source, clip: int | None = None) -> Table:
         raise ValueError(f"the FBX reader ended with status {process.returncode}")
     result: Table | str = pickle.loads(process.stdout)
     if isinstance(result, str):
-        raise ValueError(result)
+        raise ValueError(f"it is damaged, or is not FBX ({result})")
     return result
 
 

@@ -1,13 +1,14 @@
 """A script that reads an FBX file with ufbx, and writes what it found as a pickle of plain values and arrays.
 
-It runs in a process of its own. ufbx 0.0.5 keeps pointers to its Python objects without owning them, so it crashes
-when one is asked for again after being freed, and again when a scene is freed. Here nothing is ever freed.
+It runs in a process of its own, because ufbx 0.0.5 hands out its Python objects without counting the reference, and
+crashes once one of them is freed. Here none ever is.
 """
 
 import gc
 import os
 import pickle
 import sys
+from collections.abc import Iterator
 from typing import Any
 
 import numpy as np
@@ -15,21 +16,47 @@ import numpy as np
 _kept: list[object] = []
 
 
+def _held(value: Any) -> Any:
+    """Holds two references for good: the one that ufbx may not have counted, and one that keeps the object alive."""
+    if type(value).__module__ != "ufbx":
+        return value
+    _kept.extend((value, value))
+    return _Held(value)
+
+
+class _Held:
+    """An object of ufbx, through which every other that is reached is held too."""
+
+    def __init__(self, raw: Any) -> None:
+        self.raw = raw
+
+    def __getattr__(self, name: str) -> Any:
+        return _held(getattr(self.raw, name))
+
+    def __getitem__(self, index: int) -> Any:
+        return _held(self.raw[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return (self[index] for index in range(self.count))
+
+    @property
+    def count(self) -> int:
+        return len(self.raw)
+
+
 def main(path: str, clip: str) -> Any:
     import ufbx
 
-    scene: Any = ufbx.load_file(
+    loaded = ufbx.load_file(
         path,
         file_format=ufbx.FileFormat.FBX,
         index_error_handling=ufbx.IndexErrorHandling.ABORT_LOADING,
         inherit_mode_handling=ufbx.InheritModeHandling.HELPER_NODES,
         ignore_embedded=bool(clip),
     )
-    _kept.extend([scene, list(scene.elements)])
+    scene = _held(loaded)
     if clip:
-        stack = scene.anim_stacks[int(clip)]
-        _kept.append(baked := ufbx.bake_anim(scene, stack.anim, resample_rate=60.0))
-        return _clip(baked)
+        return _clip(_held(ufbx.bake_anim(loaded, scene.anim_stacks[int(clip)].anim.raw, resample_rate=60.0)))
     shown = [node for node in scene.nodes if node.mesh is not None and node.visible]
     return {
         "axes": [int(axis) for axis in scene.settings.axes],
@@ -41,12 +68,12 @@ def main(path: str, clip: str) -> Any:
         "materials": [_material(material) for material in scene.materials],
         "textures": [_texture(texture) for texture in scene.textures],
         "clips": [stack.name for stack in scene.anim_stacks],
-        "has_nurbs": bool(len(scene.nurbs_surfaces)),
+        "has_nurbs": scene.nurbs_surfaces.count > 0,
     }
 
 
 def _array(values: Any, kind: type, *width: int) -> Any:
-    return np.array(values if len(values) else [], kind).reshape(-1, *width)
+    return np.array(values.raw if values.count else [], kind).reshape(-1, *width)
 
 
 def _matrix(columns: Any) -> Any:
@@ -71,7 +98,7 @@ def _by_corner(attribute: Any, width: int) -> Any:
 
 
 def _mesh(mesh: Any) -> dict[str, Any]:
-    clusters = mesh.skin_deformers[0].clusters if len(mesh.skin_deformers) else ()
+    clusters = mesh.skin_deformers[0].clusters if mesh.skin_deformers.count else ()
     return {
         "positions": _array(mesh.vertices, np.float64, 3),
         "corners": _array(mesh.vertex_indices, np.int64),
@@ -119,8 +146,7 @@ def _material(material: Any) -> dict[str, Any]:
 
 def _file_texture(material_map: Any) -> Any:
     """A layered or a shader's texture stands for its first picture."""
-    files = () if material_map.texture is None else material_map.texture.file_textures
-    return files[0] if len(files) else None
+    return None if material_map.texture is None else next(iter(material_map.texture.file_textures), None)
 
 
 def _texture(texture: Any) -> dict[str, Any]:
@@ -147,7 +173,7 @@ def _clip(baked: Any) -> dict[str, Any]:
             element.element_id: _keys(prop.keys)[:, :2] / (1, 100)
             for element in baked.elements
             for prop in element.props
-            if prop.name == "DeformPercent" and len(prop.keys)
+            if prop.name == "DeformPercent" and prop.keys.count
         },
     }
 

@@ -140,7 +140,7 @@ class GltfFile:
 
 def _chunks(data: memoryview) -> tuple[memoryview, memoryview]:
     """The JSON and the binary chunk."""
-    if data[:4] != b"glTF":
+    if bytes(data[:4]) != b"glTF":
         return data, data[:0]
     if len(data) < 20 or len(data) < struct.unpack_from("<I", data, 8)[0]:
         raise ValueError("it is cut short")
@@ -148,4 +148,4 @@ def _chunks(data: memoryview) -> tuple[memoryview, memoryview]:
     if version != 2:
         raise ValueError(f"it is glTF {version}, and Clarion reads glTF 2.0")
     rest = data[20 + length :]
-    return data[20 : 20 + length], rest[8:] if rest[4:8] == b"BIN\0" else data[:0]
+    return data[20 : 20 + length], rest[8:] if bytes(rest[4:8]) == b"BIN\0" else data[:0]

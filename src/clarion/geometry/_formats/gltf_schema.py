@@ -7,7 +7,9 @@ from msgspec import Meta, Struct, field
 
 T = TypeVar("T")
 Whole = Annotated[int, Meta(ge=0)]
-Vec2, Vec3, Vec4 = tuple[float, float], tuple[float, float, float], tuple[float, float, float, float]
+Vec2 = tuple[float, float]
+Vec3 = tuple[float, float, float]
+Vec4 = tuple[float, float, float, float]
 
 
 def item(items: Sequence[T], index: int, what: str) -> T:

@@ -27,6 +27,8 @@ def read(source: Source) -> Model:
         raise ValueError("it holds only free-form curves or surfaces; export them as polygons")
     if file.has_free_forms:
         source.warn("its free-form curves and surfaces are left out; export them as polygons")
+    if short := np.count_nonzero(np.frombuffer(file.sides, np.int64) < 3):
+        source.warn(f"{short:,} of its faces have fewer than three corners, and are left out")
     if not len(places):
         return Model([Part(point_shape(positions, colors))])
 
@@ -46,6 +48,13 @@ def _checked(indices: "array[int]", count: int, what: str) -> NDArray[np.int64]:
     if values.max(initial=-1) >= count:
         raise ValueError(f"a face names {what} {values.max() + 1:,}, but there are {count:,}")
     return values
+
+
+def _counted_back(index: int, count: int) -> int:
+    """A negative index counts back from the statements so far."""
+    if not -count <= index < 0:
+        raise ValueError
+    return count + index
 
 
 class _File:
@@ -81,7 +90,9 @@ class _File:
 
     def _read(self, line: str) -> None:
         key, *words = line.partition("#")[0].split() or [""]
-        if key == "v":
+        if key == "v" and len(words) == 3:
+            self.positions.extend(map(float, words))
+        elif key == "v":
             x, y, z, *more = map(float, words)
             if len(more) >= 3:
                 self._colored.append(len(self.positions) // 3)
@@ -102,14 +113,10 @@ class _File:
             self._polypaint += bytes.fromhex(line[6:])
 
     def _read_face(self, words: list[str]) -> None:
-        vertex_count, uv_count = len(self.positions) // 3, len(self.uv) // 2
         for word in words:
             vertex, _, rest = word.partition("/")
-            index, uv_index = int(vertex), int(rest.partition("/")[0] or 0)
-            if index == 0 or index < -vertex_count or uv_index < -uv_count:
-                raise ValueError
-            # A negative index counts back from the statements so far.
-            self.corners.append(index - 1 if index > 0 else vertex_count + index)
-            self.uv_corners.append(uv_index - 1 if uv_index >= 0 else uv_count + uv_index)
+            index, uv_index = int(vertex), int(rest.partition("/")[0] or 0) if rest else 0
+            self.corners.append(index - 1 if index > 0 else _counted_back(index, len(self.positions) // 3))
+            self.uv_corners.append(uv_index - 1 if uv_index >= 0 else _counted_back(uv_index, len(self.uv) // 2))
         self.sides.append(len(words))
         self.materials.append(self._material)

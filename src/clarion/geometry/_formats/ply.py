@@ -21,7 +21,9 @@ def read(source: Source) -> Model:
     vertex = elements.get("vertex", Element("vertex", 0))
     if (positions := vertex.columns("x", "y", "z")) is None:
         raise ValueError("it has no vertices with x, y and z")
-    colors = vertex.colors()
+    finite = np.isfinite(positions).all(axis=1)  # The others may have NaN for a colour too.
+    if (colors := vertex.colors(finite)) is not None:
+        colors = colors[np.maximum(np.cumsum(finite) - 1, 0)] if len(colors) else None
     uv = next((rows for names in _UV_NAMES if (rows := vertex.columns(*names)) is not None), None)
 
     face = elements["face"] if "face" in elements and elements["face"].count else _faces_of_strips(elements)

@@ -15,9 +15,10 @@ def read(source: Source) -> Model:
 
     data = source.path.read_bytes()
     if len(data) != 84 + 50 * int.from_bytes(data[80:84], "little"):
-        # trimesh takes words in a solid's name for keywords, and drops a last solid that has no end.
+        # trimesh takes words in a solid's name for keywords, trips over normals such as -nan(ind), which are of no use
+        # here, and drops a last solid that has no end.
         lines = data.decode("utf-8-sig", "replace").lower().splitlines()
-        text = re.sub(r"(?m)^[ \t]*((?:end)?solid).*", r"\1", "\n".join(lines))
+        text = re.sub(r"(?m)^[ \t]*((?:end)?solid|facet).*", r"\1", "\n".join(lines))
         if text.rfind("endsolid") <= text.rfind("vertex"):
             raise ValueError("it is cut short, or is not an STL file")
         data = text.encode()
