@@ -159,15 +159,12 @@ def windows(folder: Path) -> Iterator[System]:
     }
     with x_server() as screen:
         system = System([wine, str(home / "python/python.exe")], variables | {"DISPLAY": screen}, tree.enter(), screen)
-        try:
-            driver = on_drive(libraries[-1] / "intelocl64.dll")
-            register = wine, "reg", "add", r"HKLM\Software\Khronos\OpenCL\Vendors", "/v", driver, "/t", "REG_DWORD"
-            with once(home / "wine.done", register) as needed:
-                if needed and system.start(*register, "/d", "0", "/f", stdout=sys.stderr).wait():
-                    raise Failure("Wine could not register Intel's driver")
-            yield system
-        finally:
-            system.start("/usr/lib/wine/wineserver64", "--kill").wait()  # only the server of this WINEPREFIX
+        driver = on_drive(libraries[-1] / "intelocl64.dll")
+        register = wine, "reg", "add", r"HKLM\Software\Khronos\OpenCL\Vendors", "/v", driver, "/t", "REG_DWORD"
+        with once(home / "wine.done", register) as needed:
+            if needed and system.start(*register, "/d", "0", "/f", stdout=sys.stderr).wait():
+                raise Failure("Wine could not register Intel's driver")
+        yield system
 
 
 def on_drive(path: Path) -> str:
