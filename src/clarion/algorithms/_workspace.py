@@ -27,7 +27,7 @@ class Tuning:
 
     @staticmethod
     def choose(device: Device) -> Tuning:
-        if device.kind == "cpu" or device.max_group < 256 or device.local_memory < 32_768:
+        if device._takes_cpu_tilings or device.max_group < 256 or device.local_memory < 32_768:
             return Tuning(1, 2 * device.compute_units)
         return Tuning(256, 32 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
 

@@ -74,6 +74,11 @@ class Device(Resource):
         """Whether it is a GPU with memory of its own."""
         return self.kind == "gpu" and not self._raw.host_unified_memory
 
+    @property
+    def _takes_cpu_tilings(self) -> bool:
+        """Whether it wants few work-items, with long loops over wide vectors. llvmpipe cannot compile those in time."""
+        return self.kind == "cpu" and not _quirks.emulates_a_gpu(self._raw)
+
     @cached_property
     def _tick(self) -> tuple[int, int]:
         """The nanoseconds in one unit of its profiling times, as a numerator and a denominator."""

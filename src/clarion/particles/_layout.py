@@ -28,7 +28,7 @@ class Tiling:
     @classmethod
     def choose(cls, device: Device, capacity: int, *, light: bool) -> Tiling:
         """`light` work is bound by memory, so that a GPU too gains from 16-byte accesses, once it has enough."""
-        if device.kind == "cpu":  # two vectors at a time hide the latency of a light model's one long chain
+        if device._takes_cpu_tilings:  # two vectors at a time hide the latency of a light model's one long chain
             return cls(16 if light or device.native_float_width >= 16 else 8, 1, 4096)
         lanes, group = 4 if light and capacity >= _FILLS_A_GPU else 1, min(256, device.max_group)
         return cls(lanes, group, lanes * group)
@@ -47,7 +47,7 @@ class Tiling:
 
 def over_any(kernel: Kernel, size: int) -> Launch:
     """Left to choose, PoCL picks a group for each size and compiles the kernel again for it."""
-    return kernel.over(size, 1 if kernel.context.device.kind == "cpu" else None)
+    return kernel.over(size, 1 if kernel.context.device._takes_cpu_tilings else None)
 
 
 def declare(name: str, values: Values) -> str:

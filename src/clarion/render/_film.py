@@ -25,7 +25,7 @@ _GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians;
 
 
 def _develops_by_rows(ctx: Context) -> bool:
-    return ctx.device.kind == "cpu"
+    return ctx.device._takes_cpu_tilings
 
 
 class AdditiveFilm:
