@@ -2,15 +2,20 @@
 
 from __future__ import annotations
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context
+from clarion.particles._arc import arc_between, packed_frames
 from clarion.particles._piece import Direction, Values, unit
 from clarion.particles._placement import Matrix, Placed, as_triple
 from clarion.types._records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
+
+_TURN_IN_A_SUBSTEP = math.radians(2)
+_MOST_SUBSTEPS = 16
 
 
 def _as_sides(value: Any) -> Vector:
@@ -41,9 +46,11 @@ class Collider(Placed):
         """Their inverses too."""
         from_start = np.linalg.inv(start)[:3]
         from_end = from_start if end is start else np.linalg.inv(end)[:3]
-        frames = np.stack([start[:3], end[:3], from_start, from_end])
+        arc = arc_between(start, end)
+        frames = np.concatenate([packed_frames(start, end, arc), from_start.ravel(), from_end.ravel()])
+        substeps = min(max(math.ceil(arc.angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
         per_metre = np.sqrt(np.abs(from_end[:, :3] @ from_end[:, :3].T).sum(axis=1).max())  # at most, in its own space
-        return {"frames": frames, "moves": int(end is not start), "per_metre": float(per_metre)}
+        return {"frames": frames, "moves": int(end is not start), "substeps": substeps, "per_metre": float(per_metre)}
 
     def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
         """Which points, in its own space, lie at least `margin` from its solid side."""

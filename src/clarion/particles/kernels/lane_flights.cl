@@ -1,4 +1,4 @@
-// `fly` and `respond` of collisions.cl for a CPU's whole batch, among colliders that stand still. A lane that meets
+// `fly` of collisions.cl and `respond` of contact.cl for a CPU's whole batch, among colliders that stand still. A lane that meets
 // anything but a few contacts with meshes is handed back, to go on by itself.
 #pragma once
 #include "mesh_lanes.cl"
@@ -11,7 +11,7 @@ typedef struct {
 
 typedef struct {
     LaneTouch touch;  // its normal is in the space of the last mesh that was tested
-    Vec normal, lift;  // in the world
+    Vec normal;  // in the world; its length is the mesh's own units of height in a metre
     lane bounce, friction;
     mask kills;
 } Hits;
@@ -26,15 +26,20 @@ INLINE Vec rebounds(Vec velocity, Vec normal, lane bounce, lane friction) {
 
 INLINE Flights responses(Flights flights, const Hits *hits, Vec end, int contacts) {
     lane when = hits->touch.when;
+    Vec zero = vec(0.0f, 0.0f, 0.0f);
     Vec normal = vec_unit(hits->normal), change = vec_scale(flights.change, 1 - when);
     Vec velocity = rebounds(vec_mad(flights.velocity, flights.change, when), normal, hits->bounce, hits->friction);
     flights.position = vec_mix(flights.position, end, when);
     flights.span *= 1 - when;
-    flights.lift = hits->lift;
-    mask rests = (hits->bounce == 0.0f) | (vec_dot(vec_mad(velocity, change, 0.5f), normal) < 0.0f);
+    mask lands = vec_dot(vec_mad(velocity, change, 0.5f), normal) < 0.0f, rests = lands | (hits->bounce == 0.0f);
 
-    Vec held = vec_mad(velocity, normal, -lesser(vec_dot(velocity, normal), -0.5f * lesser(vec_dot(change, normal), 0.0f)));
-    Vec borne = vec_sub(rebounds(vec_add(held, change), normal, 0.0f, hits->friction), held);
+    Vec held = vec_mad(velocity, normal, lands ? -vec_dot(velocity, normal) : (lane)0.0f);
+    lane load = lands ? greater(-vec_dot(change, normal), 0.0f) : (lane)0.0f;
+    Vec borne = vec_mad(change, normal, load), sliding = vec_add(held, borne);
+    lane speed = vec_length(sliding), braking = hits->friction * load;
+    mask sticks = speed < braking;
+    borne = vec_choose(sticks, zero, vec_mad(borne, sliding, braking > 0.0f ? -braking / speed : (lane)0.0f));
+    held = vec_choose(sticks, zero, held);
     if (contacts > 1) {
         Vec crease = vec_cross(flights.support, normal);
         mask creased = (vec_dot(vec_mad(held, borne, 0.5f), flights.support) < 0.0f) & (vec_dot(crease, crease) > 1e-4f);
@@ -42,27 +47,27 @@ INLINE Flights responses(Flights flights, const Hits *hits, Vec end, int contact
         held = vec_choose(creased, vec_scale(crease, vec_dot(held, crease)), held);
         borne = vec_choose(creased, vec_scale(crease, vec_dot(borne, crease)), borne);
     }
+    lane depth = hits->touch.lift / vec_dot(hits->normal, normal);
     if (contacts >= 3 && contacts < FREE_CONTACTS)
-        flights.lift = vec_mad(flights.lift, normal, rests ? 0.005f * contacts * flights.span * vec_length(held) : (lane)0.0f);
-    flights.support = vec_choose(rests, normal, vec(0.0f, 0.0f, 0.0f));
+        depth += rests ? 0.005f * contacts * flights.span * vec_length(held) : (lane)0.0f;
+    flights.lift = vec_scale(flights.lift, 1 - when);
+    flights.lift = vec_mad(flights.lift, normal, greater(depth - vec_dot(flights.lift, normal), 0.0f));
+    flights.support = vec_choose(rests, normal, zero);
     flights.velocity = vec_choose(rests, held, velocity);
     flights.change = vec_choose(rests, borne, change);
     return flights;
 }
 
-INLINE Vec along_columns(constant float *m, int across, int down, Vec v) {
-    return vec(m[0] * v.x + m[across] * v.y + m[2 * across] * v.z,
-               m[down] * v.x + m[down + across] * v.y + m[down + 2 * across] * v.z,
-               m[2 * down] * v.x + m[2 * down + across] * v.y + m[2 * down + 2 * across] * v.z);
+INLINE Vec still_normals(constant float *frames, Vec normal) {
+    constant float *inverse = frames + FROM_WORLD_AT_START;
+    return vec_mad(vec_mad(vec_scale(vec_of(inverse), normal.x), vec_of(inverse + 4), normal.y), vec_of(inverse + 8), normal.z);
 }
 
 INLINE void hit_mesh(constant Mesh *self, Vec a, Vec b, mask near, Hits *hits, mask *unsettled,
                      global const float4 *wide, global const float4 *triangles) {
     mask hit = mesh_contacts(self, &a, &b, near, &hits->touch, unsettled, (global const WideTree *)wide, triangles);
     if (!ANY(hit)) return;
-    Vec normal = hits->touch.normal, lift = vec_scale(normal, hits->touch.lift);
-    hits->normal = vec_choose(hit, along_columns(self->frames + FROM_WORLD_AT_START, 4, 1, normal), hits->normal);
-    hits->lift = vec_choose(hit, along_columns(self->frames + TO_WORLD_AT_START, 1, 4, lift), hits->lift);
+    hits->normal = vec_choose(hit, still_normals(self->frames, hits->touch.normal), hits->normal);
     hits->bounce = hit ? (lane)self->bounce : hits->bounce;
     hits->friction = hit ? (lane)self->friction : hits->friction;
     hits->kills = hit ? (mask)-(self->kill != 0) : hits->kills;

@@ -135,7 +135,9 @@ static bool moving_triangle_contact(Corners from, Corners to, float3 a, float3 b
                 touch->drift = weights.x * (to.a - from.a) + weights.y * (to.b - from.b) + weights.z * (to.c - from.c);
                 // Slightly in from the edges, so that a neighbour which folds over this triangle does not pass it.
                 weights = mix(weights, (float3)(1.0f / 3), 0.01f);
-                touch->ride = weights.x * to.a + weights.y * to.b + weights.z * to.c + unit_normal(to) * (side * skin);
+                float3 last_normal = unit_normal(to) * side;
+                touch->ride = weights.x * to.a + weights.y * to.b + weights.z * to.c + last_normal * skin;
+                if (dot(last_normal, touch->normal) > 0.5f) touch->last_normal = last_normal;  // unless it folds over
                 touch->lift = fmax(skin - side * height_above(now, normal, point), 0.0f);
                 return true;
             }

@@ -2,13 +2,19 @@
 //   near:    whether the paths from a to b may touch it; quick, and over all lanes
 //   contact: where one path first touches it, if that is earlier than touch->when
 #pragma once
+#include "frames.cl"
+
+// A collider's `frames` end with the inverses of its two transforms.
+enum { FROM_WORLD_AT_START = SPIN + 3, FROM_WORLD_AT_END = FROM_WORLD_AT_START + 12 };
 
 typedef struct {
     float when;  // the fraction of the path
     float3 point, normal;
+    float3 last_normal;  // at the end of the path, by when a deforming surface has turned
     float3 drift;  // how far a deforming surface moves there over the whole path's time
     float3 ride;   // where a particle that stays on the surface ends up
     float lift;    // how much further from a mesh the particle should be; negative for a solid
+    bool concave;  // the inside of a sphere
 } Touch;
 
 INLINE bool touch_at(Touch *touch, float when, float3 point, float3 normal) {
@@ -17,7 +23,8 @@ INLINE bool touch_at(Touch *touch, float when, float3 point, float3 normal) {
     touch->point = touch->ride = point;
     touch->drift = 0;
     touch->lift = -1;
-    touch->normal = normal;
+    touch->normal = touch->last_normal = normal;
+    touch->concave = false;
     return true;
 }
 
@@ -55,9 +62,7 @@ INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Touch *tou
     float half_chord = squared > 0 ? sqrt((radius * radius - dot(miss, miss)) / squared) : NAN;
     if (self->inside) {
         if (!(dot(b, b) > radius * radius)) return false;
-        // A sliding particle leaves the wall at once on every straight path: bring its end back instead.
-        if (from > 0.999f * radius && fabs(outward) < 0.05f * radius * sqrt(squared)) when = 1;
-        else if (half_chord >= 0) when = clamp(closest + half_chord, 0.0f, 1.0f);
+        if (half_chord >= 0) when = clamp(closest + half_chord, 0.0f, 1.0f);
     } else if (from >= radius) {
         if (!(outward < 0 && closest - half_chord <= 1)) return false;
         when = max(closest - half_chord, 0.0f);
@@ -65,7 +70,9 @@ INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Touch *tou
         return false;  // inside, but leaving by the nearest way
     }
     float3 point = mix(a, b, when), out = any(point != 0.0f) ? normalize(point) : (float3)(0, 0, 1);
-    return touch_at(touch, when, out * radius, self->inside ? -out : out);
+    if (!touch_at(touch, when, out * radius, self->inside ? -out : out)) return false;
+    touch->concave = self->inside;
+    return true;
 }
 #endif
 
@@ -90,7 +97,9 @@ INLINE bool box_contact(constant Box *self, float3 a, float3 b, Touch *touch) {
         when = min(dot(axis, fmin(leaves, 2.0f)), 1.0f);
         out = copysign(axis, b);
     } else if (all(fabs(a) < reach)) {
-        float3 axis = axis_of_largest(fabs(a) - reach);
+        constant float *inverse = self->frames + FROM_WORLD_AT_END;
+        float3 per_metre = (float3)(length(vload3(0, inverse)), length(vload3(0, inverse + 4)), length(vload3(0, inverse + 8)));
+        float3 axis = axis_of_largest((fabs(a) - reach) / per_metre);
         out = copysign(axis, a);
         if (dot(b, out) >= dot(reach, axis)) return false;  // leaving by the nearest face
     } else {
