@@ -13,11 +13,10 @@ import pyopencl as cl
 @functools.cache
 def loader() -> ctypes.CDLL:
     """The ICD loader that PyOpenCL is linked to. The system's may know other drivers."""
-    if sys.platform == "darwin":
-        return ctypes.CDLL("/System/Library/Frameworks/OpenCL.framework/OpenCL")
     if sys.platform == "win32":
         bundled = (Path(cl.__file__).parents[1] / "pyopencl.libs").glob("opencl-*.dll")
         return ctypes.WinDLL(str(next(bundled, "OpenCL.dll")))
+    # A name is also looked up in what the library links to: on macOS Apple's framework, or conda's loader.
     return ctypes.CDLL(cl._cl.__file__)
 
 
