@@ -197,7 +197,8 @@ for n in range(6):
     pool.submit(spin, 2_000_000).add_done_callback(lambda future: os.write(1, b"!" * (not future.exception())))
 """
     result = python("-uc", script, POCL_DEVICES="pthread pthread")
-    assert (result.returncode, result.stderr, result.stdout) == (0, "", "2 True {1664526}\n!!!!!!")
+    of_pocl = 2 * any("Portable" in each.platform for each in clarion.devices())
+    assert (result.returncode, result.stderr, result.stdout) == (0, "", f"{of_pocl} True {{1664526}}\n!!!!!!")
 
 
 @pytest.mark.skipif(os.name != "posix", reason="needs POSIX signals")

@@ -15,7 +15,7 @@ def value_of(program, kernel="get"):
 
 
 def save(folder, **files):
-    folder.mkdir(exist_ok=True)
+    folder.mkdir(parents=True, exist_ok=True)  # on Windows, a backslash makes two folders
     for name, text in files.items():
         (folder / name.replace("_", ".")).write_bytes(text if isinstance(text, bytes) else text.encode())
     return folder
