@@ -116,19 +116,24 @@ def test_a_pointer_to_a_struct_takes_bytes_and_one_to_an_incomplete_type_anythin
 
 def test_headers_options_and_the_drivers_macros_choose_the_types(ctx, tmp_path):
     (tmp_path / "shared.h").write_text("""
-        #if __OPENCL_VERSION__ >= 120 && !defined(__SPIR__) && !defined(cl_no_such_extension)
+        #if __OPENCL_VERSION__ >= 120 && !defined(cl_no_such_extension)
         typedef struct { REAL values[COUNT]; INDEX index; } Sample;
         #else
         typedef struct { char host; } Sample;
+        #endif
+        #ifdef __SPIR__ // libclang defines it, and so do some drivers
+        typedef struct { char spir; } Target;
+        #else
+        typedef struct { int other; } Target;
         #endif""")
     (tmp_path / "main.cl").write_text(
-        '#include "shared.h"\nkernel void size(global int *out) { *out = sizeof(Sample); }'
+        '#include "shared.h"\nkernel void size(global int *out) { out[0] = sizeof(Sample); out[1] = sizeof(Target); }'
     )
     program = ctx.program(tmp_path / "main.cl", {"REAL": "float"}, options=["-D COUNT=3", "-DINDEX=ushort"])
-    out = ctx.zeros(1, "i4")
+    out = ctx.zeros(2, "i4")
     program.size[1](out)
     assert program.dtype("Sample") == np.dtype([("values", "f4", 3), ("index", "u2")], align=True)
-    assert out.read()[0] == 16
+    assert out.read().tolist() == [16, program.dtype("Target").itemsize]
 
 
 def test_the_device_overrules_the_front_end(ctx, monkeypatch):
