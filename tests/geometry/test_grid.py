@@ -60,6 +60,17 @@ def test_the_order_is_stable_and_skips_what_is_not_finite(ctx):
     np.testing.assert_array_equal(grid.points.read()[:500, 3], grid.order.read()[:500])
 
 
+@pytest.mark.parametrize("sizes", [(1_000_000,), (1023, 1024, 1025, 1, 5000), (1100,) * 150])
+def test_crowded_cells_keep_their_points_in_order(ctx, sizes):
+    """Counting the smaller keys of a million points in one cell would take a quarter of an hour."""
+    cells = np.random.default_rng(0).permutation(np.repeat(np.arange(len(sizes)), sizes))
+    grid = NeighbourGrid(ctx, len(cells), 0.5, ((0, 0, 0), (200, 1, 1)))
+    positions = padded(ctx, np.outer(cells, (1, 0, 0)))
+    for _ in range(2):
+        grid.build(positions)
+        np.testing.assert_array_equal(grid.order.read(), np.argsort(cells, kind="stable"))
+
+
 def test_mistakes_are_named(ctx):
     with pytest.raises(clarion.ArgumentError, match="expected a Context"):
         NeighbourGrid(None, 1, 0.1, BOX)

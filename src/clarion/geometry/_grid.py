@@ -15,11 +15,12 @@ from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
 from clarion.geometry._points import over
 from clarion.types import float4
-from clarion.types._records import Convert, Count, Positive, Setting, Vector, checked
+from clarion.types._records import Convert, Converted, Count, Positive, Setting, Vector, checked
 
 _CUTS = 4  # cells along X are this much shorter, so that a row's range fits the sphere closely
 _LONGEST_SIDE = 2**20  # in cells; a float then still places a point within one
 _GROUP = 256
+_FEW = 1024  # points in a cell; more are put in order by a radix sort
 
 
 def _as_bounds(value: Any) -> tuple[Vector, Vector]:
@@ -29,11 +30,12 @@ def _as_bounds(value: Any) -> tuple[Vector, Vector]:
     return low, high
 
 
-Bounds = Annotated[tuple[Vector, Vector], Convert(_as_bounds)]
+Bounds = Annotated[Converted[tuple[Vector, Vector]], Convert(_as_bounds)]
 
 
 def _grid_program(workspace: Workspace, key_in_w: bool) -> Program:
-    return workspace.context.program(Path(__file__).parent / "kernels" / "grid.cl", {"KEY_IN_W": key_in_w})
+    defines = {"KEY_IN_W": key_in_w, "FEW": _FEW, "GROUP": _GROUP}
+    return workspace.context.program(Path(__file__).parent / "kernels" / "grid.cl", defines)
 
 
 class NeighbourGrid:
@@ -61,6 +63,7 @@ class NeighbourGrid:
         self.configure(radius, bounds, periodic)
         self._points = ctx.empty(self._capacity or 1, float4)
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
+        self._crowded = ctx.empty(1 + self._capacity // _FEW, "u4")
         self._kernels = Workspace.of(ctx).plan(_grid_program, self._key_in_w)
         self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
 
@@ -106,7 +109,7 @@ class NeighbourGrid:
 
     @property
     def nbytes(self) -> int:
-        return sum(buffer.nbytes for buffer in (self._starts, self._points, self._order, self._keys))
+        return sum(buffer.nbytes for buffer in (self._starts, self._points, self._order, self._keys, self._crowded))
 
     def build(self, positions: Buffer, count: int | None = None) -> None:
         """Queues the sorting of a `float4` buffer, or of its first `count` points. Those not finite are left out."""
@@ -126,8 +129,8 @@ class NeighbourGrid:
             self._launches = key, *(over(self._kernels[name], size, _GROUP) for name, size in sizes.items())
         _, clear_cells, count_cells, list_keys, place_points = self._launches
         starts, common = self._starts, (self._layout, count, positions, self._starts)
-        clear_cells(starts, self._cells)
+        clear_cells(starts, self._cells, self._crowded)
         count_cells(*common, self._order)  # `order` first holds each one's arrival
         algorithms.scan(starts, out=starts)
-        list_keys(*common, self._order, self._keys)
-        place_points(*common, self._keys, self._points, self._order)
+        list_keys(*common, self._order, self._keys, self._crowded)
+        place_points(*common, self._keys, self._points, self._order, self._crowded)
