@@ -66,10 +66,14 @@ class CrowdStepper(Stepper):
             self.visit(setup, visitor)
 
     def add(self, setup: Setup, rows: _adding.Rows) -> NDArray[np.uint64]:
-        if self._fluid and self._crowd.pace:
-            free = _filling.has_room(self.storage.context, rows.positions, self._fluid, setup.colliders)
+        if self._fluid:
+            free = _filling.Room(self.storage.context, self._fluid, setup.colliders).holds(rows.positions)
             self.dropped_on_host += len(free) - int(free.sum())
             rows = rows if free.all() else _adding.Rows(*(None if each is None else each[free] for each in rows))  # type: ignore[arg-type]
+        return self._insert(setup, rows)
+
+    def _insert(self, setup: Setup, rows: _adding.Rows) -> NDArray[np.uint64]:
+        if self._crowd.pace:
             speed = 0.0 if rows.velocities is None else float(np.linalg.norm(rows.velocities, axis=1).max(initial=0))
             self._crowd.pace.set_gravity(_gravity(setup))
             self._crowd.pace.expect(rows.positions, speed)
@@ -77,11 +81,15 @@ class CrowdStepper(Stepper):
         return super().add(setup, rows)
 
     def _fill(self, setup: Setup, time: float) -> None:
-        for emitter in setup.emitters:
+        for index, emitter in enumerate(setup.emitters):
             if self._fluid and isinstance(emitter, Fillable) and emitter.fill and emitter not in self._filled:  # noqa: SIM102
                 if emitter.enabled and emitter.start <= time:
-                    sites = _filling.lattice(self.storage.context, emitter, self._fluid.spacing)
-                    self.add(setup, _adding.checked_rows(sites, emitter.velocity, emitter.lifetime, emitter.color))
+                    _filling.warn_of_unused_settings(emitter)
+                    room = _filling.Room(self.storage.context, self._fluid, setup.colliders)
+                    sites, left_out = _filling.Lattice(emitter, room).take(self.storage.capacity)
+                    lifetimes = _filling.lifetimes(emitter, len(sites), (self._seed, index))
+                    self._insert(setup, _adding.checked_rows(sites, emitter.velocity, lifetimes, emitter.color))
+                    self.dropped_on_host += left_out
                     self._filled.add(emitter)
 
     def _take(self, emitter: Emitter, dt: float) -> Due:

@@ -23,19 +23,20 @@ def length_scale(ctx: Context, plan: SystemPlan, capacity: int) -> float:
 
     emitters = [entry.record for entry in plan.lists["emitters"]]
     poured = sum(each.burst + each.pool + getattr(each, "budget", 0) for each in emitters) * scale
-    room = max(_filled(ctx, plan, 1.0) * scale, capacity - poured, 1) + 1e-6
-    factor = float(scale ** (-1 / 3))
+    factor, own_capacity = float(scale ** (-1 / 3)), plan.population.record.capacity
+    if (filled := _filled(ctx, plan, 1.0, own_capacity + 1)) > own_capacity:  # they overflow at any count
+        return factor
+    room = max(filled * scale, capacity - poured, 1) + 1e-6
     # A lattice has whole rows, so the cube root alone may give a row too many.
-    while (count := _filled(ctx, plan, factor)) > room:
+    while (count := _filled(ctx, plan, factor, 2 * capacity + 2)) > room:
         factor *= max((count / room) ** (1 / 3), 1 + 0.1 * room ** (-1 / 3))
     return factor
 
 
-def _filled(ctx: Context, plan: SystemPlan, factor: float) -> int:
-    """How many particles the fills make when the spacing is multiplied by `factor`."""
+def _filled(ctx: Context, plan: SystemPlan, factor: float, most: int) -> int:
+    """How many particles the fills make when the spacing is multiplied by `factor`, up to `most` for each."""
     fluid = copy.copy(plan.tables["model"].record)
     fluid.spacing *= factor
-    colliders = [entry.record for entry in plan.lists["colliders"]]
+    room = _filling.Room(ctx, fluid, [entry.record for entry in plan.lists["colliders"]])
     fills = (entry.record for entry in plan.lists["emitters"] if getattr(entry.record, "fill", False))
-    lattices = (_filling.lattice(ctx, emitter, fluid.spacing) for emitter in fills)
-    return sum(int(_filling.has_room(ctx, sites, fluid, colliders).sum()) for sites in lattices)
+    return sum(len(_filling.Lattice(emitter, room).take(most)[0]) for emitter in fills)
