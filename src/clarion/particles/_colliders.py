@@ -8,7 +8,6 @@ from typing import Annotated, Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Context
 from clarion.particles._arc import arc_between, packed_frames
 from clarion.particles._piece import Direction, Values, unit
 from clarion.particles._placement import Matrix, Placed, as_triple
@@ -49,12 +48,7 @@ class Collider(Placed):
         arc = arc_between(start, end)
         frames = np.concatenate([packed_frames(start, end, arc), from_start.ravel(), from_end.ravel()])
         substeps = min(max(math.ceil(arc.angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
-        per_metre = np.sqrt(np.abs(from_end[:, :3] @ from_end[:, :3].T).sum(axis=1).max())  # at most, in its own space
-        return {"frames": frames, "moves": int(end is not start), "substeps": substeps, "per_metre": float(per_metre)}
-
-    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
-        """Which points, in its own space, lie at least `margin` from its solid side."""
-        raise NotImplementedError
+        return {"frames": frames, "moves": int(end is not start), "substeps": substeps}
 
 
 class PlaneCollider(Collider, kind="plane"):
@@ -66,9 +60,6 @@ class PlaneCollider(Collider, kind="plane"):
 
     def _values(self) -> Values:
         return super()._values() | {"normal": unit(self.normal)}
-
-    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
-        return np.asarray(points @ unit(self.normal) >= margin)
 
     def _extent(self) -> None:
         return None
@@ -86,10 +77,6 @@ class BoxCollider(Collider, kind="box"):
     def _extent(self) -> NDArray[Any]:
         return np.outer([-0.5, 0.5], self.size)
 
-    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
-        beyond = (np.abs(points) - np.divide(self.size, 2)).max(axis=1)
-        return np.asarray((-beyond if self.inside else beyond) >= margin)
-
 
 class SphereCollider(Collider, kind="sphere"):
     """A ball, centred on its position."""
@@ -102,7 +89,3 @@ class SphereCollider(Collider, kind="sphere"):
 
     def _extent(self) -> NDArray[Any]:
         return np.outer([-self.radius, self.radius], np.ones(3))
-
-    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
-        beyond = np.linalg.norm(points, axis=1) - self.radius
-        return np.asarray((-beyond if self.inside else beyond) >= margin)

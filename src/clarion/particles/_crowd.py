@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch, Program, ReadEvent
 
 _CALMING = 0.1  # seconds in which crowding at birth fades by a factor of e
+_MOST_CROWDING = 64  # times the rest density, beyond which a fluid's particles do not see all their neighbours
 _REPORT_EVERY = 16  # substeps, at least
 _REPORT_LAG = 2  # fixed, so that a run does not depend on timing
 
@@ -28,12 +29,20 @@ class _SlotOrderedGrid(NeighbourGrid):
     _key_in_w = True  # births are appended in any order, but their slots are certain
 
 
+def _longest_run(grid: NeighbourGrid) -> int:
+    """The most fluid particles that are looked at in one row of cells. The grid's radius is two spacings."""
+    radius, per_x, per_y, per_z = grid.layout[3:7]
+    at_rest = (2 * radius + 2 / per_x) / (per_y * per_z) / (radius / 2) ** 3
+    return min(math.ceil(_MOST_CROWDING * at_rest), 2**31)
+
+
 class Crowd:
     def __init__(self, storage: Storage, model: Interacting) -> None:
         ctx, capacity = storage.context, storage.capacity
         self._storage, self._model = storage, model
         self._shape, self._revision = model._grid(), model._revision
         self._grid = _SlotOrderedGrid(ctx, capacity, *self._shape)
+        self._longest_run = _longest_run(self._grid)
         self._on_cpu = storage.tiling.group == 1
         self._group = min(64 if self._on_cpu else 256, ctx.device.max_group)
         self._plane = capacity + 8  # a wide load may run past the last particle
@@ -45,7 +54,7 @@ class Crowd:
         self._reports: deque[tuple[ReadEvent, float]] = deque()
         self._unreported, self._overreach = 0, 0.0
         self._failure: str | None = None
-        self._has_newborns = False
+        self._has_newborns = self._may_have_twins = False
         self._last_span = math.inf
 
     @property
@@ -77,6 +86,7 @@ class Crowd:
         self._fastest.write(np.array([take(state, "fastest", NonNegative)], "f4").view("u4"))
         self._unreported, self._overreach = take(state, "unreported", Count), take(state, "overreach", NonNegative)
         self._last_span, self._has_newborns = take(state, "last_span", Positive), take(state, "has_newborns", bool)
+        self._may_have_twins = self._has_newborns
         if self.pace:
             self.pace.restore(state["pace"])
 
@@ -85,13 +95,14 @@ class Crowd:
         if self._storage.may_have_deaths:
             self._over_tiles(program.cull)(*self._storage.arrays.values())
 
-    def make_room(self, program: Program) -> None:
-        """Lets births be appended."""
+    def make_room(self, program: Program, *, spaced: bool = False) -> None:
+        """Lets births be appended. Those that are `spaced` evenly save the search for twins."""
         self.cull(program)
         size, arguments = self._sort()
         program.gather_motions.over(size, self._group)(*arguments, self._state)
         self._over_tiles(program.close_gaps)(*arguments, self._state)
         self._has_newborns = True
+        self._may_have_twins |= not spaced
 
     def substeps(self, dt: float) -> int:
         return self.pace.substeps(dt) if self.pace else 1
@@ -99,6 +110,9 @@ class Crowd:
     def run(self, program: Program, parameters: Buffer, meshes: list[Buffer | None], dt: float, substeps: int) -> None:
         storage, group, span = self._storage, self._group, dt / substeps
         books = storage.vacant, self._fastest, *meshes
+        if self.pace and self._may_have_twins:
+            size, arguments = self._sort()
+            program.spread_newborns.over(size, group)(*arguments, parameters, *meshes)
         for index in range(substeps):
             size, arguments = self._sort()
             timing = span, index / substeps, (index + 1) / substeps, math.exp(-span / _CALMING)
@@ -107,12 +121,13 @@ class Crowd:
             if self.pace:
                 after_births = self._has_newborns and index == 0
                 damping = after_births, self.pace.ringing(self._last_span)
-                program.find_density.over(size, group)(*arguments, parameters, timing, *damping, self._state, *meshes)
+                arguments = *arguments, parameters, timing, self._longest_run
+                program.find_density.over(size, group)(*arguments, *damping, self._state, *meshes)
                 self._last_span = span
-                program.move_fluid.over(size, group)(*arguments, parameters, timing, storage.reach, self._state, *books)
+                program.move_fluid.over(size, group)(*arguments, storage.reach, self._state, *books)
             else:
                 program.move_flock.over(size, group)(*arguments, parameters, timing, storage.reach, *books)
-        self._has_newborns = False
+        self._has_newborns = self._may_have_twins = False
         self._unreported += substeps
         if self.pace:
             self._overreach = max(self._overreach, span / self.pace.longest_substep())
@@ -164,6 +179,7 @@ class Crowd:
         if self._model._revision != self._revision:
             if (shape := self._model._grid()) != self._shape:
                 grid.configure(*shape)
+                self._longest_run = _longest_run(grid)
             self._shape, self._revision = shape, self._model._revision
         grid.build(cast("Buffer", storage.arrays["entry_positions"]), storage.reach)
         sorted_arrays = grid.layout, grid.starts, grid.points, grid.order, self._planes, self._motions, self._plane

@@ -113,7 +113,7 @@ class CrowdStepper(Stepper):
         self._expect(setup, dt, dues)
         substeps = crowd.substeps(dt) if divides else 1
         if self.pools or any(due.births for due in dues):
-            crowd.make_room(program)
+            crowd.make_room(program, spaced=not self.pools and _is_one_full_hose(setup, dues))
         else:
             crowd.cull(program)
         super()._launch(setup, None, dt, dues, reborn, filling=filling)
@@ -137,6 +137,11 @@ class CrowdStepper(Stepper):
 
     def _stiffness(self) -> float:
         return self._crowd.stiffness
+
+
+def _is_one_full_hose(setup: Setup, dues: list[Due]) -> bool:
+    (emitter, due), *others = (each for each in zip(setup.emitters, dues, strict=True) if each[1].births)
+    return not others and due.sites > 0 and not (emitter.rate or due.burst)
 
 
 def _gravity(setup: Setup) -> Any:

@@ -49,11 +49,6 @@ class MeshCollider(Collider, kind="mesh"):
     def _extent(self) -> NDArray[Any]:
         return np.asarray(self.mesh.bounds)
 
-    def _is_clear(self, ctx: Context, points: NDArray[np.float32], margin: float) -> NDArray[np.bool_]:
-        tree = BVH(ctx, self.mesh)
-        clear: NDArray[np.bool_] = tree.closest(points, margin).triangle < 0
-        return clear & (tree.contains(points) == self.inside) if self.mesh.closed else clear
-
 
 class Obstacle:
     """One system's copy of a mesh collider on the device, and the change of shape that it is going through."""

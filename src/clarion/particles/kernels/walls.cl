@@ -1,0 +1,97 @@
+// The surfaces near a particle, and how much each of them counts. All lengths are in world metres.
+//
+// A corner is several walls, but a face that is cut into many triangles is one, and so are two colliders that coincide.
+// So a wall that lies behind a nearer one is dropped, and walls that face nearly the same way share their effect.
+#pragma once
+
+#define MOST_WALLS 16
+#define MOST_SWEEPS 16
+
+typedef struct {
+    float3 away;      // the direction from its nearest point to the particle
+    float3 velocity;  // of that point
+    float gap, friction, bounce;
+    bool on_face;  // if not, the point is on a triangle's edge, and the triangle beside it may well be nearer
+} Wall;
+
+typedef struct {
+    Wall at[MOST_WALLS];
+    int count;
+    float drain_gap;  // to the nearest collider that kills
+} Walls;
+
+INLINE void clear_walls(Walls *walls) { walls->count = 0, walls->drain_gap = INFINITY; }
+
+// Positive if `near` hides `far`. An edge is hidden even a little in front of the nearer wall, as those of the facets
+// round a smooth hollow are.
+INLINE float hiding(const Wall *near, const Wall *far) {
+    float ratio = near->gap / far->gap;
+    return ratio <= 1 ? dot(near->away, far->away) - (far->on_face ? ratio : ratio * ratio) + 1e-5f : -INFINITY;
+}
+
+INLINE bool is_hidden(const Walls *walls, const Wall *wall) {
+    for (int k = 0; k < walls->count; k++)
+        if (hiding(walls->at + k, wall) > 0) return true;
+    return false;
+}
+
+static void add_wall(Walls *walls, const Wall *wall) {
+    if (is_hidden(walls, wall)) return;
+    int kept = 0;
+    for (int k = 0; k < walls->count; k++)
+        if (!(hiding(wall, walls->at + k) > 0)) walls->at[kept++] = walls->at[k];
+    walls->at[kept++] = *wall;
+    if (kept == MOST_WALLS) {  // the one that is closest to being hidden makes room for the next
+        int spare = 0;
+        float most = -INFINITY;
+        for (int i = 0; i < kept; i++)
+            for (int j = 0; j < kept; j++) {
+                float hidden = hiding(walls->at + j, walls->at + i);
+                if (i != j && hidden > most) most = hidden, spare = i;
+            }
+        walls->at[spare] = walls->at[--kept];
+    }
+    walls->count = kept;
+}
+
+// How far one wall stands in for another: wholly if they face the same way, and not at all if they are square to each
+// other or opposite. It is positive semidefinite, so even a ring of walls has one best way to share.
+INLINE float overlap(const Walls *walls, int i, int j) {
+    float cosine = fmin(dot(walls->at[i].away, walls->at[j].away), 1.0f);
+    return 0.5f * cosine * (1 + cosine);
+}
+
+INLINE float2 share_between_two(float2 wanted, float common) {
+    float2 alone = fmax(wanted, 0.0f);
+    if (wanted.y <= common * alone.x) return (float2)(alone.x, 0);
+    if (wanted.x <= common * alone.y) return (float2)(0, alone.y);
+    float sum = (wanted.x + wanted.y) / (1 + common), lead = clamp((wanted.x - wanted.y) / (1 - common), -sum, sum);
+    return 0.5f * (float2)(sum + lead, sum - lead);
+}
+
+// Finds the least pushes that give each wall its `wanted` push, counting those of the walls that stand in for it.
+// It returns the sum of push times wanted. That has a continuous gradient, so a particle does not chatter in a crease.
+// This is a linear complementarity problem. Projected Gauss-Seidel over pairs solves it, even for very like walls.
+static float share_pushes(const Walls *walls, const float *wanted, float *pushes) {
+    float lacking[MOST_WALLS], total = 0;
+    for (int k = 0; k < walls->count; k++) {
+        pushes[k] = walls->count == 1 ? wanted[k] : 0;
+        lacking[k] = wanted[k] - pushes[k];
+    }
+    bool settled = false;
+    for (int sweep = 0; sweep < MOST_SWEEPS && !settled; sweep++) {
+        settled = true;
+        for (int i = 1; i < walls->count; i++)
+            for (int j = 0; j < i; j++) {
+                float common = overlap(walls, i, j);
+                float2 before = (float2)(pushes[i], pushes[j]);
+                float2 change = share_between_two((float2)(lacking[i], lacking[j]) + before + before.yx * common, common) - before;
+                if (fabs(change.x) + fabs(change.y) <= 1e-4f * (wanted[i] + wanted[j])) continue;
+                settled = false;
+                pushes[i] += change.x, pushes[j] += change.y;
+                for (int k = 0; k < walls->count; k++) lacking[k] -= change.x * overlap(walls, i, k) + change.y * overlap(walls, j, k);
+            }
+    }
+    for (int k = 0; k < walls->count; k++) total += pushes[k] * (wanted[k] + lacking[k]);  // the dual, which errs least
+    return total;
+}
