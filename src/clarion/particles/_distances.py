@@ -28,7 +28,7 @@ def signed_distance(ctx: Context, record: Placed) -> Distance:
     linear, origin = record.transform[:3, :3], record.transform[:3, 3]
     measure: Distance
     if isinstance(record, PlaneCollider):
-        measure = partial(_to_plane, np.linalg.solve(linear.T, record.normal))
+        measure = partial(_to_plane, np.linalg.solve(linear.T, record.normal).astype("f8"))
     elif isinstance(record, BoxCollider | BoxEmitter):
         measure = partial(_to_box, linear * np.divide(record.size, 2))
     elif isinstance(record, SphereCollider | BallEmitter):

@@ -136,7 +136,7 @@ class Lattice:
         if total <= _MOST_COUNTED:
             return int(self._in_shape(self._at(np.indices(self._counts.astype(int)).reshape(3, -1).T)).sum())
         sample = np.floor(np.random.default_rng(0).random((_BATCH, 3)) * self._counts)
-        return round(total * self._in_shape(self._at(sample)).mean())
+        return round(total * float(self._in_shape(self._at(sample)).mean()))
 
 
 def _stretched_extent(emitter: Fillable, stretch: Floats) -> Floats:
@@ -160,6 +160,8 @@ def lifetimes(emitter: Fillable, count: int, seed: Sequence[int]) -> float | Flo
 def warn_of_unused_settings(emitter: Fillable) -> None:
     """They are for an emitter's other births, so they are in use if it has any."""
     unused = [name for name in ("speed", "speed_spread", "angle", "inherit", "every") if getattr(emitter, name)]
+    if isinstance(emitter, MeshEmitter) and emitter.sample != "surface":
+        unused.append("sample")
     if unused and not (emitter.rate or emitter.burst or emitter.pool):
         warnings.warn(
             f"{type(emitter).__name__}: a fill does not use {', '.join(unused)}; "
