@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from clarion._drafts import DRAFT_PREFIX, drafted
 from clarion.errors import FileError
-from clarion.geometry import Mesh
+from clarion.geometry import Mesh, Texture
 from clarion.types._convert import as_path
 
 if TYPE_CHECKING:
@@ -117,6 +117,22 @@ def opened(path: FilePath) -> Iterator[Tree]:
         raise FileError(f"{path}: not a checkpoint, or a damaged one ({reason})") from None
 
 
+def mesh_parts(mesh: Mesh) -> list[Any]:
+    """All that a mesh is made of. Only one with texture coordinates has a fourth part."""
+    parts: list[Any] = [mesh.vertices, mesh.triangles, mesh.base_colors]
+    if mesh.uv is not None:
+        textures = [{"pixels": each.pixels, "wrap": each.wrap, "filter": each.filter} for each in mesh.textures]
+        parts.append({"uv": mesh.uv, "textures": textures, "texture_indices": mesh.texture_indices})
+    return parts
+
+
+def _mesh(vertices: Any, triangles: Any, colors: Any, texturing: Tree | None = None) -> Mesh:
+    if texturing is None:
+        return Mesh(vertices, triangles, colors)
+    textures = [Texture(**saved) for saved in texturing["textures"]]
+    return Mesh(vertices, triangles, colors, **texturing | {"textures": textures})
+
+
 class _Encoder:
     def __init__(self, archive: zipfile.ZipFile) -> None:
         self._archive = archive
@@ -128,7 +144,7 @@ class _Encoder:
         if isinstance(value, list | tuple):
             return [self.encode(item) for item in value]
         if isinstance(value, Mesh):
-            return {"$mesh": self.encode([value.vertices, value.triangles, value.colors])}
+            return {"$mesh": self.encode(mesh_parts(value))}
         if isinstance(value, np.ndarray | DeviceRows):
             if id(value) not in self._names:
                 self._names[id(value)] = f"{len(self._names)}.npy"
@@ -161,7 +177,7 @@ def _decode(value: Any, archive: zipfile.ZipFile, meshes: dict[str, Mesh]) -> An
                 return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if fortran else "C").copy()
         case {"$mesh": parts}:
             if (key := str(parts)) not in meshes:
-                meshes[key] = Mesh(*_decode(parts, archive, meshes))
+                meshes[key] = _mesh(*_decode(parts, archive, meshes))
             return meshes[key]
         case dict():
             return {key: _decode(item, archive, meshes) for key, item in value.items()}

@@ -12,10 +12,11 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.compute import Context
+from clarion.particles._arc import arc_between, packed_frames
 from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Sides
 from clarion.particles._piece import Values
-from clarion.particles._placement import Placed
+from clarion.particles._placement import Matrix, Placed
 from clarion.types._records import Color, Count, Fraction, NonNegative, Positive, Vector, checked, setting
 
 Degrees = Annotated[float, Meta(ge=0, le=180)]
@@ -31,6 +32,8 @@ class Shape(enum.IntEnum):
     VERTICES = 3
     SURFACE = 4
     PICTURE = 5
+    SHELL = 6
+    RING = 7
 
 
 def packed_color(rgba: Any) -> NDArray[np.uint32]:
@@ -69,6 +72,7 @@ class Emitter(Placed):
     color: Color = setting(default=(1.0, 1.0, 1.0, 1.0), doc="Multiplies the colours of a mesh or a picture.")
 
     _shape: ClassVar[Shape]
+    _may_flatten: ClassVar[bool] = True
     _requested = 0
 
     def emit(self, count: int) -> None:
@@ -101,9 +105,8 @@ class Emitter(Placed):
         """Three numbers that size the shape: see emitters.cl."""
         raise NotImplementedError
 
-    def _table(self) -> NDArray[np.uint32] | None:
-        """What the kernel draws a site from, one row an entry; the same object until it changes."""
-        return None
+    def _motion(self, start: Matrix, end: Matrix) -> Values:
+        return {"frames": packed_frames(start, end, arc_between(start, end))}
 
     def _has_own_colors(self) -> bool:
         return False
@@ -139,7 +142,7 @@ class _Round(Emitter):
 
     def _extent(self) -> NDArray[Any]:
         radius = self._radii()[1]
-        return np.outer([-1, 1], [radius, radius, radius if self._shape == Shape.BALL else 0])
+        return np.outer([-1, 1], [radius, radius, radius if self._shape in (Shape.BALL, Shape.SHELL) else 0])
 
 
 class PointEmitter(_Round, kind="point"):
@@ -171,11 +174,13 @@ class _Hollow(_Round):
 class ShellEmitter(_Hollow, kind="shell"):
     """The surface of a sphere. Particles head outwards."""
 
+    _shape: ClassVar[Shape] = Shape.SHELL
+
 
 class RingEmitter(_Hollow, kind="ring"):
     """A circle in its XY plane. Particles head along its Z axis."""
 
-    _shape: ClassVar[Shape] = Shape.DISC
+    _shape: ClassVar[Shape] = Shape.RING
 
 
 class DiscEmitter(_Solid, kind="disc"):

@@ -12,7 +12,7 @@ import numpy as np
 
 from clarion.particles import _programs
 from clarion.particles._crowd_models import Interacting
-from clarion.particles._emitters import PointEmitter
+from clarion.particles._emitters import PointEmitter, Shape
 from clarion.particles._layout import KERNELS, Tiling, declare
 from clarion.particles._mesh_collider import MeshCollider, shape_values
 from clarion.particles._piece import Piece, UserCode, Values
@@ -28,6 +28,11 @@ if TYPE_CHECKING:
 
 
 _KEPT_KERNELS = 32
+_SAMPLERS = {  # those that are compiled only for a system that has such an emitter
+    "HAS_HOLLOW_EMITTERS": (Shape.SHELL, Shape.RING),
+    "HAS_MESH_EMITTERS": (Shape.SURFACE,),
+    "HAS_PICTURE_EMITTERS": (Shape.PICTURE,),
+}
 _OTHER_FILE = re.compile(r"#\s*include\s*+(?!<clarion/)")
 
 
@@ -40,13 +45,16 @@ class Kernels:
         self._setup: Setup | None = None
         self._has_user_code = False  # whose text and names may change in place
 
-    def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool) -> Program:
+    def get(self, setup: Setup, visitor: Visitor | None, *, steps: bool, main: str = "step.cl") -> Program:
+        """`main` is the file that has the kernels."""
         if setup is not self._setup or self._has_user_code:
-            has_tables = any(emitter._table() is not None for emitter in setup.emitters)
-            self._recipe = Recipe(setup.model, setup.forces, setup.colliders, has_tables)
+            shapes = {emitter._shape for emitter in setup.emitters}
+            samplers = tuple(name for name, sampled in _SAMPLERS.items() if shapes.intersection(sampled))
+            self._recipe = Recipe(setup.model, setup.forces, setup.colliders, samplers)
             self._setup, self._recipe_key = setup, self._recipe.key()
             self._has_user_code = any(isinstance(piece, UserCode) for piece in (setup.model, *setup.forces))
-        recipe, key = self._recipe, (self._recipe_key, steps, visitor and (visitor.source, *visitor.defines.items()))
+        recipe = self._recipe
+        key = self._recipe_key, steps, main, visitor and (visitor.source, *visitor.defines.items())
         if key not in self._built:
             if len(self._built) == _KEPT_KERNELS:
                 del self._built[next(iter(self._built))]
@@ -56,9 +64,9 @@ class Kernels:
                 "Appearance": setup.appearance._values(),
                 "Emitter": _example_emitter(),
             }
-            if not steps:  # these come last in the parameters, and a visit needs neither
-                recipe = recipe._replace(forces=(), colliders=())
-            self._built[key] = build(self._context, self._tiling, recipe, common, visitor, steps=steps)
+            if not steps:  # these come last in the parameters, and a visit needs none
+                recipe = recipe._replace(forces=(), colliders=(), samplers=())
+            self._built[key] = build(self._context, self._tiling, recipe, common, visitor, steps=steps, main=main)
         return self._built[key]
 
 
@@ -74,11 +82,11 @@ class Recipe(NamedTuple):
     model: Model
     forces: Sequence[Piece]
     colliders: Sequence[Collider]
-    has_tables: bool
+    samplers: tuple[str, ...]
 
     def key(self) -> Hashable:
         pieces = (self.model, *self.forces, *self.colliders)
-        return self.has_tables, *(_user_key(p) if isinstance(p, UserCode) else type(p).__name__ for p in pieces)
+        return self.samplers, *(_user_key(p) if isinstance(p, UserCode) else type(p).__name__ for p in pieces)
 
 
 def _user_key(piece: UserCode) -> Hashable:
@@ -90,8 +98,9 @@ def _c_kind(piece: Piece) -> str:
 
 
 def build(
-    ctx: Context, tiling: Tiling, recipe: Recipe, common: dict[str, Values], visitor: Visitor | None, *, steps: bool
-) -> Program:
+    ctx: Context, tiling: Tiling, recipe: Recipe, common: dict[str, Values], visitor: Visitor | None, *,
+    steps: bool, main: str,
+) -> Program:  # fmt: skip
     """`common` has example values for the structs that every system has."""
     crowd = isinstance(recipe.model, Interacting)
     name = "step_particles" if steps else "visit_particles"
@@ -102,7 +111,7 @@ def build(
         "SERIAL_TILES": int(tiling.group == 1),
         "HAS_INERTIA": int(recipe.model._has_inertia),
         "HAS_COLLIDERS": int(bool(recipe.colliders)),
-        "HAS_TABLES": int(recipe.has_tables),
+        **{name: int(name in recipe.samplers) for name in _SAMPLERS},
         "CROWD": int(crowd),
         "WIDTH": 8 if tiling.group == 1 else 1,
         "STEPS": int(steps),
@@ -118,8 +127,8 @@ def build(
             lines.append(f'#include "{visitor.source.resolve().as_posix()}"')
         else:
             lines += ['#line 1 "Visitor source"', visitor.source]
-    lines.append('#include "step.cl"')
-    if crowd and steps:
+    lines.append(f'#include "{main}"')
+    if crowd and steps and main == "step.cl":
         lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
     source = "\n".join([*lines, *functions])
     options = _programs.FLUSH_DENORMALS

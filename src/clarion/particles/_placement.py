@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Annotated, Any
+import math
+from collections.abc import Callable, Sequence
+from typing import Annotated, Any, ClassVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +18,8 @@ from clarion.types._records import Convert, Setting, Vector, instance_of, settin
 Matrix = NDArray[np.float64]
 MeshSetting = Annotated[Mesh, instance_of(Mesh, made_by="geometry.Mesh.load(path)")]
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
+_MIRRORS = (-1, 1, 1), (1, -1, 1), (1, 1, -1), (-1, -1, -1)
+OVERSHOOT = 1e-4  # the share of a blend by which it steps past a value that cannot be used, such as a scale of 0
 
 
 def as_triple(value: Any) -> Vector:
@@ -43,6 +46,7 @@ class Placed(Piece):
         default=1.0, doc="One factor, or one an axis.", span=(0.1, 10)
     )
 
+    _may_flatten: ClassVar[bool] = False  # whether it may pass through a scale of zero within a step
     _matrix = None  # type: Matrix | None
     _teleports = 0
     _corners = (-1, np.empty((0, 3)))  # a revision, and the corners at that revision
@@ -96,7 +100,7 @@ class Placed(Piece):
 
     def _motion(self, start: Matrix, end: Matrix) -> Values:
         """The first three rows of its transforms at a step's two ends."""
-        return {"frames": np.stack([start[:3], end[:3]])}
+        return {"frames": np.array([start[:3], end[:3]])}
 
     def _extent(self) -> NDArray[Any] | None:
         """The low and high corners of its shape in its own space; None if it is endless."""
@@ -122,21 +126,37 @@ class Sweep:
         self._record = record
         self._teleports = record._teleports
         self.start = self.end = record.transform
+        self._scale = as_triple(record.scale)
         self._path: Callable[[float], Matrix] | None = None
 
+    @property
+    def jumps(self) -> bool:
+        """Whether the record has been teleported since the last plan."""
+        return self._teleports != self._record._teleports
+
     def state(self) -> Tree:
-        return {"end": self.end.tolist(), "jumps": self._teleports != self._record._teleports}
+        return {"end": self.end.tolist(), "jumps": self.jumps, "scale": self._scale}
 
     def restore(self, state: Tree) -> None:
         self.start = self.end = _saved_matrix(state["end"])
         self._teleports = self._record._teleports - take(state, "jumps", bool)
+        self._scale = take({"scale": self._record.scale} | state, "scale", Vector)
 
     def begin(self) -> None:
         """Plans the way to the record's present place."""
-        target = self._record.transform
-        if self._teleports != self._record._teleports or (target is not self.end and (target == self.end).all()):
-            self._teleports, self.end = self._record._teleports, target
-        self._path = None if target is self.end else path_between(self.end, target)
+        record, target = self._record, self._record.transform
+        if self._teleports != record._teleports or (target is not self.end and (target == self.end).all()):
+            self._teleports, self.end = record._teleports, target
+        signs = None
+        if record.scale != self._scale:
+            scale = cast(Vector, record.scale)
+            reversed_axes = tuple(-1 if old * new < 0 else 1 for old, new in zip(self._scale, scale, strict=True))
+            self._scale = scale
+            if -1 in reversed_axes:
+                signs = _reversal(self.end, target, reversed_axes)
+        if signs and not record._may_flatten:  # it needs an inverse at every moment, so it is mirrored at once
+            self.end, signs = _assemble(self.end[:3, :3] * signs, self.end[:3, 3]), None
+        self._path = None if target is self.end else _path(self.end, target, signs)
 
     def move(self, fraction: float) -> None:
         """Makes `start` and `end` those of the step that ends at this fraction of the way."""
@@ -146,18 +166,40 @@ class Sweep:
 
 
 def path_between(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
-    """Turns at a steady rate about one axis, where blending the matrices would shrink the object."""
+    """Turns at a steady rate about one axis, where blending the matrices would shrink the object.
+
+    The way to a mirror image leads through a scale of zero. Every matrix that it gives can be inverted.
+    """
+    return _path(first, last, _reversal(first, last, (1, 1, 1)))
+
+
+def _path(first: Matrix, last: Matrix, signs: Sequence[int] | None) -> Callable[[float], Matrix]:
+    """`signs` is -1 for each axis whose scale passes through zero."""
 
     def at(fraction: float) -> Matrix:
         if fraction >= 1:
             return last
-        (turn, stretch), (last_turn, last_stretch) = _polar(first[:3, :3]), _polar(last[:3, :3])
-        if stretch[0, 0] * last_stretch[0, 0] < 0:  # no motion leads to a mirror image
-            stretch = last_stretch
-        linear = _power(last_turn @ turn.T, fraction) @ turn @ (stretch + (last_stretch - stretch) * fraction)
+        (turn, stretch), (last_turn, last_stretch) = _polar(first[:3, :3]), _polar(last[:3, :3] * (signs or 1))
+        change = last_stretch * (signs or 1) - stretch
+        blend = stretch + change * fraction
+        if signs and np.linalg.norm(np.linalg.solve(stretch, blend), -2) < OVERSHOOT / 10:
+            blend += change * OVERSHOOT
+        linear = _power(last_turn @ turn.T, fraction) @ turn @ blend
         return _assemble(linear, first[:3, 3] + (last[:3, 3] - first[:3, 3]) * fraction)
 
     return at
+
+
+def _reversal(first: Matrix, last: Matrix, likely: Sequence[int]) -> Sequence[int] | None:
+    """The signs of the axes that leave the least rotation between two transforms; None if no axis is reversed.
+
+    Reversing two axes gives the same matrix as half a turn, so that is considered only if it is `likely`.
+    """
+    before, after = (matrix[:3, :3] / np.linalg.norm(matrix[:3, :3], axis=0) for matrix in (first, last))
+    cosines = (before * after).sum(axis=0)
+    if np.linalg.det(before) * np.linalg.det(after) < 0:
+        return max(_MIRRORS, key=lambda signs: float(cosines @ signs))
+    return likely if math.prod(likely) > 0 and cosines @ likely > cosines.sum() else None
 
 
 def _assemble(linear: ArrayLike, translation: ArrayLike) -> Matrix:

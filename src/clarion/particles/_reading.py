@@ -74,10 +74,12 @@ class Reader:
             most = max(chunk.live for chunk in chunks)
             for name, (array, buffer) in loans.items():
                 buffers[name] = ctx.empty((most, *array.shape[1:]), array.dtype) if buffer is None else buffer
+        # A crowd's entry may be missing, and a clocked pool may hide a particle. Such rows are marked by their ages.
+        has_gaps = self._is_crowd or (storage.clocked and storage.has_hidden)
         done = 0
         for chunk in filter(lambda chunk: chunk.live, chunks):
             rows = self._rows.number(storage, chunk, by_id=by_id and is_whole)
-            if self._is_crowd:
+            if has_gaps:
                 buffers["ages"].fill(-1)
             arguments = {"gather_first": chunk.first, "gather_count": chunk.end - chunk.first, "gather_rows": rows}
             stepper.visit(setup, Visitor(_GATHER, arguments=dict.fromkeys(_OF_FLUIDS) | buffers | arguments))
@@ -87,7 +89,7 @@ class Reader:
             done += chunk.live
         ctx.queue.finish()
         arrays = {name: array for name, (array, _) in loans.items()}
-        if self._is_crowd and (arrays["ages"] < 0).any():  # a live slot whose entry is not finite
+        if has_gaps and (arrays["ages"] < 0).any():
             arrays = {name: array[arrays["ages"] >= 0] for name, array in arrays.items()}
         if by_id and not is_whole and (arrays["ids"][1:] < arrays["ids"][:-1]).any():
             order = np.argsort(arrays["ids"], kind="stable")
@@ -115,15 +117,17 @@ _SAMPLE = KERNELS / "sample.cl"
 
 
 class Sampler:
-    """Keeps the buffer that samples of positions are written to."""
+    """Keeps the buffer that samples of positions are written to. `with_velocity` follows each with a second row."""
 
-    def __init__(self) -> None:
+    def __init__(self, *, with_velocity: bool = False) -> None:
+        self._defines = {"SAMPLES_VELOCITY": 1} if with_velocity else {}
+        self._rows = 1 + with_velocity
         self._buffer: Buffer | None = None
 
     def take(self, stepper: Stepper, setup: Setup, count: int) -> ReadEvent:
         storage = stepper.storage
-        if self._buffer is None or len(self._buffer) != count:
-            self._buffer = storage.context.empty((count, 4), "f4")
+        if self._buffer is None or len(self._buffer) != count * self._rows:
+            self._buffer = storage.context.empty((count * self._rows, 4), "f4")
         self._buffer.fill(0)
         lanes = storage.tiling.lanes
         stride = max(-(-storage.whole_reach // count), 1)
@@ -131,6 +135,6 @@ class Sampler:
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
         by_slot = not isinstance(setup.model, Interacting)
-        visitor = Visitor(_SAMPLE, {"SAMPLES": 1} if by_slot else {}, arguments)
+        visitor = Visitor(_SAMPLE, self._defines | ({"SAMPLES": 1} if by_slot else {}), arguments)
         stepper.visit(setup, visitor, -(-storage.whole_reach // spacing) if by_slot else None)
         return self._buffer.read_async()

@@ -10,7 +10,7 @@ import numpy as np
 from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
 from clarion.particles._appearance import Appearance
-from clarion.particles._archive import Tree, require
+from clarion.particles._archive import Tree, mesh_parts, require
 from clarion.particles._models import Model
 from clarion.particles._piece import Piece
 from clarion.particles._setup import LISTS, Setup
@@ -57,7 +57,11 @@ def _pairs(setup: Setup, tree: Tree) -> Iterator[tuple[str, Piece, Tree]]:
 
 def _same(value: Any, saved: Any) -> bool:
     if isinstance(value, Mesh):
-        return all(_same(getattr(value, part), getattr(saved, part)) for part in ("vertices", "triangles", "colors"))
+        if saved.uv is None and value.uv is not None:  # Clarion 0.1 kept only the textures' colours at the vertices
+            return _same([value.vertices, value.triangles], [saved.vertices, saved.triangles])
+        return _same(mesh_parts(value), mesh_parts(saved))
+    if isinstance(value, list):
+        return len(value) == len(saved) and all(map(_same, value, saved))
     if isinstance(value, dict):
         return value.keys() == saved.keys() and all(_same(value[key], saved[key]) for key in value)
     return bool(np.array_equal(value, saved))

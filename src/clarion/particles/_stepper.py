@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clarion.particles import _adding, _ticks
 from clarion.particles._archive import Tree, require, take
+from clarion.particles._birth_tables import BirthTables, Table
 from clarion.particles._emitters import Emitter
 from clarion.particles._fusion import Kernels
 from clarion.particles._layout import over_any, pack, packed
@@ -19,7 +20,9 @@ from clarion.particles._placement import Placed, Sweep
 from clarion.particles._schedule import Clock, Due, Schedule
 from clarion.particles._setup import Setup
 from clarion.particles._storage import Storage
+from clarion.particles._table_emitters import Deformation, MeshEmitter, PictureEmitter
 from clarion.particles._visitor import Visitor
+from clarion.types._records import NonNegative
 
 if TYPE_CHECKING:
     from clarion import Buffer, Kernel
@@ -37,14 +40,16 @@ class Stepper:
         self.time = 0.0
         self.started = False
         self.dropped_on_host = 0
+        self.farthest_added = 0.0  # the greatest size of a coordinate that `add` was given
+        self._fractions = 0.0, 0.0  # of the planned motion, at the two ends of this step
         self._sweeps: dict[Placed, Sweep] = {}
         self._frames: dict[Placed, tuple[object, object, bytes]] = {}
         self._schedules: dict[Emitter, Schedule] = {}
         self._obstacles: dict[Placed, Obstacle] = {}
+        self._deformations: dict[Placed, Deformation] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
         self._written = b""
-        self._tables: list[Any] = []
-        self._table_buffer: Buffer | None = None
+        self._tables = BirthTables(storage.context)
         self.plan(setup)
         self._prepare_storage(setup)
 
@@ -55,6 +60,10 @@ class Stepper:
     def check(self) -> None:
         """Raises if the run has broken down."""
 
+    def substep(self, dt: float) -> float:
+        """The seconds for which particles move at a time, in a step of `dt`."""
+        return dt
+
     def state(self, setup: Setup) -> Tree:
         return {
             "time": self.time,
@@ -63,6 +72,8 @@ class Stepper:
             "sweeps": _states(self._sweeps, [*setup.emitters, *setup.colliders]),
             "schedules": _states(self._schedules, setup.emitters),
             "obstacles": _states(self._obstacles, setup.colliders),
+            "deformations": _states(self._deformations, setup.emitters),
+            "farthest_added": self.farthest_added,
             "storage": self.storage.state(),
         }
 
@@ -77,16 +88,26 @@ class Stepper:
         meshes = [record for record in self._sweeps if isinstance(record, MeshCollider)]
         emitters = [record for record in self._sweeps if isinstance(record, Emitter)]
         require(meshes == list(self._obstacles) and emitters == list(self._schedules), "a record's state is missing")
+        shaped = [record for record in emitters if isinstance(record, MeshEmitter)]
+        unchanged = [{"mesh": None, "jumps": False} if record in shaped else None for record in setup.emitters]
+        later = {"deformations": unchanged, "farthest_added": 0.0} | state  # Clarion 0.1 saved neither
+        _restore(self._deformations, setup.emitters, later["deformations"])
+        require(shaped == list(self._deformations), "a record's state is missing")
+        self.farthest_added = take(later, "farthest_added", NonNegative)
         self.storage.restore(state["storage"])
 
     def add(self, setup: Setup, rows: _adding.Rows) -> NDArray[np.uint64]:
+        self.farthest_added = max(self.farthest_added, float(np.abs(rows.positions).max(initial=0)))
         return _adding.add(self.storage, rows)
 
     def plan(self, setup: Setup) -> None:
         """Notes where everything is to be at the end of the coming steps."""
         self._enlist(setup)
+        for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
+            deformation.begin(self._sweeps[emitter])
         for motion in self._motions():
             motion.begin()
+        self._fractions = 0.0, 0.0
 
     def _enlist(self, setup: Setup) -> None:
         placed = [*setup.emitters, *setup.colliders]
@@ -98,29 +119,44 @@ class Stepper:
                 for record in setup.colliders
                 if isinstance(record, MeshCollider)
             }
+            self._deformations = {
+                record: self._deformations.get(record) or Deformation(record)
+                for record in setup.emitters
+                if isinstance(record, MeshEmitter)
+            }
             self._frames = {}
 
     def start(self, setup: Setup) -> None:
-        """Fills the pools. It waits for the first use, so that emitters can still be put in place before then."""
+        """Fills the pools. It is put off until the first use, so that emitters can be put in place before then.
+
+        An emitter that hands on its velocity is the exception: its first move is motion, unless it is teleported.
+        """
         if self.started:
             return
         self._enlist(setup)
-        self._sweeps |= {emitter: Sweep(emitter) for emitter in setup.emitters}
+        for emitter in setup.emitters:
+            if not emitter.inherit or self._sweeps[emitter].jumps:
+                self._sweeps[emitter] = Sweep(emitter)
+                if isinstance(emitter, MeshEmitter):
+                    self._deformations[emitter] = Deformation(emitter)
+        for emitter, deformation in self._deformations.items():
+            deformation.hold(self._sweeps[emitter])
         self._prepare_storage(setup)
         if self.storage.clocked:
             self.storage.clock = Clock(setup.emitters[0].pool, setup.emitters[0].lifetime)
         self.started = True
         if self.pools:
+            self._update_tables(setup)
             self._launch(setup, None, 0.0, [Due()] * len(setup.emitters), self.storage.clock.size, filling=True)
 
     def step(self, setup: Setup, dt: float, fraction: float, visitor: Visitor | None, *, divides: bool) -> None:
         """One step, which ends at this fraction of the planned motion. `divides` lets a model take substeps."""
         self._kernels.get(setup, visitor, steps=True)  # a failed build must leave the run as it was
-        for emitter in setup.emitters:
-            emitter._table()  # and so must a mesh with nothing to emit from
+        self._update_tables(setup)  # and so must a picture that cannot be read
         self._prepare_storage(setup)
         for motion in self._motions():
             motion.move(fraction)
+        self._fractions = self._fractions[1], fraction
         dues, room = [], _MOST_BIRTHS
         for emitter in setup.emitters:
             due = self._take(emitter, dt)
@@ -164,22 +200,35 @@ class Stepper:
             parts += packed(collider), self._motion(collider)
             if obstacle := self._obstacles.get(collider):
                 parts.append(obstacle.packed(self._sweeps[collider]))
-        tables, pool_end, table_start = [], 0, 0
-        for emitter, due in zip(setup.emitters, dues, strict=True):
-            table = emitter._table()
+        pool_end = 0
+        for emitter, due, table_start in zip(setup.emitters, dues, self._tables.starts, strict=False):
             pool_end += emitter.pool
-            extra = _ticks.emitter_tick(due, emitter.pool, pool_end, table_start, 0 if table is None else len(table))
+            extra = _ticks.emitter_tick(due, emitter.pool, pool_end, table_start)
             parts += packed(emitter), self._motion(emitter), pack(extra)
-            if table is not None:
-                tables.append(table)
-                table_start += table.size
-        if list(map(id, tables)) != list(map(id, self._tables)):
-            words = np.concatenate([table.ravel() for table in tables]) if tables else None
-            self._tables, self._table_buffer = tables, None if words is None else self.storage.context.buffer(words)
         self._write(b"".join(parts))
+        if self.time == dt and not filling:
+            self._add_inherited_velocity(setup)
         if births:
             self.storage.allot(births)
         self._run(self._kernels.get(setup, visitor, steps=True).step_particles, visitor, self._meshes())
+
+    def _update_tables(self, setup: Setup) -> None:
+        self._tables.update([self._table(emitter) for emitter in setup.emitters])
+
+    def _table(self, emitter: Emitter) -> Table:
+        if deformation := self._deformations.get(emitter):
+            return deformation.table
+        return emitter._table() if isinstance(emitter, PictureEmitter) else ()
+
+    def _add_inherited_velocity(self, setup: Setup) -> None:
+        """Gives the pools the velocity that their emitters have in the first step."""
+        if setup.model._has_inertia and any(emitter.inherit and self._moves(emitter) for emitter, _ in self.pools):
+            kernel = self._kernels.get(setup, None, steps=True, main="pool_velocity.cl").add_inherited_velocity
+            over_any(kernel, self.storage.reach)(*self.storage.arrays.values(), self._parameters, self._tables.buffer)
+
+    def _moves(self, emitter: Emitter) -> bool:
+        sweep, deformation = self._sweeps[emitter], self._deformations.get(emitter)
+        return sweep.start is not sweep.end or (deformation is not None and deformation.is_changing)
 
     def _motions(self) -> list[Sweep | Obstacle]:
         return [*self._sweeps.values(), *self._obstacles.values()]
@@ -198,8 +247,9 @@ class Stepper:
         shared = {name: value for name, value in storage.shared.items() if value is not None}
         shared["stiffness"] = self._stiffness()
         tick = _ticks.tick(
-            dt, self.time, self._seed, births, storage.pool_end, filling, stripes=storage.stripes, **shared
-        )
+            dt, self.time, self._seed, births, storage.pool_end, filling, storage.tiles, self._fractions,
+            stripes=storage.stripes, **shared,
+        )  # fmt: skip
         clock = storage.clock.values() | {"born": reborn}
         return pack(tick) + pack(clock) + packed(setup.appearance) + packed(setup.model)
 
@@ -222,7 +272,7 @@ class Stepper:
         storage = self.storage
         group = storage.tiling.group
         launch = kernel.over(storage.tiles_in_use * group, group=group) if items is None else over_any(kernel, items)
-        books = self._parameters, self._table_buffer, storage.vacant, storage.allotted
+        books = self._parameters, self._tables.buffer, storage.vacant, storage.allotted
         launch(*storage.arrays.values(), *books, *meshes, **(visitor.arguments if visitor else {}))
 
 

@@ -60,8 +60,10 @@ class Storage:
         if crowd:
             self.arrays["appended"] = ctx.zeros(1, "u4")
 
-        edges = np.arange(self.tiles + 1) * tiling.tile
-        self.vacant = ctx.buffer(np.diff(edges.clip(pool_end, capacity)).astype("u4"))
+        edges = np.arange(self.tiles + 1, dtype="i8") * tiling.tile
+        # Each tile's free slots, and then the words of `losses` in storage.cl.
+        self.vacant = ctx.buffer(np.append(np.diff(edges.clip(pool_end, capacity)), [0, 0, 0]).astype("u4"))
+        self.has_hidden = False  # whether the clocked pool is known to have hidden a particle
         self.allotted = ctx.zeros(self.tiles + 1, "u4")
         self._dropped = ctx.zeros(1, "u8")
         self._in_pools = ctx.zeros(1, "u4")
@@ -118,7 +120,7 @@ class Storage:
             self._allocate("generation", _NO_GENERATION)
             self._allocate("age", -math.inf)
             launch = over_any(self._kernels.unwind_clock, self.clocked_slots)
-            launch(self.arrays["age"], self.arrays["generation"], **self.clock.values(), **self.stripes._asdict())
+            launch(**self.arrays, vacant=self.vacant, tiles=self.tiles, **self.clock.values(), **self.stripes._asdict())
 
     def expect(self, name: str, value: float | None) -> None:
         """Gets ready for births with this lifetime or colour, or with varied ones if it is None."""
@@ -164,10 +166,29 @@ class Storage:
         return int(removed.read()[0])
 
     def count(self) -> int:
-        return self.clocked_slots if self.clocked else self._total(*self._start_count())
+        if self.clocked and not self.clock.size:  # its pool has not been filled
+            return 0
+        count = self._total(*self._start_count())
+        self.has_hidden |= self.clocked and count < self.clocked_slots
+        return count
+
+    def read_losses(self) -> ReadEvent:
+        """Starts a read for `note_losses`."""
+        return self.vacant.read_async(offset=self.tiles)
+
+    def note_losses(self, event: ReadEvent) -> int:
+        """Waits for the read, and gives the lost particles that have been counted. Hidden ones are not among them."""
+        low, high, has_hidden = event.result().tolist()
+        self.has_hidden |= bool(has_hidden)
+        return int(high << 32 | low)
+
+    def lost(self) -> int:
+        """Waits, and gives how many particles have been removed because they were not finite."""
+        counted = self.note_losses(self.read_losses())
+        return counted + (self.clocked_slots - self.count() if self.clocked else 0)
 
     def recent_count(self) -> int:
-        if self.clocked:
+        if self.clocked and not self.has_hidden:
             return self.clocked_slots
         if self._counting and all(event.done for event in self._counting):
             self._counted, self._counting = self._total(*self._counting), None
@@ -177,11 +198,12 @@ class Storage:
     def _start_count(self) -> tuple[ReadEvent, ReadEvent]:
         self._in_pools.fill(0)
         launch = over_any(self._kernels.count_live, self.tiling.tiles(self.pool_end))
-        launch(self.arrays["age"], self.pool_end, self._in_pools)
+        launch(*self.arrays.values(), self.pool_end, self._in_pools)
         return self._in_pools.read_async(), self.vacant.read_async()
 
     def _total(self, in_pools: ReadEvent, vacant: ReadEvent) -> int:
-        return int(in_pools.result()[0]) + self.capacity - self.pool_end - int(vacant.result().sum(dtype="i8"))
+        free = int(vacant.result()[: self.tiles].sum(dtype="i8"))
+        return int(in_pools.result()[0]) + self.capacity - self.pool_end - free
 
     def state(self) -> Tree:
         kept = {name: buffer for name, buffer in self.arrays.items() if buffer is not None and name != "appended"}
@@ -190,6 +212,7 @@ class Storage:
             "shared": dict(self.shared),
             "clock": dataclasses.asdict(self.clock),
             "dropped": self.dropped(),
+            "lost": self.note_losses(self.read_losses()),
             "has_removed": self._has_removed,
             "arrays": {name: DeviceRows(buffer, *self._saved_form(name)) for name, buffer in kept.items()},
         }
@@ -224,15 +247,19 @@ class Storage:
                 if name == "age":
                     require(not np.isnan(rows).any(), "an age is not a number")
                     alive[first : first + len(rows)] = rows >= 0
+                elif name in ("x", "y", "z") and self.clocked:
+                    self.has_hidden |= not np.isfinite(rows).all()
                 elif name == "entry_positions":
                     slots = rows.view("<u4")[~np.isnan(rows[:, 0]), 3] & np.uint32(_FRESH - 1)
                     require((slots < self.reach).all(), "a particle's slot is out of range")
                     listed[slots] = True
                     entries += len(slots)
                 buffer.write(rows, first)
-        require(entries == listed.sum(), "two particles share a slot")
+        require(entries == np.count_nonzero(listed), "two particles share a slot")
         require(not crowd or self.may_have_deaths or not (listed & ~alive).any(), "a particle's slot is free")
         self._count_vacancies(alive)
+        high, low = divmod(take({"lost": 0} | state, "lost", Annotated[int, Meta(ge=0)]), 2**32)
+        self.vacant.write(np.array([low, high, self.has_hidden], "u4"), self.tiles)
 
     def _saved_form(self, name: str) -> tuple[str, tuple[int, ...]]:
         kind = _TYPES.get(name, "f4")

@@ -17,6 +17,7 @@ from clarion.particles._appearance import Appearance
 from clarion.particles._colliders import Collider
 from clarion.particles._crowd_models import Fluid, Interacting
 from clarion.particles._crowd_stepper import CrowdStepper
+from clarion.particles._diagnosis import Diagnosis
 from clarion.particles._emitters import Emitter, Fillable, HoseEmitter
 from clarion.particles._forces import Force
 from clarion.particles._fusion import Kernels
@@ -96,8 +97,10 @@ class System:
     @property
     def count(self) -> int:
         """How many particles are alive. It waits for the device."""
-        self._ready()
-        return self._stepper.storage.count()
+        setup = self._ready()
+        count = self._stepper.storage.count()
+        self._diagnosis.finish(setup)
+        return count
 
     @property
     def recent_count(self) -> int:
@@ -109,6 +112,11 @@ class System:
     def dropped(self) -> int:
         """How many births have found the system full. It waits for the device."""
         return self._stepper.storage.dropped() + self._stepper.dropped_on_host
+
+    @property
+    def lost(self) -> int:
+        """How many particles have been removed because they were not finite. It waits for the device."""
+        return self._stepper.storage.lost()
 
     @property
     def nbytes(self) -> int:
@@ -145,14 +153,15 @@ class System:
         velocity: ArrayLike | None = None,
         *,
         lifetime: ArrayLike = math.inf,
-        color: ArrayLike | str = (1, 1, 1, 1),
+        color: ArrayLike | str | None = (1, 1, 1, 1),
     ) -> NDArray[np.uint64]:
         """Adds a particle for each row of `position`, and returns the ids of those that found room.
 
-        The other arguments have one value, or one for each particle.
+        The other arguments have one value, or one for each particle. A `color` of None is white.
         """
         setup = self._ready()
-        return self._stepper.add(setup, _adding.checked_rows(position, velocity, lifetime, color))
+        rows = _adding.checked_rows(position, velocity, lifetime, (1, 1, 1, 1) if color is None else color)
+        return self._stepper.add(setup, rows)
 
     def remove(self, ids: ArrayLike) -> int:
         """Removes particles by id, and returns how many of them were still alive."""
@@ -165,7 +174,13 @@ class System:
             raise ArgumentError(f'read: order must be "id" or "slot", got {order!r}')
         setup = self._ready()
         self._stepper.check()
-        return self._reader.read(self._stepper, setup, by_id=order == "id")
+        storage = self._stepper.storage
+        had_hidden = storage.has_hidden
+        state = self._reader.read(self._stepper, setup, by_id=order == "id")
+        self._diagnosis.finish(setup)
+        if storage.has_hidden and not had_hidden:  # the reader did not know that it had rows to leave out
+            state = self._reader.read(self._stepper, setup, by_id=order == "id")
+        return state
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.
@@ -207,6 +222,13 @@ class System:
             system._restore(state)
         return system
 
+    def _check(self) -> None:
+        """Waits, raises if the run has broken down, and gives the warnings that are due."""
+        self._stepper.check()
+        if self._stepper.storage.clocked:
+            self._stepper.storage.count()  # which finds any particle that it hides
+        self._diagnosis.finish(self._setup())
+
     def _state(self) -> _archive.Tree:
         setup = self._setup()
         self._stepper.check()  # a broken run must not replace a good checkpoint
@@ -224,11 +246,13 @@ class System:
         pooled = sum(emitter.pool for emitter in setup.emitters)
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
-        self.__dict__.pop("_stepper", None)  # frees the last run's memory first
+        for name in "_stepper", "_diagnosis":  # frees the last run's memory first
+            self.__dict__.pop(name, None)
         storage = self._new_storage(pooled)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
         stepper = CrowdStepper if isinstance(self._model, Interacting) else Stepper
         self._stepper: Stepper = stepper(storage, self._kernels, setup, folded_seed)
+        self._diagnosis = Diagnosis(self._stepper)
 
     def _new_storage(self, pooled: int) -> Storage:
         return Storage(self._context, self._capacity, self._tiling, self._model._arrays, pool_end=pooled)
@@ -242,6 +266,7 @@ class System:
         self._stepper.plan(setup)
         for step in range(1, steps + 1):
             self._stepper.step(setup, seconds / steps, step / steps, then if step == steps else None, divides=divides)
+        self._diagnosis.after_steps(setup, seconds / steps)
 
     def _ready(self) -> Setup:
         setup = self._setup()

@@ -6,25 +6,23 @@ from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
+from clarion._pictures import as_picture, read_rgba
 from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
-from clarion.particles._archive import Tree
-from clarion.particles._emitters import Emitter, Fillable, Shape, packed_color
-from clarion.particles._pictures import as_picture, read_rgba
+from clarion.geometry._srgb import to_linear
+from clarion.particles._archive import Tree, take
+from clarion.particles._birth_tables import Table
+from clarion.particles._emitters import Emitter, Fillable, Shape
 from clarion.particles._piece import Values
-from clarion.particles._placement import MeshSetting
+from clarion.particles._placement import Matrix, MeshSetting, Sweep
+from clarion.particles._poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.types._records import Convert, Positive, Vector, setting
 
-
-def _weighted_table(weights: NDArray[Any], *columns: NDArray[Any]) -> NDArray[np.uint32]:
-    """Rows of 32-bit words, each led by the running share of the weights, for a binary search."""
-    kept = weights > 0
-    totals = np.cumsum(weights[kept], dtype="f8")
-    bounds = np.floor(totals / totals[-1] * (2**32 - 1)).astype("u4")
-    return np.column_stack([bounds, *(column[kept].reshape(len(bounds), -1).view("u4") for column in columns)])
+_WRAPS = "repeat", "clamp", "mirror"  # as in mesh_births.cl
+_LINEAR_OF_BYTE = to_linear(np.arange(256)[:, None] / 255).astype("f4")
 
 
 class MeshEmitter(Fillable, kind="mesh"):
@@ -34,47 +32,130 @@ class MeshEmitter(Fillable, kind="mesh"):
     sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
 
     _shape: ClassVar[Shape] = Shape.SURFACE
+    _linear_colors = False  # births store linear light in place of sRGB, as Blender needs
 
     def __post_init__(self) -> None:
-        self._made_from: tuple[Mesh, str] | None = None
-        self._table()
+        self._posed: tuple[object, Pose] | None = None
+        self._pose(self.mesh, self.transform)
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """The mesh's vertices. Set new ones to deform it: they move there over the next step."""
+        return self.mesh.vertices
+
+    @vertices.setter
+    def vertices(self, value: ArrayLike) -> None:
+        if np.shape(value) != self.mesh.vertices.shape:
+            raise ArgumentError(
+                f"MeshEmitter.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
+            )
+        self.mesh = self.mesh.with_vertices(value)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"linear_colors": self._linear_colors}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._linear_colors = take({"linear_colors": False} | state, "linear_colors", bool)
 
     def _values(self) -> Values:
         return super()._values() | {"shape": int(Shape[self.sample.upper()])}
 
     def _dimensions(self) -> Vector:
-        return float(np.abs(self._extent()).max()), 0.0, 0.0
+        return 0.0, 0.0, 0.0
 
     def _extent(self) -> NDArray[Any]:
         return np.asarray(self.mesh.bounds)
 
     def _has_own_colors(self) -> bool:
-        return self.mesh.colors is not None
+        return self.mesh.base_colors is not None or bool(self.mesh.textures)
 
     def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
         if not self.mesh.closed:
             raise ArgumentError("MeshEmitter.fill: the mesh has holes, so it has no inside; close them first")
         return np.asarray(BVH(ctx, self.mesh).contains(points))
 
-    def _table(self) -> NDArray[np.uint32]:
-        if self._made_from != (self.mesh, self.sample):
-            self._rows, self._made_from = self._make_table(), (self.mesh, self.sample)
-        return self._rows
+    def _pose(self, mesh: Mesh, transform: Matrix) -> Pose:
+        """Raises if there is nothing to emit from. The last pose is kept."""
+        metric = metric_of(transform)
+        if self._posed is None or self._posed[0] != (mesh, self.sample, metric):
+            pose = (surface_pose if self.sample == "surface" else vertex_pose)(mesh, metric)
+            self._posed = (mesh, self.sample, metric), pose
+        return self._posed[1]
 
-    def _make_table(self) -> NDArray[np.uint32]:
-        mesh = self.mesh
-        colors = packed_color(np.ones((len(mesh.vertices), 4)) if mesh.colors is None else mesh.colors)
-        if self.sample == "vertices":
-            weights = np.zeros(len(colors))
-            weights[np.unique(mesh.vertices, axis=0, return_index=True)[1]] = 1  # STL repeats a vertex for each face
-            return _weighted_table(weights, mesh.vertices, mesh.vertex_normals.astype("f4"), colors)
-        corners = mesh.vertices[mesh.triangles]
-        normals = np.cross(*(corners[:, 1:].astype("f8") - corners[:, :1]).swapaxes(0, 1))
-        areas = np.linalg.norm(normals, axis=1)
-        if not areas.any():
-            raise ArgumentError('MeshEmitter.mesh: its triangles have no area; use sample="vertices"')
-        normals /= np.maximum(areas, 1e-300)[:, None]
-        return _weighted_table(areas, corners, normals.astype("f4"), colors[mesh.triangles])
+
+class Deformation:
+    """One system's memory of a mesh emitter's shape, and the table of the change that it is going through."""
+
+    def __init__(self, emitter: MeshEmitter) -> None:
+        self._emitter, self._mesh, self._sample = emitter, emitter.mesh, emitter.sample
+        self._teleports = emitter._teleports
+        self._last: Pose | None = None  # where the last plan ended
+        self._still_at: object = None  # what the table was made from, if it has only one pose
+        self._colors: tuple[object, NDArray[np.float32] | None] = None, None  # in sRGB, and as linear light
+        self.table: Table = ()
+
+    def state(self) -> Tree:
+        emitter = self._emitter
+        jumps = self._teleports != emitter._teleports or self._sample != emitter.sample
+        return {"mesh": None if self._mesh is emitter.mesh else self._mesh, "jumps": jumps}
+
+    def restore(self, state: Tree) -> None:
+        self._mesh, self._sample = state["mesh"] or self._emitter.mesh, self._emitter.sample
+        self._teleports = self._emitter._teleports - take(state, "jumps", bool)
+        self._last = self._still_at = None
+
+    @property
+    def is_changing(self) -> bool:
+        return self._still_at is None
+
+    def hold(self, sweep: Sweep) -> None:
+        """Makes the table that of the shape that it sets out from."""
+        self._last = self._emitter._pose(self._mesh, sweep.end)
+        self.table, self._still_at = self._make_table(self._mesh, self._last, self._last), None
+
+    def begin(self, sweep: Sweep) -> None:
+        """Plans the way to the emitter's present shape. Call it before the sweep makes its own plan."""
+        emitter, before = self._emitter, self._mesh
+        version = emitter._revision, emitter._linear_colors
+        if version == self._still_at:
+            self._teleports = emitter._teleports
+            return
+        mesh, later = emitter.mesh, emitter._pose(emitter.mesh, emitter.transform)
+        if self._teleports != emitter._teleports or self._sample != emitter.sample or not _is_pose_of(mesh, before):
+            earlier = later
+        else:
+            earlier = self._last or emitter._pose(before, sweep.end)
+        table = self._make_table(mesh, earlier, later)
+        if len(table) != len(self.table) or not all(map(_same_field, table, self.table)):
+            self.table = table
+        self._mesh, self._sample, self._teleports, self._last = mesh, emitter.sample, emitter._teleports, later
+        self._still_at = version if earlier is later else None
+
+    def _make_table(self, mesh: Mesh, earlier: Pose, later: Pose) -> Table:
+        """The struct `MeshTable` of mesh_births.cl, then a `Texture` for each texture."""
+        on_surface = self._emitter.sample == "surface"
+        colors = mesh.base_colors if on_surface else mesh.colors
+        if colors is not self._colors[0]:
+            self._colors = colors, None if colors is None else to_linear(colors).astype("f4")
+        table: Table = len(later.bounds), *earlier, *later, mesh.triangles if on_surface else None
+        table += self._colors[1], int(self._emitter._linear_colors)
+        if not (on_surface and mesh.textures):
+            return *table, None, None, None
+        table += mesh.texture_indices, mesh.uv, _LINEAR_OF_BYTE
+        for texture in mesh.textures:
+            rows, columns = texture.pixels.shape[:2]
+            table += texture.pixels, columns, rows, *map(_WRAPS.index, texture.wrap), int(texture.filter == "linear")
+        return table
+
+
+def _same_field(field: object, other: object) -> bool:
+    return field is other or (isinstance(field, int) and isinstance(other, int) and field == other)
+
+
+def _is_pose_of(mesh: Mesh, other: Mesh) -> bool:
+    same_triangles = mesh.triangles is other.triangles or np.array_equal(mesh.triangles, other.triangles)
+    return same_triangles and len(mesh.vertices) == len(other.vertices)
 
 
 class PictureEmitter(Emitter, kind="picture"):
@@ -107,13 +188,15 @@ class PictureEmitter(Emitter, kind="picture"):
     def _has_own_colors(self) -> bool:
         return True
 
-    def _table(self) -> NDArray[np.uint32]:
+    def _table(self) -> Table:
+        """The struct `PictureTable` of emitters.cl. It is the same object until the picture changes."""
         if self._made_from is not self.picture:
             pixels = read_rgba(as_picture(self.picture), "PictureEmitter.picture")
             opacity = pixels[..., 3].ravel()
             if not opacity.any():
                 raise ArgumentError("PictureEmitter.picture: every pixel is transparent")
-            opaque_colors = pixels.view("<u4").ravel() | np.uint32(0xFF000000)  # opacity already thins the births
-            self._rows = _weighted_table(opacity, np.arange(opacity.size, dtype="u4"), opaque_colors)
+            seen = np.flatnonzero(opacity).astype("u4")
+            colors = pixels.view("<u4").ravel()[seen] | np.uint32(0xFF000000)  # opacity already thins the births
+            self._rows: Table = len(seen), running_shares(opacity[seen]), np.column_stack([seen, colors])
             self._pixels, self._made_from = pixels, self.picture
         return self._rows

@@ -15,6 +15,8 @@ def tick(
     births: int = 0,
     pool_end: int = 0,
     filling: bool = False,
+    tiles: int = 0,
+    motion: tuple[float, float] = (0.0, 0.0),
     lifetime: float = math.inf,
     color: int = WHITE,
     stiffness: float = 0.0,
@@ -29,6 +31,9 @@ def tick(
         "births": births,
         "filling": int(filling),
         "pool_end": pool_end,
+        "tiles": tiles,
+        "motion_from": motion[0],  # the shares of the planned motion at the step's two ends
+        "motion_until": motion[1],
         "lifetime": lifetime,
         "red": red / 255,
         "green": green / 255,
@@ -41,5 +46,5 @@ def tick(
     }
 
 
-def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0, table_rows: int = 0) -> Values:
-    return due._asdict() | {"pool": pool, "pool_end": pool_end, "table_start": table_start, "table_rows": table_rows}
+def emitter_tick(due: Due, pool: int = 0, pool_end: int = 0, table_start: int = 0) -> Values:
+    return due._asdict() | {"pool": pool, "pool_end": pool_end, "table_start": table_start}

@@ -19,6 +19,8 @@
     splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
     splat_cutoff TRAY_ARGUMENTS
 
+#define VISITS_NOT_FINITE  // such a position is outside the picture
+
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
 // Particles much smaller than a pixel dim with their area, but never vanish.

@@ -9,6 +9,7 @@ from typing import Any, Generic, TypeVar
 
 from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SceneError, SimulationError
 from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
+from clarion.render import Camera
 from clarion.scene._keyframes import Keyframes
 from clarion.types._records import Record, settings
 
@@ -85,12 +86,24 @@ class Entry(Generic[R]):
         return entry
 
     def seek(self, time: float) -> None:
-        """Gives each keyframed setting its value at a time."""
-        for (name, inner), track in self.tracks.items():
-            value = track.at(time)
-            present = getattr(self.record, name)
-            if not track.holds(present, value):
-                self._set(name, value if inner is None else present | {inner: value})
+        """Gives each keyframed setting its value at a time.
+
+        A blend of valid keys may pass through a value that is refused, as a scale from 1 to -1 does. It steps past it.
+        """
+        for key, track in self.tracks.items():
+            try:
+                self._follow(key, time)
+            except SceneError:
+                self._follow(key, track.just_after(time))
+        if isinstance(camera := self.record, Camera) and camera.target and camera.position == camera.target:
+            for key, track in self.tracks.items():
+                self._follow(key, track.just_after(time))
+
+    def _follow(self, key: tuple[str, str | None], time: float) -> None:
+        (name, inner), track = key, self.tracks[key]
+        value, present = track.at(time), getattr(self.record, name)
+        if not track.holds(present, value):
+            self._set(name, value if inner is None else present | {inner: value})
 
     def without(self, name: str) -> "Entry[R]":
         """The same record, less the keyframes that would undo a change to a setting."""
@@ -105,6 +118,6 @@ class Entry(Generic[R]):
         elif name == _LENGTHS.get(type(self.record)):
             value *= self.length_scale
         with self.place.blamed():
-            setattr(self.record, name, value)
             if name == "mesh" and isinstance(self.record, MeshEmitter):
-                self.record._table()  # so that a mesh with no area is blamed on this table
+                self.record._pose(value, self.record.transform)  # so that a mesh with no area is blamed on this table
+            setattr(self.record, name, value)

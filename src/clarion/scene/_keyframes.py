@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from clarion.errors import ArgumentError
+from clarion.particles._placement import OVERSHOOT
 from clarion.types._records import Convert, NonNegative, Record, setting
 
 _SAME_TIME = 1e-9  # seconds; a frame meets its key, however either time was rounded
@@ -48,14 +49,25 @@ class Keyframes(Record):
 
     def at(self, time: float) -> Any:
         """The value at a time. It holds still before the first key and after the last."""
-        first, last = self.times[0], self.times[-1]
-        if self.repeat and time > last > first:
-            time = first + (time - first) % (last - first)
-        index = bisect.bisect_right(self.times, time + _SAME_TIME) - 1
+        time, index = self._locate(time)
         if index in (-1, len(self.times) - 1) or self.ease == "step" or time <= self.times[index] + _SAME_TIME:
             return self._key(max(index, 0))
         share = (time - self.times[index]) / (self.times[index + 1] - self.times[index])
         return self._between(index, share * (share * (3 - 2 * share)) if self.ease == "smooth" else share)
+
+    def just_after(self, time: float) -> float:
+        """A time that is later by a tiny share of the way between two keys."""
+        index = self._locate(time)[1]
+        if index in (-1, len(self.times) - 1):
+            return time
+        return time + OVERSHOOT * (self.times[index + 1] - self.times[index])
+
+    def _locate(self, time: float) -> tuple[float, int]:
+        """The time within the first repeat, and the index of the last key up to then."""
+        first, last = self.times[0], self.times[-1]
+        if self.repeat and time > last > first:
+            time = first + (time - first) % (last - first)
+        return time, bisect.bisect_right(self.times, time + _SAME_TIME) - 1
 
     def holds(self, present: Any, value: Any) -> bool:
         """Whether a record has the value already. Only a kind that is costly to set needs to look."""

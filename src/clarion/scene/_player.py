@@ -18,6 +18,7 @@ from clarion.render._renderer import Renderer
 from clarion.render._renderers import release, renderer_for
 from clarion.scene import _population, _saved_player
 from clarion.scene._entry import Entry
+from clarion.scene._own_code import warn_of_native_code
 from clarion.scene._scene import Scene
 from clarion.scene._settings import Playback
 from clarion.types._records import Count, NonNegative, Record, checked
@@ -74,6 +75,7 @@ class Player:
             system, entries = _population.build(ctx, plan, capacity, self._new_system)
             self._systems += (system,)
             self._animated += [entry for entry in entries if entry.tracks]
+        warn_of_native_code(scene, ctx.device)
         if not draw:
             return
         look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
@@ -138,6 +140,7 @@ class Player:
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self._systems, strict=True):
                     _population.add_points(plan, system)
+                    system._ready()  # so that emitters sweep from their places at time zero
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
                     system.advance(self._playback.warm_up)
@@ -179,6 +182,7 @@ class Player:
         for _ in range(self.length - self._frame if count is None else checked("Player.frames: count", Count, count)):
             self.step()
             yield self.read()
+        self._check()
 
     def _capacities(self, total: int | None) -> list[int]:
         counts = _population.capacities(self._scene, self._ctx.device, total)
@@ -192,10 +196,10 @@ class Player:
         return renderer_for(self._ctx, size, look, camera, self._gl, last)
 
     def _check(self) -> None:
-        """Waits, and raises if a system broke down in the last few frames, which `step` has not heard of yet."""
+        """Waits, and raises or warns of trouble in the last few frames, which `step` has not heard of yet."""
         with self._scene._place.named():
             for system in self._systems:
-                system._stepper.check()
+                system._check()
 
     def _save(self, path: FilePath) -> None:
         _saved_player.save(self, path)

@@ -10,6 +10,11 @@ typedef struct {
     float density, excess;  // of a fluid
 } Batch;
 
+// `sum` where the vector is finite, and NaN elsewhere. Chaining these tests many numbers at one instruction each.
+INLINE lane nan_unless_finite(Vec v, lane sum) { return v.x * 0.0f + (v.y * 0.0f + (v.z * 0.0f + sum)); }
+
+INLINE mask finite_lanes(Vec v) { return nan_unless_finite(v, 0.0f) == 0.0f; }
+
 // In a clocked pool, the slot before the cursor is the youngest and the slot at the cursor the oldest.
 INLINE ulane births_since(constant Clock *clock, ulane slot) {
     return clock->cursor - 1 - slot + (slot < clock->cursor ? (ulane)0 : (ulane)clock->size);

@@ -40,6 +40,9 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
         constant Clock *clock = &params->clock;
         uint since = clock->cursor - 1 - whole + (whole < clock->cursor ? 0 : clock->size);
         if (whole >= clock->size || since >= clock->born) return;
+#if !CROWD
+        if (!is_finite((float3)(storage->x[slot], storage->y[slot], storage->z[slot]))) count_lost(storage->losses, 1);
+#endif
         generation = clock->lap + (whole < clock->cursor);
         when = max(1 - (since * clock->interval + clock->youngest) / tick->dt, 0.0f);
     } else if (slot < tick->pool_end) {
@@ -65,7 +68,7 @@ INLINE void bear(const Storage *storage, constant Parameters *params, global con
     Dice dice = dice_for(tick->seed, whole, generation);
     float any_time = roll(&dice);
     when = tick->filling ? 0 : when < 0 ? any_time : min(when, 1.0f);
-    Newborn born = emit(&dice, emitter, tables, site, when, tick->dt);
+    Newborn born = emit(&dice, emitter, tick, tables, site, when);
     // A new pool's ages are staggered, so that it respawns at a steady rate.
     if (tick->filling && born.lifetime < INFINITY)
         born.age = born.lifetime * min((float)(emitter->pool_end - 1 - whole) / emitter->pool, 0.999999f);

@@ -1,18 +1,16 @@
 // Turns an emitter and a particle's dice into a newborn.
 #pragma once
-#include "random.cl"
+#include "frames.cl"
+#include "sites.cl"
 #include "storage.cl"
+#if HAS_MESH_EMITTERS
+#include "mesh_births.cl"
+#endif
 
-enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE };  // as Shape in _emitters.py
+enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING };  // as Shape in _emitters.py
 
-// A birthplace in the emitter's own space.
-typedef struct {
-    float3 position, normal;
-    float4 color;
-    float clearance;  // how far to lift it along the normal, so that rounding cannot put it behind a surface
-} Site;
-
-INLINE float4 unpack_color(uint rgba) { return convert_float4(as_uchar4(rgba)) * (1.0f / 255); }
+// The indices in `tables` of the running shares, and of each pixel's index and colour.
+typedef struct { uint rows, bounds, pixels; } PictureTable;
 
 INLINE float2 roll_circle(Dice *dice) {
     float angle = M_PI_F * roll_signed(dice);
@@ -27,31 +25,50 @@ INLINE float3 roll_cap(Dice *dice, float3 axis, float height) {
     return axis * (1 - drop) + side * across.x + cross(axis, side) * across.y;
 }
 
-// Each row of a table starts with the running share of the weights.
-INLINE global const uint *roll_row(Dice *dice, constant Emitter *emitter, global const uint *tables, uint width) {
-    global const uint *table = tables + emitter->table_start;
-    uint share = roll_bits(dice), low = 0, high = emitter->table_rows - 1;
-    while (low < high) {
-        uint middle = (low + high) / 2;
-        if (share < table[middle * width]) high = middle;
-        else low = middle + 1;
-    }
-    return table + low * width + 1;
+// The matrix of cofactors. It keeps a normal square to its surface, and scales it as the surface's area is scaled.
+// Unlike `frame_dual`, it exists at a scale of zero.
+INLINE Frame cofactors(Frame frame) {
+    Frame result = {cross(frame.y, frame.z), cross(frame.z, frame.x), cross(frame.x, frame.y), (float3)0};
+    return result;
 }
 
-INLINE float3 floats_at(global const uint *words) { return as_float3(vload3(0, words)); }
+#if HAS_HOLLOW_EMITTERS
+// A point of the unit sphere or circle. With no thickness, a stretch would leave births denser in some parts, so
+// rejection sampling evens them out by area or length. An unstretched shape keeps its first try.
+INLINE float3 roll_outline(Dice *dice, bool is_ring, bool is_thin, Frame frame) {
+    Frame density = cofactors(frame);
+    if (is_ring) density.x = frame.y, density.y = -frame.x, density.z = 0;  // gives the tangent
+    float xy = fabs(dot(density.x, density.y)), yz = fabs(dot(density.y, density.z)), zx = fabs(dot(density.z, density.x));
+    // Gershgorin's bound on the greatest squared density.
+    float most = fmax(fmax(dot(density.x, density.x) + xy + zx, dot(density.y, density.y) + xy + yz),
+                      dot(density.z, density.z) + yz + zx);
+    Dice side = side_dice(dice);
+    float3 point;
+#pragma unroll 1
+    for (int tries = 0; tries < 32; tries++) {
+        point = is_ring ? (float3)(roll_circle(dice), 0) : roll_cap(dice, (float3)(0, 0, 1), 2);
+        if (!is_thin) break;
+        float3 stretched = frame_vector(density, point);
+        float chance = roll(&side);
+        if (chance * chance * most * 0.999f <= dot(stretched, stretched)) break;
+    }
+    return point;
+}
+#endif
 
-INLINE Site roll_site(Dice *dice, constant Emitter *emitter, global const uint *tables) {
-    Site site = {(float3)0, (float3)(0, 0, 1), (float4)1, 0};
+// `frame` is the emitter's at the fraction `when` of the step.
+INLINE Site roll_site(Dice *dice, constant Emitter *emitter, constant Tick *tick, global const uint *tables, Frame frame,
+                      float when) {
+    Site site = {(float3)0, (float3)(0, 0, 1), (float3)0, (float3)0, (float4)1};
     float3 size = vload3(0, emitter->dimensions);
     switch (emitter->shape) {
-    case BALL:  // size: the outer radius, and the inner one's share of it
+    case BALL:  // size: the radius
         site.normal = roll_cap(dice, site.normal, 2);
-        site.position = site.normal * size.x * cbrt(mix(size.y * size.y * size.y, 1.0f, roll(dice)));
+        site.position = site.normal * size.x * cbrt(roll(dice));
         break;
     case DISC:  // the same
         site.position.xy = roll_circle(dice);
-        site.position *= size.x * sqrt(mix(size.y * size.y, 1.0f, roll(dice)));
+        site.position *= size.x * sqrt(roll(dice));
         break;
     case BOX:
         site.position.x = roll(dice);
@@ -59,30 +76,34 @@ INLINE Site roll_site(Dice *dice, constant Emitter *emitter, global const uint *
         site.position.z = roll(dice);
         site.position = (site.position - 0.5f) * size;
         break;
-#if HAS_TABLES
-    case VERTICES: {  // size: the largest coordinate. A row: position, normal, colour
-        global const uint *row = roll_row(dice, emitter, tables, 8);
-        site.position = floats_at(row);
-        site.normal = floats_at(row + 3);
-        site.color = unpack_color(row[6]);
-        site.clearance = 4e-6f * size.x;
+#if HAS_HOLLOW_EMITTERS
+    case SHELL:
+    case RING: {  // size: the outer radius, and the inner one's share of it
+        float3 point = roll_outline(dice, emitter->shape == RING, size.y == 1, frame);
+        float depth = roll(dice), inner = size.y * size.y;
+        if (emitter->shape == SHELL) site.normal = point;
+        site.position = point * size.x * (emitter->shape == RING ? sqrt(mix(inner, 1.0f, depth))
+                                                                 : cbrt(mix(inner * size.y, 1.0f, depth)));
         break;
     }
-    case SURFACE: {  // a row: three corners, the normal, three colours
-        global const uint *row = roll_row(dice, emitter, tables, 16);
-        float reach = sqrt(roll(dice)), c = reach * roll(dice), b = reach - c, a = 1 - reach;
-        site.position = a * floats_at(row) + b * floats_at(row + 3) + c * floats_at(row + 6);
-        site.normal = floats_at(row + 9);
-        site.color = a * unpack_color(row[12]) + b * unpack_color(row[13]) + c * unpack_color(row[14]);
-        site.clearance = 4e-6f * size.x;
+#endif
+#if HAS_MESH_EMITTERS
+    case VERTICES:
+    case SURFACE: {
+        float stride = tick->motion_until - tick->motion_from;
+        global const MeshTable *mesh = (global const MeshTable *)(tables + emitter->table_start);
+        site = roll_mesh_site(dice, tables, mesh, tick->motion_from + stride * when, stride);
         break;
     }
-    case PICTURE: {  // size: a pixel's width, columns, rows. A row: the pixel's index, colour
-        global const uint *row = roll_row(dice, emitter, tables, 3);
+#endif
+#if HAS_PICTURE_EMITTERS
+    case PICTURE: {  // size: a pixel's width, columns, rows
+        global const PictureTable *picture = (global const PictureTable *)(tables + emitter->table_start);
+        uint2 pixel = vload2(roll_row(dice, tables + picture->bounds, picture->rows), tables + picture->pixels);
         uint columns = size.y;
-        site.position.x = (row[0] % columns + roll(dice) - size.y / 2) * size.x;
-        site.position.y = (size.z / 2 - row[0] / columns - roll(dice)) * size.x;
-        site.color = unpack_color(row[1]);
+        site.position.x = (pixel.x % columns + roll(dice) - size.y / 2) * size.x;
+        site.position.y = (size.z / 2 - pixel.x / columns - roll(dice)) * size.x;
+        site.color = unpack_color(pixel.y);
         break;
     }
 #endif
@@ -90,37 +111,74 @@ INLINE Site roll_site(Dice *dice, constant Emitter *emitter, global const uint *
     return site;
 }
 
-// By the matrix of cofactors, which keeps a normal square to its surface under any stretch.
-INLINE float3 transform_normal(constant float *m, float3 normal) {
-    float3 a = vload3(0, m), b = vload3(0, m + 4), c = vload3(0, m + 8);
-    float3 turned = (float3)(dot(cross(b, c), normal), dot(cross(c, a), normal), dot(cross(a, b), normal));
-    return dot(a, cross(b, c)) < 0 ? -turned : turned;
+// One of the sites in the unit disc that pack a hose's nozzle evenly, once `frame` has stretched it.
+INLINE float2 nozzle_site(uint site, uint sites, Frame frame) {
+    if (sites <= 1) return (float2)0;
+    float share = (site + 0.5f) / sites, golden = 0x1p-32f * (site * 0x9e3779b9u);
+    float xx = dot(frame.x, frame.x), yy = dot(frame.y, frame.y), xy = dot(frame.x, frame.y);
+    if (hypot(xx - yy, 2 * xy) < 0.3f * (xx + yy))  // it is nearly round, so it takes a sunflower's spiral
+        return (float2)(cos(2 * M_PI_F * golden), sin(2 * M_PI_F * golden)) * sqrt(share);
+
+    // A stretch would crowd the spiral. A Fibonacci lattice along the ellipse's long axis stays even at any length.
+    // Newton's method finds the chord that cuts off `share` of the disc, as in Mollweide's projection.
+    float goal = M_PI_F * (2 * share - 1), angle = goal / 2;
+    for (int pass = 0; pass < 8; pass++) angle -= (angle + sin(angle) - goal) / fmax(1 + cos(angle), 1e-4f);
+    float along = sin(angle / 2), across = cos(angle / 2) * 2 * (golden - rint(golden));
+    float heading = atan2(2 * xy, xx - yy) / 2;
+    return along * (float2)(cos(heading), sin(heading)) + across * (float2)(-sin(heading), cos(heading));
+}
+
+// A birthplace in the world. `travel` is the velocity of that point of the emitter, in metres a step.
+typedef struct {
+    float3 position, normal, travel;
+    float4 color;
+} Birthplace;
+
+INLINE Birthplace roll_birthplace(Dice *dice, constant Emitter *emitter, constant Tick *tick, global const uint *tables,
+                                  int layer_site, float when) {
+    Frame frame = frame_at(emitter->frames, when);
+    Site site = roll_site(dice, emitter, tick, tables, frame, when);
+    float lift = 0;  // along the normal, in metres
+    if (layer_site >= 0) {  // the later sites start further on
+        site.position.xy = nozzle_site(layer_site, emitter->sites, frame) * emitter->dimensions[0];
+        lift = layer_site * emitter->site_rise * length(frame.z);
+    }
+
+    float3 position = frame_point(frame, site.position), normal;
+    if (emitter->shape == BALL) {  // a point has no extent to stretch
+        normal = emitter->dimensions[0] > 0 ? frame_vector(frame, site.normal) : site.normal;
+    } else {  // a mirror image keeps its outside
+        Frame facing = cofactors(frame);
+        normal = frame_vector(facing, dot(frame.x, facing.x) < 0 ? -site.normal : site.normal);
+    }
+    normal = any(normal != 0.0f) ? normalize(normal) : (float3)(0, 0, 1);
+#if HAS_MESH_EMITTERS
+    if (emitter->shape == SURFACE || emitter->shape == VERTICES) {  // so that rounding cannot put it behind the surface
+        float3 sizes = site.reach * (float3)(fast_length(frame.x), fast_length(frame.y), fast_length(frame.z));
+        lift = 4e-6f * (fmax(fmax(sizes.x, sizes.y), sizes.z) + fast_length(position));
+    }
+#endif
+    Birthplace place = {position + normal * lift, normal, (float3)0, site.color};
+    if (emitter->inherit != 0)
+        place.travel = frame_velocity(emitter->frames, when, site.position) + frame_vector(frame, site.travel);
+    return place;
+}
+
+INLINE float3 inherited_velocity(constant Emitter *emitter, constant Tick *tick, Birthplace place) {
+    return place.travel * (emitter->inherit * tick->per_dt);
 }
 
 // A particle born at the fraction `when` of a step. Its age is that at the step's start, so it is not positive.
-INLINE Newborn emit(Dice *dice, constant Emitter *emitter, global const uint *tables, int layer_site, float when,
-                    float dt) {
-    Site site = roll_site(dice, emitter, tables);
-    if (layer_site >= 0) {  // a sunflower's spiral packs the nozzle evenly; the later sites start further on
-        float angle = 2 * M_PI_F * 0x1p-32f * (layer_site * 0x9e3779b9u);
-        float reach = emitter->sites > 1 ? emitter->dimensions[0] * sqrt((layer_site + 0.5f) / emitter->sites) : 0;
-        site.position = (float3)(reach * cos(angle), reach * sin(angle), layer_site * emitter->site_rise);
-    }
-    constant float *start = emitter->frames, *end = emitter->frames + 12;
-    float3 early = transform_point(start, site.position), travel = transform_point(end, site.position) - early;
-    float3 normal = mix(transform_normal(start, site.normal), transform_normal(end, site.normal), when);
-    normal = any(normal != 0.0f) ? normalize(normal) : (float3)(0, 0, 1);
-
+INLINE Newborn emit(Dice *dice, constant Emitter *emitter, constant Tick *tick, global const uint *tables, int layer_site,
+                    float when) {
+    Birthplace place = roll_birthplace(dice, emitter, tick, tables, layer_site, when);
     Newborn born;
-    born.position = early + travel * when;
-    if (site.clearance > 0)
-        born.position += normal * (site.clearance * length(transform_vector(end, site.normal))
-                                   + 4e-6f * length(born.position));
-    float3 direction = roll_cap(dice, normal, emitter->cone_height);
+    born.position = place.position;
+    float3 direction = roll_cap(dice, place.normal, emitter->cone_height);
     born.velocity = direction * emitter->speed * (1 + emitter->speed_spread * roll_signed(dice))
-                    + vload3(0, emitter->velocity) + (dt > 0 ? travel * (emitter->inherit / dt) : (float3)0);
+                    + vload3(0, emitter->velocity) + inherited_velocity(emitter, tick, place);
     born.lifetime = emitter->lifetime * max(1 + emitter->lifetime_spread * roll_signed(dice), 1e-6f);
-    born.color = as_uint(convert_uchar4_sat(site.color * vload4(0, emitter->color) * 255 + 0.5f));
-    born.age = -when * dt;
+    born.color = as_uint(convert_uchar4_sat(place.color * vload4(0, emitter->color) * 255 + 0.5f));
+    born.age = -when * tick->dt;
     return born;
 }

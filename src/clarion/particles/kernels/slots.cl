@@ -103,17 +103,28 @@ kernel void remove_ids(global const ulong *ids, global float *age, global const 
     atomic_inc(removed);
 }
 
-// Writes down the ages and generations that a clocked pool only implied.
-kernel void unwind_clock(global float *age, global uint *generation, uint size, uint cursor, uint lap, float interval,
-                         float youngest, uint stripe_bits, uint shard, uint shards) {
+#if CROWD
+#define IS_HIDDEN(slot) false
+#else
+#define IS_HIDDEN(slot) !is_finite((float3)(x[slot], y[slot], z[slot]))
+#endif
+
+// Writes down the ages and generations that a clocked pool only implied, and frees the slots that it hid.
+kernel void unwind_clock(STORAGE_PARAMETERS, global uint *vacant, uint tiles, uint size, uint cursor, uint lap,
+                         float interval, float youngest, uint stripe_bits, uint shard, uint shards) {
     uint slot = get_global_id(0), whole = slot + stripe_shift(slot, stripe_bits, shard, shards);
     age[slot] = (cursor - 1 - whole + (whole < cursor ? 0 : size)) * interval + youngest;
     generation[slot] = lap + (whole < cursor);
+    if (IS_HIDDEN(slot)) {
+        age[slot] = DEAD;
+        count_lost(vacant + tiles, 1);
+    }
 }
 
 // Adds a tile's live particles among the first `end` slots to `count`.
-kernel void count_live(global const float *age, uint end, global uint *count) {
+kernel void count_live(STORAGE_PARAMETERS, uint end, global uint *count) {
     uint first = get_global_id(0) * TILE, live = 0;
-    for (uint slot = first; slot < min(first + TILE, end); slot++) live += age[slot] >= 0;
+    if (age) for (uint slot = first; slot < min(first + TILE, end); slot++) live += age[slot] >= 0;
+    else for (uint slot = first; slot < min(first + TILE, end); slot++) live += !IS_HIDDEN(slot);
     atomic_add(count, live);
 }

@@ -35,6 +35,14 @@ INLINE uint age_slot(const Storage *storage, constant Parameters *params, uint s
     return expires && slot >= params->tick.pool_end;
 }
 #elif STEPS
+INLINE mask lanes_not_finite(const Batch *batch) {
+    lane sum = nan_unless_finite(batch->position, 0.0f);
+#if HAS_INERTIA
+    sum = nan_unless_finite(batch->velocity, sum);
+#endif
+    return batch->alive & (sum != 0.0f);
+}
+
 // Moves a batch through the step, and returns how many slots outside the pools it frees.
 INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters *params, bool quiet MESH_PARAMETERS) {
     mask was_alive = batch->alive;
@@ -49,9 +57,18 @@ INLINE uint step_batch(Batch *batch, const Storage *storage, constant Parameters
     Vec velocity = mean_velocity(params, start, span), change = vec(0.0f, 0.0f, 0.0f);
     batch->position = vec_mad(start, velocity, span);
 #endif
+    mask lost = quiet ? (mask)0 : lanes_not_finite(batch);
 #if HAS_COLLIDERS
+    batch->alive &= !lost;
     collide(batch, params, start, velocity, change, span MESH_ARGUMENTS);
+    lost |= lanes_not_finite(batch);
 #endif
+    if (!quiet && ANY(lost)) {
+        batch->alive &= !lost;
+        batch->position.x = lost ? (lane)NAN : batch->position.x;  // in case only its velocity shows it
+        if (storage->age) count_lost(storage->losses, count_lanes(lost));
+        else storage->losses[HAS_HIDDEN] = 1;
+    }
     if (storage->age) batch->alive &= batch->age < batch->lifetime;
     store_batch(batch, storage);
     if (!storage->age) return 0;
@@ -88,7 +105,7 @@ INLINE uint run_batch(const Storage *storage, constant Parameters *params, globa
 // Most tiles of a clocked pool are full and see no birth. Knowing that saves a flow a third of its instructions.
 #define HAS_QUIET_TILES (STEPS && !HAS_INERTIA && !HAS_COLLIDERS)
 #if HAS_QUIET_TILES
-INLINE void run_quiet_batch(Storage storage, constant Parameters *params, uint first AND_VISIT_PARAMETERS) {
+INLINE Vec run_quiet_batch(Storage storage, constant Parameters *params, uint first AND_VISIT_PARAMETERS) {
     Batch batch;
     storage.age = 0;
     load_batch(&batch, &storage, params, first, 0, true);
@@ -96,6 +113,7 @@ INLINE void run_quiet_batch(Storage storage, constant Parameters *params, uint f
 #if VISITS
     visit_batch(&batch, &storage, params, VISIT_ARGUMENTS);
 #endif
+    return batch.position;
 }
 #endif
 
@@ -122,6 +140,7 @@ kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global 
     uint whole = get_global_id(0) * sample_spacing, stripe = whole >> tick->stripe_bits;
     if (stripe % tick->shards != tick->shard) return;
     storage.shift = (stripe - stripe / tick->shards) << tick->stripe_bits;
+    storage.losses = vacant + tick->tiles;
     run_batch(&storage, params, tables, whole - storage.shift, 0, VISIT_ARGUMENTS);
 }
 #else
@@ -131,15 +150,20 @@ kernel void KERNEL_NAME(STORAGE_PARAMETERS, constant Parameters *params, global 
     Storage storage = STORAGE;
     uint tile = get_group_id(0), first = tile * TILE, freed = 0;
     storage.shift = stripe_shift(first, params->tick.stripe_bits, params->tick.shard, params->tick.shards);
+    storage.losses = vacant + params->tick.tiles;
 #if HAS_QUIET_TILES
     uint whole = first + storage.shift;
     if (!age && whole + TILE <= params->clock.size && !clock_is_due(&params->clock, whole, TILE)) {
 #if SERIAL_TILES
         for (uint end = first + TILE; first < end; first += LANES)
             run_quiet_batch(storage, params, first AND_VISIT_ARGUMENTS);
+        // Testing every batch would slow a CPU by a tenth, so one stands for the tile. Reads and counts test them all.
+        first -= LANES;
+        Vec moved = vec(LANES_AT(lane, x, first), LANES_AT(lane, y, first), LANES_AT(lane, z, first));
 #else
-        run_quiet_batch(storage, params, first + get_local_id(0) * LANES AND_VISIT_ARGUMENTS);
+        Vec moved = run_quiet_batch(storage, params, first + get_local_id(0) * LANES AND_VISIT_ARGUMENTS);
 #endif
+        if (ANY(!finite_lanes(moved))) storage.losses[HAS_HIDDEN] = 1;
         return;
     }
 #endif

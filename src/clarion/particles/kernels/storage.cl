@@ -39,7 +39,19 @@ typedef struct {
     global float *lifetime;
     global uint *color;
     uint shift;  // from a slot of the present tile to its number in the whole system; 0 unless that is sharded
+    global uint *losses;
 } Storage;
+
+// A particle that is not finite is lost. These words of `losses` follow the tiles' counts in `vacant`.
+// A clocked pool cannot free a slot. It hides such a particle, and counts it when its slot is born again.
+// HAS_HIDDEN is set by any kernel that comes across one.
+enum { LOST_LOW, LOST_HIGH, HAS_HIDDEN };
+
+static inline void count_lost(global uint *losses, uint count) {
+    if (atomic_add(losses + LOST_LOW, count) > UINT_MAX - count) atomic_inc(losses + LOST_HIGH);
+}
+
+static inline bool is_finite(float3 v) { return isfinite(v.x) & isfinite(v.y) & isfinite(v.z); }
 
 // See _stripes.py. Arrays are indexed by a shard's own slots; ids, random numbers and the clock use the whole system's.
 static inline uint stripe_shift(uint slot, uint stripe_bits, uint shard, uint shards) {

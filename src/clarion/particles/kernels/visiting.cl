@@ -1,4 +1,5 @@
 // Works out a batch's appearance, and hands each live particle to the visitor.
+// A visitor of the engine's that copes with numbers that are not finite defines VISITS_NOT_FINITE, to spare the tests.
 #pragma once
 
 // Stops are summed as ramps, which needs no table look-up and so stays in lanes.
@@ -10,8 +11,21 @@ INLINE lane color_channel(ulane rgba, int channel) {
 
 INLINE void visit_batch(Batch *batch, const Storage *storage, constant Parameters *params, VISIT_PARAMETERS) {
     constant Appearance *look = &params->appearance;
+#if !CROWD && !defined(VISITS_NOT_FINITE)
+    mask hidden = batch->alive & !finite_lanes(batch->position);
+    if (!storage->age && ANY(hidden)) {
+        batch->alive &= !hidden;
+        storage->losses[HAS_HIDDEN] = 1;
+    }
+#endif
 #if !HAS_INERTIA
     batch->velocity = field(&params->model, batch->position, params->tick.time);
+#ifndef VISITS_NOT_FINITE
+    // The next step removes a particle where the field is not finite. Until then, it is shown at rest.
+    mask known = finite_lanes(batch->velocity);
+    batch->velocity = vec(known ? batch->velocity.x : (lane)0.0f, known ? batch->velocity.y : (lane)0.0f,
+                          known ? batch->velocity.z : (lane)0.0f);
+#endif
 #endif
     lane life = 0.0f, pace = 0.0f;
     if (!look->color_by_speed || !look->size_by_speed) life = native_divide(batch->age, batch->lifetime);

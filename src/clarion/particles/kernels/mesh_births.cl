@@ -1,0 +1,123 @@
+// Samples a mesh that may be deforming, and its colours. _table_emitters.py fills these structs.
+// A field that stands for an array is the index of its first word in `tables`, or 0 if there is none.
+#pragma once
+#include "sites.cl"
+
+typedef struct { uint bounds, vertices, normals, reach; } MeshPose;
+
+typedef struct {
+    uint rows;  // triangles, or vertices if births are at those
+    MeshPose earlier, later;  // at the two ends of the planned motion
+    uint triangles;
+    uint colors;  // of the vertices, as linear light
+    uint stays_linear;  // births store linear light in place of sRGB
+    uint texture_indices, uv, linear_of_byte;
+} MeshTable;
+
+enum { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR };
+
+// These follow the MeshTable.
+typedef struct { uint pixels, columns, rows, wrap_u, wrap_v, is_filtered; } MeshTexture;
+
+typedef struct { float3 a, b, c; } MeshFace;
+
+INLINE float3 face_point(MeshFace face, float3 weights) {
+    return face.a * weights.x + face.b * weights.y + face.c * weights.z;
+}
+
+#define FLOATS(array) ((global const float *)tables + (array))
+
+// Brings a texture coordinate within one period, so that an int can hold its texel.
+INLINE float within_period(float u, uint wrap) {
+    return wrap == WRAP_CLAMP ? clamp(u, 0.0f, 1.0f) : u - 2 * floor(0.5f * u);
+}
+
+// `index` is at least -1.
+INLINE uint wrap_texel(int index, uint size, uint wrap) {
+    if (wrap == WRAP_CLAMP) return clamp(index, 0, (int)size - 1);
+    uint place = (index + 2 * size) % (2 * size);
+    return place < size ? place : wrap == WRAP_MIRROR ? 2 * size - 1 - place : place - size;
+}
+
+// Linear light, filtered as OpenGL filters an sRGB texture. The top row comes first, and v points up.
+INLINE float4 sample_texture(global const uint *tables, global const MeshTexture *texture, global const float *linear,
+                             float2 uv) {
+    float2 at = (float2)(within_period(uv.x, texture->wrap_u) * texture->columns,
+                         within_period(1 - uv.y, texture->wrap_v) * texture->rows);
+    if (texture->is_filtered) at -= 0.5f;
+    float2 corner = floor(at), share = texture->is_filtered ? at - corner : (float2)0;
+    float4 light = 0;
+#pragma unroll 1
+    for (int tap = 0; tap < (texture->is_filtered ? 4 : 1); tap++) {
+        uint column = wrap_texel((int)corner.x + tap % 2, texture->columns, texture->wrap_u);
+        uint row = wrap_texel((int)corner.y + tap / 2, texture->rows, texture->wrap_v);
+        uchar4 texel = as_uchar4(tables[texture->pixels + row * texture->columns + column]);
+        float weight = (tap % 2 ? share.x : 1 - share.x) * (tap / 2 ? share.y : 1 - share.y);
+        light += weight * (float4)(linear[texel.x], linear[texel.y], linear[texel.z], texel.w * (1.0f / 255));
+    }
+    return light;
+}
+
+// The sRGB transfer function of IEC 61966-2-1.
+INLINE float encode_srgb(float light) {
+    return light <= 0.0031308f ? 12.92f * light : 1.055f * native_powr(light, 1 / 2.4f) - 0.055f;
+}
+
+// Mesh.colors_at is the same on the host.
+INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh, uint row, uint3 corners, float3 weights) {
+    if (!mesh->colors && !mesh->uv) return (float4)1;
+    float4 light = 1;
+    if (mesh->colors) {
+        global const float *colors = FLOATS(mesh->colors);
+        light = weights.x * vload4(corners.x, colors) + weights.y * vload4(corners.y, colors)
+                + weights.z * vload4(corners.z, colors);
+    }
+    int texture = mesh->uv ? as_int(tables[mesh->texture_indices + row]) : -1;
+    if (texture >= 0) {
+        global const float *uv = FLOATS(mesh->uv);
+        float2 first = vload2(corners.x, uv);  // a face with one coordinate at all its corners must keep it exactly
+        float2 at = first + weights.y * (vload2(corners.y, uv) - first) + weights.z * (vload2(corners.z, uv) - first);
+        light *= sample_texture(tables, (global const MeshTexture *)(mesh + 1) + texture, FLOATS(mesh->linear_of_byte), at);
+    }
+    return mesh->stays_linear ? light : (float4)(encode_srgb(light.x), encode_srgb(light.y), encode_srgb(light.z), light.w);
+}
+
+// `progress` is the share of the planned motion that has passed at the birth, and `stride` is one step's share.
+INLINE Site roll_mesh_site(Dice *dice, global const uint *tables, global const MeshTable *mesh, float progress, float stride) {
+    // Drawing from either pose's weights in turn blends the two distributions.
+    Dice side = side_dice(dice);
+    bool is_later = mesh->later.bounds != mesh->earlier.bounds && roll(&side) < progress;
+    uint row = roll_row(dice, tables + (is_later ? mesh->later.bounds : mesh->earlier.bounds), mesh->rows);
+    uint3 corners = row;
+    float3 weights = (float3)(1, 0, 0);
+    if (mesh->triangles) {
+        float far = sqrt(roll(dice)), last = far * roll(dice);
+        corners = vload3(row, tables + mesh->triangles);
+        weights = (float3)(1 - far, far - last, last);
+    }
+
+    Site site;
+    global const float *earlier = FLOATS(mesh->earlier.vertices), *later = FLOATS(mesh->later.vertices);
+    MeshFace points = {vload3(corners.x, earlier), vload3(corners.y, earlier), vload3(corners.z, earlier)};
+    site.reach = fmax(vload3(0, FLOATS(mesh->earlier.reach)), vload3(0, FLOATS(mesh->later.reach)));
+    site.travel = 0;
+    if (mesh->later.vertices != mesh->earlier.vertices) {
+        MeshFace moves = {vload3(corners.x, later) - points.a, vload3(corners.y, later) - points.b,
+                      vload3(corners.z, later) - points.c};
+        points.a += moves.a * progress;
+        points.b += moves.b * progress;
+        points.c += moves.c * progress;
+        site.travel = face_point(moves, weights) * stride;
+    }
+    site.position = face_point(points, weights);
+    if (mesh->triangles) {
+        float per_size = native_recip(site.reach.x + site.reach.y + site.reach.z);  // keeps the product within range
+        site.normal = cross((points.b - points.a) * per_size, (points.c - points.a) * per_size);
+    } else {
+        site.normal = mix(vload3(row, FLOATS(mesh->earlier.normals)), vload3(row, FLOATS(mesh->later.normals)), progress);
+    }
+    site.color = mesh_color(tables, mesh, row, corners, weights);
+    return site;
+}
+
+#undef FLOATS
