@@ -209,7 +209,7 @@ def matrix(scale):
 def test_an_emitter_passes_through_a_scale_of_zero_as_its_points_would(play, fps, key, last):
     keys = through_zero(key, [1, 1, 1], last) if key == "scale" else through_zero(key, matrix(1), matrix(last))
     player = play(f"fps = {fps}\ncapacity = 400\n[[emitters]]\ntype = 'box'\nrate = 1000\ninherit = 1\n{keys}")
-    for _ in range(player.length)[: round(0.4 * fps)]:
+    for _ in range(round(0.4 * fps)):
         player.step()
     state = player.systems[0].read()
     assert len(state) == 400

@@ -207,7 +207,7 @@ class Stepper:
             parts += packed(emitter), self._motion(emitter), pack(extra)
         self._write(b"".join(parts))
         if self.time == dt and not filling:
-            self._add_inherited_velocity(setup)
+            self._add_inherited_velocity(setup, dt)
         if births:
             self.storage.allot(births)
         self._run(self._kernels.get(setup, visitor, steps=True).step_particles, visitor, self._meshes())
@@ -220,15 +220,24 @@ class Stepper:
             return deformation.table
         return emitter._table() if isinstance(emitter, PictureEmitter) else ()
 
-    def _add_inherited_velocity(self, setup: Setup) -> None:
+    def _add_inherited_velocity(self, setup: Setup, dt: float) -> None:
         """Gives the pools the velocity that their emitters have in the first step."""
-        if setup.model._has_inertia and any(emitter.inherit and self._moves(emitter) for emitter, _ in self.pools):
+        if setup.model._has_inertia and any(self._inherited_speed(emitter, dt) for emitter, _ in self.pools):
             kernel = self._kernels.get(setup, None, steps=True, main="pool_velocity.cl").add_inherited_velocity
             over_any(kernel, self.storage.reach)(*self.storage.arrays.values(), self._parameters, self._tables.buffer)
 
-    def _moves(self, emitter: Emitter) -> bool:
-        sweep, deformation = self._sweeps[emitter], self._deformations.get(emitter)
-        return sweep.start is not sweep.end or (deformation is not None and deformation.is_changing)
+    def _inherited_speed(self, emitter: Emitter, dt: float) -> float:
+        """About the greatest speed that births take from the emitter's motion in this step; 0 if it is still."""
+        if not (emitter.inherit and dt):
+            return 0.0
+        sweep, deformation, travel = self._sweeps[emitter], self._deformations.get(emitter), 0.0
+        if sweep.start is not sweep.end:
+            reach = np.append(np.abs(np.asarray(emitter._extent())).max(axis=0), 1)
+            travel = float(np.linalg.norm(np.abs(sweep.end - sweep.start) @ reach))
+        if deformation and (farthest := deformation.farthest_move):
+            share = self._fractions[1] - self._fractions[0]
+            travel += farthest * share * float(np.linalg.norm(sweep.end[:3, :3], 2))
+        return abs(emitter.inherit) * travel / dt
 
     def _motions(self) -> list[Sweep | Obstacle]:
         return [*self._sweeps.values(), *self._obstacles.values()]

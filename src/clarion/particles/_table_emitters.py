@@ -90,7 +90,8 @@ class Deformation:
     def __init__(self, emitter: MeshEmitter) -> None:
         self._emitter, self._mesh, self._sample = emitter, emitter.mesh, emitter.sample
         self._teleports = emitter._teleports
-        self._last: Pose | None = None  # where the last plan ended
+        self._first: Pose | None = None  # the two ends of the last plan
+        self._last: Pose | None = None
         self._still_at: object = None  # what the table was made from, if it has only one pose
         self._colors: tuple[object, NDArray[np.float32] | None] = None, None  # in sRGB, and as linear light
         self.table: Table = ()
@@ -106,12 +107,16 @@ class Deformation:
         self._last = self._still_at = None
 
     @property
-    def is_changing(self) -> bool:
-        return self._still_at is None
+    def farthest_move(self) -> float:
+        """How far any vertex goes in the planned change, in the emitter's own space."""
+        if self._first is None or self._last is None or self._first.vertices is self._last.vertices:
+            return 0.0
+        moves = self._last.vertices - self._first.vertices
+        return float(np.sqrt(np.einsum("ij,ij->i", moves, moves).max()))
 
     def hold(self, sweep: Sweep) -> None:
         """Makes the table that of the shape that it sets out from."""
-        self._last = self._emitter._pose(self._mesh, sweep.end)
+        self._first = self._last = self._emitter._pose(self._mesh, sweep.end)
         self.table, self._still_at = self._make_table(self._mesh, self._last, self._last), None
 
     def begin(self, sweep: Sweep) -> None:
@@ -129,7 +134,8 @@ class Deformation:
         table = self._make_table(mesh, earlier, later)
         if len(table) != len(self.table) or not all(map(_same_field, table, self.table)):
             self.table = table
-        self._mesh, self._sample, self._teleports, self._last = mesh, emitter.sample, emitter._teleports, later
+        self._mesh, self._sample, self._teleports = mesh, emitter.sample, emitter._teleports
+        self._first, self._last = earlier, later
         self._still_at = version if earlier is later else None
 
     def _make_table(self, mesh: Mesh, earlier: Pose, later: Pose) -> Table:
