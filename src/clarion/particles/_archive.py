@@ -129,8 +129,8 @@ def mesh_parts(mesh: Mesh) -> list[Any]:
 def _mesh(vertices: Any, triangles: Any, colors: Any, texturing: Tree | None = None) -> Mesh:
     if texturing is None:
         return Mesh(vertices, triangles, colors)
-    textures = [Texture(**saved) for saved in texturing["textures"]]
-    return Mesh(vertices, triangles, colors, **texturing | {"textures": textures})
+    textured: Tree = texturing | {"textures": [Texture(**saved) for saved in texturing["textures"]]}
+    return Mesh(vertices, triangles, colors, **textured)
 
 
 class _Encoder:

@@ -26,7 +26,7 @@ class Pose(NamedTuple):
 def running_shares(weights: NDArray[Any]) -> NDArray[np.uint32]:
     """The cumulative distribution, from 0 to 2^32 - 1, for a binary search."""
     totals = np.cumsum(weights, dtype="f8")
-    return (totals / totals[-1] * (2**32 - 1)).astype("u4")
+    return np.asarray(totals / totals[-1] * (2**32 - 1), "u4")
 
 
 def metric_of(transform: Matrix) -> Metric:
@@ -61,8 +61,8 @@ def vertex_pose(mesh: Mesh, metric: Metric) -> Pose:
         normals = mesh.vertex_normals
     else:  # a stretch changes the angles that weigh a normal; the kernel's transform undoes the last product
         stretch = _stretch(metric)
-        normals = mesh.with_vertices(mesh.vertices @ stretch).vertex_normals @ stretch
-        normals = (normals / np.linalg.norm(normals, axis=1, keepdims=True)).astype("f4")
+        stretched = mesh.with_vertices(mesh.vertices @ stretch).vertex_normals @ stretch
+        normals = (stretched / np.linalg.norm(stretched, axis=1, keepdims=True)).astype("f4")
     return Pose(running_shares(weights), mesh.vertices, normals, np.abs(mesh.bounds).max(axis=0))
 
 

@@ -90,7 +90,7 @@ class Stepper:
         require(meshes == list(self._obstacles) and emitters == list(self._schedules), "a record's state is missing")
         shaped = [record for record in emitters if isinstance(record, MeshEmitter)]
         unchanged = [{"mesh": None, "jumps": False} if record in shaped else None for record in setup.emitters]
-        later = {"deformations": unchanged, "farthest_added": 0.0} | state  # Clarion 0.1 saved neither
+        later: Tree = {"deformations": unchanged, "farthest_added": 0.0} | state  # Clarion 0.1 saved neither
         _restore(self._deformations, setup.emitters, later["deformations"])
         require(shaped == list(self._deformations), "a record's state is missing")
         self.farthest_added = take(later, "farthest_added", NonNegative)
@@ -139,8 +139,8 @@ class Stepper:
                 self._sweeps[emitter] = Sweep(emitter)
                 if isinstance(emitter, MeshEmitter):
                     self._deformations[emitter] = Deformation(emitter)
-        for emitter, deformation in self._deformations.items():
-            deformation.hold(self._sweeps[emitter])
+        for record, deformation in self._deformations.items():
+            deformation.hold(self._sweeps[record])
         self._prepare_storage(setup)
         if self.storage.clocked:
             self.storage.clock = Clock(setup.emitters[0].pool, setup.emitters[0].lifetime)

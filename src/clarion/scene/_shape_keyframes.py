@@ -65,7 +65,7 @@ class AnimationKeyframes(Keyframes):
     """Its keys are those in the mesh's file."""
 
     def __init__(self, animation: Animation, options: AnimationOptions) -> None:
-        super().__init__(times=(0,), values=(None,))
+        super().__init__(times=(0,), values=(None,), ease="linear", repeat=False)
         self._animation, self._options = animation, options
 
     def at(self, time: float) -> Mesh:
