@@ -116,3 +116,21 @@ def test_a_system_keeps_what_fits_and_counts_the_rest(ctx):
     assert (system.count, system.dropped) == (1000, 500**3 - 1000)
     with pytest.raises(clarion.ArgumentError, match="the limit is 134,217,728"):
         sites(ctx, ps.BoxEmitter(), spacing=0.001)
+
+
+def filled(ctx, **settings):
+    fluid = ps.Fluid(spacing=0.05, bounds=((-0.5,) * 3, (0.5,) * 3))
+    box = ps.BoxEmitter(size=0.5, fill=True, **settings)
+    return ps.System(ctx, 1000, model=fluid, emitters=[box], forces=[ps.Gravity((0, 0, 0))])
+
+
+def test_a_fills_lifetimes_are_spread(ctx):
+    system = filled(ctx, lifetime=0.4, lifetime_spread=0.5)
+    system.advance(0.3)
+    assert system.count == pytest.approx(750, abs=50)
+
+
+@pytest.mark.parametrize("name", ["speed", "speed_spread", "angle", "inherit", "every"])
+def test_a_fill_names_the_settings_that_it_does_not_use(ctx, name):
+    with pytest.warns(clarion.ClarionWarning, match=f"a fill does not use {name};"):
+        filled(ctx, **{name: 0.5}).read()

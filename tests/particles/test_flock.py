@@ -67,3 +67,33 @@ def test_a_planar_flock_from_an_emitter_at_rest(ctx):
     state = system.read()
     assert len(state) == 200 and (state.position[:, 2] == 1).all() and (np.abs(state.position) <= 3).all()
     assert np.median(np.linalg.norm(state.velocity, axis=1)) > 1.99
+
+
+CUBE, SIDES = Mesh.primitive("cube"), (4, -5, 3)
+
+
+@pytest.mark.parametrize(
+    "room",
+    [
+        ps.BoxCollider(scale=SIDES, inside=True),
+        ps.MeshCollider(CUBE, scale=SIDES),
+        ps.MeshCollider(CUBE.with_vertices(CUBE.vertices * SIDES)),
+    ],
+)
+def test_boids_shun_every_wall_of_a_corner(ctx, room):
+    alone = ps.Flock(separation=0, alignment=0, cohesion=0, min_speed=0, avoid_distance=1)
+    system, half, dt = ps.System(ctx, 300, model=alone, colliders=[room]), np.abs(SIDES) / 2, 0.01
+    p = np.random.default_rng(0).uniform(-0.99, 0.99, (300, 3)) * half
+    system.add(p)
+    system.step(dt)
+    shun = np.maximum(1 - (half + p), 0) - np.maximum(1 - (half - p), 0)
+    np.testing.assert_allclose(system.read().velocity, 8 * 4 * shun * dt, atol=1e-4)
+
+
+@pytest.mark.parametrize(("bounce", "friction"), [(0, 0), (1, 0), (0.5, 0.2)])
+def test_a_boid_that_does_not_steer_bounces_as_any_particle(ctx, bounce, friction):
+    floor = ps.BoxCollider(size=(9, 9, 1), position=(0, 0, -0.5), bounce=bounce, friction=friction)
+    system = ps.System(ctx, 1, model=ps.Flock(avoidance=0, min_speed=0), colliders=[floor])
+    system.add([(0, 0, 0.1)], (2, 0, -1))
+    system.advance(0.2)
+    np.testing.assert_allclose(system.read().velocity, [(2 - friction * (1 + bounce), 0, bounce)], atol=1e-4)

@@ -55,7 +55,7 @@ INLINE void find_walls(Walls *walls, float3 position, constant Parameters *param
     float3 inward = copysign((float3)1, vload3(0, fluid->low) + vload3(0, fluid->high) - 2 * position);
     for (int k = 0; k < 3; k++) {
         float3 axis = (float3)(k == 0, k == 1, k == 2);
-        Wall side = {inward * axis, (float3)0, dot(gaps, axis), 0, 0, true}, set_back = side;
+        Wall side = {inward * axis, (float3)0, dot(gaps, axis), 0, 0, true, true}, set_back = side;
         set_back.gap *= 1.01f;  // a collider that lines the tank takes its place, so that its friction acts
         if (side.gap < reach && !is_hidden(walls, &set_back)) add_wall(walls, &side);
     }

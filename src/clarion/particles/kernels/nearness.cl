@@ -32,7 +32,7 @@ static void report_wall(Walls *walls, const Query *query, float3 away, float gap
     }
     float3 travel = deforming, point = query->own - own_vector(query, away * gap);
     if (query->moves) travel += frame_velocity(query->frames, query->elapsed, point);
-    Wall wall = {away, travel * query->per_dt, gap, query->friction, query->bounce, on_face};
+    Wall wall = {away, travel * query->per_dt, gap, query->friction, query->bounce, on_face, on_face};
     add_wall(walls, &wall);
 }
 
@@ -145,7 +145,8 @@ INLINE Corners seen_from(const Query *query, Corners own) {
 INLINE bool lies_behind(const Walls *walls, Corners corners) {
     for (int k = 0; k < walls->count; k++) {
         float3 away = walls->at[k].away;
-        if (fmax(fmax(dot(corners.a, away), dot(corners.b, away)), dot(corners.c, away)) < -walls->at[k].gap) return true;
+        float foremost = fmax(fmax(dot(corners.a, away), dot(corners.b, away)), dot(corners.c, away));
+        if (walls->at[k].sure && foremost < -walls->at[k].gap) return true;
     }
     return false;
 }
@@ -179,6 +180,7 @@ static void mesh_walls(constant Mesh *self, Walls *walls, const Query *query, Me
         float3 away = point / -gap, tilt = cross(away, unit_normal(now));
         report_wall(walls, query, away, gap, dot(tilt, tilt) < 1e-7f, deforming);
     }
+    confirm_edges(walls);
 }
 #endif
 

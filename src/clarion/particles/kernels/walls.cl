@@ -12,6 +12,7 @@ typedef struct {
     float3 velocity;  // of that point
     float gap, friction, bounce;
     bool on_face;  // if not, the point is on a triangle's edge, and the triangle beside it may well be nearer
+    bool sure;     // false for an edge until all its mesh's triangles have been seen
 } Wall;
 
 typedef struct {
@@ -29,9 +30,12 @@ INLINE float hiding(const Wall *near, const Wall *far) {
     return ratio <= 1 ? dot(near->away, far->away) - (far->on_face ? ratio : ratio * ratio) + 1e-5f : -INFINITY;
 }
 
+// An edge that is not sure hides no face, or the result would depend on the order of the triangles.
+INLINE bool hides(const Wall *near, const Wall *far) { return (near->sure || !far->on_face) && hiding(near, far) > 0; }
+
 INLINE bool is_hidden(const Walls *walls, const Wall *wall) {
     for (int k = 0; k < walls->count; k++)
-        if (hiding(walls->at + k, wall) > 0) return true;
+        if (hides(walls->at + k, wall)) return true;
     return false;
 }
 
@@ -39,7 +43,7 @@ static void add_wall(Walls *walls, const Wall *wall) {
     if (is_hidden(walls, wall)) return;
     int kept = 0;
     for (int k = 0; k < walls->count; k++)
-        if (!(hiding(wall, walls->at + k) > 0)) walls->at[kept++] = walls->at[k];
+        if (!hides(wall, walls->at + k)) walls->at[kept++] = walls->at[k];
     walls->at[kept++] = *wall;
     if (kept == MOST_WALLS) {  // the one that is closest to being hidden makes room for the next
         int spare = 0;
@@ -52,6 +56,18 @@ static void add_wall(Walls *walls, const Wall *wall) {
         walls->at[spare] = walls->at[--kept];
     }
     walls->count = kept;
+}
+
+// The edges that nothing has hidden are true walls, and now hide what lies behind them.
+static void confirm_edges(Walls *walls) {
+    for (int k = 0; k < walls->count; k++) {
+        if (walls->at[k].sure) continue;
+        Wall edge = walls->at[k];
+        edge.sure = true;
+        walls->at[k] = walls->at[--walls->count];
+        add_wall(walls, &edge);
+        k = -1;  // that has moved the others
+    }
 }
 
 // How far one wall stands in for another: wholly if they face the same way, and not at all if they are square to each
