@@ -16,7 +16,7 @@ typedef struct {
 } Wall;
 
 typedef struct {
-    Wall at[MOST_WALLS];
+    Wall at[MOST_WALLS];  // nearest first, so that they act in an order that does not depend on how they were found
     int count;
     float drain_gap;  // to the nearest collider that kills
 } Walls;
@@ -39,12 +39,19 @@ INLINE bool is_hidden(const Walls *walls, const Wall *wall) {
     return false;
 }
 
+INLINE void remove_wall(Walls *walls, int k) {
+    for (walls->count--; k < walls->count; k++) walls->at[k] = walls->at[k + 1];
+}
+
 static void add_wall(Walls *walls, const Wall *wall) {
     if (is_hidden(walls, wall)) return;
     int kept = 0;
     for (int k = 0; k < walls->count; k++)
         if (!hides(wall, walls->at + k)) walls->at[kept++] = walls->at[k];
-    walls->at[kept++] = *wall;
+    int place = kept;
+    for (; place > 0 && walls->at[place - 1].gap > wall->gap; place--) walls->at[place] = walls->at[place - 1];
+    walls->at[place] = *wall;
+    walls->count = ++kept;
     if (kept == MOST_WALLS) {  // the one that is closest to being hidden makes room for the next
         int spare = 0;
         float most = -INFINITY;
@@ -53,9 +60,8 @@ static void add_wall(Walls *walls, const Wall *wall) {
                 float hidden = hiding(walls->at + j, walls->at + i);
                 if (i != j && hidden > most) most = hidden, spare = i;
             }
-        walls->at[spare] = walls->at[--kept];
+        remove_wall(walls, spare);
     }
-    walls->count = kept;
 }
 
 // The edges that nothing has hidden are true walls, and now hide what lies behind them.
@@ -64,7 +70,7 @@ static void confirm_edges(Walls *walls) {
         if (walls->at[k].sure) continue;
         Wall edge = walls->at[k];
         edge.sure = true;
-        walls->at[k] = walls->at[--walls->count];
+        remove_wall(walls, k);
         add_wall(walls, &edge);
         k = -1;  // that has moved the others
     }
