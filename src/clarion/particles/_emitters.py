@@ -11,7 +11,6 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from clarion.compute import Context
 from clarion.particles._arc import arc_between, packed_frames
 from clarion.particles._archive import Tree, take
 from clarion.particles._colliders import Sides
@@ -125,10 +124,6 @@ class Fillable(Emitter):
 
     fill: bool = setting(default=False, doc="Fills it with fluid at rest density, once, at `start`.", live=False)
 
-    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
-        """Which of these points, within its extent in its own space, are inside it."""
-        return np.ones(len(points), bool)
-
 
 class _Round(Emitter):
     _shape: ClassVar[Shape] = Shape.BALL
@@ -158,9 +153,6 @@ class _Solid(_Round):
 
 class BallEmitter(_Solid, Fillable, kind="ball"):
     """The inside of a sphere. Particles head away from the centre."""
-
-    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
-        return np.asarray(np.linalg.norm(points, axis=1) <= self.radius)
 
 
 class _Hollow(_Round):

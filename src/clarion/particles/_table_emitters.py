@@ -9,9 +9,8 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion._pictures import as_picture, read_rgba
-from clarion.compute import Context
 from clarion.errors import ArgumentError
-from clarion.geometry import BVH, Mesh
+from clarion.geometry import Mesh
 from clarion.geometry._srgb import to_linear
 from clarion.particles._archive import Tree, take
 from clarion.particles._birth_tables import Table
@@ -69,11 +68,6 @@ class MeshEmitter(Fillable, kind="mesh"):
 
     def _has_own_colors(self) -> bool:
         return self.mesh.base_colors is not None or bool(self.mesh.textures)
-
-    def _holds(self, ctx: Context, points: NDArray[np.float32]) -> NDArray[np.bool_]:
-        if not self.mesh.closed:
-            raise ArgumentError("MeshEmitter.fill: the mesh has holes, so it has no inside; close them first")
-        return np.asarray(BVH(ctx, self.mesh).contains(points))
 
     def _pose(self, mesh: Mesh, transform: Matrix) -> Pose:
         """Raises if there is nothing to emit from. The last pose is kept."""
