@@ -89,6 +89,30 @@ def crowds(ctx):
         assert 19 < system.count < 53
 
 
+def crowds_among_walls(ctx):
+    """All are born at one point, in a corner of each collider."""
+    box, cube = ((-0.2, -0.2, -0.2), (0.2, 0.2, 0.2)), geometry.Mesh.primitive("cube")
+    for model in particles.Fluid(spacing=0.1, bounds=box), particles.Flock(bounds=box, radius=0.1):
+        walls = [
+            particles.MeshCollider(cube, scale=(0.2, -0.3, 0.2), friction=0.5),
+            particles.BoxCollider(size=0.19, inside=True),
+            particles.SphereCollider(scale=(0.3, 0.4, 0.3), inside=True),
+        ]
+        source = particles.PointEmitter(position=(0.05, 0.05, 0.05), burst=5)
+        system = particles.System(ctx, capacity=7, model=model, emitters=[source], colliders=walls)
+        walls[0].rotation = (0, 0, 1)
+        system.step(0.001)
+        assert len(np.unique(system.read().position, axis=0)) == 5
+
+
+def crowded_cell(ctx):
+    grid = geometry.NeighbourGrid(ctx, 1030, 0.5, ((0, 0, 0), (1, 1, 1)))
+    points = np.zeros((1030, 4), "f4")
+    points[:3] = 0.9
+    grid.build(ctx.buffer(points, clarion.float4))
+    assert (grid.order.read() == np.roll(np.arange(1030), -3)).all()
+
+
 def mesh_queries(ctx):
     mesh = geometry.Mesh.primitive("sphere", 18)
     tree = geometry.BVH(ctx, mesh)
@@ -142,6 +166,8 @@ WORKLOADS = {
         particle_steps,
         splats,
         crowds,
+        crowds_among_walls,
+        crowded_cell,
         mesh_queries,
         mesh_collisions,
         ray_tracing,
