@@ -2,7 +2,11 @@
 
 import bpy
 
-from . import handlers, operators, panels, preferences, settings
+from . import requirements
+
+requirements.check()
+
+from . import handlers, operators, panels, preferences, settings  # noqa: E402
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     [*preferences.CLASSES, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES]
