@@ -39,6 +39,7 @@ def material() -> Any:
     if found := bpy.data.materials.get(_MATERIAL_NAME):
         return found
     made = blank_material(_MATERIAL_NAME)
+    made.diffuse_color = 1, 1, 1, 1  # for the Solid view, which shows no attribute of a point
     tree = made.node_tree
     color = add_node(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR).outputs
     inputs = {"Base Color": color["Color"], "Emission Color": color["Color"], "Alpha": color["Alpha"]}

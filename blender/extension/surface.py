@@ -9,8 +9,8 @@ import bpy
 
 from . import nodes
 
-MATERIAL = "Clarion Surface Material"  # like the next two, a node that is looked up by name
-_SWITCH, _VOLUME = "Clarion Surface", "Clarion Volume"
+MATERIAL = "Clarion Surface Material"  # like the next three, a node that is looked up by name
+_SWITCH, _VOLUME, _OWN_MESH = "Clarion Surface", "Clarion Volume", "Clarion Surface Mesh"
 _MATERIAL_NAME = "Clarion Water"
 
 _RADIUS, _VOXEL = 1.05, 0.5  # in spacings; smaller balls leave bubbles between particles at rest
@@ -22,7 +22,10 @@ def show(tree: Any, spacing: float | None) -> None:
         if spacing is None or nodes.MATERIAL not in tree.nodes:
             return
         _insert(tree)
-    wanted: list[tuple[str, str, float]] = [(_SWITCH, "Switch", spacing is not None)]
+    if _OWN_MESH not in tree.nodes and tree.nodes[_SWITCH].inputs["True"].is_linked:
+        _make_own_mesh(tree)
+    switches = [name for name in (_SWITCH, _OWN_MESH) if name in tree.nodes]
+    wanted: list[tuple[str, str, float]] = [(name, "Switch", spacing is not None) for name in switches]
     if spacing is not None and _VOLUME in tree.nodes:
         wanted += [(_VOLUME, "Radius", _RADIUS * spacing), (_VOLUME, "Voxel Size", _VOXEL * spacing)]
     for node, name, value in wanted:
@@ -56,10 +59,43 @@ def _insert(tree: Any) -> None:
         tree.links.new(chosen, socket)
 
 
+def _make_own_mesh(tree: Any) -> None:
+    """Takes the skin out of the points' instance, as Blender's Alembic and USD exporters miss a mesh that is in one.
+
+    This is a step of its own, so that the trees in older files take it too.
+    """
+    (link,) = tree.nodes[_SWITCH].inputs["True"].links
+    skin = link.from_socket
+    tree.links.remove(link)
+    output = next(node for node in tree.nodes if node.type == "GROUP_OUTPUT" and node.is_active_output).inputs[0]
+    rest = output.links[0].from_socket
+
+    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+        return nodes.add_node(tree, kind, place, inputs, **values).outputs
+
+    own = add("GeometryNodeObjectInfo", (3, -3), {"Object": add("GeometryNodeSelfObject", (2, -3), {})[0]})
+    inverse = add("FunctionNodeInvertMatrix", (4, -3), {0: own["Transform"]})[0]
+    position = add("GeometryNodeInputPosition", (4, -2), {})[0]
+    local = add("FunctionNodeTransformPoint", (5, -2), {0: position, 1: inverse})[0]
+    placed = add("GeometryNodeSetPosition", (6, -1), {"Geometry": skin, "Position": local})[0]
+    x, y, z = add("ShaderNodeSeparateXYZ", (4, -4), {0: own["Scale"]})
+    for column, (operation, operand) in enumerate([("MULTIPLY", y), ("MULTIPLY", z), ("LESS_THAN", 0)], 5):
+        x = add("ShaderNodeMath", (column, -4), {0: x, 1: operand}, operation=operation)[0]
+    outward = add("GeometryNodeFlipFaces", (8, -1), {0: placed, "Selection": x})[0]  # if the object is mirrored
+    in_viewport = add("GeometryNodeIsViewport", (7, 1), {})[0]
+    outline = add("GeometryNodeSwitch", (8, 1), {"Switch": in_viewport, "True": rest}, input_type="GEOMETRY")[0]
+    joined = add("GeometryNodeJoinGeometry", (9, -1), {0: outline})[0]
+    tree.links.new(outward, joined.node.inputs[0])
+    inputs = {"False": rest, "True": joined}
+    tree.links.new(add("GeometryNodeSwitch", (10, 0), inputs, name=_OWN_MESH, input_type="GEOMETRY")[0], output)
+    output.node.location.x = 220 * 11
+
+
 def _material() -> Any:
     if found := bpy.data.materials.get(_MATERIAL_NAME):
         return found
     made = nodes.blank_material(_MATERIAL_NAME)
+    made.diffuse_color, made.roughness = (0.25, 0.55, 0.9, 1), 0.1  # for the Solid view
     inputs = {"Base Color": (0.7, 0.9, 1, 1), "Roughness": 0.03, "IOR": 1.33, "Transmission Weight": 1.0}
     shader = nodes.add_node(made.node_tree, "ShaderNodeBsdfPrincipled", (0, 0), inputs)
     nodes.add_node(made.node_tree, "ShaderNodeOutputMaterial", (2, 0), {"Surface": shader.outputs[0]})

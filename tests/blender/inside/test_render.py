@@ -84,12 +84,9 @@ def test_a_fluids_surface_is_one_skin_round_its_volume(scene):
     system = marked("system", settings={"model": "fluid", "gravity": 0, "capacity": 300, "use_surface": True})
     system.scale, system.clarion.fluid.spacing = (3, 1, 0.5), 0.1
     scene.frame_set(1)
-    instances = bpy.context.evaluated_depsgraph_get().object_instances
-    ((corners, faces, material),) = [
-        ([each.matrix_world @ v.co for v in mesh.vertices], len(mesh.polygons), mesh.materials[-1].name)
-        for each in instances
-        if each.is_instance and (mesh := each.object.data)
-    ]
+    mesh = system.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    corners = [system.matrix_world @ mesh.vertices[i].co for i in {i for face in mesh.polygons for i in face.vertices}]
+    faces, (material,) = len(mesh.polygons), {mesh.materials[face.material_index].name for face in mesh.polygons}
     np.testing.assert_allclose(np.abs(corners).max(axis=0), 0.3, atol=0.05)
     assert len(corners) - faces == 2 and material == "Clarion Water"  # Euler's formula, for a sphere of quads
     system.clarion.use_surface = False
