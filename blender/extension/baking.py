@@ -22,6 +22,7 @@ class Baking:
         bakes.free(system)
         timeline.restart(system)
         self.uid, self.done = system.session_uid, 0
+        self.warnings: dict[str, None] = {}
         self._folder = bakes.new_folder(system)
         self._home = travel.now(scene)
         Baking.current = self
@@ -37,6 +38,7 @@ class Baking:
         frame = self.frames[self.done]
         context.scene.frame_set(frame)
         bakes.write(self._folder, frame, timeline.points_now(system, context.evaluated_depsgraph_get()))
+        self.warnings |= dict.fromkeys(timeline.status(system).warnings)
         self.done += 1
 
     def finish(self, context: Any) -> None:

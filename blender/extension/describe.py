@@ -14,9 +14,9 @@ from clarion.types._records import kinds, settings
 
 from . import fields, shapes
 from .forms import Table
-from .settings import APPEARANCE, MEMBERS, MODELS, SHAPES
-
-_SPECK = 1e-6  # the scale that stands for none at all, which animators use to hide things
+from .member_tables import MemberReader
+from .members import members
+from .settings import APPEARANCE, MODELS
 
 
 @dataclasses.dataclass(frozen=True)
@@ -30,6 +30,7 @@ class Description:
     model: Table
     appearance: Table
     lists: dict[str, dict[str, Table]]
+    warnings: tuple[str, ...] = ()  # about what the scene asks for, and the tables leave out
 
     @functools.cached_property
     def digest(self) -> int:
@@ -47,6 +48,21 @@ class Description:
         ]
         return self.capacity, self.seed, model, pools
 
+    @property
+    def inherits(self) -> bool:
+        """Whether births take an emitter's velocity, for which the start frame needs the frame before it."""
+        return any(table.get("inherit") for table in self.lists["emitters"].values())
+
+    def with_emitters_of(self, earlier: Description) -> Description:
+        """The same, but the emitters whose velocity is inherited have their earlier places and poses."""
+        emitters = dict(self.lists["emitters"])
+        for name, table in emitters.items():
+            if table.get("inherit") and (before := earlier.lists["emitters"].get(name)):
+                emitters[name] = table | {"transform": before["transform"]}
+                if "mesh" in table and "mesh" in before:
+                    emitters[name]["mesh"] = table["mesh"].posed_as(before["mesh"])
+        return dataclasses.replace(self, lists=self.lists | {"emitters": emitters})
+
 
 def is_system(obj: Any) -> bool:
     return obj is not None and obj.type == "MESH" and obj.clarion.role == "system"
@@ -57,67 +73,28 @@ def systems(owner: Any) -> list[Any]:
     return [obj for obj in owner.objects if is_system(obj)]
 
 
-def members(scene: Any, system: Any) -> list[Any]:
-    """The objects that act on a system."""
-    limit = system.clarion.collection
-    objects = limit.all_objects if limit else scene.objects
-    found = [obj for obj in objects if obj != system and (obj.clarion.role in MEMBERS or fields.is_field(obj))]
-    return sorted(found, key=lambda obj: obj.name_full)
-
-
 def describe(system: Any, depsgraph: Any) -> Description:
     scene, evaluated = depsgraph.scene_eval, system.evaluated_get(depsgraph)
     own = evaluated.clarion
     kind = own.model
     model = {"type": kind} | MODELS[kind].read(getattr(own, kind))
+    render = scene.render
+    time_scale = own.time_scale * (render.frame_map_old / render.frame_map_new)
+    fps, appearance = render.fps / render.fps_base, APPEARANCE.read(own.appearance)
+
+    reader = MemberReader(members(depsgraph.scene, system), depsgraph)
+    lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
     if kind in ("fluid", "flock"):
         model["bounds"] = _bounds(system, evaluated)
-
-    lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
-    takes_forces = kind not in ("lorenz", "flow")
-    if takes_forces:
+        if _is_tilted(evaluated):
+            reader.warn(system, "it is tilted, but its box stays square to the world. Use a collider as the container")
+    if kind not in ("lorenz", "flow"):
         gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
         lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
-    for member in members(depsgraph.scene, system):
-        obj, name = member.evaluated_get(depsgraph), member.name_full
-        if takes_forces and fields.is_field(obj):
-            lists["forces"][name] = fields.table(obj, own.fields)
-        if table := _member(obj, in_fluid=kind == "fluid"):
-            lists["colliders" if obj.clarion.role == "collider" else "emitters"][name] = table
-
-    render = scene.render
-    stretch = render.frame_map_old / render.frame_map_new
-    fps, appearance = render.fps / render.fps_base, APPEARANCE.read(own.appearance)
-    return Description(own.capacity, own.seed, fps, own.time_scale * stretch, model, appearance, lists)
-
-
-def _member(obj: Any, *, in_fluid: bool) -> Table | None:
-    own = obj.clarion
-    role = own.role
-    if role not in MEMBERS or (role == "volume" and not in_fluid):
-        return None
-    table = {"type": "mesh"} | MEMBERS[role].read(getattr(own, role))
-    if role == "emitter":
-        table |= {"type": own.shape} | SHAPES[own.shape].read(getattr(own, own.shape))
-    elif role == "hose":
-        table["type"] = "hose"
-    elif role == "volume":
-        table["fill"] = True
-    if table["type"] == "mesh":
-        if obj.type not in shapes.HAS_GEOMETRY:
-            raise ArgumentError(f"{obj.name}: it has no mesh; choose another role or shape")
-        table["mesh"] = shapes.read(obj, colored=role != "collider", needs_faces=table.get("sample") != "vertices")
-        if table["mesh"] is None:
-            return None
-    return table | {"transform": _transform(obj)}
-
-
-def _transform(obj: Any) -> tuple[tuple[float, ...], ...]:
-    matrix = obj.matrix_world
-    if min(map(abs, matrix.to_scale())) < _SPECK:
-        position, rotation, scale = matrix.decompose()
-        matrix = type(matrix).LocRotScale(position, rotation, [max(abs(each), _SPECK) for each in scale])
-    return tuple(map(tuple, matrix))
+        step = min(time_scale / fps, model["max_step"])
+        lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step))
+    lists["emitters"], lists["colliders"] = reader.emitters(in_fluid=kind == "fluid"), reader.colliders()
+    return Description(own.capacity, own.seed, fps, time_scale, model, appearance, lists, tuple(reader.warnings))
 
 
 def _bounds(system: Any, evaluated: Any) -> tuple[tuple[float, ...], ...]:
@@ -127,3 +104,7 @@ def _bounds(system: Any, evaluated: Any) -> tuple[tuple[float, ...], ...]:
     if not len(corners) or not np.ptp(corners, axis=0).all():
         raise ArgumentError(f"{system.name}: the box round its mesh holds the particles, so it must not be flat")
     return tuple(corners.min(axis=0).tolist()), tuple(corners.max(axis=0).tolist())
+
+
+def _is_tilted(obj: Any) -> bool:
+    return any(max(map(abs, axis.normalized())) < 0.9999 for axis in obj.matrix_world.to_3x3().col)

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import math
 from collections.abc import Callable
 from pathlib import Path
@@ -13,40 +12,48 @@ import tomli_w
 
 import clarion
 from clarion._drafts import drafted
-from clarion.geometry import Mesh
+from clarion.geometry._srgb import to_srgb
 from clarion.particles._setup import LISTS
 
-from . import timeline, travel
+from . import textures, timeline, travel
 from .describe import Description, describe
 from .forms import Table
-from .shapes import Shape
+from .mesh_files import MeshFiles
 
 _LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # that a scene file allows
 
 
-def export(system: Any, scene: Any, view_layer: Any, path: Path) -> None:
-    """Frame 0 of its run is the system's start frame. Meshes go in a folder beside the file."""
+def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
+    """Frame 0 of its run is the system's start frame. Meshes go in a folder beside the file. It returns warnings."""
     frames = range(system.clarion.frame_start, system.clarion.frame_end + 1)
     if not frames:
         raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
     timeline.wire(scene)
-    meshes, samples, views = _MeshFiles(path), [], []
+    textures.forget()
+    meshes, samples, views = MeshFiles(path), [], []
+    warnings: dict[str, None] = {}
     try:
         with travel.trip(scene, view_layer, [system]) as trip:
+            earlier = describe(system, trip.to(frames[0] - 1))
+            at_time_zero = describe(system, trip.to(frames[0])).with_emitters_of(earlier)
+            samples.append(_sample(at_time_zero, meshes.name))
             for frame in frames:
                 depsgraph = trip.to(frame)
-                samples.append(_sample(describe(system, depsgraph), meshes.name))
+                description = describe(system, depsgraph)
+                warnings |= dict.fromkeys(description.warnings)
+                samples.append(_sample(description, meshes.name))
                 views.append(_view(system, depsgraph))
                 _require_same_members(samples[0], samples[-1], frame)
         fps = samples[0]["fps"]
-        times = [(index + 1) / fps for index in range(len(samples))]
-        document = _keyed(samples, times) | ({"camera": _keyed(views, times)} if all(views) else {})
+        times = [index / fps for index in range(len(samples))]
+        document = _keyed(samples, times) | ({"camera": _keyed(views, times[1:])} if all(views) else {})
         for family in LISTS:
             document[family] = list(document[family].values())
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
         _write_scene(path, tomli_w.dumps(header | document, multiline_strings=True))
     except OSError as error:
         raise clarion.FileError(f"{path}: cannot write the scene: {error.strerror}") from None
+    return list(warnings)
 
 
 def _write_scene(path: Path, text: str) -> None:
@@ -60,40 +67,12 @@ def _write_scene(path: Path, text: str) -> None:
             raise clarion.SceneError(str(error).replace(draft.name, path.name)) from None
 
 
-class _MeshFiles:
-    """A file is named after its contents, so a new export never spoils an earlier scene."""
-
-    def __init__(self, scene_file: Path) -> None:
-        self._folder = scene_file.with_name(f"{scene_file.stem}_meshes")
-        self._latest: dict[str, tuple[Shape, Mesh, str]] = {}
-
-    def name(self, owner: str, shape: Shape) -> str:
-        latest = self._latest.get(owner)
-        if latest is None or latest[0] != shape:
-            mesh = shape.mesh(latest[:2] if latest else None)
-            latest = self._latest[owner] = shape, mesh, self._write(mesh)
-        return latest[2]
-
-    def _write(self, mesh: Mesh) -> str:
-        import trimesh
-
-        colors = None if mesh.colors is None else np.rint(_srgb(mesh.colors) * 255).astype("u1")
-        data: Any = trimesh.Trimesh(mesh.vertices, mesh.triangles, vertex_colors=colors, process=False).export(
-            file_type="ply"
-        )
-        target = self._folder / f"{hashlib.sha256(data).hexdigest()[:16]}.ply"
-        self._folder.mkdir(parents=True, exist_ok=True)
-        with drafted(target) as draft:
-            draft.write_bytes(data)
-        return f"{self._folder.name}/{target.name}"
-
-
-def _sample(description: Description, mesh_name: Callable[[str, Shape], str]) -> Table:
+def _sample(description: Description, mesh_name: Callable[[str, Table], str]) -> Table:
     def stored(owner: str, table: Table) -> Table:
         table = {key: value for key, value in table.items() if value is not None}
         for key in table.keys() & {"color", "colors"}:
             table[key] = _srgb(table[key]).tolist()
-        return table | ({"mesh": mesh_name(owner, table["mesh"])} if "mesh" in table else {})
+        return table | ({"mesh": mesh_name(owner, table), "up": "z"} if "mesh" in table else {})
 
     plain = {name: getattr(description, name) for name in ("fps", "time_scale", "capacity", "seed")}
     lists = {
@@ -144,7 +123,4 @@ def _keyed(samples: list[Any], times: list[float]) -> Any:
 
 def _srgb(linear: Any) -> Any:
     """Scene files hold colours as they look, and Blender holds them as light."""
-    rgba = np.array(linear, "f8")
-    rgb = rgba[..., :3]
-    rgba[..., :3] = np.where(rgb <= 0.0031308, rgb * 12.92, 1.055 * rgb ** (1 / 2.4) - 0.055)
-    return rgba.round(6).clip(0, 1)
+    return to_srgb(linear).round(6)

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from .forms import Table
 
-KINDS = ("FORCE", "WIND", "VORTEX", "TURBULENCE")
+KINDS = ("FORCE", "WIND", "VORTEX", "TURBULENCE", "MAGNET", "HARMONIC", "DRAG", "LENNARDJ")  # as in field.cl
+_OTHER_KINDS = {
+    "BOID": "a Boid field has no effect. A flock has its own Goal",
+    "CHARGE": "a Charge field has no effect, as particles have no charge. Use a Force field",
+    "FLUID_FLOW": "a Fluid Flow field has no effect",
+    "GUIDE": "a Curve Guide field has no effect",
+    "TEXTURE": "a Texture field has no effect. Use a Turbulence field",
+}
 
 _SOURCE = Path(__file__).with_name("field.cl").read_text("utf-8")
 _SHAPES = {"LINE": 1.0, "PLANE": 2.0}  # a surface, or every point of one, acts as its object's origin
@@ -16,13 +23,32 @@ _SIDES = {"BOTH": 0.0, "POSITIVE": 1.0, "NEGATIVE": -1.0}
 _ENDLESS = 1e30
 
 
+class Subject(NamedTuple):
+    """What a field's force depends on in the system that it acts on."""
+
+    weight: float
+    radius: float  # of a particle
+    step: float  # the longest, in seconds
+
+
 def is_field(obj: Any) -> bool:
-    return obj.field is not None and obj.field.type in KINDS
+    return obj.field is not None and obj.field.type != "NONE"
 
 
-def table(obj: Any, weight: float) -> Table:
-    """The force of an evaluated object. Every setting is a parameter of one source, so changing one builds nothing."""
-    field, matrix = obj.field, obj.matrix_world
+def ignored(field: Any) -> list[str]:
+    """What a field asks for that its force does not do."""
+    if field.type not in KINDS:
+        return [_OTHER_KINDS.get(field.type, "this type of field has no effect")]
+    found = []
+    if field.shape in ("SURFACE", "POINTS"):
+        found.append("the field acts from its origin, as the shapes Surface and Every Point are not supported")
+    if field.use_absorption:
+        found.append("the field's Absorption has no effect")
+    return found
+
+
+def table(field: Any, matrix: Any, subject: Subject) -> Table:
+    """The force of an evaluated field. Every setting is a parameter of one source, so changing one builds nothing."""
     centre = tuple(matrix.translation)
     parameters = {
         "kind": float(KINDS.index(field.type)),
@@ -31,7 +57,10 @@ def table(obj: Any, weight: float) -> Table:
         "axis": tuple(matrix.col[2].xyz.normalized()),
         "strength": field.strength,
         "flow": field.flow,
-        "weight": weight if field.apply_to_location else 0.0,
+        "damping": field.harmonic_damping,  # also a Drag field's Quadratic, as `strength` is its Linear
+        "noise": field.noise,
+        "longest_step": subject.step,
+        "weight": subject.weight if field.apply_to_location else 0.0,
         "gravitation": float(field.use_gravity_falloff),
         "falloff": _FALLOFFS[field.falloff_type],
         "side": _SIDES[field.z_direction],
@@ -45,7 +74,7 @@ def table(obj: Any, weight: float) -> Table:
             field.radial_max if field.use_radial_max else _ENDLESS,
             field.radial_falloff,
         ),
-        "size": field.size or 1.0,
+        "size": {"HARMONIC": field.rest_length, "LENNARDJ": subject.radius}.get(field.type, field.size or 1.0),
         "origin": (0.0, 0.0, 0.0) if field.use_global_coords else centre,
         "pattern": float(field.seed),
     }

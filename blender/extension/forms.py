@@ -20,6 +20,16 @@ Table = dict[str, Any]
 
 _LEAST_POSITIVE = 1e-6
 _LARGEST_INT = 2**31 - 1
+_IN_SECONDS = "every", "start", "stop", "lifetime", "max_step"  # shown with their unit, where a user expects frames
+# For names that a panel of the default width would cut. The tooltip has the whole.
+_SHORT_LABELS = {
+    "lifetime_spread": "Lifetime ±",
+    "speed_spread": "Speed ±",
+    "surface_tension": "Tension",
+    "max_substeps": "Substeps",
+    "personal_space": "Space",
+    "avoid_distance": "Avoid Within",
+}
 
 
 def tag(group: Any, _context: Any = None) -> None:
@@ -96,8 +106,10 @@ class _Value:
         if isinstance(default, int):
             return props.IntProperty, {key: int(min(value, _LARGEST_INT)) for key, value in options.items()}
         if isinstance(default, tuple):
-            return props.FloatVectorProperty, options | {"size": len(default), "precision": 3}
-        return props.FloatProperty, options | {"precision": 3}
+            subtype = "XYZ" if len(default) == 3 else "NONE"
+            return props.FloatVectorProperty, options | {"size": len(default), "precision": 3, "subtype": subtype}
+        subtype = "TIME_ABSOLUTE" if self.name in _IN_SECONDS else "NONE"
+        return props.FloatProperty, options | {"precision": 1 if self.name == "rate" else 3, "subtype": subtype}
 
     def read(self, group: Any) -> Any:
         if self._switch and not getattr(group, self._switch):
@@ -107,7 +119,7 @@ class _Value:
 
     def draw(self, layout: Any, group: Any) -> None:
         if not self._switch:
-            layout.prop(group, self.name)
+            layout.prop(group, self.name, text=_SHORT_LABELS.get(self.name, self.label))
             return
         row = layout.row(heading=self.label)
         row.prop(group, self._switch, text="")

@@ -9,7 +9,7 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import display, timeline, travel, trust
+from . import display, textures, timeline, travel, trust
 from .baking import Baking
 from .describe import systems
 from .settings import MODELS
@@ -32,6 +32,8 @@ def _after_frame(_scene: Any, depsgraph: Any) -> None:
 def _after_edit(scene: Any, depsgraph: Any) -> None:
     if travel.under_way():
         return
+    if depsgraph.id_type_updated("IMAGE"):
+        textures.forget()
     timeline.wire(scene)
     timeline.refresh(depsgraph, editing=True)
     left = systems(bpy.data)
@@ -48,6 +50,7 @@ def _after_undo(*_: Any) -> None:
 
 def _before_load(*_: Any) -> None:
     timeline.forget()
+    textures.forget()
     Baking.current = None
 
 
@@ -105,4 +108,5 @@ def remove() -> None:
         if handler in (installed := getattr(bpy.app.handlers, event)):
             installed.remove(handler)
     timeline.forget()
+    textures.forget()
     display.forget()

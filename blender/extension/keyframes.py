@@ -15,7 +15,9 @@ def checksum(scene: Any, objects: Iterable[Any]) -> int:
     """Of the curves that animate the scene's gravity, these objects and whatever moves them."""
     curves = [curve for curve in _curves(scene) if "gravity" in curve.data_path]
     for obj in _with_movers(objects):
-        for owner in obj, obj.data, getattr(obj.data, "shape_keys", None):
+        materials = [slot.material for slot in obj.material_slots if slot.material and obj.clarion.use_material]
+        trees = [material.node_tree for material in materials]
+        for owner in obj, obj.data, getattr(obj.data, "shape_keys", None), *materials, *trees:
             curves += _curves(owner)
     total = 0
     for curve in curves:

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import time
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -39,6 +40,10 @@ class _OnSystem(bpy.types.Operator):
             self.report({"ERROR"}, str(error))
             return {"CANCELLED"}
 
+    def warn(self, texts: Iterable[str]) -> None:
+        for text in texts:
+            self.report({"WARNING"}, text)
+
 
 def _show_again(context: Any) -> None:
     travel.go(context.scene, travel.now(context.scene))
@@ -56,6 +61,7 @@ class Bake(_OnSystem):
                 baking.step(context)
         finally:
             baking.finish(context)
+        self.warn(baking.warnings)
 
     def invoke(self, context: Any, _event: Any) -> set[str]:
         return self.guarded(self._begin, context)
@@ -72,6 +78,7 @@ class Bake(_OnSystem):
         if event.type == "TIMER" and self.guarded(self._bake_a_while, context) == {"RUNNING_MODAL"}:
             return {"RUNNING_MODAL"}
         self.cancel(context)
+        self.warn(self._baking.warnings)
         return {"FINISHED"}  # also when stopped, as the frames so far are kept
 
     def _bake_a_while(self, context: Any) -> set[str]:
@@ -126,7 +133,8 @@ class Export(_OnSystem, ExportHelper):
     bl_options: ClassVar[set[str]] = set()
 
     def act(self, context: Any) -> None:
-        export.export(context.object, context.scene, context.view_layer, Path(bpy.path.abspath(self.filepath)))
+        path = Path(bpy.path.abspath(self.filepath))
+        self.warn(export.export(context.object, context.scene, context.view_layer, path))
 
 
 class ResizeList(_OnSystem):
@@ -161,10 +169,12 @@ class AddSystem(bpy.types.Operator):
     def execute(self, context: Any) -> set[str]:
         bpy.ops.object.empty_add(type="SINGLE_ARROW")
         context.object.name, emitter = "Emitter", context.object.clarion
-        emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 6
+        emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 8
+        emitter.emitter.rate, emitter.emitter.lifetime, emitter.emitter.speed_spread = 4000, 1.6, 0.1  # until it lands
         bpy.ops.mesh.primitive_cube_add()
         context.object.name, system = "Particles", context.object.clarion
         system.role, system.frame_start, system.frame_end = "system", context.scene.frame_start, context.scene.frame_end
+        system.appearance.size = 0.07  # several pixels in a new file's viewport, which darkens each point's rim
         return {"FINISHED"}
 
 

@@ -2,22 +2,16 @@
 
 from __future__ import annotations
 
-import textwrap
 from typing import Any, ClassVar
 
 import bpy
 
-from . import bakes, display, engine, nodes, preferences, surface, timeline, trust
+from . import bakes, display, engine, messages, nodes, preferences, surface, timeline, trust
 from .baking import Baking
 from .describe import is_system
 from .settings import APPEARANCE, MEMBERS, MODELS, SHAPES
 
-
-def _say(layout: Any, text: str, icon: str = "INFO") -> None:
-    column = layout.box().column(align=True)
-    lines = [part for line in text.splitlines() for part in textwrap.wrap(line, 48)]
-    for index, line in enumerate(lines[:12]):
-        column.label(text=line, icon="BLANK1" if index else icon, translate=False)
+_MOST_WARNINGS = 4  # so that the settings stay in reach; the console has them all
 
 
 class _Panel(bpy.types.Panel):
@@ -39,33 +33,40 @@ class RolePanel(_Panel):
     def fill(layout: Any, obj: Any, own: Any) -> None:
         layout.prop(own, "role")
         if own.role == "system" and obj.type != "MESH":
-            _say(layout, "Only a mesh object can be a particle system.", "ERROR")
+            messages.draw(layout, own.problem, "ERROR")
         elif own.role == "system":
             RolePanel._fill_system(layout, obj, own)
         elif own.role == "emitter":
             layout.prop(own, "shape")
             shape, group = SHAPES[own.shape], getattr(own, own.shape)
             shape.draw(layout, group)
+            if own.shape == "mesh":
+                layout.prop(own, "use_material")
             MEMBERS["emitter"].draw(layout, own.emitter, without=shape.read(group))
         elif own.role in MEMBERS:
-            if own.role == "hose" and not own.hose.rate:
-                _say(layout, "With no rate, it runs full into a fluid, and gives other systems nothing.")
             MEMBERS[own.role].draw(layout, getattr(own, own.role))
+            if own.role == "hose" and not own.hose.rate:
+                messages.draw(layout, "With no rate, it runs full into a fluid, and gives other systems nothing.")
 
     @staticmethod
     def _fill_system(layout: Any, obj: Any, own: Any) -> None:
         status = timeline.status(obj)
         preferences.draw_status(layout)
         if status.problem and status.problem != engine.status()[1]:
-            _say(layout, status.problem, "ERROR")
-            layout.operator("clarion.allow_flows" if trust.waiting() else "clarion.update")
-        elif bakes.folder(obj):
-            _say(layout, "Baked frames ignore changes until the bake is freed.")
-        elif status.behind or (status.run and status.run.outdated):
-            _say(layout, "Changed since it was simulated. Go to another frame, or update.")
-            layout.operator("clarion.update")
+            messages.draw(layout, status.problem, "ERROR")
+            if trust.waiting():
+                layout.operator("clarion.allow_flows")
         for name in "model", "capacity", "seed", "frame_start", "time_scale", "collection":
             layout.prop(own, name)
+        layout.separator()
+        if bakes.folder(obj):
+            messages.draw(layout, "Baked frames ignore changes until the bake is freed.")
+        else:  # always there, so that an edit does not move the settings from under the pointer
+            changed = not status.problem and bool(status.behind or (status.run and status.run.outdated))
+            text = "Update to Show Changes" if changed else "Update"
+            layout.operator("clarion.update", text=text, icon="FILE_REFRESH", depress=changed)
+        for text in timeline.warnings(obj)[:_MOST_WARNINGS]:
+            messages.draw(layout, text, "ERROR")
 
 
 class _SystemPanel(_Panel):
@@ -82,8 +83,10 @@ class ModelPanel(_SystemPanel):
     @staticmethod
     def fill(layout: Any, _obj: Any, own: Any) -> None:
         if own.model in ("fluid", "flock"):
-            _say(layout, "The particles stay in the box round this object's mesh.")
-        if own.model not in ("lorenz", "flow"):
+            messages.draw(layout, "The particles stay in the box round this object's mesh.")
+        if own.model in ("lorenz", "flow"):
+            messages.draw(layout, "Gravity and force fields do not act on this model.")
+        else:
             layout.prop(own, "gravity")
             layout.prop(own, "fields")
         MODELS[own.model].draw(layout, getattr(own, own.model))
@@ -114,13 +117,13 @@ class BakePanel(_SystemPanel):
         if (baking := Baking.current) and baking.uid == obj.session_uid:
             layout.progress(factor=baking.progress, text=f"{baking.done} of {len(baking.frames)}. Esc stops")
         elif frames := bakes.frames(obj):
-            layout.label(text=f"Frames {frames[0]} to {frames[-1]} are baked")
+            messages.draw(layout, f"Frames {frames[0]} to {frames[-1]} are baked.", "CHECKMARK")
             if (place := bakes.folder(obj)) and not bakes.is_at_home(place):
-                _say(layout, f"They are in {place}. Free them and bake again to have them beside this file.")
+                messages.draw(layout, f"They are in {place}. Free them and bake again to have them beside this file.")
             layout.operator("clarion.free_bake")
         else:
             if own.bake_folder:
-                _say(layout, f"The bake is missing from {own.bake_folder}", "ERROR")
+                messages.draw(layout, f"The bake is missing from {own.bake_folder}", "ERROR")
             layout.operator("clarion.bake")
         layout.operator("clarion.export_scene")
 

@@ -1,11 +1,10 @@
 """The choice of device, and the message when it does not work."""
 
-import textwrap
 from typing import Any
 
 import bpy
 
-from . import engine
+from . import engine, messages
 
 _AUTOMATIC = "Automatic"
 _items: list[tuple[str, str, str]] = []  # Blender does not keep an enum's strings alive
@@ -48,7 +47,7 @@ class Preferences(bpy.types.AddonPreferences):
         self.layout.prop(self, "device")
         works, text = engine.status()
         if engine.is_checked():
-            _draw_wrapped(self.layout, text, "CHECKMARK" if works else "ERROR")
+            messages.draw(self.layout, text, "CHECKMARK" if works else "ERROR", margins=130)
         self.layout.operator(CheckDevice.bl_idname)
 
 
@@ -72,18 +71,7 @@ def draw_status(layout: Any) -> None:
     """Show what is wrong with the device, if anything is."""
     works, text = engine.status()
     if engine.is_checked() and not works:
-        box = layout.box()
-        _draw_wrapped(box, text, "ERROR")
-        box.operator(CheckDevice.bl_idname)
-
-
-def _draw_wrapped(layout: Any, text: str, icon: str) -> None:
-    """A label is one line, and loses its middle if that is too long."""
-    region, scale = bpy.context.region, bpy.context.preferences.system.ui_scale or 1
-    pixels = min(region.width / scale, 600) if region else 300
-    column = layout.column(align=True)
-    for index, line in enumerate(textwrap.wrap(text, max(20, int((pixels - 70) / 6.5)), max_lines=16)):
-        column.label(text=line, icon="BLANK1" if index else icon)
+        messages.draw(layout, text, "ERROR").operator(CheckDevice.bl_idname)
 
 
 CLASSES = (Preferences, CheckDevice)

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import time
-from collections.abc import Generator
+import warnings
+from collections.abc import Generator, Iterator
+from contextlib import contextmanager
 
 import clarion
 
@@ -31,9 +33,17 @@ class Run:
         self._digests: dict[int, int] = {}
         self._keyframes: int | None = None
         self._recent: dict[int, tuple[Table, Points]] = {}
+        self._of_scene: tuple[str, ...] = ()
+        self._of_engine: dict[str, None] = {}
+
+    @property
+    def warnings(self) -> tuple[str, ...]:
+        """Those of the frame that it last looked at, and all that the engine has given since the start."""
+        return *self._of_scene, *self._of_engine, *(self._simulation.warnings if self._simulation else ())
 
     def notice(self, frame: int, description: Description) -> None:
         """Compares a frame as it is with the frame as it was simulated."""
+        self._of_scene = description.warnings
         self.outdated |= self._digests.get(frame, description.digest) != description.digest
         if frame in self._recent and self._recent[frame][0] != description.appearance:
             self._recent.clear()
@@ -50,17 +60,30 @@ class Run:
         steps = target - self._frame
         if not (trusted and self._simulation and (steps in (0, 1) or (live and steps > 0))):
             yield from self._go_back(target)
-        description = None
+        description, is_fresh = None, False
         while self._frame < target:
             started = time.perf_counter()
-            description = yield self._frame + 1 if self._simulation else self.start
-            self._step(description)
+            if self._simulation is None:
+                description, is_fresh = (yield from self._begin()), True
+            else:
+                description = yield self._frame + 1
+                if description.fixed != self._simulation.description.fixed:
+                    if is_fresh:  # so it was not edited, and starting again would never end
+                        raise clarion.ArgumentError(
+                            f"An emitter with a Pool comes or goes at frame {self._frame + 1}; use its Rate or Burst"
+                        )
+                    self.forget()
+                    continue
+            with self._noting_warnings():
+                self._step(description)
             self.kept.spend(time.perf_counter() - started)
         if description is None:
             description = yield target
         assert self._simulation
         started = time.perf_counter()
-        points = self._simulation.points(description.appearance)
+        self._of_scene = description.warnings
+        with self._noting_warnings():
+            points = self._simulation.points(description.appearance)
         self.kept.spend(time.perf_counter() - started)  # a GPU's steps show only in this wait
         self._recent = dict([*self._recent.items(), (target, (description.appearance, points))][-_RECENT_FRAMES:])
         return points
@@ -69,7 +92,16 @@ class Run:
         self._simulation, self._frame, self.outdated = None, self.start - 1, False
         self._digests.clear()
         self._recent.clear()
+        self._of_engine.clear()
         self.kept.clear()
+
+    @contextmanager
+    def _noting_warnings(self) -> Iterator[None]:
+        with warnings.catch_warnings(record=True) as caught:
+            warnings.simplefilter("always", clarion.ClarionWarning)
+            yield
+        for text in (str(each.message) for each in caught):
+            self._of_engine[f"{text[:1].upper()}{text[1:]}."] = None
 
     def _go_back(self, target: int) -> Generator[int, Description, None]:
         """To the nearest state that is no later than `target`."""
@@ -86,12 +118,19 @@ class Run:
             self._simulation = None if base is None else self.kept.load(self.context, base)
             self._frame = base if self._simulation and base is not None else self.start - 1
 
+    def _begin(self) -> Generator[int, Description, Description]:
+        """Makes the simulation, one step short of the start frame, and returns that frame's description."""
+        first = description = yield self.start
+        if description.inherits:
+            earlier = yield self.start - 1
+            description = yield self.start  # again, as its meshes are gone
+            first = description.with_emitters_of(earlier)
+        with self._noting_warnings():
+            self._simulation, self._frame = Simulation.start(self.context, first), self.start - 1
+        return description
+
     def _step(self, description: Description) -> None:
-        if self._simulation is None:
-            self._simulation, self._frame = Simulation.start(self.context, description), self.start - 1
-        elif description.fixed != self._simulation.description.fixed:
-            self.forget()
-            return
+        assert self._simulation
         self.notice(self._frame + 1, description)
         self._simulation.step(description)
         self._frame += 1

@@ -66,15 +66,17 @@ def _role_changed(self: Any, context: Any) -> None:
         context.scene.render.use_lock_interface = True  # points are written while a render is running
     else:
         display.remove(obj)
-    if self.role == "emitter" and obj.type == "EMPTY" and self.shape == "mesh":
+    if self.role == "emitter" and obj.type == "EMPTY" and not obj.instance_collection and self.shape == "mesh":
         self.shape = "point"
+    if self.role == "emitter" and not self.is_property_set("use_material"):
+        self.use_material = True  # not its default, so that the emitters in older files keep their colours
     forms.tag(self)
 
 
 def _problem(self: Any) -> str:
     from . import timeline  # which imports this
 
-    return timeline.status(self.id_data).problem
+    return "\n".join(filter(None, [timeline.status(self.id_data).problem, *timeline.warnings(self.id_data)]))
 
 
 def _enum(name: str, descriptions: dict[str, str], default: str, labels: dict[str, str], **options: Any) -> Any:
@@ -97,8 +99,8 @@ ObjectSettings = forms.property_group(
             props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
         ),
         "seed": prop(props.IntProperty, "Seed", "The same seed gives the same particles", live=False, min=0),
-        "frame_start": prop(props.IntProperty, "Start", "The first frame with particles", live=False, default=1),
-        "frame_end": prop(props.IntProperty, "End", "The last frame to bake or export", live=False, default=250),
+        "frame_start": prop(props.IntProperty, "Start Frame", "The first frame with particles", live=False, default=1),
+        "frame_end": prop(props.IntProperty, "End Frame", "The last frame to bake or export", live=False, default=250),
         "time_scale": prop(
             props.FloatProperty, "Speed", "Simulated seconds in a second of playback", default=1, min=0, max=1000
         ),
@@ -112,7 +114,12 @@ ObjectSettings = forms.property_group(
             type=bpy.types.Collection,
         ),
         "use_surface": prop(props.BoolProperty, "Surface", "Show the fluid as a liquid's surface", live=False),
-        "problem": props.StringProperty(name="Problem", description="Why it shows no particles", get=_problem),
+        "use_material": prop(
+            props.BoolProperty, "Material Color", "Particles take its material's colour where they are born", live=False
+        ),
+        "problem": props.StringProperty(
+            name="Problem", description="Why it shows no particles, or what it leaves out", get=_problem
+        ),
         # Both are kept, so that the bake is found whether the .blend moves with it or without it.
         "bake_folder": props.StringProperty(options={"HIDDEN"}),
         "bake_beside": props.StringProperty(options={"HIDDEN"}),

@@ -1,69 +1,146 @@
-"""An evaluated object's mesh, read no further than is needed to tell whether it has changed."""
+"""Evaluated meshes, read no further than is needed to tell whether they have changed."""
 
 from __future__ import annotations
 
 import dataclasses
+import functools
 import zlib
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.geometry import Mesh
+from clarion.geometry._srgb import to_srgb
+
+from . import paint
+from .arrays import column
 
 HAS_GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
+WHITE = 1.0, 1.0, 1.0, 1.0
+
+
+class Use(NamedTuple):
+    """What an object's role needs of its meshes."""
+
+    colored: bool = False
+    use_material: bool = False
+    needs_faces: bool = True
+
+
+class Part:
+    """One of Blender's meshes. Where faces differ in colour or UV, each of their corners becomes a vertex."""
+
+    def __init__(self, obj: Any, mesh: Any, use: Use) -> None:
+        self._source, self.vertices = mesh, positions(mesh)
+        self._corners = column(mesh.attributes[".corner_vert"].data, "value", "i4", 1)[:, 0] if mesh.loops else _NONE
+        self.layout_sum = zlib.crc32(self._corners.data, len(self.vertices) + len(mesh.polygons))
+        self.paint = paint.read(obj, mesh, use_material=use.use_material) if use.colored else None
+        self.tint = self.paint.uniform if self.paint else WHITE
+        self._is_split = bool(self.paint and self.paint.by_corner and use.needs_faces)
+        if self._is_split:
+            self.vertices, self.layout_sum = self.vertices[self._corners], self.layout_sum + 1
+
+    @classmethod
+    def read(cls, obj: Any, mesh: Any, use: Use) -> Part | None:
+        """None if there is nothing to emit from or to hit."""
+        return cls(obj, mesh, use) if mesh and (mesh.polygons if use.needs_faces else mesh.vertices) else None
+
+    @functools.cached_property
+    def paint_sum(self) -> int:
+        return self.paint.checksum() if self.paint else 0
+
+    @functools.cached_property
+    def triangles(self) -> NDArray[np.int32]:
+        return column(self._source.loop_triangles, "loops" if self._is_split else "vertices", "i4", 3)
+
+    @functools.cached_property
+    def colors_and_uv(self) -> tuple[Any, Any]:
+        """For each vertex, as sRGB."""
+        assert self.paint
+        sizes = column(self._source.polygons, "loop_total", "i4", 1)[:, 0]
+        faces, corners = np.repeat(np.arange(len(sizes)), sizes), np.arange(len(self._corners))
+        if self._is_split:
+            light, uv = self.paint.at(self._corners, corners, faces)
+        else:
+            any_corner, any_face = np.zeros((2, len(self.vertices)), int)
+            any_corner[self._corners], any_face[self._corners] = corners, faces
+            light, uv = self.paint.at(np.arange(len(self.vertices)), any_corner, any_face)
+        return to_srgb(light), uv
+
+    def texture_indices(self, pictures: list[Any]) -> Any:
+        """For each triangle, its picture's place in a list, or -1."""
+        assert self.paint
+        by_slot = np.full(max(self.paint.colors) + 1, -1)
+        for slot, color in self.paint.colors.items():
+            by_slot[slot] = pictures.index(color.picture) if color.picture else -1
+        if self.paint.slots is None:
+            return np.full(len(self.triangles), by_slot[-1])
+        return by_slot[self.paint.slots[column(self._source.loop_triangles, "polygon_index", "i4", 1)[:, 0]]]
+
+
+_NONE = np.empty(0, "i4")
+Placed = tuple[Part, Any]  # with its matrix, or None if it is where it belongs
 
 
 @dataclasses.dataclass(frozen=True)
 class Shape:
-    """Shapes are equal if their checksums are. `mesh` works only until Blender evaluates the scene again."""
+    """Parts joined as one mesh. Shapes are equal if their checksums are.
+
+    A colour that is the same all over is left out of the mesh, as its `tint`. `mesh` works only until Blender
+    evaluates the scene again.
+    """
 
     vertex_sum: int
     layout_sum: int  # of all but the positions
     vertices: NDArray[np.float32] = dataclasses.field(compare=False, repr=False)
-    colors: NDArray[np.float32] | None = dataclasses.field(compare=False, repr=False)
-    source: Any = dataclasses.field(compare=False, repr=False)
+    tint: tuple[float, ...] | None = dataclasses.field(compare=False, repr=False)
+    parts: list[tuple[Part, bool]] = dataclasses.field(compare=False, repr=False)  # and whether each is mirrored
+
+    @classmethod
+    def of(cls, placed: list[Placed]) -> Shape:
+        blocks, parts = [], []
+        for part, matrix in placed:
+            blocks.append(part.vertices if matrix is None else part.vertices @ matrix[:3, :3].T + matrix[:3, 3])
+            parts.append((part, matrix is not None and bool(np.linalg.det(matrix[:3, :3]) < 0)))
+        vertices = np.concatenate(blocks, dtype="f4") if len(blocks) > 1 else blocks[0].astype("f4", copy=False)
+        tints = {part.tint for part, _ in parts}
+        tint = tints.pop() if len(tints) == 1 else None
+        layout = [(part.layout_sum, mirrored, 0 if tint else part.paint_sum) for part, mirrored in parts]
+        return cls(zlib.crc32(vertices.data), hash(tuple(layout)), vertices, tint, parts)
+
+    @property
+    def warnings(self) -> set[str]:
+        return {text for part, _ in self.parts if part.paint for text in part.paint.warnings}
+
+    def posed_as(self, other: Shape) -> Shape:
+        """With another's vertices, if they are of the same mesh."""
+        if other.layout_sum != self.layout_sum:
+            return self
+        return dataclasses.replace(self, vertex_sum=other.vertex_sum, vertices=other.vertices)
 
     def mesh(self, before: tuple[Shape, Mesh] | None = None) -> Mesh:
         """A mesh that only deforms keeps the triangles of `before`, where Blender may split a bent quad anew."""
         if before and before[0].layout_sum == self.layout_sum:
             return before[1].with_vertices(self.vertices)
-        return Mesh(self.vertices, _column(self.source.loop_triangles, "vertices", "i4", 3), self.colors)
+        parts = [part for part, _ in self.parts]
+        starts = np.cumsum([0, *(len(part.vertices) for part in parts)])
+        wound = [part.triangles[:, ::-1] if mirrored else part.triangles for part, mirrored in self.parts]
+        triangles = np.concatenate([rows + start for rows, start in zip(wound, starts, strict=False)])
+        if self.tint:
+            return Mesh(self.vertices, triangles)
+        colors, uv = map(np.concatenate, zip(*(part.colors_and_uv for part in parts), strict=True))
+        shown = (color.picture for part in parts if part.paint for color in part.paint.colors.values())
+        pictures = list(dict.fromkeys(filter(None, shown)))
+        if not pictures:
+            return Mesh(self.vertices, triangles, colors)
+        indices = np.concatenate([part.texture_indices(pictures) for part in parts])
+        textures = [picture.texture for picture in pictures]
+        order = np.argsort(indices, kind="stable")  # as an exported file has them
+        return Mesh(self.vertices, triangles[order], colors, uv=uv, textures=textures, texture_indices=indices[order])
 
 
 def positions(mesh: Any) -> NDArray[np.float32]:
     if not mesh.vertices:
         return np.empty((0, 3), "f4")
-    return _column(mesh.attributes["position"].data, "vector", "f4", 3)
-
-
-def read(obj: Any, *, colored: bool = False, needs_faces: bool = True) -> Shape | None:
-    """None if there is nothing to emit from or to hit."""
-    mesh = obj.to_mesh() if obj.type in HAS_GEOMETRY else None
-    if mesh is None or not (mesh.polygons if needs_faces else mesh.vertices):
-        return None
-    vertices = positions(mesh)
-    corners = _column(mesh.attributes[".corner_vert"].data, "value", "i4", 1) if mesh.loops else np.empty((0, 1), "i4")
-    colors = _colors(mesh, corners[:, 0]) if colored else None
-    layout_sum = zlib.crc32(corners.data, len(vertices) + len(mesh.polygons))
-    if colors is not None:
-        layout_sum = zlib.crc32(colors.data, layout_sum)
-    return Shape(zlib.crc32(vertices.data), layout_sum, vertices, colors, mesh)
-
-
-def _colors(mesh: Any, corners: NDArray[np.int32]) -> NDArray[np.float32] | None:
-    attribute = mesh.color_attributes.get(mesh.attributes.default_color_name)
-    if attribute is None:
-        return None
-    colors = _column(attribute.data, "color", "f4", 4).clip(0, 1)
-    if attribute.domain == "POINT":
-        return colors
-    at_vertices = np.ones((len(mesh.vertices), 4), "f4")
-    at_vertices[corners] = colors
-    return at_vertices
-
-
-def _column(items: Any, name: str, dtype: str, width: int) -> NDArray[Any]:
-    rows = np.empty((len(items), width), dtype)
-    items.foreach_get(name, rows.ravel())
-    return rows
+    return column(mesh.attributes["position"].data, "vector", "f4", 3)

@@ -21,6 +21,7 @@ class Simulation:
 
     def __init__(self, system: particles.System, description: Description) -> None:
         self.system, self.description = system, description
+        self.warnings: tuple[str, ...] = ()  # about the latest points
 
     @classmethod
     def start(cls, ctx: clarion.Context, description: Description) -> Simulation:
@@ -67,17 +68,24 @@ class Simulation:
         if appearance != description.appearance:
             self.system.appearance = particles.Appearance(**appearance)
         try:
-            return Points.of(self.system, description.time_scale, description.fps)
+            points = Points.of(self.system, description.time_scale, description.fps)
         finally:
             self.system.appearance = own
+        # Asking waits for the device, so only a system that is close to full is asked.
+        is_full = len(points) > description.capacity / 2 and self.system.dropped
+        self.warnings = (f"Births found all {description.capacity:,} places taken. Raise Capacity.",) * bool(is_full)
+        return points
 
 
 def _record(family: Any, name: str, table: Table) -> Any:
     values = {key: value.mesh() if key == "mesh" else value for key, value in table.items() if key != "type"}
     try:
-        return kinds(family)[table["type"]](**values)
+        record = kinds(family)[table["type"]](**values)
     except clarion.ArgumentError as error:
         raise clarion.ArgumentError(f"{name}: {error}") from None
+    if isinstance(record, particles.MeshEmitter):
+        record._linear_colors = True  # a mesh's colours are sRGB, and Blender wants light
+    return record
 
 
 def _update(record: Any, name: str, before: Table, table: Table) -> None:

@@ -12,8 +12,9 @@ import bpy
 
 import clarion
 
-from . import bakes, display, engine, keyframes, travel
-from .describe import Description, describe, members, systems
+from . import bakes, display, engine, keyframes, textures, travel
+from .describe import Description, describe, is_system, systems
+from .members import marked, members
 from .points import NO_POINTS, Points
 from .run import Journey, Run
 
@@ -25,7 +26,9 @@ class Status:
     """What is known of a system. It refers to none of Blender's data, which undo and loading replace."""
 
     run: Run | None = None
-    problem: str = ""
+    problem: str = ""  # why it shows no particles
+    warnings: tuple[str, ...] = ()  # about the particles on show
+    scenes: set[int] = dataclasses.field(default_factory=set)  # that have shown it, by `session_uid`
     whole_frame: int | None = None  # the last that was shown
     time: tuple[int, float] | None = None  # of the particles on show
     behind: bool = False  # whether an edit has left them wrong, until other frames are visited
@@ -38,6 +41,15 @@ def status(system: Any) -> Status:
     return _statuses.setdefault(system.session_uid, Status())
 
 
+def warnings(obj: Any) -> list[str]:
+    """What does not work as the scene asks, though it does not stop the particles."""
+    if not is_system(obj):
+        return ["Only a mesh object can be a particle system."] if obj.clarion.role == "system" else []
+    state = status(obj)
+    unlocked = any(s.session_uid in state.scenes and not s.render.use_lock_interface for s in bpy.data.scenes)
+    return [*state.warnings, *["Turn on Render > Lock Interface, or Blender may crash during a render."] * unlocked]
+
+
 def forget(keep: frozenset[int] = frozenset()) -> None:
     """Frees what was simulated, but for the systems with these `session_uid`."""
     for uid in _statuses.keys() - keep:
@@ -46,18 +58,26 @@ def forget(keep: frozenset[int] = frozenset()) -> None:
 
 
 def restart(system: Any) -> None:
+    scenes = status(system).scenes
     forget(frozenset(_statuses.keys() - {system.session_uid}))
+    status(system).scenes = scenes
+    textures.forget()
 
 
 def wire(scene: Any) -> None:
     for system in systems(scene):
-        display.wire(system, members(scene, system))
+        display.wire(system, marked(scene, system))
 
 
 def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
     """While `editing`, it visits no other frame, as that would undo changes that are not keyed yet."""
     scene = depsgraph.scene
     shown = [system for system in systems(bpy.data) if system.evaluated_get(depsgraph).is_evaluated]
+    for system in shown if depsgraph.mode != "RENDER" else ():
+        if scene.session_uid not in status(system).scenes:  # made, appended or linked
+            status(system).scenes.add(scene.session_uid)
+            if not scene.render.use_lock_interface:
+                scene.render.use_lock_interface = True  # points are written while a render is running
     if playing:  # a fault is tried again once a lap
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
     time, found = travel.now(scene), _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing)
@@ -95,7 +115,7 @@ def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_travel: bool)
         except clarion.Error as error:
             if state.problem != str(error):
                 _log.error("Clarion, in %s: %s", system.name, error)
-            found[system], state.problem = NO_POINTS, str(error)
+            found[system], state.problem, state.warnings = NO_POINTS, str(error), ()
             if state.run:
                 state.run.forget()
 
@@ -115,8 +135,10 @@ def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
     """What reads the present frame, if this depsgraph agrees with the viewport's, in which all is simulated."""
     if depsgraph.scene.frame_subframe or not system.evaluated_get(depsgraph).is_evaluated:
         return None
-    if depsgraph.mode == "RENDER" and any(obj.modifiers for obj in members(depsgraph.scene, system)):
-        return None
+    if depsgraph.mode == "RENDER":
+        acting = members(depsgraph.scene, system)
+        if acting.instancers or any(obj.modifiers for obj in acting.own):
+            return None
     return functools.cache(functools.partial(describe, system, depsgraph))
 
 
@@ -126,16 +148,24 @@ def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | N
 
     def at(whole: int) -> Journey:
         if (baked := bakes.read(system, whole)) is not None:
+            state.warnings = ()
             return baked
         if whole < system.clarion.frame_start:
+            state.warnings = ()
             return NO_POINTS
         if scene not in system.users_scene:
             raise clarion.ArgumentError(f"frame {whole} is not baked, as an instanced or background system must be")
         run = _run(system, scene)
         if present:
             run.notice(frame, present())
-        return (yield from run.reach(whole, live=live))
+        points = yield from run.reach(whole, live=live)
+        for text in set(run.warnings).difference(state.warnings):
+            _log.warning("Clarion, in %s: %s", system.name, text)
+        state.warnings = run.warnings
+        return points
 
+    if state.whole_frame not in (frame - 1, frame):
+        textures.forget(only_unsaved=True)
     if not share:
         state.whole_frame = frame
         return (yield from at(frame))
@@ -152,5 +182,5 @@ def _run(system: Any, scene: Any) -> Run:
         if run:
             run.kept.close()
         run = status(system).run = Run(ctx, start)
-    run.notice_keyframes(keyframes.checksum(scene, [system, *members(scene, system)]))
+    run.notice_keyframes(keyframes.checksum(scene, [system, *members(scene, system).all]))
     return run

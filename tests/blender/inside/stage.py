@@ -14,6 +14,10 @@ def marked(role, add=bpy.ops.mesh.primitive_cube_add, *, name=None, settings=Non
     return obj
 
 
+def point_emitter(location=(0, 0, 0), **values):
+    return marked("emitter", bpy.ops.object.empty_add, location=location, settings={"rate": 0, "speed": 0} | values)
+
+
 def keyed(owner, name, keys):
     for frame, value in keys.items():
         setattr(owner, name, value)

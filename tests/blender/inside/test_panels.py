@@ -1,5 +1,6 @@
 """Headless Blender draws nothing, so the panels are drawn into a layout that checks what they ask for."""
 
+import blf
 import bpy
 import pytest
 from stage import marked
@@ -25,7 +26,7 @@ class Layout:
     def column(self, **_):
         return self
 
-    row = box = column
+    row = box = separator = column
 
 
 @pytest.fixture
@@ -55,7 +56,19 @@ def test_each_role_model_and_shape_shows_its_settings(drawn, extension):
         assert drawn(obj).count("speed") == 1
 
 
-def test_a_fault_shows_in_the_panel(drawn, scene):
+def test_a_fault_and_a_warning_show_in_the_panel(drawn, scene):
+    bpy.ops.object.effector_add(type="BOID")
     system = marked("system", bpy.ops.mesh.primitive_plane_add, settings={"model": "fluid"})
     scene.frame_set(2)
     assert "it must not be flat" in " ".join(drawn(system))
+    system.clarion.model = "ballistic"
+    scene.frame_set(3)
+    assert "a Boid field has no effect" in " ".join(drawn(system))
+
+
+def test_a_message_is_wrapped_whole_even_with_a_long_path(extension):
+    layout, text = Layout(), f"WWW MMM WWW MMM WWW MMM WWW is missing from /home/{'folder/' * 12}bake, it seems"
+    extension.messages.draw(layout, text)
+    assert "".join(layout.shown).replace(" ", "") == text.replace(" ", "")
+    widths = [blf.dimensions(0, line)[0] for line in layout.shown]
+    assert len(widths) > 3 and 200 < max(widths) <= 224  # of the 300 pixels that the editor usually has

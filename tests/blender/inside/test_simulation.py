@@ -2,7 +2,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from stage import at, keyed, marked, played, rain, same, seen
+from stage import at, keyed, marked, point_emitter, rain, same, seen
 
 import clarion
 from clarion import geometry, particles
@@ -12,10 +12,6 @@ from clarion.types._records import kinds, settings
 def quad(size):
     corners = np.array([(-1, -1, 0), (1, -1, 0), (-1, 1, 0), (1, 1, 0)]) * size / 2
     return geometry.Mesh(corners, [(0, 1, 3), (0, 3, 2)])
-
-
-def point_emitter(location=(0, 0, 0), **values):
-    return marked("emitter", bpy.ops.object.empty_add, location=location, settings={"rate": 0, "speed": 0} | values)
 
 
 def test_an_animated_emitter_and_collider_give_the_librarys_particles(scene, extension):
@@ -62,54 +58,6 @@ def test_gravity_is_the_scenes_and_speed_stretches_time(scene):
     np.testing.assert_allclose(seen(system)["velocity"], [(1, 0, 0)], atol=1e-4)  # a second of playback
     scene.use_gravity = False
     np.testing.assert_allclose(at(system, 48), [(0, 0, 0)])
-
-
-FIELDS = [
-    ("FORCE", {"strength": -3, "falloff_power": 1}),
-    ("FORCE", {"strength": 2, "shape": "LINE", "use_max_distance": True, "distance_max": 50, "flow": 0.5}),
-    ("FORCE", {"strength": -5, "use_gravity_falloff": True, "use_min_distance": True, "distance_min": 1}),
-    ("WIND", {"strength": 3}),
-    ("WIND", {"strength": 3, "falloff_type": "TUBE", "radial_falloff": 1, "z_direction": "POSITIVE"}),
-    ("WIND", {"strength": 30, "falloff_type": "CONE", "radial_falloff": 0.5, "falloff_power": 0.5}),
-    ("VORTEX", {"strength": 1.5}),
-    ("VORTEX", {"strength": 1.5, "shape": "POINT"}),
-]
-
-
-@pytest.mark.parametrize(("kind", "values"), FIELDS)
-def test_a_field_moves_a_particle_as_it_moves_blenders_own(scene, kind, values):
-    scene.use_gravity, start = False, (1.5, 0.5, 1.8)
-    bpy.ops.object.effector_add(type=kind, location=(0.2, 0, 0), rotation=(0.3, 0.2, 0))
-    for name, value in values.items():
-        setattr(bpy.context.object.field, name, value)
-    mesh = bpy.data.meshes.new("one")
-    mesh.from_pydata([start], [], [])
-    theirs = bpy.data.objects.new("theirs", mesh)
-    scene.collection.objects.link(theirs)
-    own = theirs.modifiers.new("", "PARTICLE_SYSTEM").particle_system.settings
-    own.count, own.frame_end, own.emit_from, own.normal_factor, own.timestep, own.subframes = 1, 1, "VERT", 0, 1 / 24, 9
-    point_emitter(start, burst=1)
-    system = marked("system", settings={"frame_start": 2})
-    system.clarion.ballistic.max_step = 1 / 240
-    ours = played(system, 25)[25][0]
-    expected = theirs.evaluated_get(bpy.context.evaluated_depsgraph_get()).particle_systems[0].particles[0].location
-    travelled = np.linalg.norm(np.subtract(expected, start))
-    assert travelled > 0.2 and np.linalg.norm(ours - expected) < 0.02 * travelled
-
-
-def test_turbulence_scatters_only_within_its_reach(scene):
-    scene.use_gravity = False
-    bpy.ops.object.effector_add(type="TURBULENCE")
-    field = bpy.context.object.field
-    field.strength, field.size, field.use_max_distance, field.distance_max = 4, 0.5, True, 2
-    point_emitter(burst=3000).clarion.shape = "ball"
-    bpy.context.object.clarion.ball.radius = 3
-    system = marked("system")
-    within = np.linalg.norm(at(system, 1), axis=1)
-    push = seen(system)["velocity"] * 24
-    assert not push[within > 2.01].any()
-    inner = push[within < 1.99]
-    assert (inner.std(axis=0) > 1).all() and (abs(inner.mean(axis=0)) < 0.5).all()
 
 
 @pytest.mark.parametrize("hidden", [False, True])

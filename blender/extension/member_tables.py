@@ -1,0 +1,145 @@
+"""The tables of a system's emitters, colliders and force fields at one frame."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from mathutils import Matrix
+
+from clarion import ArgumentError
+
+from . import fields, instances, shapes
+from .forms import Table
+from .members import Members, uses_mesh
+from .settings import MEMBERS, SHAPES
+from .shapes import Part, Placed, Shape, Use
+
+_SPECK = 1e-6  # the scale that stands for none at all, which animators use to hide things
+
+
+class MemberReader:
+    """It gives tables by name, and notes in `warnings` what it has to leave out."""
+
+    def __init__(self, members: Members, depsgraph: Any) -> None:
+        self.warnings: dict[str, None] = {}
+        self._members, self._depsgraph = members, depsgraph
+        self._instances = instances.Instances()
+        view_layer = depsgraph.view_layer
+        self._instancers = {obj for obj in members.instancers if obj.visible_get(view_layer=view_layer)}
+        if self._instancers:
+            uses = {obj: _use(obj.clarion) for obj in self._instancers if uses_mesh(obj)}
+            self._instances = instances.collect(depsgraph, self._instancers, uses, members.copied)
+        # Each object that acts, with its matrices by name.
+        self._places: dict[Any, dict[str, Any]] = {}
+        for obj in members.all:
+            copies = self._instances.copies.get(obj, {})
+            is_there = obj in members.own and not (obj in members.copied and _is_only_a_source(obj, view_layer))
+            if is_there or copies:
+                own = {obj.name_full: obj.evaluated_get(depsgraph).matrix_world} if is_there else {}
+                self._places[obj] = own | copies
+            if obj in members.instancers and obj not in self._instancers:
+                self.warn(obj, "it is hidden in the viewport, so any instances that it makes have no effect")
+
+    def warn(self, obj: Any, text: str) -> None:
+        self.warnings[f"{obj.name}: {text}."] = None
+
+    def forces(self, subject: fields.Subject) -> dict[str, Table]:
+        tables: dict[str, Table] = {}
+        for obj, places in self._places.items():
+            evaluated = obj.evaluated_get(self._depsgraph)
+            if not fields.is_field(evaluated):
+                continue
+            field = evaluated.field
+            for text in fields.ignored(field) if subject.weight else ():
+                self.warn(obj, text)
+            if field.type in fields.KINDS:
+                tables |= {name: fields.table(field, matrix, subject) for name, matrix in places.items()}
+        return tables
+
+    def emitters(self, *, in_fluid: bool) -> dict[str, Table]:
+        tables: dict[str, Table] = {}
+        for obj, places in self._places.items():
+            own = obj.evaluated_get(self._depsgraph).clarion
+            role = own.role
+            if role not in ("emitter", "hose", "volume"):
+                continue
+            table: Table = {"type": "mesh"} | MEMBERS[role].read(getattr(own, role))
+            if role == "emitter":
+                table |= {"type": own.shape} | SHAPES[own.shape].read(getattr(own, own.shape))
+            elif role == "hose":
+                table["type"] = "hose"
+                if not (in_fluid or table["rate"] or table["burst"] or table["pool"]):
+                    self._needs_fluid(obj, "with no Rate, a hose pours only into a fluid")
+            elif in_fluid:
+                table["fill"] = True
+            else:
+                self._needs_fluid(obj, "a Fluid Volume fills only a system whose model is Fluid")
+                continue
+            if table["type"] == "mesh":
+                if not (parts := self._parts(obj)):
+                    continue
+                shape = table["mesh"] = Shape.of(parts)
+                table["color"] = tuple(a * b for a, b in zip(table["color"], shape.tint or shapes.WHITE, strict=True))
+                for text in sorted(shape.warnings):
+                    self.warn(obj, text)
+            tables |= {name: table | {"transform": _transform(matrix)} for name, matrix in places.items()}
+        return tables
+
+    def colliders(self) -> dict[str, Table]:
+        """An object and its instances are joined as one mesh, since a system takes only a few."""
+        tables: dict[str, Table] = {}
+        for obj, places in self._places.items():
+            own = obj.evaluated_get(self._depsgraph).clarion
+            if own.role != "collider" or not (parts := self._parts(obj)):
+                continue
+            matrix, *others = places.values()
+            if others:
+                outer, matrix = map(np.array, places.values()), Matrix()
+                parts = [(part, each if inner is None else each @ inner) for each in outer for part, inner in parts]
+            table = {"type": "mesh"} | MEMBERS["collider"].read(own.collider)
+            tables[obj.name_full] = table | {"mesh": Shape.of(parts), "transform": _transform(matrix)}
+        return tables
+
+    def _parts(self, obj: Any) -> list[Placed]:
+        """Its own mesh and those that it instances, in its own space."""
+        evaluated = obj.evaluated_get(self._depsgraph)
+        if obj.type not in shapes.HAS_GEOMETRY and obj not in self._members.instancers:
+            raise ArgumentError(f"{obj.name}: it has no mesh; choose another role or shape")
+        parts: list[Placed] = []
+        # Blender lists the mesh of a curve or a text among its instances.
+        if obj.type == "MESH" or (obj.type in shapes.HAS_GEOMETRY and obj not in self._instancers):
+            part = Part.read(evaluated, evaluated.to_mesh(), _use(evaluated.clarion))
+            parts += [(part, None)] if part else []
+        if made := self._instances.parts.get(obj):
+            inverse = np.linalg.inv(_transform(evaluated.matrix_world))
+            parts += [(part, inverse @ matrix) for part, matrix in made]
+        if not parts:
+            hint = ". Set Sample to Vertices to emit from those" if obj.clarion.role == "emitter" else ""
+            self.warn(obj, f"it has no faces, so it has no effect{hint if _use(obj.clarion).needs_faces else ''}")
+        return parts
+
+    def _needs_fluid(self, obj: Any, text: str) -> None:
+        """It may be meant for another system."""
+        if not any(o.clarion.role == "system" and o.clarion.model == "fluid" for o in self._depsgraph.scene.objects):
+            self.warn(obj, text)
+
+
+def _use(own: Any) -> Use:
+    if own.role == "collider":
+        return Use()
+    is_emitter = own.role == "emitter"
+    return Use(True, is_emitter and own.use_material, not is_emitter or own.mesh.sample != "vertices")
+
+
+def _is_only_a_source(obj: Any, view_layer: Any) -> bool:
+    """Whether Blender shows its instances in its place: it is in an excluded collection, or its parent instances it."""
+    is_excluded = view_layer.objects.get(obj.name) != obj
+    return bool(is_excluded or (obj.parent and obj.parent.instance_type in ("VERTS", "FACES")))
+
+
+def _transform(matrix: Any) -> tuple[tuple[float, ...], ...]:
+    if min(map(abs, matrix.to_scale())) < _SPECK:
+        position, rotation, scale = matrix.decompose()
+        matrix = Matrix.LocRotScale(position, rotation, [max(abs(each), _SPECK) for each in scale])
+    return tuple(map(tuple, matrix))

@@ -1,0 +1,52 @@
+"""Which objects act on a system: marked ones and force fields, in the scene or instanced in it."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+from . import fields, instances
+from .settings import MEMBERS
+
+
+class Members(NamedTuple):
+    """`own` are in the scene themselves, and `copied` may be instanced there. `instancers` may make what matters."""
+
+    own: list[Any]
+    copied: set[Any]
+    instancers: set[Any]
+
+    @property
+    def all(self) -> list[Any]:
+        """In a fixed order."""
+        others = (self.copied | self.instancers).difference(self.own)
+        return [*self.own, *sorted(others, key=lambda obj: obj.name_full)]
+
+
+def acts(obj: Any) -> bool:
+    return obj.clarion.role in MEMBERS or fields.is_field(obj)
+
+
+def uses_mesh(obj: Any) -> bool:
+    own = obj.clarion
+    return bool(own.role in ("collider", "volume") or (own.role == "emitter" and own.shape == "mesh"))
+
+
+def marked(scene: Any, system: Any) -> list[Any]:
+    """Those that are in the scene themselves."""
+    return sorted((obj for obj in _scope(scene, system) if obj != system and acts(obj)), key=lambda obj: obj.name_full)
+
+
+def members(scene: Any, system: Any) -> Members:
+    copied, instancers = set(), set()
+    for parent, sources in instances.instancers(_scope(scene, system)).items():
+        acting = {source for source in sources if source != parent and acts(source)}
+        copied |= acting
+        if acting or uses_mesh(parent):
+            instancers.add(parent)
+    instancers.update(instances.instancers(filter(uses_mesh, copied)))
+    return Members(marked(scene, system), copied, instancers)
+
+
+def _scope(scene: Any, system: Any) -> Any:
+    limit = system.clarion.collection
+    return limit.all_objects if limit else scene.objects

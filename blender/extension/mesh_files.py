@@ -1,0 +1,114 @@
+"""The meshes of an exported scene: PLY, or glTF for one with textures."""
+
+from __future__ import annotations
+
+import hashlib
+import io
+import json
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clarion._drafts import drafted
+from clarion.geometry import Mesh, Texture
+from clarion.geometry._srgb import to_linear
+
+from .forms import Table
+from .shapes import Shape
+
+# OpenGL's numbers, which glTF uses.
+_WRAPS = {"repeat": 10497, "clamp": 33071, "mirror": 33648}
+_FILTERS = {"nearest": 9728, "linear": 9729}
+_FLOAT, _UNSIGNED_INT = 5126, 5125
+
+
+class MeshFiles:
+    """A file is named after its contents, so a new export never spoils an earlier scene, and frames share a picture."""
+
+    def __init__(self, scene_file: Path) -> None:
+        self._folder = scene_file.with_name(f"{scene_file.stem}_meshes")
+        self._latest: dict[str, tuple[Shape, Mesh, str]] = {}
+        self._pictures: dict[Texture, str] = {}
+
+    def name(self, owner: str, table: Table) -> str:
+        """The file of a table's mesh, from the scene file's folder."""
+        shape, latest = table["mesh"], self._latest.get(owner)
+        if latest is None or latest[0] != shape:
+            mesh = shape.mesh(latest[:2] if latest else None)
+            file = self._gltf(mesh) if mesh.textures and table.get("sample") != "vertices" else self._ply(mesh)
+            latest = self._latest[owner] = shape, mesh, f"{self._folder.name}/{file}"
+        return latest[2]
+
+    def _ply(self, mesh: Mesh) -> str:
+        import trimesh
+
+        colors = None if mesh.colors is None else np.rint(mesh.colors * 255).astype("u1")
+        solid = trimesh.Trimesh(mesh.vertices, mesh.triangles, vertex_colors=colors, process=False)
+        return self._store(solid.export(file_type="ply"), ".ply")
+
+    def _gltf(self, mesh: Mesh) -> str:
+        """trimesh's exporter drops samplers, and colours beside a texture. Z stays up, so that no vertex is rounded."""
+        assert mesh.uv is not None and mesh.base_colors is not None and mesh.texture_indices is not None
+        buffers: list[Table] = []
+        accessors: list[Table] = []
+
+        def accessor(rows: Any, **more: Any) -> int:
+            is_index = rows.ndim == 1
+            data = rows.astype("<u4" if is_index else "<f4").tobytes()
+            form = (_UNSIGNED_INT, "SCALAR") if is_index else (_FLOAT, f"VEC{rows.shape[1]}")
+            accessors.append(
+                {"bufferView": len(buffers), "count": len(rows), "componentType": form[0], "type": form[1], **more}
+            )
+            buffers.append({"uri": self._store(data, ".bin"), "byteLength": len(data)})
+            return len(accessors) - 1
+
+        attributes = {
+            "POSITION": accessor(mesh.vertices, min=mesh.bounds[0].tolist(), max=mesh.bounds[1].tolist()),
+            "TEXCOORD_0": accessor(mesh.uv * (1, -1) + (0, 1)),
+            "COLOR_0": accessor(to_linear(mesh.base_colors)),
+        }
+        # A shape's triangles are in order of texture, so these keep their order. The first material has no texture.
+        primitives = [
+            {
+                "attributes": attributes,
+                "indices": accessor(mesh.triangles[mesh.texture_indices == index].ravel()),
+                "material": index + 1,
+            }
+            for index in np.unique(mesh.texture_indices).tolist()
+        ]
+        numbers = range(len(mesh.textures))
+        looks = [{}, *({"baseColorTexture": {"index": index}} for index in numbers)]
+        document = {
+            "asset": {"version": "2.0"},
+            "scene": 0,
+            "scenes": [{"nodes": [0]}],
+            "nodes": [{"mesh": 0}],
+            "meshes": [{"primitives": primitives}],
+            "materials": [{"alphaMode": "BLEND", "pbrMetallicRoughness": look} for look in looks],
+            "textures": [{"source": index, "sampler": index} for index in numbers],
+            "images": [{"uri": self._png(texture)} for texture in mesh.textures],
+            "samplers": [
+                {"wrapS": _WRAPS[each.wrap[0]], "wrapT": _WRAPS[each.wrap[1]], "magFilter": _FILTERS[each.filter]}
+                for each in mesh.textures
+            ],
+            "accessors": accessors,
+            "bufferViews": [{"buffer": index, "byteLength": each["byteLength"]} for index, each in enumerate(buffers)],
+            "buffers": buffers,
+        }
+        return self._store(json.dumps(document).encode(), ".gltf")
+
+    def _png(self, texture: Texture) -> str:
+        from PIL import Image
+
+        if texture not in self._pictures:
+            Image.fromarray(texture.pixels).save(data := io.BytesIO(), "PNG")
+            self._pictures[texture] = self._store(data.getvalue(), ".png")
+        return self._pictures[texture]
+
+    def _store(self, data: Any, suffix: str) -> str:
+        target = self._folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
+        self._folder.mkdir(parents=True, exist_ok=True)
+        with drafted(target) as draft:
+            draft.write_bytes(data)
+        return target.name
