@@ -7,7 +7,8 @@ import pytest
 
 ROOT = Path(__file__).parents[2]
 
-collect_ignore = ["inside"]  # test_install.py runs these with Blender's Python
+# test_install.py runs the first with Blender's Python. The second needs the application, and runs only when named.
+collect_ignore = ["inside", "test_application.py"]
 
 
 @pytest.fixture(scope="session")
