@@ -2,6 +2,7 @@ import os
 import shutil
 import subprocess
 import sys
+from functools import partial
 from pathlib import Path
 from unittest.mock import Mock
 
@@ -11,6 +12,7 @@ import pytest
 
 import clarion
 from clarion import particles
+from clarion.geometry import Mesh
 
 ROOM = (-2, -2, -2), (2, 2, 2)
 linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs the PoCL of the Linux zip")
@@ -75,6 +77,22 @@ def test_every_model_runs_on_the_zips_wheels_alone(extension, model):
     system.advance(0.05)
     positions = system.read().position
     assert len(positions) > 10 and np.isfinite(positions).all()
+
+
+@pytest.mark.parametrize("suffix", ["glb", "fbx", "obj", "ply", "stl"])
+def test_mesh_files_are_read_on_the_zips_wheels_alone(scene, tmp_path, suffix):
+    concave = bpy.data.meshes.new("concave")
+    concave.from_pydata([(0, 0, 0), (2, 0, 0), (2, 1, 0), (1, 1, 0), (1, 2, 0), (0, 2, 0)], [], [range(6)])
+    scene.collection.objects.link(bpy.data.objects.new("concave", concave))
+    exporters = {
+        "glb": partial(bpy.ops.export_scene.gltf, export_draco_mesh_compression_enable=True),
+        "fbx": bpy.ops.export_scene.fbx,
+    }
+    path = tmp_path / f"concave.{suffix}"
+    (exporters.get(suffix) or getattr(bpy.ops.wm, f"{suffix}_export"))(filepath=str(path))
+    mesh = Mesh.load(path)
+    a, b, c = mesh.vertices[mesh.triangles.T]
+    assert np.linalg.norm(np.cross(b - a, c - a), axis=1).sum() / 2 == pytest.approx(3, rel=1e-3)
 
 
 def test_the_device_is_a_preference_kept_by_name(engine, preferences, extension):
