@@ -35,15 +35,6 @@ def count(monkeypatch):
     return lambda scene, device, total=None: sum(_population.capacities(Scene(scene), device, total))
 
 
-@pytest.fixture
-def write(tmp_path):
-    def write(text):
-        (tmp_path / "s.toml").write_text(text)
-        return tmp_path / "s.toml"
-
-    return write
-
-
 @pytest.mark.parametrize("name", builtin_scenes())
 def test_a_large_gpu_takes_all_and_a_fast_cpu_takes_the_capacity(count, name):
     populations = [plan.population.record for plan in Scene(name)._systems]

@@ -16,15 +16,6 @@ BALL = '[[solids]]\ntype = "sphere"\n'
 
 
 @pytest.fixture
-def write(tmp_path):
-    def write(text):
-        (tmp_path / "s.toml").write_text(text)
-        return tmp_path / "s.toml"
-
-    return write
-
-
-@pytest.fixture
 def model(tmp_path):
     """A tall box with Y up, in millimetres and far from the origin."""
 
