@@ -208,6 +208,16 @@ def test_what_cannot_be_read_is_refused_with_the_reason(gltf, change, message):
         load(gltf, **change)
 
 
+def test_whole_numbers_may_have_a_decimal_point(gltf):
+    gltf.mesh(indices=gltf.accessor([0, 1, 2], "uint16"), mode=4)
+    path = gltf.save()
+    path.write_text(json.dumps(json.loads(path.read_text(), parse_int=float)))
+    assert Mesh.load(path, up="z").vertices.tolist() == TRIANGLE
+    path.write_text(path.read_text()[:-1])
+    with pytest.raises(FileError, match=r"not valid JSON: .* line 1"):
+        Mesh.load(path)
+
+
 def test_a_glb_that_is_cut_short(gltf, tmp_path):
     gltf.mesh()
     text = json.dumps(gltf.tree | {"buffers": [{"byteLength": 36}]}).encode()

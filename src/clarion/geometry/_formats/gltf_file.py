@@ -50,7 +50,10 @@ class GltfFile:
     def __init__(self, source: Source) -> None:
         self.source = source
         text, self._binary_chunk = _chunks(memoryview(source.path.read_bytes()))
-        tree = json.loads(str(text, "utf-8-sig", "replace").rstrip("\0"))
+        try:
+            tree = json.loads(str(text, "utf-8-sig", "replace").rstrip("\0"), parse_float=_number)
+        except json.JSONDecodeError as error:
+            raise ValueError(f"it is not valid JSON: {error}") from None
         asset = tree.get("asset", {})
         version = str(asset.get("minVersion", "2.0") if str(asset.get("version", 2))[0] == "2" else asset["version"])
         if version != "2.0":
@@ -136,6 +139,12 @@ class GltfFile:
         if path is None:
             raise self.source.error(f"its buffer {unquote(uri)!r} was not found beside it")
         return memoryview(path.read_bytes())
+
+
+def _number(text: str) -> float:
+    """glTF lets a whole number be written as 5126.0 or 5.126e3."""
+    value = float(text)
+    return int(value) if value.is_integer() and abs(value) < 2**53 else value
 
 
 def _chunks(data: memoryview) -> tuple[memoryview, memoryview]:
