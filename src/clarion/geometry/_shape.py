@@ -74,7 +74,7 @@ def triangle_shape(
     factors, factor_of = np.unique(np.array([each.color for each in materials], float), axis=0, return_inverse=True)
     corner_factors = factor_of.ravel()[corner_materials]
 
-    keys = corners
+    keys = corners.astype(np.int64, copy=False)  # they are multiplied, and Windows' NumPy 1 makes 32-bit ranges
     for rows in corner_factors[:, None], uv, colors:
         for column in () if rows is None else rows.T:
             keys = _refined(keys, column)
