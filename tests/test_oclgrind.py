@@ -136,8 +136,9 @@ def mesh_collisions(ctx):
 
 
 def ray_tracing(ctx):
+    ball, texture = geometry.Mesh.primitive("sphere", 6), geometry.Texture(np.full((3, 2, 3), 200, "u1"))
     solids = [
-        render.MeshSolid(geometry.Mesh.primitive("sphere", 6)),
+        render.MeshSolid(geometry.Mesh(ball.vertices, ball.triangles, uv=ball.vertices[:, :2] * 9, textures=[texture])),
         render.Sphere(position=(1, 0, 0), material="glass"),
         render.Floor(position=(0, 0, -1), tile=1),
     ]

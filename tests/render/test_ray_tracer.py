@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clarion import ArgumentError, gl
-from clarion.geometry import Mesh
+from clarion.geometry import Mesh, Texture
 from clarion.render import Camera, Floor, Light, MeshSolid, RayTracer, Sphere
 from clarion.render._headless import headless_context
 
@@ -173,6 +173,40 @@ def test_vertex_colours_blend_and_each_of_several_meshes_keeps_its_own(trace):
     points = on_floor(eye, rays, 0)
     seen = (np.abs(points) < 0.99).all(axis=2)
     assert np.abs(light[seen] - 0.5 * ((points[seen][:, 0] + 1) / 2) ** 2.2).max() < 0.004
+
+
+def test_a_texture_is_sampled_where_each_ray_lands(trace):
+    corners, faces = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]), [(0, 1, 2), (0, 2, 3)]
+    pixels = np.random.default_rng(2).integers(256, size=(3, 5, 3), dtype="u1")
+    sharp, blended = Texture(pixels, filter="nearest"), Texture(pixels[::-1, :2], ("mirror", "repeat"))
+    meshes = [
+        Mesh(corners, faces, uv=corners[:, :2], textures=[sharp]),
+        Mesh(corners, faces, [GREY] * 4),
+        Mesh(corners, faces, uv=corners[:, :2] * 3 - 1, textures=[sharp, blended], texture_indices=[1, -1]),
+    ]
+    solids = [MeshSolid(mesh, position=(k - 1.5, 0, 0), material="matte", color=WHITE) for k, mesh in enumerate(meshes)]
+    light, eye, rays = trace(solids, SUN_ONLY | {"elevation": 90}, (0, -0.5, 4), (0, 0.5, 0))
+    for solid in solids:
+        points = on_floor(eye, rays, 0)[..., :2] - solid.position[:2]
+        seen = ((points > 0.01) & (points < 0.99)).all(axis=2)
+        x, y = points[seen].T
+        weights = np.where((x > y)[:, None], np.column_stack([1 - x, x - y, y]), np.column_stack([1 - y, x, y - x]))
+        green = solid.mesh.colors_at((x <= y).astype(int), weights)[:, 1]
+        assert seen.sum() > 300
+        assert (np.abs(light[seen] - 0.5 * green**2.2) > 0.006).sum() <= 1  # a ray may land on a texel's edge
+
+
+def test_textures_come_and_go_and_poses_share_them(ctx):
+    plain = Mesh.primitive("quad", size=4)
+    red = Mesh(plain.vertices, plain.triangles, uv=plain.vertices[:, :2], textures=[Texture(np.uint8([[(255, 0, 0)]]))])
+    solid = MeshSolid(plain, material="matte")
+    tracer, buffers = RayTracer(ctx, (8, 8), camera=Camera(position=(0, -1, 3), target=(0, 0, 0))), []
+    for mesh in plain, red, red.with_vertices(red.vertices * 2), plain:
+        solid.mesh = mesh
+        tracer.draw(solid, samples=2)
+        assert (tracer.read()[4, 4, :2] > 100).tolist() == [True, mesh is plain]
+        buffers.append(tracer._stage.buffers[-1])
+    assert buffers[1] is buffers[2] and buffers[3] is None
 
 
 def test_any_change_starts_afresh_and_nothing_else_does(ctx):

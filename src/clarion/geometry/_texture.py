@@ -12,6 +12,7 @@ Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["linear", "nearest"]
 
 _LINEAR_OF_BYTE = to_linear(np.repeat(np.arange(256)[:, None] / 255, 4, axis=1))
+LINEAR_FLOATS = _LINEAR_OF_BYTE[:, 0].astype(np.float32)  # for texture.cl
 
 
 class Texture:
@@ -53,6 +54,12 @@ class Texture:
 
     def __repr__(self) -> str:
         return f"<Texture of {self._pixels.shape[1]} x {self._pixels.shape[0]} pixels>"
+
+    @property
+    def _sampler(self) -> tuple[int, ...]:
+        """The fields of texture.cl's `MeshTexture` that follow `pixels`."""
+        rows, columns = self._pixels.shape[:2]
+        return columns, rows, *map(get_args(Wrap).index, self._wrap), int(self._filter == "linear")
 
     def _linear_at(self, uv: NDArray[Any]) -> NDArray[np.float64]:
         """Linear RGBA at rows of (u, v), filtered in linear light as OpenGL filters an sRGB texture."""

@@ -17,7 +17,7 @@ def shading_corners(ctx: Context, mesh: Mesh, crease: float) -> Buffer:
     indices = mesh.triangles.ravel()
     places = mesh._welded()[1][indices]
     starts = np.concatenate([[0], np.cumsum(np.bincount(places))])
-    colors = np.rint(255 * (np.ones((len(mesh.vertices), 4), "f4") if mesh.colors is None else mesh.colors))
+    colors = np.rint(255 * (np.ones((len(mesh.vertices), 4), "f4") if mesh.base_colors is None else mesh.base_colors))
     corners = ctx.empty(len(indices), float4)
     kernel = ctx.program(Path(__file__).with_name("corners.cl")).shade_corners
     over(kernel, len(indices), _GROUP)(

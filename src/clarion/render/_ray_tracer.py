@@ -47,7 +47,7 @@ class RayTracer(DevicePicture):
         self.camera = Camera() if camera is None else camera
         self._check_settings()
         self._ctx, self._stage = ctx, Stage(ctx)
-        self._programs: dict[tuple[bool, bool], Program] = {}
+        self._programs: dict[tuple[bool, ...], Program] = {}
         self._view: View | None = None
         self._time = 0.0
         self.resize(size)
@@ -68,7 +68,7 @@ class RayTracer(DevicePicture):
         self._picture = self._ctx.zeros((height, width, 4), "u1")
         self._size, self._samples, self._setup = (width, height), 0, b""
         self._sums: Buffer | None = None
-        self._launches: dict[tuple[bool, bool], Callable[..., None]] = {}
+        self._launches: dict[tuple[bool, ...], Callable[..., None]] = {}
 
     def reset(self) -> None:
         """Starts again: the camera's orbit, its framing and the refinement."""
@@ -106,14 +106,14 @@ class RayTracer(DevicePicture):
 
     def _launch(self, *, refining: bool) -> Callable[..., None]:
         # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.
-        variant = refining, refining or self._stage.has_bounces
+        variant = refining, refining or self._stage.has_bounces, self._stage.has_textures
         if variant not in self._launches:
             if variant not in self._programs:
                 rows = min(_TILE[1], self._ctx.device.max_group_shape[1])  # Apple's CPU device allows one
-                defines = {"REFINING": refining, "BOUNCING": variant[1], "TILE_ROWS": rows}
+                defines = {"REFINING": refining, "BOUNCING": variant[1], "TEXTURED": variant[2], "TILE_ROWS": rows}
                 self._programs[variant] = self._ctx.program(Path(__file__).with_name("trace.cl"), defines=defines)
             width, height = self._size
-            if refining:
+            if refining and self._sums is None:
                 self._sums = self._ctx.empty((height, width, 4), "f4")
             launch = over_grid(self._programs[variant].trace, self._size, _TILE)
             launch = launch.bind(size=self._size, picture=self._picture, sums=self._sums)

@@ -13,6 +13,7 @@ from clarion.geometry import BVH, Mesh
 
 from ._corners import shading_corners
 from ._extent import Extent
+from ._mesh_textures import MeshTextures
 from ._solids import Floor, MeshSolid, Solid, Sphere
 
 MOST_SOLIDS = 256  # every ray visits each
@@ -27,8 +28,8 @@ _ROW = np.dtype(
         ("roughness", "f4"),
         ("tile_color", "f4", 3),
         ("ior", "f4"),
-        *((name, "f4") for name in ("tile", "fade", "magnitude", "unused")),
-        *((name, "u4") for name in ("shape", "material", "first_node", "first_corner")),
+        *((name, "f4") for name in ("tile", "fade", "magnitude")),
+        *((name, "u4") for name in ("first_mapping", "shape", "material", "first_node", "first_corner")),
     ]
 )
 
@@ -53,6 +54,7 @@ class Stage:
         self._pools: list[Buffer | None] = [None] * 3  # nodes, triangles, corners
         self._parts: dict[MeshKey, list[Buffer]] = {}  # kept, so that adding a mesh rebuilds no other
         self._starts: dict[MeshKey, tuple[int, int]] = {}
+        self._textures = MeshTextures(ctx)
         self.has_bounces = False
 
     @property
@@ -61,7 +63,11 @@ class Stage:
 
     @property
     def buffers(self) -> list[Buffer | None]:
-        return [self._table, *self._pools]
+        return [self._table, *self._pools, self._textures.buffer]
+
+    @property
+    def has_textures(self) -> bool:
+        return self._textures.buffer is not None
 
     @property
     def extent(self) -> Extent:
@@ -105,6 +111,7 @@ class Stage:
             pool = pools[kind] = self._ctx.empty(starts[-1][kind], first.type)
             for part, start in zip(parts, starts, strict=False):
                 part[kind].copy_to(pool, to=start[kind])
+        self._textures.update(mesh for mesh, _ in keys)
         self._pools, self._parts = pools, dict(zip(keys, parts, strict=True))
         self._starts = {key: (start[0], start[1]) for key, start in zip(keys, starts, strict=False)}
 
@@ -113,18 +120,19 @@ class Stage:
         return [bvh.nodes, bvh.triangles, shading_corners(self._ctx, mesh, crease)]
 
     def _row(self, solid: Solid) -> tuple[Any, ...]:
-        transform, starts, reach = solid.transform, (0, 0), 0.0
+        transform, starts, mapping, reach = solid.transform, (0, 0), 0, 0.0
         shape = next(index for index, cls in enumerate(_SHAPES) if isinstance(solid, cls))
         to_local = np.linalg.inv(transform)[:3]
         tile, fade, tile_color = 0.0, 0.0, solid.color
         if isinstance(solid, MeshSolid):
             starts, reach = self._starts[solid.mesh, solid.crease], float(np.abs(solid.mesh.bounds).max())
+            mapping = self._textures.start(solid.mesh)
         elif isinstance(solid, Sphere):
             to_local, reach = to_local / solid.radius, solid.radius
         elif isinstance(solid, Floor):
             tile, fade, tile_color = solid.tile, solid.fade, solid.tile_color
         magnitude = reach * np.abs(transform[:3, :3]).max() + np.abs(transform[:3, 3]).max()
-        surface = linear(solid.color), solid.roughness, linear(tile_color), solid.ior, tile, fade, magnitude, 0
+        surface = linear(solid.color), solid.roughness, linear(tile_color), solid.ior, tile, fade, magnitude, mapping
         return to_local, *surface, shape, _MATERIALS.index(solid.material), *starts
 
 

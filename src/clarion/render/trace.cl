@@ -127,12 +127,12 @@ static float3 developed(float3 light) {
 kernel __attribute__((reqd_work_group_size(8, TILE_ROWS, 1)))
 void trace(Setup setup, uint sample, uint count, global const Solid *restrict solids,
            global const float4 *restrict nodes, global const float4 *restrict triangles,
-           global const float4 *restrict corners, int2 size, global uchar4 *restrict picture,
-           global float4 *restrict sums) {
+           global const float4 *restrict corners, global const uint *restrict textures, int2 size,
+           global uchar4 *restrict picture, global float4 *restrict sums) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     uint pixel = at.y * size.x + at.x;
-    World world = {solids, nodes, triangles, corners, count};
+    World world = {solids, nodes, triangles, corners, textures, count};
     Dice dice = {sample - 1, clarion_hash(pixel)};
 
     float2 place = convert_float2(at) - 0.5f * convert_float2(size) + (REFINING ? roll(&dice) : (float2)(0.5f));

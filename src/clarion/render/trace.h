@@ -2,6 +2,9 @@
 
 #include <clarion/bvh.h>
 
+#define INLINE static
+#include "../geometry/kernels/texture.cl"
+
 enum { MESH, SPHERE, FLOOR };
 enum { MATTE, PLASTIC, METAL, GLASS };
 
@@ -18,13 +21,21 @@ typedef struct {
     float4 to_local[3];  // where a sphere has radius 1
     float4 color;        // w: roughness
     float4 tile_color;   // w: refractive index
-    float tile, fade, magnitude, unused;
+    float tile, fade, magnitude;
+    uint first_mapping;  // a word of `textures`, or 0 for none
     uint shape, material, first_node, first_corner;
 } Solid;
+
+// How a texture lies on a triangle.
+typedef struct {
+    float uv[6];
+    uint texture;  // the word of `textures` at which its MeshTexture starts, or 0 for none
+} Mapping;
 
 typedef struct {
     global const Solid *solids;
     global const float4 *nodes, *triangles, *corners;
+    global const uint *textures;  // _mesh_textures.py lays it out
     uint count;
 } World;
 
@@ -73,6 +84,17 @@ static float3 corner_color(float4 corner) {
     return convert_float3((uint3)(bytes, bytes >> 8, bytes >> 16) & 255u) * (1 / 255.0f);
 }
 
+// In sRGB. `at` has the weights of the triangle's second and third corners.
+static float3 texture_color(const World *world, global const Solid *solid, uint triangle, float2 at) {
+    global const Mapping *mapping = (global const Mapping *)(world->textures + solid->first_mapping) + triangle;
+    if (!solid->first_mapping || !mapping->texture) return (float3)(1);
+    global const MeshTexture *texture = (global const MeshTexture *)(world->textures + mapping->texture);
+    float2 first = vload2(0, mapping->uv);
+    float2 uv = first + at.x * (vload2(1, mapping->uv) - first) + at.y * (vload2(2, mapping->uv) - first);
+    float4 light = sample_texture(world->textures, texture, (global const float *)world->textures, uv);
+    return (float3)(encode_srgb(light.x), encode_srgb(light.y), encode_srgb(light.z));
+}
+
 // Sets the normals in the mesh's own space, and tints the colour. Gives the height of the smooth surface above the flat
 // triangle, on the side of `at->side`: shadow rays leave from there, or a coarse mesh would shade itself in steps.
 static float on_mesh(const World *world, global const Solid *solid, BvhHit hit, float3 direction, Surface *at) {
@@ -86,6 +108,7 @@ static float on_mesh(const World *world, global const Solid *solid, BvhHit hit, 
     at->side = toward * face;
     at->normal = toward * (w * first.xyz + u * second.xyz + v * third.xyz);
     float3 color = w * corner_color(first) + u * corner_color(second) + v * corner_color(third);
+    if (TEXTURED) color *= texture_color(world, solid, bvh_original(triangles, hit.triangle), hit.uv);
     at->color *= native_powr(fmax(color, 1e-6f), (float3)(2.2f));
     float3 below = -toward * (float3)(dot(p, first.xyz), dot(p - b, second.xyz), dot(p - c, third.xyz));
     return dot(fmax(below, 0.0f), (float3)(w, u, v));
