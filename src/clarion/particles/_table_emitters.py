@@ -12,6 +12,7 @@ from clarion._pictures import as_picture, read_rgba
 from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
 from clarion.geometry._srgb import to_linear
+from clarion.geometry._texture import LINEAR_FLOATS
 from clarion.particles._archive import Tree, take
 from clarion.particles._birth_tables import Table
 from clarion.particles._emitters import Emitter, Fillable, Shape
@@ -19,9 +20,6 @@ from clarion.particles._piece import Values
 from clarion.particles._placement import Matrix, MeshSetting, Sweep
 from clarion.particles._poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.types._records import Convert, Positive, Vector, setting
-
-_WRAPS = "repeat", "clamp", "mirror"  # as in mesh_births.cl
-_LINEAR_OF_BYTE = to_linear(np.arange(256)[:, None] / 255).astype("f4")
 
 
 class MeshEmitter(Fillable, kind="mesh"):
@@ -142,10 +140,9 @@ class Deformation:
         table += self._colors[1], int(self._emitter._linear_colors)
         if not (on_surface and mesh.textures):
             return *table, None, None, None
-        table += mesh.texture_indices, mesh.uv, _LINEAR_OF_BYTE
+        table += mesh.texture_indices, mesh.uv, LINEAR_FLOATS
         for texture in mesh.textures:
-            rows, columns = texture.pixels.shape[:2]
-            table += texture.pixels, columns, rows, *map(_WRAPS.index, texture.wrap), int(texture.filter == "linear")
+            table += texture.pixels, *texture._sampler
         return table
 
 

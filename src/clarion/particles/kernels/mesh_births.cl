@@ -1,6 +1,7 @@
 // Samples a mesh that may be deforming, and its colours. _table_emitters.py fills these structs.
 // A field that stands for an array is the index of its first word in `tables`, or 0 if there is none.
 #pragma once
+#include "../../geometry/kernels/texture.cl"
 #include "sites.cl"
 
 typedef struct { uint bounds, vertices, normals, reach; } MeshPose;
@@ -12,12 +13,7 @@ typedef struct {
     uint colors;  // of the vertices, as linear light
     uint stays_linear;  // births store linear light in place of sRGB
     uint texture_indices, uv, linear_of_byte;
-} MeshTable;
-
-enum { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR };
-
-// These follow the MeshTable.
-typedef struct { uint pixels, columns, rows, wrap_u, wrap_v, is_filtered; } MeshTexture;
+} MeshTable;  // a MeshTexture for each texture follows it
 
 typedef struct { float3 a, b, c; } MeshFace;
 
@@ -26,42 +22,6 @@ INLINE float3 face_point(MeshFace face, float3 weights) {
 }
 
 #define FLOATS(array) ((global const float *)tables + (array))
-
-// Brings a texture coordinate within one period, so that an int can hold its texel.
-INLINE float within_period(float u, uint wrap) {
-    return wrap == WRAP_CLAMP ? clamp(u, 0.0f, 1.0f) : u - 2 * floor(0.5f * u);
-}
-
-// `index` is at least -1.
-INLINE uint wrap_texel(int index, uint size, uint wrap) {
-    if (wrap == WRAP_CLAMP) return clamp(index, 0, (int)size - 1);
-    uint place = (index + 2 * size) % (2 * size);
-    return place < size ? place : wrap == WRAP_MIRROR ? 2 * size - 1 - place : place - size;
-}
-
-// Linear light, filtered as OpenGL filters an sRGB texture. The top row comes first, and v points up.
-INLINE float4 sample_texture(global const uint *tables, global const MeshTexture *texture, global const float *linear,
-                             float2 uv) {
-    float2 at = (float2)(within_period(uv.x, texture->wrap_u) * texture->columns,
-                         within_period(1 - uv.y, texture->wrap_v) * texture->rows);
-    if (texture->is_filtered) at -= 0.5f;
-    float2 corner = floor(at), share = texture->is_filtered ? at - corner : (float2)0;
-    float4 light = 0;
-#pragma unroll 1
-    for (int tap = 0; tap < (texture->is_filtered ? 4 : 1); tap++) {
-        uint column = wrap_texel((int)corner.x + tap % 2, texture->columns, texture->wrap_u);
-        uint row = wrap_texel((int)corner.y + tap / 2, texture->rows, texture->wrap_v);
-        uchar4 texel = as_uchar4(tables[texture->pixels + row * texture->columns + column]);
-        float weight = (tap % 2 ? share.x : 1 - share.x) * (tap / 2 ? share.y : 1 - share.y);
-        light += weight * (float4)(linear[texel.x], linear[texel.y], linear[texel.z], texel.w * (1.0f / 255));
-    }
-    return light;
-}
-
-// The sRGB transfer function of IEC 61966-2-1.
-INLINE float encode_srgb(float light) {
-    return light <= 0.0031308f ? 12.92f * light : 1.055f * native_powr(light, 1 / 2.4f) - 0.055f;
-}
 
 // Mesh.colors_at is the same on the host.
 INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh, uint row, uint3 corners, float3 weights) {
