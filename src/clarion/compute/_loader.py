@@ -28,7 +28,7 @@ def platforms() -> list[cl.Platform]:
         # Any loader can call any driver's objects. RTLD_DEEPBIND would crash a host with its own malloc.
         handles, count = (ctypes.c_void_p * 64)(), ctypes.c_uint32()
         loader().clGetPlatformIDs(len(handles), handles, ctypes.byref(count))
-        own = map(cl.Platform.from_int_ptr, handles[: count.value])
+        own = [cl.Platform.from_int_ptr(handle) for handle in handles[: count.value] if handle]
         found += [platform for platform in own if platform not in found]
     return found
 
