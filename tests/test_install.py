@@ -70,7 +70,8 @@ def test_the_lock_meets_every_requirement():
     extras = project["optional-dependencies"]
     pins = [Requirement(line) for line in (ROOT / "requirements.lock").read_text().splitlines() if line[:1].isalnum()]
     for wanted in map(Requirement, [*project["dependencies"], *extras["test"], *extras["dev"]]):
-        if wanted.name != "clarion":
+        is_for_ci = not wanted.marker or wanted.marker.evaluate({"sys_platform": "linux", "platform_machine": "x86_64"})
+        if wanted.name != "clarion" and is_for_ci:
             versions = [each.version for pin in pins if pin.name == wanted.name.lower() for each in pin.specifier]
             assert versions, f"{wanted.name} is not locked"
             assert all(version in wanted.specifier for version in versions), wanted
