@@ -8,7 +8,7 @@ import pytest
 
 from clarion.errors import ArgumentError, ClarionWarning, FileError, SceneError
 from clarion.geometry import Animation, Mesh
-from clarion.scene import Scene
+from clarion.scene import Player, Scene
 
 pytestmark = pytest.mark.filterwarnings("error::clarion.errors.ClarionWarning")
 
@@ -101,6 +101,69 @@ def scene_with(model, keys, mesh="model.gltf"):
     path = model.with_name("scene.toml")
     path.write_text(f'fps = 10\ncapacity = 64\n[[emitters]]\ntype = "mesh"\nmesh = "{mesh}"\n{keys}')
     return Scene(path)
+
+
+def played(ctx, scene, frames):
+    player = Player(ctx, scene, draw=False)
+    for _ in range(frames):
+        player.step()
+    return player
+
+
+@pytest.mark.parametrize(
+    ("keys", "start", "speed"),
+    [
+        ("", 0, 4),
+        ("animation_speed = 0.5\nanimation_offset = 1", 4, -2),
+        ("animation_offset = 4.25", 1, 4),
+        ("animation_offset = 4.25\nanimation_loop = false", 0, 0),
+    ],
+)
+def test_particles_stream_off_a_clip_with_its_velocity(ctx, model, keys, start, speed):
+    scene = scene_with(model, f'animation = "Walk"\nsample = "vertices"\nrate = 100\ninherit = 0.5\n{keys}')
+    state = played(ctx, scene, 5).systems[0].read()
+    top = state.position[:, 2] > 0.5  # from the corner that starts at x = 0
+    assert top.sum() > 5
+    np.testing.assert_allclose(state.velocity, [(speed / 2, 0, 0)] * len(state), atol=1e-4)
+    np.testing.assert_allclose(state.position[top, 0], start + speed * (0.5 - state.age[top] / 2), atol=1e-4)
+
+
+def test_a_clip_sweeps_particles_as_a_collider(ctx, gltf):
+    gltf.mesh([(0, -9, -9), (0, 9, -9), (0, 0, 9)])
+    gltf.clip("Push", "translation", [0, 1, 2], THERE_AND_BACK)
+    (path := gltf.save().with_name("scene.toml")).write_text("""
+        fps = 10
+        capacity = 64
+        emitters = [{ type = "ball", radius = 0.3, position = [1, 0, 0], burst = 64 }]
+        colliders = [{ type = "mesh", mesh = "model.gltf", animation = true, bounce = 0 }]""")
+    state = played(ctx, Scene(path), 5).systems[0].read()
+    np.testing.assert_allclose(state.position[:, 0], [2] * 64, atol=0.01)
+    np.testing.assert_allclose(state.velocity[:, 0], 4, atol=0.01)
+
+
+def test_a_clip_goes_on_from_a_checkpoint(ctx, model, tmp_path):
+    scene = scene_with(model, 'animation = "Walk"\nrate = 60\ninherit = 1')
+    whole, resumed = played(ctx, scene, 3), Player(ctx, scene, draw=False)
+    whole._save(tmp_path / "saved")
+    resumed._resume(tmp_path / "saved")
+    for player in [whole, resumed] * 3:
+        player.step()
+    ours, theirs = (player.systems[0].read() for player in (resumed, whole))
+    assert len(ours) > 30 and ours.position.tobytes() == theirs.position.tobytes()
+
+
+def test_a_traced_solid_takes_each_pose(ctx, model):
+    def pictures(keys):
+        (path := model.with_name("scene.toml")).write_text(f"""
+            fps = 1
+            camera = {{ position = [2, -9, 0.5], target = [2, 0, 0.5] }}
+            solids = [{{ type = "mesh", mesh = "model.gltf", color = "#ff0000", {keys} }}]""")
+        return [frame.copy() for frame in Player(ctx, Scene(path), size=(48, 24), samples=1).frames(2)]
+
+    moved = pictures('animation = "Walk"')
+    keyed = pictures("position = { times = [0, 1, 2], values = [[0, 0, 0], [4, 0, 0], [0, 0, 0]] }")
+    assert not np.array_equal(*moved)
+    np.testing.assert_allclose(moved, keyed, atol=2)
 
 
 def test_the_manuals_scene_loads(model):
