@@ -109,9 +109,10 @@ def test_asynchronous_builds_and_the_log(ctx):
         bad.result()
     fresh = f"// {np.random.default_rng().random()}, so that no driver has it cached"
     source = f"{fresh}\nvoid ignores(int gap) {{ gap == 1; }}\n{SOURCE}"
+    gives_no_warnings = ctx.device.platform in ("NVIDIA CUDA", "rusticl")
     for _ in "built", "cached":
         log = ctx.program(source, {"FACTOR": 1}).log
-        assert "<source>:2: warning: equality comparison" in log or ("NVIDIA" in ctx.device.name and not log)
+        assert "<source>:2: warning: equality comparison" in log or (gives_no_warnings and not log)
 
 
 @pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")

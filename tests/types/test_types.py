@@ -7,17 +7,23 @@ from clarion import types
 ALL = [getattr(types, name) for name in types.__all__ if name not in ("DataType", "half", "struct")]
 
 
-def test_sizes_are_the_devices(ctx):
-    body = "".join(f"sizes[{i}] = sizeof({each});" for i, each in enumerate(ALL))
-    sizes = ctx.zeros(len(ALL), "i4")
+@pytest.fixture
+def offered(ctx):
+    """Doubles are optional in OpenCL."""
+    return [each for each in ALL if "cl_khr_fp64" in ctx.device.extensions or not str(each).startswith("double")]
+
+
+def test_sizes_are_the_devices(ctx, offered):
+    body = "".join(f"sizes[{i}] = sizeof({each});" for i, each in enumerate(offered))
+    sizes = ctx.zeros(len(offered), "i4")
     ctx.program(f"kernel void measure(global int *sizes) {{ {body} }}").measure[1](sizes)
-    assert sizes.read().tolist() == [each.itemsize for each in ALL]
+    assert sizes.read().tolist() == [each.itemsize for each in offered]
 
 
-def test_a_value_of_every_type_arrives_exactly(ctx):
+def test_a_value_of_every_type_arrives_exactly(ctx, offered):
     rng = np.random.default_rng(1)
-    for start in range(0, len(ALL), 15):  # within the 1,024 bytes of arguments that every device takes
-        chosen = ALL[start : start + 15]
+    for start in range(0, len(offered), 15):  # within the 1,024 bytes of arguments that every device takes
+        chosen = offered[start : start + 15]
         parameters = ", ".join(f"{each} v{i}, global {each} *out{i}" for i, each in enumerate(chosen))
         body = "".join(f"*out{i} = v{i};" for i in range(len(chosen)))
         outs = [ctx.zeros(1, each) for each in chosen]

@@ -33,9 +33,12 @@ def parse(words: list[str]) -> argparse.Namespace:
     extent.add_argument("--setup", action="store_true", help="set up, and run nothing")
     extent.add_argument("--only", choices=CHECKS, help="run one kind of check")
     extent.add_argument("--whole", action="store_true", help="run the whole suite, not the platform's selection")
+    extent.add_argument("--scenes", nargs="+", metavar="NAME", help="compare only these built-in scenes")
     end = words.index("--") if "--" in words else len(words)
     options = parser.parse_args(words[:end])
     options.command, options.folder = words[end + 1 :], options.folder.resolve()
+    if options.scenes:
+        options.only = "scenes"
     if unknown := set(options.names) - set(SYSTEMS):
         parser.error(f"no platform is called {min(unknown)}; choose from {', '.join(SYSTEMS)}")
     if options.command and (len(options.names) != 1 or options.setup or options.only or options.whole):
@@ -48,9 +51,9 @@ def parse(words: list[str]) -> argparse.Namespace:
 
 def planned(name: str, system: System, out: Path, options: argparse.Namespace) -> dict[str, Callable[[], str]]:
     plan = PLANS[name]
-    selection = plan.get("whole", ["tests"]) if options.whole else plan.get("tests")
+    selection = ["tests"] if options.whole else plan.get("tests")
     every = {
-        "scenes": partial(checks.scenes, system, out, plan.get("scenes")),
+        "scenes": partial(checks.scenes, system, out, options.scenes or plan.get("scenes")),
         "window": partial(checks.window, system, out),
         "tests": partial(checks.tests, system, out, selection),
     }
@@ -61,8 +64,8 @@ def main() -> int:
     options = parse(sys.argv[1:])
     summary: list[tuple[bool, str]] = []
 
-    def report(name: str, kind: str, check: Callable[[], str]) -> bool:
-        start = time.monotonic()
+    def report(name: str, kind: str, check: Callable[[], str], start: float | None = None) -> bool:
+        start = start or time.monotonic()
         try:
             passed, text = True, check()
         except FAILURES as error:
@@ -73,12 +76,13 @@ def main() -> int:
         return passed
 
     for name in options.names:
+        start = time.monotonic()
         try:
             with SYSTEMS[name](options.folder) as system:
                 if options.command:
                     return system.start(*options.command).wait()
                 if options.setup:
-                    report(name, "setup", lambda: f"in {options.folder}")
+                    report(name, "setup", lambda: f"in {options.folder}", start)
                     continue
                 out = checks.emptied(options.folder / "results" / name)
                 if report(name, "driver", partial(checks.driver, system, out, PLANS[name]["driver"])):

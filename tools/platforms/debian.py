@@ -4,6 +4,7 @@ import subprocess
 import tempfile
 from pathlib import Path
 
+from filelock import FileLock
 from steps import ROOT, Failure, call, once, program
 
 RELEASE = "trixie"
@@ -39,8 +40,10 @@ class Tree:
         """Unpacks a named set of packages with their dependencies, then runs a shell script in the tree."""
         with once(self.home / f"{name}.done", packages, script) as needed:
             if needed:
-                self.unpack([*BASE, *packages])
-                call(*self.enter(), "sh", "-ec", f"{script}\nldconfig")
+                # Platforms share the tree, and neither apt nor ldconfig waits for another run.
+                with FileLock(self.home / "install.lock"):
+                    self.unpack([*BASE, *packages])
+                    call(*self.enter(), "sh", "-ec", f"{script}\nldconfig")
 
     def unpack(self, packages: list[str]) -> None:
         self._prepare()
