@@ -74,12 +74,12 @@ def _plain_form(kinds: tuple[type, ...]) -> struct.Struct | None:
 
 
 def _pack_value(value: Any) -> bytes:
-    if isinstance(value, int):
-        return struct.pack("I", value)
     if isinstance(value, float) and abs(value) < 1e38:
         return struct.pack("f", value)
     if isinstance(value, tuple):
         return struct.pack(f"{len(value)}f", *value)
+    if isinstance(value, int):
+        return struct.pack("I", value)
     with np.errstate(over="ignore"):
         return np.asarray(value, "f4").tobytes()
 

@@ -18,6 +18,7 @@ from clarion.types._records import Convert, Setting, Vector, instance_of, settin
 Matrix = NDArray[np.float64]
 MeshSetting = Annotated[Mesh, instance_of(Mesh, made_by="geometry.Mesh.load(path)")]
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T
+_IDENTITY = np.eye(4)
 _MIRRORS = (-1, 1, 1), (1, -1, 1), (1, 1, -1), (-1, -1, -1)
 OVERSHOOT = 1e-4  # the share of a blend by which it steps past a value that cannot be used, such as a scale of 0
 
@@ -145,7 +146,7 @@ class Sweep:
     def begin(self) -> None:
         """Plans the way to the record's present place."""
         record, target = self._record, self._record.transform
-        if self._teleports != record._teleports or (target is not self.end and (target == self.end).all()):
+        if self._teleports != record._teleports or (target is not self.end and target.tolist() == self.end.tolist()):
             self._teleports, self.end = record._teleports, target
         signs = None
         if record.scale != self._scale:
@@ -203,7 +204,7 @@ def _reversal(first: Matrix, last: Matrix, likely: Sequence[int]) -> Sequence[in
 
 
 def _assemble(linear: ArrayLike, translation: ArrayLike) -> Matrix:
-    matrix = np.eye(4)
+    matrix = _IDENTITY.copy()
     matrix[:3, :3], matrix[:3, 3] = linear, translation
     matrix.flags.writeable = False  # an edit in place would go unnoticed
     return matrix
