@@ -134,6 +134,11 @@ def copies_1d_arrays(device: cl.Device) -> bool:
     return device.platform.name != "NVIDIA CUDA"
 
 
+def register_limit(device: cl.Device, registers: int) -> tuple[str, ...]:
+    """The options that cap a work-item's registers. Only NVIDIA has one, and it avoids spills at any cost."""
+    return (f"-cl-nv-maxrregcount={registers}",) if device.platform.name == "NVIDIA CUDA" else ()
+
+
 def without_chatter(log: str) -> str:
     return _LOG_CHATTER.sub("", log)
 

@@ -10,9 +10,11 @@ from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
+from clarion.compute._quirks import register_limit
 from clarion.particles import _programs
 from clarion.particles._crowd_models import Interacting
 from clarion.particles._emitters import PointEmitter, Shape
+from clarion.particles._forces import CurlNoise
 from clarion.particles._layout import KERNELS, Tiling, declare
 from clarion.particles._mesh_collider import MeshCollider, shape_values
 from clarion.particles._piece import Piece, UserCode, Values
@@ -131,11 +133,25 @@ def build(
     if crowd and steps and main == "step.cl":
         lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
     source = "\n".join([*lines, *functions])
-    options = _programs.FLUSH_DENORMALS
+    options: tuple[str, ...] = _programs.FLUSH_DENORMALS
+    if steps and not crowd and (registers := _register_budget(recipe, visits=visitor is not None)):
+        options += register_limit(ctx.device._raw, registers)
     has_own_visitor = visitor is None or (isinstance(visitor.source, Path) and visitor.source.parent == KERNELS)
     if has_own_visitor and not any(map(_OTHER_FILE.search, functions)):
         return _programs.shared(ctx, source, defines, options)
     return ctx.program(source, defines, include, options, cache=_programs.caches_binaries(ctx))
+
+
+def _register_budget(recipe: Recipe, *, visits: bool) -> int | None:
+    """Births and contacts need many registers, but few particles meet them.
+
+    Letting those paths spill raises occupancy enough to halve a step with a mesh. The budgets were tuned on an H200.
+    """
+    if recipe.colliders:
+        return 80
+    if not recipe.model._has_inertia or any(isinstance(force, UserCode) for force in recipe.forces):
+        return None
+    return 64 if visits or recipe.samplers or any(isinstance(force, CurlNoise) for force in recipe.forces) else 48
 
 
 def _describe(recipe: Recipe, common: dict[str, Values], tiling: Tiling) -> tuple[list[str], list[str]]:
