@@ -177,7 +177,7 @@ def blender(folder: Path) -> Iterator[System]:
     """The tests run on the host, and start Debian's Blender by the command in CLARION_BLENDER_APP."""
     tree = Tree(folder)
     link_blas = "cd /usr/lib/x86_64-linux-gnu; ln -sf blas/libblas.so.3 lapack/liblapack.so.3 ."
-    tree.install("blender", ["blender", "python3-numpy", *OPENGL], link_blas)
+    tree.install("blender", ["blender", "pocl-opencl-icd", "python3-numpy", *OPENGL], link_blas)
     command = folder / "bin/blender"
     command.parent.mkdir(exist_ok=True)
     command.write_text(f'#!/bin/sh\nexec {shlex.join(tree.enter())} blender "$@"\n')
