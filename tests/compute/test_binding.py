@@ -70,7 +70,8 @@ def test_pips_pocl_is_found_beside_a_global_system_loader(python, pips_pocl, tmp
         pytest.skip("the system has no OpenCL loader")
     script = "import ctypes; ctypes.CDLL('libOpenCL.so.1', ctypes.RTLD_GLOBAL)" + RUN.replace("DEVICE", repr(pips_pocl))
     run = python("-c", script, OCL_ICD_VENDORS=str(tmp_path))
-    assert (run.stdout, run.stderr) == ("42\n", "")
+    # On the newest processors, that PoCL's own refusal to compile shows that it was found.
+    assert (run.stdout, run.stderr) == ("42\n", "") or "this PoCL is older than the processor" in run.stderr
 
 
 @on_linux

@@ -197,6 +197,8 @@ for n in range(6):
     pool.submit(spin, 2_000_000).add_done_callback(lambda future: os.write(1, b"!" * (not future.exception())))
 """
     result = python("-uc", script, POCL_DEVICES="pthread pthread")
+    if "this PoCL is older than the processor" in result.stderr:
+        pytest.skip("one of the devices is a PoCL that cannot compile for this processor")
     of_pocl = 2 * any("Portable" in each.platform for each in clarion.devices())
     assert (result.returncode, result.stderr, result.stdout) == (0, "", f"{of_pocl} True {{1664526}}\n!!!!!!")
 

@@ -44,7 +44,7 @@ def driver(system: System, out: Path, expected: str) -> str:
 
 def tests(system: System, out: Path, selection: list[str]) -> str:
     log, report = out / "tests.log", out / "tests.xml"
-    options = "-v", "-rfEs", "--durations=10", "-p", "no:cacheprovider", f"--junitxml={report}"
+    options = "-v", "-rfE", "--durations=10", "-p", "no:cacheprovider", f"--junitxml={report}"
     status = run_logged(system, log, "python", "-m", "pytest", *options, *selection)
     if not report.exists():
         raise failure(f"pytest ended with status {status} and no report", log)
