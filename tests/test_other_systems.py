@@ -69,13 +69,13 @@ def test_apples_ticks_become_nanoseconds(ctx, monkeypatch):
         apple.setattr(ctypes, "CDLL", lambda name: SimpleNamespace(mach_timebase_info=mach_timebase_info))
         ticks = [_quirks.profiling_tick(SimpleNamespace(platform=SimpleNamespace(name=n))) for n in ("Apple", "Other")]
     assert ticks == [(125, 3), (1, 1)]
-    monkeypatch.setattr(ctx.device, "_tick", ticks[0])
+    monkeypatch.setattr(ctx.device, "_tick", (5, 3))  # NVIDIA counts from 1970, and 125/3 of that overflows
     launch, out = ctx.program("kernel void put(global int *out) { *out = 42; }").put[1], ctx.zeros(1, "i4")
     with ctx.profile() as profile:
         event = launch(out)
     seconds, raw = event.duration, event.to_pyopencl().profile
-    assert seconds == profile["put"].total == pytest.approx((raw.end - raw.start) * 125 / 3e9, abs=1e-9)
-    assert event.times.queued == raw.queued * 125 // 3
+    assert seconds == profile["put"].total == pytest.approx((raw.end - raw.start) * 5 / 3e9, abs=1e-9)
+    assert event.times.queued == raw.queued * 5 // 3
 
 
 @pytest.mark.parametrize("name", ["lorenz", "dam-break", "raytracing"])

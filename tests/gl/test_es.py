@@ -264,6 +264,8 @@ def test_formats_go_both_ways_or_say_why_not(es, ctx, format, owner):
         with pytest.raises(gl.SharingError, match=NORM16):
             gl.SharedTexture(ctx, (5, 3), format)
         return
+    if format.endswith("snorm") and "rgba8_snorm" not in ctx.image_formats():
+        pytest.skip("the device has no such images")
     if owner == "clarion":
         shared = gl.SharedTexture(ctx, (5, 3), format)
         with shared.acquire("write") as image:

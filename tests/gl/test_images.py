@@ -16,12 +16,15 @@ def noise(shape, dtype, seed=0):
 
 
 def exchanges(shared, read, before):
-    """Whether OpenCL sees `before`, and OpenGL then sees what OpenCL wrote."""
-    after = noise(before.shape, before.dtype, seed=1)
+    """Whether OpenCL sees `before`, and OpenGL then sees each of two things that OpenCL writes."""
+    first, second = (noise(before.shape, before.dtype, seed) for seed in (1, 2))
     with shared.acquire() as image:
         seen = image.read()
-        image.write(after.reshape(seen.shape))
-    return seen.tobytes() == before.tobytes() and read() == after.tobytes()
+        image.write(first.reshape(seen.shape))
+    arrived = read()
+    with shared.acquire("write") as image:
+        image.write(second.reshape(seen.shape))
+    return (seen.tobytes(), arrived, read()) == (before.tobytes(), first.tobytes(), second.tobytes())
 
 
 @pytest.mark.parametrize("channels", [1, 2, 3, 4])

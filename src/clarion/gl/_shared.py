@@ -88,6 +88,10 @@ class Shared(Releasable, Generic[Held]):
         """Makes `_held` usable, once OpenCL has the link."""
         self._held._set_unusable(None)
 
+    def _upload(self) -> None:
+        """Copies the staging buffer to the GL object."""
+        self._object.copy_from(self._link.glo)
+
     def _take_back(self, *, contents: bool) -> None:
         if self._held._unusable is None:
             self._held._set_unusable(NOT_ACQUIRED)
@@ -149,7 +153,7 @@ def _complete(taken: list[tuple[Shared[Any], bool]]) -> None:
         if written and shared._owned.api.native.is_current:
             shared._link.arrive()
             if shared._staged:
-                shared._object.copy_from(shared._link.glo)
+                shared._upload()
 
 
 def _dispose(owned: Owned, links: list[Link]) -> None:

@@ -12,7 +12,15 @@ from clarion.errors import ArgumentError, DeviceError
 from clarion.gl._es_images import EsRenderbuffer, EsTexture
 from clarion.gl._formats import PixelFormat
 from clarion.gl._names import gl_name
-from clarion.gl._objects import ImageObject, RenderbufferObject, TextureObject, new_renderbuffer, new_texture
+from clarion.gl._objects import (
+    ImageObject,
+    RenderbufferObject,
+    TextureObject,
+    copy_buffer,
+    new_buffer,
+    new_renderbuffer,
+    new_texture,
+)
 from clarion.gl._repack import repacker
 from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange
 from clarion.types._datatype import as_type
@@ -22,6 +30,7 @@ class _SharedImage(Shared[Image]):
     """Unless the driver links the object itself, its pixels pass through a linked buffer and an image of our own."""
 
     _converted: Buffer | None = None
+    _relay = 0  # a GL buffer between the staging buffer and the object, if one is needed
 
     def _share(self, target: ImageObject) -> None:
         ctx, format = self.context, target.format
@@ -44,6 +53,9 @@ class _SharedImage(Shared[Image]):
         ctx, stored, pixels = self.context, target.format.stored, math.prod(target.size)
         self._from_gl = None if target.download == stored else repacker(ctx, pixels, target.download, stored)
         self._to_gl = None if target.upload == stored else repacker(ctx, pixels, stored, target.upload)
+        # NVIDIA converts some RGB formats on the host, from a cached copy of the buffer that misses OpenCL's writes.
+        if target.format.channels == 3 and self.route == "external":
+            self._relay = new_buffer(self._owned, target.nbytes)
         count, scalar = pixels * stored.channels, as_type(image.dtype)
         if self._from_gl or self._to_gl:
             self._converted = ctx.empty(count, scalar)
@@ -99,6 +111,11 @@ class _SharedImage(Shared[Image]):
             if self._from_gl:
                 self._from_gl(self._link.memory, self._incoming._raw)
             self._held.copy_from(self._incoming)
+
+    def _upload(self) -> None:
+        if self._relay:
+            copy_buffer(self._owned.api, self._link.glo, self._relay, self._object.nbytes)
+        self._object.copy_from(self._relay or self._link.glo)
 
     def _take_back(self, *, contents: bool) -> None:
         if contents and self._staged:
