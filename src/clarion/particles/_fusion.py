@@ -134,7 +134,7 @@ def build(
         lines.append(f'#include "{_c_kind(recipe.model)}.cl"')
     source = "\n".join([*lines, *functions])
     options: tuple[str, ...] = _programs.FLUSH_DENORMALS
-    if steps and not crowd and (registers := _register_budget(recipe, visits=visitor is not None)):
+    if steps and (registers := _register_budget(recipe, visits=visitor is not None)):
         options += register_limit(ctx.device._raw, registers)
     has_own_visitor = visitor is None or (isinstance(visitor.source, Path) and visitor.source.parent == KERNELS)
     if has_own_visitor and not any(map(_OTHER_FILE.search, functions)):
@@ -147,6 +147,8 @@ def _register_budget(recipe: Recipe, *, visits: bool) -> int | None:
 
     Letting those paths spill raises occupancy enough to halve a step with a mesh. The budgets were tuned on an H200.
     """
+    if isinstance(recipe.model, Interacting):
+        return 64 if recipe.colliders else None
     if recipe.colliders:
         return 80
     if not recipe.model._has_inertia or any(isinstance(force, UserCode) for force in recipe.forces):

@@ -107,12 +107,20 @@ INLINE void keep_nearer(const Query *query, float3 half_size, float3 point, floa
     if (dot(away, away) < dot(*nearest, *nearest)) *nearest = away;
 }
 
+INLINE bool is_sheared(Frame frame) {
+    float3 squares = (float3)(dot(frame.x, frame.x), dot(frame.y, frame.y), dot(frame.z, frame.z));
+    float3 products = (float3)(dot(frame.x, frame.y), dot(frame.y, frame.z), dot(frame.z, frame.x));
+    return any(products * products > 1e-10f * squares * squares.yzx);
+}
+
 static void box_walls(constant Box *self, Walls *walls, const Query *query) {
     float3 half_size = vload3(0, self->half_size), own = query->own, per_metre = own_per_metre(query);
     float3 beyond = (fabs(own) - half_size) / per_metre, nearest = query->reach;
     float outside = fmax(fmax(beyond.x, beyond.y), beyond.z);
     if (!(fabs(outside) < query->reach) || (outside < 0) != (self->inside != 0)) return;
-    for (int k = 0; k < 3; k++) {
+    bool clamps = !self->inside && !is_sheared(query->frame);
+    if (clamps) keep_nearer(query, half_size, own, &nearest);
+    for (int k = 0; k < 3 && !clamps; k++) {
         float3 axis = (float3)(k == 0, k == 1, k == 2);
         float along = dot(own, axis), side = dot(half_size, axis), scale = dot(per_metre, axis);
         float3 normal = frame_vector(query->dual, axis) / scale;

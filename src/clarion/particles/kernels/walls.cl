@@ -95,11 +95,12 @@ INLINE float2 share_between_two(float2 wanted, float common) {
 // It returns the sum of push times wanted. That has a continuous gradient, so a particle does not chatter in a crease.
 // This is a linear complementarity problem. Projected Gauss-Seidel over pairs solves it, even for very like walls.
 static float share_pushes(const Walls *walls, const float *wanted, float *pushes) {
-    float lacking[MOST_WALLS], total = 0;
-    for (int k = 0; k < walls->count; k++) {
-        pushes[k] = walls->count == 1 ? wanted[k] : 0;
-        lacking[k] = wanted[k] - pushes[k];
+    if (walls->count == 1) {
+        pushes[0] = wanted[0];
+        return wanted[0] * wanted[0];
     }
+    float lacking[MOST_WALLS], total = 0;
+    for (int k = 0; k < walls->count; k++) pushes[k] = 0, lacking[k] = wanted[k];
     bool settled = false;
     for (int sweep = 0; sweep < MOST_SWEEPS && !settled; sweep++) {
         settled = true;
