@@ -90,12 +90,14 @@ class Event(Resource):
         nanoseconds, ticks = self._queue.device._tick
         try:
             moments: list[Any] = [self._raw.get_profiling_info(moment) for moment in _MOMENTS]
-            return EventTimes(*(moment * nanoseconds // ticks for moment in moments))
         except cl.Error:
+            moments = []
+        if not any(moments):  # Rusticl gives zeros where others give an error
             raise DeviceError(
                 "this event has no times: queue the work inside `with ctx.profile()`, or make the Context or Queue "
                 "with profiling=True"
-            ) from None
+            )
+        return EventTimes(*(moment * nanoseconds // ticks for moment in moments))
 
     @property
     def duration(self) -> float:

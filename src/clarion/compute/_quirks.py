@@ -129,6 +129,11 @@ def crashes_on_typos(device: cl.Device) -> bool:
     return device.platform.name == "NVIDIA CUDA"
 
 
+def mistakes_buffer_offsets(device: cl.Device) -> bool:
+    """Copying an image to a buffer, Rusticl takes the offset for pixels, not bytes, and writes past the buffer."""
+    return bool(device.platform.name == "rusticl")
+
+
 def copies_1d_arrays(device: cl.Device) -> bool:
     """Between a 1D image array and a buffer, NVIDIA copies only the first layer."""
     return device.platform.name != "NVIDIA CUDA"
