@@ -17,6 +17,8 @@ def numbers(shape, dtype):
 
 @pytest.mark.parametrize("dtype", ["u4", "i4", "f4", "i8", "f8"])
 def test_scan(tuned, dtype):
+    if dtype == "f8" and "cl_khr_fp64" not in tuned.device.extensions:
+        pytest.skip("the device has no doubles")
     for length in LENGTHS:
         host = numbers(length, dtype)
         x, sums = tuned.buffer(host), np.cumsum(host, dtype=dtype)

@@ -122,12 +122,12 @@ def test_too_much_memory_leaves_the_context_working(ctx):
     limit = ctx.device.max_allocation
     with pytest.raises(DeviceError, match=f"{limit + 1:,} bytes.*{limit:,}"):
         ctx.zeros(limit + 1, "u1")
-    held = []
+    held, size = [], min(limit, ctx.device.memory // 2)  # PoCL 7's limit is its whole memory
     with pytest.raises(DeviceError, match="cannot allocate"):
-        for _ in range(ctx.device.memory // limit + 1):
-            held.append(ctx.empty(limit, "u1"))
+        for _ in range(ctx.device.memory // size + 1):
+            held.append(ctx.empty(size, "u1"))
     held.pop().release()
-    assert ctx.empty(limit, "u1").nbytes == limit
+    assert ctx.empty(size, "u1").nbytes == size
     held.clear()
     assert ctx.buffer([1, 2]).read().tolist() == [1, 2]
 

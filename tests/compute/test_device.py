@@ -1,3 +1,5 @@
+import sys
+
 import pyopencl as cl
 import pytest
 
@@ -79,8 +81,8 @@ def test_no_driver_says_what_to_install(monkeypatch):
         clarion.Context()
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="PoCL needs `ld` only on Linux")
 def test_pocl_is_refused_without_a_linker(crowded, monkeypatch, tmp_path):
-    monkeypatch.setattr("sys.platform", "linux")
     monkeypatch.setenv("PATH", str(tmp_path))
     assert {device.kind for device in clarion.devices()} == {"gpu"}
     with pytest.raises(clarion.DeviceError, match="binutils"):
