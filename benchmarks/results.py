@@ -5,7 +5,7 @@ from pathlib import Path
 
 from catalogue import BENCHMARKS
 
-from clarion._drafts import drafted
+from clarion.files.atomic import drafted
 
 FOLDER = Path(__file__).with_name("results")
 KINDS = ("gpu", "cpu")

@@ -5,8 +5,8 @@ from timing import milliseconds, row, short
 
 import clarion
 from clarion import gl, particles, render
-from clarion.render._depth_order import DepthOrder
-from clarion.render._headless import headless_current
+from clarion.render._sprites.depth_order import DepthOrder
+from clarion.render._sprites.headless import headless_current
 
 SIZE = (1920, 1080)
 DIAMETER = 3  # in pixels

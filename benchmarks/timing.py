@@ -7,7 +7,7 @@ import sys
 import time
 from pathlib import Path
 
-from clarion.compute import _memory
+from clarion.compute._memory import allocation
 
 
 def milliseconds(ctx, work, repeats=20, rounds=7):
@@ -38,7 +38,7 @@ def copy_share(ctx, nbytes, time):
 
 def device_bytes(ctx):
     """Clarion's own count of what its buffers and images hold."""
-    return _memory._bytes_in_use[ctx.device]
+    return allocation._bytes_in_use[ctx.device]
 
 
 def resident_bytes():

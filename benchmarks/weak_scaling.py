@@ -16,9 +16,9 @@ from pathlib import Path
 from timing import row, short
 
 import clarion
+from clarion.distributed._mpi import launched, run_in_ranks
+from clarion.distributed._player import ShardPlayer
 from clarion.scene import Player, Scene
-from clarion.scene._mpi_team import launched, run_in_ranks
-from clarion.scene._shard_player import ShardPlayer
 
 EACH = 2_000_000
 FRAMES = 4  # for each of: settling, the parts of a frame, and whole frames

@@ -14,7 +14,7 @@ import pytest
 import clarion
 from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
-from clarion.render import _tray
+from clarion.render._splat import staging
 
 SIZE = (21, 13)
 
@@ -72,7 +72,7 @@ def splats(ctx):
         splatter.draw(system, 0.001)
         assert splatter.read()[..., :3].std() > 5
     if ctx.device.kind == "gpu":
-        _tray.suits = lambda *_: True
+        staging.suits = lambda *_: True
         splatter.look = render.Look(point_size=1)
         splatter.draw(system)
         assert splatter._tray and splatter.read()[..., :3].std() > 5

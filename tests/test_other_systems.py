@@ -14,10 +14,12 @@ import pytest
 
 import clarion
 from clarion import gl
-from clarion.compute import Kernel, _quirks
+from clarion.compute import Kernel
+from clarion.compute._devices import quirks
+from clarion.distributed import _mpi
 from clarion.gl import _choice, _current
-from clarion.render import _headless
-from clarion.scene import Player, Scene, _mpi_team
+from clarion.render._sprites import headless
+from clarion.scene import Player, Scene
 
 
 def gpu(name, vendor, units, discrete):
@@ -67,7 +69,7 @@ def test_apples_ticks_become_nanoseconds(ctx, monkeypatch):
 
     with monkeypatch.context() as apple:
         apple.setattr(ctypes, "CDLL", lambda name: SimpleNamespace(mach_timebase_info=mach_timebase_info))
-        ticks = [_quirks.profiling_tick(SimpleNamespace(platform=SimpleNamespace(name=n))) for n in ("Apple", "Other")]
+        ticks = [quirks.profiling_tick(SimpleNamespace(platform=SimpleNamespace(name=n))) for n in ("Apple", "Other")]
     assert ticks == [(125, 3), (1, 1)]
     monkeypatch.setattr(ctx.device, "_tick", (5, 3))  # NVIDIA counts from 1970, and 125/3 of that overflows
     launch, out = ctx.program("kernel void put(global int *out) { *out = 42; }").put[1], ctx.zeros(1, "i4")
@@ -126,7 +128,7 @@ def test_the_headless_context_does_not_stay_current(monkeypatch, platform, befor
     monkeypatch.setattr(_current, "_load", lambda name: SimpleNamespace(**calls, wglGetCurrentDC=lambda: 99))
     monkeypatch.setattr(_current, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(moderngl, "create_context", Context)
-    assert isinstance(_headless.headless_context.__wrapped__(), Context)
+    assert isinstance(headless.headless_context.__wrapped__(), Context)
     assert state.current == before
 
 
@@ -134,12 +136,12 @@ def test_advice_suits_macos(monkeypatch):
     def refuse(**settings):
         raise RuntimeError("cannot choose pixel format")
 
-    for module in _quirks, _headless:
+    for module in quirks, headless:
         monkeypatch.setattr(module, "sys", SimpleNamespace(platform="darwin"))
     monkeypatch.setattr(moderngl, "create_context", refuse)
-    assert "conda-forge's pyopencl and pocl" in _quirks.install_advice()
+    assert "conda-forge's pyopencl and pocl" in quirks.install_advice()
     with pytest.raises(clarion.DeviceError, match=r"pixel format\. If a window"):
-        _headless.headless_context.__wrapped__()
+        headless.headless_context.__wrapped__()
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="Slurm's tasks are looked up in /proc")
@@ -167,8 +169,8 @@ def test_the_shell_of_srun_is_not_a_job(monkeypatch, task, more, expected):
                 "SLURM_PTY_PORT": "40405",
                 "SLURM_TASK_PID": str(pid),
             }
-            monkeypatch.setattr(_mpi_team, "os", SimpleNamespace(environ=step | more, getpid=os.getpid))
-            assert _mpi_team.launched() == expected
+            monkeypatch.setattr(_mpi, "os", SimpleNamespace(environ=step | more, getpid=os.getpid))
+            assert _mpi.launched() == expected
         finally:
             process.kill()
             os.close(keyboard)

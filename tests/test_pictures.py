@@ -8,7 +8,7 @@ from PIL import Image
 
 import clarion
 from clarion import particles
-from clarion._pictures import read_rgba
+from clarion.files.pictures import read_rgba
 
 RAMP = np.array([[0, 0.2, 0.4], [0.6, 0.8, 1]])
 GREYS = np.array([[0, 51, 102], [153, 204, 255]], "u1")

@@ -104,8 +104,8 @@ def command_listing():
 
 def table_listing(title, family, others=()):
     from clarion.geometry import Mesh
+    from clarion.records import kinds, settings
     from clarion.scene._settings import MeshOptions
-    from clarion.types._records import kinds, settings
 
     for kind, cls in (kinds(family) or {None: family}).items():
         if cls.__module__.startswith("clarion."):

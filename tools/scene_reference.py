@@ -5,6 +5,7 @@ import json
 from pathlib import Path
 
 from clarion.geometry import Mesh
+from clarion.records import kinds, settings
 from clarion.scene._keyframes import Keyframes
 from clarion.scene._settings import (
     SCENE_LISTS,
@@ -16,7 +17,6 @@ from clarion.scene._settings import (
     Population,
 )
 from clarion.scene._shape_keyframes import AnimationOptions
-from clarion.types._records import kinds, settings
 
 PAGE = Path(__file__).parents[1] / "docs/scene-reference.md"
 HEAD = """# Scene keys

@@ -14,7 +14,7 @@ import bpy
 import numpy as np
 
 from clarion import FileError
-from clarion._drafts import drafted
+from clarion.files.atomic import drafted
 
 from .points import COLUMNS, Points
 

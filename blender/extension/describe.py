@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from clarion import ArgumentError, particles
-from clarion.particles._setup import LISTS
-from clarion.types._records import kinds, settings
+from clarion.particles._core.setup import LISTS
+from clarion.records import kinds, settings
 
 from . import fields, shapes
 from .forms import Table

@@ -11,9 +11,9 @@ import numpy as np
 import tomli_w
 
 import clarion
-from clarion._drafts import drafted
-from clarion.geometry._srgb import to_srgb
-from clarion.particles._setup import LISTS
+from clarion.color._srgb import to_srgb
+from clarion.files.atomic import drafted
+from clarion.particles._core.setup import LISTS
 
 from . import textures, timeline, travel
 from .describe import Description, describe

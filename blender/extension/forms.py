@@ -14,7 +14,7 @@ import bpy
 from bpy import props
 from msgspec import Meta
 
-from clarion.types._records import Color, Record, Setting, Vector, settings
+from clarion.records import Color, Record, Setting, Vector, settings
 
 Table = dict[str, Any]
 

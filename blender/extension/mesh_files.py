@@ -10,9 +10,9 @@ from typing import Any
 
 import numpy as np
 
-from clarion._drafts import drafted
+from clarion.color._srgb import to_linear
+from clarion.files.atomic import drafted
 from clarion.geometry import Mesh, Texture
-from clarion.geometry._srgb import to_linear
 
 from .forms import Table
 from .shapes import Shape

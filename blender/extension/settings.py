@@ -8,7 +8,7 @@ import bpy
 from bpy import props
 
 from clarion import particles
-from clarion.types._records import Record, kinds, settings
+from clarion.records import Record, kinds, settings
 
 from . import display, forms
 from .forms import Form, choices, prop

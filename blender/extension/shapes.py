@@ -10,8 +10,8 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.color._srgb import to_srgb
 from clarion.geometry import Mesh
-from clarion.geometry._srgb import to_srgb
 
 from . import paint
 from .arrays import column

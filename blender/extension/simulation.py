@@ -7,8 +7,8 @@ from typing import Any
 
 import clarion
 from clarion import particles
-from clarion.particles._setup import LISTS
-from clarion.types._records import kinds
+from clarion.particles._core.setup import LISTS
+from clarion.records import kinds
 
 from . import trust
 from .describe import Description

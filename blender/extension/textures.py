@@ -8,8 +8,8 @@ from typing import Any
 
 import numpy as np
 
+from clarion.color._srgb import to_srgb
 from clarion.geometry import Texture
-from clarion.geometry._srgb import to_srgb
 
 
 @dataclasses.dataclass(frozen=True)

@@ -65,7 +65,7 @@ EACH_RANK_WARNS = """
 import warnings
 from clarion import ClarionWarning
 from clarion.cli import main
-from clarion.scene._shard_player import ShardPlayer
+from clarion.distributed._player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
     for message in "from all", f"from rank {player.team.rank}":

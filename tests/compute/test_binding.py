@@ -15,7 +15,7 @@ import pytest
 from packaging.requirements import Requirement
 
 import clarion
-from clarion.compute import _library_caches, _quirks
+from clarion.compute._devices import library_caches, quirks
 
 SOURCES = Path(clarion.__file__).parent
 # Public calls would add PyOpenCL's cache and warnings to a build, and microseconds to each launch and transfer.
@@ -91,8 +91,8 @@ def unstarted(monkeypatch, tmp_path):
         (tmp_path / name).mkdir()
     monkeypatch.setenv("POCL_CACHE_DIR", str(tmp_path / "given"))
     monkeypatch.setattr(tempfile, "tempdir", str(tmp_path / "temporary"))
-    monkeypatch.setattr(_library_caches, "_is_checked", False)
-    monkeypatch.setattr(_library_caches, "_pocl_folder", None)
+    monkeypatch.setattr(library_caches, "_is_checked", False)
+    monkeypatch.setattr(library_caches, "_pocl_folder", None)
     monkeypatch.setattr(shutil, "disk_usage", lambda path: usage._replace(free=0 if full & set(path.parts) else 2**40))
     return full
 
@@ -100,10 +100,10 @@ def unstarted(monkeypatch, tmp_path):
 @on_linux
 def test_a_full_folder_that_was_asked_for_is_replaced_with_a_warning(unstarted, tmp_path):
     unstarted.add("given")
-    with pytest.warns(clarion.ClarionWarning, match="given: its disk is nearly full"), _library_caches.usable_folders():
+    with pytest.warns(clarion.ClarionWarning, match="given: its disk is nearly full"), library_caches.usable_folders():
         assert Path(os.environ["POCL_CACHE_DIR"]).parent == tmp_path / "temporary"
     assert os.environ["POCL_CACHE_DIR"] == str(tmp_path / "given")
-    assert _library_caches.why_pocl_cannot_build() is None
+    assert library_caches.why_pocl_cannot_build() is None
 
 
 @on_linux
@@ -111,7 +111,7 @@ def test_a_full_folder_that_was_asked_for_is_replaced_with_a_warning(unstarted, 
 def test_with_no_replacement_the_folder_is_named(unstarted, tmp_path, monkeypatch, spare):
     unstarted.update(["given", "temporary"] if spare == "full" else ["given"])
     if spare != "full":
-        _library_caches._private_folder().chmod(0o777)
+        library_caches._private_folder().chmod(0o777)
     pocl = SimpleNamespace(name="Portable Computing Language", get_devices=list)
     monkeypatch.setattr(cl, "get_platforms", lambda: [pocl])
     with pytest.raises(clarion.DeviceError, match=r"cache folder \S+given \(its disk is nearly full\).*POCL_CACHE_DIR"):
@@ -119,7 +119,7 @@ def test_with_no_replacement_the_folder_is_named(unstarted, tmp_path, monkeypatc
 
 
 def test_a_folder_that_fills_up_stops_the_build_before_the_driver_aborts(ctx, monkeypatch):
-    monkeypatch.setattr(_quirks, "why_cannot_build", lambda platform: "its disk is full")
+    monkeypatch.setattr(quirks, "why_cannot_build", lambda platform: "its disk is full")
     with pytest.raises(clarion.DeviceError, match=r"cannot compile for .*: its disk is full"):
         ctx.program("kernel void k(int n) {}")
 

@@ -6,7 +6,8 @@ import numpy as np
 import pytest
 
 import clarion
-from clarion.compute import _build, _cache, _quirks
+from clarion.compute._devices import quirks
+from clarion.compute._programs import build, cache
 
 SOURCE = "kernel void put(int n, global int *out) { *out = n * FACTOR; } kernel void bare(void) {}"
 
@@ -19,8 +20,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compiles(monkeypatch):
-    seen, compile = [], _build._compile
-    monkeypatch.setattr(_build, "_compile", lambda *arguments: seen.append(1) or compile(*arguments))
+    seen, compile = [], build._compile
+    monkeypatch.setattr(build, "_compile", lambda *arguments: seen.append(1) or compile(*arguments))
     return seen
 
 
@@ -82,13 +83,13 @@ for _ in range(3):
 
 def test_the_least_recently_used_go_first(folder, monkeypatch):
     folder.mkdir()
-    entry = _cache.Entry(["device"], "", [], "", {}, [bytes(1000)])
-    monkeypatch.setattr(_cache, "_MOST_BYTES", 2.5 * len(entry.to_bytes()))
+    entry = cache.Entry(["device"], "", [], "", {}, [bytes(1000)])
+    monkeypatch.setattr(cache, "_MOST_BYTES", 2.5 * len(entry.to_bytes()))
     for age, name in enumerate("ab"):
-        _cache.store(folder / f"{name}.program", entry)
+        cache.store(folder / f"{name}.program", entry)
         os.utime(folder / f"{name}.program", (age, age))
-    assert _cache.load(folder / "a.program") == entry
-    _cache.store(folder / "c.program", entry)
+    assert cache.load(folder / "a.program") == entry
+    cache.store(folder / "c.program", entry)
     assert sorted(path.stem for path in folder.iterdir()) == ["a", "c"]
 
 
@@ -118,20 +119,20 @@ def test_asynchronous_builds_and_the_log(ctx):
 @pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")
 def test_builders_that_start_together_compile_once(ctx, folder, compiles, monkeypatch):
     source = SOURCE.partition(" kernel void bare")[0]  # which NVIDIA would compile twice: see the next test
-    monkeypatch.setattr(_quirks, "races_on_binaries", lambda device: True)
+    monkeypatch.setattr(quirks, "races_on_binaries", lambda device: True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: ctx.program(source, {"FACTOR": 6}), range(3)))
     assert len(compiles) == 1 and [file.suffix for file in folder.iterdir()] == [".program"]
 
 
 def test_a_kernel_without_parameters_costs_nvidia_a_second_compile_once(ctx, monkeypatch):
-    texts, compile = [], _build._compile
+    texts, compile = [], build._compile
 
     def as_nvidia(context, devices, text, *rest):
         texts.append(text)
         return (None, "Parsing error near '}'") if "bare(void)" in text else compile(context, devices, text, *rest)
 
-    monkeypatch.setattr(_build, "_compile", as_nvidia)
+    monkeypatch.setattr(build, "_compile", as_nvidia)
     for _ in "built", "cached":
         ctx.program(SOURCE, {"FACTOR": 6}).bare[1]().wait()
-    assert [_quirks.DUMMY_PARAMETER in text for text in texts] == [False, True]
+    assert [quirks.DUMMY_PARAMETER in text for text in texts] == [False, True]

@@ -5,7 +5,7 @@ import pytest
 
 import clarion
 from clarion.cli._info import info
-from clarion.compute._device import choose
+from clarion.compute._devices.device import choose
 
 POCL = "Portable Computing Language"
 

@@ -186,7 +186,7 @@ def test_image_and_sampler_arguments_are_checked(ctx, program):
 
 
 def test_a_released_image_is_refused_and_its_memory_returned(ctx, program):
-    in_use = clarion.compute._memory._bytes_in_use
+    in_use = clarion.compute._memory.allocation._bytes_in_use
     image, out = ctx.empty_image((64, 64)), ctx.zeros(1, clarion.float4)
     program.get_2d[1](image, out)
     before = in_use[ctx.device]

@@ -6,7 +6,7 @@ import pyopencl as cl
 import pytest
 
 import clarion
-from clarion.compute import _trace
+from clarion.compute._profiling import trace
 
 
 @pytest.fixture(scope="module")
@@ -89,8 +89,8 @@ def test_the_trace_is_capped_but_the_table_is_not(ctx, program, tmp_path):
 
 def test_overlapping_commands_get_tracks_of_their_own(ctx, tmp_path):
     starts = np.random.default_rng(1).integers(0, 1000, 50).tolist()
-    commands = [_trace.Span(start * 1000, (start + 90) * 1000, 0, 0, 0) for start in starts]
-    _trace.write(tmp_path / "t.json", commands, [("k", "kernel")], {0: _trace.Track(ctx.device, True)}, 0)
+    commands = [trace.Span(start * 1000, (start + 90) * 1000, 0, 0, 0) for start in starts]
+    trace.write(tmp_path / "t.json", commands, [("k", "kernel")], {0: trace.Track(ctx.device, True)}, 0)
     written = sorted((span["tid"], span["ts"], span["dur"]) for span in spans(tmp_path / "t.json"))
     assert len(written) == 50
     assert all(a[0] != b[0] or a[1] + a[2] <= b[1] for a, b in pairwise(written))

@@ -5,10 +5,10 @@ from types import SimpleNamespace
 import pytest
 
 import clarion
-from clarion.compute import _speed
-from clarion.compute._speed import Speed
+from clarion.compute._devices import speed
+from clarion.compute._devices.speed import Speed
 
-in_a_new_process = _speed.speed_of.__wrapped__
+in_a_new_process = speed.speed_of.__wrapped__
 
 
 @pytest.fixture
@@ -16,7 +16,7 @@ def measured(monkeypatch, tmp_path):
     """Each measurement gives another speed."""
     speeds = []
     monkeypatch.setenv("CLARION_CACHE", str(tmp_path))
-    monkeypatch.setattr(_speed, "measure", lambda _: speeds.append(Speed(len(speeds) + 1.5, 2, 3)) or speeds[-1])
+    monkeypatch.setattr(speed, "measure", lambda _: speeds.append(Speed(len(speeds) + 1.5, 2, 3)) or speeds[-1])
     return speeds
 
 
@@ -58,7 +58,7 @@ def test_stalls_do_not_count():
         clock.batches += 1
         clock.now += 0.007 * bool(clock.batches % 3)
 
-    assert _speed._seconds(SimpleNamespace(finish=finish), work, lambda: clock.now, 0.002) == pytest.approx(0.001)
+    assert speed._seconds(SimpleNamespace(finish=finish), work, lambda: clock.now, 0.002) == pytest.approx(0.001)
     assert clock.now < 0.2
 
 
@@ -69,6 +69,6 @@ def test_the_kernels_run_and_leave_nothing_behind(ctx, as_small_gpu):
         device.kind, device.memory, device.extensions = "gpu", 64 << 20, frozenset()
     kind = device.kind
     before = clarion.live_objects()["Context"]
-    speed = _speed.measure(device)
-    assert [0 < rate < math.inf for rate in speed] == [True, kind == "gpu", kind == "gpu"]
+    measured = speed.measure(device)
+    assert [0 < rate < math.inf for rate in measured] == [True, kind == "gpu", kind == "gpu"]
     assert clarion.live_objects()["Context"] <= before

@@ -173,7 +173,7 @@ def test_a_host_array_is_the_buffer_and_outlives_queued_work(ctx):
 
 def test_pinned_arrays_are_freed_with_their_last_view(ctx):
     gc.collect()
-    in_use = clarion.compute._memory._bytes_in_use
+    in_use = clarion.compute._memory.allocation._bytes_in_use
     buffer = ctx.buffer(np.arange(2**20, dtype="f4").reshape(-1, 4), clarion.float4)
     before = in_use[ctx.device]
     tail = buffer.read(ctx.pinned_array(2**18, clarion.float4))[-1]
@@ -322,7 +322,7 @@ def test_an_image_shows_itself(ctx):
 
 
 def test_pinned_memory_kept_for_queued_reads_counts_as_in_use(monkeypatch):
-    in_use = clarion.compute._memory._bytes_in_use
+    in_use = clarion.compute._memory.allocation._bytes_in_use
     with clarion.Context() as ctx:
         monkeypatch.setattr(ctx.queue.device, "kind", "gpu")
         buffer = ctx.zeros(1000, "f4")
@@ -347,7 +347,7 @@ def test_queued_reads_that_reuse_pinned_memory_keep_their_results(ctx, monkeypat
 @pytest.mark.parametrize("by_host", [False, True])
 def test_a_1d_array_goes_through_a_buffer(ctx, monkeypatch, by_host):
     if by_host:
-        monkeypatch.setattr(clarion.compute._quirks, "copies_1d_arrays", lambda device: False)
+        monkeypatch.setattr(clarion.compute._devices.quirks, "copies_1d_arrays", lambda device: False)
     pixels = np.arange(60, dtype="u1").reshape(3, 5, 4)
     buffer, copy = ctx.zeros(60, "u1"), ctx.empty_image((5, 3), kind="1d_array")
     ctx.image(pixels, kind="1d_array").copy_to(buffer)

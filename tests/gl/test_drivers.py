@@ -8,7 +8,8 @@ import pytest
 
 import clarion
 from clarion import gl
-from clarion.compute import _native, _quirks
+from clarion.compute import _native
+from clarion.compute._devices import quirks
 from clarion.gl import _choice, _copy, _khr, _matching, _window_system
 
 HANDLE, DISPLAY = 0xFFFF_8000_DEAD_BEE0, 0x8000_0000_0000_0010
@@ -58,7 +59,7 @@ def test_native_handles_reach_the_driver_bit_for_bit(monkeypatch, platform, func
 
 def fake_device(name, vendor, extensions="cl_khr_gl_sharing"):
     raw = SimpleNamespace(extensions=extensions, platform=SimpleNamespace(name=vendor))
-    sharing = _quirks.may_share_with_gl(raw)
+    sharing = quirks.may_share_with_gl(raw)
     return SimpleNamespace(name=name, vendor=vendor, kind="gpu", extensions=set(extensions.split()), gl_sharing=sharing)
 
 

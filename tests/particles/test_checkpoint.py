@@ -13,8 +13,8 @@ from PIL import Image
 from clarion import particles as p
 from clarion.errors import FileError
 from clarion.geometry import Mesh
-from clarion.particles import _archive
-from clarion.particles._layout import Tiling
+from clarion.particles import checkpoint
+from clarion.particles._codegen.layout import Tiling
 from clarion.scene import Player, Scene
 
 FIXTURES = Path(__file__).parent / "fixtures"
@@ -79,7 +79,7 @@ def snapshot(system):
 @pytest.mark.parametrize("frames", [0, 7])
 @pytest.mark.parametrize("make", [fountain, meshes, lorenz, flow, fluid, flock])
 def test_a_resumed_run_equals_an_unbroken_one(ctx, tmp_path, monkeypatch, make, frames):
-    monkeypatch.setattr(_archive, "_CHUNK", 64)
+    monkeypatch.setattr(checkpoint, "_CHUNK", 64)
     unbroken, saved = make(ctx, tmp_path), make(ctx, tmp_path)
     play(unbroken, frames + 6)
     play(saved, frames)

@@ -3,7 +3,8 @@ import pytest
 
 from clarion import particles as ps
 from clarion.geometry import Mesh, Texture
-from clarion.particles import _archive, _saved_setup
+from clarion.particles import checkpoint
+from clarion.particles._core import saved_setup
 
 CORNERS, FACES = np.array([(0, 0, 0), (1, 0, 0), (1, 1, 0), (0, 1, 0)]), [(0, 1, 2), (0, 2, 3)]
 RANDOM = np.random.default_rng(5)
@@ -67,7 +68,7 @@ def test_textures_survive_a_checkpoint(ctx, tmp_path, linear):
     if linear:
         expected = np.where(expected < 0.04045, expected / 12.92, ((expected + 0.055) / 1.055) ** 2.4)
     np.testing.assert_allclose(state.color[:, :3], expected, atol=0.7 / 255)
-    with _archive.opened(tmp_path / "saved") as tree:
-        assert _saved_setup.difference(whole._setup(), tree["systems"][0]) is None
+    with checkpoint.opened(tmp_path / "saved") as tree:
+        assert saved_setup.difference(whole._setup(), tree["systems"][0]) is None
         emitter.mesh = textured(255 - PIXELS)
-        assert _saved_setup.difference(whole._setup(), tree["systems"][0]) == "emitters[0].mesh"
+        assert saved_setup.difference(whole._setup(), tree["systems"][0]) == "emitters[0].mesh"

@@ -6,15 +6,15 @@ import pytest
 import clarion
 from clarion import particles as ps
 from clarion.geometry import Mesh
-from clarion.particles import _filling
+from clarion.particles._emitters import filling
 
 CUBE, TORUS = Mesh.primitive("cube"), Mesh.primitive("torus", 12)
 SHEAR = np.array([(1, 0.6, 0, 0), (0, 1, -0.4, 0), (0, 0, 1, 0), (0, 0, 0, 1)])
 
 
 def sites(ctx, emitter, colliders=(), most=10**6, spacing=0.05, bounds=((-2,) * 3, (2,) * 3)):
-    room = _filling.Room(ctx, ps.Fluid(spacing=spacing, bounds=bounds), colliders)
-    return _filling.Lattice(emitter, room).take(most)
+    room = filling.Room(ctx, ps.Fluid(spacing=spacing, bounds=bounds), colliders)
+    return filling.Lattice(emitter, room).take(most)
 
 
 def lattice(*counts, spacing=0.05):
@@ -57,7 +57,7 @@ def test_the_clearance_is_in_metres_under_stretch_and_shear(ctx, kind, inside):
     points = np.random.default_rng(0).uniform(-1, 1, (4000, 3)) * (1.1, 0.5, 0.6)
 
     def free(collider, clearance):
-        return _filling.Room(ctx, ps.Fluid(spacing=clearance / 0.3, bounds=((-2,) * 3, (2,) * 3)), [collider]).holds(
+        return filling.Room(ctx, ps.Fluid(spacing=clearance / 0.3, bounds=((-2,) * 3, (2,) * 3)), [collider]).holds(
             points
         )
 
@@ -97,8 +97,8 @@ def test_skipping_blocks_loses_no_site_and_keeps_their_order(ctx, most):
     ],
 )
 def test_a_huge_fill_costs_only_what_is_kept(ctx, monkeypatch, emitter, colliders, volume, error):
-    tested, holds = [], _filling.Room.holds
-    monkeypatch.setattr(_filling.Room, "holds", lambda *given: tested.append(len(given[1])) or holds(*given))
+    tested, holds = [], filling.Room.holds
+    monkeypatch.setattr(filling.Room, "holds", lambda *given: tested.append(len(given[1])) or holds(*given))
     sites(ctx, ps.MeshEmitter(CUBE, scale=0.1))  # builds the programs
     tracemalloc.start()
     try:

@@ -6,7 +6,7 @@ import pytest
 
 import clarion
 from clarion import particles as ps
-from clarion.particles import _reading
+from clarion.particles._output import reading
 
 FIELDS = "id", "position", "velocity", "color", "age", "size"
 BY_SLOT = """
@@ -35,7 +35,7 @@ SYSTEMS = {
 @pytest.mark.parametrize("chunk", [2**24, 4096])
 @pytest.mark.parametrize("name", SYSTEMS)
 def test_a_reading_is_what_a_visitor_sees(ctx, tiling, monkeypatch, name, chunk):
-    monkeypatch.setattr(_reading, "_CHUNK", chunk)
+    monkeypatch.setattr(reading, "_CHUNK", chunk)
     system = SYSTEMS[name](ctx)
     system.advance(0.75)
     ids, seen = ctx.zeros(system.capacity, "u8"), ctx.zeros((system.capacity, 16), "f4")

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from clarion import geometry, particles, render
-from clarion.render._backdrop import Backdrop
+from clarion.render._backdrop.backdrop import Backdrop
 
 SIZE = (160, 120)
 BLACK = (0, 0, 0)

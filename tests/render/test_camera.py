@@ -5,8 +5,8 @@ import pytest
 
 import clarion
 from clarion.render import Camera, Look
-from clarion.render._camera import aim
-from clarion.render._extent import Extent
+from clarion.render._camera.camera import aim
+from clarion.render._camera.extent import Extent
 
 SIZE = (320, 180)
 

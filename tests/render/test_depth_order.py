@@ -3,7 +3,7 @@ import pytest
 
 import clarion
 from clarion import gl, particles, render
-from clarion.render import _headless
+from clarion.render._sprites import headless
 
 SIZE = (96, 64)
 
@@ -22,7 +22,7 @@ def layered(colors):
 
 @pytest.fixture
 def screen():
-    with _headless.headless_context() as graphics:
+    with headless.headless_context() as graphics:
         framebuffer = graphics.simple_framebuffer(SIZE)
         framebuffer.use()
         framebuffer.clear()

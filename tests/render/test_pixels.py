@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from clarion import ArgumentError, BuildError, FileError, render
-from clarion.render import _source_watch
-from clarion.render._camera import aim
-from clarion.render._extent import Extent
+from clarion.render._camera.camera import aim
+from clarion.render._camera.extent import Extent
+from clarion.render._pixel_kernel import source_watch
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 XY = "(int2)(get_global_id(0), get_global_id(1))"
@@ -165,7 +165,7 @@ def test_headers_are_watched_even_before_they_exist(load, tmp_path):
 )
 def test_a_file_may_be_briefly_empty_or_gone(load, monkeypatch, blank, complaint):
     clock = [0.0]
-    monkeypatch.setattr(_source_watch, "monotonic", lambda: clock[0])
+    monkeypatch.setattr(source_watch, "monotonic", lambda: clock[0])
     kernel = load(painting(1))
     blank(kernel.path)
     assert (kernel.refresh(), kernel.error) == (False, None)

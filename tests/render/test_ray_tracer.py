@@ -4,7 +4,7 @@ import pytest
 from clarion import ArgumentError, gl
 from clarion.geometry import Mesh, Texture
 from clarion.render import Camera, Floor, Light, MeshSolid, RayTracer, Sphere
-from clarion.render._headless import headless_context
+from clarion.render._sprites.headless import headless_context
 
 SIZE = (83, 61)  # not whole tiles
 BLACK, WHITE, GREY = (0, 0, 0), (1, 1, 1), (0.5 ** (1 / 2.2),) * 3

@@ -5,7 +5,7 @@ from PIL import Image
 
 import clarion
 from clarion import gl, particles, render
-from clarion.render import _headless
+from clarion.render._sprites import headless
 
 SIZE = (160, 120)
 RED, GREEN, BLUE, CLEAR = (255, 0, 0, 255), (0, 255, 0, 255), (0, 0, 255, 255), (255, 255, 255, 0)
@@ -44,7 +44,7 @@ def picture(renderer, systems):
 @pytest.fixture
 def screen():
     """A framebuffer of the user's, in use in a current context."""
-    with _headless.headless_context() as graphics:
+    with headless.headless_context() as graphics:
         framebuffer = graphics.simple_framebuffer(SIZE)
         framebuffer.use()
         framebuffer.clear()

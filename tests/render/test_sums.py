@@ -5,8 +5,9 @@ import pytest
 
 import clarion.render
 from clarion import particles
-from clarion.render import Camera, Look, Splatter, _film, _tray
-from clarion.render._film import AdditiveFilm
+from clarion.render import Camera, Look, Splatter
+from clarion.render._splat import staging
+from clarion.render._splat.film import AdditiveFilm
 
 SOURCE = """
 #include "sums.cl"
@@ -111,7 +112,7 @@ def test_the_tray_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeyp
     monkeypatch.setattr(AdditiveFilm, "develop", lambda film, *_: (sums.append(film.sums.read()), film.sums.fill(0)))
     splatter = Splatter(ctx, SIZE, Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
     for suits in False, True, True:
-        monkeypatch.setattr(_tray, "suits", lambda *_, suits=suits: suits)
+        monkeypatch.setattr(staging, "suits", lambda *_, suits=suits: suits)
         splatter.draw(system)
     assert splatter._tray and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
     assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])
@@ -122,7 +123,7 @@ def test_developing_by_rows_and_by_pixels_agree(ctx, monkeypatch, size):
     rng, pixels, pictures = np.random.default_rng(0), size[0] * size[1], []
     sums = np.concatenate([rng.integers(0, 2**12, pixels) * (rng.random(pixels) < 0.1), np.zeros(pixels, int)])
     for by_rows in False, True:
-        monkeypatch.setattr(_film, "_develops_by_rows", lambda ctx, by_rows=by_rows: by_rows)
+        monkeypatch.setattr("clarion.render._splat.film._develops_by_rows", lambda ctx, by_rows=by_rows: by_rows)
         film, picture = AdditiveFilm(ctx, False), ctx.zeros((size[1], size[0], 4), "u1")
         film.load(size, picture)
         film.sums.write(sums)

@@ -15,8 +15,9 @@ from pxr import Sdf, Usd, UsdGeom
 
 from clarion.cli._run import run
 from clarion.errors import ArgumentError, FileError, SceneError
+from clarion.io._cache import formats
 from clarion.particles import Appearance, System
-from clarion.scene import CacheWriter, Player, PointCloud, Scene, _cache_formats
+from clarion.scene import CacheWriter, Player, PointCloud, Scene
 
 # Both start empty; the first empties again.
 SCENE = """
@@ -199,9 +200,9 @@ def test_a_full_disk_keeps_the_frames_so_far(system, tmp_path, monkeypatch):
 
 
 def test_write_returns_before_the_file_is_written(system, tmp_path, monkeypatch):
-    returned, overlapped, write = threading.Event(), [], _cache_formats.write_rows
+    returned, overlapped, write = threading.Event(), [], formats.write_rows
     monkeypatch.setattr(
-        _cache_formats, "write_rows", lambda *arguments: (overlapped.append(returned.wait(20)), write(*arguments))
+        formats, "write_rows", lambda *arguments: (overlapped.append(returned.wait(20)), write(*arguments))
     )
     with CacheWriter(tmp_path / "%d.ply") as cache:
         cache.write(system)

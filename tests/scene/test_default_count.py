@@ -5,13 +5,12 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from clarion.compute import _speed
-from clarion.compute._speed import Speed
+from clarion.compute._devices.speed import Speed
+from clarion.distributed._player import ShardPlayer
+from clarion.distributed._threads import run_in_threads
 from clarion.errors import FileError
-from clarion.scene import Player, Scene, _population, builtin_scenes
+from clarion.scene import Player, Scene, _default_count, _population, builtin_scenes
 from clarion.scene._resumed_player import ResumedPlayer
-from clarion.scene._shard_player import ShardPlayer
-from clarion.scene._thread_team import run_in_threads
 
 
 def device(speed, units, gib, kind="gpu", discrete=False, allocation=1 / 4):
@@ -31,7 +30,7 @@ SLOW_CPU, FAST_CPU = device(Speed(3e8), 2, 16, "cpu"), device(Speed(9e9), 256, 5
 
 @pytest.fixture
 def count(monkeypatch):
-    monkeypatch.setattr(_speed, "speed_of", lambda device: device.speed or pytest.fail("it was measured"))
+    monkeypatch.setattr(_default_count, "speed_of", lambda device: device.speed or pytest.fail("it was measured"))
     return lambda scene, device, total=None: sum(_population.capacities(Scene(scene), device, total))
 
 

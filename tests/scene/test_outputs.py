@@ -15,11 +15,11 @@ import pytest
 from PIL import Image
 from pxr import Usd
 
+from clarion.distributed._cache import ShardCache
+from clarion.distributed._threads import run_in_threads
 from clarion.errors import ArgumentError, ClarionWarning, FileError
 from clarion.particles import System
 from clarion.scene import CacheWriter, PointCloud, VideoWriter
-from clarion.scene._shard_cache import ShardCache
-from clarion.scene._thread_team import run_in_threads
 
 posix = pytest.mark.skipif(sys.platform == "win32", reason="Windows has no such names, users or calls")
 EVERY_KIND = ["a.mp4", "a.gif", "a.png", "%d.png", "d##/a.png", "a.usdc", "a.pvd", "a.ply", "%d.ply", "d##/a.vtu"]

@@ -6,8 +6,8 @@ import numpy as np
 import pytest
 
 import clarion
+from clarion.distributed._threads import run_in_threads
 from clarion.scene import Scene
-from clarion.scene._thread_team import run_in_threads
 
 # Three stripes and a bit, which no number of shards divides. Its streams overfill it.
 SPRAY = """

@@ -4,12 +4,12 @@ import numpy as np
 import pytest
 
 import clarion
-from clarion.particles._stripes import Stripes
-from clarion.render import _splatter
-from clarion.render._film import AdditiveFilm
-from clarion.render._parcels import Parcels
+from clarion.distributed._player import ShardPlayer, shareable
+from clarion.particles._core.stripes import Stripes
+from clarion.render._splat import splatter
+from clarion.render._splat.film import AdditiveFilm
+from clarion.render._splat.packed_tiles import Parcels
 from clarion.scene import Player, Scene
-from clarion.scene._shard_player import ShardPlayer, shareable
 
 
 def play(player, frames=14):
@@ -57,7 +57,7 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
 
 @pytest.mark.parametrize("wide", [True, False])
 def test_parcels_carry_exactly(ctx, wide):
-    if wide and not _splatter._has_wide_atomics(ctx):
+    if wide and not splatter._has_wide_atomics(ctx):
         pytest.skip("the device has no 64-bit atomics")
     size, pixels = (9, 5), 45
 

@@ -163,8 +163,8 @@ def test_without_the_extra_there_is_text_but_no_panel(open_window, user, monkeyp
 
 
 def test_every_kind_of_record_has_widgets(open_window, imgui):
-    from clarion.render._sliders import edit
-    from clarion.types._records import kinds, settings
+    from clarion.records import kinds, settings
+    from clarion.render._window.sliders import edit
 
     show = Show(open_window((900, 500)))
     records = [render.Look(), fixed_camera(), particles.Appearance(colors=["#ff0000", "#0000ff"])]

@@ -28,7 +28,7 @@ class Checkpoints:
 
     def __init__(self, source: Scene | Path, out: Path | None, save: Path | None, resume: Path | None) -> None:
         """Refuses what cannot work, before the slow work."""
-        from clarion.scene._frame_pattern import FramePattern
+        from clarion.io.frame_pattern import FramePattern
 
         self._save, self._resume = save, resume
         self._saved_frame: int | None = None
@@ -57,7 +57,7 @@ class Checkpoints:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Refuses a checkpoint that cannot be written, or that another run is saving to."""
-        from clarion.scene._claims import OutputLock, check_writable, writing
+        from clarion.io.claims import OutputLock, check_writable, writing
 
         if self._save is None:
             yield

@@ -3,9 +3,9 @@
 from html import escape
 from pathlib import Path
 
-from clarion._drafts import drafted
 from clarion.cli._report import Report, sections, sharing_lines, title
 from clarion.errors import FileError
+from clarion.files.atomic import drafted
 
 _HEAD = """<!doctype html>
 <html lang="en">

@@ -62,10 +62,10 @@ def run(
     from clarion.cli._film import film
     from clarion.cli._options import Options, parse
     from clarion.cli._sharded import film_in_ranks, film_in_threads
+    from clarion.distributed import _devices
+    from clarion.distributed._mpi import launched
     from clarion.render import Window
-    from clarion.render._no_window import NoWindowError
-    from clarion.scene import _shard_devices
-    from clarion.scene._mpi_team import launched
+    from clarion.render._window.no_window import NoWindowError
     from clarion.scene._settings import Playback
 
     read_options = functools.partial(
@@ -90,7 +90,7 @@ def run(
 
     if launched()[1] > 1:
         return film_in_ranks(read_shard_options, out, device, devices)
-    chosen = [] if devices is None else _shard_devices.listed(devices, device)
+    chosen = [] if devices is None else _devices.listed(devices, device)
     if len(chosen) > 1:
         return film_in_threads(read_shard_options, out, chosen)
     options = dataclasses.replace(read_options(), device=chosen[0] if chosen else device)

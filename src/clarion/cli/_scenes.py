@@ -5,8 +5,8 @@ from typing import Annotated
 
 import typer
 
-from clarion._drafts import drafted
 from clarion.errors import ArgumentError, FileError
+from clarion.files.atomic import drafted
 
 
 def scenes(
@@ -14,8 +14,8 @@ def scenes(
     folder: Annotated[Path, typer.Argument(help="Where to put it.")] = Path(),
 ) -> None:
     """List the built-in scenes, or copy one, with the files that it needs."""
+    from clarion.records import suggestion
     from clarion.scene import Scene, builtin_scenes
-    from clarion.types._records import suggestion
 
     builtin = builtin_scenes()
     if name is None:

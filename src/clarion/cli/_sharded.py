@@ -16,14 +16,15 @@ from clarion.cli._out import check_out
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, profiled, warnings_of_ranks
 from clarion.compute import Context, Device
+from clarion.distributed import _devices
+from clarion.distributed._cache import ShardCache
+from clarion.distributed._communicator import Team
+from clarion.distributed._mpi import ALONE, run_in_ranks
+from clarion.distributed._player import ShardPlayer, shareable
+from clarion.distributed._threads import run_in_threads
 from clarion.errors import ArgumentError, Error, FileError
-from clarion.scene import Scene, VideoWriter, _shard_devices
-from clarion.scene._mpi_team import ALONE, run_in_ranks
+from clarion.scene import Scene, VideoWriter
 from clarion.scene._recording import Recording
-from clarion.scene._shard_cache import ShardCache
-from clarion.scene._shard_player import ShardPlayer, shareable
-from clarion.scene._team import Team
-from clarion.scene._thread_team import run_in_threads
 
 Parse = Callable[[], Options]  # Each shard loads a scene of its own.
 
@@ -32,7 +33,7 @@ def film_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str
     def work(team: Team) -> None:
         with one_interrupt(leave_ignored=True), warnings_of_ranks(team) as gather_warnings:
             options = parse()
-            devices = _shard_devices.matching(device) if names is None else _shard_devices.listed(names, device)
+            devices = _devices.matching(device) if names is None else _devices.listed(names, device)
             _film_share(team, options, out, devices, gather_warnings)
             gather_warnings()
 

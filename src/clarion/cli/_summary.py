@@ -7,9 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clarion.compute import Context
+from clarion.distributed._player import ShardPlayer
 from clarion.scene import Player
 from clarion.scene._recording import Recording
-from clarion.scene._shard_player import ShardPlayer
 from clarion.scene._still import Still
 
 

@@ -1,21 +1,21 @@
 """Devices, memory and checked kernel calls."""
 
-from clarion.compute._buffer import Buffer
 from clarion.compute._context import Context, live_objects
-from clarion.compute._device import Device, devices
-from clarion.compute._event import Event, EventTimes, ReadEvent, UserEvent
-from clarion.compute._image import Image
-from clarion.compute._image_format import ImageFormat
-from clarion.compute._kernel import Kernel
-from clarion.compute._launch import Launch
-from clarion.compute._local import Local, LocalPerItem
-from clarion.compute._memory_map import MemoryMap
-from clarion.compute._parameters import KernelParameter
-from clarion.compute._pool import Pool
-from clarion.compute._profile import Profile, ProfileRow
-from clarion.compute._program import Program
-from clarion.compute._queue import Queue
-from clarion.compute._sampler import Sampler
+from clarion.compute._devices.device import Device, devices
+from clarion.compute._images.image import Image
+from clarion.compute._images.image_format import ImageFormat
+from clarion.compute._images.sampler import Sampler
+from clarion.compute._launch.kernel import Kernel
+from clarion.compute._launch.launch import Launch
+from clarion.compute._launch.local import Local, LocalPerItem
+from clarion.compute._launch.parameters import KernelParameter
+from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.memory_map import MemoryMap
+from clarion.compute._pool.pool import Pool
+from clarion.compute._profiling.profile import Profile, ProfileRow
+from clarion.compute._programs.program import Program
+from clarion.compute._queues.event import Event, EventTimes, ReadEvent, UserEvent
+from clarion.compute._queues.queue import Queue
 
 __all__ = [
     "Buffer",

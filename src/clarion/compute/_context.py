@@ -8,18 +8,18 @@ from typing import Any, Self
 
 import pyopencl as cl
 
-from clarion.compute import _draining
-from clarion.compute._device import Device, Selector, choose
+from clarion.compute._devices.device import Device, Selector, choose
 from clarion.compute._driver import check_process, driver_call
-from clarion.compute._event import UserEvent
-from clarion.compute._memory_factory import MemoryFactory
+from clarion.compute._images.sampler import Sampler
+from clarion.compute._memory.factory import MemoryFactory
 from clarion.compute._options import as_flag
-from clarion.compute._profile import Profile
-from clarion.compute._program_factory import ProgramFactory
-from clarion.compute._queue import Queue
+from clarion.compute._profiling.profile import Profile
+from clarion.compute._programs.factory import ProgramFactory
+from clarion.compute._queues import draining
+from clarion.compute._queues.event import UserEvent
+from clarion.compute._queues.queue import Queue
 from clarion.compute._registry import Registry
 from clarion.compute._resource import Handle, Resource
-from clarion.compute._sampler import Sampler
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe
 
@@ -138,7 +138,7 @@ class Context(Resource, MemoryFactory, ProgramFactory):
         if "_raw" not in vars(self):
             return
         with driver_call("release a context"):
-            _draining.complete_gates(self._raw)
+            draining.complete_gates(self._raw)
             # Memory goes first, as it may need a queue to be unmapped. The driver keeps what queued work uses.
             for resource in reversed(list(self._owned)):
                 if release := getattr(type(resource), "release", None):  # program.release would be a kernel

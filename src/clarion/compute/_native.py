@@ -12,9 +12,9 @@ import pyopencl as cl
 from numpy.typing import NDArray
 
 from clarion.compute._context import Context
-from clarion.compute._device import Device
+from clarion.compute._devices.device import Device
+from clarion.compute._devices.loader import loader
 from clarion.compute._driver import driver_call
-from clarion.compute._loader import loader
 from clarion.errors import DeviceError
 
 Memory = Any  # a PyOpenCL buffer or image, which other packages only pass on

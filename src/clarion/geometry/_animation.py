@@ -15,8 +15,8 @@ from clarion.geometry._files import read_model, rest_vertices, tell_warnings
 from clarion.geometry._formats.source import Source
 from clarion.geometry._mesh import Mesh, check_placement
 from clarion.geometry._model import Channel, Floats, Pose
+from clarion.records import suggestion
 from clarion.types._convert import as_path
-from clarion.types._records import suggestion
 
 _SAME_TIME = 1e-6  # seconds; a frame meets its key, though the file rounded that to float32
 

@@ -14,8 +14,8 @@ from clarion.algorithms._workspace import Workspace
 from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
 from clarion.geometry._points import over
+from clarion.records import Convert, Converted, Count, Positive, Setting, Vector, checked
 from clarion.types import float4
-from clarion.types._records import Convert, Converted, Count, Positive, Setting, Vector, checked
 
 _CUTS = 4  # cells along X are this much shorter, so that a row's range fits the sphere closely
 _LONGEST_SIDE = 2**20  # in cells; a float then still places a point within one

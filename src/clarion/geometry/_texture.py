@@ -5,8 +5,8 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clarion.color._srgb import to_linear
 from clarion.errors import ArgumentError
-from clarion.geometry._srgb import to_linear
 
 Wrap = Literal["repeat", "clamp", "mirror"]
 Filter = Literal["linear", "nearest"]

@@ -10,7 +10,7 @@ import weakref
 import numpy as np
 
 from clarion.compute import Buffer, Context, Device, _native, devices
-from clarion.compute._device import Selector, choose
+from clarion.compute._devices.device import Selector, choose
 from clarion.errors import ArgumentError, ClarionWarning, DeviceError, SharingError
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._copy import CopyRoute

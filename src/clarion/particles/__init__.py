@@ -1,9 +1,10 @@
 """A particle engine whose model, emitters, forces and colliders are fused into one kernel."""
 
-from clarion.particles._appearance import Appearance
-from clarion.particles._colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
-from clarion.particles._crowd_models import Flock, Fluid
-from clarion.particles._emitters import (
+from clarion.particles._colliders.colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
+from clarion.particles._colliders.mesh_collider import MeshCollider
+from clarion.particles._core.model import Ballistic, Flow, Lorenz, Model
+from clarion.particles._core.system import System
+from clarion.particles._emitters.emitters import (
     BallEmitter,
     BoxEmitter,
     ConeEmitter,
@@ -14,13 +15,12 @@ from clarion.particles._emitters import (
     RingEmitter,
     ShellEmitter,
 )
-from clarion.particles._forces import Attractor, CurlNoise, CustomForce, Drag, Force, Gravity, Vortex, Wind
-from clarion.particles._mesh_collider import MeshCollider
-from clarion.particles._models import Ballistic, Flow, Lorenz, Model
-from clarion.particles._reading import State
-from clarion.particles._system import System
-from clarion.particles._table_emitters import MeshEmitter, PictureEmitter
-from clarion.particles._visitor import Visitor
+from clarion.particles._emitters.table_emitters import MeshEmitter, PictureEmitter
+from clarion.particles._forces.forces import Attractor, CurlNoise, CustomForce, Drag, Force, Gravity, Vortex, Wind
+from clarion.particles._output.appearance import Appearance
+from clarion.particles._output.reading import State
+from clarion.particles._output.visitor import Visitor
+from clarion.particles._solvers.neighbours.model import Flock, Fluid
 
 __all__ = [
     "Appearance",

@@ -1,15 +1,15 @@
 """Pictures of particle systems and of solids, drawn in OpenCL."""
 
-from ._camera import Camera, View
-from ._liquid_renderer import SurfaceRenderer
-from ._look import Look
-from ._pixels import PixelKernel
-from ._ray_tracer import RayTracer
-from ._solids import Floor, Light, MeshSolid, Solid, Sphere
-from ._splatter import Splatter
-from ._sprite_renderer import SpriteRenderer
-from ._sprites import Sprites
-from ._window import Window
+from clarion.render._camera.camera import Camera, View
+from clarion.render._liquid.renderer import SurfaceRenderer
+from clarion.render._look import Look
+from clarion.render._pixel_kernel.pixel_kernel import PixelKernel
+from clarion.render._raytrace.ray_tracer import RayTracer
+from clarion.render._raytrace.solids import Floor, Light, MeshSolid, Solid, Sphere
+from clarion.render._splat.splatter import Splatter
+from clarion.render._sprites.sprite_renderer import SpriteRenderer
+from clarion.render._sprites.sprites import Sprites
+from clarion.render._window.window import Window
 
 __all__ = [
     "Camera",

@@ -9,8 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Buffer, ReadEvent
-
-from ._picture_file import save_picture
+from clarion.render._picture_file import save_picture
 
 
 class DevicePicture:

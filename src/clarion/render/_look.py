@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 import msgspec
 
 from clarion.particles import System
-from clarion.types._records import Color, Convert, Record, setting
+from clarion.records import Color, Convert, Record, setting
 
 
 def _as_path(value: object) -> Path | None:

@@ -5,8 +5,8 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion._drafts import drafted
 from clarion.errors import FileError
+from clarion.files.atomic import drafted
 
 
 def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:

@@ -9,13 +9,12 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
-
-from ._aiming import Aiming
-from ._backdrop import Backdrop
-from ._camera import Camera, View
-from ._checks import check_class, checked_systems
-from ._device_picture import DevicePicture
-from ._look import Look
+from clarion.render._backdrop.backdrop import Backdrop
+from clarion.render._camera.aiming import Aiming
+from clarion.render._camera.camera import Camera, View
+from clarion.render._checks import check_class, checked_systems
+from clarion.render._device_picture import DevicePicture
+from clarion.render._look import Look
 
 if TYPE_CHECKING:
     from clarion.compute import Context

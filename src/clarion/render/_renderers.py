@@ -4,19 +4,18 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from ._liquid_renderer import SurfaceRenderer
-from ._renderer import DRAWN_BY, Renderer
-from ._splatter import Splatter
-from ._sprite_renderer import SpriteRenderer
+from clarion.render._liquid.renderer import SurfaceRenderer
+from clarion.render._renderer import DRAWN_BY, Renderer
+from clarion.render._splat.splatter import Splatter
+from clarion.render._sprites.sprite_renderer import SpriteRenderer
 
 if TYPE_CHECKING:
     import moderngl
 
     from clarion.compute import Buffer, Context
-
-    from ._camera import Camera
-    from ._look import Look
-    from ._ray_tracer import RayTracer
+    from clarion.render._camera.camera import Camera
+    from clarion.render._look import Look
+    from clarion.render._raytrace.ray_tracer import RayTracer
 
 
 def renderer_for(

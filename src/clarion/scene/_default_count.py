@@ -5,12 +5,13 @@ A `gpu_capacity` is meant to take an H100 about half of a 60 Hz frame, and a `ca
 
 import math
 
-from clarion.compute import Device, _speed
+from clarion.compute import Device
+from clarion.compute._devices.speed import Speed, speed_of
 from clarion.particles import Flock, Fluid
 from clarion.scene._scene import SystemPlan
 
-_H100 = _speed.Speed(splats=70e9, traffic=3e12, arithmetic=60e12)
-_LAPTOP_CPU = _speed.Speed(splats=7e8)
+_H100 = Speed(splats=70e9, traffic=3e12, arithmetic=60e12)
+_LAPTOP_CPU = Speed(splats=7e8)
 # Fewer particles than this are drawn as discs, and no longer as single pixels, so they are no quicker.
 _FEWEST = 500_000
 _PARTICLE_BYTES, _NEIGHBOURED_PARTICLE_BYTES = 64, 160
@@ -44,7 +45,7 @@ def _for_speed(plan: SystemPlan, device: Device) -> int:
 
 def _share(plan: SystemPlan, device: Device) -> float:
     """The part of the full count that takes this device as long as the whole takes the reference device."""
-    speed = _speed.speed_of(device)
+    speed = speed_of(device)
     if device.kind != "gpu":
         return speed.splats / _LAPTOP_CPU.splats
     # Fluids and flocks are small enough to stay in the cache, and spend their time on neighbours.

@@ -9,9 +9,9 @@ from typing import Any, Generic, TypeVar
 
 from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SceneError, SimulationError
 from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
+from clarion.records import Record, settings
 from clarion.render import Camera
 from clarion.scene._keyframes import Keyframes
-from clarion.types._records import Record, settings
 
 R = TypeVar("R", bound=Record)
 

@@ -9,8 +9,8 @@ import numpy as np
 from msgspec import Meta
 
 from clarion.errors import ArgumentError
-from clarion.particles._placement import OVERSHOOT
-from clarion.types._records import Convert, NonNegative, Record, setting
+from clarion.particles.placement import OVERSHOOT
+from clarion.records import Convert, NonNegative, Record, setting
 
 _SAME_TIME = 1e-9  # seconds; a frame meets its key, however either time was rounded
 

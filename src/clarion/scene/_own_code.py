@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning
-from clarion.particles._piece import UserCode
+from clarion.particles._codegen.component import UserCode
 
 if TYPE_CHECKING:
     from clarion.compute import Device

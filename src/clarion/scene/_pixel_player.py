@@ -9,8 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.render import Camera, PixelKernel
-from clarion.render._camera import aim
-from clarion.render._extent import Extent
+from clarion.render._camera.camera import aim
+from clarion.render._camera.extent import Extent
 from clarion.scene._own_code import warn_of_native_code
 from clarion.scene._settings import Playback
 

@@ -11,9 +11,10 @@ from numpy.typing import NDArray
 from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import System
-from clarion.particles._archive import FilePath
+from clarion.particles.checkpoint import FilePath
+from clarion.records import Count, NonNegative, Record, checked
 from clarion.render import Camera, Look, RayTracer, Solid
-from clarion.render._ray_tracer import Samples
+from clarion.render._raytrace.ray_tracer import Samples
 from clarion.render._renderer import Renderer
 from clarion.render._renderers import release, renderer_for
 from clarion.scene import _population, _saved_player
@@ -21,7 +22,6 @@ from clarion.scene._entry import Entry
 from clarion.scene._own_code import warn_of_native_code
 from clarion.scene._scene import Scene
 from clarion.scene._settings import Playback
-from clarion.types._records import Count, NonNegative, Record, checked
 
 if TYPE_CHECKING:
     import moderngl
@@ -140,7 +140,7 @@ class Player:
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self._systems, strict=True):
                     _population.add_points(plan, system)
-                    system._ready()  # so that emitters sweep from their places at time zero
+                    system.start()  # so that emitters sweep from their places at time zero
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
                     system.advance(self._playback.warm_up)
@@ -199,7 +199,7 @@ class Player:
         """Waits, and raises or warns of trouble in the last few frames, which `step` has not heard of yet."""
         with self._scene._place.named():
             for system in self._systems:
-                system._check()
+                system.check()
 
     def _save(self, path: FilePath) -> None:
         _saved_player.save(self, path)

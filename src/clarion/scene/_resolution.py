@@ -5,7 +5,8 @@ from __future__ import annotations
 import copy
 from typing import TYPE_CHECKING
 
-from clarion.particles import Flock, Fluid, _filling
+from clarion.particles import Flock, Fluid
+from clarion.particles._emitters import filling
 
 if TYPE_CHECKING:
     from clarion.compute import Context
@@ -37,6 +38,6 @@ def _filled(ctx: Context, plan: SystemPlan, factor: float, most: int) -> int:
     """How many particles the fills make when the spacing is multiplied by `factor`, up to `most` for each."""
     fluid = copy.copy(plan.tables["model"].record)
     fluid.spacing *= factor
-    room = _filling.Room(ctx, fluid, [entry.record for entry in plan.lists["colliders"]])
+    room = filling.Room(ctx, fluid, [entry.record for entry in plan.lists["colliders"]])
     fills = (entry.record for entry in plan.lists["emitters"] if getattr(entry.record, "fill", False))
-    return sum(len(_filling.Lattice(emitter, room).take(most)[0]) for emitter in fills)
+    return sum(len(filling.Lattice(emitter, room).take(most)[0]) for emitter in fills)

@@ -3,8 +3,7 @@
 from typing import Any
 
 from clarion.compute import Context
-from clarion.particles import _archive
-from clarion.particles._archive import FilePath
+from clarion.particles.checkpoint import FilePath, opened, take
 from clarion.scene import _population
 from clarion.scene._player import Player
 from clarion.scene._scene import Scene
@@ -15,9 +14,9 @@ class ResumedPlayer(Player):
     """Takes from the checkpoint each count that the device would choose. `_resume` then checks and loads the rest."""
 
     def __init__(self, ctx: Context, scene: Scene, checkpoint: FilePath, **options: Any) -> None:
-        with _archive.opened(checkpoint) as tree:
+        with opened(checkpoint) as tree:
             states = tree["systems"] if "player" in tree else []
-            self._saved_counts: list[int] = [_archive.take(state, "capacity", Capacity) for state in states]
+            self._saved_counts: list[int] = [take(state, "capacity", Capacity) for state in states]
         super().__init__(ctx, scene, **options)
 
     def _capacities(self, total: int | None) -> list[int]:

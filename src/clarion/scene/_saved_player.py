@@ -5,10 +5,11 @@ from __future__ import annotations
 from typing import TYPE_CHECKING
 
 from clarion.errors import FileError
-from clarion.particles import _archive, _saved_setup
-from clarion.particles._archive import FilePath, Tree
+from clarion.particles import checkpoint
+from clarion.particles._core import saved_setup
+from clarion.particles.checkpoint import FilePath, Tree
+from clarion.records import Count, NonNegative
 from clarion.render._renderer import Renderer
-from clarion.types._records import Count, NonNegative
 
 if TYPE_CHECKING:
     from clarion.scene._player import Player
@@ -21,7 +22,7 @@ def save(player: Player, path: FilePath) -> None:
     playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
     if player._draws and isinstance(renderer := player.renderer, Renderer):
         playback["shot"] = renderer._aiming.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
-    _archive.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
+    checkpoint.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
 
 
 def resume(player: Player, path: FilePath) -> None:
@@ -31,20 +32,20 @@ def resume(player: Player, path: FilePath) -> None:
         if now != saved:
             raise FileError(f"{path}: it was saved with {name} = {saved}, but this run has {now}")
 
-    with _archive.opened(path) as tree:
+    with checkpoint.opened(path) as tree:
         if "player" not in tree:
             raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
         place = tree["player"]
         agree("fps", player.fps, place["fps"])
         agree("systems", len(player._systems), len(tree["systems"]))
-        player._frame, player._whole_frames = (_archive.take(place, key, Count) for key in ("frame", "whole_frames"))
-        player._odd_seconds = _archive.take(place, "odd_seconds", NonNegative)
+        player._frame, player._whole_frames = (checkpoint.take(place, key, Count) for key in ("frame", "whole_frames"))
+        player._odd_seconds = checkpoint.take(place, "odd_seconds", NonNegative)
         player._seek(player._whole_frames / player.fps + player._odd_seconds)
         agree("time_scale", player._playback.time_scale, place["time_scale"])
         for system, state in zip(player._systems, tree["systems"], strict=True):
             agree("particles", system.capacity, state["capacity"])
             agree("seed", system.seed, state["seed"])
-            if changed := _saved_setup.difference(system._setup(), state):
+            if changed := saved_setup.difference(system._setup(), state):
                 raise FileError(f"{path}: it does not suit {player._scene.path}, where {changed} is different")
             system._restore(state)
         if "shot" in place and player._draws:
@@ -57,5 +58,5 @@ def _resume_shot(player: Player, shot: Tree) -> None:
     assert isinstance(last, Renderer)
     renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)  # by a keyframed mode
     renderer._aiming.restore(list(player._systems), shot)
-    if (exposure := _archive.take(shot, "exposure", NonNegative)) and shot["by"] == renderer._name:
+    if (exposure := checkpoint.take(shot, "exposure", NonNegative)) and shot["by"] == renderer._name:
         renderer._restore_exposure(exposure)

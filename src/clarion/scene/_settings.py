@@ -5,9 +5,9 @@ from typing import Annotated
 from msgspec import Meta
 
 from clarion.particles import Appearance, Collider, Emitter, Force, Model
+from clarion.records import FrameRate, NonNegative, Record, setting
 from clarion.render import Camera, Light, Look, Solid
-from clarion.render._ray_tracer import Samples
-from clarion.types._records import NonNegative, Record, setting
+from clarion.render._raytrace.ray_tracer import Samples
 
 VERSION = 1
 LONGEST_SIDE = 8192
@@ -15,7 +15,6 @@ MOST_PARTICLES = 2**31
 
 Capacity = Annotated[int, Meta(ge=1, le=MOST_PARTICLES)]
 Side = Annotated[int, Meta(ge=1, le=LONGEST_SIDE)]
-FrameRate = Annotated[float, Meta(ge=0.1, le=1000)]
 
 
 class Playback(Record):

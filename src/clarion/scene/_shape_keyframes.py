@@ -7,9 +7,9 @@ import numpy as np
 from msgspec import Meta
 
 from clarion.geometry import Animation, Mesh
-from clarion.particles._placement import Matrix, path_between
+from clarion.particles.placement import Matrix, path_between
+from clarion.records import Record, setting
 from clarion.scene._keyframes import Keyframes
-from clarion.types._records import Record, setting
 
 
 class TransformKeyframes(Keyframes):

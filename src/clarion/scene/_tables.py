@@ -7,12 +7,12 @@ from typing import Any, get_args
 
 from clarion.errors import ArgumentError, FileError
 from clarion.geometry import Animation, Mesh
-from clarion.particles._placement import Placed
+from clarion.particles.placement import Placed
+from clarion.records import Setting, kinds, settings, suggestion
 from clarion.scene._entry import PLACE_KEYS, Entry, Place, R
 from clarion.scene._keyframes import Keyframes
 from clarion.scene._settings import MeshOptions
 from clarion.scene._shape_keyframes import AnimationKeyframes, AnimationOptions, MeshKeyframes, TransformKeyframes
-from clarion.types._records import Setting, kinds, settings, suggestion
 
 Table = dict[str, Any]
 

@@ -6,7 +6,7 @@ from stage import at, keyed, marked, point_emitter, rain, same, seen
 
 import clarion
 from clarion import geometry, particles
-from clarion.types._records import kinds, settings
+from clarion.records import kinds, settings
 
 
 def quad(size):

@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.color._srgb import to_srgb
 from clarion.geometry._formats import gltf_schema as schema
 from clarion.geometry._formats.gltf_file import GltfFile, extension
 from clarion.geometry._formats.gltf_materials import GltfMaterials
 from clarion.geometry._shape import Shape, check_indices, point_shape, triangle_shape
-from clarion.geometry._srgb import to_srgb
 
 _TRIANGLES, _STRIP, _FAN = 4, 5, 6
 _DRACO = "KHR_draco_mesh_compression"

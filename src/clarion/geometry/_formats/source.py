@@ -8,9 +8,9 @@ from pathlib import Path, PurePosixPath
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion._pictures import read_rgba
-from clarion._quiet import quietly
 from clarion.errors import ArgumentError, FileError
+from clarion.files.pictures import read_rgba
+from clarion.files.quiet import quietly
 
 MAX_BYTES = 2**30
 MAX_COUNT = 2**28  # of vertices, and of triangles; BVH_STACK and the children's encoding in bvh.h rely on it

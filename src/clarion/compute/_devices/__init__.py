@@ -1,0 +1,1 @@
+"""Finding devices, and what is known of them and their drivers."""

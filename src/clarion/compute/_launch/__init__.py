@@ -1,0 +1,1 @@
+"""Kernels, and the checks of their arguments."""

@@ -1,0 +1,127 @@
+"""One kernel, and the ranges that it may run over."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NoReturn
+
+import pyopencl as cl
+
+from clarion.compute._devices import quirks
+from clarion.compute._launch.declarations import read_parameters
+from clarion.compute._launch.invoker import Invoker
+from clarion.compute._launch.launch import Launch
+from clarion.compute._launch.parameters import KernelParameter
+from clarion.compute._launch.signature import PythonSignature, Signature
+from clarion.compute._programs.build import Built
+from clarion.compute._programs.source_types import SourceTypes
+from clarion.compute._queues.queue import Queue
+from clarion.compute._resource import Resource
+from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape, is_plain
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+
+class Kernel(Resource):
+    """Run it as `kernel[size](arguments)`, or as `kernel.over(size, ...)(arguments)` to give launch options.
+
+    `max_group` is the most items that one of its work-groups may have on this device, and `group_multiple` the
+    step in which the device runs them. `required_group` is its `reqd_work_group_size`, or None. `local_memory` is the
+    bytes that it declares for a group, and `private_memory` those that an item needs.
+    """
+
+    def __init__(self, context: Context, built: Built, types: SourceTypes, driver_name: str) -> None:
+        self.context = context
+        self.name = name = quirks.source_name(driver_name)
+        self._raw = raw = cl.Kernel(built.raw, driver_name)
+        info, device = cl.kernel_work_group_info, context.device._raw
+        required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
+        self.required_group: tuple[int, ...] | None = required if any(required) else None
+        self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
+        self.group_multiple: int = raw.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
+        self.local_memory: int = raw.get_work_group_info(info.LOCAL_MEM_SIZE, device)  # before arguments add to it
+        self.private_memory: int = raw.get_work_group_info(info.PRIVATE_MEM_SIZE, device)
+        parameters = read_parameters(context, built, types, raw, name)
+        if [parameter.name for parameter in parameters] == [quirks.DUMMY_PARAMETER]:
+            raw.set_arg(0, bytes(4))
+            parameters = []
+        self._invoker = Invoker(raw, Signature(name, parameters), device)
+        # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
+        self._recent: tuple[Shape, Shape | None, Launch] | None = None
+
+    @property
+    def parameters(self) -> tuple[KernelParameter, ...]:
+        """What the kernel takes, in order."""
+        return tuple(each.public() for each in self._invoker.signature.parameters)
+
+    __signature__ = PythonSignature()
+
+    def __repr__(self) -> str:
+        return f"<Kernel {self._invoker.signature}>"
+
+    def __call__(self, *args: Any, **kwargs: Any) -> NoReturn:
+        raise ArgumentError(f"give the number of items first, as in program.{self.name}[size](arguments)")
+
+    __iter__ = None  # or Python would iterate for ever through __getitem__
+
+    def __getitem__(self, size: Shape) -> Launch:
+        if type(size) is not int:
+            return self.over(size)
+        recent = self._recent
+        if recent and recent[0] == size and recent[1] is None:
+            return recent[2]
+        if self.required_group or not 0 <= size < SIZE_LIMIT:
+            return self.over(size)
+        launch = Launch(self._invoker, ((size,), None, None, self.context.queue))
+        self._recent = size, None, launch
+        return launch
+
+    def over(
+        self, size: Shape, group: Shape | None = None, offset: Shape | None = None, queue: Queue | None = None
+    ) -> Launch:
+        """A launch of `size` items in one to three dimensions. The driver picks `group` unless it is given."""
+        is_repeatable = type(size) is type(group) is int or (is_plain(size) and is_plain(group))
+        if is_repeatable and offset is None and queue is None:
+            recent = self._recent
+            if not (recent and recent[0] == size and recent[1] == group):
+                recent = self._recent = size, group, self._checked_launch(size, group, None, None)
+            return recent[2]
+        return self._checked_launch(size, group, offset, queue)
+
+    def _checked_launch(self, size: Shape, group: Shape | None, offset: Shape | None, queue: Queue | None) -> Launch:
+        try:
+            items = as_shape(size, "size")
+            if not 1 <= len(items) <= 3:
+                raise ArgumentError(f"size must have 1 to 3 dimensions, not {len(items)}")
+            if group is None and self.required_group:
+                group = self.required_group[: len(items)]
+            groups = None if group is None else self._check_group(as_shape(group, "group", least=1), items)
+            starts = None if offset is None else as_shape(offset, "offset")
+            if starts is not None and len(starts) != len(items):
+                raise ArgumentError(f"offset {starts} and size {items} differ in dimensions")
+            if queue is None:
+                queue = self.context.queue
+            elif not isinstance(queue, Queue) or queue._raw_context is not self.context._raw:
+                raise ArgumentError("queue must be a Queue of the kernel's own context")
+        except ArgumentError as error:
+            raise ArgumentError(f"kernel {self.name}: {error}") from None
+        return Launch(self._invoker, (items, groups, starts, queue))
+
+    def _check_group(self, group: tuple[int, ...], size: tuple[int, ...]) -> tuple[int, ...]:
+        if len(group) != len(size):
+            raise ArgumentError(f"group {group} and size {size} differ in dimensions")
+        if self.required_group and (*group, 1, 1)[:3] != self.required_group:
+            raise ArgumentError(f"its source requires the group {self.required_group}, not {group}")
+        if math.prod(group) > self.max_group:
+            raise ArgumentError(f"a group of {math.prod(group)} items is above its limit of {self.max_group}")
+        for items, members, limit in zip(size, group, self.context.device.max_group_shape, strict=False):
+            if members > limit:
+                raise ArgumentError(f"group {group} is above the device's {self.context.device.max_group_shape}")
+            if items % members:
+                raise ArgumentError(
+                    f"size {items} is not a multiple of group {members}: leave the group out, or launch "
+                    f"{items - items % members + members} items and have the kernel skip the extra ones"
+                )
+        return group

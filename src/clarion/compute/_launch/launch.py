@@ -1,0 +1,113 @@
+"""A kernel with its range, ready to be called."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Iterable
+from typing import TYPE_CHECKING, Any, Self, TypeAlias
+
+import pyopencl as cl
+
+from clarion.compute._launch import eventless
+from clarion.compute._launch.signature import PythonSignature
+from clarion.compute._queues import waiting
+from clarion.compute._queues.event import Event
+from clarion.compute._queues.queue import Queue
+from clarion.compute._resource import Resource
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion.compute._launch.invoker import Invoker
+
+# Size, group, offset and queue.
+Range: TypeAlias = tuple[tuple[int, ...], tuple[int, ...] | None, tuple[int, ...] | None, Queue]
+_NOTHING_BOUND: dict[str, Any] = {}
+
+
+class Launch(Resource):
+    """Calling this checks the arguments, queues the kernel and gives an `Event`. It can be called many times.
+
+    It never changes: `bind` and `after` give new launches.
+    """
+
+    __slots__ = ("_bound", "_invoker", "_range", "_unusual", "_wait_for")
+    __signature__ = PythonSignature()
+
+    def __init__(
+        self,
+        invoker: Invoker,
+        range: Range,
+        bound: dict[str, Any] = _NOTHING_BOUND,
+        wait_for: list[cl.Event] | None = None,
+    ) -> None:
+        self._invoker = invoker
+        self._range = range
+        self._bound = bound
+        self._wait_for = wait_for
+        self._unusual = wait_for is not None or 0 in range[0]
+
+    def __repr__(self) -> str:
+        return f"<Launch of {self._invoker.name} over {self._range[0]}>"
+
+    def __call__(self, /, *args: Any, **kwargs: Any) -> Event:
+        invoker = self._invoker
+        invoke = invoker.function or invoker.generate()
+        if kwargs or self._bound or len(args) != invoker.arity:
+            return invoke(self, invoker.signature.arrange(self._bound, args, kwargs))
+        return invoke(self, args)
+
+    def bind(self, /, *args: Any, **kwargs: Any) -> Self:
+        """A launch that has these arguments already. They are checked now, and a call may override them by name."""
+        signature = self._invoker.signature
+        named = signature.name_arguments(self._bound, args, kwargs)
+        signature.check_names(named)
+        for name, value in named.items():
+            signature.by_name[name].check(value, self._range[1])
+        return type(self)(self._invoker, self._range, self._bound | named, self._wait_for)
+
+    def after(self, *events: Event | Iterable[Event]) -> Self:
+        """A launch that starts only when these events, or lists of them, are done. They may be of other queues."""
+        wait_for = list(self._wait_for or ())
+        try:
+            for each in events:  # None is refused, as it is what a launch without an event gives
+                wait_for += self._range[3]._waits(each if isinstance(each, Iterable) else [each]) or ()
+        except ArgumentError as error:
+            raise ArgumentError(f"kernel {self._invoker.name}: {error}") from None
+        return type(self)(self._invoker, self._range, self._bound, wait_for or None)
+
+    def without_event(self) -> Callable[..., None]:
+        """A launch that gives None, and for which the driver makes no event. Use `bind` and `after` first."""
+        return _EventlessLaunch(self._invoker, self._range, self._bound, self._wait_for)  # type: ignore[return-value]
+
+    def _enqueue(self, kernel: cl.Kernel) -> Event | None:
+        """Queue a kernel whose arguments are set, in the cases that the generated function leaves out."""
+        size, group, offset, queue = self._range
+        if self._wait_for:
+            waiting.refuse_failed(self._wait_for)
+        if 0 in size:
+            return Event(queue._marker(self._wait_for), queue)
+        raw = cl.enqueue_nd_range_kernel(queue._raw, kernel, size, group, offset, self._wait_for)
+        for profile in queue._profiles:
+            profile._record(queue, raw, self._invoker.name, None)
+        return Event(raw, queue)
+
+
+class _EventlessLaunch(Launch):
+    __slots__ = ("_call", "_raw_queue")
+
+    def __init__(self, invoker: Invoker, range: Range, bound: dict[str, Any], wait_for: list[cl.Event] | None) -> None:
+        super().__init__(invoker, range, bound, wait_for)
+        self._unusual = True
+        self._raw_queue: cl.CommandQueue | None = None
+
+    def _enqueue(self, kernel: cl.Kernel) -> None:
+        size, group, offset, queue = self._range
+        if queue._profiles or 0 in size:
+            super()._enqueue(kernel)
+            return
+        if self._wait_for:
+            waiting.refuse_failed(self._wait_for)
+        if queue._raw is not self._raw_queue:
+            self._call = eventless.prepare(kernel, size, group, offset, self._wait_for, queue._raw)
+            self._raw_queue = queue._raw
+        if self._call():
+            super()._enqueue(kernel)  # nothing was queued, and PyOpenCL raises the error in its usual form

@@ -1,0 +1,1 @@
+"""Buffers, and the transfers to and from them."""

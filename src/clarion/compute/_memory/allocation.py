@@ -1,0 +1,148 @@
+"""Device allocations, counted so that too large a request fails at once.
+
+Drivers promise memory that they do not have, and fail later: at a launch or, on a CPU, by the process being killed.
+"""
+
+from __future__ import annotations
+
+import gc
+import threading
+import weakref
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pyopencl as cl
+from numpy.typing import NDArray
+
+from clarion.compute._devices.device import Device
+from clarion.compute._driver import driver_call, is_forked
+from clarion.compute._options import choice
+from clarion.compute._queues.waiting import is_pending
+from clarion.errors import DeviceError, Error
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+    from clarion.compute._queues.queue import Queue
+
+_LARGE = 64 << 20
+_bytes_in_use: Counter[Device] = Counter()
+_lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
+_outliving: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
+
+_MEMORIES = ("device", "pinned", "host")
+ACCESSES = {
+    "read_write": cl.mem_flags.READ_WRITE,
+    "read_only": cl.mem_flags.READ_ONLY,
+    "write_only": cl.mem_flags.WRITE_ONLY,
+}
+_PAGE = 4096  # the alignment at which every CPU driver works in place
+
+
+def access_of(flags: int) -> str:
+    return next((name for name, flag in ACCESSES.items() if flags & flag), "read_write")
+
+
+class Allocation:
+    """Memory that is given back when this object is dropped. `raw` is None for zero bytes.
+
+    "host" memory is that of `host`, or else a new array's.
+    """
+
+    def __init__(
+        self,
+        context: Context,
+        nbytes: int,
+        memory: str = "device",
+        access: str = "read_write",
+        host: NDArray[np.uint8] | None = None,
+    ) -> None:
+        self.raw: cl.Buffer | None = None
+        self.memory, self.access = choice("memory", memory, _MEMORIES), choice("access", access, ACCESSES)
+        if not nbytes:
+            return
+        flags = ACCESSES[access]
+        with reserving(self, context.device, nbytes, "buffer"):
+            if memory == "device":
+                self.raw = cl.Buffer(context._raw, flags, nbytes)
+                if nbytes >= _LARGE and context.device.kind != "cpu":
+                    # Touching it makes the driver find the memory now. Migrating it would too, but can crash NVIDIA's.
+                    queue = cl.CommandQueue(context._raw, context.device._raw)
+                    cl.enqueue_fill_buffer(queue, self.raw, np.zeros(1, "u4"), 0, 4).wait()
+            elif memory == "pinned":
+                self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
+            else:
+                host = page_aligned(nbytes) if host is None else host
+                self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+                outlive_queued_work(self, context, host)
+
+
+def page_aligned(nbytes: int) -> NDArray[np.uint8]:
+    spare = np.empty(nbytes + _PAGE, np.uint8)
+    return spare[-spare.ctypes.data % _PAGE :][:nbytes]
+
+
+def pinned_bytes(context: Context, nbytes: int) -> NDArray[np.uint8]:
+    """Page-locked host memory, which lives as long as any array over it."""
+    allocation, byte = Allocation(context, nbytes, "pinned"), np.dtype(np.uint8)
+    if allocation.raw is None:
+        return np.empty(0, byte)
+    flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
+    with driver_call(f"pin {nbytes:,} bytes"):
+        # On a queue of its own, so as not to wait for other work.
+        queue = cl.CommandQueue(context._raw, context.device._raw)
+        data: NDArray[np.uint8] = cl.enqueue_map_buffer(queue, allocation.raw, flags, 0, (nbytes,), byte)[0]
+    keep_with(data, allocation)
+    return data
+
+
+def keep_with(owner: object, kept: object) -> None:
+    weakref.finalize(owner, id, kept).atexit = False
+
+
+def outlive_queued_work(owner: object, context: Context, kept: object) -> None:
+    """Keep what the driver cannot keep alive itself, until `owner` is dropped and the work queued by then has ended."""
+    weakref.finalize(owner, _retire, context._queues, context.queue, kept).atexit = False
+
+
+def _retire(queues: Iterable[Queue], default: Queue, kept: object) -> None:
+    if is_forked():
+        return
+    markers = []
+    for queue in {default, *queues}:
+        with suppress(cl.Error, Error, TypeError):  # a released queue has no work left
+            markers.append(queue._marker())
+            queue.flush()
+    with _lock:
+        _outliving.append((markers, kept))
+        _drop_outlived()
+
+
+def _drop_outlived() -> None:
+    for _ in range(len(_outliving)):
+        if _outliving and any(map(is_pending, (entry := _outliving.pop(0))[0])):
+            _outliving.append(entry)
+
+
+@contextmanager
+def reserving(owner: object, device: Device, nbytes: int, what: str) -> Iterator[None]:
+    """Guard an allocation, and count its bytes as in use until `owner` is dropped."""
+    action = f"allocate {nbytes:,} bytes on {device.name}"
+    if nbytes > device.max_allocation:
+        raise DeviceError(f"cannot {action}: one {what} holds at most {device.max_allocation:,} bytes")
+    with _lock, driver_call(action):
+        _drop_outlived()
+        if _bytes_in_use[device] + nbytes > device.memory:
+            gc.collect()
+        if (used := _bytes_in_use[device]) + nbytes > device.memory:
+            raise DeviceError(f"cannot {action}: {used:,} of its {device.memory:,} bytes are in use")
+        yield
+        _count(device, nbytes)
+        weakref.finalize(owner, _count, device, -nbytes)
+
+
+def _count(device: Device, nbytes: int) -> None:
+    with _lock:
+        _bytes_in_use[device] += nbytes

@@ -1,0 +1,131 @@
+"""The part of a Context that makes buffers, images and samplers."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.compute._driver import driver_call
+from clarion.compute._images.image import Image
+from clarion.compute._images.image_base import as_pixels
+from clarion.compute._images.image_format import ImageFormat, as_kind, stored_formats
+from clarion.compute._images.image_making import allocate_image, upload_image
+from clarion.compute._images.sampler import Sampler
+from clarion.compute._memory.allocation import ACCESSES, Allocation, pinned_bytes
+from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.transfer import as_bytes
+from clarion.compute._options import choice
+from clarion.compute._sizes import Shape, as_shape
+from clarion.errors import ArgumentError
+from clarion.files.pictures import Picture
+from clarion.types._convert import as_array, describe
+from clarion.types._datatype import DataType, TypeLike, as_type
+from clarion.types._elements import Values, as_elements
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+
+class MemoryFactory:
+    """A buffer's `memory` is "device", "pinned" or "host". `access` is what kernels may do with a buffer or an image:
+    "read_write", "read_only" or "write_only".
+    """
+
+    def buffer(
+        self, array: Values, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
+    ) -> Buffer:
+        """Copy an array to the device, converting it to `dtype` if given. A vector's lanes are the last axis.
+
+        With memory="host" nothing is copied: the array itself holds the buffer's contents.
+        """
+        given: Any = as_array(array) if dtype is None else array
+        element = as_type(given.dtype if dtype is None else dtype)
+        # `write` converts an array, so that one too large for the device is refused before it is copied.
+        values = np.atleast_1d(given if isinstance(given, np.ndarray) else as_elements(given, element))
+        shape = values.shape
+        if element.lanes > 1 and shape != (0,):
+            if shape[-1] != element.lanes:
+                raise ArgumentError(f"a buffer of {element} needs an array of shape (n, {element.lanes}), not {shape}")
+            shape = shape[:-1] or (1,)
+        if memory == "host":
+            context = cast("Context", self)
+            host = _backing(array, element)
+            return Buffer(context, shape, element, allocation=Allocation(context, host.nbytes, memory, access, host))
+        buffer = self.empty(shape, element, memory=memory, access=access)
+        buffer.write(values)
+        return buffer
+
+    def empty(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
+        """A buffer of `shape` elements, with undefined contents."""
+        context, elements, element = cast("Context", self), as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
+        allocation = Allocation(context, math.prod(elements) * element.itemsize, memory, access)
+        return Buffer(context, elements, element, allocation=allocation)
+
+    def zeros(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
+        """A buffer of `shape` elements, all zero."""
+        buffer = self.empty(shape, dtype, memory=memory, access=access)
+        buffer._fill_bytes(b"\0")
+        return buffer
+
+    def pinned_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
+        """A NumPy array in page-locked memory, with undefined contents. Transfers to and from it are the quickest."""
+        element, size = as_type(dtype), as_shape(shape, "an array's shape")
+        size = size if element.lanes == 1 else (*size, element.lanes)
+        data = pinned_bytes(cast("Context", self), math.prod(size) * element.scalar.itemsize)
+        return np.ndarray(size, element.scalar, data)
+
+    def image(
+        self, array: ArrayLike | Picture, kind: str | None = None, format: str | None = None, *,
+        access: str = "read_write",
+    ) -> Image:  # fmt: skip
+        """Copy an array of rows, columns and channels, a picture's file or a Pillow image to the device.
+
+        uint8 and uint16 are normalised by default.
+        `kind` is "1d", "2d", "3d", "1d_array" or "2d_array", and `format` a name such as "rgba16f" or "r8ui".
+        """
+        pixels = as_pixels(array, None if format is None else ImageFormat(format))
+        return upload_image(cast("Context", self), pixels, kind, format, access)
+
+    def empty_image(
+        self, size: Shape, format: str = "rgba8", kind: str | None = None, *, access: str = "read_write"
+    ) -> Image:
+        """An image with undefined contents. `size` is the width, then any height, then any depth or layers."""
+        extent = as_shape(size, "an image's size", least=1)
+        return allocate_image(cast("Context", self), extent, ImageFormat(format), kind, access)
+
+    def image_formats(self, kind: str = "2d", *, access: str = "read_write") -> list[ImageFormat]:
+        """The formats in which this device can make an image of a kind. Empty if it has no images."""
+        flags = ACCESSES[choice("access", access, ACCESSES)]
+        with driver_call("list the image formats"):
+            return list(stored_formats(cast("Context", self)._raw, as_kind(kind), flags))
+
+    def sampler(self, filter: str = "nearest", address: str = "clamp_to_edge", normalized: bool = False) -> Sampler:
+        """An argument for a `sampler_t`. With `normalized`, coordinates run from 0 to 1 instead of counting pixels.
+
+        `filter` is "nearest" or "linear". `address` is "clamp_to_edge", "clamp", "repeat", "mirrored_repeat" or "none".
+        """
+        context = cast("Context", self)
+        sampler = Sampler(context, filter, address, normalized)
+        # The few that can exist are kept: a driver need not hold on to one for the launches that it has queued.
+        return context._samplers.setdefault(repr(sampler), sampler)
+
+
+def _backing(array: object, element: DataType) -> NDArray[np.uint8]:
+    """An array's own bytes, if a kernel can work in them."""
+    if not isinstance(array, np.ndarray) or array.dtype != element.scalar:
+        problem = f"is {describe(array)}"
+    elif element.lanes == 3:
+        problem = "lacks the padding of a vector of three"
+    elif not (array.flags.c_contiguous and array.flags.writeable):
+        problem = "is read-only or not contiguous"
+    elif array.size and array.ctypes.data % (alignment := math.gcd(element.itemsize, 128)):
+        problem = f"is not aligned to {alignment} bytes"
+    else:
+        return as_bytes(array)
+    raise ArgumentError(
+        f'memory="host" needs an array that is laid out as {element} on the device, but this one {problem}: '
+        'use ctx.empty(shape, dtype, memory="host"), and write to that'
+    )

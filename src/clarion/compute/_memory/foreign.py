@@ -1,0 +1,114 @@
+"""Memory to and from PyOpenCL, with no copy. Loaded on first use, as PyOpenCL's arrays are slow to import."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any
+
+import pyopencl as cl
+from pyopencl import cltypes
+from pyopencl.array import Array
+
+from clarion.compute._driver import driver_call
+from clarion.compute._images.image import Image
+from clarion.compute._memory.allocation import Allocation, access_of, keep_with, outlive_queued_work
+from clarion.compute._memory.buffer import Buffer
+from clarion.compute._queues.queue import Queue
+from clarion.compute._sizes import Shape, as_shape
+from clarion.errors import ArgumentError
+from clarion.types._convert import describe
+from clarion.types._datatype import BY_NAME, DataType, TypeLike, as_type
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+
+def export_buffer(buffer: Buffer, queue: Queue) -> Array:
+    buffer._check_usable()
+    shape = (*buffer.shape[:-1], 4) if buffer.type.lanes == 3 else buffer.shape
+    with driver_call("give a buffer to PyOpenCL"):
+        array = Array(queue.to_pyopencl(), shape, buffer.dtype, data=buffer._raw)
+    keep_with(array, buffer._allocation)
+    return array
+
+
+def adopt_buffer(context: Context, memory: Any, type: TypeLike | None, shape: Shape | None) -> Buffer:
+    holder: Any = memory.base_data if isinstance(memory, Array) else memory
+    is_empty = isinstance(memory, Array) and not memory.size
+    is_buffer = isinstance(holder, cl.MemoryObjectHolder) and not isinstance(holder, cl.Image)
+    if not (is_empty or is_buffer):
+        raise ArgumentError(f"from_pyopencl needs a PyOpenCL Buffer, or an Array over one, not {describe(holder)}")
+    with driver_call("take a buffer from PyOpenCL"):
+        if isinstance(memory, Array):
+            element, elements = _array_layout(memory, type)
+            start, available = int(memory.offset), int(memory.nbytes)
+        elif type is None:
+            raise ArgumentError("a PyOpenCL Buffer is only bytes: give dtype=, such as clarion.float4")
+        else:
+            element, start, available = as_type(type), 0, holder.size
+            elements = (available // element.itemsize,)
+            if shape is None and available % element.itemsize:
+                raise ArgumentError(f"{available:,} bytes are not a whole number of {element}: give shape=")
+        elements = elements if shape is None else as_shape(shape, "a buffer's shape") or (1,)
+        if (nbytes := math.prod(elements) * element.itemsize) > available:
+            raise ArgumentError(f"{elements} of {element} take {nbytes:,} bytes, but there are {available:,}")
+        if not nbytes:
+            return Buffer(context, elements, element)
+        _check_context(context, holder)
+        parent: Any = holder.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
+        raw: Any = cl.Buffer.from_int_ptr((holder if parent is None else parent).int_ptr)
+        start += 0 if parent is None else holder.get_info(cl.mem_info.OFFSET)
+        allocation = Allocation(context, 0, _memory_of(holder.flags), access_of(holder.flags))
+        outlive_queued_work(allocation, context, holder)  # it may own a host array, or go back to a pool
+        if isinstance(memory, Array):
+            _wait_for(context, memory)
+        if nbytes == raw.size:
+            return Buffer(context, elements, element, raw, allocation)
+        return Buffer(context, (raw.size,), BY_NAME["uchar"], raw, allocation)._view(start, elements, element)
+
+
+def adopt_image(context: Context, raw: Any) -> Image:
+    if not isinstance(raw, cl.Image):
+        raise ArgumentError(f"from_pyopencl needs a PyOpenCL Image, not {describe(raw)}")
+    with driver_call("take an image from PyOpenCL"):
+        _check_context(context, raw)
+    allocation = Allocation(context, 0)
+    outlive_queued_work(allocation, context, raw)
+    return Image(context, raw, allocation=allocation)
+
+
+def _array_layout(array: Array, type: TypeLike | None) -> tuple[DataType, tuple[int, ...]]:
+    if not array.flags.c_contiguous:
+        raise ArgumentError(f"the PyOpenCL Array must be contiguous in C order, but has the strides {array.strides}")
+    scalar, lanes = cltypes.vec_type_to_scalar_and_count.get(array.dtype, (array.dtype, 1))
+    own, shape = as_type(scalar), tuple(map(int, array.shape)) or (1,)
+    own = own if lanes == 1 else BY_NAME[f"{own}{lanes}"]
+    wanted = own if type is None else as_type(type)
+    if (wanted.scalar, wanted.itemsize) == (own.scalar, own.itemsize):
+        return wanted, shape
+    if wanted.scalar == own.scalar and lanes == 1 and shape[-1] * own.itemsize == wanted.itemsize:
+        return wanted, shape[:-1] or (1,)
+    raise ArgumentError(
+        f"an Array of {own} with shape {shape} does not hold {wanted}: to reinterpret it, give its data"
+    )
+
+
+def _wait_for(context: Context, array: Array) -> None:
+    """Put the work that is pending on an array before any that the context's queue is given from now on."""
+    pending = list(array.events)
+    if array.queue is not None and array.queue != context.queue._raw:
+        pending.append(cl.enqueue_marker(array.queue))
+        array.queue.flush()
+    if pending:
+        cl.enqueue_barrier(context.queue._raw, pending)
+
+
+def _check_context(context: Context, memory: Any) -> None:
+    if memory.context != context._raw:
+        raise ArgumentError("the memory belongs to another context: make this one with Context.from_pyopencl")
+
+
+def _memory_of(flags: int) -> str:
+    return (
+        "host" if flags & cl.mem_flags.USE_HOST_PTR else "pinned" if flags & cl.mem_flags.ALLOC_HOST_PTR else "device"
+    )

@@ -1,0 +1,47 @@
+"""Pinned arrays for queued reads to land in. NVIDIA's driver would make the host wait for a read into any other."""
+
+from __future__ import annotations
+
+import math
+import threading
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute._memory.allocation import pinned_bytes
+from clarion.errors import DeviceError
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+_KEPT_BYTES = 128 << 20
+
+
+class Staging:
+    """A queue's idle arrays. Pinning is slow, so each is used again."""
+
+    def __init__(self) -> None:
+        self._idle: list[NDArray[np.uint8]] = []
+        self._lock = threading.Lock()
+
+    def borrow(self, context: Context, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
+        """None if there is nothing to read, or too much to pin."""
+        nbytes = math.prod(shape) * dtype.itemsize
+        if not 0 < nbytes <= _KEPT_BYTES:
+            return None
+        with self._lock:
+            found = next((index for index, data in enumerate(self._idle) if data.nbytes == nbytes), None)
+            data = None if found is None else self._idle.pop(found)
+        if data is None:
+            try:
+                data = pinned_bytes(context, nbytes)
+            except DeviceError:  # the read still works without
+                return None
+        return np.ndarray(shape, dtype, data)
+
+    def give_back(self, array: NDArray[Any]) -> None:
+        with self._lock:
+            self._idle.append(array.base)  # type: ignore[arg-type]
+            while sum(data.nbytes for data in self._idle) > _KEPT_BYTES:
+                del self._idle[0]

@@ -1,0 +1,1 @@
+"""An executor whose workers are devices."""

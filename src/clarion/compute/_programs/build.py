@@ -1,0 +1,188 @@
+"""Compiling OpenCL C, or loading it from a binary."""
+
+import json
+import re
+import threading
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import ExitStack, suppress
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pyopencl as cl
+
+from clarion.compute._devices import quirks
+from clarion.compute._devices.device import Device
+from clarion.compute._driver import driver_call
+from clarion.compute._programs import cache, trial
+from clarion.compute._programs.diagnostics import explain
+from clarion.compute._programs.source import Expansion, read_source
+from clarion.errors import ArgumentError, BuildError, DeviceError
+from clarion.types._convert import describe
+
+_MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
+_BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
+
+
+class Built:
+    """A compiled program, and what has been found out about it."""
+
+    def __init__(self, raw: cl._cl._Program, entry: cache.Entry, path: Path | None = None) -> None:
+        self.raw, self.text, self.flags, self.log = raw, entry.text, entry.flags, entry.log
+        self._entry, self._path = entry, path
+        self._lock = threading.RLock()
+
+    def remember(self, key: str, compute: Callable[[], Any]) -> Any:
+        """JSON that is worked out once and kept with the binary, for which drivers give no argument info."""
+        with self._lock:
+            if key not in self._entry.memo:
+                self._entry.memo[key] = json.loads(json.dumps(compute()))
+                if self._entry.binaries:
+                    self.save()
+            return self._entry.memo[key]
+
+    def to_bytes(self) -> bytes:
+        with self._lock:
+            return self._with_binaries().to_bytes()
+
+    def save(self) -> None:
+        with self._lock:
+            if self._path is not None and cache.is_writable(self._path):
+                cache.store(self._path, self._with_binaries())
+
+    def save_if_new(self) -> None:
+        if not self._entry.binaries:
+            self.save()
+
+    def _with_binaries(self) -> cache.Entry:
+        if not self._entry.binaries:
+            with driver_call("fetch a program's binary"), quirks.quiet_compiler():
+                self._entry.binaries = [bytes(each) for each in self.raw.get_info(cl.program_info.BINARIES)]  # type: ignore[attr-defined]
+        return self._entry
+
+
+def build(
+    context: cl.Context,
+    devices: Sequence[Device],
+    source: str | PathLike[str],
+    defines: Mapping[str, object],
+    include: Sequence[str | PathLike[str]],
+    options: Sequence[str],
+    declarations: str = "",
+    saving: ExitStack | None = None,
+) -> Built:
+    """With `saving`, the program is cached. The caller keeps that stack open until it has saved a new one."""
+    _check_can_build(devices[0])
+    flags = _as_list(options, "options")
+    # The driver sees no #include, so folders given as -I are searched here.
+    folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
+    flags = [flag for flag in flags if not flag.startswith("-I")]
+    expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
+    text, targets = expansion.text.encode(errors="replace").decode(), cache.targets(devices)
+    text = quirks.with_plain_opaque_types(text)
+    path = None if saving is None else cache.path_for(targets, text, flags)
+    if saving is not None and path is not None and quirks.races_on_binaries(devices[0]._raw):
+        saving.enter_context(cache.alone_with(path))
+    if path is not None and (entry := cache.load(path)):
+        with suppress(DeviceError):
+            return Built(_load(context, devices, entry), entry, path)
+    risk = quirks.crashes_on_typos(devices[0]._raw) and trial.suspect(text)
+    if risk and trial.crashes(devices[0].platform, text, " ".join(flags)):
+        file, number, line = expansion.origins[risk[1]]
+        raise BuildError(f"{file}:{number}: error: use of undeclared identifier '{risk[0]}'\n    {line.strip()}")
+    with driver_call(f"build {name}"):
+        program, log = _compile(context, devices, text, flags, name)
+        if program is None and (mended := quirks.with_dummy_parameters(text, log)) != text:
+            program, log = _compile(context, devices, mended, flags, name)
+    if program is not None:
+        warnings = explain(log, expansion.origins, name, "warning")
+        return Built(program, cache.Entry(targets, text, flags, warnings, {}, []), path)
+    if remedy := quirks.why_compiler_is_broken(log):
+        raise DeviceError(f"cannot compile for {devices[0].name}: {remedy}")
+    raise BuildError(explain(log, expansion.origins, name))
+
+
+def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes, saving: ExitStack) -> Built:
+    entry = cache.Entry.from_bytes(binary)
+    if entry is None:
+        raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
+    if entry.targets != cache.targets(devices):  # another device or driver: the source travels with the binary
+        return build(context, devices, entry.text, {}, (), entry.flags, saving=saving)
+    _check_can_build(devices[0])
+    return Built(_load(context, devices, entry), entry)
+
+
+def _check_can_build(device: Device) -> None:
+    with driver_call("build a program"):
+        if reason := quirks.why_cannot_build(device._raw.platform):
+            raise DeviceError(f"cannot compile for {device.name}: {reason}")
+
+
+def _load(context: cl.Context, devices: Sequence[Device], entry: cache.Entry) -> cl._cl._Program:
+    raw_devices = [device._raw for device in devices]
+    with driver_call("load a program's binary"):
+        program = cl._cl._Program(context, raw_devices, entry.binaries)
+        program._build(_options(entry.flags), raw_devices)
+    return program
+
+
+def _options(flags: list[str]) -> bytes:
+    return " ".join(["-cl-kernel-arg-info", *flags]).encode()
+
+
+def _compile(
+    context: cl.Context, devices: Sequence[Device], text: str, flags: list[str], name: str
+) -> tuple[cl._cl._Program | None, str]:
+    """The program, or None if it fails, and the compiler's log."""
+    program = cl._cl._Program(context, text)  # PyOpenCL's Program would add its own cache, include path and warnings
+    failure = ""
+    try:
+        with quirks.quiet_compiler():
+            program._build(_options(flags), [device._raw for device in devices])
+    except cl.Error as error:
+        if error.code in _BAD_OPTIONS:
+            raise BuildError(f"{name}: {devices[0].name} rejects the options {' '.join(flags)}") from None
+        failure = str(error)
+    logs = (str(program.get_build_info(device._raw, cl.program_build_info.LOG)).strip() for device in devices)
+    return None if failure else program, "\n".join(dict.fromkeys(logs)).strip() or failure
+
+
+def _expand(
+    source: str | PathLike[str], macros: dict[str, str], folders: list[Path], flags: list[str], declarations: str
+) -> tuple[Expansion, str]:
+    if isinstance(source, PathLike):
+        path = Path(source)
+        text, name, folders = read_source(path), str(path), [path.parent, *folders]
+    elif not isinstance(source, str):
+        raise ArgumentError(f"a program's source is a str of OpenCL C or a Path, not {describe(source)}")
+    elif re.fullmatch(r"[^\n;{#]*\.cl", source):
+        raise ArgumentError(f"a str is source text: to build a file, give Path({source!r})")
+    else:
+        path, text, name = None, source, "<source>"
+    expansion = Expansion(folders, dict(re.findall(r"-D\s*(\w+)=?(\S*)", " ".join(flags))))
+    expansion.add(
+        "\n".join([quirks.PRELUDE, *(f"#define {key} {value}" for key, value in macros.items())]), "<defines>"
+    )
+    expansion.add(declarations, "<types>")
+    expansion.add(text, name, path)
+    return expansion, name
+
+
+def _macros(defines: Mapping[str, object]) -> dict[str, str]:
+    if not isinstance(defines, Mapping):
+        raise ArgumentError(f"defines must be a dict of names and values, not {describe(defines)}")
+    macros = {}
+    for name, value in defines.items():
+        if not isinstance(name, str) or not _MACRO_NAME.fullmatch(name):
+            raise ArgumentError(f"{name!r} in defines is not a macro's name")
+        text = "1" if value is None else str(value)
+        macros[name] = {"True": "1", "False": "0"}.get(text, " \\\n".join(text.splitlines()))
+    return macros
+
+
+def _as_list(values: Sequence[str | PathLike[str]], what: str) -> list[str]:
+    if isinstance(values, str | PathLike):
+        values = [values]
+    if not isinstance(values, Sequence) or not all(isinstance(value, str | PathLike) for value in values):
+        raise ArgumentError(f"{what} must be a list of strings, not {describe(values)}")
+    return [str(value) for value in values]

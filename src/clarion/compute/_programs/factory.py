@@ -1,0 +1,65 @@
+"""The part of a Context that makes programs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import ExitStack
+from os import PathLike
+from typing import TYPE_CHECKING, Any, cast
+
+from clarion.compute._programs.build import Built, build, from_binary
+from clarion.compute._programs.macros import in_opencl_c
+from clarion.compute._programs.program import Program
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+
+
+class ProgramFactory:
+    def program(
+        self,
+        source: str | PathLike[str],
+        defines: Mapping[str, object] | None = None,
+        include: Sequence[str | PathLike[str]] = (),
+        options: Sequence[str] = (),
+        types: Sequence[Any] = (),
+        cache: bool = True,
+    ) -> Program:
+        """Compile OpenCL C from text or from a file's Path.
+
+        It takes macros, header folders, compiler options, and the `@clarion.struct` classes to declare for it.
+        """
+        context = cast("Context", self)
+        declared = ""
+        if types:
+            from clarion.types._structs import declarations
+
+            declared = declarations(types)
+        with ExitStack() as saving:
+            built = build(
+                context._raw, context.devices, source, in_opencl_c(defines or {}), include, options, declared,
+                saving if cache else None,
+            )  # fmt: skip
+            return _finished(context, built)
+
+    def program_async(self, source: str | PathLike[str], *args: Any, **keywords: Any) -> Future[Program]:
+        """Start `program(...)` on another thread, so that a frame loop can go on."""
+        builder = ThreadPoolExecutor(1, "clarion-build")
+        try:
+            return builder.submit(self.program, source, *args, **keywords)
+        finally:
+            builder.shutdown(wait=False)
+
+    def program_from_binary(self, binary: bytes) -> Program:
+        """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
+        context = cast("Context", self)
+        with ExitStack() as saving:
+            return _finished(context, from_binary(context._raw, context.devices, binary, saving))
+
+
+def _finished(context: Context, built: Built) -> Program:
+    program = Program(context, built)
+    context._own(program)
+    built.save_if_new()  # only now does it know its kernels' signatures
+    return program

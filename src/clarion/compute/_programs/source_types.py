@@ -1,0 +1,119 @@
+"""The typedefs and structs of one program: read by libclang, confirmed on the device, and kept with the binary."""
+
+from __future__ import annotations
+
+import re
+import threading
+from contextlib import suppress
+from functools import cached_property
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clarion.compute._devices import quirks
+from clarion.compute._programs import probe
+from clarion.errors import ArgumentError, BuildError
+from clarion.types._convert import describe
+from clarion.types._datatype import BOOL, BY_NAME, ArrayType, DataType, aliases
+from clarion.types._layout import Description, from_description
+
+if TYPE_CHECKING:
+    from clarion.compute._context import Context
+    from clarion.compute._programs.build import Built
+
+_UNDECLARED = re.compile(r"void|queue_t")
+_OWN_ATOMIC = re.compile(r"(atomic_\w+)\s*;")
+_PREPROCESSOR_FLAG = re.compile(r"""(?<!\S)(-[DU]|-cl-std=)\s*((?:"[^"]*"|\S)+)""")
+_MEMO = "types 2"  # cached programs keep their descriptions, so a change in what is read needs a new key
+
+
+class SourceTypes:
+    """Nothing is read until a type is asked for. Then all are, since each question to the device costs a build."""
+
+    def __init__(self, context: Context, built: Built) -> None:
+        self._context = context
+        self._built = built
+        self._lock = threading.Lock()
+        self._described: dict[str, Description] | None = None
+        self._types: dict[str, ArrayType] = {}
+
+    def builtin(self, name: str) -> DataType | None:
+        """One of OpenCL C's own types of data, which needs no reading."""
+        return BY_NAME.get(name) or (BOOL if name == "bool" else BY_NAME.get(self._aliases.get(name, "")))
+
+    def builtin_name(self, name: str) -> str | None:
+        """What a typedef stands for, if that is one of OpenCL's own types."""
+        return self._describe(name).get("builtin")
+
+    def find(self, name: str) -> ArrayType | None:
+        """None for a type that could not be read, or that the host cannot share."""
+        if name not in self._types:
+            description = self._describe(name)
+            if not (
+                description.keys() & {"fields", "element", "pointer"} or self.builtin(description.get("builtin", ""))
+            ):
+                return None
+            self._types[name] = from_description(description | {"name": name})
+        return self._types[name]
+
+    def objection(self, name: str) -> str | None:
+        """Why the host cannot share a type."""
+        description = self._describe(name)
+        if "refused" not in description:
+            return None
+        culprit = f"field `{'.'.join(description['path'])}` of {name}" if description["path"] else name
+        return (
+            f"{culprit} is {description['refused']}, which host and device cannot share: "
+            "use an integer of fixed size, such as uint"
+        )
+
+    def looks_like_struct(self, name: str) -> bool:
+        """True for the usual spellings of a struct, without the cost of reading the source."""
+        closing = rf"\}}\s*{re.escape(name)}\s*;"
+        return name.startswith(("struct ", "union ")) or re.search(closing, self._built.text) is not None
+
+    def dtype(self, name: str) -> np.dtype[Any]:
+        if not isinstance(name, str):
+            raise ArgumentError(f"give a type's name as a str, not {describe(name)}")
+        if builtin := self.builtin(name):
+            return ArrayType(builtin, ()).dtype
+        for spelling in (name, f"struct {name}", f"union {name}", f"enum {name}"):
+            if found := self.find(spelling):
+                return found.dtype
+            if objection := self.objection(spelling):
+                raise ArgumentError(objection)
+        known = ", ".join(self._all()) or "none"
+        raise ArgumentError(f"no complete type named {name!r} was found at file scope. The program's types: {known}")
+
+    @cached_property
+    def _aliases(self) -> dict[str, str]:
+        own = _OWN_ATOMIC.findall(self._built.text)  # OpenCL C 1.2 has none, so programs declare their own
+        return {
+            name: scalar for name, scalar in aliases(self._context.device._raw.address_bits).items() if name not in own
+        }
+
+    def _describe(self, name: str) -> Description:
+        return {} if _UNDECLARED.fullmatch(name) else self._all().get(name, {})
+
+    def _all(self) -> dict[str, Description]:
+        with self._lock:
+            if self._described is None:
+                self._described = self._built.remember(_MEMO, self._read)
+            return self._described
+
+    def _read(self) -> dict[str, Description]:
+        from clarion.types._clang import read_types  # libclang is slow to load, and most programs never need it
+
+        context, text, flags = self._context, self._built.text, self._built.flags
+        options = [flag + value.replace('"', "") for flag, value in _PREPROCESSOR_FLAG.findall(" ".join(flags))]
+        with suppress(BuildError):  # a macro that is no text; a wrong branch is still caught by the confirmation
+            options += probe.predefined_macros(context, text, flags)
+        return self._confirm(read_types(text.replace(quirks.PRELUDE, "", 1), options, self._aliases))
+
+    def _confirm(self, types: dict[str, Description]) -> dict[str, Description]:
+        """A type that the device's compiler does not know fails the build, and is found by halving."""
+        try:
+            return probe.confirm(self._context, self._built.text, self._built.flags, types)
+        except BuildError:
+            items, half = list(types.items()), len(types) // 2
+            return self._confirm(dict(items[:half])) | self._confirm(dict(items[half:])) if half else {}

@@ -1,0 +1,1 @@
+"""Plays one scene on several devices, as threads or as MPI's ranks."""

@@ -1,0 +1,147 @@
+"""Shards as the ranks of an MPI job. mpi4py is imported only once a launcher is known to have started several."""
+
+from __future__ import annotations
+
+import os
+import sys
+import time
+import traceback
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+from clarion.distributed._communicator import PATIENCE, Team, attributed
+from clarion.errors import DeviceError, Error
+
+ALONE = "set CLARION_MPI=0 if each process is to run by itself"
+# Open MPI; MPICH and its kin; srun. Slurm's SLURM_NTASKS would not do, as a batch script has it too.
+_LAUNCHERS = {
+    "OMPI_COMM_WORLD_SIZE": "OMPI_COMM_WORLD_RANK",
+    "PMI_SIZE": "PMI_RANK",
+    "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
+}
+_VALUE, _ALARM, _FAREWELL = range(3)  # tags
+_EAGER = 2e-3  # seconds of a wait before it starts to sleep
+
+
+def launched() -> tuple[int, int]:
+    """This process's rank, and how many a launcher started."""
+    if os.environ.get("CLARION_MPI") != "0":
+        for size_name, rank_name in _LAUNCHERS.items():
+            size, rank = os.environ.get(size_name, ""), os.environ.get(rank_name, "")
+            if size.isdecimal() and rank.isdecimal() and not (_is_from_srun(size_name) and _is_in_slurm_shell()):
+                return int(rank), int(size)
+    return 0, 1
+
+
+def _is_from_srun(variable: str) -> bool:
+    """srun may set PMI's variables too. MPICH's own launcher sets MPI_LOCALNRANKS beside them."""
+    return variable.startswith("SLURM") or (variable.startswith("PMI") and "MPI_LOCALNRANKS" not in os.environ)
+
+
+def _is_in_slurm_shell() -> bool:
+    """Whether this was started from the shell of `srun --pty`, so that the step's other tasks are not running it.
+
+    A further `srun` in that shell passes SLURM_PTY_PORT on, but gives its tasks no terminal.
+    """
+    task = os.environ.get("SLURM_TASK_PID")
+    if "SLURM_PTY_PORT" not in os.environ or os.environ.get("SLURM_PROCID") != "0" or task == str(os.getpid()):
+        return False
+    try:
+        return Path(f"/proc/{task}/fd/0").readlink().is_relative_to("/dev/pts")
+    except OSError:  # a container may hide the task
+        return True
+
+
+def run_in_ranks(work: Callable[[Team], None], report: Callable[[BaseException], int]) -> None:
+    """Calls `work` for this rank. If any rank fails, one of them has `report` print why, and aborts with its status."""
+    team = _join()
+    try:
+        work(team)
+        team.exchange(None)
+    except BaseException as error:
+        team.end(error, report)
+
+
+def _join() -> _MpiTeam:
+    rank, size = launched()
+    try:
+        from mpi4py import MPI
+    except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
+        reason = f'{size} ranks need mpi4py ({str(error).splitlines()[0]}); run: pip install "clarion[mpi]"'
+    else:
+        if MPI.COMM_WORLD.size == size:
+            return _MpiTeam(MPI)
+        reason = f"{size} ranks were launched, but MPI sees {MPI.COMM_WORLD.size}; use the launcher of mpi4py's MPI"
+    if rank:  # If rank 0 has the same fault, the launcher ends this one before it can repeat the message.
+        time.sleep(PATIENCE / 2)
+    raise DeviceError(f"{reason}, or {ALONE}")
+
+
+class _MpiTeam(Team):
+    """It never blocks in MPI for a peer, which may have failed."""
+
+    def __init__(self, mpi: Any) -> None:
+        from mpi4py.util import pkl5  # which sends arrays without copying them
+
+        self._mpi, self._world = mpi, mpi.COMM_WORLD
+        self._bulk = pkl5.Intracomm(self._world)
+        super().__init__(self._world.rank, self._world.size, self._world.Split_type(mpi.COMM_TYPE_SHARED).rank)
+        self._failure: BaseException | None = None
+        self._sending: Any = None  # It holds the memory, which a peer may still read after this rank has failed.
+
+    def send(self, rank: int, value: Any) -> None:
+        self._sending = self._bulk.issend(value, rank, _VALUE)
+        self._wait(lambda: self._sending.test()[0])
+
+    def receive(self, rank: int) -> Any:
+        self._wait(lambda: self._world.Iprobe(rank, _VALUE))
+        return self._bulk.recv(source=rank, tag=_VALUE)
+
+    def end(self, error: BaseException, report: Callable[[BaseException], int]) -> None:
+        """Rank 0 reports once all have closed their files. If it is stuck, the rank that failed does."""
+        others = [rank for rank in range(self.size) if rank != self.rank]
+        is_first = self._failure is None
+        failure = self._failure or self._portable(error)
+        self._notices = [self._world.isend(failure, rank, _ALARM) for rank in others if is_first]
+        if self.rank:
+            self._notices.append(self._world.isend(None, 0, _FAREWELL))
+            # The probe keeps messages moving. Ranks give up at different times, so that one alone reports.
+            patience = PATIENCE * (2 if is_first else 4) + self.rank / 4
+            _poll(lambda: self._world.Iprobe(self.rank, _FAREWELL), patience)
+        else:
+            _poll(lambda: all(self._world.Iprobe(rank, _FAREWELL) for rank in others), PATIENCE)
+        status = 1
+        try:
+            status = report(failure)
+            for clean_up in self.clean_ups:
+                clean_up()
+            sys.stdout.flush()
+            sys.stderr.flush()
+            time.sleep(0.1)  # A launcher may drop the output that it has not yet passed on.
+        finally:
+            self._world.Abort(status)
+
+    def _portable(self, error: BaseException) -> BaseException:
+        """Any exception as one that can be pickled."""
+        who = f"rank {self.rank} on {self._mpi.Get_processor_name()}"
+        if isinstance(error, Error | KeyboardInterrupt):
+            return attributed(error, who) if self.rank else error
+        return RuntimeError(f"{who}:\n{''.join(traceback.format_exception(error))}")
+
+    def _wait(self, is_ready: Callable[[], bool]) -> None:
+        def hears_or_is_ready() -> bool:
+            if self._failure is None and self._world.Iprobe(tag=_ALARM):
+                self._failure = self._world.recv(tag=_ALARM)
+            self._stop_for(self._failure)
+            return is_ready()
+
+        _poll(hears_or_is_ready, float("inf"))
+
+
+def _poll(is_ready: Callable[[], bool], seconds: float) -> None:
+    """A long wait sleeps, which leaves the cores to a CPU device's threads and to the encoder."""
+    start = time.monotonic()
+    while not is_ready() and (waited := time.monotonic() - start) < seconds:
+        if waited > _EAGER:
+            time.sleep(min(waited / 100, 0.01))

@@ -1,0 +1,87 @@
+"""One shard's part in playing a scene."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+from clarion.errors import ArgumentError
+from clarion.particles import Flock, Fluid, System
+from clarion.particles.shard import Shard
+from clarion.render import Camera, Look, Splatter
+from clarion.render._splat.packed_tiles import Parcels
+from clarion.scene import _population
+from clarion.scene._player import Player
+
+if TYPE_CHECKING:
+    from clarion.compute import Context
+    from clarion.distributed._communicator import Team
+    from clarion.render._renderer import Renderer
+    from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
+    from clarion.scene._scene import Scene
+
+# These modes need all the particles on one device.
+_STAND_INS: dict[str, Any] = {"points": "additive", "sprites": "additive", "spheres": "opaque", "surface": "opaque"}
+
+
+def shareable(source: Scene | Path) -> Scene:
+    """Refuses what cannot be shared among devices."""
+    if isinstance(source, Path):
+        name, reason = source, "a pixel kernel has no particles to share"
+    elif source._solids:
+        name, reason = source.path, "a ray-traced scene has no particles to share"
+    else:
+        models = [plan.tables["model"].record for plan in source._systems if "model" in plan.tables]
+        crowds = [model.kind for model in models if isinstance(model, Fluid | Flock)]
+        if not crowds:
+            return source
+        name, reason = source.path, f"a {crowds[0]}'s particles act on each other, so they cannot be shared"
+    raise ArgumentError(f"{name}: {reason} among devices; run it without mpirun or --devices")
+
+
+class ShardPlayer(Player):
+    """Every shard of the team makes one alike, and steps it as often. Only rank 0 gets the picture."""
+
+    def __init__(self, ctx: Context, scene: Scene, team: Team, **options: Any) -> None:
+        self.team = team
+        self.notice: str | None = None
+        """How the picture differs from the scene's, if it does."""
+        super().__init__(ctx, shareable(scene), **options)
+
+    def _capacities(self, total: int | None) -> list[int]:
+        """Rank 0's device decides, so the particles are the same however many shards there are."""
+        own = None if self.team.rank else _population.capacities(self._scene, self._ctx.device, total)
+        counts: list[int] = self.team.exchange(own)[0]
+        _population.require_room(self._scene, self._ctx.device, sum(counts), self.team.size)
+        return counts
+
+    def _new_system(self, capacity: int, **parts: Any) -> System:
+        team = self.team
+        return Shard(self._ctx, capacity, shard=team.rank, shards=team.size, exchange=team.exchange, **parts)
+
+    def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
+        if stand_in := _STAND_INS.get(look.mode):
+            self.notice = f"Mode {look.mode!r} needs one device, so this run draws in mode {stand_in!r}."
+            look.mode = stand_in
+        return last or _ShardSplatter(self._ctx, size, look, camera, self.team)
+
+
+class _ShardSplatter(Splatter):
+    """Sums are whole numbers, so the order in which they are joined on their way to rank 0 does not matter."""
+
+    def __init__(self, ctx: Context, size: tuple[int, int], look: Look, camera: Camera, team: Team) -> None:
+        super().__init__(ctx, size, look, camera)
+        self._team = team
+        self._parcels_of: object = None
+        self._wide_atomics = all(team.exchange(self._wide_atomics))  # They decide the layout.
+
+    def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
+        team = self._team
+        if self._parcels_of != (film, self.size):
+            self._parcels, self._parcels_of = Parcels(self._ctx, film, self.size, self._wide_atomics), (film, self.size)
+        self._ctx.queue.flush()  # so that the device draws during the wait
+        for child in team.children:
+            self._parcels.join(team.receive(child))
+        if team.parent is not None:
+            team.send(team.parent, self._parcels.take())
+        return team.parent is None

@@ -1,0 +1,1 @@
+"""Plumbing for files that every package shares."""

@@ -1,0 +1,1 @@
+"""Writers of video and point caches, and the reader of point clouds."""

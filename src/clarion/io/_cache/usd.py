@@ -1,0 +1,140 @@
+"""Animated USD `Points`. Each frame is a value clip, so that only one is ever in memory."""
+
+import itertools
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError, FileError
+from clarion.files.atomic import drafted
+from clarion.io._cache.formats import Frame, Indexed
+from clarion.particles import State
+
+_ROOT = "/Particles"
+_TYPES = {
+    "points": "point3f[]",
+    "ids": "int64[]",
+    "velocities": "vector3f[]",
+    "widths": "float[]",
+    "extent": "float3[]",
+    "primvars:displayColor": "color3f[]",
+    "primvars:displayOpacity": "float[]",
+    "primvars:age": "float[]",
+    "primvars:density": "float[]",
+    "primvars:pressure": "float[]",
+}
+
+
+class Usd(Indexed):
+    frame_suffix = ".usdc"
+
+    def __init__(self, path: Path, fps: float) -> None:
+        super().__init__(path, fps)
+        if ":SDF_FORMAT_ARGS:" in str(path.absolute()):
+            raise ArgumentError(f"{path}: USD cannot open a file whose path has :SDF_FORMAT_ARGS: in it")
+        try:
+            from pxr import Tf
+        except ImportError as error:
+            raise FileError(f'{path}: writing USD needs usd-core ({error}); run: pip install "clarion[usd]"') from None
+        self.faults = OSError, Tf.ErrorException
+        self._attributes: list[list[str]] = []  # the names that each system has
+
+    def write_frame(self, path: Path, frame: Frame) -> None:
+        from pxr import Sdf
+
+        values = [_values(state, frame.time_scale) for state in frame.states]
+        self._attributes = [list(each) for each in values]
+        layer = self._declarations([self.shard])
+        for index, arrays in enumerate(values):
+            for name, array in arrays.items():
+                converted = Sdf.ValueTypeNames.Find(_TYPES[name]).type.pythonClass.FromNumpy(
+                    np.ascontiguousarray(array)
+                )
+                layer.SetTimeSample(f"{self._prim(index, self.shard)}.{name}", frame.number, converted)
+        _export(layer, path)
+
+    def write_index(self, path: Path, numbers: range) -> None:
+        from pxr import Usd, UsdGeom
+
+        shards = range(self.shards)
+        layer = self._declarations(shards)
+        stage = Usd.Stage.Open(layer)
+        root = UsdGeom.Xform.Define(stage, _ROOT).GetPrim()
+        stage.SetDefaultPrim(root)
+        UsdGeom.SetStageUpAxis(stage, UsdGeom.Tokens.z)
+        UsdGeom.SetStageMetersPerUnit(stage, UsdGeom.LinearUnits.meters)
+        layer.timeCodesPerSecond = layer.framesPerSecond = self.fps
+        layer.startTimeCode, layer.endTimeCode = numbers[0], numbers[-1]
+        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+            points = UsdGeom.Points.Define(stage, self._prim(index, shard))
+            points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
+            for name in names:
+                if name.startswith("primvars:"):
+                    UsdGeom.Primvar(points.GetPrim().GetAttribute(name)).SetInterpolation(UsdGeom.Tokens.vertex)
+        del stage  # It would look for the clips, which are relative to a place that the layer does not have yet.
+        clips = {self.shard_name(shard, "") or "default": self._clips(numbers, shard) for shard in shards}
+        layer.GetPrimAtPath(_ROOT).SetInfo("clips", clips)
+        _export(layer, path)
+
+    def _clips(self, numbers: range, shard: int) -> dict[str, Any]:
+        """Describes a shard's frames, and writes the manifest that tells USD which attributes to seek in them."""
+        from pxr import Sdf, Vt
+
+        manifest = self.folder / f"manifest{self.shard_name(shard, '.')}.usda"
+        with drafted(manifest, manifest.suffix) as draft:
+            _export(self._declarations([shard]), draft)
+        return {
+            "primPath": _ROOT,
+            "manifestAssetPath": Sdf.AssetPath(self.link(manifest)),
+            "assetPaths": Sdf.AssetPathArray([self.link(self.frame_path(number, shard)) for number in numbers]),
+            "active": Vt.Vec2dArray([(number, index) for index, number in enumerate(numbers)]),
+        }
+
+    def _declarations(self, shards: Sequence[int]) -> Any:
+        """A layer with every attribute, and no values."""
+        from pxr import Sdf
+
+        layer = Sdf.Layer.CreateAnonymous()
+        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+            prim = Sdf.CreatePrimInLayer(layer, self._prim(index, shard))
+            for name in names:
+                Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(_TYPES[name]))
+        return layer
+
+    def _prim(self, index: int, shard: int) -> str:
+        return f"{_ROOT}/system{index}{self.shard_name(shard, '_')}"
+
+
+def _export(layer: Any, path: Path) -> None:
+    from pxr import Tf
+
+    try:
+        saved = layer.Export(str(path))
+    except Tf.ErrorException as error:  # The first of its errors is the cause; the rest name C++ functions.
+        raise OSError(error.args[0].commentary) from error
+    if not saved:
+        raise OSError("USD could not save a layer")
+
+
+def _values(state: State, time_scale: float) -> dict[str, NDArray[Any]]:
+    extent = np.zeros((2, 3), "f4")
+    if len(state):
+        axes, radius = np.ascontiguousarray(state.position.T), state.size.max() / 2
+        extent[:] = axes.min(axis=1) - radius, axes.max(axis=1) + radius
+    rgb = state.color[:, :3]
+    values = {
+        "points": state.position,
+        "ids": state.id.view("i8"),
+        "velocities": state.velocity * np.float32(time_scale),  # Motion blur needs them by the second of playback.
+        "widths": state.size,
+        "extent": extent,
+        "primvars:displayColor": np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4),  # linear
+        "primvars:displayOpacity": state.color[:, 3],
+        "primvars:age": state.age,
+        "primvars:density": state.density,
+        "primvars:pressure": state.pressure,
+    }
+    return {name: array for name, array in values.items() if array is not None}

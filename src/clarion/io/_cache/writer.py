@@ -1,0 +1,105 @@
+"""Writes particles to a point cache in the background, while the caller simulates the next frames."""
+
+import dataclasses
+import os
+from collections.abc import Iterable
+from contextlib import suppress
+from pathlib import Path
+
+import numpy as np
+
+from clarion.errors import ArgumentError, FileError
+from clarion.io._background import BackgroundWriter, FrameNumber
+from clarion.io._cache.formats import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
+from clarion.io._cache.usd import Usd
+from clarion.io.claims import make_folder
+from clarion.io.frame_pattern import FramePattern
+from clarion.particles import Fluid, State, System
+from clarion.records import FrameRate, NonNegative, Positive, checked
+from clarion.types._convert import as_path
+
+_WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
+_NUMBERED: dict[str, type[Format]] = {".ply": PlyFrames, ".vtu": VtuFrames}
+SUFFIXES = {*_WHOLE, *_NUMBERED}
+NAMES = "cache.usdc, cache.pvd, cache/%04d.vtu, cache/%04d.ply or last-frame.ply"
+_USUAL_SIZE = 0.02  # metres
+
+
+def format_for(path: Path, fps: float) -> Format:
+    """The format that a file's name asks for. It writes nothing."""
+    suffix = path.suffix.lower()
+    chosen = (_NUMBERED if FramePattern(path) else _WHOLE).get(suffix)
+    if chosen is None:
+        hint = f"; a {suffix} file lists all the frames, so it takes no frame number" * (suffix in _WHOLE)
+        raise ArgumentError(f"{path}: expected a name like {NAMES}{hint}")
+    return chosen(path, fps)
+
+
+class CacheWriter(BackgroundWriter):
+    """Writes `cache.usdc`, `cache.pvd`, numbered frames such as `cache/%04d.ply`, or the last frame to `last.ply`.
+
+    Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
+    from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
+    whose appearance has none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
+    in any process, raises `FileError` until this one is closed.
+    """
+
+    def __init__(
+        self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, size: float | None = None
+    ) -> None:
+        self._first: int = checked("first", FrameNumber, first)
+        self._size: float | None = checked("size", Positive | None, size)
+        path = as_path("CacheWriter.path", path)
+        self._format = format_for(path, checked("fps", FrameRate, fps))
+        super().__init__(path, self._format.first_files(self._first), self._format.faults)
+        with self._reporting():
+            make_folder(self._format.folder)
+        self._fluids: list[bool] | None = None
+
+    def write(self, systems: System | Iterable[System], *, time_scale: float = 1.0) -> None:
+        """Copies the particles from the device as the next frame, and waits for the frame before to be on disk.
+
+        `time_scale` is the simulated seconds in a second of playback; USD's velocities are multiplied by it.
+        """
+        self._require_open()
+        listed = list(systems) if isinstance(systems, Iterable) else [systems]
+        if not listed or not all(isinstance(system, System) for system in listed):
+            raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
+        time_scale = checked("time_scale", NonNegative, time_scale)
+        states = [self._read(system) for system in listed]
+        fluids = [state.density is not None for state in states]
+        self._fluids = self._fluids or fluids
+        if fluids != self._fluids:
+            raise ArgumentError(f"{self._path}: expected the same systems as in the first frame, in the same order")
+        self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale)), behind=0)
+
+    def close(self) -> None:
+        """Writes the frame that is still waiting, and the index."""
+        if self._closed:
+            return
+        self._stop()
+        try:
+            self.flush()
+        finally:
+            self._write_index()
+
+    def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
+        if kind is None or issubclass(kind, KeyboardInterrupt):
+            self.close()
+        else:
+            with suppress(FileError):  # The failure that led here is the one to report.
+                self.close()
+
+    def _write_index(self) -> None:
+        try:
+            with self._reporting():
+                self._format.finish()
+        finally:
+            self._unlock()
+
+    def _read(self, system: System) -> State:
+        state = system.read()
+        if system.appearance.size:
+            return state
+        size = self._size or (system.model.spacing if isinstance(system.model, Fluid) else _USUAL_SIZE)
+        return dataclasses.replace(state, size=np.full(len(state), size, "f4"))

@@ -1,0 +1,1 @@
+"""Pictures to video and image files."""

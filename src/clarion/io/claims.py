@@ -1,0 +1,91 @@
+"""Before a run starts, makes sure that it can write a file and that no other run is writing it."""
+
+import hashlib
+import os
+import stat
+import sys
+import warnings
+import weakref
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clarion.errors import ClarionWarning, FileError
+from clarion.files.atomic import DRAFT_PREFIX, draft_beside
+
+if TYPE_CHECKING:
+    from filelock import BaseFileLock
+
+
+@contextmanager
+def writing(subject: object, faults: tuple[type[Exception], ...] = (OSError,)) -> Iterator[None]:
+    """Reports these faults as a FileError about the subject."""
+    try:
+        yield
+    except faults as error:
+        reason = " ".join(str(getattr(error, "strerror", None) or error).split())
+        raise FileError(f"{subject}: cannot be written: {reason}") from error
+
+
+def check_writable(path: Path) -> None:
+    """Raises OSError unless a draft can be made beside `path` and then take its place. It leaves nothing behind."""
+    folder = _nearest_folder(path.parent)
+    draft = draft_beside(folder / path.name)
+    draft.touch()
+    draft.unlink()
+    if not path.exists():
+        return
+    if not path.is_file():
+        raise OSError("it is a folder" if path.is_dir() else "it is not a regular file")
+    if os.path.ismount(path):
+        raise OSError("it is mounted by itself, so it cannot be replaced; mount its folder")
+    if sys.platform == "win32":
+        path.open("r+b").close()  # Windows does not replace a read-only file, or one that a player has locked.
+    elif folder.stat().st_mode & stat.S_ISVTX and os.geteuid() not in (0, folder.stat().st_uid, path.lstat().st_uid):
+        raise OSError("it belongs to another user")
+
+
+def make_folder(folder: Path) -> None:
+    _nearest_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+
+
+def _nearest_folder(folder: Path) -> Path:
+    """The folder, or the nearest one above it that exists. Raises OSError if a file is in the way."""
+    nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
+    if not nearest.is_dir():
+        raise OSError(f"{nearest} is not a folder")
+    return nearest
+
+
+class OutputLock:
+    """Keeps other writers, in any process, from an output. The operating system ends the lock when its process dies."""
+
+    def __init__(self, folder: Path, name: str) -> None:
+        """Raises OSError if another writer has the output of this name in this folder."""
+        from filelock import FileLock, Timeout
+
+        digest = hashlib.sha256(os.fsencode(os.path.normcase(name))).hexdigest()[:16]
+        path = folder.absolute() / f"{DRAFT_PREFIX}{digest}.lock"
+        # The mode lets another user take over the file that a killed run leaves. A soft lock would outlive a kill.
+        lock = FileLock(path, mode=0o666, thread_local=False, fallback_to_soft=False)
+        self.release = weakref.finalize(self, _release, lock)
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            raise OSError("another run is writing it; wait for that one, or choose another name") from None
+        except OSError as error:  # Some network file systems have no locks.
+            with suppress(OSError):
+                path.unlink()
+            reason = f"{folder} cannot be locked ({error.strerror or error})"
+            warnings.warn(f"{reason}, so a second run on the same output would go unnoticed", ClarionWarning, 2)
+
+
+def _release(lock: "BaseFileLock") -> None:
+    if lock.is_locked:  # In a forked child it is not.
+        # The file goes first, or another writer could lock it just before it is removed. Windows refuses this, and
+        # filelock removes the file there.
+        with suppress(OSError):
+            Path(lock.lock_file).unlink()
+        lock.release()

@@ -1,0 +1,1 @@
+"""Joins a system's kernel modules into one program."""

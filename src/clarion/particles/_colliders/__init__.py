@@ -1,0 +1,1 @@
+"""What particles bounce off."""

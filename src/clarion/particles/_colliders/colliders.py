@@ -1,0 +1,91 @@
+"""Solids that particles cannot enter."""
+
+from __future__ import annotations
+
+import math
+from typing import Annotated, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.particles._codegen.component import Direction, Values, unit
+from clarion.particles._core.arc import arc_between, packed_frames
+from clarion.particles.placement import Matrix, Placed, as_triple
+from clarion.records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
+
+_TURN_IN_A_SUBSTEP = math.radians(2)
+_MOST_SUBSTEPS = 16
+
+
+def _as_sides(value: Any) -> Vector:
+    sides = as_triple(value)
+    if min(sides) <= 0:
+        raise ValueError("expected sides longer than 0")
+    return sides
+
+
+Sides = Annotated[Vector | float, Convert(_as_sides)]
+
+
+class Collider(Placed):
+    """Something that particles bounce off. Their whole path in a step is tested, so none passes through."""
+
+    bounce: Fraction = setting(
+        default=0.5, doc="The share of the speed along the normal that a bounce keeps.", span=(0, 1)
+    )
+    friction: NonNegative = setting(default=0.0, doc="Coulomb's coefficient.", span=(0, 2))
+    kill: bool = setting(default=False, doc="Removes the particles that touch it.")
+    color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
+    visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
+
+    def _values(self) -> Values:
+        return {"bounce": self.bounce, "friction": self.friction, "kill": int(self.kill)}
+
+    def _motion(self, start: Matrix, end: Matrix) -> Values:
+        """Their inverses too."""
+        from_start = np.linalg.inv(start)[:3]
+        from_end = from_start if end is start else np.linalg.inv(end)[:3]
+        arc = arc_between(start, end)
+        frames = np.concatenate([packed_frames(start, end, arc), from_start.ravel(), from_end.ravel()])
+        substeps = min(max(math.ceil(arc.angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
+        return {"frames": frames, "moves": int(end is not start), "substeps": substeps}
+
+
+class PlaneCollider(Collider, kind="plane"):
+    """An endless floor or wall. All that lies behind it is solid."""
+
+    normal: Direction = setting(
+        default=(0.0, 0.0, 1.0), doc="The side that particles stay on, before `rotation`.", span=(-1, 1)
+    )
+
+    def _values(self) -> Values:
+        return super()._values() | {"normal": unit(self.normal)}
+
+    def _extent(self) -> None:
+        return None
+
+
+class BoxCollider(Collider, kind="box"):
+    """A box, centred on its position."""
+
+    size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
+    inside: bool = setting(default=False, doc="Keeps particles in, not out.")
+
+    def _values(self) -> Values:
+        return super()._values() | {"half_size": np.divide(self.size, 2), "inside": int(self.inside)}
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-0.5, 0.5], self.size)
+
+
+class SphereCollider(Collider, kind="sphere"):
+    """A ball, centred on its position."""
+
+    radius: Positive = setting(default=0.5, doc="In metres.", span=(0.05, 10))
+    inside: bool = setting(default=False, doc="Keeps particles in, not out.")
+
+    def _values(self) -> Values:
+        return super()._values() | {"radius": self.radius, "inside": int(self.inside)}
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-self.radius, self.radius], np.ones(3))

@@ -1,0 +1,143 @@
+"""Collision with triangle meshes."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.geometry import BVH
+from clarion.particles._codegen import programs
+from clarion.particles._codegen.component import Values
+from clarion.particles._codegen.layout import Tiling, pack
+from clarion.particles._colliders.colliders import Collider
+from clarion.particles.checkpoint import Tree, take
+from clarion.particles.placement import Matrix, MeshSetting, Sweep
+from clarion.records import setting
+from clarion.types import float4
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context
+
+_ROUNDINGS = 4e-6  # about 32 units in the last place of a float
+_MOST_WIDE_NODES = 2**20  # of 256 bytes; mesh_lanes.cl packs a word's place in the tree into 28 bits
+
+
+class MeshCollider(Collider, kind="mesh"):
+    """A mesh that particles cannot cross from either side. It may be open, thin or wound any way."""
+
+    mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
+    inside: bool = setting(
+        default=False, doc="Whether a closed mesh holds a fluid. If not, fluid put in it is dropped."
+    )
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """The mesh's vertices. Set new ones to deform it: they move there over the next step, sweeping particles."""
+        return self.mesh.vertices
+
+    @vertices.setter
+    def vertices(self, value: ArrayLike) -> None:
+        if np.shape(value) != self.mesh.vertices.shape:
+            raise ArgumentError(
+                f"MeshCollider.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
+            )
+        self.mesh = self.mesh.with_vertices(value)
+
+    def _extent(self) -> NDArray[Any]:
+        return np.asarray(self.mesh.bounds)
+
+
+class Obstacle:
+    """One system's copy of a mesh collider on the device, and the change of shape that it is going through."""
+
+    def __init__(self, ctx: Context, collider: MeshCollider, tiling: Tiling) -> None:
+        self._context, self._collider = ctx, collider
+        self._mesh, self._teleports = collider.mesh, collider._teleports
+        self._tree = BVH(ctx, self._mesh)
+        self._walks_wide = tiling.walks_wide
+        self._wide: Buffer | None = None  # made when it is next needed
+        self._deforming = False
+        self._extent = collider._extent()
+        self._fractions = 0.0, 0.0
+        self._still_at: Matrix | None = None
+
+    def state(self) -> Tree:
+        """A refitted tree keeps the order of the mesh that it was built from, and order settles ties."""
+        return {
+            "mesh": None if self._mesh is self._collider.mesh else self._mesh,
+            "built_from": None if self._tree.mesh is self._mesh else self._tree.mesh,
+            "deforming": self._deforming,
+            "fractions": self._fractions,
+            "jumps": self._teleports != self._collider._teleports,
+        }
+
+    def restore(self, state: Tree) -> None:
+        self._mesh = state["mesh"] or self._collider.mesh
+        built_from = state["built_from"] or self._mesh
+        if built_from is not self._tree.mesh:
+            self._tree = BVH(self._context, built_from)
+        if built_from is not self._mesh:
+            self._tree.refit(self._mesh.vertices)
+        self._extent, self._still_at, self._wide = np.asarray(self._mesh.bounds), None, None
+        self._deforming, self._fractions = take(state, "deforming", bool), take(state, "fractions", tuple[float, float])
+        self._teleports = self._collider._teleports - take(state, "jumps", bool)
+
+    def begin(self) -> None:
+        """Plans the way to the collider's present shape."""
+        before, mesh = self._mesh, self._collider.mesh
+        jumps = self._teleports != self._collider._teleports
+        if mesh is before and not self._deforming:
+            self._teleports = self._collider._teleports
+            return
+        same_triangles = mesh.triangles is before.triangles or np.array_equal(mesh.triangles, before.triangles)
+        if same_triangles and len(mesh.vertices) == len(before.vertices):
+            self._deforming = mesh is not before and not jumps
+            self._tree.refit(mesh.vertices, swept=self._deforming)
+        else:
+            self._tree, self._deforming = BVH(self._context, mesh), False
+        corners = np.concatenate([mesh.bounds, before.bounds if self._deforming else mesh.bounds])
+        self._extent = np.stack([corners.min(axis=0), corners.max(axis=0)])
+        self._still_at = self._wide = None
+        self._mesh, self._teleports, self._fractions = mesh, self._collider._teleports, (0.0, 0.0)
+
+    def move(self, fraction: float) -> None:
+        self._fractions = self._fractions[1], fraction
+
+    @property
+    def arrays(self) -> tuple[Buffer | None, ...]:
+        arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
+        return (*arrays, self._widened()) if self._walks_wide else arrays
+
+    def _widened(self) -> Buffer | None:
+        """The tree of wide_tree.cl, unless the mesh is deforming or huge."""
+        count = len(self._tree.nodes) // 4
+        if self._wide is None and not self._deforming and count <= _MOST_WIDE_NODES:
+            self._wide = self._context.empty(512 + 16 * count, float4)
+            kernel = programs.shared(self._context, Path(__file__).with_name("wide_tree.cl"), {"WIDENS": 1}).widen
+            kernel.over(-(-count // 256) * 256, group=1)(self._tree.nodes, count, self._wide)
+        return self._wide
+
+    def packed(self, sweep: Sweep) -> bytes:
+        """The struct's last fields, worked out again only while something moves."""
+        moves = self._deforming or sweep.start is not sweep.end
+        if moves or self._still_at is not sweep.end:
+            self._packed = pack(shape_values(self._extent, sweep.start, sweep.end, self._fractions))
+            self._still_at = None if moves else sweep.end
+        return self._packed
+
+
+def shape_values(extent: NDArray[Any], start: Matrix, end: Matrix, fractions: tuple[float, float]) -> Values:
+    """The fields of the C struct that depend on the shape and its motion."""
+    reach = np.abs(extent).max(axis=0).astype("f8")
+    # How large the roundings of world coordinates are, seen from the mesh's own space.
+    rounding = max(
+        (np.abs(np.linalg.inv(matrix[:3, :3])) @ (np.abs(matrix[:3, :3]) @ reach + np.abs(matrix[:3, 3]))).max()
+        for matrix in ([end] if start is end else [start, end])
+    )
+    skin = float(_ROUNDINGS * rounding)
+    box = {"centre": extent.mean(axis=0), "reach": (extent[1] - extent[0]) / 2 + 8 * skin}
+    return box | {"skin": skin, "shape_from": fractions[0], "shape_to": fractions[1]}

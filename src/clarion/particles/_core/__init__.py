@@ -1,0 +1,1 @@
+"""A system, its storage and its step."""

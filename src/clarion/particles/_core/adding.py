@@ -1,0 +1,76 @@
+"""Checks the arrays that users give to `System.add` and `System.remove`."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.particles._core.storage import Storage
+from clarion.particles._emitters.emitters import packed_color
+from clarion.records import Color, checked
+
+
+class Rows(NamedTuple):
+    positions: NDArray[np.float32]
+    velocities: NDArray[np.float32] | None
+    lifetimes: NDArray[np.float32]
+    colors: NDArray[np.uint32]
+
+
+def checked_rows(position: ArrayLike, velocity: ArrayLike | None, lifetime: ArrayLike, color: ArrayLike | str) -> Rows:
+    positions = _floats("position", position)
+    positions = positions if positions.size else positions.reshape(0, 3)
+    count = len(np.atleast_2d(positions))
+    positions = _rows("position", positions, count, (3,))
+    velocities = None if velocity is None else _rows("velocity", _floats("velocity", velocity), count, (3,))
+    for name, rows in ("position", positions), ("velocity", velocities):
+        if rows is not None and not np.isfinite(rows).all():
+            raise ArgumentError(f"add: {name} is not finite in row {np.isfinite(rows).all(axis=1).argmin()}")
+    lifetimes = _rows("lifetime", _floats("lifetime", lifetime), count, ())
+    if not (lifetimes > 0).all():
+        raise ArgumentError("add: every lifetime must be above 0")
+    return Rows(positions, velocities, lifetimes, _colors(color, count))
+
+
+def add(storage: Storage, rows: Rows) -> NDArray[np.uint64]:
+    if not len(rows.positions):
+        return np.empty(0, "u8")
+    storage.store_ages()
+    columns: dict[str, Any] = {}
+    for name, values in ("lifetime", rows.lifetimes), ("color", rows.colors):
+        storage.expect(name, values[0].item() if (values == values[0]).all() else None)
+        columns[name + "s"] = None if storage.arrays[name] is None else values
+    return storage.insert(len(rows.positions), places=rows.positions, speeds=rows.velocities, **columns)
+
+
+def as_ids(ids: ArrayLike) -> NDArray[np.uint64]:
+    array = np.ravel(ids)
+    if array.size and (array.dtype.kind not in "iu" or (array < 0).any()):
+        raise ArgumentError(f"remove: expected ids, which are whole numbers from 0 up, got {array.dtype} {array[:3]}")
+    return array.astype("u8")
+
+
+def _colors(color: ArrayLike | str, count: int) -> NDArray[np.uint32]:
+    channels = _floats("color", checked("add: color", Color, color) if isinstance(color, str) else color)
+    if channels.shape[-1:] == (3,):
+        channels = np.concatenate([channels, np.ones_like(channels[..., :1])], axis=-1)
+    if channels.shape[-1:] != (4,) or not ((channels >= 0) & (channels <= 1)).all():
+        raise ArgumentError("add: a color is 3 or 4 numbers from 0 to 1")
+    return _rows("color", packed_color(channels), count, ())
+
+
+def _floats(name: str, value: ArrayLike) -> NDArray[np.float32]:
+    try:
+        with np.errstate(over="ignore"):
+            return np.asarray(value, "f4")
+    except (TypeError, ValueError) as error:
+        raise ArgumentError(f"add: {name} must be numbers: {error}") from None
+
+
+def _rows(name: str, array: NDArray[Any], count: int, row: tuple[int, ...]) -> NDArray[Any]:
+    if array.shape not in (row, (1, *row), (count, *row)):
+        raise ArgumentError(f"add: {name} has shape {array.shape}; expected {(count, *row)} or {row}")
+    return np.ascontiguousarray(np.broadcast_to(array, (count, *row)))

@@ -1,0 +1,116 @@
+"""Warns, once for each run, of particles that are not finite and of motion that float32 cannot resolve."""
+
+from __future__ import annotations
+
+import warnings
+from collections import deque
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ClarionWarning
+from clarion.particles._codegen.component import UserCode
+from clarion.particles._core.model import Lorenz
+from clarion.particles._output.reading import Sampler
+
+if TYPE_CHECKING:
+    from clarion import ReadEvent
+    from clarion.particles._core.setup import Setup
+    from clarion.particles._core.stepper import Stepper
+
+_POLL_EVERY = 128  # calls of `step` or `advance`
+_SAMPLES = 1024
+_COARSE = 0.005  # m/s; a place is coarse if rounding can swallow this speed
+_SHORTEST_STEP = 2e-4  # seconds; a shorter one is taken for a remainder, in which nothing is meant to move
+_SLOWEST, _SLOW_SHARE, _NEVER_SLOW = 1e-5, 0.01, 0.01  # m/s, of the greatest speed seen, m/s
+
+
+class Diagnosis:
+    """Steps only start reads and pick up those that have arrived, so they never wait. It changes no particle."""
+
+    def __init__(self, stepper: Stepper) -> None:
+        self._stepper = stepper
+        self._until_poll = 1
+        self._longest_step = 0.0  # since the last sample
+        self._fastest = 0.0
+        self._sampler = Sampler(with_velocity=True)
+        self._losses: ReadEvent | None = None
+        self._samples: deque[tuple[ReadEvent, float]] = deque()
+        self._has_told_losses = self._has_told_rounding = False
+
+    def after_steps(self, setup: Setup, dt: float) -> None:
+        if dt > self._longest_step:
+            self._longest_step = dt
+        self._until_poll -= 1
+        if self._until_poll:
+            return
+        self._until_poll = _POLL_EVERY
+        if self._losses is not None and self._losses.done:
+            losses, self._losses = self._losses, None
+            self._judge_losses(setup, losses)
+        if self._losses is None and not self._has_told_losses:
+            self._losses = self._stepper.storage.read_losses()
+        while self._samples and self._samples[0][0].done:
+            self._judge_motion(*self._samples.popleft())
+        self._sample(setup)
+
+    def finish(self, setup: Setup) -> None:
+        """Waits, and gives the warnings that are due."""
+        self._sample(setup)
+        self._judge_losses(setup, self._stepper.storage.read_losses())
+        while self._samples:
+            self._judge_motion(*self._samples.popleft())
+
+    def _judge_losses(self, setup: Setup, losses: ReadEvent) -> None:
+        storage = self._stepper.storage
+        if (storage.note_losses(losses) or storage.has_hidden) and not self._has_told_losses:
+            self._has_told_losses = True
+            # Each shard knows only its own count. With one text for all, the warning shows once.
+            count = f"{storage.lost():,} so far" if storage.stripes.shards == 1 else "in one shard or more"
+            _warn(f"particles that are not finite were removed ({count}): {_likely_cause(setup)}")
+
+    def _sample(self, setup: Setup) -> None:
+        """Only a system with births far from the origin pays for a sample."""
+        if self._has_told_rounding or not self._longest_step:
+            return
+        stepper, dt = self._stepper, max(self._stepper.substep(self._longest_step), _SHORTEST_STEP)
+        self._longest_step = 0.0
+        places = [float(np.abs(emitter._world_corners()).max()) for emitter in setup.emitters]
+        if max([stepper.farthest_added, *places]) * 2**-24 >= _COARSE * dt:
+            self._samples.append((self._sampler.take(stepper, setup, _SAMPLES), dt))
+
+    def _judge_motion(self, sample: ReadEvent, dt: float) -> None:
+        rows: NDArray[Any] = sample.result().reshape(-1, 8)
+        rows = rows[rows[:, 3] > 0]
+        if self._has_told_rounding or not len(rows):
+            return
+        position, velocity = rows[:, :3], rows[:, 4:7].astype("f8")
+        self._fastest = max(self._fastest, float(np.abs(velocity).max()))
+        # Particles that are coming to rest are no cause for alarm.
+        matters = np.abs(velocity) > np.clip(_SLOW_SHARE * self._fastest, _SLOWEST, _NEVER_SLOW)
+        with np.errstate(over="ignore", invalid="ignore"):
+            gaps = np.abs(np.spacing(position))
+            error = np.abs(((position + velocity * dt).astype("f4") - position) / dt - velocity)
+        unresolved = matters & (gaps / 2 >= _COARSE * dt) & (error > np.abs(velocity) / 4)
+        if unresolved.any(axis=1).mean() >= 0.1:
+            self._has_told_rounding = True
+            distance, gap, speed = (np.median(np.abs(each[unresolved])) for each in (position, gaps, velocity))
+            _warn(
+                f"float32 cannot resolve the motion: {distance:,.0f} m from the origin, positions are "
+                f"{gap * 1000:.2g} mm apart, but particles move {speed * dt * 1000:.2g} mm in a step; "
+                "move the scene nearer to the origin"
+            )
+
+
+def _likely_cause(setup: Setup) -> str:
+    named = [("the model", setup.model), *((f"forces[{index}]", force) for index, force in enumerate(setup.forces))]
+    if sources := [name for name, record in named if isinstance(record, UserCode)]:
+        return f"the source of {' or '.join(sources)} may divide by zero, take the root of a negative, or overflow"
+    if isinstance(setup.model, Lorenz):
+        return "the Lorenz system has diverged; lower the model's max_step, or start nearer to the attractor"
+    return "a force or a speed may be huge; lower it, or the model's max_step"
+
+
+def _warn(message: str) -> None:
+    warnings.warn(message, ClarionWarning, stacklevel=6)

@@ -1,0 +1,79 @@
+"""A system's records, to and from a checkpoint."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+from clarion.errors import ArgumentError
+from clarion.geometry import Mesh
+from clarion.particles._codegen.component import Component
+from clarion.particles._core.model import Model
+from clarion.particles._core.setup import LISTS, Setup
+from clarion.particles._output.appearance import Appearance
+from clarion.particles.checkpoint import Tree, mesh_parts, require
+from clarion.records import kinds
+
+
+def describe(setup: Setup) -> Tree:
+    lists = {name: [_describe(record) for record in getattr(setup, name)] for name in LISTS}
+    return {"model": _describe(setup.model), "appearance": _describe(setup.appearance)} | lists
+
+
+def rebuild(tree: Tree) -> dict[str, Any]:
+    """New records with the saved settings, as keywords for `System`."""
+    lists = {name: [_rebuild(family, saved) for saved in tree[name]] for name, family in LISTS.items()}
+    return {"model": _rebuild(Model, tree["model"]), "appearance": Appearance(**tree["appearance"]["settings"])} | lists
+
+
+def restore(setup: Setup, tree: Tree) -> None:
+    for _, record, saved in _pairs(setup, tree):
+        record._restore(saved["state"])
+
+
+def difference(setup: Setup, tree: Tree) -> str | None:
+    """The name of the first thing that was saved otherwise than it is now."""
+    for name in LISTS:
+        if len(getattr(setup, name)) != len(tree[name]):
+            return f"the number of {name}"
+    for place, record, saved in _pairs(setup, tree):
+        if record.kind != saved["type"]:
+            return f"{place}.type"
+        for name, value in record._settings().items():
+            if not _same(value, saved["settings"].get(name, value)):
+                return f"{place}.{name}"
+    return None
+
+
+def _pairs(setup: Setup, tree: Tree) -> Iterator[tuple[str, Component, Tree]]:
+    yield "model", setup.model, tree["model"]
+    yield "appearance", setup.appearance, tree["appearance"]
+    for name in LISTS:
+        for index, (record, saved) in enumerate(zip(getattr(setup, name), tree[name], strict=True)):
+            yield f"{name}[{index}]", record, saved
+
+
+def _same(value: Any, saved: Any) -> bool:
+    if isinstance(value, Mesh):
+        if saved.uv is None and value.uv is not None:  # Clarion 0.1 kept only the textures' colours at the vertices
+            return _same([value.vertices, value.triangles], [saved.vertices, saved.triangles])
+        return _same(mesh_parts(value), mesh_parts(saved))
+    if isinstance(value, list):
+        return len(value) == len(saved) and all(map(_same, value, saved))
+    if isinstance(value, dict):
+        return value.keys() == saved.keys() and all(_same(value[key], saved[key]) for key in value)
+    return bool(np.array_equal(value, saved))
+
+
+def _describe(record: Component) -> Tree:
+    if not type(record).__module__.startswith("clarion."):
+        raise ArgumentError(f"save: a checkpoint cannot hold your own class {type(record).__name__}")
+    return {"type": record.kind, "settings": record._settings(), "state": record._state()}
+
+
+def _rebuild(family: type[Component], saved: Tree) -> Component:
+    known = kinds(family)
+    require(saved["type"] in known, f"no {family.__name__} has the type {saved['type']!r}")
+    return known[saved["type"]](**saved["settings"])

@@ -1,0 +1,234 @@
+"""Where, when and how particles are born."""
+
+from __future__ import annotations
+
+import enum
+import math
+from functools import lru_cache
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Meta
+from numpy.typing import NDArray
+
+from clarion.particles._codegen.component import Values
+from clarion.particles._colliders.colliders import Sides
+from clarion.particles._core.arc import arc_between, packed_frames
+from clarion.particles.checkpoint import Tree, take
+from clarion.particles.placement import Matrix, Placed
+from clarion.records import Color, Count, Fraction, NonNegative, Positive, Vector, checked, setting
+
+Degrees = Annotated[float, Meta(ge=0, le=180)]
+Rate = Annotated[float, Meta(ge=0, le=1e15)]
+
+
+class Shape(enum.IntEnum):
+    """The samplers in emitters.cl."""
+
+    BALL = 0
+    DISC = 1
+    BOX = 2
+    VERTICES = 3
+    SURFACE = 4
+    PICTURE = 5
+    SHELL = 6
+    RING = 7
+
+
+def packed_color(rgba: Any) -> NDArray[np.uint32]:
+    """Colours in 0..1, four to the last axis, as they are stored: one byte a channel."""
+    return np.ascontiguousarray(np.rint(np.multiply(rgba, 255)), "u1").view("<u4")[..., 0]
+
+
+@lru_cache(256)
+def _packed_once(rgba: tuple[float, ...]) -> int:
+    return int(packed_color(rgba))
+
+
+class Emitter(Placed):
+    """A source of particles. `rate`, `burst` and `pool` may be combined."""
+
+    rate: Rate = setting(default=0.0, doc="Births a second.", span=(0, 1e6))
+    burst: Count = setting(default=0, doc="Births all at once, at `start`.", span=(0, 1e6))
+    every: NonNegative = setting(default=0.0, doc="Seconds between bursts; 0 for a single one.", span=(0, 10))
+    pool: Count = setting(
+        default=0, doc="Particles that exist from the start, and are born again when they die.", live=False
+    )
+    start: NonNegative = setting(default=0.0, doc="When `rate` and `burst` begin, in seconds.", span=(0, 10))
+    stop: NonNegative = setting(default=math.inf, doc="When they end, in seconds.", infinite=True, span=(0, 10))
+    enabled: bool = setting(default=True, doc="While false, nothing is born here.")
+    lifetime: Positive = setting(default=math.inf, doc="In seconds.", infinite=True, span=(0.1, 30))
+    lifetime_spread: Fraction = setting(default=0.0, doc="Lifetimes vary by this share, either way.", span=(0, 1))
+    speed: float = setting(default=0.0, doc="Along the shape's direction, in m/s.", span=(0, 20))
+    speed_spread: Fraction = setting(default=0.0, doc="Speeds vary by this share, either way.", span=(0, 1))
+    angle: Degrees = setting(
+        default=0.0, doc="Directions stray from the shape's by up to this many degrees.", span=(0, 180)
+    )
+    velocity: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="Added to each birth's, in the world's axes, in m/s.", span=(-20, 20)
+    )
+    inherit: float = setting(default=0.0, doc="The share of the emitter's own velocity that births take.", span=(0, 1))
+    color: Color = setting(default=(1.0, 1.0, 1.0, 1.0), doc="Multiplies the colours of a mesh or a picture.")
+
+    _shape: ClassVar[Shape]
+    _may_flatten: ClassVar[bool] = True
+    _requested = 0
+
+    def emit(self, count: int) -> None:
+        """Asks for a burst at the start of the next step."""
+        self._requested += checked("emit: count", Count, count)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"requested": self._requested}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._requested = take(state, "requested", Annotated[int, Meta(ge=0)])
+
+    def _values(self) -> Values:
+        return {
+            "shape": int(self._shape),
+            "dimensions": self._dimensions(),
+            "lifetime": self.lifetime,
+            "lifetime_spread": self.lifetime_spread,
+            "speed": self.speed,
+            "speed_spread": self.speed_spread,
+            "cone_height": 1 - math.cos(math.radians(self.angle)),
+            "velocity": self.velocity,
+            "inherit": self.inherit,
+            "color": self.color,
+            "enabled": int(self.enabled),
+        }
+
+    def _dimensions(self) -> Any:
+        """Three numbers that size the shape: see emitters.cl."""
+        raise NotImplementedError
+
+    def _motion(self, start: Matrix, end: Matrix) -> Values:
+        return {"frames": packed_frames(start, end, arc_between(start, end))}
+
+    def _has_own_colors(self) -> bool:
+        return False
+
+    def _shared_color(self) -> int | None:
+        """The packed colour of all its births, if they have just one."""
+        return None if self._has_own_colors() else _packed_once(self.color)
+
+    def _allow(self, births: int) -> int:
+        """How many of the births that are due take place."""
+        return births
+
+
+class Fillable(Emitter):
+    """An emitter with an inside."""
+
+    fill: bool = setting(default=False, doc="Fills it with fluid at rest density, once, at `start`.", live=False)
+
+
+class _Round(Emitter):
+    _shape: ClassVar[Shape] = Shape.BALL
+
+    def _radii(self) -> tuple[float, float]:
+        return 0.0, 0.0
+
+    def _dimensions(self) -> Vector:
+        inner, outer = self._radii()
+        return outer, inner / outer if outer else 0.0, 0.0
+
+    def _extent(self) -> NDArray[Any]:
+        radius = self._radii()[1]
+        return np.outer([-1, 1], [radius, radius, radius if self._shape in (Shape.BALL, Shape.SHELL) else 0])
+
+
+class PointEmitter(_Round, kind="point"):
+    """A point that throws particles in every direction."""
+
+
+class _Solid(_Round):
+    radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
+
+    def _radii(self) -> tuple[float, float]:
+        return 0.0, self.radius
+
+
+class BallEmitter(_Solid, Fillable, kind="ball"):
+    """The inside of a sphere. Particles head away from the centre."""
+
+
+class _Hollow(_Round):
+    radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
+    thickness: NonNegative = setting(default=0.0, doc="Centred on `radius`, in metres.", span=(0, 2))
+
+    def _radii(self) -> tuple[float, float]:
+        return max(self.radius - self.thickness / 2, 0.0), self.radius + self.thickness / 2
+
+
+class ShellEmitter(_Hollow, kind="shell"):
+    """The surface of a sphere. Particles head outwards."""
+
+    _shape: ClassVar[Shape] = Shape.SHELL
+
+
+class RingEmitter(_Hollow, kind="ring"):
+    """A circle in its XY plane. Particles head along its Z axis."""
+
+    _shape: ClassVar[Shape] = Shape.RING
+
+
+class DiscEmitter(_Solid, kind="disc"):
+    """A disc in its XY plane. Particles head along its Z axis."""
+
+    _shape: ClassVar[Shape] = Shape.DISC
+
+
+class ConeEmitter(DiscEmitter, kind="cone"):
+    """A spray about its Z axis."""
+
+    radius: NonNegative = setting(default=0.0, doc="Of the opening, in metres.", span=(0, 2))
+    angle: Degrees = setting(default=20.0, doc="From the axis to the cone's side, in degrees.", span=(0, 180))
+    speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
+
+
+class HoseEmitter(DiscEmitter, kind="hose"):
+    """A jet along its Z axis that runs dry when `budget` is spent. In a fluid, with no `rate`, it runs full."""
+
+    radius: NonNegative = setting(default=0.05, doc="Of the nozzle, in metres.", span=(0, 1))
+    speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
+    budget: Count = setting(default=10_000, doc="How many particles it holds when full.", span=(0, 1e6))
+
+    _spent = 0
+
+    @property
+    def remaining(self) -> int:
+        """How many particles are left to pour."""
+        return max(self.budget - self._spent, 0)
+
+    def refill(self, count: int | None = None) -> None:
+        """Fills it up to its budget, or adds `count` particles to what is left."""
+        self._spent = 0 if count is None else min(self._spent, self.budget) - checked("refill: count", Count, count)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"spent": self._spent}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._spent = take(state, "spent", int)
+
+    def _allow(self, births: int) -> int:
+        births = min(births, self.remaining)
+        self._spent += births
+        return births
+
+
+class BoxEmitter(Fillable, kind="box"):
+    """The inside of a box, centred on its position. Particles head along its Z axis."""
+
+    size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
+
+    _shape: ClassVar[Shape] = Shape.BOX
+
+    def _dimensions(self) -> Any:
+        return self.size
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-0.5, 0.5], self.size)

@@ -1,0 +1,76 @@
+"""What a mesh emitter's births need of one shape of its mesh, under one stretch."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError
+from clarion.geometry import Mesh
+from clarion.particles.placement import Matrix
+
+Metric = tuple[float, ...]
+
+
+class Pose(NamedTuple):
+    """As in mesh_births.cl."""
+
+    bounds: NDArray[np.uint32]  # the running share of births, for each triangle or each vertex
+    vertices: NDArray[np.float32]
+    normals: NDArray[np.float32] | None  # where births are at vertices
+    reach: NDArray[np.float32]  # the greatest size of each coordinate
+
+
+def running_shares(weights: NDArray[Any]) -> NDArray[np.uint32]:
+    """The cumulative distribution, from 0 to 2^32 - 1, for a binary search."""
+    totals = np.cumsum(weights, dtype="f8")
+    return np.asarray(totals / totals[-1] * (2**32 - 1), "u4")
+
+
+def metric_of(transform: Matrix) -> Metric:
+    """The metric tensor, which says how a transform stretches. It is rounded, so that turning does not change it."""
+    products = (transform[:3, :3].T @ transform[:3, :3]).ravel().tolist()
+    size = max(products)
+    return tuple(round(product / size * 2**36) / 2**36 for product in products)
+
+
+def surface_pose(mesh: Mesh, metric: Metric) -> Pose:
+    """Each triangle gets births in proportion to its area in the world."""
+    columns = np.array(mesh.vertices.T, "f8", order="C")
+    first, second, third = (columns.take(corner, axis=1) for corner in mesh.triangles.T)
+    second -= first
+    third -= first
+    (a, b, c), (d, e, f) = second, third
+    normals = np.array([b * f - c * e, c * d - a * f, a * e - b * d])
+    if metric != _UNSTRETCHED:
+        normals = np.linalg.inv(_stretch(metric)) @ normals
+    areas = np.sqrt(np.einsum("ij,ij->j", normals, normals))
+    if not areas.any():
+        raise ArgumentError('MeshEmitter.mesh: its triangles have no area; use sample="vertices"')
+    return Pose(running_shares(areas), mesh.vertices, None, np.abs(columns).max(axis=1).astype("f4"))
+
+
+def vertex_pose(mesh: Mesh, metric: Metric) -> Pose:
+    """Each distinct position gets as many births. STL, for one, repeats a vertex for each face."""
+    order = np.lexsort(mesh.vertices.T)
+    weights = np.ones(len(order))
+    weights[order[1:]] = np.diff(mesh.vertices[order], axis=0).any(axis=1)
+    if metric == _UNSTRETCHED:
+        normals = mesh.vertex_normals
+    else:  # a stretch changes the angles that weigh a normal; the kernel's transform undoes the last product
+        stretch = _stretch(metric)
+        stretched = mesh.with_vertices(mesh.vertices @ stretch).vertex_normals @ stretch
+        normals = (stretched / np.linalg.norm(stretched, axis=1, keepdims=True)).astype("f4")
+    return Pose(running_shares(weights), mesh.vertices, normals, np.abs(mesh.bounds).max(axis=0))
+
+
+def _stretch(metric: Metric) -> Matrix:
+    """The symmetric matrix that has this metric. It is kept from flattening space, which rounding could make it do."""
+    squares, axes = np.linalg.eigh(np.reshape(metric, (3, 3)))
+    stretch: Matrix = axes * np.sqrt(np.maximum(squares, 2.0**-40)) @ axes.T
+    return stretch
+
+
+_UNSTRETCHED = metric_of(np.eye(4))

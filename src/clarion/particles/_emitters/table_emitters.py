@@ -1,0 +1,199 @@
+"""Emitters that draw their birthplaces from a table: meshes and pictures."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Annotated, Any, ClassVar, Literal
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.color._srgb import to_linear
+from clarion.errors import ArgumentError
+from clarion.files.pictures import as_picture, read_rgba
+from clarion.geometry import Mesh
+from clarion.geometry._texture import LINEAR_FLOATS
+from clarion.particles._codegen.component import Values
+from clarion.particles._emitters.birth_tables import Table
+from clarion.particles._emitters.emitters import Emitter, Fillable, Shape
+from clarion.particles._emitters.poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
+from clarion.particles.checkpoint import Tree, take
+from clarion.particles.placement import Matrix, MeshSetting, Sweep
+from clarion.records import Convert, Positive, Vector, setting
+
+
+class MeshEmitter(Fillable, kind="mesh"):
+    """A mesh. Particles start just outside it and head along its normals."""
+
+    mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
+    sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
+
+    _shape: ClassVar[Shape] = Shape.SURFACE
+    _linear_colors = False  # births store linear light in place of sRGB, as Blender needs
+
+    def __post_init__(self) -> None:
+        self._posed: tuple[object, Pose] | None = None
+        self._pose(self.mesh, self.transform)
+
+    @property
+    def vertices(self) -> NDArray[np.float32]:
+        """The mesh's vertices. Set new ones to deform it: they move there over the next step."""
+        return self.mesh.vertices
+
+    @vertices.setter
+    def vertices(self, value: ArrayLike) -> None:
+        if np.shape(value) != self.mesh.vertices.shape:
+            raise ArgumentError(
+                f"MeshEmitter.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
+            )
+        self.mesh = self.mesh.with_vertices(value)
+
+    def _state(self) -> Tree:
+        return super()._state() | {"linear_colors": self._linear_colors}
+
+    def _restore(self, state: Tree) -> None:
+        super()._restore(state)
+        self._linear_colors = take({"linear_colors": False} | state, "linear_colors", bool)
+
+    def _values(self) -> Values:
+        return super()._values() | {"shape": int(Shape[self.sample.upper()])}
+
+    def _dimensions(self) -> Vector:
+        return 0.0, 0.0, 0.0
+
+    def _extent(self) -> NDArray[Any]:
+        return np.asarray(self.mesh.bounds)
+
+    def _has_own_colors(self) -> bool:
+        return self.mesh.base_colors is not None or bool(self.mesh.textures)
+
+    def _pose(self, mesh: Mesh, transform: Matrix) -> Pose:
+        """Raises if there is nothing to emit from. The last pose is kept."""
+        metric = metric_of(transform)
+        if self._posed is None or self._posed[0] != (mesh, self.sample, metric):
+            pose = (surface_pose if self.sample == "surface" else vertex_pose)(mesh, metric)
+            self._posed = (mesh, self.sample, metric), pose
+        return self._posed[1]
+
+
+class Deformation:
+    """One system's memory of a mesh emitter's shape, and the table of the change that it is going through."""
+
+    def __init__(self, emitter: MeshEmitter) -> None:
+        self._emitter, self._mesh, self._sample = emitter, emitter.mesh, emitter.sample
+        self._teleports = emitter._teleports
+        self._first: Pose | None = None  # the two ends of the last plan
+        self._last: Pose | None = None
+        self._still_at: object = None  # what the table was made from, if it has only one pose
+        self._colors: tuple[object, NDArray[np.float32] | None] = None, None  # in sRGB, and as linear light
+        self.table: Table = ()
+
+    def state(self) -> Tree:
+        emitter = self._emitter
+        jumps = self._teleports != emitter._teleports or self._sample != emitter.sample
+        return {"mesh": None if self._mesh is emitter.mesh else self._mesh, "jumps": jumps}
+
+    def restore(self, state: Tree) -> None:
+        self._mesh, self._sample = state["mesh"] or self._emitter.mesh, self._emitter.sample
+        self._teleports = self._emitter._teleports - take(state, "jumps", bool)
+        self._last = self._still_at = None
+
+    @property
+    def farthest_move(self) -> float:
+        """How far any vertex goes in the planned change, in the emitter's own space."""
+        if self._first is None or self._last is None or self._first.vertices is self._last.vertices:
+            return 0.0
+        moves = self._last.vertices - self._first.vertices
+        return float(np.sqrt(np.einsum("ij,ij->i", moves, moves).max()))
+
+    def hold(self, sweep: Sweep) -> None:
+        """Makes the table that of the shape that it sets out from."""
+        self._first = self._last = self._emitter._pose(self._mesh, sweep.end)
+        self.table, self._still_at = self._make_table(self._mesh, self._last, self._last), None
+
+    def begin(self, sweep: Sweep) -> None:
+        """Plans the way to the emitter's present shape. Call it before the sweep makes its own plan."""
+        emitter, before = self._emitter, self._mesh
+        version = emitter._revision, emitter._linear_colors
+        if version == self._still_at:
+            self._teleports = emitter._teleports
+            return
+        mesh, later = emitter.mesh, emitter._pose(emitter.mesh, emitter.transform)
+        if self._teleports != emitter._teleports or self._sample != emitter.sample or not _is_pose_of(mesh, before):
+            earlier = later
+        else:
+            earlier = self._last or emitter._pose(before, sweep.end)
+        table = self._make_table(mesh, earlier, later)
+        if len(table) != len(self.table) or not all(map(_same_field, table, self.table)):
+            self.table = table
+        self._mesh, self._sample, self._teleports = mesh, emitter.sample, emitter._teleports
+        self._first, self._last = earlier, later
+        self._still_at = version if earlier is later else None
+
+    def _make_table(self, mesh: Mesh, earlier: Pose, later: Pose) -> Table:
+        """The struct `MeshTable` of mesh_births.cl, then a `Texture` for each texture."""
+        on_surface = self._emitter.sample == "surface"
+        colors = mesh.base_colors if on_surface else mesh.colors
+        if colors is not self._colors[0]:
+            self._colors = colors, None if colors is None else to_linear(colors).astype("f4")
+        table: Table = len(later.bounds), *earlier, *later, mesh.triangles if on_surface else None
+        table += self._colors[1], int(self._emitter._linear_colors)
+        if not (on_surface and mesh.textures):
+            return *table, None, None, None
+        table += mesh.texture_indices, mesh.uv, LINEAR_FLOATS
+        for texture in mesh.textures:
+            table += texture.pixels, *texture._sampler
+        return table
+
+
+def _same_field(field: object, other: object) -> bool:
+    return field is other or (isinstance(field, int) and isinstance(other, int) and field == other)
+
+
+def _is_pose_of(mesh: Mesh, other: Mesh) -> bool:
+    same_triangles = mesh.triangles is other.triangles or np.array_equal(mesh.triangles, other.triangles)
+    return same_triangles and len(mesh.vertices) == len(other.vertices)
+
+
+class PictureEmitter(Emitter, kind="picture"):
+    """A picture in its XY plane, top towards Y. Particles take its pixels' colours and head along its Z axis."""
+
+    picture: Annotated[Path | str | NDArray[Any], Convert(as_picture)] = setting(
+        doc="A file or an array. Transparent pixels emit nothing.", kw_only=False
+    )
+    width: Positive = setting(default=1.0, doc="In metres.", span=(0.1, 10))
+
+    _shape: ClassVar[Shape] = Shape.PICTURE
+
+    def __post_init__(self) -> None:
+        self._made_from: object = None
+        self._table()
+
+    def _settings(self) -> Tree:
+        self._table()
+        return super()._settings() | {"picture": self._pixels}
+
+    def _dimensions(self) -> Vector:
+        self._table()
+        rows, columns = self._pixels.shape[:2]
+        return self.width / columns, float(columns), float(rows)
+
+    def _extent(self) -> NDArray[Any]:
+        pitch, columns, rows = self._dimensions()
+        return np.outer([-0.5, 0.5], [columns * pitch, rows * pitch, 0])
+
+    def _has_own_colors(self) -> bool:
+        return True
+
+    def _table(self) -> Table:
+        """The struct `PictureTable` of emitters.cl. It is the same object until the picture changes."""
+        if self._made_from is not self.picture:
+            pixels = read_rgba(as_picture(self.picture), "PictureEmitter.picture")
+            opacity = pixels[..., 3].ravel()
+            if not opacity.any():
+                raise ArgumentError("PictureEmitter.picture: every pixel is transparent")
+            seen = np.flatnonzero(opacity).astype("u4")
+            colors = pixels.view("<u4").ravel()[seen] | np.uint32(0xFF000000)  # opacity already thins the births
+            self._rows: Table = len(seen), running_shares(opacity[seen]), np.column_stack([seen, colors])
+            self._pixels, self._made_from = pixels, self.picture
+        return self._rows

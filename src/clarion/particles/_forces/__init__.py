@@ -1,0 +1,1 @@
+"""What accelerates particles."""

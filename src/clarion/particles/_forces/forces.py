@@ -1,0 +1,90 @@
+"""Accelerations. Particles have no mass of their own, so every strength is per kilogram."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from clarion.particles._codegen.component import Component, Direction, UserCode, Values, unit
+from clarion.records import NonNegative, Positive, Vector, setting
+
+
+class Force(Component):
+    """Something that accelerates particles."""
+
+
+class Gravity(Force, kind="gravity"):
+    """The same acceleration everywhere."""
+
+    acceleration: Vector = setting(default=(0.0, 0.0, -9.81), doc="In m/s².", kw_only=False, span=(-20, 20))
+
+    def _values(self) -> Values:
+        return {"acceleration": self.acceleration}
+
+
+class Drag(Force, kind="drag"):
+    """Still air: slows particles by (linear + quadratic |v|) v. It is stable at any strength."""
+
+    linear: NonNegative = setting(default=0.5, doc="In 1/s.", kw_only=False, span=(0, 10))
+    quadratic: NonNegative = setting(default=0.0, doc="In 1/m.", span=(0, 5))
+
+    def _values(self) -> Values:
+        return {"linear": self.linear, "quadratic": self.quadratic}
+
+
+class Wind(Force, kind="wind"):
+    """Moving air: draws each particle's velocity towards its own."""
+
+    velocity: Vector = setting(default=(1.0, 0.0, 0.0), doc="Of the air, in m/s.", kw_only=False, span=(-20, 20))
+    drag: NonNegative = setting(default=1.0, doc="How quickly particles follow, in 1/s.", span=(0, 10))
+
+    def _values(self) -> Values:
+        return {"velocity": self.velocity, "drag": self.drag}
+
+
+class Attractor(Force, kind="attractor"):
+    """Pulls towards a point with strength / distance², or pushes if the strength is negative."""
+
+    position: Vector = setting(default=(0.0, 0.0, 0.0), doc="The point, in metres.", kw_only=False, span=(-10, 10))
+    strength: float = setting(default=1.0, doc="The acceleration at one metre, in m/s².", span=(-50, 50))
+    radius: Positive = setting(default=0.1, doc="Within this distance the pull softens to nothing.", span=(0.01, 5))
+
+    def _values(self) -> Values:
+        return {"position": self.position, "strength": self.strength, "radius": self.radius}
+
+
+class Vortex(Force, kind="vortex"):
+    """Swirls particles anticlockwise about a line."""
+
+    position: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="A point on the line, in metres.", kw_only=False, span=(-10, 10)
+    )
+    axis: Direction = setting(default=(0.0, 0.0, 1.0), doc="The line's direction.", span=(-1, 1))
+    strength: float = setting(
+        default=1.0, doc="The swirling acceleration at `radius`, where it peaks, in m/s².", span=(-50, 50)
+    )
+    pull: float = setting(default=0.0, doc="The acceleration towards the line at `radius`, in m/s².", span=(-50, 50))
+    radius: Positive = setting(default=1.0, doc="In metres.", span=(0.01, 10))
+
+    def _values(self) -> Values:
+        shape = {"position": self.position, "axis": unit(self.axis), "radius": self.radius}
+        return shape | {"strength": self.strength, "pull": self.pull}
+
+
+class CurlNoise(Force, kind="curl-noise"):
+    """Turbulence that neither gathers nor scatters particles. With `Drag` it looks like smoke."""
+
+    strength: float = setting(default=1.0, doc="The typical acceleration, in m/s².", kw_only=False, span=(0, 50))
+    size: Positive = setting(default=1.0, doc="The width of the largest eddies, in metres.", span=(0.05, 10))
+    speed: float = setting(default=0.2, doc="How quickly the pattern changes, in eddies a second.", span=(0, 3))
+    octaves: Annotated[int, Meta(ge=1, le=8)] = setting(default=2, doc="Layers of ever smaller eddies.", span=(1, 6))
+    seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(default=0, doc="Chooses the pattern.", span=(0, 100))
+
+    def _values(self) -> Values:
+        pattern = {"frequency": 1 / self.size, "speed": self.speed, "octaves": self.octaves, "seed": self.seed}
+        return pattern | {"strength": self.strength}
+
+
+class CustomForce(UserCode, Force, kind="custom"):
+    """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`."""

@@ -1,0 +1,1 @@
+"""A flock, by Reynolds's rules."""

@@ -1,0 +1,1 @@
+"""Models in which velocity is a field."""

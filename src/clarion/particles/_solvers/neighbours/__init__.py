@@ -1,0 +1,1 @@
+"""What the models share whose particles act on their neighbours."""

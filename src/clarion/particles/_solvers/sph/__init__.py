@@ -1,0 +1,1 @@
+"""A liquid, by smoothed-particle hydrodynamics."""

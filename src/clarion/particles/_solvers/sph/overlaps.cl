@@ -1,0 +1,78 @@
+// Parts fluid particles that are born on top of each other. Pressure cannot: the spline is flat at its centre.
+// Each is moved to its own place in the ball that they would fill at rest density, and keeps its velocity.
+#pragma once
+#include "fluid_walls.cl"
+
+#define TWIN_DISTANCE 0.05f   // spacings
+#define PARTING_TIME 0.1f     // seconds; particles that their own velocities take a spacing apart in it are not twins
+#define MOST_NEIGHBOURS 512   // about 15 times as many as at rest; a denser heap is spread whatever its velocities
+#define MOST_SAMPLES 256      // of each run
+#define MOST_TRIES 32
+
+// Points of the unit ball that are well apart for consecutive numbers, from a Kronecker sequence.
+// None is within the central `1 / count` of its volume, where a particle that is not newborn may be.
+INLINE float3 ball_point(uint number, float count) {
+    float3 u = convert_float3(number * (uint3)(0xd1b54a33u, 0xabc98389u, 0x8cb92ba7u) >> 8) * 0x1p-24f;
+    float z = 2 * u.x - 1, across = sqrt(1 - z * z), turn = 2 * M_PI_F * u.y;
+    return (float3)(across * cos(turn), across * sin(turn), z) * cbrt(mix(1 / count, 1.0f, u.z));
+}
+
+INLINE float3 mirrored_into(float3 p, float3 low, float3 high) {
+    float3 laps = (p - low) / (2 * (high - low));
+    return low + (high - low) * 2 * fabs(laps - rint(laps));
+}
+
+INLINE bool way_is_clear(float3 from, float3 to, constant Parameters *params MESH_PARAMETERS) {
+#if HAS_COLLIDERS
+    float3 velocity = to - from, unhindered = from + velocity;
+    Substep instant = {1, 0, 0};
+    return drift(&from, &velocity, params, instant MESH_ARGUMENTS) && all(from == unhindered);
+#else
+    return true;
+#endif
+}
+
+kernel void spread_newborns(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params MESH_PARAMETERS) {
+    uint i = get_global_id(0);
+    if (i >= neighbour_total(layout, starts)) return;
+    float4 own = points[i];
+    uint slot = as_uint(own.w) & ~FRESH;
+    if (!(as_uint(own.w) & FRESH) || age[slot] < 0) return;
+    constant Fluid *fluid = &params->model;
+    float spacing = fluid->spacing, wait = fmax(params->uniforms.dt - age[slot], 0.0f);
+    float3 velocity = entry_velocities[order[i]].xyz, upstream = -velocity * wait;
+    float3 low = vload3(0, fluid->low) + WALL_MARGIN * spacing, high = vload3(0, fluid->high) - WALL_MARGIN * spacing;
+    // Those that are born outside the tank are about to be put on its walls, perhaps all in one corner.
+    float3 here = wait > 0 ? own.xyz : clamp(own.xyz, low, high);
+
+    float twins = 1, neighbours = 1;
+    float3 flow = velocity;
+    FOR_EACH_RUN(run, layout, starts, here) {
+        uint stride = (run.y - run.x + MOST_SAMPLES - 1) / MOST_SAMPLES;
+        for (uint j = run.x; j < run.y; j += stride) {
+            float3 offset = ((wait > 0 ? points[j].xyz : clamp(points[j].xyz, low, high)) - here) / spacing;
+            if (j == i || dot(offset, offset) >= 4) continue;
+            float3 other = entry_velocities[order[j]].xyz, parting = (other - velocity) * (PARTING_TIME / spacing);
+            neighbours += stride;
+            flow += other * stride;
+            if (dot(offset, offset) < TWIN_DISTANCE * TWIN_DISTANCE && dot(parting, parting) < 1) twins += stride;
+        }
+    }
+    bool heaped = neighbours > MOST_NEIGHBOURS;
+    if (!heaped && twins == 1) return;
+
+    float count = heaped ? neighbours : twins, radius = spacing * cbrt(count * (0.75f * M_1_PI_F));
+    float3 lead = heaped ? (velocity - flow / neighbours) * PARTING_TIME : (float3)0;  // keeps a burst flying outwards
+    float3 birthplace = clamp(own.xyz - upstream, low, high);
+    uint number = slot + clarion_hash(params->uniforms.seed);
+#pragma unroll 1
+    for (int tries = 0; tries < MOST_TRIES; tries++, number = clarion_hash(number)) {
+        float3 offset = ball_point(number, count) * radius;
+        float3 place = mirrored_into(birthplace + normalize(offset + lead) * length(offset), low, high);
+        if (way_is_clear(birthplace, place, params MESH_ARGUMENTS)) {
+            entry_positions[order[i]] = (float4)(place + upstream, own.w);
+            return;
+        }
+        if (tries >= MOST_TRIES / 2) radius *= 0.7f;  // it may be in a small container
+    }
+}

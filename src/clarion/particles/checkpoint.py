@@ -1,0 +1,202 @@
+"""The checkpoint's container: a zip of one JSON tree and the .npy arrays that it refers to."""
+
+from __future__ import annotations
+
+import dataclasses
+import json
+import math
+import os
+import zipfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+import msgspec
+import numpy as np
+from numpy.lib import format as npy
+from numpy.typing import NDArray
+
+from clarion.errors import FileError
+from clarion.files.atomic import DRAFT_PREFIX, drafted
+from clarion.geometry import Mesh, Texture
+from clarion.types._convert import as_path
+
+if TYPE_CHECKING:
+    from clarion import Buffer
+    from clarion.particles import System
+
+Tree = dict[str, Any]
+FilePath = str | os.PathLike[str]
+
+VERSION = 1
+_FORMAT, _INDEX = "clarion checkpoint", "checkpoint.json"
+_CHUNK = 2**22  # rows on the host at a time
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, msgspec.ValidationError),
+    *(LookupError, TypeError, ValueError, AttributeError, OverflowError),
+)
+
+
+@dataclasses.dataclass(frozen=True)
+class DeviceRows:
+    """The first rows of a buffer, to be written."""
+
+    buffer: Buffer
+    dtype: str
+    shape: tuple[int, ...]
+
+
+@dataclasses.dataclass(frozen=True)
+class StoredRows:
+    """A member that is still in the open file."""
+
+    archive: zipfile.ZipFile
+    name: str
+
+    def chunks(self, dtype: str, shape: tuple[int, ...]) -> Iterator[tuple[int, NDArray[Any]]]:
+        """Its rows a part at a time, each part with the index of its first."""
+        row_bytes = math.prod(shape[1:]) * np.dtype(dtype).itemsize
+        with self.archive.open(self.name) as member:
+            npy.read_magic(member)
+            expected = shape, False, np.dtype(dtype)
+            require(npy.read_array_header_1_0(member) == expected, f"{self.name} is not {dtype} {shape}")
+            for first in range(0, shape[0], _CHUNK):
+                rows = min(_CHUNK, shape[0] - first)
+                yield first, np.frombuffer(member.read(rows * row_bytes), dtype).reshape(rows, *shape[1:])
+            require(not member.read(1), f"{self.name} is too long")
+
+
+def require(condition: object, fault: str) -> None:
+    """Within `opened`, this refuses the file as damaged."""
+    if not condition:
+        raise ValueError(fault)
+
+
+def take(tree: Tree, name: str, annotation: Any) -> Any:
+    try:
+        return msgspec.convert(tree[name], annotation)
+    except msgspec.ValidationError as error:
+        raise ValueError(f"{name}: {error}") from None
+
+
+def write(path: FilePath, tree: Tree) -> None:
+    """The file is replaced only once its successor is whole and on the disk."""
+    target = as_path("path", path).resolve()
+    prefix = f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
+    try:
+        for stale in target.parent.glob(f"{prefix}*.partial"):  # left by a kill during an earlier save
+            stale.unlink(missing_ok=True)
+        with drafted(target, ".partial", prefix) as draft, draft.open("xb") as file:
+            with zipfile.ZipFile(file, "w") as archive:
+                index = {"format": _FORMAT, "version": VERSION} | _Encoder(archive).encode(tree)
+                archive.writestr(_INDEX, json.dumps(index, allow_nan=False))
+            file.flush()
+            os.fsync(file.fileno())
+    except OSError as error:
+        raise FileError(f"{path}: cannot write the checkpoint: {error.strerror or error}") from None
+
+
+@contextmanager
+def opened(path: FilePath) -> Iterator[Tree]:
+    """The file's tree. What goes wrong with its values inside the block is reported as damage."""
+    file = as_path("path", path)
+    try:
+        with zipfile.ZipFile(file) as archive:
+            index = json.loads(archive.read(_INDEX))
+            require(index["format"] == _FORMAT, "it has another format")
+            if (version := take(index, "version", int)) > VERSION:
+                raise FileError(
+                    f"{path}: the checkpoint has version {version}, but this Clarion reads up to {VERSION}; upgrade it"
+                )
+            require(version >= 1, f"there is no version {version}")
+            yield _decode(index, archive, {})
+    except OSError as error:
+        raise FileError(f"{path}: cannot read the checkpoint: {error.strerror or error}") from None
+    except _DAMAGE as error:
+        reason = f"missing: {error}" if isinstance(error, KeyError) else error
+        raise FileError(f"{path}: not a checkpoint, or a damaged one ({reason})") from None
+
+
+def system_state(system: System) -> Tree:
+    """Waits, and gives all that a checkpoint holds of a system."""
+    return system._state()
+
+
+def restore_system(system: System, state: Tree) -> None:
+    """Takes up a saved run. The system must be unused, and have the saved settings."""
+    system._restore(state)
+
+
+def changed_setting(system: System, state: Tree) -> str | None:
+    """The name of the first thing that was saved otherwise than the system has it."""
+    return system._difference(state)
+
+
+def mesh_parts(mesh: Mesh) -> list[Any]:
+    """All that a mesh is made of. Only one with texture coordinates has a fourth part."""
+    parts: list[Any] = [mesh.vertices, mesh.triangles, mesh.base_colors]
+    if mesh.uv is not None:
+        textures = [{"pixels": each.pixels, "wrap": each.wrap, "filter": each.filter} for each in mesh.textures]
+        parts.append({"uv": mesh.uv, "textures": textures, "texture_indices": mesh.texture_indices})
+    return parts
+
+
+def _mesh(vertices: Any, triangles: Any, colors: Any, texturing: Tree | None = None) -> Mesh:
+    if texturing is None:
+        return Mesh(vertices, triangles, colors)
+    textured: Tree = texturing | {"textures": [Texture(**saved) for saved in texturing["textures"]]}
+    return Mesh(vertices, triangles, colors, **textured)
+
+
+class _Encoder:
+    def __init__(self, archive: zipfile.ZipFile) -> None:
+        self._archive = archive
+        self._names: dict[int, str] = {}  # by id, so that a shared array is stored once; the tree keeps them alive
+
+    def encode(self, value: Any) -> Any:
+        if isinstance(value, dict):
+            return {key: self.encode(item) for key, item in value.items()}
+        if isinstance(value, list | tuple):
+            return [self.encode(item) for item in value]
+        if isinstance(value, Mesh):
+            return {"$mesh": self.encode(mesh_parts(value))}
+        if isinstance(value, np.ndarray | DeviceRows):
+            if id(value) not in self._names:
+                self._names[id(value)] = f"{len(self._names)}.npy"
+                self._store(self._names[id(value)], value)
+            return {"$rows" if isinstance(value, DeviceRows) else "$array": self._names[id(value)]}
+        if isinstance(value, float) and not math.isfinite(value):
+            return {"$float": str(value)}
+        return value
+
+    def _store(self, name: str, value: NDArray[Any] | DeviceRows) -> None:
+        with self._archive.open(name, "w", force_zip64=True) as member:
+            if isinstance(value, np.ndarray):
+                npy.write_array(member, value, allow_pickle=False)
+                return
+            npy.write_array_header_1_0(member, {"descr": value.dtype, "fortran_order": False, "shape": value.shape})
+            for first in range(0, value.shape[0], _CHUNK):
+                member.write(value.buffer.read(offset=first, size=min(_CHUNK, value.shape[0] - first)).tobytes())
+
+
+def _decode(value: Any, archive: zipfile.ZipFile, meshes: dict[str, Mesh]) -> Any:
+    match value:
+        case {"$float": str(text)}:
+            return float(text)
+        case {"$rows": str(name)}:
+            return StoredRows(archive, name)
+        case {"$array": str(name)}:
+            with archive.open(name) as member:
+                npy.read_magic(member)
+                shape, fortran, dtype = npy.read_array_header_1_0(member)
+                return np.frombuffer(member.read(), dtype).reshape(shape, order="F" if fortran else "C").copy()
+        case {"$mesh": parts}:
+            if (key := str(parts)) not in meshes:
+                meshes[key] = _mesh(*_decode(parts, archive, meshes))
+            return meshes[key]
+        case dict():
+            return {key: _decode(item, archive, meshes) for key, item in value.items()}
+        case list():
+            return [_decode(item, archive, meshes) for item in value]
+    return value

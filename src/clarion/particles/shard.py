@@ -1,0 +1,88 @@
+"""One share of a system whose particles do not interact. The shards hold between them what one device would."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any, cast
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.particles._codegen.layout import Tiling, over_any
+from clarion.particles._core.storage import Storage
+from clarion.particles._core.stripes import Stripes
+from clarion.particles._core.system import System
+
+if TYPE_CHECKING:
+    from clarion import Context, ReadEvent
+
+Exchange = Callable[[Any], list[Any]]  # takes this shard's value, waits, and gives every shard's in order
+
+
+class Shard(System):
+    """Every shard must make the same calls in the same order, except for those that only look at its own particles.
+
+    Those are `count`, `read` and `visit`. `capacity`, `dropped` and `sample` are of the whole system.
+    """
+
+    def __init__(self, ctx: Context, capacity: int, *, shard: int, shards: int, exchange: Exchange, **parts: Any):
+        self._stripes, self._exchange = Stripes.of(capacity, shard, shards), exchange
+        super().__init__(ctx, capacity, **parts)
+
+    def sample(self, count: int) -> ReadEvent:
+        return cast("ReadEvent", _JoinedSample(super().sample(count), self._exchange))
+
+    def _new_storage(self, pooled: int) -> Storage:
+        motion = self._model._arrays
+        return _ShardStorage(self._context, self._capacity, self._tiling, motion, pooled, self._stripes, self._exchange)
+
+
+class _JoinedSample:
+    def __init__(self, own: ReadEvent, exchange: Exchange) -> None:
+        self._own, self._exchange = own, exchange
+
+    def result(self) -> NDArray[np.float32]:
+        joined, *others = self._exchange(self._own.result())
+        for rows in others:
+            joined = np.where(joined[:, 3:] > 0, joined, rows)
+        return cast("NDArray[np.float32]", joined)
+
+
+class _ShardStorage(Storage):
+    """The n-th birth takes the n-th free slot of the whole system, so shards tell each other their stripes' room."""
+
+    def __init__(
+        self,
+        ctx: Context,
+        capacity: int,
+        tiling: Tiling,
+        motion: tuple[str, ...],
+        pooled: int,
+        stripes: Stripes,
+        exchange: Exchange,
+    ) -> None:
+        super().__init__(ctx, stripes.held(capacity), tiling, motion, pool_end=stripes.held(pooled), stripes=stripes)
+        self._whole_capacity, self._whole_reach, self._exchange = capacity, pooled, exchange
+        self._stripe_tiles = (1 << stripes.stripe_bits) // tiling.tile
+        self._rounds = -(-capacity // (stripes.shards << stripes.stripe_bits))  # the most stripes that a shard has
+        self._rooms, self._starts = ctx.empty(self._rounds, "u4"), ctx.empty(self._rounds, "u4")
+        self._without_room = 0
+
+    @property
+    def whole_reach(self) -> int:
+        return self._whole_reach
+
+    def allocate(self, births: int) -> None:
+        self._whole_reach = min(self._whole_reach + births, self._whole_capacity)
+        self.reach = self.stripes.held(self._whole_reach)
+        books = self.free_counts, self.tiles_in_use, self._stripe_tiles
+        over_any(self._kernels.sum_stripes, self._rounds)(*books, self._rooms)
+        rooms = np.stack(self._exchange(self._rooms.read()), axis=1)  # a row for each round, so in order of slot
+        ends = np.cumsum(rooms, dtype="i8").reshape(rooms.shape)
+        placed = min(int(ends[-1, -1]), births)
+        self._starts.write_async(np.minimum(ends - rooms, placed)[:, self.stripes.shard].astype("u4"))
+        over_any(self._kernels.allocate_stripes, self._rounds)(*books, self._starts, placed, self.allocated)
+        self._without_room += births - placed
+
+    def dropped(self) -> int:
+        return self._without_room

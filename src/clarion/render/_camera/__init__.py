@@ -1,0 +1,1 @@
+"""Cameras, and how they frame a scene."""

@@ -1,0 +1,113 @@
+"""What the user asks of the camera, and the exact view that comes of it."""
+
+import dataclasses
+import functools
+import math
+from typing import Annotated, Any
+
+import msgspec
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from clarion.errors import ArgumentError
+from clarion.records import Record, Vector, setting
+from clarion.render._camera.extent import Extent
+
+
+class Camera(Record):
+    """The `[camera]` table of a scene. What is not given follows from the scene. Z is up; angles are in degrees."""
+
+    position: Vector | None = setting(default=None, doc="Where the camera is; overrides azimuth and elevation.")
+    target: Vector | None = setting(default=None, doc="The point in the middle of the picture.")
+    fov: Annotated[float, msgspec.Meta(ge=0.01, le=170)] = setting(
+        default=35.0, doc="Vertical field of view.", span=(10, 120)
+    )
+    azimuth: float = setting(default=35.0, doc="Angle about Z: 0 looks along +Y, 90 along -X.", span=(-180, 180))
+    elevation: Annotated[float, msgspec.Meta(ge=-90, le=90)] = setting(
+        default=15.0, doc="Angle above the target.", span=(-90, 90)
+    )
+    zoom: Annotated[float, msgspec.Meta(ge=1e-6, le=1e6)] = setting(
+        default=1.0, doc="Divides the distance to the target.", span=(0.25, 4)
+    )
+    orbit: float = setting(default=0.0, doc="Degrees added to the azimuth in each simulated second.", span=(-90, 90))
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class View:
+    """A perspective view of a picture of a given size: what every renderer of a frame shares."""
+
+    position: Vector
+    target: Vector
+    size: tuple[int, int]
+    focal: float
+    """Pixels covered by 1 m at a depth of 1 m."""
+    matrix: NDArray[np.float64]
+    """3x4, from (x, y, z, 1) to (column * depth, row * depth, depth). The top left corner is (0, 0)."""
+
+    def project(self, points: ArrayLike) -> NDArray[np.float64]:
+        """Column, row and depth of each point. Points with a depth of 0 or less are behind the camera."""
+        projected: NDArray[np.float64] = np.asarray(points, "f8") @ self.matrix[:, :3].T + self.matrix[:, 3]
+        projected[..., :2] /= projected[..., 2:]
+        return projected
+
+    def gl_matrix(self, near: float | None = None, far: float | None = None) -> NDArray[np.float32]:
+        """From the world to OpenGL's clip space, column by column: write it to a `mat4` uniform as it is.
+
+        Depths run from `near` to `far`: by default, from a hundredth of the target's distance to a thousand times it.
+        """
+        usual_near, usual_far = depth_range(self)
+        near, far = usual_near if near is None else near, usual_far if far is None else far
+        if not 0 < near < far < math.inf:
+            raise ArgumentError(f"View.gl_matrix: expected 0 < near < far, got {near!r} and {far!r}")
+        x, y, depth = self.matrix
+        z = (depth * (far + near) - (0, 0, 0, 2 * far * near)) / (far - near)
+        return np.stack([2 * x / self.size[0] - depth, depth - 2 * y / self.size[1], z, depth], axis=1).astype("f4")
+
+
+def depth_range(view: View) -> tuple[float, float]:
+    """The near and far depths of OpenGL's depth buffer, unless the user chooses others."""
+    distance = math.dist(view.position, view.target) or 1.0
+    return distance / 100, distance * 1000
+
+
+def pixel_rays(view: View) -> dict[str, Any]:
+    """A kernel's fields for the ray through each pixel: from `eye`, along `corner + column * across + row * down`."""
+    across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
+    return {"eye": view.position, "across": across, "down": down, "corner": corner, "pixel": 1 / view.focal}
+
+
+_distance = functools.lru_cache(4)(Extent.distance)  # an orbiting camera keeps its distance
+
+
+def needs_extent(camera: Camera) -> bool:
+    return camera.position is None or camera.target is None
+
+
+def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> View:
+    """The view at a simulated time. In plain floats: NumPy is slow on single vectors, and this may run each frame."""
+    width, height = size
+    focal = height / 2 / math.tan(math.radians(camera.fov) / 2)
+    target = camera.target or extent.center
+    azimuth, elevation = math.radians(camera.azimuth), math.radians(camera.elevation)
+    if camera.position is None:
+        distance = _distance(extent, target, elevation, width / 2 / focal, height / 2 / focal)
+    else:
+        x, y, z = (a - b for a, b in zip(camera.position, target, strict=True))
+        distance = math.hypot(x, y, z)
+        if distance == 0 and camera.target is not None:
+            raise ArgumentError(f"Camera.position and Camera.target are the same point, {target}")
+        azimuth, elevation = math.atan2(x, -y) if x or y else 0.0, math.atan2(z, math.hypot(x, y))
+    azimuth += math.radians(camera.orbit * time)
+    distance /= camera.zoom
+
+    sin_a, cos_a, sin_e, cos_e = math.sin(azimuth), math.cos(azimuth), math.sin(elevation), math.cos(elevation)
+    ax, ay, az = -sin_a * cos_e, cos_a * cos_e, -sin_e  # ahead
+    x, y, z = target[0] - distance * ax, target[1] - distance * ay, target[2] - distance * az
+
+    def row(dx: float, dy: float, dz: float, middle: float) -> tuple[float, ...]:
+        a, b, c = focal * dx + middle * ax, focal * dy + middle * ay, focal * dz + middle * az
+        return a, b, c, -(a * x + b * y + c * z)
+
+    right, down = row(cos_a, sin_a, 0.0, width / 2), row(sin_a * sin_e, -cos_a * sin_e, -cos_e, height / 2)
+    matrix = np.array((right, down, row(0.0, 0.0, 0.0, 1.0)))
+    return View((x, y, z), target, size, focal, matrix)

@@ -1,0 +1,1 @@
+"""Draws particles as the surface of a liquid."""

@@ -1,0 +1,1 @@
+"""Kernels that paint every pixel."""

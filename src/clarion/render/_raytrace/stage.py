@@ -1,0 +1,147 @@
+"""The solids as the ray tracer's kernel reads them: a table, and their meshes' data end to end."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from clarion.compute import Buffer, Context
+from clarion.errors import ArgumentError
+from clarion.geometry import BVH, Mesh
+from clarion.render._backdrop.corners import shading_corners
+from clarion.render._camera.extent import Extent
+from clarion.render._raytrace.mesh_textures import MeshTextures
+from clarion.render._raytrace.solids import Floor, MeshSolid, Solid, Sphere
+
+MOST_SOLIDS = 256  # every ray visits each
+
+# As in trace.h.
+_SHAPES = (MeshSolid, Sphere, Floor)
+_MATERIALS = ("matte", "plastic", "metal", "glass")
+_ROW = np.dtype(
+    [
+        ("to_local", "f4", (3, 4)),
+        ("color", "f4", 3),
+        ("roughness", "f4"),
+        ("tile_color", "f4", 3),
+        ("ior", "f4"),
+        *((name, "f4") for name in ("tile", "fade", "magnitude")),
+        *((name, "u4") for name in ("first_mapping", "shape", "material", "first_node", "first_corner")),
+    ]
+)
+
+MeshKey = tuple[Mesh, float]  # with its crease angle
+
+
+def linear(color: Any, factor: float = 1.0) -> tuple[float, float, float]:
+    """The light that a record's colour stands for."""
+    return color[0] ** 2.2 * factor, color[1] ** 2.2 * factor, color[2] ** 2.2 * factor
+
+
+class Stage:
+    """Keeps the device's copy up to date. Moving a solid or changing its material rewrites only the table."""
+
+    def __init__(self, ctx: Context) -> None:
+        self._ctx = ctx
+        self._table = ctx.zeros(MOST_SOLIDS * _ROW.itemsize, "u1")
+        self._rows = b""
+        self._solids: list[Solid] = []
+        self._revisions: list[int] = []
+        self._extent: Extent | None = None
+        self._pools: list[Buffer | None] = [None] * 3  # nodes, triangles, corners
+        self._parts: dict[MeshKey, list[Buffer]] = {}  # kept, so that adding a mesh rebuilds no other
+        self._starts: dict[MeshKey, tuple[int, int]] = {}
+        self._textures = MeshTextures(ctx)
+        self.has_bounces = False
+
+    @property
+    def count(self) -> int:
+        return len(self._solids)
+
+    @property
+    def buffers(self) -> list[Buffer | None]:
+        return [self._table, *self._pools, self._textures.buffer]
+
+    @property
+    def has_textures(self) -> bool:
+        return self._textures.buffer is not None
+
+    @property
+    def extent(self) -> Extent:
+        """Where the solids were when they were first framed, so that the camera does not chase them."""
+        if self._extent is None:
+            outlines = [solid._outline() @ solid.transform[:3, :3].T + solid.position for solid in self._solids]
+            points = np.concatenate([np.empty((0, 3)), *outlines]).T
+            has_size = points.size and np.ptp(points, axis=1).any()
+            self._extent = Extent.covering(points) if has_size else Extent.ball()
+        return self._extent
+
+    def forget_extent(self) -> None:
+        self._extent = None
+
+    def update(self, solids: Solid | Sequence[Solid]) -> bool:
+        """Whether the picture would differ. A setting that was given the value it had makes no difference."""
+        listed = _checked(solids)
+        revisions = [solid._revision for solid in listed]
+        if listed == self._solids and revisions == self._revisions:
+            return False
+        keys = dict.fromkeys((solid.mesh, solid.crease) for solid in listed if isinstance(solid, MeshSolid))
+        new_meshes = keys.keys() != self._parts.keys()
+        if new_meshes:
+            self._load(list(keys))
+        if listed != self._solids:
+            self.forget_extent()
+        rows = np.array([self._row(solid) for solid in listed], _ROW).tobytes()
+        changed = rows != self._rows
+        if changed and rows:
+            self._table.write_async(np.frombuffer(rows, "u1"))
+        self._solids, self._revisions, self._rows = listed, revisions, rows
+        self.has_bounces = any(solid.material in ("metal", "glass") for solid in listed)
+        return changed or new_meshes
+
+    def _load(self, keys: list[MeshKey]) -> None:
+        """Builds the meshes that are new, and gathers all into fresh pools."""
+        parts = [self._parts.get(key) or self._built(*key) for key in keys]
+        pools: list[Buffer | None] = [None] * 3
+        starts = np.cumsum([[0, 0, 0], *([len(buffer) for buffer in part] for part in parts)], axis=0).tolist()
+        for kind, first in enumerate(parts[0] if parts else ()):
+            pool = pools[kind] = self._ctx.empty(starts[-1][kind], first.type)
+            for part, start in zip(parts, starts, strict=False):
+                part[kind].copy_to(pool, to=start[kind])
+        self._textures.update(mesh for mesh, _ in keys)
+        self._pools, self._parts = pools, dict(zip(keys, parts, strict=True))
+        self._starts = {key: (start[0], start[1]) for key, start in zip(keys, starts, strict=False)}
+
+    def _built(self, mesh: Mesh, crease: float) -> list[Buffer]:
+        bvh = BVH(self._ctx, mesh)
+        return [bvh.nodes, bvh.triangles, shading_corners(self._ctx, mesh, crease)]
+
+    def _row(self, solid: Solid) -> tuple[Any, ...]:
+        transform, starts, mapping, reach = solid.transform, (0, 0), 0, 0.0
+        shape = next(index for index, cls in enumerate(_SHAPES) if isinstance(solid, cls))
+        to_local = np.linalg.inv(transform)[:3]
+        tile, fade, tile_color = 0.0, 0.0, solid.color
+        if isinstance(solid, MeshSolid):
+            starts, reach = self._starts[solid.mesh, solid.crease], float(np.abs(solid.mesh.bounds).max())
+            mapping = self._textures.start(solid.mesh)
+        elif isinstance(solid, Sphere):
+            to_local, reach = to_local / solid.radius, solid.radius
+        elif isinstance(solid, Floor):
+            tile, fade, tile_color = solid.tile, solid.fade, solid.tile_color
+        magnitude = reach * np.abs(transform[:3, :3]).max() + np.abs(transform[:3, 3]).max()
+        surface = linear(solid.color), solid.roughness, linear(tile_color), solid.ior, tile, fade, magnitude, mapping
+        return to_local, *surface, shape, _MATERIALS.index(solid.material), *starts
+
+
+def _checked(solids: Solid | Sequence[Solid]) -> list[Solid]:
+    listed: list[Any] = list(solids) if isinstance(solids, list | tuple) else [solids]
+    if len(listed) > MOST_SOLIDS:
+        raise ArgumentError(f"RayTracer.draw: expected at most {MOST_SOLIDS} solids, got {len(listed):,}")
+    for solid in listed:
+        if not isinstance(solid, _SHAPES):
+            raise ArgumentError(
+                f"RayTracer.draw: expected a MeshSolid, a Sphere or a Floor, got {type(solid).__name__}"
+            )
+    return listed

@@ -1,0 +1,1 @@
+"""Draws particles with atomics from a kernel."""

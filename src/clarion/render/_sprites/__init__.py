@@ -1,0 +1,1 @@
+"""Draws particles with OpenGL."""

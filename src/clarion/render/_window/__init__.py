@@ -1,0 +1,1 @@
+"""The live window, and what the user does to it."""

@@ -1,0 +1,57 @@
+"""The text over a window's picture."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+    from clarion.render._window.painter import Painter
+
+_HELP = """\
+Drag: orbit.  Right drag or Shift drag: pan.  Wheel: zoom.  Drag a ring: move that emitter.
+Space: pause.  Right arrow: one step.  R: reset.  C: camera back.  S: screenshot.  Tab: hide all this.  Esc: close."""
+_REFRESH = 0.5  # seconds over which the frame rate is averaged
+_NOTICE = 4.0  # seconds for which a notice stays
+_DARK, _RED = (18, 20, 28), (120, 16, 24)
+
+
+class Hud:
+    """The status line, and below it an error, a passing notice or the help."""
+
+    def __init__(self) -> None:
+        self.visible, self.helping = True, False
+        self._rate = ""
+        self._alive: int | None = None
+        self._since, self._frames = time.perf_counter(), 0
+        self._notice, self._notice_ends = "", 0.0
+
+    def notify(self, text: str) -> None:
+        self._notice, self._notice_ends = text, time.perf_counter() + _NOTICE
+
+    def count_frame(self, systems: Sequence[System]) -> None:
+        self._frames += 1
+        now = time.perf_counter()
+        # A count arrives after it is asked for. Asking twice in a row keeps it a frame old, at little cost.
+        due = now - self._since >= _REFRESH or not self._rate
+        if due or self._frames == 1:
+            self._alive = sum(system.recent_count for system in systems) if systems else None
+        if due:
+            self._rate = f"{self._frames / (now - self._since):.0f} fps"
+            self._since, self._frames = now, 0
+
+    def status(self, *details: str) -> str:
+        count = "" if self._alive is None else f"{self._alive:,} particles"
+        return "   |   ".join(filter(None, [self._rate, count, *details]))
+
+    def draw(self, painter: Painter, status: str, error: str | None) -> None:
+        if self.visible:
+            painter.label("status", f"{status}   |   H: help", _DARK)
+        if error:
+            painter.label("message", error, _RED, at_bottom=True)
+        elif time.perf_counter() < self._notice_ends:
+            painter.label("message", self._notice, _DARK, at_bottom=True)
+        elif self.helping and self.visible:
+            painter.label("message", _HELP, _DARK, at_bottom=True)

@@ -1,0 +1,124 @@
+"""The slider panel. It needs the `ui` extra, and is simply absent without it."""
+
+from __future__ import annotations
+
+import importlib.util
+import time
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import glfw
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+    from clarion.records import Record
+    from clarion.render._window.controls import Change
+    from clarion.render._window.glfw_window import Input
+
+_WIDTH, _TOP = 330, 36  # in points; the status line is above it
+_EDITING_KEYS = {
+    glfw.KEY_ENTER: "enter",
+    glfw.KEY_KP_ENTER: "keypad_enter",
+    glfw.KEY_ESCAPE: "escape",
+    glfw.KEY_BACKSPACE: "backspace",
+    glfw.KEY_DELETE: "delete",
+    glfw.KEY_LEFT: "left_arrow",
+    glfw.KEY_RIGHT: "right_arrow",
+    glfw.KEY_HOME: "home",
+    glfw.KEY_END: "end",
+    glfw.KEY_LEFT_CONTROL: "mod_ctrl",
+    glfw.KEY_RIGHT_CONTROL: "mod_ctrl",
+    glfw.KEY_LEFT_SUPER: "mod_super",
+    glfw.KEY_RIGHT_SUPER: "mod_super",
+}
+
+
+class Panel:
+    """Dear ImGui, loaded when there are first systems to show. Its OpenGL back end restores all that it changes."""
+
+    def __init__(self, change: Change) -> None:
+        self.available = importlib.util.find_spec("imgui_bundle") is not None
+        self._change = change
+        self._context: Any = None
+        self._box: tuple[float, float, float, float] | None = None  # what it covers, while it is on show
+        self._popup = False
+        self._scale = 1.0
+        self._last = time.perf_counter()
+
+    def takes(self, event: Input) -> bool:
+        """Passes the event on, and says whether it was meant for the panel alone."""
+        if self._box is None:
+            return False
+        from imgui_bundle import imgui
+
+        imgui.set_current_context(self._context)
+        io = imgui.get_io()
+        if event.kind == "character":
+            io.add_input_character(event.code)
+        elif event.kind.startswith("key") and event.code in _EDITING_KEYS:
+            io.add_key_event(imgui.Key[_EDITING_KEYS[event.code]], event.kind != "key up")
+        if event.kind.startswith(("key", "character")):
+            return bool(io.want_text_input)
+        x, y = event.x / self._scale, event.y / self._scale
+        io.add_mouse_pos_event(x, y)
+        if event.kind == "scroll":
+            io.add_mouse_wheel_event(0, event.amount)
+        elif event.kind != "move" and event.code < 3:
+            io.add_mouse_button_event(event.code, event.kind == "press")
+        # ImGui's own answer is a frame old, which a quick move and click would beat.
+        left, top, right, bottom = self._box
+        return self._popup or (left <= x < right and top <= y < bottom)
+
+    def draw(self, systems: Sequence[System], more: dict[str, Record], size: tuple[int, int], scale: float) -> None:
+        self._box, self._scale = None, scale
+        width, height = size[0] / scale, size[1] / scale
+        if not ((systems or more) and self.available) or width < _WIDTH or height < 2 * _TOP:
+            return
+        from imgui_bundle import imgui
+
+        from clarion.render._window.sliders import edit, titled
+
+        self._begin_frame(width, height)
+        imgui.set_next_window_pos((width - 6, _TOP), pivot=(1, 0))
+        imgui.set_next_window_size_constraints((_WIDTH, 0), (_WIDTH, height - _TOP - 6))
+        imgui.set_next_window_collapsed(width < 2.5 * _WIDTH, imgui.Cond_.once)
+        flags = imgui.WindowFlags_
+        if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
+            imgui.push_item_width(_WIDTH * 0.58)
+            for title, record in (titled(systems) | more).items():
+                if imgui.collapsing_header(title):
+                    imgui.push_id(title)
+                    edit(record, self._change)
+                    imgui.pop_id()
+            imgui.pop_item_width()
+        corner, extent = imgui.get_window_pos(), imgui.get_window_size()
+        self._box = corner.x, corner.y, corner.x + extent.x, corner.y + extent.y
+        self._popup = imgui.is_popup_open("", imgui.PopupFlags_.any_popup)
+        imgui.end()
+        imgui.render()
+        imgui.backends.opengl3_render_draw_data(imgui.get_draw_data())
+
+    def release(self) -> None:
+        if self._context is not None:
+            from imgui_bundle import imgui
+
+            imgui.set_current_context(self._context)
+            imgui.backends.opengl3_shutdown()
+            imgui.destroy_context(self._context)
+            self._context = self._box = None
+
+    def _begin_frame(self, width: float, height: float) -> None:
+        from imgui_bundle import imgui
+
+        if self._context is None:
+            self._context = imgui.create_context()
+            imgui.set_current_context(self._context)
+            imgui.get_io().set_ini_filename(None)
+            imgui.backends.opengl3_init("#version 330")
+        imgui.set_current_context(self._context)
+        io, now = imgui.get_io(), time.perf_counter()
+        io.display_size = imgui.ImVec2(width, height)
+        io.display_framebuffer_scale = imgui.ImVec2(self._scale, self._scale)
+        io.delta_time, self._last = max(now - self._last, 1e-4), now
+        imgui.backends.opengl3_new_frame()
+        imgui.new_frame()

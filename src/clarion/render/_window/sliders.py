@@ -1,0 +1,89 @@
+"""A widget for each live setting of a record, derived from the record itself."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
+
+from imgui_bundle import imgui
+
+from clarion.records import Color, Record, Setting, settings
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+    from clarion.render._window.controls import Change
+
+_WIDE_SPAN = 1e4  # a longer slider is logarithmic
+_LARGEST_INT = 2**30 - 1  # that ImGui can slide to
+
+
+def titled(systems: Sequence[System]) -> dict[str, Record]:
+    """The systems' records, each under a title of its own."""
+    records: dict[str, Record] = {}
+    for number, system in enumerate(systems, 1):
+        prefix = f"system {number}, " * (len(systems) > 1)
+        records[f"{prefix}model: {system.model.kind}"] = system.model
+        for family in "emitter", "force", "collider":
+            for index, record in enumerate(getattr(system, f"{family}s"), 1):
+                records[f"{prefix}{family} {index}: {record.kind}"] = record
+        records[f"{prefix}appearance"] = system.appearance
+    return records
+
+
+def edit(record: Record, change: Change) -> None:
+    for name, field in settings(type(record)).items():
+        if field.live:
+            imgui.begin_group()
+            changed, value = _widget(name, getattr(record, name), field)
+            imgui.end_group()
+            imgui.set_item_tooltip(field.doc.replace("`", ""))
+            if changed:
+                change(record, name, value)
+
+
+def _widget(label: str, value: Any, field: Setting) -> tuple[bool, Any]:
+    """Whether the user changed the value, and to what. Meshes, files and what is unset have no widget."""
+    if get_origin(field.type) is Literal:
+        choices = get_args(field.type)
+        changed, index = imgui.combo(label, choices.index(value), [str(choice) for choice in choices])
+        return changed, choices[index]
+    if isinstance(value, bool):
+        return imgui.checkbox(label, value)
+    if isinstance(value, int | float):
+        return _number(label, value, field.span)
+    if isinstance(value, dict):
+        edits = {key: _widget(key, item, field) for key, item in value.items()}
+        return any(changed for changed, _ in edits.values()), {key: item for key, (_, item) in edits.items()}
+    if not isinstance(value, tuple):
+        return False, value
+    if all(isinstance(item, float) for item in value):
+        if len(value) == 4 and (field.annotation == Color or "color" in field.name):
+            return imgui.color_edit4(label, list(value), imgui.ColorEditFlags_.alpha_bar)
+        if len(value) == 3 and field.span:
+            return imgui.slider_float3(label, list(value), *field.span, "%.3g")
+        if len(value) == 3:
+            return imgui.drag_float3(label, list(value), _pace(max(map(abs, value))), format="%.3g")
+    names = ("low", "high") if label == "bounds" else range(1, len(value) + 1)
+    parts = [_widget(f"{label} {name}", item, field) for name, item in zip(names, value, strict=True)]
+    return any(changed for changed, _ in parts), [item for _, item in parts]
+
+
+def _number(label: str, value: float, span: tuple[float, float] | None) -> tuple[bool, float]:
+    if isinstance(value, int) and abs(value) > _LARGEST_INT:
+        return False, value
+    if span is None:
+        if isinstance(value, int):
+            return imgui.drag_int(label, value)
+        return imgui.drag_float(label, value, _pace(value), format="%.4g")
+    low, high = span
+    flags = imgui.SliderFlags_.logarithmic if high - low > _WIDE_SPAN else 0
+    if flags and abs(value) < float("inf"):
+        high = max(high, 1e8 if value > high else 0)  # birth rates scale with a large GPU's capacity
+    if isinstance(value, int):
+        return imgui.slider_int(label, value, int(low), int(high), flags=flags)
+    return imgui.slider_float(label, value, low, high, "%.0f" if flags else "%.4g", flags)
+
+
+def _pace(value: float) -> float:
+    """The change for a pixel of dragging."""
+    return min(max(abs(value), 0.1), 1e6) / 100

@@ -1,0 +1,290 @@
+"""A live window, whose frames are a `for` loop."""
+
+from __future__ import annotations
+
+import itertools
+import os
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING, Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.compute import Buffer, Context, Device
+from clarion.errors import ArgumentError
+from clarion.particles import System
+from clarion.records import Count, as_color, checked
+from clarion.render._camera.camera import Camera, View, aim
+from clarion.render._camera.extent import Extent
+from clarion.render._checks import check_class, checked_size, listed_systems
+from clarion.render._look import Look
+from clarion.render._picture_file import save_picture
+from clarion.render._raytrace.ray_tracer import RayTracer
+from clarion.render._raytrace.solids import Light, Solid
+from clarion.render._renderer import Renderer
+from clarion.render._renderers import picture_of, release, renderer_for
+from clarion.render._window.no_window import NoWindowError
+
+if TYPE_CHECKING:
+    import moderngl
+
+    from clarion.compute import Image
+    from clarion.render._window.screen import Screen
+
+_SINGLE_STEP = 1 / 60
+_LONGEST_FRAME = 0.1  # after a stall, time does not leap
+_LONGEST_ADVANCE = 1 / 30  # a slow device plays in slow motion: catching up would take more substeps, and slow it more
+
+
+class Window:
+    """A window with a camera under the mouse. Use it in a `with` block, and draw in `for frame in window:`.
+
+    `context` is one that you have already; without it, the window makes one that shares well with its OpenGL, on
+    `device` and by `route` if those are given. The loop ends when the user closes the window, or after `frames`.
+    """
+
+    def __init__(
+        self,
+        title: str = "Clarion",
+        size: tuple[int, int] = (1280, 720),
+        *,
+        context: Context | None = None,
+        device: Device | str | None = None,
+        route: str | None = None,
+        camera: Camera | None = None,
+        look: Look | None = None,
+        frames: int | None = None,
+        vsync: bool = True,
+    ) -> None:
+        for name, value, cls in ("context", context, Context), ("camera", camera, Camera), ("look", look, Look):
+            if value is not None:
+                check_class("Window", name, value, cls)
+        if context is not None and (device is not None or route is not None):
+            raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
+        self.camera, self.look = camera or Camera(), look or Look._unchosen()
+        self.light = Light()
+        """For `trace`."""
+        self.paused = False
+        self.error: str | None = None
+        """Shown in red until it is set to None."""
+        title, size = checked("Window.title", str, title), checked_size(size)
+        self._limit: int | None = None if frames is None else checked("Window.frames", Count, frames)
+        self._time = self._dt = 0.0
+        self._closed = False
+        self._screen: Screen | None = None
+        self._renderer: Renderer | None = None
+        self._tracer: RayTracer | None = None
+        self._progress = ""
+        self._shown_view: View | None = None
+
+        try:
+            from clarion.render._window.glfw_window import Surface
+        except ImportError as error:  # GLFW's library links to X11's or Wayland's, which a server may lack
+            raise NoWindowError(f"there is no display that GLFW can use ({error})") from None
+        from clarion import gl
+        from clarion.render._window.interface import Interface
+        from clarion.render._window.painter import Painter
+
+        self._interface = Interface(self, title)
+        self._surface = Surface(title, size, vsync)
+        try:
+            self._context = gl.context(device=device, route=route) if context is None else context
+            self._painter = Painter(self.gl)
+            self._fit()
+            self._screen_for(self._context, (4, 4))  # finds the route
+        except BaseException:
+            self._surface.destroy()
+            raise
+
+    @property
+    def context(self) -> Context:
+        """The OpenCL context."""
+        return self._context
+
+    @property
+    def gl(self) -> moderngl.Context:
+        """The window's ModernGL context."""
+        return self._surface.gl
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """Width and height in pixels. On a HiDPI screen that is more than was asked for."""
+        return self._surface.size
+
+    @property
+    def view(self) -> View:
+        """What the camera sees: the view of the systems last drawn, or else of a ball of radius 1 at the origin."""
+        return self._shown_view or aim(self.camera, self.size, self._time, Extent.ball())
+
+    @property
+    def mouse(self) -> tuple[float, float, bool]:
+        """Column and row of the pointer, in pixels from the top left, and whether the left button is down."""
+        controls = self._interface.controls
+        return *controls.pointer, controls.button == 0
+
+    @property
+    def time(self) -> float:
+        """Seconds played since the start or the last reset."""
+        return self._time
+
+    @property
+    def dt(self) -> float:
+        """The seconds that this frame added to `time`: 0 while paused, and never over 0.1."""
+        return self._dt
+
+    @property
+    def restarted(self) -> bool:
+        """Whether the user asked for a reset just before this frame."""
+        return self._interface.restarted
+
+    @property
+    def status(self) -> str:
+        """The line on show: frame rate, count, device and route."""
+        shared = self._screen.shared if self._screen else None
+        route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
+        device = (self._screen.context if self._screen else self._context).device
+        return self._interface.hud.status(device.name, route, self._progress, "paused" * self.paused)
+
+    def __iter__(self) -> Iterator[int]:
+        """Counts frames from 0. Each begins with the window cleared and bound, and is shown when the body ends."""
+        last = time.perf_counter()
+        for frame in itertools.islice(itertools.count(), self._limit):
+            self._use()
+            self._interface.restarted = False
+            for event in self._surface.poll(_SINGLE_STEP if self.paused or self._surface.hidden else 0):
+                self._interface.handle(event, self._surface.scale)
+            now = time.perf_counter()
+            self._tick(now - last if frame else _SINGLE_STEP)
+            last = now
+            self._fit()
+            red, green, blue, _ = as_color(self.look.background)
+            self.gl.clear(red, green, blue, 1.0)
+            yield frame
+            if self._closed:
+                return
+            self._use()
+            self._interface.end_frame()
+            if self._interface.stopping or self._surface.closing or frame + 1 == self._limit:
+                return  # without a swap, so that `read` still finds the last picture
+            self._fit()
+            self._interface.draw(self._painter)
+            self._surface.swap()
+
+    def draw(self, systems: System | Sequence[System], advance: float | None = None) -> None:
+        """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
+        self._use()
+        listed = listed_systems("Window.draw", systems)
+        if listed and listed[0].context is not self._context:
+            raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
+        for system in listed if self.restarted else ():
+            system.reset()
+        self.look._suit(listed)
+        self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
+        self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
+        self._present(self._renderer, listed)
+
+    def trace(self, solids: Solid | Sequence[Solid]) -> None:
+        """Ray traces solids in `light`. The picture is refined from frame to frame while nothing changes."""
+        self._use()
+        tracer = self._tracer = self._tracer or RayTracer(self._context, self.size)
+        tracer.light, tracer.camera = self.light, self.camera
+        if tracer.size != self.size:
+            tracer.resize(self.size)
+        if self.restarted:
+            tracer.reset()
+        tracer.draw(solids, self._dt)
+        self._present(tracer, (), [solids] if isinstance(solids, Solid) else solids)
+
+    def show(self, picture: Buffer | moderngl.Texture) -> None:
+        """Fills the window with a ModernGL texture, or a Buffer of (height, width, 4) bytes. Row 0 is the top."""
+        import moderngl
+
+        self._use()
+        if isinstance(picture, Buffer) and picture.shape[2:] == (4,) and picture.dtype == np.uint8 and len(picture):
+            screen = self._screen_for(picture.context, (picture.shape[1], picture.shape[0]))
+            screen.shared.write(picture)
+            picture = screen.texture
+        if not isinstance(picture, moderngl.Texture):
+            raise ArgumentError(
+                f"Window.show: expected a ModernGL texture or a Buffer of (height, width, 4) uint8, got {picture!r}"
+            )
+        self._painter.picture(picture)
+
+    @contextmanager
+    def canvas(self) -> Iterator[Image]:
+        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends."""
+        self._use()
+        screen = self._screen_for(self._context, self.size)
+        with screen.shared.acquire(access="write") as image:
+            yield image
+        self._painter.picture(screen.texture)
+
+    def read(self) -> NDArray[np.uint8]:
+        """What this frame has drawn so far, or the last frame after the loop: (height, width, 4), top row first."""
+        self._use()
+        width, height = self.size
+        data = self.gl.screen.read((0, 0, width, height), components=4)
+        pixels = np.frombuffer(data, "u1").reshape(height, width, 4)[::-1].copy()
+        pixels[..., 3] = 255
+        return pixels
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes `read()` in the format that the suffix names."""
+        save_picture(self.read(), Path(path))
+
+    def close(self) -> None:
+        """Closes the window. Release your own shared objects first."""
+        if self._closed:
+            return
+        self._use()
+        try:
+            self._context.finish()
+            release(self._renderer)
+            self._interface.panel.release()
+            if self._screen:
+                self._screen.release()
+        finally:
+            self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
+            self._surface.destroy()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *details: object) -> None:
+        self.close()
+
+    def _use(self) -> None:
+        if self._closed:
+            raise ArgumentError("the window is closed")
+        self._surface.use()
+
+    def _fit(self) -> None:
+        self._painter.size, self._painter.scale = self.size, self._surface.scale
+        self.gl.screen.viewport = (0, 0, *self.size)
+        self.gl.screen.use()
+
+    def _tick(self, seconds: float) -> None:
+        asked = self._interface.steps_asked
+        self._interface.steps_asked = max(asked - 1, 0)
+        self._dt = (_SINGLE_STEP if asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
+        self._time = self._dt + (0.0 if self.restarted else self._time)
+
+    def _screen_for(self, ctx: Context, size: tuple[int, int]) -> Screen:
+        from clarion.render._window.screen import Screen
+
+        if self._screen is None or (self._screen.context, self._screen.size) != (ctx, size):
+            stale, self._screen = self._screen, None
+            if stale:
+                stale.release()
+            self._screen = Screen(ctx, self.gl, size)
+        return self._screen
+
+    def _present(self, renderer: Renderer | RayTracer, systems: Sequence[System], solids: Sequence[Solid] = ()) -> None:
+        """Shows a renderer's last picture, and puts its systems under the mouse and in the panel."""
+        self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
+        samples = renderer.samples if isinstance(renderer, RayTracer) else 0
+        self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
+        self.show(picture_of(renderer))
