@@ -97,7 +97,7 @@ class Image(ImageBase):
         raw, part, transfer = self._usable(), self._part(offset, size), Transfer(self.context, queue, after)
         if not isinstance(other, Image):
             target, start = self._place(other, "copy_to needs an Image or a Buffer", to, part)
-            if self._copies_by_host() or (start and _quirks.mistakes_buffer_offsets(self.context.device._raw)):
+            if self._copies_by_host() or (start and quirks.mistakes_buffer_offsets(self.context.device._raw)):
                 pixels = np.empty(part.nbytes, "u1")
                 commands = part.commands(cl._cl._enqueue_read_image, raw, part.origin, part.region, pixels)
                 commands += part.commands(cl._cl._enqueue_write_buffer, target, pixels, start)
