@@ -16,8 +16,8 @@ from pathlib import Path
 from timing import row, short
 
 import clarion
-from clarion.distributed._mpi import launched, run_in_ranks
-from clarion.distributed._player import ShardPlayer
+from clarion.distributed.mpi import launched, run_in_ranks
+from clarion.distributed.player import ShardPlayer
 from clarion.scene import Player, Scene
 
 EACH = 2_000_000

@@ -16,7 +16,7 @@ import clarion
 from clarion import gl
 from clarion.compute import Kernel
 from clarion.compute._devices import quirks
-from clarion.distributed import _mpi
+from clarion.distributed import mpi
 from clarion.gl import _choice, _current
 from clarion.render._sprites import headless
 from clarion.scene import Player, Scene
@@ -169,8 +169,8 @@ def test_the_shell_of_srun_is_not_a_job(monkeypatch, task, more, expected):
                 "SLURM_PTY_PORT": "40405",
                 "SLURM_TASK_PID": str(pid),
             }
-            monkeypatch.setattr(_mpi, "os", SimpleNamespace(environ=step | more, getpid=os.getpid))
-            assert _mpi.launched() == expected
+            monkeypatch.setattr(mpi, "os", SimpleNamespace(environ=step | more, getpid=os.getpid))
+            assert mpi.launched() == expected
         finally:
             process.kill()
             os.close(keyboard)

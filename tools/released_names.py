@@ -105,7 +105,7 @@ def command_listing():
 def table_listing(title, family, others=()):
     from clarion.geometry import Mesh
     from clarion.records import kinds, settings
-    from clarion.scene._settings import MeshOptions
+    from clarion.scene._file.schema import MeshOptions
 
     for kind, cls in (kinds(family) or {None: family}).items():
         if cls.__module__.startswith("clarion."):
@@ -121,15 +121,16 @@ def table_listing(title, family, others=()):
 
 def scene_listing():
     from clarion.geometry import Mesh
-    from clarion.scene import _settings, builtin_scenes
-    from clarion.scene._keyframes import Keyframes
+    from clarion.scene import builtin_scenes
+    from clarion.scene._file import schema
+    from clarion.scene._file.keyframes import Keyframes
 
-    of_scene = _settings.SCENE_TABLES | _settings.SCENE_LISTS
-    of_system = _settings.SYSTEM_TABLES | _settings.SYSTEM_LISTS
+    of_scene = schema.SCENE_TABLES | schema.SCENE_LISTS
+    of_system = schema.SYSTEM_TABLES | schema.SYSTEM_LISTS
     yield "built-in scenes", keywords(builtin_scenes())
     yield "primitives", keywords(Mesh.PRIMITIVES)
-    yield from table_listing("top level", _settings.Playback, of_scene)
-    yield from table_listing("system", _settings.Population, of_system)
+    yield from table_listing("top level", schema.Playback, of_scene)
+    yield from table_listing("system", schema.Population, of_system)
     yield from table_listing("keyframes", Keyframes)
     for key, family in (of_scene | of_system).items():
         yield from table_listing(key, family)

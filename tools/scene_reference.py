@@ -6,8 +6,8 @@ from pathlib import Path
 
 from clarion.geometry import Mesh
 from clarion.records import kinds, settings
-from clarion.scene._keyframes import Keyframes
-from clarion.scene._settings import (
+from clarion.scene._file.keyframes import Keyframes
+from clarion.scene._file.schema import (
     SCENE_LISTS,
     SCENE_TABLES,
     SYSTEM_LISTS,
@@ -16,7 +16,7 @@ from clarion.scene._settings import (
     Playback,
     Population,
 )
-from clarion.scene._shape_keyframes import AnimationOptions
+from clarion.scene._file.shape_keyframes import AnimationOptions
 
 PAGE = Path(__file__).parents[1] / "docs/scene-reference.md"
 HEAD = """# Scene keys

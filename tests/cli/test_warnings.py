@@ -12,7 +12,7 @@ import pytest
 from clarion import ClarionWarning
 from clarion.cli import main
 from clarion.scene import Player, Scene, builtin_scenes
-from clarion.scene._own_code import warn_of_native_code
+from clarion.scene._playback.native_code import warn_of_native_code
 
 SCENE = Path(__file__).parents[1] / "particles" / "fixtures" / "version1.toml"
 POOL = 'capacity = 9\nemitters = [{ type = "ball", pool = 9 }]\n'
@@ -65,7 +65,7 @@ EACH_RANK_WARNS = """
 import warnings
 from clarion import ClarionWarning
 from clarion.cli import main
-from clarion.distributed._player import ShardPlayer
+from clarion.distributed.player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
     for message in "from all", f"from rank {player.team.rank}":

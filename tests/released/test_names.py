@@ -8,7 +8,7 @@ import pytest
 import clarion
 from clarion import particles
 from clarion.cli._app import app
-from clarion.scene import _settings
+from clarion.scene._file import schema
 
 HERE = Path(__file__).parent
 TOOL = runpy.run_path(HERE.parents[1] / "tools/released_names.py")
@@ -32,7 +32,7 @@ def test_a_loss_of_each_kind_is_noticed(monkeypatch):
     monkeypatch.setattr(clarion.Buffer, "write", lambda self, offset, array: None)
     monkeypatch.setattr(app, "registered_commands", [each for each in app.registered_commands if not is_info(each)])
     monkeypatch.setattr(app.registered_commands[0], "callback", run)
-    monkeypatch.delitem(_settings.SYSTEM_LISTS, "forces")
+    monkeypatch.delitem(schema.SYSTEM_LISTS, "forces")
     assert set(broken_since("0.1.0")) >= {
         "clarion.particles.Wind is gone",
         "clarion.particles.System.save is gone",

@@ -6,11 +6,12 @@ import numpy as np
 import pytest
 
 from clarion.compute._devices.speed import Speed
-from clarion.distributed._player import ShardPlayer
-from clarion.distributed._threads import run_in_threads
+from clarion.distributed.player import ShardPlayer
+from clarion.distributed.threads import run_in_threads
 from clarion.errors import FileError
-from clarion.scene import Player, Scene, _default_count, _population, builtin_scenes
-from clarion.scene._resumed_player import ResumedPlayer
+from clarion.scene import Player, Scene, builtin_scenes
+from clarion.scene._playback import default_count, system_builder
+from clarion.scene.batch import ResumedPlayer
 
 
 def device(speed, units, gib, kind="gpu", discrete=False, allocation=1 / 4):
@@ -30,8 +31,8 @@ SLOW_CPU, FAST_CPU = device(Speed(3e8), 2, 16, "cpu"), device(Speed(9e9), 256, 5
 
 @pytest.fixture
 def count(monkeypatch):
-    monkeypatch.setattr(_default_count, "speed_of", lambda device: device.speed or pytest.fail("it was measured"))
-    return lambda scene, device, total=None: sum(_population.capacities(Scene(scene), device, total))
+    monkeypatch.setattr(default_count, "speed_of", lambda device: device.speed or pytest.fail("it was measured"))
+    return lambda scene, device, total=None: sum(system_builder.capacities(Scene(scene), device, total))
 
 
 @pytest.mark.parametrize("name", builtin_scenes())
@@ -93,11 +94,11 @@ emitters = [{ type = "ball", pool = 50, speed = 1 }]
 
 def test_a_resumed_run_has_the_counts_of_its_checkpoint(ctx, write, tmp_path, monkeypatch):
     scene, saved = Scene(write(TWO_SYSTEMS)), tmp_path / "saved"
-    monkeypatch.setattr(_population, "default_capacities", lambda plans, device: [123, 50])
+    monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: [123, 50])
     first = Player(ctx, scene, draw=False)
     first.step()
     first._save(saved)
-    monkeypatch.setattr(_population, "default_capacities", lambda plans, device: pytest.fail("it was measured"))
+    monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: pytest.fail("it was measured"))
     second = ResumedPlayer(ctx, scene, saved, draw=False)
     second._resume(saved)
     for player in first, second:
@@ -112,7 +113,7 @@ def test_a_resumed_run_has_the_counts_of_its_checkpoint(ctx, write, tmp_path, mo
 
 def test_only_the_first_shard_chooses(ctx, write, monkeypatch):
     answers, seen, path = [[123, 50]], [], write(TWO_SYSTEMS)
-    monkeypatch.setattr(_population, "default_capacities", lambda plans, device: answers.pop())
+    monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: answers.pop())
 
     def work(team):
         seen.append([system.capacity for system in ShardPlayer(ctx, Scene(path), team, draw=False).systems])
@@ -133,5 +134,5 @@ def test_points_are_shared_out_where_numpys_integers_have_32_bits(monkeypatch):
             return 100_000
 
     plan = SimpleNamespace(points=Cloud(), population=SimpleNamespace(record=SimpleNamespace(capacity=100_000)))
-    _population.add_points(plan, SimpleNamespace(capacity=50_000, add=lambda rows, *_, **__: added.append(rows)))
+    system_builder.add_points(plan, SimpleNamespace(capacity=50_000, add=lambda rows, *_, **__: added.append(rows)))
     np.testing.assert_array_equal(added[0], arange(0, 100_000, 2))

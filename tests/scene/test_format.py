@@ -5,7 +5,7 @@ import pytest
 
 from clarion.errors import SceneError
 from clarion.scene import Scene, builtin_scenes
-from clarion.scene._keyframes import Keyframes
+from clarion.scene._file.keyframes import Keyframes
 
 ROOT = Path(__file__).parents[2]
 POINT = '[[emitters]]\ntype = "point"\n'

@@ -15,9 +15,9 @@ import pytest
 from PIL import Image
 from pxr import Usd
 
-from clarion.distributed._cache import ShardCache
-from clarion.distributed._threads import run_in_threads
+from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, ClarionWarning, FileError
+from clarion.io.cache._shard_writer import ShardCache
 from clarion.particles import System
 from clarion.scene import CacheWriter, PointCloud, VideoWriter
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import clarion
-from clarion.distributed._threads import run_in_threads
+from clarion.distributed.threads import run_in_threads
 from clarion.scene import Scene
 
 # Three stripes and a bit, which no number of shards divides. Its streams overfill it.

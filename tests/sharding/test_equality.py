@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 import clarion
-from clarion.distributed._player import ShardPlayer, shareable
+from clarion.distributed.player import ShardPlayer, shareable
 from clarion.particles._core.stripes import Stripes
 from clarion.render._splat import splatter
 from clarion.render._splat.film import AdditiveFilm

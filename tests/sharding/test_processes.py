@@ -29,7 +29,7 @@ TROUBLED = """
 import signal
 from clarion import DeviceError
 from clarion.cli import main
-from clarion.distributed._player import ShardPlayer
+from clarion.distributed.player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
     if (player.team.rank, player.frame) == (1, 3):

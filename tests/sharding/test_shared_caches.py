@@ -7,12 +7,12 @@ import numpy as np
 import pytest
 from pxr import Usd, UsdGeom
 
-from clarion.distributed._cache import ShardCache
-from clarion.distributed._player import ShardPlayer
+from clarion.distributed.player import ShardPlayer
 from clarion.errors import FileError
-from clarion.io._cache import formats
+from clarion.io.cache import _format
+from clarion.io.cache._shard_writer import ShardCache
 from clarion.scene import CacheWriter, Player
-from clarion.scene._recording import Recording
+from clarion.scene.recording import Recording
 
 FRAMES = 3
 
@@ -62,14 +62,14 @@ def test_a_cache_has_the_particles_of_one_device(ctx, load, write, tmp_path, nam
 
 
 def test_a_full_disk_on_one_shard_leaves_the_frames_before_it(write, tmp_path, monkeypatch):
-    write_frame = formats.Vtk.write_frame
+    write_frame = _format.Vtk.write_frame
 
     def fill_up(self, path, frame):
         write_frame(self, path, frame)
         if (self.shard, frame.number) == (1, 1):
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(formats.Vtk, "write_frame", fill_up)
+    monkeypatch.setattr(_format.Vtk, "write_frame", fill_up)
     with pytest.raises(FileError, match=r"^shard 1: .*No space left"):
         write(2, tmp_path / "cache.pvd")
     names = ["000000.shard0.vtu", "000000.shard1.vtu"]

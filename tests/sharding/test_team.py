@@ -9,8 +9,8 @@ import pytest
 from clarion.cli._options import Options
 from clarion.cli._run import run
 from clarion.cli._sharded import film_in_threads
-from clarion.distributed import _devices, _mpi
-from clarion.distributed._threads import run_in_threads
+from clarion.distributed import device_choice, mpi
+from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, DeviceError, FileError
 from clarion.scene import Scene
 
@@ -49,8 +49,8 @@ def test_one_failure_ends_every_shard(culprit, error):
     ],
 )
 def test_launchers_are_recognised(monkeypatch, variables, expected):
-    monkeypatch.setattr(_mpi.os, "environ", variables)
-    assert _mpi.launched() == expected
+    monkeypatch.setattr(mpi.os, "environ", variables)
+    assert mpi.launched() == expected
 
 
 @dataclasses.dataclass(frozen=True)
@@ -64,13 +64,13 @@ def test_devices_are_narrowed_to_those_alike(monkeypatch):
     cards = [Card("big a"), Card("small b"), Card("big c"), Card("big host", "cpu")]
     named = {None: 0, "big": 0, "1": 1, "2": 2, "cpu": 3}
     monkeypatch.delenv("CLARION_DEVICE", raising=False)
-    monkeypatch.setattr(_devices, "devices", lambda: cards)
-    monkeypatch.setattr(_devices, "choose", lambda text: cards[named[text]])
-    assert _devices.matching(None) == _devices.listed("all", None) == cards[:3]
-    assert _devices.matching("big") == [cards[0], cards[2]]
-    assert _devices.matching("1") == [cards[1]]
-    assert _devices.listed("all", "cpu") == [cards[3]]
-    assert _devices.listed("2, cpu", None) == cards[2:]
+    monkeypatch.setattr(device_choice, "devices", lambda: cards)
+    monkeypatch.setattr(device_choice, "choose", lambda text: cards[named[text]])
+    assert device_choice.matching(None) == device_choice.listed("all", None) == cards[:3]
+    assert device_choice.matching("big") == [cards[0], cards[2]]
+    assert device_choice.matching("1") == [cards[1]]
+    assert device_choice.listed("all", "cpu") == [cards[3]]
+    assert device_choice.listed("2, cpu", None) == cards[2:]
 
 
 @pytest.mark.parametrize(

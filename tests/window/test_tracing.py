@@ -1,6 +1,6 @@
 from clarion import render
 from clarion.scene import Scene
-from clarion.scene._viewer import Viewer
+from clarion.scene.viewer import Viewer
 
 
 def test_a_window_refines_until_the_camera_moves(open_window):

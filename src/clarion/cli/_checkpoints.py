@@ -17,7 +17,7 @@ from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion.scene import Player, Scene
-    from clarion.scene._recording import Writer
+    from clarion.scene.recording import Writer
 
 _INTERVAL = 60.0  # seconds of work that a kill may cost
 _REPEAT = 1.0  # seconds within which a second Ctrl-C is taken for a launcher's echo of the first
@@ -57,7 +57,7 @@ class Checkpoints:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Refuses a checkpoint that cannot be written, or that another run is saving to."""
-        from clarion.io.claims import OutputLock, check_writable, writing
+        from clarion.io.outputs import OutputLock, check_writable, writing
 
         if self._save is None:
             yield

@@ -7,11 +7,11 @@ from pathlib import Path
 
 from clarion.compute import Device
 from clarion.errors import ArgumentError
-from clarion.io.claims import check_writable, writing
+from clarion.io.outputs import check_writable, writing
 from clarion.records import FrameRate, checked
 from clarion.render._raytrace.ray_tracer import Samples
 from clarion.scene import Scene
-from clarion.scene._settings import LONGEST_SIDE, MOST_PARTICLES
+from clarion.scene._file.schema import LONGEST_SIDE, MOST_PARTICLES
 
 _MOST_FRAMES = 10**9
 

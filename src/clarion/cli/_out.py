@@ -4,10 +4,10 @@ from pathlib import Path
 
 from clarion.cli._options import Options
 from clarion.errors import ArgumentError
-from clarion.io._cache.formats import PlyStill
-from clarion.io._cache.writer import NAMES, SUFFIXES, format_for
-from clarion.io._video.encoders import PngStill, encoder_for
+from clarion.io.cache._format import PlyStill
+from clarion.io.cache._writer import NAMES, SUFFIXES, format_for
 from clarion.io.frame_pattern import FramePattern
+from clarion.io.video._encoder import PngStill, encoder_for
 
 
 def check_out(options: Options, path: Path) -> bool:

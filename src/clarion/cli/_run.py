@@ -10,8 +10,8 @@ from typing import Annotated
 import typer
 
 from clarion.cli._checkpoints import Checkpoints
-from clarion.cli._live import show
 from clarion.cli._terminal import INTERRUPTED, one_interrupt, plain_warnings, profiled
+from clarion.cli._window import show
 from clarion.errors import ArgumentError
 
 
@@ -59,14 +59,14 @@ def run(
 ) -> None:
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     # These load the engine, which `clarion --help` does not need.
-    from clarion.cli._film import film
     from clarion.cli._options import Options, parse
+    from clarion.cli._record import film
     from clarion.cli._sharded import film_in_ranks, film_in_threads
-    from clarion.distributed import _devices
-    from clarion.distributed._mpi import launched
+    from clarion.distributed import device_choice
+    from clarion.distributed.mpi import launched
     from clarion.render import Window
     from clarion.render._window.no_window import NoWindowError
-    from clarion.scene._settings import Playback
+    from clarion.scene._file.schema import Playback
 
     read_options = functools.partial(
         parse,
@@ -90,7 +90,7 @@ def run(
 
     if launched()[1] > 1:
         return film_in_ranks(read_shard_options, out, device, devices)
-    chosen = [] if devices is None else _devices.listed(devices, device)
+    chosen = [] if devices is None else device_choice.listed(devices, device)
     if len(chosen) > 1:
         return film_in_threads(read_shard_options, out, chosen)
     options = dataclasses.replace(read_options(), device=chosen[0] if chosen else device)

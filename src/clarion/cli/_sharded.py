@@ -10,21 +10,21 @@ from pathlib import Path
 
 import typer
 
-from clarion.cli._film import run_with_progress, say_what_was_written
 from clarion.cli._options import Options
 from clarion.cli._out import check_out
+from clarion.cli._record import run_with_progress, say_what_was_written
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, profiled, warnings_of_ranks
 from clarion.compute import Context, Device
-from clarion.distributed import _devices
-from clarion.distributed._cache import ShardCache
-from clarion.distributed._communicator import Team
-from clarion.distributed._mpi import ALONE, run_in_ranks
-from clarion.distributed._player import ShardPlayer, shareable
-from clarion.distributed._threads import run_in_threads
+from clarion.distributed import device_choice
+from clarion.distributed.communicator import Team
+from clarion.distributed.mpi import ALONE, run_in_ranks
+from clarion.distributed.player import ShardPlayer, shareable
+from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, Error, FileError
+from clarion.io.cache._shard_writer import ShardCache
 from clarion.scene import Scene, VideoWriter
-from clarion.scene._recording import Recording
+from clarion.scene.recording import Recording
 
 Parse = Callable[[], Options]  # Each shard loads a scene of its own.
 
@@ -33,7 +33,7 @@ def film_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str
     def work(team: Team) -> None:
         with one_interrupt(leave_ignored=True), warnings_of_ranks(team) as gather_warnings:
             options = parse()
-            devices = _devices.matching(device) if names is None else _devices.listed(names, device)
+            devices = device_choice.matching(device) if names is None else device_choice.listed(names, device)
             _film_share(team, options, out, devices, gather_warnings)
             gather_warnings()
 

@@ -7,10 +7,10 @@ from collections import Counter
 from collections.abc import Iterator
 
 from clarion.compute import Context
-from clarion.distributed._player import ShardPlayer
+from clarion.distributed.player import ShardPlayer
 from clarion.scene import Player
-from clarion.scene._recording import Recording
-from clarion.scene._still import Still
+from clarion.scene.recording import Recording
+from clarion.scene.still import Still
 
 
 def summary(recording: Recording, *, with_step: bool) -> list[str]:

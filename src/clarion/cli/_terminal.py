@@ -17,7 +17,7 @@ from clarion.errors import BuildError, ClarionWarning, Error
 if TYPE_CHECKING:
     from clarion.cli._options import Options
     from clarion.compute import Context
-    from clarion.distributed._communicator import Team
+    from clarion.distributed.communicator import Team
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 

@@ -11,8 +11,8 @@ from typing import Annotated, Self
 from msgspec import Meta
 
 from clarion.errors import ArgumentError
-from clarion.io.claims import OutputLock, check_writable, make_folder, writing
 from clarion.io.frame_pattern import FramePattern
+from clarion.io.outputs import OutputLock, check_writable, make_folder, writing
 
 FrameNumber = Annotated[int, Meta(ge=0)]
 

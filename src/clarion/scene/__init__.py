@@ -1,9 +1,9 @@
 """Scene files, the loop that plays them, and writers for the frames."""
 
-from clarion.io._cache.writer import CacheWriter
-from clarion.io._point_cloud import PointCloud
-from clarion.io._video.writer import VideoWriter
-from clarion.scene._player import Player
-from clarion.scene._scene import Scene, builtin_scenes
+from clarion.io.cache._writer import CacheWriter
+from clarion.io.point_cloud import PointCloud
+from clarion.io.video._writer import VideoWriter
+from clarion.scene._file.scene import Scene, builtin_scenes
+from clarion.scene._playback.player import Player
 
 __all__ = ["CacheWriter", "Player", "PointCloud", "Scene", "VideoWriter", "builtin_scenes"]

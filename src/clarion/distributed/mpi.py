@@ -10,7 +10,7 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from clarion.distributed._communicator import PATIENCE, Team, attributed
+from clarion.distributed.communicator import PATIENCE, Team, attributed
 from clarion.errors import DeviceError, Error
 
 ALONE = "set CLARION_MPI=0 if each process is to run by itself"

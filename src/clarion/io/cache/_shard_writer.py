@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import DRAFT_PREFIX
-from clarion.io._cache.formats import Frame, PlyStill
-from clarion.io._cache.writer import CacheWriter
+from clarion.io.cache._format import Frame, PlyStill
+from clarion.io.cache._writer import CacheWriter
 
 if TYPE_CHECKING:
-    from clarion.distributed._communicator import Team
+    from clarion.distributed.communicator import Team
     from clarion.particles import System
 
 

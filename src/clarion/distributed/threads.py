@@ -8,7 +8,7 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from clarion.distributed._communicator import PATIENCE, Team, attributed
+from clarion.distributed.communicator import PATIENCE, Team, attributed
 
 
 def run_in_threads(size: int, work: Callable[[Team], None]) -> None:

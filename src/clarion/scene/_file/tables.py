@@ -9,10 +9,10 @@ from clarion.errors import ArgumentError, FileError
 from clarion.geometry import Animation, Mesh
 from clarion.particles.placement import Placed
 from clarion.records import Setting, kinds, settings, suggestion
-from clarion.scene._entry import PLACE_KEYS, Entry, Place, R
-from clarion.scene._keyframes import Keyframes
-from clarion.scene._settings import MeshOptions
-from clarion.scene._shape_keyframes import AnimationKeyframes, AnimationOptions, MeshKeyframes, TransformKeyframes
+from clarion.scene._file.entry import PLACE_KEYS, Entry, Place, R
+from clarion.scene._file.keyframes import Keyframes
+from clarion.scene._file.schema import MeshOptions
+from clarion.scene._file.shape_keyframes import AnimationKeyframes, AnimationOptions, MeshKeyframes, TransformKeyframes
 
 Table = dict[str, Any]
 

@@ -4,10 +4,10 @@ from typing import Any
 
 from clarion.compute import Context
 from clarion.particles.checkpoint import FilePath, opened, take
-from clarion.scene import _population
-from clarion.scene._player import Player
-from clarion.scene._scene import Scene
-from clarion.scene._settings import Capacity
+from clarion.scene._file.scene import Scene
+from clarion.scene._file.schema import Capacity
+from clarion.scene._playback import system_builder
+from clarion.scene._playback.player import Player
 
 
 class ResumedPlayer(Player):
@@ -27,5 +27,5 @@ class ResumedPlayer(Player):
             population.capacity if population.gpu_capacity is None else saved
             for population, saved in zip(populations, self._saved_counts, strict=True)
         ]
-        _population.require_room(self._scene, self._ctx.device, sum(counts))
+        system_builder.require_room(self._scene, self._ctx.device, sum(counts))
         return counts

@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 
 from clarion.errors import ArgumentError, FileError
 from clarion.io._background import BackgroundWriter, FrameNumber
-from clarion.io._video.encoders import encoder_for
+from clarion.io.video._encoder import encoder_for
 from clarion.records import FrameRate, checked
 from clarion.types._convert import as_array, as_path
 

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from clarion.errors import ArgumentError, FileError, SceneError
-from clarion.io._point_cloud import PointCloud
+from clarion.io.point_cloud import PointCloud
 from clarion.particles import Appearance, Flock, Fluid
 from clarion.records import settings, suggestion
-from clarion.scene import _mesh_preview
-from clarion.scene._entry import Entry, Place
-from clarion.scene._settings import (
+from clarion.scene._file import mesh_preview
+from clarion.scene._file.entry import Entry, Place
+from clarion.scene._file.schema import (
     SCENE_LISTS,
     SCENE_TABLES,
     SYSTEM_LISTS,
@@ -22,7 +22,7 @@ from clarion.scene._settings import (
     Playback,
     Population,
 )
-from clarion.scene._tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
+from clarion.scene._file.tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
 from clarion.types._convert import as_path
 
 MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
@@ -44,7 +44,7 @@ _SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
 
 def builtin_scenes() -> dict[str, Path]:
     """The files of the scenes that come with Clarion, by name."""
-    return {path.stem: path for path in sorted(Path(__file__).with_name("builtin").glob("*.toml"))}
+    return {path.stem: path for path in sorted((Path(__file__).parents[1] / "builtin").glob("*.toml"))}
 
 
 @dataclasses.dataclass(frozen=True)
@@ -66,10 +66,10 @@ class Scene:
         Any fault in the file is a `SceneError` with file and key.
         """
         self._place = place = Place(_locate(source))
-        self._up, self._is_model = up, _mesh_preview.is_model(place.file)
+        self._up, self._is_model = up, mesh_preview.is_model(place.file)
         if up is not None and not self._is_model:
             raise ArgumentError(f"up: applies only to a mesh file; in {place.file.name}, give `up` beside each mesh")
-        document = _mesh_preview.SETTINGS if self._is_model else _parse(place)
+        document = mesh_preview.SETTINGS if self._is_model else _parse(place)
         version = document.get("version")
         if isinstance(version, int) and version > VERSION:
             raise (place / "version").error(f"{version} needs a newer Clarion; this one reads version {VERSION}")
@@ -130,7 +130,7 @@ def _parse(place: Place) -> Table:
 
 def _read_model(place: Place, up: str | None) -> list[Entry[Any]]:
     try:
-        return [Entry(solid, place) for solid in _mesh_preview.staged(place.file, up)]
+        return [Entry(solid, place) for solid in mesh_preview.staged(place.file, up)]
     except FileError as error:  # It names the file already.
         raise SceneError(str(error)) from None
     except ArgumentError as error:

@@ -6,8 +6,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context
-from clarion.scene._player import Player
-from clarion.scene._scene import Scene
+from clarion.scene._file.scene import Scene
+from clarion.scene._playback.player import Player
 
 _GPU_SAMPLES, _CPU_SAMPLES = 1024, 32
 

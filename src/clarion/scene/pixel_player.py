@@ -11,8 +11,8 @@ from numpy.typing import NDArray
 from clarion.render import Camera, PixelKernel
 from clarion.render._camera.camera import aim
 from clarion.render._camera.extent import Extent
-from clarion.scene._own_code import warn_of_native_code
-from clarion.scene._settings import Playback
+from clarion.scene._file.schema import Playback
+from clarion.scene._playback.native_code import warn_of_native_code
 
 if TYPE_CHECKING:
     from clarion.compute import Context

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import drafted
-from clarion.io._cache.formats import Frame, Indexed
+from clarion.io.cache._format import Frame, Indexed
 from clarion.particles import State
 
 _ROOT = "/Particles"

@@ -11,7 +11,7 @@ from clarion.particles._codegen.component import UserCode
 
 if TYPE_CHECKING:
     from clarion.compute import Device
-    from clarion.scene._scene import Scene
+    from clarion.scene._file.scene import Scene
 
 
 def warn_of_native_code(source: Scene | Path, device: Device) -> None:

@@ -17,11 +17,11 @@ from clarion.render import Camera, Look, RayTracer, Solid
 from clarion.render._raytrace.ray_tracer import Samples
 from clarion.render._renderer import Renderer
 from clarion.render._renderers import release, renderer_for
-from clarion.scene import _population, _saved_player
-from clarion.scene._entry import Entry
-from clarion.scene._own_code import warn_of_native_code
-from clarion.scene._scene import Scene
-from clarion.scene._settings import Playback
+from clarion.scene._file.entry import Entry
+from clarion.scene._file.scene import Scene
+from clarion.scene._file.schema import Playback
+from clarion.scene._playback import saving, system_builder
+from clarion.scene._playback.native_code import warn_of_native_code
 
 if TYPE_CHECKING:
     import moderngl
@@ -72,7 +72,7 @@ class Player:
         self._solids: tuple[Solid, ...] = tuple(self._own(entry) for entry in scene._solids)
         self._systems: tuple[System, ...] = ()
         for plan, capacity in zip(scene._systems, self._capacities(particles), strict=True):
-            system, entries = _population.build(ctx, plan, capacity, self._new_system)
+            system, entries = system_builder.build(ctx, plan, capacity, self._new_system)
             self._systems += (system,)
             self._animated += [entry for entry in entries if entry.tracks]
         warn_of_native_code(scene, ctx.device)
@@ -139,7 +139,7 @@ class Player:
         with self._scene._place.named():
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self._systems, strict=True):
-                    _population.add_points(plan, system)
+                    system_builder.add_points(plan, system)
                     system.start()  # so that emitters sweep from their places at time zero
             if self._frame == 0 and self._playback.warm_up:
                 for system in self._systems:
@@ -185,8 +185,8 @@ class Player:
         self._check()
 
     def _capacities(self, total: int | None) -> list[int]:
-        counts = _population.capacities(self._scene, self._ctx.device, total)
-        _population.require_room(self._scene, self._ctx.device, sum(counts))
+        counts = system_builder.capacities(self._scene, self._ctx.device, total)
+        system_builder.require_room(self._scene, self._ctx.device, sum(counts))
         return counts
 
     def _new_system(self, capacity: int, **parts: Any) -> System:
@@ -202,10 +202,10 @@ class Player:
                 system.check()
 
     def _save(self, path: FilePath) -> None:
-        _saved_player.save(self, path)
+        saving.save(self, path)
 
     def _resume(self, path: FilePath) -> None:
-        _saved_player.resume(self, path)
+        saving.resume(self, path)
 
     def _seek(self, time: float) -> None:
         for entry in self._animated:

@@ -5,7 +5,7 @@ from pathlib import Path
 from clarion.geometry import Mesh
 from clarion.geometry._files import SUFFIXES
 from clarion.render import Floor, MeshSolid, Solid
-from clarion.scene._tables import Table
+from clarion.scene._file.tables import Table
 
 _CLAY = "#dc6c30"
 _GAP = 1e-4  # so that a flat underside does not fight with the floor

@@ -10,11 +10,11 @@ from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, DeviceError
 from clarion.particles import Fluid, System
 from clarion.records import checked
-from clarion.scene._default_count import default_capacities
-from clarion.scene._entry import Entry
-from clarion.scene._resolution import length_scale
-from clarion.scene._scene import Scene, SystemPlan
-from clarion.scene._settings import Capacity
+from clarion.scene._file.entry import Entry
+from clarion.scene._file.scene import Scene, SystemPlan
+from clarion.scene._file.schema import Capacity
+from clarion.scene._playback.default_count import default_capacities
+from clarion.scene._playback.resolution import length_scale
 
 _POSITION_BYTES = 12
 

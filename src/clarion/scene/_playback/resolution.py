@@ -10,7 +10,7 @@ from clarion.particles._emitters import filling
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.scene._scene import SystemPlan
+    from clarion.scene._file.scene import SystemPlan
 
 
 def length_scale(ctx: Context, plan: SystemPlan, capacity: int) -> float:

@@ -13,11 +13,11 @@ from clarion.cli._out import check_out, keeps_only_the_last
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
 from clarion.compute import Context
-from clarion.io._video.encoders import PngStill, encoder_for
+from clarion.io.video._encoder import PngStill, encoder_for
 from clarion.scene import CacheWriter, Player, VideoWriter
-from clarion.scene._pixel_player import PixelPlayer
-from clarion.scene._recording import AnyPlayer, Recording
-from clarion.scene._still import Still
+from clarion.scene.pixel_player import PixelPlayer
+from clarion.scene.recording import AnyPlayer, Recording
+from clarion.scene.still import Still
 
 
 def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:

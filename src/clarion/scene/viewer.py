@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import Error
 from clarion.render import RayTracer
-from clarion.scene._player import Player
-from clarion.scene._scene import Scene
+from clarion.scene._file.scene import Scene
+from clarion.scene._playback.player import Player
 
 if TYPE_CHECKING:
     from clarion.render import Window

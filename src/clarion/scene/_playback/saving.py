@@ -12,7 +12,7 @@ from clarion.records import Count, NonNegative
 from clarion.render._renderer import Renderer
 
 if TYPE_CHECKING:
-    from clarion.scene._player import Player
+    from clarion.scene._playback.player import Player
 
 
 def save(player: Player, path: FilePath) -> None:

@@ -5,11 +5,11 @@ from array import array
 from collections.abc import Callable
 
 from clarion.compute import Context
-from clarion.io._cache.writer import CacheWriter
-from clarion.io._video.writer import VideoWriter
-from clarion.scene._pixel_player import PixelPlayer
-from clarion.scene._player import Player
-from clarion.scene._still import Still
+from clarion.io.cache._writer import CacheWriter
+from clarion.io.video._writer import VideoWriter
+from clarion.scene._playback.player import Player
+from clarion.scene.pixel_player import PixelPlayer
+from clarion.scene.still import Still
 
 AnyPlayer = Player | PixelPlayer | Still
 Writer = VideoWriter | CacheWriter

@@ -9,7 +9,7 @@ from msgspec import Meta
 from clarion.geometry import Animation, Mesh
 from clarion.particles.placement import Matrix, path_between
 from clarion.records import Record, setting
-from clarion.scene._keyframes import Keyframes
+from clarion.scene._file.keyframes import Keyframes
 
 
 class TransformKeyframes(Keyframes):

@@ -8,7 +8,7 @@ import math
 from clarion.compute import Device
 from clarion.compute._devices.speed import Speed, speed_of
 from clarion.particles import Flock, Fluid
-from clarion.scene._scene import SystemPlan
+from clarion.scene._file.scene import SystemPlan
 
 _H100 = Speed(splats=70e9, traffic=3e12, arithmetic=60e12)
 _LAPTOP_CPU = Speed(splats=7e8)

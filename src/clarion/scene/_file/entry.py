@@ -11,7 +11,7 @@ from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, Sc
 from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
 from clarion.records import Record, settings
 from clarion.render import Camera
-from clarion.scene._keyframes import Keyframes
+from clarion.scene._file.keyframes import Keyframes
 
 R = TypeVar("R", bound=Record)
 

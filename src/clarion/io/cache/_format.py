@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.files.atomic import DRAFT_PREFIX, drafted
-from clarion.io._cache.ply import write_rows
+from clarion.io.cache._ply import write_rows
 from clarion.io.frame_pattern import FramePattern
 from clarion.particles import State
 

@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 def show(window: Window, source: Scene | Path, *, particles: int | None, fps: float | None) -> None:
     """Plays a scene or a pixel kernel until the window closes. What the window shows in red is printed too."""
-    from clarion.scene._pixel_player import PixelViewer
-    from clarion.scene._viewer import Viewer
+    from clarion.scene.pixel_player import PixelViewer
+    from clarion.scene.viewer import Viewer
 
     with contextlib.ExitStack() as stack:
         if isinstance(source, Path):

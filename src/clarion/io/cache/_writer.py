@@ -10,10 +10,10 @@ import numpy as np
 
 from clarion.errors import ArgumentError, FileError
 from clarion.io._background import BackgroundWriter, FrameNumber
-from clarion.io._cache.formats import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
-from clarion.io._cache.usd import Usd
-from clarion.io.claims import make_folder
+from clarion.io.cache._format import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
+from clarion.io.cache._usd import Usd
 from clarion.io.frame_pattern import FramePattern
+from clarion.io.outputs import make_folder
 from clarion.particles import Fluid, State, System
 from clarion.records import FrameRate, NonNegative, Positive, checked
 from clarion.types._convert import as_path

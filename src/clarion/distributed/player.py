@@ -10,15 +10,15 @@ from clarion.particles import Flock, Fluid, System
 from clarion.particles.shard import Shard
 from clarion.render import Camera, Look, Splatter
 from clarion.render._splat.packed_tiles import Parcels
-from clarion.scene import _population
-from clarion.scene._player import Player
+from clarion.scene._playback import system_builder
+from clarion.scene._playback.player import Player
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.distributed._communicator import Team
+    from clarion.distributed.communicator import Team
     from clarion.render._renderer import Renderer
     from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
-    from clarion.scene._scene import Scene
+    from clarion.scene._file.scene import Scene
 
 # These modes need all the particles on one device.
 _STAND_INS: dict[str, Any] = {"points": "additive", "sprites": "additive", "spheres": "opaque", "surface": "opaque"}
@@ -50,9 +50,9 @@ class ShardPlayer(Player):
 
     def _capacities(self, total: int | None) -> list[int]:
         """Rank 0's device decides, so the particles are the same however many shards there are."""
-        own = None if self.team.rank else _population.capacities(self._scene, self._ctx.device, total)
+        own = None if self.team.rank else system_builder.capacities(self._scene, self._ctx.device, total)
         counts: list[int] = self.team.exchange(own)[0]
-        _population.require_room(self._scene, self._ctx.device, sum(counts), self.team.size)
+        system_builder.require_room(self._scene, self._ctx.device, sum(counts), self.team.size)
         return counts
 
     def _new_system(self, capacity: int, **parts: Any) -> System:

@@ -1,0 +1,1 @@
+"""Reads and checks a scene file, without a device."""
