@@ -166,3 +166,50 @@ def test_pyopencl_handles_go_in_and_out(ctx):
             adopt(ctx, handle)
         with pytest.raises(clarion.ArgumentError, match="pyopencl"):
             adopt(ctx, 5)
+
+
+def test_cached_makes_once_for_each_context_and_arguments():
+    def make(ctx, count):
+        return ctx.zeros(count, "i4")
+
+    with clarion.Context() as first, clarion.Context() as second:
+        made = first.cached(make, 3)
+        assert first.cached(make, 3) is made
+        assert (len(made), len(first.cached(make, 4))) == (3, 4)
+        assert second.cached(make, 3).context is second
+        with pytest.raises(clarion.ArgumentError, match="hashable"):
+            first.cached(make, [3])
+    with pytest.raises(clarion.ArgumentError, match="released"):
+        first.cached(make, 3)
+
+
+def test_raw_bytes_are_written_at_the_start(ctx):
+    buffer = ctx.buffer(np.full(3, 7, "i4"))
+    buffer.write_bytes_async(np.array([1, 2], "i4").tobytes())
+    buffer.write_bytes_async(b"").wait()
+    assert buffer.read().tolist() == [1, 2, 7]
+    for data, cause in [(bytes(13), "13 bytes to a buffer of 12"), (bytearray(4), "takes bytes")]:
+        with pytest.raises(clarion.ArgumentError, match=cause):
+            buffer.write_bytes_async(data)
+
+
+def test_a_host_array_backs_a_buffer(ctx):
+    array = ctx.host_array(5, clarion.int4)
+    assert (array.shape, array.ctypes.data % 4096) == ((5, 4), 0)
+    array[:] = 1
+    buffer = ctx.buffer(array, memory="host")
+    ctx.program(ADD).add[20](2, buffer).wait()
+    assert ctx.has_zero_copy or ctx.device.platform != "Portable Computing Language"
+    assert ((array if ctx.has_zero_copy else buffer.read()) == 3).all()
+
+
+def test_build_hints(ctx, tmp_path, monkeypatch):
+    monkeypatch.setenv("CLARION_CACHE", str(tmp_path))
+    values = ctx.zeros(1, "i4")
+    ctx.program(ADD, cache="auto", max_registers=32).add[1](5, values)
+    assert values.read() == 5
+    is_pocl = ctx.device.platform == "Portable Computing Language"
+    assert len(list(tmp_path.glob("*.program"))) == (0 if is_pocl else 1)
+    for keywords in [{"cache": "always"}, {"max_registers": 0}]:
+        with pytest.raises(clarion.ArgumentError, match=next(iter(keywords))):
+            ctx.program(ADD, **keywords)

@@ -303,3 +303,56 @@ def test_a_remembered_range_lets_no_bad_one_through(ctx):
     for size, group in [((8.0, 4), (2, 2)), ((8, 4), (2, 2.0)), ((8, 4), (3, 2))]:
         with pytest.raises(clarion.ArgumentError):
             kernel.over(size, group)
+
+
+SHAPES = """
+kernel void shape(global int *out) {
+    for (int i = 0; i < 3; i++) out[i] = get_global_size(i), out[3 + i] = get_local_size(i);
+}"""
+
+
+@pytest.mark.parametrize(
+    ("size", "group", "most", "expected"),
+    [
+        (100, None, 64, [128, 1, 1, 64, 1, 1]),
+        (100, 256, 16, [112, 1, 1, 16, 1, 1]),
+        ((33, 5), None, 64, [64, 6, 1, 32, 2, 1]),
+        ((33, 5), (8, 8), 1, [33, 5, 1, 1, 1, 1]),
+        ((3, 3, 3), (2, 4, 4), 16, [4, 4, 4, 2, 4, 2]),
+    ],
+)
+def test_covering_rounds_up_to_groups_that_are_allowed(ctx, size, group, most, expected):
+    kernel, out = ctx.program(SHAPES).shape, ctx.zeros(6, "i4")
+    if ctx.device.max_group_shape[1] < 4:
+        pytest.skip("this device has only groups of one row")
+    kernel.max_group = most
+    kernel.covering(size, group)(out)
+    assert out.read().tolist() == expected
+
+
+def test_covering_takes_a_required_group_and_refuses_bad_ranges(ctx, program):
+    out = ctx.zeros(1, "i4")
+    program.fours.covering(0)(out)
+    assert out.read() == 0
+    program.fours.covering(5)(out)
+    assert out.read() == 4
+    for size, group, cause in [(-1, None, "size"), (4, 0, "group"), ((4, 4), 2, "differ"), ((1,) * 4, None, "1 to 3")]:
+        with pytest.raises(ArgumentError, match=f"kernel count: .*{cause}"):
+            program.count.covering(size, group)
+
+
+def test_check_raises_as_a_call_does_and_queues_nothing(ctx, program):
+    out = ctx.zeros(2, "f4")
+    launch = program.put[1].bind(out=out)
+    launch.check(1, f=2)
+    assert out.read().tolist() == [0, 0]
+    for args in [(1.5, 2), (1,), (1, 2, 3)]:
+        with pytest.raises(ArgumentError) as called:
+            launch(*args)
+        with pytest.raises(ArgumentError) as checked:
+            launch.check(*args)
+        assert str(checked.value) == str(called.value)
+    with pytest.raises(ArgumentError, match="local memory"):
+        program.reverse[1].check(clarion.Local(ctx.device.local_memory + 4), ctx.zeros(1, "i4"))
+    launch(3, 4)
+    assert out.read().tolist() == [3, 4]

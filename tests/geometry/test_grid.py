@@ -80,3 +80,12 @@ def test_mistakes_are_named(ctx):
         NeighbourGrid(ctx, 1, 1.0, BOX, periodic=True)
     with pytest.raises(clarion.ArgumentError, match="capacity of 1"):
         NeighbourGrid(ctx, 1, 0.1, BOX).build(ctx.zeros(2, clarion.float4))
+
+
+def test_a_cell_can_be_ordered_by_w(ctx):
+    points = np.zeros((4, 4), "f4")
+    points[:, 3] = [3, 1, 4, 2]
+    for order_by_w, expected in [(False, [0, 1, 2, 3]), (True, [1, 3, 0, 2])]:
+        grid = NeighbourGrid(ctx, 4, 0.5, BOX, order_by_w=order_by_w)
+        grid.build(ctx.buffer(points, clarion.float4))
+        assert grid.order.read().tolist() == expected

@@ -27,7 +27,7 @@ class Tuning:
 
     @staticmethod
     def choose(device: Device) -> Tuning:
-        if device._takes_cpu_tilings or device.max_group < 256 or device.local_memory < 32_768:
+        if device.prefers_long_loops or device.max_group < 256 or device.local_memory < 32_768:
             return Tuning(1, 2 * device.compute_units)
         return Tuning(256, 32 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
 
@@ -49,10 +49,7 @@ class Workspace:
 
     @staticmethod
     def of(context: Context) -> Workspace:
-        # The context holds it: as the value in a weak dictionary, its buffers would keep their own key alive.
-        attributes = vars(context)
-        found: Workspace = attributes.get("_algorithms") or attributes.setdefault("_algorithms", Workspace(context))
-        return found
+        return context.cached(Workspace)
 
     def plan(self, make: Callable[..., Plan], *arguments: Hashable) -> Plan:
         """`make(self, *arguments)`, made once."""

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Sequence
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Sequence
+from typing import Any, Self, TypeVar
 
 import pyopencl as cl
 
@@ -22,6 +22,8 @@ from clarion.compute._registry import Registry
 from clarion.compute._resource import Handle, Resource
 from clarion.errors import ArgumentError
 from clarion.types._convert import describe
+
+T = TypeVar("T")
 
 _live_contexts: Registry[Context] = Registry()
 
@@ -62,6 +64,7 @@ class Context(Resource, MemoryFactory, ProgramFactory):
         self._queues: Registry[Queue] = Registry()
         self._owned: Registry[Any] = Registry()
         self._samplers: dict[str, Sampler] = {}
+        self._cached: dict[Hashable, Any] = {}
         self._profiles: tuple[Profile, ...] = ()
 
     def _set_default(self, queue: Queue) -> None:
@@ -116,6 +119,25 @@ class Context(Resource, MemoryFactory, ProgramFactory):
                     queue._unless_released(action)
         action(self.queue)
 
+    def cached(self, make: Callable[..., T], *args: Hashable) -> T:
+        """The result of `make(ctx, *args)`, which is made at the first call and kept until the context is released.
+
+        `make` and `args` are the key. Threads that race may each call `make`, but all get the same result.
+        """
+        key = make, args
+        try:
+            found: T = self._cached[key]
+            return found
+        except KeyError:
+            pass
+        except TypeError:
+            raise ArgumentError(f"the arguments of cached must be hashable, unlike {describe(args)}") from None
+        if not callable(make):
+            raise ArgumentError(f"cached takes a function of the context, not {describe(make)}")
+        self._raw  # noqa: B018  (refuses a released context)
+        found = self._cached.setdefault(key, make(self, *args))
+        return found
+
     def user_event(self) -> UserEvent:
         """An event that holds back the work queued `after` it, until its `complete()` is called."""
         return UserEvent(self)
@@ -145,7 +167,7 @@ class Context(Resource, MemoryFactory, ProgramFactory):
                     release(resource)
             for queue in self._queues:
                 queue._release(wait)
-        self._owned, self._samplers = Registry(), {}
+        self._owned, self._samplers, self._cached = Registry(), {}, {}
         _live_contexts.discard(self)
         del self._raw
 

@@ -2,9 +2,9 @@
 
 from clarion.geometry._animation import Animation
 from clarion.geometry._bvh import BVH
-from clarion.geometry._grid import NeighbourGrid
+from clarion.geometry._grid import Bounds, NeighbourGrid
 from clarion.geometry._mesh import Mesh
 from clarion.geometry._queries import Hits, Nearest
 from clarion.geometry._texture import Texture
 
-__all__ = ["BVH", "Animation", "Hits", "Mesh", "Nearest", "NeighbourGrid", "Texture"]
+__all__ = ["BVH", "Animation", "Bounds", "Hits", "Mesh", "Nearest", "NeighbourGrid", "Texture"]

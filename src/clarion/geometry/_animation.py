@@ -11,12 +11,12 @@ from typing import Any
 import numpy as np
 
 from clarion.errors import ArgumentError, ClarionWarning
+from clarion.files import as_path
 from clarion.geometry._files import read_model, rest_vertices, tell_warnings
 from clarion.geometry._formats.source import Source
 from clarion.geometry._mesh import Mesh, check_placement
 from clarion.geometry._model import Channel, Floats, Pose
 from clarion.records import suggestion
-from clarion.types._convert import as_path
 
 _SAME_TIME = 1e-6  # seconds; a frame meets its key, though the file rounded that to float32
 

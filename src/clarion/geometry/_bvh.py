@@ -3,20 +3,19 @@
 from pathlib import Path
 
 from clarion import algorithms
-from clarion.algorithms._workspace import Workspace
 from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
 from clarion.geometry._mesh import Mesh
-from clarion.geometry._points import MAX_COORDINATE, Points, as_rows, over, stride_of
+from clarion.geometry._points import MAX_COORDINATE, Points, as_rows, stride_of
 from clarion.geometry._queries import Queries
 from clarion.types import float4, float32, int4, uint32
 
 _FAN = 4  # boxes merged into one at each level of the pyramid
 
 
-def _build_program(workspace: Workspace) -> Program:
+def _build_program(ctx: Context) -> Program:
     defines = {"FAN": _FAN, "MAX_COORDINATE": f"{MAX_COORDINATE}f"}
-    return workspace.context.program(Path(__file__).parent / "kernels" / "build.cl", defines)
+    return ctx.program(Path(__file__).parent / "kernels" / "build.cl", defines)
 
 
 class BVH(Queries):
@@ -50,15 +49,15 @@ class BVH(Queries):
             self._top, size = self._top + size, -(-size // _FAN)
         self._boxes = ctx.empty(2 * (self._top + 1), float4)
 
-        self._program = program = Workspace.of(ctx).plan(_build_program)
+        self._program = program = ctx.cached(_build_program)
         self._merges = [
-            over(program.merge_boxes, -(-size // _FAN)).bind(start=start, count=size, boxes=self._boxes)
+            program.merge_boxes.covering(-(-size // _FAN)).bind(start=start, count=size, boxes=self._boxes)
             for start, size in levels
         ]
-        self._place = over(program.place_leaves, count).bind(
+        self._place = program.place_leaves.covering(count).bind(
             count=count, indices=self._indices, triangles=self.triangles, boxes=self._boxes
         )
-        self._fit_nodes = over(program.fit_nodes, 2 * len(self._runs)).bind(
+        self._fit_nodes = program.fit_nodes.covering(2 * len(self._runs)).bind(
             count=count, runs=self._runs, boxes=self._boxes, nodes=self.nodes
         )
         self.rebuild()
@@ -81,7 +80,7 @@ class BVH(Queries):
             raise ArgumentError(f"BVH.vertices: expected the mesh's {len(self._now):,} vertices, got {len(given):,}")
         if isinstance(given, Buffer):
             stride = stride_of("vertices", given, self.context)
-            over(self._program.copy_vertices, len(given))(len(given), given, stride, self._before)
+            self._program.copy_vertices.covering(len(given))(len(given), given, stride, self._before)
         else:
             self._before.write(given)
         if swept and self._earlier is None:
@@ -94,9 +93,9 @@ class BVH(Queries):
         """Build the tree again for the latest positions. This changes the leaf order, and keeps a sweep."""
         count = self._count
         self._fit_leaves(None)
-        over(self._program.encode, count)(count, self._boxes, self._top, self._codes, self._order)
+        self._program.encode.covering(count)(count, self._boxes, self._top, self._codes, self._order)
         algorithms.sort(self._codes, self._order)
-        over(self._program.find_runs, len(self._runs))(count, self._codes, self._runs)
+        self._program.find_runs.covering(len(self._runs))(count, self._codes, self._runs)
         self._fit_leaves(self._order)
         self._fit_nodes()
 

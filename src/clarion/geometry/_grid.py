@@ -10,10 +10,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clarion import algorithms
-from clarion.algorithms._workspace import Workspace
 from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
-from clarion.geometry._points import over
 from clarion.records import Convert, Converted, Count, Positive, Setting, Vector, checked
 from clarion.types import float4
 
@@ -33,18 +31,20 @@ def _as_bounds(value: Any) -> tuple[Vector, Vector]:
 Bounds = Annotated[Converted[tuple[Vector, Vector]], Convert(_as_bounds)]
 
 
-def _grid_program(workspace: Workspace, key_in_w: bool) -> Program:
+def _grid_program(ctx: Context, key_in_w: bool) -> Program:
     defines = {"KEY_IN_W": key_in_w, "FEW": _FEW, "GROUP": _GROUP}
-    return workspace.context.program(Path(__file__).parent / "kernels" / "grid.cl", defines)
+    return ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines)
 
 
 class NeighbourGrid:
     """Finds, exactly, the points within `radius` of a position. Kernels use it through <clarion/neighbours.h>.
 
     Points outside `bounds` are still found, only more slowly. `periodic` joins opposite sides, on all axes or on some.
+    A cell's points are in the order of their indices. With `order_by_w` they are in the order of the bits of their w,
+    read as a uint, which must then differ from point to point.
     """
 
-    _key_in_w = False  # whether a cell's points are ordered by the bits of w, which are then distinct, not by index
+    _key_in_w = False
 
     def __init__(
         self,
@@ -53,6 +53,8 @@ class NeighbourGrid:
         radius: float,
         bounds: ArrayLike,
         periodic: bool | tuple[bool, bool, bool] = False,
+        *,
+        order_by_w: bool = False,
     ) -> None:
         if not isinstance(ctx, Context):
             raise ArgumentError(f"NeighbourGrid.ctx: expected a Context, got {type(ctx).__name__}")
@@ -64,7 +66,9 @@ class NeighbourGrid:
         self._points = ctx.empty(self._capacity or 1, float4)
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
         self._crowded = ctx.empty(1 + self._capacity // _FEW, "u4")
-        self._kernels = Workspace.of(ctx).plan(_grid_program, self._key_in_w)
+        self._kernels = ctx.cached(
+            _grid_program, checked("NeighbourGrid.order_by_w", bool, order_by_w) or self._key_in_w
+        )
         self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
 
     def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:
@@ -126,7 +130,7 @@ class NeighbourGrid:
             )
         if self._launches[0] != (key := (count, self._cells)):
             sizes = {"clear_cells": len(self._starts), "count_cells": count, "list_keys": count, "place_points": count}
-            self._launches = key, *(over(self._kernels[name], size, _GROUP) for name, size in sizes.items())
+            self._launches = key, *(self._kernels[name].covering(size, _GROUP) for name, size in sizes.items())
         _, clear_cells, count_cells, list_keys, place_points = self._launches
         starts, common = self._starts, (self._layout, count, positions, self._starts)
         clear_cells(starts, self._cells, self._crowded)

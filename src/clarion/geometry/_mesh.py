@@ -12,12 +12,12 @@ from numpy.typing import ArrayLike, NDArray
 
 from clarion.color._srgb import to_linear, to_srgb
 from clarion.errors import ArgumentError
+from clarion.files import as_path
 from clarion.geometry._files import Placement, read_model, rest_vertices, tell_warnings
 from clarion.geometry._formats.source import MAX_COUNT, Source
 from clarion.geometry._model import TO_Z_UP
 from clarion.geometry._primitives import PRIMITIVES
 from clarion.geometry._texture import Texture
-from clarion.types._convert import as_path
 
 MAX_DETAIL = 1024
 

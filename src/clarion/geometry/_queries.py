@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 
 from clarion.compute import Buffer, Context, Program
 from clarion.errors import ArgumentError
-from clarion.geometry._points import Points, as_rows, over, stride_of
+from clarion.geometry._points import Points, as_rows, stride_of
 from clarion.types import DataType, float2, float3, float32, int32, uchar
 
 
@@ -83,7 +83,7 @@ class Queries:
             inputs += [buffer, stride_of(name, buffer, self.context) * (len(buffer) > 1)]
         results = tuple(self.context.empty(count, type) for type in types) if out is None else out
         _check_results(results, types, count)
-        over(self._queries[kernel], count)(self.nodes, self.triangles, count, *inputs, *settings, *results)
+        self._queries[kernel].covering(count)(self.nodes, self.triangles, count, *inputs, *settings, *results)
         if out is not None or any(isinstance(given, Buffer) for given in points.values()):
             return results
         return tuple(result.read() for result in results)

@@ -1,17 +1,16 @@
 """Python values to a device's bytes. A value may be rounded to a narrower float, but never wrapped or truncated."""
 
 import functools
-import os
 import reprlib
 import struct
 from collections.abc import Callable, Sequence
-from pathlib import Path
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
+from clarion.files import as_path as as_path
 from clarion.types._datatype import DataType
 
 _STRUCT_CODES = {
@@ -27,12 +26,6 @@ def describe(value: object) -> str:
     if isinstance(value, np.ndarray):
         return f"a NumPy array of {value.dtype} with shape {value.shape}"
     return reprlib.repr(value) if isinstance(value, list | tuple | str | bytes | dict) else repr(value)
-
-
-def as_path(name: str, value: object) -> Path:
-    if not isinstance(value, str | os.PathLike):
-        raise ArgumentError(f"{name}: expected a path, got {describe(value)}")
-    return Path(value)
 
 
 def as_array(values: object) -> NDArray[Any]:

@@ -74,10 +74,17 @@ class Device(Resource):
         """Whether it is a GPU with memory of its own."""
         return self.kind == "gpu" and not self._raw.host_unified_memory
 
+    @cached_property
+    def prefers_long_loops(self) -> bool:
+        """Whether it is quickest with a few work-items that each loop over many elements, as a CPU is.
+
+        It is False for a GPU, and for a driver that emulates one on the CPU.
+        """
+        return self.kind == "cpu" and not quirks.emulates_a_gpu(self._raw)
+
     @property
     def _takes_cpu_tilings(self) -> bool:
-        """Whether it wants few work-items, with long loops over wide vectors. llvmpipe cannot compile those in time."""
-        return self.kind == "cpu" and not quirks.emulates_a_gpu(self._raw)
+        return self.prefers_long_loops
 
     @cached_property
     def _tick(self) -> tuple[int, int]:

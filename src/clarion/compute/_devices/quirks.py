@@ -111,6 +111,11 @@ def races_on_binaries(device: cl.Device) -> bool:
     return _is_pocl_cpu(device) and sys.platform != "win32"
 
 
+def compiles_again_for_binary(device: cl.Device) -> bool:
+    """PoCL has a cache of its own, and compiles every kernel a second time when it is asked for a binary."""
+    return _is_pocl_cpu(device)
+
+
 def why_compiler_is_broken(log: str) -> str | None:
     """The remedy, if a build log shows that no source at all would compile."""
     if "unknown target CPU" in log:

@@ -23,6 +23,8 @@ from clarion.errors import ArgumentError
 if TYPE_CHECKING:
     from clarion.compute._context import Context
 
+_DEFAULT_GROUPS = {1: (64,), 2: (32, 4), 3: (8, 4, 4)}  # of `covering`, by the number of dimensions
+
 
 class Kernel(Resource):
     """Run it as `kernel[size](arguments)`, or as `kernel.over(size, ...)(arguments)` to give launch options.
@@ -90,11 +92,32 @@ class Kernel(Resource):
             return recent[2]
         return self._checked_launch(size, group, offset, queue)
 
+    def covering(self, size: Shape, group: Shape | None = None) -> Launch:
+        """A launch of whole groups that covers `size` items. The kernel must skip the items beyond `size`.
+
+        `group` is cut down to what the kernel and the device allow. It defaults to the kernel's `required_group`, or
+        else to 64, (32, 4) or (8, 4, 4).
+        """
+        try:
+            items = _as_size(size)
+            if group is None:
+                group = (self.required_group or _DEFAULT_GROUPS[len(items)])[: len(items)]
+            wanted = as_shape(group, "group", least=1)
+            if len(wanted) != len(items):
+                raise ArgumentError(f"group {wanted} and size {items} differ in dimensions")
+        except ArgumentError as error:
+            raise ArgumentError(f"kernel {self.name}: {error}") from None
+        padded, allowed, room = [], [], self.max_group
+        for count, members, limit in zip(items, wanted, self.context.device.max_group_shape, strict=False):
+            side = min(members, limit, room)
+            room //= side
+            allowed.append(side)
+            padded.append(-(-count // side) * side)
+        return self.over(padded[0], allowed[0]) if len(items) == 1 else self.over(tuple(padded), tuple(allowed))
+
     def _checked_launch(self, size: Shape, group: Shape | None, offset: Shape | None, queue: Queue | None) -> Launch:
         try:
-            items = as_shape(size, "size")
-            if not 1 <= len(items) <= 3:
-                raise ArgumentError(f"size must have 1 to 3 dimensions, not {len(items)}")
+            items = _as_size(size)
             if group is None and self.required_group:
                 group = self.required_group[: len(items)]
             groups = None if group is None else self._check_group(as_shape(group, "group", least=1), items)
@@ -125,3 +148,10 @@ class Kernel(Resource):
                     f"{items - items % members + members} items and have the kernel skip the extra ones"
                 )
         return group
+
+
+def _as_size(size: Shape) -> tuple[int, ...]:
+    items = as_shape(size, "size")
+    if not 1 <= len(items) <= 3:
+        raise ArgumentError(f"size must have 1 to 3 dimensions, not {len(items)}")
+    return items

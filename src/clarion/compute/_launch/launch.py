@@ -55,6 +55,10 @@ class Launch(Resource):
             return invoke(self, invoker.signature.arrange(self._bound, args, kwargs))
         return invoke(self, args)
 
+    def check(self, /, *args: Any, **kwargs: Any) -> None:
+        """Raise what a call with these arguments would raise before it reaches the device's queue. Queue nothing."""
+        _DryRun(self._invoker, self._range, self._bound, self._wait_for)(*args, **kwargs)
+
     def bind(self, /, *args: Any, **kwargs: Any) -> Self:
         """A launch that has these arguments already. They are checked now, and a call may override them by name."""
         signature = self._invoker.signature
@@ -89,6 +93,21 @@ class Launch(Resource):
         for profile in queue._profiles:
             profile._record(queue, raw, self._invoker.name, None)
         return Event(raw, queue)
+
+
+class _DryRun(Launch):
+    """Goes through every step of a real call but the last, so that `check` cannot disagree with one."""
+
+    __slots__ = ()
+
+    def __init__(self, invoker: Invoker, range: Range, bound: dict[str, Any], wait_for: list[cl.Event] | None) -> None:
+        super().__init__(invoker, range, bound, wait_for)
+        self._unusual = True
+
+    def _enqueue(self, kernel: cl.Kernel) -> None:
+        if self._wait_for:
+            waiting.refuse_failed(self._wait_for)
+        self._range[3]._raw  # noqa: B018  (refuses a released queue)
 
 
 class _EventlessLaunch(Launch):

@@ -63,6 +63,19 @@ class Buffer(BufferBase):
         """Queue a write. The array may be dropped at once, but must not change until the event is done."""
         return self._write(array, offset, Transfer(self.context, queue, after), block=False)
 
+    def write_bytes_async(self, data: bytes, *, queue: Queue | None = None, after: After = None) -> Event:
+        """Queue a write of raw bytes to the buffer's start. With nothing to convert, it is the quickest small write."""
+        self._check_usable()
+        if not isinstance(data, bytes):
+            raise ArgumentError(f"write_bytes_async takes bytes, not {describe(data)}")
+        if len(data) > self.nbytes:
+            raise ArgumentError(f"cannot write {len(data):,} bytes to a buffer of {self.nbytes:,}")
+        transfer = Transfer(self.context, queue, after)
+        if not data:
+            return transfer.on_device("write a buffer", [])
+        command = cl._cl._enqueue_write_buffer, (self._raw, data), len(data)
+        return transfer.on_device("write a buffer", [command], is_blocking=False)
+
     def fill(
         self, value: Any, *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
@@ -175,11 +188,7 @@ class Buffer(BufferBase):
         commands = host_commands(self._raw, part, data, reading=False)
         return transfer.with_host("write a buffer", commands, data, block=block)
 
-    def _send(self, data: bytes) -> None:
-        """`write_async` at the start with no conversion, for the little that the engine sends in every step."""
-        self._check_usable()
-        command = cl._cl._enqueue_write_buffer, (self._raw, data), len(data)
-        Transfer(self.context, None, None).on_device("write a buffer", [command], is_blocking=False)
+    _send = write_bytes_async
 
     def _fill_bytes(self, pattern: bytes, span: range | None = None, transfer: Transfer | None = None) -> Event:
         span = range(self.nbytes) if span is None else span

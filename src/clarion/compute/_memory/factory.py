@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
+from functools import partial
 from typing import TYPE_CHECKING, Any, cast
 
 import numpy as np
@@ -14,7 +16,7 @@ from clarion.compute._images.image_base import as_pixels
 from clarion.compute._images.image_format import ImageFormat, as_kind, stored_formats
 from clarion.compute._images.image_making import allocate_image, upload_image
 from clarion.compute._images.sampler import Sampler
-from clarion.compute._memory.allocation import ACCESSES, Allocation, pinned_bytes
+from clarion.compute._memory.allocation import ACCESSES, Allocation, page_aligned, pinned_bytes
 from clarion.compute._memory.buffer import Buffer
 from clarion.compute._memory.transfer import as_bytes
 from clarion.compute._options import choice
@@ -72,10 +74,20 @@ class MemoryFactory:
 
     def pinned_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
         """A NumPy array in page-locked memory, with undefined contents. Transfers to and from it are the quickest."""
-        element, size = as_type(dtype), as_shape(shape, "an array's shape")
-        size = size if element.lanes == 1 else (*size, element.lanes)
-        data = pinned_bytes(cast("Context", self), math.prod(size) * element.scalar.itemsize)
-        return np.ndarray(size, element.scalar, data)
+        return _array_in(partial(pinned_bytes, cast("Context", self)), shape, dtype)
+
+    def host_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
+        """A NumPy array with undefined contents, aligned so that `buffer(array, memory="host")` can work in place."""
+        return _array_in(page_aligned, shape, dtype)
+
+    @property
+    def has_zero_copy(self) -> bool:
+        """Whether a `host_array` shows a kernel's writes to its buffer as soon as the kernel ends, with no map or read.
+
+        OpenCL lets a driver work on a copy instead, so this is tried once. It is False for any device but a CPU.
+        """
+        context = cast("Context", self)
+        return context.device.kind == "cpu" and context.cached(_try_zero_copy)
 
     def image(
         self, array: ArrayLike | Picture, kind: str | None = None, format: str | None = None, *,
@@ -111,6 +123,20 @@ class MemoryFactory:
         sampler = Sampler(context, filter, address, normalized)
         # The few that can exist are kept: a driver need not hold on to one for the launches that it has queued.
         return context._samplers.setdefault(repr(sampler), sampler)
+
+
+def _array_in(allocate: Callable[[int], NDArray[np.uint8]], shape: Shape, dtype: TypeLike) -> NDArray[Any]:
+    element, size = as_type(dtype), as_shape(shape, "an array's shape")
+    size = size if element.lanes == 1 else (*size, element.lanes)
+    return np.ndarray(size, element.scalar, allocate(math.prod(size) * element.scalar.itemsize))
+
+
+def _try_zero_copy(context: Context) -> bool:
+    array = context.host_array(4096, "u4")
+    array[:] = 0
+    buffer = context.buffer(array, memory="host")
+    buffer.fill(1).wait()
+    return bool(array.all())
 
 
 def _backing(array: object, element: DataType) -> NDArray[np.uint8]:

@@ -73,9 +73,9 @@ def build(
 ) -> Built:
     """With `saving`, the program is cached. The caller keeps that stack open until it has saved a new one."""
     _check_can_build(devices[0])
-    flags = _as_list(options, "options")
+    flags = as_list(options, "options")
     # The driver sees no #include, so folders given as -I are searched here.
-    folders = _as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
+    folders = as_list(include, "include") + [flag[2:].strip() for flag in flags if flag.startswith("-I")]
     flags = [flag for flag in flags if not flag.startswith("-I")]
     expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
     text, targets = expansion.text.encode(errors="replace").decode(), cache.targets(devices)
@@ -180,7 +180,7 @@ def _macros(defines: Mapping[str, object]) -> dict[str, str]:
     return macros
 
 
-def _as_list(values: Sequence[str | PathLike[str]], what: str) -> list[str]:
+def as_list(values: Sequence[str | PathLike[str]], what: str) -> list[str]:
     if isinstance(values, str | PathLike):
         values = [values]
     if not isinstance(values, Sequence) or not all(isinstance(value, str | PathLike) for value in values):

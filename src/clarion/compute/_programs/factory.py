@@ -6,11 +6,14 @@ from collections.abc import Mapping, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack
 from os import PathLike
-from typing import TYPE_CHECKING, Any, cast
+from typing import TYPE_CHECKING, Any, Literal, cast
 
-from clarion.compute._programs.build import Built, build, from_binary
+from clarion.compute._devices import quirks
+from clarion.compute._programs.build import Built, as_list, build, from_binary
 from clarion.compute._programs.macros import in_opencl_c
 from clarion.compute._programs.program import Program
+from clarion.compute._sizes import as_count
+from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
@@ -24,13 +27,24 @@ class ProgramFactory:
         include: Sequence[str | PathLike[str]] = (),
         options: Sequence[str] = (),
         types: Sequence[Any] = (),
-        cache: bool = True,
+        cache: bool | Literal["auto"] = True,
+        *,
+        max_registers: int | None = None,
     ) -> Program:
         """Compile OpenCL C from text or from a file's Path.
 
         It takes macros, header folders, compiler options, and the `@clarion.struct` classes to declare for it.
+        `cache` keeps the binary on disk; "auto" does so unless the driver would compile twice to give one.
+        `max_registers` is a hint that caps a work-item's registers. Only NVIDIA's compiler takes it.
         """
         context = cast("Context", self)
+        if isinstance(cache, str):
+            if cache != "auto":
+                raise ArgumentError(f'cache is True, False or "auto", not {cache!r}')
+            cache = not quirks.compiles_again_for_binary(context.device._raw)
+        if max_registers is not None:
+            limit = quirks.register_limit(context.device._raw, as_count(max_registers, "max_registers", least=1))
+            options = [*as_list(options, "options"), *limit]
         declared = ""
         if types:
             from clarion.types._structs import declarations
