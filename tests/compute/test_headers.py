@@ -233,3 +233,16 @@ def test_the_particle_engine_shares_the_hash_and_no_other_name(ctx, lanes):
     for shift, factor in (16, 0x7FEB352D), (15, 0x846CA68B), (16, 1):
         x = (x ^ x >> shift) * np.uint32(factor)
     np.testing.assert_array_equal(hashed.read(), x)
+
+
+def test_the_quirks_header_keeps_native_functions_precise(ctx):
+    program = ctx.program("""
+        #include <clarion/quirks.h>
+        kernel void roots(global float *x) {
+            CLARION_PREFETCH_FOR_WRITE(x + get_global_id(0));
+            x[get_global_id(0)] = native_rsqrt(x[get_global_id(0)]);
+        }""")
+    values = np.linspace(0.5, 100, 256, dtype="f4")
+    buffer = ctx.buffer(values)
+    program.roots[256](buffer)
+    np.testing.assert_allclose(buffer.read(), values**-0.5, rtol=1e-5)
