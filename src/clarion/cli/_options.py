@@ -9,7 +9,7 @@ from clarion.compute import Device
 from clarion.errors import ArgumentError
 from clarion.io.outputs import check_writable, writing
 from clarion.records import FrameRate, checked
-from clarion.render._raytrace.ray_tracer import Samples
+from clarion.render.renderers import Samples
 from clarion.scene import Scene
 from clarion.scene._file.schema import LONGEST_SIDE, MOST_PARTICLES
 

@@ -65,7 +65,7 @@ def run(
     from clarion.distributed import device_choice
     from clarion.distributed.mpi import launched
     from clarion.render import Window
-    from clarion.render._window.no_window import NoWindowError
+    from clarion.render.viewer import NoWindowError
     from clarion.scene._file.schema import Playback
 
     read_options = functools.partial(

@@ -8,16 +8,15 @@ from typing import TYPE_CHECKING, Any
 from clarion.errors import ArgumentError
 from clarion.particles import Flock, Fluid, System
 from clarion.particles.shard import Shard
-from clarion.render import Camera, Look, Splatter
-from clarion.render._splat.packed_tiles import Parcels
+from clarion.render import Camera, Look
+from clarion.render.shards import ShardSplatter
 from clarion.scene._playback import system_builder
 from clarion.scene._playback.player import Player
 
 if TYPE_CHECKING:
     from clarion.compute import Context
     from clarion.distributed.communicator import Team
-    from clarion.render._renderer import Renderer
-    from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
+    from clarion.render.renderers import Renderer
     from clarion.scene._file.scene import Scene
 
 # These modes need all the particles on one device.
@@ -63,25 +62,4 @@ class ShardPlayer(Player):
         if stand_in := _STAND_INS.get(look.mode):
             self.notice = f"Mode {look.mode!r} needs one device, so this run draws in mode {stand_in!r}."
             look.mode = stand_in
-        return last or _ShardSplatter(self._ctx, size, look, camera, self.team)
-
-
-class _ShardSplatter(Splatter):
-    """Sums are whole numbers, so the order in which they are joined on their way to rank 0 does not matter."""
-
-    def __init__(self, ctx: Context, size: tuple[int, int], look: Look, camera: Camera, team: Team) -> None:
-        super().__init__(ctx, size, look, camera)
-        self._team = team
-        self._parcels_of: object = None
-        self._wide_atomics = all(team.exchange(self._wide_atomics))  # They decide the layout.
-
-    def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
-        team = self._team
-        if self._parcels_of != (film, self.size):
-            self._parcels, self._parcels_of = Parcels(self._ctx, film, self.size, self._wide_atomics), (film, self.size)
-        self._ctx.queue.flush()  # so that the device draws during the wait
-        for child in team.children:
-            self._parcels.join(team.receive(child))
-        if team.parent is not None:
-            team.send(team.parent, self._parcels.take())
-        return team.parent is None
+        return last or ShardSplatter(self._ctx, size, look, camera, self.team)

@@ -57,14 +57,16 @@ class Look(Record):
         if name == "mode":
             self._mode_is_open = False
 
-    @classmethod
-    def _unchosen(cls) -> "Look":
-        look = cls()
-        look._mode_is_open = True
-        return look
 
-    def _suit(self, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
-        if self._mode_is_open and systems:
-            kinds = {system.model.kind for system in systems}
-            liquid = may_be_surface and kinds == {"fluid"}
-            self.mode = "surface" if liquid else "darts" if "flock" in kinds else self.mode
+def leave_mode_open(look: Look) -> Look:
+    """Lets `choose_mode` set the look's mode, unless the user sets it first. Returns the look."""
+    look._mode_is_open = True
+    return look
+
+
+def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
+    """If the mode is still open, sets it to what the systems' models ask for."""
+    if look._mode_is_open and systems:
+        kinds = {system.model.kind for system in systems}
+        liquid = may_be_surface and kinds == {"fluid"}
+        look.mode = "surface" if liquid else "darts" if "flock" in kinds else look.mode

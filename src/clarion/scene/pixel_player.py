@@ -8,9 +8,8 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.render import Camera, PixelKernel
-from clarion.render._camera.camera import aim
-from clarion.render._camera.extent import Extent
+from clarion.render import PixelKernel
+from clarion.render.renderers import default_view
 from clarion.scene._file.schema import Playback
 from clarion.scene._playback.native_code import warn_of_native_code
 
@@ -28,7 +27,7 @@ class PixelPlayer:
         self.length = max(round(playback.duration * self.fps), 1)
         self._kernel, self._image = PixelKernel(ctx, path), ctx.empty_image(self._size, "rgba8")
         warn_of_native_code(path, ctx.device)
-        self._view = aim(Camera(), self._size, 0, Extent.ball())
+        self._view = default_view(self._size)
         self._frame = 0
 
     def step(self) -> None:

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import Error
 from clarion.render import RayTracer
+from clarion.render.viewer import connect_panel, present
 from clarion.scene._file.scene import Scene
 from clarion.scene._playback.player import Player
 
@@ -43,7 +44,7 @@ class Viewer:
             window.error = self._load_error
         except Error as error:  # a slider can undo what a slider did
             window.error = self._load_error or str(error)
-        window._present(player.renderer, player.systems, player.solids)
+        present(window, player.renderer, player.systems, player.solids)
 
     def release(self) -> None:
         self.player.release()
@@ -75,8 +76,7 @@ class Viewer:
             window.light = player.renderer.light
         else:
             window.look = player.renderer.look
-        window._interface.more_records = {"playback": player._playback}
-        window._interface.on_change = player._hand_over
+        connect_panel(window, {"playback": player._playback}, player._hand_over)
 
     def _reload_if_saved(self) -> None:
         self._glanced, stamps = time.monotonic(), _stamps(self._stamps)

@@ -11,7 +11,7 @@ from clarion.compute import Context
 from clarion.particles import Flock, System, Visitor
 from clarion.render._camera.camera import Camera
 from clarion.render._checks import checked_size
-from clarion.render._look import Look
+from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
 from clarion.render._splat import staging
@@ -28,7 +28,7 @@ class Splatter(Renderer):
     def __init__(
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
-        super().__init__(ctx, Look._unchosen() if look is None else look, camera)
+        super().__init__(ctx, leave_mode_open(Look()) if look is None else look, camera)
         self._wide_atomics = _has_wide_atomics(ctx)
         self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
         self.resize(size)
@@ -44,7 +44,7 @@ class Splatter(Renderer):
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
         systems = self._checked_frame(systems, advance)
-        self.look._suit(systems, may_be_surface=False)
+        choose_mode(self.look, systems, may_be_surface=False)
         view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
         seconds = self._aiming.seconds
 

@@ -20,13 +20,13 @@ from clarion.records import Count, as_color, checked
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import check_class, checked_size, listed_systems
-from clarion.render._look import Look
+from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._picture_file import save_picture
 from clarion.render._raytrace.ray_tracer import RayTracer
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.render._renderer import Renderer
-from clarion.render._renderers import picture_of, release, renderer_for
 from clarion.render._window.no_window import NoWindowError
+from clarion.render.renderers import picture_of, release, renderer_for
 
 if TYPE_CHECKING:
     import moderngl
@@ -64,7 +64,7 @@ class Window:
                 check_class("Window", name, value, cls)
         if context is not None and (device is not None or route is not None):
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
-        self.camera, self.look = camera or Camera(), look or Look._unchosen()
+        self.camera, self.look = camera or Camera(), look or leave_mode_open(Look())
         self.light = Light()
         """For `trace`."""
         self.paused = False
@@ -181,7 +181,7 @@ class Window:
             raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
         for system in listed if self.restarted else ():
             system.reset()
-        self.look._suit(listed)
+        choose_mode(self.look, listed)
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
         self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
         self._present(self._renderer, listed)

@@ -11,6 +11,8 @@ from clarion.errors import ArgumentError, FileError, SceneError
 from clarion.io.point_cloud import PointCloud
 from clarion.particles import Appearance, Flock, Fluid
 from clarion.records import settings, suggestion
+from clarion.render import Look
+from clarion.render.renderers import leave_mode_open
 from clarion.scene._file import mesh_preview
 from clarion.scene._file.entry import Entry, Place
 from clarion.scene._file.schema import (
@@ -81,7 +83,8 @@ class Scene:
             key: reader.read(cls, as_table(document.get(key, {}), place / key), place / key)
             for key, cls in SCENE_TABLES.items()
         }
-        self._tables["render"].record._mode_is_open = "mode" not in document.get("render", {})
+        if isinstance(look := self._tables["render"].record, Look) and "mode" not in document.get("render", {}):
+            leave_mode_open(look)
         self._solids = _read_model(place, up) if self._is_model else _read_solids(reader, document, place)
         _refuse_mixture(document, place, traced=bool(self._solids))
         systems = [] if self._solids else _system_tables(document, place)

@@ -7,7 +7,7 @@ from msgspec import Meta
 from clarion.particles import Appearance, Collider, Emitter, Force, Model
 from clarion.records import FrameRate, NonNegative, Record, setting
 from clarion.render import Camera, Light, Look, Solid
-from clarion.render._raytrace.ray_tracer import Samples
+from clarion.render.renderers import Samples
 
 VERSION = 1
 LONGEST_SIDE = 8192

@@ -14,9 +14,7 @@ from clarion.particles import System
 from clarion.particles.checkpoint import FilePath
 from clarion.records import Count, NonNegative, Record, checked
 from clarion.render import Camera, Look, RayTracer, Solid
-from clarion.render._raytrace.ray_tracer import Samples
-from clarion.render._renderer import Renderer
-from clarion.render._renderers import release, renderer_for
+from clarion.render.renderers import Renderer, Samples, choose_mode, release, renderer_for
 from clarion.scene._file.entry import Entry
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import Playback
@@ -79,7 +77,7 @@ class Player:
         if not draw:
             return
         look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
-        look._suit(self._systems)
+        choose_mode(look, self._systems)
         with scene._place.named():
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)

@@ -9,7 +9,7 @@ from clarion.particles import checkpoint
 from clarion.particles._core import saved_setup
 from clarion.particles.checkpoint import FilePath, Tree
 from clarion.records import Count, NonNegative
-from clarion.render._renderer import Renderer
+from clarion.render.renderers import Renderer, restore_shot, shot_state
 
 if TYPE_CHECKING:
     from clarion.scene._playback.player import Player
@@ -21,7 +21,7 @@ def save(player: Player, path: FilePath) -> None:
     place = {"frame": player._frame, "whole_frames": player._whole_frames, "odd_seconds": player._odd_seconds}
     playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
     if player._draws and isinstance(renderer := player.renderer, Renderer):
-        playback["shot"] = renderer._aiming.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
+        playback["shot"] = shot_state(renderer)
     checkpoint.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
 
 
@@ -57,6 +57,4 @@ def _resume_shot(player: Player, shot: Tree) -> None:
     last = player.renderer
     assert isinstance(last, Renderer)
     renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)  # by a keyframed mode
-    renderer._aiming.restore(list(player._systems), shot)
-    if (exposure := checkpoint.take(shot, "exposure", NonNegative)) and shot["by"] == renderer._name:
-        renderer._restore_exposure(exposure)
+    restore_shot(renderer, player._systems, shot)

@@ -1,10 +1,17 @@
-"""Makes the renderer that draws a look, and hides how the renderers differ."""
+"""What a frame loop needs of any renderer. It is shared within Clarion, and is not public API."""
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from clarion.particles.checkpoint import Tree, take
+from clarion.records import NonNegative
+from clarion.render._camera.camera import Camera, View, aim
+from clarion.render._camera.extent import Extent
 from clarion.render._liquid.renderer import SurfaceRenderer
+from clarion.render._look import choose_mode, leave_mode_open
+from clarion.render._raytrace.ray_tracer import Samples
 from clarion.render._renderer import DRAWN_BY, Renderer
 from clarion.render._splat.splatter import Splatter
 from clarion.render._sprites.sprite_renderer import SpriteRenderer
@@ -13,9 +20,22 @@ if TYPE_CHECKING:
     import moderngl
 
     from clarion.compute import Buffer, Context
-    from clarion.render._camera.camera import Camera
+    from clarion.particles import System
     from clarion.render._look import Look
     from clarion.render._raytrace.ray_tracer import RayTracer
+
+__all__ = [
+    "Renderer",
+    "Samples",
+    "choose_mode",
+    "default_view",
+    "leave_mode_open",
+    "picture_of",
+    "release",
+    "renderer_for",
+    "restore_shot",
+    "shot_state",
+]
 
 
 def renderer_for(
@@ -51,3 +71,20 @@ def release(renderer: Renderer | RayTracer | None) -> None:
     """Frees what cannot wait for the garbage collector."""
     if isinstance(renderer, SpriteRenderer):
         renderer.release()
+
+
+def default_view(size: tuple[int, int]) -> View:
+    """What a default camera sees of a ball of radius 1 at the origin."""
+    return aim(Camera(), size, 0, Extent.ball())
+
+
+def shot_state(renderer: Renderer) -> Tree:
+    """The automatic framing and exposure, for a checkpoint. Blocks until the device has finished."""
+    return renderer._aiming.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
+
+
+def restore_shot(renderer: Renderer, systems: Sequence[System], state: Tree) -> None:
+    """Continues from `shot_state`. Framing and exposure adapt over many frames, so otherwise the picture would jump."""
+    renderer._aiming.restore(list(systems), state)
+    if (exposure := take(state, "exposure", NonNegative)) and state["by"] == renderer._name:
+        renderer._restore_exposure(exposure)
