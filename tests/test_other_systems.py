@@ -17,14 +17,14 @@ from clarion import gl
 from clarion.compute import Kernel
 from clarion.compute._devices import quirks
 from clarion.distributed import mpi
-from clarion.gl import _choice, _current
+from clarion.gl import _choice, current
 from clarion.render._sprites import headless
 from clarion.scene import Player, Scene
 
 
 def gpu(name, vendor, units, discrete):
     return SimpleNamespace(
-        name=name, vendor=vendor, kind="gpu", compute_units=units, _is_discrete=discrete, extensions=()
+        name=name, vendor=vendor, kind="gpu", compute_units=units, is_discrete=discrete, extensions=()
     )
 
 
@@ -125,8 +125,8 @@ def test_the_headless_context_does_not_stay_current(monkeypatch, platform, befor
         "win32": ("wglGetCurrentContext", "wglMakeCurrent"),
     }
     calls = dict(zip(names[platform], (lambda: state.current, make_current), strict=True))
-    monkeypatch.setattr(_current, "_load", lambda name: SimpleNamespace(**calls, wglGetCurrentDC=lambda: 99))
-    monkeypatch.setattr(_current, "sys", SimpleNamespace(platform=platform))
+    monkeypatch.setattr(current, "_load", lambda name: SimpleNamespace(**calls, wglGetCurrentDC=lambda: 99))
+    monkeypatch.setattr(current, "sys", SimpleNamespace(platform=platform))
     monkeypatch.setattr(moderngl, "create_context", Context)
     assert isinstance(headless.headless_context.__wrapped__(), Context)
     assert state.current == before

@@ -43,7 +43,7 @@ on_linux = pytest.mark.skipif(sys.platform != "linux", reason="it is about Linux
 
 
 def test_pyopencl_has_the_private_names_that_are_used():
-    text = "\n".join(path.read_text("utf-8") for path in (SOURCES / "compute").glob("*.py"))
+    text = "\n".join(path.read_text("utf-8") for path in (SOURCES / "compute").rglob("*.py"))
     pattern = r"(?:\bcl|\b_cl)\.(_[A-Za-z]\w*)|\.(_enqueue_\w+|_set_arg\w*|_build(?=\())"
     used = {"".join(found) for found in re.findall(pattern, text) + re.findall(r"\._cl\.(_[A-Za-z]\w*)", text)}
     assert used == PRIVATE_NAMES.keys()

@@ -5,7 +5,7 @@ import pytest
 
 import clarion
 from clarion.cli._info import info
-from clarion.compute._devices.device import choose
+from clarion.compute.selection import choose
 
 POCL = "Portable Computing Language"
 

@@ -222,10 +222,10 @@ def test_gaussian_values_are_normal_and_independent(draw):
 @pytest.mark.parametrize("lanes", [1, 8])
 def test_the_particle_engine_shares_the_hash_and_no_other_name(ctx, lanes):
     program = ctx.program(
-        f"""#include "lanes.cl"\n#include "random.cl"\n{HEADERS}
+        f"""#include "simd.cl"\n#include "random.cl"\n{HEADERS}
         kernel void hash(global uint *x) {{ x[get_global_id(0)] = clarion_hash(x[get_global_id(0)]); }}""",
         {"LANES": lanes},
-        [Path(clarion.__file__).parent / "particles/kernels"],
+        [Path(clarion.__file__).parent / "particles/_core"],
     )
     x = np.arange(COUNT, dtype="u4") * np.uint32(21_000_001)
     hashed = ctx.buffer(x)

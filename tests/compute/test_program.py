@@ -151,7 +151,7 @@ def test_wrong_inputs(ctx, tmp_path):
 @pytest.mark.parametrize("value", ["(float4)(oops)", "(float4)(2 * sin(oops)) / 255"])
 def test_a_typo_in_a_vector_cast_is_an_error_and_no_crash(ctx, value):
     source = f"kernel void k(global float4 *out, float a) {{\n  *out = (float4)(a * M_PI_F);\n  *out += {value};\n}}"
-    assert clarion.compute._programs.trial.suspect(source) == ("oops", 2)
-    assert clarion.compute._programs.trial.suspect(source.replace("oops", "a")) is None
+    assert clarion.compute._devices.trial_build.suspect(source) == ("oops", 2)
+    assert clarion.compute._devices.trial_build.suspect(source.replace("oops", "a")) is None
     with pytest.raises(BuildError, match=r"<source>:3: error: .*oops"):
         ctx.program(source)

@@ -5,8 +5,8 @@ from types import SimpleNamespace
 import pytest
 
 import clarion
-from clarion.compute._devices import speed
-from clarion.compute._devices.speed import Speed
+from clarion.compute import speed
+from clarion.compute.speed import Speed
 
 in_a_new_process = speed.speed_of.__wrapped__
 

@@ -8,7 +8,7 @@ import pytest
 
 import clarion
 from clarion import gl
-from clarion.compute import _native
+from clarion.compute import interop
 from clarion.compute._devices import quirks
 from clarion.gl import _choice, _copy, _khr, _matching, _window_system
 
@@ -47,13 +47,13 @@ def test_native_handles_reach_the_driver_bit_for_bit(monkeypatch, platform, func
         received.extend(properties)
         status._obj.value = -1000
 
-    monkeypatch.setattr(_native, "loader", lambda: SimpleNamespace(clCreateContext=create))
+    monkeypatch.setattr(interop, "loader", lambda: SimpleNamespace(clCreateContext=create))
     extensions = {"cl_APPLE_gl_sharing"} if platform == "darwin" else set()
     device = SimpleNamespace(
         extensions=extensions, _raw=SimpleNamespace(int_ptr=1, platform=SimpleNamespace(int_ptr=-8))
     )
     with pytest.raises(clarion.DeviceError, match="clCreateContext failed"):
-        _native.context_with(device, native.properties)
+        interop.context_with(device, native.properties)
     assert received == expected + [0x1084, 2**64 - 8] * (platform == "win32") + [0]
 
 
@@ -91,7 +91,7 @@ def test_the_device_that_drives_gl_is_chosen_and_another_names_both(monkeypatch)
 
 def test_twin_cards_are_told_apart_by_uuid(monkeypatch):
     twins = [fake_device("NVIDIA A40", "NVIDIA") for _ in range(2)]
-    monkeypatch.setattr(_native, "device_uuid", lambda device: b"a" if device is twins[0] else b"b")
+    monkeypatch.setattr(interop, "device_uuid", lambda device: b"a" if device is twins[0] else b"b")
     assert [_matching.likeness(each, fake_api("NVIDIA", "NVIDIA A40/PCIe", b"b")) for each in twins] == [0, 2]
 
 

@@ -5,7 +5,7 @@ from types import SimpleNamespace
 import numpy as np
 import pytest
 
-from clarion.compute._devices.speed import Speed
+from clarion.compute.speed import Speed
 from clarion.distributed.player import ShardPlayer
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import FileError
@@ -17,7 +17,7 @@ from clarion.scene.batch import ResumedPlayer
 def device(speed, units, gib, kind="gpu", discrete=False, allocation=1 / 4):
     memory = int(gib * 2**30)
     sizes = {"memory": memory, "max_allocation": int(memory * allocation)}
-    return SimpleNamespace(speed=speed, kind=kind, compute_units=units, _is_discrete=discrete, **sizes)
+    return SimpleNamespace(speed=speed, kind=kind, compute_units=units, is_discrete=discrete, **sizes)
 
 
 # A speed of None may not be asked for. The others are round figures for each class of device.

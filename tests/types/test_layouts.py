@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from clarion import ArgumentError
-from clarion.types import _clang
+from clarion.types import clang
 
 SCALARS = ["char", "uchar", "short", "ushort", "int", "uint", "long", "ulong", "float"]
 
@@ -141,8 +141,8 @@ def test_the_device_overrules_the_front_end(ctx, monkeypatch):
         typedef struct __attribute__((packed)) { char c; int i; } Moved;
         typedef struct { int x; } Changed;
         typedef int Unknown;"""
-    read = _clang.read_types
-    monkeypatch.setattr(_clang, "read_types", lambda source, *rest: read(misread, *rest))
+    read = clang.read_types
+    monkeypatch.setattr(clang, "read_types", lambda source, *rest: read(misread, *rest))
     source = """
         typedef struct { char c; int i; } Moved;
         typedef struct { float x; } Changed;

@@ -5,9 +5,10 @@ from __future__ import annotations
 import numpy as np
 
 from clarion.compute import Buffer, Device
+from clarion.compute.memory_state import overlap, why_unusable
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types import DataType
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 MAX_COUNT = 2**31  # kernels index with uint, and may step a chunk past the end
 
@@ -15,8 +16,8 @@ MAX_COUNT = 2**31  # kernels index with uint, and may step a chunk past the end
 def length_of(buffer: Buffer, name: str, beside: Buffer | None = None) -> int:
     if not isinstance(buffer, Buffer):
         raise ArgumentError(f"{name} must be a Buffer, not {describe(buffer)}")
-    if buffer._unusable:
-        raise ArgumentError(f"{name}: {buffer._unusable}")
+    if reason := why_unusable(buffer):
+        raise ArgumentError(f"{name}: {reason}")
     if beside is not None and buffer.context is not beside.context:
         raise ArgumentError(f"{name} belongs to another context")
     length = buffer.nbytes // buffer.type.itemsize
@@ -50,7 +51,7 @@ def check_holds(buffer: Buffer, name: str, count: int, beside: Buffer, type: Dat
 
 
 def check_apart(first: Buffer, second: Buffer, names: str) -> None:
-    if first._root is second._root and -first.nbytes < first._start - second._start < second.nbytes:
+    if overlap(first, second):
         raise ArgumentError(f"{names} overlap in memory")
 
 

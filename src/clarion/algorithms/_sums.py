@@ -9,9 +9,10 @@ import numpy as np
 from clarion.algorithms import _checks
 from clarion.algorithms._workspace import Workspace
 from clarion.compute import Buffer
+from clarion.compute.memory_state import start_together
 from clarion.errors import ArgumentError
 from clarion.types import DataType, uint32
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 _UNSIGNED = {1: "uchar", 2: "ushort", 4: "uint", 8: "ulong"}
 _LARGEST_TOTAL = 32  # the bytes of a double4
@@ -30,7 +31,7 @@ def scan(x: Buffer, out: Buffer | None = None, inclusive: bool = False, *, count
         out = x.context.empty(count, x.type)
     elif out is not x:
         _checks.check_holds(out, "out", count, x, x.type)
-        if out._start != x._start:
+        if not start_together(x, out):
             _checks.check_apart(x, out, "x and out")
     if count:
         workspace = Workspace.of(x.context)

@@ -10,6 +10,7 @@ from pathlib import Path
 from typing import Any, TypeAlias, TypeVar
 
 from clarion.compute import Buffer, Context, Device, Launch
+from clarion.compute.interop import takes_inline_ptx
 from clarion.types import uchar
 
 Plan = TypeVar("Plan")
@@ -29,7 +30,7 @@ class Tuning:
     def choose(device: Device) -> Tuning:
         if device.prefers_long_loops or device.max_group < 256 or device.local_memory < 32_768:
             return Tuning(1, 2 * device.compute_units)
-        return Tuning(256, 32 * device.compute_units, ptx="cl_nv_pragma_unroll" in device.extensions)
+        return Tuning(256, 32 * device.compute_units, ptx=takes_inline_ptx(device.extensions))
 
     def split(self, count: int, tile: int) -> tuple[int, int]:
         """The number of chunks, which is at least 1, and their length, which is whole tiles."""

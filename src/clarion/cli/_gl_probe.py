@@ -22,7 +22,7 @@ def _probe() -> dict[str, Any]:
 
     from clarion import gl
     from clarion.errors import ClarionWarning
-    from clarion.gl._choice import choice_for
+    from clarion.gl.inspection import describe_sharing
 
     warnings.simplefilter("ignore")
     window: Any = None
@@ -38,10 +38,7 @@ def _probe() -> dict[str, Any]:
         window = moderngl.create_context(standalone=True, **settings)
     with warnings.catch_warnings(record=True, action="always", category=ClarionWarning) as notices:
         ctx = gl.context()
-    choice = choice_for(ctx)
-    found = {"renderer": choice.api.renderer, "system": choice.api.native.system, "device": ctx.device.name}
-    found["route"] = choice.route.name
-    return found | {"passed_over": choice.passed_over, "notices": [str(each.message) for each in notices]}
+    return describe_sharing(ctx) | {"notices": [str(each.message) for each in notices]}
 
 
 if __name__ == "__main__":

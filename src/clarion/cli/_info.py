@@ -19,7 +19,7 @@ def info(
     html: Annotated[Path | None, typer.Option(metavar="FILE", help="Write it all as a web page.")] = None,
 ) -> None:
     """List the OpenCL devices, the best first. A * marks the one that is used by default."""
-    from clarion.compute._devices.device import choose
+    from clarion.compute.selection import choose
 
     devices = clarion.devices()
     default = None

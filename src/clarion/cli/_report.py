@@ -24,7 +24,7 @@ _TOPICS = {  # a limit goes under the first topic with a word that is in its nam
 
 def gather(devices: "list[clarion.Device]", default: "clarion.Device | None") -> Report:
     from clarion.cli._gl_probe import sharing
-    from clarion.compute._devices.device import missing_devices
+    from clarion.compute.selection import missing_devices
 
     records = [
         {"index": index, "default": device == default}

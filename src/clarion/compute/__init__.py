@@ -1,7 +1,7 @@
 """Devices, memory and checked kernel calls."""
 
 from clarion.compute._context import Context, live_objects
-from clarion.compute._devices.device import Device, devices
+from clarion.compute._devices.device import Device
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_format import ImageFormat
 from clarion.compute._images.sampler import Sampler
@@ -16,6 +16,7 @@ from clarion.compute._profiling.profile import Profile, ProfileRow
 from clarion.compute._programs.program import Program
 from clarion.compute._queues.event import Event, EventTimes, ReadEvent, UserEvent
 from clarion.compute._queues.queue import Queue
+from clarion.compute.selection import devices
 
 __all__ = [
     "Buffer",

@@ -8,11 +8,10 @@ from typing import Any, Self, TypeVar
 
 import pyopencl as cl
 
-from clarion.compute._devices.device import Device, Selector, choose
+from clarion.compute._devices.device import Device
 from clarion.compute._driver import check_process, driver_call
 from clarion.compute._images.sampler import Sampler
 from clarion.compute._memory.factory import MemoryFactory
-from clarion.compute._options import as_flag
 from clarion.compute._profiling.profile import Profile
 from clarion.compute._programs.factory import ProgramFactory
 from clarion.compute._queues import draining
@@ -20,8 +19,10 @@ from clarion.compute._queues.event import UserEvent
 from clarion.compute._queues.queue import Queue
 from clarion.compute._registry import Registry
 from clarion.compute._resource import Handle, Resource
+from clarion.compute.checks import as_flag
+from clarion.compute.selection import Selector, choose
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 T = TypeVar("T")
 

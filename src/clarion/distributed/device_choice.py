@@ -1,7 +1,7 @@
 """Which devices shards run on."""
 
 from clarion.compute import Device
-from clarion.compute._devices.device import choose, devices, named_by
+from clarion.compute.selection import choose, devices, named_by
 from clarion.errors import ArgumentError
 
 

@@ -9,8 +9,8 @@ import weakref
 
 import numpy as np
 
-from clarion.compute import Buffer, Context, Device, _native, devices
-from clarion.compute._devices.device import Selector, choose
+from clarion.compute import Buffer, Context, Device, devices, interop
+from clarion.compute.selection import Selector, choose
 from clarion.errors import ArgumentError, ClarionWarning, DeviceError, SharingError
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._copy import CopyRoute
@@ -110,7 +110,7 @@ def _khr_context(device: Device, api: Api, given: Context | None) -> Context:
     if given is not None:
         raise SharingError("it needs a Context that gl.context() made for this GL context")
     try:
-        return _native.context_with(device, api.native.properties)
+        return interop.context_with(device, api.native.properties)
     except DeviceError as error:
         raise SharingError(
             f"{device.name} refuses the {api.native.system} context of {api.renderer}: {error}"

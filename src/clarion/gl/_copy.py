@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from clarion.compute import Context
+from clarion.compute.memory_state import raw_memory
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._objects import BufferObject, GlObject, new_buffer
 from clarion.gl._route import Link, Route
@@ -30,7 +31,7 @@ class _CopyLink(Link):
     def __init__(self, ctx: Context, api: Api, name: int, nbytes: int) -> None:
         self._api, self.glo = api, name
         self._device, self._host = ctx.empty(nbytes, "u1"), ctx.pinned_array(nbytes, "u1")
-        self.memory = self._device._raw
+        self.memory = raw_memory(self._device)
 
     def to_device(self, *, contents: bool) -> None:
         if contents:

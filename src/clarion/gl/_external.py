@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import os
 
-from clarion.compute import Device, _native
+from clarion.compute import Device, interop
 from clarion.errors import DeviceError
 from clarion.gl import _vulkan
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._matching import mismatch
 from clarion.gl._route import DriverLink, Link, Route
 
-_PAGE = 2 << 20  # NVIDIA imports whole large pages
 _OPAQUE_FD = 0x9586
 
 
@@ -27,7 +26,8 @@ class ExternalRoute(Route):
         return mismatch(device, api)
 
     def allocate(self, nbytes: int) -> Link:
-        api, padded = self.api, -(-nbytes // _PAGE) * _PAGE
+        api, page = self.api, interop.EXTERNAL_MEMORY_PAGE
+        padded = -(-nbytes // page) * page
         vulkan = _vulkan.exporter(api.device_uuid() or b"")
         with vulkan.allocation(padded) as exported:
             imported, name = self.owned.create("MemoryObjectsEXT"), self.owned.create("Buffers")
@@ -36,7 +36,7 @@ class ExternalRoute(Route):
                 api.BufferStorageMemEXT(COPY_WRITE_BUFFER, nbytes, imported, 0)
             descriptor = vulkan.descriptor(exported)
             try:
-                memory = _native.from_descriptor(self.context, descriptor, padded)
+                memory = interop.from_descriptor(self.context, descriptor, padded)
             except DeviceError:
                 os.close(descriptor)
                 raise

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from clarion.compute import Device, _native
+from clarion.compute import Device, interop
 from clarion.errors import DeviceError
 from clarion.gl._api import Api
 from clarion.gl._matching import mismatch
@@ -17,26 +17,25 @@ class KhrRoute(Route):
     def obstacle(device: Device, api: Api) -> str | None:
         if not device.gl_sharing:
             return f"{device.name} has no cl_khr_gl_sharing to share with {api.renderer}"
-        # Apple's share group spans all devices, the CPU included.
-        return None if "cl_APPLE_gl_sharing" in device.extensions else mismatch(device, api)
+        return None if interop.uses_share_groups(device.extensions) else mismatch(device, api)
 
     def allocate(self, nbytes: int) -> Link:
         name = new_buffer(self.owned, nbytes)
         self.api.Finish()
-        return self._linked(name, _native.from_gl_buffer(self.context, name))
+        return self._linked(name, interop.from_gl_buffer(self.context, name))
 
     def link(self, target: GlObject) -> Link | None:
         self.api.Finish()
         try:
             if isinstance(target, BufferObject):
-                memory = _native.from_gl_buffer(self.context, target.name)
+                memory = interop.from_gl_buffer(self.context, target.name)
             elif isinstance(target, TextureObject):
-                memory = _native.from_gl_texture(self.context, target.target, target.level, target.name)
+                memory = interop.from_gl_texture(self.context, target.target, target.level, target.name)
             else:
-                memory = _native.from_gl_renderbuffer(self.context, target.name)
+                memory = interop.from_gl_renderbuffer(self.context, target.name)
         except DeviceError:  # such as a format or a mip level that the driver does not share
             return None
         return self._linked(target.name, memory)
 
-    def _linked(self, name: int, memory: _native.Memory) -> Link:
+    def _linked(self, name: int, memory: interop.RawMemory) -> Link:
         return DriverLink(self.context, name, memory, "clEnqueue{}GLObjects")

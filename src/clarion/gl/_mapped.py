@@ -6,7 +6,7 @@ import ctypes
 
 import numpy as np
 
-from clarion.compute import Buffer, Context, Device, _native
+from clarion.compute import Buffer, Context, Device, interop
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._route import Link, Route
 from clarion.types import uchar
@@ -20,7 +20,7 @@ class MappedRoute(Route):
 
     @staticmethod
     def obstacle(device: Device, api: Api) -> str | None:
-        if not _native.shares_host_memory(device):
+        if not interop.shares_host_memory(device):
             return f"{device.name} has memory of its own, so it would copy"
         return None if api.storage_extension in api.extensions else f"{api.renderer} has no {api.storage_extension}"
 
@@ -37,17 +37,17 @@ class _MappedLink(Link):
 
     def __init__(self, ctx: Context, name: int, address: int, nbytes: int) -> None:
         host = np.ctypeslib.as_array((ctypes.c_ubyte * nbytes).from_address(address))
-        self._context, self.glo, self.memory = ctx, name, _native.over_host_memory(ctx, host)
+        self._context, self.glo, self.memory = ctx, name, interop.over_host_memory(ctx, host)
         host[0] = 0
         Buffer(ctx, (1,), uchar, self.memory).fill(1).wait()
         self.zero_copy = bool(host[0])  # the write arrived with no mapping to bring it
-        self._mapping = _native.map_memory(ctx, self.memory, wait=True)
+        self._mapping = interop.map_memory(ctx, self.memory, wait=True)
 
     def to_device(self, *, contents: bool) -> None:
-        _native.unmap(self._context, self._mapping)
+        interop.unmap(self._context, self._mapping)
 
     def to_gl(self, *, contents: bool) -> None:
-        self._mapping = _native.map_memory(self._context, self.memory, wait=False)
+        self._mapping = interop.map_memory(self._context, self.memory, wait=False)
 
     def close(self) -> None:
         self.to_device(contents=False)

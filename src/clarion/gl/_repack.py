@@ -6,7 +6,7 @@ from collections.abc import Callable
 from pathlib import Path
 
 from clarion.compute import Buffer, Context
-from clarion.compute._native import Memory
+from clarion.compute.interop import RawMemory
 from clarion.gl._formats import Layout
 from clarion.types import float32, uchar, uint32, ushort
 
@@ -22,18 +22,18 @@ _KERNELS = {
 }
 
 
-def repacker(ctx: Context, pixels: int, before: Layout, after: Layout) -> Callable[[Memory, Memory], None]:
+def repacker(ctx: Context, pixels: int, before: Layout, after: Layout) -> Callable[[RawMemory, RawMemory], None]:
     """A function that queues the conversion of so many pixels from one piece of memory to another."""
     name = _KERNELS.get((before.channel, after.channel), "copy_bits")
     defines = {"SOURCE_BITS": _UNSIGNED[before.scalar_size], "TARGET_BITS": _UNSIGNED[after.scalar_size]}
     launch = ctx.program(Path(__file__).with_name("repack.cl"), defines)[name][pixels]
     counts = () if before.is_packed or after.is_packed else (before.channels, after.channels)
 
-    def view(memory: Memory, layout: Layout) -> Buffer:
+    def view(memory: RawMemory, layout: Layout) -> Buffer:
         scalar = float32 if layout.channel == "32f" and name != "copy_bits" else _UNSIGNED[layout.scalar_size]
         return Buffer(ctx, (pixels * layout.itemsize // layout.scalar_size,), scalar, memory)
 
-    def repack(source: Memory, target: Memory) -> None:
+    def repack(source: RawMemory, target: RawMemory) -> None:
         launch(view(source, before), view(target, after), *counts)
 
     return repack

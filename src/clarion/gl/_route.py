@@ -6,7 +6,7 @@ import abc
 from typing import ClassVar
 
 from clarion.compute import Context, Device
-from clarion.compute._native import Handover, Memory, keep_for_ever
+from clarion.compute.interop import Handover, RawMemory, keep_for_ever
 from clarion.gl._api import Api
 from clarion.gl._objects import GlObject
 from clarion.gl._owned import Owned
@@ -16,7 +16,7 @@ class Link(abc.ABC):
     """A GL object and the OpenCL memory that stands for it. OpenGL has it at first."""
 
     glo: int
-    memory: Memory
+    memory: RawMemory
     zero_copy = True
 
     @abc.abstractmethod
@@ -41,7 +41,7 @@ class Link(abc.ABC):
 class DriverLink(Link):
     """Memory that the driver hands over. `function` is its name, with {} for Acquire or Release."""
 
-    def __init__(self, ctx: Context, name: int, memory: Memory, function: str) -> None:
+    def __init__(self, ctx: Context, name: int, memory: RawMemory, function: str) -> None:
         self.glo, self.memory = name, memory
         self._acquire, self._release = (Handover(ctx, function.format(verb), memory) for verb in ("Acquire", "Release"))
 

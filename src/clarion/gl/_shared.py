@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, ExitStack, contextmanager
 from typing import Any, Generic, Literal, TypeVar
 
-from clarion.compute import Buffer, Context, Image, _native
-from clarion.compute._resource import Releasable
+from clarion.compute import Buffer, Context, Image, interop
+from clarion.compute.interop import Releasable
+from clarion.compute.memory_state import set_unusable, why_unusable
 from clarion.errors import ArgumentError, SharingError
 from clarion.gl._choice import choice_for
 from clarion.gl._objects import GlObject
@@ -75,7 +76,7 @@ class Shared(Releasable, Generic[Held]):
         self._dispose()
 
     def _check_ready(self) -> None:
-        if not self._dispose.alive or self._held._unusable not in (None, NOT_ACQUIRED):
+        if not self._dispose.alive or why_unusable(self._held) not in (None, NOT_ACQUIRED):
             raise SharingError(_RELEASED)
         if self._acquired:
             raise SharingError(f"{self!r} is already acquired")
@@ -86,15 +87,15 @@ class Shared(Releasable, Generic[Held]):
 
     def _lend(self, *, contents: bool) -> None:
         """Makes `_held` usable, once OpenCL has the link."""
-        self._held._set_unusable(None)
+        set_unusable(self._held, None)
 
     def _upload(self) -> None:
         """Copies the staging buffer to the GL object."""
         self._object.copy_from(self._link.glo)
 
     def _take_back(self, *, contents: bool) -> None:
-        if self._held._unusable is None:
-            self._held._set_unusable(NOT_ACQUIRED)
+        if why_unusable(self._held) is None:
+            set_unusable(self._held, NOT_ACQUIRED)
 
 
 def acquire(*shared: Shared[Any], access: Access | Sequence[Access] = "read_write") -> AbstractContextManager[Any]:
@@ -140,7 +141,7 @@ def exchange(uses: Sequence[tuple[Shared[Any], bool, bool]], *, lend: bool = Tru
 
 def _finish_other_queues(taken: list[tuple[Shared[Any], bool]]) -> None:
     """The hand-over is on the default queue, which does not order launches on others."""
-    for ctx in {shared.context for shared, _ in taken if len(shared.context._queues) > 1}:
+    for ctx in {shared.context for shared, _ in taken if interop.has_other_queues(shared.context)}:
         ctx.finish()
 
 
@@ -148,7 +149,7 @@ def _complete(taken: list[tuple[Shared[Any], bool]]) -> None:
     for shared, _ in taken:
         shared._acquired = False
     for ctx in {shared.context for shared, _ in taken}:
-        _native.finish_handover(ctx)
+        interop.finish_handover(ctx)
     for shared, written in taken:
         if written and shared._owned.api.native.is_current:
             shared._link.arrive()

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 
 from clarion.compute import Buffer, Context
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape
+from clarion.compute.memory_state import clear, set_unusable
 from clarion.errors import ArgumentError, SharingError
 from clarion.gl._names import gl_name
 from clarion.gl._objects import BufferObject
 from clarion.gl._shared import NOT_ACQUIRED, Shared
-from clarion.types._datatype import DataType, TypeLike, as_type
+from clarion.types.datatype import DataType, TypeLike, as_type
 
 
 class SharedBuffer(Shared[Buffer]):
@@ -26,11 +27,11 @@ class SharedBuffer(Shared[Buffer]):
         self._attach(BufferObject(self._owned.api, link.glo), link)
         self._hold(elements, element)
         with self.acquire("write") as buffer:
-            buffer._fill_bytes(b"\0")
+            clear(buffer)
 
     def _hold(self, elements: tuple[int, ...], element: DataType) -> None:
         self._held = Buffer(self.context, elements, element, self._link.memory if math.prod(elements) else None)
-        self._held._set_unusable(NOT_ACQUIRED)
+        set_unusable(self._held, NOT_ACQUIRED)
 
     def __len__(self) -> int:
         return len(self._held)

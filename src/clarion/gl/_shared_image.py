@@ -6,8 +6,9 @@ import dataclasses
 import math
 
 from clarion.compute import Buffer, Context, Image
-from clarion.compute._native import Memory
-from clarion.compute._sizes import Shape, as_count, as_shape
+from clarion.compute.checks import Shape, as_count, as_shape
+from clarion.compute.interop import RawMemory
+from clarion.compute.memory_state import check_holds_image, raw_memory, set_unusable, stored_format
 from clarion.errors import ArgumentError, DeviceError
 from clarion.gl._es_images import EsRenderbuffer, EsTexture
 from clarion.gl._formats import PixelFormat
@@ -23,7 +24,7 @@ from clarion.gl._objects import (
 )
 from clarion.gl._repack import repacker
 from clarion.gl._shared import NOT_ACQUIRED, Shared, exchange
-from clarion.types._datatype import as_type
+from clarion.types.datatype import as_type
 
 
 class _SharedImage(Shared[Image]):
@@ -41,10 +42,10 @@ class _SharedImage(Shared[Image]):
                 link.close()
                 link = None
             image = ctx.empty_image(target.size, format.name, target.kind)
-            target.format = dataclasses.replace(format, stored_channels=image._stored.channels)
+            target.format = dataclasses.replace(format, stored_channels=stored_format(image).channels)
         self._attach(target, link)
         self._held = image
-        image._set_unusable(NOT_ACQUIRED)
+        set_unusable(image, NOT_ACQUIRED)
         if self._staged:
             self._prepare_staging(target, image)
 
@@ -73,13 +74,13 @@ class _SharedImage(Shared[Image]):
     def _share_renderbuffer(self, name: int) -> None:
         self._share((EsRenderbuffer if self._owned.api.is_es else RenderbufferObject)(self._owned, name))
 
-    def _as_image(self, memory: Memory, target: ImageObject) -> Image | None:
+    def _as_image(self, memory: RawMemory, target: ImageObject) -> Image | None:
         """The driver's image, if it has the layout that every other route gives."""
         try:
             image = Image(self.context, memory, target.format.channels)
         except (ArgumentError, DeviceError):
             return None
-        return image if (image._stored, image.size) == (target.format.stored_name, target.size) else None
+        return image if (stored_format(image), image.size) == (target.format.stored_name, target.size) else None
 
     @property
     def size(self) -> tuple[int, ...]:
@@ -91,14 +92,16 @@ class _SharedImage(Shared[Image]):
 
     def write(self, pixels: Buffer) -> None:
         """Replaces the contents with a buffer's, laid out as for `Image.copy_from`, by the shortest way."""
-        self._held._matching(pixels, "write needs a Buffer")
+        check_holds_image(pixels, self._held, "write needs a Buffer")
         with exchange([(self, False, True)], lend=not self._staged):
             if not self._staged:
                 self._held.copy_from(pixels)
             elif self._to_gl:
-                self._to_gl(pixels._raw, self._link.memory)
+                self._to_gl(raw_memory(pixels), self._link.memory)
             else:
-                Buffer(self.context, self._outgoing.shape, self._outgoing.type, pixels._raw).copy_to(self._outgoing)
+                Buffer(self.context, self._outgoing.shape, self._outgoing.type, raw_memory(pixels)).copy_to(
+                    self._outgoing
+                )
 
     def release(self) -> None:
         super().release()
@@ -109,7 +112,7 @@ class _SharedImage(Shared[Image]):
         super()._lend(contents=contents)
         if contents and self._staged:
             if self._from_gl:
-                self._from_gl(self._link.memory, self._incoming._raw)
+                self._from_gl(self._link.memory, raw_memory(self._incoming))
             self._held.copy_from(self._incoming)
 
     def _upload(self) -> None:
@@ -121,7 +124,7 @@ class _SharedImage(Shared[Image]):
         if contents and self._staged:
             self._held.copy_to(self._outgoing)
             if self._to_gl:
-                self._to_gl(self._outgoing._raw, self._link.memory)
+                self._to_gl(raw_memory(self._outgoing), self._link.memory)
         super()._take_back(contents=contents)
 
 

@@ -7,10 +7,8 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.geometry._files import check_precision, finite_points, tell_warnings
-from clarion.geometry._formats.ply_elements import read_elements
-from clarion.geometry._formats.source import Source
-from clarion.types._convert import as_path
+from clarion.files import as_path
+from clarion.geometry.reading import Source, check_precision, finite_points, read_elements, tell_warnings
 
 _MAX_BYTES = 4 << 30
 

@@ -5,9 +5,9 @@ A number from 2 to 16 counts lanes, as in OpenCL C: `int8` is eight ints and `fl
 
 from typing import Any as _Any
 
-from clarion.types._datatype import BY_NAME as _BY_NAME
-from clarion.types._datatype import DataType
-from clarion.types._structs import struct
+from clarion.types.datatype import BY_NAME as _BY_NAME
+from clarion.types.datatype import DataType
+from clarion.types.structs import struct
 
 __all__ = [  # noqa: RUF022
     "DataType", "char", "uchar", "short", "ushort", "int32", "uint32", "int64", "uint64", "half", "float32", "float64",

@@ -1,4 +1,9 @@
-"""Everything that Clarion knows about particular drivers."""
+"""Everything that Clarion knows about particular drivers. No other module tests for a vendor or a platform by name.
+
+The kernels' side is include/quirks.h. Two longer remedies lie beside this file: library_caches.py for PoCL's cache
+folder, and trial_build.py for a crash in NVIDIA's compiler. A precaution that is taken on every driver stays with the
+code that takes it, where a comment names the driver that needs it.
+"""
 
 import ctypes
 import os
@@ -7,7 +12,7 @@ import shutil
 import sys
 import tempfile
 import threading
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from contextlib import contextmanager, suppress
 
 import pyopencl as cl
@@ -19,6 +24,10 @@ PRELUDE = "#define main clarion_main"
 # Some drivers fill wrongly past 32-bit sizes.
 LARGEST_FILL = 1 << 30
 DUMMY_PARAMETER = "clarion_dummy"
+# NVIDIA imports external memory only in whole large pages.
+EXTERNAL_MEMORY_PAGE = 2 << 20
+# The macros that drivers define for kernels start with one of these.
+MACRO_PREFIXES = ("__", "cl_", "cles_", "CL_", "FP_", "POCL_")
 
 _BARE_KERNEL = re.compile(r"(\b(?:__)?kernel\b[^;{}#]*?\bvoid\s+\w+\s*\()(\s*)(?:void)?(\s*)\)")
 _OPAQUE_TYPEDEF = re.compile(r"typedef\s+((?:\w+[ \t]+)?(?:sampler|image[123]d\w*)_t)\s+(\w+)\s*;")
@@ -31,6 +40,12 @@ _LOG_CHATTER = re.compile(
     re.MULTILINE,
 )
 _SOFTWARE_GPU = re.compile(r"llvmpipe|softpipe|SwiftShader|Microsoft Basic Render")
+_GPU_MAKERS = {
+    "nvidia": "nvidia|geforce",
+    "amd": r"\bamd\b|\bati\b|radeon|advanced micro",
+    "intel": "intel",
+    "apple": "apple",
+}
 _stderr_lock = threading.Lock()
 
 
@@ -129,8 +144,35 @@ def may_share_with_gl(device: cl.Device) -> bool:
     return bool(listed) or device.platform.name == "NVIDIA CUDA"
 
 
+def uses_share_groups(extensions: Collection[str]) -> bool:
+    """Apple shares with OpenGL through a share group, which spans all its devices and replaces the platform."""
+    return "cl_APPLE_gl_sharing" in extensions
+
+
+def gpu_makers(description: str) -> set[str]:
+    """The makers that a device's or a renderer's description names. OpenCL and OpenGL spell them differently."""
+    return {maker for maker, spellings in _GPU_MAKERS.items() if re.search(spellings, description.lower())}
+
+
+def has_comparable_uuids(renderer: str) -> bool:
+    """Only NVIDIA's OpenCL and OpenGL always give one GPU the same UUID, so only there does a mismatch count."""
+    return "nvidia" in renderer.lower()
+
+
+def offload_advice(vendor: str) -> str:
+    """How to make OpenGL on Linux draw with this vendor's discrete GPU."""
+    if "nvidia" in vendor.lower():
+        return "set __NV_PRIME_RENDER_OFFLOAD=1 and __GLX_VENDOR_LIBRARY_NAME=nvidia"
+    return "set DRI_PRIME=1"
+
+
+def takes_inline_ptx(extensions: Collection[str]) -> bool:
+    """Only NVIDIA's compiler takes PTX in `asm`. It has no extension for that, so another of its own stands in."""
+    return "cl_nv_pragma_unroll" in extensions
+
+
 def crashes_on_typos(device: cl.Device) -> bool:
-    """See _trial.py."""
+    """NVIDIA's compiler crashes on an unknown name in `(float4)(name)`. See trial_build.py."""
     return device.platform.name == "NVIDIA CUDA"
 
 

@@ -17,11 +17,11 @@ from clarion.compute._memory.memory_map import MemoryMap
 from clarion.compute._memory.transfer import Transfer, deliver, for_numpy
 from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
-from clarion.compute._sizes import Shape
+from clarion.compute.checks import Shape
 from clarion.errors import ArgumentError
 from clarion.files.pictures import Picture
-from clarion.types._convert import describe
-from clarion.types._datatype import as_type
+from clarion.types.convert import describe
+from clarion.types.datatype import as_type
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -17,10 +17,10 @@ from clarion.compute._memory.allocation import access_of
 from clarion.compute._memory.buffer import Buffer
 from clarion.compute._memory.memory_map import MAPPED
 from clarion.compute._resource import Releasable
-from clarion.compute._sizes import Shape, as_count, as_shape
+from clarion.compute.checks import Shape, as_count, as_shape
 from clarion.errors import ArgumentError, DeviceError
 from clarion.files.pictures import is_picture, read_pixels
-from clarion.types._convert import as_array, cast, describe
+from clarion.types.convert import as_array, cast, describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
@@ -97,10 +97,6 @@ class ImageBase(Releasable):
 
     def _shape_of(self, part: Region) -> tuple[int, ...]:
         return part.size[::-1] + self.shape[len(self.size) :]
-
-    def _matching(self, buffer: object, need: str) -> None:
-        """Refuse all but a buffer that can hold the whole image."""
-        self._place(buffer, need, 0, self._part(None, None))
 
     def _place(self, buffer: object, need: str, row: Any, part: Region) -> tuple[Any, int]:
         """The driver's object and a row's first byte, for a buffer that has each stored pixel in its right place."""

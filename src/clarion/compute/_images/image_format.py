@@ -8,7 +8,7 @@ import numpy as np
 import pyopencl as cl
 
 from clarion.errors import ArgumentError, DeviceError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 
 class Kind(NamedTuple):

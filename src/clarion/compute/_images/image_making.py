@@ -12,7 +12,7 @@ from clarion.compute._driver import driver_call
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_format import KINDS, ImageFormat, as_kind, format_for, stored_formats, to_driver
 from clarion.compute._memory.allocation import ACCESSES, reserving
-from clarion.compute._options import choice
+from clarion.compute.checks import choice
 from clarion.errors import ArgumentError, DeviceError
 
 if TYPE_CHECKING:

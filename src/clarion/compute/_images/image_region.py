@@ -6,7 +6,7 @@ import math
 from typing import Any, NamedTuple
 
 from clarion.compute._memory.transfer import Command
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
 
 

@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING
 import pyopencl as cl
 
 from clarion.compute._driver import driver_call
-from clarion.compute._options import as_flag, choice
 from clarion.compute._resource import Resource
+from clarion.compute.checks import as_flag, choice
 from clarion.errors import ArgumentError, DeviceError
 
 if TYPE_CHECKING:

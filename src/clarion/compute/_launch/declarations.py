@@ -20,7 +20,7 @@ from clarion.compute._launch.parameters import (
     UnsupportedParameter,
     ValueParameter,
 )
-from clarion.types._datatype import BY_NAME
+from clarion.types.datatype import BY_NAME
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

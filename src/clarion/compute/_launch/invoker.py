@@ -24,7 +24,8 @@ from clarion.compute._launch.parameters import (
 from clarion.compute._launch.signature import Signature
 from clarion.compute._queues.event import Event
 from clarion.errors import ArgumentError
-from clarion.types._convert import PACK_ERRORS, layout
+from clarion.types import DataType
+from clarion.types.convert import PACK_ERRORS, layout
 
 if TYPE_CHECKING:
     from clarion.compute._launch.launch import Launch
@@ -114,6 +115,10 @@ class Invoker:
             return self.function
 
 
+def _is_number(type: DataType) -> bool:
+    return type.lanes == 1 and type.scalar.kind != "V"
+
+
 def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], device: cl.Device) -> Function:
     """Call this before any argument is set, while the driver reports only the local memory that the source declares."""
     static_local_bytes = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
@@ -158,7 +163,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
     body = ""
     for i, parameter in enumerate(parameters):
         scope |= {f"last{i}": unset, f"check{i}": parameter.check}
-        if isinstance(parameter, ValueParameter) and parameter.type and parameter.type._is_number:
+        if isinstance(parameter, ValueParameter) and parameter.type and _is_number(parameter.type):
             scope[f"pack{i}"] = layout(parameter.type).pack
             body += _SCALAR.format(i=i)
         elif isinstance(parameter, ValueParameter) and parameter.type and parameter.type.lanes > 1:

@@ -17,7 +17,7 @@ from clarion.compute._programs.build import Built
 from clarion.compute._programs.source_types import SourceTypes
 from clarion.compute._queues.queue import Queue
 from clarion.compute._resource import Resource
-from clarion.compute._sizes import SIZE_LIMIT, Shape, as_shape, is_plain
+from clarion.compute.checks import SIZE_LIMIT, Shape, as_shape, is_plain
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from clarion.compute._sizes import as_count
+from clarion.compute.checks import as_count
 
 
 @dataclass(frozen=True)

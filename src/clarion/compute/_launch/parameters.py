@@ -17,10 +17,10 @@ from clarion.compute._images.sampler import Sampler
 from clarion.compute._launch.local import Local, LocalPerItem
 from clarion.compute._memory.buffer import Buffer
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
-from clarion.types._datatype import DataType
-from clarion.types._layout import StructType, difference, is_complex
-from clarion.types._packing import value_packer
+from clarion.types.convert import describe
+from clarion.types.datatype import DataType
+from clarion.types.layout import StructType, difference, is_complex
+from clarion.types.packing import value_packer
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -19,8 +19,8 @@ from numpy.typing import NDArray
 
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import driver_call, is_forked
-from clarion.compute._options import choice
 from clarion.compute._queues.waiting import is_pending
+from clarion.compute.checks import choice
 from clarion.errors import DeviceError, Error
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from clarion.compute._devices import quirks
 from clarion.compute._memory.transfer import Command, as_bytes
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
 
 

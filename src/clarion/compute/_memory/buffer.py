@@ -16,11 +16,11 @@ from clarion.compute._memory.memory_map import MemoryMap
 from clarion.compute._memory.transfer import Transfer, deliver, for_numpy
 from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
-from clarion.types._convert import PACK_ERRORS, describe, layout
-from clarion.types._datatype import BY_NAME, TypeLike
-from clarion.types._elements import Values, as_element, as_elements
+from clarion.types.convert import PACK_ERRORS, describe, layout
+from clarion.types.datatype import BY_NAME, TypeLike
+from clarion.types.elements import Values, as_element, as_elements
 
 if TYPE_CHECKING:
     from pyopencl.array import Array

@@ -15,10 +15,10 @@ from clarion.compute._memory.allocation import Allocation
 from clarion.compute._memory.blocks import Block, block_of, overlap
 from clarion.compute._memory.memory_map import MAPPED
 from clarion.compute._resource import Releasable
-from clarion.compute._sizes import Shape
+from clarion.compute.checks import Shape
 from clarion.errors import ArgumentError
 from clarion.types import DataType
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -19,13 +19,12 @@ from clarion.compute._images.sampler import Sampler
 from clarion.compute._memory.allocation import ACCESSES, Allocation, page_aligned, pinned_bytes
 from clarion.compute._memory.buffer import Buffer
 from clarion.compute._memory.transfer import as_bytes
-from clarion.compute._options import choice
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape, choice
 from clarion.errors import ArgumentError
 from clarion.files.pictures import Picture
-from clarion.types._convert import as_array, describe
-from clarion.types._datatype import DataType, TypeLike, as_type
-from clarion.types._elements import Values, as_elements
+from clarion.types.convert import as_array, describe
+from clarion.types.datatype import DataType, TypeLike, as_type
+from clarion.types.elements import Values, as_elements
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

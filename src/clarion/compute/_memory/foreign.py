@@ -14,10 +14,10 @@ from clarion.compute._images.image import Image
 from clarion.compute._memory.allocation import Allocation, access_of, keep_with, outlive_queued_work
 from clarion.compute._memory.buffer import Buffer
 from clarion.compute._queues.queue import Queue
-from clarion.compute._sizes import Shape, as_shape
+from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
-from clarion.types._datatype import BY_NAME, DataType, TypeLike, as_type
+from clarion.types.convert import describe
+from clarion.types.datatype import BY_NAME, DataType, TypeLike, as_type
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -14,9 +14,9 @@ from numpy.typing import NDArray
 
 from clarion.compute._memory.allocation import keep_with
 from clarion.compute._memory.transfer import Transfer
-from clarion.compute._options import choice
 from clarion.compute._queues.event import Event
 from clarion.compute._queues.queue import After
+from clarion.compute.checks import choice
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:

@@ -13,7 +13,7 @@ from clarion.compute._driver import driver_call
 from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -8,14 +8,15 @@ from concurrent.futures import Executor, Future
 from functools import partial
 from typing import Generic, ParamSpec, Self, TypeVar, cast, overload
 
+from clarion.compute import selection
 from clarion.compute._context import Context
-from clarion.compute._devices import device as selection
-from clarion.compute._devices.device import Device, Selector
+from clarion.compute._devices.device import Device
 from clarion.compute._driver import check_process
 from clarion.compute._pool.workers import Crew, Worker
 from clarion.compute._resource import Resource
+from clarion.compute.selection import Selector
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

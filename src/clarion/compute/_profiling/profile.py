@@ -14,7 +14,7 @@ import pyopencl as cl
 from clarion.compute._driver import driver_call
 from clarion.compute._profiling import trace
 from clarion.compute._resource import Resource
-from clarion.compute._sizes import as_count
+from clarion.compute.checks import as_count
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from clarion.compute._devices.device import Device
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import drafted
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 
 class Span(NamedTuple):

@@ -11,14 +11,14 @@ from typing import Any
 
 import pyopencl as cl
 
-from clarion.compute._devices import quirks
+from clarion.compute._devices import quirks, trial_build
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import driver_call
-from clarion.compute._programs import cache, trial
+from clarion.compute._programs import cache
 from clarion.compute._programs.diagnostics import explain
 from clarion.compute._programs.source import Expansion, read_source
 from clarion.errors import ArgumentError, BuildError, DeviceError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
@@ -86,8 +86,8 @@ def build(
     if path is not None and (entry := cache.load(path)):
         with suppress(DeviceError):
             return Built(_load(context, devices, entry), entry, path)
-    risk = quirks.crashes_on_typos(devices[0]._raw) and trial.suspect(text)
-    if risk and trial.crashes(devices[0].platform, text, " ".join(flags)):
+    risk = quirks.crashes_on_typos(devices[0]._raw) and trial_build.suspect(text)
+    if risk and trial_build.crashes(devices[0].platform, text, " ".join(flags)):
         file, number, line = expansion.origins[risk[1]]
         raise BuildError(f"{file}:{number}: error: use of undeclared identifier '{risk[0]}'\n    {line.strip()}")
     with driver_call(f"build {name}"):

@@ -12,7 +12,7 @@ from clarion.compute._devices import quirks
 from clarion.compute._programs.build import Built, as_list, build, from_binary
 from clarion.compute._programs.macros import in_opencl_c
 from clarion.compute._programs.program import Program
-from clarion.compute._sizes import as_count
+from clarion.compute.checks import as_count
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ class ProgramFactory:
             options = [*as_list(options, "options"), *limit]
         declared = ""
         if types:
-            from clarion.types._structs import declarations
+            from clarion.types.structs import declarations
 
             declared = declarations(types)
         with ExitStack() as saving:

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 
 from clarion.errors import ArgumentError
-from clarion.types._datatype import BOOL, BY_NAME, as_type
-from clarion.types._layout import declared_struct
+from clarion.types.datatype import BOOL, BY_NAME, as_type
+from clarion.types.layout import declared_struct
 
 _COMPLEX = {"complex64": "float2", "complex128": "double2"}
 

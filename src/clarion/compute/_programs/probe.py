@@ -12,15 +12,15 @@ import pyopencl as cl
 from clarion.compute._devices import quirks
 from clarion.compute._driver import driver_call
 from clarion.errors import BuildError
-from clarion.types._datatype import BY_NAME
-from clarion.types._layout import Description
+from clarion.types.datatype import BY_NAME
+from clarion.types.layout import Description
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
 
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|ifdef|ifndef|elif)\b((?:\\\n|.)*)", re.MULTILINE)
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
-_DRIVERS_NAME = re.compile(r"\b(?!__has_|__is_|__LINE__|__FILE__)(?:__|cl_|cles_|CL_|FP_|POCL_)\w+", re.ASCII)
+_DRIVERS_NAME = re.compile(rf"\b(?!__has_|__is_|__LINE__|__FILE__)(?:{'|'.join(quirks.MACRO_PREFIXES)})\w+", re.ASCII)
 _MACRO_LENGTH = 64
 
 

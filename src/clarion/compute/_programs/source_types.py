@@ -13,9 +13,9 @@ import numpy as np
 from clarion.compute._devices import quirks
 from clarion.compute._programs import probe
 from clarion.errors import ArgumentError, BuildError
-from clarion.types._convert import describe
-from clarion.types._datatype import BOOL, BY_NAME, ArrayType, DataType, aliases
-from clarion.types._layout import Description, from_description
+from clarion.types.convert import describe
+from clarion.types.datatype import BOOL, BY_NAME, ArrayType, DataType, aliases
+from clarion.types.layout import Description, from_description
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context
@@ -102,7 +102,7 @@ class SourceTypes:
             return self._described
 
     def _read(self) -> dict[str, Description]:
-        from clarion.types._clang import read_types  # libclang is slow to load, and most programs never need it
+        from clarion.types.clang import read_types  # libclang is slow to load, and most programs never need it
 
         context, text, flags = self._context, self._built.text, self._built.flags
         options = [flag + value.replace('"', "") for flag, value in _PREPROCESSOR_FLAG.findall(" ".join(flags))]

@@ -14,7 +14,7 @@ from clarion.compute._queues import callbacks, draining
 from clarion.compute._queues.waiting import is_pending
 from clarion.compute._resource import Resource
 from clarion.errors import ArgumentError, DeviceError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -16,13 +16,13 @@ import pyopencl as cl
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import device_error, driver_call
 from clarion.compute._memory.staging import Staging
-from clarion.compute._options import as_flag
 from clarion.compute._queues import draining, waiting
 from clarion.compute._queues.event import Event
 from clarion.compute._registry import Registry
 from clarion.compute._resource import Handle, Resource
+from clarion.compute.checks import as_flag
 from clarion.errors import ArgumentError, DeviceError
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 if TYPE_CHECKING:
     from clarion.compute._context import Context

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from clarion.errors import ArgumentError, FileError
+from clarion.files import as_path
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.cache._format import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
 from clarion.io.cache._usd import Usd
@@ -16,7 +17,6 @@ from clarion.io.frame_pattern import FramePattern
 from clarion.io.outputs import make_folder
 from clarion.particles import Fluid, State, System
 from clarion.records import FrameRate, NonNegative, Positive, checked
-from clarion.types._convert import as_path
 
 _WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
 _NUMBERED: dict[str, type[Format]] = {".ply": PlyFrames, ".vtu": VtuFrames}

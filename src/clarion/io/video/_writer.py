@@ -8,10 +8,11 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from clarion.errors import ArgumentError, FileError
+from clarion.files import as_path
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.video._encoder import encoder_for
 from clarion.records import FrameRate, checked
-from clarion.types._convert import as_array, as_path
+from clarion.types.convert import as_array
 
 _SPARE_PICTURES = 2  # How far the caller may run ahead of the encoder's threads.
 

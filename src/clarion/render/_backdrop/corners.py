@@ -7,6 +7,7 @@ import numpy as np
 from clarion.compute import Buffer, Context
 from clarion.geometry import Mesh
 from clarion.geometry._points import over
+from clarion.geometry.inspection import welded
 from clarion.types import float4
 
 _GROUP = 64
@@ -15,7 +16,7 @@ _GROUP = 64
 def shading_corners(ctx: Context, mesh: Mesh, crease: float) -> Buffer:
     """Three float4 for each triangle: a normal that is smooth across gentle edges, and the bytes of a colour in w."""
     indices = mesh.triangles.ravel()
-    places = mesh._welded()[1][indices]
+    places = welded(mesh)[1][indices]
     starts = np.concatenate([[0], np.cumsum(np.bincount(places))])
     colors = np.rint(255 * (np.ones((len(mesh.vertices), 4), "f4") if mesh.base_colors is None else mesh.base_colors))
     corners = ctx.empty(len(indices), float4)

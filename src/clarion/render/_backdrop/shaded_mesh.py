@@ -7,6 +7,7 @@ from pathlib import Path
 from clarion.compute import Context
 from clarion.geometry import BVH, Mesh
 from clarion.geometry._points import over
+from clarion.geometry.inspection import welded
 
 _GROUP = 64
 
@@ -16,7 +17,7 @@ class ShadedMesh:
 
     def __init__(self, ctx: Context, mesh: Mesh) -> None:
         self._mesh, self._bvh = mesh, BVH(ctx, mesh)
-        places, place_of = mesh._welded()
+        places, place_of = welded(mesh)
         self._facings = ctx.empty((len(places), 6), "i4")
         corners = ctx.buffer(place_of.astype("u4")[mesh.triangles])
         count = len(mesh.triangles)

@@ -9,7 +9,7 @@ from os import PathLike
 from pathlib import Path
 
 from clarion.compute import Buffer, Context, Image, Kernel, Program
-from clarion.compute._sizes import as_count
+from clarion.compute.checks import as_count
 from clarion.errors import ArgumentError, BuildError, Error
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
@@ -17,7 +17,7 @@ from clarion.render._checks import is_paintable
 from clarion.render._pixel_kernel.pixel_inputs import as_argument, camera_values, is_picture, read_signature
 from clarion.render._pixel_kernel.source_watch import SourceWatch
 from clarion.types import DataType
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 _SUBJECT = Extent.ball()  # what a camera without a position looks at
 _CPU_GROUP = 32

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 from clarion.compute import Buffer, Context
 from clarion.geometry import Mesh, Texture
 from clarion.geometry._texture import LINEAR_FLOATS
+from clarion.geometry.inspection import surface_key
 
 _TEXTURE_WORDS = 6  # of a MeshTexture
 
@@ -26,10 +27,10 @@ class MeshTextures:
 
     def start(self, mesh: Mesh) -> int:
         """The first word of its mappings, or 0 if it has no texture."""
-        return self._starts.get(mesh._surface, 0)
+        return self._starts.get(surface_key(mesh), 0)
 
     def update(self, meshes: Iterable[Mesh]) -> None:
-        textured: dict[object, Mesh] = {mesh._surface: mesh for mesh in meshes if mesh.textures}
+        textured: dict[object, Mesh] = {surface_key(mesh): mesh for mesh in meshes if mesh.textures}
         if textured.keys() == self._starts.keys():
             return
         blocks: list[NDArray[Any]] = [LINEAR_FLOATS]

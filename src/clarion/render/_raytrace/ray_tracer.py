@@ -21,7 +21,7 @@ from clarion.render._device_picture import DevicePicture
 from clarion.render._launches import over_grid
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.render._raytrace.stage import Stage, linear
-from clarion.types._convert import describe
+from clarion.types.convert import describe
 
 MOST_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
 Samples = Annotated[int, Meta(ge=1, le=MOST_SAMPLES)]

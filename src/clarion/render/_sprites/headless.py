@@ -27,7 +27,7 @@ def headless_context() -> moderngl.Context:
     """The one context that all headless renderers share. It is current only inside `with`."""
     import moderngl
 
-    from clarion.gl._current import current_context_restored
+    from clarion.gl.current import current_context_restored
 
     settings: dict[str, Any] = {"backend": "egl"} if sys.platform == "linux" else {}
     try:

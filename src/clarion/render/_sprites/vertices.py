@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from clarion import gl
 from clarion.errors import ArgumentError
+from clarion.gl.inspection import check_ready
 from clarion.particles import System, Visitor
 from clarion.render._sprites.depth_order import DepthOrder
 from clarion.types import float3, float4, float32, uchar4
@@ -43,7 +44,7 @@ class Vertices:
     def render(self, program: moderngl.Program, *, ordered: bool) -> None:
         """Draws every vertex, or if `ordered` those that were last sorted."""
         for buffer, _, _ in self._inputs:
-            buffer._check_ready()  # OpenGL would draw from freed or half-written memory without a word
+            check_ready(buffer)  # OpenGL would draw from freed or half-written memory without a word
         order = self._order if ordered else None
         count = len(self) if order is None else order.seen
         if not count:

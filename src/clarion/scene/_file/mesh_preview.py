@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from clarion.geometry import Mesh
-from clarion.geometry._files import SUFFIXES
+from clarion.geometry.reading import SUFFIXES
 from clarion.render import Floor, MeshSolid, Solid
 from clarion.scene._file.tables import Table
 

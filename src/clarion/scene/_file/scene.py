@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from clarion.errors import ArgumentError, FileError, SceneError
+from clarion.files import as_path
 from clarion.io.point_cloud import PointCloud
 from clarion.particles import Appearance, Flock, Fluid
 from clarion.records import settings, suggestion
@@ -25,7 +26,6 @@ from clarion.scene._file.schema import (
     Population,
 )
 from clarion.scene._file.tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
-from clarion.types._convert import as_path
 
 MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
 _DEEP_KEY = re.compile(rb"(?:\.[ \t]*+[^.,\s]++[ \t]*+){1000}")  # tomllib takes quadratic time and memory over one

@@ -6,7 +6,7 @@ A `gpu_capacity` is meant to take an H100 about half of a 60 Hz frame, and a `ca
 import math
 
 from clarion.compute import Device
-from clarion.compute._devices.speed import Speed, speed_of
+from clarion.compute.speed import Speed, speed_of
 from clarion.particles import Flock, Fluid
 from clarion.scene._file.scene import SystemPlan
 
@@ -60,7 +60,7 @@ def _share(plan: SystemPlan, device: Device) -> float:
 
 def _is_large_gpu(device: Device) -> bool:
     """Such a card is known to be fast enough. It is often shared, and a measurement would then rate it too low."""
-    return device._is_discrete and device.compute_units >= 100 and device.memory >= 64 << 30
+    return device.is_discrete and device.compute_units >= 100 and device.memory >= 64 << 30
 
 
 def _least(plan: SystemPlan) -> int:

@@ -15,8 +15,10 @@ from typing import Any
 
 from clang import cindex
 
-from clarion.types._datatype import BY_NAME
-from clarion.types._layout import Description
+from clarion.types.datatype import BY_NAME
+from clarion.types.layout import Description
+
+__all__ = ["read_types"]
 
 _ALIAS = "clarion_alias_"
 _TAGS = {

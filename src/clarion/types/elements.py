@@ -9,10 +9,12 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
-from clarion.types._convert import as_array, cast, packer
-from clarion.types._datatype import DataType
-from clarion.types._layout import StructType, as_struct, difference, is_complex
-from clarion.types._packing import FieldError, Packer, value_packer
+from clarion.types.convert import as_array, cast, packer
+from clarion.types.datatype import DataType
+from clarion.types.layout import StructType, as_struct, difference, is_complex
+from clarion.types.packing import FieldError, Packer, value_packer
+
+__all__ = ["Values", "as_element", "as_elements"]
 
 Values: TypeAlias = ArrayLike | Any  # Any admits structs, whose classes share no base
 

@@ -21,6 +21,8 @@ from clarion.compute._programs import cache
 from clarion.errors import ClarionWarning
 from clarion.files.atomic import drafted
 
+__all__ = ["Speed", "speed_of"]
+
 _METHOD = "speed 1"  # a new name here has every device measured again
 _DEFINES = {"SPLATS": 16, "PIXEL_BITS": 18, "STEPS": 256}
 _STREAM_BYTES = 256 << 20  # more than a GPU's cache holds

@@ -10,6 +10,8 @@ from numpy.typing import DTypeLike
 
 from clarion.errors import ArgumentError
 
+__all__ = ["BOOL", "BY_NAME", "ArrayType", "DataType", "TypeLike", "aliases", "as_type", "type_of"]
+
 _SCALARS = {
     "char": "i1", "uchar": "u1", "short": "i2", "ushort": "u2", "int": "i4", "uint": "u4",
     "long": "i8", "ulong": "u8", "half": "f2", "float": "f4", "double": "f8",
@@ -34,10 +36,6 @@ class DataType:
     def dtype(self) -> np.dtype[Any]:
         """Makes this a dtype to NumPy. A vector's lanes become an array's last axis, without padding."""
         return self.scalar if self.lanes == 1 else np.dtype((self.scalar, (self.lanes,)))
-
-    @property
-    def _is_number(self) -> bool:
-        return self.lanes == 1 and self.scalar.kind != "V"
 
     def __repr__(self) -> str:
         return self.name

@@ -8,9 +8,11 @@ from typing import Any
 import numpy as np
 
 from clarion.errors import ArgumentError
-from clarion.types._convert import PACK_ERRORS, describe, layout, packer
-from clarion.types._datatype import BY_NAME, ArrayType, DataType
-from clarion.types._layout import Field, StructType, difference, is_complex
+from clarion.types.convert import PACK_ERRORS, describe, layout, packer
+from clarion.types.datatype import BY_NAME, ArrayType, DataType
+from clarion.types.layout import Field, StructType, difference, is_complex
+
+__all__ = ["FieldError", "Packer", "value_packer"]
 
 Packer = Callable[[Any], bytes]
 

@@ -10,9 +10,21 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from clarion.types._datatype import BOOL, BY_NAME, ArrayType, DataType, type_of
+from clarion.types.datatype import BOOL, BY_NAME, ArrayType, DataType, type_of
 
-Description: TypeAlias = dict[str, Any]  # a type in JSON: see _clang
+__all__ = [
+    "Description",
+    "Field",
+    "StructType",
+    "as_struct",
+    "declared_struct",
+    "difference",
+    "from_description",
+    "is_complex",
+    "struct_type",
+]
+
+Description: TypeAlias = dict[str, Any]  # a type in JSON: see clang.py
 
 
 @dataclass(frozen=True)

@@ -7,6 +7,8 @@ from contextlib import contextmanager
 
 from clarion.gl._window_system import _load, _returning_pointer
 
+__all__ = ["current_context_restored"]
+
 # The library, the functions that give what is current, and the one that takes their results.
 _CALLS = {
     "darwin": ("/System/Library/Frameworks/OpenGL.framework/OpenGL", ["CGLGetCurrentContext"], "CGLSetCurrentContext"),

@@ -1,4 +1,4 @@
-// The three kinds of work whose speed bounds a frame of particles. See _speed.py.
+// The three kinds of work whose speed bounds a frame of particles. See speed.py.
 
 // Reads and writes each word, as a step does. The values are irregular, because some GPUs compress memory.
 kernel void stream(global uint4 *words) {

@@ -12,10 +12,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.types._convert import describe
-from clarion.types._datatype import BY_NAME, ArrayType, DataType, as_type
-from clarion.types._layout import Field, StructType, struct_type
-from clarion.types._packing import FieldError, value_packer
+from clarion.types.convert import describe
+from clarion.types.datatype import BY_NAME, ArrayType, DataType, as_type
+from clarion.types.layout import Field, StructType, struct_type
+from clarion.types.packing import FieldError, value_packer
+
+__all__ = ["declarations", "struct"]
 
 T = TypeVar("T")
 _NO_DEFAULT = object()

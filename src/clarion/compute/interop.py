@@ -1,4 +1,8 @@
-"""What PyOpenCL's wheel leaves out: contexts and memory shared with other APIs, made through ctypes and adopted."""
+"""Contexts and memory that are shared with other APIs, for `clarion.gl`.
+
+PyOpenCL's wheel leaves these calls out, so they are made through ctypes and their results are adopted. The driver
+quirks that other packages need are passed on from here too.
+"""
 
 from __future__ import annotations
 
@@ -14,10 +18,44 @@ from numpy.typing import NDArray
 from clarion.compute._context import Context
 from clarion.compute._devices.device import Device
 from clarion.compute._devices.loader import loader
+from clarion.compute._devices.quirks import (
+    EXTERNAL_MEMORY_PAGE,
+    gpu_makers,
+    has_comparable_uuids,
+    offload_advice,
+    takes_inline_ptx,
+    uses_share_groups,
+)
 from clarion.compute._driver import driver_call
+from clarion.compute._resource import Releasable
+from clarion.compute.memory_state import RawMemory
 from clarion.errors import DeviceError
 
-Memory = Any  # a PyOpenCL buffer or image, which other packages only pass on
+__all__ = [
+    "EXTERNAL_MEMORY_PAGE",
+    "Handover",
+    "RawMemory",
+    "Releasable",
+    "context_with",
+    "device_uuid",
+    "finish_handover",
+    "from_descriptor",
+    "from_gl_buffer",
+    "from_gl_renderbuffer",
+    "from_gl_texture",
+    "gpu_makers",
+    "has_comparable_uuids",
+    "has_other_queues",
+    "keep_for_ever",
+    "map_memory",
+    "offload_advice",
+    "over_host_memory",
+    "shares_host_memory",
+    "takes_inline_ptx",
+    "unmap",
+    "uses_share_groups",
+]
+
 
 _PLATFORM, _DEVICE_UUID, _OPAQUE_FD, _READ_WRITE = 0x1084, 0x106A, 0x2060, 1
 
@@ -60,7 +98,7 @@ def device_uuid(device: Device) -> bytes | None:
 
 def context_with(device: Device, properties: Sequence[int]) -> Context:
     """A context made with extra properties, as alternating keys and values."""
-    platform = [] if "cl_APPLE_gl_sharing" in device.extensions else [_PLATFORM, device._raw.platform.int_ptr]
+    platform = [] if uses_share_groups(device.extensions) else [_PLATFORM, device._raw.platform.int_ptr]
     devices = (c_void_p * 1)(device._raw.int_ptr)
     handle = _create("clCreateContext", _properties([*properties, *platform]), c_uint32(1), devices, None, None)
     context = Context.__new__(Context)
@@ -73,30 +111,30 @@ def _from_gl(name: str, context: Context, *names: int) -> int:
     return _create(name, _handle(context._raw), c_uint64(_READ_WRITE), *map(c_uint32, names))
 
 
-def from_gl_buffer(context: Context, name: int) -> Memory:
+def from_gl_buffer(context: Context, name: int) -> RawMemory:
     return cl.Buffer.from_int_ptr(_from_gl("clCreateFromGLBuffer", context, name), retain=False)
 
 
-def from_gl_texture(context: Context, target: int, level: int, name: int) -> Memory:
+def from_gl_texture(context: Context, target: int, level: int, name: int) -> RawMemory:
     return cl.Image.from_int_ptr(_from_gl("clCreateFromGLTexture", context, target, level, name), retain=False)
 
 
-def from_gl_renderbuffer(context: Context, name: int) -> Memory:
+def from_gl_renderbuffer(context: Context, name: int) -> RawMemory:
     return cl.Image.from_int_ptr(_from_gl("clCreateFromGLRenderbuffer", context, name), retain=False)
 
 
-def from_descriptor(context: Context, descriptor: int, nbytes: int) -> Memory:
+def from_descriptor(context: Context, descriptor: int, nbytes: int) -> RawMemory:
     """Imports memory that another API exported. On success the driver owns the descriptor."""
     arguments = _properties([_OPAQUE_FD, descriptor]), c_uint64(_READ_WRITE), c_size_t(nbytes), None
     return cl.Buffer.from_int_ptr(_create("clCreateBufferWithProperties", _handle(context._raw), *arguments), False)
 
 
-def over_host_memory(context: Context, array: NDArray[np.uint8]) -> Memory:
+def over_host_memory(context: Context, array: NDArray[np.uint8]) -> RawMemory:
     with driver_call("use host memory as a buffer"):
         return cl.Buffer(context._raw, cl.mem_flags.READ_WRITE | cl.mem_flags.USE_HOST_PTR, hostbuf=array)
 
 
-def map_memory(context: Context, memory: Memory, *, wait: bool) -> NDArray[np.uint8]:
+def map_memory(context: Context, memory: RawMemory, *, wait: bool) -> NDArray[np.uint8]:
     """Gives a buffer's contents to the host until `unmap`, or until the array is dropped."""
     flags: Any = cl.map_flags.READ | cl.map_flags.WRITE
     with driver_call("map a buffer"):
@@ -110,9 +148,14 @@ def unmap(context: Context, mapping: Any) -> None:
         mapping.base.release(context.queue._raw)
 
 
-def keep_for_ever(memory: Memory) -> None:
+def keep_for_ever(memory: RawMemory) -> None:
     """Some drivers crash if memory is released after the GL context that it came from."""
     loader().clRetainMemObject(_handle(memory))
+
+
+def has_other_queues(context: Context) -> bool:
+    """Whether the context has queues besides its default one."""
+    return len(context._queues) > 1
 
 
 def finish_handover(context: Context) -> None:
@@ -126,7 +169,7 @@ def finish_handover(context: Context) -> None:
 class Handover:
     """Queues an acquire or a release of one memory object."""
 
-    def __init__(self, context: Context, name: str, memory: Memory) -> None:
+    def __init__(self, context: Context, name: str, memory: RawMemory) -> None:
         prototype = ctypes.CFUNCTYPE(c_int32, c_void_p, c_uint32, c_void_p, c_uint32, c_void_p, c_void_p)
         if name.endswith("KHR"):
             find = loader().clGetExtensionFunctionAddressForPlatform

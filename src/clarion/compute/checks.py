@@ -1,10 +1,13 @@
-"""Checks on the counts and shapes that users give."""
+"""Checks on the counts, shapes, flags and words that users give. Each raises an ArgumentError that names the cause."""
 
 import operator
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import Any, SupportsIndex, TypeAlias
 
 from clarion.errors import ArgumentError
+from clarion.types.convert import describe
+
+__all__ = ["SIZE_LIMIT", "Shape", "as_count", "as_flag", "as_shape", "choice", "is_plain"]
 
 Shape: TypeAlias = SupportsIndex | Sequence[SupportsIndex]
 SIZE_LIMIT = 1 << 63
@@ -31,3 +34,15 @@ def as_shape(value: Any, what: str, least: int = 0) -> tuple[int, ...]:
     if isinstance(value, tuple | list) or getattr(value, "ndim", 0) > 0:
         return tuple([as_count(each, what, least) for each in value])
     return (as_count(value, what, least),)
+
+
+def as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise ArgumentError(f"{name} is True or False, not {describe(value)}")
+    return value
+
+
+def choice(what: str, value: object, choices: Collection[str]) -> str:
+    if not isinstance(value, str) or value not in choices:
+        raise ArgumentError(f"{what} is one of {', '.join(choices)}, not {describe(value)}")
+    return value
