@@ -1,14 +1,18 @@
-// Where a path first touches a mesh, which may be deforming. Winding plays no part: a particle stays on its own side.
+// Finds the first contact of a path with a mesh, which may be deforming. The triangles' winding plays no part: a
+// particle stays on the side that it is on.
 //
-// Each triangle is a slab a few roundings thick and slightly too wide, so that no rounding can open a gap or flip a
-// side. A particle stops on its path, and is lifted clear as part of its next path: it never makes an untested move.
+// Each triangle is treated as a slab that is a few rounding errors thick (its `skin`) and slightly too wide, so that no
+// rounding can open a gap or flip a side. A particle stops on its path and is lifted clear as part of its next path,
+// so it never makes an untested move.
 #pragma once
 #include <clarion/bvh.h>
 #include "solids.cl"
 
-typedef struct { global const float4 *nodes, *triangles, *earlier; } MeshArrays;  // `earlier` is null unless deforming
+// `earlier` holds the triangles before a deformation, and is null for a rigid mesh.
+typedef struct { global const float4 *nodes, *triangles, *earlier; } MeshArrays;
 
-INLINE MeshArrays mesh_arrays(global const float4 *nodes, global const float4 *triangles, global const float4 *earlier) {
+INLINE MeshArrays mesh_arrays(global const float4 *nodes, global const float4 *triangles,
+                              global const float4 *earlier) {
     MeshArrays arrays = {nodes, triangles, earlier};
     return arrays;
 }
@@ -25,7 +29,8 @@ INLINE Corners corners_between(Corners from, Corners to, float t) {
     return corners;
 }
 
-// Zero if it has no area. The fused products keep a sliver's normal true.
+// Returns zero for a triangle with no area. The fused products keep the normal of a sliver accurate (Kahan's algorithm;
+// Jeannerod, Louvet and Muller 2013).
 INLINE float3 unit_normal(Corners corners) {
     float3 u = corners.b - corners.a, v = corners.c - corners.a, product = u.zxy * v.yzx;
     float3 normal = fma(u.yzx, v.zxy, -product) - fma(u.zxy, v.yzx, -product);
@@ -37,14 +42,14 @@ INLINE float3 unit_normal(Corners corners) {
 
 INLINE float height_above(Corners corners, float3 normal, float3 p) { return dot(p - corners.a, normal); }
 
-// How far inside each edge the point is.
+// Returns how far inside each edge the point is.
 INLINE float3 edge_clearances(Corners corners, float3 normal, float3 p) {
     return (float3)(dot(p - corners.b, normalize(cross(normal, corners.c - corners.b))),
                     dot(p - corners.c, normalize(cross(normal, corners.a - corners.c))),
                     dot(p - corners.a, normalize(cross(normal, corners.b - corners.a))));
 }
 
-// The first fraction at which three quantities, each going straight from `from` to `to`, are all positive; or 2.
+// Three quantities go linearly from `from` to `to`. Returns the first fraction at which all are positive, or else 2.
 INLINE float first_all_positive(float3 from, float3 to) {
     if (any(from < 0.0f && to < 0.0f)) return 2;
     float3 crossing = from / (from - to);
@@ -59,8 +64,8 @@ INLINE bool path_meets_box(Corners corners, float3 from, float3 to, float skin) 
         && all(fmin(from, to) <= fmax(fmax(corners.a, corners.b), corners.c) + 2 * skin);
 }
 
-// A path from one height to another threatens a plane if it draws nearer and ends within half a skin, or beyond.
-INLINE bool threatens(float from, float to, float skin) {
+// Whether a path between two heights above a plane draws nearer to it, and ends within half a skin of it or beyond it.
+INLINE bool reaches_plane(float from, float to, float skin) {
     float side = from < 0 ? -1 : 1;
     return to * side < 0.5f * skin && to * side < from * side;
 }
@@ -68,7 +73,7 @@ INLINE bool threatens(float from, float to, float skin) {
 INLINE bool still_triangle_contact(Corners corners, float3 a, float3 b, float skin, Contact *contact) {
     float3 normal = unit_normal(corners);
     float from = height_above(corners, normal, a), to = height_above(corners, normal, b);
-    if (!threatens(from, to, skin)) return false;
+    if (!reaches_plane(from, to, skin)) return false;
     float side = from < 0 ? -1 : 1, per_height = side / (from - to);
     float nears = fmax((fabs(from) - skin) * per_height, 0.0f), crosses = fmin(fabs(from) * per_height, 1.0f);
     if (!(nears < contact->when)) return false;
@@ -87,7 +92,7 @@ INLINE float height_at(Corners from, Corners to, float3 a, float3 b, float t) {
     return height_above(corners, unit_normal(corners), mix(a, b, t));
 }
 
-// The last time in [early, late] at which the particle is still more than `level` from the plane, on `side`.
+// Bisects [early, late] for the last time at which the particle is more than `level` from the plane, on `side`.
 static float last_time_above(Corners from, Corners to, float3 a, float3 b, float early, float late, float side,
                              float level) {
 #pragma unroll 1
@@ -99,7 +104,8 @@ static float last_time_above(Corners from, Corners to, float3 a, float3 b, float
     return early;
 }
 
-// The volume between the particle and a moving triangle is a cubic in time. These are its turning points, in order.
+// The volume between the particle and a moving triangle is a cubic in time (Provot 1997). Returns its turning points
+// in order, between which it has at most one root.
 INLINE float2 turning_points(Corners from, Corners to, float3 a, float3 b) {
     float3 u = from.b - from.a, v = from.c - from.a, w = a - from.a;
     float3 du = to.b - to.a - u, dv = to.c - to.a - v, dw = b - to.a - w;
@@ -118,13 +124,14 @@ static bool moving_triangle_contact(Corners from, Corners to, float3 a, float3 b
 #pragma unroll 1
     for (int part = 0; part < 3 && early < fmin(contact->when, 1.0f); part++) {
         float late = part == 0 ? turns.x : part == 1 ? turns.y : 1, next_height = height_at(from, to, a, b, late);
-        if (threatens(height, next_height, skin)) {
+        if (reaches_plane(height, next_height, skin)) {
             float side = height < 0 ? -1 : 1;
             float nears = side * height > skin ? last_time_above(from, to, a, b, early, late, side, skin) : early;
             float crosses = side * next_height < 0 ? last_time_above(from, to, a, b, nears, late, side, 0) : late;
             Corners first = corners_between(from, to, nears), last = corners_between(from, to, crosses);
-            float over = first_all_positive(edge_clearances(first, unit_normal(first), mix(a, b, nears)) + 0.25f * skin,
-                                            edge_clearances(last, unit_normal(last), mix(a, b, crosses)) + 0.25f * skin);
+            float over = first_all_positive(
+                edge_clearances(first, unit_normal(first), mix(a, b, nears)) + 0.25f * skin,
+                edge_clearances(last, unit_normal(last), mix(a, b, crosses)) + 0.25f * skin);
             float when = mix(nears, crosses, over);
             Corners now = corners_between(from, to, when);
             float3 point = mix(a, b, when), normal = unit_normal(now);
@@ -132,12 +139,14 @@ static bool moving_triangle_contact(Corners from, Corners to, float3 a, float3 b
                 float3 weights = fmax(edge_clearances(now, normal, point), 1e-30f)
                                  * (float3)(distance(now.b, now.c), distance(now.c, now.a), distance(now.a, now.b));
                 weights /= weights.x + weights.y + weights.z;
-                contact->drift = weights.x * (to.a - from.a) + weights.y * (to.b - from.b) + weights.z * (to.c - from.c);
-                // Slightly in from the edges, so that a neighbour which folds over this triangle does not pass it.
+                contact->drift = weights.x * (to.a - from.a) + weights.y * (to.b - from.b)
+                               + weights.z * (to.c - from.c);
+                // It rides slightly in from the edges, so that a neighbour that folds over does not pass through it.
                 weights = mix(weights, (float3)(1.0f / 3), 0.01f);
                 float3 last_normal = unit_normal(to) * side;
                 contact->ride = weights.x * to.a + weights.y * to.b + weights.z * to.c + last_normal * skin;
-                if (dot(last_normal, contact->normal) > 0.5f) contact->last_normal = last_normal;  // unless it folds over
+                // A triangle that folds over keeps the normal that it had at the contact.
+                if (dot(last_normal, contact->normal) > 0.5f) contact->last_normal = last_normal;
                 contact->lift = fmax(skin - side * height_above(now, normal, point), 0.0f);
                 return true;
             }
@@ -157,19 +166,19 @@ INLINE mask mesh_near(constant Mesh *self, Vec a, Vec b) {
 static bool mesh_contact(constant Mesh *self, float3 a, float3 b, Contact *contact, MeshArrays arrays, float elapsed,
                          float until) {
     float skin = self->skin + 4e-6f * fmax(fmax(fabs(a.x), fabs(a.y)), fabs(a.z));
-    if (arrays.earlier) skin += 2e-7f * distance(a, b);  // halving finds a time only so closely
-    bool touched = false;
+    if (arrays.earlier) skin += 2e-7f * distance(a, b);  // allows for the error of the bisection
+    bool found = false;
     BVH_WALK(walk, a, b - a, 2 * skin);
     for (int index; (index = bvh_next(&walk, arrays.nodes, fmin(contact->when, 1.0f))) >= 0;) {
         Corners corners = corners_at(arrays.triangles, index);
         if (!arrays.earlier) {
-            touched |= still_triangle_contact(corners, a, b, skin, contact);
+            found |= still_triangle_contact(corners, a, b, skin, contact);
             continue;
         }
         Corners earlier = corners_at(arrays.earlier, index);
         Corners from = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, elapsed));
         Corners to = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, until));
-        touched |= moving_triangle_contact(from, to, a, b, skin, contact);
+        found |= moving_triangle_contact(from, to, a, b, skin, contact);
     }
-    return touched;
+    return found;
 }

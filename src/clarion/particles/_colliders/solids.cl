@@ -1,6 +1,6 @@
 // The colliders' shapes, each in its own space. A shape has two functions:
-//   near:    whether the paths from a to b may touch it; quick, and over all lanes
-//   contact: where one path first touches it, if that is earlier than touch->when
+//   *_near is a quick test, over all lanes, of whether the paths from a to b may hit it.
+//   *_contact finds where one path first hits it. If that is before contact->when, it stores it and returns true.
 #pragma once
 #include "../_core/frames.cl"
 
@@ -10,13 +10,14 @@ enum { FROM_WORLD_AT_START = SPIN + 3, FROM_WORLD_AT_END = FROM_WORLD_AT_START +
 typedef struct {
     float when;  // the fraction of the path
     float3 point, normal;
-    float3 last_normal;  // at the end of the path, by when a deforming surface has turned
+    float3 last_normal;  // the normal at the end of the path, which differs if the surface deforms
     float3 drift;  // how far a deforming surface moves there over the whole path's time
     float3 ride;   // where a particle that stays on the surface ends up
     float lift;    // how much further from a mesh the particle should be; negative for a solid
-    bool concave;  // the inside of a sphere
+    bool concave;  // whether the surface is the inside of a sphere
 } Contact;
 
+// Stores a contact with a solid if it is the earliest so far, and returns whether it is.
 INLINE bool contact_at(Contact *contact, float when, float3 point, float3 normal) {
     if (!(when < contact->when)) return false;
     contact->when = when;
@@ -56,7 +57,7 @@ INLINE mask sphere_near(constant Sphere *self, Vec a, Vec b) {
 INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Contact *contact) {
     float3 path = b - a;
     float radius = self->radius, squared = dot(path, path), outward = dot(a, path), from = length(a), when = 0;
-    // Measured from the closest approach, which stays accurate for a long path.
+    // The roots are measured from the closest approach, which keeps them accurate for a long path.
     float closest = squared > 0 ? -outward / squared : 0;
     float3 miss = a + path * closest;
     float half_chord = squared > 0 ? sqrt((radius * radius - dot(miss, miss)) / squared) : NAN;
@@ -67,7 +68,7 @@ INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Contact *c
         if (!(outward < 0 && closest - half_chord <= 1)) return false;
         when = max(closest - half_chord, 0.0f);
     } else if (from > 0 && dot(b, a) >= radius * from) {
-        return false;  // inside, but leaving by the nearest way
+        return false;  // it starts inside, but is leaving by the shortest way
     }
     float3 point = mix(a, b, when), out = any(point != 0.0f) ? normalize(point) : (float3)(0, 0, 1);
     if (!contact_at(contact, when, out * radius, self->inside ? -out : out)) return false;
@@ -98,10 +99,11 @@ INLINE bool box_contact(constant Box *self, float3 a, float3 b, Contact *contact
         out = copysign(axis, b);
     } else if (all(fabs(a) < reach)) {
         constant float *inverse = self->frames + FROM_WORLD_AT_END;
-        float3 per_metre = (float3)(length(vload3(0, inverse)), length(vload3(0, inverse + 4)), length(vload3(0, inverse + 8)));
+        float3 per_metre = (float3)(length(vload3(0, inverse)), length(vload3(0, inverse + 4)),
+                                    length(vload3(0, inverse + 8)));
         float3 axis = axis_of_largest((fabs(a) - reach) / per_metre);
         out = copysign(axis, a);
-        if (dot(b, out) >= dot(reach, axis)) return false;  // leaving by the nearest face
+        if (dot(b, out) >= dot(reach, axis)) return false;  // it is leaving by the nearest face
     } else {
         if (any(path == 0.0f && fabs(a) >= reach)) return false;
         float3 enters = path == 0.0f ? (float3)(-MAXFLOAT) : (-copysign(reach, path) - a) / path;

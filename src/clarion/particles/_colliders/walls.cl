@@ -1,15 +1,15 @@
-// The surfaces near a particle, and how much each of them counts. All lengths are in world metres.
+// Lists the surfaces near a particle, called walls, and weights them. All lengths are in world metres.
 //
 // A corner is several walls, but a face that is cut into many triangles is one, and so are two colliders that coincide.
 // So a wall that lies behind a nearer one is dropped, and walls that face nearly the same way share their effect.
 #pragma once
 
 #define MOST_WALLS 16
-#define MOST_SWEEPS 16
+#define MOST_ITERATIONS 16
 
 typedef struct {
-    float3 away;      // the direction from its nearest point to the particle
-    float3 velocity;  // of that point
+    float3 away;      // the direction from the wall's nearest point to the particle
+    float3 velocity;  // the velocity of that point
     float gap, friction, bounce;
     bool on_face;  // if not, the point is on a triangle's edge, and the triangle beside it may well be nearer
     bool sure;     // false for an edge until all its mesh's triangles have been seen
@@ -18,20 +18,22 @@ typedef struct {
 typedef struct {
     Wall at[MOST_WALLS];  // nearest first, so that they act in an order that does not depend on how they were found
     int count;
-    float drain_gap;  // to the nearest collider that kills
+    float drain_gap;  // the distance to the nearest collider that kills
 } Walls;
 
 INLINE void clear_walls(Walls *walls) { walls->count = 0, walls->drain_gap = INFINITY; }
 
-// Positive if `near` hides `far`. An edge is hidden even a little in front of the nearer wall, as those of the facets
-// round a smooth hollow are.
-INLINE float hiding(const Wall *near, const Wall *far) {
+// Returns a positive number if `near` hides `far`. An edge counts as hidden even a little in front of the nearer wall,
+// because that is where the edges of the facets round a smooth hollow lie.
+INLINE float occlusion(const Wall *near, const Wall *far) {
     float ratio = near->gap / far->gap;
     return ratio <= 1 ? dot(near->away, far->away) - (far->on_face ? ratio : ratio * ratio) + 1e-5f : -INFINITY;
 }
 
-// An edge that is not sure hides no face, or the result would depend on the order of the triangles.
-INLINE bool hides(const Wall *near, const Wall *far) { return (near->sure || !far->on_face) && hiding(near, far) > 0; }
+// An edge that is not yet `sure` hides no face, or the result would depend on the order of the triangles.
+INLINE bool hides(const Wall *near, const Wall *far) {
+    return (near->sure || !far->on_face) && occlusion(near, far) > 0;
+}
 
 INLINE bool is_hidden(const Walls *walls, const Wall *wall) {
     for (int k = 0; k < walls->count; k++)
@@ -52,12 +54,12 @@ static void add_wall(Walls *walls, const Wall *wall) {
     for (; place > 0 && walls->at[place - 1].gap > wall->gap; place--) walls->at[place] = walls->at[place - 1];
     walls->at[place] = *wall;
     walls->count = ++kept;
-    if (kept == MOST_WALLS) {  // the one that is closest to being hidden makes room for the next
+    if (kept == MOST_WALLS) {  // makes room for the next by dropping the wall that is closest to being hidden
         int spare = 0;
         float most = -INFINITY;
         for (int i = 0; i < kept; i++)
             for (int j = 0; j < kept; j++) {
-                float hidden = hiding(walls->at + j, walls->at + i);
+                float hidden = occlusion(walls->at + j, walls->at + i);
                 if (i != j && hidden > most) most = hidden, spare = i;
             }
         remove_wall(walls, spare);
@@ -72,17 +74,18 @@ static void confirm_edges(Walls *walls) {
         edge.sure = true;
         remove_wall(walls, k);
         add_wall(walls, &edge);
-        k = -1;  // that has moved the others
+        k = -1;  // starts again, as the others have moved
     }
 }
 
-// How far one wall stands in for another: wholly if they face the same way, and not at all if they are square to each
-// other or opposite. It is positive semidefinite, so even a ring of walls has one best way to share.
+// Returns how much of one wall's push counts for another: 1 if they face the same way, and 0 if they are perpendicular
+// or opposite. The matrix of these is positive semidefinite, so even a ring of walls has one best way to share.
 INLINE float overlap(const Walls *walls, int i, int j) {
     float cosine = fmin(dot(walls->at[i].away, walls->at[j].away), 1.0f);
     return 0.5f * cosine * (1 + cosine);
 }
 
+// Solves `share_pushes` exactly for two walls whose overlap is `common`.
 INLINE float2 share_between_two(float2 wanted, float common) {
     float2 alone = fmax(wanted, 0.0f);
     if (wanted.y <= common * alone.x) return (float2)(alone.x, 0);
@@ -91,30 +94,33 @@ INLINE float2 share_between_two(float2 wanted, float common) {
     return 0.5f * (float2)(sum + lead, sum - lead);
 }
 
-// Finds the least pushes that give each wall its `wanted` push, counting those of the walls that stand in for it.
-// It returns the sum of push times wanted. That has a continuous gradient, so a particle does not chatter in a crease.
-// This is a linear complementarity problem. Projected Gauss-Seidel over pairs solves it, even for very like walls.
+// Finds the least pushes that give each wall its `wanted` push, counting those of the walls that overlap it. This is a
+// linear complementarity problem. Projected Gauss-Seidel over pairs solves it, even for nearly parallel walls.
+// Returns the sum of push times wanted. That has a continuous gradient, so a particle does not chatter in a crease.
 static float share_pushes(const Walls *walls, const float *wanted, float *pushes) {
     if (walls->count == 1) {
         pushes[0] = wanted[0];
         return wanted[0] * wanted[0];
     }
-    float lacking[MOST_WALLS], total = 0;
-    for (int k = 0; k < walls->count; k++) pushes[k] = 0, lacking[k] = wanted[k];
+    float residual[MOST_WALLS], total = 0;
+    for (int k = 0; k < walls->count; k++) pushes[k] = 0, residual[k] = wanted[k];
     bool settled = false;
-    for (int sweep = 0; sweep < MOST_SWEEPS && !settled; sweep++) {
+    for (int iteration = 0; iteration < MOST_ITERATIONS && !settled; iteration++) {
         settled = true;
         for (int i = 1; i < walls->count; i++)
             for (int j = 0; j < i; j++) {
                 float common = overlap(walls, i, j);
                 float2 before = (float2)(pushes[i], pushes[j]);
-                float2 change = share_between_two((float2)(lacking[i], lacking[j]) + before + before.yx * common, common) - before;
+                float2 needed = (float2)(residual[i], residual[j]) + before + before.yx * common;
+                float2 change = share_between_two(needed, common) - before;
                 if (fabs(change.x) + fabs(change.y) <= 1e-4f * (wanted[i] + wanted[j])) continue;
                 settled = false;
                 pushes[i] += change.x, pushes[j] += change.y;
-                for (int k = 0; k < walls->count; k++) lacking[k] -= change.x * overlap(walls, i, k) + change.y * overlap(walls, j, k);
+                for (int k = 0; k < walls->count; k++)
+                    residual[k] -= change.x * overlap(walls, i, k) + change.y * overlap(walls, j, k);
             }
     }
-    for (int k = 0; k < walls->count; k++) total += pushes[k] * (wanted[k] + lacking[k]);  // the dual, which errs least
+    // The dual objective has the smaller error if the iteration has not converged.
+    for (int k = 0; k < walls->count; k++) total += pushes[k] * (wanted[k] + residual[k]);
     return total;
 }

@@ -1,5 +1,6 @@
-// A BVH with eight children to a node, which a CPU tests at once. Each node of the binary tree gets one, though a walk
-// from the root meets few of them; so none has to be allocated.
+// A wide BVH: each node has eight children, whose boxes a CPU tests at once (Wald, Benthin and Boulos 2008).
+// Every node of the binary tree gets a wide node at the same index, so that none has to be allocated. A walk from the
+// root meets only a few of them.
 #pragma once
 #include <clarion/bvh.h>
 
@@ -10,7 +11,7 @@ typedef struct {
 } WideNode;
 
 typedef struct {
-    uint8 set_bits[256];  // the places of each byte's ones, in order
+    uint8 set_bits[256];  // for each byte, the positions of its set bits in rising order
     WideNode nodes[];
 } WideTree;
 
@@ -27,7 +28,7 @@ kernel void widen(global const float4 *nodes, uint count, global float4 *wide) {
     if (index >= count) return;
 
     uint boxes[8] = {2 * index, 2 * index + 1}, children = 2;
-    for (; children < 8; children++) {  // the largest node gives way to its two children
+    for (; children < 8; children++) {  // replaces the node of the largest area with its two children
         int largest = -1;
         float most = -1;
         for (int k = 0; k < children; k++) {

@@ -1,5 +1,5 @@
-// What fluids and flocks share. A step reads the sorted `points` and `motions` of each particle's neighbours, and
-// writes the entries of storage.cl anew in that order.
+// What the neighbour solvers, for fluids and flocks, share. A step reads the `points` and `motions` of each particle's
+// neighbours, which are sorted by cell, and rewrites the entries of storage.cl in that order.
 #pragma once
 #include <clarion/neighbours.h>
 #include "../../_core/batch.cl"
@@ -9,50 +9,60 @@
 #include "../../_colliders/nearness.cl"
 #endif
 
-// Neighbours are taken WIDTH at a time. A CPU keeps each component in a plane of its own, so that loads are plain.
-#if WIDTH == 1
-typedef float wide;
-typedef int wide_mask;
-typedef struct { wide x, y, z, w; } Wide4;
-#define PLANES ((global const float *)points)
-INLINE Wide4 load_wide(global const float *restrict array, uint plane, uint j) {
-    float4 v = ((global const float4 *)array)[j];
-    Wide4 loaded = {v.x, v.y, v.z, v.w};
-    return loaded;
-}
-INLINE void store_for_wide(global float *array, uint plane, uint j, float4 v) { ((global float4 *)array)[j] = v; }
-INLINE float4 load_own(global const float *array, uint plane, uint j) { return ((global const float4 *)array)[j]; }
-INLINE wide_mask before_end(uint j, uint end) { return 1; }
-INLINE float total_of(wide v) { return v; }
-#define SOME(m) (m)
+// A CPU takes several of one particle's neighbours at a time, in `wide_lane`, `wide_mask`, `wide_Vec` and so on.
+#if SERIAL_TILES
+#define NEIGHBOUR_LANES 8
 #else
-#define PLANES planes
-typedef float8 wide;
-typedef int8 wide_mask;
-typedef struct { wide x, y, z, w; } Wide4;
-INLINE Wide4 load_wide(global const float *array, uint plane, uint j) {
-    array += j;
-    Wide4 loaded = {vload8(0, array), vload8(0, array + plane), vload8(0, array + 2 * (size_t)plane),
-                    vload8(0, array + 3 * (size_t)plane)};
+#define NEIGHBOUR_LANES 1
+#endif
+#define SIMD_WIDTH NEIGHBOUR_LANES
+#define SIMD(name) wide_##name
+#include "../../_core/simd_width.cl"
+
+// The points, or the motions, of NEIGHBOUR_LANES consecutive particles.
+typedef struct { wide_Vec xyz; wide_lane w; } Neighbours;
+
+#if NEIGHBOUR_LANES == 1
+// A GPU keeps a float4 for each particle.
+#define PLANES ((global const float *)points)
+INLINE float4 load_own(global const float *array, uint plane, uint j) { return ((global const float4 *)array)[j]; }
+INLINE void store_own(global float *array, uint plane, uint j, float4 v) { ((global float4 *)array)[j] = v; }
+INLINE Neighbours load_neighbours(global const float *restrict array, uint plane, uint j) {
+    float4 v = load_own(array, plane, j);
+    Neighbours loaded = {wide_vec_broadcast(v.xyz), v.w};
     return loaded;
 }
-INLINE void store_for_wide(global float *array, size_t plane, uint j, float4 v) {
-    array[j] = v.x, array[j + plane] = v.y, array[j + 2 * plane] = v.z, array[j + 3 * plane] = v.w;
-}
+INLINE wide_mask before_end(uint j, uint end) { return 1; }
+#define CAN_SKIP(near) !(near)
+#else
+// A CPU keeps each component in an array of its own, `plane` floats after the last, so that loads are contiguous.
+#define PLANES planes
 INLINE float4 load_own(global const float *array, size_t plane, uint j) {
     return (float4)(array[j], array[j + plane], array[j + 2 * plane], array[j + 3 * plane]);
 }
-INLINE wide_mask before_end(uint j, uint end) { return (int8)(0, 1, 2, 3, 4, 5, 6, 7) < (int)(end - j); }
-INLINE float total_of(wide v) {
-    float4 four = v.lo + v.hi;
-    return (four.x + four.y) + (four.z + four.w);
+INLINE void store_own(global float *array, size_t plane, uint j, float4 v) {
+    array[j] = v.x, array[j + plane] = v.y, array[j + 2 * plane] = v.z, array[j + 3 * plane] = v.w;
 }
-#define SOME(m) true  // testing would cost more than it saves
+INLINE Neighbours load_neighbours(global const float *array, size_t plane, uint j) {
+    array += j;
+    Neighbours loaded = {{wide_lane_load(array), wide_lane_load(array + plane), wide_lane_load(array + 2 * plane)},
+                         wide_lane_load(array + 3 * plane)};
+    return loaded;
+}
+INLINE wide_mask before_end(uint j, uint end) {
+    return JOIN(as_int, NEIGHBOUR_LANES)(wide_lane_indices()) < (int)(end - j);
+}
+#define CAN_SKIP(near) false  // the test would cost more than it saves
 #endif
 
-INLINE wide positive_part(wide v) { return v > 0.0f ? v : (wide)0.0f; }
+INLINE wide_lane positive_part(wide_lane v) { return wide_greater(v, 0.0f); }
 
-// `planes` is null where WIDTH is 1.
+// Adds to a sum in the lanes that hold a neighbour within range.
+INLINE void add_where(wide_mask near, wide_Vec *sum, wide_Vec term) {
+    *sum = wide_vec_add(*sum, wide_vec_choose(near, term, wide_vec_zero()));
+}
+
+// `planes` is null where NEIGHBOUR_LANES is 1.
 #define SORTED_PARAMETERS                                                                                   \
     float16 layout, global const uint *restrict starts, global const float4 *restrict points,               \
     global const uint *restrict order, global float *planes, global float *motions, uint plane
@@ -61,13 +71,15 @@ INLINE wide positive_part(wide v) { return v > 0.0f ? v : (wide)0.0f; }
 typedef struct { float dt, from, until; } Substep;
 INLINE Substep substep_of(float4 timing) { Substep part = {timing.x, timing.y, timing.z}; return part; }
 
-// A newborn waits upstream of its emitter and only drifts, so that a stream enters at an even pace.
+// Until its time of birth, a new particle waits upstream of its emitter and moves at a constant velocity. That spaces
+// the particles of a stream evenly.
 INLINE bool is_waiting(const Storage *storage, constant Parameters *params, uint tag, Substep part) {
     return (tag & FRESH) && storage->age[tag & ~FRESH] < params->uniforms.dt * (1 - part.from);
 }
 
-// The change of velocity that the system's forces bring about.
-INLINE float3 forced_change(const Storage *storage, constant Parameters *params, float4 point, float3 velocity, Substep part) {
+// Returns the change of velocity that the system's forces make in a substep.
+INLINE float3 forced_change(const Storage *storage, constant Parameters *params, float4 point, float3 velocity,
+                            Substep part) {
     float remaining = params->uniforms.dt * (1 - part.until);
     Batch batch;
     batch.position = vec(point.x, point.y, point.z);
@@ -77,7 +89,7 @@ INLINE float3 forced_change(const Storage *storage, constant Parameters *params,
     return (float3)(change.x, change.y, change.z);
 }
 
-// Moves a particle at its new velocity, past the colliders. False if one kills it.
+// Moves a particle at its new velocity, with continuous collision. Returns false if a collider kills it.
 INLINE bool drift(float3 *position, float3 *velocity, constant Parameters *params, Substep part MESH_PARAMETERS) {
 #if HAS_COLLIDERS
     Sweep sweep = {*position, *velocity, (float3)0, part.dt, (float3)0, (float3)0, (float3)0};
@@ -91,13 +103,16 @@ INLINE bool drift(float3 *position, float3 *velocity, constant Parameters *param
 #endif
 }
 
-// Keeps a particle within a box, and takes away its speed into the walls. An infinite one becomes NaN, so it is noticed.
+// Keeps a particle within a box, and takes away its speed into the walls.
+// An infinite speed becomes NaN rather than zero, so that it is still noticed.
 INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high) {
-    *velocity = (*position < low && *velocity < 0.0f) || (*position > high && *velocity > 0.0f) ? 0.0f * *velocity : *velocity;
+    int3 escapes = (*position < low && *velocity < 0.0f) || (*position > high && *velocity > 0.0f);
+    *velocity = escapes ? 0.0f * *velocity : *velocity;
     *position = *position < low ? low : *position > high ? high : *position;
 }
 
-// `fastest` takes the bits of the greatest squared speed, among which those of a NaN are the greatest of all.
+// Stores a particle at the end of a substep. `fastest` keeps the greatest squared speed, for the CFL time step. It is
+// compared as bits, so a NaN outranks every number.
 INLINE void store_entry(const Storage *storage, uint j, uint tag, bool lives, float3 position, float4 velocity,
                         constant Parameters *params, Substep part, global uint *free_counts, global uint *fastest) {
     uint slot = tag & ~FRESH, speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
@@ -117,8 +132,8 @@ INLINE void store_entry(const Storage *storage, uint j, uint tag, bool lives, fl
 kernel void gather_motions(STORAGE_PARAMETERS, SORTED_PARAMETERS, global float2 *state) {
     uint j = get_global_id(0);
     if (j >= neighbour_total(layout, starts)) return;
-    if (WIDTH > 1) store_for_wide(planes, plane, j, points[j]);
-    store_for_wide(motions, plane, j, entry_velocities[order[j]]);
+    if (NEIGHBOUR_LANES > 1) store_own(planes, plane, j, points[j]);
+    store_own(motions, plane, j, entry_velocities[order[j]]);
     if (state) state[j].y = excess[order[j]];
 }
 
@@ -129,7 +144,7 @@ kernel void cull(STORAGE_PARAMETERS) {
     if (!isnan(entry.x) && age[as_uint(entry.w) & ~FRESH] < 0) entry_positions[j].x = NAN;
 }
 
-// After `gather_motions`: closes the gaps between entries, so that births can follow the last.
+// Compacts the entries, so that new particles can be appended. It must run after `gather_motions`.
 kernel void close_gaps(STORAGE_PARAMETERS, SORTED_PARAMETERS, global const float2 *state) {
     uint j = get_global_id(0), total = neighbour_total(layout, starts);
     if (j == 0) *appended = total;

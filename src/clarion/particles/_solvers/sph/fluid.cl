@@ -1,32 +1,36 @@
-// Weakly compressible SPH: density by summation with the cubic spline, over a support of two spacings.
-// Pressure and walls derive from an energy of density, and surface tension from one of pairs, so none feeds energy in.
+// Weakly compressible SPH (Monaghan 1994), with density by summation and a kernel support of two spacings.
+// Pressure and walls derive from an energy of density, and surface tension from a pair potential, so none adds energy.
 #include "../neighbours/neighbours.cl"
 #include "fluid_walls.cl"
 #include "overlaps.cl"
 
-// The spline and the size of its slope at the fraction q of the support. Both are 0 beyond it.
-INLINE wide kernel_value(wide q) {
-    wide outer = positive_part(1 - q), inner = positive_part(0.5f - q);
+// The cubic spline kernel (Monaghan and Lattanzio 1985) and the magnitude of its gradient, at the fraction q of the
+// support. Both are 0 beyond it.
+INLINE wide_lane kernel_value(wide_lane q) {
+    wide_lane outer = positive_part(1 - q), inner = positive_part(0.5f - q);
     return 2 * outer * outer * outer - 8 * inner * inner * inner;
 }
 
-INLINE wide kernel_gradient(wide q) {
-    wide outer = positive_part(1 - q), inner = positive_part(0.5f - q);
+INLINE wide_lane kernel_gradient(wide_lane q) {
+    wide_lane outer = positive_part(1 - q), inner = positive_part(0.5f - q);
     return 6 * outer * outer - 24 * inner * inner;
 }
 
-// The pull between two particles. Its integral against q^4 is 1, which makes parting a surface cost `tension`.
-// It acts mostly at long range: a shorter one, or one with a core, freezes the fluid into a crystal.
-INLINE wide cohesion(wide q) { return 72 * q * q * q * (1 - q); }
+// The attraction between two particles. Its integral against q^4 is 1, which makes a new surface cost `tension`.
+// It acts mostly at long range: a shorter one, or one with a repulsive core, freezes the fluid into a crystal.
+INLINE wide_lane cohesion(wide_lane q) { return 72 * q * q * q * (1 - q); }
 
-#define SPLINE_SHARE M_1_PI_F  // a particle's volume times the spline's norm: the share of density at q = 0
+// A particle's volume times the kernel's normalisation, which is the share of the rest density that it adds at q = 0.
+#define KERNEL_NORM M_1_PI_F
 
-// Only a fluid that has blown up, or is far too much for its tank, has a run longer than `longest_run`. Cutting it short
-// keeps a launch from taking time in proportion to the square of the count.
-#define FOR_EACH_BOUNDED_RUN(run, p) FOR_EACH_RUN(run, layout, starts, p) if ((run.y = min(run.y, run.x + longest_run)))
+// A run is a range of sorted particles in adjacent cells. Only a fluid that has blown up, or is far too much for its
+// tank, has one longer than `longest_run`. Cutting it short keeps the time of a launch from growing quadratically.
+#define FOR_EACH_BOUNDED_RUN(run, p) \
+    FOR_EACH_RUN(run, layout, starts, p) if ((run.y = min(run.y, run.x + longest_run)))
 
 // Densities are shares of the rest density from here on, and pressures are divided by it.
-// A particle that is born crowded has an `excess` of density that exerts no pressure and fades, so it never bursts.
+// Where particles are born too close together, the extra density is recorded as an `excess`, which exerts no pressure
+// and fades. That keeps them from bursting apart.
 kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint longest_run,
                          uint after_births, float bulk_viscosity, global float2 *state MESH_PARAMETERS) {
     uint i = get_global_id(0);
@@ -34,13 +38,12 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
     constant Fluid *fluid = &params->model;
     float4 own = points[i];
     float per_support = fluid->per_support;
-    wide sum = 0;
+    wide_lane sum = 0;
     FOR_EACH_BOUNDED_RUN(run, own.xyz) {
-        for (uint j = run.x; j < run.y; j += WIDTH) {
-            Wide4 other = load_wide(PLANES, plane, j);
-            wide x = own.x - other.x, y = own.y - other.y, z = own.z - other.z;
-            wide weight = kernel_value(native_sqrt(x * x + y * y + z * z) * per_support);
-            sum += before_end(j, run.y) ? weight : (wide)0.0f;
+        for (uint j = run.x; j < run.y; j += NEIGHBOUR_LANES) {
+            wide_Vec offset = wide_vec_sub(wide_vec_broadcast(own.xyz), load_neighbours(PLANES, plane, j).xyz);
+            wide_lane weight = kernel_value(wide_vec_length(offset) * per_support);
+            sum += before_end(j, run.y) ? weight : (wide_lane)0.0f;
         }
     }
     Cover cover = tank_cover(own.xyz, fluid);
@@ -50,31 +53,33 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
     find_walls(&walls, own.xyz, params, timing.y, false MESH_ARGUMENTS);
     if (walls.count) cover = walls_cover(&walls, 2 * per_support, slopes);
 #endif
-    // Making up for walls mostly by scaling gives their neighbours' forces the missing share too; the square keeps
-    // a full lattice at exactly 1. Dividing by `open` would do both, but is too stiff in corners.
+    // Walls hide part of the neighbourhood. Scaling by `gain` makes up for most of it, in the forces too, and the
+    // square keeps a full lattice at exactly 1. Dividing by `open` would do both, but is too stiff in corners.
     float walled = 1 - cover.open, gain = 1 + walled;
-    float density = total_of(sum) * SPLINE_SHARE * gain + walled * walled;
+    float density = wide_lane_sum(sum) * KERNEL_NORM * gain + walled * walled;
 
     uint source = order[i];
-    float forgiven = excess[source] * timing.w;
+    float own_excess = excess[source] * timing.w;
     if (after_births) {
-        float sudden = density;
+        float from_newborns = density;
         if (!(as_uint(own.w) & FRESH)) {
-            sudden = 0;
-            FOR_EACH_BOUNDED_RUN(run, own.xyz) for (uint j = run.x; j < run.y; j++)
-                if (as_uint(points[j].w) & FRESH)
-                    sudden += total_of(kernel_value((wide)(length(points[j].xyz - own.xyz) * per_support))) * (SPLINE_SHARE / WIDTH * gain);
+            from_newborns = 0;
+            FOR_EACH_BOUNDED_RUN(run, own.xyz) for (uint j = run.x; j < run.y; j++) {
+                if (!(as_uint(points[j].w) & FRESH)) continue;
+                wide_lane q = length(points[j].xyz - own.xyz) * per_support;  // the same in every lane
+                from_newborns += wide_lane_sum(kernel_value(q)) * (KERNEL_NORM / NEIGHBOUR_LANES * gain);
+            }
         }
-        forgiven += clamp(density - forgiven - 1, 0.0f, sudden);
+        own_excess += clamp(density - own_excess - 1, 0.0f, from_newborns);
     }
-    forgiven = fmin(forgiven, fmax(density - 1, 0.0f));
-    // Bulk viscosity, from the change since the last substep. It silences sound, and leaves shear alone.
+    own_excess = fmin(own_excess, fmax(density - 1, 0.0f));
+    // Bulk viscosity acts on the change of density since the last substep. It damps sound waves, but not shear.
     float4 motion = entry_velocities[source];
-    float squeeze = after_births ? 0 : bulk_viscosity * (fmax(density, 1.0f) - fmax(motion.w, 1.0f));
-    float pressure = fluid_pressure(params, fmax(density, 1.0f) + squeeze, forgiven);
+    float bulk_term = after_births ? 0 : bulk_viscosity * (fmax(density, 1.0f) - fmax(motion.w, 1.0f));
+    float pressure = fluid_pressure(params, fmax(density, 1.0f) + bulk_term, own_excess);
     float per_density = native_recip(fmax(density, 1.0f));
-    store_for_wide(motions, plane, i, (float4)(motion.xyz, pressure * per_density * per_density * gain));
-    state[i] = (float2)(density, forgiven);
+    store_own(motions, plane, i, (float4)(motion.xyz, pressure * per_density * per_density * gain));
+    state[i] = (float2)(density, own_excess);
 }
 
 kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint longest_run,
@@ -90,24 +95,24 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
     Substep part = substep_of(timing);
     float4 own = points[i], motion = load_own(motions, plane, i);
     float per_support = fluid->per_support, support = 2 * fluid->spacing, softening = 0.01f * support * support;
-    float damping = fluid->damping * support * native_sqrt(params->uniforms.stiffness), viscosity = 10 * fluid->viscosity;
-    float tension = fluid->tension * per_support;
-    wide push_x = 0, push_y = 0, push_z = 0;
+    float damping = fluid->damping * support * native_sqrt(params->uniforms.stiffness);
+    float viscosity = 10 * fluid->viscosity, tension = fluid->tension * per_support;
+    wide_Vec pushes = wide_vec_zero();
     FOR_EACH_BOUNDED_RUN(run, own.xyz) {
-        for (uint j = run.x; j < run.y; j += WIDTH) {
-            Wide4 other = load_wide(PLANES, plane, j);
-            wide x = own.x - other.x, y = own.y - other.y, z = own.z - other.z, squared = x * x + y * y + z * z;
+        for (uint j = run.x; j < run.y; j += NEIGHBOUR_LANES) {
+            wide_Vec offset = wide_vec_sub(wide_vec_broadcast(own.xyz), load_neighbours(PLANES, plane, j).xyz);
+            wide_lane squared = wide_vec_dot(offset, offset);
             wide_mask near = before_end(j, run.y) & (squared < support * support);
-            if (!SOME(near)) continue;
-            other = load_wide(motions, plane, j);
-            wide closing = (other.x - motion.x) * x + (other.y - motion.y) * y + (other.z - motion.z) * z;
-            wide friction = native_divide(viscosity * closing + damping * positive_part(closing), squared + softening);
-            wide nearness = native_rsqrt(squared + 1e-12f * softening);
-            wide q = squared * nearness * per_support;
-            wide push = ((motion.w + other.w + friction) * kernel_gradient(q) - tension * cohesion(q)) * nearness;
-            push_x += near ? push * x : (wide)0.0f;
-            push_y += near ? push * y : (wide)0.0f;
-            push_z += near ? push * z : (wide)0.0f;
+            if (CAN_SKIP(near)) continue;
+            Neighbours other = load_neighbours(motions, plane, j);
+            wide_lane closing = wide_vec_dot(wide_vec_sub(other.xyz, wide_vec_broadcast(motion.xyz)), offset);
+            // Physical viscosity, and an artificial one between particles that approach each other (Monaghan 1992).
+            wide_lane viscous =
+                native_divide(viscosity * closing + damping * positive_part(closing), squared + softening);
+            wide_lane per_distance = native_rsqrt(squared + 1e-12f * softening);
+            wide_lane q = squared * per_distance * per_support;
+            wide_lane push = (motion.w + other.w + viscous) * kernel_gradient(q) - tension * cohesion(q);
+            add_where(near, &pushes, wide_vec_scale(offset, push * per_distance));
         }
     }
 
@@ -118,7 +123,7 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
     if (is_waiting(&storage, params, tag, part)) {
         position += velocity * part.dt;
     } else {
-        float3 acceleration = (float3)(total_of(push_x), total_of(push_y), total_of(push_z)) * (SPLINE_SHARE * per_support);
+        float3 acceleration = wide_vec_sum(pushes) * (KERNEL_NORM * per_support);
         float margin = 0.5f * WALL_MARGIN * support, wall_push = 0;
 #if HAS_COLLIDERS
         Walls walls;
@@ -137,7 +142,8 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
         }
         velocity += acceleration * part.dt + forced_change(&storage, params, own, velocity, part);
 #if HAS_COLLIDERS
-        if (walls.count) velocity = meet_walls(&walls, slopes, wall_push * part.dt, motion.xyz, velocity, margin, part.dt);
+        if (walls.count)
+            velocity = apply_wall_contacts(&walls, slopes, wall_push * part.dt, motion.xyz, velocity, margin, part.dt);
         lives = !is_drained(&walls, position, fluid);
 #endif
         lives &= drift(&position, &velocity, params, part MESH_ARGUMENTS);

@@ -1,21 +1,23 @@
-// How the tank and the colliders act on a fluid.
+// The boundary conditions of a fluid: its tank and the colliders.
 // A wall takes the place of a layer of particles that mirrors this one. It pushes along its normal and never pulls.
 #pragma once
 #include "../neighbours/neighbours.cl"
 
-#define WALL_MARGIN 0.25f  // spacings; a particle is kept this far away, as a wall's push weakens again nearer in
-#define TOUCHING 0.6f      // spacings; a particle at rest lies half a spacing from a wall
+#define WALL_MARGIN 0.25f      // in spacings; a particle is kept this far away, as the push weakens again nearer in
+#define CONTACT_DISTANCE 0.6f  // in spacings; a particle at rest lies half a spacing from a wall
 
+// How much of a particle's neighbourhood the walls cover.
 typedef struct {
     float open;    // the share of the neighbourhood that no wall fills
-    float3 slope;  // of log(open)
+    float3 slope;  // the gradient of log(open)
 } Cover;
 
-// The spline summed over a plane at twice this distance, and the size of its slope.
+// Returns the kernel integrated over a plane at twice this distance, and the magnitude of that integral's gradient.
 INLINE float2 mirrored_layer(float spacings) {
     float q = fmax(spacings, 0.0f), outer = 1 - q, inner = fmax(0.5f - q, 0.0f);
     float outer3 = outer * outer * outer, inner3 = inner * inner * inner;
-    return (float2)(0.8f * outer3 * outer * (1 + 4 * q) - 3.2f * inner3 * inner * (0.5f + 4 * q), 16 * q * (outer3 - 4 * inner3));
+    return (float2)(0.8f * outer3 * outer * (1 + 4 * q) - 3.2f * inner3 * inner * (0.5f + 4 * q),
+                    16 * q * (outer3 - 4 * inner3));
 }
 
 INLINE void cover_side(Cover *cover, float3 away, float spacings, float per_spacing) {
@@ -28,7 +30,8 @@ INLINE void cover_side(Cover *cover, float3 away, float spacings, float per_spac
 INLINE Cover tank_cover(float3 position, constant Fluid *fluid) {
     float per_spacing = 2 * fluid->per_support;
     Cover cover = {1, (float3)0};
-    float3 above = (position - vload3(0, fluid->low)) * per_spacing, below = (vload3(0, fluid->high) - position) * per_spacing;
+    float3 above = (position - vload3(0, fluid->low)) * per_spacing;
+    float3 below = (vload3(0, fluid->high) - position) * per_spacing;
     if (any(above < 1.0f || below < 1.0f)) {
         float3 gap = fmin(above, below), side = above < below ? (float3)1 : (float3)-1;
         cover_side(&cover, (float3)(side.x, 0, 0), gap.x, per_spacing);
@@ -43,8 +46,9 @@ INLINE float3 tank_gaps(float3 position, constant Fluid *fluid) {
     return fmin(position - vload3(0, fluid->low), vload3(0, fluid->high) - position);
 }
 
-// The walls within a spacing. The tank's are listed only along with a collider's.
-INLINE void find_walls(Walls *walls, float3 position, constant Parameters *params, float elapsed, bool drains MESH_PARAMETERS) {
+// Lists the walls within a spacing. Those of the tank are listed only if a collider's wall is near too.
+INLINE void find_walls(Walls *walls, float3 position, constant Parameters *params, float elapsed,
+                       bool drains MESH_PARAMETERS) {
     constant Fluid *fluid = &params->model;
     float reach = fluid->spacing;
     clear_walls(walls);
@@ -61,7 +65,8 @@ INLINE void find_walls(Walls *walls, float3 position, constant Parameters *param
     }
 }
 
-// Walls at right angles multiply `open`, as the tank's do. `slopes` takes each wall's part of the slope.
+// Walls at right angles multiply their shares of `open`, as the tank's do.
+// `slopes` receives each wall's part of the slope.
 static Cover walls_cover(const Walls *walls, float per_spacing, float *slopes) {
     float wanted[MOST_WALLS], pushes[MOST_WALLS];
     for (int k = 0; k < walls->count; k++) {
@@ -79,10 +84,10 @@ static Cover walls_cover(const Walls *walls, float per_spacing, float *slopes) {
     return cover;
 }
 
-// Bounces a particle that comes within the margin, and applies Coulomb friction to all that each wall has pushed.
+// Bounces a particle that comes within the margin, and applies Coulomb friction to each wall's whole impulse.
 // `arrival` is its velocity before this substep's forces, and the walls' pressure has added `kick` times their slopes.
-static float3 meet_walls(const Walls *walls, const float *slopes, float kick, float3 arrival, float3 velocity,
-                         float margin, float dt) {
+static float3 apply_wall_contacts(const Walls *walls, const float *slopes, float kick, float3 arrival,
+                                  float3 velocity, float margin, float dt) {
     for (int k = 0; k < walls->count; k++) {
         const Wall *wall = walls->at + k;
         float3 relative = velocity - wall->velocity;
@@ -97,12 +102,13 @@ static float3 meet_walls(const Walls *walls, const float *slopes, float kick, fl
     return velocity;
 }
 
-// A wall keeps particles from reaching a drain that is flush with it, so touching the wall there is enough.
+// A drain is a collider that kills. A wall keeps particles from reaching a drain that is flush with it, so contact
+// with the wall there is enough.
 INLINE bool is_drained(const Walls *walls, float3 position, constant Fluid *fluid) {
-    if (!(walls->drain_gap < TOUCHING * fluid->spacing)) return false;
+    if (!(walls->drain_gap < CONTACT_DISTANCE * fluid->spacing)) return false;
     float3 gaps = tank_gaps(position, fluid);
     float gap = fmin(fmin(gaps.x, gaps.y), gaps.z);
     for (int k = 0; k < walls->count; k++) gap = fmin(gap, walls->at[k].gap);
-    return gap < TOUCHING * fluid->spacing && walls->drain_gap < 1.01f * gap;
+    return gap < CONTACT_DISTANCE * fluid->spacing && walls->drain_gap < 1.01f * gap;
 }
 #endif

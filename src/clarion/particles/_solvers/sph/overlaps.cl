@@ -1,15 +1,17 @@
-// Parts fluid particles that are born on top of each other. Pressure cannot: the spline is flat at its centre.
+// Separates fluid particles that are born at one place. Pressure cannot, as the kernel's gradient is zero there.
 // Each is moved to its own place in the ball that they would fill at rest density, and keeps its velocity.
 #pragma once
 #include "fluid_walls.cl"
 
-#define TWIN_DISTANCE 0.05f   // spacings
-#define PARTING_TIME 0.1f     // seconds; particles that their own velocities take a spacing apart in it are not twins
-#define MOST_NEIGHBOURS 512   // about 15 times as many as at rest; a denser heap is spread whatever its velocities
-#define MOST_SAMPLES 256      // of each run
+// Two particles are duplicates if they are closer than DUPLICATE_DISTANCE, and their velocities will not take them a
+// spacing apart within SEPARATION_TIME.
+#define DUPLICATE_DISTANCE 0.05f  // in spacings
+#define SEPARATION_TIME 0.1f      // in seconds
+#define MOST_NEIGHBOURS 512  // about 15 times as many as at rest; a denser cluster is spread whatever its velocities
+#define MOST_SAMPLES 256     // of each run
 #define MOST_TRIES 32
 
-// Points of the unit ball that are well apart for consecutive numbers, from a Kronecker sequence.
+// Returns a point of the unit ball. A Kronecker sequence keeps those of consecutive numbers well apart.
 // None is within the central `1 / count` of its volume, where a particle that is not newborn may be.
 INLINE float3 ball_point(uint number, float count) {
     float3 u = convert_float3(number * (uint3)(0xd1b54a33u, 0xabc98389u, 0x8cb92ba7u) >> 8) * 0x1p-24f;
@@ -22,7 +24,7 @@ INLINE float3 mirrored_into(float3 p, float3 low, float3 high) {
     return low + (high - low) * 2 * fabs(laps - rint(laps));
 }
 
-INLINE bool way_is_clear(float3 from, float3 to, constant Parameters *params MESH_PARAMETERS) {
+INLINE bool path_is_clear(float3 from, float3 to, constant Parameters *params MESH_PARAMETERS) {
 #if HAS_COLLIDERS
     float3 velocity = to - from, unhindered = from + velocity;
     Substep instant = {1, 0, 0};
@@ -45,31 +47,34 @@ kernel void spread_newborns(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Para
     // Those that are born outside the tank are about to be put on its walls, perhaps all in one corner.
     float3 here = wait > 0 ? own.xyz : clamp(own.xyz, low, high);
 
-    float twins = 1, neighbours = 1;
+    float duplicates = 1, neighbours = 1;
     float3 flow = velocity;
     FOR_EACH_RUN(run, layout, starts, here) {
         uint stride = (run.y - run.x + MOST_SAMPLES - 1) / MOST_SAMPLES;
         for (uint j = run.x; j < run.y; j += stride) {
             float3 offset = ((wait > 0 ? points[j].xyz : clamp(points[j].xyz, low, high)) - here) / spacing;
             if (j == i || dot(offset, offset) >= 4) continue;
-            float3 other = entry_velocities[order[j]].xyz, parting = (other - velocity) * (PARTING_TIME / spacing);
+            float3 other = entry_velocities[order[j]].xyz;
+            float3 separation = (other - velocity) * (SEPARATION_TIME / spacing);
             neighbours += stride;
             flow += other * stride;
-            if (dot(offset, offset) < TWIN_DISTANCE * TWIN_DISTANCE && dot(parting, parting) < 1) twins += stride;
+            if (dot(offset, offset) < DUPLICATE_DISTANCE * DUPLICATE_DISTANCE && dot(separation, separation) < 1)
+                duplicates += stride;
         }
     }
-    bool heaped = neighbours > MOST_NEIGHBOURS;
-    if (!heaped && twins == 1) return;
+    bool clustered = neighbours > MOST_NEIGHBOURS;
+    if (!clustered && duplicates == 1) return;
 
-    float count = heaped ? neighbours : twins, radius = spacing * cbrt(count * (0.75f * M_1_PI_F));
-    float3 lead = heaped ? (velocity - flow / neighbours) * PARTING_TIME : (float3)0;  // keeps a burst flying outwards
+    float count = clustered ? neighbours : duplicates, radius = spacing * cbrt(count * (0.75f * M_1_PI_F));
+    // Each particle of a cluster is placed towards where it is heading, so that a burst still expands.
+    float3 lead = clustered ? (velocity - flow / neighbours) * SEPARATION_TIME : (float3)0;
     float3 birthplace = clamp(own.xyz - upstream, low, high);
     uint number = slot + clarion_hash(params->uniforms.seed);
 #pragma unroll 1
     for (int tries = 0; tries < MOST_TRIES; tries++, number = clarion_hash(number)) {
         float3 offset = ball_point(number, count) * radius;
         float3 place = mirrored_into(birthplace + normalize(offset + lead) * length(offset), low, high);
-        if (way_is_clear(birthplace, place, params MESH_ARGUMENTS)) {
+        if (path_is_clear(birthplace, place, params MESH_ARGUMENTS)) {
             entry_positions[order[i]] = (float4)(place + upstream, own.w);
             return;
         }
