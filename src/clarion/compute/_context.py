@@ -3,14 +3,13 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Callable, Hashable, Sequence
-from typing import Any, Self, TypeVar
+from collections.abc import Callable, Sequence
+from typing import Any, Self
 
 import pyopencl as cl
 
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import check_process, driver_call
-from clarion.compute._images.sampler import Sampler
 from clarion.compute._memory.factory import MemoryFactory
 from clarion.compute._profiling.profile import Profile
 from clarion.compute._programs.factory import ProgramFactory
@@ -18,18 +17,15 @@ from clarion.compute._queues import draining
 from clarion.compute._queues.event import UserEvent
 from clarion.compute._queues.queue import Queue
 from clarion.compute._registry import Registry
-from clarion.compute._resource import Handle, Resource
 from clarion.compute.checks import as_flag
 from clarion.compute.selection import Selector, choose
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
 
-T = TypeVar("T")
-
 _live_contexts: Registry[Context] = Registry()
 
 
-class Context(Resource, MemoryFactory, ProgramFactory):
+class Context(MemoryFactory, ProgramFactory):
     """One or more devices of a platform, with their memory, programs and default queue.
 
     `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu"), words from a device's name, vendor or
@@ -37,9 +33,6 @@ class Context(Resource, MemoryFactory, ProgramFactory):
     way, or the best device is taken. Of a list, the first has the default queue. With `profiling`, that queue's events
     have `times`.
     """
-
-    _raw = Handle[cl.Context]("the context has been released")
-    _tied_to_gl = False
 
     def __init__(self, device: Selector | Sequence[Selector] = None, *, profiling: bool = False) -> None:
         as_flag(profiling, "profiling")
@@ -57,16 +50,6 @@ class Context(Resource, MemoryFactory, ProgramFactory):
     def _adopt(self, device: Device, raw: cl.Context, queue: cl.CommandQueue | None = None) -> None:
         self._take([device, *(Device(other) for other in raw.devices if other != device._raw)], raw)
         self._set_default(Queue(self) if queue is None else Queue.from_pyopencl(self, queue))
-
-    def _take(self, devices: list[Device], raw: cl.Context) -> None:
-        self.device = devices[0]
-        self.devices = tuple(devices)
-        self._raw = raw
-        self._queues: Registry[Queue] = Registry()
-        self._owned: Registry[Any] = Registry()
-        self._samplers: dict[str, Sampler] = {}
-        self._cached: dict[Hashable, Any] = {}
-        self._profiles: tuple[Profile, ...] = ()
 
     def _set_default(self, queue: Queue) -> None:
         self.queue = queue
@@ -120,25 +103,6 @@ class Context(Resource, MemoryFactory, ProgramFactory):
                     queue._unless_released(action)
         action(self.queue)
 
-    def cached(self, make: Callable[..., T], *args: Hashable) -> T:
-        """The result of `make(ctx, *args)`, which is made at the first call and kept until the context is released.
-
-        `make` and `args` are the key. Threads that race may each call `make`, but all get the same result.
-        """
-        key = make, args
-        try:
-            found: T = self._cached[key]
-            return found
-        except KeyError:
-            pass
-        except TypeError:
-            raise ArgumentError(f"the arguments of cached must be hashable, unlike {describe(args)}") from None
-        if not callable(make):
-            raise ArgumentError(f"cached takes a function of the context, not {describe(make)}")
-        self._raw  # noqa: B018  (refuses a released context)
-        found = self._cached.setdefault(key, make(self, *args))
-        return found
-
     def user_event(self) -> UserEvent:
         """An event that holds back the work queued `after` it, until its `complete()` is called."""
         return UserEvent(self)
@@ -171,11 +135,6 @@ class Context(Resource, MemoryFactory, ProgramFactory):
         self._owned, self._samplers, self._cached = Registry(), {}, {}
         _live_contexts.discard(self)
         del self._raw
-
-    def _own(self, resource: object) -> None:
-        """Count something that this context made, and release it with the context. It is not kept alive."""
-        self._raw  # noqa: B018  (refuses a released context)
-        self._owned.add(resource)
 
 
 def _is_held(resource: object) -> bool:

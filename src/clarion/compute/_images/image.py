@@ -35,6 +35,8 @@ class Image(ImageBase):
     A transfer's `offset`, `size` and `to` are ordered like `size`.
     """
 
+    context: Context
+
     def read(
         self, out: NDArray[Any] | None = None, *, offset: Shape | None = None, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
@@ -181,7 +183,7 @@ class Image(ImageBase):
         """The memory of a PyOpenCL `Image`, with no copy."""
         from clarion.compute._memory.foreign import adopt_image
 
-        return adopt_image(context, image)
+        return adopt_image(Image, context, image)
 
     def to_pyopencl(self) -> cl.Image:
         """The PyOpenCL `Image` that holds the pixels, as they are stored."""

@@ -4,26 +4,24 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import ArrayLike, NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._images.image_format import KINDS, ImageFormat, from_driver, with_channels
 from clarion.compute._images.image_region import Region, region_of
 from clarion.compute._memory.allocation import access_of
-from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._memory.memory_map import MAPPED
 from clarion.compute._resource import Releasable
 from clarion.compute.checks import Shape, as_count, as_shape
 from clarion.errors import ArgumentError, DeviceError
 from clarion.files.pictures import is_picture, read_pixels
 from clarion.types.convert import as_array, cast, describe
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 _AXIS_INFO = {
     "width": cl.image_info.WIDTH,
@@ -42,7 +40,9 @@ def as_pixels(values: Any, format: ImageFormat | None) -> NDArray[Any]:
 
 
 class ImageBase(Releasable):
-    def __init__(self, context: Context, raw: cl.Image, channels: int | None = None, allocation: object = None) -> None:
+    def __init__(
+        self, context: ContextBase, raw: cl.Image, channels: int | None = None, allocation: object = None
+    ) -> None:
         self.context = context
         with driver_call("describe an image"):
             kind = next((name for name, each in KINDS.items() if each.code == raw.type), None)
@@ -100,7 +100,7 @@ class ImageBase(Releasable):
 
     def _place(self, buffer: object, need: str, row: Any, part: Region) -> tuple[Any, int]:
         """The driver's object and a row's first byte, for a buffer that has each stored pixel in its right place."""
-        if not isinstance(buffer, Buffer) or buffer.context is not self.context:
+        if not isinstance(buffer, BufferBase) or buffer.context is not self.context:
             raise ArgumentError(f"{need} of the same context, not {describe(buffer)}")
         buffer._check_usable()
         stored, lanes = self._stored.channels, buffer.type.lanes

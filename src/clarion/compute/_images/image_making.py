@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_format import KINDS, ImageFormat, as_kind, format_for, stored_formats, to_driver
@@ -15,16 +16,13 @@ from clarion.compute._memory.allocation import ACCESSES, reserving
 from clarion.compute.checks import choice
 from clarion.errors import ArgumentError, DeviceError
 
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-
 
 class _Reservation:
     """Its bytes count as in use while it lives."""
 
 
 def allocate_image(
-    context: Context, size: tuple[int, ...], format: ImageFormat, kind: str | None, access: str
+    context: ContextBase, size: tuple[int, ...], format: ImageFormat, kind: str | None, access: str
 ) -> Image:
     if kind is None and not 1 <= len(size) <= 3:
         raise ArgumentError(f"an image's size has 1 to 3 numbers, not {len(size)}")
@@ -54,7 +52,7 @@ def allocate_image(
     return Image(context, raw, format.channels, reservation)
 
 
-def upload_image(context: Context, array: NDArray[Any], kind: str | None, format: str | None, access: str) -> Image:
+def upload_image(context: ContextBase, array: NDArray[Any], kind: str | None, format: str | None, access: str) -> Image:
     kind = {1: "1d", 4: "3d"}.get(array.ndim, "2d") if kind is None else as_kind(kind)
     axes = list(KINDS[kind].limits)[::-1]
     channels = array.shape[-1] if array.ndim > len(axes) else 1

@@ -2,17 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._resource import Resource
 from clarion.compute.checks import as_flag, choice
 from clarion.errors import ArgumentError, DeviceError
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 _FILTERS = {"nearest": cl.filter_mode.NEAREST, "linear": cl.filter_mode.LINEAR}
 _ADDRESSES = {
@@ -27,7 +23,7 @@ _ADDRESSES = {
 class Sampler(Resource):
     """An argument for a `sampler_t`, made by `Context.sampler`."""
 
-    def __init__(self, context: Context, filter: str, address: str, normalized: bool) -> None:
+    def __init__(self, context: ContextBase, filter: str, address: str, normalized: bool) -> None:
         self.filter = choice("a sampler's filter", filter, _FILTERS)
         self.address = choice("a sampler's address", address, _ADDRESSES)
         self.normalized = as_flag(normalized, "normalized")

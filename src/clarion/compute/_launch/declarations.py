@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._launch.parameters import (
     IMAGE_TYPE,
@@ -20,12 +21,9 @@ from clarion.compute._launch.parameters import (
     UnsupportedParameter,
     ValueParameter,
 )
+from clarion.compute._programs.build import Built
+from clarion.compute._programs.source_types import SourceTypes
 from clarion.types.datatype import BY_NAME
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._programs.build import Built
-    from clarion.compute._programs.source_types import SourceTypes
 
 _SPACES = {
     cl.kernel_arg_address_qualifier.GLOBAL: "global",
@@ -42,7 +40,7 @@ _PIPE = 1 << 3  # CL_KERNEL_ARG_TYPE_PIPE, which OpenCL 1.2's headers lack
 
 
 def read_parameters(
-    context: Context, built: Built, types: SourceTypes, kernel: cl.Kernel, kernel_name: str
+    context: ContextBase, built: Built, types: SourceTypes, kernel: cl.Kernel, kernel_name: str
 ) -> list[Parameter]:
     def ask_driver() -> list[list[Any]]:
         info = cl.kernel_arg_info
@@ -53,7 +51,7 @@ def read_parameters(
     return [_parameter(context, types, kernel_name, info) for info in reported]
 
 
-def _parameter(context: Context, types: SourceTypes, kernel_name: str, info: list[Any]) -> Parameter:
+def _parameter(context: ContextBase, types: SourceTypes, kernel_name: str, info: list[Any]) -> Parameter:
     name, type_name, space, access = quirks.source_name(info[0]), info[1], _SPACES.get(info[2]), _ACCESSES.get(info[3])
     base = " ".join(map(quirks.source_name, _QUALIFIERS.sub("", type_name).replace("unsigned ", "u").split()))
     if "*" in type_name:

@@ -9,7 +9,7 @@ from __future__ import annotations
 import threading
 from collections.abc import Callable, Sequence
 from textwrap import indent
-from typing import TYPE_CHECKING, Any, TypeAlias
+from typing import Any, TypeAlias
 
 import pyopencl as cl
 
@@ -27,10 +27,7 @@ from clarion.errors import ArgumentError
 from clarion.types import DataType
 from clarion.types.convert import PACK_ERRORS, layout
 
-if TYPE_CHECKING:
-    from clarion.compute._launch.launch import Launch
-
-Function: TypeAlias = Callable[["Launch", Sequence[Any]], Event]
+Function: TypeAlias = Callable[[Any, Sequence[Any]], Event]  # takes a Launch and its arguments
 
 # last{i} stands for what the driver holds. It is cleared first, so that an interrupt never leaves it wrong.
 _OBJECT = """

@@ -8,11 +8,15 @@ from typing import TYPE_CHECKING, Any, NoReturn
 import pyopencl as cl
 
 from clarion.compute._devices import quirks
+from clarion.compute._images.image import Image
+from clarion.compute._images.sampler import Sampler
 from clarion.compute._launch.declarations import read_parameters
 from clarion.compute._launch.invoker import Invoker
 from clarion.compute._launch.launch import Launch
+from clarion.compute._launch.local import Local, LocalPerItem
 from clarion.compute._launch.parameters import KernelParameter
 from clarion.compute._launch.signature import PythonSignature, Signature
+from clarion.compute._memory.buffer import Buffer
 from clarion.compute._programs.build import Built
 from clarion.compute._programs.source_types import SourceTypes
 from clarion.compute._queues.queue import Queue
@@ -23,6 +27,7 @@ from clarion.errors import ArgumentError
 if TYPE_CHECKING:
     from clarion.compute._context import Context
 
+_ANNOTATIONS = {"buffer": Buffer, "image": Image, "sampler": Sampler, "local": Local | LocalPerItem}
 _DEFAULT_GROUPS = {1: (64,), 2: (32, 4), 3: (8, 4, 4)}  # of `covering`, by the number of dimensions
 
 
@@ -49,7 +54,7 @@ class Kernel(Resource):
         if [parameter.name for parameter in parameters] == [quirks.DUMMY_PARAMETER]:
             raw.set_arg(0, bytes(4))
             parameters = []
-        self._invoker = Invoker(raw, Signature(name, parameters), device)
+        self._invoker = Invoker(raw, Signature(name, parameters, _ANNOTATIONS), device)
         # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
         self._recent: tuple[Shape, Shape | None, Launch] | None = None
 

@@ -3,20 +3,18 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Self, TypeAlias
 
 import pyopencl as cl
 
 from clarion.compute._launch import eventless
+from clarion.compute._launch.invoker import Invoker
 from clarion.compute._launch.signature import PythonSignature
 from clarion.compute._queues import waiting
 from clarion.compute._queues.event import Event
 from clarion.compute._queues.queue import Queue
 from clarion.compute._resource import Resource
 from clarion.errors import ArgumentError
-
-if TYPE_CHECKING:
-    from clarion.compute._launch.invoker import Invoker
 
 # Size, group, offset and queue.
 Range: TypeAlias = tuple[tuple[int, ...], tuple[int, ...] | None, tuple[int, ...] | None, Queue]

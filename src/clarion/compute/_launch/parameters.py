@@ -7,24 +7,22 @@ import re
 from abc import ABC, abstractmethod
 from collections import deque
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
+from typing import Any, Literal
 
 import numpy as np
 import pyopencl as cl
 
-from clarion.compute._images.image import Image
+from clarion.compute._context_base import ContextBase
+from clarion.compute._images.image_base import ImageBase
 from clarion.compute._images.sampler import Sampler
 from clarion.compute._launch.local import Local, LocalPerItem
-from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.buffer_base import BufferBase
+from clarion.compute._programs.source_types import SourceTypes
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
 from clarion.types.datatype import DataType
 from clarion.types.layout import StructType, difference, is_complex
 from clarion.types.packing import value_packer
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._programs.source_types import SourceTypes
 
 IMAGE_TYPE = re.compile(r"image([123]d\w*)_t")
 
@@ -124,7 +122,9 @@ class LocalParameter(Parameter):
 class ObjectParameter(Parameter):
     """Takes something that lives in the driver and has a `_token`, by which a launch knows it again."""
 
-    def __init__(self, kernel_name: str, name: str, declaration: str, type: DataType | None, context: Context) -> None:
+    def __init__(
+        self, kernel_name: str, name: str, declaration: str, type: DataType | None, context: ContextBase
+    ) -> None:
         super().__init__(kernel_name, name, declaration, type)
         self._context = context
 
@@ -140,19 +140,18 @@ class SamplerParameter(ObjectParameter):
         return value._raw
 
 
-def _remedy(value: object, wanted: type[Buffer | Image]) -> str:
+def _remedy(value: object, name: Literal["Buffer", "Image"]) -> str:
     """How to make what a kernel takes from memory of another kind. Other libraries are known by name, not imported."""
-    name = wanted.__name__
     packages = {".".join(cls.__module__.split(".")[:depth]) for cls in type(value).__mro__ for depth in (1, 2)}
     if isinstance(value, np.ndarray | list):
         return f": copy it to the device with ctx.{name.lower()}(array)"
     if "clarion.gl" in packages:
         return ": pass the kernel what `with shared.acquire() as held:` gives"
     if packages & {"moderngl", "pyglet"}:
-        share = "share_buffer(ctx, buffer, dtype)" if wanted is Buffer else "share_texture(ctx, texture)"
+        share = "share_buffer(ctx, buffer, dtype)" if name == "Buffer" else "share_texture(ctx, texture)"
         return f": share it with gl.{share}, and acquire that"
     if "pyopencl" in packages:
-        arguments = "memory, dtype" if wanted is Buffer else "image"
+        arguments = "memory, dtype" if name == "Buffer" else "image"
         return f": adopt it with clarion.{name}.from_pyopencl(ctx, {arguments})"
     return ""
 
@@ -162,15 +161,15 @@ class ImageParameter(ObjectParameter):
 
     kind = "image"
 
-    def __init__(self, kernel_name: str, name: str, type_name: str, access: str | None, context: Context) -> None:
+    def __init__(self, kernel_name: str, name: str, type_name: str, access: str | None, context: ContextBase) -> None:
         super().__init__(kernel_name, name, f"{access or ''} {type_name} {name}".lstrip(), None, context)
         found = IMAGE_TYPE.fullmatch(type_name)
         self._image_kind = found[1] if found else None
         self._access = access
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Image | None:
-        if not isinstance(value, Image):
-            raise self.refusal(f"expected an Image, got {describe(value)}{_remedy(value, Image)}")
+        if not isinstance(value, ImageBase):
+            raise self.refusal(f"expected an Image, got {describe(value)}{_remedy(value, 'Image')}")
         if value._unusable:
             raise self.refusal(value._unusable)
         if value.context is not self._context:
@@ -186,11 +185,11 @@ class PointerParameter(ObjectParameter):
     kind = "buffer"
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Buffer | None:
-        if not isinstance(value, Buffer):
+        if not isinstance(value, BufferBase):
             if value is None:
                 return None
-            remedy = _remedy(value, Buffer)
-            if isinstance(value, Image):
+            remedy = _remedy(value, "Buffer")
+            if isinstance(value, ImageBase):
                 remedy = f": declare the parameter as image{value.kind}_t, or use image.copy_to(buffer)"
             raise self.refusal(
                 f"expected a Buffer{f' of {self.type}' if self.type else ''}, got {describe(value)}{remedy}"
@@ -203,7 +202,7 @@ class PointerParameter(ObjectParameter):
             self._check_layout(value, self.type)
         return value._raw
 
-    def _check_layout(self, buffer: Buffer, wanted: DataType) -> None:
+    def _check_layout(self, buffer: BufferBase, wanted: DataType) -> None:
         """Accept other groupings of the same scalars only where each number is found in its right place."""
         if is_complex(wanted, buffer.dtype):
             return
@@ -234,7 +233,7 @@ class NamedPointerParameter(PointerParameter):
     """Points to a typedef or a struct, which is looked up only when a buffer has to be compared with it."""
 
     def __init__(
-        self, kernel_name: str, name: str, declaration: str, context: Context, type_name: str, types: SourceTypes
+        self, kernel_name: str, name: str, declaration: str, context: ContextBase, type_name: str, types: SourceTypes
     ) -> None:
         super().__init__(kernel_name, name, declaration, None, context)
         self._type_name = type_name
@@ -271,7 +270,7 @@ class NamedPointerParameter(PointerParameter):
         found = self._types.find(self._type_name)
         return found.type if found else None
 
-    def _check_fields(self, buffer: Buffer, wanted: StructType) -> None:
+    def _check_fields(self, buffer: BufferBase, wanted: StructType) -> None:
         remedy = f'make its array with program.dtype("{self._type_name}")'
         if buffer.dtype.names is None:
             raise self.refusal(f"expected a Buffer of {wanted}, got one of {buffer.type} ({buffer.dtype}): {remedy}")

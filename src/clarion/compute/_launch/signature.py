@@ -5,19 +5,15 @@ import keyword
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from clarion.compute._images.image import Image
-from clarion.compute._images.sampler import Sampler
-from clarion.compute._launch.local import Local, LocalPerItem
 from clarion.compute._launch.parameters import Parameter
-from clarion.compute._memory.buffer import Buffer
 from clarion.compute._queues.event import Event
 from clarion.errors import ArgumentError
 
-_ANNOTATIONS = {"buffer": Buffer, "image": Image, "sampler": Sampler, "local": Local | LocalPerItem}
-
 
 class Signature:
-    def __init__(self, kernel_name: str, parameters: Sequence[Parameter]) -> None:
+    def __init__(self, kernel_name: str, parameters: Sequence[Parameter], annotations: Mapping[str, object]) -> None:
+        """`annotations` gives the Python type that `inspect.signature` shows for each kind of parameter."""
+        self._annotations = annotations
         self.parameters = parameters
         self.by_name = {parameter.name: parameter for parameter in parameters}
         self._names = tuple(self.by_name)
@@ -41,7 +37,7 @@ class Signature:
                 self._python_names.get(each.name, each.name),
                 inspect.Parameter.KEYWORD_ONLY if each.name in bound else inspect.Parameter.POSITIONAL_OR_KEYWORD,
                 default=bound.get(each.name, inspect.Parameter.empty),
-                annotation=_ANNOTATIONS.get(each.kind, each.type or inspect.Parameter.empty),
+                annotation=self._annotations.get(each.kind, each.type or inspect.Parameter.empty),
             )
             for each in sorted(self.parameters, key=lambda each: each.name in bound)
         ]

@@ -11,21 +11,19 @@ import weakref
 from collections import Counter
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import driver_call, is_forked
+from clarion.compute._queues.queue import Queue
 from clarion.compute._queues.waiting import is_pending
 from clarion.compute.checks import choice
 from clarion.errors import DeviceError, Error
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._queues.queue import Queue
 
 _LARGE = 64 << 20
 _bytes_in_use: Counter[Device] = Counter()
@@ -53,7 +51,7 @@ class Allocation:
 
     def __init__(
         self,
-        context: Context,
+        context: ContextBase,
         nbytes: int,
         memory: str = "device",
         access: str = "read_write",
@@ -84,7 +82,7 @@ def page_aligned(nbytes: int) -> NDArray[np.uint8]:
     return spare[-spare.ctypes.data % _PAGE :][:nbytes]
 
 
-def pinned_bytes(context: Context, nbytes: int) -> NDArray[np.uint8]:
+def pinned_bytes(context: ContextBase, nbytes: int) -> NDArray[np.uint8]:
     """Page-locked host memory, which lives as long as any array over it."""
     allocation, byte = Allocation(context, nbytes, "pinned"), np.dtype(np.uint8)
     if allocation.raw is None:
@@ -102,7 +100,7 @@ def keep_with(owner: object, kept: object) -> None:
     weakref.finalize(owner, id, kept).atexit = False
 
 
-def outlive_queued_work(owner: object, context: Context, kept: object) -> None:
+def outlive_queued_work(owner: object, context: ContextBase, kept: object) -> None:
     """Keep what the driver cannot keep alive itself, until `owner` is dropped and the work queued by then has ended."""
     weakref.finalize(owner, _retire, context._queues, context.queue, kept).atexit = False
 

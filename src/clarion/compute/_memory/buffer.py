@@ -38,6 +38,8 @@ class Buffer(BufferBase):
     rows or, as tuples, elements along each axis.
     """
 
+    context: Context
+
     def read(
         self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
@@ -157,7 +159,7 @@ class Buffer(BufferBase):
         """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `dtype`, with no copy."""
         from clarion.compute._memory.foreign import adopt_buffer
 
-        return adopt_buffer(context, memory, dtype, shape)
+        return adopt_buffer(Buffer, context, memory, dtype, shape)
 
     def to_pyopencl(self, queue: Queue | None = None) -> Array:
         """A PyOpenCL `Array` over this memory, whose `data` is the PyOpenCL `Buffer`. Three lanes appear as four."""

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, Self
+from typing import Any, Self
 
 import numpy as np
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._memory.allocation import Allocation
 from clarion.compute._memory.blocks import Block, block_of, overlap
@@ -19,9 +20,6 @@ from clarion.compute.checks import Shape
 from clarion.errors import ArgumentError
 from clarion.types import DataType
 from clarion.types.convert import describe
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 
 class BufferBase(Releasable):
@@ -36,7 +34,7 @@ class BufferBase(Releasable):
 
     def __init__(
         self,
-        context: Context,
+        context: ContextBase,
         elements: tuple[int, ...],
         type: DataType,
         raw: Any = None,

@@ -5,11 +5,12 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import partial
-from typing import TYPE_CHECKING, Any, cast
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_base import as_pixels
@@ -26,11 +27,8 @@ from clarion.types.convert import as_array, describe
 from clarion.types.datatype import DataType, TypeLike, as_type
 from clarion.types.elements import Values, as_elements
 
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
-
-class MemoryFactory:
+class MemoryFactory(ContextBase):
     """A buffer's `memory` is "device", "pinned" or "host". `access` is what kernels may do with a buffer or an image:
     "read_write", "read_only" or "write_only".
     """
@@ -52,18 +50,17 @@ class MemoryFactory:
                 raise ArgumentError(f"a buffer of {element} needs an array of shape (n, {element.lanes}), not {shape}")
             shape = shape[:-1] or (1,)
         if memory == "host":
-            context = cast("Context", self)
             host = _backing(array, element)
-            return Buffer(context, shape, element, allocation=Allocation(context, host.nbytes, memory, access, host))
+            return Buffer(self, shape, element, allocation=Allocation(self, host.nbytes, memory, access, host))
         buffer = self.empty(shape, element, memory=memory, access=access)
         buffer.write(values)
         return buffer
 
     def empty(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
         """A buffer of `shape` elements, with undefined contents."""
-        context, elements, element = cast("Context", self), as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
-        allocation = Allocation(context, math.prod(elements) * element.itemsize, memory, access)
-        return Buffer(context, elements, element, allocation=allocation)
+        elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
+        allocation = Allocation(self, math.prod(elements) * element.itemsize, memory, access)
+        return Buffer(self, elements, element, allocation=allocation)
 
     def zeros(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
         """A buffer of `shape` elements, all zero."""
@@ -73,7 +70,7 @@ class MemoryFactory:
 
     def pinned_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
         """A NumPy array in page-locked memory, with undefined contents. Transfers to and from it are the quickest."""
-        return _array_in(partial(pinned_bytes, cast("Context", self)), shape, dtype)
+        return _array_in(partial(pinned_bytes, self), shape, dtype)
 
     def host_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
         """A NumPy array with undefined contents, aligned so that `buffer(array, memory="host")` can work in place."""
@@ -85,8 +82,7 @@ class MemoryFactory:
 
         OpenCL lets a driver work on a copy instead, so this is tried once. It is False for any device but a CPU.
         """
-        context = cast("Context", self)
-        return context.device.kind == "cpu" and context.cached(_try_zero_copy)
+        return self.device.kind == "cpu" and self.cached(_try_zero_copy)
 
     def image(
         self, array: ArrayLike | Picture, kind: str | None = None, format: str | None = None, *,
@@ -98,30 +94,30 @@ class MemoryFactory:
         `kind` is "1d", "2d", "3d", "1d_array" or "2d_array", and `format` a name such as "rgba16f" or "r8ui".
         """
         pixels = as_pixels(array, None if format is None else ImageFormat(format))
-        return upload_image(cast("Context", self), pixels, kind, format, access)
+        return upload_image(self, pixels, kind, format, access)
 
     def empty_image(
         self, size: Shape, format: str = "rgba8", kind: str | None = None, *, access: str = "read_write"
     ) -> Image:
         """An image with undefined contents. `size` is the width, then any height, then any depth or layers."""
         extent = as_shape(size, "an image's size", least=1)
-        return allocate_image(cast("Context", self), extent, ImageFormat(format), kind, access)
+        return allocate_image(self, extent, ImageFormat(format), kind, access)
 
     def image_formats(self, kind: str = "2d", *, access: str = "read_write") -> list[ImageFormat]:
         """The formats in which this device can make an image of a kind. Empty if it has no images."""
         flags = ACCESSES[choice("access", access, ACCESSES)]
         with driver_call("list the image formats"):
-            return list(stored_formats(cast("Context", self)._raw, as_kind(kind), flags))
+            return list(stored_formats(self._raw, as_kind(kind), flags))
 
     def sampler(self, filter: str = "nearest", address: str = "clamp_to_edge", normalized: bool = False) -> Sampler:
         """An argument for a `sampler_t`. With `normalized`, coordinates run from 0 to 1 instead of counting pixels.
 
         `filter` is "nearest" or "linear". `address` is "clamp_to_edge", "clamp", "repeat", "mirrored_repeat" or "none".
         """
-        context = cast("Context", self)
-        sampler = Sampler(context, filter, address, normalized)
+        sampler = Sampler(self, filter, address, normalized)
         # The few that can exist are kept: a driver need not hold on to one for the launches that it has queued.
-        return context._samplers.setdefault(repr(sampler), sampler)
+        kept: Sampler = self._samplers.setdefault(repr(sampler), sampler)
+        return kept
 
 
 def _array_in(allocate: Callable[[int], NDArray[np.uint8]], shape: Shape, dtype: TypeLike) -> NDArray[Any]:
@@ -130,7 +126,7 @@ def _array_in(allocate: Callable[[int], NDArray[np.uint8]], shape: Shape, dtype:
     return np.ndarray(size, element.scalar, allocate(math.prod(size) * element.scalar.itemsize))
 
 
-def _try_zero_copy(context: Context) -> bool:
+def _try_zero_copy(context: MemoryFactory) -> bool:
     array = context.host_array(4096, "u4")
     array[:] = 0
     buffer = context.buffer(array, memory="host")

@@ -3,27 +3,28 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import Any, TypeVar
 
 import pyopencl as cl
 from pyopencl import cltypes
 from pyopencl.array import Array
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
-from clarion.compute._images.image import Image
+from clarion.compute._images.image_base import ImageBase
 from clarion.compute._memory.allocation import Allocation, access_of, keep_with, outlive_queued_work
-from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._queues.queue import Queue
 from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
 from clarion.types.datatype import BY_NAME, DataType, TypeLike, as_type
 
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
+AnyBuffer = TypeVar("AnyBuffer", bound=BufferBase)
+AnyImage = TypeVar("AnyImage", bound=ImageBase)
 
 
-def export_buffer(buffer: Buffer, queue: Queue) -> Array:
+def export_buffer(buffer: BufferBase, queue: Queue) -> Array:
     buffer._check_usable()
     shape = (*buffer.shape[:-1], 4) if buffer.type.lanes == 3 else buffer.shape
     with driver_call("give a buffer to PyOpenCL"):
@@ -32,7 +33,9 @@ def export_buffer(buffer: Buffer, queue: Queue) -> Array:
     return array
 
 
-def adopt_buffer(context: Context, memory: Any, type: TypeLike | None, shape: Shape | None) -> Buffer:
+def adopt_buffer(
+    cls: type[AnyBuffer], context: ContextBase, memory: Any, type: TypeLike | None, shape: Shape | None
+) -> AnyBuffer:
     holder: Any = memory.base_data if isinstance(memory, Array) else memory
     is_empty = isinstance(memory, Array) and not memory.size
     is_buffer = isinstance(holder, cl.MemoryObjectHolder) and not isinstance(holder, cl.Image)
@@ -53,7 +56,7 @@ def adopt_buffer(context: Context, memory: Any, type: TypeLike | None, shape: Sh
         if (nbytes := math.prod(elements) * element.itemsize) > available:
             raise ArgumentError(f"{elements} of {element} take {nbytes:,} bytes, but there are {available:,}")
         if not nbytes:
-            return Buffer(context, elements, element)
+            return cls(context, elements, element)
         _check_context(context, holder)
         parent: Any = holder.get_info(cl.mem_info.ASSOCIATED_MEMOBJECT)
         raw: Any = cl.Buffer.from_int_ptr((holder if parent is None else parent).int_ptr)
@@ -63,18 +66,18 @@ def adopt_buffer(context: Context, memory: Any, type: TypeLike | None, shape: Sh
         if isinstance(memory, Array):
             _wait_for(context, memory)
         if nbytes == raw.size:
-            return Buffer(context, elements, element, raw, allocation)
-        return Buffer(context, (raw.size,), BY_NAME["uchar"], raw, allocation)._view(start, elements, element)
+            return cls(context, elements, element, raw, allocation)
+        return cls(context, (raw.size,), BY_NAME["uchar"], raw, allocation)._view(start, elements, element)
 
 
-def adopt_image(context: Context, raw: Any) -> Image:
+def adopt_image(cls: type[AnyImage], context: ContextBase, raw: Any) -> AnyImage:
     if not isinstance(raw, cl.Image):
         raise ArgumentError(f"from_pyopencl needs a PyOpenCL Image, not {describe(raw)}")
     with driver_call("take an image from PyOpenCL"):
         _check_context(context, raw)
     allocation = Allocation(context, 0)
     outlive_queued_work(allocation, context, raw)
-    return Image(context, raw, allocation=allocation)
+    return cls(context, raw, allocation=allocation)
 
 
 def _array_layout(array: Array, type: TypeLike | None) -> tuple[DataType, tuple[int, ...]]:
@@ -93,7 +96,7 @@ def _array_layout(array: Array, type: TypeLike | None) -> tuple[DataType, tuple[
     )
 
 
-def _wait_for(context: Context, array: Array) -> None:
+def _wait_for(context: ContextBase, array: Array) -> None:
     """Put the work that is pending on an array before any that the context's queue is given from now on."""
     pending = list(array.events)
     if array.queue is not None and array.queue != context.queue._raw:
@@ -103,7 +106,7 @@ def _wait_for(context: Context, array: Array) -> None:
         cl.enqueue_barrier(context.queue._raw, pending)
 
 
-def _check_context(context: Context, memory: Any) -> None:
+def _check_context(context: ContextBase, memory: Any) -> None:
     if memory.context != context._raw:
         raise ArgumentError("the memory belongs to another context: make this one with Context.from_pyopencl")
 

@@ -7,11 +7,12 @@ where it is the memory itself, which the array keeps alive. Elsewhere the array 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any, Protocol
 
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._memory.allocation import keep_with
 from clarion.compute._memory.transfer import Transfer
 from clarion.compute._queues.event import Event
@@ -19,16 +20,24 @@ from clarion.compute._queues.queue import After
 from clarion.compute.checks import choice
 from clarion.errors import ArgumentError
 
-if TYPE_CHECKING:
-    from clarion.compute._images.image import Image
-    from clarion.compute._memory.buffer import Buffer
-
 MAPPED = "it is mapped to the host: leave the `with` block of its map(), or call unmap(), first"
 _FLAGS: dict[str, Any] = {
     "read": cl.map_flags.READ,
     "write": cl.map_flags.WRITE_INVALIDATE_REGION,
     "read_write": cl.map_flags.READ | cl.map_flags.WRITE,
 }
+
+
+class Mappable(Protocol):
+    """What a map needs of a Buffer or an Image."""
+
+    _loans: int
+
+    @property
+    def context(self) -> ContextBase: ...
+
+    @property
+    def _allocation(self) -> object: ...
 
 
 class MemoryMap:
@@ -41,10 +50,10 @@ class MemoryMap:
     _array: NDArray[Any]
     _end: Callable[..., Any]
 
-    def __init__(self, memory: Buffer | Image, access: str, transfer: Transfer) -> None:
+    def __init__(self, memory: Mappable, access: str, transfer: Transfer) -> None:
         self.access = choice("a map's access", access, _FLAGS)
         self.zero_copy = False
-        self._memory: Buffer | Image | None = memory
+        self._memory: Mappable | None = memory
         self._transfer = transfer
         self._unlock: Callable[[], None] = lambda: None
         self._loans = memory._loans
@@ -88,7 +97,7 @@ class MemoryMap:
         if self._memory is not None:
             self.unmap().wait()
 
-    def _check_open(self) -> Buffer | Image:
+    def _check_open(self) -> Mappable:
         if self._memory is None:
             raise ArgumentError("the map has ended")
         return self._memory

@@ -3,20 +3,20 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeAlias
+from functools import partial
+from typing import Any, TypeAlias
 
 import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
+from clarion.compute._memory.allocation import pinned_bytes
 from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 # A function, what it takes between the driver's queue and `wait_for`, and the bytes that it moves.
 Command: TypeAlias = tuple[Callable[..., cl.Event], tuple[Any, ...], int]
@@ -29,7 +29,7 @@ _SLOWEST_BUS = 4e9  # bytes a second
 class Transfer:
     """One transfer, which may take several of the driver's commands, or none."""
 
-    def __init__(self, context: Context, queue: Queue | None, after: After) -> None:
+    def __init__(self, context: ContextBase, queue: Queue | None, after: After) -> None:
         if queue is not None and (not isinstance(queue, Queue) or queue._siblings is not context._queues):
             raise ArgumentError(f"queue must be a Queue of the same context, not {describe(queue)}")
         self._context = context
@@ -60,7 +60,7 @@ class Transfer:
             if out.flags.c_contiguous and padded is None:
                 return out
         if not block and self.queue.device.kind != "cpu":
-            self._borrowed = self.queue._staging.borrow(self._context, padded or shape, dtype)
+            self._borrowed = self.queue._staging.borrow(partial(pinned_bytes, self._context), padded or shape, dtype)
         return np.empty(padded or shape, dtype) if self._borrowed is None else self._borrowed
 
     def read_event(self, event: Event, values: NDArray[Any], out: NDArray[Any] | None) -> ReadEvent:

@@ -7,19 +7,17 @@ from array import array
 from collections import deque
 from dataclasses import dataclass, replace
 from os import PathLike
-from typing import TYPE_CHECKING, Self, cast
+from typing import Self, cast
 
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._profiling import trace
+from clarion.compute._queues.queue import Queue, Recorder
 from clarion.compute._resource import Resource
 from clarion.compute.checks import as_count
 from clarion.errors import ArgumentError
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._queues.queue import Queue
 
 _STATUS = cl.event_info.COMMAND_EXECUTION_STATUS
 _MOMENTS = cl.profiling_info.START, cl.profiling_info.END
@@ -50,7 +48,7 @@ class Profile(Resource):
     `trace_limit`.
     """
 
-    def __init__(self, context: Context, trace_limit: int) -> None:
+    def __init__(self, context: ContextBase, trace_limit: int) -> None:
         self._context = context
         self._trace_limit = as_count(trace_limit, "trace_limit")
         self._lock = threading.Lock()
@@ -74,7 +72,7 @@ class Profile(Resource):
         with _switch_lock:
             self._switch(tuple(each for each in self._context._profiles if each is not self))
 
-    def _switch(self, profiles: tuple[Profile, ...]) -> None:
+    def _switch(self, profiles: tuple[Recorder, ...]) -> None:
         with driver_call("start or end a profile"):
             self._context._profiles = profiles
             for queue in self._context._queues:

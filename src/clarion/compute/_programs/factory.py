@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from os import PathLike
 from typing import TYPE_CHECKING, Any, Literal, cast
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._programs.build import Built, as_list, build, from_binary
 from clarion.compute._programs.macros import in_opencl_c
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from clarion.compute._context import Context
 
 
-class ProgramFactory:
+class ProgramFactory(ContextBase):
     def program(
         self,
         source: str | PathLike[str],
@@ -37,13 +38,12 @@ class ProgramFactory:
         `cache` keeps the binary on disk; "auto" does so unless the driver would compile twice to give one.
         `max_registers` is a hint that caps a work-item's registers. Only NVIDIA's compiler takes it.
         """
-        context = cast("Context", self)
         if isinstance(cache, str):
             if cache != "auto":
                 raise ArgumentError(f'cache is True, False or "auto", not {cache!r}')
-            cache = not quirks.compiles_again_for_binary(context.device._raw)
+            cache = not quirks.compiles_again_for_binary(self.device._raw)
         if max_registers is not None:
-            limit = quirks.register_limit(context.device._raw, as_count(max_registers, "max_registers", least=1))
+            limit = quirks.register_limit(self.device._raw, as_count(max_registers, "max_registers", least=1))
             options = [*as_list(options, "options"), *limit]
         declared = ""
         if types:
@@ -52,10 +52,10 @@ class ProgramFactory:
             declared = declarations(types)
         with ExitStack() as saving:
             built = build(
-                context._raw, context.devices, source, in_opencl_c(defines or {}), include, options, declared,
+                self._raw, self.devices, source, in_opencl_c(defines or {}), include, options, declared,
                 saving if cache else None,
             )  # fmt: skip
-            return _finished(context, built)
+            return self._program_from(built)
 
     def program_async(self, source: str | PathLike[str], *args: Any, **keywords: Any) -> Future[Program]:
         """Start `program(...)` on another thread, so that a frame loop can go on."""
@@ -67,13 +67,11 @@ class ProgramFactory:
 
     def program_from_binary(self, binary: bytes) -> Program:
         """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
-        context = cast("Context", self)
         with ExitStack() as saving:
-            return _finished(context, from_binary(context._raw, context.devices, binary, saving))
+            return self._program_from(from_binary(self._raw, self.devices, binary, saving))
 
-
-def _finished(context: Context, built: Built) -> Program:
-    program = Program(context, built)
-    context._own(program)
-    built.save_if_new()  # only now does it know its kernels' signatures
-    return program
+    def _program_from(self, built: Built) -> Program:
+        program = Program(cast("Context", self), built)
+        self._own(program)
+        built.save_if_new()  # only now does it know its kernels' signatures
+        return program

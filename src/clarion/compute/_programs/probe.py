@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._driver import driver_call
 from clarion.errors import BuildError
 from clarion.types.datatype import BY_NAME
 from clarion.types.layout import Description
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 _CONDITION = re.compile(r"^[ \t]*#[ \t]*(?:if|ifdef|ifndef|elif)\b((?:\\\n|.)*)", re.MULTILINE)
 _DEFINITION = re.compile(r"^[ \t]*#[ \t]*define[ \t]+(\w+)", re.MULTILINE)
@@ -24,7 +22,7 @@ _DRIVERS_NAME = re.compile(rf"\b(?!__has_|__is_|__LINE__|__FILE__)(?:{'|'.join(q
 _MACRO_LENGTH = 64
 
 
-def predefined_macros(context: Context, source: str, flags: Sequence[str]) -> list[str]:
+def predefined_macros(context: ContextBase, source: str, flags: Sequence[str]) -> list[str]:
     """-D and -U options that make another compiler take the branches of this source that the device's takes."""
     tested = {name for condition in _CONDITION.findall(source) for name in _DRIVERS_NAME.findall(condition)}
     names = sorted(tested - set(_DEFINITION.findall(source)))
@@ -51,7 +49,7 @@ def predefined_macros(context: Context, source: str, flags: Sequence[str]) -> li
 
 
 def confirm(
-    context: Context, source: str, flags: Sequence[str], types: Mapping[str, Description]
+    context: ContextBase, source: str, flags: Sequence[str], types: Mapping[str, Description]
 ) -> dict[str, Description]:
     """The types with the device's offsets and struct sizes, less those in which it sees other numbers."""
     questions = [
@@ -100,7 +98,7 @@ def _questions(type: Description, value: str) -> Iterator[tuple[str, Description
             yield f"(1 ? 1 : {lane}) / 2 > 0", None, builtin.scalar.kind == "f"
 
 
-def _run(context: Context, prelude: str, body: str, flags: Sequence[str], count: int) -> list[int]:
+def _run(context: ContextBase, prelude: str, body: str, flags: Sequence[str], count: int) -> list[int]:
     source = f"{prelude}\n__kernel void clarion_probe(__global long *clarion_out) {{\n{body}}}\n"
     device, answers = context.device._raw, np.zeros(count, "i8")
     with driver_call("confirm a struct's layout"):

@@ -6,20 +6,18 @@ import re
 import threading
 from contextlib import suppress
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._programs import probe
+from clarion.compute._programs.build import Built
 from clarion.errors import ArgumentError, BuildError
 from clarion.types.convert import describe
 from clarion.types.datatype import BOOL, BY_NAME, ArrayType, DataType, aliases
 from clarion.types.layout import Description, from_description
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._programs.build import Built
 
 _UNDECLARED = re.compile(r"void|queue_t")
 _OWN_ATOMIC = re.compile(r"(atomic_\w+)\s*;")
@@ -30,7 +28,7 @@ _MEMO = "types 2"  # cached programs keep their descriptions, so a change in wha
 class SourceTypes:
     """Nothing is read until a type is asked for. Then all are, since each question to the device costs a build."""
 
-    def __init__(self, context: Context, built: Built) -> None:
+    def __init__(self, context: ContextBase, built: Built) -> None:
         self._context = context
         self._built = built
         self._lock = threading.Lock()

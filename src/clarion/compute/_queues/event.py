@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple, Self
 import pyopencl as cl
 from numpy.typing import NDArray
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._queues import callbacks, draining
 from clarion.compute._queues.waiting import is_pending
@@ -17,7 +18,6 @@ from clarion.errors import ArgumentError, DeviceError
 from clarion.types.convert import describe
 
 if TYPE_CHECKING:
-    from clarion.compute._context import Context
     from clarion.compute._queues.queue import Queue
 
 _STATUSES = {3: "queued", 2: "submitted", 1: "running", 0: "complete"}
@@ -43,9 +43,9 @@ class Event(Resource):
         self._queue = queue
 
     @staticmethod
-    def from_pyopencl(context: Context, event: cl.Event) -> Event:
+    def from_pyopencl(context: ContextBase, event: cl.Event) -> Event:
         """The same event as PyOpenCL's, which must be of `context`."""
-        if not hasattr(context, "_queues") or not isinstance(event, cl.Event):
+        if not isinstance(context, ContextBase) or not isinstance(event, cl.Event):
             raise ArgumentError(
                 f"expected a clarion.Context and a pyopencl.Event, got {describe(context)} and {describe(event)}"
             )
@@ -126,7 +126,7 @@ class UserEvent(Event):
 
     __slots__ = ("__weakref__", "_gate")
 
-    def __init__(self, context: Context) -> None:
+    def __init__(self, context: ContextBase) -> None:
         with driver_call("make a user event"):
             self._gate = cl.UserEvent(context._raw)
         super().__init__(self._gate, context.queue)

@@ -9,24 +9,21 @@ import threading
 import weakref
 from collections import deque
 from collections.abc import Callable, Iterable
-from typing import TYPE_CHECKING, Any, Self, TypeAlias
+from typing import Any, Protocol, Self, TypeAlias
 
 import pyopencl as cl
 
+from clarion.compute._context_base import ContextBase
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import device_error, driver_call
-from clarion.compute._memory.staging import Staging
 from clarion.compute._queues import draining, waiting
 from clarion.compute._queues.event import Event
+from clarion.compute._queues.staging import Staging
 from clarion.compute._registry import Registry
 from clarion.compute._resource import Handle, Resource
 from clarion.compute.checks import as_flag
 from clarion.errors import ArgumentError, DeviceError
 from clarion.types.convert import describe
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
-    from clarion.compute._profiling.profile import Profile
 
 After: TypeAlias = Event | Iterable[Event] | None
 
@@ -34,6 +31,12 @@ _PROFILING = cl.command_queue_properties.PROFILING_ENABLE
 _OUT_OF_ORDER = cl.command_queue_properties.OUT_OF_ORDER_EXEC_MODE_ENABLE
 _numbers = itertools.count()
 _live_queues: Registry[Queue] = Registry()
+
+
+class Recorder(Protocol):
+    """What a queue tells of each command while it is being profiled. `Profile` is one."""
+
+    def _record(self, queue: Queue, event: cl.Event, name: str, nbytes: int | None) -> None: ...
 
 
 class Queue(Resource):
@@ -46,7 +49,7 @@ class Queue(Resource):
     _raw = Handle[cl.CommandQueue]("the queue, or its context, has been released")
 
     def __init__(
-        self, context: Context, device: Device | None = None, *, profiling: bool = False, out_of_order: bool = False
+        self, context: ContextBase, device: Device | None = None, *, profiling: bool = False, out_of_order: bool = False
     ) -> None:
         _check_context(context)
         if device is not None and device not in context.devices:
@@ -59,7 +62,7 @@ class Queue(Resource):
                 raise DeviceError(f"{device.name} has no out-of-order queues: use several queues instead")
             self._adopt(context, device, cl.CommandQueue(context._raw, device._raw, properties))
 
-    def _adopt(self, context: Context, device: Device, raw: cl.CommandQueue, foreign: bool = False) -> None:
+    def _adopt(self, context: ContextBase, device: Device, raw: cl.CommandQueue, foreign: bool = False) -> None:
         self.device = device
         self.profiling = bool(raw.properties & _PROFILING)
         self.out_of_order = bool(raw.properties & _OUT_OF_ORDER)
@@ -79,7 +82,7 @@ class Queue(Resource):
         self._staging = Staging()
         self._is_acquiring = False  # from OpenGL, perhaps not yet done
         self._has_transferred = False  # since the last hand-over to or from OpenGL
-        self._profiles: tuple[Profile, ...] = ()
+        self._profiles: tuple[Recorder, ...] = ()
         self._raws = {self.profiling: raw}  # by whether they keep time
         self._drain = weakref.finalize(self, draining.drain, self._raws, self._transfers)
         self._set_profiles(context._profiles)
@@ -88,7 +91,7 @@ class Queue(Resource):
         self._siblings = context._queues
 
     @classmethod
-    def from_pyopencl(cls, context: Context, queue: cl.CommandQueue) -> Self:
+    def from_pyopencl(cls, context: ContextBase, queue: cl.CommandQueue) -> Self:
         """The same queue as PyOpenCL's, which must be of `context`."""
         _check_context(context)
         if not isinstance(queue, cl.CommandQueue):
@@ -240,7 +243,7 @@ class Queue(Resource):
                 "make it with properties=pyopencl.command_queue_properties.PROFILING_ENABLE"
             )
 
-    def _set_profiles(self, profiles: tuple[Profile, ...]) -> None:
+    def _set_profiles(self, profiles: tuple[Recorder, ...]) -> None:
         if profiles:
             self._check_can_profile()
             self._keep_time(True)
@@ -260,8 +263,8 @@ class Queue(Resource):
             old.flush()
 
 
-def _check_context(context: Any) -> None:
-    if not hasattr(context, "_queues"):
+def _check_context(context: object) -> None:
+    if not isinstance(context, ContextBase):
         raise ArgumentError(f"expected a clarion.Context, got {describe(context)}")
 
 

@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import math
 import threading
-from typing import TYPE_CHECKING, Any
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute._memory.allocation import pinned_bytes
 from clarion.errors import DeviceError
-
-if TYPE_CHECKING:
-    from clarion.compute._context import Context
 
 _KEPT_BYTES = 128 << 20
 
@@ -25,8 +22,10 @@ class Staging:
         self._idle: list[NDArray[np.uint8]] = []
         self._lock = threading.Lock()
 
-    def borrow(self, context: Context, shape: tuple[int, ...], dtype: np.dtype[Any]) -> NDArray[Any] | None:
-        """None if there is nothing to read, or too much to pin."""
+    def borrow(
+        self, pin: Callable[[int], NDArray[np.uint8]], shape: tuple[int, ...], dtype: np.dtype[Any]
+    ) -> NDArray[Any] | None:
+        """An idle array, or a new one from `pin`. Gives None if there is nothing to read, or too much to pin."""
         nbytes = math.prod(shape) * dtype.itemsize
         if not 0 < nbytes <= _KEPT_BYTES:
             return None
@@ -35,7 +34,7 @@ class Staging:
             data = None if found is None else self._idle.pop(found)
         if data is None:
             try:
-                data = pinned_bytes(context, nbytes)
+                data = pin(nbytes)
             except DeviceError:  # the read still works without
                 return None
         return np.ndarray(shape, dtype, data)
