@@ -5,14 +5,14 @@ from pathlib import Path
 
 from catalogue import BENCHMARKS
 
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 FOLDER = Path(__file__).with_name("results")
 KINDS = ("gpu", "cpu")
 
 
 def write_atomically(path, text):
-    with drafted(path) as draft:
+    with atomic_write(path) as draft:
         draft.write_text(text, "utf-8")
 
 

@@ -14,7 +14,7 @@ import bpy
 import numpy as np
 
 from clarion import FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 from .points import COLUMNS, Points
 
@@ -84,7 +84,7 @@ def write(place: Path, frame: int, points: Points) -> None:
     target = _file(place, frame)
     try:
         place.mkdir(parents=True, exist_ok=True)
-        with drafted(target) as draft, draft.open("wb") as file:
+        with atomic_write(target) as draft, draft.open("wb") as file:
             np.savez(file, version=VERSION, **vars(points))
     except OSError as error:
         raise FileError(f"{target}: cannot write the frame: {error.strerror}") from None

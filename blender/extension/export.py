@@ -12,7 +12,7 @@ import tomli_w
 
 import clarion
 from clarion.color._srgb import to_srgb
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 from clarion.particles._core.setup import LISTS
 
 from . import textures, timeline, travel
@@ -59,7 +59,7 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
 def _write_scene(path: Path, text: str) -> None:
     from clarion.scene import Scene
 
-    with drafted(path, ".toml") as draft:
+    with atomic_write(path, ".toml") as draft:
         draft.write_text(text, "utf-8")
         try:
             Scene(draft)  # so that a fault shows here, and not on the other machine

@@ -11,7 +11,7 @@ from typing import Any
 import numpy as np
 
 from clarion.color._srgb import to_linear
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 from clarion.geometry import Mesh, Texture
 
 from .forms import Table
@@ -109,6 +109,6 @@ class MeshFiles:
     def _store(self, data: Any, suffix: str) -> str:
         target = self._folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
         self._folder.mkdir(parents=True, exist_ok=True)
-        with drafted(target) as draft:
+        with atomic_write(target) as draft:
             draft.write_bytes(data)
         return target.name

@@ -16,13 +16,14 @@ from clarion.errors import SceneError as SceneError
 from clarion.errors import SimulationError as SimulationError
 
 _ERRORS = [name for name in dir() if name.endswith(("Error", "Warning"))]
-_PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "render", "scene", "types")
+_PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "records", "render", "scene", "types")
 
 if TYPE_CHECKING:
     from clarion import algorithms as algorithms
     from clarion import geometry as geometry
     from clarion import gl as gl
     from clarion import particles as particles
+    from clarion import records as records
     from clarion import render as render
     from clarion import scene as scene
     from clarion.compute import *  # noqa: F403

@@ -1,6 +1,7 @@
 """Typed records: settings that are described once, and checked whenever they are set.
 
-Scene files, sliders and panels are derived from `settings` and `kinds`.
+Subclass `Record`, and declare each field with an annotation and `setting`. Scene files, sliders and Blender's panels
+are all derived from those fields.
 """
 
 from __future__ import annotations
@@ -30,6 +31,9 @@ import msgspec
 import numpy as np
 
 from clarion.errors import ArgumentError
+
+# What users need to write a record. Other packages of Clarion also use the remaining names without an underscore.
+__all__ = ["Color", "Count", "Fraction", "NonNegative", "Positive", "Record", "Vector", "setting"]
 
 _LARGEST = float(np.finfo("f4").max)
 
@@ -95,7 +99,12 @@ def setting(
     infinite: bool = False,
     live: bool = True,
 ) -> Any:
-    """A record's field. `span` suits a slider; `live` is false if a change needs a restart of the simulation."""
+    """Declares a field of a record.
+
+    Without a `default` the field is required. `doc` describes it, and `span` is the range of its slider, not a limit.
+    `kw_only=False` lets it be given by position. `infinite` allows positive infinity. `live=False` says that a change
+    needs a restart of the simulation.
+    """
     metadata = {"doc": doc, "span": span, "infinite": infinite, "live": live}
     if isinstance(default, dict):
         return dataclasses.field(default_factory=default.copy, kw_only=kw_only, metadata=metadata)
@@ -163,7 +172,10 @@ def suggestion(word: str, choices: Iterable[str]) -> str:
 
 @dataclass_transform(kw_only_default=True, eq_default=False, field_specifiers=(setting,))
 class Record:
-    """A dataclass whose fields are checked on construction and on assignment."""
+    """A dataclass whose fields are checked on construction and on assignment.
+
+    A subclass needs no decorator. `class Wind(Record, kind="wind")` also gives it a `type` for scene files.
+    """
 
     kind: ClassVar[str | None] = None  # the `type` key in a scene file
     _revision = 0  # grows with every assignment, so that derived values can be cached
@@ -208,7 +220,8 @@ def revision(record: Record) -> int:
 
 def checked(name: str, annotation: Any, value: Any) -> Any:
     """Checks a function's argument as a field would be checked."""
-    if annotation is NonNegative and type(value) is float and 0 <= value <= _LARGEST:  # every step's seconds
+    # A fast path for each step's time.
+    if annotation is NonNegative and type(value) is float and 0 <= value <= _LARGEST:
         return value
     return _explained(name, Setting(name, annotation, None), value)
 

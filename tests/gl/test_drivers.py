@@ -69,8 +69,8 @@ def fake_api(vendor, renderer, uuid=None):
 
 def test_apples_extension_alone_is_recognised():
     api = fake_api("Apple", "Apple M2")
-    assert _khr.KhrRoute.obstacle(fake_device("Apple M2", "Apple", "cl_APPLE_gl_sharing"), api) is None
-    assert "no cl_khr_gl_sharing" in _khr.KhrRoute.obstacle(fake_device("Apple M2", "Apple", ""), api)
+    assert _khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", "cl_APPLE_gl_sharing"), api) is None
+    assert "no cl_khr_gl_sharing" in _khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", ""), api)
 
 
 def test_the_device_that_drives_gl_is_chosen_and_another_names_both(monkeypatch):
@@ -92,7 +92,7 @@ def test_the_device_that_drives_gl_is_chosen_and_another_names_both(monkeypatch)
 def test_twin_cards_are_told_apart_by_uuid(monkeypatch):
     twins = [fake_device("NVIDIA A40", "NVIDIA") for _ in range(2)]
     monkeypatch.setattr(interop, "device_uuid", lambda device: b"a" if device is twins[0] else b"b")
-    assert [_matching.likeness(each, fake_api("NVIDIA", "NVIDIA A40/PCIe", b"b")) for each in twins] == [0, 2]
+    assert [_matching.match_score(each, fake_api("NVIDIA", "NVIDIA A40/PCIe", b"b")) for each in twins] == [0, 2]
 
 
 def test_a_forced_route_that_is_missing_says_why(opengl):
@@ -103,7 +103,7 @@ def test_a_forced_route_that_is_missing_says_why(opengl):
 
 
 def test_a_route_that_loses_data_fails_its_check(opengl, monkeypatch):
-    monkeypatch.setattr(_copy._CopyLink, "arrive", lambda self: None)
+    monkeypatch.setattr(_copy._CopyLink, "complete_to_gl", lambda self: None)
     with pytest.raises(gl.SharingError, match="did not survive a round trip"):
         gl.context(route="copy")
 

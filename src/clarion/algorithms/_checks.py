@@ -66,7 +66,7 @@ def check_arithmetic(type: DataType, device: Device) -> None:
         raise DeviceError(f"{device.name} cannot compute with float64, as it lacks cl_khr_fp64: use float32")
 
 
-def carrier(type: DataType, name: str) -> str:
+def opaque_type(type: DataType, name: str) -> str:
     """The OpenCL type in which elements are moved without being looked at."""
     try:
         return {4: "uint", 8: "uint2", 16: "uint4"}[type.itemsize]

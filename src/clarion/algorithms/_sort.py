@@ -27,7 +27,7 @@ def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None
     if values is not None:
         _checks.check_holds(values, "values", count, keys)
         _checks.check_apart(keys, values, "keys and values")
-        _checks.carrier(values.type, "values")
+        _checks.opaque_type(values.type, "values")
     if count > 1 and bits:
         workspace = Workspace.of(keys.context)
         with workspace.lock:
@@ -46,7 +46,7 @@ class _Sorter:
             SIGNED_KEYS=key.scalar.kind == "i",
             FLOAT_KEYS=key.scalar.kind == "f",
             HAS_VALUES=value is not None,
-            Value=_checks.carrier(value, "values") if value else "uint",
+            Value=_checks.opaque_type(value, "values") if value else "uint",
             TILE=self._tile,
             USE_PTX=tuning.ptx,
         )

@@ -72,7 +72,7 @@ def compact(
     Gives `out`, and `kept`, a buffer of uint32 whose first element is their number.
     """
     count = _checks.count_of(x, "x", count)
-    value = _checks.carrier(x.type, "x")
+    value = _checks.opaque_type(x.type, "x")
     _checks.check_holds(keep, "keep", count, x)
     if keep.dtype.kind not in "biu" or keep.type.lanes > 1:
         raise ArgumentError(f"keep must hold integers or booleans, not {keep.type}")
@@ -108,7 +108,7 @@ class _Plan:
 
 
 def _summed_as(type: DataType) -> str:
-    """Signed overflow is undefined in OpenCL C, while unsigned sums wrap to the same bits as NumPy's."""
+    """The type to sum in. Signed overflow is undefined in OpenCL C, but unsigned sums wrap to NumPy's bits."""
     return f"u{type.name}" if type.scalar.kind == "i" else type.name
 
 

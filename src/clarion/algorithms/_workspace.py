@@ -39,7 +39,10 @@ class Tuning:
 
 
 class Workspace:
-    """Hold `lock` while queueing kernels that use the scratch memory: the queue then keeps each call's together."""
+    """A context's programs and scratch memory for the algorithms.
+
+    Hold `lock` while queueing kernels that use the scratch memory, so that two calls' kernels do not interleave.
+    """
 
     def __init__(self, context: Context) -> None:
         self.context = context
@@ -67,7 +70,7 @@ class Workspace:
         return lru_cache(256)(lambda kernel, groups: program[kernel].over(groups * group, group))
 
     def scratch(self, name: str, nbytes: int) -> Buffer:
-        """At least so many bytes, shared by every call that asks for this name."""
+        """A buffer of at least `nbytes`, shared by every call that asks for this name."""
         if name not in self._scratch or self._scratch[name].nbytes < nbytes:
             self._scratch.pop(name, None)  # so that the two never count against the device's memory together
             self._scratch[name] = self.context.empty(nbytes, uchar)

@@ -7,11 +7,11 @@
 
 CHUNK_KERNEL void compact(global const void *input, global const void *keep, global void *output, uint count,
                           uint length, global const void *totals, global uint *kept) {
-    local uint4 room[2 * GROUP];
+    local uint4 scratch[2 * GROUP];
     global const Value *x = input;
     global const Input *flags = keep;
     global Value *out = output;
-    uint next = total_of_chunks(totals, get_group_id(0), (local uint *)room), end = CHUNK_END;
+    uint next = total_of_chunks(totals, get_group_id(0), (local uint *)scratch), end = CHUNK_END;
 #if GROUP == 1
     for (uint i = CHUNK_START; i < end; i++)
         if (flags[i]) out[next++] = x[i];
@@ -19,7 +19,7 @@ CHUNK_KERNEL void compact(global const void *input, global const void *keep, glo
     for (uint tile = CHUNK_START; tile < end; tile += 4 * GROUP) {
         uint first = tile + get_local_id(0), set[4];
         UNROLL for (uint row = 0; row < 4; row++) set[row] = first + row * GROUP < end && flags[first + row * GROUP];
-        uint4 sums = sums_before((uint4)(set[0], set[1], set[2], set[3]), &next, room);
+        uint4 sums = sums_before((uint4)(set[0], set[1], set[2], set[3]), &next, scratch);
         uint place[4] = {sums.x, sums.y, sums.z, sums.w};
         UNROLL for (uint row = 0; row < 4; row++)
             if (set[row]) out[place[row]] = x[first + row * GROUP];

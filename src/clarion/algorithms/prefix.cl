@@ -1,4 +1,4 @@
-// What scan and compact share: sums over all that comes before an element.
+// The exclusive prefix sum that scan and compact share.
 
 #define COMBINE(a, b) ((a) + (b))
 #define IDENTITY 0
@@ -8,18 +8,19 @@
 typedef JOIN(T, 4) T4;
 
 // A tile is four rows with a column for each item. From this item's column, gives the sum of all before each of its
-// four cells in reading order, starting at `carry`, to which the whole tile is added. `room` holds 2 * GROUP columns.
-T4 sums_before(T4 column, T *carry, local T4 *room) {
+// four cells in reading order, starting at `carry`, to which the whole tile is added.
+// `scratch` holds 2 * GROUP columns.
+T4 sums_before(T4 column, T *carry, local T4 *scratch) {
     uint item = get_local_id(0), side = 0;
-    room[item] = column;
+    scratch[item] = column;
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (uint step = 1; step < GROUP; step *= 2) {
-        if (item >= step) column += room[side + item - step];
+        if (item >= step) column += scratch[side + item - step];
         side ^= GROUP;
-        room[side + item] = column;
+        scratch[side + item] = column;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    T4 before = item ? room[side + item - 1] : (T4)0, rows = room[side + GROUP - 1];
+    T4 before = item ? scratch[side + item - 1] : (T4)0, rows = scratch[side + GROUP - 1];
     barrier(CLK_LOCAL_MEM_FENCE);
     before += *carry + (T4)(0, rows.x, rows.x + rows.y, rows.x + rows.y + rows.z);
     *carry += rows.x + rows.y + rows.z + rows.w;

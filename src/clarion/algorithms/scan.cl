@@ -13,7 +13,7 @@ CHUNK_KERNEL void scan(global const void *input, global void *output, uint count
     global const T *x = input;
     global T *out = output;
     T carry = total_of_chunks(totals, get_group_id(0), 0);
-    // Short runs, or a large float would swallow the small ones that follow it.
+    // Sum in short runs, because adding each small float to a large total would lose it to rounding.
     for (size_t start = CHUNK_START, end = CHUNK_END; start < end; start += 1024) {
         T run = 0;
         for (size_t i = start, stop = min(start + 1024, end); i < stop; i++) {
@@ -45,8 +45,8 @@ void store_four(T4 four, global T *out, uint i, uint end) {
 // Each cell of the tile is four elements.
 CHUNK_KERNEL void scan(global const void *input, global void *output, uint count, uint length, int inclusive,
                        global const void *totals) {
-    local T4 room[2 * GROUP];
-    T carry = total_of_chunks(totals, get_group_id(0), (local T *)room);
+    local T4 scratch[2 * GROUP];
+    T carry = total_of_chunks(totals, get_group_id(0), (local T *)scratch);
     for (uint tile = CHUNK_START, end = CHUNK_END; tile < end; tile += 16 * GROUP) {
         uint first = tile + 4 * get_local_id(0);
         T4 cell[4];
@@ -56,7 +56,7 @@ CHUNK_KERNEL void scan(global const void *input, global void *output, uint count
             cell[row].z += cell[row].y;
             cell[row].w += cell[row].z;
         }
-        T4 sums = sums_before((T4)(cell[0].w, cell[1].w, cell[2].w, cell[3].w), &carry, room);
+        T4 sums = sums_before((T4)(cell[0].w, cell[1].w, cell[2].w, cell[3].w), &carry, scratch);
         T before[4] = {sums.x, sums.y, sums.z, sums.w};
         UNROLL for (uint row = 0; row < 4; row++) {
             T4 within = inclusive ? cell[row] : (T4)((T)0, cell[row].xyz);

@@ -1,4 +1,4 @@
-// The sort for GPUs. GROUP equals DIGITS, so each item also keeps the books of one digit.
+// The sort for GPUs. GROUP equals DIGITS, so each item also keeps the counts of one digit.
 // The table of counts has a row for each digit and a column for each chunk, and then each row's total.
 
 #include "warps.cl"
@@ -25,12 +25,12 @@ CHUNK_KERNEL void sort_count(global const void *keys, uint count, uint length, u
 
 // Each group turns one digit's counts into sums over the earlier chunks.
 CHUNK_KERNEL void sort_offsets(global void *table, uint chunks) {
-    local uint room[GROUP];
+    local uint scratch[GROUP];
     global uint *row = (global uint *)table + get_group_id(0) * chunks;
     uint share = (chunks + GROUP - 1) / GROUP, start = get_local_id(0) * share, end = min(start + share, chunks);
     uint sum = 0;
     for (uint i = start; i < end; i++) sum += row[i];
-    sum = sum_before(sum, room);
+    sum = sum_before(sum, scratch);
     for (uint i = start; i < end; i++) {
         uint own = row[i];
         row[i] = sum;
@@ -50,11 +50,11 @@ CHUNK_KERNEL void sort_scatter(global const void *keys, global const void *value
     } stage;
     local uint seen[WARPS][DIGITS];  // a warp's count of each digit, and later its first slot in the stage
     local uint to_place[DIGITS];     // from a slot in the stage to a place in the output
-    local uint room[GROUP];
+    local uint scratch[GROUP];
 
     uint item = get_local_id(0), lane = item % WARP, warp = item / WARP, chunks = get_num_groups(0), end = CHUNK_END;
     global const uint *counts = table;
-    uint next_place = sum_before(counts[DIGITS * chunks + item], room) + counts[item * chunks + get_group_id(0)];
+    uint next_place = sum_before(counts[DIGITS * chunks + item], scratch) + counts[item * chunks + get_group_id(0)];
     uint first = warp * WARP * ITEMS + lane;  // a warp takes ITEMS neighbouring rows of the tile
 
     for (uint tile = CHUNK_START; tile < end; tile += TILE) {
@@ -86,7 +86,7 @@ CHUNK_KERNEL void sort_scatter(global const void *keys, global const void *value
 
         uint total = 0;
         UNROLL for (uint each = 0; each < WARPS; each++) total += seen[each][item];
-        uint start = sum_before(total, room);
+        uint start = sum_before(total, scratch);
         to_place[item] = next_place - start;
         next_place += total;
         UNROLL for (uint each = 0; each < WARPS; each++) {

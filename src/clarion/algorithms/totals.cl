@@ -7,30 +7,30 @@
 #pragma OPENCL EXTENSION cl_khr_fp64 : enable
 #endif
 
-// Gives every item the total of all their values. `room` holds GROUP of them.
-T group_total(T value, local T *room) {
+// Gives every item the total of all their values. `scratch` holds GROUP of them.
+T group_total(T value, local T *scratch) {
 #if GROUP > 1
     uint item = get_local_id(0);
-    room[item] = value;
+    scratch[item] = value;
     barrier(CLK_LOCAL_MEM_FENCE);
     for (uint step = GROUP / 2; step; step /= 2) {
-        if (item < step) room[item] = COMBINE(room[item], room[item + step]);
+        if (item < step) scratch[item] = COMBINE(scratch[item], scratch[item + step]);
         barrier(CLK_LOCAL_MEM_FENCE);
     }
-    value = room[0];
+    value = scratch[0];
     barrier(CLK_LOCAL_MEM_FENCE);
 #endif
     return value;
 }
 
-T total_of_chunks(global const T *totals, uint chunks, local T *room) {
+T total_of_chunks(global const T *totals, uint chunks, local T *scratch) {
     T total = IDENTITY;
     for (uint i = get_local_id(0); i < chunks; i += GROUP) total = COMBINE(total, totals[i]);
-    return group_total(total, room);
+    return group_total(total, scratch);
 }
 
 CHUNK_KERNEL void chunk_totals(global const void *input, uint count, uint length, global void *totals) {
-    local T room[GROUP];
+    local T scratch[GROUP];
     global const Input *x = input;
     uint end = CHUNK_END, i = CHUNK_START + get_local_id(0);
     T total = IDENTITY;
@@ -46,6 +46,6 @@ CHUNK_KERNEL void chunk_totals(global const void *input, uint count, uint length
         total = COMBINE(total, run[0]);
     }
     for (; i < end; i += GROUP) total = COMBINE(total, TERM(x[i]));
-    total = group_total(total, room);
+    total = group_total(total, scratch);
     if (get_local_id(0) == 0) ((global T *)totals)[get_group_id(0)] = total;
 }

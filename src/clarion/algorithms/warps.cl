@@ -8,18 +8,18 @@
 
 void sync_warp(void) { asm volatile("bar.warp.sync 0xffffffff;" ::: "memory"); }
 
-// The sum of `value` over the items before this one. `room` holds GROUP numbers.
-uint sum_before(uint value, local uint *room) {
+// The sum of `value` over the items before this one. `scratch` holds GROUP numbers.
+uint sum_before(uint value, local uint *scratch) {
     uint lane = get_local_id(0) % WARP, warp = get_local_id(0) / WARP, sum = value;
     UNROLL for (uint step = 1; step < WARP; step *= 2) {
         uint other;
         asm volatile("shfl.sync.up.b32 %0, %1, %2, 0, 0xffffffff;" : "=r"(other) : "r"(sum), "r"(step));
         if (lane >= step) sum += other;
     }
-    if (lane == WARP - 1) room[warp] = sum;
+    if (lane == WARP - 1) scratch[warp] = sum;
     barrier(CLK_LOCAL_MEM_FENCE);
     UNROLL for (uint other = 0; other < WARPS - 1; other++)
-        if (other < warp) sum += room[other];
+        if (other < warp) sum += scratch[other];
     barrier(CLK_LOCAL_MEM_FENCE);
     return sum - value;
 }
@@ -28,12 +28,12 @@ uint sum_before(uint value, local uint *room) {
 
 void sync_warp(void) { barrier(CLK_LOCAL_MEM_FENCE); }
 
-uint sum_before(uint value, local uint *room) {
+uint sum_before(uint value, local uint *scratch) {
     uint item = get_local_id(0), sum = value;
     for (uint step = 1; step < GROUP; step *= 2) {
-        room[item] = sum;
+        scratch[item] = sum;
         barrier(CLK_LOCAL_MEM_FENCE);
-        sum += item >= step ? room[item - step] : 0;
+        sum += item >= step ? scratch[item - step] : 0;
         barrier(CLK_LOCAL_MEM_FENCE);
     }
     return sum - value;

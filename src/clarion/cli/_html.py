@@ -5,7 +5,7 @@ from pathlib import Path
 
 from clarion.cli._report import Report, sections, sharing_lines, title
 from clarion.errors import FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -25,7 +25,7 @@ th { width: 24em; text-align: left; font-family: monospace; font-weight: normal;
 
 def write_page(report: Report, path: Path) -> None:
     try:
-        with drafted(path) as draft:
+        with atomic_write(path) as draft:
             draft.write_text(_page(report), encoding="utf-8")
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {error.strerror}") from None

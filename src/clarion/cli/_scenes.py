@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from clarion.errors import ArgumentError, FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 
 def scenes(
@@ -32,7 +32,7 @@ def scenes(
                 raise FileError(f"{target}: exists already; move it, or name another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for target, content in copies.items():
-            with drafted(target) as draft:
+            with atomic_write(target) as draft:
                 draft.write_bytes(content)
             typer.echo(f"Wrote {target}")
     except OSError as error:

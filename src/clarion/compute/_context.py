@@ -1,4 +1,4 @@
-"""The factory for everything that lives on a device, and the owner of what it makes."""
+"""A context makes everything that lives on a device, and releases it all at its own end."""
 
 from __future__ import annotations
 
@@ -30,8 +30,8 @@ class Context(MemoryFactory, ProgramFactory):
 
     `device` is a `Device`, an index into `devices()`, a kind ("gpu", "cpu"), words from a device's name, vendor or
     driver, or a function that scores devices. Without it, the environment variable CLARION_DEVICE is read in the same
-    way, or the best device is taken. Of a list, the first has the default queue. With `profiling`, that queue's events
-    have `times`.
+    way, or the best device is taken. Given a list, the default queue is on its first device. With `profiling`, that
+    queue's events have `times`.
     """
 
     def __init__(self, device: Selector | Sequence[Selector] = None, *, profiling: bool = False) -> None:
@@ -125,10 +125,11 @@ class Context(MemoryFactory, ProgramFactory):
         if "_raw" not in vars(self):
             return
         with driver_call("release a context"):
-            draining.complete_gates(self._raw)
+            draining.complete_user_events(self._raw)
             # Memory goes first, as it may need a queue to be unmapped. The driver keeps what queued work uses.
             for resource in reversed(list(self._owned)):
-                if release := getattr(type(resource), "release", None):  # program.release would be a kernel
+                # Looked up on the class, as `program.release` could name a kernel.
+                if release := getattr(type(resource), "release", None):
                     release(resource)
             for queue in self._queues:
                 queue._release(wait)

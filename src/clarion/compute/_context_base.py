@@ -56,6 +56,9 @@ class ContextBase(Resource):
         return found
 
     def _own(self, resource: object) -> None:
-        """Count something that this context made, and release it with the context. It is not kept alive."""
+        """Register something that this context made, to be counted and released with it.
+
+        Only a weak reference is kept.
+        """
         self._raw  # noqa: B018  (refuses a released context)
         self._owned.add(resource)

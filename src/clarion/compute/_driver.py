@@ -17,6 +17,7 @@ def is_forked() -> bool:
 
 
 def check_process() -> None:
+    """Raise in a forked child. Otherwise, note that this process has started the driver."""
     global _is_started
     if _is_forked:
         raise DeviceError(f"OpenCL cannot be used in a process forked after it was started: {USE_SPAWN}")
@@ -24,7 +25,7 @@ def check_process() -> None:
 
 
 def _note_fork() -> None:
-    """Comparing process ids instead would add a system call to each wait and transfer."""
+    """Runs in the child of a fork. Comparing process ids would instead add a system call to each wait and transfer."""
     global _is_forked
     _is_forked = _is_started
 
@@ -41,7 +42,10 @@ def device_error(action: str, error: cl.Error) -> DeviceError:
 
 
 class driver_call:
-    """`with driver_call("flush a queue")`. It is a class because a generator would cost more than most such calls."""
+    """Turns the driver's errors into DeviceErrors, as in `with driver_call("flush a queue")`.
+
+    It is a class because a generator would cost more than most of the calls that it guards.
+    """
 
     __slots__ = ("_action",)
 

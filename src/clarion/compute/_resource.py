@@ -9,7 +9,10 @@ T = TypeVar("T")
 
 
 class Handle(Generic[T]):
-    """Explains why a driver object is gone. While the instance has it, that hides this, and no use needs a check."""
+    """A descriptor that raises a clear error when a released driver object is used.
+
+    While the object is alive, the instance's own attribute hides the descriptor, so normal use pays for no check.
+    """
 
     def __init__(self, reason: str) -> None:
         self._reason = reason

@@ -24,7 +24,10 @@ def as_count(value: Any, what: str, least: int = 0) -> int:
 
 
 def is_plain(shape: object) -> bool:
-    """True for None and for Python's own ints. Unlike 2.0, one that equals a checked shape needs no check."""
+    """True for None, an int or a tuple of ints.
+
+    Such a shape is valid if it equals one that was checked, which is not so of a float such as 2.0.
+    """
     return shape is None or type(shape) is int or (type(shape) is tuple and set(map(type, shape)) == {int})
 
 

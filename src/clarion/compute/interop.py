@@ -46,7 +46,7 @@ __all__ = [
     "gpu_makers",
     "has_comparable_uuids",
     "has_other_queues",
-    "keep_for_ever",
+    "leak",
     "map_memory",
     "offload_advice",
     "over_host_memory",
@@ -66,7 +66,7 @@ def _check(name: str, status: int) -> None:
 
 
 def _create(name: str, *arguments: Any) -> int:
-    """Calls a function that returns a handle. Every argument has a ctypes type, so that none is cut to 32 bits."""
+    """Calls an OpenCL function that returns a handle. Arguments must have ctypes types, or they are cut to 32 bits."""
     function, status = getattr(loader(), name, None), c_int32()
     if function is None:
         raise DeviceError(f"the OpenCL loader has no {name}")
@@ -148,8 +148,8 @@ def unmap(context: Context, mapping: Any) -> None:
         mapping.base.release(context.queue._raw)
 
 
-def keep_for_ever(memory: RawMemory) -> None:
-    """Some drivers crash if memory is released after the GL context that it came from."""
+def leak(memory: RawMemory) -> None:
+    """Never release this memory. Some drivers crash if it is released after the GL context that it came from."""
     loader().clRetainMemObject(_handle(memory))
 
 
@@ -159,7 +159,11 @@ def has_other_queues(context: Context) -> bool:
 
 
 def finish_handover(context: Context) -> None:
-    """Waits for the default queue. In a khr context, NVIDIA takes 0.25 ms longer over a wait that Ctrl-C can end."""
+    """Waits for the default queue.
+
+    With cl_khr_gl_sharing it uses the driver's own wait, as one that Ctrl-C can interrupt takes 0.25 ms longer on
+    NVIDIA.
+    """
     if not context._tied_to_gl:
         return context.queue.finish()
     with driver_call("complete the queued work"):
@@ -184,7 +188,7 @@ class Handover:
 
     def __call__(self) -> None:
         # NVIDIA gives the work around a transfer to a thread of its own, which has no GL context and
-        # crashes on a khr hand-over. So one shares the queue with kernels only.
+        # crashes on a cl_khr_gl_sharing hand-over. So transfers must finish before a hand-over, and vice versa.
         queue = self._queue
         with driver_call("hand over a shared object"):
             if queue._has_transferred and self._name.endswith("GLObjects"):

@@ -28,7 +28,7 @@ def devices(
     gl_sharing: bool | None = None,
     where: Callable[[Device], object] | None = None,
 ) -> list[Device]:
-    """Every usable device that passes the filters, once each, the best first. `version` is a least, such as "1.2"."""
+    """Every usable device that passes the filters, once each, best first. `version` is a minimum, such as "1.2"."""
     if kind is not None and kind not in KIND_ORDER:
         raise ArgumentError(f"a device's kind is one of {', '.join(KIND_ORDER)}, not {kind!r}")
     if version is not None and not (isinstance(version, str) and re.fullmatch(r"\d{1,3}(\.\d{1,3})?", version)):
@@ -41,7 +41,7 @@ def devices(
         as_flag(gl_sharing, "gl_sharing")
     if where is not None and not callable(where):
         raise ArgumentError(f"where is a function of a Device, not {where!r}")
-    # Duplicates go last, as only one of a device's drivers may pass.
+    # Duplicates are removed after filtering, as only one of a device's drivers may pass the filters.
     return _without_duplicates([
         device
         for device in _installed()
@@ -68,7 +68,8 @@ def choose(selector: Selector) -> Device:
     text, listed = _as_text(selector), devices()
     if text.isdecimal() and int(text) < len(listed):
         return listed[int(text)]
-    # A duplicate is still reached by its driver's version. A lone digit is an index, never part of a name.
+    # A duplicate that `devices()` hides can still be chosen by its driver's version. A lone digit is an index, never
+    # part of a name.
     matches = [] if re.fullmatch(r"-?\d", text) else [each for each in _installed() if _matches(each, text.lower())]
     for device in matches:
         if not quirks.why_unusable(device._raw):
@@ -79,7 +80,7 @@ def choose(selector: Selector) -> Device:
 
 
 def named_by(selector: str | None, listed: list[Device]) -> list[Device]:
-    """All of `listed`, as `devices()` gives it, that suit a selector, where `choose` gives only the best."""
+    """Every device that a selector matches, where `choose` gives only the best. `listed` comes from `devices()`."""
     text = _as_text(selector)
     if text.isdecimal() and int(text) < len(listed):
         return [listed[int(text)]]
@@ -91,7 +92,7 @@ def _as_text(selector: str | int | None) -> str:
 
 
 def _best_scored(score: Callable[[Device], Any]) -> Device:
-    """None and False rule a device out. Of equals, the one that is listed first wins."""
+    """The device with the highest score. None and False rule a device out, and the first listed wins a tie."""
     listed, accepted = devices(), {}
     for device in listed:
         value = score(device)
@@ -130,7 +131,7 @@ def _offers() -> list[tuple[cl.Platform, list[Device]]]:
         for platform in loader.platforms():
             try:
                 offers.append((platform, list(map(Device, platform.get_devices()))))
-            except cl.Error:  # a driver that outlived its hardware
+            except cl.Error:  # the driver is installed, but its hardware is gone
                 offers.append((platform, []))
     return offers
 
@@ -148,7 +149,7 @@ def missing_devices() -> list[str]:
 
 
 def _merit(device: Device) -> tuple[bool, int, bool, int, list[int]]:
-    """GPUs first, those with memory of their own before integrated ones, then the larger, then the newer driver.
+    """The sort key: GPUs first, discrete before integrated, then more compute units, then the newer driver.
 
     A graphics driver that runs in software comes last, whatever it claims to be.
     """
@@ -158,7 +159,7 @@ def _merit(device: Device) -> tuple[bool, int, bool, int, list[int]]:
 
 
 def _without_duplicates(ranked: list[Device]) -> list[Device]:
-    """Keep each piece of hardware on its best platform only. Twin cards on one platform both stay."""
+    """Keep each piece of hardware on its best platform only. Identical cards on one platform both stay."""
     homes: dict[str, cl.Platform] = {}
     return [
         device

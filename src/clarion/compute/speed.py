@@ -1,4 +1,4 @@
-"""A brief measurement of a device's speed. It is kept in the cache folder, so that what follows from it repeats."""
+"""A brief measurement of a device's speed. It is cached on disk, so that defaults chosen from it never vary."""
 
 from __future__ import annotations
 
@@ -19,18 +19,18 @@ from clarion.compute._launch.kernel import Kernel
 from clarion.compute._launch.launch import Launch
 from clarion.compute._programs import cache
 from clarion.errors import ClarionWarning
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 __all__ = ["Speed", "speed_of"]
 
-_METHOD = "speed 1"  # a new name here has every device measured again
+_METHOD = "speed 1"  # change this to have every device measured again
 _DEFINES = {"SPLATS": 16, "PIXEL_BITS": 18, "STEPS": 256}
 _STREAM_BYTES = 256 << 20  # more than a GPU's cache holds
 _ITEMS_FOR_A_UNIT = 8192
 
 
 class Speed(NamedTuple):
-    """Amounts in a second. Of a CPU only `splats` is measured, and the others are 0."""
+    """Rates per second. On a CPU only `splats` is measured, and the others are 0."""
 
     splats: float  # particles added to a picture
     traffic: float = 0.0  # bytes read and written
@@ -39,11 +39,11 @@ class Speed(NamedTuple):
 
 @lru_cache
 def speed_of(device: Device) -> Speed:
-    """What was first measured of this device, with this driver."""
+    """The device's speed with this driver. It is measured the first time, and read from the cache after that."""
     path = cache.path_for(cache.targets([device]), _METHOD, [str(_units(device))], ".speed")
     if path is None:
         return measure(device)
-    with cache.alone_with(path):  # two measurements at once would slow each other, and disagree
+    with cache.locked(path):  # two measurements at once would slow each other, and disagree
         if (speed := _load(path, device)) is None:
             speed = measure(device)
             _store(path, speed, device)
@@ -51,7 +51,7 @@ def speed_of(device: Device) -> Speed:
 
 
 def measure(device: Device) -> Speed:
-    """It has a context of its own, so that it neither waits for the caller's work nor shows in a profile."""
+    """Measure in a new context, so as neither to wait for the caller's work nor to show in a profile."""
     wide = all(f"cl_khr_int64_{kind}_atomics" in device.extensions for kind in ("base", "extended"))
     items = _units(device) * _ITEMS_FOR_A_UNIT
     with Context(device) as ctx:
@@ -89,7 +89,7 @@ def _seconds(ctx: Context, work: Callable[[], object], clock: Callable[[], float
 
 
 def _core_time(cores: int) -> float:
-    """A CPU device's threads are this process's, and their own time does not grow when others take the cores.
+    """A clock for a CPU device: this process's CPU time, which does not grow when other programs take the cores.
 
     A little wall time keeps the clock running for a driver that works in another process.
     """
@@ -101,7 +101,7 @@ def _over(kernel: Kernel, items: int) -> Launch:
 
 
 def _units(device: Device) -> int:
-    """A CPU's driver may count cores that this process is not allowed to use."""
+    """The usable compute units. A CPU's driver may count cores that this process is not allowed to use."""
     if device.kind == "gpu" or not hasattr(os, "sched_getaffinity"):
         return device.compute_units
     return min(device.compute_units, len(os.sched_getaffinity(0)))
@@ -118,8 +118,8 @@ def _load(path: Path, device: Device) -> Speed | None:
 def _store(path: Path, speed: Speed, device: Device) -> None:
     try:
         path.parent.mkdir(0o700, parents=True, exist_ok=True)
-        with drafted(path) as draft:
-            draft.write_text(json.dumps({"device": device.name, "speed": speed._asdict()}))
+        with atomic_write(path) as temporary:
+            temporary.write_text(json.dumps({"device": device.name, "speed": speed._asdict()}))
     except OSError as error:
         warnings.warn(
             f"the device's speed cannot be kept in {path.parent} ({error.strerror}), so another run may have another "

@@ -5,21 +5,27 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-DRAFT_PREFIX = ".clarion-"
+__all__ = ["TEMPORARY_PREFIX", "atomic_write", "temporary_beside"]
+
+TEMPORARY_PREFIX = ".clarion-"
 
 
-def draft_beside(path: Path, suffix: str = ".part", prefix: str = DRAFT_PREFIX) -> Path:
-    """A name that no other writer has. Give the file's own `suffix` where a library tells the format by it."""
+def temporary_beside(path: Path, suffix: str = ".part", prefix: str = TEMPORARY_PREFIX) -> Path:
+    """A unique temporary path in the same folder. Give the file's own `suffix` if a library picks the format by it."""
     return path.parent / f"{prefix}{secrets.token_hex(6)}{suffix.lower()}"
 
 
 @contextmanager
-def drafted(path: Path, suffix: str = ".part", prefix: str = DRAFT_PREFIX) -> Iterator[Path]:
-    """A name to write to. It replaces `path` if the block ends well, and is removed if not."""
-    draft = draft_beside(path, suffix, prefix)
+def atomic_write(path: Path, suffix: str = ".part", prefix: str = TEMPORARY_PREFIX) -> Iterator[Path]:
+    """Gives a temporary path to write to. That file replaces `path` if the block succeeds, and is removed if not."""
+    temporary = temporary_beside(path, suffix, prefix)
     try:
-        yield draft
-        draft.replace(path)
+        yield temporary
+        temporary.replace(path)
     finally:
         with suppress(OSError):  # the failure that led here is the one to report
-            draft.unlink()
+            temporary.unlink()
+
+
+# The former names.
+drafted, draft_beside, DRAFT_PREFIX = atomic_write, temporary_beside, TEMPORARY_PREFIX

@@ -17,6 +17,8 @@ from clarion.files.quiet import quietly
 if TYPE_CHECKING:
     from PIL.Image import Image
 
+__all__ = ["Picture", "as_picture", "is_picture", "read_pixels", "read_rgba"]
+
 Picture: TypeAlias = "str | os.PathLike[str] | bytes | Image"  # bytes are a file's contents
 
 _MOST_PIXELS = 2**26

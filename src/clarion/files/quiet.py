@@ -5,11 +5,16 @@ import warnings
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_turn = threading.RLock()
+__all__ = ["quietly"]
+
+_lock = threading.RLock()
 
 
 @contextmanager
 def quietly() -> Iterator[None]:
-    """Threads take turns: if they overlapped, the last to leave would put back a filter that ignores everything."""
-    with _turn, warnings.catch_warnings(action="ignore"):
+    """Ignores warnings inside the block.
+
+    Threads take turns, because if they overlapped, the last to leave would restore a filter that ignores everything.
+    """
+    with _lock, warnings.catch_warnings(action="ignore"):
         yield

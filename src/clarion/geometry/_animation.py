@@ -18,7 +18,7 @@ from clarion.geometry._mesh import Mesh, check_placement
 from clarion.geometry._model import Channel, Floats, Pose
 from clarion.records import suggestion
 
-_SAME_TIME = 1e-6  # seconds; a frame meets its key, though the file rounded that to float32
+_SAME_TIME = 1e-6  # seconds of tolerance, so that a frame hits a key whose time was rounded to float32
 
 
 class Animation:
@@ -98,7 +98,10 @@ class Animation:
         return self._placement.apply(self._model.vertices(pose))
 
     def _check_loop(self) -> None:
-        """Emitters and colliders sweep between poses, so a jump back to the start would fling particles."""
+        """Warns if the clip ends far from where it starts.
+
+        Emitters and colliders sweep between poses, so a jump back to the start would fling particles.
+        """
         first, last = self._vertices(0), self._vertices(self._duration)
         jump = np.linalg.norm(last - first, axis=1).max()
         if jump > 0.25 * np.ptp(first, axis=0).max():
@@ -153,7 +156,7 @@ class _Track:
 
 
 def _tracks(channels: list[Channel]) -> list[_Track]:
-    """Where two clips move the same thing, the later one holds."""
+    """Groups the channels into tracks. Where two clips move the same thing, the later one wins."""
     groups = defaultdict(list)
     for each in {(channel.node, channel.path): channel for channel in channels}.values():
         groups[each.path, each.interpolation, each.values.shape, each.times.tobytes()].append(each)
@@ -161,7 +164,7 @@ def _tracks(channels: list[Channel]) -> list[_Track]:
 
 
 def _slerp(start: Floats, end: Floats, t: float) -> Floats:
-    """Rows of quaternions, the short way round. They are not normalised, as `Pose.matrices` does that."""
+    """Interpolates rows of quaternions, the short way round. They are not normalised, as `Pose.matrices` does that."""
     cosine = (start * end).sum(axis=1, keepdims=True)
     angle = np.maximum(np.arccos(np.minimum(np.abs(cosine), 1)), 1e-9)
     return np.asarray((np.sin((1 - t) * angle) * start + np.copysign(np.sin(t * angle), cosine) * end) / np.sin(angle))

@@ -39,7 +39,7 @@ class Placement:
 
 
 def read_model(source: Source) -> Model:
-    """Call it within `source.reading()`."""
+    """Reads the file with the reader for its suffix. Call it within `source.reading()`."""
     path = source.path
     if path.suffix.lower() not in SUFFIXES:
         raise FileError(f"{path}: not a kind of mesh that Clarion reads ({', '.join(SUFFIXES)})")
@@ -63,7 +63,7 @@ def read_model(source: Source) -> Model:
 
 
 def rest_vertices(source: Source, model: Model, up: str | None, size: float | None) -> tuple[Floats, Placement]:
-    """The vertices as the file poses them, placed, and the placement that any other pose needs too."""
+    """The placed vertices of the file's rest pose, and the placement, which applies to every other pose too."""
     vertices = model.vertices(model.rest)
     if not np.isfinite(vertices).all():
         raise source.error(f"vertex {np.isfinite(vertices).all(axis=1).argmin():,} is not finite")
@@ -96,6 +96,9 @@ def check_precision(source: Source, points: NDArray[Any], remedy: str) -> None:
 
 
 def tell_warnings(source: Source) -> None:
-    """Call it from the public function that read the file, so that a warning names that function's caller."""
+    """Issues the file's warnings.
+
+    Call it from the public function that read the file, so that a warning names that function's caller.
+    """
     for message in source.warnings:
         warnings.warn(message, ClarionWarning, stacklevel=3)

@@ -16,7 +16,7 @@ from clarion.records import Convert, Converted, Count, Positive, Setting, Vector
 from clarion.types import float4
 
 _CUTS = 4  # cells along X are this much shorter, so that a row's range fits the sphere closely
-_LONGEST_SIDE = 2**20  # in cells; a float then still places a point within one
+_LONGEST_SIDE = 2**20  # in cells, so that float32 can still tell which cell a point is in
 _GROUP = 256
 _FEW = 1024  # points in a cell; more are put in order by a radix sort
 
@@ -69,7 +69,7 @@ class NeighbourGrid:
         self._kernels = ctx.cached(
             _grid_program, checked("NeighbourGrid.order_by_w", bool, order_by_w) or self._key_in_w
         )
-        self._launches: tuple[Any, ...] = (None,)  # the counts that they are for, then one for each kernel
+        self._launches: tuple[Any, ...] = (None,)  # the point and cell counts, then each kernel's launch for them
 
     def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:
         """Changes the radius or the bounds. `layout` and `starts` may be replaced, and it must be built again."""
@@ -134,7 +134,7 @@ class NeighbourGrid:
         _, clear_cells, count_cells, list_keys, place_points = self._launches
         starts, common = self._starts, (self._layout, count, positions, self._starts)
         clear_cells(starts, self._cells, self._crowded)
-        count_cells(*common, self._order)  # `order` first holds each one's arrival
+        count_cells(*common, self._order)  # for now, `order` holds each point's arrival rank in its cell
         algorithms.scan(starts, out=starts)
         list_keys(*common, self._order, self._keys, self._crowded)
         place_points(*common, self._keys, self._points, self._order, self._crowded)

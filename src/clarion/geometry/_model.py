@@ -95,7 +95,7 @@ class Part:
         return np.asarray(np.einsum("nij,nj->ni", blended[..., :3], vertices) + blended[..., 3])
 
     def triangles(self, world: Floats) -> NDArray[np.int64]:
-        """Those of a mirrored instance are reversed, as they would face inwards."""
+        """The triangles of all instances. A mirrored instance's are reversed, as they would face inwards."""
         if self.skin is None:
             mirrored = np.linalg.det(world[self.node] @ self.instances) < 0
         else:
@@ -133,7 +133,7 @@ class Model:
         return np.concatenate([part.posed(world, pose) for part in self.parts])
 
     def mesh_arguments(self) -> dict[str, Any]:
-        """All that `Mesh` takes but the vertices."""
+        """The arguments for `Mesh`, except the vertices."""
         world = self._world(self.rest)
         starts = np.cumsum([0, *(len(part.shape.vertices) * len(part.instances) for part in self.parts)])
         triangles = [part.triangles(world) + start for part, start in zip(self.parts, starts, strict=False)]
@@ -162,7 +162,7 @@ class Model:
         return np.concatenate(blocks)
 
     def _world(self, pose: Pose) -> Floats:
-        """Pointer jumping: each pass doubles the number of ancestors that a node's matrix includes."""
+        """Each node's world matrix, by pointer jumping: each pass doubles the ancestors that a matrix includes."""
         matrices = pose.matrices()
         for node, matrix in self._matrices.items():
             matrices[node] = matrix

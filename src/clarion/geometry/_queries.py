@@ -24,7 +24,10 @@ class Hits(NamedTuple):
 
 
 class Nearest(NamedTuple):
-    """For each point: how far the mesh is, on which triangle, and where. Out of reach: infinity, -1 and itself."""
+    """For each point: how far the mesh is, on which triangle, and where.
+
+    A point that is out of reach has an infinite distance, triangle -1 and its own position.
+    """
 
     distance: Any
     triangle: Any
@@ -41,27 +44,27 @@ class Queries:
     def rays(self, origins: Points, directions: Points, t_max: float = math.inf, *, out: Hits | None = None) -> Hits:
         """The first hit at `origin + t * direction`, for t from 0 to `t_max`. Either may be one point for all."""
         points = {"origins": origins, "directions": directions}
-        return Hits(*self._ask("trace", points, (0, _limit("t_max", t_max)), (float32, int32, float2), out))
+        return Hits(*self._query("trace", points, (0, _limit("t_max", t_max)), (float32, int32, float2), out))
 
     def segments(self, starts: Points, ends: Points, *, out: Hits | None = None) -> Hits:
         """The first hit on each segment, with t from 0 at its start to 1 at its end."""
-        return Hits(*self._ask("trace", {"starts": starts, "ends": ends}, (1, 1.0), (float32, int32, float2), out))
+        return Hits(*self._query("trace", {"starts": starts, "ends": ends}, (1, 1.0), (float32, int32, float2), out))
 
     def closest(self, points: Points, max_distance: float = math.inf, *, out: Nearest | None = None) -> Nearest:
         """The closest point of the surface, if there is one within `max_distance`."""
         limit = _limit("max_distance", max_distance)
-        return Nearest(*self._ask("closest", {"points": points}, (limit,), (float32, int32, float3), out))
+        return Nearest(*self._query("closest", {"points": points}, (limit,), (float32, int32, float3), out))
 
     def contains(self, points: Points, *, out: Buffer | None = None) -> Any:
         """Whether each point is inside a closed mesh, whatever its winding: booleans, or a Buffer of `uchar`."""
-        (inside,) = self._ask("contains", {"points": points}, (), (uchar,), None if out is None else (out,))
+        (inside,) = self._query("contains", {"points": points}, (), (uchar,), None if out is None else (out,))
         return inside if isinstance(inside, Buffer) else inside.view(bool)
 
     @cached_property
     def _queries(self) -> Program:
         return self.context.program(Path(__file__).parent / "kernels" / "queries.cl")
 
-    def _ask(
+    def _query(
         self,
         kernel: str,
         points: dict[str, Points],

@@ -129,7 +129,7 @@ class Api:
 
     @contextmanager
     def checked(self, action: str) -> Iterator[None]:
-        """Raises if the calls inside fail. It takes the user's own pending errors, so only set-up uses it."""
+        """Raises if the calls inside fail. It consumes the user's pending GL errors, so it is used only in set-up."""
         for _ in range(16):  # a lost context reports errors for ever
             if not self.GetError():
                 break

@@ -17,7 +17,7 @@ from clarion.gl._copy import CopyRoute
 from clarion.gl._external import ExternalRoute
 from clarion.gl._khr import KhrRoute
 from clarion.gl._mapped import MappedRoute
-from clarion.gl._matching import likeness, mismatch, passed_over_notice
+from clarion.gl._matching import match_score, mismatch, passed_over_notice
 from clarion.gl._objects import copy_buffer, new_buffer
 from clarion.gl._owned import Owned
 from clarion.gl._route import Route
@@ -46,10 +46,10 @@ def context(device: Selector = None, *, route: str | None = None) -> Context:
         raise ArgumentError(f"route must be one of {', '.join(ROUTES)}, not {route!r}")
     api = Api(current_context())
     listed = devices()
-    ranked = sorted(listed, key=lambda each: -likeness(each, api))
+    ranked = sorted(listed, key=lambda each: -match_score(each, api))
     if device is not None or os.environ.get("CLARION_DEVICE") or not ranked:
         chosen = choose(device)
-        if route is None and chosen.kind == "gpu" and mismatch(chosen, api) and ranked and likeness(ranked[0], api):
+        if route is None and chosen.kind == "gpu" and mismatch(chosen, api) and ranked and match_score(ranked[0], api):
             warnings.warn(f"{mismatch(chosen, api)}, so every exchange is a copy", ClarionWarning, stacklevel=2)
         ranked = [chosen]
     elif notice := passed_over_notice(ranked[0], listed[0]):
@@ -86,12 +86,12 @@ def choice_for(ctx: Context) -> Choice:
 
 
 def _open(device: Device, api: Api, names: list[str], given: Context | None = None) -> Context:
-    """Tries routes in turn, and notes the first that works for the context that it returns."""
+    """Tries the routes in turn. Gives a context, and records the first route that works for it."""
     plain, passed_over = given, {}
     for name in names:
         route = ROUTES[name]
         try:
-            if reason := route.obstacle(device, api):
+            if reason := route.why_unavailable(device, api):
                 raise SharingError(reason)
             if route is KhrRoute:
                 ctx = _khr_context(device, api, given)
@@ -137,7 +137,7 @@ def _check_round_trip(route: Route) -> None:
             ctx.buffer(reply).copy_to(linked)
             link.to_gl(contents=True)
             ctx.finish()
-            link.arrive()
+            link.complete_to_gl()
             copy_buffer(api, link.glo, relay, nbytes)
             returned = np.zeros_like(reply)
             api.read_buffer(relay, nbytes, returned.ctypes.data)

@@ -21,7 +21,7 @@ class CopyRoute(Route):
         if not isinstance(target, BufferObject):
             return None
         if self.api.storage_extension in self.api.extensions and target.parameter(_IMMUTABLE):
-            return None  # It may refuse the host.
+            return None  # Immutable storage may refuse transfers from the host.
         return _CopyLink(self.context, self.api, target.name, target.nbytes)
 
 
@@ -42,7 +42,7 @@ class _CopyLink(Link):
         if contents:
             self._device.read_async(self._host)
 
-    def arrive(self) -> None:
+    def complete_to_gl(self) -> None:
         self._api.Finish()  # without this, NVIDIA's EGL fills an RGB16UI texture from the buffer's old contents
         with self._api.bound(COPY_WRITE_BUFFER, self.glo):
             self._api.BufferSubData(COPY_WRITE_BUFFER, 0, self._host.nbytes, self._host.ctypes.data)

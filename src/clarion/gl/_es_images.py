@@ -107,7 +107,8 @@ class EsTexture(_EsPixels, TextureObject):
     def measure(self) -> tuple[int, ...] | None:
         if self.api.version >= (3, 1):
             return super().measure()
-        return self.size if self.api.IsTexture(self.name) else None  # A search would take the user's own errors.
+        # Probing the size would consume the user's pending GL errors.
+        return self.size if self.api.IsTexture(self.name) else None
 
     def copy_to(self, buffer: int) -> None:
         self._refuse_signed_normalised("texture")
@@ -129,7 +130,7 @@ class EsTexture(_EsPixels, TextureObject):
 
     @contextmanager
     def _attached(self, layer: int) -> Iterator[None]:
-        """Detaches it afterwards, or the framebuffer would keep a deleted texture's memory."""
+        """Attaches a layer to the framebuffer during the block. Left attached, a deleted texture keeps its memory."""
         api, point = self.api, (gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT)
         with api.bound(gl.READ_FRAMEBUFFER, self._frame):
             if self.kind == "2d":
@@ -149,5 +150,5 @@ class EsRenderbuffer(_EsPixels, RenderbufferObject):
         with tightly_packed(api, gl.PIXEL_PACK_BUFFER, buffer), api.bound(gl.READ_FRAMEBUFFER, self._own_frame):
             api.ReadPixels(0, 0, *self.size, *self.download.transfer, None)
 
-    def _twin_object(self, name: int) -> TextureObject:
+    def _staging_texture(self, name: int) -> TextureObject:
         return EsTexture(self._owned, name, 0, self.format)

@@ -18,7 +18,7 @@ class ExternalRoute(Route):
     name = "external"
 
     @staticmethod
-    def obstacle(device: Device, api: Api) -> str | None:
+    def why_unavailable(device: Device, api: Api) -> str | None:
         if "cl_khr_external_memory_opaque_fd" not in device.extensions:
             return f"{device.name} has no cl_khr_external_memory_opaque_fd to share with {api.renderer}"
         if "GL_EXT_memory_object_fd" not in api.extensions:

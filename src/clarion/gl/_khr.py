@@ -14,7 +14,7 @@ class KhrRoute(Route):
     name = "khr"
 
     @staticmethod
-    def obstacle(device: Device, api: Api) -> str | None:
+    def why_unavailable(device: Device, api: Api) -> str | None:
         if not device.gl_sharing:
             return f"{device.name} has no cl_khr_gl_sharing to share with {api.renderer}"
         return None if interop.uses_share_groups(device.extensions) else mismatch(device, api)

@@ -19,7 +19,7 @@ class MappedRoute(Route):
     name = "mapped"
 
     @staticmethod
-    def obstacle(device: Device, api: Api) -> str | None:
+    def why_unavailable(device: Device, api: Api) -> str | None:
         if not interop.shares_host_memory(device):
             return f"{device.name} has memory of its own, so it would copy"
         return None if api.storage_extension in api.extensions else f"{api.renderer} has no {api.storage_extension}"
@@ -40,7 +40,7 @@ class _MappedLink(Link):
         self._context, self.glo, self.memory = ctx, name, interop.over_host_memory(ctx, host)
         host[0] = 0
         Buffer(ctx, (1,), uchar, self.memory).fill(1).wait()
-        self.zero_copy = bool(host[0])  # the write arrived with no mapping to bring it
+        self.zero_copy = bool(host[0])  # true if the device's write showed here without a map
         self._mapping = interop.map_memory(ctx, self.memory, wait=True)
 
     def to_device(self, *, contents: bool) -> None:

@@ -1,4 +1,4 @@
-"""Which OpenCL device is the one that OpenGL draws with."""
+"""Finds the OpenCL device that OpenGL draws with."""
 
 import sys
 
@@ -6,7 +6,7 @@ from clarion.compute import Device, interop
 from clarion.gl._api import Api
 
 
-def likeness(device: Device, api: Api) -> int:
+def match_score(device: Device, api: Api) -> int:
     """2 if the device is surely OpenGL's, 1 if it is from the same maker and may be, 0 if it is not."""
     if device.kind != "gpu":
         return 0
@@ -22,7 +22,7 @@ def likeness(device: Device, api: Api) -> int:
 
 
 def mismatch(device: Device, api: Api) -> str | None:
-    return None if likeness(device, api) else f"OpenGL draws with {api.renderer}, not with {device.name}"
+    return None if match_score(device, api) else f"OpenGL draws with {api.renderer}, not with {device.name}"
 
 
 def passed_over_notice(drawing: Device, best: Device) -> str | None:

@@ -231,7 +231,7 @@ class RenderbufferObject(_Pixels):
                 query = gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, _COMPONENT_TYPE
                 component = api.ask(api.GetFramebufferAttachmentParameteriv, *query)
         self.size, self.format = size, PixelFormat.holding(bits, component, f"renderbuffer {name}")
-        self._twin: tuple[TextureObject, int] | None = None
+        self._staging: tuple[TextureObject, int] | None = None
 
     def _parameters(self, *names: int) -> tuple[int, ...]:
         with self.api.bound(gl.RENDERBUFFER, self.name):
@@ -251,15 +251,15 @@ class RenderbufferObject(_Pixels):
         self._blit(frame, self._own_frame)
 
     def _texture(self) -> tuple[TextureObject, int]:
-        if self._twin is None:
+        if self._staging is None:
             name = new_texture(self._owned, self.size, self.format, 1, self._internal)
             frame = self._owned.create("Framebuffers")
             with self.api.bound(gl.READ_FRAMEBUFFER, frame):
                 self.api.FramebufferTexture2D(gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, gl.TEXTURE_2D, name, 0)
-            self._twin = self._twin_object(name), frame
-        return self._twin
+            self._staging = self._staging_texture(name), frame
+        return self._staging
 
-    def _twin_object(self, name: int) -> TextureObject:
+    def _staging_texture(self, name: int) -> TextureObject:
         texture = TextureObject(self.api, name, 0)
         texture.format = self.format
         return texture

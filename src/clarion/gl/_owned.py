@@ -16,11 +16,11 @@ class Owned:
         self._names: list[tuple[str, int]] = []
         # A new context can have the address of a destroyed one. A labelled buffer tells them apart.
         self._label = f"clarion {uuid.uuid4().hex}".encode()
-        self._witness = 0
+        self._labelled_buffer = 0
         if "GL_KHR_debug" in api.extensions or (api.is_es and api.version >= (3, 2)):
-            self._witness = self.create("Buffers")
-            with api.bound(COPY_WRITE_BUFFER, self._witness):
-                api.ObjectLabel(_BUFFER, self._witness, -1, self._label)
+            self._labelled_buffer = self.create("Buffers")
+            with api.bound(COPY_WRITE_BUFFER, self._labelled_buffer):
+                api.ObjectLabel(_BUFFER, self._labelled_buffer, -1, self._label)
 
     def create(self, family: str) -> int:
         """A new name among "Buffers", "Textures", "Renderbuffers", "Framebuffers" or "MemoryObjectsEXT"."""
@@ -33,11 +33,11 @@ class Owned:
         """Whether the context that they were made in is the current one."""
         if not self.api.native.is_current:
             return False
-        if not self._witness:
+        if not self._labelled_buffer:
             return True
         label = ctypes.create_string_buffer(64)
-        if self.api.IsBuffer(self._witness):
-            self.api.GetObjectLabel(_BUFFER, self._witness, len(label), None, label)
+        if self.api.IsBuffer(self._labelled_buffer):
+            self.api.GetObjectLabel(_BUFFER, self._labelled_buffer, len(label), None, label)
         return label.value == self._label
 
     def delete(self) -> None:

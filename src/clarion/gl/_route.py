@@ -6,14 +6,14 @@ import abc
 from typing import ClassVar
 
 from clarion.compute import Context, Device
-from clarion.compute.interop import Handover, RawMemory, keep_for_ever
+from clarion.compute.interop import Handover, RawMemory, leak
 from clarion.gl._api import Api
 from clarion.gl._objects import GlObject
 from clarion.gl._owned import Owned
 
 
 class Link(abc.ABC):
-    """A GL object and the OpenCL memory that stands for it. OpenGL has it at first."""
+    """A GL object and the OpenCL memory that stands for it. One API owns it at a time, starting with OpenGL."""
 
     glo: int
     memory: RawMemory
@@ -21,25 +21,25 @@ class Link(abc.ABC):
 
     @abc.abstractmethod
     def to_device(self, *, contents: bool) -> None:
-        """Hands it to OpenCL, with its contents if they are wanted. OpenGL has finished."""
+        """Hands the object to OpenCL, with its contents if they are wanted. Call it once OpenGL has finished."""
 
     @abc.abstractmethod
     def to_gl(self, *, contents: bool) -> None:
-        """Queues handing it back."""
+        """Queues the return of the object to OpenGL, with its contents if they have changed."""
 
-    def arrive(self) -> None:  # noqa: B027
-        """Completes the handing back of changed contents. OpenCL has finished."""
+    def complete_to_gl(self) -> None:  # noqa: B027
+        """Completes the return of changed contents to OpenGL. Call it once OpenCL has finished."""
 
     def close(self) -> None:
         """Frees OpenCL's side, which must go before OpenGL's."""
         self.memory.release()
 
     def abandon(self) -> None:  # noqa: B027
-        """Called in place of `close` if the GL context is out of reach."""
+        """Called in place of `close` if the GL context is not current, or is gone."""
 
 
 class DriverLink(Link):
-    """Memory that the driver hands over. `function` is its name, with {} for Acquire or Release."""
+    """Memory that the driver hands over. `function` names the OpenCL call, with {} for Acquire or Release."""
 
     def __init__(self, ctx: Context, name: int, memory: RawMemory, function: str) -> None:
         self.glo, self.memory = name, memory
@@ -52,7 +52,7 @@ class DriverLink(Link):
         self._release()
 
     def abandon(self) -> None:
-        keep_for_ever(self.memory)
+        leak(self.memory)
 
 
 class Route(abc.ABC):
@@ -64,13 +64,13 @@ class Route(abc.ABC):
         self.context, self.owned, self.api = ctx, owned, owned.api
 
     @staticmethod
-    def obstacle(device: Device, api: Api) -> str | None:
+    def why_unavailable(device: Device, api: Api) -> str | None:
         """Why it cannot work here, if that is known without trying."""
         return None
 
     @abc.abstractmethod
     def allocate(self, nbytes: int) -> Link:
-        """A new GL buffer, linked."""
+        """Makes a new GL buffer, and gives the link to it."""
 
     def link(self, target: GlObject) -> Link | None:
         """A link to an object that exists; None if its contents must pass through a buffer from `allocate`."""

@@ -115,7 +115,11 @@ def acquire(*shared: Shared[Any], access: Access | Sequence[Access] = "read_writ
 
 @contextmanager
 def exchange(uses: Sequence[tuple[Shared[Any], bool, bool]], *, lend: bool = True) -> Iterator[tuple[Any, ...]]:
-    """Each use is an object, whether it is read and whether it is written. Without `lend`, only links change hands."""
+    """Hands objects to OpenCL for the block.
+
+    Each use is an object, whether it is read, and whether it is written. Without `lend`, only the links are handed
+    over, and the user's Buffer or Image stays unusable.
+    """
     for shared, _, _ in uses:
         shared._check_ready()
     for shared, reads, _ in uses:
@@ -140,7 +144,7 @@ def exchange(uses: Sequence[tuple[Shared[Any], bool, bool]], *, lend: bool = Tru
 
 
 def _finish_other_queues(taken: list[tuple[Shared[Any], bool]]) -> None:
-    """The hand-over is on the default queue, which does not order launches on others."""
+    """Waits for contexts that have several queues, as the hand-over is ordered only with the default one."""
     for ctx in {shared.context for shared, _ in taken if interop.has_other_queues(shared.context)}:
         ctx.finish()
 
@@ -152,7 +156,7 @@ def _complete(taken: list[tuple[Shared[Any], bool]]) -> None:
         interop.finish_handover(ctx)
     for shared, written in taken:
         if written and shared._owned.api.native.is_current:
-            shared._link.arrive()
+            shared._link.complete_to_gl()
             if shared._staged:
                 shared._upload()
 

@@ -75,7 +75,7 @@ class _SharedImage(Shared[Image]):
         self._share((EsRenderbuffer if self._owned.api.is_es else RenderbufferObject)(self._owned, name))
 
     def _as_image(self, memory: RawMemory, target: ImageObject) -> Image | None:
-        """The driver's image, if it has the layout that every other route gives."""
+        """The driver's own image, or None if its layout differs from what the other routes give."""
         try:
             image = Image(self.context, memory, target.format.channels)
         except (ArgumentError, DeviceError):

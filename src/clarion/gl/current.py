@@ -18,7 +18,11 @@ _CALLS = {
 
 @contextmanager
 def current_context_restored() -> Iterator[None]:
-    """ModernGL makes a new context current, and on these systems its `with` only goes back to what was current."""
+    """Restores the current GL context after the block.
+
+    ModernGL makes a new context current as it creates it. On these systems its `with` only returns to what was current
+    on entry, which would be that new context.
+    """
     if sys.platform not in _CALLS:
         yield
         return

@@ -12,7 +12,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning, FileError
-from clarion.files.atomic import DRAFT_PREFIX, draft_beside
+from clarion.files.atomic import TEMPORARY_PREFIX, temporary_beside
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
@@ -31,7 +31,7 @@ def writing(subject: object, faults: tuple[type[Exception], ...] = (OSError,)) -
 def check_writable(path: Path) -> None:
     """Raises OSError unless a draft can be made beside `path` and then take its place. It leaves nothing behind."""
     folder = _nearest_folder(path.parent)
-    draft = draft_beside(folder / path.name)
+    draft = temporary_beside(folder / path.name)
     draft.touch()
     draft.unlink()
     if not path.exists():
@@ -67,7 +67,7 @@ class OutputLock:
         from filelock import FileLock, Timeout
 
         digest = hashlib.sha256(os.fsencode(os.path.normcase(name))).hexdigest()[:16]
-        path = folder.absolute() / f"{DRAFT_PREFIX}{digest}.lock"
+        path = folder.absolute() / f"{TEMPORARY_PREFIX}{digest}.lock"
         # The mode lets another user take over the file that a killed run leaves. A soft lock would outlive a kill.
         lock = FileLock(path, mode=0o666, thread_local=False, fallback_to_soft=False)
         self.release = weakref.finalize(self, _release, lock)

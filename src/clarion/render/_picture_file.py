@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
 
 def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:
@@ -14,7 +14,7 @@ def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:
     from PIL import Image
 
     try:
-        with drafted(path, path.suffix) as draft:
+        with atomic_write(path, path.suffix) as draft:
             Image.fromarray(pixels[..., :3]).save(draft)
     except OSError as error:
         raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None

@@ -1,4 +1,7 @@
-"""Python values to a device's bytes. A value may be rounded to a narrower float, but never wrapped or truncated."""
+"""Converts Python values to a device's bytes.
+
+A value may be rounded to a narrower float, but is never wrapped or truncated.
+"""
 
 import functools
 import reprlib
@@ -89,7 +92,7 @@ def packer(type: DataType) -> Callable[[Any], bytes]:
 
 
 def _pack_other(dtype: np.dtype[Any], value: Any) -> bytes:
-    """A field that is no real number: a bool, a pointer's opaque bytes, or another of NumPy's types."""
+    """Packs a field that is not a real number: a bool, a pointer's opaque bytes, or another of NumPy's types."""
     if dtype.kind == "b":
         if isinstance(value, int | np.integer | np.bool_) and value in (0, 1):
             return bytes([int(value)])

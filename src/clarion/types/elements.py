@@ -1,4 +1,4 @@
-"""Python values to an array of a buffer's elements. A struct is checked just as a kernel's argument is."""
+"""Converts Python values to an array of a buffer's elements. A struct is checked just as a kernel's argument is."""
 
 import functools
 from collections.abc import Callable
@@ -46,7 +46,7 @@ def as_element(value: Any, type: DataType) -> NDArray[Any]:
 
 
 def _is_quaternion(value: object) -> bool:
-    """NumPy would see PyGLM's with w first."""
+    """Whether it is a PyGLM quaternion, which NumPy would read with w first."""
     return isinstance(getattr(value, "w", None), float)
 
 
@@ -87,7 +87,7 @@ def _records(values: Any, struct: StructType) -> NDArray[Any]:
     def either(value: Any) -> NDArray[Any]:
         if not isinstance(value, list | tuple):
             return _converted(as_array(value), struct) if np.ndim(value) else one(value)
-        # A sequence may hold one struct's fields, or structs. The likelier reading names the fault.
+        # A sequence may hold one struct's fields, or structs. Both are tried, and the likelier one's error is raised.
         is_full_tuple = isinstance(value, tuple) and len(value) == len(struct.fields)
         likelier, other = (one, many) if is_full_tuple or (value and isinstance(value[0], Number)) else (many, one)
         try:
@@ -102,7 +102,7 @@ def _records(values: Any, struct: StructType) -> NDArray[Any]:
 
 
 def _converted(array: NDArray[Any], struct: StructType) -> NDArray[Any]:
-    """Records with the struct's fields in any layout."""
+    """Converts records that have the struct's fields, in any layout, to the struct's own layout."""
     if is_complex(struct, array.dtype) and array.dtype.isnative:
         return array.view(struct.scalar)
     if not array.dtype.names or array.dtype.newbyteorder("=") == struct.scalar:

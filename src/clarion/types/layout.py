@@ -69,7 +69,7 @@ def declared_struct(dtype: np.dtype[Any]) -> StructType | None:
 
 
 def as_struct(type: DataType) -> StructType:
-    """The fields of any type of records."""
+    """A type of records as a StructType, whose fields are inferred from its dtype if need be."""
     if isinstance(type, StructType):
         return type
     return declared_struct(type.scalar) or _inferred_struct(type.scalar)
@@ -120,7 +120,7 @@ def from_description(description: Description) -> ArrayType:
 
 
 def difference(wanted: StructType, found: np.dtype[Any], prefix: str = "", is_repeated: bool = True) -> str | None:
-    """The first thing that keeps records of `found` from being read as `wanted`. They may name its padding."""
+    """Why records of `found` cannot be read as `wanted`, or None. They may have extra fields in its padding."""
     present: Any = found.fields or {}
     if _is_unnamed(found) and len(present) == len(wanted.fields):
         present = {field.name: each for field, each in zip(wanted.fields, present.values(), strict=True)}

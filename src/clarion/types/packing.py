@@ -1,4 +1,4 @@
-"""Python values to the bytes of a struct."""
+"""Converts Python values to the bytes of a struct."""
 
 import dataclasses
 from collections.abc import Callable, Mapping
@@ -81,7 +81,7 @@ class _StructPacker:
                 try:
                     return self._pack_plain(value)
                 except (*PACK_ERRORS, KeyError, ValueError):
-                    pass  # the careful way names the fault
+                    pass  # the slower path below raises a clear error
             return self._from_fields(value)
         record = getattr(value, "_clarion_record", value)
         if isinstance(record, np.void | np.ndarray) and record.size == 1:
@@ -143,7 +143,7 @@ class _StructPacker:
 def _plain_dict_packer(struct: StructType, fields: list[tuple[Field, Packer]]) -> Packer:
     """Generates one `pack` call for a whole dict, as a loop over its fields would cost as much as the launch.
 
-    Python numbers, and tuples of them, go straight in. Only indices and sizes go into the code.
+    Python numbers, and tuples of them, go straight in. No user's text goes into the code.
     """
     scope: dict[str, Any] = {}
     lines = [f"if len(values) != {len(struct.fields)}: raise KeyError"]

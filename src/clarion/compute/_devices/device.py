@@ -89,7 +89,11 @@ class Device(Resource):
         return quirks.profiling_tick(self._raw)
 
     def split(self, units: int | Sequence[int] | str) -> "list[Device]":
-        """Sub-devices: as many as fit of `units` compute units, one for each of a list, or by "numa", "l1" to "l4"."""
+        """Split into sub-devices.
+
+        `units` is the compute units of each, a list with a count for each, or what their cores share: "numa", or a
+        cache from "l1" to "l4".
+        """
         how = cl.device_partition_property
         request: list[Any]
         if isinstance(units, str) and units in _DOMAINS:

@@ -30,7 +30,11 @@ _pocl_folder: Path | None = None  # the one that PoCL was started with
 
 @contextmanager
 def usable_folders() -> Iterator[None]:
-    """List devices in this block. PoCL reads its variable the first time, and child processes choose for themselves."""
+    """Gives PoCL a usable cache folder while devices are listed inside the block.
+
+    PoCL reads POCL_CACHE_DIR at the first listing. The variable is then put back, so that child processes choose for
+    themselves.
+    """
     global _is_checked
     with _lock:
         spare = None
@@ -56,7 +60,7 @@ def why_pocl_cannot_build() -> str | None:
 
 
 def _turn_off_pyopencl_cache_if_faulty() -> None:
-    """PyOpenCL opens a database there whenever a kernel is made. It has read PYOPENCL_NO_CACHE already."""
+    """PyOpenCL opens a database in its cache whenever a kernel is made. It is too late to set PYOPENCL_NO_CACHE."""
     if _fault(platformdirs.user_cache_path("pytools", "pytools"), _ROOM_FOR_A_BUILD):
         cl._PYOPENCL_NO_CACHE = True
 
@@ -77,7 +81,7 @@ def _replacement_for_pocl() -> Path | None:
 
 
 def _private_folder() -> Path | None:
-    """One in the temporary folder. PoCL runs the code that it finds there, so no other user may write to it."""
+    """A cache in the temporary folder. PoCL runs the code that it finds there, so no other user may write to it."""
     with suppress(OSError):
         folder = Path(tempfile.gettempdir(), f"clarion-pocl-{os.getuid()}")
         folder.mkdir(0o700, exist_ok=True)

@@ -1,4 +1,4 @@
-"""The ICD loader, which finds the drivers. The one in PyOpenCL's wheel alone knows of pip's PoCL."""
+"""The ICD loader, which finds the drivers. Only the one in PyOpenCL's wheel finds a PoCL installed by pip."""
 
 import ctypes
 import functools

@@ -55,7 +55,10 @@ def source_name(reported: str) -> str:
 
 
 def with_dummy_parameters(source: str, log: str) -> str:
-    """Asked for parameter names, NVIDIA writes invalid PTX for a kernel that has none. This gives such kernels one."""
+    """Gives a parameter to kernels that have none, if the log shows the need.
+
+    When asked for parameter names, NVIDIA writes invalid PTX for such a kernel.
+    """
     if "Parsing error near '}'" not in log:
         return source
     return _BARE_KERNEL.sub(rf"\1\2int {DUMMY_PARAMETER}\3)", source)
@@ -70,7 +73,10 @@ def with_plain_opaque_types(source: str) -> str:
 
 
 def mistakes_opaque_typedefs(device: cl.Device) -> bool:
-    """PoCL knows them by their type's name. Behind a typedef, a sampler crashes it and an image reads as garbage."""
+    """PoCL recognises samplers and images by their type's name.
+
+    Behind a typedef, a sampler crashes it and an image reads as garbage.
+    """
     return bool(device.platform.name == "Portable Computing Language")
 
 
@@ -79,7 +85,10 @@ def _is_pocl_cpu(device: cl.Device) -> bool:
 
 
 def hardware_identity(device: cl.Device) -> str:
-    """Equal for one device listed by two platforms. Each version of PoCL has its own name for the processor."""
+    """A key that is the same for one device listed by two platforms.
+
+    Each version of PoCL has its own name for the processor.
+    """
     return "PoCL" if _is_pocl_cpu(device) else device.name
 
 
@@ -103,12 +112,16 @@ def why_no_devices(platform: cl.Platform) -> str | None:
 
 
 def why_cannot_build(platform: cl.Platform) -> str | None:
-    """Ask before each build: PoCL aborts the process if its disk fills up."""
+    """The remedy, if a build is unsafe now. Ask before each one: PoCL aborts the process if its disk fills up."""
     return library_caches.why_pocl_cannot_build() if platform.name == "Portable Computing Language" else None
 
 
 def emulates_a_gpu(device: cl.Device) -> bool:
-    """A graphics driver on the CPU. It is far slower than a driver that is made for CPUs."""
+    """Whether it is a graphics driver that runs on the CPU.
+
+    Such a driver is far slower than one made for CPUs, and llvmpipe cannot compile kernels that are tiled for a CPU in
+    reasonable time.
+    """
     return bool(_SOFTWARE_GPU.search(device.name))
 
 
@@ -139,7 +152,10 @@ def why_compiler_is_broken(log: str) -> str | None:
 
 
 def may_share_with_gl(device: cl.Device) -> bool:
-    """NVIDIA shares without listing the extension. PoCL takes GL's properties, then ends the process: never guess."""
+    """NVIDIA shares without listing the extension.
+
+    Others are never tried, as PoCL accepts GL's properties and then ends the process.
+    """
     listed = {"cl_khr_gl_sharing", "cl_APPLE_gl_sharing"} & set(device.extensions.split())
     return bool(listed) or device.platform.name == "NVIDIA CUDA"
 

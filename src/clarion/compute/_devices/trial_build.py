@@ -21,7 +21,7 @@ cl._cl._Program(context, sys.stdin.buffer.read().decode())._build(sys.argv[2].en
 
 
 def suspect(text: str) -> tuple[str, int] | None:
-    """A name that stands nowhere but in such a cast, and the index of its line."""
+    """A name that appears only in such casts, and so is probably undeclared, with the index of its line."""
     places = [(name, splat.start()) for splat in _SPLAT.finditer(text) for name in _NAME.findall(splat[1])]
     in_casts, everywhere = Counter(name for name, _ in places), Counter(_NAME.findall(text))
     for name, start in places:

@@ -169,7 +169,7 @@ class Image(ImageBase):
         return for_numpy(self.read, dtype, copy)
 
     def _repr_png_(self) -> bytes | None:
-        """For Jupyter. Of a volume or a 2D array, it shows the middle layer."""
+        """Shows the image in Jupyter. A volume or a 2D array shows its middle layer."""
         from clarion.compute._images.image_picture import as_png
 
         if self._unusable:
@@ -198,7 +198,7 @@ class Image(ImageBase):
         raw, part, is_padded = self._usable(), self._part(offset, size), self.format != self._stored
         shape = self._shape_of(part)
         padded = (*part.size[::-1], self._stored.channels) if is_padded else None
-        array = transfer.landing(out, self.dtype, shape, padded, block=block)
+        array = transfer.read_destination(out, self.dtype, shape, padded, block=block)
         commands = part.commands(cl._cl._enqueue_read_image, raw, part.origin, part.region, array)
         event = transfer.with_host("read an image", commands, array, block=block)
         if is_padded:

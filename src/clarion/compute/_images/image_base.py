@@ -32,7 +32,10 @@ _AXIS_INFO = {
 
 
 def as_pixels(values: Any, format: ImageFormat | None) -> NDArray[Any]:
-    """An array, or a picture as it looks. For a format of plain integers, a Pillow image's palette gives indices."""
+    """The pixels of an array, a picture file or a Pillow image.
+
+    For an integer format, a Pillow image with a palette gives its indices instead of its colours.
+    """
     if type(values) is np.ndarray or not is_picture(values):
         return as_array(values)
     wants_indices = format is not None and not format.normalized and getattr(values, "mode", None) == "P"
@@ -60,7 +63,7 @@ class ImageBase(Releasable):
         self.nbytes: int = math.prod(self.size) * self._stored.channels * self.dtype.itemsize
         # What kernels may do with it, spelt as a parameter's qualifier.
         self.access: str = access_of(flags)
-        self._loans = 0
+        self._state_changes = 0
         self._allocation = allocation
         self._raw: cl.Image | None = raw
         self._set_unusable(None)
@@ -76,7 +79,7 @@ class ImageBase(Releasable):
 
     def _set_unusable(self, reason: str | None) -> None:
         self._unusable = reason
-        self._loans += 1
+        self._state_changes += 1
         self._token = object()  # as a Buffer's: a new one makes kernels check the image again
 
     def _lock(self) -> Callable[[], None]:
@@ -99,7 +102,7 @@ class ImageBase(Releasable):
         return part.size[::-1] + self.shape[len(self.size) :]
 
     def _place(self, buffer: object, need: str, row: Any, part: Region) -> tuple[Any, int]:
-        """The driver's object and a row's first byte, for a buffer that has each stored pixel in its right place."""
+        """Check that a buffer can hold `part` as it is stored, and give its driver object and the row's first byte."""
         if not isinstance(buffer, BufferBase) or buffer.context is not self.context:
             raise ArgumentError(f"{need} of the same context, not {describe(buffer)}")
         buffer._check_usable()
@@ -121,7 +124,7 @@ class ImageBase(Releasable):
             raise ArgumentError(f"an image of {self.format} holds {self.dtype}: {error}") from None
 
     def _padded(self, pixels: NDArray[Any], channels: int) -> NDArray[Any]:
-        """Added colours are 0 and an added alpha is 1, which is what a kernel reads for channels that are absent."""
+        """Add channels. Colours are 0 and alpha is 1, which is what a kernel reads for channels that are absent."""
         if pixels.shape[-1] == channels:
             return np.ascontiguousarray(pixels)
         padded = np.zeros((*pixels.shape[:-1], channels), self.dtype)

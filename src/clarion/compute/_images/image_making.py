@@ -1,4 +1,4 @@
-"""From an array, or a size and a format, to an image."""
+"""Makes an image from an array, or from a size and a format."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from clarion.errors import ArgumentError, DeviceError
 
 
 class _Reservation:
-    """Its bytes count as in use while it lives."""
+    """Stands for an image's memory, which counts as in use while this object lives."""
 
 
 def allocate_image(

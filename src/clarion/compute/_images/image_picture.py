@@ -14,7 +14,7 @@ _STRIP_HEIGHT = 16
 
 
 def as_png(pixels: NDArray[Any], format: ImageFormat) -> bytes:
-    """Rows, columns and channels. Floats are shown from 0 to 1, and plain integers from 0 to their largest."""
+    """Encode rows, columns and channels. Floats are shown from 0 to 1, and plain integers from 0 to their largest."""
     if format.normalized:
         white = np.iinfo(pixels.dtype).max
     else:

@@ -30,12 +30,12 @@ class Region(NamedTuple):
         return math.prod(self.size) * self.pixel_bytes
 
     def commands(self, enqueue: Any, *arguments: Any) -> list[Command]:
-        """One that moves these pixels, or none if there are none, which OpenCL would refuse."""
+        """The command that moves these pixels. An empty region has none, as OpenCL would refuse it."""
         return [(enqueue, arguments, self.nbytes)] if self.nbytes else []
 
 
 def region_of(whole: tuple[int, ...], pixel_bytes: int, offset: Shape | None, size: Shape | None) -> Region:
-    """Without a size, it runs to the far corner."""
+    """A checked region. Without a size, it runs to the image's far corner."""
     start = (0,) * len(whole) if offset is None else as_shape(offset, "offset")
     rest = tuple([limit - first for first, limit in zip(start, whole, strict=False)])
     counts = tuple([max(count, 0) for count in rest]) if size is None else as_shape(size, "size")

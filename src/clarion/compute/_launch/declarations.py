@@ -1,4 +1,4 @@
-"""From what the driver reports of a kernel's declaration to the parameters that check its arguments."""
+"""Turns what the driver reports of a kernel's declaration into the parameters that check its arguments."""
 
 from __future__ import annotations
 
@@ -47,7 +47,7 @@ def read_parameters(
         questions = info.NAME, info.TYPE_NAME, info.ADDRESS_QUALIFIER, info.ACCESS_QUALIFIER, info.TYPE_QUALIFIER
         return [[kernel.get_arg_info(index, each) for each in questions] for index in range(kernel.num_args)]
 
-    reported = built.remember(f"kernel {kernel_name}", ask_driver)
+    reported = built.memoize(f"kernel {kernel_name}", ask_driver)
     return [_parameter(context, types, kernel_name, info) for info in reported]
 
 
@@ -68,7 +68,8 @@ def _parameter(context: ContextBase, types: SourceTypes, kernel_name: str, info:
         return UnsupportedParameter(kernel_name, name, declaration, "pipes and device queues are not supported")
     is_builtin = base in BY_NAME or base == "sampler_t" or IMAGE_TYPE.fullmatch(base)
     builtin = base if is_builtin else types.builtin_name(base) or base
-    is_image = IMAGE_TYPE.fullmatch(builtin) or space is not None  # nothing else is in an address space but no pointer
+    # Only an image has an address space without being a pointer.
+    is_image = IMAGE_TYPE.fullmatch(builtin) or space is not None
     if (is_image or builtin == "sampler_t") and not is_builtin and quirks.mistakes_opaque_typedefs(context.device._raw):
         reason = f"this driver cannot pass it through that typedef: declare the parameter as {builtin}"
         return UnsupportedParameter(kernel_name, name, declaration, reason)
@@ -80,4 +81,4 @@ def _parameter(context: ContextBase, types: SourceTypes, kernel_name: str, info:
         return ValueParameter(kernel_name, name, declaration, BY_NAME[builtin])
     if found := types.find(base):
         return ValueParameter(kernel_name, name, declaration, found.type)
-    return UnresolvedParameter(kernel_name, name, declaration, types.objection(base))
+    return UnresolvedParameter(kernel_name, name, declaration, types.why_unshareable(base))

@@ -1,7 +1,7 @@
 """Generates, for one kernel, the function that checks its arguments, sets them and queues it.
 
 A loop over parameter objects would cost more than the driver's own launch. Here each parameter gets a few straight
-lines, and one whose argument is that of the last launch costs a single comparison. Only indices go into the code.
+lines, and one whose argument is that of the last launch costs a single comparison. No user's text goes into the code.
 """
 
 from __future__ import annotations
@@ -29,7 +29,7 @@ from clarion.types.convert import PACK_ERRORS, layout
 
 Function: TypeAlias = Callable[[Any, Sequence[Any]], Event]  # takes a Launch and its arguments
 
-# last{i} stands for what the driver holds. It is cleared first, so that an interrupt never leaves it wrong.
+# last{i} identifies the argument that the driver holds. It is cleared first, so an interrupt never leaves it wrong.
 _OBJECT = """
 try:
     token = arg{i}._token
@@ -94,7 +94,7 @@ def invoke(launch, args):
 
 
 class Invoker:
-    """Holds the function, which is generated at the first launch: a large program's kernels mostly never run."""
+    """Holds a kernel's launch function. It is generated at the first launch, as many kernels never run."""
 
     def __init__(self, kernel: cl.Kernel, signature: Signature, device: cl.Device) -> None:
         self.signature = signature

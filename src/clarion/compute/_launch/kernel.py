@@ -48,14 +48,14 @@ class Kernel(Resource):
         self.required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
         self.group_multiple: int = raw.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
-        self.local_memory: int = raw.get_work_group_info(info.LOCAL_MEM_SIZE, device)  # before arguments add to it
+        self.local_memory: int = raw.get_work_group_info(info.LOCAL_MEM_SIZE, device)  # read before arguments add to it
         self.private_memory: int = raw.get_work_group_info(info.PRIVATE_MEM_SIZE, device)
         parameters = read_parameters(context, built, types, raw, name)
         if [parameter.name for parameter in parameters] == [quirks.DUMMY_PARAMETER]:
             raw.set_arg(0, bytes(4))
             parameters = []
         self._invoker = Invoker(raw, Signature(name, parameters, _ANNOTATIONS), device)
-        # A loop mostly repeats its range, so the last plain one is kept: size, group and their launch.
+        # A loop mostly repeats its range, so the last size and group are kept with their launch.
         self._recent: tuple[Shape, Shape | None, Launch] | None = None
 
     @property

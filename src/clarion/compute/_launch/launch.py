@@ -70,7 +70,7 @@ class Launch(Resource):
         """A launch that starts only when these events, or lists of them, are done. They may be of other queues."""
         wait_for = list(self._wait_for or ())
         try:
-            for each in events:  # None is refused, as it is what a launch without an event gives
+            for each in events:  # None is refused, as it may be the result of a `without_event` launch
                 wait_for += self._range[3]._waits(each if isinstance(each, Iterable) else [each]) or ()
         except ArgumentError as error:
             raise ArgumentError(f"kernel {self._invoker.name}: {error}") from None

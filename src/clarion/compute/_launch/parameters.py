@@ -42,7 +42,10 @@ class KernelParameter:
 
 
 class Parameter(ABC):
-    """`type` is that of the value or of what is pointed to, and None for void or a type that was not resolved."""
+    """One parameter of a kernel.
+
+    `type` is that of the value or of what is pointed to. It is None for void and for a type that was not resolved.
+    """
 
     kind = "value"
 
@@ -54,7 +57,7 @@ class Parameter(ABC):
 
     @abstractmethod
     def check(self, value: Any, group: tuple[int, ...] | None) -> Any:
-        """What to give the driver for an argument."""
+        """Check an argument, and convert it to what the driver takes."""
 
     def public(self) -> KernelParameter:
         return KernelParameter(self.name, self.kind, self.type, self.declaration)
@@ -81,13 +84,13 @@ class ValueParameter(Parameter):
 class UnresolvedParameter(Parameter):
     """A value whose type is known only by name, so the argument must bring its own layout."""
 
-    def __init__(self, kernel_name: str, name: str, declaration: str, objection: str | None) -> None:
+    def __init__(self, kernel_name: str, name: str, declaration: str, reason: str | None) -> None:
         super().__init__(kernel_name, name, declaration, None)
-        self._objection = objection
+        self._reason = reason
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> bytes:
-        if self._objection and not isinstance(value, bytes | bytearray):
-            raise self.refusal(self._objection)
+        if self._reason and not isinstance(value, bytes | bytearray):
+            raise self.refusal(self._reason)
         if isinstance(value, np.generic | np.ndarray) and not value.dtype.hasobject and value.size:
             return value.tobytes()
         if isinstance(value, bytes | bytearray) and value:
@@ -120,7 +123,7 @@ class LocalParameter(Parameter):
 
 
 class ObjectParameter(Parameter):
-    """Takes something that lives in the driver and has a `_token`, by which a launch knows it again."""
+    """Takes a buffer, image or sampler. A launch skips the check if the object's `_token` is that of the last call."""
 
     def __init__(
         self, kernel_name: str, name: str, declaration: str, type: DataType | None, context: ContextBase
@@ -141,7 +144,7 @@ class SamplerParameter(ObjectParameter):
 
 
 def _remedy(value: object, name: Literal["Buffer", "Image"]) -> str:
-    """How to make what a kernel takes from memory of another kind. Other libraries are known by name, not imported."""
+    """Advice on turning `value` into a Buffer or an Image. Other libraries are recognised by name, not imported."""
     packages = {".".join(cls.__module__.split(".")[:depth]) for cls in type(value).__mro__ for depth in (1, 2)}
     if isinstance(value, np.ndarray | list):
         return f": copy it to the device with ctx.{name.lower()}(array)"
@@ -157,7 +160,10 @@ def _remedy(value: object, name: Literal["Buffer", "Image"]) -> str:
 
 
 class ImageParameter(ObjectParameter):
-    """The image's kind is unknown behind an unresolved typedef, and its access where the driver does not report it."""
+    """Takes an image.
+
+    Its kind is not checked behind an unresolved typedef, nor its access if the driver does not report it.
+    """
 
     kind = "image"
 
@@ -203,7 +209,7 @@ class PointerParameter(ObjectParameter):
         return value._raw
 
     def _check_layout(self, buffer: BufferBase, wanted: DataType) -> None:
-        """Accept other groupings of the same scalars only where each number is found in its right place."""
+        """Accept another grouping of the same scalars only if every number lies where the kernel expects it."""
         if is_complex(wanted, buffer.dtype):
             return
         remake = f"ctx.buffer(array, {f'clarion.{wanted}' if wanted.lanes > 1 else f'np.{wanted.scalar}'})"
@@ -262,8 +268,8 @@ class NamedPointerParameter(PointerParameter):
                 self._check_fields(value, wanted)
         elif wanted is not None:
             self._check_layout(value, wanted)
-        elif not is_bytes and (objection := self._types.objection(self._type_name)):
-            raise self.refusal(f"{objection}, or give a buffer of plain bytes")
+        elif not is_bytes and (reason := self._types.why_unshareable(self._type_name)):
+            raise self.refusal(f"{reason}, or give a buffer of plain bytes")
         return raw
 
     def _pointee(self) -> DataType | None:

@@ -61,7 +61,7 @@ class Signature:
     def arrange(self, bound: dict[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
         """Every argument, in the order of the parameters. One given by name overrides a bound one."""
         if not (bound and args) and len(args) + len(named := bound | kwargs) == len(self._names):
-            try:  # the usual calls, in which each name can only be that of a later parameter
+            try:  # the usual call, in which keywords name only the parameters after the positional ones
                 return [*args, *map(named.__getitem__, self._names[len(args) :])]
             except KeyError:
                 pass

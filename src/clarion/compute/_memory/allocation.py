@@ -28,7 +28,7 @@ from clarion.errors import DeviceError, Error
 _LARGE = 64 << 20
 _bytes_in_use: Counter[Device] = Counter()
 _lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
-_outliving: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
+_deferred: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
 
 _MEMORIES = ("device", "pinned", "host")
 ACCESSES = {
@@ -46,7 +46,7 @@ def access_of(flags: int) -> str:
 class Allocation:
     """Memory that is given back when this object is dropped. `raw` is None for zero bytes.
 
-    "host" memory is that of `host`, or else a new array's.
+    With memory="host" it uses the array `host`, or else a new one.
     """
 
     def __init__(
@@ -74,7 +74,7 @@ class Allocation:
             else:
                 host = page_aligned(nbytes) if host is None else host
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
-                outlive_queued_work(self, context, host)
+                keep_until_work_ends(self, context, host)
 
 
 def page_aligned(nbytes: int) -> NDArray[np.uint8]:
@@ -97,11 +97,12 @@ def pinned_bytes(context: ContextBase, nbytes: int) -> NDArray[np.uint8]:
 
 
 def keep_with(owner: object, kept: object) -> None:
+    """Keep `kept` alive for as long as `owner` lives."""
     weakref.finalize(owner, id, kept).atexit = False
 
 
-def outlive_queued_work(owner: object, context: ContextBase, kept: object) -> None:
-    """Keep what the driver cannot keep alive itself, until `owner` is dropped and the work queued by then has ended."""
+def keep_until_work_ends(owner: object, context: ContextBase, kept: object) -> None:
+    """Keep `kept` alive until `owner` is dropped and the work queued by then has ended. The driver cannot do so."""
     weakref.finalize(owner, _retire, context._queues, context.queue, kept).atexit = False
 
 
@@ -114,14 +115,14 @@ def _retire(queues: Iterable[Queue], default: Queue, kept: object) -> None:
             markers.append(queue._marker())
             queue.flush()
     with _lock:
-        _outliving.append((markers, kept))
-        _drop_outlived()
+        _deferred.append((markers, kept))
+        _drop_finished()
 
 
-def _drop_outlived() -> None:
-    for _ in range(len(_outliving)):
-        if _outliving and any(map(is_pending, (entry := _outliving.pop(0))[0])):
-            _outliving.append(entry)
+def _drop_finished() -> None:
+    for _ in range(len(_deferred)):
+        if _deferred and any(map(is_pending, (entry := _deferred.pop(0))[0])):
+            _deferred.append(entry)
 
 
 @contextmanager
@@ -131,7 +132,7 @@ def reserving(owner: object, device: Device, nbytes: int, what: str) -> Iterator
     if nbytes > device.max_allocation:
         raise DeviceError(f"cannot {action}: one {what} holds at most {device.max_allocation:,} bytes")
     with _lock, driver_call(action):
-        _drop_outlived()
+        _drop_finished()
         if _bytes_in_use[device] + nbytes > device.memory:
             gc.collect()
         if (used := _bytes_in_use[device]) + nbytes > device.memory:

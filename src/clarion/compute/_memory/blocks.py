@@ -36,7 +36,7 @@ class Block:
 
 
 def block_of(whole: tuple[int, ...], itemsize: int, offset: Shape, size: Shape | None) -> Block:
-    """Axes that `offset` leaves out start at 0, and those that `size` leaves out run to the end."""
+    """A checked block. Axes that `offset` leaves out start at 0, and those that `size` leaves out run to the end."""
     start = (0,) if type(offset) is int and not offset else as_shape(offset, "offset")
     return checked_block(whole, itemsize, start, () if size is None else as_shape(size, "size"))
 
@@ -90,7 +90,10 @@ def fill_commands(raw: Any, pattern: bytes, span: range) -> list[Command]:
 
 
 def _rectangles(*pair: Block) -> Iterator[tuple[Any, ...]]:
-    """Two origins, a region and two pairs of pitches. OpenCL's rectangles have three axes, so further ones loop."""
+    """The arguments of each rectangular copy: two origins, a region and two pairs of pitches.
+
+    OpenCL's rectangles have three axes, so a block with more takes several.
+    """
     axes = [(pair[0].itemsize, 1, 1)]  # a count, and its stride on each side; the innermost first
     for count, *strides in reversed(list(zip(pair[0].size, pair[0].strides, pair[1].strides, strict=True))):
         inner, *inner_strides = axes[-1]

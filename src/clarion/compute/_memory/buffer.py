@@ -173,7 +173,7 @@ class Buffer(BufferBase):
         self._check_usable()
         part, is_padded = self._block(offset, size), self.type.lanes == 3
         padded = (*part.size, 4) if is_padded else None
-        array = transfer.landing(out, self.dtype, self._with_lanes(part.size), padded, block=block)
+        array = transfer.read_destination(out, self.dtype, self._with_lanes(part.size), padded, block=block)
         commands = host_commands(self._raw, part, array, reading=True)
         event = transfer.with_host("read a buffer", commands, array, block=block)
         return event, array[..., :3] if is_padded else array
@@ -202,7 +202,7 @@ class Buffer(BufferBase):
             try:
                 return layout(self.type).pack(*[value] * self.type.lanes)
             except PACK_ERRORS:
-                pass  # the careful way names the fault
+                pass  # the slower path below raises a clear error
         return self._padded(self._element(value)).tobytes()
 
     def _element(self, value: Any) -> NDArray[Any]:

@@ -23,14 +23,17 @@ from clarion.types.convert import describe
 
 
 class BufferBase(Releasable):
-    """OpenCL has no sub-buffers of sub-buffers, so every slice hangs from the root, which owns the memory."""
+    """A buffer or a slice of one.
+
+    OpenCL has no sub-buffers of sub-buffers, so every slice's parent is the root buffer, which owns the memory.
+    """
 
     _parent: BufferBase | None = None
     _slices: weakref.WeakSet[BufferBase] | None = None
     _start = 0  # in the root's bytes
     _maps: tuple[range, ...] = ()  # the root's bytes that are mapped
     _reason: str | None = None  # why this buffer itself is unusable
-    _loans = 0  # how often it has been taken from, or lent to, its user
+    _state_changes = 0  # how often it became usable or unusable, by which a map notices a release
 
     def __init__(
         self,
@@ -128,14 +131,14 @@ class BufferBase(Releasable):
     def _set_unusable(self, reason: str | None) -> None:
         self._reason = reason
         for each in (self, *(self._slices or ())):
-            each._loans += 1
+            each._state_changes += 1
             each._refresh()
 
     def _refresh(self) -> None:
         root, own = self._root, range(self._start, self._start + self.nbytes)
         is_mapped = any(overlap(own, each) for each in root._maps)
         self._unusable = self._reason or root._reason or (MAPPED if is_mapped else None)
-        # Kernels remember this in place of the buffer. It keeps no memory alive, and a new one forces a new check.
+        # Kernels remember this token, not the buffer, so they keep no memory alive. A new token forces a new check.
         self._token = object()
 
     def _lock(self, block: Block) -> Callable[[], None]:

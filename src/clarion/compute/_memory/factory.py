@@ -29,7 +29,9 @@ from clarion.types.elements import Values, as_elements
 
 
 class MemoryFactory(ContextBase):
-    """A buffer's `memory` is "device", "pinned" or "host". `access` is what kernels may do with a buffer or an image:
+    """The methods of a Context that make memory.
+
+    A buffer's `memory` is "device", "pinned" or "host". `access` is what kernels may do with a buffer or an image:
     "read_write", "read_only" or "write_only".
     """
 
@@ -115,7 +117,7 @@ class MemoryFactory(ContextBase):
         `filter` is "nearest" or "linear". `address` is "clamp_to_edge", "clamp", "repeat", "mirrored_repeat" or "none".
         """
         sampler = Sampler(self, filter, address, normalized)
-        # The few that can exist are kept: a driver need not hold on to one for the launches that it has queued.
+        # Samplers are kept for good, as a driver need not keep one alive for queued launches. Only a few can exist.
         kept: Sampler = self._samplers.setdefault(repr(sampler), sampler)
         return kept
 

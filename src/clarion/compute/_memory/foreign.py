@@ -12,7 +12,7 @@ from pyopencl.array import Array
 from clarion.compute._context_base import ContextBase
 from clarion.compute._driver import driver_call
 from clarion.compute._images.image_base import ImageBase
-from clarion.compute._memory.allocation import Allocation, access_of, keep_with, outlive_queued_work
+from clarion.compute._memory.allocation import Allocation, access_of, keep_until_work_ends, keep_with
 from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._queues.queue import Queue
 from clarion.compute.checks import Shape, as_shape
@@ -62,7 +62,7 @@ def adopt_buffer(
         raw: Any = cl.Buffer.from_int_ptr((holder if parent is None else parent).int_ptr)
         start += 0 if parent is None else holder.get_info(cl.mem_info.OFFSET)
         allocation = Allocation(context, 0, _memory_of(holder.flags), access_of(holder.flags))
-        outlive_queued_work(allocation, context, holder)  # it may own a host array, or go back to a pool
+        keep_until_work_ends(allocation, context, holder)  # it may own a host array, or go back to a pool
         if isinstance(memory, Array):
             _wait_for(context, memory)
         if nbytes == raw.size:
@@ -76,7 +76,7 @@ def adopt_image(cls: type[AnyImage], context: ContextBase, raw: Any) -> AnyImage
     with driver_call("take an image from PyOpenCL"):
         _check_context(context, raw)
     allocation = Allocation(context, 0)
-    outlive_queued_work(allocation, context, raw)
+    keep_until_work_ends(allocation, context, raw)
     return cls(context, raw, allocation=allocation)
 
 

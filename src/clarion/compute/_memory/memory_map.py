@@ -1,6 +1,6 @@
 """Device memory lent to the host as an array.
 
-NumPy cannot take an array back, and a driver may free a mapping when it ends. So the driver's own mapping is used only
+A NumPy array cannot be invalidated, but a driver may free a mapping when it ends. So the driver's mapping is used only
 where it is the memory itself, which the array keeps alive. Elsewhere the array is a copy, as the driver's would be.
 """
 
@@ -31,7 +31,7 @@ _FLAGS: dict[str, Any] = {
 class Mappable(Protocol):
     """What a map needs of a Buffer or an Image."""
 
-    _loans: int
+    _state_changes: int
 
     @property
     def context(self) -> ContextBase: ...
@@ -56,7 +56,7 @@ class MemoryMap:
         self._memory: Mappable | None = memory
         self._transfer = transfer
         self._unlock: Callable[[], None] = lambda: None
-        self._loans = memory._loans
+        self._state_changes = memory._state_changes
 
     def __repr__(self) -> str:
         return f"<MemoryMap of {self._memory}, {self.access}>" if self._memory is not None else "<MemoryMap, ended>"
@@ -76,7 +76,7 @@ class MemoryMap:
         transfer = Transfer(memory.context, self._transfer.queue, after)
         array = self.array
         array.flags.writeable = False
-        was_interrupted = memory._loans != self._loans
+        was_interrupted = memory._state_changes != self._state_changes
         self._memory = None
         self._unlock()
         end = self._end
@@ -103,7 +103,11 @@ class MemoryMap:
         return self._memory
 
     def _begin_in_place(self, enqueue: Callable[..., Any], nbytes: int, shaped: Callable[..., NDArray[Any]]) -> None:
-        """`enqueue` gives the driver's bytes, an event and any pitches. `shaped` takes the bytes and the pitches."""
+        """Map the memory itself.
+
+        `enqueue` gives the driver's bytes, an event and any pitches. `shaped` makes the user's array from the bytes and
+        the pitches.
+        """
 
         def command(queue: cl.CommandQueue, wait_for: Any) -> Any:
             data, event, *pitches = enqueue(queue, flags=_FLAGS[self.access], wait_for=wait_for, is_blocking=False)
@@ -123,5 +127,6 @@ class MemoryMap:
     def _lock(self, lock: Callable[[], Callable[[], None]]) -> None:
         """Keep kernels and transfers off the memory. `lock` does that, and gives the function that undoes it."""
         memory = self._check_open()
-        if memory._allocation is not None:  # whether a shared object is usable is for its `acquire` alone to say
+        # A shared object has none, and only its `acquire` decides whether it is usable.
+        if memory._allocation is not None:
             self._unlock = lock()

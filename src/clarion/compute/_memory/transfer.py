@@ -18,7 +18,7 @@ from clarion.compute._queues.queue import After, Queue
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
 
-# A function, what it takes between the driver's queue and `wait_for`, and the bytes that it moves.
+# An enqueue function, its arguments between the queue and `wait_for`, and the number of bytes that it moves.
 Command: TypeAlias = tuple[Callable[..., cl.Event], tuple[Any, ...], int]
 
 _NOTHING: list[Command] = [(cl.enqueue_marker, (), 0)]
@@ -30,13 +30,13 @@ class Transfer:
     """One transfer, which may take several of the driver's commands, or none."""
 
     def __init__(self, context: ContextBase, queue: Queue | None, after: After) -> None:
-        if queue is not None and (not isinstance(queue, Queue) or queue._siblings is not context._queues):
+        if queue is not None and (not isinstance(queue, Queue) or queue._context_queues is not context._queues):
             raise ArgumentError(f"queue must be a Queue of the same context, not {describe(queue)}")
         self._context = context
         self.queue = context.queue if queue is None else queue
         self.waits = None if after is None else self.queue._waits(after)
         self.queue._has_transferred = True
-        if self.queue._is_acquiring:  # see Handover
+        if self.queue._is_acquiring:  # see interop.Handover
             self.queue._is_acquiring = False
             with driver_call("acquire a shared object"):
                 self.queue._raw.finish()
@@ -44,10 +44,10 @@ class Transfer:
 
     @property
     def after(self) -> list[Event]:
-        """The wait list again, which may have come as an iterator."""
+        """The wait list as Events. The caller's own list may have been an iterator, which is now used up."""
         return [Event(raw, self.queue) for raw in self.waits or ()]
 
-    def landing(
+    def read_destination(
         self, out: NDArray[Any] | None, dtype: np.dtype[Any], shape: tuple[int, ...], padded: tuple[int, ...] | None,
         *, block: bool,
     ) -> NDArray[Any]:  # fmt: skip
@@ -64,7 +64,7 @@ class Transfer:
         return np.empty(padded or shape, dtype) if self._borrowed is None else self._borrowed
 
     def read_event(self, event: Event, values: NDArray[Any], out: NDArray[Any] | None) -> ReadEvent:
-        """The event of a queued read, whose `values` are a view of its landing."""
+        """The event of a queued read, whose `values` are a view of its `read_destination`."""
         borrowed, staging = [] if self._borrowed is None else [self._borrowed], self.queue._staging
 
         def hand_over() -> NDArray[Any]:
@@ -76,7 +76,7 @@ class Transfer:
         return ReadEvent(event._raw, event._queue, hand_over)
 
     def on_device(self, name: str, commands: Sequence[Command], **options: Any) -> Event:
-        """Each command waits for the one before, so that the last event stands for all, on any queue."""
+        """Queue the commands. Each waits for the one before, so that the last event covers them all on any queue."""
         queue, waits = self.queue, self.waits
         with driver_call(name):
             for enqueue, arguments, nbytes in commands or _NOTHING:
@@ -85,7 +85,10 @@ class Transfer:
         return event
 
     def with_host(self, name: str, commands: Sequence[Command], array: NDArray[Any], *, block: bool) -> Event:
-        """Move `array`. With `block`, the transfer has ended on return, by the quickest wait that Ctrl-C can end."""
+        """Queue a transfer to or from `array`.
+
+        With `block`, also wait for it, in the quickest way that Ctrl-C can interrupt.
+        """
         queue, options = self.queue, {"is_blocking": False} if commands else {}
         if not block:
             return self.on_device(name, commands, **options)
@@ -112,7 +115,10 @@ def _is_pinned(array: Any) -> bool:
 
 
 def as_bytes(array: NDArray[Any]) -> NDArray[np.uint8]:
-    """A contiguous array's own memory. Python's buffer protocol cannot describe records with overlapping fields."""
+    """A contiguous array's memory as bytes.
+
+    Python's buffer protocol cannot describe records with overlapping fields.
+    """
     return array.reshape(-1).view(np.uint8)
 
 

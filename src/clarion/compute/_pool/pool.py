@@ -12,7 +12,7 @@ from clarion.compute import selection
 from clarion.compute._context import Context
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import check_process
-from clarion.compute._pool.workers import Crew, Worker
+from clarion.compute._pool.workers import Worker, Workers
 from clarion.compute._resource import Resource
 from clarion.compute.selection import Selector
 from clarion.errors import ArgumentError
@@ -42,9 +42,9 @@ class Pool(Executor, Resource, Generic[State]):
         if setup is not None and not callable(setup):
             raise ArgumentError(f"setup is a function of a Context, not {describe(setup)}")
         self.devices: tuple[Device, ...] = _chosen(devices)
-        self._crew = Crew([Context(device) for device in self.devices])
-        weakref.finalize(self, self._crew.close).atexit = False
-        self._crew.start(setup or (lambda context: None))
+        self._workers = Workers([Context(device) for device in self.devices])
+        weakref.finalize(self, self._workers.close).atexit = False
+        self._workers.start(setup or (lambda context: None))
 
     def __repr__(self) -> str:
         return f"<Pool on {', '.join(repr(device.name) for device in self.devices)}>"
@@ -69,7 +69,7 @@ class Pool(Executor, Resource, Generic[State]):
     @property
     def states(self) -> tuple[State, ...]:
         """What `setup` gave, in the order of `devices`. They stay usable after `shutdown`."""
-        return tuple(cast(State, worker.state) for worker in self._crew.workers)
+        return tuple(cast(State, worker.state) for worker in self._workers.members)
 
     def submit(
         self, fn: Callable[Arguments, Result], /, *args: Arguments.args, **kwargs: Arguments.kwargs
@@ -78,23 +78,23 @@ class Pool(Executor, Resource, Generic[State]):
         check_process()
         if not callable(fn):
             raise ArgumentError(f"a task is a function, not {describe(fn)}")
-        return self._crew.add(partial(fn, *args, **kwargs))
+        return self._workers.add(partial(fn, *args, **kwargs))
 
     def shutdown(self, wait: bool = True, *, cancel_futures: bool = False) -> None:
         """Take no more tasks. `cancel_futures` cancels those that have not started, and so does Ctrl-C in the wait."""
         check_process()
-        self._crew.close(cancel=cancel_futures)
+        self._workers.close(cancel=cancel_futures)
         if wait:
-            self._crew.join()
+            self._workers.join()
 
     def _worker(self, wanted: str) -> Worker:
-        if (worker := self._crew.current()) is None:
+        if (worker := self._workers.current()) is None:
             raise _OutsideTaskError(f"pool.{wanted} is that of the running task's device: use it inside a task")
         return worker
 
 
 class _OutsideTaskError(ArgumentError, AttributeError):
-    """Also the exception that `hasattr` and `inspect` expect of a property."""
+    """It is an AttributeError too, which `hasattr` and `inspect` expect of a property."""
 
 
 def _chosen(selectors: Iterable[Selector] | None) -> tuple[Device, ...]:

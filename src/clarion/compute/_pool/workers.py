@@ -1,4 +1,7 @@
-"""A pool's threads, one to a device, and the tasks that wait for them. They hold no Pool, so one can be dropped."""
+"""A pool's threads, one to a device, and the tasks that wait for them.
+
+None refers to the Pool, so it can be collected.
+"""
 
 from __future__ import annotations
 
@@ -22,7 +25,7 @@ from clarion.errors import ArgumentError, DeviceError, Error
 Task: TypeAlias = tuple[Future[Any], Callable[[], Any]]
 
 _GRACE_SECONDS = 0.3
-_crews: Registry[Crew] = Registry()
+_live_workers: Registry[Workers] = Registry()
 
 
 class _ShutDownError(ArgumentError, RuntimeError):
@@ -38,7 +41,7 @@ class Worker:
         self.is_lost = False
 
     def run(self, future: Future[Any], function: Callable[[], Any]) -> None:
-        """Settle a future once its function has returned and the device is idle, so no task meets another's work."""
+        """Run a task, and complete its future once the device is idle, so that no task overlaps another's work."""
         if not future.set_running_or_notify_cancel():
             return
         result = failure = None
@@ -48,7 +51,7 @@ class Worker:
             failure = error
         try:
             if failure is not None:  # its traceback keeps any user event open, with work behind it
-                draining.complete_gates(self.context._raw)
+                draining.complete_user_events(self.context._raw)
             self.context.finish()
         except Error as error:
             failure = error if failure is None else failure
@@ -69,22 +72,22 @@ class Worker:
         return True
 
 
-class Crew:
-    """Workers take from one queue of tasks, so a faster device takes more."""
+class Workers:
+    """A pool's workers and their threads. They take from one queue of tasks, so a faster device takes more."""
 
     def __init__(self, contexts: list[Context]) -> None:
-        self.workers = [Worker(context) for context in contexts]
+        self.members = [Worker(context) for context in contexts]
         self._threads: dict[threading.Thread, Worker] = {}
         self._tasks: deque[Task] = deque()
-        self._changed = threading.Condition()  # re-entrant, as the collector may close the crew at any moment
+        self._changed = threading.Condition()  # re-entrant, as the collector may close them at any moment
         self._serving = 0
         self._is_closed = False
 
     def start(self, setup: Callable[[Context], object]) -> None:
         """Set all the devices up at once, and wait for that."""
-        _stop_crews_at_exit()
-        _crews.add(self)
-        ready: dict[Future[None], Worker] = {Future(): worker for worker in self.workers}
+        _stop_all_at_exit()
+        _live_workers.add(self)
+        ready: dict[Future[None], Worker] = {Future(): worker for worker in self.members}
         try:
             with self._changed:
                 for future, worker in ready.items():
@@ -127,7 +130,7 @@ class Crew:
             future.set_running_or_notify_cancel()  # or `wait` and `as_completed` would never hear of it
 
     def join(self) -> None:
-        """Wait for a closed crew's tasks."""
+        """Wait for the remaining tasks, after `close`."""
         if self.current():
             raise _ShutDownError("a task cannot wait for its own pool: use shutdown(wait=False)")
         try:
@@ -141,7 +144,10 @@ class Crew:
             thread.join()
 
     def abandon(self, deadline: float) -> None:
-        """Make running tasks fail at their next command: one that left the driver as Python ends could abort it."""
+        """Make running tasks fail at their next command.
+
+        A thread that returns from the driver while Python is exiting could abort the process.
+        """
         self.close(cancel=True)
         for thread, worker in self._threads.items():
             if thread.is_alive():
@@ -182,21 +188,21 @@ def _no_device_left() -> DeviceError:
 
 
 @functools.cache
-def _stop_crews_at_exit() -> None:
-    """Registered only once a queue exists, so that it runs before the hook that drains the queues."""
-    atexit.register(_stop_crews)
+def _stop_all_at_exit() -> None:
+    """Register the exit hook. This is done once a queue exists, so that it runs before the hook that drains queues."""
+    atexit.register(_stop_all)
 
 
-def _stop_crews() -> None:
+def _stop_all() -> None:
     if is_forked():
         return
     try:
         if not draining.ended_by_ctrl_c():
-            draining.complete_gates()
-            for crew in _crews:
-                crew.close()
-                crew.join()
+            draining.complete_user_events()
+            for workers in _live_workers:
+                workers.close()
+                workers.join()
     finally:
         deadline = time.monotonic() + _GRACE_SECONDS
-        for crew in _crews:
-            crew.abandon(deadline)
+        for workers in _live_workers:
+            workers.abandon(deadline)

@@ -52,7 +52,7 @@ class Profile(Resource):
         self._context = context
         self._trace_limit = as_count(trace_limit, "trace_limit")
         self._lock = threading.Lock()
-        self._pending: deque[tuple[cl.Event, Queue, int, int]] = deque()  # with each its row's index and its bytes
+        self._pending: deque[tuple[cl.Event, Queue, int, int]] = deque()  # event, queue, row index and bytes
         self._rows: list[ProfileRow] = []
         self._row_indices: dict[tuple[str, bool], int] = {}
         self._tracks: dict[int, trace.Track] = {}  # by the queue's number
@@ -123,7 +123,7 @@ class Profile(Resource):
             trace.write(path, spans, [(row.name, row.kind) for row in self._rows], self._tracks, left_out)
 
     def _record(self, queue: Queue, event: cl.Event, name: str, nbytes: int | None) -> None:
-        """`nbytes` is None for a kernel."""
+        """Note a command that has just been queued. `nbytes` is None for a kernel."""
         with self._lock:
             index = self._row_indices.setdefault((name, nbytes is None), len(self._rows))
             if index == len(self._rows):
@@ -135,7 +135,7 @@ class Profile(Resource):
         with driver_call("complete the profiled work"):
             with self._lock:
                 pending = list(self._pending)
-            for event, queue, _, _ in reversed(pending):  # one wait then mostly serves for all
+            for event, queue, _, _ in reversed(pending):  # the last first, so that one wait usually covers them all
                 if event.command_execution_status > 0:
                     queue._wait(event)
             with self._lock:

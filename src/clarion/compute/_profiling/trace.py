@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from clarion.compute._devices.device import Device
 from clarion.errors import ArgumentError, FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 from clarion.types.convert import describe
 
 
@@ -58,7 +58,7 @@ def _write_atomically(path: str | PathLike[str], text: str) -> None:
         raise ArgumentError(f"a trace is saved to a path, not to {describe(path)}")
     target = Path(path)
     try:
-        with drafted(target) as draft:
-            draft.write_text(text, "utf-8")
+        with atomic_write(target) as temporary:
+            temporary.write_text(text, "utf-8")
     except OSError as error:
         raise FileError(f"cannot write {target}: {error.strerror}") from None

@@ -32,8 +32,11 @@ class Built:
         self._entry, self._path = entry, path
         self._lock = threading.RLock()
 
-    def remember(self, key: str, compute: Callable[[], Any]) -> Any:
-        """JSON that is worked out once and kept with the binary, for which drivers give no argument info."""
+    def memoize(self, key: str, compute: Callable[[], Any]) -> Any:
+        """The JSON result of `compute()`, which is called once and kept with the binary.
+
+        Drivers give no argument info for a program that is loaded from a binary.
+        """
         with self._lock:
             if key not in self._entry.memo:
                 self._entry.memo[key] = json.loads(json.dumps(compute()))
@@ -71,7 +74,10 @@ def build(
     declarations: str = "",
     saving: ExitStack | None = None,
 ) -> Built:
-    """With `saving`, the program is cached. The caller keeps that stack open until it has saved a new one."""
+    """Compile a program or, with `saving`, load it from the cache if it is there.
+
+    `saving` holds the cache entry's lock, so the caller keeps it open until it has saved the program.
+    """
     _check_can_build(devices[0])
     flags = as_list(options, "options")
     # The driver sees no #include, so folders given as -I are searched here.
@@ -82,7 +88,7 @@ def build(
     text = quirks.with_plain_opaque_types(text)
     path = None if saving is None else cache.path_for(targets, text, flags)
     if saving is not None and path is not None and quirks.races_on_binaries(devices[0]._raw):
-        saving.enter_context(cache.alone_with(path))
+        saving.enter_context(cache.locked(path))
     if path is not None and (entry := cache.load(path)):
         with suppress(DeviceError):
             return Built(_load(context, devices, entry), entry, path)

@@ -17,9 +17,9 @@ from typing import Any
 import platformdirs
 
 from clarion.compute._devices.device import Device
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 
-_LAYOUT = 1  # of an entry and of what is remembered in it
+_LAYOUT = 1  # the version of an entry's format, including its memo
 _MOST_BYTES = 512 << 20
 
 
@@ -59,7 +59,10 @@ def targets(devices: Sequence[Device]) -> list[str]:
 
 
 def path_for(targets: list[str], text: str, flags: list[str], suffix: str = ".program") -> Path | None:
-    """None if the cache is off. The text has every header pasted in, so an edit to any of them changes the key."""
+    """The entry's file, or None if the cache is off.
+
+    The text has every header pasted in, so an edit to any of them changes the key.
+    """
     folder = os.environ.get("CLARION_CACHE") or platformdirs.user_cache_dir("clarion", appauthor=False)
     key = hashlib.sha256(json.dumps([_LAYOUT, targets, flags, text]).encode()).hexdigest()
     return None if folder == "off" else Path(folder, key + suffix)
@@ -76,8 +79,8 @@ def load(path: Path) -> Entry | None:
 
 
 @contextmanager
-def alone_with(path: Path) -> Iterator[None]:
-    """Waits for any other process or thread that is making this entry. On Windows it does not wait."""
+def locked(path: Path) -> Iterator[None]:
+    """Holds a lock on an entry that is yet to be made, against other processes and threads. Windows has no lock."""
     if sys.platform == "win32":
         yield
         return
@@ -99,10 +102,10 @@ def is_writable(path: Path) -> bool:
 
 
 def store(path: Path, entry: Entry) -> None:
-    """Other processes see the old entry or the new one, never a part."""
+    """Write an entry atomically, so that other processes see the old one or the new one, never a part."""
     with suppress(OSError):
-        with drafted(path) as draft:
-            draft.write_bytes(entry.to_bytes())
+        with atomic_write(path) as temporary:
+            temporary.write_bytes(entry.to_bytes())
         _evict(path.parent)
 
 

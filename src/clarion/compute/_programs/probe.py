@@ -51,7 +51,10 @@ def predefined_macros(context: ContextBase, source: str, flags: Sequence[str]) -
 def confirm(
     context: ContextBase, source: str, flags: Sequence[str], types: Mapping[str, Description]
 ) -> dict[str, Description]:
-    """The types with the device's offsets and struct sizes, less those in which it sees other numbers."""
+    """The types with the device's own offsets and struct sizes.
+
+    A type is left out if the device disagrees about the kind or the count of its numbers.
+    """
     questions = [
         (name, *question)
         for name, description in types.items()
@@ -75,7 +78,10 @@ def confirm(
 
 
 def _questions(type: Description, value: str) -> Iterator[tuple[str, Description | None, Any]]:
-    """Expressions about a value, each with the dict and key that take its answer, or None and the only right answer."""
+    """C expressions that measure a value's layout.
+
+    Each comes with the dict and key in which to store its result, or else with None and the result that it must have.
+    """
     if "fields" in type:
         yield f"sizeof({value})", type, "size"
         for field in type["fields"]:

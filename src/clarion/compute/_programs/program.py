@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 
 class MissingKernelError(ArgumentError, AttributeError, KeyError):
-    """Also the exception that `hasattr` and users of mappings expect."""
+    """It is an AttributeError and a KeyError too, which `hasattr` and users of mappings expect."""
 
     __str__ = Exception.__str__  # KeyError's would quote the message
 

@@ -1,4 +1,4 @@
-"""One text from a source and its headers, with the origin of every line.
+"""Joins a source and its headers into one text, and records the origin of every line.
 
 Drivers key their caches on the text that they are given, and split include paths at spaces, so they never see an
 #include. Conditions stay with the compiler: a header is pasted in place, and a missing one becomes an #error.
@@ -31,6 +31,7 @@ class Line(NamedTuple):
 
 
 def read_source(path: Path) -> str:
+    """The text of an OpenCL C file. Raises FileError if it cannot be read, or is too large."""
     try:
         if path.stat().st_size > _MAX_BYTES:
             raise FileError(f"cannot read {path}: larger than the limit of {_MAX_BYTES >> 20} MiB for a source file")
@@ -155,7 +156,7 @@ class Expansion:
 
 
 def source_files(path: Path) -> list[Path]:
-    """The files on which a build of this one depends, among them those that would matter if they appeared."""
+    """The file, its headers, and every other path where a header was looked for, as one may appear there later."""
     expansion = Expansion([path.parent], {})
     with suppress(BuildError, FileError):  # the build reports these, and the files seen so far include their cause
         expansion.add(read_source(path), str(path), path)

@@ -26,7 +26,7 @@ _MEMO = "types 2"  # cached programs keep their descriptions, so a change in wha
 
 
 class SourceTypes:
-    """Nothing is read until a type is asked for. Then all are, since each question to the device costs a build."""
+    """A program's types, read on first use. All are read at once, since each question to the device costs a build."""
 
     def __init__(self, context: ContextBase, built: Built) -> None:
         self._context = context
@@ -44,7 +44,7 @@ class SourceTypes:
         return self._describe(name).get("builtin")
 
     def find(self, name: str) -> ArrayType | None:
-        """None for a type that could not be read, or that the host cannot share."""
+        """The type of this name, or None if it could not be read or the host cannot share it."""
         if name not in self._types:
             description = self._describe(name)
             if not (
@@ -54,7 +54,7 @@ class SourceTypes:
             self._types[name] = from_description(description | {"name": name})
         return self._types[name]
 
-    def objection(self, name: str) -> str | None:
+    def why_unshareable(self, name: str) -> str | None:
         """Why the host cannot share a type."""
         description = self._describe(name)
         if "refused" not in description:
@@ -78,8 +78,8 @@ class SourceTypes:
         for spelling in (name, f"struct {name}", f"union {name}", f"enum {name}"):
             if found := self.find(spelling):
                 return found.dtype
-            if objection := self.objection(spelling):
-                raise ArgumentError(objection)
+            if reason := self.why_unshareable(spelling):
+                raise ArgumentError(reason)
         known = ", ".join(self._all()) or "none"
         raise ArgumentError(f"no complete type named {name!r} was found at file scope. The program's types: {known}")
 
@@ -96,7 +96,7 @@ class SourceTypes:
     def _all(self) -> dict[str, Description]:
         with self._lock:
             if self._described is None:
-                self._described = self._built.remember(_MEMO, self._read)
+                self._described = self._built.memoize(_MEMO, self._read)
             return self._described
 
     def _read(self) -> dict[str, Description]:
@@ -104,12 +104,15 @@ class SourceTypes:
 
         context, text, flags = self._context, self._built.text, self._built.flags
         options = [flag + value.replace('"', "") for flag, value in _PREPROCESSOR_FLAG.findall(" ".join(flags))]
-        with suppress(BuildError):  # a macro that is no text; a wrong branch is still caught by the confirmation
+        with suppress(BuildError):  # a macro may not expand to a string; `_confirm` still catches a wrong branch
             options += probe.predefined_macros(context, text, flags)
         return self._confirm(read_types(text.replace(quirks.PRELUDE, "", 1), options, self._aliases))
 
     def _confirm(self, types: dict[str, Description]) -> dict[str, Description]:
-        """A type that the device's compiler does not know fails the build, and is found by halving."""
+        """Check the types on the device.
+
+        One that its compiler does not know fails the build, and is found by bisection and left out.
+        """
         try:
             return probe.confirm(self._context, self._built.text, self._built.flags, types)
         except BuildError:

@@ -43,7 +43,7 @@ def _poll() -> None:
                 _thread = None
                 return
         start = time.perf_counter()
-        # Later events are asked first, so that of two on one queue the earlier is never found to end last.
+        # Later events are polled first, so that two events of one queue never seem to end in the wrong order.
         pending = [is_pending(event) for event, _ in reversed(awaited)][::-1]
         asking = time.perf_counter() - start
         awaited = [entry for entry, waits in zip(awaited, pending, strict=True) if waits or _call(entry[1])]
@@ -53,7 +53,10 @@ def _poll() -> None:
 
 
 def _call(function: Callable[[], object]) -> bool:
-    """Gives False, for "no longer awaited". A failure is reported as an uncaught exception, and stops no other call."""
+    """Call a callback, and give False, which means "no longer awaited".
+
+    A failure is reported as an uncaught exception, and stops no other callback.
+    """
     try:
         function()
     except BaseException:

@@ -1,4 +1,4 @@
-"""The end of a queue. Its work is left to finish first, as a driver that is unloaded while busy can crash."""
+"""Lets a queue's work finish before the queue is destroyed, as a driver that is unloaded while busy can crash."""
 
 import atexit
 import ctypes
@@ -15,40 +15,43 @@ from clarion.compute._driver import is_forked
 from clarion.compute._queues.waiting import is_pending
 
 # User events that nobody has completed yet. Work may be waiting behind any of them.
-open_gates: set[cl.UserEvent] = set()
+open_user_events: set[cl.UserEvent] = set()
 # The last command of each queue that could not be waited for, with all that its work still needs.
-_parked: list[tuple[cl.Event, tuple[list[cl.CommandQueue], list[cl.Event]]]] = []
+_unfinished: list[tuple[cl.Event, tuple[list[cl.CommandQueue], list[cl.Event]]]] = []
 
 
-def settle(gate: cl.UserEvent) -> bool:
-    """Complete a user event, if it is open. None is ever failed: PoCL can crash as it fails the work behind one."""
+def complete_if_open(event: cl.UserEvent) -> bool:
+    """Complete a user event, and say whether it was open.
+
+    User events are never marked as failed, because PoCL can crash as it fails the work that waits for one.
+    """
     try:
-        open_gates.remove(gate)
+        open_user_events.remove(event)
     except KeyError:
         return False
     if not is_forked():
-        gate.set_status(cl.command_execution_status.COMPLETE)
+        event.set_status(cl.command_execution_status.COMPLETE)
     return True
 
 
-def complete_dropped(gate: cl.UserEvent) -> None:
-    """Nobody can complete it any more, so the work behind it would wait for ever."""
-    if settle(gate) and threading.main_thread().is_alive():
+def complete_dropped(event: cl.UserEvent) -> None:
+    """Complete a user event that was garbage-collected, as the work that waits for it would otherwise never run."""
+    if complete_if_open(event) and threading.main_thread().is_alive():
         warnings.warn("a user event was dropped before its complete(), so its work now runs", RuntimeWarning, 3)
 
 
-def complete_gates(context: cl.Context | None = None) -> None:
+def complete_user_events(context: cl.Context | None = None) -> None:
     """Complete the user events of one context, or of all."""
-    for gate in list(open_gates):
-        if context is None or gate.get_info(cl.event_info.CONTEXT) == context:
-            settle(gate)
+    for event in list(open_user_events):
+        if context is None or event.get_info(cl.event_info.CONTEXT) == context:
+            complete_if_open(event)
 
 
 def drain(raws: dict[bool, cl.CommandQueue], transfers: deque[cl.Event], wait: bool = True) -> None:
     if is_forked():
         return
     if not threading.main_thread().is_alive():
-        complete_gates()
+        complete_user_events()
     wait = wait and not ended_by_ctrl_c()
     _forget_finished()
     needed = (list(raws.values()), list(transfers))
@@ -58,18 +61,18 @@ def drain(raws: dict[bool, cl.CommandQueue], transfers: deque[cl.Event], wait: b
             for raw in raws.values():
                 markers.append(cl.enqueue_marker(raw))
                 raw.flush()
-            # Behind a user event, this thread could be waiting for itself.
-            while wait and any(map(is_pending, markers)) and not open_gates:
+            # Do not wait while a user event is open: this thread may be the one that is to complete it.
+            while wait and any(map(is_pending, markers)) and not open_user_events:
                 time.sleep(0.001)
     finally:
         if not threading.main_thread().is_alive():
-            _silence(needed[1])
-        _parked.extend((marker, needed) for marker in markers if is_pending(marker))
+            _leak_pending(needed[1])
+        _unfinished.extend((marker, needed) for marker in markers if is_pending(marker))
         transfers.clear()
         raws.clear()
 
 
-def _silence(transfers: list[cl.Event]) -> None:
+def _leak_pending(transfers: list[cl.Event]) -> None:
     """At exit, never destroy a transfer that has not completed: PyOpenCL would wait for it, or print a warning."""
     for transfer in transfers:
         if transfer.command_execution_status:
@@ -77,10 +80,10 @@ def _silence(transfers: list[cl.Event]) -> None:
 
 
 def _forget_finished() -> None:
-    for entry in list(_parked):
+    for entry in list(_unfinished):
         if not is_pending(entry[0]):
             with suppress(ValueError):  # another thread came first
-                _parked.remove(entry)
+                _unfinished.remove(entry)
 
 
 def ended_by_ctrl_c() -> bool:
@@ -88,11 +91,11 @@ def ended_by_ctrl_c() -> bool:
 
 
 @atexit.register
-def _drain_parked() -> None:
+def _drain_unfinished() -> None:
     if not is_forked():
-        complete_gates()
-        while _parked and not ended_by_ctrl_c():
+        complete_user_events()
+        while _unfinished and not ended_by_ctrl_c():
             _forget_finished()
             time.sleep(0.001)
-        for _, (_, transfers) in _parked:
-            _silence(transfers)
+        for _, (_, transfers) in _unfinished:
+            _leak_pending(transfers)

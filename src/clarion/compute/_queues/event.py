@@ -124,19 +124,19 @@ class Event(Resource):
 class UserEvent(Event):
     """An event that ends when the program says so, made by `Context.user_event`. Keep it until it is complete."""
 
-    __slots__ = ("__weakref__", "_gate")
+    __slots__ = ("__weakref__", "_user_event")
 
     def __init__(self, context: ContextBase) -> None:
         with driver_call("make a user event"):
-            self._gate = cl.UserEvent(context._raw)
-        super().__init__(self._gate, context.queue)
-        draining.open_gates.add(self._gate)
-        weakref.finalize(self, draining.complete_dropped, self._gate)
+            self._user_event = cl.UserEvent(context._raw)
+        super().__init__(self._user_event, context.queue)
+        draining.open_user_events.add(self._user_event)
+        weakref.finalize(self, draining.complete_dropped, self._user_event)
 
     def complete(self) -> None:
         """Let the work that waits for this event start."""
         with driver_call("complete a user event"):
-            if not draining.settle(self._gate):
+            if not draining.complete_if_open(self._user_event):
                 raise ArgumentError("the user event is complete already")
 
 

@@ -71,7 +71,7 @@ class Queue(Resource):
         self._raw_context: cl.Context | None = context._raw
         self._number = next(_numbers)
         self._is_default = False
-        self._is_shared = foreign  # PyOpenCL code has the driver's queue, so it can never be exchanged
+        self._is_shared = foreign  # PyOpenCL code holds the driver's queue, so `_set_timing` must not replace it
         self._tied_to_gl = context._tied_to_gl
         # Polling takes a core from a CPU device, but costs a GPU nothing.
         self._poll_seconds = 50e-6 if device.kind == "cpu" else 1e-3
@@ -80,15 +80,15 @@ class Queue(Resource):
         self._transfers: deque[cl.Event] = deque()
         self._transfers_lock = threading.Lock()
         self._staging = Staging()
-        self._is_acquiring = False  # from OpenGL, perhaps not yet done
+        self._is_acquiring = False  # an acquire from OpenGL is queued, and may not have ended
         self._has_transferred = False  # since the last hand-over to or from OpenGL
         self._profiles: tuple[Recorder, ...] = ()
-        self._raws = {self.profiling: raw}  # by whether they keep time
+        self._raws = {self.profiling: raw}  # the driver's queues, by whether they have profiling on
         self._drain = weakref.finalize(self, draining.drain, self._raws, self._transfers)
         self._set_profiles(context._profiles)
         _live_queues.add(self)
         context._queues.add(self)
-        self._siblings = context._queues
+        self._context_queues = context._queues
 
     @classmethod
     def from_pyopencl(cls, context: ContextBase, queue: cl.CommandQueue) -> Self:
@@ -104,10 +104,10 @@ class Queue(Resource):
         return self
 
     def to_pyopencl(self) -> cl.CommandQueue:
-        """The same queue for PyOpenCL, so that its commands run in order with Clarion's. From now on it keeps time."""
+        """The same queue for PyOpenCL, so that its commands run in order with Clarion's. This turns profiling on."""
         with driver_call("share a queue"):
             if not self._is_shared:
-                self._keep_time(True)  # a later profile could not turn it on
+                self._set_timing(True)  # a later profile could not turn it on
                 self.profiling = self._is_shared = True
             return cl.CommandQueue.from_int_ptr(self._raw.int_ptr)
 
@@ -162,7 +162,7 @@ class Queue(Resource):
             if self._drain.detach():
                 draining.drain(self._raws, self._transfers, wait)
         finally:  # only now, so that another thread's ctx.finish() does not miss the work
-            self._siblings.discard(self)
+            self._context_queues.discard(self)
             self._raw_context, self._staging = None, Staging()
             vars(self).pop("_raw", None)
 
@@ -201,7 +201,7 @@ class Queue(Resource):
         self._unless_released(Queue.flush)
 
     def _unless_released(self, action: Callable[[Queue], object]) -> None:
-        """Asking first would not do, as another thread may release the queue at any moment."""
+        """Run `action` unless the queue is released. A check beforehand would race with a release by another thread."""
         try:
             action(self)
         except ArgumentError:
@@ -209,7 +209,7 @@ class Queue(Resource):
                 raise
 
     def _wait(self, event: cl.Event, expected_seconds: float = 0) -> None:
-        """Work that is expected to end soon is polled for that much longer, as sleeping would add to its time."""
+        """Block until the event has ended. Polling goes on for `expected_seconds` longer, as sleeping adds latency."""
         try:  # in place of driver_call, whose cost would add to the latency of every frame
             try:  # noqa: SIM105
                 self._raw.flush()
@@ -246,13 +246,17 @@ class Queue(Resource):
     def _set_profiles(self, profiles: tuple[Recorder, ...]) -> None:
         if profiles:
             self._check_can_profile()
-            self._keep_time(True)
+            self._set_timing(True)
         self._profiles = profiles
         if not profiles:
-            self._keep_time(self.profiling)
+            self._set_timing(self.profiling)
 
-    def _keep_time(self, timed: bool) -> None:
-        """Timing slows launches and is fixed when a queue is made, so this moves to a twin that takes up the order."""
+    def _set_timing(self, timed: bool) -> None:
+        """Turn profiling on or off.
+
+        It slows launches and is fixed when a queue is made, so this switches to a second driver queue, whose work
+        starts after that of the first.
+        """
         old = self._raw
         if timed not in self._raws:
             properties: Any = _PROFILING * timed | _OUT_OF_ORDER * self.out_of_order

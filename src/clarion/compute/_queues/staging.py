@@ -1,4 +1,4 @@
-"""Pinned arrays for queued reads to land in. NVIDIA's driver would make the host wait for a read into any other."""
+"""Pinned staging arrays for asynchronous reads. NVIDIA's driver blocks the host during a read into other memory."""
 
 from __future__ import annotations
 

@@ -23,7 +23,7 @@ def is_pending(event: cl.Event) -> bool:
 
 
 def refuse_failed(events: list[cl.Event]) -> None:
-    """PoCL never starts, nor fails, a command whose wait list has failed before it is queued."""
+    """Raise if an event has failed. PoCL would neither start nor fail a command that is queued after it."""
     for event in events:
         if event.get_info(_STATUS) < 0:  # type: ignore[operator]
             raise DeviceError("cannot queue work after an event that has failed")
@@ -67,7 +67,7 @@ def wait(event: cl.Event, poll_seconds: float) -> None:
                 _wait_through_helper(event)
                 break
         if not status:
-            event.wait()  # returns at once, but only this makes the results visible, says OpenCL
+            event.wait()  # returns at once, but OpenCL makes results visible only after a wait
             return
     event.wait()
     if event.get_info(_STATUS) < 0:  # type: ignore[operator]
@@ -81,6 +81,6 @@ def _wait_through_helper(event: cl.Event) -> None:
     try:
         helper.wait(event)
     except BaseException:
-        helper.requests.put(None)  # it is still in the driver, so it retires when it comes out
+        helper.requests.put(None)  # the helper is still in the driver's wait, so tell it to exit after that
         raise
     _idle_helpers.append(helper)

@@ -4,7 +4,7 @@
 //     for (int i; (i = bvh_next(&walk, nodes, t_max)) >= 0;) { ... triangles[3 * i + corner].xyz ... }
 //
 // A walk only points to its stack, so that the rest of it can stay in registers. BVH_WALK declares both, for the
-// enclosing block, which is why it is a macro and no function makes a walk by itself.
+// enclosing block, which is why it is a macro.
 // Triangles are numbered in leaf order here; bvh_original gives the mesh's own number.
 #pragma once
 

@@ -10,8 +10,11 @@
 #ifndef CLARION_NEIGHBOURS_H
 #define CLARION_NEIGHBOURS_H
 
-// `layout` holds: the low corner, the radius; cells a metre, the radius plus roundings; the numbers of cells, unused;
-// the periods (0 where there is none), unused. Cells run along X first, so a row of them is one range of points.
+// Cells run along X first, so a row of them is one range of points. `layout` is four float4s:
+//     xyz: the low corner                       w: the radius
+//     xyz: cells per unit of length             w: the radius, plus a margin for rounding
+//     xyz: the number of cells                  w: unused
+//     xyz: the periods, 0 where there is none   w: unused
 
 static inline float3 neighbour_coordinates(float16 layout, float3 p) {
     float3 at = (p - layout.s012) * layout.s456, last = layout.s89a - 0.5f;

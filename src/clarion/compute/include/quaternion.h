@@ -11,7 +11,7 @@ static inline float4 clarion_quat_from_axis_angle(float3 axis, float angle) {
     return (float4)(normalize(axis) * sin(0.5f * angle), cos(0.5f * angle));
 }
 
-// As a rotation, b and then a.
+// As a rotation, the product applies b and then a.
 static inline float4 clarion_quat_multiply(float4 a, float4 b) {
     return (float4)(a.w * b.xyz + b.w * a.xyz + cross(a.xyz, b.xyz), a.w * b.w - dot(a.xyz, b.xyz));
 }
@@ -20,7 +20,7 @@ static inline float4 clarion_quat_conjugate(float4 q) { return (float4)(-q.xyz, 
 
 static inline float4 clarion_quat_inverse(float4 q) { return clarion_quat_conjugate(q) / dot(q, q); }
 
-// The rest take quaternions of length 1.
+// The functions below take quaternions of length 1.
 
 static inline float3 clarion_quat_rotate(float4 q, float3 v) {
     return v + 2 * cross(q.xyz, cross(q.xyz, v) + q.w * v);

@@ -1,4 +1,4 @@
-// Random numbers for kernels. They are repeatable, and so are no use for secrets.
+// Random numbers for kernels. They are repeatable, and not fit for cryptography.
 #pragma once
 
 // Two rounds of xor-shift and multiply, with the constants that Chris Wellons published as "lowbias32".
@@ -8,7 +8,7 @@
 // No two inputs give the same result.
 static inline uint clarion_hash(uint x) { return CLARION_SCRAMBLE(x); }
 
-// Melissa O'Neill's PCG32. Keep one in a buffer to go on with it in a later launch.
+// The state of Melissa O'Neill's PCG32. Store it in a buffer to continue the sequence in a later launch.
 typedef struct { ulong state, increment; } ClarionRandom;
 
 // SplitMix64's output function.
@@ -39,7 +39,7 @@ static inline float clarion_random_uniform(ClarionRandom *random) {
 // Each of 0 to bound - 1 is exactly as likely, by Daniel Lemire's multiply and reject. A bound of 0 gives 0.
 static inline uint clarion_random_below(ClarionRandom *random, uint bound) {
     uint bits = clarion_random_bits(random);
-    if (bits * bound < bound) {  // seldom, which spares most calls the division
+    if (bits * bound < bound) {  // rarely true, so most calls skip the division
         uint surplus = -bound % bound;
         while (bits * bound < surplus) bits = clarion_random_bits(random);
     }

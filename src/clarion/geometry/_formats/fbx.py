@@ -122,7 +122,7 @@ def _shape(scene: Table, mesh: Table, material_ids: tuple[int, ...], texture_of:
 
 
 def _skin(mesh: Table, owner: Table, origins: NDArray[np.int64]) -> Skin:
-    """FBX lists vertices by joint. A last joint, the mesh's own node, carries those that have no weight."""
+    """A Skin from FBX's lists of vertices by joint. A last joint, the mesh's own node, carries unweighted vertices."""
     clusters, count = mesh["clusters"], len(mesh["positions"])
     vertices, amounts = (np.concatenate([each[key] for each in clusters]) for key in ("vertices", "weights"))
     joints = np.repeat(np.arange(len(clusters)), [len(each["vertices"]) for each in clusters])

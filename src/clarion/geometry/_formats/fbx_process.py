@@ -1,7 +1,7 @@
 """A script that reads an FBX file with ufbx, and writes what it found as a pickle of plain values and arrays.
 
 It runs in a process of its own, because ufbx 0.0.5 hands out its Python objects without counting the reference, and
-crashes once one of them is freed. Here none ever is.
+crashes once one of them is freed. This script never frees one.
 """
 
 import gc
@@ -25,7 +25,7 @@ def _held(value: Any) -> Any:
 
 
 class _Held:
-    """An object of ufbx, through which every other that is reached is held too."""
+    """Wraps an object of ufbx, and keeps alive every other object that is reached through it."""
 
     def __init__(self, raw: Any) -> None:
         self.raw = raw

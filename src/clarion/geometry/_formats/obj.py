@@ -51,7 +51,7 @@ def _checked(indices: "array[int]", count: int, what: str) -> NDArray[np.int64]:
 
 
 def _counted_back(index: int, count: int) -> int:
-    """A negative index counts back from the statements so far."""
+    """Resolves negative indices, which count back from the statements so far."""
     if not -count <= index < 0:
         raise ValueError
     return count + index
@@ -75,7 +75,7 @@ class _File:
                 raise ValueError(f"line {number:,} is not understood: {line.strip()[:80]!r}") from None
 
     def colors(self) -> NDArray[Any] | None:
-        """A vertex that has none is white."""
+        """The vertex colours. A vertex that has none is white."""
         colors = np.ones((len(self.positions) // 3, 4), np.float32)
         if self._colored:
             given = np.frombuffer(self._colors).reshape(-1, 4)

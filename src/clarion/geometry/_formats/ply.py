@@ -56,7 +56,7 @@ def read(source: Source) -> Model:
 
 
 def _faces_of_strips(elements: dict[str, Element]) -> Element:
-    """The Stanford scans store strips of triangles, with -1 between them."""
+    """Triangles from triangle strips with -1 between them, as the Stanford scans store them."""
     strips = elements.get("tristrips")
     indices = np.zeros(0, np.int64)
     if strips is not None:

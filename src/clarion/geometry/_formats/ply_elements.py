@@ -137,7 +137,7 @@ class _Body:
         return self._read_even(element, start) or self._read_ragged(element, start)
 
     def _read_even(self, element: Element, start: int) -> int | None:
-        """The usual case, in which every row's lists are as long as the first row's."""
+        """Reads the usual case, in which every row's lists are as long as the first row's."""
         if not element.count:
             return None
         (starts,), (lengths,), end = self._walk(element, start, 1)

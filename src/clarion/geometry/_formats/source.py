@@ -17,7 +17,7 @@ MAX_COUNT = 2**28  # of vertices, and of triangles; BVH_STACK and the children's
 
 
 class Source:
-    """`warnings` collects what the user should hear about a file that could still be read."""
+    """A file that is being read. `warnings` collects the faults that did not stop the reading."""
 
     def __init__(self, path: Path) -> None:
         self.path = path

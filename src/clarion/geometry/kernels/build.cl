@@ -35,7 +35,7 @@ static inline bool place(global const float *vertices, uint3 indices, uint origi
     return all((fabs(a) <= MAX_COORDINATE) & (fabs(b) <= MAX_COORDINATE) & (fabs(c) <= MAX_COORDINATE));
 }
 
-// Without an order, triangles keep the mesh's. Without earlier, there is only one pose.
+// If `order` is null, triangles keep the mesh's order. If `earlier` is null, there is only one pose.
 kernel void place_leaves(int count, global const uint *indices, global const uint *order, global const float *now,
                          global float4 *triangles, global const float *before, global float4 *earlier,
                          global float4 *boxes) {
@@ -50,7 +50,7 @@ kernel void place_leaves(int count, global const uint *indices, global const uin
     store(box, boxes, i);
 }
 
-// Fills the level of the pyramid that follows the count boxes at start.
+// Fills the next level of the pyramid from the `count` boxes at `start`.
 kernel void merge_boxes(int start, int count, global float4 *boxes) {
     int i = get_global_id(0);
     if (i * FAN >= count) return;
@@ -59,7 +59,7 @@ kernel void merge_boxes(int start, int count, global float4 *boxes) {
     store(box, boxes, start + count + i);
 }
 
-// Each bit halves the cell's longest side, so a flat or long mesh wastes none on its thin axes.
+// Each bit of the code halves the cell's longest side, so a flat or long mesh wastes no bits on its thin axes.
 kernel void encode(int count, global const float4 *boxes, int top, global uint *codes, global uint *order) {
     int i = get_global_id(0);
     if (i >= count) return;
@@ -78,7 +78,7 @@ kernel void encode(int count, global const float4 *boxes, int top, global uint *
     order[i] = i;
 }
 
-// How many leading bits two leaves share. Their indices continue equal codes.
+// How many leading bits two leaves share. If their codes are equal, the bits of their indices follow on.
 static inline int shared_bits(global const uint *codes, int count, int i, int j) {
     if (j < 0 || j >= count) return -1;
     uint differing = codes[i] ^ codes[j];

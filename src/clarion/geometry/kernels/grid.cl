@@ -38,7 +38,7 @@ static inline uint digit_of(global const float4 *positions, uint index, uint shi
     return (key_of(positions[index], index) >> shift) % DIGITS;
 }
 
-// Crowded cells are sorted in this launch too, so that a grid without any pays for no other.
+// Crowded cells are sorted in this launch too, so that a grid without any needs no extra launch.
 kernel void place_points(float16 layout, uint count, global const float4 *positions, global const uint *starts,
                          global uint *keys, global float4 *points, global uint *order, global const uint *crowded) {
     uint i = get_global_id(0);

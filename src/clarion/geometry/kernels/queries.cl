@@ -1,4 +1,4 @@
-// The queries of BVH's methods. Points lie stride floats apart: 3 if packed, 4 if padded, 0 if one serves for all.
+// The queries of BVH's methods. Points lie `stride` floats apart: 3 if packed, 4 if padded, 0 if one serves for all.
 #include <clarion/bvh.h>
 
 #define TREE global const float4 *nodes, global const float4 *triangles, int count

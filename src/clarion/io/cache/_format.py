@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.files.atomic import DRAFT_PREFIX, drafted
+from clarion.files.atomic import TEMPORARY_PREFIX, atomic_write
 from clarion.io.cache._ply import write_rows
 from clarion.io.frame_pattern import FramePattern
 from clarion.particles import State
@@ -45,7 +45,7 @@ class Format:
         raise NotImplementedError
 
     def publish(self, number: int, prefix: str) -> None:
-        """Puts a frame in place. One shard calls it, once every share is drafted."""
+        """Puts a frame in place. One shard calls it, once every share is atomic_write."""
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -72,7 +72,7 @@ class Indexed(Format):
         return [self.path, self.frame_path(number)]
 
     def add(self, frame: Frame) -> None:
-        with drafted(self.frame_path(frame.number), self.frame_suffix) as draft:
+        with atomic_write(self.frame_path(frame.number), self.frame_suffix) as draft:
             self.write_frame(draft, frame)
             start = self._numbers.start if self._numbers else self._take_over(frame.number, draft.name)
         self._list(range(start, frame.number + 1))
@@ -95,7 +95,7 @@ class Indexed(Format):
 
     def finish(self) -> None:
         if self._numbers:
-            with drafted(self.path, self.path.suffix) as draft:
+            with atomic_write(self.path, self.path.suffix) as draft:
                 self.write_index(draft, self._numbers)
 
     def frame_path(self, number: int, shard: int = 0) -> Path:
@@ -117,7 +117,7 @@ class Indexed(Format):
     def _take_over(self, first: int, own_drafts: str) -> int:
         """Removes an earlier run's frames from `first` on, and returns where those that lead up to it start."""
         self.path.unlink(missing_ok=True)
-        for path in list(self.folder.glob(f"{DRAFT_PREFIX}*")):
+        for path in list(self.folder.glob(f"{TEMPORARY_PREFIX}*")):
             if not path.name.startswith(own_drafts):  # left by a kill
                 path.unlink()
         for path in list(self.folder.glob(f"*{self.frame_suffix}")):
@@ -148,13 +148,13 @@ class VtuFrames(Format):
     """Without an index, which alone could join the files of several shards."""
 
     def add(self, frame: Frame) -> None:
-        with drafted(self.pattern.prepared(frame.number)) as draft:
+        with atomic_write(self.pattern.prepared(frame.number)) as draft:
             _write_vtu(draft, frame)
 
 
 class PlyFrames(Format):
     def add(self, frame: Frame) -> None:
-        with drafted(self.pattern.prepared(frame.number)) as draft:
+        with atomic_write(self.pattern.prepared(frame.number)) as draft:
             write_rows(draft, _merged(frame.states), [sum(map(len, frame.states))], 0)
 
     def draft_share(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError, FileError
-from clarion.files.atomic import DRAFT_PREFIX
+from clarion.files.atomic import TEMPORARY_PREFIX
 from clarion.io.cache._format import Frame, PlyStill
 from clarion.io.cache._writer import CacheWriter
 
@@ -30,7 +30,7 @@ class ShardCache(CacheWriter):
         self._format.shard, self._format.shards = team.rank, team.size
         self._held: Frame | None = None  # the latest, if only the last is kept
         self._drafted: int | None = None  # the frame that is not yet in place
-        self._prefix = DRAFT_PREFIX + secrets.token_hex(6)
+        self._prefix = TEMPORARY_PREFIX + secrets.token_hex(6)
         if not team.rank:
             team.clean_ups += self._remove_drafts, self._unlock
         self._prefix = team.exchange(self._prefix)[0]

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError, FileError
-from clarion.files.atomic import drafted
+from clarion.files.atomic import atomic_write
 from clarion.io.cache._format import Frame, Indexed
 from clarion.particles import State
 
@@ -84,7 +84,7 @@ class Usd(Indexed):
         from pxr import Sdf, Vt
 
         manifest = self.folder / f"manifest{self.shard_name(shard, '.')}.usda"
-        with drafted(manifest, manifest.suffix) as draft:
+        with atomic_write(manifest, manifest.suffix) as draft:
             _export(self._declarations([shard]), draft)
         return {
             "primPath": _ROOT,

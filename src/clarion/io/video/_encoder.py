@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.files.atomic import draft_beside, drafted
+from clarion.files.atomic import atomic_write, temporary_beside
 from clarion.io.frame_pattern import FramePattern
 
 Picture = NDArray[np.uint8]
@@ -23,7 +23,7 @@ class Encoder:
 
     def __init__(self, path: Path, fps: float, first: int) -> None:
         self.path, self.fps, self.first = path, fps, first
-        self.pattern, self.draft = FramePattern(path), draft_beside(path)
+        self.pattern, self.draft = FramePattern(path), temporary_beside(path)
 
     def faults(self) -> tuple[type[Exception], ...]:
         """What it raises if the file cannot be written."""
@@ -162,5 +162,5 @@ def encoder_for(path: Path) -> type[Encoder]:
 def _save_png(picture: Picture, path: Path) -> None:
     from PIL import Image
 
-    with drafted(path) as draft:
+    with atomic_write(path) as draft:
         Image.fromarray(picture).convert("RGB").save(draft, "png", compress_level=3)
