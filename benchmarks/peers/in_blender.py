@@ -79,7 +79,7 @@ def our_rain(count):
     dish.clarion.role, dish.clarion.collider.bounce, dish.clarion.collider.friction = "collider", BOUNCE, 0.1
     system = our_system(cloud, count)
     elapsed = frame_times(scene)
-    check_landed(extension.shapes.positions(extension.display.holder(system)), count)
+    check_landed(extension.reading.shapes.positions(extension.display.point_mesh.holder(system)), count)
     return elapsed
 
 
@@ -88,7 +88,10 @@ def hand_over(count):
     scene, _, cloud = rain_scene()
     system = our_system(cloud, count)
     scene.frame_set(1)
-    mesh, simulation = extension.display.holder(system), extension.timeline.status(system).run._simulation
+    mesh, simulation = (
+        extension.display.point_mesh.holder(system),
+        extension.simulating.timeline.status(system).run._simulation,
+    )
     appearance = simulation.description.appearance
     points = simulation.points(appearance)
     arrays = {
@@ -106,8 +109,8 @@ def hand_over(count):
 
     works = {
         "bare": bare,
-        "arrays": lambda: extension.display.write(mesh, points),
-        "device": lambda: extension.display.write(mesh, simulation.points(appearance)),
+        "arrays": lambda: extension.display.point_mesh.write(mesh, points),
+        "device": lambda: extension.display.point_mesh.write(mesh, simulation.points(appearance)),
     }
     times = {name: [] for name in works}
     extension.handlers.remove()
@@ -118,7 +121,7 @@ def hand_over(count):
             started = time.perf_counter()
             work()
             times[name].append((time.perf_counter() - started) * 1e3)
-    assert np.array_equal(extension.shapes.positions(mesh), points.position) and len(points) == count
+    assert np.array_equal(extension.reading.shapes.positions(mesh), points.position) and len(points) == count
     return {name: statistics.median(values) for name, values in times.items()}
 
 

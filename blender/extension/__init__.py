@@ -6,16 +6,22 @@ from . import requirements
 
 requirements.check()
 
-from . import handlers, operators, panels, preferences, settings  # noqa: E402
+from . import handlers  # noqa: E402
+from .ui import (
+    object_settings,
+    operators,
+    panels,
+    preferences,
+)
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
-    [*preferences.CLASSES, *settings.CLASSES, *operators.CLASSES, *panels.CLASSES]
+    [*preferences.CLASSES, *object_settings.CLASSES, *operators.CLASSES, *panels.CLASSES]
 )
 
 
 def register() -> None:
     _register_classes()
-    bpy.types.Object.clarion = bpy.props.PointerProperty(type=settings.ObjectSettings)
+    bpy.types.Object.clarion = bpy.props.PointerProperty(type=object_settings.ObjectSettings)
     bpy.types.VIEW3D_MT_add.append(panels.draw_add_menu)
     handlers.install()
 

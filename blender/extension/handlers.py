@@ -9,10 +9,12 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from . import display, textures, timeline, travel, trust
-from .baking import Baking
-from .describe import systems
-from .settings import MODELS
+from .display import point_mesh
+from .output.baking import Baking
+from .properties.catalog import MODELS
+from .reading import scrubbing, textures
+from .reading.describe import systems
+from .simulating import timeline, trust
 
 
 def _is_playing() -> bool:
@@ -20,17 +22,17 @@ def _is_playing() -> bool:
 
 
 def _before_frame(scene: Any, *_: Any) -> None:
-    if not travel.under_way():
+    if not scrubbing.under_way():
         timeline.wire(scene)
 
 
 def _after_frame(_scene: Any, depsgraph: Any) -> None:
-    if not travel.under_way():
+    if not scrubbing.under_way():
         timeline.refresh(depsgraph, playing=depsgraph.mode != "RENDER" and not Baking.current and _is_playing())
 
 
 def _after_edit(scene: Any, depsgraph: Any) -> None:
-    if travel.under_way():
+    if scrubbing.under_way():
         return
     if depsgraph.id_type_updated("IMAGE"):
         textures.forget()
@@ -38,11 +40,11 @@ def _after_edit(scene: Any, depsgraph: Any) -> None:
     timeline.refresh(depsgraph, editing=True)
     left = systems(bpy.data)
     timeline.forget(keep=frozenset(system.session_uid for system in left))
-    display.forget(keep=frozenset(mesh.session_uid for mesh in map(display.holder, left) if mesh))
+    point_mesh.forget(keep=frozenset(mesh.session_uid for mesh in map(point_mesh.holder, left) if mesh))
 
 
 def _after_undo(*_: Any) -> None:
-    display.forget()
+    point_mesh.forget()
     if systems(bpy.data):
         timeline.wire(bpy.context.scene)
         timeline.refresh(bpy.context.evaluated_depsgraph_get())
@@ -66,11 +68,11 @@ def _after_load(*_: Any) -> None:
 
 
 def _before_save(*_: Any) -> None:
-    display.empty_all()
+    point_mesh.empty_all()
 
 
 def _after_save(*_: Any) -> None:
-    display.refill_all()
+    point_mesh.refill_all()
 
 
 _HANDLERS: dict[str, Any] = {
@@ -109,4 +111,4 @@ def remove() -> None:
             installed.remove(handler)
     timeline.forget()
     textures.forget()
-    display.forget()
+    point_mesh.forget()

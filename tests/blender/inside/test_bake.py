@@ -32,7 +32,7 @@ def test_a_bake_outlasts_edits_and_a_move_and_needs_no_device(saved, tmp_path, e
     bpy.context.scene.frame_set(15)
     bpy.ops.wm.save_mainfile()
     shutil.move(tmp_path / "first é", tmp_path / "second")
-    monkeypatch.setattr(extension.engine, "context", None)
+    monkeypatch.setattr(extension.device.opencl, "context", None)
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "second/shot.blend"))
     system = bpy.data.objects["system"]
     same(seen(system)["position"], expected[15])
@@ -45,7 +45,7 @@ def test_freeing_deletes_only_frames_that_nothing_uses(saved, tmp_path, extensio
     system, expected = saved
     bpy.ops.clarion.bake()
     same(at(system, 22), expected[22])  # past its end
-    folder = extension.bakes.folder(system)
+    folder = extension.simulating.bakes.folder(system)
     bpy.ops.object.duplicate()
     twin = bpy.context.object
     twin.clarion.gravity = 0
@@ -62,12 +62,14 @@ def test_freeing_deletes_only_frames_that_nothing_uses(saved, tmp_path, extensio
 def test_a_file_saved_under_a_new_name_leaves_the_earlier_ones_bake(saved, tmp_path, extension):
     system, expected = saved
     bpy.ops.clarion.bake()
-    earlier = extension.bakes.folder(system)
+    earlier = extension.simulating.bakes.folder(system)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "take 2.blend"))
     system.clarion.gravity = 0
     same(at(system, 9), expected[9])
     bpy.ops.clarion.bake()
-    assert len(list(earlier.iterdir())) == 20 and extension.bakes.folder(system).parent.name == "take 2_clarion"
+    assert (
+        len(list(earlier.iterdir())) == 20 and extension.simulating.bakes.folder(system).parent.name == "take 2_clarion"
+    )
 
 
 @pytest.mark.parametrize("instanced", [False, True])
@@ -91,8 +93,8 @@ def test_a_bake_shows_in_a_file_that_links_it(saved, instanced):
 def test_escape_stops_a_bake_and_keeps_its_frames(saved, extension, monkeypatch):
     """Headless Blender has no event loop, so this plays its part."""
     system, expected = saved
-    monkeypatch.setattr(extension.operators, "_SECONDS_BETWEEN_REDRAWS", 0)
-    bases = extension.operators._OnSystem, extension.operators.Bake
+    monkeypatch.setattr(extension.ui.operators, "_SECONDS_BETWEEN_REDRAWS", 0)
+    bases = extension.ui.operators._OnSystem, extension.ui.operators.Bake
     members = {
         name: each for base in bases for name, each in vars(base).items() if isinstance(each, types.FunctionType)
     }
@@ -104,7 +106,7 @@ def test_escape_stops_a_bake_and_keeps_its_frames(saved, extension, monkeypatch)
         assert operator.modal(context, mock.Mock(type="TIMER")) == {"RUNNING_MODAL"}
     assert "25%" in context.workspace.status_text_set.call_args.args[0] and not bpy.ops.clarion.bake.poll()
     assert operator.modal(context, mock.Mock(type="ESC")) == {"FINISHED"}
-    assert extension.bakes.frames(system) == [1, 2, 3, 4, 5] and bpy.context.scene.frame_current == 22
+    assert extension.simulating.bakes.frames(system) == [1, 2, 3, 4, 5] and bpy.context.scene.frame_current == 22
     same(seen(system)["position"], expected[22])
 
 
@@ -115,11 +117,11 @@ def test_a_damaged_frame_and_an_unwritable_folder_are_named(saved, tmp_path, ext
         bpy.ops.clarion.bake()
     (tmp_path / "first é/shot_clarion").unlink()
     bpy.ops.clarion.bake()
-    file = extension.bakes.folder(system) / "000004.clarion.npz"
+    file = extension.simulating.bakes.folder(system) / "000004.clarion.npz"
     file.write_bytes(file.read_bytes()[:500])
     assert (
         len(at(system, 4)) == 0
-        and "000004.clarion.npz: the baked frame is damaged" in extension.timeline.status(system).problem
+        and "000004.clarion.npz: the baked frame is damaged" in extension.simulating.timeline.status(system).problem
     )
 
 

@@ -10,9 +10,9 @@ import clarion
 def trust(extension, scene):
     paths = bpy.context.preferences.filepaths
     before, paths.use_scripts_auto_execute = paths.use_scripts_auto_execute, False
-    yield extension.trust
+    yield extension.simulating.trust
     paths.use_scripts_auto_execute = before
-    extension.trust.note_loaded([])
+    extension.simulating.trust.note_loaded([])
 
 
 def test_a_strangers_source_waits_until_it_is_allowed_once(trust):

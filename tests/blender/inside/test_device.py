@@ -22,8 +22,8 @@ linux_only = pytest.mark.skipif(sys.platform != "linux", reason="it needs the Po
 def engine(extension, monkeypatch):
     """The engine as Blender starts. What it knew is put back afterwards."""
     for name, empty in {"_outcomes": {}, "_contexts": {}, "_device_names": []}.items():
-        monkeypatch.setattr(extension.engine, name, empty)
-    return extension.engine
+        monkeypatch.setattr(extension.device.opencl, name, empty)
+    return extension.device.opencl
 
 
 @pytest.fixture
@@ -51,7 +51,7 @@ def linker(tmp_path, monkeypatch):
 
 def shown(extension):
     layout = Mock()
-    extension.preferences.draw_status(layout)
+    extension.ui.preferences.draw_status(layout)
     return " ".join(call.kwargs["text"] for call in layout.mock_calls if call[0].endswith("label"))
 
 
@@ -73,7 +73,7 @@ def test_the_zip_supplies_the_libraries():
 )
 def test_every_model_runs_on_the_zips_wheels_alone(extension, model):
     source = particles.BoxEmitter(rate=600, speed=1)
-    system = particles.System(extension.engine.context(), 100, model=model, emitters=[source])
+    system = particles.System(extension.device.opencl.context(), 100, model=model, emitters=[source])
     system.advance(0.05)
     positions = system.read().position
     assert len(positions) > 10 and np.isfinite(positions).all()
@@ -155,7 +155,7 @@ def test_blender_loads_no_driver_before_a_probe_passes(extension, linker, tmp_pa
 import bpy, addon_utils, sys
 bpy.ops.preferences.addon_enable(module={extension.__name__!r})
 bpy.ops.clarion.check_device()
-print(sys.modules[{extension.__name__!r}].engine.status(), "libpocl" in open("/proc/self/maps").read())
+print(sys.modules[{extension.__name__!r}].device.opencl.status(), "libpocl" in open("/proc/self/maps").read())
 addon_utils.disable({extension.__name__!r})
 """
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(resources)}

@@ -185,5 +185,5 @@ def test_instances_that_do_not_matter_are_never_listed(scene, extension, monkeyp
     plane()
     by_nodes(bpy.context.object)
     point_emitter(burst=1)
-    monkeypatch.setattr(extension.instances, "collect", None)
+    monkeypatch.setattr(extension.reading.instances, "collect", None)
     assert len(at(marked("system"), 2)) == 1

@@ -33,7 +33,7 @@ class Layout:
 def drawn(scene, extension):
     def draw(obj):
         layout = Layout()
-        for panel in extension.panels.CLASSES:
+        for panel in extension.ui.panels.CLASSES:
             if panel.poll(bpy.context):
                 panel.fill(layout, obj, obj.clarion)
         return layout.shown
@@ -51,7 +51,7 @@ def test_each_role_model_and_shape_shows_its_settings(drawn, extension):
     for role, setting in {"hose": "budget", "volume": "color", "collider": "bounce", "emitter": "sample"}.items():
         obj.clarion.role = role
         assert setting in drawn(obj) and "capacity" not in drawn(obj)
-    for shape in extension.settings.SHAPES:
+    for shape in extension.properties.catalog.SHAPES:
         obj.clarion.shape = shape
         assert drawn(obj).count("speed") == 1
 
@@ -68,7 +68,7 @@ def test_a_fault_and_a_warning_show_in_the_panel(drawn, scene):
 
 def test_a_message_is_wrapped_whole_even_with_a_long_path(extension):
     layout, text = Layout(), f"WWW MMM WWW MMM WWW MMM WWW is missing from /home/{'folder/' * 12}bake, it seems"
-    extension.messages.draw(layout, text)
+    extension.ui.messages.draw(layout, text)
     assert "".join(layout.shown).replace(" ", "") == text.replace(" ", "")
     widths = [blf.dimensions(0, line)[0] for line in layout.shown]
     assert len(widths) > 3 and 200 < max(widths) <= 224  # of the 300 pixels that the editor usually has

@@ -111,7 +111,7 @@ def test_systems_share_a_context_and_take_their_own_collections(scene, extension
         group.objects.link(point_emitter(burst=count))
         systems.append(marked("system", settings={"collection": group}))
     assert [len(at(system, 9)) for system in systems] == [3, 5]
-    assert len({id(extension.timeline.status(system).run.context) for system in systems}) == 1
+    assert len({id(extension.simulating.timeline.status(system).run.context) for system in systems}) == 1
 
 
 def test_painted_vertices_colour_the_particles(scene):
@@ -130,17 +130,17 @@ def test_an_emitter_with_no_size_or_no_faces_is_no_fault(scene, extension):
     assert len(at(system, 6)) == 2500
     bmesh.new().to_mesh(emitter.data)
     emitter.data.update()
-    assert len(at(system, 6)) == 0 and not extension.timeline.status(system).problem
+    assert len(at(system, 6)) == 0 and not extension.simulating.timeline.status(system).problem
 
 
 def test_a_fault_is_a_message_until_it_is_mended(scene, extension):
     point_emitter(burst=2)
     system = marked("system", settings={"model": "flow"})
     system.clarion.flow.source = "p * typo"
-    assert len(at(system, 3)) == 0 and "typo" in extension.timeline.status(system).problem
+    assert len(at(system, 3)) == 0 and "typo" in extension.simulating.timeline.status(system).problem
     system.clarion.flow.property_unset("source")
     system.update_tag(refresh={"OBJECT"})
-    assert len(at(system, 3)) == 2 and not extension.timeline.status(system).problem
+    assert len(at(system, 3)) == 2 and not extension.simulating.timeline.status(system).problem
 
 
 def test_the_add_menu_gives_a_fountain_and_no_role_gives_the_mesh_back(scene):

@@ -7,12 +7,16 @@ from stage import activate, afresh, at, keyed, marked, played, rain, same, seen
 @pytest.fixture
 def steps(extension, monkeypatch):
     """A list that grows with each frame simulated. A state is kept on every fifth frame."""
-    taken, simulation, kept = [], extension.simulation.Simulation, extension.kept.KeptStates
+    taken, simulation, kept = (
+        [],
+        extension.simulating.simulation.Simulation,
+        extension.simulating.checkpoints.KeptStates,
+    )
     step, offer = simulation.step, kept.offer
     monkeypatch.setattr(simulation, "step", lambda *given: (taken.append(1), step(*given)))
     monkeypatch.setattr(kept, "offer", lambda self, frame, running: frame % 5 or offer(self, frame, running))
-    monkeypatch.setattr(extension.kept, "LEAST_WORK", 0)
-    monkeypatch.setattr(extension.kept, "WORK_PER_SAVE", 0)
+    monkeypatch.setattr(extension.simulating.checkpoints, "LEAST_WORK", 0)
+    monkeypatch.setattr(extension.simulating.checkpoints, "WORK_PER_SAVE", 0)
     return taken
 
 
@@ -28,10 +32,10 @@ def test_a_jump_gives_the_played_frame_from_the_nearest_state(scene, steps):
 
 
 def test_kept_states_are_thinned_and_may_vanish(scene, steps, extension, monkeypatch):
-    monkeypatch.setattr(extension.kept, "MOST_STATES", 4)
+    monkeypatch.setattr(extension.simulating.checkpoints, "MOST_STATES", 4)
     system, *_ = rain()
     expected = played(system, 60)
-    files = list(extension.timeline.status(system).run.kept._path(0).parent.iterdir())
+    files = list(extension.simulating.timeline.status(system).run.kept._path(0).parent.iterdir())
     assert 2 <= len(files) <= 4
     for file in files:
         file.unlink()
@@ -95,10 +99,10 @@ def test_an_unkeyed_change_survives_and_a_new_look_shows_while_paused(scene, ste
     before = at(system, 10)
     steps.clear()
     system.clarion.appearance.size = 0.5
-    assert seen(system)["radius"].min() == 0.25 and not extension.timeline.status(system).run.outdated
+    assert seen(system)["radius"].min() == 0.25 and not extension.simulating.timeline.status(system).run.outdated
     emitter.location.y = 5
     same(seen(system)["position"], before)
-    assert emitter.location.y == 5 and not steps and extension.timeline.status(system).run.outdated
+    assert emitter.location.y == 5 and not steps and extension.simulating.timeline.status(system).run.outdated
 
 
 def test_a_system_that_was_hidden_shows_no_earlier_frame(scene, extension):
@@ -107,8 +111,8 @@ def test_a_system_that_was_hidden_shows_no_earlier_frame(scene, extension):
     system.hide_viewport = True
     scene.frame_set(9)
     system.hide_viewport = False
-    assert len(seen(system)["position"]) == 0 and extension.timeline.status(system).behind
-    assert len(at(system, 9)) and not extension.timeline.status(system).behind
+    assert len(seen(system)["position"]) == 0 and extension.simulating.timeline.status(system).behind
+    assert len(at(system, 9)) and not extension.simulating.timeline.status(system).behind
 
 
 def test_blender_survives_a_tag_after_a_jump(scene):

@@ -4,7 +4,9 @@ from typing import Any
 
 import bpy
 
-from . import engine, messages
+from ..addon import PACKAGE
+from ..device import opencl
+from . import messages
 
 _AUTOMATIC = "Automatic"
 _items: list[tuple[str, str, str]] = []  # Blender does not keep an enum's strings alive
@@ -12,7 +14,7 @@ _items: list[tuple[str, str, str]] = []  # Blender does not keep an enum's strin
 
 def _names(preferences: Any) -> list[str]:
     """The stored device is offered even while it is missing."""
-    return list(dict.fromkeys(["", *engine.device_names(), preferences.device_name]))
+    return list(dict.fromkeys(["", *opencl.device_names(), preferences.device_name]))
 
 
 def _device_items(preferences: Any, _context: Any) -> list[tuple[str, str, str]]:
@@ -31,7 +33,7 @@ def _set_device(preferences: Any, index: int) -> None:
 
 
 class Preferences(bpy.types.AddonPreferences):
-    bl_idname = __package__
+    bl_idname = PACKAGE
 
     # An enum is saved as a number, which would mean another device once the list changes.
     device_name: bpy.props.StringProperty(options={"HIDDEN"})
@@ -45,8 +47,8 @@ class Preferences(bpy.types.AddonPreferences):
 
     def draw(self, _context: Any) -> None:
         self.layout.prop(self, "device")
-        works, text = engine.status()
-        if engine.is_checked():
+        works, text = opencl.status()
+        if opencl.is_checked():
             messages.draw(self.layout, text, "CHECKMARK" if works else "ERROR", margins=130)
         self.layout.operator(CheckDevice.bl_idname)
 
@@ -58,8 +60,8 @@ class CheckDevice(bpy.types.Operator):
     bl_label = "Check Device"
 
     def execute(self, context: Any) -> set[str]:
-        engine.check()
-        works, text = engine.status()
+        opencl.check()
+        works, text = opencl.status()
         self.report({"INFO" if works else "WARNING"}, f"{text} works" if works else text)
         for window in context.window_manager.windows:
             for area in window.screen.areas:
@@ -69,8 +71,8 @@ class CheckDevice(bpy.types.Operator):
 
 def draw_status(layout: Any) -> None:
     """Show what is wrong with the device, if anything is."""
-    works, text = engine.status()
-    if engine.is_checked() and not works:
+    works, text = opencl.status()
+    if opencl.is_checked() and not works:
         messages.draw(layout, text, "ERROR").operator(CheckDevice.bl_idname)
 
 

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from clarion.color._srgb import to_srgb
 from clarion.geometry import Mesh
 
-from . import paint
+from . import mesh_colors
 from .arrays import column
 
 HAS_GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
@@ -35,7 +35,7 @@ class Part:
         self._source, self.vertices = mesh, positions(mesh)
         self._corners = column(mesh.attributes[".corner_vert"].data, "value", "i4", 1)[:, 0] if mesh.loops else _NONE
         self.layout_sum = zlib.crc32(self._corners.data, len(self.vertices) + len(mesh.polygons))
-        self.paint = paint.read(obj, mesh, use_material=use.use_material) if use.colored else None
+        self.paint = mesh_colors.read(obj, mesh, use_material=use.use_material) if use.colored else None
         self.tint = self.paint.uniform if self.paint else WHITE
         self._is_split = bool(self.paint and self.paint.by_corner and use.needs_faces)
         if self._is_split:

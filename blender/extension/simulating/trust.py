@@ -12,6 +12,8 @@ import bpy
 
 import clarion
 
+from ..addon import PACKAGE
+
 _unknown: set[str] = set()  # came with the open file, and was never run by this user
 
 
@@ -40,7 +42,7 @@ def allow() -> None:
 
 def _mark(source: str) -> Path:
     digest = hashlib.sha256(source.encode(errors="surrogatepass")).hexdigest()
-    return Path(bpy.utils.extension_path_user(__package__), "trusted", digest)
+    return Path(bpy.utils.extension_path_user(PACKAGE), "trusted", digest)
 
 
 def _scripts_may_run() -> bool:

@@ -16,7 +16,8 @@ import numpy as np
 from clarion import FileError
 from clarion.files.atomic import atomic_write
 
-from .points import COLUMNS, Points
+from ..addon import PACKAGE
+from ..points import COLUMNS, Points
 
 VERSION = 1
 
@@ -52,7 +53,7 @@ def _home(blend: str) -> Path:
     """Beside the .blend. That of an unsaved file is among the user's data, which outlasts Blender's session."""
     if blend:
         return Path(blend).with_name(f"{Path(blend).stem}_clarion")
-    return Path(bpy.utils.extension_path_user(__package__, path="bakes", create=True))
+    return Path(bpy.utils.extension_path_user(PACKAGE, path="bakes", create=True))
 
 
 def adopt(system: Any, place: Path) -> None:

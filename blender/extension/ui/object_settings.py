@@ -1,4 +1,4 @@
-"""What an object stores: its role, and a form for each kind of record."""
+"""`Object.clarion`: an object's role, and the settings of each role."""
 
 from __future__ import annotations
 
@@ -7,48 +7,11 @@ from typing import Any
 import bpy
 from bpy import props
 
-from clarion import particles
-from clarion.records import Record, kinds, settings
-
-from . import display, forms
-from .forms import Form, choices, prop
-
-_FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
-
-# Where the engine's defaults would show nothing, or take more than Blender's one step a frame.
-_MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
-    "ballistic": {"max_step": 0.05},
-    "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
-    "fluid": {"spacing": 0.05},
-}
-
-
-def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
-    shared = settings(unlike) if unlike else {}
-    return [
-        name for name, each in settings(record).items() if name not in _FROM_THE_OBJECT and shared.get(name) != each
-    ]
-
-
-_MODELS = kinds(particles.Model)
-_SHAPES = {kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture")}
-
-MODELS = {
-    kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))
-    for kind, record in _MODELS.items()
-}
-# A shape has only what sets it apart, so that the rest survives a change of shape.
-SHAPES = {
-    kind: Form(record.__name__, record, _names(record, unlike=particles.Emitter)) for kind, record in _SHAPES.items()
-}
-APPEARANCE = Form("Appearance", particles.Appearance, _names(particles.Appearance), size=0.02)
-MEMBERS = {
-    "emitter": Form("Emitter", particles.Emitter, _names(particles.Emitter), rate=10_000.0, lifetime=4.0, speed=1.0),
-    "hose": Form("Hose", particles.HoseEmitter, _names(particles.HoseEmitter), radius=0.15, budget=100_000),
-    "volume": Form("Volume", particles.MeshEmitter, ["start", "lifetime", "velocity", "color"]),
-    "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
-}
-_FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE}
+from ..display import point_mesh
+from ..properties import forms
+from ..properties.catalog import FORMS, MODEL_RECORDS, SHAPE_RECORDS
+from ..properties.forms import choices, prop
+from ..simulating import timeline
 
 _ROLES = {
     "none": "Takes no part",
@@ -65,7 +28,7 @@ def _role_changed(self: Any, context: Any) -> None:
     if self.role == "system" and obj.type == "MESH":
         context.scene.render.use_lock_interface = True  # points are written while a render is running
     else:
-        display.remove(obj)
+        point_mesh.remove(obj)
     if self.role == "emitter" and obj.type == "EMPTY" and not obj.instance_collection and self.shape == "mesh":
         self.shape = "point"
     if self.role == "emitter" and not self.is_property_set("use_material"):
@@ -74,8 +37,6 @@ def _role_changed(self: Any, context: Any) -> None:
 
 
 def _problem(self: Any) -> str:
-    from . import timeline  # which imports this
-
     return "\n".join(filter(None, [timeline.status(self.id_data).problem, *timeline.warnings(self.id_data)]))
 
 
@@ -93,8 +54,8 @@ ObjectSettings = forms.property_group(
         "role": _enum(
             "Role", _ROLES, "none", {"system": "Particle System", "volume": "Fluid Volume"}, update=_role_changed
         ),
-        "model": _enum("Model", _docs(_MODELS), "ballistic", {"ballistic": "Gravity", "flow": "Custom Flow"}),
-        "shape": _enum("Shape", _docs(_SHAPES), "mesh", {}),
+        "model": _enum("Model", _docs(MODEL_RECORDS), "ballistic", {"ballistic": "Gravity", "flow": "Custom Flow"}),
+        "shape": _enum("Shape", _docs(SHAPE_RECORDS), "mesh", {}),
         "capacity": prop(
             props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
         ),
@@ -124,7 +85,7 @@ ObjectSettings = forms.property_group(
         "bake_folder": props.StringProperty(options={"HIDDEN"}),
         "bake_beside": props.StringProperty(options={"HIDDEN"}),
     }
-    | {key: props.PointerProperty(type=form.group) for key, form in _FORMS.items()},
+    | {key: props.PointerProperty(type=form.group) for key, form in FORMS.items()},
 )
 
-CLASSES = [*forms.CLASSES, *(form.group for form in _FORMS.values()), ObjectSettings]
+CLASSES = [*forms.CLASSES, *(form.group for form in FORMS.values()), ObjectSettings]

@@ -9,10 +9,10 @@ from mathutils import Matrix
 
 from clarion import ArgumentError
 
+from ..properties.catalog import MEMBERS, SHAPES
+from ..properties.forms import Table
 from . import fields, instances, shapes
-from .forms import Table
 from .members import Members, uses_mesh
-from .settings import MEMBERS, SHAPES
 from .shapes import Part, Placed, Shape, Use
 
 _SPECK = 1e-6  # the scale that stands for none at all, which animators use to hide things

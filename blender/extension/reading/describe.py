@@ -12,11 +12,11 @@ from clarion import ArgumentError, particles
 from clarion.particles._core.setup import LISTS
 from clarion.records import kinds, settings
 
+from ..properties.catalog import APPEARANCE, MODELS
+from ..properties.forms import Table
 from . import fields, shapes
-from .forms import Table
 from .member_tables import MemberReader
 from .members import members
-from .settings import APPEARANCE, MODELS
 
 
 @dataclasses.dataclass(frozen=True)

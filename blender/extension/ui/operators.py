@@ -13,9 +13,12 @@ from bpy_extras.io_utils import ExportHelper
 
 import clarion
 
-from . import bakes, export, forms, timeline, travel, trust
-from .baking import Baking
-from .describe import is_system
+from ..output import export
+from ..output.baking import Baking
+from ..properties import forms
+from ..reading import scrubbing
+from ..reading.describe import is_system
+from ..simulating import bakes, timeline, trust
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -46,7 +49,7 @@ class _OnSystem(bpy.types.Operator):
 
 
 def _show_again(context: Any) -> None:
-    travel.go(context.scene, travel.now(context.scene))
+    scrubbing.go(context.scene, scrubbing.now(context.scene))
 
 
 class Bake(_OnSystem):

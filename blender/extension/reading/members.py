@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
+from ..properties.catalog import MEMBERS
 from . import fields, instances
-from .settings import MEMBERS
 
 
 class Members(NamedTuple):

@@ -14,8 +14,8 @@ from clarion.color._srgb import to_linear
 from clarion.files.atomic import atomic_write
 from clarion.geometry import Mesh, Texture
 
-from .forms import Table
-from .shapes import Shape
+from ..properties.forms import Table
+from ..reading.shapes import Shape
 
 # OpenGL's numbers, which glTF uses.
 _WRAPS = {"repeat": 10497, "clamp": 33071, "mirror": 33648}

@@ -12,10 +12,13 @@ import bpy
 
 import clarion
 
-from . import bakes, display, engine, keyframes, textures, travel
-from .describe import Description, describe, is_system, systems
-from .members import marked, members
-from .points import NO_POINTS, Points
+from ..device import opencl
+from ..display import point_mesh
+from ..points import NO_POINTS, Points
+from ..reading import keyframes, scrubbing, textures
+from ..reading.describe import Description, describe, is_system, systems
+from ..reading.members import marked, members
+from . import bakes
 from .run import Journey, Run
 
 _log = logging.getLogger(__name__)
@@ -66,7 +69,7 @@ def restart(system: Any) -> None:
 
 def wire(scene: Any) -> None:
     for system in systems(scene):
-        display.wire(system, marked(scene, system))
+        point_mesh.wire(system, marked(scene, system))
 
 
 def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
@@ -80,12 +83,12 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
                 scene.render.use_lock_interface = True  # points are written while a render is running
     if playing:  # a fault is tried again once a lap
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
-    time, found = travel.now(scene), _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing)
+    time, found = scrubbing.now(scene), _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing)
     for system in shown:
         state = status(system)
         state.behind = system not in found
         if not state.behind or state.time not in (None, time):  # one that was hidden holds another frame's
-            display.show(system, found.get(system, NO_POINTS))
+            point_mesh.show(system, found.get(system, NO_POINTS))
         state.time = time
 
 
@@ -124,7 +127,7 @@ def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_travel: bool)
         while (describer := present[system]) and system in wanted and wanted[system] == now:
             go_on(system, describer)
     if wanted and may_travel:
-        with travel.trip(scene, depsgraph.view_layer, list(wanted)) as trip:
+        with scrubbing.trip(scene, depsgraph.view_layer, list(wanted)) as trip:
             while wanted:
                 system = min(wanted, key=wanted.__getitem__)
                 go_on(system, functools.partial(describe, system, trip.to(wanted[system])))
@@ -144,7 +147,7 @@ def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
 
 def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> Journey:
     scene, state = depsgraph.scene, status(system)
-    frame, share = travel.now(scene)
+    frame, share = scrubbing.now(scene)
 
     def at(whole: int) -> Journey:
         if (baked := bakes.read(system, whole)) is not None:
@@ -177,7 +180,7 @@ def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | N
 
 
 def _run(system: Any, scene: Any) -> Run:
-    ctx, start, run = engine.context(), system.clarion.frame_start, status(system).run
+    ctx, start, run = opencl.context(), system.clarion.frame_start, status(system).run
     if run is None or run.context is not ctx or run.start != start:
         if run:
             run.kept.close()

@@ -10,10 +10,10 @@ from clarion import particles
 from clarion.particles._core.setup import LISTS
 from clarion.records import kinds
 
+from ..points import Points
+from ..properties.forms import Table
+from ..reading.describe import Description
 from . import trust
-from .describe import Description
-from .forms import Table
-from .points import Points
 
 
 class Simulation:

@@ -8,8 +8,8 @@ import bmesh
 import bpy
 import numpy as np
 
+from ..points import Points
 from . import nodes, surface
-from .points import Points
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles
 _KEYS = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color", "FLOAT": "value", "INT": "value"}

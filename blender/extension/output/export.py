@@ -15,9 +15,10 @@ from clarion.color._srgb import to_srgb
 from clarion.files.atomic import atomic_write
 from clarion.particles._core.setup import LISTS
 
-from . import textures, timeline, travel
-from .describe import Description, describe
-from .forms import Table
+from ..properties.forms import Table
+from ..reading import scrubbing, textures
+from ..reading.describe import Description, describe
+from ..simulating import timeline
 from .mesh_files import MeshFiles
 
 _LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # that a scene file allows
@@ -33,7 +34,7 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
     meshes, samples, views = MeshFiles(path), [], []
     warnings: dict[str, None] = {}
     try:
-        with travel.trip(scene, view_layer, [system]) as trip:
+        with scrubbing.trip(scene, view_layer, [system]) as trip:
             earlier = describe(system, trip.to(frames[0] - 1))
             at_time_zero = describe(system, trip.to(frames[0])).with_emitters_of(earlier)
             samples.append(_sample(at_time_zero, meshes.name))

@@ -9,10 +9,10 @@ from contextlib import contextmanager
 
 import clarion
 
-from .describe import Description
-from .forms import Table
-from .kept import KeptStates
-from .points import Points
+from ..points import Points
+from ..properties.forms import Table
+from ..reading.describe import Description
+from .checkpoints import KeptStates
 from .simulation import Simulation
 
 # It yields each frame that it needs to know about, and is sent the scene's description there.

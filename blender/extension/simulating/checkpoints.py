@@ -8,7 +8,7 @@ from pathlib import Path
 
 import clarion
 
-from .describe import Description
+from ..reading.describe import Description
 from .simulation import Simulation
 
 LEAST_WORK = 0.25  # seconds of simulating between two states

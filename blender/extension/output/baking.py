@@ -6,7 +6,8 @@ from typing import Any
 
 from clarion import ArgumentError
 
-from . import bakes, timeline, travel
+from ..reading import scrubbing
+from ..simulating import bakes, timeline
 
 
 class Baking:
@@ -24,7 +25,7 @@ class Baking:
         self.uid, self.done = system.session_uid, 0
         self.warnings: dict[str, None] = {}
         self._folder = bakes.new_folder(system)
-        self._home = travel.now(scene)
+        self._home = scrubbing.now(scene)
         Baking.current = self
 
     @property
@@ -46,7 +47,7 @@ class Baking:
         Baking.current = None
         if self.done and (system := self._system(context.scene)):
             bakes.adopt(system, self._folder)
-        travel.go(context.scene, self._home)
+        scrubbing.go(context.scene, self._home)
 
     def _system(self, scene: Any) -> Any:
         return next((obj for obj in scene.objects if obj.session_uid == self.uid), None)

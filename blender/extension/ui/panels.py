@@ -6,10 +6,13 @@ from typing import Any, ClassVar
 
 import bpy
 
-from . import bakes, display, engine, messages, nodes, preferences, surface, timeline, trust
-from .baking import Baking
-from .describe import is_system
-from .settings import APPEARANCE, MEMBERS, MODELS, SHAPES
+from ..device import opencl
+from ..display import nodes, point_mesh, surface
+from ..output.baking import Baking
+from ..properties.catalog import APPEARANCE, MEMBERS, MODELS, SHAPES
+from ..reading.describe import is_system
+from ..simulating import bakes, timeline, trust
+from . import messages, preferences
 
 _MOST_WARNINGS = 4  # so that the settings stay in reach; the console has them all
 
@@ -52,7 +55,7 @@ class RolePanel(_Panel):
     def _fill_system(layout: Any, obj: Any, own: Any) -> None:
         status = timeline.status(obj)
         preferences.draw_status(layout)
-        if status.problem and status.problem != engine.status()[1]:
+        if status.problem and status.problem != opencl.status()[1]:
             messages.draw(layout, status.problem, "ERROR")
             if trust.waiting():
                 layout.operator("clarion.allow_flows")
@@ -102,7 +105,7 @@ class AppearancePanel(_SystemPanel):
             layout.prop(own, "use_surface")
         as_surface = own.model == "fluid" and own.use_surface
         name = surface.MATERIAL if as_surface else nodes.MATERIAL
-        if (modifier := display.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
+        if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")
         if not as_surface:
             APPEARANCE.draw(layout, own.appearance)

@@ -16,6 +16,7 @@ import bpy
 
 import clarion
 
+from ..addon import PACKAGE
 from . import probe
 
 TIMEOUT = 60  # seconds; a healthy driver takes a few
@@ -70,7 +71,7 @@ def device_names() -> list[str]:
 
 def preferred_device() -> str:
     """Its name, or "" for the best one."""
-    addon = bpy.context.preferences.addons.get(__package__)
+    addon = bpy.context.preferences.addons.get(PACKAGE)
     return str(addon.preferences.device_name) if addon and addon.preferences else ""
 
 

@@ -1,0 +1,1 @@
+"""The OpenCL device that all systems share."""

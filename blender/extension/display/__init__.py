@@ -1,0 +1,1 @@
+"""Shows particles in Blender, as points or as a liquid's surface."""

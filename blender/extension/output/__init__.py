@@ -1,0 +1,1 @@
+"""Writes bakes and scene files."""

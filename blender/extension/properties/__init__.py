@@ -1,0 +1,1 @@
+"""Blender's properties, derived from the engine's records."""

@@ -1,0 +1,48 @@
+"""The form for each kind of model, emitter and collider."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from clarion import particles
+from clarion.records import Record, kinds, settings
+
+from .forms import Form
+
+_FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
+
+# Where the engine's defaults would show nothing, or take more than Blender's one step a frame.
+_MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
+    "ballistic": {"max_step": 0.05},
+    "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
+    "fluid": {"spacing": 0.05},
+}
+
+
+def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
+    shared = settings(unlike) if unlike else {}
+    return [
+        name for name, each in settings(record).items() if name not in _FROM_THE_OBJECT and shared.get(name) != each
+    ]
+
+
+MODEL_RECORDS = kinds(particles.Model)
+SHAPE_RECORDS = {kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture")}
+
+MODELS = {
+    kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))
+    for kind, record in MODEL_RECORDS.items()
+}
+# A shape has only what sets it apart, so that the rest survives a change of shape.
+SHAPES = {
+    kind: Form(record.__name__, record, _names(record, unlike=particles.Emitter))
+    for kind, record in SHAPE_RECORDS.items()
+}
+APPEARANCE = Form("Appearance", particles.Appearance, _names(particles.Appearance), size=0.02)
+MEMBERS = {
+    "emitter": Form("Emitter", particles.Emitter, _names(particles.Emitter), rate=10_000.0, lifetime=4.0, speed=1.0),
+    "hose": Form("Hose", particles.HoseEmitter, _names(particles.HoseEmitter), radius=0.15, budget=100_000),
+    "volume": Form("Volume", particles.MeshEmitter, ["start", "lifetime", "velocity", "color"]),
+    "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
+}
+FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE}

@@ -1,0 +1,1 @@
+"""Panels, operators, preferences and the settings that an object stores."""
