@@ -79,7 +79,7 @@ def our_rain(count):
     dish.clarion.role, dish.clarion.collider.bounce, dish.clarion.collider.friction = "collider", BOUNCE, 0.1
     system = our_system(cloud, count)
     elapsed = frame_times(scene)
-    check_landed(extension.reading.shapes.positions(extension.display.point_mesh.holder(system)), count)
+    check_landed(extension.reading.shapes.positions(extension.display.point_mesh.mesh_of(system)), count)
     return elapsed
 
 
@@ -89,7 +89,7 @@ def hand_over(count):
     system = our_system(cloud, count)
     scene.frame_set(1)
     mesh, simulation = (
-        extension.display.point_mesh.holder(system),
+        extension.display.point_mesh.mesh_of(system),
         extension.simulating.timeline.status(system).run._simulation,
     )
     appearance = simulation.description.appearance

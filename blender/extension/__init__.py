@@ -1,4 +1,7 @@
-"""Clarion's particle engine inside Blender."""
+"""Clarion's particle engine inside Blender.
+
+Each folder imports only those before it: properties, device, display, reading, simulating, output, ui.
+"""
 
 import bpy
 
@@ -7,12 +10,7 @@ from . import requirements
 requirements.check()
 
 from . import handlers  # noqa: E402
-from .ui import (
-    object_settings,
-    operators,
-    panels,
-    preferences,
-)
+from .ui import object_settings, operators, panels, preferences  # noqa: E402
 
 _register_classes, _unregister_classes = bpy.utils.register_classes_factory(
     [*preferences.CLASSES, *object_settings.CLASSES, *operators.CLASSES, *panels.CLASSES]

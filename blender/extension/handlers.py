@@ -1,4 +1,4 @@
-"""What Blender's events set off."""
+"""The handlers of Blender's events: frame changes, edits, undo, loading and saving."""
 
 from __future__ import annotations
 
@@ -9,9 +9,12 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
+from clarion.particles.inspection import UserCode
+
+from .addon import PACKAGE
 from .display import point_mesh
 from .output.baking import Baking
-from .properties.catalog import MODELS
+from .properties.catalog import MODEL_RECORDS, MODELS
 from .reading import scrubbing, textures
 from .reading.describe import systems
 from .simulating import timeline, trust
@@ -22,31 +25,31 @@ def _is_playing() -> bool:
 
 
 def _before_frame(scene: Any, *_: Any) -> None:
-    if not scrubbing.under_way():
-        timeline.wire(scene)
+    if not scrubbing.is_active():
+        timeline.set_up_display(scene)
 
 
 def _after_frame(_scene: Any, depsgraph: Any) -> None:
-    if not scrubbing.under_way():
+    if not scrubbing.is_active():
         timeline.refresh(depsgraph, playing=depsgraph.mode != "RENDER" and not Baking.current and _is_playing())
 
 
 def _after_edit(scene: Any, depsgraph: Any) -> None:
-    if scrubbing.under_way():
+    if scrubbing.is_active():
         return
     if depsgraph.id_type_updated("IMAGE"):
         textures.forget()
-    timeline.wire(scene)
+    timeline.set_up_display(scene)
     timeline.refresh(depsgraph, editing=True)
     left = systems(bpy.data)
     timeline.forget(keep=frozenset(system.session_uid for system in left))
-    point_mesh.forget(keep=frozenset(mesh.session_uid for mesh in map(point_mesh.holder, left) if mesh))
+    point_mesh.forget(keep=frozenset(mesh.session_uid for mesh in map(point_mesh.mesh_of, left) if mesh))
 
 
 def _after_undo(*_: Any) -> None:
     point_mesh.forget()
     if systems(bpy.data):
-        timeline.wire(bpy.context.scene)
+        timeline.set_up_display(bpy.context.scene)
         timeline.refresh(bpy.context.evaluated_depsgraph_get())
 
 
@@ -57,9 +60,11 @@ def _before_load(*_: Any) -> None:
 
 
 def _after_import(*_: Any) -> None:
-    flows = [obj.clarion.flow for obj in bpy.data.objects]
-    own = [flow for flow in flows if flow.text or flow.is_property_set("source")]
-    trust.note_loaded(MODELS["flow"].read(flow)["source"] for flow in own)
+    """Notes any OpenCL source that came with the file, so that it waits for the user's consent."""
+    with_source = [kind for kind, record in MODEL_RECORDS.items() if issubclass(record, UserCode)]
+    groups = [(kind, getattr(obj.clarion, kind)) for obj in bpy.data.objects for kind in with_source]
+    edited = [(kind, group) for kind, group in groups if group.text or group.is_property_set("source")]
+    trust.note_loaded(MODELS[kind].read(group)["source"] for kind, group in edited)
 
 
 def _after_load(*_: Any) -> None:
@@ -98,11 +103,11 @@ def install() -> None:
 
 
 def _at_exit() -> None:
-    """pip's Blender 4 hangs or crashes at exit while a handler is registered."""
+    """Removes the handlers, because pip's Blender 4 hangs or crashes at exit while one is registered."""
     remove()
-    # 4.2 also leaks the properties' update functions, and crashes unless Python empties their modules, as it does
-    # with those that are still held at the very end.
-    vars(sys)["_clarion_modules"] = [each for name, each in sys.modules.items() if name.startswith(__package__)]
+    # Blender 4.2 also leaks the properties' update functions, and crashes unless Python clears their modules.
+    # Python clears the modules that are still referenced at the very end, so this keeps a reference.
+    vars(sys)["_clarion_modules"] = [each for name, each in sys.modules.items() if name.startswith(PACKAGE)]
 
 
 def remove() -> None:

@@ -1,4 +1,4 @@
-"""The particles of one frame as Blender takes them, and those of the times between frames."""
+"""The particles of one frame, and their interpolation between frames."""
 
 from __future__ import annotations
 
@@ -13,7 +13,7 @@ from clarion import particles
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Points:
-    """In world space. Velocities and ages are in simulated seconds."""
+    """Positions are in world space. Velocities and ages are in simulated seconds."""
 
     id: NDArray[np.uint64]
     position: NDArray[np.float32]
@@ -38,7 +38,10 @@ class Points:
         return dataclasses.replace(self, position=self.position + self.velocity * seconds, age=self.age + seconds)
 
     def towards(self, later: Points, share: float) -> Points:
-        """A share of the way to the next frame. Births come on time, and deaths half way."""
+        """Interpolates a `share` of the way to the next frame.
+
+        A new particle appears at its time of birth. One that dies between the frames disappears half way.
+        """
         _, here, there = np.intersect1d(self.id, later.id, assume_unique=True, return_indices=True)
         dying, born = self.drifted(share), later.drifted(share - 1)
         is_dying, is_born = np.full(len(self), share < 0.5), born.age >= 0

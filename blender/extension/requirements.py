@@ -1,4 +1,4 @@
-"""Checks Blender's Python before anything imports from it. A Linux distribution's Blender uses the system's."""
+"""Checks that Blender's Python has what Clarion needs. A Linux distribution's Blender uses the system's Python."""
 
 import sys
 from importlib import util
@@ -9,7 +9,10 @@ _OTHER_BLENDER = "or use the Blender from blender.org"
 
 
 def check() -> None:
-    """Blender shows the error as the reason why it cannot enable the extension. It would reword an ImportError."""
+    """Raises a RuntimeError, which Blender shows as the reason why it cannot enable the extension.
+
+    It is not an ImportError, because Blender would reword that.
+    """
     if not util.find_spec("numpy"):
         raise RuntimeError(
             "Clarion needs NumPy, which this Blender lacks. Install your system's package "

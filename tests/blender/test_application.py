@@ -142,7 +142,7 @@ def test_a_user_installs_plays_and_bakes(application, tmp_path):
     app.xdotool("key", "space")
     app.until("not bpy.context.screen.is_animation_playing")
     assert app.value("system.clarion.problem") == ""
-    frame, count = app.value("scene.frame_current, len(extension.display.point_mesh.holder(system).vertices)")
+    frame, count = app.value("scene.frame_current, len(extension.display.point_mesh.mesh_of(system).vertices)")
     assert count == pytest.approx(4000 * min(frame / 24, 1.6), abs=2)
     app.run("scene.frame_set(24); system.select_set(False)")
     played = app.screenshot("played")

@@ -1,4 +1,4 @@
-"""The one context that all systems share. Blender touches no driver until a probe has survived it."""
+"""The OpenCL context that all systems share. Blender loads no driver until a probe process has tried it."""
 
 from __future__ import annotations
 
@@ -20,7 +20,7 @@ from ..addon import PACKAGE
 from . import probe
 
 TIMEOUT = 60  # seconds; a healthy driver takes a few
-# A cached binary would spare the compiler its test.
+# With a cached binary, the probe would not test the driver's compiler.
 _NO_CACHES = {"CLARION_CACHE": "off", "POCL_KERNEL_CACHE": "0"}
 
 
@@ -36,24 +36,27 @@ _device_names: list[str] = []
 
 
 def context() -> clarion.Context:
-    """The context on the preferred device, or a DeviceError for the panel. A new preference gives a new context."""
-    wish = preferred_device()
-    if wish not in _outcomes:
+    """The context on the preferred device, or a DeviceError if that does not work.
+
+    A change of the preference gives a new context.
+    """
+    choice = preferred_device()
+    if choice not in _outcomes:
         check()
-    if problem := _outcomes[wish].problem:
+    if problem := _outcomes[choice].problem:
         raise clarion.DeviceError(problem)
-    if wish not in _contexts:
-        _contexts.clear()  # not released, since systems hold it until they see the new one
+    if choice not in _contexts:
+        _contexts.clear()  # The old context is not released, as systems use it until they see the new one.
         try:
-            _contexts[wish] = probe.open_context(wish)
+            _contexts[choice] = probe.open_context(choice)
         except clarion.Error as error:
-            _outcomes[wish] = _Outcome(wish, f"{error}. If its driver is new, restart Blender")
-            raise clarion.DeviceError(_outcomes[wish].problem) from error
-    return _contexts[wish]
+            _outcomes[choice] = _Outcome(choice, f"{error}. If its driver is new, restart Blender")
+            raise clarion.DeviceError(_outcomes[choice].problem) from error
+    return _contexts[choice]
 
 
 def status() -> tuple[bool, str]:
-    """Whether the device works, with its name or what is wrong. It never probes, so a panel may call it."""
+    """Whether the device works, with its name or the problem. This never runs the probe, so a panel may call it."""
     outcome = _outcomes.get(preferred_device())
     if outcome is None:
         return False, "not checked yet"
@@ -65,22 +68,22 @@ def is_checked() -> bool:
 
 
 def device_names() -> list[str]:
-    """Those that the last probe found."""
+    """The devices that the last probe found."""
     return list(_device_names)
 
 
 def preferred_device() -> str:
-    """Its name, or "" for the best one."""
+    """The name in the preferences, or "" for the best device."""
     addon = bpy.context.preferences.addons.get(PACKAGE)
     return str(addon.preferences.device_name) if addon and addon.preferences else ""
 
 
 def check() -> None:
-    """Probe the preferred device, even if that has been done. `status` gives the outcome."""
-    wish = preferred_device()
-    facts, ending = _run_probe(wish)
+    """Probes the preferred device, even if that has been done before. `status` gives the outcome."""
+    choice = preferred_device()
+    facts, ending = _run_probe(choice)
     _device_names[:] = facts.get("devices", [])
-    device = facts.get("device", wish)
+    device = facts.get("device", choice)
     if "problem" in facts:
         problem = facts["problem"]
         if problem and "device" in facts:
@@ -93,16 +96,16 @@ def check() -> None:
         )
     else:
         problem = f"An OpenCL driver {ending} while the devices were listed. Update or remove that driver"
-    _outcomes[wish] = _Outcome(device, problem[:1].upper() + problem[1:] if "device" not in facts else problem)
+    _outcomes[choice] = _Outcome(device, problem[:1].upper() + problem[1:] if "device" not in facts else problem)
 
 
-def _run_probe(wish: str) -> tuple[dict[str, Any], str]:
-    """What the probe reported, and what became of it if that is incomplete."""
+def _run_probe(choice: str) -> tuple[dict[str, Any], str]:
+    """Returns what the probe reported, and how it ended ("crashed" or "hung") in case the report is incomplete."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         report = Path(folder, "report")
         report.touch()
         # Only Blender knows where it unpacked the wheels.
-        request = json.dumps({"path": list(map(str, sys.path)), "device": wish, "report": str(report)})
+        request = json.dumps({"path": list(map(str, sys.path)), "device": choice, "report": str(report)})
         try:
             subprocess.run(
                 [sys.executable, "-I", probe.__file__],
@@ -118,6 +121,6 @@ def _run_probe(wish: str) -> tuple[dict[str, Any], str]:
             return {"problem": f"Blender's Python could not be started to check the device: {error}"}, ""
         facts: dict[str, Any] = {}
         for line in report.read_text("utf-8").splitlines():
-            with suppress(ValueError):  # cut short by the crash
+            with suppress(ValueError):  # A crash may cut the last line short.
                 facts |= json.loads(line)
         return facts, ending

@@ -1,4 +1,4 @@
-"""Tries a device. Run as a script, in a process that a bad driver can take down in Blender's place."""
+"""Tests a device. It runs as a script in its own process, so a driver that crashes does not take Blender with it."""
 
 from __future__ import annotations
 
@@ -14,7 +14,7 @@ _KERNEL = "kernel void twice(global int *x) { x[get_global_id(0)] *= 2; }"
 
 
 def named_devices() -> dict[str, clarion.Device]:
-    """The usable devices, the best first. Twin cards are told apart by a number."""
+    """The usable devices by name, the best first. Identical cards get a number after their name."""
     import clarion
 
     listed = clarion.devices()
@@ -26,7 +26,7 @@ def named_devices() -> dict[str, clarion.Device]:
 
 
 def open_context(name: str) -> clarion.Context:
-    """With no name, the choice is Clarion's."""
+    """Opens the device of this name, or the best one if the name is empty."""
     import clarion
 
     named = named_devices()
@@ -37,7 +37,7 @@ def open_context(name: str) -> clarion.Context:
 
 def _try_device(name: str, report_file: Path) -> None:
     def report(**facts: object) -> None:
-        """Each stage is on disk before the next begins, so that a crash shows how far it got."""
+        """Writes each stage to disk before the next begins, so that a crash shows how far the test got."""
         with report_file.open("a", encoding="utf-8") as file:
             print(json.dumps(facts), file=file)
 
@@ -53,7 +53,7 @@ def _try_device(name: str, report_file: Path) -> None:
         report(problem="" if right else "a small test kernel gave wrong results: update the driver")
     except ImportError as error:
         report(problem=f"OpenCL could not be loaded ({error}): install your GPU's driver")
-    except Exception as error:  # whatever it is, it belongs in the panel
+    except Exception as error:  # The panel shows any failure.
         report(problem=str(error) or repr(error))
 
 

@@ -1,4 +1,4 @@
-"""The geometry nodes that turn stored vertices into points, and the points' ready material."""
+"""The geometry nodes that turn the hidden mesh's vertices into points, and the points' default material."""
 
 from __future__ import annotations
 
@@ -35,7 +35,7 @@ def blank_material(name: str) -> Any:
 
 
 def material() -> Any:
-    """Shared by all systems until the user picks another."""
+    """The default material, which all systems share."""
     if found := bpy.data.materials.get(_MATERIAL_NAME):
         return found
     made = blank_material(_MATERIAL_NAME)
@@ -49,7 +49,10 @@ def material() -> Any:
 
 
 def group() -> Any:
-    """Its points are an instance that cancels the object's transform, so they stay round and in world space."""
+    """Makes a system's node group.
+
+    The points are an instance that cancels the object's transform, so they stay round and in world space.
+    """
     tree = bpy.data.node_groups.new("Clarion", "GeometryNodeTree")
     for side in "INPUT", "OUTPUT":
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
@@ -75,7 +78,7 @@ def group() -> Any:
 
 
 def depend_on(tree: Any, objects: list[Any]) -> None:
-    """Blender evaluates an object that a node names, even if it is hidden in the viewport or in renders."""
+    """Adds a node that names each object. Blender then evaluates the object even if it is hidden."""
     anchors = [node for node in tree.nodes if node.label == "Clarion Member"]
     if {node.inputs["Object"].default_value for node in anchors} != set(objects):
         for node in anchors:

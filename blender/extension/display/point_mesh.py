@@ -1,4 +1,7 @@
-"""Hands particles to Blender. They are the vertices of an object in no scene, so a system keeps its own mesh."""
+"""Writes particles to Blender as the vertices of a hidden mesh.
+
+The mesh's object is in no scene. Geometry nodes on the system instance it, so the system keeps its own mesh.
+"""
 
 from __future__ import annotations
 
@@ -9,12 +12,13 @@ import bpy
 import numpy as np
 
 from ..points import Points
+from ..properties.catalog import surface_spacing
 from . import nodes, surface
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles
 _KEYS = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color", "FLOAT": "value", "INT": "value"}
 
-_shown: dict[int, Points] = {}  # by the mesh's session_uid
+_shown: dict[int, Points] = {}  # what each mesh holds, by its session_uid
 
 
 def modifier(system: Any) -> Any:
@@ -22,10 +26,10 @@ def modifier(system: Any) -> Any:
     return next((each for each in groups if nodes.SOURCE in each.node_group.nodes), None)
 
 
-def wire(system: Any, members: list[Any]) -> None:
-    """Makes what is missing, and copies what a duplicate shares with its original."""
+def set_up(system: Any, members: list[Any]) -> None:
+    """Gives a system its modifier, node group and hidden mesh. A duplicated system gets its own copies."""
     if system.library:
-        return  # its own file has done this, and Blender keeps this file's objects out of it
+        return  # A linked system was set up in its own file, and cannot refer to this file's objects.
     found = modifier(system)
     if found is None:
         found = system.modifiers.new("Clarion", "NODES")
@@ -33,16 +37,15 @@ def wire(system: Any, members: list[Any]) -> None:
     elif found.node_group.library or found.node_group.users - found.node_group.use_fake_user > 1:
         found.node_group = found.node_group.copy()
     socket = found.node_group.nodes[nodes.SOURCE].inputs["Object"]
-    holder = socket.default_value
-    if holder is None or holder.users - len(holder.users_collection) > 1:
-        mesh = holder.data.copy() if holder else bpy.data.meshes.new(".Clarion Points")
+    source = socket.default_value
+    if source is None or source.users - len(source.users_collection) > 1:
+        mesh = source.data.copy() if source else bpy.data.meshes.new(".Clarion Points")
         mesh[_MARK] = True
-        if holder and holder.data.session_uid in _shown:
-            _shown[mesh.session_uid] = _shown[holder.data.session_uid]
+        if source and source.data.session_uid in _shown:
+            _shown[mesh.session_uid] = _shown[source.data.session_uid]
         socket.default_value = bpy.data.objects.new(".Clarion Points", mesh)
     nodes.depend_on(found.node_group, members)
-    own = system.clarion
-    surface.show(found.node_group, own.fluid.spacing if own.model == "fluid" and own.use_surface else None)
+    surface.show(found.node_group, surface_spacing(system.clarion))
 
 
 def remove(system: Any) -> None:
@@ -50,15 +53,15 @@ def remove(system: Any) -> None:
         system.modifiers.remove(found)
 
 
-def holder(system: Any) -> Any:
-    """The mesh that holds a system's particles, once it is wired."""
+def mesh_of(system: Any) -> Any:
+    """The hidden mesh that holds a system's particles, or None before `set_up`."""
     found = modifier(system)
     obj = found and found.node_group.nodes[nodes.SOURCE].inputs["Object"].default_value
     return obj and obj.data
 
 
 def show(system: Any, points: Points) -> None:
-    mesh = holder(system)
+    mesh = mesh_of(system)
     if mesh and _shown.get(mesh.session_uid) is not points:
         write(mesh, points)
 
@@ -70,7 +73,7 @@ def write(mesh: Any, points: Points) -> None:
 
 
 def _fill_linked(mesh: Any, points: Points) -> None:
-    """`foreach_set` silently leaves a linked mesh as it is. A BMesh, though much slower, may be written to one."""
+    """Fills a linked mesh through a BMesh. That is much slower, but `foreach_set` silently leaves one unchanged."""
     local, carrier = bpy.data.meshes.new(""), bmesh.new()
     try:
         _fill(local, points)
@@ -102,22 +105,22 @@ def _fill(mesh: Any, points: Points) -> None:
 
 
 def empty_all() -> None:
-    """So that a saved file holds no particles."""
-    for mesh in _holders():
+    """Empties the hidden meshes, so that a saved file holds no particles."""
+    for mesh in _all_meshes():
         mesh.clear_geometry()
 
 
 def refill_all() -> None:
-    for mesh in _holders():
+    for mesh in _all_meshes():
         if mesh.session_uid in _shown:
             write(mesh, _shown[mesh.session_uid])
 
 
 def forget(keep: frozenset[int] = frozenset()) -> None:
-    """For when the meshes may hold something else than what was last written, or are gone."""
+    """Forgets what each mesh holds, except those in `keep`. Call it when undo or deletion may have changed them."""
     for uid in _shown.keys() - keep:
         del _shown[uid]
 
 
-def _holders() -> list[Any]:
+def _all_meshes() -> list[Any]:
     return [mesh for mesh in bpy.data.meshes if _MARK in mesh]

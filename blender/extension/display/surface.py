@@ -1,4 +1,4 @@
-"""The geometry nodes that show a fluid's points as one skin, and its ready material."""
+"""The geometry nodes that show a fluid's points as a surface, and its default material."""
 
 from __future__ import annotations
 
@@ -17,7 +17,10 @@ _RADIUS, _VOXEL = 1.05, 0.5  # in spacings; smaller balls leave bubbles between 
 
 
 def show(tree: Any, spacing: float | None) -> None:
-    """With no spacing, the points are shown. Only changes are written, as each makes Blender evaluate the tree."""
+    """Shows a surface for particles of this spacing, or the points if it is None.
+
+    Only values that differ are written, as each write makes Blender evaluate the tree.
+    """
     if _SWITCH not in tree.nodes:
         if spacing is None or nodes.MATERIAL not in tree.nodes:
             return
@@ -35,7 +38,7 @@ def show(tree: Any, spacing: float | None) -> None:
 
 
 def _insert(tree: Any) -> None:
-    """After the points' material, where they are still in world space."""
+    """Adds the surface's nodes after the points' material, where the points are still in world space."""
     points = tree.nodes[nodes.MATERIAL].outputs[0]
     onward = [link.to_socket for link in points.links]
     for link in points.links:
@@ -60,12 +63,12 @@ def _insert(tree: Any) -> None:
 
 
 def _make_own_mesh(tree: Any) -> None:
-    """Takes the skin out of the points' instance, as Blender's Alembic and USD exporters miss a mesh that is in one.
+    """Moves the surface out of the points' instance, as Blender's Alembic and USD exporters skip a mesh in one.
 
-    This is a step of its own, so that the trees in older files take it too.
+    This is separate from `_insert`, so that it also upgrades the node trees in older files.
     """
     (link,) = tree.nodes[_SWITCH].inputs["True"].links
-    skin = link.from_socket
+    liquid = link.from_socket
     tree.links.remove(link)
     output = next(node for node in tree.nodes if node.type == "GROUP_OUTPUT" and node.is_active_output).inputs[0]
     rest = output.links[0].from_socket
@@ -77,7 +80,7 @@ def _make_own_mesh(tree: Any) -> None:
     inverse = add("FunctionNodeInvertMatrix", (4, -3), {0: own["Transform"]})[0]
     position = add("GeometryNodeInputPosition", (4, -2), {})[0]
     local = add("FunctionNodeTransformPoint", (5, -2), {0: position, 1: inverse})[0]
-    placed = add("GeometryNodeSetPosition", (6, -1), {"Geometry": skin, "Position": local})[0]
+    placed = add("GeometryNodeSetPosition", (6, -1), {"Geometry": liquid, "Position": local})[0]
     x, y, z = add("ShaderNodeSeparateXYZ", (4, -4), {0: own["Scale"]})
     for column, (operation, operand) in enumerate([("MULTIPLY", y), ("MULTIPLY", z), ("LESS_THAN", 0)], 5):
         x = add("ShaderNodeMath", (column, -4), {0: x, 1: operand}, operation=operation)[0]

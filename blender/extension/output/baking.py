@@ -1,4 +1,4 @@
-"""The work of a bake, a frame at a time."""
+"""Bakes a system, one frame at a time."""
 
 from __future__ import annotations
 
@@ -11,7 +11,7 @@ from ..simulating import bakes, timeline
 
 
 class Baking:
-    """It finds its system anew for each frame, as the user may edit or undo between two."""
+    """A bake in progress. It looks its system up for each frame, as the user may edit or undo in between."""
 
     current: Baking | None = None
 
@@ -25,7 +25,7 @@ class Baking:
         self.uid, self.done = system.session_uid, 0
         self.warnings: dict[str, None] = {}
         self._folder = bakes.new_folder(system)
-        self._home = scrubbing.now(scene)
+        self._original_time = scrubbing.current_time(scene)
         Baking.current = self
 
     @property
@@ -43,11 +43,11 @@ class Baking:
         self.done += 1
 
     def finish(self, context: Any) -> None:
-        """The frames so far are the bake, however it ended."""
+        """Keeps the frames so far as the bake, even if it was stopped or has failed."""
         Baking.current = None
         if self.done and (system := self._system(context.scene)):
             bakes.adopt(system, self._folder)
-        scrubbing.go(context.scene, self._home)
+        scrubbing.set_time(context.scene, self._original_time)
 
     def _system(self, scene: Any) -> Any:
         return next((obj for obj in scene.objects if obj.session_uid == self.uid), None)

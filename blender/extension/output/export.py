@@ -13,7 +13,7 @@ import tomli_w
 import clarion
 from clarion.color._srgb import to_srgb
 from clarion.files.atomic import atomic_write
-from clarion.particles._core.setup import LISTS
+from clarion.particles.inspection import LISTS
 
 from ..properties.forms import Table
 from ..reading import scrubbing, textures
@@ -21,25 +21,28 @@ from ..reading.describe import Description, describe
 from ..simulating import timeline
 from .mesh_files import MeshFiles
 
-_LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # that a scene file allows
+_LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # the limits of a scene file
 
 
 def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
-    """Frame 0 of its run is the system's start frame. Meshes go in a folder beside the file. It returns warnings."""
+    """Writes the scene file, with its meshes in a folder beside it, and returns any warnings.
+
+    Frame 0 of the exported scene is the system's start frame.
+    """
     frames = range(system.clarion.frame_start, system.clarion.frame_end + 1)
     if not frames:
         raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
-    timeline.wire(scene)
+    timeline.set_up_display(scene)
     textures.forget()
     meshes, samples, views = MeshFiles(path), [], []
     warnings: dict[str, None] = {}
     try:
-        with scrubbing.trip(scene, view_layer, [system]) as trip:
-            earlier = describe(system, trip.to(frames[0] - 1))
-            at_time_zero = describe(system, trip.to(frames[0])).with_emitters_of(earlier)
+        with scrubbing.scrubber(scene, view_layer, [system]) as scrubber:
+            earlier = describe(system, scrubber.seek(frames[0] - 1))
+            at_time_zero = describe(system, scrubber.seek(frames[0])).with_emitters_of(earlier)
             samples.append(_sample(at_time_zero, meshes.name))
             for frame in frames:
-                depsgraph = trip.to(frame)
+                depsgraph = scrubber.seek(frame)
                 description = describe(system, depsgraph)
                 warnings |= dict.fromkeys(description.warnings)
                 samples.append(_sample(description, meshes.name))
@@ -84,7 +87,7 @@ def _sample(description: Description, mesh_name: Callable[[str, Table], str]) ->
 
 
 def _view(system: Any, depsgraph: Any) -> Table | None:
-    """The scene's camera, if it has perspective. A scene file's cannot roll or shift."""
+    """The table of the scene's camera, or None unless it is a perspective one. Roll and shift are left out."""
     camera = depsgraph.scene.camera and depsgraph.scene.camera.evaluated_get(depsgraph)
     if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
         return None
@@ -108,7 +111,7 @@ def _require_same_members(first: Table, sample: Table, frame: int) -> None:
 
 
 def _keyed(samples: list[Any], times: list[float]) -> Any:
-    """One value for all the frames' values: a constant, a table of keyframes, or a table of those."""
+    """Merges a setting's values on all frames into a constant or a table of keyframes. Tables are merged key by key."""
     first = samples[0]
     if isinstance(first, dict):
         return {key: _keyed([sample[key] for sample in samples], times) for key in first}
@@ -123,5 +126,5 @@ def _keyed(samples: list[Any], times: list[float]) -> Any:
 
 
 def _srgb(linear: Any) -> Any:
-    """Scene files hold colours as they look, and Blender holds them as light."""
+    """Converts Blender's linear colours to the sRGB of a scene file."""
     return to_srgb(linear).round(6)

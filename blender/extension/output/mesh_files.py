@@ -24,7 +24,7 @@ _FLOAT, _UNSIGNED_INT = 5126, 5125
 
 
 class MeshFiles:
-    """A file is named after its contents, so a new export never spoils an earlier scene, and frames share a picture."""
+    """Names each file by a hash of its contents, so a new export never spoils an earlier one and frames share files."""
 
     def __init__(self, scene_file: Path) -> None:
         self._folder = scene_file.with_name(f"{scene_file.stem}_meshes")
@@ -32,7 +32,7 @@ class MeshFiles:
         self._pictures: dict[Texture, str] = {}
 
     def name(self, owner: str, table: Table) -> str:
-        """The file of a table's mesh, from the scene file's folder."""
+        """Writes a table's mesh if it has changed, and returns its path relative to the scene file."""
         shape, latest = table["mesh"], self._latest.get(owner)
         if latest is None or latest[0] != shape:
             mesh = shape.mesh(latest[:2] if latest else None)
@@ -48,7 +48,10 @@ class MeshFiles:
         return self._store(solid.export(file_type="ply"), ".ply")
 
     def _gltf(self, mesh: Mesh) -> str:
-        """trimesh's exporter drops samplers, and colours beside a texture. Z stays up, so that no vertex is rounded."""
+        """Writes glTF by hand, as trimesh drops samplers, and colours beside a texture.
+
+        Z stays up, so that no vertex is rounded by a rotation.
+        """
         assert mesh.uv is not None and mesh.base_colors is not None and mesh.texture_indices is not None
         buffers: list[Table] = []
         accessors: list[Table] = []

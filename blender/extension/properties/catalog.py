@@ -9,9 +9,10 @@ from clarion.records import Record, kinds, settings
 
 from .forms import Form
 
+# These settings are read from the Blender object or its role, and so get no property.
 _FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
 
-# Where the engine's defaults would show nothing, or take more than Blender's one step a frame.
+# The engine's own defaults would show nothing, or would take more than one step for each of Blender's frames.
 _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "ballistic": {"max_step": 0.05},
     "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
@@ -33,7 +34,7 @@ MODELS = {
     kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))
     for kind, record in MODEL_RECORDS.items()
 }
-# A shape has only what sets it apart, so that the rest survives a change of shape.
+# A shape's form holds only the settings that other emitters lack, so the common ones survive a change of shape.
 SHAPES = {
     kind: Form(record.__name__, record, _names(record, unlike=particles.Emitter))
     for kind, record in SHAPE_RECORDS.items()
@@ -46,3 +47,23 @@ MEMBERS = {
     "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
 }
 FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE}
+
+
+def model_of(own: Any) -> type[particles.Model]:
+    """The class of the model that an object's settings have chosen."""
+    return MODEL_RECORDS[own.model]
+
+
+def has_bounds(own: Any) -> bool:
+    """Whether the model keeps its particles in a box, which is then the box round the object's mesh."""
+    return "bounds" in settings(model_of(own))
+
+
+def can_show_surface(own: Any) -> bool:
+    return model_of(own).default_mode == "surface"
+
+
+def surface_spacing(own: Any) -> float | None:
+    """The distance between particles if they are shown as a liquid's surface, and None if they are shown as points."""
+    name = model_of(own).resolution_setting
+    return getattr(getattr(own, own.model), name) if name and own.use_surface and can_show_surface(own) else None

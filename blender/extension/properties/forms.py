@@ -1,6 +1,6 @@
-"""Derives Blender's properties from the engine's records, reads them back and draws them.
+"""Derives Blender's properties from the engine's records, reads their values and draws them.
 
-Files store only the properties that were changed, so a default given to Blender must never change.
+A .blend stores only the properties that were changed, so a default given to Blender must never change.
 """
 
 from __future__ import annotations
@@ -20,8 +20,8 @@ Table = dict[str, Any]
 
 _LEAST_POSITIVE = 1e-6
 _LARGEST_INT = 2**31 - 1
-_IN_SECONDS = "every", "start", "stop", "lifetime", "max_step"  # shown with their unit, where a user expects frames
-# For names that a panel of the default width would cut. The tooltip has the whole.
+_IN_SECONDS = "every", "start", "stop", "lifetime", "max_step"  # shown with a unit, as users expect frames
+# A panel of the default width would cut off these settings' full names.
 _SHORT_LABELS = {
     "lifetime_spread": "Lifetime ±",
     "speed_spread": "Speed ±",
@@ -33,18 +33,18 @@ _SHORT_LABELS = {
 
 
 def tag(group: Any, _context: Any = None) -> None:
-    """Without this, a value set by a script does not reach the evaluated object."""
+    """Marks the object as changed. Without this, a value set by a script does not reach the evaluated object."""
     group.id_data.update_tag(refresh={"OBJECT"})
 
 
 def prop(kind: Callable[..., Any], name: str, description: str = "", *, live: bool = True, **options: Any) -> Any:
-    """A property that the simulation depends on. Only a live one can be keyframed."""
+    """Declares a property that the simulation depends on. It can be keyframed only if it is `live`."""
     options = {"update": tag, "options": {"ANIMATABLE"} if live else set()} | options
     return kind(name=name, description=description.replace("`", "").rstrip("."), **options)
 
 
 def choices(descriptions: dict[str, str], labels: dict[str, str] | None = None) -> list[tuple[str, str, str, int]]:
-    """An enum's items. Files store an item's number, so it follows from the name and not from the order."""
+    """Makes an enum's items. A .blend stores an item's number, so that is a hash of its name, not its position."""
     return [
         (key, (labels or {}).get(key, key.title()), text.replace("`", "").rstrip("."), zlib.crc32(key.encode()) >> 12)
         for key, text in descriptions.items()
@@ -73,7 +73,7 @@ CLASSES = [*_STOPS.values(), _PARAMETER]
 
 
 class _Value:
-    """A number, a vector, a switch or a choice. One that may be absent or infinite has a switch beside it."""
+    """A number, vector, checkbox or choice. One that may be None or infinite has a `use_` checkbox beside it."""
 
     def __init__(self, setting: Setting, default: Any) -> None:
         self.setting, self.name, self.default = setting, setting.name, default
@@ -129,7 +129,7 @@ class _Value:
 
 
 class _Stops(_Value):
-    """A list of evenly spaced values."""
+    """A gradient: a list of evenly spaced colours or sizes."""
 
     def properties(self) -> Table:
         return {self.name: props.CollectionProperty(type=_STOPS[self.name], name=self.label)}
@@ -167,7 +167,7 @@ class _Parameters(_Stops):
 
 
 class _Source(_Value):
-    """OpenCL C, as one line or as a text of the file."""
+    """OpenCL C, either typed as one line or taken from a text block of the .blend."""
 
     def properties(self) -> Table:
         doc = "OpenCL C that gives a float3 from position p and time t"
@@ -191,7 +191,7 @@ _SPECIAL = {"colors": _Stops, "sizes": _Stops, "parameters": _Parameters, "sourc
 
 
 class Form:
-    """Some of a record's settings as a property group. `defaults` replace the record's own."""
+    """A property group for some of a record's settings. `defaults` replace the record's own defaults."""
 
     def __init__(self, name: str, record: type[Record], names: Iterable[str], **defaults: Any) -> None:
         known = settings(record)

@@ -1,4 +1,4 @@
-"""Blender's lists as NumPy arrays."""
+"""Reads Blender's collections into NumPy arrays."""
 
 from typing import Any
 

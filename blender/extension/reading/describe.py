@@ -1,4 +1,4 @@
-"""A system at one frame, as plain tables in the form of a scene file's."""
+"""Describes a system at one frame, as plain tables like those of a scene file."""
 
 from __future__ import annotations
 
@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 
 from clarion import ArgumentError, particles
-from clarion.particles._core.setup import LISTS
+from clarion.particles.inspection import LISTS
 from clarion.records import kinds, settings
 
-from ..properties.catalog import APPEARANCE, MODELS
+from ..properties.catalog import APPEARANCE, MODELS, has_bounds, model_of
 from ..properties.forms import Table
 from . import fields, shapes
 from .member_tables import MemberReader
@@ -21,7 +21,10 @@ from .members import members
 
 @dataclasses.dataclass(frozen=True)
 class Description:
-    """`lists` holds the tables of each family by the name of their object. Colours are linear."""
+    """All that a system's frame depends on. Colours are linear.
+
+    `lists` maps "emitters", "forces" and "colliders" to their tables, each under the name of its object.
+    """
 
     capacity: int
     seed: int
@@ -30,17 +33,17 @@ class Description:
     model: Table
     appearance: Table
     lists: dict[str, dict[str, Table]]
-    warnings: tuple[str, ...] = ()  # about what the scene asks for, and the tables leave out
+    warnings: tuple[str, ...] = ()  # about what the Blender scene has that the tables leave out
 
     @functools.cached_property
     def digest(self) -> int:
-        """Of all that moves the particles."""
+        """A hash of everything that affects the particles' motion."""
         tables = [list(each.values()) for each in self.lists.values()]
         return hash(repr((self.capacity, self.seed, self.fps, self.time_scale, self.model, tables)))
 
     @functools.cached_property
     def fixed(self) -> tuple[Any, ...]:
-        """What a running system cannot change."""
+        """The settings that cannot change without a restart of the simulation."""
         known = settings(kinds(particles.Model)[self.model["type"]])
         model = [value for name, value in self.model.items() if name == "type" or not known[name].live]
         pools = [
@@ -50,11 +53,11 @@ class Description:
 
     @property
     def inherits(self) -> bool:
-        """Whether births take an emitter's velocity, for which the start frame needs the frame before it."""
+        """Whether any births inherit their emitter's velocity. The start frame then needs the frame before it."""
         return any(table.get("inherit") for table in self.lists["emitters"].values())
 
     def with_emitters_of(self, earlier: Description) -> Description:
-        """The same, but the emitters whose velocity is inherited have their earlier places and poses."""
+        """A copy in which the emitters that pass on their velocity have their `earlier` transforms and meshes."""
         emitters = dict(self.lists["emitters"])
         for name, table in emitters.items():
             if table.get("inherit") and (before := earlier.lists["emitters"].get(name)):
@@ -69,7 +72,7 @@ def is_system(obj: Any) -> bool:
 
 
 def systems(owner: Any) -> list[Any]:
-    """Those of a scene, or of `bpy.data`."""
+    """The particle systems of a scene, or of `bpy.data`."""
     return [obj for obj in owner.objects if is_system(obj)]
 
 
@@ -84,21 +87,21 @@ def describe(system: Any, depsgraph: Any) -> Description:
 
     reader = MemberReader(members(depsgraph.scene, system), depsgraph)
     lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
-    if kind in ("fluid", "flock"):
+    if has_bounds(own):
         model["bounds"] = _bounds(system, evaluated)
         if _is_tilted(evaluated):
             reader.warn(system, "it is tilted, but its box stays square to the world. Use a collider as the container")
-    if kind not in ("lorenz", "flow"):
+    if model_of(own).takes_forces:
         gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
         lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
         step = min(time_scale / fps, model["max_step"])
         lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step))
-    lists["emitters"], lists["colliders"] = reader.emitters(in_fluid=kind == "fluid"), reader.colliders()
+    lists["emitters"], lists["colliders"] = reader.emitters(takes_fills=model_of(own).takes_fills), reader.colliders()
     return Description(own.capacity, own.seed, fps, time_scale, model, appearance, lists, tuple(reader.warnings))
 
 
 def _bounds(system: Any, evaluated: Any) -> tuple[tuple[float, ...], ...]:
-    """The box round the system's own mesh."""
+    """The world-space box round the system's own mesh."""
     matrix = np.array(evaluated.matrix_world)
     corners = shapes.positions(system.data) @ matrix[:3, :3].T + matrix[:3, 3]
     if not len(corners) or not np.ptp(corners, axis=0).all():

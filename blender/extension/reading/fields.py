@@ -17,18 +17,18 @@ _OTHER_KINDS = {
 }
 
 _SOURCE = Path(__file__).with_name("field.cl").read_text("utf-8")
-_SHAPES = {"LINE": 1.0, "PLANE": 2.0}  # a surface, or every point of one, acts as its object's origin
+_SHAPES = {"LINE": 1.0, "PLANE": 2.0}  # The other shapes act as a point at the object's origin.
 _FALLOFFS = {"SPHERE": 0.0, "TUBE": 1.0, "CONE": 2.0}
 _SIDES = {"BOTH": 0.0, "POSITIVE": 1.0, "NEGATIVE": -1.0}
 _ENDLESS = 1e30
 
 
 class Subject(NamedTuple):
-    """What a field's force depends on in the system that it acts on."""
+    """The properties of a system that a field's force depends on."""
 
-    weight: float
+    weight: float  # multiplies the force
     radius: float  # of a particle
-    step: float  # the longest, in seconds
+    step: float  # the longest time step, in seconds
 
 
 def is_field(obj: Any) -> bool:
@@ -36,7 +36,7 @@ def is_field(obj: Any) -> bool:
 
 
 def ignored(field: Any) -> list[str]:
-    """What a field asks for that its force does not do."""
+    """A warning for each setting of a field that is not supported."""
     if field.type not in KINDS:
         return [_OTHER_KINDS.get(field.type, "this type of field has no effect")]
     found = []
@@ -48,7 +48,7 @@ def ignored(field: Any) -> list[str]:
 
 
 def table(field: Any, matrix: Any, subject: Subject) -> Table:
-    """The force of an evaluated field. Every setting is a parameter of one source, so changing one builds nothing."""
+    """The table of an evaluated field. All fields share one source, so an edit compiles nothing."""
     centre = tuple(matrix.translation)
     parameters = {
         "kind": float(KINDS.index(field.type)),

@@ -1,4 +1,4 @@
-"""The instances that concern a system: those that a marked object makes, and those that others make of one."""
+"""Finds the instances that concern a system: those that a member makes, and those of a member."""
 
 from __future__ import annotations
 
@@ -19,16 +19,16 @@ _NAMING_NODES = "GeometryNodeObjectInfo", "GeometryNodeCollectionInfo", "Geometr
 
 @dataclasses.dataclass
 class Instances:
-    """`parts` are the meshes that each object instances, in world space. `copies` are where each is instanced."""
+    """`parts` has the meshes that each object instances, in world space. `copies` has the matrices of its instances."""
 
     parts: dict[Any, list[Placed]] = dataclasses.field(default_factory=lambda: defaultdict(list))
     copies: dict[Any, dict[str, Any]] = dataclasses.field(default_factory=lambda: defaultdict(dict))
 
 
 def instancers(objects: Iterable[Any]) -> dict[Any, set[Any]]:
-    """The objects that may make instances, each with the objects that it may instance.
+    """Maps each object that may make instances to the objects that it may instance.
 
-    Listing a scene's instances takes long if it has a forest of them, so this tells whether any can matter.
+    Listing a scene's instances is slow if there are many, so this tells first whether any of them can matter.
     """
     known: dict[Any, set[Any] | None] = {}
     return {obj: found for obj in objects if (found := _sources(obj, known)) is not None}
@@ -47,7 +47,7 @@ def _sources(owner: Any, known: dict[Any, set[Any] | None]) -> set[Any] | None:
     else:
         return None
     if owner not in known:
-        known[owner] = None  # which ends a cycle
+        known[owner] = None  # stops the recursion if this refers back to itself
         makes, named = read(owner)
         nested = [found for each in named if (found := _sources(each, known)) is not None]
         if makes or nested:
@@ -94,7 +94,7 @@ def _of_tree(tree: Any) -> tuple[bool, list[Any]]:
 
 
 def collect(depsgraph: Any, parents: set[Any], uses: dict[Any, Use], copied: set[Any]) -> Instances:
-    """What `parents` instance. Meshes are read for those that have a use for them."""
+    """Lists what `parents` instance. Meshes are read only for the parents in `uses`."""
     found = Instances()
     meshes: dict[Any, Part | None] = {}
     for instance in depsgraph.object_instances:

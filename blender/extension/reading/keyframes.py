@@ -1,4 +1,4 @@
-"""Notices a change to keyframes, which alters other frames than the one on show."""
+"""Detects edits to keyframes, which change frames other than the current one."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ _OF_KEYS = {"co": "f4", "handle_left": "f4", "handle_right": "f4", "interpolatio
 
 
 def checksum(scene: Any, objects: Iterable[Any]) -> int:
-    """Of the curves that animate the scene's gravity, these objects and whatever moves them."""
+    """A checksum of the curves that animate the scene's gravity, these objects and whatever moves them."""
     curves = [curve for curve in _curves(scene) if "gravity" in curve.data_path]
     for obj in _with_movers(objects):
         materials = [slot.material for slot in obj.material_slots if slot.material and obj.clarion.use_material]
@@ -30,8 +30,9 @@ def checksum(scene: Any, objects: Iterable[Any]) -> int:
 
 
 def _with_movers(objects: Iterable[Any]) -> list[Any]:
+    """The objects, with their parents and the targets of their constraints and modifiers, recursively."""
     found = list(objects)
-    for obj in found:  # grows as it is walked
+    for obj in found:  # The list grows during the loop.
         targets = [getattr(each, "target", None) for each in obj.constraints]
         for mover in obj.parent, *targets, *(getattr(each, "object", None) for each in obj.modifiers):
             if mover is not None and mover not in found:

@@ -18,7 +18,7 @@ _ATTRIBUTE_NAMES = {"VERTEX_COLOR": "layer_name", "ATTRIBUTE": "attribute_name"}
 
 @dataclasses.dataclass(frozen=True)
 class BaseColor:
-    """In linear light. The name "" stands for the attribute or UV map that the mesh renders with."""
+    """A colour in linear light. As `attribute` or `uv_map`, "" means the one that the mesh renders with."""
 
     factor: tuple[float, ...] = (1.0, 1.0, 1.0, 1.0)
     attribute: str | None = None
@@ -30,11 +30,11 @@ class BaseColor:
 
 
 class _UnreadableError(Exception):
-    """Says what the material has that is no such product."""
+    """Its message names the part of the material that is not supported."""
 
 
 def base_color(material: Any) -> BaseColor:
-    """Of an evaluated material. One that cannot be read gives its viewport colour, and a warning."""
+    """Reads an evaluated material. One that cannot be read gives its viewport colour, and a warning."""
     plain = tuple(np.clip(material.diffuse_color, 0, 1).tolist())
     if material.node_tree is None or (bpy.app.version < (5, 0) and not material.use_nodes):
         return BaseColor(plain)
@@ -87,9 +87,10 @@ def _color_sockets(shader: Any) -> tuple[Any, Any]:
 
 
 def _product(socket: Any, output: str) -> tuple[Any, list[Any]]:
-    """What reaches an input: a constant of three numbers, times this output of some image and attribute nodes.
+    """Splits an input's value into a constant of three numbers, and the image and attribute nodes that multiply it.
 
-    An alpha that cannot be read is listed as None, since the colour is still of use.
+    `output` is the nodes' output that is expected. An alpha that cannot be read is listed as None, since the colour is
+    still of use.
     """
     constant, nodes = np.ones(3), []
     for factor in _factors(socket):
@@ -129,7 +130,7 @@ def _factors(socket: Any) -> Iterator[Any]:
 
 
 def _origin(socket: Any) -> Any:
-    """The output that feeds an input, past reroutes and muted nodes; or else the input that holds its value."""
+    """The output that feeds an input, skipping reroutes and muted nodes. If none does, the input itself."""
     end = socket
     while socket.is_linked and (link := socket.links[0]).is_valid and not link.is_muted:
         node = link.from_node
@@ -150,7 +151,7 @@ def _picture(node: Any, *, opaque: bool) -> textures.Picture:
         raise _UnreadableError(f"a missing image in {node.name}")
     if image.source not in ("FILE", "GENERATED"):
         raise _UnreadableError("a movie, a sequence or tiles as its image")
-    if not textures.holds_light(image) and image.colorspace_settings.name != "sRGB":
+    if not textures.is_linear(image) and image.colorspace_settings.name != "sRGB":
         raise _UnreadableError(f"an image in the colour space {image.colorspace_settings.name}")
     if node.projection != "FLAT" or node.extension not in _WRAPS:
         raise _UnreadableError("an image that is projected or clipped")

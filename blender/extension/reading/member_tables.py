@@ -9,17 +9,17 @@ from mathutils import Matrix
 
 from clarion import ArgumentError
 
-from ..properties.catalog import MEMBERS, SHAPES
+from ..properties.catalog import MEMBERS, SHAPES, model_of
 from ..properties.forms import Table
 from . import fields, instances, shapes
 from .members import Members, uses_mesh
 from .shapes import Part, Placed, Shape, Use
 
-_SPECK = 1e-6  # the scale that stands for none at all, which animators use to hide things
+_LEAST_SCALE = 1e-6  # replaces a scale of 0, which animators use to hide things but which has no inverse
 
 
 class MemberReader:
-    """It gives tables by name, and notes in `warnings` what it has to leave out."""
+    """Gives each member's table by name, and lists in `warnings` whatever it has to leave out."""
 
     def __init__(self, members: Members, depsgraph: Any) -> None:
         self.warnings: dict[str, None] = {}
@@ -30,7 +30,7 @@ class MemberReader:
         if self._instancers:
             uses = {obj: _use(obj.clarion) for obj in self._instancers if uses_mesh(obj)}
             self._instances = instances.collect(depsgraph, self._instancers, uses, members.copied)
-        # Each object that acts, with its matrices by name.
+        # For each member, the world matrix of the object itself and of each instance of it, by name.
         self._places: dict[Any, dict[str, Any]] = {}
         for obj in members.all:
             copies = self._instances.copies.get(obj, {})
@@ -57,7 +57,7 @@ class MemberReader:
                 tables |= {name: fields.table(field, matrix, subject) for name, matrix in places.items()}
         return tables
 
-    def emitters(self, *, in_fluid: bool) -> dict[str, Table]:
+    def emitters(self, *, takes_fills: bool) -> dict[str, Table]:
         tables: dict[str, Table] = {}
         for obj, places in self._places.items():
             own = obj.evaluated_get(self._depsgraph).clarion
@@ -69,9 +69,9 @@ class MemberReader:
                 table |= {"type": own.shape} | SHAPES[own.shape].read(getattr(own, own.shape))
             elif role == "hose":
                 table["type"] = "hose"
-                if not (in_fluid or table["rate"] or table["burst"] or table["pool"]):
+                if not (takes_fills or table["rate"] or table["burst"] or table["pool"]):
                     self._needs_fluid(obj, "with no Rate, a hose pours only into a fluid")
-            elif in_fluid:
+            elif takes_fills:
                 table["fill"] = True
             else:
                 self._needs_fluid(obj, "a Fluid Volume fills only a system whose model is Fluid")
@@ -87,7 +87,7 @@ class MemberReader:
         return tables
 
     def colliders(self) -> dict[str, Table]:
-        """An object and its instances are joined as one mesh, since a system takes only a few."""
+        """Joins an object and its instances as one mesh, since a system takes only a few mesh colliders."""
         tables: dict[str, Table] = {}
         for obj, places in self._places.items():
             own = obj.evaluated_get(self._depsgraph).clarion
@@ -102,7 +102,7 @@ class MemberReader:
         return tables
 
     def _parts(self, obj: Any) -> list[Placed]:
-        """Its own mesh and those that it instances, in its own space."""
+        """An object's own mesh and the meshes that it instances, in the object's space."""
         evaluated = obj.evaluated_get(self._depsgraph)
         if obj.type not in shapes.HAS_GEOMETRY and obj not in self._members.instancers:
             raise ArgumentError(f"{obj.name}: it has no mesh; choose another role or shape")
@@ -120,8 +120,9 @@ class MemberReader:
         return parts
 
     def _needs_fluid(self, obj: Any, text: str) -> None:
-        """It may be meant for another system."""
-        if not any(o.clarion.role == "system" and o.clarion.model == "fluid" for o in self._depsgraph.scene.objects):
+        """Warns only if the scene has no fluid at all, as the object may be meant for another system."""
+        everything = (each.clarion for each in self._depsgraph.scene.objects)
+        if not any(own.role == "system" and model_of(own).takes_fills for own in everything):
             self.warn(obj, text)
 
 
@@ -133,13 +134,13 @@ def _use(own: Any) -> Use:
 
 
 def _is_only_a_source(obj: Any, view_layer: Any) -> bool:
-    """Whether Blender shows its instances in its place: it is in an excluded collection, or its parent instances it."""
+    """Whether only an object's instances are shown, because its collection is excluded or its parent instances it."""
     is_excluded = view_layer.objects.get(obj.name) != obj
     return bool(is_excluded or (obj.parent and obj.parent.instance_type in ("VERTS", "FACES")))
 
 
 def _transform(matrix: Any) -> tuple[tuple[float, ...], ...]:
-    if min(map(abs, matrix.to_scale())) < _SPECK:
+    if min(map(abs, matrix.to_scale())) < _LEAST_SCALE:
         position, rotation, scale = matrix.decompose()
-        matrix = Matrix.LocRotScale(position, rotation, [max(abs(each), _SPECK) for each in scale])
+        matrix = Matrix.LocRotScale(position, rotation, [max(abs(each), _LEAST_SCALE) for each in scale])
     return tuple(map(tuple, matrix))

@@ -1,4 +1,4 @@
-"""Which objects act on a system: marked ones and force fields, in the scene or instanced in it."""
+"""Finds a system's members: the emitters, colliders and force fields that act on it, instanced ones included."""
 
 from __future__ import annotations
 
@@ -9,7 +9,11 @@ from . import fields, instances
 
 
 class Members(NamedTuple):
-    """`own` are in the scene themselves, and `copied` may be instanced there. `instancers` may make what matters."""
+    """A system's members.
+
+    `own` are in the scene themselves. `copied` may be instanced in it. `instancers` may make instances that matter:
+    either of a member, or as part of a member's mesh.
+    """
 
     own: list[Any]
     copied: set[Any]
@@ -17,7 +21,7 @@ class Members(NamedTuple):
 
     @property
     def all(self) -> list[Any]:
-        """In a fixed order."""
+        """Every one of them, in a fixed order."""
         others = (self.copied | self.instancers).difference(self.own)
         return [*self.own, *sorted(others, key=lambda obj: obj.name_full)]
 
@@ -32,7 +36,7 @@ def uses_mesh(obj: Any) -> bool:
 
 
 def marked(scene: Any, system: Any) -> list[Any]:
-    """Those that are in the scene themselves."""
+    """The members that are in the scene themselves, in order of name."""
     return sorted((obj for obj in _scope(scene, system) if obj != system and acts(obj)), key=lambda obj: obj.name_full)
 
 

@@ -1,4 +1,4 @@
-"""The colours on a mesh: which of its attributes and UV maps its materials show, on which faces."""
+"""The colours on a mesh: the attributes and UV maps that its materials show, and on which faces."""
 
 from __future__ import annotations
 
@@ -17,23 +17,23 @@ _BARE = BaseColor(attribute="", attribute_alpha=True)  # a mesh with no material
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
-class Paint:
-    """`colors` has one for each material slot that is in use. `layers` are the attributes that they name."""
+class MeshColors:
+    """`colors` has a base colour for each material slot in use. `layers` has the attributes and UV maps they name."""
 
     colors: dict[int, BaseColor]
-    slots: NDArray[np.int32] | None  # of each face, if they differ
+    slots: NDArray[np.int32] | None  # each face's material slot; None if all faces have the same
     layers: dict[tuple[str, str], tuple[str, NDArray[np.float32]]]  # the domain and values, by kind and name
     warnings: list[str]
 
     @property
     def uniform(self) -> tuple[float, ...] | None:
-        """Its colour, if that is the same all over."""
+        """The mesh's colour if that is the same all over, or else None."""
         factors = {color.factor for color in self.colors.values()}
         return factors.pop() if len(factors) == 1 and not self.layers else None
 
     @property
     def by_corner(self) -> bool:
-        """Whether the faces round a vertex may differ there."""
+        """Whether the faces that meet at a vertex may have different colours or UVs there."""
         return self.slots is not None or any(domain == "CORNER" for domain, _ in self.layers.values())
 
     def checksum(self) -> int:
@@ -43,7 +43,7 @@ class Paint:
         return total
 
     def at(self, vertices: NDArray[Any], corners: NDArray[Any], faces: NDArray[Any]) -> tuple[Any, Any]:
-        """Linear colours and texture coordinates at some points, each a vertex with one of its corners and faces."""
+        """Linear colours and texture coordinates at some face corners, each given as its vertex, corner and face."""
         light, uv = np.ones((len(vertices), 4), "f4"), np.zeros((len(vertices), 2), "f4")
         for slot, color in self.colors.items():
             here = slice(None) if self.slots is None else self.slots[faces] == slot
@@ -58,43 +58,43 @@ class Paint:
         return light, uv
 
 
-def read(obj: Any, mesh: Any, *, use_material: bool) -> Paint:
-    """Of an evaluated object and its mesh."""
+def read(obj: Any, mesh: Any, *, use_material: bool) -> MeshColors:
+    """Reads the colours of an evaluated object and its mesh."""
     given = [slot.material for slot in obj.material_slots] if use_material else []
     slots, used = None, [0]
     if len(given) > 1 and mesh.polygons and (indices := mesh.attributes.get("material_index")):
         slots = column(indices.data, "value", "i4", 1)[:, 0].clip(0, len(given) - 1)
         used = np.flatnonzero(np.bincount(slots)).tolist()
-    paint = Paint({}, slots if len(used) > 1 else None, {}, [])
+    found = MeshColors({}, slots if len(used) > 1 else None, {}, [])
     for slot in used:
         material = given[slot] if given else None
         color = materials.base_color(material) if material else _BARE
         if color.warning:
-            paint.warnings.append(color.warning)
-        if color.attribute is not None and not _take_color(paint, mesh, color.attribute):
+            found.warnings.append(color.warning)
+        if color.attribute is not None and not _take_color(found, mesh, color.attribute):
             if material:
-                paint.warnings.append(f"it lacks the colour attribute that material {material.name} shows")
+                found.warnings.append(f"it lacks the colour attribute that material {material.name} shows")
             color = dataclasses.replace(color, attribute=None)
-        if color.picture and not _take_uv(paint, mesh, color.uv_map):
-            paint.warnings.append(f"it lacks the UV map that its image needs{color.uv_map and ', '}{color.uv_map}")
+        if color.picture and not _take_uv(found, mesh, color.uv_map):
+            found.warnings.append(f"it lacks the UV map that its image needs{color.uv_map and ', '}{color.uv_map}")
             color = dataclasses.replace(color, picture=None)
-        paint.colors[slot] = color
-    return paint
+        found.colors[slot] = color
+    return found
 
 
-def _take_color(paint: Paint, mesh: Any, name: str) -> bool:
+def _take_color(found: MeshColors, mesh: Any, name: str) -> bool:
     attribute = mesh.color_attributes.get(name or mesh.attributes.default_color_name)
     if attribute is None or not attribute.data:
         return False
-    if ("color", name) not in paint.layers:
-        paint.layers["color", name] = attribute.domain, column(attribute.data, "color", "f4", 4)
+    if ("color", name) not in found.layers:
+        found.layers["color", name] = attribute.domain, column(attribute.data, "color", "f4", 4)
     return True
 
 
-def _take_uv(paint: Paint, mesh: Any, name: str) -> bool:
+def _take_uv(found: MeshColors, mesh: Any, name: str) -> bool:
     layer = next((each for each in mesh.uv_layers if (each.name == name if name else each.active_render)), None)
     if layer is None or not mesh.loops:
         return False
-    if ("uv", name) not in paint.layers:
-        paint.layers["uv", name] = "CORNER", column(mesh.attributes[layer.name].data, "vector", "f4", 2)
+    if ("uv", name) not in found.layers:
+        found.layers["uv", name] = "CORNER", column(mesh.attributes[layer.name].data, "vector", "f4", 2)
     return True

@@ -1,4 +1,4 @@
-"""Evaluated meshes, read no further than is needed to tell whether they have changed."""
+"""Evaluated meshes. Their triangles and colours are read only if a checksum shows that they have changed."""
 
 from __future__ import annotations
 
@@ -29,26 +29,26 @@ class Use(NamedTuple):
 
 
 class Part:
-    """One of Blender's meshes. Where faces differ in colour or UV, each of their corners becomes a vertex."""
+    """One of Blender's meshes. If its faces differ in colour or UV, each face corner becomes a vertex of its own."""
 
     def __init__(self, obj: Any, mesh: Any, use: Use) -> None:
         self._source, self.vertices = mesh, positions(mesh)
         self._corners = column(mesh.attributes[".corner_vert"].data, "value", "i4", 1)[:, 0] if mesh.loops else _NONE
         self.layout_sum = zlib.crc32(self._corners.data, len(self.vertices) + len(mesh.polygons))
-        self.paint = mesh_colors.read(obj, mesh, use_material=use.use_material) if use.colored else None
-        self.tint = self.paint.uniform if self.paint else WHITE
-        self._is_split = bool(self.paint and self.paint.by_corner and use.needs_faces)
+        self.coloring = mesh_colors.read(obj, mesh, use_material=use.use_material) if use.colored else None
+        self.tint = self.coloring.uniform if self.coloring else WHITE
+        self._is_split = bool(self.coloring and self.coloring.by_corner and use.needs_faces)
         if self._is_split:
             self.vertices, self.layout_sum = self.vertices[self._corners], self.layout_sum + 1
 
     @classmethod
     def read(cls, obj: Any, mesh: Any, use: Use) -> Part | None:
-        """None if there is nothing to emit from or to hit."""
+        """Returns None if the mesh has nothing to emit from or to collide with."""
         return cls(obj, mesh, use) if mesh and (mesh.polygons if use.needs_faces else mesh.vertices) else None
 
     @functools.cached_property
-    def paint_sum(self) -> int:
-        return self.paint.checksum() if self.paint else 0
+    def color_sum(self) -> int:
+        return self.coloring.checksum() if self.coloring else 0
 
     @functools.cached_property
     def triangles(self) -> NDArray[np.int32]:
@@ -56,43 +56,43 @@ class Part:
 
     @functools.cached_property
     def colors_and_uv(self) -> tuple[Any, Any]:
-        """For each vertex, as sRGB."""
-        assert self.paint
+        """Each vertex's sRGB colour and texture coordinates."""
+        assert self.coloring
         sizes = column(self._source.polygons, "loop_total", "i4", 1)[:, 0]
         faces, corners = np.repeat(np.arange(len(sizes)), sizes), np.arange(len(self._corners))
         if self._is_split:
-            light, uv = self.paint.at(self._corners, corners, faces)
+            light, uv = self.coloring.at(self._corners, corners, faces)
         else:
             any_corner, any_face = np.zeros((2, len(self.vertices)), int)
             any_corner[self._corners], any_face[self._corners] = corners, faces
-            light, uv = self.paint.at(np.arange(len(self.vertices)), any_corner, any_face)
+            light, uv = self.coloring.at(np.arange(len(self.vertices)), any_corner, any_face)
         return to_srgb(light), uv
 
     def texture_indices(self, pictures: list[Any]) -> Any:
-        """For each triangle, its picture's place in a list, or -1."""
-        assert self.paint
-        by_slot = np.full(max(self.paint.colors) + 1, -1)
-        for slot, color in self.paint.colors.items():
+        """For each triangle, the index of its texture in `pictures`, or -1 if it has none."""
+        assert self.coloring
+        by_slot = np.full(max(self.coloring.colors) + 1, -1)
+        for slot, color in self.coloring.colors.items():
             by_slot[slot] = pictures.index(color.picture) if color.picture else -1
-        if self.paint.slots is None:
+        if self.coloring.slots is None:
             return np.full(len(self.triangles), by_slot[-1])
-        return by_slot[self.paint.slots[column(self._source.loop_triangles, "polygon_index", "i4", 1)[:, 0]]]
+        return by_slot[self.coloring.slots[column(self._source.loop_triangles, "polygon_index", "i4", 1)[:, 0]]]
 
 
 _NONE = np.empty(0, "i4")
-Placed = tuple[Part, Any]  # with its matrix, or None if it is where it belongs
+Placed = tuple[Part, Any]  # a part and its matrix, which is None for the identity
 
 
 @dataclasses.dataclass(frozen=True)
 class Shape:
     """Parts joined as one mesh. Shapes are equal if their checksums are.
 
-    A colour that is the same all over is left out of the mesh, as its `tint`. `mesh` works only until Blender
-    evaluates the scene again.
+    A uniform colour is kept in `tint`, and left out of the mesh. `mesh` works only until Blender evaluates the scene
+    again.
     """
 
     vertex_sum: int
-    layout_sum: int  # of all but the positions
+    layout_sum: int  # a checksum of everything except the positions
     vertices: NDArray[np.float32] = dataclasses.field(compare=False, repr=False)
     tint: tuple[float, ...] | None = dataclasses.field(compare=False, repr=False)
     parts: list[tuple[Part, bool]] = dataclasses.field(compare=False, repr=False)  # and whether each is mirrored
@@ -106,21 +106,24 @@ class Shape:
         vertices = np.concatenate(blocks, dtype="f4") if len(blocks) > 1 else blocks[0].astype("f4", copy=False)
         tints = {part.tint for part, _ in parts}
         tint = tints.pop() if len(tints) == 1 else None
-        layout = [(part.layout_sum, mirrored, 0 if tint else part.paint_sum) for part, mirrored in parts]
+        layout = [(part.layout_sum, mirrored, 0 if tint else part.color_sum) for part, mirrored in parts]
         return cls(zlib.crc32(vertices.data), hash(tuple(layout)), vertices, tint, parts)
 
     @property
     def warnings(self) -> set[str]:
-        return {text for part, _ in self.parts if part.paint for text in part.paint.warnings}
+        return {text for part, _ in self.parts if part.coloring for text in part.coloring.warnings}
 
     def posed_as(self, other: Shape) -> Shape:
-        """With another's vertices, if they are of the same mesh."""
+        """A copy with the vertices of `other`, if that is the same mesh in another pose."""
         if other.layout_sum != self.layout_sum:
             return self
         return dataclasses.replace(self, vertex_sum=other.vertex_sum, vertices=other.vertices)
 
     def mesh(self, before: tuple[Shape, Mesh] | None = None) -> Mesh:
-        """A mesh that only deforms keeps the triangles of `before`, where Blender may split a bent quad anew."""
+        """Makes the engine's mesh.
+
+        If it has only deformed since `before`, it keeps those triangles, as Blender may split a bent quad differently.
+        """
         if before and before[0].layout_sum == self.layout_sum:
             return before[1].with_vertices(self.vertices)
         parts = [part for part, _ in self.parts]
@@ -130,7 +133,7 @@ class Shape:
         if self.tint:
             return Mesh(self.vertices, triangles)
         colors, uv = map(np.concatenate, zip(*(part.colors_and_uv for part in parts), strict=True))
-        shown = (color.picture for part in parts if part.paint for color in part.paint.colors.values())
+        shown = (color.picture for part in parts if part.coloring for color in part.coloring.colors.values())
         pictures = list(dict.fromkeys(filter(None, shown)))
         if not pictures:
             return Mesh(self.vertices, triangles, colors)

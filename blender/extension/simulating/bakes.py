@@ -23,12 +23,12 @@ VERSION = 1
 
 _SUFFIX = ".clarion.npz"
 
-# What is on show is never read again, however many systems there are.
+# A frame that is being shown is never read from disk again, even if it has left the cache of `_load`.
 _in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
 
 
 def folder(system: Any) -> Path | None:
-    """None if it has no bake, or the bake is gone."""
+    """The folder of a system's bake, or None if it has none or the folder is gone."""
     own = system.clarion
     names = [bpy.path.abspath(own.bake_beside, library=system.library), own.bake_folder]
     return next((Path(name) for name in names if name and Path(name).is_dir()), None)
@@ -45,25 +45,26 @@ def new_folder(system: Any) -> Path:
 
 
 def is_at_home(place: Path) -> bool:
-    """Whether a bake is where the open file would make it now."""
+    """Whether a bake's folder is where the open file would put a new bake."""
     return place.parent.resolve() == _home(bpy.data.filepath).resolve()
 
 
 def _home(blend: str) -> Path:
-    """Beside the .blend. That of an unsaved file is among the user's data, which outlasts Blender's session."""
+    """The folder for a .blend's bakes: beside it, or for an unsaved file in the extension's lasting user folder."""
     if blend:
         return Path(blend).with_name(f"{Path(blend).stem}_clarion")
     return Path(bpy.utils.extension_path_user(PACKAGE, path="bakes", create=True))
 
 
 def adopt(system: Any, place: Path) -> None:
+    """Makes the frames in this folder the system's bake."""
     own = system.clarion
     own.bake_folder = str(place)
     own.bake_beside = f"//{place.parent.name}/{place.name}" if bpy.data.filepath else ""
 
 
 def free(system: Any) -> None:
-    """A duplicate that still uses the frames keeps them, and so does the other file that baked them."""
+    """Takes a system's bake away, and deletes its frames unless a duplicate uses them or another file baked them."""
     place = folder(system)
     system.clarion.bake_folder = system.clarion.bake_beside = ""
     if place is None or any(folder(other) == place for other in bpy.data.objects):
@@ -92,7 +93,7 @@ def write(place: Path, frame: int, points: Points) -> None:
 
 
 def read(system: Any, frame: int) -> Points | None:
-    """None if the frame is not baked."""
+    """Returns None if the frame is not baked."""
     place = folder(system)
     if place is None or not (file := _file(place, frame)).is_file():
         return None

@@ -1,4 +1,4 @@
-"""Checkpoints of an unbaked system, from which a jump in time simulates on."""
+"""Checkpoints of an unbaked system, so that a jump in time need not simulate from the start."""
 
 from __future__ import annotations
 
@@ -11,13 +11,15 @@ import clarion
 from ..reading.describe import Description
 from .simulation import Simulation
 
-LEAST_WORK = 0.25  # seconds of simulating between two states
-WORK_PER_SAVE = 30  # and so many times what a save takes, which bounds the cost to playback
+LEAST_WORK = 0.25  # the least seconds of simulating between two checkpoints
+WORK_PER_SAVE = 30  # and at least this many times as long as a save takes, so that saves barely slow playback
 MOST_STATES = 64
 MOST_BYTES = 4 << 30
 
 
-class KeptStates:
+class Checkpoints:
+    """They are kept in a temporary folder. When there are too many, every other one is dropped."""
+
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="clarion-states-", ignore_cleanup_errors=True)
         self._descriptions: dict[int, Description] = {}
@@ -27,11 +29,11 @@ class KeptStates:
         return frame in self._descriptions
 
     def latest(self, frame: int) -> int | None:
-        """The last state up to a frame."""
+        """The frame of the last checkpoint at or before this frame."""
         return max((each for each in self._descriptions if each <= frame), default=None)
 
     def load(self, ctx: clarion.Context, frame: int) -> Simulation | None:
-        """None if something has cleaned the temporary folder."""
+        """Returns None if the file is gone, as when the temporary folder has been cleaned."""
         self._work = 0.0
         try:
             return Simulation.load(ctx, self._path(frame), self._descriptions[frame])
@@ -39,11 +41,12 @@ class KeptStates:
             self.clear()
             return None
 
-    def spend(self, seconds: float) -> None:
+    def add_work(self, seconds: float) -> None:
+        """Counts time that was spent on simulating."""
         self._work += seconds
 
-    def offer(self, frame: int, simulation: Simulation) -> None:
-        """Keeps a state, if making it again would take long enough."""
+    def save_if_due(self, frame: int, simulation: Simulation) -> None:
+        """Saves a checkpoint if enough work has been done since the last one."""
         if frame in self:
             self._work = 0.0
         elif self._work >= max(LEAST_WORK, WORK_PER_SAVE * self._save_seconds):

@@ -1,4 +1,4 @@
-"""One system's way along the timeline: how it reaches a frame, and when what it has simulated no longer holds."""
+"""Takes one system to any frame, and detects when an edit has made its simulated frames stale."""
 
 from __future__ import annotations
 
@@ -12,22 +12,22 @@ import clarion
 from ..points import Points
 from ..properties.forms import Table
 from ..reading.describe import Description
-from .checkpoints import KeptStates
+from .checkpoints import Checkpoints
 from .simulation import Simulation
 
-# It yields each frame that it needs to know about, and is sent the scene's description there.
-Journey = Generator[int, Description, Points]
+# A coroutine that computes one frame's points. It yields each frame number whose description it needs, and is sent it.
+FrameTask = Generator[int, Description, Points]
 
 _RECENT_FRAMES = 3  # enough for the subframes on both sides of one
 
 
 class Run:
-    """Once `outdated`, it has simulated frames of a scene that has been edited since."""
+    """One system's simulation along the timeline. `outdated` is set once an edit affects frames already simulated."""
 
     def __init__(self, ctx: clarion.Context, start: int) -> None:
         self.context, self.start = ctx, start
         self.outdated = False
-        self.kept = KeptStates()
+        self.checkpoints = Checkpoints()
         self._simulation: Simulation | None = None
         self._frame = start - 1
         self._digests: dict[int, int] = {}
@@ -38,22 +38,22 @@ class Run:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        """Those of the frame that it last looked at, and all that the engine has given since the start."""
+        """The warnings about the frame that was last read, and all that the engine has given since the start."""
         return *self._of_scene, *self._of_engine, *(self._simulation.warnings if self._simulation else ())
 
-    def notice(self, frame: int, description: Description) -> None:
-        """Compares a frame as it is with the frame as it was simulated."""
+    def check_frame(self, frame: int, description: Description) -> None:
+        """Marks the run as outdated if a frame differs from how it was when it was simulated."""
         self._of_scene = description.warnings
         self.outdated |= self._digests.get(frame, description.digest) != description.digest
         if frame in self._recent and self._recent[frame][0] != description.appearance:
             self._recent.clear()
 
-    def notice_keyframes(self, checksum: int) -> None:
+    def check_keyframes(self, checksum: int) -> None:
         self.outdated |= bool(self._digests) and self._keyframes != checksum
         self._keyframes = checksum
 
-    def reach(self, target: int, *, live: bool) -> Journey:
-        """While `live`, it goes on from where it is even if outdated, so that edits show without a pause."""
+    def reach(self, target: int, *, live: bool) -> FrameTask:
+        """Simulates up to a frame. If `live`, it continues even when outdated, so that edits show without a pause."""
         trusted = not self.outdated or (live and target != self.start)
         if trusted and target in self._recent:
             return self._recent[target][1]
@@ -68,7 +68,7 @@ class Run:
             else:
                 description = yield self._frame + 1
                 if description.fixed != self._simulation.description.fixed:
-                    if is_fresh:  # so it was not edited, and starting again would never end
+                    if is_fresh:  # The change is animated, not an edit, so a restart would meet it again.
                         raise clarion.ArgumentError(
                             f"An emitter with a Pool comes or goes at frame {self._frame + 1}; use its Rate or Burst"
                         )
@@ -76,7 +76,7 @@ class Run:
                     continue
             with self._noting_warnings():
                 self._step(description)
-            self.kept.spend(time.perf_counter() - started)
+            self.checkpoints.add_work(time.perf_counter() - started)
         if description is None:
             description = yield target
         assert self._simulation
@@ -84,7 +84,7 @@ class Run:
         self._of_scene = description.warnings
         with self._noting_warnings():
             points = self._simulation.points(description.appearance)
-        self.kept.spend(time.perf_counter() - started)  # a GPU's steps show only in this wait
+        self.checkpoints.add_work(time.perf_counter() - started)  # On a GPU, most of the time is in this read.
         self._recent = dict([*self._recent.items(), (target, (description.appearance, points))][-_RECENT_FRAMES:])
         return points
 
@@ -93,7 +93,7 @@ class Run:
         self._digests.clear()
         self._recent.clear()
         self._of_engine.clear()
-        self.kept.clear()
+        self.checkpoints.clear()
 
     @contextmanager
     def _noting_warnings(self) -> Iterator[None]:
@@ -104,18 +104,18 @@ class Run:
             self._of_engine[f"{text[:1].upper()}{text[1:]}."] = None
 
     def _go_back(self, target: int) -> Generator[int, Description, None]:
-        """To the nearest state that is no later than `target`."""
+        """Rewinds to the nearest state at or before `target`: the present one, a checkpoint or the start."""
         own = self._frame if self._simulation and self._frame <= target else None
-        base = max((each for each in (own, self.kept.latest(target)) if each is not None), default=None)
-        # A script's edits raise no event, so the scene is checked at both ends of what will be relied on.
+        base = max((each for each in (own, self.checkpoints.latest(target)) if each is not None), default=None)
+        # A script's edits raise no event, so the first and last of the frames to be reused are checked.
         for frame in dict.fromkeys([self.start] if base is None else [self.start, base]):
             if not self.outdated or frame == self.start:
-                self.notice(frame, (yield frame))
+                self.check_frame(frame, (yield frame))
         if self.outdated:
             self.forget()
         elif base is None or base != own:
             self._simulation = None  # frees its memory first
-            self._simulation = None if base is None else self.kept.load(self.context, base)
+            self._simulation = None if base is None else self.checkpoints.load(self.context, base)
             self._frame = base if self._simulation and base is not None else self.start - 1
 
     def _begin(self) -> Generator[int, Description, Description]:
@@ -123,7 +123,7 @@ class Run:
         first = description = yield self.start
         if description.inherits:
             earlier = yield self.start - 1
-            description = yield self.start  # again, as its meshes are gone
+            description = yield self.start  # again, as the change of frame has freed its meshes
             first = description.with_emitters_of(earlier)
         with self._noting_warnings():
             self._simulation, self._frame = Simulation.start(self.context, first), self.start - 1
@@ -131,10 +131,10 @@ class Run:
 
     def _step(self, description: Description) -> None:
         assert self._simulation
-        self.notice(self._frame + 1, description)
+        self.check_frame(self._frame + 1, description)
         self._simulation.step(description)
         self._frame += 1
         self._digests[self._frame] = description.digest
         self._recent.pop(self._frame, None)
         if not self.outdated:
-            self.kept.offer(self._frame, self._simulation)
+            self.checkpoints.save_if_due(self._frame, self._simulation)

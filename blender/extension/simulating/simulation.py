@@ -7,7 +7,7 @@ from typing import Any
 
 import clarion
 from clarion import particles
-from clarion.particles._core.setup import LISTS
+from clarion.particles.inspection import LISTS, use_linear_colors
 from clarion.records import kinds
 
 from ..points import Points
@@ -17,7 +17,7 @@ from . import trust
 
 
 class Simulation:
-    """`description` is the one that its records hold now."""
+    """`description` is the frame whose settings the system's records hold now."""
 
     def __init__(self, system: particles.System, description: Description) -> None:
         self.system, self.description = system, description
@@ -25,7 +25,7 @@ class Simulation:
 
     @classmethod
     def start(cls, ctx: clarion.Context, description: Description) -> Simulation:
-        """At time zero, one step short of its first frame."""
+        """Makes the system at time zero, one step before its first frame."""
         if "source" in description.model:
             trust.require(description.model["source"])
         lists = {
@@ -46,7 +46,7 @@ class Simulation:
         return cls(particles.System.load(ctx, path), description)
 
     def step(self, description: Description) -> None:
-        """Takes one frame, over which everything sweeps to where `description` has it."""
+        """Advances one frame, during which emitters and colliders move to where `description` has them."""
         system, before = self.system, self.description
         _update(system.model, "Model", before.model, description.model)
         _update(system.appearance, "Appearance", before.appearance, description.appearance)
@@ -63,7 +63,7 @@ class Simulation:
         system.advance(description.time_scale / description.fps)
 
     def points(self, appearance: Table) -> Points:
-        """They may be given another appearance than the last step had."""
+        """Reads the particles with this appearance, which may differ from that of the last step."""
         own, description = self.system.appearance, self.description
         if appearance != description.appearance:
             self.system.appearance = particles.Appearance(**appearance)
@@ -71,7 +71,7 @@ class Simulation:
             points = Points.of(self.system, description.time_scale, description.fps)
         finally:
             self.system.appearance = own
-        # Asking waits for the device, so only a system that is close to full is asked.
+        # Reading `dropped` waits for the device, so it is read only when the system is over half full.
         is_full = len(points) > description.capacity / 2 and self.system.dropped
         self.warnings = (f"Births found all {description.capacity:,} places taken. Raise Capacity.",) * bool(is_full)
         return points
@@ -84,7 +84,7 @@ def _record(family: Any, name: str, table: Table) -> Any:
     except clarion.ArgumentError as error:
         raise clarion.ArgumentError(f"{name}: {error}") from None
     if isinstance(record, particles.MeshEmitter):
-        record._linear_colors = True  # a mesh's colours are sRGB, and Blender wants light
+        use_linear_colors(record)  # Blender's colour attributes are linear.
     return record
 
 

@@ -1,4 +1,4 @@
-"""Gives every system the particles of the time on show."""
+"""Gives every system the particles of the scene's current time."""
 
 from __future__ import annotations
 
@@ -19,22 +19,22 @@ from ..reading import keyframes, scrubbing, textures
 from ..reading.describe import Description, describe, is_system, systems
 from ..reading.members import marked, members
 from . import bakes
-from .run import Journey, Run
+from .run import FrameTask, Run
 
 _log = logging.getLogger(__name__)
 
 
 @dataclasses.dataclass
 class Status:
-    """What is known of a system. It refers to none of Blender's data, which undo and loading replace."""
+    """What is known about a system. It holds none of Blender's data, since undo and loading replace that."""
 
     run: Run | None = None
     problem: str = ""  # why it shows no particles
-    warnings: tuple[str, ...] = ()  # about the particles on show
-    scenes: set[int] = dataclasses.field(default_factory=set)  # that have shown it, by `session_uid`
-    whole_frame: int | None = None  # the last that was shown
-    time: tuple[int, float] | None = None  # of the particles on show
-    behind: bool = False  # whether an edit has left them wrong, until other frames are visited
+    warnings: tuple[str, ...] = ()  # about the particles that are shown
+    scenes: set[int] = dataclasses.field(default_factory=set)  # the `session_uid` of each that has shown it
+    whole_frame: int | None = None  # the last frame that was shown with no subframe
+    time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
+    behind: bool = False  # whether they are stale after an edit, until the next change of frame
 
 
 _statuses: dict[int, Status] = {}
@@ -45,7 +45,7 @@ def status(system: Any) -> Status:
 
 
 def warnings(obj: Any) -> list[str]:
-    """What does not work as the scene asks, though it does not stop the particles."""
+    """The problems that do not stop a system's particles."""
     if not is_system(obj):
         return ["Only a mesh object can be a particle system."] if obj.clarion.role == "system" else []
     state = status(obj)
@@ -54,10 +54,10 @@ def warnings(obj: Any) -> list[str]:
 
 
 def forget(keep: frozenset[int] = frozenset()) -> None:
-    """Frees what was simulated, but for the systems with these `session_uid`."""
+    """Frees what was simulated, except for the systems whose `session_uid` is in `keep`."""
     for uid in _statuses.keys() - keep:
         if run := _statuses.pop(uid).run:
-            run.kept.close()
+            run.checkpoints.close()
 
 
 def restart(system: Any) -> None:
@@ -67,13 +67,16 @@ def restart(system: Any) -> None:
     textures.forget()
 
 
-def wire(scene: Any) -> None:
+def set_up_display(scene: Any) -> None:
     for system in systems(scene):
-        point_mesh.wire(system, marked(scene, system))
+        point_mesh.set_up(system, marked(scene, system))
 
 
 def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
-    """While `editing`, it visits no other frame, as that would undo changes that are not keyed yet."""
+    """Updates the particles of every system in the depsgraph.
+
+    While `editing`, it evaluates no other frame, as that would undo changes that are not keyed yet.
+    """
     scene = depsgraph.scene
     shown = [system for system in systems(bpy.data) if system.evaluated_get(depsgraph).is_evaluated]
     for system in shown if depsgraph.mode != "RENDER" else ():
@@ -81,40 +84,43 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
             status(system).scenes.add(scene.session_uid)
             if not scene.render.use_lock_interface:
                 scene.render.use_lock_interface = True  # points are written while a render is running
-    if playing:  # a fault is tried again once a lap
+    if playing:  # A system that has failed is tried again only when playback loops.
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
-    time, found = scrubbing.now(scene), _simulate(shown, depsgraph, live=playing or editing, may_travel=not editing)
+    time, found = (
+        scrubbing.current_time(scene),
+        _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing),
+    )
     for system in shown:
         state = status(system)
         state.behind = system not in found
-        if not state.behind or state.time not in (None, time):  # one that was hidden holds another frame's
+        if not state.behind or state.time not in (None, time):  # A hidden one kept an old frame.
             point_mesh.show(system, found.get(system, NO_POINTS))
         state.time = time
 
 
 def points_now(system: Any, depsgraph: Any) -> Points:
-    """The particles at the scene's time, even of a hidden system. It raises what the panel would show."""
-    points = _simulate([system], depsgraph, live=False, may_travel=True)[system]
+    """The particles at the scene's time, even of a hidden system. Raises the error that the panel would show."""
+    points = _simulate([system], depsgraph, live=False, may_scrub=True)[system]
     if problem := status(system).problem:
         raise clarion.SimulationError(problem)
     return points
 
 
-def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_travel: bool) -> dict[Any, Points]:
-    """Systems go through the frames together, so that the scene is evaluated once for all of them."""
+def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_scrub: bool) -> dict[Any, Points]:
+    """Runs the systems' tasks together, so that each frame of the scene is evaluated once for all of them."""
     scene, found = depsgraph.scene, {}
     now = None if scene.frame_subframe else scene.frame_current
     present = {system: _describer(system, depsgraph) for system in shown}
-    journeys = {system: _journey(system, depsgraph, present[system], live=live) for system in shown}
+    tasks = {system: _task(system, depsgraph, present[system], live=live) for system in shown}
     wanted: dict[Any, int] = {}
 
-    def go_on(system: Any, description: Callable[[], Any]) -> None:
+    def resume(system: Any, description: Callable[[], Any]) -> None:
         state = status(system)
         wanted.pop(system, None)
         try:
-            wanted[system] = journeys[system].send(description())
-        except StopIteration as arrival:
-            found[system], state.problem = arrival.value, ""
+            wanted[system] = tasks[system].send(description())
+        except StopIteration as finished:
+            found[system], state.problem = finished.value, ""
         except clarion.Error as error:
             if state.problem != str(error):
                 _log.error("Clarion, in %s: %s", system.name, error)
@@ -123,19 +129,22 @@ def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_travel: bool)
                 state.run.forget()
 
     for system in shown:
-        go_on(system, lambda: None)
+        resume(system, lambda: None)
         while (describer := present[system]) and system in wanted and wanted[system] == now:
-            go_on(system, describer)
-    if wanted and may_travel:
-        with scrubbing.trip(scene, depsgraph.view_layer, list(wanted)) as trip:
+            resume(system, describer)
+    if wanted and may_scrub:
+        with scrubbing.scrubber(scene, depsgraph.view_layer, list(wanted)) as scrubber:
             while wanted:
                 system = min(wanted, key=wanted.__getitem__)
-                go_on(system, functools.partial(describe, system, trip.to(wanted[system])))
+                resume(system, functools.partial(describe, system, scrubber.seek(wanted[system])))
     return found
 
 
 def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
-    """What reads the present frame, if this depsgraph agrees with the viewport's, in which all is simulated."""
+    """A function that describes the current frame, or None if this depsgraph may differ from the viewport's.
+
+    Systems are always simulated from the viewport's depsgraph, so that a render shows the same particles.
+    """
     if depsgraph.scene.frame_subframe or not system.evaluated_get(depsgraph).is_evaluated:
         return None
     if depsgraph.mode == "RENDER":
@@ -145,11 +154,11 @@ def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
     return functools.cache(functools.partial(describe, system, depsgraph))
 
 
-def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> Journey:
+def _task(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> FrameTask:
     scene, state = depsgraph.scene, status(system)
-    frame, share = scrubbing.now(scene)
+    frame, share = scrubbing.current_time(scene)
 
-    def at(whole: int) -> Journey:
+    def at(whole: int) -> FrameTask:
         if (baked := bakes.read(system, whole)) is not None:
             state.warnings = ()
             return baked
@@ -160,7 +169,7 @@ def _journey(system: Any, depsgraph: Any, present: Callable[[], Description] | N
             raise clarion.ArgumentError(f"frame {whole} is not baked, as an instanced or background system must be")
         run = _run(system, scene)
         if present:
-            run.notice(frame, present())
+            run.check_frame(frame, present())
         points = yield from run.reach(whole, live=live)
         for text in set(run.warnings).difference(state.warnings):
             _log.warning("Clarion, in %s: %s", system.name, text)
@@ -183,7 +192,7 @@ def _run(system: Any, scene: Any) -> Run:
     ctx, start, run = opencl.context(), system.clarion.frame_start, status(system).run
     if run is None or run.context is not ctx or run.start != start:
         if run:
-            run.kept.close()
+            run.checkpoints.close()
         run = status(system).run = Run(ctx, start)
-    run.notice_keyframes(keyframes.checksum(scene, [system, *members(scene, system).all]))
+    run.check_keyframes(keyframes.checksum(scene, [system, *members(scene, system).all]))
     return run

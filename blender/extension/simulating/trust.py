@@ -1,4 +1,7 @@
-"""On a CPU, OpenCL source is native code. So source that comes with a file waits for consent, as Python does."""
+"""Asks for consent before it runs OpenCL source that came with a file, as Blender does for Python.
+
+On a CPU, that source runs as native code with the user's rights.
+"""
 
 import hashlib
 import sys
@@ -14,7 +17,7 @@ import clarion
 
 from ..addon import PACKAGE
 
-_unknown: set[str] = set()  # came with the open file, and was never run by this user
+_unknown: set[str] = set()  # sources that came with the open file, and that this user has never run
 
 
 def note_loaded(sources: Iterable[str]) -> None:
@@ -23,6 +26,7 @@ def note_loaded(sources: Iterable[str]) -> None:
 
 
 def require(source: str) -> None:
+    """Raises an ArgumentError if this source needs consent. Otherwise it remembers the source as trusted."""
     if source in _unknown and waiting():
         raise clarion.ArgumentError(
             "This file's custom flow is code that could do anything on your computer. Allow it if you trust the file"
@@ -46,7 +50,7 @@ def _mark(source: str) -> Path:
 
 
 def _scripts_may_run() -> bool:
-    """Blender's own rule: the last flag on its command line, or else Auto Run with its excluded paths."""
+    """Follows Blender's rule for Python: the last flag on the command line, or else Auto Run and its excluded paths."""
     flags = {"-y": True, "--enable-autoexec": True, "-Y": False, "--disable-autoexec": False}
     if given := [flags[word] for word in takewhile("--".__ne__, sys.argv) if word in flags]:
         return given[-1]

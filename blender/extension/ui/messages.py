@@ -1,4 +1,4 @@
-"""Sentences in a panel. A label is one line, and loses its middle if that is too long."""
+"""Draws sentences in a panel. They are wrapped here, as Blender cuts the middle out of a label that is too long."""
 
 from __future__ import annotations
 
@@ -31,7 +31,10 @@ def draw(layout: Any, text: str, icon: str = "INFO", *, margins: int = _MARGINS)
 
 
 def wrap(text: str, fits: Callable[[str], bool]) -> Iterator[str]:
-    """`textwrap` counts characters, which differ in width. A word that is too long, such as a path, is split."""
+    """Splits text into lines that fit. A word that is too long, such as a path, is split too.
+
+    `textwrap` would not do, as it counts characters, and those differ in width.
+    """
     line = ""
     for word in text.split():
         if fits(longer := f"{line} {word}".lstrip()):

@@ -1,4 +1,4 @@
-"""The buttons."""
+"""The operators behind the buttons."""
 
 from __future__ import annotations
 
@@ -49,7 +49,8 @@ class _OnSystem(bpy.types.Operator):
 
 
 def _show_again(context: Any) -> None:
-    scrubbing.go(context.scene, scrubbing.now(context.scene))
+    """Sets the current frame again, so that the handlers refresh the particles."""
+    scrubbing.set_time(context.scene, scrubbing.current_time(context.scene))
 
 
 class Bake(_OnSystem):
@@ -173,7 +174,11 @@ class AddSystem(bpy.types.Operator):
         bpy.ops.object.empty_add(type="SINGLE_ARROW")
         context.object.name, emitter = "Emitter", context.object.clarion
         emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 8
-        emitter.emitter.rate, emitter.emitter.lifetime, emitter.emitter.speed_spread = 4000, 1.6, 0.1  # until it lands
+        emitter.emitter.rate, emitter.emitter.lifetime, emitter.emitter.speed_spread = (
+            4000,
+            1.6,
+            0.1,
+        )  # until it lands
         bpy.ops.mesh.primitive_cube_add()
         context.object.name, system = "Particles", context.object.clarion
         system.role, system.frame_start, system.frame_end = "system", context.scene.frame_start, context.scene.frame_end

@@ -9,7 +9,7 @@ import bpy
 from ..device import opencl
 from ..display import nodes, point_mesh, surface
 from ..output.baking import Baking
-from ..properties.catalog import APPEARANCE, MEMBERS, MODELS, SHAPES
+from ..properties.catalog import APPEARANCE, MEMBERS, MODELS, SHAPES, can_show_surface, has_bounds, model_of
 from ..reading.describe import is_system
 from ..simulating import bakes, timeline, trust
 from . import messages, preferences
@@ -85,9 +85,9 @@ class ModelPanel(_SystemPanel):
 
     @staticmethod
     def fill(layout: Any, _obj: Any, own: Any) -> None:
-        if own.model in ("fluid", "flock"):
+        if has_bounds(own):
             messages.draw(layout, "The particles stay in the box round this object's mesh.")
-        if own.model in ("lorenz", "flow"):
+        if not model_of(own).takes_forces:
             messages.draw(layout, "Gravity and force fields do not act on this model.")
         else:
             layout.prop(own, "gravity")
@@ -101,9 +101,9 @@ class AppearancePanel(_SystemPanel):
 
     @staticmethod
     def fill(layout: Any, obj: Any, own: Any) -> None:
-        if own.model == "fluid":
+        if can_show_surface(own):
             layout.prop(own, "use_surface")
-        as_surface = own.model == "fluid" and own.use_surface
+        as_surface = can_show_surface(own) and own.use_surface
         name = surface.MATERIAL if as_surface else nodes.MATERIAL
         if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")

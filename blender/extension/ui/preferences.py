@@ -9,11 +9,11 @@ from ..device import opencl
 from . import messages
 
 _AUTOMATIC = "Automatic"
-_items: list[tuple[str, str, str]] = []  # Blender does not keep an enum's strings alive
+_items: list[tuple[str, str, str]] = []  # held here, as Blender keeps no reference to an enum's strings
 
 
 def _names(preferences: Any) -> list[str]:
-    """The stored device is offered even while it is missing."""
+    """The devices to offer. The stored one is included even while it is missing."""
     return list(dict.fromkeys(["", *opencl.device_names(), preferences.device_name]))
 
 

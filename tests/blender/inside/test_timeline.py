@@ -7,14 +7,11 @@ from stage import activate, afresh, at, keyed, marked, played, rain, same, seen
 @pytest.fixture
 def steps(extension, monkeypatch):
     """A list that grows with each frame simulated. A state is kept on every fifth frame."""
-    taken, simulation, kept = (
-        [],
-        extension.simulating.simulation.Simulation,
-        extension.simulating.checkpoints.KeptStates,
-    )
-    step, offer = simulation.step, kept.offer
+    taken, simulation = [], extension.simulating.simulation.Simulation
+    kept = extension.simulating.checkpoints.Checkpoints
+    step, save = simulation.step, kept.save_if_due
     monkeypatch.setattr(simulation, "step", lambda *given: (taken.append(1), step(*given)))
-    monkeypatch.setattr(kept, "offer", lambda self, frame, running: frame % 5 or offer(self, frame, running))
+    monkeypatch.setattr(kept, "save_if_due", lambda self, frame, running: frame % 5 or save(self, frame, running))
     monkeypatch.setattr(extension.simulating.checkpoints, "LEAST_WORK", 0)
     monkeypatch.setattr(extension.simulating.checkpoints, "WORK_PER_SAVE", 0)
     return taken
@@ -35,7 +32,7 @@ def test_kept_states_are_thinned_and_may_vanish(scene, steps, extension, monkeyp
     monkeypatch.setattr(extension.simulating.checkpoints, "MOST_STATES", 4)
     system, *_ = rain()
     expected = played(system, 60)
-    files = list(extension.simulating.timeline.status(system).run.kept._path(0).parent.iterdir())
+    files = list(extension.simulating.timeline.status(system).run.checkpoints._path(0).parent.iterdir())
     assert 2 <= len(files) <= 4
     for file in files:
         file.unlink()

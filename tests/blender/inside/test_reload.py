@@ -1,0 +1,44 @@
+"""This runs in a Blender of its own, so that the other tests keep the modules that they have."""
+
+import os
+import shutil
+import subprocess
+import sys
+from pathlib import Path
+
+SCRIPT = """
+import sys
+import bpy
+from stage import at, marked, point_emitter, same
+
+name = sys.argv[1]
+bpy.ops.wm.read_homefile(use_empty=True)
+bpy.ops.preferences.addon_enable(module=name)
+point_emitter(rate=240, speed=1)
+system = marked("system", settings={"capacity": 100})
+before, handlers = at(system, 4), len(bpy.app.handlers.frame_change_post)
+
+def reload_scripts():
+    bpy.utils.load_scripts(reload_scripts=True)
+
+def import_anew():
+    bpy.ops.preferences.addon_disable(module=name)
+    for module in [each for each in sys.modules if each.startswith(name)]:
+        del sys.modules[module]
+    bpy.ops.preferences.addon_enable(module=name)
+
+for reload in reload_scripts, import_anew:
+    assert len(at(system, 8)) > len(before)
+    reload()
+    assert len(bpy.app.handlers.frame_change_post) == handlers
+    same(at(system, 4), before)
+print("reloaded twice")
+"""
+
+
+def test_a_system_simulates_alike_after_a_reload(extension, tmp_path):
+    resources = shutil.copytree(os.environ["BLENDER_USER_RESOURCES"], tmp_path / "user", copy_function=os.link)
+    variables = os.environ | {"BLENDER_USER_RESOURCES": str(resources)}
+    command = [sys.executable, "-c", SCRIPT, extension.__name__]
+    output = subprocess.check_output(command, env=variables, cwd=Path(__file__).parent, text=True, timeout=100)
+    assert "reloaded twice" in output
