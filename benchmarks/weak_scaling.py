@@ -84,14 +84,14 @@ def digest(player):
     return hashlib.sha256(picture).hexdigest()
 
 
-def take_part(team):
+def take_part(comm):
     ctx = clarion.Context("cpu")
     assert ctx.device.compute_units == 1
-    player = ShardPlayer(ctx, Scene(sys.argv[1]), team, particles=team.size * EACH)
+    player = ShardPlayer(ctx, Scene(sys.argv[1]), comm, particles=comm.size * EACH)
 
     def when_all_are_done():
         ctx.finish()
-        team.exchange(None)
+        comm.allgather(None)
         return time.perf_counter() * 1e3
 
     def whole_frames():
@@ -118,7 +118,7 @@ def take_part(team):
         player.step()
         marks.append(when_all_are_done())
         parts.append([marks[index + 1] - marks[index] for index in range(3)])
-    if not team.rank:
+    if not comm.rank:
         medians = zip(
             ("Step and splat", "Reduce", "Develop"), map(statistics.median, zip(*parts, strict=True)), strict=True
         )

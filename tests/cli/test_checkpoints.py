@@ -5,6 +5,8 @@ from typer.testing import CliRunner
 
 from clarion.cli._app import app
 from clarion.errors import ArgumentError
+from clarion.scene import PointCloud
+from clarion.scene._playback import system_builder
 
 SCENE = Path(__file__).parents[1] / "particles" / "fixtures" / "version1.toml"
 
@@ -26,6 +28,15 @@ def test_a_resumed_run_writes_the_remaining_frames(tmp_path, monkeypatch, suffix
     )
     assert len(whole) == len(parts) == 12
     assert parts == whole
+
+
+def test_a_resumed_run_keeps_its_count_though_the_device_now_seems_slower(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    Path("s.toml").write_text('capacity = 100\ngpu_capacity = 900\nemitters = [{ type = "ball", pool = 100 }]')
+    for count, words in (300, "--frames 1 --checkpoint saved"), (200, "--frames 2 --resume saved"):
+        monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device, count=count: [count])
+        CliRunner().invoke(app, f"run s.toml --out %d.ply {words}".split(), catch_exceptions=False)
+    assert len(PointCloud.load("1.ply")) == 300
 
 
 @pytest.mark.parametrize(

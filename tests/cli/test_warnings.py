@@ -68,7 +68,7 @@ from clarion.cli import main
 from clarion.distributed.player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
-    for message in "from all", f"from rank {player.team.rank}":
+    for message in "from all", f"from rank {player.comm.rank}":
         warnings.warn(message, ClarionWarning)
     step(player)
 

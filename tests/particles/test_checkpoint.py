@@ -16,6 +16,7 @@ from clarion.geometry import Mesh
 from clarion.particles import checkpoint
 from clarion.particles._codegen.layout import Tiling
 from clarion.scene import Player, Scene
+from clarion.scene.batch import BatchPlayer
 
 FIXTURES = Path(__file__).parent / "fixtures"
 
@@ -163,4 +164,4 @@ def test_version_one_still_opens_and_resumes_its_scene(ctx):
 def test_a_changed_scene_is_refused(ctx, tmp_path):
     (tmp_path / "other.toml").write_text((FIXTURES / "version1.toml").read_text().replace("700", "800"))
     with pytest.raises(FileError, match=r"emitters\[0\].rate is different"):
-        Player(ctx, Scene(tmp_path / "other.toml"))._resume(FIXTURES / "version1.checkpoint")
+        BatchPlayer.resumed(ctx, Scene(tmp_path / "other.toml"), FIXTURES / "version1.checkpoint")

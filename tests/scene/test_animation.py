@@ -10,7 +10,8 @@ import trimesh
 from clarion.errors import SceneError
 from clarion.geometry import Mesh
 from clarion.particles import MeshCollider, MeshEmitter, System
-from clarion.scene import Player, Scene
+from clarion.scene import Scene
+from clarion.scene.batch import BatchPlayer
 
 QUAD = np.array([[-1, -1, 0], [1, -1, 0], [1, 1, 0], [-1, 1, 0]], "f4")
 FACES, OTHER_FACES = [[0, 1, 2], [0, 2, 3]], [[0, 1, 3], [1, 2, 3]]
@@ -42,7 +43,7 @@ def keys(name, times, values, extra=""):
 def play(ctx, tmp_path):
     def play(collider="mesh = 'quad'", emitter=ABOVE, top=""):
         (tmp_path / "s.toml").write_text(SCENE.format(top=top, emitter=emitter, collider=collider))
-        return Player(ctx, Scene(tmp_path / "s.toml"), draw=False)
+        return BatchPlayer(ctx, Scene(tmp_path / "s.toml"), draw=False)
 
     return play
 
@@ -81,7 +82,7 @@ def test_a_transform_meets_its_keys_exactly_and_turns_between_them(play):
         player.step()
         for record in records:
             np.testing.assert_allclose(record.transform, expected, rtol=0, atol=tolerance)
-    player._hand_over(records[0], "position")
+    player._drop_keyframes(records[0], "position")
     player.reset()
     assert [record.transform.tolist() for record in records] == [SHEARED, STILL]
 
@@ -150,7 +151,7 @@ def test_an_emitter_that_loses_its_area_is_named(play, ply):
         player.step()
 
 
-def test_every_kind_of_key_takes_effect_and_resumes_bit_for_bit(play, ply, tmp_path):
+def test_every_kind_of_key_takes_effect_and_resumes_bit_for_bit(ctx, play, ply, tmp_path):
     top = (
         keys("time_scale", [0, 0.2, 0.3, 0.4], [1, 2, 0, 0.5])
         + keys("appearance.colors", [0, 2], [["#ff0000", "#00ff00"], ["#0000ff", [0, 1, 1, 0]]])
@@ -165,15 +166,14 @@ def test_every_kind_of_key_takes_effect_and_resumes_bit_for_bit(play, ply, tmp_p
     whole = play(collider, emitter, top)
     for frame in range(1, 11):
         whole.step()
-        whole._save(tmp_path / str(frame))
+        whole.save(tmp_path / str(frame))
     (system,) = whole.systems
     assert system.time == pytest.approx(0.15 + 0.2 + 0 + 7 * 0.05)
     assert system.appearance.colors == ((0.5, 0, 0.5, 1), (0, 1, 0.5, 0.5)) and system.appearance.sizes == (2, 1)
     assert system.forces[0].parameters == {"pull": (1, 0, -6)}
     expected = system.read()
     for frame in range(1, 10):
-        resumed = play(collider, emitter, top)
-        resumed._resume(tmp_path / str(frame))
+        resumed = BatchPlayer.resumed(ctx, Scene(tmp_path / "s.toml"), tmp_path / str(frame), draw=False)
         for _ in range(10 - frame):
             resumed.step()
         state = resumed.systems[0].read()

@@ -15,7 +15,7 @@ from pxr import Sdf, Usd, UsdGeom
 
 from clarion.cli._run import run
 from clarion.errors import ArgumentError, FileError, SceneError
-from clarion.io.cache import _format
+from clarion.io.cache import _ply
 from clarion.particles import Appearance, System
 from clarion.scene import CacheWriter, Player, PointCloud, Scene
 
@@ -131,7 +131,7 @@ def test_ply_holds_each_frame(scene, expected, tmp_path):
 
 
 def test_a_fluid_has_its_density_and_needs_no_renderer(tmp_path, monkeypatch):
-    monkeypatch.setattr("clarion.scene._playback.player.renderer_for", None)
+    monkeypatch.setattr("clarion.scene.backend.renderer_for", None)
     run("hose", out=tmp_path / "c.usdc", frames=3, particles="3000")
     stage = Usd.Stage.Open(str(tmp_path / "c.usdc"))
     prim = stage.GetPrimAtPath("/Particles/system0")
@@ -200,9 +200,9 @@ def test_a_full_disk_keeps_the_frames_so_far(system, tmp_path, monkeypatch):
 
 
 def test_write_returns_before_the_file_is_written(system, tmp_path, monkeypatch):
-    returned, overlapped, write = threading.Event(), [], _format.write_rows
+    returned, overlapped, write = threading.Event(), [], _ply.write_rows
     monkeypatch.setattr(
-        _format, "write_rows", lambda *arguments: (overlapped.append(returned.wait(20)), write(*arguments))
+        _ply, "write_rows", lambda *arguments: (overlapped.append(returned.wait(20)), write(*arguments))
     )
     with CacheWriter(tmp_path / "%d.ply") as cache:
         cache.write(system)
@@ -265,7 +265,7 @@ def test_a_cached_frame_seeds_a_scene(ctx, system, tmp_path):
     with pytest.raises(SceneError, match=r"points: .* has 10; raise `capacity`"):
         Scene(path)
     (tmp_path / "0.ply").write_bytes((tmp_path / "0.ply").read_bytes()[:-5])
-    with pytest.raises(SceneError, match="not a whole PLY"):
+    with pytest.raises(SceneError, match="ends before its last vertex"):
         Scene(path)
 
 

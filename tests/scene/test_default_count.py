@@ -9,9 +9,9 @@ from clarion.compute.speed import Speed
 from clarion.distributed.player import ShardPlayer
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import FileError
-from clarion.scene import Player, Scene, builtin_scenes
+from clarion.scene import Scene, builtin_scenes
 from clarion.scene._playback import default_count, system_builder
-from clarion.scene.batch import ResumedPlayer
+from clarion.scene.batch import BatchPlayer
 
 
 def device(speed, units, gib, kind="gpu", discrete=False, allocation=1 / 4):
@@ -95,28 +95,27 @@ emitters = [{ type = "ball", pool = 50, speed = 1 }]
 def test_a_resumed_run_has_the_counts_of_its_checkpoint(ctx, write, tmp_path, monkeypatch):
     scene, saved = Scene(write(TWO_SYSTEMS)), tmp_path / "saved"
     monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: [123, 50])
-    first = Player(ctx, scene, draw=False)
+    first = BatchPlayer(ctx, scene, draw=False)
     first.step()
-    first._save(saved)
+    first.save(saved)
     monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: pytest.fail("it was measured"))
-    second = ResumedPlayer(ctx, scene, saved, draw=False)
-    second._resume(saved)
+    second = BatchPlayer.resumed(ctx, scene, saved, draw=False)
     for player in first, second:
         player.step()
     for ours, theirs in zip(first.systems, second.systems, strict=True):
         np.testing.assert_array_equal(ours.read().position, theirs.read().position)
     edited = Scene(write(TWO_SYSTEMS.replace("capacity = 50", "capacity = 60")))
-    for player in ResumedPlayer(ctx, edited, saved, draw=False), ResumedPlayer(ctx, scene, saved, particles=700):
+    for source, count in (edited, None), (scene, 700):
         with pytest.raises(FileError, match="saved with particles"):
-            player._resume(saved)
+            BatchPlayer.resumed(ctx, source, saved, particles=count, draw=False)
 
 
 def test_only_the_first_shard_chooses(ctx, write, monkeypatch):
     answers, seen, path = [[123, 50]], [], write(TWO_SYSTEMS)
     monkeypatch.setattr(system_builder, "default_capacities", lambda plans, device: answers.pop())
 
-    def work(team):
-        seen.append([system.capacity for system in ShardPlayer(ctx, Scene(path), team, draw=False).systems])
+    def work(comm):
+        seen.append([system.capacity for system in ShardPlayer(ctx, Scene(path), comm, draw=False).systems])
 
     run_in_threads(2, work)
     assert seen == [[123, 50]] * 2

@@ -17,7 +17,7 @@ from pxr import Usd
 
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, ClarionWarning, FileError
-from clarion.io.cache._shard_writer import ShardCache
+from clarion.io.cache import ShardCacheWriter
 from clarion.particles import System
 from clarion.scene import CacheWriter, PointCloud, VideoWriter
 
@@ -185,8 +185,8 @@ def test_a_file_system_without_locks_is_still_written(system, tmp_path, monkeypa
 def test_shards_take_one_lock_and_number_folders(system, tmp_path):
     state = system.read()
 
-    def work(team):
-        with ShardCache(tmp_path / "d##/a.ply", 30, team) as cache:
+    def work(comm):
+        with ShardCacheWriter(tmp_path / "d##/a.ply", 30, comm) as cache:
             cache._read = lambda system: state  # The threads must not share the device's queue.
             with pytest.raises(FileError, match="another run"):
                 CacheWriter(tmp_path / "d$F2/a.ply")

@@ -6,7 +6,7 @@ import pytest
 from PIL import Image, ImageSequence
 
 from clarion.errors import ArgumentError, FileError
-from clarion.io.video import _encoder
+from clarion.io.video import _mp4, _png
 from clarion.scene import VideoWriter
 
 COLORS = [(200, 30, 30), (30, 200, 30), (200, 30, 30), (30, 30, 200), (0, 0, 0)]
@@ -88,14 +88,14 @@ def test_only_success_or_ctrl_c_replaces_a_file(tmp_path, name):
 
 
 def test_a_full_disk_is_reported_and_keeps_the_old_file(tmp_path, monkeypatch):
-    add = _encoder.Mp4.add
+    add = _mp4.Mp4.add
 
     def fill_up(self, pixels, index):
         if index == 3:
             raise OSError(28, "No space left on device")
         add(self, pixels, index)
 
-    monkeypatch.setattr(_encoder.Mp4, "add", fill_up)
+    monkeypatch.setattr(_mp4.Mp4, "add", fill_up)
     (tmp_path / "a.mp4").write_bytes(b"old")
     with pytest.raises(FileError, match=r"a\.mp4: cannot be written: No space"):
         write(tmp_path / "a.mp4")
@@ -109,8 +109,8 @@ def test_the_caller_runs_ahead_of_the_encoder_but_not_far(tmp_path, monkeypatch)
         assert ahead.wait(20)
         leads.append(writer.count - index)
 
-    monkeypatch.setattr(_encoder.PngFrames, "add", add)
-    monkeypatch.setattr(_encoder.PngFrames, "threads", 1)
+    monkeypatch.setattr(_png.PngFrames, "add", add)
+    monkeypatch.setattr(_png.PngFrames, "threads", 1)
     with VideoWriter(tmp_path / "%d.png") as writer:
         for index in range(200):
             writer.write(picture(0))

@@ -83,12 +83,12 @@ def scenes(tmp_path_factory):
 
 @pytest.fixture(scope="session")
 def in_shards(ctx):
-    """Calls `work(context, team)` in so many threads, and gives what each returns. Contexts keep their kernels."""
+    """Calls `work(context, comm)` in so many threads, and gives what each returns. Contexts keep their kernels."""
     context = functools.cache(lambda rank: clarion.Context(ctx.device) if rank else ctx)
 
     def run(shards, work):
         results = [None] * shards
-        run_in_threads(shards, lambda team: results.__setitem__(team.rank, work(context(team.rank), team)))
+        run_in_threads(shards, lambda comm: results.__setitem__(comm.rank, work(context(comm.rank), comm)))
         return results
 
     return run

@@ -4,12 +4,13 @@ import numpy as np
 import pytest
 
 import clarion
-from clarion.distributed.player import ShardPlayer, shareable
+from clarion.distributed.player import ShardPlayer, require_shardable
 from clarion.particles._core.stripes import Stripes
 from clarion.render._splat import splatter
 from clarion.render._splat.film import AdditiveFilm
 from clarion.render._splat.packed_tiles import Parcels
-from clarion.scene import Player, Scene
+from clarion.scene import Scene
+from clarion.scene.batch import BatchPlayer
 
 
 def play(player, frames=14):
@@ -17,18 +18,18 @@ def play(player, frames=14):
     pictures = []
     for _ in range(frames):
         player.step()
-        pictures += [player.read()] if player._draws else []
+        pictures += [player.read()] if player.draws else []
     return pictures, [system.read() for system in player.systems], [system.dropped for system in player.systems]
 
 
 @pytest.mark.parametrize(("name", "draw"), [("spray", False), ("flows", True)])
 def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, name, draw):
-    pictures, states, dropped = play(Player(ctx, load(name), draw=draw))
+    pictures, states, dropped = play(BatchPlayer(ctx, load(name), draw=draw))
     assert dropped[-1] > 0 and (states[0].id >> np.uint64(32)).max() > 0
     assert not draw or len(np.unique(pictures[-1].reshape(-1, 4), axis=0)) > 200
 
     for shards in 1, 2, 3:
-        results = in_shards(shards, lambda context, team: play(ShardPlayer(context, load(name), team, draw=draw)))
+        results = in_shards(shards, lambda context, comm: play(ShardPlayer(context, load(name), comm, draw=draw)))
         np.testing.assert_array_equal(results[0][0], pictures)
         assert all(result[2] == dropped for result in results)
         for index, state in enumerate(states):
@@ -48,8 +49,8 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
         player.renderer.look.mode = mode
         return list(player.frames(3)), getattr(player, "notice", None)
 
-    alone, _ = film(Player(ctx, load("paused")), "opaque")
-    shared, notice = in_shards(2, lambda context, team: film(ShardPlayer(context, load("paused"), team), "spheres"))[0]
+    alone, _ = film(BatchPlayer(ctx, load("paused")), "opaque")
+    shared, notice = in_shards(2, lambda context, comm: film(ShardPlayer(context, load("paused"), comm), "spheres"))[0]
     np.testing.assert_array_equal(shared, alone)
     assert (alone[0] != alone[2]).any()
     assert "'spheres'" in notice and "'opaque'" in notice
@@ -97,4 +98,4 @@ def test_stripes_deal_every_slot_once_and_evenly(capacity, shards):
 @pytest.mark.parametrize(("name", "word"), [("dam-break", "fluid"), ("flock", "flock"), ("raytracing", "ray-traced")])
 def test_what_cannot_be_shared_is_refused(name, word):
     with pytest.raises(clarion.ArgumentError, match=f"{word}.*without mpirun or --devices"):
-        shareable(Scene(name))
+        require_shardable(Scene(name))

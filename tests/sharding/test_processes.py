@@ -32,7 +32,7 @@ from clarion.cli import main
 from clarion.distributed.player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
-    if (player.team.rank, player.frame) == (1, 3):
+    if (player.comm.rank, player.frame) == (1, 3):
         {trouble}
     step(player)
 

@@ -9,8 +9,7 @@ from pxr import Usd, UsdGeom
 
 from clarion.distributed.player import ShardPlayer
 from clarion.errors import FileError
-from clarion.io.cache import _format
-from clarion.io.cache._shard_writer import ShardCache
+from clarion.io.cache import ShardCacheWriter, _vtk
 from clarion.scene import CacheWriter, Player
 from clarion.scene.recording import Recording
 
@@ -37,9 +36,9 @@ def read(path, frame):
 @pytest.fixture
 def write(in_shards, load):
     def run(shards, path):
-        def work(context, team):
-            with ShardCache(path, 30, team) as cache:
-                Recording(context, ShardPlayer(context, load("flows"), team, draw=False), cache).run(FRAMES, list)
+        def work(context, comm):
+            with ShardCacheWriter(path, 30, comm) as cache:
+                Recording(context, ShardPlayer(context, load("flows"), comm, draw=False), cache).run(FRAMES, list)
             return cache.count
 
         return in_shards(shards, work)
@@ -62,14 +61,14 @@ def test_a_cache_has_the_particles_of_one_device(ctx, load, write, tmp_path, nam
 
 
 def test_a_full_disk_on_one_shard_leaves_the_frames_before_it(write, tmp_path, monkeypatch):
-    write_frame = _format.Vtk.write_frame
+    write_frame = _vtk.Vtk.write_frame
 
     def fill_up(self, path, frame):
         write_frame(self, path, frame)
         if (self.shard, frame.number) == (1, 1):
             raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(_format.Vtk, "write_frame", fill_up)
+    monkeypatch.setattr(_vtk.Vtk, "write_frame", fill_up)
     with pytest.raises(FileError, match=r"^shard 1: .*No space left"):
         write(2, tmp_path / "cache.pvd")
     names = ["000000.shard0.vtu", "000000.shard1.vtu"]
@@ -79,5 +78,5 @@ def test_a_full_disk_on_one_shard_leaves_the_frames_before_it(write, tmp_path, m
 
 def test_shards_that_see_different_folders_are_refused(in_shards, tmp_path):
     with pytest.raises(FileError, match="must all see its folder"):
-        in_shards(2, lambda _, team: ShardCache(tmp_path / str(team.rank) / "%d.ply", 30, team))
+        in_shards(2, lambda _, comm: ShardCacheWriter(tmp_path / str(comm.rank) / "%d.ply", 30, comm))
     assert not list(tmp_path.rglob(".clarion-*"))

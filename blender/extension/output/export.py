@@ -63,12 +63,12 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
 def _write_scene(path: Path, text: str) -> None:
     from clarion.scene import Scene
 
-    with atomic_write(path, ".toml") as draft:
-        draft.write_text(text, "utf-8")
+    with atomic_write(path, ".toml") as temporary:
+        temporary.write_text(text, "utf-8")
         try:
-            Scene(draft)  # so that a fault shows here, and not on the other machine
+            Scene(temporary)  # so that a fault shows here, and not on the other machine
         except clarion.SceneError as error:
-            raise clarion.SceneError(str(error).replace(draft.name, path.name)) from None
+            raise clarion.SceneError(str(error).replace(temporary.name, path.name)) from None
 
 
 def _sample(description: Description, mesh_name: Callable[[str, Table], str]) -> Table:

@@ -112,6 +112,6 @@ class MeshFiles:
     def _store(self, data: Any, suffix: str) -> str:
         target = self._folder / f"{hashlib.sha256(data).hexdigest()[:16]}{suffix}"
         self._folder.mkdir(parents=True, exist_ok=True)
-        with atomic_write(target) as draft:
-            draft.write_bytes(data)
+        with atomic_write(target) as temporary:
+            temporary.write_bytes(data)
         return target.name

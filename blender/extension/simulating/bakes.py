@@ -86,7 +86,7 @@ def write(place: Path, frame: int, points: Points) -> None:
     target = _file(place, frame)
     try:
         place.mkdir(parents=True, exist_ok=True)
-        with atomic_write(target) as draft, draft.open("wb") as file:
+        with atomic_write(target) as temporary, temporary.open("wb") as file:
             np.savez(file, version=VERSION, **vars(points))
     except OSError as error:
         raise FileError(f"{target}: cannot write the frame: {error.strerror}") from None

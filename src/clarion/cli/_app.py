@@ -1,4 +1,4 @@
-"""The commands, and how they end on a fault."""
+"""Registers the commands, and turns an error into a message and an exit status."""
 
 import sys
 
@@ -8,7 +8,7 @@ from clarion.cli._bench import bench
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
-from clarion.cli._terminal import complain, plain_warnings
+from clarion.cli._terminal import plain_warnings, print_error
 from clarion.errors import ClarionWarning, Error
 
 app = typer.Typer(
@@ -26,5 +26,5 @@ def main() -> None:
         with plain_warnings():
             app(prog_name="clarion")
     except (Error, ClarionWarning) as error:  # The user may have made warnings into errors.
-        complain(error)
+        print_error(error)
         sys.exit(1)

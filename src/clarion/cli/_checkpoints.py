@@ -16,30 +16,33 @@ from clarion.cli._terminal import ignore_interrupts
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from clarion.scene import Player, Scene
+    from clarion.scene import Scene
+    from clarion.scene.batch import BatchPlayer
     from clarion.scene.recording import Writer
 
-_INTERVAL = 60.0  # seconds of work that a kill may cost
-_REPEAT = 1.0  # seconds within which a second Ctrl-C is taken for a launcher's echo of the first
+_INTERVAL = 60.0  # seconds between saves
+_REPEAT = 1.0  # A second Ctrl-C within this many seconds is ignored, as launchers repeat the signal.
 
 
 class Checkpoints:
-    """Saves only between frames, so an interrupt waits for the end of the frame that it falls in."""
+    """Saves a run's checkpoints. That is possible only between frames, so Ctrl-C waits for the frame to end."""
 
     def __init__(self, source: Scene | Path, out: Path | None, save: Path | None, resume: Path | None) -> None:
-        """Refuses what cannot work, before the slow work."""
+        """Checks the options, so that a mistake shows before the slow work."""
         from clarion.io.frame_pattern import FramePattern
+        from clarion.io.video import is_one_video
+        from clarion.scene.inspection import is_ray_traced
 
-        self._save, self._resume = save, resume
+        self._save, self.resume = save, resume
         self._saved_frame: int | None = None
         self._interrupted_at: float | None = None
         self._is_saving = False
-        self._player: Player | None = None
+        self._player: BatchPlayer | None = None
         self._last_frame, self._saved_at = 0, 0.0
         if save is None and resume is None:
             return
         flag = "--resume" if save is None else "--checkpoint"
-        if isinstance(source, Path) or source._solids:
+        if isinstance(source, Path) or is_ray_traced(source):
             raise ArgumentError(f"{flag}: only a scene of particles has checkpoints")
         if out is None:
             raise ArgumentError(f"{flag}: it needs --out")
@@ -51,12 +54,12 @@ class Checkpoints:
             raise ArgumentError(f"--checkpoint: this run has another use for {save}; choose another name")
         if resume is not None and FramePattern(out).includes(resume):
             raise ArgumentError(f"--out: this run has another use for {resume}; choose another name")
-        if resume is not None and out.suffix.lower() in (".mp4", ".gif") and out.exists():
+        if resume is not None and is_one_video(out) and out.exists():
             raise ArgumentError(f"--out: the remaining frames would replace {out}; choose another name")
 
     @contextmanager
     def locked(self) -> Iterator[None]:
-        """Refuses a checkpoint that cannot be written, or that another run is saving to."""
+        """Locks the checkpoint. Raises a FileError if it cannot be written, or another run is saving to it."""
         from clarion.io.outputs import OutputLock, check_writable, writing
 
         if self._save is None:
@@ -71,19 +74,18 @@ class Checkpoints:
         finally:
             lock.release()
 
-    def begin(self, player: Player, frames: int) -> int:
-        """Resumes if asked to, and returns the number of the first frame to make."""
-        if self._resume is not None:
-            player._resume(self._resume)
+    def begin(self, player: BatchPlayer, frames: int) -> int:
+        """Starts to watch a new or resumed player, and returns the number of its next frame."""
+        if self.resume is not None:
             if player.frame >= frames:
-                made = f"{self._resume} has made {player.frame:,} frames already"
+                made = f"{self.resume} has made {player.frame:,} frames already"
                 raise ArgumentError(f"--resume: {made}, and the run has {frames:,}; raise --frames to go on")
             typer.echo(f"Resuming after {player.frame:,} of {frames:,} frames.")
         self._player, self._last_frame, self._saved_at = player, frames, time.monotonic()
         return player.frame
 
     def defer_interrupts(self) -> None:
-        """From now on, `after_frame` raises the interrupt. Call it inside `one_interrupt`, which undoes it."""
+        """From now on Ctrl-C is only noted, and `after_frame` raises it. Call this inside `one_interrupt`."""
         if self._save is not None:
             for number in signal.SIGINT, signal.SIGTERM:
                 signal.signal(number, self._note_interrupt)
@@ -105,7 +107,7 @@ class Checkpoints:
             return
         self._is_saving = True
         writer.flush()  # so that a checkpoint is never ahead of the frames on disk
-        self._player._save(self._save)
+        self._player.save(self._save)
         self._saved_frame, self._saved_at = frame, time.monotonic()
         if frame == self._last_frame:  # The run is complete, whatever comes now.
             ignore_interrupts()

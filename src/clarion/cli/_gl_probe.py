@@ -1,4 +1,4 @@
-"""Finds out how OpenGL would be shared. It runs as a process of its own, as a broken GL driver may crash."""
+"""Finds out how OpenCL would share memory with OpenGL. It runs in its own process, as a broken GL driver may crash."""
 
 import json
 import subprocess

@@ -25,8 +25,8 @@ th { width: 24em; text-align: left; font-family: monospace; font-weight: normal;
 
 def write_page(report: Report, path: Path) -> None:
     try:
-        with atomic_write(path) as draft:
-            draft.write_text(_page(report), encoding="utf-8")
+        with atomic_write(path) as temporary:
+            temporary.write_text(_page(report), encoding="utf-8")
     except OSError as error:
         raise FileError(f"{path}: cannot be written: {error.strerror}") from None
 

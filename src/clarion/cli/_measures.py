@@ -1,4 +1,4 @@
-"""The measurements of `clarion bench`, made through the public API. Each is checked before it is given."""
+"""The measurements of `clarion bench`, made through the public API. Each one's results are checked too."""
 
 import statistics
 from collections.abc import Callable, Iterator
@@ -14,7 +14,7 @@ from clarion.errors import DeviceError
 
 Results: TypeAlias = Iterator[tuple[str, float]]
 
-_LARGEST_BUFFER = 256 << 20  # two of them outgrow nearly every cache
+_LARGEST_BUFFER = 256 << 20  # two of these are larger than nearly every cache
 _BATCH_SECONDS = 0.04
 _BATCHES = 3
 _CHAINS, _STEPS, _SHEAR = 6, 2048, 2**-7

@@ -11,7 +11,7 @@ from clarion.io.outputs import check_writable, writing
 from clarion.records import FrameRate, checked
 from clarion.render.renderers import Samples
 from clarion.scene import Scene
-from clarion.scene._file.schema import LONGEST_SIDE, MOST_PARTICLES
+from clarion.scene.inspection import LONGEST_SIDE, MOST_PARTICLES, is_ray_traced
 
 _MOST_FRAMES = 10**9
 
@@ -44,7 +44,7 @@ def parse(
     profile: bool,
     trace: Path | None,
 ) -> Options:
-    """Loads the scene too, since some options suit only some scenes."""
+    """Checks the options. It also loads the scene, since some options suit only some scenes."""
     if frames is not None and frames < 1:
         raise ArgumentError(f"--frames: expected 1 or more, got {frames}")
     if frames is not None and frames > _MOST_FRAMES:
@@ -63,7 +63,7 @@ def parse(
     source = Path(scene) if scene.lower().endswith(".cl") else Scene(scene, up=up)
     if isinstance(source, Path) and count is not None:
         raise ArgumentError(f"--particles: {source} is a pixel kernel, which has none")
-    traced = isinstance(source, Scene) and bool(source._solids)
+    traced = isinstance(source, Scene) and is_ray_traced(source)
     if traced and count is not None:
         raise ArgumentError(f"--particles: {scene} is ray traced, and has none")
     if samples is not None and not traced:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
+from typing import Any
 
 import typer
 from rich import progress
@@ -13,20 +14,21 @@ from clarion.cli._out import check_out, keeps_only_the_last
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
 from clarion.compute import Context
-from clarion.io.video._encoder import PngStill, encoder_for
-from clarion.scene import CacheWriter, Player, VideoWriter
+from clarion.scene import CacheWriter, VideoWriter
+from clarion.scene.batch import BatchPlayer
+from clarion.scene.inspection import is_mesh_preview, is_ray_traced
 from clarion.scene.pixel_player import PixelPlayer
 from clarion.scene.recording import AnyPlayer, Recording
 from clarion.scene.still import Still
 
 
-def film(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:
+def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window: str | None) -> None:
     cache = check_out(options, path)
     with one_interrupt(), checkpoints.locked():
         ctx = Context(options.device)
-        player = _player(ctx, options, path, cache=cache)
+        player = _player(ctx, options, path, checkpoints.resume, cache=cache)
         frames = player.length if isinstance(player, Still) else options.frames or player.length
-        first = checkpoints.begin(player, frames) if isinstance(player, Player) else 0
+        first = checkpoints.begin(player, frames) if isinstance(player, BatchPlayer) else 0
         writer = (CacheWriter if cache else VideoWriter)(path, player.fps, first=first)
         recording = Recording(ctx, player, writer)
         if why_no_window:
@@ -56,14 +58,17 @@ def say_what_was_written(path: Path, frames: int, *, interrupted: bool) -> None:
     typer.echo(f"{'Interrupted; wrote' if interrupted else 'Wrote'} {path} ({held}).")
 
 
-def _player(ctx: Context, options: Options, path: Path, *, cache: bool) -> AnyPlayer:
+def _player(ctx: Context, options: Options, path: Path, resume: Path | None, *, cache: bool) -> AnyPlayer:
     source, size, fps, samples = options.source, options.size, options.fps, options.samples
     if isinstance(source, Path):
         return PixelPlayer(ctx, source, size=size, fps=fps)
-    if source._solids and encoder_for(path) is PngStill:
+    if is_ray_traced(source) and keeps_only_the_last(path):
         return Still(ctx, source, size=size, fps=fps, frames=options.frames, samples=samples)
-    player = Player(ctx, source, size=size, particles=options.particles, fps=fps, samples=samples, draw=not cache)
-    if source._is_model:  # one whole turn, so that the video loops
+    settings: dict[str, Any] = {"size": size, "particles": options.particles, "fps": fps, "draw": not cache}
+    if resume is not None:
+        return BatchPlayer.resumed(ctx, source, resume, **settings)
+    player = BatchPlayer(ctx, source, samples=samples, **settings)
+    if is_mesh_preview(source):  # one whole turn, so that the video loops
         player.renderer.camera.orbit = 360 * player.fps / (options.frames or player.length)
     return player
 

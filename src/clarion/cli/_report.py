@@ -1,4 +1,4 @@
-"""All that `clarion info` knows, as data and as titled tables of text."""
+"""Gathers what `clarion info` reports, as data and as titled tables of text."""
 
 from typing import Any, TypeAlias
 

@@ -60,13 +60,13 @@ def run(
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     # These load the engine, which `clarion --help` does not need.
     from clarion.cli._options import Options, parse
-    from clarion.cli._record import film
-    from clarion.cli._sharded import film_in_ranks, film_in_threads
+    from clarion.cli._record import record
+    from clarion.cli._sharded import record_in_ranks, record_in_threads
     from clarion.distributed import device_choice
     from clarion.distributed.mpi import launched
     from clarion.render import Window
     from clarion.render.viewer import NoWindowError
-    from clarion.scene._file.schema import Playback
+    from clarion.scene.inspection import Playback, playback_of
 
     read_options = functools.partial(
         parse,
@@ -89,18 +89,18 @@ def run(
         return read_options()
 
     if launched()[1] > 1:
-        return film_in_ranks(read_shard_options, out, device, devices)
+        return record_in_ranks(read_shard_options, out, device, devices)
     chosen = [] if devices is None else device_choice.listed(devices, device)
     if len(chosen) > 1:
-        return film_in_threads(read_shard_options, out, chosen)
+        return record_in_threads(read_shard_options, out, chosen)
     options = dataclasses.replace(read_options(), device=chosen[0] if chosen else device)
     source = options.source
     checkpoints = Checkpoints(source, out, checkpoint, resume)
     if out is not None:
-        return film(options, out, checkpoints, why_no_window=None)
-    name, usual = (source.stem, Playback()) if isinstance(source, Path) else (source.path.stem, source._playback.record)
+        return record(options, out, checkpoints, why_no_window=None)
+    name, playback = (source.stem, Playback()) if isinstance(source, Path) else (source.path.stem, playback_of(source))
     try:
-        window = Window(name, options.size or usual.size, device=options.device, frames=frames)
+        window = Window(name, options.size or playback.size, device=options.device, frames=frames)
     except NoWindowError as error:
         why_no_window = str(error)
     else:
@@ -109,4 +109,4 @@ def run(
                 return show(window, source, particles=options.particles, fps=fps)
             except KeyboardInterrupt:
                 raise typer.Exit(INTERRUPTED) from None
-    return film(options, Path(f"{name}.mp4"), checkpoints, why_no_window)
+    return record(options, Path(f"{name}.mp4"), checkpoints, why_no_window)

@@ -32,8 +32,8 @@ def scenes(
                 raise FileError(f"{target}: exists already; move it, or name another folder")
         folder.mkdir(parents=True, exist_ok=True)
         for target, content in copies.items():
-            with atomic_write(target) as draft:
-                draft.write_bytes(content)
+            with atomic_write(target) as temporary:
+                temporary.write_bytes(content)
             typer.echo(f"Wrote {target}")
     except OSError as error:
         raise FileError(f"{folder}: cannot be written: {error.strerror}") from None

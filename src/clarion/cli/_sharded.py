@@ -14,36 +14,43 @@ from clarion.cli._options import Options
 from clarion.cli._out import check_out
 from clarion.cli._record import run_with_progress, say_what_was_written
 from clarion.cli._summary import summary
-from clarion.cli._terminal import INTERRUPTED, complain, ignore_interrupts, one_interrupt, profiled, warnings_of_ranks
+from clarion.cli._terminal import (
+    INTERRUPTED,
+    ignore_interrupts,
+    one_interrupt,
+    print_error,
+    profiled,
+    warnings_of_ranks,
+)
 from clarion.compute import Context, Device
 from clarion.distributed import device_choice
-from clarion.distributed.communicator import Team
-from clarion.distributed.mpi import ALONE, run_in_ranks
-from clarion.distributed.player import ShardPlayer, shareable
+from clarion.distributed.communicator import Communicator
+from clarion.distributed.mpi import OPT_OUT_HINT, run_in_ranks
+from clarion.distributed.player import ShardPlayer, require_shardable
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, Error, FileError
-from clarion.io.cache._shard_writer import ShardCache
+from clarion.io.cache import ShardCacheWriter
 from clarion.scene import Scene, VideoWriter
 from clarion.scene.recording import Recording
 
 Parse = Callable[[], Options]  # Each shard loads a scene of its own.
 
 
-def film_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str | None) -> None:
-    def work(team: Team) -> None:
-        with one_interrupt(leave_ignored=True), warnings_of_ranks(team) as gather_warnings:
+def record_in_ranks(parse: Parse, out: Path | None, device: str | None, names: str | None) -> None:
+    def work(comm: Communicator) -> None:
+        with one_interrupt(leave_ignored=True), warnings_of_ranks(comm) as gather_warnings:
             options = parse()
             devices = device_choice.matching(device) if names is None else device_choice.listed(names, device)
-            _film_share(team, options, out, devices, gather_warnings)
+            _record_shard(comm, options, out, devices, gather_warnings)
             gather_warnings()
 
     run_in_ranks(work, _report)
 
 
-def film_in_threads(parse: Parse, out: Path | None, devices: Sequence[Device]) -> None:
+def record_in_threads(parse: Parse, out: Path | None, devices: Sequence[Device]) -> None:
     with one_interrupt():
         try:
-            run_in_threads(len(devices), lambda team: _film_share(team, parse(), out, devices))
+            run_in_threads(len(devices), lambda comm: _record_shard(comm, parse(), out, devices))
         except KeyboardInterrupt:
             raise typer.Exit(INTERRUPTED) from None
 
@@ -52,18 +59,21 @@ def _report(failure: BaseException) -> int:
     if isinstance(failure, KeyboardInterrupt):
         return INTERRUPTED
     if isinstance(failure, Error):
-        complain(failure)
+        print_error(failure)
     else:
         traceback.print_exception(failure)
     return 1
 
 
-def _require_one_job(team: Team, scene: Scene, options: tuple[object, ...]) -> None:
-    """Other scenes would have shards wait for each other at different places; another mesh would go unnoticed."""
+def _require_same_inputs(comm: Communicator, scene: Scene, options: tuple[object, ...]) -> None:
+    """Raises unless this rank has the same scene, files and options as rank 0.
+
+    Different scenes would make the shards deadlock, and a different mesh would go unnoticed.
+    """
     contents = {file: _digest(file) for file in scene.files}
-    first_options, first_digests = team.exchange((options, list(contents.values())))[0]
+    first_options, first_digests = comm.allgather((options, list(contents.values())))[0]
     if (options, contents[scene.path]) != (first_options, first_digests[0]):
-        raise ArgumentError(f"the ranks were given different scenes or options; {ALONE}")
+        raise ArgumentError(f"the ranks were given different scenes or options; {OPT_OUT_HINT}")
     for (file, digest), first_digest in zip(contents.items(), first_digests, strict=False):
         if digest != first_digest:
             raise FileError(f"{file}: it differs from the first rank's copy")
@@ -74,29 +84,29 @@ def _digest(path: Path) -> bytes:
         return hashlib.file_digest(file, "sha256").digest()
 
 
-def _film_share(
-    team: Team,
+def _record_shard(
+    comm: Communicator,
     options: Options,
     out: Path | None,
     devices: Sequence[Device],
     before_frames: Callable[[], None] = lambda: None,
 ) -> None:
-    scene, leads = shareable(options.source), team.rank == 0
+    scene, is_root = require_shardable(options.source), comm.rank == 0
     path = out or Path(f"{scene.path.stem}.mp4")
     cache = check_out(options, path)
-    _require_one_job(team, scene, (path, options.frames, options.size, options.particles, options.fps))
+    _require_same_inputs(comm, scene, (path, options.frames, options.size, options.particles, options.fps))
 
-    ctx = Context(devices[team.local_rank % len(devices)])
+    ctx = Context(devices[comm.local_rank % len(devices)])
     settings = {"size": options.size, "particles": options.particles, "fps": options.fps}
-    player = ShardPlayer(ctx, scene, team, **settings, draw=not cache)
+    player = ShardPlayer(ctx, scene, comm, **settings, draw=not cache)
     frames = options.frames or player.length
     before_frames()
-    writer = ShardCache(path, player.fps, team) if cache else VideoWriter(path, player.fps) if leads else None
+    writer = ShardCacheWriter(path, player.fps, comm) if cache else VideoWriter(path, player.fps) if is_root else None
     recording = Recording(ctx, player, writer)
-    if writer is None or not leads:
+    if writer is None or not is_root:
         with writer or contextlib.nullcontext():
             recording.run(frames, lambda: None)
-        summary(recording, with_step=True)  # It has a part in the counts and the times.
+        summary(recording, with_step=True)  # Rank 0's summary needs this shard's counts and steps.
         return
 
     try:

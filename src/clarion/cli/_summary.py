@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from clarion.compute import Context
 from clarion.distributed.player import ShardPlayer
-from clarion.scene import Player
+from clarion.scene.batch import BatchPlayer
 from clarion.scene.recording import Recording
 from clarion.scene.still import Still
 
 
 def summary(recording: Recording, *, with_step: bool) -> list[str]:
-    """In a sharded run, every shard must ask for it."""
+    """In a sharded run every shard must call this, as it gathers their counts."""
     return list(_lines(recording, with_step))
 
 
@@ -22,30 +22,30 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
     ctx, player = recording.context, recording.player
     if not recording.whole_seconds:
         return
-    # The first frame builds kernels.
+    # The first frame is left out, as it builds the kernels.
     device, whole = (
         statistics.median(recording.device_seconds[1:] or recording.device_seconds),
         statistics.fmean(recording.whole_seconds[1:] or recording.whole_seconds),
     )
-    exchange = player.team.exchange if isinstance(player, ShardPlayer) else lambda value: [value]
-    names = Counter(exchange(ctx.device.name))
+    allgather = player.comm.allgather if isinstance(player, ShardPlayer) else lambda value: [value]
+    names = Counter(allgather(ctx.device.name))
     yield "Device     " + ", ".join(f"{shards} shards on " * (shards > 1) + name for name, shards in names.items())
     if isinstance(player, Still):
         yield f"Samples    {len(recording.device_seconds):,} for each pixel, at {device * 1e3:.2f} ms each"
         return
-    if not isinstance(player, Player) or player.solids:
+    if not isinstance(player, BatchPlayer) or player.solids:
         yield f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding"
         return
     alive, capacity, dropped = (
         sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
     )
-    alive = sum(exchange(alive))
+    alive = sum(allgather(alive))
     yield f"Particles  {alive:,} alive of {capacity:,}"
     if with_step:
         yield f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing"
-    work, output = ("simulate and draw", "encoding") if player._draws else ("simulate", "writing")
+    work, output = ("simulate and draw", "encoding") if player.draws else ("simulate", "writing")
     yield f"Frame      {device * 1e3:.2f} ms to {work}, {whole * 1e3:.2f} ms with {output}"
-    if dropped and any(system.model.kind == "fluid" for system in player.systems):
+    if dropped and any(system.model.takes_fills for system in player.systems):
         cause = (
             "raise `capacity`" if alive == capacity else "they lay in a collider or outside the tank, or it was full"
         )
@@ -56,14 +56,14 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
         yield "No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`."
 
 
-def _step_seconds(ctx: Context, player: Player) -> float:
-    """Drawing is fused into a frame's last step, so a step alone is timed in a few more after the video."""
+def _step_seconds(ctx: Context, player: BatchPlayer) -> float:
+    """Times a few extra steps after the video, because in a frame the drawing is fused into the last step."""
     times = []
     with warnings.catch_warnings(action="ignore"):  # These steps are no part of the output.
         for _ in range(7):
             start = time.perf_counter()
             for system in player.systems:
-                system.advance(min(system.model.max_step, 1 / player.fps))  # one step, with a fluid's substeps
+                system.advance(min(system.model.max_step, 1 / player.fps))  # one step, with any substeps
             ctx.finish()
             times.append(time.perf_counter() - start)
     return statistics.median(times)

@@ -17,12 +17,12 @@ from clarion.errors import BuildError, ClarionWarning, Error
 if TYPE_CHECKING:
     from clarion.cli._options import Options
     from clarion.compute import Context
-    from clarion.distributed.communicator import Team
+    from clarion.distributed.communicator import Communicator
 
 INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
-def complain(error: Error | ClarionWarning) -> None:
+def print_error(error: Error | ClarionWarning) -> None:
     # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
     shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
     print("clarion:", "\n".join(shown), file=sys.stderr)
@@ -31,19 +31,19 @@ def complain(error: Error | ClarionWarning) -> None:
 @contextmanager
 def plain_warnings() -> Iterator[None]:
     """Prints each warning once, as one line with no source."""
-    if isinstance(warnings.showwarning, _WarningPrinter):  # The outer block knows what has been printed.
+    if isinstance(warnings.showwarning, _WarningPrinter):  # nested in another such block
         yield
         return
     with warnings.catch_warnings():
         warnings.simplefilter("always", ClarionWarning, append=True)  # after any filters that the user has set
-        warnings.filterwarnings("always", "the fluid needs", RuntimeWarning, append=True)
+        warnings.simplefilter("always", RuntimeWarning, append=True)
         warnings.showwarning = _WarningPrinter()
         yield
 
 
 class _WarningPrinter:
     def __init__(self) -> None:
-        self.lines: list[str] = []  # each once
+        self.lines: list[str] = []  # the distinct warnings so far
         self.is_silent = False
         self._lock = threading.Lock()
 
@@ -57,15 +57,15 @@ class _WarningPrinter:
 
 
 @contextmanager
-def warnings_of_ranks(team: Team) -> Iterator[Callable[[], None]]:
-    """Only rank 0 prints warnings. All ranks call what this gives, at the same point, to pass theirs on to it."""
+def warnings_of_ranks(comm: Communicator) -> Iterator[Callable[[], None]]:
+    """Lets only rank 0 print warnings. It yields a function that all ranks call together to send theirs to it."""
     with plain_warnings():
         printer = warnings.showwarning
         assert isinstance(printer, _WarningPrinter)
-        printer.is_silent = bool(team.rank)
+        printer.is_silent = bool(comm.rank)
 
         def gather() -> None:
-            for lines in team.exchange(list(printer.lines)):
+            for lines in comm.allgather(list(printer.lines)):
                 for line in lines:
                     printer(line)
 
@@ -74,7 +74,7 @@ def warnings_of_ranks(team: Team) -> Iterator[Callable[[], None]]:
 
 @contextmanager
 def one_interrupt(*, leave_ignored: bool = False) -> Iterator[None]:
-    """Ctrl-C or SIGTERM raises once. A repeat, as launchers send, would cut short the closing of the video."""
+    """Makes Ctrl-C or SIGTERM raise only once. Launchers repeat the signal, which would stop the video from closing."""
 
     def interrupt(*details: object) -> None:
         ignore_interrupts()
@@ -95,7 +95,7 @@ def ignore_interrupts() -> None:
 
 @contextmanager
 def profiled(ctx: Context, options: Options) -> Iterator[None]:
-    """Reports after Ctrl-C too, which is a usual way to end a run."""
+    """Prints the profile if one was asked for, even after Ctrl-C, which is a usual way to end a run."""
     trace = options.trace
     if not options.profile and trace is None:
         yield

@@ -1,1 +1,5 @@
-"""Plays one scene on several devices, as threads or as MPI's ranks."""
+"""Plays one scene on several devices. It serves the command line, and is not public API.
+
+Each device holds a shard of the particles. Shards talk through a `communicator`, which is made of `threads` or of `mpi`
+ranks. `device_choice` gives each its device, and `player` runs it.
+"""

@@ -1,4 +1,4 @@
-"""The shards of one run, as each of them sees the others. They are MPI's ranks, or threads."""
+"""How the shards of one run exchange values. As in MPI, each has a rank from 0."""
 
 from __future__ import annotations
 
@@ -7,15 +7,20 @@ from typing import Any
 
 from clarion.errors import Error
 
-PATIENCE = 10.0  # seconds that the others get to close their files, once one has failed
+__all__ = ["SHUTDOWN_SECONDS", "Communicator", "PeerFailedError", "attributed"]
+
+SHUTDOWN_SECONDS = 10.0  # how long the other shards get to close their files after one has failed
 
 
-class Stopped(Exception):
+class PeerFailedError(Exception):
     """Another shard has failed."""
 
 
-class Team:
-    """Shards speak along a binomial tree whose root is rank 0. Whoever waits also listens for a failure."""
+class Communicator:
+    """One shard's link to the others. Collective operations follow a binomial tree whose root is rank 0.
+
+    A shard that waits also watches for another's failure, so that a run never hangs.
+    """
 
     def __init__(self, rank: int, size: int, local_rank: int) -> None:
         """`local_rank` counts only the shards on this machine."""
@@ -23,18 +28,18 @@ class Team:
         self.parent = rank & (rank - 1) if rank else None
         span = rank & -rank or size
         self.children = [rank + 2**n for n in range(size.bit_length()) if 2**n < min(span, size - rank)]
-        self.clean_ups: list[Callable[[], None]] = []
-        """What rank 0 calls after a failure, when the others have stopped."""
+        self.on_failure: list[Callable[[], None]] = []
+        """Clean-up functions that rank 0 calls after a failure, once the other shards have stopped."""
 
     def send(self, rank: int, value: Any) -> None:
-        """Waits for the receiver, so that no shard runs far ahead. Neither side may change the value afterwards."""
+        """Blocks until it is received, so that no shard runs far ahead. Neither side may change the value later."""
         raise NotImplementedError
 
     def receive(self, rank: int) -> Any:
         raise NotImplementedError
 
-    def exchange(self, value: Any) -> list[Any]:
-        """Waits for every shard's value, and gives them in order of rank."""
+    def allgather(self, value: Any) -> list[Any]:
+        """Blocks until every shard has called it, and returns their values in order of rank."""
         values = [value]
         for child in self.children:
             values += self.receive(child)
@@ -45,12 +50,12 @@ class Team:
             self.send(child, values)
         return values
 
-    def _stop_for(self, failure: BaseException | None) -> None:
-        """An interrupt stays one, so that each shard keeps its frames as it would alone."""
+    def _raise_if_failed(self, failure: BaseException | None) -> None:
+        """Another shard's Ctrl-C is raised as Ctrl-C here too, so that this shard keeps its frames."""
         if failure is not None:
-            raise KeyboardInterrupt if isinstance(failure, KeyboardInterrupt) else Stopped
+            raise KeyboardInterrupt if isinstance(failure, KeyboardInterrupt) else PeerFailedError
 
 
 def attributed(error: BaseException, who: str) -> BaseException:
-    """Puts the name of a shard before its message."""
+    """Puts the name of a shard before the message of one of Clarion's errors."""
     return type(error)(f"{who}: {error}") if isinstance(error, Error) else error

@@ -1,12 +1,17 @@
-"""Which devices shards run on."""
+"""Chooses the devices that shards run on."""
 
 from clarion.compute import Device
 from clarion.compute.selection import choose, devices, named_by
 from clarion.errors import ArgumentError
 
+__all__ = ["listed", "matching"]
+
 
 def listed(names: str, device: str | None) -> list[Device]:
-    """What `--devices` names. "all" keeps to one kind and driver, as shares are equal and the slowest sets the pace."""
+    """The devices that `--devices` names.
+
+    "all" means those of the best device's kind and driver, because shards are equal and the slowest holds up the rest.
+    """
     if names.strip().lower() == "all":
         return _alike(choose(device))
     if device is not None:
@@ -18,7 +23,7 @@ def listed(names: str, device: str | None) -> list[Device]:
 
 
 def matching(device: str | None) -> list[Device]:
-    """Those that a machine's ranks take in turn: the device that would be chosen, and any like it that match too."""
+    """The devices for a machine's MPI ranks: the best that `--device` names, and any like it that it also names."""
     best, named = choose(device), named_by(device, devices())
     return [each for each in _alike(best) if each in named] or [best]
 

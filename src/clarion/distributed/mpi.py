@@ -10,22 +10,25 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
-from clarion.distributed.communicator import PATIENCE, Team, attributed
+from clarion.distributed.communicator import SHUTDOWN_SECONDS, Communicator, attributed
 from clarion.errors import DeviceError, Error
 
-ALONE = "set CLARION_MPI=0 if each process is to run by itself"
-# Open MPI; MPICH and its kin; srun. Slurm's SLURM_NTASKS would not do, as a batch script has it too.
+__all__ = ["OPT_OUT_HINT", "launched", "run_in_ranks"]
+
+OPT_OUT_HINT = "set CLARION_MPI=0 if each process is to run by itself"
+# The variables for size and rank that Open MPI, MPICH's family and srun set. SLURM_NTASKS would not do, as Slurm
+# also sets it for a batch script that is not a parallel step.
 _LAUNCHERS = {
     "OMPI_COMM_WORLD_SIZE": "OMPI_COMM_WORLD_RANK",
     "PMI_SIZE": "PMI_RANK",
     "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
 }
-_VALUE, _ALARM, _FAREWELL = range(3)  # tags
-_EAGER = 2e-3  # seconds of a wait before it starts to sleep
+_VALUE, _FAILURE, _STOPPED = range(3)  # the tags of messages
+_SPIN_SECONDS = 2e-3  # how long a wait polls before it starts to sleep
 
 
 def launched() -> tuple[int, int]:
-    """This process's rank, and how many a launcher started."""
+    """This process's rank and the number of ranks, or (0, 1) if no launcher started it."""
     if os.environ.get("CLARION_MPI") != "0":
         for size_name, rank_name in _LAUNCHERS.items():
             size, rank = os.environ.get(size_name, ""), os.environ.get(rank_name, "")
@@ -35,7 +38,7 @@ def launched() -> tuple[int, int]:
 
 
 def _is_from_srun(variable: str) -> bool:
-    """srun may set PMI's variables too. MPICH's own launcher sets MPI_LOCALNRANKS beside them."""
+    """Whether srun set this variable. It may set PMI's too, but only MPICH's launcher also sets MPI_LOCALNRANKS."""
     return variable.startswith("SLURM") or (variable.startswith("PMI") and "MPI_LOCALNRANKS" not in os.environ)
 
 
@@ -53,33 +56,36 @@ def _is_in_slurm_shell() -> bool:
         return True
 
 
-def run_in_ranks(work: Callable[[Team], None], report: Callable[[BaseException], int]) -> None:
-    """Calls `work` for this rank. If any rank fails, one of them has `report` print why, and aborts with its status."""
-    team = _join()
+def run_in_ranks(work: Callable[[Communicator], None], report: Callable[[BaseException], int]) -> None:
+    """Calls `work` for this rank.
+
+    If any rank fails, one of them calls `report` to print why, and aborts the job with the status that it returns.
+    """
+    comm = _connect()
     try:
-        work(team)
-        team.exchange(None)
+        work(comm)
+        comm.allgather(None)
     except BaseException as error:
-        team.end(error, report)
+        comm.abort(error, report)
 
 
-def _join() -> _MpiTeam:
+def _connect() -> _MpiCommunicator:
     rank, size = launched()
     try:
         from mpi4py import MPI
-    except (ImportError, RuntimeError) as error:  # the second if it finds no MPI library
+    except (ImportError, RuntimeError) as error:  # RuntimeError if it finds no MPI library
         reason = f'{size} ranks need mpi4py ({str(error).splitlines()[0]}); run: pip install "clarion[mpi]"'
     else:
         if MPI.COMM_WORLD.size == size:
-            return _MpiTeam(MPI)
+            return _MpiCommunicator(MPI)
         reason = f"{size} ranks were launched, but MPI sees {MPI.COMM_WORLD.size}; use the launcher of mpi4py's MPI"
     if rank:  # If rank 0 has the same fault, the launcher ends this one before it can repeat the message.
-        time.sleep(PATIENCE / 2)
-    raise DeviceError(f"{reason}, or {ALONE}")
+        time.sleep(SHUTDOWN_SECONDS / 2)
+    raise DeviceError(f"{reason}, or {OPT_OUT_HINT}")
 
 
-class _MpiTeam(Team):
-    """It never blocks in MPI for a peer, which may have failed."""
+class _MpiCommunicator(Communicator):
+    """It polls and never blocks inside MPI, because the peer that it waits for may have failed."""
 
     def __init__(self, mpi: Any) -> None:
         from mpi4py.util import pkl5  # which sends arrays without copying them
@@ -88,7 +94,7 @@ class _MpiTeam(Team):
         self._bulk = pkl5.Intracomm(self._world)
         super().__init__(self._world.rank, self._world.size, self._world.Split_type(mpi.COMM_TYPE_SHARED).rank)
         self._failure: BaseException | None = None
-        self._sending: Any = None  # It holds the memory, which a peer may still read after this rank has failed.
+        self._sending: Any = None  # keeps the sent memory alive, as a peer may read it after this rank fails
 
     def send(self, rank: int, value: Any) -> None:
         self._sending = self._bulk.issend(value, rank, _VALUE)
@@ -98,23 +104,23 @@ class _MpiTeam(Team):
         self._wait(lambda: self._world.Iprobe(rank, _VALUE))
         return self._bulk.recv(source=rank, tag=_VALUE)
 
-    def end(self, error: BaseException, report: Callable[[BaseException], int]) -> None:
-        """Rank 0 reports once all have closed their files. If it is stuck, the rank that failed does."""
+    def abort(self, error: BaseException, report: Callable[[BaseException], int]) -> None:
+        """Ends the job. Rank 0 reports once all have closed their files; if it is stuck, the failed rank does."""
         others = [rank for rank in range(self.size) if rank != self.rank]
         is_first = self._failure is None
-        failure = self._failure or self._portable(error)
-        self._notices = [self._world.isend(failure, rank, _ALARM) for rank in others if is_first]
+        failure = self._failure or self._picklable(error)
+        self._notices = [self._world.isend(failure, rank, _FAILURE) for rank in others if is_first]
         if self.rank:
-            self._notices.append(self._world.isend(None, 0, _FAREWELL))
+            self._notices.append(self._world.isend(None, 0, _STOPPED))
             # The probe keeps messages moving. Ranks give up at different times, so that one alone reports.
-            patience = PATIENCE * (2 if is_first else 4) + self.rank / 4
-            _poll(lambda: self._world.Iprobe(self.rank, _FAREWELL), patience)
+            timeout = SHUTDOWN_SECONDS * (2 if is_first else 4) + self.rank / 4
+            _poll(lambda: self._world.Iprobe(self.rank, _STOPPED), timeout)
         else:
-            _poll(lambda: all(self._world.Iprobe(rank, _FAREWELL) for rank in others), PATIENCE)
+            _poll(lambda: all(self._world.Iprobe(rank, _STOPPED) for rank in others), SHUTDOWN_SECONDS)
         status = 1
         try:
             status = report(failure)
-            for clean_up in self.clean_ups:
+            for clean_up in self.on_failure:
                 clean_up()
             sys.stdout.flush()
             sys.stderr.flush()
@@ -122,26 +128,26 @@ class _MpiTeam(Team):
         finally:
             self._world.Abort(status)
 
-    def _portable(self, error: BaseException) -> BaseException:
-        """Any exception as one that can be pickled."""
+    def _picklable(self, error: BaseException) -> BaseException:
+        """Converts any exception to one that can be sent to other ranks, and that names this rank."""
         who = f"rank {self.rank} on {self._mpi.Get_processor_name()}"
         if isinstance(error, Error | KeyboardInterrupt):
             return attributed(error, who) if self.rank else error
         return RuntimeError(f"{who}:\n{''.join(traceback.format_exception(error))}")
 
     def _wait(self, is_ready: Callable[[], bool]) -> None:
-        def hears_or_is_ready() -> bool:
-            if self._failure is None and self._world.Iprobe(tag=_ALARM):
-                self._failure = self._world.recv(tag=_ALARM)
-            self._stop_for(self._failure)
+        def is_ready_unless_failed() -> bool:
+            if self._failure is None and self._world.Iprobe(tag=_FAILURE):
+                self._failure = self._world.recv(tag=_FAILURE)
+            self._raise_if_failed(self._failure)
             return is_ready()
 
-        _poll(hears_or_is_ready, float("inf"))
+        _poll(is_ready_unless_failed, float("inf"))
 
 
 def _poll(is_ready: Callable[[], bool], seconds: float) -> None:
-    """A long wait sleeps, which leaves the cores to a CPU device's threads and to the encoder."""
+    """Polls until ready or timed out. A long wait sleeps, to leave the cores to a CPU device and the encoder."""
     start = time.monotonic()
     while not is_ready() and (waited := time.monotonic() - start) < seconds:
-        if waited > _EAGER:
+        if waited > _SPIN_SECONDS:
             time.sleep(min(waited / 100, 0.01))

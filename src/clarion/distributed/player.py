@@ -1,4 +1,4 @@
-"""One shard's part in playing a scene."""
+"""Plays one shard of a scene."""
 
 from __future__ import annotations
 
@@ -6,60 +6,79 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
-from clarion.particles import Flock, Fluid, System
 from clarion.particles.shard import Shard
-from clarion.render import Camera, Look
 from clarion.render.shards import ShardSplatter
-from clarion.scene._playback import system_builder
-from clarion.scene._playback.player import Player
+from clarion.scene.backend import Backend
+from clarion.scene.batch import BatchPlayer
+from clarion.scene.inspection import is_ray_traced, models_of
 
 if TYPE_CHECKING:
-    from clarion.compute import Context
-    from clarion.distributed.communicator import Team
+    import moderngl
+
+    from clarion.compute import Context, Device
+    from clarion.distributed.communicator import Communicator
+    from clarion.particles import System
+    from clarion.render import Camera, Look
     from clarion.render.renderers import Renderer
-    from clarion.scene._file.scene import Scene
+    from clarion.scene import Scene
 
-# These modes need all the particles on one device.
-_STAND_INS: dict[str, Any] = {"points": "additive", "sprites": "additive", "spheres": "opaque", "surface": "opaque"}
+__all__ = ["ShardPlayer", "require_shardable"]
+
+# The modes on the left need all the particles on one device.
+_SUBSTITUTES: dict[str, Any] = {"points": "additive", "sprites": "additive", "spheres": "opaque", "surface": "opaque"}
 
 
-def shareable(source: Scene | Path) -> Scene:
-    """Refuses what cannot be shared among devices."""
+def require_shardable(source: Scene | Path) -> Scene:
+    """Returns the scene, or raises an ArgumentError if devices cannot share it. A path is a pixel kernel."""
     if isinstance(source, Path):
         name, reason = source, "a pixel kernel has no particles to share"
-    elif source._solids:
+    elif is_ray_traced(source):
         name, reason = source.path, "a ray-traced scene has no particles to share"
+    elif kinds := [model.kind for model in models_of(source) if not model.can_shard]:
+        name, reason = source.path, f"a {kinds[0]}'s particles act on each other, so they cannot be shared"
     else:
-        models = [plan.tables["model"].record for plan in source._systems if "model" in plan.tables]
-        crowds = [model.kind for model in models if isinstance(model, Fluid | Flock)]
-        if not crowds:
-            return source
-        name, reason = source.path, f"a {crowds[0]}'s particles act on each other, so they cannot be shared"
+        return source
     raise ArgumentError(f"{name}: {reason} among devices; run it without mpirun or --devices")
 
 
-class ShardPlayer(Player):
-    """Every shard of the team makes one alike, and steps it as often. Only rank 0 gets the picture."""
+class ShardPlayer(BatchPlayer):
+    """Every rank makes one with the same scene and options, and steps it as often. Only rank 0 gets the picture."""
 
-    def __init__(self, ctx: Context, scene: Scene, team: Team, **options: Any) -> None:
-        self.team = team
+    def __init__(self, ctx: Context, scene: Scene, comm: Communicator, **options: Any) -> None:
+        self.comm, self._shard_backend = comm, _ShardBackend(comm)
+        super().__init__(ctx, require_shardable(scene), self._shard_backend, **options)
+
+    @property
+    def notice(self) -> str | None:
+        """A sentence for the user, if the scene is drawn in another mode than it asks for."""
+        return self._shard_backend.notice
+
+
+class _ShardBackend(Backend):
+    def __init__(self, comm: Communicator) -> None:
+        self._comm, self.shards = comm, comm.size
         self.notice: str | None = None
-        """How the picture differs from the scene's, if it does."""
-        super().__init__(ctx, shareable(scene), **options)
 
-    def _capacities(self, total: int | None) -> list[int]:
+    def capacities(self, scene: Scene, device: Device, total: int | None) -> list[int]:
         """Rank 0's device decides, so the particles are the same however many shards there are."""
-        own = None if self.team.rank else system_builder.capacities(self._scene, self._ctx.device, total)
-        counts: list[int] = self.team.exchange(own)[0]
-        system_builder.require_room(self._scene, self._ctx.device, sum(counts), self.team.size)
+        own = None if self._comm.rank else super().capacities(scene, device, total)
+        counts: list[int] = self._comm.allgather(own)[0]
         return counts
 
-    def _new_system(self, capacity: int, **parts: Any) -> System:
-        team = self.team
-        return Shard(self._ctx, capacity, shard=team.rank, shards=team.size, exchange=team.exchange, **parts)
+    def new_system(self, ctx: Context, capacity: int, **parts: Any) -> System:
+        comm = self._comm
+        return Shard(ctx, capacity, shard=comm.rank, shards=comm.size, exchange=comm.allgather, **parts)
 
-    def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
-        if stand_in := _STAND_INS.get(look.mode):
-            self.notice = f"Mode {look.mode!r} needs one device, so this run draws in mode {stand_in!r}."
-            look.mode = stand_in
-        return last or ShardSplatter(self._ctx, size, look, camera, self.team)
+    def renderer_for(
+        self,
+        ctx: Context,
+        size: tuple[int, int],
+        look: Look,
+        camera: Camera,
+        gl: moderngl.Context | None,
+        last: Renderer | None,
+    ) -> Renderer:
+        if substitute := _SUBSTITUTES.get(look.mode):
+            self.notice = f"Mode {look.mode!r} needs one device, so this run draws in mode {substitute!r}."
+            look.mode = substitute
+        return last or ShardSplatter(ctx, size, look, camera, self._comm)

@@ -8,38 +8,42 @@ import time
 from collections.abc import Callable
 from typing import Any
 
-from clarion.distributed.communicator import PATIENCE, Team, attributed
+from clarion.distributed.communicator import SHUTDOWN_SECONDS, Communicator, attributed
+
+__all__ = ["run_in_threads"]
 
 
-def run_in_threads(size: int, work: Callable[[Team], None]) -> None:
+def run_in_threads(size: int, work: Callable[[Communicator], None]) -> None:
     """Calls `work` once for each shard, and raises the first failure. Rank 0 has this thread, so Ctrl-C reaches it."""
-    post = _Post()
-    first, *others = teams = [_ThreadTeam(rank, size, post) for rank in range(size)]
+    mail = _Mailboxes()
+    first, *others = comms = [_ThreadCommunicator(rank, size, mail) for rank in range(size)]
 
-    def take_part(team: Team) -> None:
+    def run_rank(comm: Communicator) -> None:
         try:
-            work(team)
-            team.exchange(None)
+            work(comm)
+            comm.allgather(None)
         except BaseException as error:
-            post.fail(attributed(error, f"shard {team.rank}") if team.rank else error)
+            mail.fail(attributed(error, f"shard {comm.rank}") if comm.rank else error)
 
-    threads = [threading.Thread(target=take_part, args=[team], name="clarion-shard", daemon=True) for team in others]
+    threads = [threading.Thread(target=run_rank, args=[comm], name="clarion-shard", daemon=True) for comm in others]
     try:
         for thread in threads:
             thread.start()
-        take_part(first)
+        run_rank(first)
     except BaseException as error:  # Ctrl-C between the starts
-        post.fail(error)
-    deadline = time.monotonic() + PATIENCE
+        mail.fail(error)
+    deadline = time.monotonic() + SHUTDOWN_SECONDS
     for thread in filter(threading.Thread.is_alive, threads):
         thread.join(deadline - time.monotonic())
-    if post.failure is not None:
-        for clean_up in teams[0].clean_ups:
+    if mail.failure is not None:
+        for clean_up in comms[0].on_failure:
             clean_up()
-        raise post.failure
+        raise mail.failure
 
 
-class _Post:
+class _Mailboxes:
+    """The state that the threads share: the messages under way, and the first failure."""
+
     def __init__(self) -> None:
         self.changed = threading.Condition()
         self.boxes: dict[tuple[int, int], list[Any]] = collections.defaultdict(list)  # by sender and receiver
@@ -51,25 +55,25 @@ class _Post:
             self.changed.notify_all()
 
 
-class _ThreadTeam(Team):
-    def __init__(self, rank: int, size: int, post: _Post) -> None:
+class _ThreadCommunicator(Communicator):
+    def __init__(self, rank: int, size: int, mail: _Mailboxes) -> None:
         super().__init__(rank, size, local_rank=rank)
-        self._post = post
+        self._mail = mail
 
     def send(self, rank: int, value: Any) -> None:
-        with self._post.changed:
-            box = self._post.boxes[self.rank, rank]
+        with self._mail.changed:
+            box = self._mail.boxes[self.rank, rank]
             box.append(value)
-            self._post.changed.notify_all()
+            self._mail.changed.notify_all()
             self._wait(lambda: not box)
 
     def receive(self, rank: int) -> Any:
-        with self._post.changed:
-            box = self._post.boxes[rank, self.rank]
+        with self._mail.changed:
+            box = self._mail.boxes[rank, self.rank]
             self._wait(lambda: bool(box))
-            self._post.changed.notify_all()
+            self._mail.changed.notify_all()
             return box.pop()
 
     def _wait(self, is_ready: Callable[[], bool]) -> None:
-        self._post.changed.wait_for(lambda: is_ready() or self._post.failure is not None)
-        self._stop_for(self._post.failure)
+        self._mail.changed.wait_for(lambda: is_ready() or self._mail.failure is not None)
+        self._raise_if_failed(self._mail.failure)

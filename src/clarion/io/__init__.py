@@ -1,1 +1,5 @@
-"""Writers of video and point caches, and the reader of point clouds."""
+"""Writes videos and point caches, and reads point clouds.
+
+Users import `VideoWriter`, `CacheWriter` and `PointCloud` from `clarion.scene`. The modules here are shared within
+Clarion, and are not public API.
+"""

@@ -1,4 +1,4 @@
-"""What the writers share: frames that wait for a thread, and the report of a failure."""
+"""The base of the writers: it writes frames on background threads, and reports their failures."""
 
 import threading
 from collections import deque
@@ -18,14 +18,17 @@ FrameNumber = Annotated[int, Meta(ge=0)]
 
 
 class BackgroundWriter:
-    """It has its output to itself from the start, until it is closed."""
+    """It locks its output against other writers from when it is made until it is closed."""
 
-    _locks_output = True  # Of several shards, only one does.
+    _locks_output = True  # False for all but one of the shards that write together.
 
     def __init__(
         self, path: Path, first_files: Sequence[Path], faults: tuple[type[Exception], ...], threads: int = 1
     ) -> None:
-        """`first_files` are tried now, and not after a long run. The format raises `faults` if it cannot write."""
+        """Checks that `first_files` can be written, so that a mistake shows before a long run.
+
+        `faults` are the exceptions that the format raises when it cannot write.
+        """
         self._path, self._faults = path, faults
         with self._reporting():
             pattern = FramePattern(path)
@@ -35,7 +38,7 @@ class BackgroundWriter:
             self._output_lock = OutputLock(pattern.folder, pattern.key) if self._locks_output else None
         self._threads = ThreadPoolExecutor(threads, "clarion-writer")
         self._pending: deque[Future[None]] = deque()
-        # The threads keep the outcome themselves, because Ctrl-C may cut the caller short at any line.
+        # The threads record the outcome themselves, because Ctrl-C may interrupt the caller at any line.
         self._queued = self._written = 0
         self._failure: Exception | None = None
         self._lock = threading.Lock()
@@ -43,11 +46,11 @@ class BackgroundWriter:
 
     @property
     def count(self) -> int:
-        """How many frames it has taken; once it is closed, how many were written."""
+        """How many frames it has been given or, once it is closed, how many were written."""
         return self._written if self._closed else self._queued
 
     def flush(self) -> None:
-        """Waits for the frames that are still in the background."""
+        """Blocks until all the frames so far are written."""
         self._wait(leaving=0)
 
     def __enter__(self) -> Self:
@@ -58,7 +61,7 @@ class BackgroundWriter:
             raise ArgumentError(f"{self._path}: the writer is closed")
 
     def _queue(self, write: Callable[[int], None], *, behind: int) -> None:
-        """Has `write` called with the frame's index, once no more than `behind` frames are ahead of it."""
+        """Waits until at most `behind` frames are pending, then has a thread call `write` with the frame's index."""
         self._wait(leaving=behind)
         self._pending.append(self._threads.submit(self._run, write, self._queued))
         self._queued += 1
@@ -83,7 +86,7 @@ class BackgroundWriter:
                 raise self._failure
 
     def _stop(self, *, cancel: bool = False) -> None:
-        """Returns when the threads have ended."""
+        """Blocks until the threads have ended."""
         self._closed = True
         self._threads.shutdown(cancel_futures=cancel)
         self._pending.clear()

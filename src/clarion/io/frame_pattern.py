@@ -4,6 +4,8 @@ import os
 import re
 from pathlib import Path
 
+__all__ = ["FramePattern"]
+
 _FIELD = re.compile(
     r"""
       %(?P<zeros>0\d{1,2})d
@@ -25,7 +27,7 @@ class FramePattern:
         name_is_numbered = bool(_FIELD.search(path.name))
         for folder in path.parents:
             if os.path.isdir(folder):  # noqa: PTH112  Path.is_dir raises on a name that is too long.
-                break  # The name of a folder that exists is text, whatever it holds.
+                break  # The name of an existing folder is taken literally.
             fields = {field[0] for field in _FIELD.finditer(folder.name)}
             # A bare %d beside a numbered file is more likely part of a name such as 100%d.
             if fields - {"%d"} if name_is_numbered else fields:
@@ -37,7 +39,7 @@ class FramePattern:
 
     @property
     def key(self) -> str:
-        """The path below `folder`, the same for all ways of writing its numbers."""
+        """The path below `folder`, in a form that is the same for `%04d`, `####` and `$F4`."""
         return "/".join(_FIELD.sub("\0", part) for part in self._parts)
 
     def path(self, number: int) -> Path:
@@ -48,7 +50,7 @@ class FramePattern:
         return self.folder.joinpath(*(_FIELD.sub(padded, part) for part in self._parts))
 
     def prepared(self, number: int) -> Path:
-        """A frame's path, with any numbered folders made."""
+        """A frame's path. Any folders that have the frame number in their name are created."""
         path = self.path(number)
         if len(self._parts) > 1:
             path.parent.mkdir(parents=True, exist_ok=True)

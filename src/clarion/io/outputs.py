@@ -1,4 +1,4 @@
-"""Before a run starts, makes sure that it can write a file and that no other run is writing it."""
+"""Checks, before a run starts, that it can write a file and that no other run is writing it."""
 
 import hashlib
 import os
@@ -17,10 +17,12 @@ from clarion.files.atomic import TEMPORARY_PREFIX, temporary_beside
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
+__all__ = ["OutputLock", "check_writable", "make_folder", "writing"]
+
 
 @contextmanager
 def writing(subject: object, faults: tuple[type[Exception], ...] = (OSError,)) -> Iterator[None]:
-    """Reports these faults as a FileError about the subject."""
+    """Turns these exceptions into a FileError that says that the subject cannot be written."""
     try:
         yield
     except faults as error:
@@ -29,11 +31,11 @@ def writing(subject: object, faults: tuple[type[Exception], ...] = (OSError,)) -
 
 
 def check_writable(path: Path) -> None:
-    """Raises OSError unless a draft can be made beside `path` and then take its place. It leaves nothing behind."""
+    """Raises OSError unless a temporary file can be made beside `path` and renamed to it. It leaves nothing behind."""
     folder = _nearest_folder(path.parent)
-    draft = temporary_beside(folder / path.name)
-    draft.touch()
-    draft.unlink()
+    temporary = temporary_beside(folder / path.name)
+    temporary.touch()
+    temporary.unlink()
     if not path.exists():
         return
     if not path.is_file():
@@ -60,7 +62,7 @@ def _nearest_folder(folder: Path) -> Path:
 
 
 class OutputLock:
-    """Keeps other writers, in any process, from an output. The operating system ends the lock when its process dies."""
+    """A lock on an output, across processes. The operating system releases it if its process dies."""
 
     def __init__(self, folder: Path, name: str) -> None:
         """Raises OSError if another writer has the output of this name in this folder."""

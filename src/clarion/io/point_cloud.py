@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from clarion.files import as_path
 from clarion.geometry.reading import Source, check_precision, finite_points, read_elements, tell_warnings
 
+__all__ = ["PointCloud"]
+
 _MAX_BYTES = 4 << 30
 
 

@@ -28,7 +28,7 @@ class ReductionTree(Protocol):
     @property
     def children(self) -> Sequence[int]: ...
 
-    def exchange(self, value: Any, /) -> list[Any]:
+    def allgather(self, value: Any, /) -> list[Any]:
         """Every shard's value, by rank."""
 
     def send(self, rank: int, words: NDArray[np.uint64], /) -> None: ...
@@ -43,7 +43,7 @@ class ShardSplatter(Splatter):
         super().__init__(ctx, size, look, camera)
         self._tree = tree
         self._parcels_of: object = None
-        self._wide_atomics = all(tree.exchange(self._wide_atomics))  # They decide the layout.
+        self._wide_atomics = all(tree.allgather(self._wide_atomics))  # They decide the layout.
 
     def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
         tree = self._tree

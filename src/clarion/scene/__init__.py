@@ -1,8 +1,8 @@
 """Scene files, the loop that plays them, and writers for the frames."""
 
-from clarion.io.cache._writer import CacheWriter
+from clarion.io.cache import CacheWriter
 from clarion.io.point_cloud import PointCloud
-from clarion.io.video._writer import VideoWriter
+from clarion.io.video import VideoWriter
 from clarion.scene._file.scene import Scene, builtin_scenes
 from clarion.scene._playback.player import Player
 

@@ -1,31 +1,53 @@
-"""A player that goes on from a checkpoint."""
+"""The player behind `clarion run --out`. It is shared within Clarion, not public API."""
 
 from typing import Any
 
-from clarion.compute import Context
+from clarion.compute import Context, Device
 from clarion.particles.checkpoint import FilePath, opened, take
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import Capacity
-from clarion.scene._playback import system_builder
+from clarion.scene._playback import saving
 from clarion.scene._playback.player import Player
+from clarion.scene.backend import Backend
+
+__all__ = ["BatchPlayer"]
 
 
-class ResumedPlayer(Player):
-    """Takes from the checkpoint each count that the device would choose. `_resume` then checks and loads the rest."""
+class BatchPlayer(Player):
+    """A player that can save a checkpoint, resume from one, or use another backend."""
 
-    def __init__(self, ctx: Context, scene: Scene, checkpoint: FilePath, **options: Any) -> None:
-        with opened(checkpoint) as tree:
-            states = tree["systems"] if "player" in tree else []
-            self._saved_counts: list[int] = [take(state, "capacity", Capacity) for state in states]
+    def __init__(self, ctx: Context, scene: Scene, backend: Backend | None = None, **options: Any) -> None:
+        self._backend = backend or self._backend
         super().__init__(ctx, scene, **options)
 
-    def _capacities(self, total: int | None) -> list[int]:
-        populations = [plan.population.record for plan in self._scene._systems]
-        if total is not None or len(populations) != len(self._saved_counts):
-            return super()._capacities(total)
-        counts = [
+    @classmethod
+    def resumed(cls, ctx: Context, scene: Scene, checkpoint: FilePath, **options: Any) -> "BatchPlayer":
+        """Continues from where `save` was called. Raises a FileError if the scene or the options do not match."""
+        player = cls(ctx, scene, _SavedCapacities(checkpoint), **options)
+        saving.resume(player, checkpoint)
+        return player
+
+    @property
+    def draws(self) -> bool:
+        return self._draws
+
+    def save(self, path: FilePath) -> None:
+        saving.save(self, path)
+
+
+class _SavedCapacities(Backend):
+    """A default capacity follows from a measurement of the device, which varies, so the saved one is used instead."""
+
+    def __init__(self, checkpoint: FilePath) -> None:
+        with opened(checkpoint) as tree:
+            states = tree["systems"] if "player" in tree else []
+            self._saved: list[int] = [take(state, "capacity", Capacity) for state in states]
+
+    def capacities(self, scene: Scene, device: Device, total: int | None) -> list[int]:
+        populations = [plan.population.record for plan in scene._systems]
+        if total is not None or len(populations) != len(self._saved):
+            return super().capacities(scene, device, total)
+        return [
             population.capacity if population.gpu_capacity is None else saved
-            for population, saved in zip(populations, self._saved_counts, strict=True)
+            for population, saved in zip(populations, self._saved, strict=True)
         ]
-        system_builder.require_room(self._scene, self._ctx.device, sum(counts))
-        return counts

@@ -1,4 +1,4 @@
-"""Plays a pixel kernel, as frames of video or in a window."""
+"""Plays a pixel kernel, to a video or in a window. It is shared within Clarion, not public API."""
 
 from __future__ import annotations
 
@@ -17,9 +17,11 @@ if TYPE_CHECKING:
     from clarion.compute import Context
     from clarion.render import Window
 
+__all__ = ["PixelPlayer", "PixelViewer"]
+
 
 class PixelPlayer:
-    """Frames at even times from 0, with the mouse at rest in the middle and the camera as a window starts it."""
+    """Draws frames at equal steps of time from 0, with the mouse in the middle and the default camera."""
 
     def __init__(self, ctx: Context, path: Path, *, size: tuple[int, int] | None, fps: float | None) -> None:
         playback = Playback()
@@ -40,7 +42,7 @@ class PixelPlayer:
 
 
 class PixelViewer:
-    """Call `step` in each of the window's frames."""
+    """Draws in a window, and reloads the kernel when its file is saved. Call `step` in each frame."""
 
     def __init__(self, window: Window, path: Path) -> None:
         self._window, self._kernel = window, PixelKernel(window.context, path)

@@ -1,22 +1,24 @@
-"""The loop that takes a player's frames to a video or a point cache."""
+"""The loop that writes a player's frames to a video or a point cache. It is shared within Clarion, not public API."""
 
 import time
 from array import array
 from collections.abc import Callable
 
 from clarion.compute import Context
-from clarion.io.cache._writer import CacheWriter
-from clarion.io.video._writer import VideoWriter
+from clarion.io.cache import CacheWriter
+from clarion.io.video import VideoWriter
 from clarion.scene._playback.player import Player
 from clarion.scene.pixel_player import PixelPlayer
 from clarion.scene.still import Still
+
+__all__ = ["AnyPlayer", "Recording", "Writer"]
 
 AnyPlayer = Player | PixelPlayer | Still
 Writer = VideoWriter | CacheWriter
 
 
 class Recording:
-    """Notes the seconds of each frame, on the device and in all. The caller closes the writer, if there is one."""
+    """Records how long each frame takes, on the device and in all. The caller closes the writer, if there is one."""
 
     def __init__(self, ctx: Context, player: AnyPlayer, writer: Writer | None) -> None:
         self.context, self.player, self.writer = ctx, player, writer

@@ -1,4 +1,4 @@
-"""The last frame of a ray-traced scene, refined one sample at a time."""
+"""Renders the last frame of a ray-traced scene, sample by sample. It is shared within Clarion, not public API."""
 
 from __future__ import annotations
 
@@ -9,11 +9,13 @@ from clarion.compute import Context
 from clarion.scene._file.scene import Scene
 from clarion.scene._playback.player import Player
 
+__all__ = ["Still"]
+
 _GPU_SAMPLES, _CPU_SAMPLES = 1024, 32
 
 
 class Still:
-    """Takes `length` steps. Nothing in such a scene depends on its past, so the earlier frames are not drawn."""
+    """Each of its `length` steps adds a sample. Earlier frames are skipped, as this one does not depend on them."""
 
     def __init__(
         self,

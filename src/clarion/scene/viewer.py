@@ -1,4 +1,4 @@
-"""Plays a scene in a window, and loads it again whenever one of its files is saved."""
+"""Plays a scene in a window. It is shared within Clarion, not public API."""
 
 from __future__ import annotations
 
@@ -16,24 +16,26 @@ from clarion.scene._playback.player import Player
 if TYPE_CHECKING:
     from clarion.render import Window
 
-_GLANCE = 0.2  # seconds between looks at the files
-_MOST_VIDEO_FRAMES = 2  # in one of the window's; a slower device plays in slow motion
+__all__ = ["Viewer"]
+
+_POLL_SECONDS = 0.2  # between checks for a saved file
+_MOST_VIDEO_FRAMES = 2  # the most that one frame of the window advances; a slower device plays in slow motion
 
 Stamps = dict[Path, tuple[int, int] | None]
 
 
 class Viewer:
-    """Call `step` in each of the window's frames."""
+    """Call `step` in each of the window's frames. It reloads the scene whenever one of its files is saved."""
 
     def __init__(self, window: Window, scene: Scene, *, particles: int | None, fps: float | None) -> None:
         self._window, self._particles, self._fps = window, particles, fps
-        self._stamps, self._glanced = _stamps(scene.files), time.monotonic()
+        self._stamps, self._polled = _stamps(scene.files), time.monotonic()
         self._load_error: str | None = None
         self._adopt(scene, self._started(scene))
 
     def step(self) -> None:
         window = self._window
-        if time.monotonic() - self._glanced > _GLANCE:
+        if time.monotonic() - self._polled > _POLL_SECONDS:
             self._reload_if_saved()
         player = self.player
         try:
@@ -42,7 +44,7 @@ class Viewer:
             player.size = window.size
             player.step(min(window.dt, _MOST_VIDEO_FRAMES / player.fps))
             window.error = self._load_error
-        except Error as error:  # a slider can undo what a slider did
+        except Error as error:  # The window stays open, so the user can move a slider back.
             window.error = self._load_error or str(error)
         present(window, player.renderer, player.systems, player.solids)
 
@@ -52,7 +54,7 @@ class Viewer:
     def _started(self, scene: Scene) -> Player:
         """A player that has drawn a frame, which proves that its kernels build."""
         window = self._window
-        samples = 1 if scene._solids else None  # a window refines from frame to frame
+        samples = 1 if scene._solids else None  # A window adds samples from frame to frame.
         player = Player(
             window.context,
             scene,
@@ -76,10 +78,10 @@ class Viewer:
             window.light = player.renderer.light
         else:
             window.look = player.renderer.look
-        connect_panel(window, {"playback": player._playback}, player._hand_over)
+        connect_panel(window, {"playback": player._playback}, player._drop_keyframes)
 
     def _reload_if_saved(self) -> None:
-        self._glanced, stamps = time.monotonic(), _stamps(self._stamps)
+        self._polled, stamps = time.monotonic(), _stamps(self._stamps)
         if stamps == self._stamps:
             return
         self._stamps = stamps  # taken before reading, so that a save during the load is not missed

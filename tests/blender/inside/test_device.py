@@ -4,7 +4,7 @@ import subprocess
 import sys
 from functools import partial
 from pathlib import Path
-from unittest.mock import Mock
+from unittest.mock import Mock, patch
 
 import bpy
 import numpy as np
@@ -33,18 +33,27 @@ def preferences(extension):
     preferences.device_name = ""
 
 
+@pytest.fixture(scope="module")
+def only_the_zips_pocl(extension, tmp_path_factory):
+    """The variables that hide the system's drivers. Debian's PoCL names its linker in full, so it would not do."""
+    variables = {"OCL_ICD_VENDORS": str(tmp_path_factory.mktemp("vendors")), "CLARION_DEVICE": ""}
+    with patch.dict(os.environ, variables):
+        facts, _ = extension.device.opencl._run_probe("")
+    if "this PoCL is older than the processor" in facts["problem"]:
+        pytest.skip("the zip's PoCL cannot compile for this processor, so it never reaches its linker")
+    return variables
+
+
 @pytest.fixture
-def linker(tmp_path, monkeypatch):
+def linker(only_the_zips_pocl, tmp_path, monkeypatch):
     """Gives PoCL another `ld`, which is a real way to make a driver crash or hang on a small build."""
 
     def replace(script):
         (tmp_path / "ld").write_text(f"#!/bin/sh\n{script}\n")
         (tmp_path / "ld").chmod(0o755)
         monkeypatch.setenv("PATH", f"{tmp_path}:{os.environ['PATH']}")
-        # Debian's PoCL names its linker in full, so only the zip's is left to find.
-        (tmp_path / "vendors").mkdir()
-        monkeypatch.setenv("OCL_ICD_VENDORS", str(tmp_path / "vendors"))
-        monkeypatch.delenv("CLARION_DEVICE", raising=False)
+        for name, value in only_the_zips_pocl.items():
+            monkeypatch.setenv(name, value)
 
     return replace
 
@@ -119,8 +128,8 @@ def test_the_device_is_a_preference_kept_by_name(engine, preferences, extension)
 
 @linux_only
 def test_a_missing_driver_is_a_message_until_it_is_checked_again(engine, extension, monkeypatch):
-    with monkeypatch.context() as patch:
-        patch.setenv("OCL_ICD_VENDORS", "libmissing.so")
+    with monkeypatch.context() as changes:
+        changes.setenv("OCL_ICD_VENDORS", "libmissing.so")
         with pytest.raises(clarion.DeviceError, match="install your GPU's OpenCL driver"):
             engine.context()
     with pytest.raises(clarion.DeviceError):  # remembered, though the driver is back

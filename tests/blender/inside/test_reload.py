@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 SCRIPT = """
-import sys
+import os, sys
 import bpy
 from stage import at, marked, point_emitter, same
 
@@ -32,7 +32,8 @@ for reload in reload_scripts, import_anew:
     reload()
     assert len(bpy.app.handlers.frame_change_post) == handlers
     same(at(system, 4), before)
-print("reloaded twice")
+print("reloaded twice", flush=True)
+os._exit(0)  # pip's Blender hangs at exit after it has reloaded its own scripts
 """
 
 

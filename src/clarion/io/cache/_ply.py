@@ -1,4 +1,4 @@
-"""A frame as a binary PLY file. Its rows are of one length, so several writers can each fill a part of it."""
+"""A binary PLY file for each frame. All rows have the same length, so several shards can each fill a part of it."""
 
 import os
 from collections.abc import Sequence
@@ -8,37 +8,85 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-Columns = dict[str, NDArray[Any]]
+from clarion.errors import ArgumentError
+from clarion.files.atomic import atomic_write
+from clarion.io.cache._columns import Columns, joined_columns
+from clarion.io.cache._format import Format, Frame
+from clarion.particles import State
 
-_BLOCK = 2**14  # rows that are interleaved at a time, so that they stay in the cache
-_TYPES = {"float32": "float", "float64": "double", "uint8": "uint8", "int32": "int32"}
+_BLOCK = 2**14  # rows that are interleaved at a time, so that they stay in the processor's cache
+_FLOAT_TYPES = {"float32": "float", "float64": "double"}  # Integer types have NumPy's names.
 
 
-def write_rows(path: Path, columns: Columns, counts: Sequence[int], writer: int) -> None:
-    """`counts` has the number of rows that each writer brings."""
+class PlyFrames(Format):
+    suffixes, example, is_numbered = (".ply",), "cache/%04d.ply", True
+    why_not_sharded = None
+
+    def check(self, states: Sequence[State]) -> None:
+        _rows(joined_columns(states, slice(0)), slice(0))
+
+    def add(self, frame: Frame) -> None:
+        with atomic_write(self.pattern.prepared(frame.number)) as temporary:
+            write_rows(temporary, joined_columns(frame.states), [sum(map(len, frame.states))], 0)
+
+    def write_shard(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
+        write_rows(self._shared_file(frame.number, prefix), joined_columns(frame.states), counts, self.shard)
+
+    def commit_shards(self, number: int, prefix: str) -> None:
+        self._shared_file(number, prefix).replace(self.pattern.prepared(number))
+
+    def _shared_file(self, number: int, prefix: str) -> Path:
+        return self.folder / f"{prefix}-{number}.ply"
+
+
+class PlyStill(PlyFrames):
+    example, is_numbered, keeps_only_last = "last-frame.ply", False, True
+
+    _last: Frame | None = None
+
+    def add(self, frame: Frame) -> None:
+        self._last = frame
+
+    def finish(self) -> None:
+        last, self._last = self._last, None
+        if last is not None:
+            super().add(last)
+
+
+def write_rows(path: Path, columns: Columns, counts: Sequence[int], shard: int) -> None:
+    """Writes one shard's rows at their place in the file. `counts` has the number of rows of every shard."""
     row = _rows(columns, slice(0)).dtype
     lines = ["ply", "format binary_little_endian 1.0", f"element vertex {sum(counts)}"]
-    lines += [f"property {_TYPES[row[name].name]} {name}" for name in row.names or ()]
+    lines += [f"property {_FLOAT_TYPES.get(row[name].name, row[name].name)} {name}" for name in row.names or ()]
     header = "\n".join([*lines, "end_header\n"]).encode()
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666)) as file:
-        if not writer:
+        if not shard:
             file.write(header)
-        file.seek(len(header) + sum(counts[:writer]) * row.itemsize)
-        for first in range(0, counts[writer], _BLOCK):
+        file.seek(len(header) + sum(counts[:shard]) * row.itemsize)
+        for first in range(0, counts[shard], _BLOCK):
             file.write(_rows(columns, slice(first, first + _BLOCK)).view("u1").data)
 
 
 def _rows(columns: Columns, part: slice) -> NDArray[Any]:
+    """Some of the rows as a structured array, with a field for each of the file's properties."""
     columns = {name: column[part] for name, column in columns.items()}
-    levels = np.rint(columns["color"].clip(0, 1) * 255).astype("u1")
+    levels = np.rint(columns.pop("color").clip(0, 1) * 255).astype("u1")
     properties = {
-        **dict(zip("xyz", columns["position"].T, strict=True)),
+        **dict(zip("xyz", columns.pop("position").T, strict=True)),
         **dict(zip(("red", "green", "blue", "alpha"), levels.T, strict=True)),
-        **dict(zip(("vx", "vy", "vz"), columns["velocity"].T, strict=True)),
-        **{name: column for name, column in columns.items() if column.ndim == 1},
-        "id": columns["id"].astype("f8"),  # PLY has no 64-bit integers
+        **dict(zip(("vx", "vy", "vz"), columns.pop("velocity").T, strict=True)),
     }
+    for attribute, column in columns.items():
+        for name, values in _components(attribute, column).items():
+            if name in properties:
+                raise ArgumentError(f"it has a property `{name}` already, so `{attribute}` needs another name")
+            properties[name] = values.astype("f8") if values.itemsize == 8 else values  # PLY has no 64-bit integers.
     rows = np.empty(len(levels), [(name, column.dtype.newbyteorder("<")) for name, column in properties.items()])
     for name, column in properties.items():
         rows[name] = column
     return rows
+
+
+def _components(name: str, column: NDArray[Any]) -> Columns:
+    """PLY has only scalar properties, so a vector becomes `name_0`, `name_1` and so on."""
+    return {name: column} if column.ndim == 1 else {f"{name}_{index}": each for index, each in enumerate(column.T)}

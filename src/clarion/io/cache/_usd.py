@@ -1,16 +1,18 @@
 """Animated USD `Points`. Each frame is a value clip, so that only one is ever in memory."""
 
 import itertools
+import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import atomic_write
-from clarion.io.cache._format import Frame, Indexed
+from clarion.io.cache._columns import own_attributes
+from clarion.io.cache._format import Frame, IndexedFormat
 from clarion.particles import State
 
 _ROOT = "/Particles"
@@ -22,14 +24,19 @@ _TYPES = {
     "extent": "float3[]",
     "primvars:displayColor": "color3f[]",
     "primvars:displayOpacity": "float[]",
-    "primvars:age": "float[]",
-    "primvars:density": "float[]",
-    "primvars:pressure": "float[]",
 }
+# USD's type for each type of number. Those that it lacks are widened.
+_SCALARS = {"f4": "float", "f8": "double", "i4": "int", "u1": "uchar", "u4": "uint", "i8": "int64", "u8": "uint64"}
+_WIDENED = {"i1": "i4", "i2": "i4", "u2": "u4"}
 
 
-class Usd(Indexed):
-    frame_suffix = ".usdc"
+class _Declaration(NamedTuple):
+    type: str
+    element_size: int = 1  # how many of the array's values belong to each point
+
+
+class Usd(IndexedFormat):
+    suffixes, example, frame_suffix = (".usd", ".usda", ".usdc"), "cache.usdc", ".usdc"
 
     def __init__(self, path: Path, fps: float) -> None:
         super().__init__(path, fps)
@@ -40,19 +47,24 @@ class Usd(Indexed):
         except ImportError as error:
             raise FileError(f'{path}: writing USD needs usd-core ({error}); run: pip install "clarion[usd]"') from None
         self.faults = OSError, Tf.ErrorException
-        self._attributes: list[list[str]] = []  # the names that each system has
+        self._attributes: list[dict[str, _Declaration]] = []  # for each system
+
+    def check(self, states: Sequence[State]) -> None:
+        for name in (name for state in states for name in own_attributes(state)):
+            if f"primvars:{name}" in _TYPES:
+                raise ArgumentError(f"it has a primvar `{name}` of its own, so the attribute needs another name")
 
     def write_frame(self, path: Path, frame: Frame) -> None:
         from pxr import Sdf
 
         values = [_values(state, frame.time_scale) for state in frame.states]
-        self._attributes = [list(each) for each in values]
+        self._attributes = [{name: _declaration(name, array) for name, array in each.items()} for each in values]
         layer = self._declarations([self.shard])
         for index, arrays in enumerate(values):
             for name, array in arrays.items():
-                converted = Sdf.ValueTypeNames.Find(_TYPES[name]).type.pythonClass.FromNumpy(
-                    np.ascontiguousarray(array)
-                )
+                declared = self._attributes[index][name]
+                rows = np.ascontiguousarray(array.ravel() if declared.element_size > 1 else array)
+                converted = Sdf.ValueTypeNames.Find(declared.type).type.pythonClass.FromNumpy(rows)
                 layer.SetTimeSample(f"{self._prim(index, self.shard)}.{name}", frame.number, converted)
         _export(layer, path)
 
@@ -68,13 +80,16 @@ class Usd(Indexed):
         UsdGeom.SetStageMetersPerUnit(stage, UsdGeom.LinearUnits.meters)
         layer.timeCodesPerSecond = layer.framesPerSecond = self.fps
         layer.startTimeCode, layer.endTimeCode = numbers[0], numbers[-1]
-        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+        for (index, attributes), shard in itertools.product(enumerate(self._attributes), shards):
             points = UsdGeom.Points.Define(stage, self._prim(index, shard))
             points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
-            for name in names:
+            for name, declared in attributes.items():
                 if name.startswith("primvars:"):
-                    UsdGeom.Primvar(points.GetPrim().GetAttribute(name)).SetInterpolation(UsdGeom.Tokens.vertex)
-        del stage  # It would look for the clips, which are relative to a place that the layer does not have yet.
+                    primvar = UsdGeom.Primvar(points.GetPrim().GetAttribute(name))
+                    primvar.SetInterpolation(UsdGeom.Tokens.vertex)
+                    if declared.element_size > 1:
+                        primvar.SetElementSize(declared.element_size)
+        del stage  # An open stage would try to load the clips, but their relative paths do not resolve yet.
         clips = {self.shard_name(shard, "") or "default": self._clips(numbers, shard) for shard in shards}
         layer.GetPrimAtPath(_ROOT).SetInfo("clips", clips)
         _export(layer, path)
@@ -84,8 +99,8 @@ class Usd(Indexed):
         from pxr import Sdf, Vt
 
         manifest = self.folder / f"manifest{self.shard_name(shard, '.')}.usda"
-        with atomic_write(manifest, manifest.suffix) as draft:
-            _export(self._declarations([shard]), draft)
+        with atomic_write(manifest, manifest.suffix) as temporary:
+            _export(self._declarations([shard]), temporary)
         return {
             "primPath": _ROOT,
             "manifestAssetPath": Sdf.AssetPath(self.link(manifest)),
@@ -98,10 +113,10 @@ class Usd(Indexed):
         from pxr import Sdf
 
         layer = Sdf.Layer.CreateAnonymous()
-        for (index, names), shard in itertools.product(enumerate(self._attributes), shards):
+        for (index, attributes), shard in itertools.product(enumerate(self._attributes), shards):
             prim = Sdf.CreatePrimInLayer(layer, self._prim(index, shard))
-            for name in names:
-                Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(_TYPES[name]))
+            for name, declared in attributes.items():
+                Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(declared.type))
         return layer
 
     def _prim(self, index: int, shard: int) -> str:
@@ -128,13 +143,22 @@ def _values(state: State, time_scale: float) -> dict[str, NDArray[Any]]:
     values = {
         "points": state.position,
         "ids": state.id.view("i8"),
-        "velocities": state.velocity * np.float32(time_scale),  # Motion blur needs them by the second of playback.
+        "velocities": state.velocity * np.float32(time_scale),  # per second of playback, as motion blur expects
         "widths": state.size,
         "extent": extent,
         "primvars:displayColor": np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4),  # linear
         "primvars:displayOpacity": state.color[:, 3],
-        "primvars:age": state.age,
-        "primvars:density": state.density,
-        "primvars:pressure": state.pressure,
     }
-    return {name: array for name, array in values.items() if array is not None}
+    for name, array in ({"age": state.age} | own_attributes(state)).items():
+        values[f"primvars:{name}"] = array.astype(_WIDENED.get(array.dtype.str[1:], array.dtype), copy=False)
+    return values
+
+
+def _declaration(name: str, array: NDArray[Any]) -> _Declaration:
+    """USD has vectors of 2 to 4 floats, doubles or ints. Other vectors are stored flat, with an element size."""
+    if name in _TYPES:
+        return _Declaration(_TYPES[name])
+    scalar, width = _SCALARS[array.dtype.str[1:]], math.prod(array.shape[1:])
+    if 2 <= width <= 4 and scalar in ("float", "double", "int"):
+        return _Declaration(f"{scalar}{width}[]")
+    return _Declaration(f"{scalar}[]", width)

@@ -4,35 +4,20 @@ import dataclasses
 import os
 from collections.abc import Iterable
 from contextlib import suppress
-from pathlib import Path
 
 import numpy as np
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
 from clarion.io._background import BackgroundWriter, FrameNumber
-from clarion.io.cache._format import Format, Frame, PlyFrames, PlyStill, Vtk, VtuFrames
-from clarion.io.cache._usd import Usd
-from clarion.io.frame_pattern import FramePattern
+from clarion.io.cache._columns import own_attributes
+from clarion.io.cache._format import Frame
+from clarion.io.cache._registry import format_for
 from clarion.io.outputs import make_folder
-from clarion.particles import Fluid, State, System
+from clarion.particles import State, System
 from clarion.records import FrameRate, NonNegative, Positive, checked
 
-_WHOLE: dict[str, type[Format]] = {".usd": Usd, ".usda": Usd, ".usdc": Usd, ".pvd": Vtk, ".ply": PlyStill}
-_NUMBERED: dict[str, type[Format]] = {".ply": PlyFrames, ".vtu": VtuFrames}
-SUFFIXES = {*_WHOLE, *_NUMBERED}
-NAMES = "cache.usdc, cache.pvd, cache/%04d.vtu, cache/%04d.ply or last-frame.ply"
 _USUAL_SIZE = 0.02  # metres
-
-
-def format_for(path: Path, fps: float) -> Format:
-    """The format that a file's name asks for. It writes nothing."""
-    suffix = path.suffix.lower()
-    chosen = (_NUMBERED if FramePattern(path) else _WHOLE).get(suffix)
-    if chosen is None:
-        hint = f"; a {suffix} file lists all the frames, so it takes no frame number" * (suffix in _WHOLE)
-        raise ArgumentError(f"{path}: expected a name like {NAMES}{hint}")
-    return chosen(path, fps)
 
 
 class CacheWriter(BackgroundWriter):
@@ -54,7 +39,7 @@ class CacheWriter(BackgroundWriter):
         super().__init__(path, self._format.first_files(self._first), self._format.faults)
         with self._reporting():
             make_folder(self._format.folder)
-        self._fluids: list[bool] | None = None
+        self._layout: list[list[tuple[object, ...]]] | None = None  # each system's attributes in the first frame
 
     def write(self, systems: System | Iterable[System], *, time_scale: float = 1.0) -> None:
         """Copies the particles from the device as the next frame, and waits for the frame before to be on disk.
@@ -66,11 +51,7 @@ class CacheWriter(BackgroundWriter):
         if not listed or not all(isinstance(system, System) for system in listed):
             raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
         time_scale = checked("time_scale", NonNegative, time_scale)
-        states = [self._read(system) for system in listed]
-        fluids = [state.density is not None for state in states]
-        self._fluids = self._fluids or fluids
-        if fluids != self._fluids:
-            raise ArgumentError(f"{self._path}: expected the same systems as in the first frame, in the same order")
+        states = self._read_all(listed)
         self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale)), behind=0)
 
     def close(self) -> None:
@@ -97,9 +78,24 @@ class CacheWriter(BackgroundWriter):
         finally:
             self._unlock()
 
+    def _read_all(self, systems: Iterable[System]) -> list[State]:
+        states = [self._read(system) for system in systems]
+        layout: list[list[tuple[object, ...]]] = [
+            [(name, array.dtype, array.shape[1:]) for name, array in own_attributes(state).items()] for state in states
+        ]
+        if self._layout is None:
+            try:
+                self._format.check(states)
+            except ArgumentError as error:
+                raise ArgumentError(f"{self._path}: {error}") from None
+            self._layout = layout
+        if layout != self._layout:
+            raise ArgumentError(f"{self._path}: expected the same systems as in the first frame, in the same order")
+        return states
+
     def _read(self, system: System) -> State:
         state = system.read()
         if system.appearance.size:
             return state
-        size = self._size or (system.model.spacing if isinstance(system.model, Fluid) else _USUAL_SIZE)
+        size = self._size or system.model.particle_spacing or _USUAL_SIZE
         return dataclasses.replace(state, size=np.full(len(state), size, "f4"))

@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
 from clarion.io._background import BackgroundWriter, FrameNumber
-from clarion.io.video._encoder import encoder_for
+from clarion.io.video._registry import encoder_for
 from clarion.records import FrameRate, checked
 from clarion.types.convert import as_array
 
@@ -32,7 +32,7 @@ class VideoWriter(BackgroundWriter):
         self._shape: tuple[int, ...] | None = None
 
     def write(self, picture: ArrayLike) -> None:
-        """Takes a copy of rows of RGB or RGBA bytes, top row first. Waits only if the encoder is behind."""
+        """Queues a copy of a picture: rows of RGB or RGBA bytes, top row first. Blocks if the encoder is behind."""
         self._require_open()
         pixels = np.array(as_array(picture), order="C")
         if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:

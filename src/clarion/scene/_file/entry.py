@@ -8,7 +8,8 @@ from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SceneError, SimulationError
-from clarion.particles import Appearance, Emitter, Flock, Fluid, MeshEmitter
+from clarion.particles import Appearance, Emitter, MeshEmitter, Model
+from clarion.particles.inspection import check_mesh
 from clarion.records import Record, settings
 from clarion.render import Camera
 from clarion.scene._file.keyframes import Keyframes
@@ -17,12 +18,11 @@ R = TypeVar("R", bound=Record)
 
 PLACE_KEYS = ("position", "rotation", "scale")
 _BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
-_LENGTHS: dict[type[Record], str] = {Fluid: "spacing", Flock: "radius", Appearance: "size"}
 
 
 @dataclasses.dataclass(frozen=True)
 class Place:
-    """A file and a key in it, such as `emitters[0].rate`."""
+    """Where a value stands, for error messages: a file and a key in it, such as `emitters[0].rate`."""
 
     file: Path
     key: str = ""
@@ -39,8 +39,11 @@ class Place:
         return SceneError(" ".join(f"{self}: {reason}".splitlines()))
 
     @contextmanager
-    def blamed(self, *, with_key: bool = True) -> Iterator[None]:
-        """Reports a record's `Class.key: reason` as this table's key; or, without `with_key`, as this place."""
+    def locating_errors(self, *, with_key: bool = True) -> Iterator[None]:
+        """Turns a record's `Class.key: reason` into a SceneError at that key of this table.
+
+        Without `with_key`, the error names only this place.
+        """
         try:
             yield
         except SceneError:
@@ -53,10 +56,13 @@ class Place:
             raise (self / key if key and with_key else self).error(reason) from None
 
     @contextmanager
-    def named(self) -> Iterator[None]:
-        """Puts this place before any fault that the engine finds. Notes, which are for programmers, are left out."""
+    def locating_run_errors(self) -> Iterator[None]:
+        """Like `locating_errors`, and also puts this place before the message of any build, device or simulation error.
+
+        The errors' notes are dropped, as they are meant for programmers.
+        """
         try:
-            with self.blamed():
+            with self.locating_errors():
                 yield
         except (BuildError, DeviceError, SimulationError) as error:
             raise type(error)(f"{self}: {error}") from None
@@ -64,7 +70,11 @@ class Place:
 
 @dataclasses.dataclass(frozen=True)
 class Entry(Generic[R]):
-    """`tracks` are keyed by a setting's name, and by a name within it if the setting is a table."""
+    """A record that was read from a table, with its keyframes.
+
+    `tracks` is keyed by a setting's name and, for a setting that is itself a table, a name within it. The scales adapt
+    the record to another count of particles than the scene's own.
+    """
 
     record: R
     place: Place
@@ -72,8 +82,15 @@ class Entry(Generic[R]):
     birth_scale: float = 1.0
     length_scale: float = 1.0
 
+    @property
+    def _scaled_length(self) -> str | None:
+        """The setting that `length_scale` multiplies."""
+        if isinstance(self.record, Model):
+            return self.record.resolution_setting
+        return "size" if isinstance(self.record, Appearance) else None
+
     def instance(self, birth_scale: float = 1.0, length_scale: float = 1.0) -> "Entry[R]":
-        """A copy to play, which leaves the scene as it was loaded."""
+        """A copy for a player to change, so that the scene stays as it was loaded."""
         entry = dataclasses.replace(
             self, record=copy.copy(self.record), birth_scale=birth_scale, length_scale=length_scale
         )
@@ -81,14 +98,14 @@ class Entry(Generic[R]):
             value = getattr(self.record, name)
             if isinstance(value, dict):
                 entry._set(name, dict(value))
-            elif name in _BIRTH_COUNTS or name == _LENGTHS.get(type(self.record)):
+            elif name in _BIRTH_COUNTS or name == self._scaled_length:
                 entry._set(name, value)
         return entry
 
     def seek(self, time: float) -> None:
         """Gives each keyframed setting its value at a time.
 
-        A blend of valid keys may pass through a value that is refused, as a scale from 1 to -1 does. It steps past it.
+        Interpolation may meet an invalid value, as a scale from 1 to -1 does at 0. The value just after is used then.
         """
         for key, track in self.tracks.items():
             try:
@@ -102,11 +119,11 @@ class Entry(Generic[R]):
     def _follow(self, key: tuple[str, str | None], time: float) -> None:
         (name, inner), track = key, self.tracks[key]
         value, present = track.at(time), getattr(self.record, name)
-        if not track.holds(present, value):
+        if not track.is_unchanged(present, value):
             self._set(name, value if inner is None else present | {inner: value})
 
     def without(self, name: str) -> "Entry[R]":
-        """The same record, less the keyframes that would undo a change to a setting."""
+        """An entry for the same record, without the keyframes of one setting."""
         names = (name, "transform") if name in PLACE_KEYS else (name,)
         return dataclasses.replace(self, tracks={key: each for key, each in self.tracks.items() if key[0] not in names})
 
@@ -115,9 +132,9 @@ class Entry(Generic[R]):
             # Whole counts round down, so that pools which fitted together still do.
             scaled = value * self.birth_scale
             value = int(scaled + 1e-6) if isinstance(value, int) else scaled
-        elif name == _LENGTHS.get(type(self.record)):
+        elif name == self._scaled_length:
             value *= self.length_scale
-        with self.place.blamed():
+        with self.place.locating_errors():
             if name == "mesh" and isinstance(self.record, MeshEmitter):
-                self.record._pose(value, self.record.transform)  # so that a mesh with no area is blamed on this table
+                check_mesh(self.record, value)  # now, so that the error names this table
             setattr(self.record, name, value)

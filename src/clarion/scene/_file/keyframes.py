@@ -12,7 +12,7 @@ from clarion.errors import ArgumentError
 from clarion.particles.placement import OVERSHOOT
 from clarion.records import Convert, NonNegative, Record, setting
 
-_SAME_TIME = 1e-9  # seconds; a frame meets its key, however either time was rounded
+_SAME_TIME = 1e-9  # seconds; times this close count as equal, so that rounding cannot make a frame miss its key
 
 
 def _as_values(values: Any) -> tuple[Any, ...]:
@@ -38,7 +38,7 @@ class Keyframes(Record):
             raise ArgumentError(f"Keyframes.values: expected one for each of {len(self.times)} times")
 
     def check_blendable(self) -> None:
-        """Call once `values` are in the form that their setting stores."""
+        """Raises an ArgumentError unless the values can be interpolated. They must be in their stored form."""
         arrays = [np.asarray(value) for value in self.values]
         if any(array.dtype.kind not in "bif" for array in arrays):
             raise ArgumentError("Keyframes.values: only numbers, vectors, colours and switches can be keyframed")
@@ -48,7 +48,7 @@ class Keyframes(Record):
             raise ArgumentError('Keyframes.values: inf needs ease = "step"')
 
     def at(self, time: float) -> Any:
-        """The value at a time. It holds still before the first key and after the last."""
+        """The value at a time. It is constant before the first key and after the last."""
         time, index = self._locate(time)
         if index in (-1, len(self.times) - 1) or self.ease == "step" or time <= self.times[index] + _SAME_TIME:
             return self._key(max(index, 0))
@@ -56,7 +56,7 @@ class Keyframes(Record):
         return self._between(index, share * (share * (3 - 2 * share)) if self.ease == "smooth" else share)
 
     def just_after(self, time: float) -> float:
-        """A time that is later by a tiny share of the way between two keys."""
+        """A slightly later time: by a tiny fraction of the interval between the keys on either side."""
         index = self._locate(time)[1]
         if index in (-1, len(self.times) - 1):
             return time
@@ -69,15 +69,15 @@ class Keyframes(Record):
             time = first + (time - first) % (last - first)
         return time, bisect.bisect_right(self.times, time + _SAME_TIME) - 1
 
-    def holds(self, present: Any, value: Any) -> bool:
-        """Whether a record has the value already. Only a kind that is costly to set needs to look."""
+    def is_unchanged(self, present: Any, value: Any) -> bool:
+        """Whether setting the value can be skipped. Only keyframes that are costly to set need to compare."""
         return False
 
     def _key(self, index: int) -> Any:
         return self.values[index]
 
     def _between(self, index: int, share: float) -> Any:
-        """The value at a share of the way from a key to the next."""
+        """The value at a fraction of the way from one key to the next."""
         start = self.values[index]
         if isinstance(start, bool):
             return start

@@ -1,4 +1,4 @@
-"""The scene that shows a mesh file."""
+"""The scene that is made up to show a mesh file."""
 
 from pathlib import Path
 
@@ -8,7 +8,7 @@ from clarion.render import Floor, MeshSolid, Solid
 from clarion.scene._file.tables import Table
 
 _CLAY = "#dc6c30"
-_GAP = 1e-4  # so that a flat underside does not fight with the floor
+_GAP = 1e-4  # metres above the floor, so that a flat underside does not coincide with it
 
 SETTINGS: Table = {
     "fps": 30,
@@ -18,11 +18,11 @@ SETTINGS: Table = {
 }
 
 
-def is_model(path: Path) -> bool:
+def is_mesh_file(path: Path) -> bool:
     return path.suffix.lower() in SUFFIXES
 
 
-def staged(path: Path, up: str | None) -> list[Solid]:
+def solids(path: Path, up: str | None) -> list[Solid]:
     """The mesh, 1 m across whatever its units, standing on a floor."""
     mesh = Mesh.load(path, up, size=1)
     color = _CLAY if mesh.colors is None else "#ffffff"

@@ -10,8 +10,9 @@ from typing import Any
 from clarion.errors import ArgumentError, FileError, SceneError
 from clarion.files import as_path
 from clarion.io.point_cloud import PointCloud
-from clarion.particles import Appearance, Flock, Fluid
-from clarion.records import settings, suggestion
+from clarion.particles import Appearance, Ballistic, Model
+from clarion.particles.inspection import has_own_colors
+from clarion.records import kinds, settings, suggestion
 from clarion.render import Look
 from clarion.render.renderers import leave_mode_open
 from clarion.scene._file import mesh_preview
@@ -28,17 +29,13 @@ from clarion.scene._file.schema import (
 from clarion.scene._file.tables import Table, TableReader, as_table, as_tables, only, refuse_unknown
 
 MAX_BYTES = 32 << 20  # about 100,000 keyframed transforms
-_DEEP_KEY = re.compile(rb"(?:\.[ \t]*+[^.,\s]++[ \t]*+){1000}")  # tomllib takes quadratic time and memory over one
+_DEEP_KEY = re.compile(rb"(?:\.[ \t]*+[^.,\s]++[ \t]*+){1000}")  # Such a key takes tomllib quadratic time and memory.
 
 # Bright only just after birth, so that the emitter's shape shows through what it has thrown.
 _DEFAULT_COLORS = (
     *("#ffe8b0", "#f06030a0", "#c0308080", "#8030d070", "#5040f070", "#3050ff70", "#2060ff70", "#1870ff70"),
     *("#1080ff70", "#1090ff68", "#10a0f060", "#10b0e050", "#10c0d040", "#10c8c030", "#10d0b018", "#10d0a000"),
 )
-
-# These particles mostly live for ever, so it is speed that colours them.
-_FLUID_APPEARANCE = {"colors": ("#1858c8", "#38a8f0", "#e8f8ff"), "color_by": "speed", "speed_range": (0, 4)}
-_FLOCK_COLORS = ("#3878f0", "#40d8d0", "#fff0b0")
 
 _SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, *SCENE_LISTS, "systems"]
 _SYSTEM_KEYS = [*settings(Population), *SYSTEM_TABLES, *SYSTEM_LISTS]
@@ -51,12 +48,16 @@ def builtin_scenes() -> dict[str, Path]:
 
 @dataclasses.dataclass(frozen=True)
 class SystemPlan:
-    """All that one `System` is made from."""
+    """Everything that one `System` is made from, as read from the file."""
 
     population: Entry[Population]
     tables: dict[str, Entry[Any]]
     lists: dict[str, list[Entry[Any]]]
     points: PointCloud | None = None
+
+    @property
+    def model(self) -> Model:
+        return _model_in(self.tables)
 
 
 class Scene:
@@ -68,10 +69,10 @@ class Scene:
         Any fault in the file is a `SceneError` with file and key.
         """
         self._place = place = Place(_locate(source))
-        self._up, self._is_model = up, mesh_preview.is_model(place.file)
-        if up is not None and not self._is_model:
+        self._up, self._is_mesh_preview = up, mesh_preview.is_mesh_file(place.file)
+        if up is not None and not self._is_mesh_preview:
             raise ArgumentError(f"up: applies only to a mesh file; in {place.file.name}, give `up` beside each mesh")
-        document = mesh_preview.SETTINGS if self._is_model else _parse(place)
+        document = mesh_preview.SETTINGS if self._is_mesh_preview else _parse(place)
         version = document.get("version")
         if isinstance(version, int) and version > VERSION:
             raise (place / "version").error(f"{version} needs a newer Clarion; this one reads version {VERSION}")
@@ -85,7 +86,7 @@ class Scene:
         }
         if isinstance(look := self._tables["render"].record, Look) and "mode" not in document.get("render", {}):
             leave_mode_open(look)
-        self._solids = _read_model(place, up) if self._is_model else _read_solids(reader, document, place)
+        self._solids = _read_mesh_preview(place, up) if self._is_mesh_preview else _read_solids(reader, document, place)
         _refuse_mixture(document, place, traced=bool(self._solids))
         systems = [] if self._solids else _system_tables(document, place)
         self._systems = [_read_system(reader, table, where) for table, where in systems]
@@ -131,9 +132,9 @@ def _parse(place: Place) -> Table:
         raise place.error(f"not valid TOML: {error}") from None
 
 
-def _read_model(place: Place, up: str | None) -> list[Entry[Any]]:
+def _read_mesh_preview(place: Place, up: str | None) -> list[Entry[Any]]:
     try:
-        return [Entry(solid, place) for solid in mesh_preview.staged(place.file, up)]
+        return [Entry(solid, place) for solid in mesh_preview.solids(place.file, up)]
     except FileError as error:  # It names the file already.
         raise SceneError(str(error)) from None
     except ArgumentError as error:
@@ -150,7 +151,7 @@ def _read_solids(reader: TableReader, document: Table, place: Place) -> list[Ent
 
 
 def _refuse_mixture(document: Table, place: Place, *, traced: bool) -> None:
-    """A key of the other kind of scene would have no effect."""
+    """Refuses particle keys in a ray-traced scene, and the reverse, since they would have no effect."""
     if traced and (stray := only(document, [*_SYSTEM_KEYS, "systems", "render", "warm_up"])):
         raise (place / next(iter(stray))).error("is for particles, which a ray-traced scene of [[solids]] cannot hold")
     if not traced and (stray := only(document, ["light", "samples"])):
@@ -185,16 +186,19 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     points = _read_points(reader, population.record, place / "points")
     if not lists["emitters"] and points is None:
         raise (place / "emitters").error("missing; without one there is nothing to draw")
-    model = tables["model"].record if "model" in tables else None
-    if isinstance(model, Fluid):
-        _check_tank(tables["model"])
-    elif fills := [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]:
-        raise (fills[0].place / "fill").error('needs a [model] of type = "fluid"; otherwise use burst or pool')
+    model = _model_in(tables)
+    if "model" in tables:
+        _check_model(tables["model"])
+    fills = [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]
+    if fills and not model.takes_fills:
+        types = " or ".join(f'"{kind}"' for kind, cls in kinds(Model).items() if cls.takes_fills)
+        raise (fills[0].place / "fill").error(f"needs a [model] of type = {types}; otherwise use burst or pool")
     colored = any("color" in item for item in table.get("emitters", [])) or any(
-        entry.record._has_own_colors() for entry in lists["emitters"]
+        has_own_colors(entry.record) for entry in lists["emitters"]
     )
     if "appearance" not in tables and not colored and (points is None or points.color is None):
-        tables["appearance"] = reader.read(Appearance, _default_appearance(model), place / "appearance")
+        appearance = model.default_appearance() or {"colors": _DEFAULT_COLORS}
+        tables["appearance"] = reader.read(Appearance, appearance, place / "appearance")
     return SystemPlan(population, tables, lists, points)
 
 
@@ -211,18 +215,14 @@ def _read_points(reader: TableReader, population: Population, place: Place) -> P
     return cloud
 
 
-def _check_tank(entry: Entry[Fluid]) -> None:
-    """Sides change steadily between keyframes, so they are shortest at one of them."""
+def _model_in(tables: dict[str, Entry[Any]]) -> Model:
+    return tables["model"].record if "model" in tables else Ballistic()
+
+
+def _check_model(entry: Entry[Model]) -> None:
+    """Checks at time zero and at every keyframe, since each setting has its extremes at a keyframe."""
     trial = entry.instance()
-    track = entry.tracks.get(("bounds", None))
-    for bounds in track.values if track else [entry.record.bounds]:
-        with entry.place.blamed():
-            trial.record.bounds = bounds
-            trial.record._grid()
-
-
-def _default_appearance(model: object) -> Table:
-    if isinstance(model, Flock):
-        speeds = min(model.min_speed, model.max_speed), model.max_speed
-        return {"colors": _FLOCK_COLORS, "color_by": "speed", "speed_range": speeds}
-    return dict(_FLUID_APPEARANCE) if isinstance(model, Fluid) else {"colors": _DEFAULT_COLORS}
+    for time in sorted({0.0}.union(*(track.times for track in entry.tracks.values()))):
+        trial.seek(time)
+        with entry.place.locating_errors():
+            trial.record.check()

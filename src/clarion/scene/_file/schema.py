@@ -1,4 +1,4 @@
-"""The records behind a scene file's plain keys, and the tables that may stand beside them."""
+"""The top-level keys of a scene file, and the record class that each of its tables is read as."""
 
 from typing import Annotated
 
@@ -48,7 +48,7 @@ class Population(Record):
     points: str | None = setting(None, "A PLY file whose points are the first particles.", live=False)
 
 
-# Tables by their key. For a system, that is also the name of `System`'s argument.
+# The record class for each table's key. A system's keys are also the names of `System`'s arguments.
 SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light}
 SCENE_LISTS: dict[str, type[Record]] = {"solids": Solid}
 SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}

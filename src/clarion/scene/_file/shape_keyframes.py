@@ -1,4 +1,4 @@
-"""Keyframes of what is more than numbers: a matrix, a series of mesh files, and a mesh file's own animation."""
+"""Keyframes that are not plain numbers: matrices, a series of mesh files, and a mesh file's own animation."""
 
 from collections.abc import Callable
 from typing import Annotated, Any
@@ -13,9 +13,9 @@ from clarion.scene._file.keyframes import Keyframes
 
 
 class TransformKeyframes(Keyframes):
-    """Its values are checked 4x4 arrays."""
+    """Keyframes whose values are 4x4 matrices."""
 
-    def holds(self, present: Any, value: Any) -> bool:
+    def is_unchanged(self, present: Any, value: Any) -> bool:
         return np.array_equal(present, value)
 
     def _between(self, index: int, share: float) -> Matrix:
@@ -25,14 +25,14 @@ class TransformKeyframes(Keyframes):
 
 
 class MeshKeyframes(Keyframes):
-    """Its values are files, of which only the latest two are in memory."""
+    """Keyframes whose values are mesh files. Only the two that were used last stay in memory."""
 
     def read_with(self, read: Callable[[int], Mesh]) -> None:
-        """`read` gives the mesh of a key."""
+        """Sets the function that loads the mesh of a key, given its index."""
         self._read = read
         self._kept: list[tuple[object, Mesh]] = []
 
-    def holds(self, present: Any, value: Any) -> bool:
+    def is_unchanged(self, present: Any, value: Any) -> bool:
         parts = "vertices", "triangles", "colors", "textures", "uv", "texture_indices"
         return present is value or all(np.array_equal(getattr(present, part), getattr(value, part)) for part in parts)
 
@@ -62,7 +62,7 @@ class AnimationOptions(Record):
 
 
 class AnimationKeyframes(Keyframes):
-    """Its keys are those in the mesh's file."""
+    """Plays the animation that is stored in a mesh's own file."""
 
     def __init__(self, animation: Animation, options: AnimationOptions) -> None:
         super().__init__(times=(0,), values=(None,), ease="linear", repeat=False)
@@ -71,5 +71,5 @@ class AnimationKeyframes(Keyframes):
     def at(self, time: float) -> Mesh:
         return self._animation.at(self._options.animation_offset + self._options.animation_speed * time)
 
-    def holds(self, present: Any, value: Any) -> bool:
+    def is_unchanged(self, present: Any, value: Any) -> bool:
         return present is value

@@ -55,7 +55,10 @@ class TableReader:
         self.files: list[Path] = []
 
     def read(self, family: type[R], table: Table, place: Place) -> Entry[R]:
-        """The record of `family`, or of the kind that `type` names, with its values at time zero."""
+        """Reads a table as a record, with its values at time zero.
+
+        If `family` has several kinds, the table's `type` chooses the class.
+        """
         cls = _chosen_kind(family, table, place)
         fields = settings(cls)
         extras = ["type"] * bool(cls.kind) + ["transform"] * hasattr(cls, "transform")
@@ -78,7 +81,7 @@ class TableReader:
             value = table[name]
             if field.type is Mesh and (track := self._mesh_track(name, table, place)):
                 tracks[name, None] = track
-                with place.blamed():
+                with place.locating_errors():
                     value = track.at(0)
             elif field.type is Mesh:
                 value = self._mesh(name, table, place)
@@ -94,7 +97,7 @@ class TableReader:
                 tracks[name, None] = self._keyframes(value, field, None, place / name)
                 value = tracks[name, None].at(0)
             arguments[name] = _whole_if_needed(value, field)
-        with place.blamed():
+        with place.locating_errors():
             return Entry(cls(**arguments), place, tracks)
 
     def _keyframes(self, table: Table, field: Setting, inner: str | None, place: Place) -> Keyframes:
@@ -110,7 +113,7 @@ class TableReader:
                 raise (place / "values" / index).error(f"{reason}, got {reprlib.repr(value)}") from None
             values.append(stored)
         track.values = tuple(values)
-        with place.blamed():
+        with place.locating_errors():
             track.check_blendable()
         return track
 
@@ -118,16 +121,16 @@ class TableReader:
         track, trial = self.read(TransformKeyframes, table, place).record, Placed()
         matrices = []
         for index, value in enumerate(track.values):
-            with (place / "values" / index).blamed(with_key=False):
+            with (place / "values" / index).locating_errors(with_key=False):
                 trial.transform = value
             matrices.append(trial.transform)
         track.values = tuple(matrices)
         return track
 
     def _mesh_track(self, key: str, table: Table, place: Place) -> Keyframes | None:
-        """What changes a mesh with time, if anything does."""
+        """The keyframes or animation of a mesh, or None if it does not change."""
         given = only(table, settings(AnimationOptions))
-        with place.blamed():
+        with place.locating_errors():
             options = AnimationOptions(**given)
         if options.animation is not False:
             return self._animation(key, table, options, place)
@@ -141,7 +144,7 @@ class TableReader:
         if "detail" in table:
             raise (place / "detail").error("applies only to a primitive")
         path, clip = self.file(table[key], place / key), 0 if options.animation is True else options.animation
-        with place.blamed():
+        with place.locating_errors():
             fit = MeshOptions(**only(table, settings(MeshOptions)))
             try:
                 animation = Animation(path, clip, up=fit.up, size=fit.size, loop=options.animation_loop)
@@ -154,7 +157,7 @@ class TableReader:
     def _mesh_keyframes(self, key: str, table: Table, place: Place) -> Keyframes:
         if stray := only(table, ["size", "detail"]):  # Fitting each file to a size would undo its motion.
             raise (place / next(iter(stray))).error("does not apply to a keyframed mesh")
-        with place.blamed():
+        with place.locating_errors():
             up = MeshOptions(**only(table, ["up"])).up
         track, keys = self.read(MeshKeyframes, table[key], place / key).record, place / key / "values"
         files = track.values = tuple(self.file(name, keys / index) for index, name in enumerate(track.values))
@@ -163,7 +166,7 @@ class TableReader:
 
     def _mesh(self, key: str, table: Table, place: Place) -> Mesh:
         name = table[key]
-        with place.blamed():
+        with place.locating_errors():
             options = MeshOptions(**only(table, settings(MeshOptions)))
             if name in Mesh.PRIMITIVES:
                 return Mesh.primitive(name, options.detail, up=options.up, size=options.size)
@@ -213,7 +216,7 @@ def _chosen_kind(family: type[R], table: Table, place: Place) -> type[R]:
 
 
 def _whole_if_needed(value: Any, field: Setting) -> Any:
-    """TOML's 1e6 is a float, but people write counts that way."""
+    """Converts a whole float for a setting that needs an int. People write counts as 1e6, which is a float in TOML."""
     if isinstance(value, float) and value.is_integer():
         try:
             field.check(value)

@@ -1,4 +1,4 @@
-"""Tells the user when OpenCL C from a file is about to run with their own rights."""
+"""Warns the user when OpenCL C from a file is about to run as native code."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning
-from clarion.particles._codegen.component import UserCode
+from clarion.particles.inspection import UserCode
 
 if TYPE_CHECKING:
     from clarion.compute import Device
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 def warn_of_native_code(source: Scene | Path, device: Device) -> None:
-    """A path is a pixel kernel. A CPU's driver runs kernels inside this process, and nothing confines them."""
+    """Warns on a CPU, whose driver runs kernels unconfined in this process. A path is a pixel kernel's file."""
     if device.kind == "cpu" and (isinstance(source, Path) or _has_own_code(source)):
         path = source if isinstance(source, Path) else source.path
         warnings.warn(

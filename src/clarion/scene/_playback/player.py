@@ -11,15 +11,15 @@ from numpy.typing import NDArray
 from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import System
-from clarion.particles.checkpoint import FilePath
 from clarion.records import Count, NonNegative, Record, checked
 from clarion.render import Camera, Look, RayTracer, Solid
-from clarion.render.renderers import Renderer, Samples, choose_mode, release, renderer_for
+from clarion.render.renderers import Renderer, Samples, choose_mode, release
 from clarion.scene._file.entry import Entry
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import Playback
-from clarion.scene._playback import saving, system_builder
+from clarion.scene._playback import system_builder
 from clarion.scene._playback.native_code import warn_of_native_code
+from clarion.scene.backend import Backend
 
 if TYPE_CHECKING:
     import moderngl
@@ -33,6 +33,8 @@ class Player:
     Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a ray-traced scene.
     With `draw=False` it only simulates, and has no renderer.
     """
+
+    _backend = Backend()
 
     def __init__(
         self,
@@ -55,8 +57,9 @@ class Player:
         self._scene, self._ctx, self._gl, self._draws = scene, ctx, gl_context, draw
         self._animated: list[Entry[Any]] = []
         self._frame = self._whole_frames = 0
-        self._odd_seconds = 0.0  # of video, in frames of other lengths than 1 / fps
-        self._playback: Playback = self._own(scene._playback)
+        # The time is whole_frames / fps + odd_seconds. Counting frames keeps rounding errors from adding up.
+        self._odd_seconds = 0.0
+        self._playback: Playback = self._copy_record(scene._playback)
         if size is not None:
             self._playback.size = size
         if fps is not None:
@@ -67,18 +70,20 @@ class Player:
             raise ArgumentError(f"samples: {scene.path} is not ray traced")
         if samples is not None:
             self._playback.samples = checked("samples", Samples, samples)
-        self._solids: tuple[Solid, ...] = tuple(self._own(entry) for entry in scene._solids)
+        self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
         self._systems: tuple[System, ...] = ()
-        for plan, capacity in zip(scene._systems, self._capacities(particles), strict=True):
-            system, entries = system_builder.build(ctx, plan, capacity, self._new_system)
+        capacities = self._backend.capacities(scene, ctx.device, particles)
+        system_builder.require_room(scene, ctx.device, sum(capacities), self._backend.shards)
+        for plan, capacity in zip(scene._systems, capacities, strict=True):
+            system, entries = system_builder.build(ctx, plan, capacity, self._backend.new_system)
             self._systems += (system,)
             self._animated += [entry for entry in entries if entry.tracks]
         warn_of_native_code(scene, ctx.device)
         if not draw:
             return
-        look, camera, light = (self._own(scene._tables[key]) for key in ("render", "camera", "light"))
+        look, camera, light = (self._copy_record(scene._tables[key]) for key in ("render", "camera", "light"))
         choose_mode(look, self._systems)
-        with scene._place.named():
+        with scene._place.locating_run_errors():
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)
                 if self._solids
@@ -119,7 +124,7 @@ class Player:
 
     @property
     def frame(self) -> int:
-        """How many frames were made."""
+        """How many frames have been made."""
         return self._frame
 
     @property
@@ -134,7 +139,7 @@ class Player:
         else:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
-        with self._scene._place.named():
+        with self._scene._place.locating_run_errors():
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self._systems, strict=True):
                     system_builder.add_points(plan, system)
@@ -163,7 +168,7 @@ class Player:
     def reset(self) -> None:
         """Goes back to the first frame. Settings that have been changed stay changed."""
         self._frame, self._whole_frames, self._odd_seconds = 0, 0, 0.0
-        with self._scene._place.named():
+        with self._scene._place.locating_run_errors():
             self._seek(0)
             for system in self._systems:
                 system.reset()
@@ -171,7 +176,7 @@ class Player:
             self._renderer.reset()
 
     def release(self) -> None:
-        """Frees any OpenGL objects. With a `gl_context`, call it before that goes."""
+        """Frees any OpenGL objects. If a `gl_context` was given, call this before that is destroyed."""
         if self._draws:
             release(self._renderer)
 
@@ -182,38 +187,25 @@ class Player:
             yield self.read()
         self._check()
 
-    def _capacities(self, total: int | None) -> list[int]:
-        counts = system_builder.capacities(self._scene, self._ctx.device, total)
-        system_builder.require_room(self._scene, self._ctx.device, sum(counts))
-        return counts
-
-    def _new_system(self, capacity: int, **parts: Any) -> System:
-        return System(self._ctx, capacity, **parts)
-
     def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
-        return renderer_for(self._ctx, size, look, camera, self._gl, last)
+        return self._backend.renderer_for(self._ctx, size, look, camera, self._gl, last)
 
     def _check(self) -> None:
-        """Waits, and raises or warns of trouble in the last few frames, which `step` has not heard of yet."""
-        with self._scene._place.named():
+        """Blocks until the device has finished, and reports any trouble that `step` has not yet seen."""
+        with self._scene._place.locating_run_errors():
             for system in self._systems:
                 system.check()
-
-    def _save(self, path: FilePath) -> None:
-        saving.save(self, path)
-
-    def _resume(self, path: FilePath) -> None:
-        saving.resume(self, path)
 
     def _seek(self, time: float) -> None:
         for entry in self._animated:
             entry.seek(time)
 
-    def _hand_over(self, record: Record, name: str) -> None:
-        """Ends the keyframes of a setting that the user has taken hold of."""
+    def _drop_keyframes(self, record: Record, name: str) -> None:
+        """Stops animating a setting, because the user has changed it by hand."""
         self._animated = [entry.without(name) if entry.record is record else entry for entry in self._animated]
 
-    def _own(self, entry: Entry[Any]) -> Any:
+    def _copy_record(self, entry: Entry[Any]) -> Any:
+        """This player's own copy of an entry's record. Its keyframes, if any, are followed from now on."""
         own = entry.instance()
         if own.tracks:
             self._animated.append(own)

@@ -1,4 +1,4 @@
-"""A player's systems and its place in the video and its camera's shot, to and from a checkpoint."""
+"""Saves a player to a checkpoint and restores it: its systems, its time, and its camera's framing and exposure."""
 
 from __future__ import annotations
 
@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import FileError
 from clarion.particles import checkpoint
-from clarion.particles._core import saved_setup
 from clarion.particles.checkpoint import FilePath, Tree
 from clarion.records import Count, NonNegative
 from clarion.render.renderers import Renderer, restore_shot, shot_state
@@ -16,19 +15,20 @@ if TYPE_CHECKING:
 
 
 def save(player: Player, path: FilePath) -> None:
-    """Writes a checkpoint of every system, and of the place in the video."""
+    """Writes a checkpoint of every system, and of the position in the video."""
     player._check()
     place = {"frame": player._frame, "whole_frames": player._whole_frames, "odd_seconds": player._odd_seconds}
     playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
     if player._draws and isinstance(renderer := player.renderer, Renderer):
         playback["shot"] = shot_state(renderer)
-    checkpoint.write(path, {"player": place | playback, "systems": [system._state() for system in player._systems]})
+    systems = [checkpoint.system_state(system) for system in player.systems]
+    checkpoint.write(path, {"player": place | playback, "systems": systems})
 
 
 def resume(player: Player, path: FilePath) -> None:
-    """Takes a new player to where `save` was called, unless the simulation has been set up otherwise since."""
+    """Takes a new player to where `save` was called. Raises a FileError if the simulation's settings differ."""
 
-    def agree(name: str, now: object, saved: object) -> None:
+    def require_same(name: str, now: object, saved: object) -> None:
         if now != saved:
             raise FileError(f"{path}: it was saved with {name} = {saved}, but this run has {now}")
 
@@ -36,18 +36,18 @@ def resume(player: Player, path: FilePath) -> None:
         if "player" not in tree:
             raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
         place = tree["player"]
-        agree("fps", player.fps, place["fps"])
-        agree("systems", len(player._systems), len(tree["systems"]))
+        require_same("fps", player.fps, place["fps"])
+        require_same("systems", len(player._systems), len(tree["systems"]))
         player._frame, player._whole_frames = (checkpoint.take(place, key, Count) for key in ("frame", "whole_frames"))
         player._odd_seconds = checkpoint.take(place, "odd_seconds", NonNegative)
         player._seek(player._whole_frames / player.fps + player._odd_seconds)
-        agree("time_scale", player._playback.time_scale, place["time_scale"])
+        require_same("time_scale", player._playback.time_scale, place["time_scale"])
         for system, state in zip(player._systems, tree["systems"], strict=True):
-            agree("particles", system.capacity, state["capacity"])
-            agree("seed", system.seed, state["seed"])
-            if changed := saved_setup.difference(system._setup(), state):
+            require_same("particles", system.capacity, state["capacity"])
+            require_same("seed", system.seed, state["seed"])
+            if changed := checkpoint.changed_setting(system, state):
                 raise FileError(f"{path}: it does not suit {player._scene.path}, where {changed} is different")
-            system._restore(state)
+            checkpoint.restore_system(system, state)
         if "shot" in place and player._draws:
             _resume_shot(player, place["shot"])
 
@@ -56,5 +56,6 @@ def _resume_shot(player: Player, shot: Tree) -> None:
     """The automatic framing and exposure adapt over many frames, so without this the picture would jump."""
     last = player.renderer
     assert isinstance(last, Renderer)
-    renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)  # by a keyframed mode
+    # Keyframes may have changed the mode, and so the kind of renderer.
+    renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)
     restore_shot(renderer, player._systems, shot)

@@ -1,4 +1,4 @@
-"""How many particles a scene gets on a device, and the systems that hold them."""
+"""Chooses the capacities of a scene's systems, and builds them."""
 
 import itertools
 from collections.abc import Callable
@@ -8,7 +8,7 @@ import numpy as np
 
 from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, DeviceError
-from clarion.particles import Fluid, System
+from clarion.particles import System
 from clarion.records import checked
 from clarion.scene._file.entry import Entry
 from clarion.scene._file.scene import Scene, SystemPlan
@@ -20,14 +20,14 @@ _POSITION_BYTES = 12
 
 
 def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
-    """One for each system: shares of `total`, or else what suits the device."""
+    """The capacity of each system: its share of `total`, or with no total what suits the device."""
     if total is None:
         return default_capacities(scene._systems, device)
     return _shares(total, [plan.population.record.capacity for plan in scene._systems])
 
 
 def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> None:
-    """Refuses too many particles before any one system fills the memory."""
+    """Raises a DeviceError if the particles clearly cannot fit, before any one system fills the memory."""
     if total // shards * _POSITION_BYTES > device.memory:
         room = f"{device.name}, which has {device.memory / 2**30:.1f} GiB"
         each = f" for each of {shards} shards" * (shards > 1)
@@ -37,29 +37,30 @@ def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> N
 def build(
     ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., System]
 ) -> tuple[System, list[Entry[Any]]]:
-    """A system with its own copies of the plan's records, and the entries that drive those."""
+    """Makes a system from copies of the plan's records. Also returns the entries that animate those copies."""
     population, place = plan.population.record, plan.population.place
-    with place.named():
+    with place.locating_run_errors():
         lengths = length_scale(ctx, plan, capacity)
     tables = {key: entry.instance(length_scale=lengths) for key, entry in plan.tables.items()}
     parts = {key: entry.record for key, entry in tables.items()}
-    if lengths > 1 and isinstance(fluid := parts.get("model"), Fluid):
+    if lengths > 1 and (name := plan.model.resolution_setting):
         try:
-            fluid._grid()
+            parts["model"].check()
         except ArgumentError:
-            reason = f"{capacity:,} are too few for this tank, as the spacing would be {fluid.spacing:.3g} m"
+            length = getattr(parts["model"], name)
+            reason = f"{capacity:,} are too few for this tank, as the {name} would be {length:.3g} m"
             raise (place / "particles").error(reason) from None
     lists = {
         key: [entry.instance(capacity / population.capacity) for entry in each] for key, each in plan.lists.items()
     }
     parts |= {key: [entry.record for entry in entries] for key, entries in lists.items()}
-    with place.named():
-        system = make(capacity, seed=population.seed, **parts)
+    with place.locating_run_errors():
+        system = make(ctx, capacity, seed=population.seed, **parts)
     return system, list(itertools.chain(tables.values(), *lists.values()))
 
 
 def add_points(plan: SystemPlan, system: System) -> None:
-    """A system with less than the scene's capacity takes that share of the points, evenly through the file."""
+    """Adds the plan's point cloud. A system with a reduced capacity takes an evenly spread share of the points."""
     if (cloud := plan.points) is not None:
         count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
         rows = np.arange(count, dtype=np.int64) * len(cloud) // count

@@ -104,7 +104,7 @@ def test_the_substep_warning_is_one_line(written, monkeypatch, capsys):
 
 def test_a_breakdown_in_the_last_frames_is_one_line(written, monkeypatch, capsys):
     path = written(TANK.replace('type = "gravity"', 'type = "custom", source = "(float3)(NAN)"'))
-    status, [line] = command(monkeypatch, capsys, path)
-    assert status == 1
+    status, [*warnings, line] = command(monkeypatch, capsys, path)
+    assert status == 1 and all("has its own OpenCL C" in each for each in warnings)
     assert line.startswith(f"clarion: {path}: a particle's velocity is no longer finite")
     assert not path.with_suffix(".png").exists()

@@ -8,7 +8,7 @@ import pytest
 
 from clarion.cli._options import Options
 from clarion.cli._run import run
-from clarion.cli._sharded import film_in_threads
+from clarion.cli._sharded import record_in_threads
 from clarion.distributed import device_choice, mpi
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import ArgumentError, DeviceError, FileError
@@ -18,19 +18,19 @@ from clarion.scene import Scene
 @pytest.mark.parametrize("size", [1, 2, 3, 6, 7, 16])
 def test_an_exchange_gives_all_values_in_order(size):
     heard = []
-    run_in_threads(size, lambda team: heard.append(team.exchange(10 * team.rank)))
+    run_in_threads(size, lambda comm: heard.append(comm.allgather(10 * comm.rank)))
     assert heard == [list(range(0, 10 * size, 10))] * size
 
 
 @pytest.mark.parametrize("culprit", [0, 2, 3])
 @pytest.mark.parametrize("error", [DeviceError("lost"), ZeroDivisionError("lost"), KeyboardInterrupt("lost")])
 def test_one_failure_ends_every_shard(culprit, error):
-    def work(team):
-        team.exchange(None)
-        if team.rank == culprit:
+    def work(comm):
+        comm.allgather(None)
+        if comm.rank == culprit:
             raise error
         while True:
-            team.exchange(None)
+            comm.allgather(None)
 
     with pytest.raises(type(error), match="lost"):
         run_in_threads(4, work)
@@ -96,7 +96,7 @@ def test_shards_with_different_jobs_are_refused(ctx, tmp_path):
     unset = dict.fromkeys(field.name for field in dataclasses.fields(Options))
     jobs = [Options(**unset | {"source": Scene("lorenz"), "frames": frames}) for frames in (1, 2)]
     with pytest.raises(ArgumentError, match="different scenes or options"):
-        film_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
+        record_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
 
     for height in "12":
         (folder := tmp_path / height).mkdir()
@@ -104,4 +104,4 @@ def test_shards_with_different_jobs_are_refused(ctx, tmp_path):
         (folder / "s.toml").write_text("emitters = [{ type = 'mesh', mesh = 'a.obj', rate = 1 }]")
         jobs.append(Options(**unset | {"source": Scene(folder / "s.toml")}))
     with pytest.raises(FileError, match=r"shard 1: .*a\.obj: it differs"):
-        film_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
+        record_in_threads(jobs.pop, tmp_path / "movie.mp4", [ctx.device] * 2)
