@@ -1,6 +1,6 @@
 import pytest
 
-from clarion.particles._codegen.layout import Tiling
+from clarion.particles._core.tiling import Tiling
 
 
 @pytest.fixture(params=["native", "groups of scalars", "groups of vectors"])

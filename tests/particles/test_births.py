@@ -7,6 +7,7 @@ from PIL import Image
 import clarion
 from clarion import geometry
 from clarion import particles as ps
+from clarion.particles._core.tiling import Tiling
 
 
 def newborns(ctx, emitter, count=20_000):
@@ -179,7 +180,7 @@ def test_the_seed_alone_decides_the_particles(ctx, monkeypatch):
     first, again, other = run(1), run(1), run(2)
     np.testing.assert_array_equal(first.position, again.position)
     assert not np.isin(first.position[:, 0], other.position[:, 0]).any()
-    monkeypatch.setattr(ps._layout.Tiling, "choose", lambda *_, light: ps._layout.Tiling(1, 64, 64))
+    monkeypatch.setattr(Tiling, "choose", lambda *_, light: Tiling(1, 64, 64))
     split = run(1)
     np.testing.assert_array_equal(first.id, split.id)
     np.testing.assert_allclose(first.position, split.position, atol=1e-5)

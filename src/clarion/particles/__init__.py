@@ -1,9 +1,13 @@
 """A particle engine whose model, emitters, forces and colliders are fused into one kernel."""
 
+from clarion.particles._codegen.module import KernelModule
 from clarion.particles._colliders.colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
 from clarion.particles._colliders.mesh_collider import MeshCollider
-from clarion.particles._core.model import Ballistic, Flow, Lorenz, Model
+from clarion.particles._core.attributes import Attribute
+from clarion.particles._core.model import Model
+from clarion.particles._core.solver import Solver, Step
 from clarion.particles._core.system import System
+from clarion.particles._core.world import World
 from clarion.particles._emitters.emitters import (
     BallEmitter,
     BoxEmitter,
@@ -20,11 +24,15 @@ from clarion.particles._forces.forces import Attractor, CurlNoise, CustomForce, 
 from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.reading import State
 from clarion.particles._output.visitor import Visitor
-from clarion.particles._solvers.neighbours.model import Flock, Fluid
+from clarion.particles._solvers.ballistic import Ballistic
+from clarion.particles._solvers.boids.model import Flock
+from clarion.particles._solvers.flow.models import Flow, Lorenz
+from clarion.particles._solvers.sph.model import Fluid
 
 __all__ = [
     "Appearance",
     "Attractor",
+    "Attribute",
     "BallEmitter",
     "Ballistic",
     "BoxCollider",
@@ -42,6 +50,7 @@ __all__ = [
     "Force",
     "Gravity",
     "HoseEmitter",
+    "KernelModule",
     "Lorenz",
     "MeshCollider",
     "MeshEmitter",
@@ -51,10 +60,13 @@ __all__ = [
     "PointEmitter",
     "RingEmitter",
     "ShellEmitter",
+    "Solver",
     "SphereCollider",
     "State",
+    "Step",
     "System",
     "Visitor",
     "Vortex",
     "Wind",
+    "World",
 ]

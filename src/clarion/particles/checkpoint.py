@@ -18,9 +18,9 @@ from numpy.lib import format as npy
 from numpy.typing import NDArray
 
 from clarion.errors import FileError
+from clarion.files import as_path
 from clarion.files.atomic import DRAFT_PREFIX, drafted
 from clarion.geometry import Mesh, Texture
-from clarion.types._convert import as_path
 
 if TYPE_CHECKING:
     from clarion import Buffer

@@ -11,9 +11,9 @@ from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
-from clarion.particles._codegen.component import Component, Values
+from clarion.particles._codegen.component import Component
 from clarion.particles.checkpoint import Tree, require, take
-from clarion.records import Convert, Setting, Vector, instance_of, setting
+from clarion.records import Convert, Setting, Vector, instance_of, revision, setting
 
 Matrix = NDArray[np.float64]
 MeshSetting = Annotated[Mesh, instance_of(Mesh, made_by="geometry.Mesh.load(path)")]
@@ -99,17 +99,17 @@ class Placed(Component):
             raise ArgumentError(f"{prefix} a matrix that can be inverted, got one that flattens space")
         return matrix
 
-    def _motion(self, start: Matrix, end: Matrix) -> Values:
-        """The first three rows of its transforms at a step's two ends."""
-        return {"frames": np.array([start[:3], end[:3]])}
+    def _motion(self, start: Matrix, end: Matrix) -> bytes:
+        """The fields of its C struct that follow from its transforms at a step's two ends."""
+        raise NotImplementedError
 
     def _extent(self) -> NDArray[Any] | None:
         """The low and high corners of its shape in its own space; None if it is endless."""
         raise NotImplementedError
 
     def _world_corners(self) -> NDArray[np.float64]:
-        if self._corners[0] != self._revision:
-            self._corners = self._revision, self._find_corners()
+        if self._corners[0] != revision(self):
+            self._corners = revision(self), self._find_corners()
         return self._corners[1]
 
     def _find_corners(self) -> NDArray[np.float64]:

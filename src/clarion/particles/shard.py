@@ -8,13 +8,14 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._codegen.layout import Tiling, over_any
 from clarion.particles._core.storage import Storage
 from clarion.particles._core.stripes import Stripes
 from clarion.particles._core.system import System
+from clarion.particles._core.tiling import Tiling, over_exactly
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
+    from clarion.particles import Model
 
 Exchange = Callable[[Any], list[Any]]  # takes this shard's value, waits, and gives every shard's in order
 
@@ -33,8 +34,9 @@ class Shard(System):
         return cast("ReadEvent", _JoinedSample(super().sample(count), self._exchange))
 
     def _new_storage(self, pooled: int) -> Storage:
-        motion = self._model._arrays
-        return _ShardStorage(self._context, self._capacity, self._tiling, motion, pooled, self._stripes, self._exchange)
+        return _ShardStorage(
+            self._context, self._capacity, self._tiling, self._model, pooled, self._stripes, self._exchange
+        )
 
 
 class _JoinedSample:
@@ -49,40 +51,40 @@ class _JoinedSample:
 
 
 class _ShardStorage(Storage):
-    """The n-th birth takes the n-th free slot of the whole system, so shards tell each other their stripes' room."""
+    """The n-th birth takes the n-th free slot of the whole system, so shards exchange their stripes' counts."""
 
     def __init__(
         self,
         ctx: Context,
         capacity: int,
         tiling: Tiling,
-        motion: tuple[str, ...],
+        model: Model,
         pooled: int,
         stripes: Stripes,
         exchange: Exchange,
     ) -> None:
-        super().__init__(ctx, stripes.held(capacity), tiling, motion, pool_end=stripes.held(pooled), stripes=stripes)
-        self._whole_capacity, self._whole_reach, self._exchange = capacity, pooled, exchange
+        super().__init__(ctx, stripes.held(capacity), tiling, model, pool_end=stripes.held(pooled), stripes=stripes)
+        self._whole_capacity, self._whole_high_water, self._exchange = capacity, pooled, exchange
         self._stripe_tiles = (1 << stripes.stripe_bits) // tiling.tile
         self._rounds = -(-capacity // (stripes.shards << stripes.stripe_bits))  # the most stripes that a shard has
-        self._rooms, self._starts = ctx.empty(self._rounds, "u4"), ctx.empty(self._rounds, "u4")
-        self._without_room = 0
+        self._free, self._starts = ctx.empty(self._rounds, "u4"), ctx.empty(self._rounds, "u4")
+        self._dropped_births = 0
 
     @property
-    def whole_reach(self) -> int:
-        return self._whole_reach
+    def whole_high_water(self) -> int:
+        return self._whole_high_water
 
     def allocate(self, births: int) -> None:
-        self._whole_reach = min(self._whole_reach + births, self._whole_capacity)
-        self.reach = self.stripes.held(self._whole_reach)
-        books = self.free_counts, self.tiles_in_use, self._stripe_tiles
-        over_any(self._kernels.sum_stripes, self._rounds)(*books, self._rooms)
-        rooms = np.stack(self._exchange(self._rooms.read()), axis=1)  # a row for each round, so in order of slot
-        ends = np.cumsum(rooms, dtype="i8").reshape(rooms.shape)
+        self._whole_high_water = min(self._whole_high_water + births, self._whole_capacity)
+        self.high_water = self.stripes.held(self._whole_high_water)
+        counts = self.free_counts, self.tiles_in_use, self._stripe_tiles
+        over_exactly(self._kernels.sum_stripes, self._rounds)(*counts, self._free)
+        free = np.stack(self._exchange(self._free.read()), axis=1)  # a row for each round, so in order of slot
+        ends = np.cumsum(free, dtype="i8").reshape(free.shape)
         placed = min(int(ends[-1, -1]), births)
-        self._starts.write_async(np.minimum(ends - rooms, placed)[:, self.stripes.shard].astype("u4"))
-        over_any(self._kernels.allocate_stripes, self._rounds)(*books, self._starts, placed, self.allocated)
-        self._without_room += births - placed
+        self._starts.write_async(np.minimum(ends - free, placed)[:, self.stripes.shard].astype("u4"))
+        over_exactly(self._kernels.allocate_stripes, self._rounds)(*counts, self._starts, placed, self.allocated)
+        self._dropped_births += births - placed
 
     def dropped(self) -> int:
-        return self._without_room
+        return self._dropped_births

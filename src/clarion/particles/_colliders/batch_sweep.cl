@@ -1,18 +1,11 @@
 // Continuous collision for a CPU's whole batch, among colliders that stand still. It takes each particle through its
 // first few contacts with meshes. A lane that meets anything else is handed back to `sweep_particle` of collisions.cl.
 #pragma once
-#include "contact.cl"
+#include "batch_collisions.cl"
 #include "mesh_lanes.cl"
 
 #define SIMD(name) batch_##name
 #include "response.cl"
-
-// The part of a Sweep that can change among still meshes.
-typedef struct {
-    Vec position, velocity, change, lift, support;
-    lane span;
-    mask contacts;  // the number of each lane's next contact, from 1
-} Sweeps;
 
 // Each lane's earliest contact, and the material of the mesh that made it.
 typedef struct {
@@ -46,39 +39,45 @@ INLINE Vec still_normals(constant float *frames, Vec normal) {
     return vec_mad(partial, vec_of(inverse + 8), normal.z);
 }
 
-INLINE void hit_mesh(constant Mesh *self, Vec a, Vec b, mask near, Hits *hits, mask *unsettled,
-                     global const float4 *wide, global const float4 *triangles) {
-    mask hit = mesh_contacts(self, &a, &b, near, &hits->contact, unsettled, (global const WideTree *)wide, triangles);
-    if (!ANY(hit)) return;
-    hits->normal = vec_choose(hit, still_normals(self->frames, hits->contact.normal), hits->normal);
-    hits->bounce = hit ? (lane)self->bounce : hits->bounce;
-    hits->friction = hit ? (lane)self->friction : hits->friction;
-    hits->kills = hit ? (mask)-(self->kill != 0) : hits->kills;
+// Clears `usable` if a mesh cannot be met in lanes.
+HOOK void check_lanes(const System *system, bool *usable);
+// Records the paths' contacts with each mesh. Lanes that are too hard for it are added to `unsettled`.
+HOOK void narrow_phase_lanes(const System *system, Vec start, Vec end, mask active, Hits *hits, mask *unsettled);
+
+INLINE void mesh_check_lanes(constant Mesh *self, const System *system, bool *usable, int number, MESH_BUFFERS) {
+    if (!wide) *usable = false;
 }
 
-#define IS_STILL_NO_ARRAYS(field) true
-#define IS_STILL_WITH_ARRAYS(field) field##_wide
-#define HIT_NO_ARRAYS(field) unsettled |= near
-#define HIT_WITH_ARRAYS(field) hit_mesh(&params->field, a, b, near, &hits, &unsettled, field##_wide, field##_triangles)
+INLINE void mesh_narrow_phase_lanes(constant Mesh *self, const System *system, Vec start, Vec end, mask active,
+                                    Hits *hits, mask *unsettled, int number, MESH_BUFFERS) {
+    constant Collider *collider = collider_at(system, number);
+    Vec a = own_start(system, number, start), b = own_start(system, number, end);
+    mask near = active & mesh_near(self, a, b);
+    if (!ANY(near)) return;
+    mask hit = mesh_contacts(self, &a, &b, near, &hits->contact, unsettled, (global const WideTree *)wide, triangles);
+    if (!ANY(hit)) return;
+    hits->normal = vec_choose(hit, still_normals(collider->frames, hits->contact.normal), hits->normal);
+    hits->bounce = hit ? (lane)collider->bounce : hits->bounce;
+    hits->friction = hit ? (lane)collider->friction : hits->friction;
+    hits->kills = hit ? (mask)-(collider->kill != 0) : hits->kills;
+}
 
-// Sweeps the lanes in `active` to the end of the step, and writes them to the batch. Returns those that are unfinished.
-INLINE mask sweep_batch(Sweeps *sweeps, mask active, Batch *batch, constant Parameters *params MESH_PARAMETERS) {
-#define REQUIRE_STILL(kind, field, extra) if (params->field.moves || !(IS_STILL_##extra(field))) return active;
-    EACH_COLLIDER(REQUIRE_STILL)
-    mask unsettled = 0;
+// Sweeps the `unfinished` lanes to the end of the step, and writes them to the batch. It leaves those that it cannot.
+INLINE void sweep_batch(const System *system, Sweeps *sweeps, Batch *batch, mask *unfinished) {
+    bool still = true;
+    EACH_COLLIDER(k) still &= !collider_at(system, k)->moves;
+    check_lanes(system, &still);
+    if (!still) return;
+    mask active = *unfinished, unsettled = 0;
 #pragma unroll 1
     for (int contacts = 1; contacts <= FREE_CONTACTS && ANY(active); contacts++) {
         Vec mean = vec_mad(sweeps->velocity, sweeps->change, 0.5f);
         Vec end = vec_add(sweeps->position, vec_mad(sweeps->lift, mean, sweeps->span));
         Hits hits = {{(lane)2.0f}};
-#define TEST_LANES(kind, field, extra)                                                        \
-    {                                                                                         \
-        Vec a = vec_transform(params->field.frames + FROM_WORLD_AT_START, sweeps->position); \
-        Vec b = vec_transform(params->field.frames + FROM_WORLD_AT_START, end);               \
-        mask near = active & kind##_near(&params->field, a, b);                               \
-        if (ANY(near)) HIT_##extra(field);                                                    \
-    }
-        EACH_COLLIDER(TEST_LANES)
+        mask near_solids = 0;
+        broad_phase(system, sweeps->position, end, true, &near_solids);
+        unsettled |= active & near_solids;
+        narrow_phase_lanes(system, sweeps->position, end, active, &hits, &unsettled);
         active &= !unsettled;
         mask lands = active & (hits.contact.when > 1.0f);
         batch->position = vec_choose(lands, end, batch->position);
@@ -88,5 +87,5 @@ INLINE mask sweep_batch(Sweeps *sweeps, mask active, Batch *batch, constant Para
         if (!ANY(active)) break;
         respond_in_lanes(sweeps, active, &hits, end, contacts);
     }
-    return active | unsettled;
+    *unfinished = active | unsettled;
 }

@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import math
-from typing import Annotated, Any
+from pathlib import Path
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._codegen.component import Direction, Values, unit
+from clarion.particles._codegen.component import Direction, unit
+from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
+from clarion.particles._codegen.structs import Values
 from clarion.particles._core.arc import arc_between, packed_frames
+from clarion.particles._core.tiling import Tiling
 from clarion.particles.placement import Matrix, Placed, as_triple
 from clarion.records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
+from clarion.types import float32, uint32
 
 _TURN_IN_A_SUBSTEP = math.radians(2)
 _MOST_SUBSTEPS = 16
@@ -27,6 +32,24 @@ def _as_sides(value: Any) -> Vector:
 Sides = Annotated[Vector | float, Convert(_as_sides)]
 
 
+# What every collider has. Its shape is a module of its own, with an instance for each collider.
+COLLIDERS = EngineModule(
+    Path(__file__).with_name("collisions.cl"),
+    "Collider",
+    parameters={"bounce": float32, "friction": float32, "kill": uint32},
+    uniforms={"frames": float32[51], "moves": uint32, "substeps": uint32},
+)
+COLLISION_STEP = EngineModule(Path(__file__).with_name("batch_collisions.cl"), hooks={"after_move": "collide"})
+_INSIDE_SPHERES = EngineModule(None, hooks={"follow_concave": "follow_sphere"})
+_SURFACE, _MOTION = layouts(COLLIDERS)
+
+
+def shape_module(shape: str, *more_hooks: str, **declarations: Any) -> EngineModule:
+    """The module of SHAPE.cl, whose functions are named for the shape and the hook."""
+    hooks = {hook: f"{shape}_{hook}" for hook in ("broad_phase", "narrow_phase", "find_walls", *more_hooks)}
+    return EngineModule(Path(__file__).with_name(f"{shape}.cl"), shape.title(), hooks=hooks, **declarations)
+
+
 class Collider(Placed):
     """Something that particles bounce off. Their whole path in a step is tested, so none passes through."""
 
@@ -38,17 +61,20 @@ class Collider(Placed):
     color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
     visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
 
-    def _values(self) -> Values:
-        return {"bounce": self.bounce, "friction": self.friction, "kill": int(self.kill)}
+    def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
+        """Those that a system needs once, however many colliders of this kind it has."""
+        return ()
 
-    def _motion(self, start: Matrix, end: Matrix) -> Values:
-        """Their inverses too."""
+    def _packed_surface(self) -> bytes:
+        return _SURFACE.pack({"bounce": self.bounce, "friction": self.friction, "kill": self.kill})
+
+    def _motion(self, start: Matrix, end: Matrix) -> bytes:
         from_start = np.linalg.inv(start)[:3]
         from_end = from_start if end is start else np.linalg.inv(end)[:3]
         arc = arc_between(start, end)
         frames = np.concatenate([packed_frames(start, end, arc), from_start.ravel(), from_end.ravel()])
         substeps = min(max(math.ceil(arc.angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
-        return {"frames": frames, "moves": int(end is not start), "substeps": substeps}
+        return _MOTION.pack({"frames": frames, "moves": end is not start, "substeps": substeps})
 
 
 class PlaneCollider(Collider, kind="plane"):
@@ -58,8 +84,10 @@ class PlaneCollider(Collider, kind="plane"):
         default=(0.0, 0.0, 1.0), doc="The side that particles stay on, before `rotation`.", span=(-1, 1)
     )
 
+    _module: ClassVar[KernelModule | None] = shape_module("plane", parameters={"normal": float32[3]})
+
     def _values(self) -> Values:
-        return super()._values() | {"normal": unit(self.normal)}
+        return {"normal": unit(self.normal)}
 
     def _extent(self) -> None:
         return None
@@ -71,8 +99,10 @@ class BoxCollider(Collider, kind="box"):
     size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
     inside: bool = setting(default=False, doc="Keeps particles in, not out.")
 
+    _module: ClassVar[KernelModule | None] = shape_module("box", parameters={"half_size": float32[3], "inside": uint32})
+
     def _values(self) -> Values:
-        return super()._values() | {"half_size": np.divide(self.size, 2), "inside": int(self.inside)}
+        return {"half_size": np.divide(self.size, 2), "inside": int(self.inside)}
 
     def _extent(self) -> NDArray[Any]:
         return np.outer([-0.5, 0.5], self.size)
@@ -84,8 +114,10 @@ class SphereCollider(Collider, kind="sphere"):
     radius: Positive = setting(default=0.5, doc="In metres.", span=(0.05, 10))
     inside: bool = setting(default=False, doc="Keeps particles in, not out.")
 
-    def _values(self) -> Values:
-        return super()._values() | {"radius": self.radius, "inside": int(self.inside)}
+    _module: ClassVar[KernelModule | None] = shape_module("sphere", parameters={"radius": float32, "inside": uint32})
+
+    def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
+        return (_INSIDE_SPHERES,)
 
     def _extent(self) -> NDArray[Any]:
         return np.outer([-self.radius, self.radius], np.ones(3))

@@ -1,6 +1,6 @@
 // Handles one particle's contact with a collider: finds the surface in world space, and applies response.cl to it.
 #pragma once
-#include "solids.cl"
+#include "shapes.cl"
 
 // After FREE_CONTACTS in a step, a particle counts as trapped: it only moves with the surface and is lifted off it.
 // After MOST_CONTACTS it stays where it is on the surface.
@@ -69,39 +69,21 @@ INLINE Surface surface_at(const Hit *hit, float3 position, float span, float ela
     return surface;
 }
 
-#ifdef HAS_SPHERE
-// Inside a sphere, every straight path along the wall leaves it. So a grazing particle is turned along the chord to
-// where it would end. The reaction is perpendicular to that chord and does no work. Returns false if the particle is
-// not grazing.
-INLINE bool slide_in_sphere(const Sweep *sweep, const Hit *hit, const Surface *surface, RelativeMotion *relative,
-                            float elapsed, float until) {
-    float leaving = dot(relative->velocity, surface->normal);
-    float3 along = relative->velocity - surface->normal * leaving, mean = along + 0.5f * relative->change;
-    float3 end = sweep->position + (mean + surface->velocity + 0.5f * surface->change) * sweep->span;
-    float3 last_inward = -normalize(to_own_space(hit->frames, hit->moves, until, end));
-    if (!(dot(last_inward, hit->contact.normal) > 0.8f)) return false;
-    float3 chord_normal = fast_normalize(world_normal(hit, until, hit->contact.normal + last_inward));
-    float3 reaction = fast_normalize(world_normal(hit, 0.5f * (elapsed + until), hit->contact.normal + last_inward));
-    float sinking = -dot(mean, chord_normal);
-    bool grazes = leaving < 0.1f * fast_length(along) || leaving < -0.5f * dot(relative->change, surface->normal);
-    if (!(grazes && leaving < sinking)) return false;
-    relative->velocity = along;
-    add_reaction(relative, reaction, 2 * sinking / dot(reaction, chord_normal), hit->friction);
-    return true;
-}
-#else
-#define slide_in_sphere(sweep, hit, surface, relative, elapsed, until) false
-#endif
+// A shape that is hollow may turn the particle along its wall, and then sets `rests`.
+HOOK void follow_concave(const System *system, const Sweep *sweep, const Hit *hit, const Surface *surface,
+                         RelativeMotion *relative, float elapsed, float until, bool *rests);
 
 // Moves the particle along its path to the contact, and sets it on its next path.
 // Returns the fraction of the step that has then passed.
-INLINE float respond(Sweep *sweep, const Hit *hit, float3 end, float elapsed, float until, int contacts, float per_dt) {
-    float whole_span = sweep->span;
+INLINE float respond(const System *system, Sweep *sweep, const Hit *hit, float3 end, float elapsed, float until,
+                     int contacts) {
+    float whole_span = sweep->span, per_dt = system->params->uniforms.per_dt;
     advance_to_contact(sweep, end, hit->contact.when);
     elapsed = mix(elapsed, until, hit->contact.when);
     Surface surface = surface_at(hit, sweep->position, whole_span, elapsed, until, per_dt);
     RelativeMotion relative = rebound(sweep, &surface);
-    bool rests = hit->contact.concave && slide_in_sphere(sweep, hit, &surface, &relative, elapsed, until);
+    bool rests = false;
+    follow_concave(system, sweep, hit, &surface, &relative, elapsed, until, &rests);
     leave_contact(sweep, &surface, relative, rests, contacts);
     return elapsed;
 }

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, ClassVar
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -11,19 +11,30 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.errors import ArgumentError
 from clarion.geometry import BVH
 from clarion.particles._codegen import programs
-from clarion.particles._codegen.component import Values
-from clarion.particles._codegen.layout import Tiling, pack
-from clarion.particles._colliders.colliders import Collider
+from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
+from clarion.particles._codegen.structs import Values
+from clarion.particles._colliders.colliders import Collider, shape_module
+from clarion.particles._core.tiling import Tiling
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep
 from clarion.records import setting
-from clarion.types import float4
+from clarion.types import float4, float32
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
 
 _ROUNDINGS = 4e-6  # about 32 units in the last place of a float
 _MOST_WIDE_NODES = 2**20  # of 256 bytes; mesh_lanes.cl packs a word's place in the tree into 28 bits
+
+
+_MODULE = shape_module(
+    "mesh",
+    "check_lanes",
+    "narrow_phase_lanes",
+    uniforms={"centre": float32[3], "reach": float32[3], **dict.fromkeys(("skin", "shape_from", "shape_to"), float32)},
+    buffers=dict.fromkeys(("nodes", "triangles", "earlier", "wide"), float4),
+)
+_BATCH_SWEEP = EngineModule(Path(__file__).with_name("batch_sweep.cl"), hooks={"sweep_lanes": "sweep_batch"})
 
 
 class MeshCollider(Collider, kind="mesh"):
@@ -33,6 +44,8 @@ class MeshCollider(Collider, kind="mesh"):
     inside: bool = setting(
         default=False, doc="Whether a closed mesh holds a fluid. If not, fluid put in it is dropped."
     )
+
+    _module: ClassVar[KernelModule | None] = _MODULE
 
     @property
     def vertices(self) -> NDArray[np.float32]:
@@ -47,11 +60,14 @@ class MeshCollider(Collider, kind="mesh"):
             )
         self.mesh = self.mesh.with_vertices(value)
 
+    def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
+        return (_BATCH_SWEEP,) if tiling.walks_wide else ()
+
     def _extent(self) -> NDArray[Any]:
         return np.asarray(self.mesh.bounds)
 
 
-class Obstacle:
+class MeshBuffers:
     """One system's copy of a mesh collider on the device, and the change of shape that it is going through."""
 
     def __init__(self, ctx: Context, collider: MeshCollider, tiling: Tiling) -> None:
@@ -109,8 +125,9 @@ class Obstacle:
 
     @property
     def arrays(self) -> tuple[Buffer | None, ...]:
-        arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
-        return (*arrays, self._widened()) if self._walks_wide else arrays
+        """The buffers of its module."""
+        earlier, wide = self._tree.earlier if self._deforming else None, self._widened() if self._walks_wide else None
+        return self._tree.nodes, self._tree.triangles, earlier, wide
 
     def _widened(self) -> Buffer | None:
         """The tree of wide_tree.cl, unless the mesh is deforming or huge."""
@@ -122,15 +139,17 @@ class Obstacle:
         return self._wide
 
     def packed(self, sweep: Sweep) -> bytes:
-        """The struct's last fields, worked out again only while something moves."""
+        """Its module's uniforms, worked out again only while something moves."""
         moves = self._deforming or sweep.start is not sweep.end
         if moves or self._still_at is not sweep.end:
-            self._packed = pack(shape_values(self._extent, sweep.start, sweep.end, self._fractions))
+            self._packed = layouts(_MODULE)[1].pack(
+                _shape_values(self._extent, sweep.start, sweep.end, self._fractions)
+            )
             self._still_at = None if moves else sweep.end
         return self._packed
 
 
-def shape_values(extent: NDArray[Any], start: Matrix, end: Matrix, fractions: tuple[float, float]) -> Values:
+def _shape_values(extent: NDArray[Any], start: Matrix, end: Matrix, fractions: tuple[float, float]) -> Values:
     """The fields of the C struct that depend on the shape and its motion."""
     reach = np.abs(extent).max(axis=0).astype("f8")
     # How large the roundings of world coordinates are, seen from the mesh's own space.

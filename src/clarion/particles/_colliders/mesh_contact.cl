@@ -6,10 +6,14 @@
 // so it never makes an untested move.
 #pragma once
 #include <clarion/bvh.h>
-#include "solids.cl"
+#include "shapes.cl"
 
 // `earlier` holds the triangles before a deformation, and is null for a rigid mesh.
 typedef struct { global const float4 *nodes, *triangles, *earlier; } MeshArrays;
+
+// The module's buffers, which each of its hooks is given. `wide` is null unless batch_sweep.cl can use it.
+#define MESH_BUFFERS \
+    global const float4 *nodes, global const float4 *triangles, global const float4 *earlier, global const float4 *wide
 
 INLINE MeshArrays mesh_arrays(global const float4 *nodes, global const float4 *triangles,
                               global const float4 *earlier) {

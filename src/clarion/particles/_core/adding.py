@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._core.attributes import Attribute
 from clarion.particles._core.storage import Storage
 from clarion.particles._emitters.emitters import packed_color
-from clarion.records import Color, checked
+from clarion.records import Color, checked, suggestion
 
 
 class Rows(NamedTuple):
@@ -18,6 +20,12 @@ class Rows(NamedTuple):
     velocities: NDArray[np.float32] | None
     lifetimes: NDArray[np.float32]
     colors: NDArray[np.uint32]
+    attributes: Mapping[str, NDArray[Any]] = {}
+
+    def where(self, kept: NDArray[np.bool_]) -> Rows:
+        velocities = None if self.velocities is None else self.velocities[kept]
+        attributes = {name: values[kept] for name, values in self.attributes.items()}
+        return Rows(self.positions[kept], velocities, self.lifetimes[kept], self.colors[kept], attributes)
 
 
 def checked_rows(position: ArrayLike, velocity: ArrayLike | None, lifetime: ArrayLike, color: ArrayLike | str) -> Rows:
@@ -35,6 +43,20 @@ def checked_rows(position: ArrayLike, velocity: ArrayLike | None, lifetime: Arra
     return Rows(positions, velocities, lifetimes, _colors(color, count))
 
 
+def checked_attributes(
+    given: Mapping[str, ArrayLike], schema: Sequence[Attribute], count: int
+) -> dict[str, NDArray[Any]]:
+    if not isinstance(given, Mapping):
+        raise ArgumentError(f"add: attributes must be a dict of arrays by name, got {type(given).__name__}")
+    stored, columns = {each.name: each for each in schema if each.stored}, {}
+    for name, value in given.items():
+        if name not in stored:
+            remedy = suggestion(str(name), stored) if stored else "this model stores none"
+            raise ArgumentError(f"add: {name!r} is not a stored attribute; {remedy}")
+        columns[name] = _rows(name, _numbers(name, value, stored[name].dtype), count, stored[name].shape)
+    return columns
+
+
 def add(storage: Storage, rows: Rows) -> NDArray[np.uint64]:
     if not len(rows.positions):
         return np.empty(0, "u8")
@@ -43,7 +65,9 @@ def add(storage: Storage, rows: Rows) -> NDArray[np.uint64]:
     for name, values in ("lifetime", rows.lifetimes), ("color", rows.colors):
         storage.expect(name, values[0].item() if (values == values[0]).all() else None)
         columns[name + "s"] = None if storage.arrays[name] is None else values
-    return storage.insert(len(rows.positions), places=rows.positions, speeds=rows.velocities, **columns)
+    return storage.insert(
+        len(rows.positions), rows.attributes, places=rows.positions, speeds=rows.velocities, **columns
+    )
 
 
 def as_ids(ids: ArrayLike) -> NDArray[np.uint64]:
@@ -60,6 +84,19 @@ def _colors(color: ArrayLike | str, count: int) -> NDArray[np.uint32]:
     if channels.shape[-1:] != (4,) or not ((channels >= 0) & (channels <= 1)).all():
         raise ArgumentError("add: a color is 3 or 4 numbers from 0 to 1")
     return _rows("color", packed_color(channels), count, ())
+
+
+def _numbers(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
+    """Floats may be rounded, but whole numbers are never truncated or wrapped."""
+    try:
+        given = np.asarray(value)
+        with np.errstate(over="ignore", invalid="ignore"):
+            array = given.astype(dtype, casting="same_kind" if dtype.kind == "f" else "unsafe")
+    except (TypeError, ValueError, OverflowError) as error:
+        raise ArgumentError(f"add: {name} must be numbers: {error}") from None
+    if not (np.isfinite(array).all() if dtype.kind == "f" else np.array_equal(array, given)):
+        raise ArgumentError(f"add: {name} has a value that is not a finite {dtype}")
+    return array
 
 
 def _floats(name: str, value: ArrayLike) -> NDArray[np.float32]:

@@ -10,14 +10,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ClarionWarning
-from clarion.particles._codegen.component import UserCode
-from clarion.particles._core.model import Lorenz
+from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._output.reading import Sampler
 
 if TYPE_CHECKING:
     from clarion import ReadEvent
+    from clarion.particles._core.run import Run
     from clarion.particles._core.setup import Setup
-    from clarion.particles._core.stepper import Stepper
 
 _POLL_EVERY = 128  # calls of `step` or `advance`
 _SAMPLES = 1024
@@ -29,8 +28,8 @@ _SLOWEST, _SLOW_SHARE, _NEVER_SLOW = 1e-5, 0.01, 0.01  # m/s, of the greatest sp
 class Diagnosis:
     """Steps only start reads and pick up those that have arrived, so they never wait. It changes no particle."""
 
-    def __init__(self, stepper: Stepper) -> None:
-        self._stepper = stepper
+    def __init__(self, run: Run) -> None:
+        self._run = run
         self._until_poll = 1
         self._longest_step = 0.0  # since the last sample
         self._fastest = 0.0
@@ -39,7 +38,7 @@ class Diagnosis:
         self._samples: deque[tuple[ReadEvent, float]] = deque()
         self._has_told_losses = self._has_told_rounding = False
 
-    def after_steps(self, setup: Setup, dt: float) -> None:
+    def after_steps(self, dt: float) -> None:
         if dt > self._longest_step:
             self._longest_step = dt
         self._until_poll -= 1
@@ -48,37 +47,37 @@ class Diagnosis:
         self._until_poll = _POLL_EVERY
         if self._losses is not None and self._losses.done:
             losses, self._losses = self._losses, None
-            self._judge_losses(setup, losses)
+            self._judge_losses(losses)
         if self._losses is None and not self._has_told_losses:
-            self._losses = self._stepper.storage.read_losses()
+            self._losses = self._run.storage.read_losses()
         while self._samples and self._samples[0][0].done:
             self._judge_motion(*self._samples.popleft())
-        self._sample(setup)
+        self._sample()
 
-    def finish(self, setup: Setup) -> None:
+    def finish(self) -> None:
         """Waits, and gives the warnings that are due."""
-        self._sample(setup)
-        self._judge_losses(setup, self._stepper.storage.read_losses())
+        self._sample()
+        self._judge_losses(self._run.storage.read_losses())
         while self._samples:
             self._judge_motion(*self._samples.popleft())
 
-    def _judge_losses(self, setup: Setup, losses: ReadEvent) -> None:
-        storage = self._stepper.storage
+    def _judge_losses(self, losses: ReadEvent) -> None:
+        storage = self._run.storage
         if (storage.note_losses(losses) or storage.has_hidden) and not self._has_told_losses:
             self._has_told_losses = True
             # Each shard knows only its own count. With one text for all, the warning shows once.
             count = f"{storage.lost():,} so far" if storage.stripes.shards == 1 else "in one shard or more"
-            _warn(f"particles that are not finite were removed ({count}): {_likely_cause(setup)}")
+            _warn(f"particles that are not finite were removed ({count}): {_likely_cause(self._run.setup)}")
 
-    def _sample(self, setup: Setup) -> None:
+    def _sample(self) -> None:
         """Only a system with births far from the origin pays for a sample."""
         if self._has_told_rounding or not self._longest_step:
             return
-        stepper, dt = self._stepper, max(self._stepper.substep(self._longest_step), _SHORTEST_STEP)
+        run, dt = self._run, max(self._longest_step, _SHORTEST_STEP)
         self._longest_step = 0.0
-        places = [float(np.abs(emitter._world_corners()).max()) for emitter in setup.emitters]
-        if max([stepper.farthest_added, *places]) * 2**-24 >= _COARSE * dt:
-            self._samples.append((self._sampler.take(stepper, setup, _SAMPLES), dt))
+        places = [float(np.abs(emitter._world_corners()).max()) for emitter in run.setup.emitters]
+        if max([run.farthest_added, *places]) * 2**-24 >= _COARSE * dt:
+            self._samples.append((self._sampler.take(run, _SAMPLES), dt))
 
     def _judge_motion(self, sample: ReadEvent, dt: float) -> None:
         rows: NDArray[Any] = sample.result().reshape(-1, 8)
@@ -107,9 +106,7 @@ def _likely_cause(setup: Setup) -> str:
     named = [("the model", setup.model), *((f"forces[{index}]", force) for index, force in enumerate(setup.forces))]
     if sources := [name for name, record in named if isinstance(record, UserCode)]:
         return f"the source of {' or '.join(sources)} may divide by zero, take the root of a negative, or overflow"
-    if isinstance(setup.model, Lorenz):
-        return "the Lorenz system has diverged; lower the model's max_step, or start nearer to the attractor"
-    return "a force or a speed may be huge; lower it, or the model's max_step"
+    return setup.model._why_not_finite
 
 
 def _warn(message: str) -> None:

@@ -1,25 +1,55 @@
-"""How particles move."""
+"""What every model declares. Code outside a model's own folder reads nothing else of it."""
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Any, ClassVar, Literal
 
-from clarion.geometry._grid import Bounds
-from clarion.particles._codegen.component import Component, UserCode, Values
+from clarion.geometry import Bounds
+from clarion.particles._codegen.component import Extensible
+from clarion.particles._codegen.module import Array, EngineModule
+from clarion.particles._core.attributes import Attribute
+from clarion.particles._core.solver import Solver
+from clarion.particles._core.storage import Storage
 from clarion.records import Positive, setting
+from clarion.types import float32
 
 Mode = Literal["additive", "opaque", "darts", "surface"]
 
 
-class Model(Component):
-    """The law of motion of a system."""
+_HERE = Path(__file__).parent
+_POSITIONS = EngineModule(
+    _HERE / "positions.cl",
+    arrays=tuple(Array(name, float32) for name in ("x", "y", "z")),
+    hooks={"on_birth": "position_at_birth"},
+)
+_VELOCITIES = EngineModule(
+    _HERE / "velocities.cl",
+    arrays=tuple(Array(name, float32) for name in ("vx", "vy", "vz")),
+    hooks={"on_birth": "velocity_at_birth", "on_load": "load_velocity", "on_store": "store_velocity"},
+)
+_STEP = EngineModule(_HERE / "step.cl")
+_INERTIA = EngineModule(_HERE / "inertia.cl", hooks={"integrate": "integrate_forces"})
+_ADVECTION = EngineModule(
+    _HERE / "advection.cl",
+    hooks={"integrate": "integrate_field", "before_visit": "show_field_velocity"},
+    registers=None,
+)
+
+
+class Model(Extensible):
+    """The law of motion of a system. A subclass may bring its own `module`, `attributes` and `solver`."""
 
     max_step: Positive = setting(
         default=1 / 60, doc="The longest step that `advance` takes, in seconds.", span=(0.001, 0.05)
     )
 
+    solver: ClassVar[type[Solver]] = Solver
+    """What steps it."""
+    attributes: ClassVar[tuple[Attribute, ...]] = ()
+    """What its particles have besides the standard attributes."""
     takes_forces: ClassVar[bool] = True
-    """False if it sets the velocity itself."""
+    """False if its module's `velocity` hook sets the velocity, which is then never stored."""
     takes_fills: ClassVar[bool] = False
     """Whether an emitter's `fill` works. The model then needs a `tank` and a `particle_spacing`."""
     can_shard: ClassVar[bool] = False
@@ -60,37 +90,19 @@ class Model(Component):
     def check(self) -> None:
         """Raises an ArgumentError if its settings do not go together."""
 
-    _has_inertia: ClassVar[bool] = False  # if not, velocity follows from position and is never stored
-    _arrays: ClassVar[tuple[str, ...]] = ("x", "y", "z")  # as in storage.cl
+    _storage: ClassVar[type[Storage]] = Storage
+    _registers_among_colliders: ClassVar[int] = 80
+    _senses_colliders: ClassVar[bool] = False  # whether its kernels use the colliders' code even if there are none
+    _why_not_finite: ClassVar[str] = "a force or a speed may be huge; lower it, or the model's max_step"
 
+    def _motion_modules(self) -> tuple[EngineModule, ...]:
+        """Those that store its positions and velocities."""
+        return (_POSITIONS, _VELOCITIES) if self.takes_forces else (_POSITIONS,)
 
-class Ballistic(Model, kind="ballistic"):
-    """Particles keep their velocity, and forces change it."""
+    def _visit_modules(self) -> tuple[EngineModule, ...]:
+        """Those that a program needs besides, to show its particles."""
+        return () if self.takes_forces else (_ADVECTION,)
 
-    can_shard: ClassVar[bool] = True
-    _has_inertia: ClassVar[bool] = True
-    _arrays: ClassVar[tuple[str, ...]] = ("x", "y", "z", "vx", "vy", "vz")
-
-
-class Lorenz(Model, kind="lorenz"):
-    """The Lorenz attractor, integrated by fourth-order Runge-Kutta."""
-
-    max_step: Positive = setting(
-        default=0.01, doc="The longest step that `advance` takes, in seconds.", span=(0.001, 0.05)
-    )
-    sigma: float = setting(default=10.0, doc="The Prandtl number.", span=(0, 30))
-    rho: float = setting(default=28.0, doc="The Rayleigh number.", span=(0, 100))
-    beta: float = setting(default=8 / 3, doc="The geometric factor.", span=(0, 10))
-
-    takes_forces: ClassVar[bool] = False
-    can_shard: ClassVar[bool] = True
-
-    def _values(self) -> Values:
-        return {"sigma": self.sigma, "rho": self.rho, "beta": self.beta}
-
-
-class Flow(UserCode, Model, kind="flow"):
-    """Your own velocity field, of position `p` and time `t`, integrated by fourth-order Runge-Kutta."""
-
-    takes_forces: ClassVar[bool] = False
-    can_shard: ClassVar[bool] = True
+    def _step_modules(self) -> tuple[EngineModule, ...]:
+        """Those that a program needs besides, to move them."""
+        return (_STEP, _INERTIA) if self.takes_forces else (_STEP,)

@@ -68,12 +68,16 @@ def _same(value: Any, saved: Any) -> bool:
 
 
 def _describe(record: Component) -> Tree:
-    if not type(record).__module__.startswith("clarion."):
-        raise ArgumentError(f"save: a checkpoint cannot hold your own class {type(record).__name__}")
+    if not record.kind and type(record) is not Appearance:
+        name = type(record).__name__
+        raise ArgumentError(
+            f'save: a checkpoint needs a name for your own class: declare `class {name}(..., kind="...")`'
+        )
     return {"type": record.kind, "settings": record._settings(), "state": record._state()}
 
 
 def _rebuild(family: type[Component], saved: Tree) -> Component:
     known = kinds(family)
-    require(saved["type"] in known, f"no {family.__name__} has the type {saved['type']!r}")
+    advice = "if that is a class of your own, import it first"
+    require(saved["type"] in known, f"no {family.__name__} has the type {saved['type']!r}; {advice}")
     return known[saved["type"]](**saved["settings"])

@@ -7,10 +7,15 @@ from typing import NamedTuple
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.component import Component
+from clarion.particles._codegen.module import EngineModule
+from clarion.particles._codegen.source import SHARED_BUFFERS
+from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._colliders.mesh_collider import MeshCollider
+from clarion.particles._core.attributes import check_attributes
 from clarion.particles._core.model import Model
-from clarion.particles._emitters.emitters import Emitter
+from clarion.particles._core.solver import Solver
+from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._forces.forces import Force
 from clarion.particles._output.appearance import Appearance
 
@@ -39,8 +44,48 @@ class Setup(NamedTuple):
             raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
         if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
             raise ArgumentError("emitters, colliders: the same one is listed twice")
-        if self.forces and not self.model._has_inertia:
+        if self.forces and not self.model.takes_forces:
             raise ArgumentError(f"forces: {type(self.model).__name__} sets the velocity itself, so no force can act")
+        _check_model(self.model)
+        for force in self.forces:
+            _check_force(force)
+        for record in *self.emitters, *self.colliders:
+            if not any(cls.kind for cls in type(record).__mro__ if issubclass(cls, Component)):
+                raise ArgumentError(f"{type(record).__name__} has no shape: derive it from a class that has one")
+
+    def check_fills(self) -> None:
+        if not self.model.takes_fills:
+            for emitter in self.emitters:
+                if isinstance(emitter, Fillable) and emitter.fill:
+                    raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
+
+
+def _check_model(model: Model) -> None:
+    name = type(model).__name__
+    if not (isinstance(model.solver, type) and issubclass(model.solver, Solver)):
+        raise ArgumentError(f"{name}.solver: expected a subclass of particles.Solver, got {model.solver!r}")
+    arrays = (array.name for module in model._motion_modules() for array in module.arrays)
+    check_attributes(name, model.attributes, {*arrays, *SHARED_BUFFERS, "generation", "lifetime", "shift", "system"})
+    if isinstance(model, UserCode) or isinstance(module := model._kernel_module(), EngineModule):
+        return
+    hooks = module.hooks if module else {}
+    if ("velocity" in hooks) == model.takes_forces or ("acceleration" in hooks and not model.takes_forces):
+        raise ArgumentError(
+            f"{name}: with takes_forces = False a module needs a 'velocity' hook and no 'acceleration'; "
+            "otherwise it can have no 'velocity'"
+        )
+    if "describe" not in hooks and (derived := [each.name for each in model.attributes if not each.stored]):
+        raise ArgumentError(f"{name}: {derived[0]} is not stored, so its module needs a 'describe' hook")
+
+
+def _check_force(force: Force) -> None:
+    if isinstance(force, UserCode) or isinstance(module := force._kernel_module(), EngineModule):
+        return
+    if module is None or list(module.hooks) != ["acceleration"] or module.uniforms or module.buffers:
+        raise ArgumentError(
+            f"forces: {type(force).__name__} needs a `module`: a particles.KernelModule with only parameters and an "
+            "'acceleration' hook. For a formula, particles.CustomForce is simpler"
+        )
 
 
 def _require(name: str, record: object, family: type) -> None:

@@ -1,5 +1,6 @@
-// Keeps the books of free slots: `free_counts` counts them for each tile.
+// The free list. `free_counts` has the number of free slots in each tile, and births are allocated in slot order.
 #include "storage.cl"
+
 
 // A work-group takes a block of tiles, SHARE to each work-item.
 #define SHARE (BLOCK / GROUP)
@@ -30,8 +31,8 @@ kernel void sum_blocks(global const uint *free_counts, uint tiles, global uint *
     if (get_local_id(0) == GROUP - 1) block_room[get_group_id(0)] = room;
 }
 
-// Deals `births` to the first tiles that have room. The first block does not read `block_room`.
-// allotted[tile] is the tile's first birth, and allotted[tiles] the number that found room.
+// Allocates `births` to the first tiles that have room. The first block does not read `block_room`.
+// allocated[tile] is the tile's first birth, and allocated[tiles] the number that found room.
 kernel void allocate(global uint *free_counts, uint tiles, global const uint *block_room, uint births, global uint *allocated,
                   global ulong *dropped) {
     local uint sums[GROUP];
@@ -63,7 +64,7 @@ kernel void sum_stripes(global const uint *free_counts, uint tiles, uint stripe_
     rooms[get_global_id(0)] = room;
 }
 
-// Other shards' births lie between two stripes, so a stripe's last tile may be allotted more than it has room for.
+// Other shards' births lie between two stripes, so a stripe's last tile may be allocated more than it has room for.
 kernel void allocate_stripes(global uint *restrict free_counts, uint tiles, uint stripe_tiles, global const uint *starts,
                           uint placed, global uint *restrict allocated) {
     uint next = starts[get_global_id(0)];
@@ -76,18 +77,18 @@ kernel void allocate_stripes(global uint *restrict free_counts, uint tiles, uint
     if (get_global_id(0) == 0) allocated[tiles] = placed;
 }
 
-// Puts the user's particles in the slots that `allocate` dealt; a work-item fills a tile. Null arrays give defaults.
+// Puts the user's particles in the slots that `allocate` chose; a work-item fills a tile. Null arrays give defaults.
 kernel void insert(STORAGE_PARAMETERS, global const uint *allocated, uint pool_end, global const float *places,
                    global const float *speeds, global const float *lifetimes, global const uint *colors,
                    global ulong *ids, uint stripe_bits, uint shard, uint shards) {
-    const Storage storage = STORAGE;
+    const System system = STORAGE;
     uint tile = get_global_id(0), next = allocated[tile], end = allocated[tile + 1];
     for (uint slot = max(tile * TILE, pool_end); next < end && slot < (tile + 1) * TILE; slot++) {
         if (age[slot] >= 0) continue;
         Newborn born = {vload3(next, places), speeds ? vload3(next, speeds) : (float3)0, 0,
                         lifetimes ? lifetimes[next] : 0, colors ? colors[next] : 0};
         uint own_generation = generation[slot] + 1;
-        store_newborn(&storage, slot, own_generation, born);
+        store_newborn(&system, slot, own_generation, born);
         ids[next++] = upsample(own_generation, slot + stripe_shift(slot, stripe_bits, shard, shards));
     }
 }
@@ -103,19 +104,24 @@ kernel void remove_ids(global const ulong *ids, global float *age, global const 
     atomic_inc(removed);
 }
 
-#if CROWD
-#define IS_HIDDEN(slot) false
-#else
-#define IS_HIDDEN(slot) !is_finite((float3)(x[slot], y[slot], z[slot]))
-#endif
+// Copies each row of `source` to the slot of its id. An id of all ones stands for a row that has no slot here.
+kernel void scatter_rows(global const ulong *ids, global const void *source, global void *target, uint row_bytes,
+                         uint stripe_bits, uint shards) {
+    size_t row = get_global_id(0);
+    if (ids[row] == ULONG_MAX) return;
+    global const uchar *from = (global const uchar *)source + row * row_bytes;
+    global uchar *to = (global uchar *)target + (size_t)own_slot((uint)ids[row], stripe_bits, shards) * row_bytes;
+    for (uint k = 0; k < row_bytes; k++) to[k] = from[k];
+}
 
 // Writes down the ages and generations that a clocked pool only implied, and frees the slots that it hid.
 kernel void unwind_clock(STORAGE_PARAMETERS, global uint *free_counts, uint tiles, uint size, uint cursor, uint lap,
                          float interval, float youngest, uint stripe_bits, uint shard, uint shards) {
+    const System system = STORAGE;
     uint slot = get_global_id(0), whole = slot + stripe_shift(slot, stripe_bits, shard, shards);
     age[slot] = (cursor - 1 - whole + (whole < cursor ? 0 : size)) * interval + youngest;
     generation[slot] = lap + (whole < cursor);
-    if (IS_HIDDEN(slot)) {
+    if (slot_is_hidden(&system, slot)) {
         age[slot] = DEAD;
         count_lost(free_counts + tiles, 1);
     }
@@ -123,8 +129,9 @@ kernel void unwind_clock(STORAGE_PARAMETERS, global uint *free_counts, uint tile
 
 // Adds a tile's live particles among the first `end` slots to `count`.
 kernel void count_live(STORAGE_PARAMETERS, uint end, global uint *count) {
+    const System system = STORAGE;
     uint first = get_global_id(0) * TILE, live = 0;
     if (age) for (uint slot = first; slot < min(first + TILE, end); slot++) live += age[slot] >= 0;
-    else for (uint slot = first; slot < min(first + TILE, end); slot++) live += !IS_HIDDEN(slot);
+    else for (uint slot = first; slot < min(first + TILE, end); slot++) live += !slot_is_hidden(&system, slot);
     atomic_add(count, live);
 }

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated, Any
+from collections.abc import Mapping
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
@@ -13,52 +14,65 @@ from numpy.typing import NDArray
 
 from clarion.errors import DeviceError
 from clarion.particles._codegen import programs
-from clarion.particles._codegen.layout import KERNELS, Tiling, over_any
+from clarion.particles._codegen.module import Array, EngineModule, Instance
+from clarion.particles._codegen.source import Recipe, arrays_of, write_program
+from clarion.particles._core.attributes import storage_module
 from clarion.particles._core.stripes import WHOLE, Stripes
+from clarion.particles._core.tiling import Tiling, over_exactly
+from clarion.particles._core.uniforms import CLOCK, STEP
 from clarion.particles._emitters.schedule import Clock
 from clarion.particles.checkpoint import DeviceRows, Tree, require, take
 from clarion.records import Count, NonNegative, Positive
-from clarion.types import float4
+from clarion.types import float32, uint32
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
+    from clarion.particles._core.model import Model
 
 WHITE = 0xFFFFFFFF
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
-_FRESH = 0x80000000  # as in storage.cl
-_UNUSED = {"age": -math.inf, "generation": _NO_GENERATION}
-_SLOT_ARRAYS = "age", "generation", "lifetime", "color"
-_SEPARATE, _ENTRIES = ("x", "y", "z", "vx", "vy", "vz"), ("entry_positions", "entry_velocities", "excess", "appended")
-_TYPES: dict[str, Any] = {"generation": "u4", "color": "u4", "entry_positions": float4, "entry_velocities": float4}
+_SLOTS = EngineModule(
+    None,
+    arrays=(
+        Array("age", float32, -math.inf, optional=True),
+        Array("generation", uint32, _NO_GENERATION, optional=True),
+        Array("lifetime", float32, optional=True),
+        Array("color", uint32, optional=True),
+    ),
+)
+_FREE_LIST = EngineModule(Path(__file__).with_name("slots.cl"))
+
+
+def storage_modules(model: Model) -> list[Instance]:
+    """The modules that own a system's arrays. Every program starts with these."""
+    stored = tuple(each for each in model.attributes if each.stored)
+    attributes = [storage_module(stored)] if stored else []
+    modules = *model._motion_modules(), _SLOTS, *attributes
+    return [Instance(STEP, "uniforms"), Instance(CLOCK, "clock"), *map(Instance, modules)]
 
 
 class Storage:
-    """The arrays of storage.cl, and the books of free slots."""
+    """The arrays that the model's modules declare, and the free list of slots.cl."""
+
+    by_slot: ClassVar[bool] = True  # whether positions are indexed by slot
 
     def __init__(
-        self,
-        ctx: Context,
-        capacity: int,
-        tiling: Tiling,
-        motion: Sequence[str],
-        *,
-        pool_end: int,
-        stripes: Stripes = WHOLE,
+        self, ctx: Context, capacity: int, tiling: Tiling, model: Model, *, pool_end: int, stripes: Stripes = WHOLE
     ) -> None:
-        """`motion` names the arrays in which the model keeps it. In a shard, only the clock counts others' slots."""
+        """In a shard, only the clock counts the other shards' slots."""
         self.stripes, self._whole_capacity = stripes, capacity
-        crowd = motion[0] in _ENTRIES
         self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
         self.tiles = max(tiling.tiles(capacity), 1)
-        self.arrays: dict[str, Buffer | None] = dict.fromkeys((*(_ENTRIES if crowd else _SEPARATE), *_SLOT_ARRAYS))
+        modules = storage_modules(model)
+        self._schema = {array.name: array for array in arrays_of(modules)}
+        self.arrays: dict[str, Buffer | None] = dict.fromkeys(self._schema)
         self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # the one value of an array not stored
         self.clock = Clock()
-        self.reach = pool_end  # no slot from here on has ever been used
+        self.high_water = pool_end  # no slot from here on has ever been used
         self._has_removed = False
-        for name in motion:
-            self._allocate(name, math.nan if name == "entry_positions" else 0)
-        if crowd:
-            self.arrays["appended"] = ctx.zeros(1, "u4")
+        for array in self._schema.values():
+            if not array.optional:
+                self._create(array.name)
 
         edges = np.arange(self.tiles + 1, dtype="i8") * tiling.tile
         # Each tile's free slots, and then the words of `losses` in storage.cl.
@@ -71,8 +85,9 @@ class Storage:
         self._counted = 0
         self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
         self._block_room = ctx.empty(-(-self.tiles // self._block), "u4")
-        defines = {"TILE": f"{tiling.tile}u", "GROUP": tiling.group, "BLOCK": self._block, "CROWD": crowd}
-        self._kernels = programs.shared(ctx, KERNELS / "_core/slots.cl", defines)
+        defines = tiling.defines | {"LANES": 1, "GROUP": tiling.group, "BLOCK": self._block}
+        source = write_program(Recipe([*modules, Instance(_FREE_LIST)], model.attributes, {}))
+        self._kernels = programs.shared(ctx, source, defines)
 
     @property
     def clocked(self) -> bool:
@@ -83,9 +98,9 @@ class Storage:
         return self.stripes.held(self.clock.size)
 
     @property
-    def whole_reach(self) -> int:
-        """`reach`, over all shards."""
-        return self.reach
+    def whole_high_water(self) -> int:
+        """`high_water`, over all shards."""
+        return self.high_water
 
     @property
     def may_have_deaths(self) -> bool:
@@ -94,32 +109,35 @@ class Storage:
 
     @property
     def tiles_in_use(self) -> int:
-        return self.tiling.tiles(self.reach)
+        return self.tiling.tiles(self.high_water)
 
     @property
     def nbytes(self) -> int:
         buffers = [*self.arrays.values(), self.free_counts, self.allocated]
         return sum(buffer.nbytes for buffer in buffers if buffer is not None)
 
-    def _allocate(self, name: str, value: float) -> None:
-        slots, device = self.tiles * self.tiling.tile, self.context.device
-        needed = 4 * slots + sum(buffer.nbytes for buffer in self.arrays.values() if buffer is not None)
+    def _create(self, name: str, value: float | None = None) -> None:
+        array, device = self._schema[name], self.context.device
+        slots = array.length or self.tiles * self.tiling.tile
+        needed = array.type.itemsize * slots + sum(
+            buffer.nbytes for buffer in self.arrays.values() if buffer is not None
+        )
         refusal = f"capacity: {self.capacity:,} particles do not fit on {device.name}"
         if needed > device.memory:
             raise DeviceError(f"{refusal}, which has {device.memory / 2**30:.1f} GiB")
         try:
-            buffer = self.context.empty(slots, _TYPES.get(name, "f4"))
-            buffer.fill(value)
+            buffer = self.context.empty(slots, array.type)
+            buffer.fill(array.fill if value is None else value)
         except DeviceError as error:
             raise DeviceError(f"{refusal}: {error}") from None
         self.arrays[name] = buffer
 
     def store_ages(self) -> None:
-        """Leaves the clock, for good."""
+        """Stores the ages and generations from now on, in place of deriving them from the clock."""
         if self.clocked:
-            self._allocate("generation", _NO_GENERATION)
-            self._allocate("age", -math.inf)
-            launch = over_any(self._kernels.unwind_clock, self.clocked_slots)
+            self._create("generation")
+            self._create("age")
+            launch = over_exactly(self._kernels.unwind_clock, self.clocked_slots)
             launch(
                 **self.arrays,
                 free_counts=self.free_counts,
@@ -136,10 +154,10 @@ class Storage:
         if value is not None and shared in (None, value):
             self.shared[name] = value
         else:
-            self._allocate(name, shared or 0)
+            self._create(name, shared)
 
     def allocate(self, births: int) -> None:
-        self.reach = min(self.reach + births, self.capacity)
+        self.high_water = min(self.high_water + births, self.capacity)
         tiles, group = self.tiles_in_use, self.tiling.group
         blocks = max(-(-tiles // self._block), 1)
         if blocks > 1:
@@ -147,13 +165,15 @@ class Storage:
         launch = self._kernels.allocate.over(blocks * group, group=group)
         launch(self.free_counts, tiles, self._block_room, births, self.allocated, self._dropped)
 
-    def insert(self, count: int, **columns: NDArray[Any] | None) -> NDArray[np.uint64]:
+    def insert(
+        self, count: int, attributes: Mapping[str, NDArray[Any]], **columns: NDArray[Any] | None
+    ) -> NDArray[np.uint64]:
         """Adds the rows that find room, and returns their ids."""
         ids = self.context.empty(min(count, self._whole_capacity) or 1, "u8")
         ids.fill(2**64 - 1)
         sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in columns.items()}
         self.allocate(count)
-        launch = over_any(self._kernels.insert, self.tiles_in_use)
+        launch = over_exactly(self._kernels.insert, self.tiles_in_use)
         launch(
             **self.arrays,
             **sources,
@@ -162,17 +182,22 @@ class Storage:
             ids=ids,
             **self.stripes._asdict(),
         )
+        for name, values in attributes.items():
+            type = self._schema[name].type
+            source = self.context.buffer(values[: len(ids)], type)
+            scatter = over_exactly(self._kernels.scatter_rows, len(ids))
+            scatter(ids, source, self.arrays[name], type.itemsize, self.stripes.stripe_bits, self.stripes.shards)
         given: NDArray[np.uint64] = ids.read()
         return np.extract(given != np.uint64(2**64 - 1), given)
 
     def remove(self, ids: NDArray[np.uint64]) -> int:
-        ids = np.unique(ids[ids & np.uint64(0xFFFFFFFF) < self.reach])
+        ids = np.unique(ids[ids & np.uint64(0xFFFFFFFF) < self.high_water])
         if not len(ids):
             return 0
         self.store_ages()
         self._has_removed = True
         removed, arrays = self.context.zeros(1, "u4"), self.arrays
-        launch = over_any(self._kernels.remove_ids, len(ids))
+        launch = over_exactly(self._kernels.remove_ids, len(ids))
         launch(self.context.buffer(ids), arrays["age"], arrays["generation"], self.free_counts, self.pool_end, removed)
         return int(removed.read()[0])
 
@@ -208,7 +233,7 @@ class Storage:
 
     def _start_count(self) -> tuple[ReadEvent, ReadEvent]:
         self._in_pools.fill(0)
-        launch = over_any(self._kernels.count_live, self.tiling.tiles(self.pool_end))
+        launch = over_exactly(self._kernels.count_live, self.tiling.tiles(self.pool_end))
         launch(*self.arrays.values(), self.pool_end, self._in_pools)
         return self._in_pools.read_async(), self.free_counts.read_async()
 
@@ -217,9 +242,9 @@ class Storage:
         return int(in_pools.result()[0]) + self.capacity - self.pool_end - free
 
     def state(self) -> Tree:
-        kept = {name: buffer for name, buffer in self.arrays.items() if buffer is not None and name != "appended"}
+        kept = self._saved_arrays()
         return {
-            "reach": self.reach,
+            "reach": self.high_water,
             "shared": dict(self.shared),
             "clock": dataclasses.asdict(self.clock),
             "dropped": self.dropped(),
@@ -230,8 +255,8 @@ class Storage:
 
     def restore(self, state: Tree) -> None:
         """Fills a new storage. Whatever a kernel would index with is checked here."""
-        self.reach, self._has_removed = take(state, "reach", Count), take(state, "has_removed", bool)
-        require(self.pool_end <= self.reach <= self.capacity, "the slots in use do not suit the capacity")
+        self.high_water, self._has_removed = take(state, "reach", Count), take(state, "has_removed", bool)
+        require(self.pool_end <= self.high_water <= self.capacity, "the slots in use do not suit the capacity")
         shared, clock, saved = state["shared"], state["clock"], state["arrays"]
         color = take(shared, "color", Annotated[int, Meta(ge=0, le=WHITE)] | None)
         self.shared = {"lifetime": take(shared, "lifetime", Positive | None), "color": color}
@@ -241,45 +266,44 @@ class Storage:
         require(self.clock.size <= self.pool_end and self.clock.elapsed < math.inf, "the clock does not suit the pool")
         self._dropped.fill(take(state, "dropped", Annotated[int, Meta(ge=0)]))
 
-        crowd = "appended" in self.arrays
         require(("age" in saved) == ("generation" in saved), "ages and generations go together")
-        require("age" in saved or (self.reach == self.pool_end and not crowd), "the ages are missing")
-        self.arrays |= dict.fromkeys(_SLOT_ARRAYS)
-        for name in _SLOT_ARRAYS:
-            if name in saved:
-                self._allocate(name, _UNUSED.get(name, 0))
-        alive = np.zeros(self.reach, bool)
-        listed = np.zeros(self.reach if crowd else 0, bool)
-        entries = 0
-        for name, buffer in self.arrays.items():
-            if buffer is None or name == "appended":
-                continue
+        require("age" in saved or self.high_water == self.pool_end, "the ages are missing")
+        self._count_free_slots(self._load_arrays(saved))
+        high, low = divmod(take({"lost": 0} | state, "lost", Annotated[int, Meta(ge=0)]), 2**32)
+        self.free_counts.write(np.array([low, high, self.has_hidden], "u4"), self.tiles)
+
+    def _load_arrays(self, saved: Tree) -> NDArray[np.bool_]:
+        """Returns which slots are alive."""
+        for array in self._schema.values():
+            if array.optional:
+                self.arrays[array.name] = None
+                if array.name in saved:
+                    self._create(array.name)
+        alive = np.zeros(self.high_water, bool)
+        for name, buffer in self._saved_arrays().items():
             for first, rows in saved[name].chunks(*self._saved_form(name)):
                 if name == "age":
                     require(not np.isnan(rows).any(), "an age is not a number")
                     alive[first : first + len(rows)] = rows >= 0
-                elif name in ("x", "y", "z") and self.clocked:
-                    self.has_hidden |= not np.isfinite(rows).all()
-                elif name == "entry_positions":
-                    slots = rows.view("<u4")[~np.isnan(rows[:, 0]), 3] & np.uint32(_FRESH - 1)
-                    require((slots < self.reach).all(), "a particle's slot is out of range")
-                    listed[slots] = True
-                    entries += len(slots)
+                self._check_rows(name, rows)
                 buffer.write(rows, first)
-        require(entries == np.count_nonzero(listed), "two particles share a slot")
-        require(not crowd or self.may_have_deaths or not (listed & ~alive).any(), "a particle's slot is free")
-        self._count_vacancies(alive)
-        high, low = divmod(take({"lost": 0} | state, "lost", Annotated[int, Meta(ge=0)]), 2**32)
-        self.free_counts.write(np.array([low, high, self.has_hidden], "u4"), self.tiles)
+        return alive
+
+    def _check_rows(self, name: str, rows: NDArray[Any]) -> None:
+        if name in ("x", "y", "z") and self.clocked:
+            self.has_hidden |= not np.isfinite(rows).all()
+
+    def _saved_arrays(self) -> dict[str, Buffer]:
+        return {name: each for name, each in self.arrays.items() if each is not None and not self._schema[name].length}
 
     def _saved_form(self, name: str) -> tuple[str, tuple[int, ...]]:
-        kind = _TYPES.get(name, "f4")
-        return ("<f4", (self.reach, 4)) if kind is float4 else (f"<{kind}", (self.reach,))
+        type = self._schema[name].type
+        return type.scalar.newbyteorder("<").str, (self.high_water, *type.dtype.shape)
 
-    def _count_vacancies(self, alive: NDArray[np.bool_]) -> None:
-        """They are not saved, as tiles differ between devices."""
+    def _count_free_slots(self, alive: NDArray[np.bool_]) -> None:
+        """The counts are not saved, as tiles differ between devices."""
         taken = np.zeros((self.tiles_in_use, self.tiling.tile), bool)
-        taken.ravel()[self.pool_end : self.reach] = alive[self.pool_end :]
+        taken.ravel()[self.pool_end : self.high_water] = alive[self.pool_end :]
         free_counts = self.free_counts.read()
         free_counts[: len(taken)] -= taken.sum(axis=1, dtype="u4")
         self.free_counts.write(free_counts)

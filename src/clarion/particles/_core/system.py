@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import heapq
 import math
-from collections.abc import Iterable
+import weakref
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 import numpy as np
@@ -13,22 +16,23 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
 from clarion.particles import checkpoint
-from clarion.particles._codegen.fusion import Kernels
-from clarion.particles._codegen.layout import Tiling
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._core import adding, saved_setup
+from clarion.particles._core.attributes import Attribute
 from clarion.particles._core.diagnosis import Diagnosis
-from clarion.particles._core.model import Ballistic, Model
+from clarion.particles._core.model import Model
+from clarion.particles._core.run import Run
 from clarion.particles._core.setup import Setup
-from clarion.particles._core.stepper import Stepper
 from clarion.particles._core.storage import Storage
-from clarion.particles._emitters.emitters import Emitter, Fillable, HoseEmitter
+from clarion.particles._core.system_programs import SystemPrograms
+from clarion.particles._core.tiling import Tiling
+from clarion.particles._emitters.emitters import Emitter, HoseEmitter
+from clarion.particles._emitters.requests import Requests
 from clarion.particles._forces.forces import Force
 from clarion.particles._output import reading
 from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.visitor import Visitor
-from clarion.particles._solvers.neighbours.model import Fluid, Interacting
-from clarion.particles._solvers.neighbours.stepper import CrowdStepper
+from clarion.particles._solvers.ballistic import Ballistic
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
@@ -62,15 +66,16 @@ class System:
         self._listed: tuple[int, ...] = ()
 
         setup = self._setup()
-        light = not (self._model._has_inertia or self.colliders)
+        light = not (self._model.takes_forces or self.colliders)
         self._tiling = Tiling.choose(ctx.device, self._capacity, light=light)
-        if isinstance(self._model, Interacting):  # neighbours in memory are no neighbours by slot
+        if not self._model._storage.by_slot:  # neighbours in memory are no neighbours by slot
             self._tiling = self._tiling.without_lanes()
-        self._kernels = Kernels(ctx, self._tiling)
+        self._programs = SystemPrograms(ctx, self._tiling)
+        self._requests_of = partial(_requests_in, weakref.WeakKeyDictionary())
         self._reader = reading.Reader(ctx, self._tiling, self._model)
         self._sampler = reading.Sampler()
         self._begin(setup)
-        self._kernels.get(setup, None, steps=True)  # so that a fault in the user's source shows here
+        self._run.check_step(None)  # so that a fault in the user's source shows here
 
     def __repr__(self) -> str:
         return f"<System of {type(self._model).__name__}, capacity {self._capacity:,}, at {self.time:g} s>"
@@ -92,62 +97,68 @@ class System:
         return self._model
 
     @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """What its particles have besides the standard attributes. `State.attributes` has their values."""
+        return tuple(self._model.attributes)
+
+    @property
+    def source(self) -> str:
+        """The OpenCL C that is generated to step it, with the records that it has now."""
+        return self._programs.get("step", self._setup()).source
+
+    @property
     def time(self) -> float:
         """Simulated seconds since the start."""
-        return self._stepper.time
+        return self._run.time
 
     @property
     def count(self) -> int:
         """How many particles are alive. It waits for the device."""
-        setup = self._ready()
-        count = self._stepper.storage.count()
-        self._diagnosis.finish(setup)
+        self.start()
+        count = self._run.storage.count()
+        self._diagnosis.finish()
         return count
 
     @property
     def recent_count(self) -> int:
         """`count` without the wait: each use starts a count, and gives the latest that has arrived (0 at first)."""
-        self._ready()
-        return self._stepper.storage.recent_count()
+        self.start()
+        return self._run.storage.recent_count()
 
     @property
     def dropped(self) -> int:
         """How many births have found the system full. It waits for the device."""
-        return self._stepper.storage.dropped() + self._stepper.dropped_on_host
+        return self._run.storage.dropped() + self._run.dropped_on_host
 
     @property
     def lost(self) -> int:
         """How many particles have been removed because they were not finite. It waits for the device."""
-        return self._stepper.storage.lost()
+        return self._run.storage.lost()
 
     @property
     def nbytes(self) -> int:
         """The device memory that the particles take now."""
-        return self._stepper.nbytes
+        return self._run.storage.nbytes + self._run.solver.nbytes
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
-        """The low and high corners of a box around the emitters, finite colliders and a fluid's tank, if any."""
-        tank = np.array(self._model.bounds) if isinstance(self._model, Fluid) else np.empty((0, 3))
+        """The low and high corners of a box around the emitters, finite colliders and the model's tank, if any."""
+        tank = np.empty((0, 3)) if self._model.tank is None else np.array(self._model.tank)
         corners = np.concatenate([tank, *(r._world_corners() for r in (*self.emitters, *self.colliders))])
         return (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
 
     def step(self, dt: float, *, then: Visitor | None = None) -> None:
         """Takes exactly one step of `dt` seconds. `then` visits each particle in the same pass over memory."""
-        self._take_steps(checked("step: dt", NonNegative, dt), 1, then, divides=False)
+        advance_together([self], checked("step: dt", NonNegative, dt), [then], exact=True)
 
     def advance(self, seconds: float, *, then: Visitor | None = None) -> None:
         """Moves on by `seconds`, in equal steps no longer than the model's `max_step`. `then` joins the last."""
-        seconds = checked("advance: seconds", NonNegative, seconds)
-        steps = seconds / self._model.max_step
-        if steps > _MOST_SUBSTEPS:
-            raise ArgumentError(f"advance: {seconds:g} s needs {steps:.3g} steps; the limit is {_MOST_SUBSTEPS:,}")
-        self._take_steps(seconds, max(math.ceil(steps - 1e-6), 1), then, divides=True)
+        advance_together([self], checked("advance: seconds", NonNegative, seconds), [then], exact=False)
 
     def visit(self, visitor: Visitor) -> None:
         """Calls the visitor for each live particle."""
-        setup = self._ready()
-        self._stepper.visit(setup, visitor)
+        self.start()
+        self._run.visit(visitor)
 
     def add(
         self,
@@ -156,32 +167,42 @@ class System:
         *,
         lifetime: ArrayLike = math.inf,
         color: ArrayLike | str | None = (1, 1, 1, 1),
+        attributes: Mapping[str, ArrayLike] | None = None,
     ) -> NDArray[np.uint64]:
         """Adds a particle for each row of `position`, and returns the ids of those that found room.
 
         The other arguments have one value, or one for each particle. A `color` of None is white.
+        `attributes` gives the model's stored attributes by name; those that it leaves out are zero.
         """
-        setup = self._ready()
         rows = adding.checked_rows(position, velocity, lifetime, (1, 1, 1, 1) if color is None else color)
-        return self._stepper.add(setup, rows)
+        if attributes is not None:
+            rows = rows._replace(attributes=adding.checked_attributes(attributes, self.attributes, len(rows.positions)))
+        self.start()
+        return self._run.add(rows)
 
     def remove(self, ids: ArrayLike) -> int:
         """Removes particles by id, and returns how many of them were still alive."""
-        self._ready()
-        return self._stepper.storage.remove(adding.as_ids(ids))
+        self.start()
+        return self._run.storage.remove(adding.as_ids(ids))
+
+    def remaining(self, hose: HoseEmitter) -> int:
+        """How many particles one of its hoses has left to pour."""
+        if not isinstance(hose, HoseEmitter) or hose not in self.emitters:
+            raise ArgumentError("remaining: expected one of this system's HoseEmitters")
+        return self._requests_of(hose).remaining(hose)
 
     def read(self, *, order: Literal["id", "slot"] = "id") -> reading.State:
-        """Waits, and copies the live particles to the host. The order of their slots needs no sort, so is quicker."""
+        """Waits for the device, and copies the live particles to the host. Slot order is quicker: it needs no sort."""
         if order not in ("id", "slot"):
             raise ArgumentError(f'read: order must be "id" or "slot", got {order!r}')
-        setup = self._ready()
-        self._stepper.check()
-        storage = self._stepper.storage
+        self.start()
+        self._run.solver.check()
+        storage = self._run.storage
         had_hidden = storage.has_hidden
-        state = self._reader.read(self._stepper, setup, by_id=order == "id")
-        self._diagnosis.finish(setup)
+        state = self._reader.read(self._run, by_id=order == "id")
+        self._diagnosis.finish()
         if storage.has_hidden and not had_hidden:  # the reader did not know that it had rows to leave out
-            state = self._reader.read(self._stepper, setup, by_id=order == "id")
+            state = self._reader.read(self._run, by_id=order == "id")
         return state
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
@@ -189,104 +210,125 @@ class System:
 
         A live particle's position has w = 1. A free slot is all zeros, so it is transparent.
         """
-        setup = self._ready()
-        reading.write_vertices(self._stepper, setup, positions=positions, colors=colors, sizes=sizes)
+        self.start()
+        reading.write_vertices(self._run, positions=positions, colors=colors, sizes=sizes)
 
     def sample(self, count: int) -> ReadEvent:
         """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
         count = checked("sample: count", Annotated[int, Meta(ge=1)], count)
-        setup = self._ready()
-        return self._sampler.take(self._stepper, setup, count)
+        self.start()
+        return self._sampler.take(self._run, count)
 
     def reset(self) -> None:
-        """Goes back to time zero with the present settings, and with full hoses."""
-        setup = self._setup()
+        """Goes back to time zero with the present settings, with full hoses and with no burst asked for."""
+        setup = self._check_reset()
         for emitter in setup.emitters:
-            if isinstance(emitter, HoseEmitter):
-                emitter.refill()
+            self._requests_of(emitter).reset(emitter)
         self._begin(setup)
 
     def save(self, path: checkpoint.FilePath) -> None:
-        """Waits, and writes a checkpoint. A save that fails leaves any earlier file whole."""
+        """Waits for the device, and writes a checkpoint. A save that fails leaves any earlier file whole."""
         checkpoint.write(path, {"systems": [self._state()]})
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath, *, index: int = 0) -> System:
         """The system in a checkpoint, ready to go on. `index` chooses among those of a scene."""
-        if not isinstance(ctx, Context):
-            raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
         index = checked("load: index", Count, index)
         with checkpoint.opened(path) as tree:
             if index >= len(tree["systems"]):
                 raise FileError(f"{path}: it has no system at index {index}, as it holds {len(tree['systems'])}")
-            state = tree["systems"][index]
-            system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(state))
-            system._restore(state)
-        return system
+            return cls._from_state(ctx, tree["systems"][index])
 
     def start(self) -> None:
         """Fills the pools and fills now. Otherwise that waits for the first use, so emitters can be placed first."""
-        self._ready()
+        self._update()
+        self._run.start()
 
     def check(self) -> None:
-        """Waits, raises if the run has broken down, and gives the warnings that are due."""
-        self._stepper.check()
-        if self._stepper.storage.clocked:
-            self._stepper.storage.count()  # which finds any particle that it hides
-        self._diagnosis.finish(self._setup())
+        """Waits for the device, raises if the run has broken down, and gives the warnings that are due."""
+        self._run.setup = self._setup()
+        self._run.solver.check()
+        if self._run.storage.clocked:
+            self._run.storage.count()  # which finds any particle that it hides
+        self._diagnosis.finish()
+
+    @classmethod
+    def _from_state(cls, ctx: Context, state: checkpoint.Tree) -> System:
+        if not isinstance(ctx, Context):
+            raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
+        system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(state))
+        system._restore(state)
+        return system
 
     def _state(self) -> checkpoint.Tree:
-        setup = self._setup()
-        self._stepper.check()  # a broken run must not replace a good checkpoint
-        run = None if self._has_new_pools(setup) else self._stepper.state(setup)
-        return {"capacity": self._capacity, "seed": self._seed, **saved_setup.describe(setup), "run": run}
+        setup = self._run.setup = self._setup()
+        self._run.solver.check()  # a broken run must not replace a good checkpoint
+        records = saved_setup.describe(setup)
+        for emitter, saved in zip(setup.emitters, records["emitters"], strict=True):
+            saved["state"] |= self._requests_of(emitter).state(emitter)
+        run = None if self._has_new_pools(setup) else self._run.state()
+        return {"capacity": self._capacity, "seed": self._seed, **records, "run": run}
 
     def _difference(self, state: checkpoint.Tree) -> str | None:
         return saved_setup.difference(self._setup(), state)
 
     def _restore(self, state: checkpoint.Tree) -> None:
         """Takes up a saved run. This system must be unused, and have the saved settings."""
-        setup = self._setup()
+        setup = self._run.setup = self._setup()
         saved_setup.restore(setup, state)
+        for emitter, saved in zip(setup.emitters, state["emitters"], strict=True):
+            self._requests_of(emitter).restore(emitter, saved["state"])
         if state["run"] is not None:
-            self._stepper.restore(setup, state["run"])
+            self._run.restore(state["run"])
 
-    def _begin(self, setup: Setup) -> None:
+    def _check_reset(self) -> Setup:
+        setup = self._setup()
+        self._pooled(setup)
+        return setup
+
+    def _pooled(self, setup: Setup) -> int:
         pooled = sum(emitter.pool for emitter in setup.emitters)
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
-        for name in "_stepper", "_diagnosis":  # frees the last run's memory first
+        return pooled
+
+    def _begin(self, setup: Setup) -> None:
+        pooled = self._pooled(setup)
+        self._model.check()
+        for name in "_run", "_diagnosis":  # frees the last run's memory first
             self.__dict__.pop(name, None)
-        storage = self._new_storage(pooled)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
-        stepper = CrowdStepper if isinstance(self._model, Interacting) else Stepper
-        self._stepper: Stepper = stepper(storage, self._kernels, setup, folded_seed)
-        self._diagnosis = Diagnosis(self._stepper)
+        self._run: Run = Run(self._new_storage(pooled), self._programs, setup, folded_seed, self._requests_of)
+        self._diagnosis = Diagnosis(self._run)
 
     def _new_storage(self, pooled: int) -> Storage:
-        return Storage(self._context, self._capacity, self._tiling, self._model._arrays, pool_end=pooled)
+        return self._model._storage(self._context, self._capacity, self._tiling, self._model, pool_end=pooled)
 
-    def _take_steps(self, seconds: float, steps: int, then: Visitor | None, *, divides: bool) -> None:
-        setup = self._ready()
+    def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
+        """Makes every check that could refuse the call, and changes no particle."""
+        self._update()
         if not seconds:
-            if then is not None:
-                self._stepper.visit(setup, then)
-            return
-        self._stepper.plan(setup)
-        for step in range(1, steps + 1):
-            self._stepper.step(setup, seconds / steps, step / steps, then if step == steps else None, divides=divides)
-        self._diagnosis.after_steps(setup, seconds / steps)
+            return 0
+        self._run.check_step(then)
+        if exact:
+            return 1
+        longest = self._run.solver.longest_step()
+        if not longest > 0:
+            raise ArgumentError(f"{type(self._run.solver).__name__}.longest_step: expected more than 0, got {longest}")
+        if (steps := seconds / longest) > _MOST_SUBSTEPS:
+            raise ArgumentError(f"advance: {seconds:g} s needs {steps:.3g} steps; the limit is {_MOST_SUBSTEPS:,}")
+        return max(math.ceil(steps - 1e-6), 1)
 
-    def _ready(self) -> Setup:
+    def _update(self) -> None:
+        """Tells the run of the records that are listed now."""
         setup = self._setup()
         if self._has_new_pools(setup):
             self._begin(setup)
-        self._stepper.start(setup)
-        return setup
+        self._run.setup = setup
 
     def _has_new_pools(self, setup: Setup) -> bool:
-        changed = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._stepper.pools
-        if changed and self._stepper.started:
+        changed = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._run.pools
+        if changed and self._run.started:
             raise ArgumentError("pool: a running system's pools are fixed; call reset() after changing one")
         return changed
 
@@ -297,11 +339,41 @@ class System:
             setup = Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
             setup.check()
             self._checked, self._listed = setup, listed
-        if not isinstance(self._model, Fluid):
-            for emitter in self._checked.emitters:
-                if isinstance(emitter, Fillable) and emitter.fill:
-                    raise ArgumentError("fill: only a Fluid has a spacing to fill at; use burst or pool")
+        self._checked.check_fills()
         return self._checked
+
+
+def advance_together(
+    systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
+) -> None:
+    """Takes the systems' steps in the order in which they end, and those that end together in the order listed."""
+    counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
+    for system, then in zip(systems, visitors, strict=True):
+        system._run.start()
+        if seconds:
+            system._run.plan()
+        elif then is not None:
+            system._run.visit(then)
+    if not seconds:
+        return
+    steps = [_step_ends(index, count) for index, count in enumerate(counts)]
+    for fraction, index in steps[0] if len(steps) == 1 else heapq.merge(*steps):
+        systems[index]._run.step(
+            seconds / counts[index], fraction, visitors[index] if fraction == 1 else None, exact=exact
+        )
+    for system, count in zip(systems, counts, strict=True):
+        system._diagnosis.after_steps(seconds / count)
+
+
+def _step_ends(index: int, count: int) -> Iterator[tuple[float, int]]:
+    return ((step / count, index) for step in range(1, count + 1))
+
+
+def _requests_in(known: MutableMapping[Emitter, Requests], emitter: Emitter) -> Requests:
+    """They outlast a reset, and an emitter's time off the list."""
+    if emitter not in known:
+        known[emitter] = Requests(emitter)
+    return known[emitter]
 
 
 def _listed(name: str, records: Iterable[Any]) -> list[Any]:

@@ -1,65 +1,15 @@
-// Turns an emitter and a particle's dice into a newborn.
+// Turns an emitter and a particle's random state into a newborn.
 #pragma once
-#include "../_core/frames.cl"
-#include "sites.cl"
 #include "../_core/storage.cl"
-#if HAS_MESH_EMITTERS
-#include "mesh_births.cl"
-#endif
+#include "sites.cl"
 
-enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING };  // as Shape in _emitters.py
+// The shapes that are compiled only for a system that has them. Each leaves the site alone unless the emitter is its
+// own. `frame` is the emitter's at the fraction `when` of the step.
+HOOK void sample_shape(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when,
+                       Site *site);
 
-// The indices in `tables` of the running shares, and of each pixel's index and colour.
-typedef struct { uint rows, bounds, pixels; } PictureTable;
-
-INLINE float2 sample_circle(RandomState *rng) {
-    float angle = M_PI_F * sample_signed(rng);
-    return (float2)(native_cos(angle), native_sin(angle));
-}
-
-// Uniform over the cap of the unit sphere that is `height` deep around `axis`. A height of 2 is the whole sphere.
-INLINE float3 sample_cap(RandomState *rng, float3 axis, float height) {
-    float drop = height * sample_uniform(rng);
-    float2 across = sample_circle(rng) * sqrt(drop * (2 - drop));
-    float3 side = normalize(fabs(axis.x) > fabs(axis.z) ? (float3)(-axis.y, axis.x, 0) : (float3)(0, -axis.z, axis.y));
-    return axis * (1 - drop) + side * across.x + cross(axis, side) * across.y;
-}
-
-// The matrix of cofactors. It keeps a normal square to its surface, and scales it as the surface's area is scaled.
-// Unlike `frame_dual`, it exists at a scale of zero.
-INLINE Frame cofactors(Frame frame) {
-    Frame result = {cross(frame.y, frame.z), cross(frame.z, frame.x), cross(frame.x, frame.y), (float3)0};
-    return result;
-}
-
-#if HAS_HOLLOW_EMITTERS
-// A point of the unit sphere or circle. With no thickness, a stretch would leave births denser in some parts, so
-// rejection sampling evens them out by area or length. An unstretched shape keeps its first try.
-INLINE float3 sample_outline(RandomState *rng, bool is_ring, bool is_thin, Frame frame) {
-    Frame density = cofactors(frame);
-    if (is_ring) density.x = frame.y, density.y = -frame.x, density.z = 0;  // gives the tangent
-    float xy = fabs(dot(density.x, density.y)), yz = fabs(dot(density.y, density.z)), zx = fabs(dot(density.z, density.x));
-    // Gershgorin's bound on the greatest squared density.
-    float most = fmax(fmax(dot(density.x, density.x) + xy + zx, dot(density.y, density.y) + xy + yz),
-                      dot(density.z, density.z) + yz + zx);
-    RandomState side = second_stream(rng);
-    float3 point;
-#pragma unroll 1
-    for (int tries = 0; tries < 32; tries++) {
-        point = is_ring ? (float3)(sample_circle(rng), 0) : sample_cap(rng, (float3)(0, 0, 1), 2);
-        if (!is_thin) break;
-        float3 stretched = frame_vector(density, point);
-        float chance = sample_uniform(&side);
-        if (chance * chance * most * 0.999f <= dot(stretched, stretched)) break;
-    }
-    return point;
-}
-#endif
-
-// `frame` is the emitter's at the fraction `when` of the step.
-INLINE Site sample_site(RandomState *rng, constant Emitter *emitter, constant StepUniforms *uniforms, global const uint *tables, Frame frame,
-                      float when) {
-    Site site = {(float3)0, (float3)(0, 0, 1), (float3)0, (float3)0, (float4)1};
+INLINE Site sample_site(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when) {
+    Site site = {(float3)0, (float3)(0, 0, 1), (float3)0, (float3)0, (float4)1, false};
     float3 size = vload3(0, emitter->dimensions);
     switch (emitter->shape) {
     case BALL:  // size: the radius
@@ -76,37 +26,8 @@ INLINE Site sample_site(RandomState *rng, constant Emitter *emitter, constant St
         site.position.z = sample_uniform(rng);
         site.position = (site.position - 0.5f) * size;
         break;
-#if HAS_HOLLOW_EMITTERS
-    case SHELL:
-    case RING: {  // size: the outer radius, and the inner one's share of it
-        float3 point = sample_outline(rng, emitter->shape == RING, size.y == 1, frame);
-        float depth = sample_uniform(rng), inner = size.y * size.y;
-        if (emitter->shape == SHELL) site.normal = point;
-        site.position = point * size.x * (emitter->shape == RING ? sqrt(mix(inner, 1.0f, depth))
-                                                                 : cbrt(mix(inner * size.y, 1.0f, depth)));
-        break;
-    }
-#endif
-#if HAS_MESH_EMITTERS
-    case VERTICES:
-    case SURFACE: {
-        float stride = uniforms->motion_until - uniforms->motion_from;
-        global const MeshTable *mesh = (global const MeshTable *)(tables + emitter->table_start);
-        site = sample_mesh_site(rng, tables, mesh, uniforms->motion_from + stride * when, stride);
-        break;
-    }
-#endif
-#if HAS_PICTURE_EMITTERS
-    case PICTURE: {  // size: a pixel's width, columns, rows
-        global const PictureTable *picture = (global const PictureTable *)(tables + emitter->table_start);
-        uint2 pixel = vload2(sample_row(rng, tables + picture->bounds, picture->rows), tables + picture->pixels);
-        uint columns = size.y;
-        site.position.x = (pixel.x % columns + sample_uniform(rng) - size.y / 2) * size.x;
-        site.position.y = (size.z / 2 - pixel.x / columns - sample_uniform(rng)) * size.x;
-        site.color = unpack_color(pixel.y);
-        break;
-    }
-#endif
+    default:
+        sample_shape(system, rng, emitter, frame, when, &site);
     }
     return site;
 }
@@ -134,10 +55,10 @@ typedef struct {
     float4 color;
 } Birthplace;
 
-INLINE Birthplace sample_birthplace(RandomState *rng, constant Emitter *emitter, constant StepUniforms *uniforms, global const uint *tables,
-                                  int layer_site, float when) {
+INLINE Birthplace sample_birthplace(const System *system, RandomState *rng, constant Emitter *emitter, int layer_site,
+                                    float when) {
     Frame frame = frame_at(emitter->frames, when);
-    Site site = sample_site(rng, emitter, uniforms, tables, frame, when);
+    Site site = sample_site(system, rng, emitter, frame, when);
     float lift = 0;  // along the normal, in metres
     if (layer_site >= 0) {  // the later sites start further on
         site.position.xy = nozzle_site(layer_site, emitter->sites, frame) * emitter->dimensions[0];
@@ -152,12 +73,10 @@ INLINE Birthplace sample_birthplace(RandomState *rng, constant Emitter *emitter,
         normal = frame_vector(facing, dot(frame.x, facing.x) < 0 ? -site.normal : site.normal);
     }
     normal = any(normal != 0.0f) ? normalize(normal) : (float3)(0, 0, 1);
-#if HAS_MESH_EMITTERS
-    if (emitter->shape == SURFACE || emitter->shape == VERTICES) {  // so that rounding cannot put it behind the surface
+    if (site.on_mesh) {  // so that rounding cannot put it behind the surface
         float3 sizes = site.reach * (float3)(fast_length(frame.x), fast_length(frame.y), fast_length(frame.z));
         lift = 4e-6f * (fmax(fmax(sizes.x, sizes.y), sizes.z) + fast_length(position));
     }
-#endif
     Birthplace place = {position + normal * lift, normal, (float3)0, site.color};
     if (emitter->inherit != 0)
         place.travel = frame_velocity(emitter->frames, when, site.position) + frame_vector(frame, site.travel);
@@ -169,9 +88,9 @@ INLINE float3 inherited_velocity(constant Emitter *emitter, constant StepUniform
 }
 
 // A particle born at the fraction `when` of a step. Its age is that at the step's start, so it is not positive.
-INLINE Newborn emit(RandomState *rng, constant Emitter *emitter, constant StepUniforms *uniforms, global const uint *tables, int layer_site,
-                    float when) {
-    Birthplace place = sample_birthplace(rng, emitter, uniforms, tables, layer_site, when);
+INLINE Newborn emit(const System *system, RandomState *rng, constant Emitter *emitter, int layer_site, float when) {
+    constant StepUniforms *uniforms = &system->params->uniforms;
+    Birthplace place = sample_birthplace(system, rng, emitter, layer_site, when);
     Newborn born;
     born.position = place.position;
     float3 direction = sample_cap(rng, place.normal, emitter->cone_height);

@@ -5,21 +5,57 @@ from __future__ import annotations
 import enum
 import math
 from functools import lru_cache
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from clarion.particles._codegen.component import Values
+from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.structs import Layout, Values
 from clarion.particles._colliders.colliders import Sides
 from clarion.particles._core.arc import arc_between, packed_frames
-from clarion.particles.checkpoint import Tree, take
+from clarion.particles._emitters.hose_supply import HoseSupply, Refills
 from clarion.particles.placement import Matrix, Placed
 from clarion.records import Color, Count, Fraction, NonNegative, Positive, Vector, checked, setting
+from clarion.types import float32, uint32
 
 Degrees = Annotated[float, Meta(ge=0, le=180)]
 Rate = Annotated[float, Meta(ge=0, le=1e15)]
+
+
+_HERE = Path(__file__).parent
+_FRAMES = {"frames": float32[27]}
+_SPAWNING = {
+    **dict.fromkeys(("births", "burst"), uint32),
+    **dict.fromkeys(("burst_at", "first_at", "birth_gap"), float32),
+    **dict.fromkeys(("sites", "first_site"), uint32),
+    "site_rise": float32,
+    **dict.fromkeys(("pool", "pool_end", "table_start"), uint32),
+}
+EMITTER = EngineModule(
+    None,
+    "Emitter",
+    parameters={
+        "shape": uint32,
+        "dimensions": float32[3],
+        **dict.fromkeys(("lifetime", "lifetime_spread", "speed", "speed_spread", "cone_height"), float32),
+        "velocity": float32[3],
+        "inherit": float32,
+        "color": float32[4],
+        "enabled": uint32,
+    },
+    uniforms=_FRAMES | _SPAWNING,
+)
+_FRAMES_LAYOUT, SPAWNING_LAYOUT = Layout(_FRAMES), Layout(_SPAWNING)
+BIRTHS = EngineModule(_HERE / "births.cl")
+POOL_VELOCITY = EngineModule(_HERE / "pool_velocity.cl")
+
+
+def sampler(file: str, function: str) -> EngineModule:
+    """The module of a shape that is compiled only for a system that has such an emitter."""
+    return EngineModule(_HERE / file, hooks={"sample_shape": function}, registers=64)
 
 
 class Shape(enum.IntEnum):
@@ -72,18 +108,16 @@ class Emitter(Placed):
 
     _shape: ClassVar[Shape]
     _may_flatten: ClassVar[bool] = True
-    _requested = 0
+    _module: ClassVar[KernelModule | None] = EMITTER
+    _sampler: ClassVar[EngineModule | None] = None
+
+    # `emit` only counts what was asked for. Each system that lists the emitter keeps its own count of what it served.
+    _asked = 0
+    _delivered = 0  # how much of that any system has taken, which a new one need not serve again
 
     def emit(self, count: int) -> None:
-        """Asks for a burst at the start of the next step."""
-        self._requested += checked("emit: count", Count, count)
-
-    def _state(self) -> Tree:
-        return super()._state() | {"requested": self._requested}
-
-    def _restore(self, state: Tree) -> None:
-        super()._restore(state)
-        self._requested = take(state, "requested", Annotated[int, Meta(ge=0)])
+        """Asks each system that has this emitter for a burst at the start of its next step."""
+        self._asked += checked("emit: count", Count, count)
 
     def _values(self) -> Values:
         return {
@@ -104,8 +138,8 @@ class Emitter(Placed):
         """Three numbers that size the shape: see emitters.cl."""
         raise NotImplementedError
 
-    def _motion(self, start: Matrix, end: Matrix) -> Values:
-        return {"frames": packed_frames(start, end, arc_between(start, end))}
+    def _motion(self, start: Matrix, end: Matrix) -> bytes:
+        return _FRAMES_LAYOUT.pack({"frames": packed_frames(start, end, arc_between(start, end))})
 
     def _has_own_colors(self) -> bool:
         return False
@@ -113,10 +147,6 @@ class Emitter(Placed):
     def _shared_color(self) -> int | None:
         """The packed colour of all its births, if they have just one."""
         return None if self._has_own_colors() else _packed_once(self.color)
-
-    def _allow(self, births: int) -> int:
-        """How many of the births that are due take place."""
-        return births
 
 
 class Fillable(Emitter):
@@ -159,6 +189,8 @@ class _Hollow(_Round):
     radius: NonNegative = setting(default=0.5, doc="In metres.", span=(0, 10))
     thickness: NonNegative = setting(default=0.0, doc="Centred on `radius`, in metres.", span=(0, 2))
 
+    _sampler: ClassVar[EngineModule | None] = sampler("hollow.cl", "sample_hollow")
+
     def _radii(self) -> tuple[float, float]:
         return max(self.radius - self.thickness / 2, 0.0), self.radius + self.thickness / 2
 
@@ -196,28 +228,20 @@ class HoseEmitter(DiscEmitter, kind="hose"):
     speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))
     budget: Count = setting(default=10_000, doc="How many particles it holds when full.", span=(0, 1e6))
 
-    _spent = 0
+    _refills = Refills()
+    _latest_supply = None  # type: HoseSupply | None
 
     @property
     def remaining(self) -> int:
-        """How many particles are left to pour."""
-        return max(self.budget - self._spent, 0)
+        """How many particles are left to pour, in the system that used it last. See also `System.remaining`."""
+        return (self._latest_supply or HoseSupply()).remaining(self.budget, self._refills)
 
     def refill(self, count: int | None = None) -> None:
-        """Fills it up to its budget, or adds `count` particles to what is left."""
-        self._spent = 0 if count is None else min(self._spent, self.budget) - checked("refill: count", Count, count)
-
-    def _state(self) -> Tree:
-        return super()._state() | {"spent": self._spent}
-
-    def _restore(self, state: Tree) -> None:
-        super()._restore(state)
-        self._spent = take(state, "spent", int)
-
-    def _allow(self, births: int) -> int:
-        births = min(births, self.remaining)
-        self._spent += births
-        return births
+        """Fills it up to its budget, or adds `count` particles to what is left, in each system that has it."""
+        full, added = self._refills
+        self._refills = (
+            Refills(full + 1) if count is None else Refills(full, added + checked("refill: count", Count, count))
+        )
 
 
 class BoxEmitter(Fillable, kind="box"):

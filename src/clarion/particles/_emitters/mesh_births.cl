@@ -1,4 +1,4 @@
-// Samples a mesh that may be deforming, and its colours. _table_emitters.py fills these structs.
+// Samples a mesh that may be deforming, and its colours. table_emitters.py fills these structs.
 // A field that stands for an array is the index of its first word in `tables`, or 0 if there is none.
 #pragma once
 #include "../../geometry/kernels/texture.cl"
@@ -43,7 +43,8 @@ INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh
 }
 
 // `progress` is the share of the planned motion that has passed at the birth, and `stride` is one step's share.
-INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global const MeshTable *mesh, float progress, float stride) {
+INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global const MeshTable *mesh,
+                             float progress, float stride) {
     // Drawing from either pose's weights in turn blends the two distributions.
     RandomState side = second_stream(rng);
     bool is_later = mesh->later.bounds != mesh->earlier.bounds && sample_uniform(&side) < progress;
@@ -57,6 +58,7 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
     }
 
     Site site;
+    site.on_mesh = true;
     global const float *earlier = FLOATS(mesh->earlier.vertices), *later = FLOATS(mesh->later.vertices);
     MeshFace points = {vload3(corners.x, earlier), vload3(corners.y, earlier), vload3(corners.z, earlier)};
     site.reach = fmax(vload3(0, FLOATS(mesh->earlier.reach)), vload3(0, FLOATS(mesh->later.reach)));
@@ -78,6 +80,15 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
     }
     site.color = mesh_color(tables, mesh, row, corners, weights);
     return site;
+}
+
+INLINE void sample_mesh(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when,
+                        Site *site) {
+    if (emitter->shape != VERTICES && emitter->shape != SURFACE) return;
+    constant StepUniforms *uniforms = &system->params->uniforms;
+    float stride = uniforms->motion_until - uniforms->motion_from;
+    global const MeshTable *mesh = (global const MeshTable *)(system->tables + emitter->table_start);
+    *site = sample_mesh_site(rng, system->tables, mesh, uniforms->motion_from + stride * when, stride);
 }
 
 #undef FLOATS

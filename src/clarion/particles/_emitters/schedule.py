@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from clarion.particles._codegen.component import Values
 from clarion.particles._emitters.emitters import Emitter
+from clarion.particles._emitters.requests import Requests
 from clarion.particles.checkpoint import Tree, require, take
 
 _SLACK = 1e-9  # sixty steps of 1/60 must count as a whole second, in spite of rounding
@@ -29,8 +29,8 @@ class SpawnBatch(NamedTuple):
 class Schedule:
     """One system's progress through an emitter's rate and bursts."""
 
-    def __init__(self, emitter: Emitter) -> None:
-        self._emitter = emitter
+    def __init__(self, emitter: Emitter, requests: Requests) -> None:
+        self._emitter, self._requests = emitter, requests
         self._carry = 0.0  # the part of a birth that the rate still owes
 
     def state(self) -> Tree:
@@ -41,12 +41,12 @@ class Schedule:
         require(abs(self._carry) <= 1, "an emitter owes more than one birth")
 
     def take(self, time: float, dt: float, rate: float) -> SpawnBatch:
-        emitter = self._emitter
-        requested, emitter._requested = emitter._requested, 0
+        emitter, requests = self._emitter, self._requests
+        requested = requests.take_burst(emitter)
         if not emitter.enabled:
             return SpawnBatch()
         bursts, burst_time = self._bursts(time, time + dt)
-        burst = emitter._allow(requested + bursts * emitter.burst)
+        burst = requests.allow(emitter, requested + bursts * emitter.burst)
 
         begin, end = max(time, emitter.start), min(time + dt, emitter.stop)
         if end <= begin or not rate:
@@ -56,7 +56,9 @@ class Schedule:
         stream = math.floor(owed + 1e-6)
         self._carry = owed - stream
         gap = 1 / (rate * dt)
-        return SpawnBatch(burst + emitter._allow(stream), burst, (burst_time - time) / dt, (first - time) / dt, gap)
+        return SpawnBatch(
+            burst + requests.allow(emitter, stream), burst, (burst_time - time) / dt, (first - time) / dt, gap
+        )
 
     def _bursts(self, begin: float, end: float) -> tuple[int, float]:
         """How many bursts fall in [begin, end), and the time of the first."""
@@ -86,7 +88,7 @@ class Clock:
         self.elapsed += dt
         return min(math.floor(self._births()) - before, self.size)
 
-    def values(self) -> Values:
+    def values(self) -> dict[str, Any]:
         births = self._births()
         lap, cursor = divmod(math.floor(births), self.size or 1)
         immortal = self.lifetime == math.inf

@@ -1,6 +1,9 @@
 // What the samplers of an emitter's shape have in common.
 #pragma once
+#include "../_core/frames.cl"
 #include "../_core/random.cl"
+
+enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING };  // as Shape in emitters.py
 
 // A birthplace in the emitter's own space, at the moment of birth.
 typedef struct {
@@ -8,6 +11,7 @@ typedef struct {
     float3 travel;  // how far the shape's deformation carries this point in a whole step
     float3 reach;   // the greatest size of each of a mesh's coordinates; 0 for other shapes
     float4 color;
+    bool on_mesh;
 } Site;
 
 INLINE float4 unpack_color(uint rgba) { return convert_float4(as_uchar4(rgba)) * (1.0f / 255); }
@@ -27,4 +31,24 @@ INLINE uint sample_row(RandomState *rng, global const uint *bounds, uint rows) {
         else low = middle + 1;
     }
     return low;
+}
+
+INLINE float2 sample_circle(RandomState *rng) {
+    float angle = M_PI_F * sample_signed(rng);
+    return (float2)(native_cos(angle), native_sin(angle));
+}
+
+// Uniform over the cap of the unit sphere that is `height` deep around `axis`. A height of 2 is the whole sphere.
+INLINE float3 sample_cap(RandomState *rng, float3 axis, float height) {
+    float drop = height * sample_uniform(rng);
+    float2 across = sample_circle(rng) * sqrt(drop * (2 - drop));
+    float3 side = normalize(fabs(axis.x) > fabs(axis.z) ? (float3)(-axis.y, axis.x, 0) : (float3)(0, -axis.z, axis.y));
+    return axis * (1 - drop) + side * across.x + cross(axis, side) * across.y;
+}
+
+// The matrix of cofactors. It keeps a normal square to its surface, and scales it as the surface's area is scaled.
+// Unlike `frame_dual`, it exists at a scale of zero.
+INLINE Frame cofactors(Frame frame) {
+    Frame result = {cross(frame.y, frame.z), cross(frame.z, frame.x), cross(frame.x, frame.y), (float3)0};
+    return result;
 }

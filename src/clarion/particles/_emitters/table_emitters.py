@@ -8,18 +8,19 @@ from typing import Annotated, Any, ClassVar, Literal
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.color._srgb import to_linear
+from clarion.color import to_linear
 from clarion.errors import ArgumentError
 from clarion.files.pictures import as_picture, read_rgba
 from clarion.geometry import Mesh
-from clarion.geometry._texture import LINEAR_FLOATS
-from clarion.particles._codegen.component import Values
+from clarion.geometry.texture_layout import LINEAR_FLOATS, sampler_words
+from clarion.particles._codegen.module import EngineModule
+from clarion.particles._codegen.structs import Values
 from clarion.particles._emitters.birth_tables import Table
-from clarion.particles._emitters.emitters import Emitter, Fillable, Shape
+from clarion.particles._emitters.emitters import Emitter, Fillable, Shape, sampler
 from clarion.particles._emitters.poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep
-from clarion.records import Convert, Positive, Vector, setting
+from clarion.records import Convert, Positive, Vector, revision, setting
 
 
 class MeshEmitter(Fillable, kind="mesh"):
@@ -29,6 +30,7 @@ class MeshEmitter(Fillable, kind="mesh"):
     sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
 
     _shape: ClassVar[Shape] = Shape.SURFACE
+    _sampler: ClassVar[EngineModule | None] = sampler("mesh_births.cl", "sample_mesh")
     _linear_colors = False  # births store linear light in place of sRGB, as Blender needs
 
     def __post_init__(self) -> None:
@@ -56,7 +58,7 @@ class MeshEmitter(Fillable, kind="mesh"):
         self._linear_colors = take({"linear_colors": False} | state, "linear_colors", bool)
 
     def _values(self) -> Values:
-        return super()._values() | {"shape": int(Shape[self.sample.upper()])}
+        return {**super()._values(), "shape": int(Shape[self.sample.upper()])}
 
     def _dimensions(self) -> Vector:
         return 0.0, 0.0, 0.0
@@ -114,7 +116,7 @@ class Deformation:
     def begin(self, sweep: Sweep) -> None:
         """Plans the way to the emitter's present shape. Call it before the sweep makes its own plan."""
         emitter, before = self._emitter, self._mesh
-        version = emitter._revision, emitter._linear_colors
+        version = revision(emitter), emitter._linear_colors
         if version == self._still_at:
             self._teleports = emitter._teleports
             return
@@ -142,7 +144,7 @@ class Deformation:
             return *table, None, None, None
         table += mesh.texture_indices, mesh.uv, LINEAR_FLOATS
         for texture in mesh.textures:
-            table += texture.pixels, *texture._sampler
+            table += texture.pixels, *sampler_words(texture)
         return table
 
 
@@ -164,6 +166,7 @@ class PictureEmitter(Emitter, kind="picture"):
     width: Positive = setting(default=1.0, doc="In metres.", span=(0.1, 10))
 
     _shape: ClassVar[Shape] = Shape.PICTURE
+    _sampler: ClassVar[EngineModule | None] = sampler("picture.cl", "sample_picture")
 
     def __post_init__(self) -> None:
         self._made_from: object = None
@@ -186,7 +189,7 @@ class PictureEmitter(Emitter, kind="picture"):
         return True
 
     def _table(self) -> Table:
-        """The struct `PictureTable` of emitters.cl. It is the same object until the picture changes."""
+        """The struct `PictureTable` of picture.cl. It is the same object until the picture changes."""
         if self._made_from is not self.picture:
             pixels = read_rgba(as_picture(self.picture), "PictureEmitter.picture")
             opacity = pixels[..., 3].ravel()

@@ -2,16 +2,30 @@
 
 from __future__ import annotations
 
-from typing import Annotated
+import dataclasses
+from pathlib import Path
+from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
-from clarion.particles._codegen.component import Component, Direction, UserCode, Values, unit
+from clarion.particles._codegen.component import Direction, Extensible, unit
+from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.structs import Values
+from clarion.particles._codegen.user_code import UserCode
 from clarion.records import NonNegative, Positive, Vector, setting
+from clarion.types import float32, uint32
 
 
-class Force(Component):
-    """Something that accelerates particles."""
+def _module(name: str, **parameters: object) -> EngineModule:
+    """The function `add_NAME` of NAME.cl."""
+    struct = name.title().replace("_", "")
+    return EngineModule(
+        Path(__file__).with_name(f"{name}.cl"), struct, parameters=parameters, hooks={"add_forces": f"add_{name}"}
+    )
+
+
+class Force(Extensible):
+    """Something that accelerates particles. A subclass has a `module` with an "acceleration" hook."""
 
 
 class Gravity(Force, kind="gravity"):
@@ -19,8 +33,7 @@ class Gravity(Force, kind="gravity"):
 
     acceleration: Vector = setting(default=(0.0, 0.0, -9.81), doc="In m/s².", kw_only=False, span=(-20, 20))
 
-    def _values(self) -> Values:
-        return {"acceleration": self.acceleration}
+    module: ClassVar[KernelModule | None] = _module("gravity", acceleration=float32[3])
 
 
 class Drag(Force, kind="drag"):
@@ -29,8 +42,7 @@ class Drag(Force, kind="drag"):
     linear: NonNegative = setting(default=0.5, doc="In 1/s.", kw_only=False, span=(0, 10))
     quadratic: NonNegative = setting(default=0.0, doc="In 1/m.", span=(0, 5))
 
-    def _values(self) -> Values:
-        return {"linear": self.linear, "quadratic": self.quadratic}
+    module: ClassVar[KernelModule | None] = _module("drag", linear=float32, quadratic=float32)
 
 
 class Wind(Force, kind="wind"):
@@ -39,8 +51,7 @@ class Wind(Force, kind="wind"):
     velocity: Vector = setting(default=(1.0, 0.0, 0.0), doc="Of the air, in m/s.", kw_only=False, span=(-20, 20))
     drag: NonNegative = setting(default=1.0, doc="How quickly particles follow, in 1/s.", span=(0, 10))
 
-    def _values(self) -> Values:
-        return {"velocity": self.velocity, "drag": self.drag}
+    module: ClassVar[KernelModule | None] = _module("wind", velocity=float32[3], drag=float32)
 
 
 class Attractor(Force, kind="attractor"):
@@ -50,8 +61,7 @@ class Attractor(Force, kind="attractor"):
     strength: float = setting(default=1.0, doc="The acceleration at one metre, in m/s².", span=(-50, 50))
     radius: Positive = setting(default=0.1, doc="Within this distance the pull softens to nothing.", span=(0.01, 5))
 
-    def _values(self) -> Values:
-        return {"position": self.position, "strength": self.strength, "radius": self.radius}
+    module: ClassVar[KernelModule | None] = _module("attractor", position=float32[3], strength=float32, radius=float32)
 
 
 class Vortex(Force, kind="vortex"):
@@ -67,9 +77,12 @@ class Vortex(Force, kind="vortex"):
     pull: float = setting(default=0.0, doc="The acceleration towards the line at `radius`, in m/s².", span=(-50, 50))
     radius: Positive = setting(default=1.0, doc="In metres.", span=(0.01, 10))
 
+    module: ClassVar[KernelModule | None] = _module(
+        "vortex", position=float32[3], axis=float32[3], radius=float32, strength=float32, pull=float32
+    )
+
     def _values(self) -> Values:
-        shape = {"position": self.position, "axis": unit(self.axis), "radius": self.radius}
-        return shape | {"strength": self.strength, "pull": self.pull}
+        return {**super()._values(), "axis": unit(self.axis)}
 
 
 class CurlNoise(Force, kind="curl-noise"):
@@ -81,10 +94,17 @@ class CurlNoise(Force, kind="curl-noise"):
     octaves: Annotated[int, Meta(ge=1, le=8)] = setting(default=2, doc="Layers of ever smaller eddies.", span=(1, 6))
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(default=0, doc="Chooses the pattern.", span=(0, 100))
 
+    module: ClassVar[KernelModule | None] = dataclasses.replace(
+        _module("curl_noise", frequency=float32, speed=float32, octaves=uint32, seed=uint32, strength=float32),
+        registers=64,
+    )
+
     def _values(self) -> Values:
-        pattern = {"frequency": 1 / self.size, "speed": self.speed, "octaves": self.octaves, "seed": self.seed}
-        return pattern | {"strength": self.strength}
+        return {**super()._values(), "frequency": 1 / self.size}
 
 
 class CustomForce(UserCode, Force, kind="custom"):
     """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`."""
+
+    _hook: ClassVar[str] = "acceleration"
+    _inputs: ClassVar[str] = "uint slot_, float3 p, float3 v, float age, float t"

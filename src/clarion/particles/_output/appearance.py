@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from msgspec import Meta
 
-from clarion.particles._codegen.component import Component, Values
+from clarion.particles._codegen.component import Component
+from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.structs import Values
 from clarion.records import Convert, Converted, NonNegative, as_color, setting
+from clarion.types import float32, uint32
 
 MOST_STOPS = 16
 
@@ -34,6 +37,18 @@ class Appearance(Component):
     size_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `sizes`.")
     speed_range: Converted[tuple[NonNegative, NonNegative]] = setting(
         default=(0.0, 10.0), doc="The speeds of the first and last stops, in m/s.", span=(0, 200)
+    )
+
+    _module: ClassVar[KernelModule | None] = EngineModule(
+        None,
+        "Appearance",
+        parameters={
+            "color_steps": float32[MOST_STOPS, 4],
+            "size_steps": float32[MOST_STOPS],
+            **dict.fromkeys(("colors", "sizes", "color_by_speed", "size_by_speed"), uint32),
+            "slowest": float32,
+            "per_speed": float32,
+        },
     )
 
     def _values(self) -> Values:

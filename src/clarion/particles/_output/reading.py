@@ -3,37 +3,26 @@
 from __future__ import annotations
 
 import dataclasses
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.particles._codegen.layout import KERNELS, Tiling
-from clarion.particles._output.columns import Column, can_work_in_place
+from clarion.particles._codegen.source import ROOT
+from clarion.particles._core.attributes import STANDARD, Attribute
+from clarion.particles._core.tiling import Tiling
+from clarion.particles._output.columns import Column
 from clarion.particles._output.rows import Rows
-from clarion.particles._output.visitor import Visitor
-from clarion.particles._solvers.neighbours.model import Fluid, Interacting
+from clarion.particles._output.visitor import EngineVisitor, Visitor
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
     from clarion.particles._core.model import Model
-    from clarion.particles._core.setup import Setup
-    from clarion.particles._core.stepper import Stepper
+    from clarion.particles._core.run import Run
 
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes
-_GATHER = KERNELS / "_output/gather.cl"
-_OF_FLUIDS = "densities", "pressures"
-_COLUMNS = {
-    "ids": ("u8", ()),
-    "positions": ("f4", (3,)),
-    "velocities": ("f4", (3,)),
-    "colors": ("f4", (4,)),
-    "ages": ("f4", ()),
-    "sizes": ("f4", ()),
-    "densities": ("f4", ()),
-    "pressures": ("f4", ()),
-}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -48,6 +37,7 @@ class State:
     size: NDArray[np.float32]
     density: NDArray[np.float32] | None = None  # these two for a Fluid, in kg/m³ and Pa
     pressure: NDArray[np.float32] | None = None
+    attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)  # the model's own, by name
 
     def __len__(self) -> int:
         return len(self.id)
@@ -58,47 +48,70 @@ class Reader:
 
     def __init__(self, ctx: Context, tiling: Tiling, model: Model) -> None:
         self._context, self._rows = ctx, Rows(ctx, tiling)
-        self._is_crowd = isinstance(model, Interacting)
-        names = [name for name in _COLUMNS if isinstance(model, Fluid) or name not in _OF_FLUIDS]
-        self._columns = {name: Column(*_COLUMNS[name]) for name in names}
+        schema = *STANDARD, *model.attributes
+        self._own = [each.name for each in model.attributes]
+        self._columns = {each.name: Column(each.dtype, each.shape) for each in schema}
+        self._gather = EngineVisitor(_gather_source(schema))
 
-    def read(self, stepper: Stepper, setup: Setup, *, by_id: bool) -> State:
-        ctx, storage = self._context, stepper.storage
-        end = storage.clocked_slots if storage.clocked else storage.reach
+    def read(self, run: Run, *, by_id: bool) -> State:
+        ctx, storage = self._context, run.storage
+        end = storage.clocked_slots if storage.clocked else storage.high_water
         chunks = [self._rows.count(storage, first, min(first + _CHUNK, end)) for first in range(0, end, _CHUNK)]
         is_whole, total = len(chunks) == 1, sum(chunk.live for chunk in chunks)
-        in_place = is_whole and can_work_in_place(ctx)
+        in_place = is_whole and ctx.has_zero_copy
         loans = {name: column.lend(ctx, total, in_place=in_place) for name, column in self._columns.items()}
         buffers: dict[str, Buffer] = {}
         if total:
             most = max(chunk.live for chunk in chunks)
             for name, (array, buffer) in loans.items():
                 buffers[name] = ctx.empty((most, *array.shape[1:]), array.dtype) if buffer is None else buffer
-        # A crowd's entry may be missing, and a clocked pool may hide a particle. Such rows are marked by their ages.
-        has_gaps = self._is_crowd or (storage.clocked and storage.has_hidden)
+        # A sorted entry may be missing, and a clocked pool may hide a particle. Such rows are marked by their ages.
+        has_gaps = not storage.by_slot or (storage.clocked and storage.has_hidden)
         done = 0
         for chunk in filter(lambda chunk: chunk.live, chunks):
             rows = self._rows.number(storage, chunk, by_id=by_id and is_whole)
             if has_gaps:
-                buffers["ages"].fill(-1)
+                buffers["age"].fill(-1)
             arguments = {"gather_first": chunk.first, "gather_count": chunk.end - chunk.first, "gather_rows": rows}
-            stepper.visit(setup, Visitor(_GATHER, arguments=dict.fromkeys(_OF_FLUIDS) | buffers | arguments))
+            targets = {f"{name}_out": buffer for name, buffer in buffers.items()}
+            run.visit(dataclasses.replace(self._gather, arguments=arguments | targets))
             for name, (array, own_buffer) in loans.items():
                 if own_buffer is None:
                     buffers[name].read(array[done : done + chunk.live], size=chunk.live)
             done += chunk.live
         ctx.queue.finish()
         arrays = {name: array for name, (array, _) in loans.items()}
-        if has_gaps and (arrays["ages"] < 0).any():
-            arrays = {name: array[arrays["ages"] >= 0] for name, array in arrays.items()}
-        if by_id and not is_whole and (arrays["ids"][1:] < arrays["ids"][:-1]).any():
-            order = np.argsort(arrays["ids"], kind="stable")
+        if has_gaps and (arrays["age"] < 0).any():
+            arrays = {name: array[arrays["age"] >= 0] for name, array in arrays.items()}
+        if by_id and not is_whole and (arrays["id"][1:] < arrays["id"][:-1]).any():
+            order = np.argsort(arrays["id"], kind="stable")
             arrays = {name: array.take(order, axis=0) for name, array in arrays.items()}
-        return State(*arrays.values())
+        own = {name: arrays.pop(name) for name in self._own}
+        return State(**arrays, density=own.get("density"), pressure=own.get("pressure"), attributes=own)
 
 
-def write_vertices(stepper: Stepper, setup: Setup, **targets: Buffer | None) -> None:
-    capacity = stepper.storage.capacity
+def _gather_source(schema: Sequence[Attribute]) -> str:
+    """A visitor that copies particles to the rows that rows.cl chose, for `gather_count` slots from `gather_first`."""
+    parameters = {"gather_first": "uint ", "gather_count": "uint ", "gather_rows": "global const uint *"}
+    stores = []
+    for name, type in ((each.name, each.type) for each in schema):
+        packs = type.lanes == 3  # the host's rows have no padding
+        parameters[f"{name}_out"] = f"global {type.name[:-1] if packs else type.name} *"
+        stores.append(f"vstore3(p.{name}, row, {name}_out);" if packs else f"{name}_out[row] = p.{name};")
+    return "\n".join([
+        f"#define VISIT_PARAMETERS {', '.join(type + name for name, type in parameters.items())}",
+        f"#define VISIT_ARGUMENTS {', '.join(parameters)}",
+        "INLINE void visit(Particle p, VISIT_PARAMETERS) {",
+        "if (p.slot - gather_first >= gather_count) return;",
+        "uint row = gather_rows[p.slot - gather_first];",
+        *stores,
+        "}",
+        '#include "_output/gather_lanes.cl"' * (len(schema) == len(STANDARD)),
+    ])  # fmt: skip
+
+
+def write_vertices(run: Run, **targets: Buffer | None) -> None:
+    capacity = run.storage.capacity
     for name, buffer in targets.items():
         if buffer is None and name != "positions":
             continue
@@ -108,12 +121,12 @@ def write_vertices(stepper: Stepper, setup: Setup, **targets: Buffer | None) -> 
             raise ArgumentError(f"write_vertices: {name} must be a Buffer, got {type(buffer).__name__}")
         if held < capacity:
             raise ArgumentError(f"write_vertices: {name} has room for {held:,} of the system's {capacity:,} slots")
-        if not (stepper.storage.clocked and stepper.storage.clock.size == held):
+        if not (run.storage.clocked and run.storage.clock.size == held):
             buffer.fill(0)
-    stepper.visit(setup, Visitor(KERNELS / "_output/vertices.cl", arguments=targets))
+    run.visit(Visitor(ROOT / "_output/vertices.cl", arguments=targets))
 
 
-_SAMPLE = KERNELS / "_output/sample.cl"
+_SAMPLE = ROOT / "_output/sample.cl"
 
 
 class Sampler:
@@ -124,17 +137,16 @@ class Sampler:
         self._rows = 1 + with_velocity
         self._buffer: Buffer | None = None
 
-    def take(self, stepper: Stepper, setup: Setup, count: int) -> ReadEvent:
-        storage = stepper.storage
+    def take(self, run: Run, count: int) -> ReadEvent:
+        storage = run.storage
         if self._buffer is None or len(self._buffer) != count * self._rows:
             self._buffer = storage.context.empty((count * self._rows, 4), "f4")
         self._buffer.fill(0)
         lanes = storage.tiling.lanes
-        stride = max(-(-storage.whole_reach // count), 1)
+        stride = max(-(-storage.whole_high_water // count), 1)
         spacing = -(-stride // lanes) * lanes  # between the batches that are read
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
-        by_slot = not isinstance(setup.model, Interacting)
-        visitor = Visitor(_SAMPLE, self._defines | ({"SAMPLES": 1} if by_slot else {}), arguments)
-        stepper.visit(setup, visitor, -(-storage.whole_reach // spacing) if by_slot else None)
+        items = -(-storage.whole_high_water // spacing) if storage.by_slot else None
+        run.visit(Visitor(_SAMPLE, self._defines, arguments), items)
         return self._buffer.read_async()

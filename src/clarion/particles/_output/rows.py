@@ -10,7 +10,8 @@ from numpy.typing import NDArray
 
 from clarion import algorithms
 from clarion.particles._codegen import programs
-from clarion.particles._codegen.layout import KERNELS, Tiling
+from clarion.particles._codegen.source import ROOT
+from clarion.particles._core.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, Launch, Program
@@ -36,7 +37,7 @@ class Rows:
         self._scratch: dict[str, Buffer] = {}
 
     def count(self, storage: Storage, first: int, end: int) -> Chunk:
-        """It waits."""
+        """Counts the live slots in each block. It blocks until the device has finished."""
         blocks = self._blocks(end - first)
         counts = self._words("counts", blocks + 1)
         self._over("count_blocks", blocks)(*_slots(storage, first, end), counts)
@@ -67,7 +68,7 @@ class Rows:
     def _program(self) -> Program:
         """It rounds as the gathering does, so that they agree on which ages are negative."""
         defines: dict[str, object] = {"BLOCK": f"{self._block}u"}
-        return programs.shared(self._context, KERNELS / "_output/rows.cl", defines, programs.FLUSH_DENORMALS)
+        return programs.shared(self._context, ROOT / "_output/rows.cl", defines, programs.FLUSH_DENORMALS)
 
     def _blocks(self, slots: int) -> int:
         """In whole work-groups."""

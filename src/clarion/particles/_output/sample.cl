@@ -1,5 +1,5 @@
-// A visitor that keeps the position in every `sample_stride`-th slot. With SAMPLES defined, only batches
-// `sample_spacing` apart are read. With SAMPLES_VELOCITY, each position is followed by the velocity.
+// A visitor that keeps the position in every `sample_stride`-th slot. Where particles are stored by slot, only
+// batches `sample_spacing` apart are read. With SAMPLES_VELOCITY, each position is followed by the velocity.
 #define VISIT_PARAMETERS global float4 *sample, uint sample_stride, uint sample_spacing
 #define VISIT_ARGUMENTS sample, sample_stride, sample_spacing
 

@@ -10,12 +10,17 @@ from typing import Any
 
 @dataclasses.dataclass(eq=False)
 class Visitor:
-    """OpenCL C that is called for each live particle, by `System.visit` or as the last piece of a step.
+    """OpenCL C that is called for each live particle, by `System.visit` or as the last part of a step.
 
     The source defines `VISIT_PARAMETERS` (a parameter list), `VISIT_ARGUMENTS` (their names) and
     `void visit(Particle p, VISIT_PARAMETERS)`. `arguments` gives their values by name, and may change between calls.
+    A `Path` is built again whenever its file, or one that it includes, is saved.
     """
 
     source: str | Path
     defines: Mapping[str, Any] = dataclasses.field(default_factory=dict)
     arguments: dict[str, Any] = dataclasses.field(default_factory=dict)
+
+
+class EngineVisitor(Visitor):
+    """One whose source Clarion generated."""

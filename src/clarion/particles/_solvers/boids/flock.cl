@@ -44,7 +44,6 @@ INLINE float3 random_heading(constant Parameters *params, uint slot) {
     return heading;
 }
 
-#if HAS_COLLIDERS
 // Returns a vector away from one collider's walls, which is longer the nearer they are.
 static float3 wall_avoidance(const Walls *walls, float reach) {
     float wanted[MOST_WALLS], pushes[MOST_WALLS];
@@ -54,14 +53,12 @@ static float3 wall_avoidance(const Walls *walls, float reach) {
     for (int k = 0; k < walls->count; k++) away += walls->at[k].away * pushes[k];
     return away;
 }
-#endif
 
-kernel void move_flock(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint reach_of_slots,
-                       global uint *free_counts, global uint *fastest MESH_PARAMETERS) {
-    const Storage storage = STORAGE;
+kernel void move_flock(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint high_water, global uint *fastest) {
+    const System system = SYSTEM;
     uint i = get_global_id(0);
     if (i >= neighbour_total(layout, starts)) {
-        if (i < reach_of_slots) entry_positions[i].x = NAN;
+        if (i < high_water) entry_positions[i].x = NAN;
         return;
     }
     constant Flock *flock = &params->model;
@@ -96,7 +93,7 @@ kernel void move_flock(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
 
     uint tag = as_uint(own.w);
     bool lives = true, is_duplicate = has_duplicate(i, layout, starts, points, motions, plane);
-    if (is_waiting(&storage, params, tag, part)) {
+    if (is_waiting(&system, tag, part)) {
         position += velocity * part.dt;
         if (is_duplicate && any(velocity != 0.0f))
             velocity += random_heading(params, tag & ~FRESH) * (0.01f * flock->max_speed);
@@ -116,18 +113,17 @@ kernel void move_flock(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
         float3 low = vload3(0, flock->low), high = vload3(0, flock->high), avoidance = 0;
         if (!flock->wrap)
             avoidance = fmax(1 - (position - low) / reach, 0.0f) - fmax(1 - (high - position) / reach, 0.0f);
-#if HAS_COLLIDERS
-        float elapsed = part.from;
-        Walls found, *walls = &found;
-#define SHUN(kind, field, extra)                                    \
-        clear_walls(walls);                                         \
-        if (!params->field.kill) FIND_WALLS(kind, field, extra)     \
-        if (walls->count) avoidance += wall_avoidance(walls, reach);
-        EACH_COLLIDER(SHUN)
-#endif
+#pragma unroll 1
+        for (int number = 0; number < COLLIDER_COUNT; number++) {
+            Walls walls;
+            clear_walls(&walls);
+            WallSearch search = {&walls, position, reach, part.from, false, number};
+            find_walls(&system, &search);
+            if (walls.count) avoidance += wall_avoidance(&walls, reach);
+        }
         steering += avoidance * (speed * flock->avoidance);
 
-        velocity += limit_length(steering * part.dt, speed) + forced_change(&storage, params, own, velocity, part);
+        velocity += limit_length(steering * part.dt, speed) + forced_change(&system, own, velocity, part);
         if (flock->planar) velocity.z = 0;
         if (all(velocity == 0.0f) && flock->min_speed > 0)  // it must set off in some direction
             velocity = random_heading(params, tag & ~FRESH) * (1e-3f * flock->min_speed);
@@ -135,10 +131,10 @@ kernel void move_flock(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
             velocity += random_heading(params, tag & ~FRESH) * (0.01f * speed);
         float size = length(velocity);
         if (size > 0) velocity *= fmin(fmax(size, flock->min_speed), speed) / size;
-        lives = drift(&position, &velocity, params, part MESH_ARGUMENTS);
+        lives = drift(&system, &position, &velocity, part);
         if (flock->wrap) position = neighbour_wrap(layout, position);
         else confine(&position, &velocity, low, high);
         if (flock->planar) position.z = own.z, velocity.z = 0;
     }
-    store_entry(&storage, i, tag, lives, position, (float4)(velocity, 0), params, part, free_counts, fastest);
+    store_entry(&system, i, tag, lives, position, (float4)(velocity, 0), part, fastest);
 }

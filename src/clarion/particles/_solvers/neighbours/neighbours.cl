@@ -1,13 +1,11 @@
 // What the neighbour solvers, for fluids and flocks, share. A step reads the `points` and `motions` of each particle's
-// neighbours, which are sorted by cell, and rewrites the entries of storage.cl in that order.
+// neighbours, which are sorted by cell, and rewrites the entries of entries.cl in that order.
 #pragma once
 #include <clarion/neighbours.h>
-#include "../../_core/batch.cl"
-#include "../../_forces/forces.cl"
-#if HAS_COLLIDERS
 #include "../../_colliders/collisions.cl"
 #include "../../_colliders/nearness.cl"
-#endif
+#include "../../_forces/forces.cl"
+#include "entries.cl"
 
 // A CPU takes several of one particle's neighbours at a time, in `wide_lane`, `wide_mask`, `wide_Vec` and so on.
 #if SERIAL_TILES
@@ -73,34 +71,33 @@ INLINE Substep substep_of(float4 timing) { Substep part = {timing.x, timing.y, t
 
 // Until its time of birth, a new particle waits upstream of its emitter and moves at a constant velocity. That spaces
 // the particles of a stream evenly.
-INLINE bool is_waiting(const Storage *storage, constant Parameters *params, uint tag, Substep part) {
-    return (tag & FRESH) && storage->age[tag & ~FRESH] < params->uniforms.dt * (1 - part.from);
+INLINE bool is_waiting(const System *system, uint tag, Substep part) {
+    return (tag & FRESH) && system->age[tag & ~FRESH] < system->params->uniforms.dt * (1 - part.from);
 }
 
 // Returns the change of velocity that the system's forces make in a substep.
-INLINE float3 forced_change(const Storage *storage, constant Parameters *params, float4 point, float3 velocity,
-                            Substep part) {
-    float remaining = params->uniforms.dt * (1 - part.until);
+INLINE float3 forced_change(const System *system, float4 point, float3 velocity, Substep part) {
+    float remaining = system->params->uniforms.dt * (1 - part.until);
     Batch batch;
     batch.position = vec(point.x, point.y, point.z);
     batch.velocity = vec(velocity.x, velocity.y, velocity.z);
-    batch.age = storage->age[as_uint(point.w) & ~FRESH] - remaining;
-    Vec change = velocity_change(params, &batch, part.dt, params->uniforms.time - remaining);
+    batch.first = as_uint(point.w) & ~FRESH;
+    batch.age = system->age[batch.first] - remaining;
+    Vec change = velocity_change(system, &batch, part.dt, system->params->uniforms.time - remaining);
     return (float3)(change.x, change.y, change.z);
 }
 
 // Moves a particle at its new velocity, with continuous collision. Returns false if a collider kills it.
-INLINE bool drift(float3 *position, float3 *velocity, constant Parameters *params, Substep part MESH_PARAMETERS) {
-#if HAS_COLLIDERS
+INLINE bool drift(const System *system, float3 *position, float3 *velocity, Substep part) {
+    if (!COLLIDER_COUNT) {
+        *position += *velocity * part.dt;
+        return true;
+    }
     Sweep sweep = {*position, *velocity, (float3)0, part.dt, (float3)0, (float3)0, (float3)0};
-    bool lives = sweep_particle(&sweep, params, part.from, part.until, 1 MESH_ARGUMENTS);
+    bool lives = sweep_particle(system, &sweep, part.from, part.until, 1);
     *position = sweep.position;
     *velocity = sweep.velocity;
     return lives;
-#else
-    *position += *velocity * part.dt;
-    return true;
-#endif
 }
 
 // Keeps a particle within a box, and takes away its speed into the walls.
@@ -113,28 +110,29 @@ INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high)
 
 // Stores a particle at the end of a substep. `fastest` keeps the greatest squared speed, for the CFL time step. It is
 // compared as bits, so a NaN outranks every number.
-INLINE void store_entry(const Storage *storage, uint j, uint tag, bool lives, float3 position, float4 velocity,
-                        constant Parameters *params, Substep part, global uint *free_counts, global uint *fastest) {
+INLINE void store_entry(const System *system, uint j, uint tag, bool lives, float3 position, float4 velocity,
+                        Substep part, global uint *fastest) {
     uint slot = tag & ~FRESH, speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
 #ifndef NO_STALE_READS
     if (speed > *(volatile global uint *)fastest)  // it only grows, so a stale read costs an atomic and no more
 #endif
         atomic_max(fastest, speed);
-    if (!lives && storage->age[slot] >= 0) {
-        storage->age[slot] = DEAD;
-        if (slot >= params->uniforms.pool_end) atomic_inc(free_counts + slot / TILE);
+    if (!lives && system->age[slot] >= 0) {
+        system->age[slot] = DEAD;
+        if (slot >= system->params->uniforms.pool_end) atomic_inc(system->free_counts + slot / TILE);
     }
-    storage->positions[j] = (float4)(lives ? position : (float3)NAN, as_float(part.until < 1 ? tag : slot));
-    storage->velocities[j] = velocity;
+    system->entry_positions[j] = (float4)(lives ? position : (float3)NAN, as_float(part.until < 1 ? tag : slot));
+    system->entry_velocities[j] = velocity;
 }
 
 // Puts each sorted particle's velocity, and on a CPU its position, where its neighbours will look.
-kernel void gather_motions(STORAGE_PARAMETERS, SORTED_PARAMETERS, global float2 *state) {
+// `carried` may be an array of the model's own, by entry. It is put in order in the y of `sorted`, for `close_gaps`.
+kernel void gather_motions(STORAGE_PARAMETERS, SORTED_PARAMETERS, global const float *carried, global float2 *sorted) {
     uint j = get_global_id(0);
     if (j >= neighbour_total(layout, starts)) return;
     if (NEIGHBOUR_LANES > 1) store_own(planes, plane, j, points[j]);
     store_own(motions, plane, j, entry_velocities[order[j]]);
-    if (state) state[j].y = excess[order[j]];
+    if (carried) sorted[j].y = carried[order[j]];
 }
 
 // Empties the entries of particles that have died of age or were removed.
@@ -145,10 +143,10 @@ kernel void cull(STORAGE_PARAMETERS) {
 }
 
 // Compacts the entries, so that new particles can be appended. It must run after `gather_motions`.
-kernel void close_gaps(STORAGE_PARAMETERS, SORTED_PARAMETERS, global const float2 *state) {
+kernel void close_gaps(STORAGE_PARAMETERS, SORTED_PARAMETERS, global float *carried, global const float2 *sorted) {
     uint j = get_global_id(0), total = neighbour_total(layout, starts);
     if (j == 0) *appended = total;
     entry_positions[j] = j < total ? points[j] : (float4)NAN;
     if (j < total) entry_velocities[j] = load_own(motions, plane, j);
-    if (state) excess[j] = j < total ? state[j].y : 0;
+    if (carried) carried[j] = j < total ? sorted[j].y : 0;
 }

@@ -3,6 +3,7 @@
 #include "../neighbours/neighbours.cl"
 #include "fluid_walls.cl"
 #include "overlaps.cl"
+#include "pressure.cl"
 
 // The cubic spline kernel (Monaghan and Lattanzio 1985) and the magnitude of its gradient, at the fraction q of the
 // support. Both are 0 beyond it.
@@ -31,8 +32,9 @@ INLINE wide_lane cohesion(wide_lane q) { return 72 * q * q * q * (1 - q); }
 // Densities are shares of the rest density from here on, and pressures are divided by it.
 // Where particles are born too close together, the extra density is recorded as an `excess`, which exerts no pressure
 // and fades. That keeps them from bursting apart.
-kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint longest_run,
-                         uint after_births, float bulk_viscosity, global float2 *state MESH_PARAMETERS) {
+kernel void find_density(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint longest_run, uint after_births,
+                         float bulk_viscosity, global float2 *state) {
+    const System system = SYSTEM;
     uint i = get_global_id(0);
     if (i >= neighbour_total(layout, starts)) return;
     constant Fluid *fluid = &params->model;
@@ -47,12 +49,10 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
         }
     }
     Cover cover = tank_cover(own.xyz, fluid);
-#if HAS_COLLIDERS
     Walls walls;
     float slopes[MOST_WALLS];
-    find_walls(&walls, own.xyz, params, timing.y, false MESH_ARGUMENTS);
+    list_walls(&system, &walls, own.xyz, timing.y, false);
     if (walls.count) cover = walls_cover(&walls, 2 * per_support, slopes);
-#endif
     // Walls hide part of the neighbourhood. Scaling by `gain` makes up for most of it, in the forces too, and the
     // square keeps a full lattice at exactly 1. Dividing by `open` would do both, but is too stiff in corners.
     float walled = 1 - cover.open, gain = 1 + walled;
@@ -76,26 +76,25 @@ kernel void find_density(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Paramet
     // Bulk viscosity acts on the change of density since the last substep. It damps sound waves, but not shear.
     float4 motion = entry_velocities[source];
     float bulk_term = after_births ? 0 : bulk_viscosity * (fmax(density, 1.0f) - fmax(motion.w, 1.0f));
-    float pressure = fluid_pressure(params, fmax(density, 1.0f) + bulk_term, own_excess);
+    float pressure = fluid_pressure(fluid, fmax(density, 1.0f) + bulk_term, own_excess);
     float per_density = native_recip(fmax(density, 1.0f));
     store_own(motions, plane, i, (float4)(motion.xyz, pressure * per_density * per_density * gain));
     state[i] = (float2)(density, own_excess);
 }
 
-kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params, float4 timing, uint longest_run,
-                       uint reach, global const float2 *state, global uint *free_counts,
-                       global uint *fastest MESH_PARAMETERS) {
-    const Storage storage = STORAGE;
+kernel void move_fluid(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint longest_run, uint high_water,
+                       global const float2 *state, global uint *fastest) {
+    const System system = SYSTEM;
     uint i = get_global_id(0);
     if (i >= neighbour_total(layout, starts)) {
-        if (i < reach) entry_positions[i].x = NAN, excess[i] = 0;
+        if (i < high_water) entry_positions[i].x = NAN, excess[i] = 0;
         return;
     }
     constant Fluid *fluid = &params->model;
     Substep part = substep_of(timing);
     float4 own = points[i], motion = load_own(motions, plane, i);
     float per_support = fluid->per_support, support = 2 * fluid->spacing, softening = 0.01f * support * support;
-    float damping = fluid->damping * support * native_sqrt(params->uniforms.stiffness);
+    float damping = fluid->damping * support * native_sqrt(fluid->stiffness);
     float viscosity = 10 * fluid->viscosity, tension = fluid->tension * per_support;
     wide_Vec pushes = wide_vec_zero();
     FOR_EACH_BOUNDED_RUN(run, own.xyz) {
@@ -120,35 +119,30 @@ kernel void move_fluid(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameter
     float3 position = own.xyz, velocity = motion.xyz;
     float2 own_state = state[i];
     bool lives = true;
-    if (is_waiting(&storage, params, tag, part)) {
+    if (is_waiting(&system, tag, part)) {
         position += velocity * part.dt;
     } else {
         float3 acceleration = wide_vec_sum(pushes) * (KERNEL_NORM * per_support);
         float margin = 0.5f * WALL_MARGIN * support, wall_push = 0;
-#if HAS_COLLIDERS
         Walls walls;
         float slopes[MOST_WALLS];
-        find_walls(&walls, position, params, part.from, true MESH_ARGUMENTS);
-        Cover cover = walls.count ? walls_cover(&walls, 2 * per_support, slopes) : tank_cover(position, fluid);
-#endif
+        list_walls(&system, &walls, position, part.from, true);
+        Cover cover;
+        if (walls.count) cover = walls_cover(&walls, 2 * per_support, slopes);
         if (motion.w > 0) {
-#if !HAS_COLLIDERS
-            Cover cover = tank_cover(position, fluid);
-#endif
+            if (!walls.count) cover = tank_cover(position, fluid);
             float walled = 1 - cover.open, per_gain = native_recip(1 + walled);
             float sum = (own_state.x - walled * walled) * per_gain;
             wall_push = cover.open * (sum + 2 * walled) * motion.w * per_gain;
             acceleration += cover.slope * wall_push;
         }
-        velocity += acceleration * part.dt + forced_change(&storage, params, own, velocity, part);
-#if HAS_COLLIDERS
+        velocity += acceleration * part.dt + forced_change(&system, own, velocity, part);
         if (walls.count)
             velocity = apply_wall_contacts(&walls, slopes, wall_push * part.dt, motion.xyz, velocity, margin, part.dt);
         lives = !is_drained(&walls, position, fluid);
-#endif
-        lives &= drift(&position, &velocity, params, part MESH_ARGUMENTS);
+        lives &= drift(&system, &position, &velocity, part);
         confine(&position, &velocity, vload3(0, fluid->low) + margin, vload3(0, fluid->high) - margin);
     }
     excess[i] = own_state.y;
-    store_entry(&storage, i, tag, lives, position, (float4)(velocity, own_state.x), params, part, free_counts, fastest);
+    store_entry(&system, i, tag, lives, position, (float4)(velocity, own_state.x), part, fastest);
 }

@@ -41,19 +41,17 @@ INLINE Cover tank_cover(float3 position, constant Fluid *fluid) {
     return cover;
 }
 
-#if HAS_COLLIDERS
 INLINE float3 tank_gaps(float3 position, constant Fluid *fluid) {
     return fmin(position - vload3(0, fluid->low), vload3(0, fluid->high) - position);
 }
 
 // Lists the walls within a spacing. Those of the tank are listed only if a collider's wall is near too.
-INLINE void find_walls(Walls *walls, float3 position, constant Parameters *params, float elapsed,
-                       bool drains MESH_PARAMETERS) {
-    constant Fluid *fluid = &params->model;
+INLINE void list_walls(const System *system, Walls *walls, float3 position, float elapsed, bool drains) {
+    constant Fluid *fluid = &system->params->model;
     float reach = fluid->spacing;
     clear_walls(walls);
-#define FIND(kind, field, extra) if (drains || !params->field.kill) FIND_WALLS(kind, field, extra)
-    EACH_COLLIDER(FIND)
+    WallSearch search = {walls, position, reach, elapsed, drains, ALL_COLLIDERS};
+    find_walls(system, &search);
     if (!walls->count) return;
     float3 gaps = fmax(tank_gaps(position, fluid), 1e-6f * reach);
     float3 inward = copysign((float3)1, vload3(0, fluid->low) + vload3(0, fluid->high) - 2 * position);
@@ -111,4 +109,3 @@ INLINE bool is_drained(const Walls *walls, float3 position, constant Fluid *flui
     for (int k = 0; k < walls->count; k++) gap = fmin(gap, walls->at[k].gap);
     return gap < CONTACT_DISTANCE * fluid->spacing && walls->drain_gap < 1.01f * gap;
 }
-#endif

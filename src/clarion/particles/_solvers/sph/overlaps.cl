@@ -24,17 +24,15 @@ INLINE float3 mirrored_into(float3 p, float3 low, float3 high) {
     return low + (high - low) * 2 * fabs(laps - rint(laps));
 }
 
-INLINE bool path_is_clear(float3 from, float3 to, constant Parameters *params MESH_PARAMETERS) {
-#if HAS_COLLIDERS
+INLINE bool path_is_clear(const System *system, float3 from, float3 to) {
+    if (!COLLIDER_COUNT) return true;
     float3 velocity = to - from, unhindered = from + velocity;
     Substep instant = {1, 0, 0};
-    return drift(&from, &velocity, params, instant MESH_ARGUMENTS) && all(from == unhindered);
-#else
-    return true;
-#endif
+    return drift(system, &from, &velocity, instant) && all(from == unhindered);
 }
 
-kernel void spread_newborns(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Parameters *params MESH_PARAMETERS) {
+kernel void spread_newborns(SYSTEM_PARAMETERS, SORTED_PARAMETERS) {
+    const System system = SYSTEM;
     uint i = get_global_id(0);
     if (i >= neighbour_total(layout, starts)) return;
     float4 own = points[i];
@@ -74,7 +72,7 @@ kernel void spread_newborns(STORAGE_PARAMETERS, SORTED_PARAMETERS, constant Para
     for (int tries = 0; tries < MOST_TRIES; tries++, number = clarion_hash(number)) {
         float3 offset = ball_point(number, count) * radius;
         float3 place = mirrored_into(birthplace + normalize(offset + lead) * length(offset), low, high);
-        if (path_is_clear(birthplace, place, params MESH_ARGUMENTS)) {
+        if (path_is_clear(&system, birthplace, place)) {
             entry_positions[order[i]] = (float4)(place + upstream, own.w);
             return;
         }

@@ -4,13 +4,16 @@ from __future__ import annotations
 
 import math
 import warnings
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._solvers.neighbours.model import Fluid
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import NonNegative, Positive, Vector
+
+if TYPE_CHECKING:
+    from clarion.particles._solvers.sph.model import Fluid
 
 _MACH = 0.1  # of the expected speed, which keeps density within 1%
 _STRAY_MACH = 0.5  # of the fastest particle, which may be one drop of spray

@@ -1,0 +1,98 @@
+"""A kernel module is a piece of OpenCL C, with all that the generator must know to join it to the others."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+from typing import NamedTuple
+
+from clarion.errors import ArgumentError
+from clarion.files import as_path
+from clarion.particles._codegen.structs import Fields, Layout
+from clarion.records import suggestion
+from clarion.types import DataType
+
+PUBLIC_HOOKS = ("acceleration", "velocity", "describe")
+
+
+@dataclasses.dataclass(frozen=True, eq=False)
+class KernelModule:
+    """The OpenCL C of a model or a force: its file, and what that needs and provides.
+
+    `parameters` and `uniforms` are the fields of a C struct named `struct`. A parameter is read from the record's
+    setting or property of that name. A model's solver gives the `uniforms` in every step, and the `buffers`.
+    `hooks` names the file's function for each of "acceleration", "velocity" and "describe" that it has.
+    """
+
+    source: Path | None
+    struct: str = ""
+    _: dataclasses.KW_ONLY
+    parameters: Fields = dataclasses.field(default_factory=dict)
+    uniforms: Fields = dataclasses.field(default_factory=dict)
+    buffers: Mapping[str, DataType] = dataclasses.field(default_factory=dict)
+    hooks: Mapping[str, str] = dataclasses.field(default_factory=dict)
+
+    def __post_init__(self) -> None:
+        self._check()
+        object.__setattr__(self, "_layouts", (Layout(self.parameters), Layout(self.uniforms)))
+
+    def _check(self) -> None:
+        object.__setattr__(self, "source", as_path("KernelModule.source", self.source).resolve())
+        if (self.parameters or self.uniforms) and not self.struct:
+            raise ArgumentError("KernelModule: give a name to the `struct` that holds its parameters")
+        names = *self.parameters, *self.uniforms, *self.buffers, *self.hooks.values(), self.struct or "Unused"
+        require_identifiers("KernelModule", names)
+        for hook in self.hooks:
+            if hook not in PUBLIC_HOOKS:
+                raise ArgumentError(f"KernelModule: there is no hook {hook!r}; {suggestion(hook, PUBLIC_HOOKS)}")
+        for name, type in self.buffers.items():
+            if not isinstance(type, DataType):
+                raise ArgumentError(
+                    f"KernelModule: the buffer {name} needs a type such as clarion.float4, not {type!r}"
+                )
+
+
+class Array(NamedTuple):
+    """One of a system's arrays on the device."""
+
+    name: str
+    type: DataType
+    fill: float = 0  # what it holds before any birth
+    length: int | None = None  # None for an element in each slot. Only those are saved.
+    optional: bool = False  # whether it is null until something needs it
+
+
+@dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
+class EngineModule(KernelModule):
+    """One of Clarion's own. It may implement any hook that a kernel file declares with `HOOK`."""
+
+    arrays: tuple[Array, ...] = ()
+    text: str = ""  # generated code that follows its file
+    epilogue: str = ""  # a user's code, which goes last so that its macros reach nothing else
+    registers: int | None = 48  # the fewest with which it runs well, if that is known
+
+    def _check(self) -> None:
+        pass
+
+
+class Instance(NamedTuple):
+    """One use of a module in a program."""
+
+    module: KernelModule
+    field: str = ""  # of the struct `Parameters`; it also prefixes the module's buffers
+    number: int | None = None  # passed to its hooks as a constant
+    length: int | None = None  # makes the field an array
+
+
+def layouts(module: KernelModule) -> tuple[Layout, Layout]:
+    """The layouts of its parameters and of its uniforms, which follow them."""
+    found: tuple[Layout, Layout] = vars(module)["_layouts"]
+    return found
+
+
+def require_identifiers(owner: str, names: Iterable[object]) -> None:
+    for name in names:
+        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)):
+            raise ArgumentError(f"{owner}: {name!r} is not a C identifier")

@@ -1,0 +1,252 @@
+"""Writes the program that joins some kernel modules.
+
+It declares their structs and arrays, includes their files, defines each hook as a list of calls, and ends with a
+short kernel. A file declares a hook with a prototype that starts with `HOOK`.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
+from pathlib import Path
+from typing import NamedTuple, TypeVar
+
+from clarion.errors import ArgumentError
+from clarion.particles._codegen.module import Array, EngineModule, Instance, KernelModule, layouts
+from clarion.particles._core.attributes import PARTICLE_FIELDS, Attribute
+
+ROOT = Path(__file__).parents[1]
+Item = TypeVar("Item")
+
+_HOOK = re.compile(r"^HOOK void (\w+)\(([^)]*)\);", re.MULTILINE)
+_INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+
+# What every kernel takes after the arrays, in order.
+SHARED_BUFFERS = {
+    "params": "constant Parameters *",
+    "tables": "global const uint *",
+    "free_counts": "global uint *",
+    "allocated": "global const uint *",
+}
+
+
+class _ScalarHook(NamedTuple):
+    """A hook that takes one particle. It is called for each lane from a hook that takes a batch."""
+
+    within: str
+    arguments: str
+    use: str  # of `each`, which has the results
+
+
+_SCALAR_HOOKS = {
+    "acceleration": _ScalarHook(
+        "add_forces",
+        "at->first + k, vec_get(&at->position, k), vec_get(&at->velocity, k), "
+        "FLOAT_OF(at->age, k), FLOAT_OF(at->time, k)",
+        "sum->acceleration = vec_add(sum->acceleration, each);",
+    ),
+    "velocity": _ScalarHook("sample_field", "vec_get(&position, k), FLOAT_OF(time, k)", "*velocity = each;"),
+}
+
+
+class Recipe(NamedTuple):
+    """All that decides a program's text."""
+
+    instances: Sequence[Instance]
+    attributes: Sequence[Attribute]  # the model's own
+    constants: Mapping[str, int]
+
+
+def arrays_of(instances: Iterable[Instance]) -> list[Array]:
+    modules = _unique(each.module for each in instances)
+    return [array for module in modules if isinstance(module, EngineModule) for array in module.arrays]
+
+
+def write_program(recipe: Recipe, *, visitor: Sequence[str] = (), kernel: Sequence[str] = ()) -> str:
+    """`visitor` has the lines that define one, and `kernel` is from `step_kernel` or `visit_kernel`."""
+    modules = _unique(each.module for each in recipe.instances)
+    own = [module for module in modules if isinstance(module, EngineModule)]
+    files = _unique(module.source for module in own if module.source)
+    visiting = [ROOT / "_output/visiting.cl"] if visitor else []
+    texts = _unique(module.text for module in own if module.text)
+    outside = _unique(module.source for module in modules if module not in own and module.source)
+    sections = {
+        "": [include(ROOT / "_core/simd.cl"), include(ROOT / "_core/random.cl"), "#define HOOK INLINE"],
+        "The settings, as the host packs them.": _parameters(recipe, modules),
+        "The arrays and buffers.": _system(recipe),
+        "What a visitor is given. Fields that it does not read cost nothing.": _particle(recipe.attributes),
+        "The modules.": [*map(include, files), *texts, *map(include, outside)],
+        "The visitor.": [*visitor, *map(include, visiting)],
+        "The hooks.": _hooks([*files, *visiting], recipe.instances),
+        "The kernel.": kernel,
+        "The bodies of custom forces and flows.": _unique(module.epilogue for module in own if module.epilogue),
+    }
+    return "\n\n".join(
+        "\n".join([f"// {title}"] * bool(title) + [*lines]) for title, lines in sections.items() if lines
+    )
+
+
+def include(path: Path) -> str:
+    name = (path.relative_to(ROOT) if path.is_relative_to(ROOT) else path).as_posix()
+    if re.search(r'["\r\n]', name):
+        raise ArgumentError(f"{name!r}: OpenCL C cannot include a file whose path has a quotation mark or a line break")
+    return f'#include "{name}"'
+
+
+def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool) -> list[str]:
+    steady = [
+        "if (is_steady_tile(&system_)) {",
+        "    const System steady_ = without_ages(system_);",
+        "    Batch batch_;",
+        "    EACH_BATCH(first_, tile_) {",
+        "        step_steady_batch(&steady_, &batch_, first_);",
+        *["        visit_batch(&steady_, &batch_, VISIT_ARGUMENTS);"] * visits,
+        "    }",
+        "    close_steady_tile(&system_, &batch_);",
+        "    return;",
+        "}",
+    ]
+    step = "step_batch(&system_, &tile_, &batch_, first_)"
+    body = [
+        "local uint scratch_[TILE / 32];",
+        "Tile tile_ = open_tile(&system_);",
+        *steady * has_steady_tiles,
+        "take_births(&system_, &tile_, scratch_);",
+        "EACH_BATCH(first_, tile_) {",
+        "    Batch batch_;",
+        "    spawn_batch(&system_, &tile_, first_);",
+        f"    if ({step}) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);" if visits else f"    {step};",
+        "}",
+        "return_freed_slots(&system_, &tile_);",
+    ]
+    return _kernel("step_particles", recipe, body, visits=visits)
+
+
+def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
+    """With `samples`, each work-item visits one batch, and the visitor's `sample_spacing` slots lie between them."""
+    visit = "if (load_batch(&system_, &batch_, first_, 0, false)) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);"
+    if samples:
+        body = ["uint first_;", "if (!open_sample(&system_, sample_spacing, &first_)) return;", "Batch batch_;", visit]
+    else:
+        body = [
+            "Tile tile_ = open_tile(&system_);",
+            "EACH_BATCH(first_, tile_) {",
+            "    Batch batch_;",
+            f"    {visit}",
+            "}",
+        ]
+    return _kernel("visit_particles", recipe, body, visits=True)
+
+
+def _kernel(name: str, recipe: Recipe, body: list[str], *, visits: bool) -> list[str]:
+    """Its own names end in an underscore, so that they leave every other name to the visitor's parameters."""
+    pointers = pointers_of(recipe)
+    parameters = [f"{type}{name}_" for name, type in pointers.items()] + ["VISIT_PARAMETERS"] * visits
+    opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
+    return [
+        f"kernel void {name}(",
+        _listed(parameters, "        ") + ") {",
+        *(f"    {s}" for s in [opening, *body]),
+        "}",
+    ]
+
+
+def _parameters(recipe: Recipe, modules: Sequence[KernelModule]) -> list[str]:
+    structs: dict[str, list[str]] = {}
+    for module in modules:
+        lines = [line for layout in layouts(module) for line in layout.declarations]
+        if lines and (structs.setdefault(module.struct, lines) != lines or module.struct == "Parameters"):
+            raise ArgumentError(f"KernelModule: the name {module.struct} is taken by another struct of this system")
+    fields = [
+        f"{each.module.struct} {each.field}{'' if each.length is None else f'[{each.length}]'};"
+        for each in recipe.instances
+        if each.field and (each.module.parameters or each.module.uniforms)
+    ]
+    constants = [f"enum {{ {name} = {value} }};" for name, value in recipe.constants.items()]
+    return [*constants, *(_struct(*item) for item in (structs | {"Parameters": fields}).items())]
+
+
+def pointers_of(recipe: Recipe) -> dict[str, str]:
+    """The C types of a kernel's buffers, by name and in order."""
+    arrays = {array.name: f"global {array.type.name} *" for array in arrays_of(recipe.instances)}
+    buffers = {
+        f"{each.field}_{name}": f"global {'const ' * isinstance(each.module, EngineModule)}{type.name} *"
+        for each in recipe.instances
+        for name, type in each.module.buffers.items()
+    }
+    return arrays | SHARED_BUFFERS | buffers
+
+
+def _system(recipe: Recipe) -> list[str]:
+    pointers = pointers_of(recipe)
+    names, declared = list(pointers), [type + name for name, type in pointers.items()]
+    arrays = names.index("params")
+    shift = "uint shift;  // from a slot of this tile to its number in the whole system; 0 unless it is sharded"
+    return [
+        _struct("System", [*(f"{each};" for each in declared), shift]),
+        "// A kernel that starts with one of these lists makes a System of it with STORAGE or SYSTEM.",
+        _macro("STORAGE_PARAMETERS", _listed(declared[:arrays], "    ")),
+        _macro("SYSTEM_PARAMETERS", _listed(["STORAGE_PARAMETERS", *declared[arrays:]], "    ")),
+        f"#define STORAGE {{{', '.join(names[:arrays])}}}",
+        f"#define SYSTEM {{{', '.join(names)}}}",
+    ]
+
+
+def _particle(attributes: Sequence[Attribute]) -> list[str]:
+    fields = {each.name: each.type.name for each in (*PARTICLE_FIELDS, *attributes)}
+    return [_struct("Particle", [f"{type} {name};" for name, type in fields.items()])]
+
+
+def _hooks(files: Sequence[Path], instances: Sequence[Instance]) -> list[str]:
+    declared = {name: signature for path in files for name, signature in _declared_hooks(path).items()}
+    lines = []
+    for name, signature in declared.items():
+        arguments = re.findall(r"(\w+)\s*(?:,|$)", signature)
+        calls = [f"    {line}" for each in instances for line in _calls(each, name, arguments)]
+        head = f"HOOK void {name}({signature}) {{"
+        lines += [head, *calls, "}"] if calls else [head + "}"]
+    return lines
+
+
+def _calls(instance: Instance, hook: str, arguments: list[str]) -> Iterator[str]:
+    """A module's function takes its struct if it has one, the hook's arguments, its number and its buffers."""
+    module, field = instance.module, instance.field
+    first = [f"&system->params->{field}"] if module.parameters or module.uniforms else []
+    last = [str(instance.number)] * (instance.number is not None) + [
+        f"system->{field}_{name}" for name in module.buffers
+    ]
+    for name, function in module.hooks.items():
+        scalar = _SCALAR_HOOKS.get(name)
+        if name == hook:
+            yield f"{function}({', '.join([*first, *arguments, *last])});"
+        elif scalar and scalar.within == hook:
+            call = f"{function}({', '.join([*first, 'system', scalar.arguments, *last])})"
+            yield from ("{", "    Vec each;", f"    EACH_LANE(k) vec_set(&each, k, {call});", f"    {scalar.use}", "}")
+
+
+@cache
+def _declared_hooks(path: Path) -> dict[str, str]:
+    """The signatures of the hooks that one of the engine's files declares, or that those which it includes do."""
+    text = path.read_text("utf-8")
+    found: dict[str, str] = {}
+    for header in _INCLUDE.findall(text):
+        found |= _declared_hooks((path.parent / header).resolve())
+    return found | {name: " ".join(signature.split()) for name, signature in _HOOK.findall(text)}
+
+
+def _struct(name: str, fields: Sequence[str]) -> str:
+    return "\n".join(["typedef struct {", *(f"    {field}" for field in fields), f"}} {name};"])
+
+
+def _macro(name: str, text: str) -> str:
+    return f"#define {name} \\\n" + text.replace("\n", " \\\n")
+
+
+def _listed(items: Sequence[str], indent: str) -> str:
+    """Three to a line."""
+    return ",\n".join(indent + ", ".join(items[first : first + 3]) for first in range(0, len(items), 3))
+
+
+def _unique(items: Iterable[Item]) -> list[Item]:
+    return list(dict.fromkeys(items))

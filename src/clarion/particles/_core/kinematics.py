@@ -1,0 +1,158 @@
+"""Where a system's emitters and colliders are, and what shape they have, in each step of a planned motion."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from clarion.particles._codegen.module import layouts
+from clarion.particles._colliders.colliders import COLLIDERS, Collider
+from clarion.particles._colliders.mesh_collider import MeshBuffers, MeshCollider
+from clarion.particles._core.setup import Setup
+from clarion.particles._core.tiling import Tiling
+from clarion.particles._emitters.birth_tables import BirthTables, Table
+from clarion.particles._emitters.emitters import Emitter
+from clarion.particles._emitters.table_emitters import Deformation, MeshEmitter, PictureEmitter
+from clarion.particles.checkpoint import Tree, require
+from clarion.particles.placement import Placed, Sweep
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context
+
+_NO_COLLIDER = bytes(sum(layout.nbytes for layout in layouts(COLLIDERS)))  # as C has no empty arrays
+
+
+class Kinematics:
+    def __init__(self, ctx: Context, tiling: Tiling) -> None:
+        self._context, self._tiling = ctx, tiling
+        self.sweeps: dict[Placed, Sweep] = {}
+        self.tables = BirthTables(ctx)
+        self.fractions = 0.0, 0.0  # of the planned motion, at the two ends of this step
+        self._packed: dict[Placed, tuple[object, object, bytes]] = {}
+        self._meshes: dict[Placed, MeshBuffers] = {}
+        self._deformations: dict[Placed, Deformation] = {}
+
+    def follow(self, setup: Setup) -> bool:
+        """Starts to follow new records, and forgets those that are no longer listed. Returns whether any changed."""
+        placed = [*setup.emitters, *setup.colliders]
+        if placed == list(self.sweeps):
+            return False
+        self._meshes = {
+            record: self._meshes.get(record) or MeshBuffers(self._context, record, self._tiling)
+            for record in setup.colliders
+            if isinstance(record, MeshCollider)
+        }
+        self._deformations = {
+            record: self._deformations.get(record) or Deformation(record)
+            for record in setup.emitters
+            if isinstance(record, MeshEmitter)
+        }
+        self.sweeps = {record: self.sweeps.get(record) or Sweep(record) for record in placed}
+        self._packed = {}
+        return True
+
+    def settle(self, emitters: Sequence[Emitter]) -> None:
+        """Takes the emitters' present places as those at time zero.
+
+        An emitter that hands on its velocity is the exception: its first move is motion, unless it is teleported.
+        """
+        for emitter in emitters:
+            if not emitter.inherit or self.sweeps[emitter].jumps:
+                self.sweeps[emitter] = Sweep(emitter)
+                if isinstance(emitter, MeshEmitter):
+                    self._deformations[emitter] = Deformation(emitter)
+        for record, deformation in self._deformations.items():
+            deformation.hold(self.sweeps[record])
+
+    def plan(self) -> None:
+        """Notes where everything is to be at the end of the coming steps."""
+        for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
+            deformation.begin(self.sweeps[emitter])
+        for motion in self._motions():
+            motion.begin()
+        self.fractions = 0.0, 0.0
+
+    def move(self, fraction: float) -> None:
+        """Goes on to the step that ends at this fraction of the planned motion."""
+        for motion in self._motions():
+            motion.move(fraction)
+        self.fractions = self.fractions[1], fraction
+
+    def update_tables(self, emitters: Sequence[Emitter]) -> None:
+        self.tables.update([self._table(emitter) for emitter in emitters])
+
+    def mesh_buffers(self) -> list[Buffer | None]:
+        return [array for mesh in self._meshes.values() for array in mesh.arrays]
+
+    def packed_motion(self, record: Placed) -> bytes:
+        sweep = self.sweeps[record]
+        start, end, data = self._packed.get(record, (None, None, b""))
+        if start is not sweep.start or end is not sweep.end:
+            data = record._motion(sweep.start, sweep.end)
+            self._packed[record] = sweep.start, sweep.end, data
+        return data
+
+    def packed_colliders(self, colliders: Sequence[Collider]) -> list[bytes]:
+        """The array of what all colliders have, and then each one's shape."""
+        common: list[bytes] = []
+        shapes: list[bytes] = []
+        for collider in colliders:
+            common += collider._packed_surface(), self.packed_motion(collider)
+            shapes.append(collider._packed())
+            if mesh := self._meshes.get(collider):
+                shapes.append(mesh.packed(self.sweeps[collider]))
+        return common + shapes or [_NO_COLLIDER]
+
+    def inherits_velocity(self, emitter: Emitter) -> bool:
+        """Whether births take any velocity from the emitter's motion in this step."""
+        sweep, deformation = self.sweeps[emitter], self._deformations.get(emitter)
+        moves = sweep.start is not sweep.end or (deformation is not None and deformation.farthest_move > 0)
+        return bool(emitter.inherit) and moves
+
+    def travel(self, record: Placed) -> float:
+        """About the farthest that its transform carries any of its points in this step."""
+        sweep = self.sweeps[record]
+        if sweep.start is sweep.end:
+            return 0.0
+        extent = record._extent()
+        corner = np.append(np.zeros(3) if extent is None else np.abs(extent).max(axis=0), 1)
+        return float(np.linalg.norm(np.abs(sweep.end - sweep.start) @ corner))
+
+    def state(self, setup: Setup) -> Tree:
+        return {
+            "sweeps": states_of(self.sweeps, [*setup.emitters, *setup.colliders]),
+            "obstacles": states_of(self._meshes, setup.colliders),
+            "deformations": states_of(self._deformations, setup.emitters),
+        }
+
+    def restore(self, setup: Setup, state: Tree) -> None:
+        restore_each(self.sweeps, [*setup.emitters, *setup.colliders], state["sweeps"])
+        restore_each(self._meshes, setup.colliders, state["obstacles"])
+        meshes = [record for record in self.sweeps if isinstance(record, MeshCollider)]
+        shaped = [record for record in self.sweeps if isinstance(record, MeshEmitter)]
+        unchanged = [{"mesh": None, "jumps": False} if record in shaped else None for record in setup.emitters]
+        restore_each(self._deformations, setup.emitters, state.get("deformations", unchanged))  # Clarion 0.1 had none
+        require(meshes == list(self._meshes) and shaped == list(self._deformations), "a record's state is missing")
+
+    def _table(self, emitter: Emitter) -> Table:
+        if deformation := self._deformations.get(emitter):
+            return deformation.table
+        return emitter._table() if isinstance(emitter, PictureEmitter) else ()
+
+    def _motions(self) -> list[Sweep | MeshBuffers]:
+        return [*self.sweeps.values(), *self._meshes.values()]
+
+
+def states_of(followers: dict[Any, Any], records: Sequence[Placed]) -> list[Tree | None]:
+    """None stands for a record that nothing follows, as when it was listed after the last step."""
+    return [followers[record].state() if record in followers else None for record in records]
+
+
+def restore_each(followers: dict[Any, Any], records: Sequence[Placed], states: list[Tree | None]) -> None:
+    for record, state in zip(records, states, strict=True):
+        if state is None:
+            followers.pop(record, None)
+        else:
+            followers[record].restore(state)

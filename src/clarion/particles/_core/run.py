@@ -1,0 +1,264 @@
+"""One run of a system, from time zero: it turns the records of the moment into parameters, and launches kernels."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError
+from clarion.particles._codegen.module import EngineModule, layouts
+from clarion.particles._codegen.user_code import UserCode
+from clarion.particles._core import adding
+from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
+from clarion.particles._core.setup import Setup
+from clarion.particles._core.solver import Solver, Step
+from clarion.particles._core.storage import WHITE, Storage
+from clarion.particles._core.system_programs import SystemPrograms
+from clarion.particles._core.tiling import over_exactly
+from clarion.particles._core.uniforms import CLOCK, STEP
+from clarion.particles._emitters.emitters import SPAWNING_LAYOUT, Emitter
+from clarion.particles._emitters.requests import Requests
+from clarion.particles._emitters.schedule import Clock, Schedule, SpawnBatch
+from clarion.particles._output.visitor import Visitor
+from clarion.particles.checkpoint import Tree, require, take
+from clarion.records import NonNegative
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Kernel, Launch
+
+_MOST_BIRTHS = 2**31  # in a step, which is also the largest capacity
+_PARAMETER_BYTES = 65536  # the constant memory that every device has
+_STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
+
+
+class Run:
+    def __init__(
+        self,
+        storage: Storage,
+        programs: SystemPrograms,
+        setup: Setup,
+        seed: int,
+        requests_of: Callable[[Emitter], Requests],
+    ) -> None:
+        self.storage, self.programs, self.seed, self._requests_of = storage, programs, seed, requests_of
+        self.setup = setup  # the system keeps this up to date
+        self.pools = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool]
+        self.time = 0.0
+        self.started = False
+        self.dropped_on_host = 0
+        self.farthest_added = 0.0  # the greatest size of a coordinate that `add` was given
+        self.kinematics = Kinematics(storage.context, storage.tiling)
+        self._schedules: dict[Emitter, Schedule] = {}
+        self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
+        self._written = b""
+        self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
+        self.solver = setup.model.solver(setup.model, storage.context, storage.capacity)
+        self.solver._attach(self)
+        self.plan()
+        self._prepare_storage()
+
+    def start(self) -> None:
+        """Fills the pools. It is put off until the first use, so that emitters can be put in place before then."""
+        if self.started:
+            return
+        emitters = self.setup.emitters
+        self._follow()
+        self.kinematics.settle(emitters)
+        self._prepare_storage()
+        if self.storage.clocked:
+            self.storage.clock = Clock(emitters[0].pool, emitters[0].lifetime)
+        self.started = True
+        if self.pools:
+            self.kinematics.update_tables(emitters)
+            self._solve(Step(self, 0.0, [SpawnBatch()] * len(emitters), None, exact=False), self.storage.clock.size)
+        self.solver._start()
+
+    def plan(self) -> None:
+        """Notes where everything is to be at the end of the coming steps."""
+        self._follow()
+        self.kinematics.plan()
+
+    def check_step(self, visitor: Visitor | None) -> None:
+        """Raises, before anything changes, if a program fails to build or a visitor's argument is wrong."""
+        setup, fused = self.setup, self.solver.fuses_visitor
+        self.programs.get("step", setup, visitor if fused else None)
+        if visitor is not None:
+            built = self.programs.get("step" if fused else "visit", setup, visitor)
+            if built.has_user_visitor:  # the renderers check their own, and a small frame cannot spare the time
+                kernel = built.program["step_particles" if fused else "visit_particles"]
+                self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
+        for record in setup.model, *setup.forces:
+            record._packed()
+
+    def step(self, dt: float, fraction: float, visitor: Visitor | None, *, exact: bool) -> None:
+        """One step, which ends at this fraction of the planned motion. An `exact` one takes no substeps."""
+        solver = self.solver
+        solver._before_step(dt)
+        self.kinematics.update_tables(self.setup.emitters)  # a picture that cannot be read leaves the run as it was
+        self._prepare_storage()
+        self.kinematics.move(fraction)
+        batches, room = [], _MOST_BIRTHS
+        for emitter, schedule in self._schedules.items():
+            batch = solver._spawn_batch(emitter, schedule, self.time, dt)
+            if batch.births > room:
+                self.dropped_on_host += batch.births - room
+                batch = batch._replace(births=room, burst=min(batch.burst, room))
+            room -= batch.births
+            batches.append(batch)
+        self.time += dt
+        fused = visitor if solver.fuses_visitor else None
+        self._solve(Step(self, dt, batches, fused, exact=exact), self.storage.clock.advance(dt))
+        if visitor is not fused and visitor is not None:
+            self.visit(visitor)
+
+    def launch_step(self, births: int, dt: float, visitor: Visitor | None) -> None:
+        if dt and self.time == dt:
+            self._add_inherited_velocity()
+        if births:
+            self.storage.allocate(births)
+        kernel = self.programs.get("step", self.setup, visitor).program.step_particles
+        self._over_tiles(kernel)(*self.arguments(), **(visitor.arguments if visitor else {}))
+
+    def visit(self, visitor: Visitor, samples: int | None = None) -> None:
+        """Runs the visitor over every tile in use, or over so many work-items if it samples."""
+        kernel = self.programs.get(
+            "visit" if samples is None else "sample", self.setup, visitor
+        ).program.visit_particles
+        self._write(b"".join(self._packed_head(0.0, 0, 0, filling=False)))
+        launch = self._over_tiles(kernel) if samples is None else over_exactly(kernel, samples)
+        launch(*self._common_arguments(), **visitor.arguments)
+
+    def add(self, rows: adding.Rows) -> NDArray[np.uint64]:
+        return self.insert(self.solver._admit(rows))
+
+    def insert(self, rows: adding.Rows) -> NDArray[np.uint64]:
+        """Adds particles that the solver is ready for."""
+        self.farthest_added = max(self.farthest_added, float(np.abs(rows.positions).max(initial=0)))
+        return adding.add(self.storage, rows)
+
+    def arguments(self) -> tuple[Buffer | None, ...]:
+        """Those for SYSTEM_PARAMETERS, in a program that steps."""
+        return *self._common_arguments(), *self.kinematics.mesh_buffers()
+
+    def state(self) -> Tree:
+        key, solver = self.solver._state_key, self.solver.state()
+        return {
+            "time": self.time,
+            "started": self.started,
+            "dropped": self.dropped_on_host,
+            "farthest_added": self.farthest_added,
+            "schedules": states_of(self._schedules, self.setup.emitters),
+            "storage": self.storage.state(),
+            **self.kinematics.state(self.setup),
+            **({key: solver} if key and solver else solver),
+        }
+
+    def restore(self, state: Tree) -> None:
+        """Takes up a saved run. This one must be new, and have the saved settings."""
+        self.time, self.started = take(state, "time", float), take(state, "started", bool)
+        require(0 <= self.time < math.inf, f"the time is {self.time}")
+        self.dropped_on_host = take(state, "dropped", int)
+        self.farthest_added = take({"farthest_added": 0.0} | state, "farthest_added", NonNegative)  # not in Clarion 0.1
+        self.kinematics.restore(self.setup, state)
+        restore_each(self._schedules, self.setup.emitters, state["schedules"])
+        emitters = [record for record in self.kinematics.sweeps if isinstance(record, Emitter)]
+        require(emitters == list(self._schedules), "a record's state is missing")
+        self.storage.restore(state["storage"])
+        key = self.solver._state_key
+        self.solver.restore(state.get(key, {}) if key else state)
+
+    def _follow(self) -> None:
+        if self.kinematics.follow(self.setup):
+            known = self._schedules
+            self._schedules = {
+                each: known.get(each) or Schedule(each, self._requests_of(each)) for each in self.setup.emitters
+            }
+
+    def _prepare_storage(self) -> None:
+        storage = self.storage
+        if storage.clocked and not self._suits_clock():
+            storage.store_ages()
+        for emitter in self.setup.emitters:
+            storage.expect("lifetime", None if emitter.lifetime_spread else emitter.lifetime)
+            storage.expect("color", emitter._shared_color())
+
+    def _suits_clock(self) -> bool:
+        """Only a lone pool with one lifetime, which nothing kills, respawns in slot order. A solver may read ages."""
+        setup = self.setup
+        if type(self.solver) is not Solver or len(setup.emitters) != 1 or any(each.kill for each in setup.colliders):
+            return False
+        pool = setup.emitters[0]
+        if pool.rate or pool.burst or pool.lifetime_spread or not (pool.enabled and pool.pool):
+            return False
+        if pool._asked and self._requests_of(pool).pending(pool):
+            return False
+        return not self.started or pool.lifetime == self.storage.clock.lifetime
+
+    def _solve(self, step: Step, reborn: int) -> None:
+        setup, kinematics = self.setup, self.kinematics
+        self.solver._plan(step)
+        parts = self._packed_head(step.dt, sum(each.births for each in step._batches), reborn, filling=not step.dt)
+        parts += [force._packed() for force in setup.forces]
+        if setup.colliders or setup.model._senses_colliders:
+            parts += kinematics.packed_colliders(setup.colliders)
+        pool_end = 0
+        for emitter, batch, table_start in zip(setup.emitters, step._batches, kinematics.tables.starts, strict=False):
+            pool_end += emitter.pool
+            spawning = SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start)
+            parts += emitter._packed(), kinematics.packed_motion(emitter), spawning
+        self._write(b"".join(parts))
+        self.solver.step(step)
+        if not step._has_run:
+            raise ArgumentError(f"{type(self.solver).__name__}.step: it must call step.run()")
+
+    def _add_inherited_velocity(self) -> None:
+        """Gives the pools the velocity that their emitters have in the first step."""
+        if self.setup.model.takes_forces and any(self.kinematics.inherits_velocity(each) for each, _ in self.pools):
+            kernel = self.programs.get("pool_velocity", self.setup).program.add_inherited_velocity
+            over_exactly(kernel, self.storage.high_water)(*self.arguments())
+
+    def _packed_head(self, dt: float, births: int, reborn: int, *, filling: bool) -> list[bytes]:
+        """The parameters that a visit needs too."""
+        storage, setup, module = self.storage, self.setup, self._model_module
+        lifetime, color = storage.shared["lifetime"], storage.shared["color"]
+        channels = (byte / 255 for byte in (WHITE if color is None else color).to_bytes(4, "little"))
+        uniforms = _STEP_LAYOUT.pack_in_order(
+            dt, dt and 1 / dt, self.time, self.seed, births, filling, storage.pool_end, storage.tiles,
+            *self.kinematics.fractions, math.inf if lifetime is None else lifetime, *channels, *storage.stripes,
+        )  # fmt: skip
+        clock = _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
+        parts = [uniforms, clock, setup.appearance._packed(), setup.model._packed()]
+        if module is not None and module.uniforms:
+            layout, values = layouts(module)[1], self.solver.uniforms()
+            owner = f"{type(self.solver).__name__}.uniforms"
+            parts.append(
+                layout.pack(values) if isinstance(module, EngineModule) else layout.checked_pack(owner, values)
+            )
+        return parts
+
+    def _write(self, parameters: bytes) -> None:
+        if len(parameters) > _PARAMETER_BYTES:
+            raise ArgumentError(
+                f"a system's settings take {len(parameters):,} bytes; the limit is {_PARAMETER_BYTES:,}"
+            )
+        if parameters != self._written:
+            self._parameters.write_bytes_async(parameters)
+            self._written = parameters
+
+    def _common_arguments(self) -> tuple[Buffer | None, ...]:
+        storage, module = self.storage, self._model_module
+        shared = self._parameters, self.kinematics.tables.buffer, storage.free_counts, storage.allocated
+        if module is None or not module.buffers:
+            return *storage.arrays.values(), *shared
+        buffers = self.solver.buffers()
+        if missing := module.buffers.keys() - buffers.keys():
+            raise ArgumentError(f"{type(self.solver).__name__}.buffers: {min(missing)} is missing")
+        return *storage.arrays.values(), *shared, *(buffers[name] for name in module.buffers)
+
+    def _over_tiles(self, kernel: Kernel) -> Launch:
+        group = self.storage.tiling.group
+        return kernel.over(self.storage.tiles_in_use * group, group=group)

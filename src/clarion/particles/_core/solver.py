@@ -1,0 +1,117 @@
+"""What a model does on the host while a system runs."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, ClassVar
+
+from clarion.errors import ArgumentError
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context, Program
+    from clarion.particles._core.adding import Rows
+    from clarion.particles._core.model import Model
+    from clarion.particles._core.run import Run
+    from clarion.particles._emitters.emitters import Emitter
+    from clarion.particles._emitters.schedule import Schedule, SpawnBatch
+    from clarion.particles._output.visitor import Visitor
+
+
+class Step:
+    """One step, as its solver sees it. The settings are already on the device."""
+
+    def __init__(self, run: Run, dt: float, batches: list[SpawnBatch], visitor: Visitor | None, *, exact: bool) -> None:
+        self.dt = dt
+        """In seconds. It is 0 in the step that fills the pools."""
+        self._run, self._batches, self._visitor = run, batches, visitor
+        self._exact = exact  # whether the user asked for this very step, so that it may not be divided
+        self._has_run = False
+
+    @property
+    def slots(self) -> int:
+        """No slot from this one on has been used. A slot below it is free if its age is negative."""
+        return self._run.storage.high_water
+
+    @property
+    def program(self) -> Program:
+        """It has the kernels of the model's module."""
+        return self._run.programs.get("step", self._run.setup, self._visitor).program
+
+    @property
+    def arguments(self) -> tuple[Buffer | None, ...]:
+        """The arguments for a kernel's `SYSTEM_PARAMETERS`."""
+        return self._run.arguments()
+
+    def run(self) -> None:
+        """Queues the fused kernel: births, forces, motion, collisions and deaths. Call it once in each step."""
+        if self._has_run:
+            raise ArgumentError("Step.run: it was already called in this step; use `longest_step` for shorter steps")
+        self._has_run = True
+        self._run.launch_step(sum(batch.births for batch in self._batches), self.dt, self._visitor)
+
+
+class Solver:
+    """Runs a model. A system makes a new one whenever it starts or is reset.
+
+    This one suits particles that do not act on each other. A subclass overrides what its model needs.
+    """
+
+    fuses_visitor: ClassVar[bool] = True
+    """Whether a visitor may join `Step.run`. Set it to False if the solver changes particles after that call."""
+
+    def __init__(self, model: Model, ctx: Context, capacity: int) -> None:
+        self.model, self.context, self.capacity = model, ctx, capacity
+
+    @property
+    def nbytes(self) -> int:
+        """The device memory that it holds."""
+        return sum(buffer.nbytes for buffer in self.buffers().values() if buffer is not None)
+
+    def longest_step(self) -> float:
+        """The longest stable step, in seconds. `System.advance` takes equal steps that are no longer."""
+        return self.model.max_step
+
+    def uniforms(self) -> Mapping[str, Any]:
+        """The values of its module's `uniforms`, for the coming step."""
+        return {}
+
+    def buffers(self) -> Mapping[str, Buffer | None]:
+        """Its module's `buffers`."""
+        return {}
+
+    def step(self, step: Step) -> None:
+        """Queues one step. It must call `step.run()`, and should not wait for the device."""
+        step.run()
+
+    def check(self) -> None:
+        """Raises a SimulationError if the run has broken down. It may wait for the device."""
+
+    def state(self) -> dict[str, Any]:
+        """What a checkpoint needs besides the attributes: numbers, text, lists, dicts and NumPy arrays."""
+        return {}
+
+    def restore(self, state: dict[str, Any]) -> None:
+        """Takes back what `state` gave."""
+
+    # The built-in solvers also have a say in births.
+
+    _state_key: ClassVar[str | None] = "solver"  # None puts its state's keys among the run's own
+
+    def _attach(self, run: Run) -> None:
+        """Is called once, before any other method."""
+
+    def _start(self) -> None:
+        """Is called once the pools are filled."""
+
+    def _before_step(self, dt: float) -> None:
+        """Is called before anything moves."""
+
+    def _spawn_batch(self, emitter: Emitter, schedule: Schedule, time: float, dt: float) -> SpawnBatch:
+        return schedule.take(time, dt, emitter.rate)
+
+    def _plan(self, step: Step) -> None:
+        """Is called before `uniforms`."""
+
+    def _admit(self, rows: Rows) -> Rows:
+        """Gets ready for the particles of `System.add`, and gives those that may be added."""
+        return rows

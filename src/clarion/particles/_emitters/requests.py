@@ -1,0 +1,62 @@
+"""One system's share of what users have asked of its emitters: bursts by `emit`, and a hose's supply."""
+
+from __future__ import annotations
+
+from typing import Annotated
+
+from msgspec import Meta
+
+from clarion.particles._emitters.emitters import Emitter, HoseEmitter
+from clarion.particles._emitters.hose_supply import HoseSupply, Refills
+from clarion.particles.checkpoint import Tree, take
+
+
+class Requests:
+    """It holds no reference to its emitter, so that it can be the value in a weak dictionary."""
+
+    def __init__(self, emitter: Emitter) -> None:
+        self._served = emitter._delivered
+        self._supply: HoseSupply | None = None
+        if isinstance(emitter, HoseEmitter):
+            latest = emitter._latest_supply
+            self._supply = emitter._latest_supply = HoseSupply(latest.seen if latest else Refills())
+
+    def pending(self, emitter: Emitter) -> int:
+        return emitter._asked - self._served
+
+    def take_burst(self, emitter: Emitter) -> int:
+        count = emitter._asked - self._served
+        if count:
+            self._served = emitter._delivered = emitter._asked
+        return count
+
+    def allow(self, emitter: Emitter, births: int) -> int:
+        """How many of the births that are due take place."""
+        if self._supply is None or not isinstance(emitter, HoseEmitter):
+            return births
+        self._supply.catch_up(emitter.budget, emitter._refills)
+        births = min(births, max(emitter.budget - self._supply.spent, 0))
+        self._supply.spent += births
+        emitter._latest_supply = self._supply
+        return births
+
+    def remaining(self, hose: HoseEmitter) -> int:
+        assert self._supply is not None
+        return self._supply.remaining(hose.budget, hose._refills)
+
+    def reset(self, emitter: Emitter) -> None:
+        self.take_burst(emitter)
+        if isinstance(emitter, HoseEmitter):
+            self._supply = emitter._latest_supply = HoseSupply(emitter._refills)
+
+    def state(self, emitter: Emitter) -> Tree:
+        state = {"requested": self.pending(emitter)}
+        if self._supply is not None and isinstance(emitter, HoseEmitter):
+            self._supply.catch_up(emitter.budget, emitter._refills)
+            state["spent"] = self._supply.spent
+        return state
+
+    def restore(self, emitter: Emitter, state: Tree) -> None:
+        self._served = emitter._asked - take(state, "requested", Annotated[int, Meta(ge=0)])
+        if isinstance(emitter, HoseEmitter):
+            self._supply = emitter._latest_supply = HoseSupply(emitter._refills, take(state, "spent", int))
