@@ -180,11 +180,14 @@ def pointers_of(recipe: Recipe) -> dict[str, str]:
 
 def _system(recipe: Recipe) -> list[str]:
     pointers = pointers_of(recipe)
-    names, declared = list(pointers), [type + name for name, type in pointers.items()]
+    # An attribute may have the name of a variable in one of the engine's kernels, so its parameter is marked.
+    marked = {each.name for each in recipe.attributes}
+    names = [f"{name}_" if name in marked else name for name in pointers]
+    declared = [type + name for name, type in zip(names, pointers.values(), strict=True)]
     arrays = names.index("params")
     shift = "uint shift;  // from a slot of this tile to its number in the whole system; 0 unless it is sharded"
     return [
-        _struct("System", [*(f"{each};" for each in declared), shift]),
+        _struct("System", [*(f"{type}{name};" for name, type in pointers.items()), shift]),
         "// A kernel that starts with one of these lists makes a System of it with STORAGE or SYSTEM.",
         _macro("STORAGE_PARAMETERS", _listed(declared[:arrays], "    ")),
         _macro("SYSTEM_PARAMETERS", _listed(["STORAGE_PARAMETERS", *declared[arrays:]], "    ")),

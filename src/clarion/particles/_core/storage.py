@@ -139,7 +139,7 @@ class Storage:
             self._create("age")
             launch = over_exactly(self._kernels.unwind_clock, self.clocked_slots)
             launch(
-                **self.arrays,
+                *self.arrays.values(),
                 free_counts=self.free_counts,
                 tiles=self.tiles,
                 **self.clock.values(),
@@ -175,7 +175,7 @@ class Storage:
         self.allocate(count)
         launch = over_exactly(self._kernels.insert, self.tiles_in_use)
         launch(
-            **self.arrays,
+            *self.arrays.values(),
             **sources,
             allocated=self.allocated,
             pool_end=self.pool_end,

@@ -37,7 +37,14 @@ class State:
     size: NDArray[np.float32]
     density: NDArray[np.float32] | None = None  # these two for a Fluid, in kg/m³ and Pa
     pressure: NDArray[np.float32] | None = None
-    attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)  # the model's own, by name
+    # The model's own attributes, by name. It is no field, so that every field is an array or None.
+    if TYPE_CHECKING:
+        attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    else:
+        attributes: dataclasses.InitVar[dict[str, NDArray[Any]] | None] = None
+
+        def __post_init__(self, attributes):
+            object.__setattr__(self, "attributes", attributes or {})
 
     def __len__(self) -> int:
         return len(self.id)
