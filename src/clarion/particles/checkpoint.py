@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 
 from clarion.errors import FileError
 from clarion.files import as_path
-from clarion.files.atomic import DRAFT_PREFIX, drafted
+from clarion.files.atomic import TEMPORARY_PREFIX, atomic_write
 from clarion.geometry import Mesh, Texture
 
 if TYPE_CHECKING:
@@ -83,11 +83,11 @@ def take(tree: Tree, name: str, annotation: Any) -> Any:
 def write(path: FilePath, tree: Tree) -> None:
     """The file is replaced only once its successor is whole and on the disk."""
     target = as_path("path", path).resolve()
-    prefix = f"{DRAFT_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
+    prefix = f"{TEMPORARY_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
     try:
         for stale in target.parent.glob(f"{prefix}*.partial"):  # left by a kill during an earlier save
             stale.unlink(missing_ok=True)
-        with drafted(target, ".partial", prefix) as draft, draft.open("xb") as file:
+        with atomic_write(target, ".partial", prefix) as temporary, temporary.open("xb") as file:
             with zipfile.ZipFile(file, "w") as archive:
                 index = {"format": _FORMAT, "version": VERSION} | _Encoder(archive).encode(tree)
                 archive.writestr(_INDEX, json.dumps(index, allow_nan=False))
