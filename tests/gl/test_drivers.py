@@ -10,7 +10,8 @@ import clarion
 from clarion import gl
 from clarion.compute import interop
 from clarion.compute._devices import quirks
-from clarion.gl import _choice, _copy, _khr, _matching, _window_system
+from clarion.gl import _choice, _matching, _window_system
+from clarion.gl._routes import copy, khr
 
 HANDLE, DISPLAY = 0xFFFF_8000_DEAD_BEE0, 0x8000_0000_0000_0010
 
@@ -69,8 +70,8 @@ def fake_api(vendor, renderer, uuid=None):
 
 def test_apples_extension_alone_is_recognised():
     api = fake_api("Apple", "Apple M2")
-    assert _khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", "cl_APPLE_gl_sharing"), api) is None
-    assert "no cl_khr_gl_sharing" in _khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", ""), api)
+    assert khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", "cl_APPLE_gl_sharing"), api) is None
+    assert "no cl_khr_gl_sharing" in khr.KhrRoute.why_unavailable(fake_device("Apple M2", "Apple", ""), api)
 
 
 def test_the_device_that_drives_gl_is_chosen_and_another_names_both(monkeypatch):
@@ -103,7 +104,7 @@ def test_a_forced_route_that_is_missing_says_why(opengl):
 
 
 def test_a_route_that_loses_data_fails_its_check(opengl, monkeypatch):
-    monkeypatch.setattr(_copy._CopyLink, "complete_to_gl", lambda self: None)
+    monkeypatch.setattr(copy._CopyLink, "complete_to_gl", lambda self: None)
     with pytest.raises(gl.SharingError, match="did not survive a round trip"):
         gl.context(route="copy")
 

@@ -13,14 +13,14 @@ from clarion.compute import Buffer, Context, Device, devices, interop
 from clarion.compute.selection import Selector, choose
 from clarion.errors import ArgumentError, ClarionWarning, DeviceError, SharingError
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
-from clarion.gl._copy import CopyRoute
-from clarion.gl._external import ExternalRoute
-from clarion.gl._khr import KhrRoute
-from clarion.gl._mapped import MappedRoute
 from clarion.gl._matching import match_score, mismatch, passed_over_notice
 from clarion.gl._objects import copy_buffer, new_buffer
 from clarion.gl._owned import Owned
-from clarion.gl._route import Route
+from clarion.gl._routes.copy import CopyRoute
+from clarion.gl._routes.external import ExternalRoute
+from clarion.gl._routes.khr import KhrRoute
+from clarion.gl._routes.mapped import MappedRoute
+from clarion.gl._routes.route import Route
 from clarion.gl._window_system import NativeContext, current_context
 from clarion.types import uint32
 

@@ -14,7 +14,7 @@ from clarion.errors import ArgumentError, SharingError
 from clarion.gl._choice import choice_for
 from clarion.gl._objects import GlObject
 from clarion.gl._owned import Owned
-from clarion.gl._route import Link
+from clarion.gl._routes.route import Link
 
 Access = Literal["read", "write", "read_write"]
 Held = TypeVar("Held", Buffer, Image)

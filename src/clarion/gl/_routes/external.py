@@ -6,10 +6,10 @@ import os
 
 from clarion.compute import Device, interop
 from clarion.errors import DeviceError
-from clarion.gl import _vulkan
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._matching import mismatch
-from clarion.gl._route import DriverLink, Link, Route
+from clarion.gl._routes import vulkan
+from clarion.gl._routes.route import DriverLink, Link, Route
 
 _OPAQUE_FD = 0x9586
 
@@ -28,13 +28,13 @@ class ExternalRoute(Route):
     def allocate(self, nbytes: int) -> Link:
         api, page = self.api, interop.EXTERNAL_MEMORY_PAGE
         padded = -(-nbytes // page) * page
-        vulkan = _vulkan.exporter(api.device_uuid() or b"")
-        with vulkan.allocation(padded) as exported:
+        exporter = vulkan.exporter(api.device_uuid() or b"")
+        with exporter.allocation(padded) as exported:
             imported, name = self.owned.create("MemoryObjectsEXT"), self.owned.create("Buffers")
             with api.checked(f"import {padded:,} bytes"), api.bound(COPY_WRITE_BUFFER, name):
-                api.ImportMemoryFdEXT(imported, padded, _OPAQUE_FD, vulkan.descriptor(exported))
+                api.ImportMemoryFdEXT(imported, padded, _OPAQUE_FD, exporter.descriptor(exported))
                 api.BufferStorageMemEXT(COPY_WRITE_BUFFER, nbytes, imported, 0)
-            descriptor = vulkan.descriptor(exported)
+            descriptor = exporter.descriptor(exported)
             try:
                 memory = interop.from_descriptor(self.context, descriptor, padded)
             except DeviceError:

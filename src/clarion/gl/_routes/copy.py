@@ -6,7 +6,7 @@ from clarion.compute import Context
 from clarion.compute.memory_state import raw_memory
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
 from clarion.gl._objects import BufferObject, GlObject, new_buffer
-from clarion.gl._route import Link, Route
+from clarion.gl._routes.route import Link, Route
 
 _IMMUTABLE = 0x821F
 

@@ -7,7 +7,7 @@ from clarion.errors import DeviceError
 from clarion.gl._api import Api
 from clarion.gl._matching import mismatch
 from clarion.gl._objects import BufferObject, GlObject, TextureObject, new_buffer
-from clarion.gl._route import DriverLink, Link, Route
+from clarion.gl._routes.route import DriverLink, Link, Route
 
 
 class KhrRoute(Route):

@@ -8,7 +8,7 @@ import numpy as np
 
 from clarion.compute import Buffer, Context, Device, interop
 from clarion.gl._api import COPY_WRITE_BUFFER, Api
-from clarion.gl._route import Link, Route
+from clarion.gl._routes.route import Link, Route
 from clarion.types import uchar
 
 _READ, _WRITE, _PERSISTENT, _COHERENT, _DYNAMIC, _IN_HOST_MEMORY = 0x1, 0x2, 0x40, 0x80, 0x100, 0x200
