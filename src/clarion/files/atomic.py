@@ -25,7 +25,3 @@ def atomic_write(path: Path, suffix: str = ".part", prefix: str = TEMPORARY_PREF
     finally:
         with suppress(OSError):  # the failure that led here is the one to report
             temporary.unlink()
-
-
-# The former names.
-drafted, draft_beside, DRAFT_PREFIX = atomic_write, temporary_beside, TEMPORARY_PREFIX

@@ -44,8 +44,6 @@ class NeighbourGrid:
     read as a uint, which must then differ from point to point.
     """
 
-    _key_in_w = False
-
     def __init__(
         self,
         ctx: Context,
@@ -66,9 +64,7 @@ class NeighbourGrid:
         self._points = ctx.empty(self._capacity or 1, float4)
         self._order, self._keys = (ctx.empty(self._capacity or 1, "u4") for _ in range(2))
         self._crowded = ctx.empty(1 + self._capacity // _FEW, "u4")
-        self._kernels = ctx.cached(
-            _grid_program, checked("NeighbourGrid.order_by_w", bool, order_by_w) or self._key_in_w
-        )
+        self._kernels = ctx.cached(_grid_program, checked("NeighbourGrid.order_by_w", bool, order_by_w))
         self._launches: tuple[Any, ...] = (None,)  # the point and cell counts, then each kernel's launch for them
 
     def configure(self, radius: float, bounds: ArrayLike, periodic: bool | tuple[bool, bool, bool] = False) -> None:

@@ -190,8 +190,6 @@ class Buffer(BufferBase):
         commands = host_commands(self._raw, part, data, reading=False)
         return transfer.with_host("write a buffer", commands, data, block=block)
 
-    _send = write_bytes_async
-
     def _fill_bytes(self, pattern: bytes, span: range | None = None, transfer: Transfer | None = None) -> Event:
         span = range(self.nbytes) if span is None else span
         commands = fill_commands(self._raw, pattern, span)
