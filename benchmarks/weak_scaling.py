@@ -102,17 +102,17 @@ def take_part(comm):
         return (when_all_are_done() - start) / FRAMES
 
     whole_frames()
-    frame = whole_frames()  # Here the parts overlap, as the other ranks go on while rank 0 develops.
+    frame = whole_frames()  # Here the parts overlap, as the other ranks go on while rank 0 resolves.
 
-    reduce, marks = player.renderer._complete, []
+    reduce, marks = player.renderer._reduce, []
 
-    def timed_reduce(film):
+    def timed_reduce(resolver):
         marks.append(when_all_are_done())
-        is_root = reduce(film)
+        is_root = reduce(resolver)
         marks.append(when_all_are_done())
         return is_root
 
-    player.renderer._complete, parts = timed_reduce, []
+    player.renderer._reduce, parts = timed_reduce, []
     for _ in range(FRAMES):
         marks[:] = [when_all_are_done()]
         player.step()

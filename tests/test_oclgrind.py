@@ -1,6 +1,6 @@
 """Runs the project's kernels in Oclgrind, a simulator that reports stray accesses, races and diverging barriers.
 
-Each workload runs in a process of its own. NO_STALE_READS turns off the races that are meant: see render/sums.cl.
+Each workload runs in a process of its own. NO_STALE_READS turns off the races that are meant: see accumulation.cl.
 """
 
 import os
@@ -72,10 +72,24 @@ def splats(ctx):
         splatter.draw(system, 0.001)
         assert splatter.read()[..., :3].std() > 5
     if ctx.device.kind == "gpu":
-        staging.suits = lambda *_: True
+        staging.is_worthwhile = lambda *_: True
         splatter.look = render.Look(point_size=1)
         splatter.draw(system)
-        assert splatter._tray and splatter.read()[..., :3].std() > 5
+        assert splatter._staging and splatter.read()[..., :3].std() > 5
+
+
+def linear_films(ctx):
+    """Each renderer that needs no OpenGL, over the colliders' own film. It is also the liquid surface's workload."""
+    fluid = particles.Fluid(spacing=0.2, bounds=((-1, -1, -1), (1, 1, 1)))
+    system = particles.System(ctx, capacity=23, model=fluid, colliders=[particles.SphereCollider(radius=0.4)])
+    system.add(np.random.default_rng(0).uniform(-0.9, 0.9, (23, 3)))
+    camera = render.Camera(position=(0, -5, 1), target=(0, 0, 0))
+    renderers = [render.Splatter(ctx, SIZE, render.Look(mode=mode), camera) for mode in ("additive", "darts")]
+    for renderer in *renderers, render.SurfaceRenderer(ctx, SIZE, camera=camera), render.RayTracer(ctx, SIZE):
+        renderer._keep_linear()
+        for _ in range(2):
+            renderer.draw(render.Sphere() if isinstance(renderer, render.RayTracer) else system)
+        assert 0 < np.isfinite(renderer._film.depth.read()).mean() < 1
 
 
 def crowds(ctx):
@@ -166,6 +180,7 @@ WORKLOADS = {
         sums_and_sorts,
         particle_steps,
         splats,
+        linear_films,
         crowds,
         crowds_among_walls,
         crowded_cell,

@@ -96,7 +96,7 @@ def test_a_coarse_mesh_is_shaded_like_its_shape_whatever_its_winding_or_welding(
     soup = geometry.Mesh(ball.vertices[ball.triangles].reshape(-1, 3), triangles)
 
     def painted(collider):
-        return Backdrop(ctx).draw([stage(collider)], view, BLACK).color.read()[35:85, 60:100].astype(int)
+        return Backdrop(ctx).draw([stage(collider)], view, BLACK).film.picture.read()[35:85, 60:100].astype(int)
 
     exact, mesh = painted(particles.SphereCollider()), painted(particles.MeshCollider(ball))
     assert np.ptp(exact[..., 0]) > 60 and abs(mesh - exact).mean() < 1
@@ -108,9 +108,11 @@ def test_a_coarse_mesh_is_shaded_like_its_shape_whatever_its_winding_or_welding(
 def test_silhouettes_are_smooth_and_solids_cast_shadows(ctx, stage):
     view, backdrop, ball = view_from(ctx, (0, -1, 5)), Backdrop(ctx), particles.SphereCollider(position=(0, 0, 1))
     layer = backdrop.draw([stage(ball)], view, BLACK)
-    assert layer.color.read()[layer.depth.read() > 1e30, 0].astype(bool).sum() > 20
+    assert layer.film.picture.read()[layer.depth.read() > 1e30, 0].astype(bool).sum() > 20
     floor = particles.PlaneCollider(color=(1, 1, 1))
-    lit, shaded = (backdrop.draw([stage(*c)], view, BLACK).color.read()[..., 0] for c in ([floor], [floor, ball]))
+    lit, shaded = (
+        backdrop.draw([stage(*c)], view, BLACK).film.picture.read()[..., 0] for c in ([floor], [floor, ball])
+    )
     column, row, _ = view.project((0.65, 0.65, 0)).astype(int)
     assert shaded[row, column] < 0.75 * lit[row, column] and shaded[110, 10] == lit[110, 10] > 0
 

@@ -205,7 +205,7 @@ def test_textures_come_and_go_and_poses_share_them(ctx):
         solid.mesh = mesh
         tracer.draw(solid, samples=2)
         assert (tracer.read()[4, 4, :2] > 100).tolist() == [True, mesh is plain]
-        buffers.append(tracer._stage.buffers[-1])
+        buffers.append(tracer._scene.buffers[-1])
     assert buffers[1] is buffers[2] and buffers[3] is None
 
 

@@ -3,6 +3,7 @@ import pytest
 
 import clarion
 from clarion import particles, render
+from clarion.render.renderers import choose_mode, leave_mode_open, renderer_for
 from clarion.scene import Player, Scene
 
 SIZE = (96, 72)
@@ -44,20 +45,34 @@ def middle(pixels, reach=8):
 def test_a_pool_seen_aslant_is_flat_and_as_thick_as_it_is_deep(ctx, renderer):
     renderer.camera = render.Camera(position=(0.5, -1.2, 2), target=(0, 0, 0.3))
     renderer.draw(pool(ctx))
-    film, sun = renderer._films
+    screen, sun = renderer._buffers
     rows, columns = np.indices(SIZE[::-1]) + 0.5
     rays = middle(np.stack([columns, rows, np.ones_like(rows)], -1) @ np.linalg.inv(renderer.view.matrix[:, :3]).T)
-    heights = 2 + rays[..., 2] * middle(film.surface.read()[..., 0])
+    heights = 2 + rays[..., 2] * middle(screen.surface.read()[..., 0])
     assert heights.mean() == pytest.approx(0.3, abs=SPACING / 2)
     assert heights.std() < SPACING / 50
     path = 0.3 * np.linalg.norm(rays, axis=-1) / -rays[..., 2]
-    np.testing.assert_allclose(middle(film.thickness.metres.read()), path, rtol=0.04)
+    np.testing.assert_allclose(middle(screen.thickness.metres.read()), path, rtol=0.04)
     assert sun.metres.read().max() == pytest.approx(0.3 / 0.843, rel=0.04)
+
+
+def test_a_subclass_of_fluid_gets_the_liquid_look_and_its_tank(ctx):
+    class Syrup(particles.Fluid):
+        pass
+
+    pictures = []
+    for model in particles.Fluid, Syrup:
+        system = particles.System(ctx, 3000, model=model(spacing=SPACING, bounds=TANK))
+        system.add(lattice(TANK[0], (0.6, 0.6, 0.2)))
+        choose_mode(look := leave_mode_open(render.Look()), [system])
+        assert look.mode == "surface"
+        pictures.append(picture(renderer_for(ctx, SIZE, look, render.Camera(**ABOVE), None), system))
+    assert pictures[0].std() > 20 and np.array_equal(*pictures)
 
 
 def test_smoothing_keeps_the_edge_between_two_sheets(ctx, renderer):
     renderer.draw([pool(ctx, 0.1), water(ctx, lattice((-0.3, -0.3, 0.6), (0, 0.3, 0.7)))])
-    heights = 2.5 - middle(renderer._films[0].surface.read()[..., 0])
+    heights = 2.5 - middle(renderer._buffers[0].surface.read()[..., 0])
     near_each = [np.abs(heights - level) < 1.5 * SPACING for level in (0.1, 0.7)]
     assert (near_each[0] | near_each[1]).all() and min(map(np.mean, near_each)) > 0.3
 
@@ -90,7 +105,7 @@ def test_a_sunken_collider_is_seen_where_snells_law_puts_it_and_one_above_hides_
 def test_fast_lone_drops_are_spray_and_slow_ones_are_not(ctx, renderer):
     system = water(ctx, [(-0.2, 0, 0.5), (0.2, 0, 0.5)], [(0, 5, 0), (0, 0, 0)])
     renderer.draw(system, 1e-4)
-    depth, spray = np.moveaxis(renderer._films[0].surface.read(), -1, 0)
+    depth, spray = np.moveaxis(renderer._buffers[0].surface.read(), -1, 0)
     assert spray[:, :48].max() > 0.9 and depth[:, 48:].any() and not spray[:, 48:].any()
 
 

@@ -6,9 +6,10 @@ import pytest
 import clarion
 from clarion.distributed.player import ShardPlayer, require_shardable
 from clarion.particles._core.stripes import Stripes
+from clarion.render._film.film import Film
 from clarion.render._splat import splatter
-from clarion.render._splat.film import AdditiveFilm
-from clarion.render._splat.packed_tiles import Parcels
+from clarion.render._splat.packed_tiles import PackedTiles
+from clarion.render._splat.resolve import AdditiveResolver
 from clarion.scene import Scene
 from clarion.scene.batch import BatchPlayer
 
@@ -44,6 +45,19 @@ def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, 
         assert max(counts) - min(counts) <= 4096 < min(counts)
 
 
+def test_a_linear_film_equals_that_of_one_device(ctx, in_shards, load):
+    def film(player):
+        player.renderer._keep_linear()
+        for _ in range(3):
+            player.step()
+        return player.renderer._film.color.read(), player.renderer._film.depth.read()
+
+    color, depth = film(BatchPlayer(ctx, load("flows")))
+    shared = in_shards(2, lambda context, shards: film(ShardPlayer(context, load("flows"), shards)))[0]
+    assert np.isfinite(depth).sum() > 100
+    assert np.array_equal(shared[0], color) and np.array_equal(shared[1], depth)
+
+
 def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, load):
     def film(player, mode):
         player.renderer.look.mode = mode
@@ -57,13 +71,13 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
 
 
 @pytest.mark.parametrize("wide", [True, False])
-def test_parcels_carry_exactly(ctx, wide):
+def test_packed_tiles_carry_exactly(ctx, wide):
     if wide and not splatter._has_wide_atomics(ctx):
         pytest.skip("the device has no 64-bit atomics")
     size, pixels = (9, 5), 45
 
     def words(light):
-        """The layout of sums.cl, in Python's own integers."""
+        """The layout of accumulation.cl, in Python's own integers."""
         red, green, blue = light
         if not wide:
             carries = (red >> 32) | (green >> 32) << 10 | (blue >> 32) << 20
@@ -75,16 +89,15 @@ def test_parcels_carry_exactly(ctx, wide):
 
     random = np.random.default_rng(1)
     ours, theirs = (random.integers(2 ** random.choice([0, 21, 32, 39], pixels), size=(3, pixels)) for _ in range(2))
-    film = AdditiveFilm(ctx, wide)
-    film.load(size, ctx.zeros((5, 9, 4), "u1"))
-    parcels = Parcels(ctx, film, size, wide)
-    film.sums.write(words(theirs.astype(object)))
-    parcel = parcels.take()
-    assert not film.sums.read().any()
-    assert len(parcel) == 4 + np.count_nonzero(words(theirs.astype(object)))
-    film.sums.write(words(ours.astype(object)))
-    parcels.join(parcel)
-    np.testing.assert_array_equal(film.sums.read(), words((ours + theirs).astype(object)))
+    resolver = AdditiveResolver(Film(ctx, size, linear=False), wide)
+    tiles = PackedTiles(resolver, wide)
+    resolver.accum.write(words(theirs.astype(object)))
+    packed = tiles.pack()
+    assert not resolver.accum.read().any()
+    assert len(packed) == 4 + np.count_nonzero(words(theirs.astype(object)))
+    resolver.accum.write(words(ours.astype(object)))
+    tiles.merge(packed)
+    np.testing.assert_array_equal(resolver.accum.read(), words((ours + theirs).astype(object)))
 
 
 @pytest.mark.parametrize(("capacity", "shards"), [(1, 3), (13_001, 2), (10**8 + 7, 5), (2**31, 3), (2**31, 1000)])

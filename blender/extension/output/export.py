@@ -11,7 +11,7 @@ import numpy as np
 import tomli_w
 
 import clarion
-from clarion.color._srgb import to_srgb
+from clarion.color import to_srgb
 from clarion.files.atomic import atomic_write
 from clarion.particles.inspection import LISTS
 

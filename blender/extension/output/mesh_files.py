@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from clarion.color._srgb import to_linear
+from clarion.color import to_linear
 from clarion.files.atomic import atomic_write
 from clarion.geometry import Mesh, Texture
 

@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.color._srgb import to_srgb
+from clarion.color import to_srgb
 from clarion.geometry import Mesh
 
 from . import mesh_colors

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from clarion.color._srgb import to_srgb
+from clarion.color import to_srgb
 from clarion.geometry import Texture
 
 

@@ -1,5 +1,5 @@
-"""Colour spaces."""
+"""Conversions between display-encoded colour and linear light, for all of Clarion. color.cl has them for kernels."""
 
-from clarion.color._srgb import to_linear, to_srgb
+from clarion.color._transfer import decode_gamma, to_linear, to_srgb
 
-__all__ = ["to_linear", "to_srgb"]
+__all__ = ["decode_gamma", "to_linear", "to_srgb"]

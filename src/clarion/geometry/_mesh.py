@@ -10,7 +10,7 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.color._srgb import to_linear, to_srgb
+from clarion.color import to_linear, to_srgb
 from clarion.errors import ArgumentError
 from clarion.files import as_path
 from clarion.geometry._files import Placement, read_model, rest_vertices, tell_warnings

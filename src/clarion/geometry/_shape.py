@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.color._srgb import to_linear, to_srgb
+from clarion.color import to_linear, to_srgb
 from clarion.geometry._texture import Texture
 
 

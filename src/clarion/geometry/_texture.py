@@ -5,7 +5,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.color._srgb import to_linear
+from clarion.color import to_linear
 from clarion.errors import ArgumentError
 
 Wrap = Literal["repeat", "clamp", "mirror"]

@@ -50,7 +50,7 @@ class Look(Record):
         span=(0, 32),
     )
 
-    _mode_is_open = False  # nobody has chosen one, so the first systems to be drawn may
+    _mode_is_open = False  # whether `choose_mode` may still set it
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
@@ -67,6 +67,8 @@ def leave_mode_open(look: Look) -> Look:
 def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
     """If the mode is still open, sets it to what the systems' models ask for."""
     if look._mode_is_open and systems:
-        kinds = {system.model.kind for system in systems}
-        liquid = may_be_surface and kinds == {"fluid"}
-        look.mode = "surface" if liquid else "darts" if "flock" in kinds else look.mode
+        modes = {system.model.default_mode for system in systems}
+        if may_be_surface and modes == {"surface"}:  # it would draw any other particles as liquid too
+            look.mode = "surface"
+        else:
+            look.mode = "darts" if "darts" in modes else "opaque" if "opaque" in modes else look.mode

@@ -4,16 +4,16 @@ from __future__ import annotations
 
 import math
 import numbers
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
 from clarion.render._backdrop.backdrop import Backdrop
-from clarion.render._camera.aiming import Aiming
 from clarion.render._camera.camera import Camera, View
+from clarion.render._camera.tracker import CameraTracker
 from clarion.render._checks import check_class, checked_systems
-from clarion.render._device_picture import DevicePicture
+from clarion.render._film.device_picture import DevicePicture
 from clarion.render._look import Look
 
 if TYPE_CHECKING:
@@ -28,7 +28,7 @@ DRAWN_BY = {
 }
 
 
-class Renderer(DevicePicture, ABC):
+class Renderer(DevicePicture):
     """`look` and `camera` may be changed or replaced between frames."""
 
     _name: ClassVar[str]
@@ -38,15 +38,12 @@ class Renderer(DevicePicture, ABC):
         self.camera = Camera() if camera is None else camera
         self._check_settings()
         self._ctx = ctx
-        self._aiming, self._backdrop = Aiming(), Backdrop(ctx)
+        self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
 
     @property
     def view(self) -> View | Any:  # It is None until the first draw; Any spares callers a check.
         """The view of the last frame drawn, with the automatic framing worked in."""
-        return self._aiming.view
-
-    @abstractmethod
-    def resize(self, size: tuple[int, int]) -> None: ...
+        return self._tracker.view
 
     @abstractmethod
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None: ...

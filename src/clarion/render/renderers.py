@@ -80,11 +80,11 @@ def default_view(size: tuple[int, int]) -> View:
 
 def shot_state(renderer: Renderer) -> Tree:
     """The automatic framing and exposure, for a checkpoint. Blocks until the device has finished."""
-    return renderer._aiming.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
+    return renderer._tracker.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
 
 
 def restore_shot(renderer: Renderer, systems: Sequence[System], state: Tree) -> None:
     """Continues from `shot_state`. Framing and exposure adapt over many frames, so otherwise the picture would jump."""
-    renderer._aiming.restore(list(systems), state)
+    renderer._tracker.restore(list(systems), state)
     if (exposure := take(state, "exposure", NonNegative)) and state["by"] == renderer._name:
         renderer._restore_exposure(exposure)

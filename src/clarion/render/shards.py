@@ -5,16 +5,17 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, Protocol
 
-from clarion.render._splat.packed_tiles import Parcels
+import numpy as np
+
+from clarion.render._splat.packed_tiles import PackedTiles
+from clarion.render._splat.resolve import AdditiveResolver, Resolver
 from clarion.render._splat.splatter import Splatter
 
 if TYPE_CHECKING:
-    import numpy as np
     from numpy.typing import NDArray
 
     from clarion.compute import Context
     from clarion.render import Camera, Look
-    from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
 
 __all__ = ["ReductionTree", "ShardSplatter"]
 
@@ -31,9 +32,9 @@ class ReductionTree(Protocol):
     def allgather(self, value: Any, /) -> list[Any]:
         """Every shard's value, by rank."""
 
-    def send(self, rank: int, words: NDArray[np.uint64], /) -> None: ...
+    def send(self, rank: int, array: NDArray[Any], /) -> None: ...
 
-    def receive(self, rank: int, /) -> NDArray[np.uint64]: ...
+    def receive(self, rank: int, /) -> NDArray[Any]: ...
 
 
 class ShardSplatter(Splatter):
@@ -42,16 +43,22 @@ class ShardSplatter(Splatter):
     def __init__(self, ctx: Context, size: tuple[int, int], look: Look, camera: Camera, tree: ReductionTree) -> None:
         super().__init__(ctx, size, look, camera)
         self._tree = tree
-        self._parcels_of: object = None
-        self._wide_atomics = all(tree.allgather(self._wide_atomics))  # They decide the layout.
+        self._tiles: PackedTiles | None = None
+        self._wide_atomics = all(tree.allgather(self._wide_atomics))  # All shards must use one layout.
 
-    def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
-        tree = self._tree
-        if self._parcels_of != (film, self.size):
-            self._parcels, self._parcels_of = Parcels(self._ctx, film, self.size, self._wide_atomics), (film, self.size)
+    def _reduce(self, resolver: Resolver) -> bool:
+        tree, tiles = self._tree, self._tiles
+        if tiles is None or tiles.resolver is not resolver:
+            tiles = self._tiles = PackedTiles(resolver, self._wide_atomics)
+        # Additive particles keep their depth in a linear film, and not in the accumulation buffer.
+        depth = self._film.depth if isinstance(resolver, AdditiveResolver) else None
         self._ctx.queue.flush()  # so that the device draws during the wait
         for child in tree.children:
-            self._parcels.join(tree.receive(child))
+            tiles.merge(tree.receive(child))
+            if depth is not None:
+                depth.write(np.minimum(depth.read(), tree.receive(child)))
         if tree.parent is not None:
-            tree.send(tree.parent, self._parcels.take())
+            tree.send(tree.parent, tiles.pack())
+            if depth is not None:
+                tree.send(tree.parent, depth.read())
         return tree.parent is None

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.color._srgb import to_srgb
+from clarion.color import to_srgb
 from clarion.geometry._formats import gltf_schema as schema
 from clarion.geometry._formats.gltf_file import GltfFile, extension
 from clarion.geometry._formats.gltf_materials import GltfMaterials

@@ -1,5 +1,6 @@
 // Samples a mesh's texture from a buffer of words, for emitters and the ray tracer. The includer defines INLINE.
 #pragma once
+#include "../../color/color.cl"
 
 enum { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR };
 
@@ -35,9 +36,4 @@ INLINE float4 sample_texture(global const uint *tables, global const MeshTexture
         light += weight * (float4)(linear[texel.x], linear[texel.y], linear[texel.z], texel.w * (1.0f / 255));
     }
     return light;
-}
-
-// The sRGB transfer function of IEC 61966-2-1.
-INLINE float encode_srgb(float light) {
-    return light <= 0.0031308f ? 12.92f * light : 1.055f * native_powr(light, 1 / 2.4f) - 0.055f;
 }

@@ -1,9 +1,10 @@
-// Paints the colliders. _backdrop.py defines MESHES, and EACH_MESH(DO) as DO(0) DO(1) and so on.
+// Ray casts the colliders. backdrop.py defines MESHES, and EACH_MESH(DO) as DO(0) DO(1) and so on.
+#include "../_film/film.cl"
 #include "backdrop_shapes.cl"
 
 #define SUN ((float3)(-0.36f, -0.40f, 0.843f))
-// How much of a plane's own colour shows against the background. A quiet floor leaves the stage to the particles.
-#define PLANE_STRENGTH 0.24f
+// A plane is faint, so that it does not distract from the particles.
+#define PLANE_OPACITY 0.24f
 // In bytes of colour: pixels that differ more from a neighbour are on an edge.
 #define EDGE_CONTRAST 10
 
@@ -12,7 +13,7 @@ typedef struct {
     float3 target, background;
     float span;   // from the eye to the target
     float pixel;  // its width at a depth of 1
-} Lens;
+} CameraRays;
 
 // How much of a pixel lies on the lines of a unit grid. `blur` is the pixel's extent along each axis.
 static inline float on_lines(float2 at, float2 blur) {
@@ -21,49 +22,52 @@ static inline float on_lines(float2 at, float2 blur) {
 }
 
 // Lines are a power of ten apart, and the finer ones fade as the camera draws back.
-static inline float grid(global const Shape *plane, const Lens *lens, float3 ray, float depth) {
-    float3 own = turned(plane, ray), across = turned(plane, lens->across), down = turned(plane, lens->down);
-    float2 at = moved(plane, lens->eye).xy + own.xy * depth;
-    float2 blur = depth * (fabs(across.xy - own.xy * (across.z / own.z)) + fabs(down.xy - own.xy * (down.z / own.z)));
-    float level = native_log10(lens->span * 0.25f), fine = native_exp10(-floor(level));
+static inline float grid(global const Shape *plane, const CameraRays *camera, float3 ray, float depth) {
+    float3 along = local_vector(plane, ray);
+    float3 across = local_vector(plane, camera->across), down = local_vector(plane, camera->down);
+    float2 at = local_point(plane, camera->eye).xy + along.xy * depth;
+    float2 blur = depth * (fabs(across.xy - along.xy * (across.z / along.z)) +
+                           fabs(down.xy - along.xy * (down.z / along.z)));
+    float level = native_log10(camera->span * 0.25f), fine = native_exp10(-floor(level));
     blur = blur * fine + 1e-6f;
     return fmax(on_lines(at * fine, blur) * (1.0f - level + floor(level)), on_lines(at * fine * 0.1f, blur * 0.1f));
 }
 
-static inline float3 shade(const World *world, const Lens *lens, float3 ray, Sight sight) {
-    global const Shape *shape = sight.shape;
-    float3 point = lens->eye + ray * sight.depth, toward = -normalize(ray), normal = sight.smooth;
-    float presence = 1.0f;
+// Display-encoded colour, premultiplied by the alpha in w.
+static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit) {
+    global const Shape *shape = hit.shape;
+    float3 point = camera->eye + ray * hit.depth, toward = -normalize(ray), normal = hit.smooth;
+    float opacity = 1.0f;
     if (shape->kind == PLANE) {
-        float2 away = turned(shape, point - lens->target).xy / lens->span;
-        presence = PLANE_STRENGTH * native_exp(-2.2f * dot(away, away));
-        if (presence < 0.002f) return lens->background;
+        float2 away = local_vector(shape, point - camera->target).xy / camera->span;
+        opacity = PLANE_OPACITY * native_exp(-2.2f * dot(away, away));
+        if (opacity < 0.002f) return (float4)(0.0f);
     }
     float sun = fmax(dot(normal, SUN), 0.0f);
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
-    if (sun > 0.0f && shadowed(world, point + sight.normal * (2.0f * sight.depth * lens->pixel), SUN)) sun = 0.0f;
+    if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), SUN)) sun = 0.0f;
     float facing = fabs(dot(normal, toward));
     float3 color = shape->color * native_sqrt(0.12f + 0.08f * normal.z + 0.16f * facing + 0.64f * sun);
     if (shape->kind == PLANE) {
-        color += copysign(0.25f, 0.5f - lens->background.y) * grid(shape, lens, ray, sight.depth);
-        return lens->background + (color - lens->background) * presence;
+        color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
+        return (float4)(color, 1.0f) * opacity;
     }
     float shine = fmax(dot(normal, normalize(SUN + toward)), 0.0f), rim = (1.0f - facing) * (1.0f - facing);
     for (int i = 0; i < 6; i++) shine *= shine;
-    return color + 0.22f * shine * sun + 0.07f * rim * rim;
+    return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 
 // A particle on the surface may be anywhere in the pixel, and so deeper than the surface is at its centre.
-static inline float slack(const Lens *lens, float3 ray, Sight sight) {
-    float slope = (fabs(dot(sight.normal, lens->across)) + fabs(dot(sight.normal, lens->down))) /
-                  fmax(fabs(dot(sight.normal, ray)), 0.01f);
-    return sight.depth * (0.75f * slope + 0.5f * lens->pixel) + 4e-6f * length(lens->eye);
+static inline float depth_bias(const CameraRays *camera, float3 ray, Hit hit) {
+    float slope = (fabs(dot(hit.normal, camera->across)) + fabs(dot(hit.normal, camera->down))) /
+                  fmax(fabs(dot(hit.normal, ray)), 0.01f);
+    return hit.depth * (0.75f * slope + 0.5f * camera->pixel) + 4e-6f * length(camera->eye);
 }
 
-static inline bool on_edge(global const uchar4 *rough, int2 size, int x, int y) {
-    uchar4 here = rough[y * size.x + x];
-    uchar4 left = rough[y * size.x + max(x - 1, 0)], right = rough[y * size.x + min(x + 1, size.x - 1)];
-    uchar4 above = rough[max(y - 1, 0) * size.x + x], below = rough[min(y + 1, size.y - 1) * size.x + x];
+static inline bool on_edge(global const uchar4 *aliased, int2 size, int x, int y) {
+    uchar4 here = aliased[y * size.x + x];
+    uchar4 left = aliased[y * size.x + max(x - 1, 0)], right = aliased[y * size.x + min(x + 1, size.x - 1)];
+    uchar4 above = aliased[max(y - 1, 0) * size.x + x], below = aliased[min(y + 1, size.y - 1) * size.x + x];
     uchar4 most = max(abs_diff(here, left), abs_diff(here, right));
     most = max(most, max(abs_diff(here, above), abs_diff(here, below)));
     return max(most.x, max(most.y, most.z)) > EDGE_CONTRAST;
@@ -74,16 +78,17 @@ constant float2 EDGE_SAMPLES[4] = {
 
 #define MESH_PARAMETERS(i)                                                                            \
     , global const float4 *nodes##i, global const float4 *triangles##i, global const uint *corners##i, \
-        global const int *facings##i
-#define KEEP_MESH(i) world.meshes[i] = (Surface){nodes##i, triangles##i, corners##i, facings##i};
+        global const int *normal_tensors##i
+#define KEEP_MESH(i) world.meshes[i] = (MeshBuffers){nodes##i, triangles##i, corners##i, normal_tensors##i};
 
-// Runs twice: one ray a pixel fills `rough` and the depths, and then `smoothing` casts four more at each edge.
-kernel void paint(global const Shape *shapes, int count, Lens lens, int2 size, int smoothing, global uchar4 *rough,
-                  global uchar4 *color, global float *depth, global float *cutoff EACH_MESH(MESH_PARAMETERS)) {
+// Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
+kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
+                  global uchar4 *aliased, global float *depth, global float *cutoff,
+                  FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
-    if (smoothing && !on_edge(rough, size, x, y)) {
-        color[index] = rough[index];
+    if (antialiasing && !on_edge(aliased, size, x, y)) {
+        picture[index] = aliased[index];
         return;
     }
     World world;
@@ -91,16 +96,21 @@ kernel void paint(global const Shape *shapes, int count, Lens lens, int2 size, i
     world.count = count;
     EACH_MESH(KEEP_MESH)
 
-    int samples = smoothing ? 4 : 1;
-    float3 total = 0.0f;
+    int samples = antialiasing ? 4 : 1;
+    float4 total = 0.0f;
+    float nearest = FLT_MAX;
     for (int i = 0; i < samples; i++) {
-        float2 within = smoothing ? EDGE_SAMPLES[i] : (float2)(0.5f);
-        float3 ray = lens.corner + (x + within.x) * lens.across + (y + within.y) * lens.down;
-        Sight sight = look(&world, lens.eye, ray);
-        total += sight.shape ? shade(&world, &lens, ray, sight) : lens.background;
-        if (smoothing) continue;
-        depth[index] = sight.depth;
-        cutoff[index] = sight.shape ? sight.depth + slack(&lens, ray, sight) : sight.depth;
+        float2 within = antialiasing ? EDGE_SAMPLES[i] : (float2)(0.5f);
+        float3 ray = camera.corner + (x + within.x) * camera.across + (y + within.y) * camera.down;
+        Hit hit = closest_hit(&world, camera.eye, ray);
+        if (hit.shape) total += shade(&world, &camera, ray, hit);
+        nearest = fmin(nearest, hit.depth);
+        if (antialiasing) continue;
+        depth[index] = hit.depth;
+        cutoff[index] = hit.shape ? hit.depth + depth_bias(&camera, ray, hit) : hit.depth;
     }
-    (smoothing ? color : rough)[index] = convert_uchar4_sat((float4)(total * (255.0f / samples) + 0.5f, 255.0f));
+    if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed
+    Film film = FILM;
+    if (!antialiasing) film.picture = aliased;
+    film_write_encoded(film, index, total * (antialiasing ? 0.25f : 1.0f), nearest, camera.background);
 }

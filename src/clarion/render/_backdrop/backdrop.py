@@ -12,24 +12,23 @@ import numpy as np
 
 from clarion import particles
 from clarion.compute import Buffer, Context
-from clarion.records import Color
+from clarion.records import Color, revision
 from clarion.render._backdrop.shaded_mesh import ShadedMesh
 from clarion.render._camera.camera import View, pixel_rays
-from clarion.render._launches import over_grid
+from clarion.render._film.film import Film
 
 _PLANE, _BOX, _SPHERE, _MESH = range(4)  # as in backdrop_shapes.cl
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Layer:
-    """Buffers of (height, width) pixels, top row first. A layer is good until the backdrop gives another."""
+    """Buffers of (height, width) pixels, top row first. A layer is valid until the backdrop returns another."""
 
-    color: Buffer
-    """RGBA bytes, as displayed, with the background filled in."""
+    film: Film
     depth: Buffer
     """Of the surface at each pixel's centre, as `View.project` measures it; huge where there is none."""
     cutoff: Buffer
-    """What lies deeper is hidden. It is far enough behind `depth` to spare whatever rests on the surface."""
+    """What lies deeper is hidden. It is `depth` plus a bias, so that particles that rest on the surface show."""
 
 
 class Backdrop:
@@ -43,55 +42,55 @@ class Backdrop:
         self._revisions: tuple[Any, ...] = ()
         self._drawn: tuple[Any, ...] = ()
 
-    def draw(self, systems: Sequence[particles.System], view: View, background: Color) -> Layer | None:
+    def draw(
+        self, systems: Sequence[particles.System], view: View, background: Color, *, linear: bool = False
+    ) -> Layer | None:
         """The systems' visible colliders, or None if there are none. It is the same layer while nothing changes."""
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
-        shown = {collider: collider._revision for collider in listed if collider.visible and not collider.kill}
+        shown = {collider: revision(collider) for collider in listed if collider.visible and not collider.kill}
         if not shown:
             return None
-        revisions = (view, background, shown)
+        revisions = (view, background, linear, shown)
         if revisions != self._revisions:
-            self._redraw(list(shown), view, background)
+            self._redraw(list(shown), view, background, linear)
             self._revisions = revisions
         return self._layer
 
-    def _redraw(self, colliders: list[particles.Collider], view: View, background: Color) -> None:
+    def _redraw(self, colliders: list[particles.Collider], view: View, background: Color, linear: bool) -> None:
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
-        if self._built != (len(colliders), len(meshed), view.size):
-            self._build(len(colliders), len(meshed), view.size)
+        if self._built != (len(colliders), len(meshed), view.size, linear):
+            self._build(len(colliders), len(meshed), view.size, linear)
         shapes = np.zeros(len(colliders), self._shapes.dtype)
         for index, collider in enumerate(colliders):
             kind, to_world = _placed(collider)
-            shapes["to_own"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
+            shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
         shapes["mesh"][shapes["kind"] == _MESH] = range(len(meshed))
         drawn = (view, background, shapes.tobytes(), [collider.mesh for collider in meshed])
         if drawn == self._drawn:  # keyframes assign a setting in every frame, even while it stands still
             return
 
-        self._meshes = {c: ShadedMesh.following(self._ctx, c.mesh, self._meshes.get(c)) for c in meshed}
+        self._meshes = {c: ShadedMesh.updated(self._ctx, c.mesh, self._meshes.get(c)) for c in meshed}
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
         span = math.dist(view.position, view.target) or 1.0
-        lens = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
-        for smoothing in 0, 1:
-            self._paint(lens=lens, smoothing=smoothing, **meshes)
-        self._layer, self._drawn = Layer(*self._buffers), drawn
+        camera = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
+        for antialiasing in 0, 1:
+            self._paint(camera=camera, antialiasing=antialiasing, **meshes)
+        self._layer, self._drawn = Layer(*self._outputs), drawn
 
-    def _build(self, count: int, meshes: int, size: tuple[int, int]) -> None:
+    def _build(self, count: int, meshes: int, size: tuple[int, int], linear: bool) -> None:
         ctx, shape = self._ctx, size[::-1]
+        film = Film(ctx, size, linear=linear)
         each = " ".join(f"DO({index})" for index in range(meshes))
         source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
-        program = ctx.program(source, include=[Path(__file__).parent], defines={"MESHES": meshes})
+        program = ctx.program(source, include=[Path(__file__).parent], defines={"MESHES": meshes} | film.defines)
         self._shapes = ctx.buffer(np.zeros(count, program.dtype("Shape")))
-        self._buffers = color, depth, cutoff = (
-            ctx.empty((*shape, 4), "u1"),
-            ctx.empty(shape, "f4"),
-            ctx.empty(shape, "f4"),
-        )
-        outputs = {"rough": ctx.empty((*shape, 4), "u1"), "color": color, "depth": depth, "cutoff": cutoff}
-        self._paint = over_grid(program["paint"], size).bind(shapes=self._shapes, count=count, size=size, **outputs)
-        self._built, self._drawn = (count, meshes, size), ()
+        depth, cutoff = ctx.empty(shape, "f4"), ctx.empty(shape, "f4")
+        self._outputs = film, depth, cutoff
+        outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
+        self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
+        self._built, self._drawn = (count, meshes, size, linear), ()
 
 
 def _placed(collider: particles.Collider) -> tuple[int, Any]:

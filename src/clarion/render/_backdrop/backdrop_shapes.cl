@@ -6,22 +6,22 @@
 enum { PLANE, BOX, SPHERE, MESH };
 
 typedef struct {
-    float4 to_own[3];  // rows, from the world
+    float4 to_local[3];  // rows, from the world
     float3 color;
     int kind, inside, mesh;
 } Shape;
 
-// A BVH, the welded vertex at each triangle's corners, and each such vertex's facing, as facings.cl explains.
+// A BVH, the welded vertex at each triangle's corners, and each such vertex's tensor from normal_tensors.cl.
 typedef struct {
     global const float4 *nodes, *triangles;
     global const uint *corners;
-    global const int *facings;
-} Surface;
+    global const int *normal_tensors;
+} MeshBuffers;
 
 typedef struct {
     global const Shape *shapes;
     int count;
-    Surface meshes[MESHES + 1];
+    MeshBuffers meshes[MESHES + 1];
 } World;
 
 // What a ray meets: nothing if `shape` is null. Both normals are unit vectors on the ray's side.
@@ -29,23 +29,23 @@ typedef struct {
     global const Shape *shape;
     float depth;
     float3 normal, smooth;
-} Sight;
+} Hit;
 
-static inline float3 turned(global const Shape *shape, float3 v) {
-    return (float3)(dot(shape->to_own[0].xyz, v), dot(shape->to_own[1].xyz, v), dot(shape->to_own[2].xyz, v));
+static inline float3 local_vector(global const Shape *shape, float3 v) {
+    return (float3)(dot(shape->to_local[0].xyz, v), dot(shape->to_local[1].xyz, v), dot(shape->to_local[2].xyz, v));
 }
 
-static inline float3 moved(global const Shape *shape, float3 point) {
-    return turned(shape, point) + (float3)(shape->to_own[0].w, shape->to_own[1].w, shape->to_own[2].w);
+static inline float3 local_point(global const Shape *shape, float3 point) {
+    return local_vector(shape, point) + (float3)(shape->to_local[0].w, shape->to_local[1].w, shape->to_local[2].w);
 }
 
-static inline float3 world_normal(global const Shape *shape, float3 own) {
-    return normalize(own.x * shape->to_own[0].xyz + own.y * shape->to_own[1].xyz + own.z * shape->to_own[2].xyz);
+static inline float3 world_normal(global const Shape *shape, float3 n) {
+    return normalize(n.x * shape->to_local[0].xyz + n.y * shape->to_local[1].xyz + n.z * shape->to_local[2].xyz);
 }
 
 // How far along the ray it meets a plane, a box or a sphere; a miss is not positive. Only the side that particles
 // touch is seen, so a container shows its far walls, and a wall does not hide the scene from a camera behind it.
-static inline float meet(global const Shape *shape, float3 from, float3 ray) {
+static inline float intersect(global const Shape *shape, float3 from, float3 ray) {
     if (shape->kind == PLANE) return ray.z < 0.0f ? -from.z / ray.z : 0.0f;
     if (shape->kind == SPHERE) {
         // Measured from the closest approach, which stays accurate from far away.
@@ -60,7 +60,7 @@ static inline float meet(global const Shape *shape, float3 from, float3 ray) {
     return first > last ? 0.0f : shape->inside ? last : first;
 }
 
-static inline float3 own_normal(int kind, float3 point) {
+static inline float3 local_normal(int kind, float3 point) {
     if (kind == SPHERE) return point;
     float3 size = fabs(point);
     if (kind == PLANE || (size.z >= size.x && size.z >= size.y)) return (float3)(0, 0, 1);
@@ -68,64 +68,65 @@ static inline float3 own_normal(int kind, float3 point) {
 }
 
 #if MESHES
-static inline float3 face_normal(Surface mesh, int triangle) {
+static inline float3 face_normal(MeshBuffers mesh, int triangle) {
     global const float4 *corners = mesh.triangles + 3 * triangle;
     return normalize(bvh_cross(corners[1].xyz - corners[0].xyz, corners[2].xyz - corners[0].xyz));
 }
 
-static inline float3 smooth_normal(Surface mesh, BvhHit hit, float3 face) {
+static inline float3 smooth_normal(MeshBuffers mesh, BvhHit hit, float3 face) {
     float weights[3] = {1.0f - hit.uv.x - hit.uv.y, hit.uv.x, hit.uv.y};
+    global const uint *corners = mesh.corners + 3 * bvh_original(mesh.triangles, hit.triangle);
     float3 sum = 1e-4f * face;
     for (int k = 0; k < 3; k++) {
-        global const int *facing = mesh.facings + 6 * mesh.corners[3 * bvh_original(mesh.triangles, hit.triangle) + k];
-        float3 squares = convert_float3(vload3(0, facing)), products = convert_float3(vload3(1, facing));
+        global const int *tensor = mesh.normal_tensors + 6 * corners[k];
+        float3 squares = convert_float3(vload3(0, tensor)), products = convert_float3(vload3(1, tensor));
         float3 mean = normalize(squares * face + products * face.yzx + products.zxy * face.zxy);
-        sum += mean * (weights[k] * smoothstep(0.85f, 0.95f, dot(mean, face)));  // not round a crease
+        sum += mean * (weights[k] * smoothstep(0.85f, 0.95f, dot(mean, face)));  // keeps creases sharp
     }
     return sum;
 }
 #endif
 
-static inline Sight look(const World *world, float3 eye, float3 ray) {
-    Sight sight = {0, FLT_MAX, (float3)(0.0f), (float3)(0.0f)};
+static inline Hit closest_hit(const World *world, float3 eye, float3 ray) {
+    Hit hit = {0, FLT_MAX, (float3)(0.0f), (float3)(0.0f)};
     for (global const Shape *shape = world->shapes; shape < world->shapes + world->count; shape++) {
-        float3 from = moved(shape, eye), along = turned(shape, ray);
+        float3 from = local_point(shape, eye), along = local_vector(shape, ray);
 #if MESHES
         if (shape->kind == MESH) {
-            Surface mesh = world->meshes[shape->mesh];
-            BvhHit hit = bvh_ray(mesh.nodes, mesh.triangles, from, along, sight.depth);
-            if (hit.triangle < 0) continue;
-            float3 face = face_normal(mesh, hit.triangle);
-            sight = (Sight){shape, hit.t, face, smooth_normal(mesh, hit, face)};
+            MeshBuffers mesh = world->meshes[shape->mesh];
+            BvhHit found = bvh_ray(mesh.nodes, mesh.triangles, from, along, hit.depth);
+            if (found.triangle < 0) continue;
+            float3 face = face_normal(mesh, found.triangle);
+            hit = (Hit){shape, found.t, face, smooth_normal(mesh, found, face)};
             continue;
         }
 #endif
-        float depth = meet(shape, from, along);
-        if (!(depth > 0.0f && depth < sight.depth)) continue;
-        float3 normal = own_normal(shape->kind, from + along * depth);
-        sight = (Sight){shape, depth, normal, normal};
+        float depth = intersect(shape, from, along);
+        if (!(depth > 0.0f && depth < hit.depth)) continue;
+        float3 normal = local_normal(shape->kind, from + along * depth);
+        hit = (Hit){shape, depth, normal, normal};
     }
-    if (!sight.shape) return sight;
-    float3 normal = world_normal(sight.shape, sight.normal);
+    if (!hit.shape) return hit;
+    float3 normal = world_normal(hit.shape, hit.normal);
     float side = dot(normal, ray) > 0.0f ? -1.0f : 1.0f;
-    sight.normal = side * normal;
-    sight.smooth = side * world_normal(sight.shape, sight.smooth);
-    return sight;
+    hit.normal = side * normal;
+    hit.smooth = side * world_normal(hit.shape, hit.smooth);
+    return hit;
 }
 
 // Planes and containers cast no shadow: it would cover the whole scene.
 static inline bool shadowed(const World *world, float3 point, float3 toward) {
     for (global const Shape *shape = world->shapes; shape < world->shapes + world->count; shape++) {
         if (shape->kind == PLANE || shape->inside) continue;
-        float3 from = moved(shape, point), along = turned(shape, toward);
+        float3 from = local_point(shape, point), along = local_vector(shape, toward);
 #if MESHES
         if (shape->kind == MESH) {
-            Surface mesh = world->meshes[shape->mesh];
+            MeshBuffers mesh = world->meshes[shape->mesh];
             if (bvh_occluded(mesh.nodes, mesh.triangles, from, along, FLT_MAX)) return true;
             continue;
         }
 #endif
-        if (meet(shape, from, along) > 0.0f) return true;
+        if (intersect(shape, from, along) > 0.0f) return true;
     }
     return false;
 }

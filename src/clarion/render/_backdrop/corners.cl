@@ -3,7 +3,7 @@
 #define MOST_NEIGHBORS 256  // a larger fan is sampled
 
 // The unit normal of a corner's triangle, and in w its angle at that corner. All 0 if it has no area.
-static float4 facing(uint corner, global const float *vertices, global const uint *indices) {
+static float4 corner_normal(uint corner, global const float *vertices, global const uint *indices) {
     uint first = corner - corner % 3;
     float3 here = vload3(indices[corner], vertices);
     float3 ahead = normalize(vload3(indices[first + (corner + 1) % 3], vertices) - here);
@@ -19,10 +19,10 @@ kernel void shade_corners(uint count, float crease_cosine, global const float *v
                           global const uint *by_place, global float4 *corners) {
     uint corner = get_global_id(0);
     if (corner >= count) return;
-    float3 own = facing(corner, vertices, indices).xyz, sum = own * 1e-6f;
+    float3 own = corner_normal(corner, vertices, indices).xyz, sum = own * 1e-6f;
     uint start = starts[places[corner]], end = starts[places[corner] + 1];
     for (uint i = start; i < end; i += 1 + (end - start) / MOST_NEIGHBORS) {
-        float4 other = facing(by_place[i], vertices, indices);
+        float4 other = corner_normal(by_place[i], vertices, indices);
         float cosine = dot(own, other.xyz);
         if (fabs(cosine) > crease_cosine + 1e-6f) sum += other.xyz * copysign(other.w, cosine);
     }

@@ -6,7 +6,6 @@ import numpy as np
 
 from clarion.compute import Buffer, Context
 from clarion.geometry import Mesh
-from clarion.geometry._points import over
 from clarion.geometry.inspection import welded
 from clarion.types import float4
 
@@ -21,7 +20,7 @@ def shading_corners(ctx: Context, mesh: Mesh, crease: float) -> Buffer:
     colors = np.rint(255 * (np.ones((len(mesh.vertices), 4), "f4") if mesh.base_colors is None else mesh.base_colors))
     corners = ctx.empty(len(indices), float4)
     kernel = ctx.program(Path(__file__).with_name("corners.cl")).shade_corners
-    over(kernel, len(indices), _GROUP)(
+    kernel.covering(len(indices), _GROUP)(
         len(indices),
         float(np.cos(np.radians(crease))),
         ctx.buffer(mesh.vertices),

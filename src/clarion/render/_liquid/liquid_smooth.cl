@@ -1,4 +1,4 @@
-// From what the particles left to smooth fields. A surface's pixel is (depth, spray), with a depth of 0 for no liquid.
+// Smooths the particles' depths and thicknesses. A surface's pixel is (depth, spray), with a depth of 0 for no liquid.
 #include "liquid_keys.h"
 
 #define TAPS 3      // on each side
@@ -17,11 +17,12 @@ kernel void unpack(global uint *keys, int2 size, global float2 *surface) {
     if (key) keys[index] = 0;
 }
 
-// One pass of a narrow-range filter along a line, with taps `stride` spacings apart. Opposite taps count together, so
-// that a slope stays where it is. A nearer sheet is left out; a farther one, or none, rounds the edge off.
-kernel void smooth(global const float2 *rough, int2 size, float2 stride, float spacing, float focal, global float2 *to) {
+// One pass of a narrow-range filter (Truong and Yuksel, 2018) along a line, with taps `stride` spacings apart.
+// Opposite taps count together, so that a slope stays where it is. A nearer sheet is left out; a farther one, or none,
+// rounds the edge off.
+kernel void smooth(global const float2 *source, int2 size, float2 stride, float spacing, float focal, global float2 *to) {
     PIXEL_OR_RETURN;
-    float2 here = rough[index];
+    float2 here = source[index];
     if (here.x == 0.0f) {
         to[index] = here;
         return;
@@ -32,7 +33,7 @@ kernel void smooth(global const float2 *rough, int2 size, float2 stride, float s
     for (int tap = 1; tap <= TAPS; tap++) {
         int dx = (int)(stride.x * pixels * tap + copysign(0.5f, stride.x)), dy = (int)(stride.y * pixels * tap + 0.5f);
         if (abs(dx) > min(x, size.x - 1 - x) || dy > min(y, size.y - 1 - y)) break;
-        float2 a = rough[index + dy * size.x + dx], b = rough[index - dy * size.x - dx];
+        float2 a = source[index + dy * size.x + dx], b = source[index - dy * size.x - dx];
         if ((a.x > 0.0f && a.x < ahead - range) || (b.x > 0.0f && b.x < behind - range)) break;
         bool a_joins = a.x > 0.0f && a.x < ahead + range, b_joins = b.x > 0.0f && b.x < behind + range;
         if (!a_joins && !b_joins) break;
@@ -47,25 +48,26 @@ kernel void smooth(global const float2 *rough, int2 size, float2 stride, float s
     to[index] = (float2)(here.x + native_divide(change, total), native_divide(spray, total));
 }
 
-constant float BELL[5] = {0.2416f, 0.1994f, 0.1208f, 0.0466f, 0.0124f};
+constant float GAUSSIAN[5] = {0.2416f, 0.1994f, 0.1208f, 0.0466f, 0.0124f};
 
-kernel void blur_rows(global const uint *sums, int2 size, global float *rows) {
+kernel void blur_rows(global const uint *accum, int2 size, global float *rows) {
     PIXEL_OR_RETURN;
     float sum = 0.0f;
-    for (int tap = -4; tap <= 4; tap++) sum += BELL[abs(tap)] * sums[y * size.x + clamp(x + tap, 0, size.x - 1)];
+    for (int tap = -4; tap <= 4; tap++) sum += GAUSSIAN[abs(tap)] * accum[y * size.x + clamp(x + tap, 0, size.x - 1)];
     rows[index] = sum;
 }
 
-// Gives metres, and clears the sums for the next frame.
-kernel void blur_columns(global const float *rows, int2 size, float step, global uint *sums, global float *thickness) {
+// Gives metres, and clears `accum` for the next frame.
+kernel void blur_columns(global const float *rows, int2 size, float step, global uint *accum, global float *thickness) {
     PIXEL_OR_RETURN;
     float sum = 0.0f;
-    for (int tap = -4; tap <= 4; tap++) sum += BELL[abs(tap)] * rows[clamp(y + tap, 0, size.y - 1) * size.x + x];
+    for (int tap = -4; tap <= 4; tap++) sum += GAUSSIAN[abs(tap)] * rows[clamp(y + tap, 0, size.y - 1) * size.x + x];
     thickness[index] = sum * step;
-    sums[index] = 0;
+    accum[index] = 0;
 }
 
-// How the liquid gathers sunlight, taken as a thin lens: the inverse of the change in a beam's area. Cells are `cell` wide.
+// Caustics. The liquid is taken as a thin lens, whose gain is the inverse of the change in a beam's area.
+// Cells are `cell` metres wide.
 kernel void focus(global const float *thickness, int2 size, float cell, global float *gain) {
     PIXEL_OR_RETURN;
     if (x == 0 || y == 0 || x == size.x - 1 || y == size.y - 1) {

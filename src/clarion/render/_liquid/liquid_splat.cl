@@ -1,16 +1,16 @@
 // The visitor that adds one particle of a liquid to the depths, and to its thickness as the eye and the sun see it.
 #include "liquid_keys.h"
 
-// liquid_x, liquid_y and liquid_z are the rows of View.matrix, and liquid_u and liquid_v lead to cells of the sun's map.
-// liquid_scale is: the focal length, the largest radius in pixels, and cells of thickness in a pixel and in a metre of
-// the sun's map. liquid_matter is: the spacing, 1 / the density at rest (0 unless it is a fluid), and steps in a metre.
-#define VISIT_PARAMETERS                                                                                     \
-    global uint *liquid_keys, int2 liquid_size, global uint *liquid_seen, int2 liquid_seen_size,             \
-    global uint *liquid_lit, int2 liquid_lit_size, float4 liquid_x, float4 liquid_y, float4 liquid_z,        \
-    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_matter
-#define VISIT_ARGUMENTS                                                                                      \
-    liquid_keys, liquid_size, liquid_seen, liquid_seen_size, liquid_lit, liquid_lit_size, liquid_x, liquid_y, \
-    liquid_z, liquid_u, liquid_v, liquid_scale, liquid_matter
+// liquid_x, liquid_y and liquid_z are the rows of View.matrix. liquid_u and liquid_v project onto the sun's map.
+// liquid_scale: the focal length, the largest radius in pixels, thickness cells per pixel, and sun cells per metre.
+// liquid_material: the spacing, 1 / the rest density (0 if the model has none), and fixed-point steps per metre.
+#define VISIT_PARAMETERS                                                                                   \
+    global uint *liquid_keys, int2 liquid_size, global uint *liquid_thickness, int2 liquid_thickness_size, \
+    global uint *liquid_sun, int2 liquid_sun_size, float4 liquid_x, float4 liquid_y, float4 liquid_z,      \
+    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_material
+#define VISIT_ARGUMENTS                                                                             \
+    liquid_keys, liquid_size, liquid_thickness, liquid_thickness_size, liquid_sun, liquid_sun_size, \
+    liquid_x, liquid_y, liquid_z, liquid_u, liquid_v, liquid_scale, liquid_material
 
 // Radii in spacings. Balls in the bulk must leave no gaps; a lone drop is drawn small, to pass for spray.
 #define LIQUID_BULK 0.95f
@@ -39,21 +39,22 @@ static inline void liquid_spread(global uint *cells, int2 size, float2 at, float
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
-    float spacing = liquid_matter.x, steps = spacing * liquid_matter.z, cells = spacing * liquid_scale.w;
+    float spacing = liquid_material.x, steps = spacing * liquid_material.z, cells = spacing * liquid_scale.w;
     float2 under_sun = (float2)(liquid_row(liquid_u, p.position), liquid_row(liquid_v, p.position));
-    if (cells > 0.0f) liquid_spread(liquid_lit, liquid_lit_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
+    if (cells > 0.0f) liquid_spread(liquid_sun, liquid_sun_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
 
     float depth = liquid_row(liquid_z, p.position);
     if (!(depth > 2.0f * spacing)) return;
     float2 at = (float2)(liquid_row(liquid_x, p.position), liquid_row(liquid_y, p.position)) / depth;
     float pixels = fmin(spacing * liquid_scale.x / depth, liquid_scale.y);
     cells = pixels * liquid_scale.z;
-    liquid_spread(liquid_seen, liquid_seen_size, at * liquid_scale.z, LIQUID_SPREAD * cells, steps * cells * cells);
+    liquid_spread(liquid_thickness, liquid_thickness_size, at * liquid_scale.z,
+                  LIQUID_SPREAD * cells, steps * cells * cells);
 
     // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
-    float crowding = p.density > 0.0f ? p.density * liquid_matter.y : 1.0f;
-    float spray = (1.0f - smoothstep(0.45f, 0.8f, crowding)) * smoothstep(0.3f, 2.0f, length(p.velocity));
-    float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, crowding));
+    float relative_density = p.density > 0.0f && liquid_material.y > 0.0f ? p.density * liquid_material.y : 1.0f;
+    float spray = (1.0f - smoothstep(0.45f, 0.8f, relative_density)) * smoothstep(0.3f, 2.0f, length(p.velocity));
+    float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, relative_density));
     float radius = fmax(share * pixels, 0.75f), per_area = native_recip(radius * radius);
     int4 span = liquid_span(at, radius, liquid_size);
     for (int row = span.y; row < span.w; row++) {

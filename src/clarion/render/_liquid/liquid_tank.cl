@@ -1,4 +1,5 @@
-// What surrounds a liquid: the tiled floor and far walls of its tank, the ground, and a sky. Light is linear.
+// What surrounds a liquid: the tiled floor and from_high walls of its tank, the ground, and a sky. Light is linear.
+#include "../_film/film.cl"
 
 typedef struct {
     float3 low, high, sun;
@@ -17,7 +18,7 @@ typedef struct {
 typedef struct {
     float enter, leave;
     int enter_axis, leave_axis;
-} Passage;
+} Interval;
 
 static inline float bilinear(global const float *cells, int2 size, float2 at) {
     float x = fmin(fmax(at.x - 0.5f, 0.0f), size.x - 1.0f), y = fmin(fmax(at.y - 0.5f, 0.0f), size.y - 1.0f);
@@ -28,11 +29,11 @@ static inline float bilinear(global const float *cells, int2 size, float2 at) {
 
 static inline float3 axis_vector(int axis) { return (float3)(axis == 0, axis == 1, axis == 2); }
 
-static inline Passage pass_through(const Tank *tank, float3 from, float3 ray) {
+static inline Interval tank_interval(const Tank *tank, float3 from, float3 ray) {
     float3 per_step = 1.0f / (fabs(ray) < 1e-12f ? (float3)(1e-12f) : ray);
     float3 a = (tank->low - from) * per_step, b = (tank->high - from) * per_step, in = min(a, b), out = max(a, b);
     float enter = max(in.x, max(in.y, in.z)), leave = min(out.x, min(out.y, out.z));
-    return (Passage){enter, leave, enter == in.x ? 0 : enter == in.y ? 1 : 2, leave == out.x ? 0 : leave == out.y ? 1 : 2};
+    return (Interval){enter, leave, enter == in.x ? 0 : enter == in.y ? 1 : 2, leave == out.x ? 0 : leave == out.y ? 1 : 2};
 }
 
 // A blue dome with long bright clouds, whose edges draw the shape of a surface that reflects them.
@@ -43,7 +44,7 @@ static inline float3 sky(float3 ray) {
     return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) + 3.5f * smoothstep(0.2f, 0.6f, cloud);
 }
 
-// The sunlight that is left at a point of the tank or the ground, with all the liquid on that line before it.
+// The sunlight that reaches a point of the tank. All the liquid on the sun's ray is taken to lie in front of it.
 static inline float3 sunlight(const Tank *tank, SunMap map, float3 point) {
     float2 at = (float2)(dot(tank->to_u.xyz, point) + tank->to_u.w, dot(tank->to_v.xyz, point) + tank->to_v.w);
     float thickness = bilinear(map.thickness, tank->map_size, at);
@@ -67,33 +68,40 @@ static inline float3 tiles(float2 at, float blur, bool wall) {
 
 enum { DIRECT, REFLECTED, REFRACTED };
 
-// The light along a unit ray, and in w how far it has come. `pixel` is the angle of one. A reflected ray ends in the
-// sky. Only the walls that face `eye` are there, but a refracted ray meets the others too, in place of the mirror
-// image that it would see in a pane.
-static inline float4 surroundings(const Tank *tank, SunMap map, float3 eye, float3 from, float3 ray, float pixel,
-                                  int kind) {
-    float3 beyond = kind == REFLECTED ? sky(ray) : tank->background;
-    if (tank->tile == 0.0f) return (float4)(beyond, FLT_MAX);
-    Passage passage = pass_through(tank, from, ray);
-    float3 normal = axis_vector(passage.leave_axis), point = from + ray * passage.leave;
+// What a unit ray sees, without the background; the sample's depth is the distance along the ray. `pixel` is the angle
+// of one pixel. A reflected ray ends in the sky. Only the walls that face `eye` are drawn. A refracted ray meets the
+// others too, which stands in for the mirror image that it would see in a pane.
+static inline FilmSample surroundings(const Tank *tank, SunMap map, float3 eye, float3 from, float3 ray, float pixel,
+                                      int kind) {
+    FilmSample miss = {(float3)(0.0f), 0.0f, FLT_MAX};
+    if (kind == REFLECTED) miss = (FilmSample){sky(ray), 1.0f, FLT_MAX};
+    if (tank->tile == 0.0f) return miss;
+    Interval interval = tank_interval(tank, from, ray);
+    float3 normal = axis_vector(interval.leave_axis), point = from + ray * interval.leave;
     normal *= dot(normal, ray) > 0.0f ? -1.0f : 1.0f;
     bool solid = normal.z >= 0.0f && (kind == REFRACTED || dot(eye - point, normal) > 0.0f);
-    if (solid && passage.leave > fmax(passage.enter, 0.0f)) {
-        float3 own = (point - tank->low) / tank->tile, far = (tank->high - point) / tank->tile;
-        float2 at = passage.leave_axis == 0 ? own.yz : passage.leave_axis == 1 ? own.xz : own.xy;
+    if (solid && interval.leave > fmax(interval.enter, 0.0f)) {
+        float3 from_low = (point - tank->low) / tank->tile, from_high = (tank->high - point) / tank->tile;
+        float2 at = interval.leave_axis == 0 ? from_low.yz : interval.leave_axis == 1 ? from_low.xz : from_low.xy;
         float blur = distance(eye, point) * pixel * native_rsqrt(fabs(dot(normal, ray)) + 0.01f) / tank->tile;
-        // Less of the sky reaches the corners where the floor and the far walls meet.
-        float3 room = fmin(eye > tank->low ? own : (float3)(1e3f), eye < tank->high ? far : (float3)(1e3f));
-        room.z = own.z;
-        room = 1.0f - 0.4f * (1.0f - fabs(normal)) / (1.0f + 0.9f * fmax(room, 0.0f));
-        float3 light = (float3)(0.30f, 0.35f, 0.42f) * (room.x * room.y * room.z);
+        // Less of the sky reaches the corners where the floor and the from_high walls meet.
+        float3 openness = fmin(eye > tank->low ? from_low : (float3)(1e3f),
+                               eye < tank->high ? from_high : (float3)(1e3f));
+        openness.z = from_low.z;
+        openness = 1.0f - 0.4f * (1.0f - fabs(normal)) / (1.0f + 0.9f * fmax(openness, 0.0f));
+        float3 light = (float3)(0.30f, 0.35f, 0.42f) * (openness.x * openness.y * openness.z);
         light += (float3)(0.92f, 0.85f, 0.74f) * fmax(dot(normal, tank->sun), 0.0f) * sunlight(tank, map, point);
-        return (float4)(tiles(at, blur, normal.z == 0.0f) * light, passage.leave);
+        return (FilmSample){tiles(at, blur, normal.z == 0.0f) * light, 1.0f, interval.leave};
     }
-    float reach = (tank->low.z - from.z) / ray.z;
-    if (!(ray.z < 0.0f && reach > 0.0f)) return (float4)(beyond, FLT_MAX);
-    point = from + ray * reach;
+    float to_ground = (tank->low.z - from.z) / ray.z;
+    if (!(ray.z < 0.0f && to_ground > 0.0f)) return miss;
+    point = from + ray * to_ground;
     float2 outside = fmax(fmax(tank->low.xy - point.xy, point.xy - tank->high.xy), 0.0f) / tank->tile;
-    float pool = 1.0f / (1.0f + 0.02f * dot(outside, outside));  // of light, round the tank
-    return (float4)(mix(tank->background, (float3)(0.10f, 0.125f, 0.16f), 0.5f * pool * pool), reach);
+    float falloff = 1.0f / (1.0f + 0.02f * dot(outside, outside));  // the ground fades away from the tank
+    float alpha = 0.5f * falloff * falloff;
+    return (FilmSample){(float3)(0.10f, 0.125f, 0.16f) * alpha, alpha, to_ground};
+}
+
+static inline float3 over_background(const Tank *tank, FilmSample seen) {
+    return seen.light + (1.0f - seen.alpha) * tank->background;
 }

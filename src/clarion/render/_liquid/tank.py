@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from clarion.geometry._grid import Bounds
+from clarion.geometry import Bounds
 
 _SUN = (-0.36, -0.40, 0.843)  # as in backdrop.cl
 _MAP_CELLS = 512  # at most, along a side of the sun's map

@@ -105,7 +105,10 @@ class PixelKernel:
             picture, inputs = read_signature(kernel)
             if kernel.required_group:
                 raise BuildError(f"kernel {kernel.name} must run at any size: remove its reqd_work_group_size")
-            kernel._invoker.generate()  # refuses too much local memory now, and not at the next frame
+            if (needed := kernel.local_memory) > (limit := self.context.device.local_memory):  # now, not at a draw
+                raise BuildError(
+                    f"kernel {kernel.name} declares {needed:,} bytes of local memory, but the device has {limit:,}"
+                )
         except (ArgumentError, BuildError) as error:
             raise BuildError(f"{self.path}: {error}") from None
         self._kernel, self._picture, self._inputs = kernel, picture, inputs

@@ -4,7 +4,7 @@ from pathlib import Path
 from time import monotonic
 from typing import NamedTuple
 
-from clarion.compute._programs.source import source_files
+from clarion.compute.sources import source_files
 
 # Editors empty or move a file in the course of saving it. One that stays so for this many seconds was meant to.
 _GRACE = 0.5

@@ -8,8 +8,8 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context
 from clarion.geometry import Mesh, Texture
-from clarion.geometry._texture import LINEAR_FLOATS
 from clarion.geometry.inspection import surface_key
+from clarion.geometry.texture_layout import LINEAR_FLOATS, sampler_words
 
 _TEXTURE_WORDS = 6  # of a MeshTexture
 
@@ -37,7 +37,7 @@ class MeshTextures:
         end, places, starts = len(LINEAR_FLOATS), dict[Texture, int](), {}
         for texture in dict.fromkeys(texture for mesh in textured.values() for texture in mesh.textures):
             places[texture] = end
-            blocks += [np.array([end + _TEXTURE_WORDS, *texture._sampler], "u4"), texture.pixels]
+            blocks += [np.array([end + _TEXTURE_WORDS, *sampler_words(texture)], "u4"), texture.pixels]
             end += _TEXTURE_WORDS + texture.pixels.size // 4
         for surface, mesh in textured.items():
             starts[surface] = end

@@ -11,20 +11,20 @@ from typing import Annotated
 import numpy as np
 from msgspec import Meta
 
-from clarion.compute import Buffer, Context, Image, Kernel, Program
+from clarion.color import decode_gamma
+from clarion.compute import Buffer, Context, Image, Kernel
 from clarion.errors import ArgumentError
 from clarion.records import NonNegative, checked
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Extent
-from clarion.render._checks import check_class, checked_size, is_paintable
-from clarion.render._device_picture import DevicePicture
-from clarion.render._launches import over_grid
+from clarion.render._checks import check_class, is_paintable
+from clarion.render._film.device_picture import DevicePicture
+from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
 from clarion.render._raytrace.solids import Light, Solid
-from clarion.render._raytrace.stage import Stage, linear
 from clarion.types.convert import describe
 
-MOST_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
-Samples = Annotated[int, Meta(ge=1, le=MOST_SAMPLES)]
+MAX_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
+Samples = Annotated[int, Meta(ge=1, le=MAX_SAMPLES)]
 
 _TILE = (8, 8)
 _ANY_EXTENT = Extent.ball()
@@ -45,8 +45,7 @@ class RayTracer(DevicePicture):
         self.light = Light() if light is None else light
         self.camera = Camera() if camera is None else camera
         self._check_settings()
-        self._ctx, self._stage = ctx, Stage(ctx)
-        self._programs: dict[tuple[bool, ...], Program] = {}
+        self._ctx, self._scene = ctx, DeviceScene(ctx)
         self._view: View | None = None
         self._time = 0.0
         self.resize(size)
@@ -63,16 +62,15 @@ class RayTracer(DevicePicture):
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size. It is blank until the next `draw`."""
-        width, height = checked_size(size)
-        self._picture = self._ctx.zeros((height, width, 4), "u1")
-        self._size, self._samples, self._setup = (width, height), 0, b""
-        self._sums: Buffer | None = None
+        self._film = self._new_film(size)
+        self._samples, self._setup = 0, b""
+        self._accum: Buffer | None = None
         self._launches: dict[tuple[bool, ...], Callable[..., None]] = {}
 
     def reset(self) -> None:
         """Starts again: the camera's orbit, its framing and the refinement."""
         self._time, self._samples = 0.0, 0
-        self._stage.forget_extent()
+        self._scene.forget_extent()
 
     def draw(
         self, solids: Solid | Sequence[Solid], advance: float = 0.0, *, samples: int = 1, into: Image | None = None
@@ -86,36 +84,35 @@ class RayTracer(DevicePicture):
         self._check_settings()
         if into is not None:
             self._check_image(into)
-        stage = self._stage
-        if stage.update(solids):
+        scene = self._scene
+        if scene.update(solids):
             self._samples = 0
-        extent = stage.extent if needs_extent(self.camera) else _ANY_EXTENT
-        self._view = aim(self.camera, self._size, self._time + advance, extent)
+        extent = scene.extent if needs_extent(self.camera) else _ANY_EXTENT
+        self._view = aim(self.camera, self.size, self._time + advance, extent)
         self._time += advance
         setup = _packed_setup(self._view, self.light)
         if setup != self._setup:
             self._setup, self._samples = setup, 0
 
-        for sample in range(self._samples, min(self._samples + samples, MOST_SAMPLES)):
-            self._launch(refining=sample > 0)(setup, sample, stage.count, *stage.buffers)
+        for sample in range(self._samples, min(self._samples + samples, MAX_SAMPLES)):
+            self._launch(refining=sample > 0)(setup, sample, scene.count, *scene.buffers)
             self._samples = sample + 1
         if into is not None:
             # One shape of group, because PoCL compiles a kernel anew for each.
-            self._copier.over(self._size, (math.gcd(self._size[0], 32), 1))(self._picture, into)
+            self._copier.over(self.size, (math.gcd(self.size[0], 32), 1))(self.picture, into)
 
     def _launch(self, *, refining: bool) -> Callable[..., None]:
         # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.
-        variant = refining, refining or self._stage.has_bounces, self._stage.has_textures
+        variant = refining, refining or self._scene.has_bounces, self._scene.has_textures
         if variant not in self._launches:
-            if variant not in self._programs:
-                rows = min(_TILE[1], self._ctx.device.max_group_shape[1])  # Apple's CPU device allows one
-                defines = {"REFINING": refining, "BOUNCING": variant[1], "TEXTURED": variant[2], "TILE_ROWS": rows}
-                self._programs[variant] = self._ctx.program(Path(__file__).with_name("trace.cl"), defines=defines)
-            width, height = self._size
-            if refining and self._sums is None:
-                self._sums = self._ctx.empty((height, width, 4), "f4")
-            launch = over_grid(self._programs[variant].trace, self._size, _TILE)
-            launch = launch.bind(size=self._size, picture=self._picture, sums=self._sums)
+            rows = min(_TILE[1], self._ctx.device.max_group_shape[1])  # Apple's CPU device allows one
+            defines = {"REFINING": refining, "BOUNCING": variant[1], "TEXTURED": variant[2], "TILE_ROWS": rows}
+            program = self._film.program(Path(__file__).with_name("trace.cl"), (), COLOR_GAMMA=GAMMA, **defines)
+            width, height = self.size
+            if refining and self._accum is None:
+                self._accum = self._ctx.empty((height, width, 4), "f4")
+            launch = program.trace.covering(self.size, _TILE)
+            launch = launch.bind(size=self.size, accum=self._accum, **self._film.arguments)
             self._launches[variant] = launch.without_event()
         return self._launches[variant]
 
@@ -130,8 +127,8 @@ class RayTracer(DevicePicture):
     def _check_image(self, image: Image) -> None:
         if not is_paintable(image):
             raise ArgumentError(f"RayTracer.draw: into: expected a 2d Image such as rgba8, got {describe(image)}")
-        if image.size != self._size:
-            raise ArgumentError(f"RayTracer.draw: into: the image's size is {image.size}, not {self._size}")
+        if image.size != self.size:
+            raise ArgumentError(f"RayTracer.draw: into: the image's size is {image.size}, not {self.size}")
 
 
 def _packed_setup(view: View, light: Light) -> bytes:
@@ -148,8 +145,8 @@ def _packed_setup(view: View, light: Light) -> bytes:
         (*right, 0),
         (*down, 0),
         (*sun, math.tan(math.radians(light.sun_size) / 2)),
-        (*linear(light.sun_color, light.sun * light.exposure), 0),
-        (*linear(light.sky, light.exposure), 0),
-        (*linear(light.horizon, light.exposure), 0),
+        (*decode_gamma(light.sun_color, GAMMA, light.sun * light.exposure), 0),
+        (*decode_gamma(light.sky, GAMMA, light.exposure), 0),
+        (*decode_gamma(light.horizon, GAMMA, light.exposure), 0),
     )
     return np.array(rows, "f4").tobytes()

@@ -27,7 +27,7 @@ class Solid(Placed):
         default=1.5, doc="The refractive index of glass, or of plastic's coat.", span=(1, 2.5)
     )
 
-    def _outline(self) -> NDArray[Any]:
+    def _framed_points(self) -> NDArray[Any]:
         """The points, in its own space, that a camera should show."""
         return np.empty((0, 3))
 
@@ -45,7 +45,7 @@ class MeshSolid(Solid, kind="mesh"):
             raise ArgumentError("MeshSolid.mesh: it has points but no triangles, so there is no surface to trace")
         super().__setattr__(name, value)
 
-    def _outline(self) -> NDArray[Any]:
+    def _framed_points(self) -> NDArray[Any]:
         return self.mesh.vertices
 
 
@@ -54,7 +54,7 @@ class Sphere(Solid, kind="sphere"):
 
     radius: Annotated[float, Meta(ge=1e-12)] = setting(default=0.5, doc="In metres.", span=(0.01, 5))
 
-    def _outline(self) -> NDArray[Any]:
+    def _framed_points(self) -> NDArray[Any]:
         return Mesh.primitive("sphere", 24, size=2 * self.radius).vertices
 
 

@@ -3,14 +3,15 @@
 // The first sample has no noise: a ray through the pixel's middle, a hard shadow, a sky that nothing hides, and sharp
 // mirrors and glass. With REFINING, samples are random paths, whose mean takes the first picture's place.
 
+#define TONE_KNEE 0.5f
+#include "../_film/film.cl"
 #include "trace.h"
 #include "trace_sampling.h"
 
-#define MOST_SURFACES (BOUNCING ? 12 : 1)  // along one path
-#define MOST_SCATTERINGS 3
+#define MAX_PATH_LENGTH (BOUNCING ? 12 : 1)  // along one path
+#define MAX_DIFFUSE_BOUNCES 3
 #define FADE_IN 8.0f     // samples over which the noisy mean replaces the first picture
-#define SHOULDER 0.6f    // brighter light is compressed
-#define BRIGHTEST 6.0f   // of one sample; rare glints would otherwise stay as specks
+#define FIREFLY_CLAMP 6.0f   // limits one sample's light; rare highlights would otherwise stay as specks
 
 static float3 sky(const Setup *setup, float3 direction) {
     float low = 1 - clamp(direction.z, 0.0f, 1.0f);
@@ -32,7 +33,7 @@ static float fresnel(float cosine, float ratio) {
     return 0.5f * (s * s + p * p);
 }
 
-static float3 mirrored(float3 direction, float3 normal) {
+static float3 reflected(float3 direction, float3 normal) {
     return direction - 2 * dot(direction, normal) * normal;
 }
 
@@ -47,41 +48,47 @@ static float3 kept_above(float3 direction, float3 side) {
 }
 
 // The sun's image in a glossy surface, widened by the sun's own size.
-static float glint(const Setup *setup, float3 direction, float3 normal, float alpha) {
+static float sun_highlight(const Setup *setup, float3 direction, float3 normal, float alpha) {
     float width = alpha * alpha + 0.1f * setup->sun.w * setup->sun.w + 1e-4f;
     float cosine = dot(normal, normalize(setup->sun.xyz - direction));
     float spread = 1 - cosine * cosine * (1 - width);
     return width / (4 * spread * spread * fmax(-dot(direction, normal), 0.25f));
 }
 
-static float3 follow(const Setup *setup, const World *world, float3 direction, Dice *dice) {
+// The light along a camera ray. A linear film's samples leave out the sky that the camera sees directly, and get their
+// alpha and depth in `primary`. Any other film's include it, which keeps those two out of the loop's registers.
+static float3 trace_path(const Setup *setup, const World *world, float3 direction, Sampler *sampler,
+                         FilmSample *primary) {
     float3 origin = setup->eye.xyz, light = 0, weight = 1;
-    bool in_glass = false;  // counted, because winding cannot be trusted
+    bool in_glass = false;  // toggled at each refraction, because winding cannot be trusted
     int scatterings = 0;
-    for (int depth = 0; depth < MOST_SURFACES; depth++) {
+    for (int depth = 0; depth < MAX_PATH_LENGTH; depth++) {
         Surface at;
-        if (!first_surface(world, origin, direction, &at)) return light + weight * sky(setup, direction);
-        light += weight * (1 - at.opacity) * sky(setup, direction);
+        bool is_primary = FILM_LINEAR && depth == 0;
+        if (!closest_surface(world, origin, direction, &at))
+            return is_primary ? light : light + weight * sky(setup, direction);
+        if (is_primary) primary->alpha = at.opacity, primary->depth = dot(at.point - origin, setup->ahead.xyz);
+        else light += weight * (1 - at.opacity) * sky(setup, direction);
         weight *= at.opacity;
 
         float alpha = at.roughness * at.roughness, ratio = in_glass && at.material == GLASS ? at.ior : 1 / at.ior;
         float3 normal = at.normal;
         if (REFINING && alpha > 0 && at.material != MATTE) {
-            float3 rough = facet(normal, alpha, roll(dice));
+            float3 rough = ggx_sample(normal, alpha, next_2d(sampler));
             if (dot(rough, direction) < 0) normal = rough;
         }
         float cosine = clamp(-dot(direction, normal), 1e-4f, 1.0f);
         float gloss = at.material == MATTE ? 0 : at.material == METAL ? 1 : fresnel(cosine, ratio);
         float3 tint = at.material == METAL ? mix(at.color, (float3)(1), pown(1 - cosine, 5)) : (float3)(1);
         float3 matte = at.material <= PLASTIC ? at.color * (1 - gloss) : (float3)(0);
-        float3 reflection = kept_above(mirrored(direction, normal), at.side);
+        float3 reflection = kept_above(reflected(direction, normal), at.side);
 
         // All that does not depend on the shadow comes first, so that little is kept in registers across its ray.
         float3 to_sun = setup->sun.xyz;
-        if (REFINING) to_sun = normalize(to_sun + setup->sun.w * on_disc(to_sun, roll(dice)));
+        if (REFINING) to_sun = normalize(to_sun + setup->sun.w * on_disc(to_sun, next_2d(sampler)));
         float facing = dot(at.normal, to_sun);
-        float shine = scatterings || in_glass ? 0 : gloss * glint(setup, direction, at.normal, alpha);
-        if (depth) shine = fmin(shine, BRIGHTEST);
+        float shine = scatterings || in_glass ? 0 : gloss * sun_highlight(setup, direction, at.normal, alpha);
+        if (depth) shine = fmin(shine, FIREFLY_CLAMP);
         float3 sunlit = weight * setup->sunlight.xyz * (matte * facing + tint * shine * fmin(8 * facing, 1.0f));
 
         // A faint reflection is followed more often than its share, and counts for less, or it would come as specks.
@@ -91,7 +98,7 @@ static float3 follow(const Setup *setup, const World *world, float3 direction, D
         if (!REFINING && at.material <= PLASTIC) {
             light += weight * (matte * ambient(setup, normal) + gloss * ambient(setup, reflection));
             onward = false;
-        } else if (gloss == 1 || (REFINING && gloss > 0 && roll(dice).x < chance)) {
+        } else if (gloss == 1 || (REFINING && gloss > 0 && next_2d(sampler).x < chance)) {
             weight *= tint * (gloss / chance);
             direction = reflection;
         } else if (at.material == GLASS) {
@@ -106,45 +113,40 @@ static float3 follow(const Setup *setup, const World *world, float3 direction, D
             in_glass = !in_glass;
         } else {
             weight *= matte / (1 - chance);
-            direction = kept_above(scattered(at.normal, roll(dice)), side);
-            onward = ++scatterings <= MOST_SCATTERINGS;
+            direction = kept_above(cosine_sample(at.normal, next_2d(sampler)), side);
+            onward = ++scatterings <= MAX_DIFFUSE_BOUNCES;
         }
         origin = at.point + at.margin * side;
 
-        if (facing > 0 && largest(sunlit) > 1e-4f) light += sunlit * daylight(world, at.lifted, to_sun);
+        if (facing > 0 && largest(sunlit) > 1e-4f) light += sunlit * transmittance(world, at.lifted, to_sun);
         if (!onward || largest(weight) < 2e-3f) return light;
     }
     return light + weight * sky(setup, direction);  // still caught in glass or between mirrors
-}
-
-// From light to the screen's 0 to 255.
-static float3 developed(float3 light) {
-    float3 excess = fmax(light - SHOULDER, 0.0f) / (1 - SHOULDER);
-    light = clamp(light, 1e-9f, SHOULDER) + (1 - SHOULDER) * (1 - native_exp(-excess));
-    return 255 * native_powr(light, (float3)(1 / 2.2f));
 }
 
 kernel __attribute__((reqd_work_group_size(8, TILE_ROWS, 1)))
 void trace(Setup setup, uint sample, uint count, global const Solid *restrict solids,
            global const float4 *restrict nodes, global const float4 *restrict triangles,
            global const float4 *restrict corners, global const uint *restrict textures, int2 size,
-           global uchar4 *restrict picture, global float4 *restrict sums) {
+           global float4 *restrict accum, FILM_PARAMETERS) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     uint pixel = at.y * size.x + at.x;
     World world = {solids, nodes, triangles, corners, textures, count};
-    Dice dice = {sample - 1, clarion_hash(pixel)};
+    Sampler sampler = {sample - 1, clarion_hash(pixel)};
 
-    float2 place = convert_float2(at) - 0.5f * convert_float2(size) + (REFINING ? roll(&dice) : (float2)(0.5f));
+    float2 place = convert_float2(at) - 0.5f * convert_float2(size) + (REFINING ? next_2d(&sampler) : (float2)(0.5f));
     float3 direction = normalize(setup.ahead.xyz + place.x * setup.right.xyz + place.y * setup.down.xyz);
-    float3 light = follow(&setup, &world, direction, &dice);
+    FilmSample seen = EMPTY_SAMPLE;
+    seen.light = trace_path(&setup, &world, direction, &sampler, &seen);
+    float3 behind = FILM_LINEAR ? sky(&setup, direction) : (float3)(0);
 #if REFINING
-    light = fmin(fmax(light, 0.0f), BRIGHTEST);  // also keeps a NaN out of the sum
-    if (sample > 1) light += sums[pixel].xyz;
-    sums[pixel] = (float4)(light, 0);
-    float3 shown = mix(convert_float4(picture[pixel]).xyz, developed(light / sample), fmin(sample / FADE_IN, 1.0f));
+    float4 total = (float4)(fmin(fmax(seen.light, 0.0f), FIREFLY_CLAMP), seen.alpha);  // also keeps a NaN out
+    if (sample > 1) total += accum[pixel];
+    accum[pixel] = total;
+    seen.light = total.xyz / sample, seen.alpha = total.w / sample;
+    film_blend(FILM, pixel, seen, behind, fmin(sample / FADE_IN, 1.0f));
 #else
-    float3 shown = developed(light);
+    film_write(FILM, pixel, seen, behind);
 #endif
-    picture[pixel] = convert_uchar4_sat_rte((float4)(shown, 255));
 }

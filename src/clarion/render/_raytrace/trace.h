@@ -35,7 +35,7 @@ typedef struct {
 typedef struct {
     global const Solid *solids;
     global const float4 *nodes, *triangles, *corners;
-    global const uint *textures;  // _mesh_textures.py lays it out
+    global const uint *textures;  // mesh_textures.py lays it out
     uint count;
 } World;
 
@@ -59,14 +59,14 @@ static float3 normal_to_world(global const Solid *solid, float3 n) {
     return normalize(n.x * solid->to_local[0].xyz + n.y * solid->to_local[1].xyz + n.z * solid->to_local[2].xyz);
 }
 
-// The first hit before `limit`, or with `any_will_do`, some hit. A miss has a negative triangle.
-static BvhHit meet(const World *world, global const Solid *solid, float3 origin, float3 direction, float limit,
-                   bool any_will_do) {
+// The first hit before `limit`, or with `any_hit`, some hit. A miss has a negative triangle.
+static BvhHit intersect(const World *world, global const Solid *solid, float3 origin, float3 direction, float limit,
+                   bool any_hit) {
     origin = to_local(solid, origin, 1);
     direction = to_local(solid, direction, 0);
     if (solid->shape == MESH)
         return bvh_trace(world->nodes + solid->first_node, world->triangles + solid->first_corner, origin, direction,
-                         limit, any_will_do);
+                         limit, any_hit);
     float t = -origin.z / direction.z;
     if (solid->shape == SPHERE) {
         // Going by the point of closest approach stays exact for a small, distant sphere.
@@ -109,16 +109,16 @@ static float on_mesh(const World *world, global const Solid *solid, BvhHit hit, 
     at->normal = toward * (w * first.xyz + u * second.xyz + v * third.xyz);
     float3 color = w * corner_color(first) + u * corner_color(second) + v * corner_color(third);
     if (TEXTURED) color *= texture_color(world, solid, bvh_original(triangles, hit.triangle), hit.uv);
-    at->color *= native_powr(fmax(color, 1e-6f), (float3)(2.2f));
+    at->color *= decode_gamma(color);
     float3 below = -toward * (float3)(dot(p, first.xyz), dot(p - b, second.xyz), dot(p - c, third.xyz));
     return dot(fmax(below, 0.0f), (float3)(w, u, v));
 }
 
-static bool first_surface(const World *world, float3 origin, float3 direction, Surface *at) {
+static bool closest_surface(const World *world, float3 origin, float3 direction, Surface *at) {
     BvhHit hit = {FAR, -1, (float2)(0)};
     uint nearest = 0;
     for (uint i = 0; i < world->count; i++) {
-        BvhHit other = meet(world, world->solids + i, origin, direction, hit.t, false);
+        BvhHit other = intersect(world, world->solids + i, origin, direction, hit.t, false);
         if (other.triangle >= 0) hit = other, nearest = i;
     }
     if (hit.triangle < 0) return false;
@@ -154,11 +154,11 @@ static bool first_surface(const World *world, float3 origin, float3 direction, S
 }
 
 // The share of light that arrives from far away in a direction.
-static float3 daylight(const World *world, float3 origin, float3 direction) {
+static float3 transmittance(const World *world, float3 origin, float3 direction) {
     float3 share = 1;
     for (uint i = 0; i < world->count; i++) {
         global const Solid *solid = world->solids + i;
-        if (meet(world, solid, origin, direction, FAR, true).triangle < 0) continue;
+        if (intersect(world, solid, origin, direction, FAR, true).triangle < 0) continue;
         if (solid->material != GLASS) return 0;
         share *= THROUGH_GLASS * solid->color.xyz;
     }

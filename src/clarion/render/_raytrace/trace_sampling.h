@@ -4,7 +4,7 @@
 
 typedef struct {
     uint sample, seed;
-} Dice;
+} Sampler;
 
 static uint reversed_bits(uint x) {
     x = (x & 0x55555555u) << 1 | (x >> 1 & 0x55555555u);
@@ -25,9 +25,9 @@ static uint scrambled_upward(uint x, uint seed) {
 
 // The next two numbers in [0, 1). Over a pixel's samples, each such pair is a shifted lattice that covers the square
 // evenly at every power of two. Each pair takes its points in its own order, so that pairs are independent.
-static float2 roll(Dice *dice) {
-    uint seed = dice->seed = clarion_hash(dice->seed + 0x9e3779b9u);
-    uint step = scrambled_upward(reversed_bits(dice->sample), seed);  // its leading bits change fastest
+static float2 next_2d(Sampler *sampler) {
+    uint seed = sampler->seed = clarion_hash(sampler->seed + 0x9e3779b9u);
+    uint step = scrambled_upward(reversed_bits(sampler->sample), seed);  // its leading bits change fastest
     uint2 point = (uint2)(step, step * 182667u) + (uint2)(seed, clarion_hash(~seed));
     return convert_float2(point >> 8) * 0x1p-24f;
 }
@@ -40,11 +40,11 @@ static float3 on_disc(float3 axis, float2 u) {
 }
 
 // Distributed as the cosine to the normal.
-static float3 scattered(float3 normal, float2 u) {
+static float3 cosine_sample(float3 normal, float2 u) {
     return on_disc(normal, u) + sqrt(1 - u.x) * normal;
 }
 
 // The normal of a facet of a rough surface, distributed as GGX of width alpha.
-static float3 facet(float3 normal, float alpha, float2 u) {
+static float3 ggx_sample(float3 normal, float alpha, float2 u) {
     return normalize(alpha * on_disc(normal, u) + sqrt(1 - u.x) * normal);
 }

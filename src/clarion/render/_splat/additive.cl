@@ -1,6 +1,8 @@
-// From sums of light to a picture: gather, blur_rows, blur_columns, develop.
-// Light is counted in particles: one white particle brings 1 to the pixel at its centre.
-#include "sums.cl"
+// Resolves accumulated light into the film, with automatic exposure and a glow. The kernels run in the order gather,
+// blur_rows, blur_columns, and one of the three resolves. One white particle brings a light of 1 to its centre pixel.
+#define TONE_ADDITIVE
+#include "../_film/film.cl"
+#include "accumulation.cl"
 
 // The histogram has four bins an octave, straight from a float's bits.
 #define BIN_SHIFT 21
@@ -9,18 +11,11 @@
 #define HOT_SPOTS 0.02f
 // Below this brightness the exposure stops rising, so that what fades out is seen to fade.
 #define DIMMEST 0.12f
-// The exposed light of the metered brightness, and of light that is well on its way to white.
+// The exposure brings the metered brightness to this level.
 #define KEY 1.7f
-#define WHITE 4.5f
-
-// Nothing here is NaN, and on a CPU fmax and mix are far slower than these.
-static inline float larger(float a, float b) { return a > b ? a : b; }
-#define BLEND(from, to, part) ((from) + ((to) - (from)) * (part))
-
-static inline float brightest(float3 light) { return larger(light.x, larger(light.y, light.z)); }
 
 // Averages square cells of pixels for the glow, and counts how bright each cell's lit part is.
-kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit, global float4 *cells,
+kernel void gather(global const ulong *accum, int2 size, int cell, float per_unit, global float4 *cells,
                    global uint *histogram) {
     int2 at = (int2)(get_global_id(0), get_global_id(1)), from = at * cell, to = min(from + cell, size);
     if (from.x >= size.x || from.y >= size.y) return;
@@ -29,9 +24,9 @@ kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit
     uint lit = 0;
     for (int y = from.y; y < to.y; y++) {
         for (int x = from.x; x < to.x; x++) {
-            ulong first = sums[y * size.x + x], second = sums[(size.y + y) * size.x + x];
+            ulong first = accum[y * size.x + x], second = accum[(size.y + y) * size.x + x];
             if (!(first | second)) continue;
-            float3 light = sums_total(first, second);
+            float3 light = accum_total(first, second);
             float level = brightest(light);
             total += light;
             sum += level;
@@ -45,7 +40,7 @@ kernel void gather(global const ulong *sums, int2 size, int cell, float per_unit
     atomic_add(histogram + clamp(bin, 0, BINS - 1), lit);
 }
 
-// Moves the exposure (0 until something is lit) a part of the way to its goal.
+// Moves the exposure the share `blend` of the way to what the histogram asks for. It is 0 until something is lit.
 static inline float metered(global const uint *histogram, float exposure, float blend) {
     uint lit = 0;
     for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
@@ -64,21 +59,21 @@ static inline float metered(global const uint *histogram, float exposure, float 
 }
 
 // The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
-// Each group meters for itself, which spares the host a launch; exposure[1] takes the result to `blur_columns`.
-kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int reach,
+// Every group repeats the metering, which saves a launch. exposure[1] passes the result to `blur_columns`.
+kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int radius,
                       global const uint *histogram, global float *exposure, float blend, float gain,
                       global float8 *rows) {
-    local float present;
+    local float adapted;
     int x = get_global_id(0), y = get_global_id(1);
-    if (!(get_local_id(0) | get_local_id(1))) present = metered(histogram, exposure[0], blend);
+    if (!(get_local_id(0) | get_local_id(1))) adapted = metered(histogram, exposure[0], blend);
     barrier(CLK_LOCAL_MEM_FENCE);
-    if (!(x | y)) exposure[1] = present;
+    if (!(x | y)) exposure[1] = adapted;
     if (x >= grid.x || y >= grid.y) return;
-    float scale = present * gain;
+    float scale = adapted * gain;
     float4 narrow = 0.0f, wide = 0.0f;
-    for (int i = max(x - reach, 0); i <= min(x + reach, grid.x - 1); i++) {
+    for (int i = max(x - radius, 0); i <= min(x + radius, grid.x - 1); i++) {
         float4 light = cells[y * grid.x + i] * scale;
-        light *= native_recip(1.0f + brightest(light.xyz) * (1.0f / WHITE));  // a hot spot must not flood the picture
+        light *= native_recip(1.0f + brightest(light.xyz) * (1.0f / TONE_WHITE));  // limits a hot spot's glow
         float2 weight = weights[abs(i - x)];
         narrow += weight.x * light;
         wide += weight.y * light;
@@ -86,110 +81,100 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
     rows[y * grid.x + x] = (float8)(narrow, wide);
 }
 
-// Compresses the brightest channel and scales the others with it, which keeps the hue. As on film, the brightest
-// light then pales toward white, so dense cores still show form, and a toe deepens what is faint. Light that is
-// white already cannot pale, so it takes a longer shoulder.
-static inline float3 tone(float3 light) {
-    float level = brightest(light);
-    float whiteness = native_divide(light.x + light.y + light.z - level, 2.0f * level + 1e-20f);
-    float scale = BLEND(native_rsqrt(level * level + 1.0f), native_recip(level + 1.25f), whiteness * whiteness);
-    float pale = native_divide(level, level + WHITE);
-    float3 color = BLEND(light * scale, (float3)(level * scale), pale * pale);
-    return color * (0.65f + 0.35f * color);
+// Added light has no outline. Its alpha is the share of the background that the tone mapper's screen blend replaces.
+static inline FilmSample additive_sample(Film film, int index, float3 light) {
+    return (FilmSample){light, FILM_LINEAR ? brightest(tone_curve(light)) : 0.0f, film_stored_depth(film, index)};
 }
 
-// RGBA, ready to be truncated to bytes.
-static inline float4 displayed(float3 light, float3 background) {
-    float3 behind = background * background;
-    return native_sqrt((float4)(behind + (1.0f - behind) * tone(light), 1.0f)) * 255.0f + 0.5f;
-}
-
-// Gives the glow both as light and as displayed, which spares the many pixels without a particle the tone curve.
-// It also ends the metering, now that no group is reading.
-kernel void blur_columns(global const float8 *rows, int2 grid, global const float2 *weights, int reach, float strength,
-                         float3 background, global float4 *glow, global float4 *displayed_glow,
+// Writes the glow both as light and tone mapped, so that the many pixels without a particle skip the tone mapper.
+// It also commits the exposure and clears the histogram, which `blur_rows` could not do while its groups read them.
+kernel void blur_columns(global const float8 *rows, int2 grid, global const float2 *weights, int radius, float strength,
+                         float3 background, global float4 *glow, global float4 *glow_levels,
                          global uint *histogram, global float *exposure) {
     int x = get_global_id(0), y = get_global_id(1);
     if (!(x | y)) exposure[0] = exposure[1];
     for (int bin = y ? BINS : x; bin < BINS; bin += get_global_size(0)) histogram[bin] = 0;
     if (x >= grid.x || y >= grid.y) return;
     float4 total = 0.0f;
-    for (int i = max(y - reach, 0); i <= min(y + reach, grid.y - 1); i++) {
+    for (int i = max(y - radius, 0); i <= min(y + radius, grid.y - 1); i++) {
         float8 light = rows[i * grid.x + x];
         float2 weight = weights[abs(i - y)];
         total += weight.x * light.lo + weight.y * light.hi;
     }
     total *= strength;
     glow[y * grid.x + x] = total;
-    displayed_glow[y * grid.x + x] = displayed(total.xyz, background);
+    glow_levels[y * grid.x + x] = tone_map(total.xyz, 0.0f, decode_gamma(background));
 }
 
 static inline float4 between_cells(global const float4 *cells, int2 grid, float per_cell, int x, int y) {
     float u = larger((x + 0.5f) * per_cell - 0.5f, 0.0f), v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f);
     int left = (int)u, top = (int)v, right = left + 1 < grid.x, down = top + 1 < grid.y ? grid.x : 0;
     cells += top * grid.x + left;
-    float4 upper = BLEND(cells[0], cells[right], u - left), lower = BLEND(cells[down], cells[down + right], u - left);
-    return BLEND(upper, lower, v - top);
+    float4 upper = LERP(cells[0], cells[right], u - left), lower = LERP(cells[down], cells[down + right], u - left);
+    return LERP(upper, lower, v - top);
 }
 
-// Also clears the sums for the next frame.
-kernel void develop(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
-                    global const float4 *glow, global const float4 *displayed_glow, int2 grid, float per_cell,
-                    float3 background, global uchar4 *picture) {
+// Each resolve also clears the accumulation buffer for the next frame.
+kernel void resolve(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
+                    global const float4 *glow, global const float4 *glow_levels, int2 grid, float per_cell,
+                    float3 background, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= size.x || y >= size.y) return;
     int index = y * size.x + x, plane_size = size.x * size.y;
-    ulong first = sums[index], second = sums[plane_size + index];
-    float4 color = between_cells(first | second ? glow : displayed_glow, grid, per_cell, x, y);
+    ulong first = accum[index], second = accum[plane_size + index];
+    float4 levels = between_cells(first | second ? glow : glow_levels, grid, per_cell, x, y);
+    float3 light = FILM_LINEAR ? between_cells(glow, grid, per_cell, x, y).xyz : levels.xyz;
     if (first | second) {
-        color = displayed(color.xyz + sums_total(first, second) * (per_unit * *exposure * gain), background);
-        sums[index] = 0;
-        if (second) sums[plane_size + index] = 0;
+        light += accum_total(first, second) * (per_unit * *exposure * gain);
+        levels = tone_map(light, 0.0f, decode_gamma(background));
+        accum[index] = 0;
+        if (second) accum[plane_size + index] = 0;
     }
-    picture[index] = convert_uchar4(convert_int4(color));
+    film_store(FILM, index, additive_sample(FILM, index, light), levels);
 }
 
-// `develop` for a CPU. A work-item takes a row, in runs between two cells' centres, which share most of a blend.
-kernel void develop_runs(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
-                         global const float4 *glow, global const float4 *displayed_glow, int2 grid, int cell,
-                         float3 background, global uchar4 *picture) {
-    int y = get_global_id(0), plane_size = size.x * size.y;
+// `resolve` for a CPU. A work-item takes a row. The pixels between two cells' centres share most of an interpolation.
+kernel void resolve_rows(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
+                         global const float4 *glow, global const float4 *glow_levels, int2 grid, int cell,
+                         float3 background, FILM_PARAMETERS) {
+    int y = get_global_id(0), row = y * size.x, plane_size = size.x * size.y;
     float per_cell = 1.0f / cell, v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f), scale = per_unit * *exposure * gain;
     int top = (int)v, down = top + 1 < grid.y ? grid.x : 0;
-    glow += top * grid.x, displayed_glow += top * grid.x, sums += y * size.x, picture += y * size.x;
-#define COLUMN(cells, at) BLEND(cells[at], cells[at + down], v - top)
+    glow += top * grid.x, glow_levels += top * grid.x, accum += row;
+#define COLUMN(cells, at) LERP(cells[at], cells[at + down], v - top)
     for (int x = 0, left = -1; x < size.x; left++) {
         int from = max(left, 0), to = min(left + 1, grid.x - 1), end = min((left + 1) * cell + cell / 2, size.x);
-        float4 start = COLUMN(displayed_glow, from), rise = COLUMN(displayed_glow, to) - start;
+        float4 start = COLUMN(glow_levels, from), rise = COLUMN(glow_levels, to) - start;
         for (; x < end; x++) {
-            ulong first = sums[x], second = sums[plane_size + x];
+            ulong first = accum[x], second = accum[plane_size + x];
             float part = (x + 0.5f) * per_cell - 0.5f - left;
-            float4 color = start + rise * part;
+            float4 levels = start + rise * part;
+            float3 light = 0.0f;
+            if (FILM_LINEAR || first | second) light = LERP(COLUMN(glow, from), COLUMN(glow, to), part).xyz;
             if (first | second) {
-                float4 halo = BLEND(COLUMN(glow, from), COLUMN(glow, to), part);
-                color = displayed(halo.xyz + sums_total(first, second) * scale, background);
-                sums[x] = 0;
-                if (second) sums[plane_size + x] = 0;
+                light += accum_total(first, second) * scale;
+                levels = tone_map(light, 0.0f, decode_gamma(background));
+                accum[x] = 0;
+                if (second) accum[plane_size + x] = 0;
             }
-            picture[x] = convert_uchar4(convert_int4(color));
+            film_store(FILM, row + x, additive_sample(FILM, row + x, light), levels);
         }
     }
 }
 
-// In place of `develop` when there is a backdrop, whose every pixel has a colour of its own.
-kernel void develop_over(global ulong *sums, int2 size, float per_unit, global const float *exposure, float gain,
+// `resolve` over a backdrop. Each pixel has its own background, so none can skip the tone mapper.
+kernel void resolve_over(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
                          global const float4 *glow, int2 grid, float per_cell, global const uchar4 *backdrop,
-                         global uchar4 *picture) {
+                         FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= size.x || y >= size.y) return;
     int index = y * size.x + x, plane_size = size.x * size.y;
-    ulong first = sums[index], second = sums[plane_size + index];
+    ulong first = accum[index], second = accum[plane_size + index];
     float3 light = between_cells(glow, grid, per_cell, x, y).xyz;
     if (first | second) {
-        light += sums_total(first, second) * (per_unit * *exposure * gain);
-        sums[index] = 0;
-        if (second) sums[plane_size + index] = 0;
+        light += accum_total(first, second) * (per_unit * *exposure * gain);
+        accum[index] = 0;
+        if (second) accum[plane_size + index] = 0;
     }
-    float3 behind = convert_float4(backdrop[index]).xyz * (1.0f / 255.0f);
-    picture[index] = convert_uchar4(convert_int4(displayed(light, behind)));
+    film_write(FILM, index, additive_sample(FILM, index, light), decode_gamma(from_bytes(backdrop[index])));
 }

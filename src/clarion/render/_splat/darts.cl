@@ -1,18 +1,18 @@
-// The visitor that draws one particle as a dart along its velocity: two beating wings and a keel, into opaque sums.
-#include "sums.cl"
+// The visitor that draws one particle as a dart along its velocity: two beating wings and a keel. It is opaque.
+#include "accumulation.cl"
 
 // As in splat.cl. splat_length is that of a dart of size 0, in metres; if it is 0 too, splat_radii.x decides.
 #define VISIT_PARAMETERS                                                                                  \
-    global ulong *splat_sums, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
+    global ulong *splat_accum, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
     float3 splat_radii, float splat_length, uint splat_plane, int splat_pass, global const float *splat_cutoff
 #define VISIT_ARGUMENTS \
-    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_length, splat_plane, splat_pass, splat_cutoff
+    splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_length, splat_plane, splat_pass, splat_cutoff
 
 #define DART_LAMP ((float3)(-0.35f, -0.45f, 0.82f))
 #define DART_SMALLEST 1.5f  // pixels from the middle to the nose, below which it is one pixel
 
 typedef struct {
-    global ulong *sums;
+    global ulong *accum;
     global const float *cutoff;
     int2 size;
     int pass;
@@ -20,19 +20,19 @@ typedef struct {
 
 // Column, row and 1 / depth, which are all linear across a triangle.
 static inline float3 dart_project(float3 at, float4 x, float4 y, float4 z) {
-    float nearness = native_recip(dot(z.xyz, at) + z.w);
-    return (float3)(dot(x.xyz, at) + x.w, dot(y.xyz, at) + y.w, 1.0f) * nearness;
+    float inverse_depth = native_recip(dot(z.xyz, at) + z.w);
+    return (float3)(dot(x.xyz, at) + x.w, dot(y.xyz, at) + y.w, 1.0f) * inverse_depth;
 }
 
-static inline void dart_plot(DartTarget target, int column, int row, float nearness, float3 color) {
+static inline void dart_plot(DartTarget target, int column, int row, float inverse_depth, float3 color) {
     uint index = row * target.size.x + column;
-    if (SPLAT_BACKDROP && nearness * target.cutoff[index] < 1.0f) return;
-    sums_keep_nearest(target.sums + index, nearness, sums_pack_color(fmin(color, 1.0f)), target.pass);
+    if (SPLAT_BACKDROP && inverse_depth * target.cutoff[index] < 1.0f) return;
+    accum_keep_nearest(target.accum + index, inverse_depth, accum_pack_color(fmin(color, 1.0f)), target.pass);
 }
 
 static inline float dart_cross(float2 u, float2 v) { return u.x * v.y - u.y * v.x; }
 
-// The tip is darker than the spine, which parts a dart from those behind it.
+// The tip is darker than the spine, which sets a dart apart from those behind it.
 static inline void dart_face(DartTarget target, float3 nose, float3 tail, float3 tip, float3 color) {
     float area = dart_cross(tail.xy - nose.xy, tip.xy - nose.xy);
     if (!(fabs(area) > 1e-3f)) return;
@@ -44,8 +44,8 @@ static inline void dart_face(DartTarget target, float3 nose, float3 tail, float3
             float2 at = (float2)(column + 0.5f, row + 0.5f) - nose.xy;
             float back = dart_cross(at, tip.xy - nose.xy) * per_area, out = dart_cross(tail.xy - nose.xy, at) * per_area;
             if (back < 0.0f || out < 0.0f || back + out > 1.0f) continue;
-            float nearness = nose.z + back * (tail.z - nose.z) + out * (tip.z - nose.z);
-            dart_plot(target, column, row, nearness, color * (1.15f - 0.1f * back - 0.3f * out));
+            float inverse_depth = nose.z + back * (tail.z - nose.z) + out * (tip.z - nose.z);
+            dart_plot(target, column, row, inverse_depth, color * (1.15f - 0.1f * back - 0.3f * out));
         }
     }
 }
@@ -58,29 +58,31 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (!(middle.z > 0.0f && color.w > 0.0f)) return;
     float wanted = p.size > 0.0f ? p.size : splat_length, scale = splat_radii.z * middle.z;
     float radius = fmin(wanted > 0.0f ? wanted * scale : 3.0f * splat_radii.x, splat_radii.y);
-    // Half its length in metres. The limit keeps every corner well in front of the camera.
-    float reach = fmin(native_divide(0.5f * radius, scale), native_divide(0.3f, middle.z)), margin = 4.0f * radius;
+    // In metres. The limit keeps every corner well in front of the camera.
+    float half_length = fmin(native_divide(0.5f * radius, scale), native_divide(0.3f, middle.z));
+    float margin = 4.0f * radius;
     float width = splat_size.x, height = splat_size.y;
     if (!(middle.x > -margin && middle.x < width + margin && middle.y > -margin && middle.y < height + margin)) return;
 
     float3 ahead = dot(p.velocity, p.velocity) > 1e-30f ? fast_normalize(p.velocity) : (float3)(1, 0, 0);
     float3 left = dot(ahead.xy, ahead.xy) > 1e-12f ? fast_normalize((float3)(-ahead.y, ahead.x, 0)) : (float3)(0, 1, 0);
     float3 up = cross(ahead, left);
-    DartTarget target = {splat_sums + splat_plane, splat_cutoff, splat_size, splat_pass};
+    DartTarget target = {splat_accum + splat_plane, splat_cutoff, splat_size, splat_pass};
     // The middle pixel is always drawn, so that a dart seen edge on does not vanish.
     if (middle.x >= 0.0f && middle.x < width && middle.y >= 0.0f && middle.y < height)
         dart_plot(target, (int)middle.x, (int)middle.y, middle.z, color.xyz * dart_light(up));
     if (radius < DART_SMALLEST) return;
 
-    float own = (float)((uint)p.id * 0x9E3779B9u >> 16) * 0x1p-16f, beats = p.age * (2.0f + own) + 7.0f * own;
+    float phase = (float)((uint)p.id * 0x9E3779B9u >> 16) * 0x1p-16f;
+    float beats = p.age * (2.0f + phase) + 7.0f * phase;
     float lift = 0.2f + 0.45f * native_sin(2.0f * M_PI_F * (beats - floor(beats)));
     float spread = native_sqrt(1.0f - lift * lift);
-    float3 nose = dart_project(p.position + ahead * reach, splat_x, splat_y, splat_z);
-    float3 tail = dart_project(p.position - ahead * (0.4f * reach), splat_x, splat_y, splat_z);
+    float3 nose = dart_project(p.position + ahead * half_length, splat_x, splat_y, splat_z);
+    float3 tail = dart_project(p.position - ahead * (0.4f * half_length), splat_x, splat_y, splat_z);
 #pragma unroll 1
     for (int side = -1; side <= 1; side++) {  // the keel is 0
         float3 out = side ? left * (side * spread) + up * lift : -up;
-        float3 corner = p.position + (side ? 0.75f * out - ahead : 0.3f * out - 0.5f * ahead) * reach;
+        float3 corner = p.position + (side ? 0.75f * out - ahead : 0.3f * out - 0.5f * ahead) * half_length;
         float3 tip = dart_project(corner, splat_x, splat_y, splat_z);
         dart_face(target, nose, tail, tip, color.xyz * dart_light(cross(ahead, out)));
     }

@@ -1,41 +1,39 @@
-"""Takes a film's sums off one device and joins them to those on another. It is all that shards know of sums."""
+"""Moves an accumulation buffer from one device to another, without its zero words."""
 
 from __future__ import annotations
 
+import math
 from pathlib import Path
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Context
-from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
+from clarion.render._splat.resolve import OpaqueResolver, Resolver
 
-_RUN = 32  # pixels, one for each bit of a mask
+_TILE = 32  # pixels, one for each bit of a mask
 
 
-class Parcels:
-    """For one film, once it is loaded. Both ends must have the same mode, size and `wide_atomics`."""
+class PackedTiles:
+    """For one resolver. Both devices must have the same mode, size and `wide_atomics`."""
 
-    def __init__(
-        self, ctx: Context, film: AdditiveFilm | OpaqueFilm, size: tuple[int, int], wide_atomics: bool
-    ) -> None:
-        self._film, self._pixels = film, size[0] * size[1]
-        self._runs = -(-self._pixels // _RUN)
-        defines = {"WIDE_ATOMICS": int(wide_atomics), "OPAQUE": int(isinstance(film, OpaqueFilm)), "RUN": _RUN}
-        program = ctx.program(Path(__file__).with_name("parcels.cl"), defines=defines)
-        self._parcel, self._length = ctx.empty(2 * self._runs + len(film.sums), "u8"), ctx.empty(1, "u4")
-        self._pack = (
-            program["pack"].over(self._runs).bind(pixels=self._pixels, parcel=self._parcel, length=self._length)
-        )
-        self._join = program["join"].over(self._runs).bind(pixels=self._pixels, parcel=self._parcel)
+    def __init__(self, resolver: Resolver, wide_atomics: bool) -> None:
+        self.resolver, ctx, pixels = resolver, resolver.film.context, math.prod(resolver.film.size)
+        self._tiles = -(-pixels // _TILE)
+        opaque = isinstance(resolver, OpaqueResolver)
+        defines = {"WIDE_ATOMICS": int(wide_atomics), "OPAQUE": int(opaque), "TILE": _TILE}
+        program = ctx.program(Path(__file__).with_name("packed_tiles.cl"), defines=defines)
+        self._packed, self._length = ctx.empty(2 * self._tiles + len(resolver.accum), "u8"), ctx.empty(1, "u4")
+        both = {"accum": resolver.accum, "pixels": pixels, "packed": self._packed}
+        self._pack = program["pack"].over(self._tiles).bind(**both, length=self._length)
+        self._merge = program["merge"].over(self._tiles).bind(**both)
 
-    def take(self) -> NDArray[np.uint64]:
-        """Waits for the frame's sums, and leaves the film clear for the next."""
-        self._length.fill(2 * self._runs)
-        self._pack(sums=self._film.sums, plane=self._film.plane)
-        return self._parcel.read(size=int(self._length.read()[0]))
+    def pack(self) -> NDArray[np.uint64]:
+        """Blocks until the frame is drawn. It leaves the accumulation buffer clear for the next."""
+        self._length.fill(2 * self._tiles)
+        self._pack(plane=self.resolver.plane)
+        return self._packed.read(size=int(self._length.read()[0]))
 
-    def join(self, parcel: NDArray[np.uint64]) -> None:
-        """Adds what `take` gave elsewhere to this frame's sums."""
-        self._parcel.write(parcel)
-        self._join(sums=self._film.sums, plane=self._film.plane)
+    def merge(self, packed: NDArray[np.uint64]) -> None:
+        """Adds what `pack` gave on another device to this frame."""
+        self._packed.write(packed)
+        self._merge(plane=self.resolver.plane)

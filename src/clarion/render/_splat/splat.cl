@@ -1,25 +1,37 @@
 // The visitor that draws one particle. It is fused into the step, so the path of a one-pixel particle is kept short.
-#include "sums.cl"
+#include "../../color/color.cl"
+#include "accumulation.cl"
 
 // splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
 // size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m. With SPLAT_BACKDROP,
-// splat_cutoff has the depth in each pixel beyond which colliders hide things. With SPLAT_TRAY, see tray.cl.
-#if SPLAT_TRAY
-#include "tray.cl"
-#define TRAY_PARAMETERS , global ulong *splat_tray, uint splat_tray_mask, uint splat_empties_below
-#define TRAY_ARGUMENTS , splat_tray, splat_tray_mask, splat_empties_below
+// splat_cutoff has the depth in each pixel beyond which colliders hide things. With SPLAT_STAGING, see staging.cl.
+#if SPLAT_STAGING
+#include "staging.cl"
+#define STAGING_PARAMETERS , global ulong *splat_staging, uint splat_staging_mask, uint splat_flushes_below
+#define STAGING_ARGUMENTS , splat_staging, splat_staging_mask, splat_flushes_below
 #else
-#define TRAY_PARAMETERS
-#define TRAY_ARGUMENTS
+#define STAGING_PARAMETERS
+#define STAGING_ARGUMENTS
 #endif
-#define VISIT_PARAMETERS                                                                                  \
-    global ulong *splat_sums, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
-    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff TRAY_PARAMETERS
-#define VISIT_ARGUMENTS                                                                                  \
-    splat_sums, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
-    splat_cutoff TRAY_ARGUMENTS
+// With SPLAT_DEPTH, additive particles also keep their nearest depth in a linear film's buffer.
+#if SPLAT_DEPTH
+#define DEPTH_PARAMETERS , global float *splat_depth
+#define DEPTH_ARGUMENTS , splat_depth
+#define SPLAT_KEEP_DEPTH(index, depth) atomic_min((global uint *)splat_depth + (index), as_uint(depth))
+#else
+#define DEPTH_PARAMETERS
+#define DEPTH_ARGUMENTS
+#define SPLAT_KEEP_DEPTH(index, depth)
+#endif
+#define VISIT_PARAMETERS                                                                                    \
+    global ulong *splat_accum, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,             \
+    float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff \
+    STAGING_PARAMETERS DEPTH_PARAMETERS
+#define VISIT_ARGUMENTS                                                                                   \
+    splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
+    splat_cutoff STAGING_ARGUMENTS DEPTH_ARGUMENTS
 
-#define VISITS_NOT_FINITE  // such a position is outside the picture
+#define VISITS_NOT_FINITE  // a position that is not finite fails the bounds tests, so it needs no check of its own
 
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
@@ -47,30 +59,31 @@ static inline float3 splat_shade(float3 color, float3 normal) {
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
-    float depth = splat_row(splat_z, p.position), nearness = native_recip(depth);
-    float x = splat_row(splat_x, p.position) * nearness, y = splat_row(splat_y, p.position) * nearness;
+    float depth = splat_row(splat_z, p.position), inverse_depth = native_recip(depth);
+    float x = splat_row(splat_x, p.position) * inverse_depth, y = splat_row(splat_y, p.position) * inverse_depth;
     float width = splat_size.x, height = splat_size.y;
-    float radius = p.size > 0.0f ? fmin(p.size * splat_radii.z * nearness, splat_radii.y) : splat_radii.x;
+    float radius = p.size > 0.0f ? fmin(p.size * splat_radii.z * inverse_depth, splat_radii.y) : splat_radii.x;
     float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
     if (!(depth > 0.0f && color.w > 0.0f)) return;
 
-    global ulong *sums = splat_sums + (SPLAT_OPAQUE ? splat_plane : 0);
+    global ulong *accum = splat_accum + (SPLAT_OPAQUE ? splat_plane : 0);
     uint plane_size = splat_size.x * splat_size.y;
-    float3 light = color.xyz * color.xyz * (color.w * splat_unit);  // squaring stands in for sRGB's curve
+    float3 light = decode_gamma(color.xyz) * (color.w * splat_unit);
 
     if (radius < SPLAT_SMALLEST_DISC) {
         if (!(x >= 0.0f && x < width && y >= 0.0f && y < height)) return;  // also drops NaN
         uint index = (int)y * splat_size.x + (int)x;
         if (SPLAT_BACKDROP && depth > splat_cutoff[index]) return;
-        global ulong *pixel = sums + index;
+        SPLAT_KEEP_DEPTH(index, depth);
+        global ulong *pixel = accum + index;
         if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
         uint3 amount = splat_quantize(light, (uint)p.id);
-#if SPLAT_TRAY
-        bool empties = p.slot * TRAY_SCATTER < splat_empties_below;
-        tray_add(tray_word(splat_tray, splat_tray_mask, index), pixel, plane_size, amount, empties);
+#if SPLAT_STAGING
+        bool flushes = p.slot * STAGING_SCATTER < splat_flushes_below;
+        staging_add(staging_word(splat_staging, splat_staging_mask, index), pixel, plane_size, amount, flushes);
 #else
-        if (SPLAT_OPAQUE) sums_keep_nearest(pixel, nearness, sums_pack_color(color.xyz), splat_pass);
-        else sums_add(pixel, plane_size, amount);
+        if (SPLAT_OPAQUE) accum_keep_nearest(pixel, inverse_depth, accum_pack_color(color.xyz), splat_pass);
+        else accum_add(pixel, plane_size, amount);
 #endif
         return;
     }
@@ -89,20 +102,21 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
             if (SPLAT_OPAQUE) {
                 float toward = native_sqrt(inside);
                 if (SPLAT_BACKDROP && depth * (1.0f - bulge * toward) > splat_cutoff[index]) continue;
-                uint shaded = sums_pack_color(splat_shade(color.xyz, (float3)(offset, toward)));
-                sums_keep_nearest(sums + index, native_divide(nearness, 1.0f - bulge * toward), shaded, splat_pass);
+                uint shaded = accum_pack_color(splat_shade(color.xyz, (float3)(offset, toward)));
+                accum_keep_nearest(accum + index, native_divide(inverse_depth, 1.0f - bulge * toward), shaded, splat_pass);
             } else {
                 float strength = inside * inside;
                 if (SPLAT_BACKDROP) {  // fades over its radius as it sinks into a collider
                     strength *= fmin(1.0f + native_divide(splat_cutoff[index] - depth, bulge * depth), 1.0f);
                     if (strength <= 0.0f) continue;
                 }
-                sums_add(sums + index, plane_size, splat_quantize(light * strength, (uint)p.id + index));
+                SPLAT_KEEP_DEPTH(index, depth);
+                accum_add(accum + index, plane_size, splat_quantize(light * strength, (uint)p.id + index));
             }
         }
     }
 }
 
-#if LANES >= 8 && !SPLAT_OPAQUE && !SPLAT_TRAY
+#if LANES >= 8 && !SPLAT_OPAQUE && !SPLAT_STAGING && !SPLAT_DEPTH
 #include "splat_lanes.cl"
 #endif

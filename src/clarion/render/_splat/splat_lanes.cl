@@ -1,27 +1,23 @@
-// splat.cl's path for one-pixel particles, for a CPU's whole batch. An atomic there waits for its cache line and holds
-// up all that follows, so the batch's lines are first asked for together.
+// The SIMD form of splat.cl's path for one-pixel particles. On a CPU an atomic stalls until its cache line arrives,
+// so the lines of the whole batch are prefetched first.
 #define VISITS_LANES
 
-#if defined(__x86_64__) || defined(__aarch64__)  // compiled straight for the processor, as by PoCL
-#define SPLAT_FETCH(pointer) __builtin_prefetch((const void *)(size_t)(pointer), 1)
-#else
-#define SPLAT_FETCH(pointer) prefetch(pointer, 1)
-#endif
+#include <clarion/quirks.h>
 
 INLINE lane splat_rows(float4 row, Vec at) { return row.x * at.x + (row.y * at.y + (row.z * at.z + row.w)); }
 
 INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, Vec velocity, Vec rgb, lane alpha,
                         lane age, lane size, VISIT_PARAMETERS) {
-    lane depth = splat_rows(splat_z, position), nearness = 1.0f / depth;
+    lane depth = splat_rows(splat_z, position), inverse_depth = 1.0f / depth;
     mask sized = size > 0.0f;
-    lane radius = sized ? lesser(size * splat_radii.z * nearness, splat_radii.y) : (lane)splat_radii.x;
+    lane radius = sized ? lesser(size * splat_radii.z * inverse_depth, splat_radii.y) : (lane)splat_radii.x;
     if (ANY(radius >= SPLAT_SMALLEST_DISC)) return false;
 
-    lane x = splat_rows(splat_x, position) * nearness, y = splat_rows(splat_y, position) * nearness;
+    lane x = splat_rows(splat_x, position) * inverse_depth, y = splat_rows(splat_y, position) * inverse_depth;
     mask shown = (depth > 0.0f) & (x >= 0.0f) & (x < (float)splat_size.x) & (y >= 0.0f) & (y < (float)splat_size.y);
     mask index = shown ? WIDE(convert_int)(y) * splat_size.x + WIDE(convert_int)(x) : (mask)0;
 #pragma unroll
-    for (int k = 0; k < LANES; k++) SPLAT_FETCH(splat_sums + UINT_OF(index, k));
+    for (int k = 0; k < LANES; k++) CLARION_PREFETCH_FOR_WRITE(splat_accum + UINT_OF(index, k));
 
     lane scale = saturated(alpha) * splat_unit * (sized ? greater(radius * radius, SPLAT_FAINTEST) : (lane)1.0f);
     lane dither = to_lane(WIDE(as_int)(slots_from(first + shift) * SPLAT_GOLDEN >> 16)) * 0x1p-16f;
@@ -31,7 +27,7 @@ INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, 
         uint pixel = UINT_OF(index, k);
         if (!UINT_OF(shown, k) || (SPLAT_BACKDROP && FLOAT_OF(depth, k) > splat_cutoff[pixel])) continue;
         uint3 amount = (uint3)(UINT_OF(red, k), UINT_OF(green, k), UINT_OF(blue, k));
-        sums_add(splat_sums + pixel, splat_size.x * splat_size.y, amount);
+        accum_add(splat_accum + pixel, splat_size.x * splat_size.y, amount);
     }
     return true;
 }

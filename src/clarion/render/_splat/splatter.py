@@ -8,16 +8,15 @@ from functools import lru_cache
 from pathlib import Path
 
 from clarion.compute import Context
-from clarion.particles import Flock, System, Visitor
+from clarion.particles import System, Visitor
 from clarion.render._camera.camera import Camera
-from clarion.render._checks import checked_size
 from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
 from clarion.render._splat import staging
-from clarion.render._splat.film import AdditiveFilm, OpaqueFilm
+from clarion.render._splat.resolve import AdditiveResolver, OpaqueResolver, Resolver
 
-_DART_LENGTH = 0.4  # of a flock's radius, for boids that have no size
+_DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, such as a flock's radius
 
 
 class Splatter(Renderer):
@@ -30,72 +29,79 @@ class Splatter(Renderer):
     ) -> None:
         super().__init__(ctx, leave_mode_open(Look()) if look is None else look, camera)
         self._wide_atomics = _has_wide_atomics(ctx)
-        self._modes: dict[str, tuple[AdditiveFilm | OpaqueFilm, Visitor]] = {}
+        self._visitors: dict[str, Visitor] = {}
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
-        width, height = checked_size(size)
-        self._picture = self._ctx.zeros((height, width, 4), "u1")
-        self._size = (width, height)
-        self._loaded: AdditiveFilm | OpaqueFilm | None = None
-        self._tray: staging.Tray | None = None
+        self._film = self._new_film(size)
+        self._resolver: Resolver | None = None
+        self._resolver_mode = ""
+        self._staging: staging.StagingBuffer | None = None
 
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
-        """Advances the systems by that many seconds, drawing them in their last step, and develops the picture."""
+        """Advances the systems by that many seconds, and draws them as a part of their last step."""
         systems = self._checked_frame(systems, advance)
         choose_mode(self.look, systems, may_be_surface=False)
-        view, advance = self._aiming.begin(systems, self.camera, self._size, float(advance))
-        seconds = self._aiming.seconds
+        film, mode = self._film, self.look.mode
+        view, advance = self._tracker.begin(systems, self.camera, film.size, float(advance))
+        layer = self._backdrop.draw(systems, view, self.look.background, linear=film.linear)
 
-        layer = self._backdrop.draw(systems, view, self.look.background)
-        film, visitor = self._mode()
-        if self._loaded is not film:
-            film.load(self._size, self._picture)
-            seconds = math.inf
-        self._loaded = None  # if a step raises, the sums are left dirty, and must be loaded again
+        resolver, seconds = self._resolver, self._tracker.seconds
+        self._resolver = None  # if a step raises, the accumulation buffer is left dirty, and must not be used again
+        if resolver is None or self._resolver_mode != mode:
+            resolver, seconds = self._new_resolver(), math.inf
         count = max(1, sum(system.capacity for system in systems))
         unit = _unit(count)
-        tray = self._tray_for(film, count)
-        visitor.defines = {**visitor.defines, "SPLAT_BACKDROP": int(layer is not None), "SPLAT_TRAY": int(bool(tray))}
+        staged = self._staging_for(resolver, count)
+        keeps_depth = film.linear and mode == "additive"
+        visitor = self._visitor()
+        visitor.defines = {
+            "WIDE_ATOMICS": int(self._wide_atomics),
+            "SPLAT_OPAQUE": int(mode == "opaque"),
+            "SPLAT_BACKDROP": int(layer is not None),
+            "SPLAT_STAGING": int(staged is not None),
+            "SPLAT_DEPTH": int(keeps_depth),
+        }
         x, y, z = view.matrix.tolist()
-        radii = (*_radii(self.look.point_size, count, self._size), view.focal / 2)
         visitor.arguments = dict(
-            tray.arguments(unit) if tray else {},
-            splat_sums=film.sums,
-            splat_size=self._size,
+            staged.arguments(unit) if staged else {},
+            splat_accum=resolver.accum,
+            splat_size=film.size,
             splat_x=tuple(x),
             splat_y=tuple(y),
             splat_z=tuple(z),
-            splat_radii=radii,
-            splat_plane=film.plane,
+            splat_radii=(*_radii(self.look.point_size, count, film.size), view.focal / 2),
+            splat_plane=resolver.plane,
             splat_cutoff=None if layer is None else layer.cutoff,
         )
-        if self.look.mode != "darts":
+        if mode != "darts":
             visitor.arguments["splat_unit"] = unit
+        if keeps_depth:
+            film.clear_depth()
+            visitor.arguments["splat_depth"] = film.depth
         self._splat(systems, visitor, advance)
-        if tray:
-            tray.empty()
-        if self._complete(film):
-            film.develop(self.look, view, unit, seconds, None if layer is None else layer.color)
-        self._loaded = film
+        if staged:
+            staged.flush()
+        if self._reduce(resolver):
+            resolver.resolve(self.look, view, unit, seconds, None if layer is None else layer.film)
+        self._resolver = resolver
 
     def _read_exposure(self) -> float:
-        return self._loaded.read_exposure() if isinstance(self._loaded, AdditiveFilm) else 0.0
+        return self._resolver.read_exposure() if isinstance(self._resolver, AdditiveResolver) else 0.0
 
     def _restore_exposure(self, exposure: float) -> None:
-        film, _ = self._mode()
-        if isinstance(film, AdditiveFilm):
-            film.load(self._size, self._picture)
-            film.write_exposure(exposure)
-            self._loaded = film
+        self._resolver = self._new_resolver()
+        if isinstance(self._resolver, AdditiveResolver):
+            self._resolver.write_exposure(exposure)
 
-    def _complete(self, film: AdditiveFilm | OpaqueFilm) -> bool:
-        """Where shards join their sums. False if this one has given its own away, and cleared them."""
+    def _reduce(self, resolver: Resolver) -> bool:
+        """The hook where shards merge their accumulation buffers. Returns whether this device makes the picture."""
         return True
 
     def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
-        # Both passes of the plain depth test must run one kernel, or their depths could differ in the last bit.
+        # Without 64-bit atomics the depth test takes two passes. They must run the same kernel, or their depths
+        # could differ in the last bit, so neither is fused into the step.
         passes = 2 if self.look.mode != "additive" and not self._wide_atomics else 1
         for index in range(passes):
             visitor.arguments["splat_pass"] = index
@@ -109,21 +115,22 @@ class Splatter(Renderer):
                     system.advance(advance)
                 system.visit(visitor)
 
-    def _tray_for(self, film: AdditiveFilm | OpaqueFilm, count: int) -> staging.Tray | None:
-        if not (self.look.mode == "additive" and self._wide_atomics and staging.suits(self._ctx, count)):
+    def _staging_for(self, resolver: Resolver, count: int) -> staging.StagingBuffer | None:
+        if not (self.look.mode == "additive" and self._wide_atomics and staging.is_worthwhile(self._ctx, count)):
             return None
-        if self._tray is None or self._tray.sums is not film.sums:
-            self._tray = staging.Tray(self._ctx, film.sums, self._size[0] * self._size[1])
-        return self._tray
+        if self._staging is None or self._staging.accum is not resolver.accum:
+            self._staging = staging.StagingBuffer(self._ctx, resolver.accum, math.prod(self.size))
+        return self._staging
 
-    def _mode(self) -> tuple[AdditiveFilm | OpaqueFilm, Visitor]:
-        mode = self.look.mode
-        if mode not in self._modes:
-            film = (AdditiveFilm if mode == "additive" else OpaqueFilm)(self._ctx, self._wide_atomics)
-            defines = {"WIDE_ATOMICS": int(self._wide_atomics), "SPLAT_OPAQUE": int(mode == "opaque")}
-            source = Path(__file__).with_name("darts.cl" if mode == "darts" else "splat.cl")
-            self._modes[mode] = film, Visitor(source, defines=defines, arguments={})
-        return self._modes[mode]
+    def _new_resolver(self) -> Resolver:
+        self._resolver_mode = mode = self.look.mode
+        return (AdditiveResolver if mode == "additive" else OpaqueResolver)(self._film, self._wide_atomics)
+
+    def _visitor(self) -> Visitor:
+        name = "darts.cl" if self.look.mode == "darts" else "splat.cl"
+        if name not in self._visitors:
+            self._visitors[name] = Visitor(Path(__file__).with_name(name))
+        return self._visitors[name]
 
 
 def _has_wide_atomics(ctx: Context) -> bool:
@@ -132,11 +139,14 @@ def _has_wide_atomics(ctx: Context) -> bool:
 
 def _dart_length(look: Look, system: System) -> float:
     """In metres, for particles that have no size; 0 where they are sized in pixels."""
-    return _DART_LENGTH * system.model.radius if isinstance(system.model, Flock) and not look.point_size else 0.0
+    model = system.model
+    if look.point_size or model.default_mode != "darts" or model.resolution_setting is None:
+        return 0.0
+    return _DART_LENGTH * float(getattr(model, model.resolution_setting))
 
 
 def _unit(count: int) -> float:
-    """What a white particle adds to a sum: fine steps for few particles, and few carries for many."""
+    """What a white particle adds to a channel. More is more precise, but in a large system causes many carries."""
     return float(min(max(2**35 >> count.bit_length(), 32), 4096))
 
 

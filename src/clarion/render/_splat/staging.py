@@ -1,4 +1,4 @@
-"""The host's side of tray.cl."""
+"""The host's side of staging.cl."""
 
 from __future__ import annotations
 
@@ -6,30 +6,29 @@ from pathlib import Path
 from typing import Any
 
 from clarion.compute import Buffer, Context
-from clarion.geometry._points import over
 
-_LEAST_PARTICLES = 2**26  # with fewer, each brings so much light that emptying costs more than the tray saves
+_LEAST_PARTICLES = 2**26  # with fewer, each brings so much light that flushing costs more than staging saves
 _FIELD = 2**21
 _GROUP = 128
-# How often a word is emptied, on average, in the time that it could fill. So it overflows with a chance of 1 in e^64.
-_EMPTYINGS = 64
+# How often a word is flushed, on average, in the time that it could fill. So it overflows with a chance of 1 in e^64.
+_FLUSHES = 64
 
 
-def suits(ctx: Context, count: int) -> bool:
+def is_worthwhile(ctx: Context, count: int) -> bool:
     return ctx.device.kind == "gpu" and count >= _LEAST_PARTICLES
 
 
-class Tray:
-    """Serves one buffer of sums. Its words are zero between frames."""
+class StagingBuffer:
+    """Feeds one accumulation buffer. Its words are zero between frames."""
 
-    def __init__(self, ctx: Context, sums: Buffer, pixels: int) -> None:
-        self.sums = sums
+    def __init__(self, ctx: Context, accum: Buffer, pixels: int) -> None:
+        self.accum = accum
         self._mask = 2 ** (pixels - 1).bit_length() - 1
         self._words = ctx.zeros(self._mask + 1, "u8")
-        kernel = ctx.program(Path(__file__).with_name("tray.cl"), defines={"WIDE_ATOMICS": 1})["empty_tray"]
-        self.empty = over(kernel, pixels, _GROUP).bind(self._words, self._mask, sums, pixels)
+        kernel = ctx.program(Path(__file__).with_name("staging.cl"), defines={"WIDE_ATOMICS": 1})["flush_staging"]
+        self.flush = kernel.covering(pixels, _GROUP).bind(self._words, self._mask, accum, pixels)
 
     def arguments(self, unit: float) -> dict[str, Any]:
-        """For splat.cl, where a particle adds up to `unit` and empties if its 32-bit hash is below a threshold."""
-        threshold = int(2**32 * _EMPTYINGS * unit / _FIELD)
-        return {"splat_tray": self._words, "splat_tray_mask": self._mask, "splat_empties_below": threshold}
+        """For splat.cl, where a particle adds up to `unit` and flushes if its 32-bit hash is below a threshold."""
+        threshold = int(2**32 * _FLUSHES * unit / _FIELD)
+        return {"splat_staging": self._words, "splat_staging_mask": self._mask, "splat_flushes_below": threshold}

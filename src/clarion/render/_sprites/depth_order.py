@@ -6,7 +6,6 @@ from pathlib import Path
 
 from clarion import algorithms, gl
 from clarion.compute import Buffer, Context
-from clarion.geometry._points import over
 from clarion.render._camera.camera import View
 
 _KEY_BITS = 24  # tells apart depths that differ by one part in 65,000
@@ -20,7 +19,7 @@ class DepthOrder:
         program = ctx.program(Path(__file__).with_name("depth_order.cl"), defines={"KEY_BITS": _KEY_BITS})
         self.indices = gl.SharedBuffer(ctx, count, "u4")
         self._keys, self._seen = ctx.empty(count, "u4"), ctx.zeros(1, "u4")
-        self._make_keys = over(program["make_keys"], count, _GROUP).bind(count=count, keys=self._keys)
+        self._make_keys = program["make_keys"].covering(count, _GROUP).bind(count=count, keys=self._keys)
         self._count_seen = program["count_seen"].over(1).bind(sorted_keys=self._keys, count=count, seen=self._seen)
 
     @property

@@ -19,7 +19,7 @@ _REMEDIES = {
     "`apt install libegl1 libgl1 libgl1-mesa-dri` draws on any machine). ",
     "win32": "Install the GPU's driver. ",
 }
-_abandoned: list[Any] = []
+_pending_release: list[Any] = []
 
 
 @functools.cache
@@ -45,11 +45,11 @@ def headless_context() -> moderngl.Context:
 @contextlib.contextmanager
 def headless_current() -> Iterator[None]:
     with headless_context():
-        while _abandoned:
-            _abandoned.pop().release()
+        while _pending_release:
+            _pending_release.pop().release()
         yield
 
 
 def release_after(owner: object, *parts: Any) -> None:
     """The garbage collector may run while another context is current, so the parts wait for this one's next turn."""
-    weakref.finalize(owner, _abandoned.extend, parts)
+    weakref.finalize(owner, _pending_release.extend, parts)

@@ -1,5 +1,6 @@
 #version 330 core
-// Gives a colour that is multiplied by its alpha already. SHAPE, SQUARED and BACKDROP are defined by _sprites.py.
+// Writes a premultiplied colour: linear light with LINEAR, and display-encoded without. With DEPTH_ONLY it writes the
+// depth instead. sprites.py defines those two, SHAPE and BACKDROP.
 #define FLAT_DISC 0
 #define SOFT_DISC 1
 #define PICTURE 2
@@ -17,7 +18,7 @@ uniform vec2 depth_range;   // near and far, as in View.gl_matrix
 
 out vec4 fragment;
 
-// How far a depth lies before the colliders.
+// How far a depth lies in front of the colliders.
 float clearance(float depth) { return texelFetch(cutoff, ivec2(gl_FragCoord.xy), 0).r - depth; }
 
 #if SHAPE == SPHERE
@@ -39,6 +40,9 @@ void main() {
 #endif
     gl_FragDepth = (1.0 - depth_range.x / depth) * depth_range.y / (depth_range.y - depth_range.x);
     fragment = vec4(disc.z > 0.0 ? shade(tint.rgb, vec3(offset, toward)) : tint.rgb, 1.0);
+#if DEPTH_ONLY
+    fragment = vec4(depth);
+#endif
 }
 
 #else
@@ -67,10 +71,13 @@ void main() {
 #endif
     if (texel.a <= 0.0) discard;
     vec3 color = tint.rgb * texel.rgb;
-#if SQUARED
-    color *= color / texel.a;  // squaring stands in for sRGB's curve, as in splat.cl
+#if LINEAR
+    color *= color / texel.a;  // decode_gamma of color.cl, for a premultiplied colour
 #endif
     fragment = vec4(color * gain.x, texel.a * gain.y) * tint.a;
+#if DEPTH_ONLY
+    fragment = vec4(ball.x);
+#endif
 }
 
 #endif

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
 from clarion.render._camera.camera import Camera
-from clarion.render._checks import checked_gl_context, checked_size
+from clarion.render._checks import checked_gl_context
 from clarion.render._look import Look
 from clarion.render._renderer import Renderer
 from clarion.render._sprites.headless import headless_context, headless_current, release_after
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
     from clarion.compute import Context
     from clarion.particles import System
-    from clarion.render._sprites.canvas import Canvas
+    from clarion.render._sprites.render_target import RenderTarget
 
 
 class SpriteRenderer(Renderer):
@@ -38,20 +38,19 @@ class SpriteRenderer(Renderer):
         camera: Camera | None = None,
         gl_context: moderngl.Context | None = None,
     ) -> None:
-        from clarion.render._sprites.canvas import Canvas
+        from clarion.render._sprites.render_target import RenderTarget
 
         super().__init__(ctx, Look(mode="sprites") if look is None else look, camera)
-        size = checked_size(size)
+        self._film = self._new_film(size)
         self._headless, self._released = gl_context is None, False
         self._gl = headless_context() if gl_context is None else checked_gl_context("SpriteRenderer", gl_context)
-        self._dressed: tuple[Any, ...] = ()
+        self._shape_settings: tuple[Any, ...] = ()
         with self._current():
             self._sprites = Sprites(ctx, self._gl)
-            self._follow_look()
-            self._canvas: Canvas = Canvas(ctx, self._gl, size)
-        self._picture, self._size = self._canvas.picture, size
+            self._apply_look()
+            self._target: RenderTarget = RenderTarget(self._film, self._gl)
         if self._headless:
-            release_after(self, self._sprites, self._canvas)
+            release_after(self, self._sprites, self._target)
 
     @property
     def gl_context(self) -> moderngl.Context:
@@ -61,53 +60,56 @@ class SpriteRenderer(Renderer):
     @property
     def texture(self) -> moderngl.Texture:
         """The picture as RGBA bytes, with row 0 at the top. It is kept up to date until the next `resize`."""
-        if self._canvas.texture is not None:
-            return self._canvas.texture
+        if self._target.texture is not None:
+            return self._target.texture
         with self._current():
-            return self._canvas.make_texture()
+            return self._target.make_texture()
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size, keeping the framing. The picture is blank until the next `draw`."""
-        size = checked_size(size)
+        film = self._new_film(size)
         with self._current():
-            self._canvas.resize(size)
-        self._picture, self._size = self._canvas.picture, size
+            self._target.set_film(film)
+        self._film = film
 
     def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
         systems = self._checked_frame(systems, advance)
         with self._current():
-            self._follow_look()
-            view, advance = self._aiming.begin(systems, self.camera, self.size, float(advance))
-            vertices = self._sprites._written(systems, view, advance)
-            layer = self._backdrop.draw(systems, view, self.look.background)
-            cutoff = None if layer is None else self._canvas.cutoff_texture(layer)
-            with self._canvas.in_use(self.look):
-                self._sprites._render(vertices, view, canvas=True, cutoff=cutoff)
-            self._canvas.develop(self.look, view, self._aiming.seconds, None if layer is None else layer.color)
+            self._apply_look()
+            view, advance = self._tracker.begin(systems, self.camera, self.size, float(advance))
+            vertices = self._sprites._write_vertices(systems, view, advance)
+            layer = self._backdrop.draw(systems, view, self.look.background, linear=self._film.linear)
+            cutoff = None if layer is None else self._target.cutoff_texture(layer)
+            with self._target.color_pass(self.look):
+                self._sprites._render(vertices, view, "color", cutoff)
+            if self._film.depth is not None:
+                with self._target.depth_pass(self._film.depth):
+                    self._sprites._render(vertices, view, "depth", cutoff)
+            self._target.resolve(self.look, view, self._tracker.seconds, None if layer is None else layer.film)
 
     def release(self) -> None:
         """Frees the OpenGL objects. The last picture can still be read."""
         if not self._released:
             with self._current():
                 self._sprites.release()
-                self._canvas.release()
+                self._target.release()
             self._released = True
 
     def _read_exposure(self) -> float:
-        return self._canvas.read_exposure()
+        return self._target.read_exposure()
 
     def _restore_exposure(self, exposure: float) -> None:
-        self._canvas.restore_exposure(exposure)
+        self._target.restore_exposure(exposure)
 
     def _current(self) -> contextlib.AbstractContextManager[None]:
         if self._released:
             raise ArgumentError("this SpriteRenderer has been released")
         return headless_current() if self._headless else contextlib.nullcontext()
 
-    def _follow_look(self) -> None:
+    def _apply_look(self) -> None:
         look = self.look
-        if self._dressed != (look.mode, look.sprite):
-            self._sprites._dress(look.mode, look.sprite)
-            self._dressed = (look.mode, look.sprite)
+        if self._shape_settings != (look.mode, look.sprite):
+            self._sprites._set_shape(look.mode, look.sprite)
+            self._shape_settings = (look.mode, look.sprite)
         self._sprites.blend, self._sprites.point_size = look.blend, look.point_size

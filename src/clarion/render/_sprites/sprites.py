@@ -55,18 +55,18 @@ class Sprites:
         self._ctx, self._gl = ctx, checked_gl_context("Sprites", gl_context)
         self.blend, self.point_size = blend, point_size
         self._check_settings()
-        self._programs: dict[tuple[int, bool, bool], moderngl.Program] = {}
+        self._programs: dict[tuple[int, bool, bool, bool], moderngl.Program] = {}
         self._systems: SystemVertices | None = None
         self._buffers: UserVertices | None = None
         self._texture: moderngl.Texture | None = None
         self._released = False
-        self._dress(checked("Sprites: mode", Literal["points", "sprites", "spheres"], mode), texture)
+        self._set_shape(checked("Sprites: mode", Literal["points", "sprites", "spheres"], mode), texture)
 
     def draw(self, systems: System | Sequence[System], view: View) -> None:
         """Draws the systems as they are now. The view is stretched over the viewport."""
         systems = checked_systems("Sprites.draw", systems, self._ctx)
         self._check_ready(view)
-        self._render(self._written(systems, view), view)
+        self._render(self._write_vertices(systems, view), view)
 
     def draw_buffers(
         self,
@@ -100,14 +100,14 @@ class Sprites:
     def _ordered(self) -> bool:
         return self.blend == "alpha" and self._shape != _SPHERE
 
-    def _dress(self, mode: str, picture: Any) -> None:
+    def _set_shape(self, mode: str, picture: Any) -> None:
         texture = None if picture is None or mode != "sprites" else sprite_texture(self._gl, picture)
         if self._texture is not None:
             self._texture.release()
         self._texture = texture
         self._shape = {"points": _FLAT_DISC, "spheres": _SPHERE}.get(mode, _SOFT_DISC if texture is None else _PICTURE)
 
-    def _written(self, systems: list[System], view: View, advance: float = 0.0) -> Vertices | None:
+    def _write_vertices(self, systems: list[System], view: View, advance: float = 0.0) -> Vertices | None:
         from clarion.render._sprites.vertices import SystemVertices
 
         if self._systems is not None and self._systems.systems != systems:
@@ -120,15 +120,21 @@ class Sprites:
         return self._systems
 
     def _render(
-        self, vertices: Vertices | None, view: View, *, canvas: bool = False, cutoff: moderngl.Texture | None = None
+        self,
+        vertices: Vertices | None,
+        view: View,
+        film_pass: Literal["color", "depth"] | None = None,
+        cutoff: moderngl.Texture | None = None,
     ) -> None:
-        """A canvas has row 0 at the top, and gathers added light as the splatter does. `cutoff` is a backdrop's."""
+        """A RenderTarget's passes have row 0 at the top, and add light linearly. `cutoff` is a backdrop's."""
         if vertices is None:
             return
-        context, solid = self._gl, self._shape == _SPHERE
+        context, depth_only = self._gl, film_pass == "depth"
+        solid = self._shape == _SPHERE and not depth_only
         additive = self.blend == "additive" and not solid
-        program = self._program(squared=canvas and additive, backdrop=cutoff is not None)
-        uniforms = self._placement(view, len(vertices), 1 if canvas else -1)
+        linear = film_pass == "color" and additive
+        program = self._program(linear=linear, backdrop=cutoff is not None, depth_only=depth_only)
+        uniforms = self._placement(view, len(vertices), 1 if film_pass else -1)
         uniforms |= {"gain": (1.0, float(not additive)), "colored": vertices.colored, "cutoff": 1}
         for name, value in uniforms.items():
             if program.get(name, None) is not None:  # each shape uses only some
@@ -139,11 +145,15 @@ class Sprites:
         flags = context.PROGRAM_POINT_SIZE | (context.DEPTH_TEST if solid else context.BLEND)
         scope = context.scope(context.fbo, enable_only=flags)
         context.blend_func = context.ONE, context.ONE_MINUS_SRC_ALPHA  # added light is a layer with no alpha
+        if depth_only:
+            context.blend_equation = context.MIN, context.MIN
         try:
             with scope:
                 vertices.render(program, ordered=self._ordered)
         finally:
             context.blend_func = context.SRC_ALPHA, context.ONE_MINUS_SRC_ALPHA  # ModernGL's default
+            if depth_only:
+                context.blend_equation = context.FUNC_ADD, context.FUNC_ADD
             scope.release()
 
     def _placement(self, view: View, count: int, down: int) -> dict[str, Any]:
@@ -168,14 +178,15 @@ class Sprites:
     def _largest_radius(self) -> float:
         return float(self._gl.info["GL_POINT_SIZE_RANGE"][1] - 1) / 2
 
-    def _program(self, *, squared: bool, backdrop: bool) -> moderngl.Program:
-        key = (self._shape, squared, backdrop)
+    def _program(self, *, linear: bool, backdrop: bool, depth_only: bool) -> moderngl.Program:
+        key = (self._shape, linear, backdrop, depth_only)
         if key not in self._programs:
             vertex, fragment = (
                 Path(__file__).with_name(f"sprite.{s}.glsl").read_text("utf-8") for s in ("vert", "frag")
             )
-            defines = f"#define SHAPE {self._shape}\n#define SQUARED {squared:d}\n#define BACKDROP {backdrop:d}"
-            fragment = fragment.replace("\n", f"\n{defines}\n", 1)
+            names = "SHAPE", "LINEAR", "BACKDROP", "DEPTH_ONLY"
+            defines = "".join(f"\n#define {name} {value:d}" for name, value in zip(names, key, strict=True))
+            fragment = fragment.replace("\n", f"{defines}\n", 1)
             self._programs[key] = self._gl.program(vertex_shader=vertex, fragment_shader=fragment)
         return self._programs[key]
 

@@ -14,7 +14,7 @@ from clarion.render._camera.camera import Camera, View
 if TYPE_CHECKING:
     from clarion.particles import Emitter
     from clarion.records import Record
-    from clarion.render._window.glfw_window import Input
+    from clarion.render._window.glfw_window import InputEvent
 
 HANDLE_RADIUS = 9  # in points
 _DEGREES_PER_HEIGHT = 180.0
@@ -35,7 +35,7 @@ class Controls:
         self._panning = False
         self._grip = np.zeros(3)  # from the pointer to the dragged emitters: columns and rows, then their depth
 
-    def handle(self, event: Input, camera: Camera, view: View, emitters: Sequence[Emitter], scale: float) -> None:
+    def handle(self, event: InputEvent, camera: Camera, view: View, emitters: Sequence[Emitter], scale: float) -> None:
         across, down = event.x - self.pointer[0], event.y - self.pointer[1]
         self.pointer = event.x, event.y
         if event.kind == "scroll":
@@ -65,10 +65,10 @@ class Controls:
         return [emitter for emitter in gaps if emitter.position == nearest.position]
 
     def _orbit(self, camera: Camera, view: View, across: float, down: float) -> None:
-        target, distance, azimuth, elevation = _stance(camera, view)
-        pace = _DEGREES_PER_HEIGHT / view.size[1]
-        azimuth = (azimuth - across * pace + 180) % 360 - 180
-        elevation = min(max(elevation + down * pace, -_STEEPEST), _STEEPEST)
+        target, distance, azimuth, elevation = _orbit_pose(camera, view)
+        speed = _DEGREES_PER_HEIGHT / view.size[1]
+        azimuth = (azimuth - across * speed + 180) % 360 - 180
+        elevation = min(max(elevation + down * speed, -_STEEPEST), _STEEPEST)
         if camera.position is None:
             self._change(camera, "azimuth", azimuth)
             self._change(camera, "elevation", elevation)
@@ -76,7 +76,7 @@ class Controls:
             self._place(camera, target, distance, azimuth, elevation)
 
     def _pan(self, camera: Camera, view: View, across: float, down: float) -> None:
-        target, distance, azimuth, elevation = _stance(camera, view)
+        target, distance, azimuth, elevation = _orbit_pose(camera, view)
         depth = distance / camera.zoom
         shift = _unproject(view, 0, 0, depth) - _unproject(view, across, down, depth)
         self._place(camera, target + shift, distance, azimuth, elevation)
@@ -97,7 +97,7 @@ def handles(view: View, emitters: Sequence[Emitter]) -> dict[Emitter, tuple[floa
     return {emitter: (x, y) for emitter, (x, y, depth) in zip(emitters, places, strict=True) if depth > 0}
 
 
-def _stance(camera: Camera, view: View) -> tuple[NDArray[np.float64], float, float, float]:
+def _orbit_pose(camera: Camera, view: View) -> tuple[NDArray[np.float64], float, float, float]:
     """The camera's target, distance, azimuth and elevation, before its zoom and orbit."""
     target = np.array(camera.target or view.target)
     if camera.position is None:

@@ -17,7 +17,7 @@ from clarion.render._window.no_window import NoWindowError
 
 
 @dataclasses.dataclass(frozen=True)
-class Input:
+class InputEvent:
     """One thing that the user did, with the pointer's place in the picture's pixels."""
 
     kind: Literal["move", "press", "release", "scroll", "key down", "key repeat", "key up", "character"]
@@ -28,7 +28,7 @@ class Input:
     shift: bool = False
 
 
-class Surface:
+class GlfwWindow:
     """Its context is current from the start."""
 
     def __init__(self, title: str, size: tuple[int, int], vsync: bool) -> None:
@@ -39,13 +39,13 @@ class Surface:
         self.gl = moderngl.get_context()
         self.size = size
         self._measure()
-        self._inputs: list[Input] = []
+        self._inputs: list[InputEvent] = []
         self._cursor: tuple[float, float] = glfw.get_cursor_pos(handle)
         glfw.set_cursor_pos_callback(handle, self._on_move)
         glfw.set_mouse_button_callback(handle, self._on_button)
-        glfw.set_scroll_callback(handle, lambda _, across, up: self._note("scroll", amount=up))
+        glfw.set_scroll_callback(handle, lambda _, across, up: self._record("scroll", amount=up))
         glfw.set_key_callback(handle, self._on_key)
-        glfw.set_char_callback(handle, lambda _, code: self._note("character", code))
+        glfw.set_char_callback(handle, lambda _, code: self._record("character", code))
 
     @property
     def closing(self) -> bool:
@@ -58,10 +58,10 @@ class Surface:
     def use(self) -> None:
         glfw.make_context_current(self._handle)
 
-    def poll(self, patience: float) -> list[Input]:
+    def poll(self, timeout: float) -> list[InputEvent]:
         """What happened since the last call. Waits that many seconds at most for something to happen."""
-        if patience:
-            glfw.wait_events_timeout(patience)
+        if timeout:
+            glfw.wait_events_timeout(timeout)
         else:
             glfw.poll_events()
         self._measure()
@@ -84,23 +84,23 @@ class Surface:
         self._pixels_per_point: float = self.size[0] / (points[0] or self.size[0])
         self.scale: float = glfw.get_window_content_scale(self._handle)[0] or 1.0
 
-    def _note(self, kind: Any, code: int = 0, modifiers: int = 0, amount: float = 0.0) -> None:
+    def _record(self, kind: Any, code: int = 0, modifiers: int = 0, amount: float = 0.0) -> None:
         x, y = (value * self._pixels_per_point for value in self._cursor)
-        self._inputs.append(Input(kind, x, y, code, amount, bool(modifiers & glfw.MOD_SHIFT)))
+        self._inputs.append(InputEvent(kind, x, y, code, amount, bool(modifiers & glfw.MOD_SHIFT)))
 
     def _on_move(self, handle: object, x: float, y: float) -> None:
         self._cursor = x, y
-        self._note("move")
+        self._record("move")
 
     def _on_button(self, handle: object, button: int, action: int, modifiers: int) -> None:
-        self._note("press" if action == glfw.PRESS else "release", button, modifiers)
+        self._record("press" if action == glfw.PRESS else "release", button, modifiers)
 
     def _on_key(self, handle: object, key: int, scancode: int, action: int, modifiers: int) -> None:
         # GLFW numbers keys by their place on a US keyboard, but the help names them by their letter.
         letter = glfw.get_key_name(key, scancode) if glfw.KEY_APOSTROPHE <= key <= glfw.KEY_GRAVE_ACCENT else None
         if letter and letter.isascii() and letter.isalpha():
             key = ord(letter[0].upper())
-        self._note({glfw.PRESS: "key down", glfw.REPEAT: "key repeat"}.get(action, "key up"), key, modifiers)
+        self._record({glfw.PRESS: "key down", glfw.REPEAT: "key repeat"}.get(action, "key up"), key, modifiers)
 
 
 class _Loader:
@@ -121,10 +121,10 @@ def _open(title: str, size: tuple[int, int]) -> Any:
         raise DeviceError("a window can be opened only from the main thread")
     if sys.platform == "linux" and not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
         raise NoWindowError("there is no display")
-    with warnings.catch_warnings(record=True) as complaints:  # how pyGLFW reports errors
+    with warnings.catch_warnings(record=True) as errors:  # how pyGLFW reports errors
         warnings.simplefilter("always")
         if not glfw.init():
-            raise NoWindowError(f"the display cannot be opened ({_last(complaints)})")
+            raise NoWindowError(f"the display cannot be opened ({_last(errors)})")
         glfw.default_window_hints()
         glfw.window_hint(glfw.CONTEXT_VERSION_MAJOR, 3)
         glfw.window_hint(glfw.CONTEXT_VERSION_MINOR, 3)
@@ -133,9 +133,9 @@ def _open(title: str, size: tuple[int, int]) -> Any:
         glfw.window_hint(glfw.SCALE_TO_MONITOR, True)
         glfw.window_hint(glfw.ALPHA_BITS, 0)  # or a compositor may show the desktop through the picture
         if not (handle := glfw.create_window(*size, title, None, None)):
-            raise NoWindowError(f"the display has no OpenGL 3.3 ({_last(complaints)})")
+            raise NoWindowError(f"the display has no OpenGL 3.3 ({_last(errors)})")
     return handle
 
 
-def _last(complaints: list[warnings.WarningMessage]) -> str:
-    return str(complaints[-1].message).partition(") b")[2].strip("'\"") if complaints else "GLFW gave no reason"
+def _last(errors: list[warnings.WarningMessage]) -> str:
+    return str(errors[-1].message).partition(") b")[2].strip("'\"") if errors else "GLFW gave no reason"

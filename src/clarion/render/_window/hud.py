@@ -22,7 +22,7 @@ class Hud:
     """The status line, and below it an error, a passing notice or the help."""
 
     def __init__(self) -> None:
-        self.visible, self.helping = True, False
+        self.visible, self.shows_help = True, False
         self._rate = ""
         self._alive: int | None = None
         self._since, self._frames = time.perf_counter(), 0
@@ -53,5 +53,5 @@ class Hud:
             painter.label("message", error, _RED, at_bottom=True)
         elif time.perf_counter() < self._notice_ends:
             painter.label("message", self._notice, _DARK, at_bottom=True)
-        elif self.helping and self.visible:
+        elif self.shows_help and self.visible:
             painter.label("message", _HELP, _DARK, at_bottom=True)

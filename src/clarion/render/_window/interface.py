@@ -21,7 +21,7 @@ from clarion.render._window.panel import Panel
 if TYPE_CHECKING:
     from clarion.particles import Emitter, System
     from clarion.render._raytrace.solids import Solid
-    from clarion.render._window.glfw_window import Input
+    from clarion.render._window.glfw_window import InputEvent
     from clarion.render._window.painter import Painter
     from clarion.render._window.window import Window
 
@@ -38,10 +38,10 @@ class Interface:
         self.restarted = self.stopping = False
         self.controls, self.hud, self.panel = Controls(self._change), Hud(), Panel(self._change)
         self._window, self._title = window, title
-        self._shooting = False
+        self._wants_screenshot = False
         self._home: tuple[Camera, Camera] | None = None  # a camera, and its settings before the user moved it
 
-    def handle(self, event: Input, scale: float) -> None:
+    def handle(self, event: InputEvent, scale: float) -> None:
         window = self._window
         if self.panel.takes(event) and self.controls.button is None:
             return
@@ -52,9 +52,9 @@ class Interface:
         elif event.kind == "key down":
             window.paused ^= event.code == glfw.KEY_SPACE
             self.restarted |= event.code == glfw.KEY_R
-            self._shooting |= event.code == glfw.KEY_S
+            self._wants_screenshot |= event.code == glfw.KEY_S
             self.stopping |= event.code == glfw.KEY_ESCAPE
-            self.hud.helping ^= event.code == glfw.KEY_H
+            self.hud.shows_help ^= event.code == glfw.KEY_H
             self.hud.visible ^= event.code == glfw.KEY_TAB
             if event.code == glfw.KEY_C and self._home and self._home[0] is window.camera:
                 for name in settings(Camera):
@@ -63,8 +63,8 @@ class Interface:
     def end_frame(self) -> None:
         """Call it before `draw`, so that a screenshot has only the picture."""
         self.hud.count_frame(self.systems)
-        if self._shooting:
-            self._shooting = False
+        if self._wants_screenshot:
+            self._wants_screenshot = False
             self._screenshot()
 
     def draw(self, painter: Painter) -> None:

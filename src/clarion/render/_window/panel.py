@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.records import Record
     from clarion.render._window.controls import Change
-    from clarion.render._window.glfw_window import Input
+    from clarion.render._window.glfw_window import InputEvent
 
 _WIDTH, _TOP = 330, 36  # in points; the status line is above it
 _EDITING_KEYS = {
@@ -45,7 +45,7 @@ class Panel:
         self._scale = 1.0
         self._last = time.perf_counter()
 
-    def takes(self, event: Input) -> bool:
+    def takes(self, event: InputEvent) -> bool:
         """Passes the event on, and says whether it was meant for the panel alone."""
         if self._box is None:
             return False

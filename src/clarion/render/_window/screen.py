@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from clarion.compute import Context
 
 
-class Screen:
+class ScreenTexture:
     """An RGBA texture that OpenCL can write."""
 
     def __init__(self, ctx: Context, gl_context: moderngl.Context, size: tuple[int, int]) -> None:

@@ -62,7 +62,7 @@ def _widget(label: str, value: Any, field: Setting) -> tuple[bool, Any]:
         if len(value) == 3 and field.span:
             return imgui.slider_float3(label, list(value), *field.span, "%.3g")
         if len(value) == 3:
-            return imgui.drag_float3(label, list(value), _pace(max(map(abs, value))), format="%.3g")
+            return imgui.drag_float3(label, list(value), _drag_speed(max(map(abs, value))), format="%.3g")
     names = ("low", "high") if label == "bounds" else range(1, len(value) + 1)
     parts = [_widget(f"{label} {name}", item, field) for name, item in zip(names, value, strict=True)]
     return any(changed for changed, _ in parts), [item for _, item in parts]
@@ -74,7 +74,7 @@ def _number(label: str, value: float, span: tuple[float, float] | None) -> tuple
     if span is None:
         if isinstance(value, int):
             return imgui.drag_int(label, value)
-        return imgui.drag_float(label, value, _pace(value), format="%.4g")
+        return imgui.drag_float(label, value, _drag_speed(value), format="%.4g")
     low, high = span
     flags = imgui.SliderFlags_.logarithmic if high - low > _WIDE_SPAN else 0
     if flags and abs(value) < float("inf"):
@@ -84,6 +84,6 @@ def _number(label: str, value: float, span: tuple[float, float] | None) -> tuple
     return imgui.slider_float(label, value, low, high, "%.0f" if flags else "%.4g", flags)
 
 
-def _pace(value: float) -> float:
+def _drag_speed(value: float) -> float:
     """The change for a pixel of dragging."""
     return min(max(abs(value), 0.1), 1e6) / 100

@@ -20,8 +20,8 @@ from clarion.records import Count, as_color, checked
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import check_class, checked_size, listed_systems
+from clarion.render._film.picture_file import save_picture
 from clarion.render._look import Look, choose_mode, leave_mode_open
-from clarion.render._picture_file import save_picture
 from clarion.render._raytrace.ray_tracer import RayTracer
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.render._renderer import Renderer
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     import moderngl
 
     from clarion.compute import Image
-    from clarion.render._window.screen import Screen
+    from clarion.render._window.screen import ScreenTexture
 
 _SINGLE_STEP = 1 / 60
 _LONGEST_FRAME = 0.1  # after a stall, time does not leap
@@ -74,14 +74,14 @@ class Window:
         self._limit: int | None = None if frames is None else checked("Window.frames", Count, frames)
         self._time = self._dt = 0.0
         self._closed = False
-        self._screen: Screen | None = None
+        self._screen: ScreenTexture | None = None
         self._renderer: Renderer | None = None
         self._tracer: RayTracer | None = None
         self._progress = ""
         self._shown_view: View | None = None
 
         try:
-            from clarion.render._window.glfw_window import Surface
+            from clarion.render._window.glfw_window import GlfwWindow
         except ImportError as error:  # GLFW's library links to X11's or Wayland's, which a server may lack
             raise NoWindowError(f"there is no display that GLFW can use ({error})") from None
         from clarion import gl
@@ -89,14 +89,14 @@ class Window:
         from clarion.render._window.painter import Painter
 
         self._interface = Interface(self, title)
-        self._surface = Surface(title, size, vsync)
+        self._glfw = GlfwWindow(title, size, vsync)
         try:
             self._context = gl.context(device=device, route=route) if context is None else context
             self._painter = Painter(self.gl)
             self._fit()
             self._screen_for(self._context, (4, 4))  # finds the route
         except BaseException:
-            self._surface.destroy()
+            self._glfw.destroy()
             raise
 
     @property
@@ -107,12 +107,12 @@ class Window:
     @property
     def gl(self) -> moderngl.Context:
         """The window's ModernGL context."""
-        return self._surface.gl
+        return self._glfw.gl
 
     @property
     def size(self) -> tuple[int, int]:
         """Width and height in pixels. On a HiDPI screen that is more than was asked for."""
-        return self._surface.size
+        return self._glfw.size
 
     @property
     def view(self) -> View:
@@ -154,8 +154,8 @@ class Window:
         for frame in itertools.islice(itertools.count(), self._limit):
             self._use()
             self._interface.restarted = False
-            for event in self._surface.poll(_SINGLE_STEP if self.paused or self._surface.hidden else 0):
-                self._interface.handle(event, self._surface.scale)
+            for event in self._glfw.poll(_SINGLE_STEP if self.paused or self._glfw.hidden else 0):
+                self._interface.handle(event, self._glfw.scale)
             now = time.perf_counter()
             self._tick(now - last if frame else _SINGLE_STEP)
             last = now
@@ -167,11 +167,11 @@ class Window:
                 return
             self._use()
             self._interface.end_frame()
-            if self._interface.stopping or self._surface.closing or frame + 1 == self._limit:
+            if self._interface.stopping or self._glfw.closing or frame + 1 == self._limit:
                 return  # without a swap, so that `read` still finds the last picture
             self._fit()
             self._interface.draw(self._painter)
-            self._surface.swap()
+            self._glfw.swap()
 
     def draw(self, systems: System | Sequence[System], advance: float | None = None) -> None:
         """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
@@ -248,7 +248,7 @@ class Window:
                 self._screen.release()
         finally:
             self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
-            self._surface.destroy()
+            self._glfw.destroy()
 
     def __enter__(self) -> Self:
         return self
@@ -259,10 +259,10 @@ class Window:
     def _use(self) -> None:
         if self._closed:
             raise ArgumentError("the window is closed")
-        self._surface.use()
+        self._glfw.use()
 
     def _fit(self) -> None:
-        self._painter.size, self._painter.scale = self.size, self._surface.scale
+        self._painter.size, self._painter.scale = self.size, self._glfw.scale
         self.gl.screen.viewport = (0, 0, *self.size)
         self.gl.screen.use()
 
@@ -272,14 +272,14 @@ class Window:
         self._dt = (_SINGLE_STEP if asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
         self._time = self._dt + (0.0 if self.restarted else self._time)
 
-    def _screen_for(self, ctx: Context, size: tuple[int, int]) -> Screen:
-        from clarion.render._window.screen import Screen
+    def _screen_for(self, ctx: Context, size: tuple[int, int]) -> ScreenTexture:
+        from clarion.render._window.screen import ScreenTexture
 
         if self._screen is None or (self._screen.context, self._screen.size) != (ctx, size):
             stale, self._screen = self._screen, None
             if stale:
                 stale.release()
-            self._screen = Screen(ctx, self.gl, size)
+            self._screen = ScreenTexture(ctx, self.gl, size)
         return self._screen
 
     def _present(self, renderer: Renderer | RayTracer, systems: Sequence[System], solids: Sequence[Solid] = ()) -> None:

@@ -6,26 +6,26 @@ import math
 from pathlib import Path
 
 from clarion.compute import Context
-from clarion.render._launches import QUICK_MATH, over_grid
+from clarion.render._film.film import FAST_MATH
 
-_THICKNESS_ROWS = 180  # thickness is summed at about this height, whatever the picture's
+_THICKNESS_ROWS = 180  # thickness is accumulated at about this height, whatever the picture's
 # Each pass's angle in degrees, and the spacings between its taps. Fine passes hide the coarse ones' streaks.
 _PASSES = ((0, 0.9), (90, 0.9), (45, 0.6), (135, 0.6), (0, 0.25), (90, 0.25), (45, 0.1), (135, 0.1))
 _SOURCE = Path(__file__).with_name("liquid_smooth.cl")
 
 
 class Thickness:
-    """How much liquid lies along each of a grid of rays. Particles add to `sums`, and `develop` fills `metres`."""
+    """How much liquid lies along each of a grid of rays. Particles add to `accum`, and `resolve` fills `metres`."""
 
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
-        program, shape = ctx.program(_SOURCE, options=QUICK_MATH), size[::-1]
-        self.size, self.sums, self.metres = size, ctx.zeros(shape, "u4"), ctx.zeros(shape, "f4")
-        both = {"sums": self.sums, "size": size, "rows": ctx.empty(shape, "f4")}
-        self._rows = over_grid(program["blur_rows"], size).bind(**both)
-        self._columns = over_grid(program["blur_columns"], size).bind(**both, thickness=self.metres)
+        program, shape = ctx.program(_SOURCE, options=FAST_MATH), size[::-1]
+        self.size, self.accum, self.metres = size, ctx.zeros(shape, "u4"), ctx.zeros(shape, "f4")
+        both = {"accum": self.accum, "size": size, "rows": ctx.empty(shape, "f4")}
+        self._rows = program["blur_rows"].covering(size).bind(**both)
+        self._columns = program["blur_columns"].covering(size).bind(**both, thickness=self.metres)
 
-    def develop(self, step: float) -> None:
-        """`step` is the metres that 1 in the sums stands for. It leaves them clear."""
+    def resolve(self, step: float) -> None:
+        """`step` is the metres that 1 in `accum` stands for. It leaves `accum` clear."""
         self._rows()
         self._columns(step=step)
 
@@ -36,28 +36,28 @@ class SunMap(Thickness):
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
         super().__init__(ctx, size)
         self.gain = ctx.zeros(size[::-1], "f4")
-        focus = ctx.program(_SOURCE, options=QUICK_MATH)["focus"]
-        self.focus = over_grid(focus, size).bind(thickness=self.metres, size=size, gain=self.gain)
+        focus = ctx.program(_SOURCE, options=FAST_MATH)["focus"]
+        self.focus = focus.covering(size).bind(thickness=self.metres, size=size, gain=self.gain)
 
 
-class LiquidFilm:
-    """What the eye sees. Particles fill `keys`, and `develop` fills `surface` with each pixel's depth and spray."""
+class ScreenSurface:
+    """The liquid as the camera sees it. Particles fill `keys`, from which `resolve` fills `surface`."""
 
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
-        program, (width, height) = ctx.program(_SOURCE, options=QUICK_MATH), size
+        program, (width, height) = ctx.program(_SOURCE, options=FAST_MATH), size
         self.cell = max(1, round(height / _THICKNESS_ROWS))
         self.thickness = Thickness(ctx, (-(-width // self.cell), -(-height // self.cell)))
         self.keys = ctx.zeros((height, width), "u4")
         self.surface, spare = (ctx.empty((height, width, 2), "f4") for _ in range(2))
-        self._unpack = over_grid(program["unpack"], size).bind(keys=self.keys, size=size, surface=self.surface)
+        self._unpack = program["unpack"].covering(size).bind(keys=self.keys, size=size, surface=self.surface)
         self._passes = []
         for index, (degrees, stride) in enumerate(_PASSES):
             along = (stride * math.cos(math.radians(degrees)), stride * math.sin(math.radians(degrees)))
             source, to = (spare, self.surface) if index % 2 else (self.surface, spare)
-            self._passes.append(over_grid(program["smooth"], size).bind(rough=source, size=size, stride=along, to=to))
+            self._passes.append(program["smooth"].covering(size).bind(source=source, size=size, stride=along, to=to))
 
-    def develop(self, spacing: float, focal: float, step: float) -> None:
+    def resolve(self, spacing: float, focal: float, step: float) -> None:
         self._unpack()
         for smooth in self._passes:
             smooth(spacing=spacing, focal=focal)
-        self.thickness.develop(step)
+        self.thickness.resolve(step)

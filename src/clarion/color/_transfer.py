@@ -1,5 +1,6 @@
-"""The sRGB transfer function (IEC 61966-2-1), for RGBA in the last axis. Alpha is always linear."""
+"""Transfer functions. The sRGB ones (IEC 61966-2-1) take RGBA in the last axis, and leave alpha linear."""
 
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -19,3 +20,8 @@ def to_srgb(colors: NDArray[Any]) -> NDArray[np.float64]:
     rgb = encoded[..., :3]
     rgb[...] = np.where(rgb <= 0.0031308, rgb * 12.92, 1.055 * rgb ** (1 / 2.4) - 0.055)
     return encoded
+
+
+def decode_gamma(color: Sequence[Any], gamma: float = 2.0, gain: float = 1.0) -> tuple[float, float, float]:
+    """A colour's linear RGB times `gain`, as the renderers approximate sRGB. It avoids NumPy, for speed."""
+    return color[0] ** gamma * gain, color[1] ** gamma * gain, color[2] ** gamma * gain

@@ -6,25 +6,26 @@ import pytest
 import clarion.render
 from clarion import particles
 from clarion.render import Camera, Look, Splatter
+from clarion.render._film.film import Film
 from clarion.render._splat import staging
-from clarion.render._splat.film import AdditiveFilm
+from clarion.render._splat.resolve import AdditiveResolver
 
 SOURCE = """
-#include "sums.cl"
+#include "accumulation.cl"
 kernel void add(global ulong *sums, uint pixels, global const uint4 *items) {
     uint4 item = items[get_global_id(0)];
-    sums_add(sums + item.w, pixels, item.xyz);
+    accum_add(sums + item.w, pixels, item.xyz);
 }
 kernel void total(global const ulong *sums, global float4 *totals) {
     size_t i = get_global_id(0);
-    totals[i] = (float4)(sums_total(sums[i], sums[i + get_global_size(0)]), 0);
+    totals[i] = (float4)(accum_total(sums[i], sums[i + get_global_size(0)]), 0);
 }"""
 SIZE = (64, 48)
 
 
 @pytest.fixture
 def program(ctx, wide_atomics):
-    folder = Path(clarion.render.__file__).parent
+    folder = Path(clarion.render.__file__).parent / "_splat"
     return ctx.program(SOURCE, include=[folder], defines={"WIDE_ATOMICS": int(wide_atomics)})
 
 
@@ -36,14 +37,14 @@ def totals(ctx, program, sums):
 
 @pytest.fixture
 def light(ctx, program, monkeypatch):
-    """Draws systems and gives the light in each pixel, in particles, before it is developed."""
+    """Draws systems and gives the light in each pixel, in particles, before it is resolved."""
 
     def draw(systems, point_size):
         seen = []
         monkeypatch.setattr(
-            AdditiveFilm,
-            "develop",
-            lambda film, look, view, unit, *rest: seen.append(totals(ctx, program, film.sums) / unit),
+            AdditiveResolver,
+            "resolve",
+            lambda resolver, look, view, unit, *rest: seen.append(totals(ctx, program, resolver.accum) / unit),
         )
         splatter = Splatter(ctx, SIZE, Look(point_size=point_size), Camera(position=(1, -4, 2), target=(0, 0, 0)))
         splatter.draw(systems)
@@ -101,7 +102,7 @@ def test_discs_follow_their_profile_and_are_clipped_at_the_edges(cloud, light):
     np.testing.assert_allclose(drawn[..., 1], expected, atol=2e-3)
 
 
-def test_the_tray_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypatch):
+def test_staging_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypatch):
     count = 2**26 if ctx.device.kind == "gpu" else 300_000
     # Most lie in a few pixels, each of which gets many times the light that a word holds.
     emitters = [
@@ -109,25 +110,26 @@ def test_the_tray_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeyp
         particles.BallEmitter(radius=1, pool=999, color="#ff8040"),
     ]
     system, sums = particles.System(ctx, count, emitters=emitters), []
-    monkeypatch.setattr(AdditiveFilm, "develop", lambda film, *_: (sums.append(film.sums.read()), film.sums.fill(0)))
+    monkeypatch.setattr(
+        AdditiveResolver, "resolve", lambda resolver, *_: (sums.append(resolver.accum.read()), resolver.accum.fill(0))
+    )
     splatter = Splatter(ctx, SIZE, Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
     for suits in False, True, True:
-        monkeypatch.setattr(staging, "suits", lambda *_, suits=suits: suits)
+        monkeypatch.setattr(staging, "is_worthwhile", lambda *_, suits=suits: suits)
         splatter.draw(system)
-    assert splatter._tray and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
+    assert splatter._staging and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
     assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])
 
 
 @pytest.mark.parametrize("size", [(61, 47), (33, 411)])
-def test_developing_by_rows_and_by_pixels_agree(ctx, monkeypatch, size):
+def test_resolving_by_rows_and_by_pixels_agree(ctx, monkeypatch, size):
     rng, pixels, pictures = np.random.default_rng(0), size[0] * size[1], []
     sums = np.concatenate([rng.integers(0, 2**12, pixels) * (rng.random(pixels) < 0.1), np.zeros(pixels, int)])
     for by_rows in False, True:
-        monkeypatch.setattr("clarion.render._splat.film._develops_by_rows", lambda ctx, by_rows=by_rows: by_rows)
-        film, picture = AdditiveFilm(ctx, False), ctx.zeros((size[1], size[0], 4), "u1")
-        film.load(size, picture)
-        film.sums.write(sums)
-        film.develop(Look(glow=3), None, 64.0, np.inf)
-        pictures.append(picture.read().astype(int))
-        assert not film.sums.read().any()
+        monkeypatch.setattr("clarion.render._splat.resolve._resolves_by_rows", lambda ctx, by_rows=by_rows: by_rows)
+        resolver = AdditiveResolver(Film(ctx, size, linear=False), False)
+        resolver.accum.write(sums)
+        resolver.resolve(Look(glow=3), None, 64.0, np.inf)
+        pictures.append(resolver.film.picture.read().astype(int))
+        assert not resolver.accum.read().any()
     assert pictures[0][..., 0].std() > 20 and abs(pictures[0] - pictures[1]).max() <= 1

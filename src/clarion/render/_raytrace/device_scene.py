@@ -7,15 +7,18 @@ from typing import Any
 
 import numpy as np
 
+from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context
 from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
+from clarion.records import revision
 from clarion.render._backdrop.corners import shading_corners
 from clarion.render._camera.extent import Extent
 from clarion.render._raytrace.mesh_textures import MeshTextures
 from clarion.render._raytrace.solids import Floor, MeshSolid, Solid, Sphere
 
-MOST_SOLIDS = 256  # every ray visits each
+MAX_SOLIDS = 256  # every ray is tested against each
+GAMMA = 2.2  # closer to sRGB than the other renderers' 2, and its cost is small beside that of a ray
 
 # As in trace.h.
 _SHAPES = (MeshSolid, Sphere, Floor)
@@ -35,17 +38,12 @@ _ROW = np.dtype(
 MeshKey = tuple[Mesh, float]  # with its crease angle
 
 
-def linear(color: Any, factor: float = 1.0) -> tuple[float, float, float]:
-    """The light that a record's colour stands for."""
-    return color[0] ** 2.2 * factor, color[1] ** 2.2 * factor, color[2] ** 2.2 * factor
-
-
-class Stage:
+class DeviceScene:
     """Keeps the device's copy up to date. Moving a solid or changing its material rewrites only the table."""
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
-        self._table = ctx.zeros(MOST_SOLIDS * _ROW.itemsize, "u1")
+        self._table = ctx.zeros(MAX_SOLIDS * _ROW.itemsize, "u1")
         self._rows = b""
         self._solids: list[Solid] = []
         self._revisions: list[int] = []
@@ -72,7 +70,7 @@ class Stage:
     def extent(self) -> Extent:
         """Where the solids were when they were first framed, so that the camera does not chase them."""
         if self._extent is None:
-            outlines = [solid._outline() @ solid.transform[:3, :3].T + solid.position for solid in self._solids]
+            outlines = [solid._framed_points() @ solid.transform[:3, :3].T + solid.position for solid in self._solids]
             points = np.concatenate([np.empty((0, 3)), *outlines]).T
             has_size = points.size and np.ptp(points, axis=1).any()
             self._extent = Extent.covering(points) if has_size else Extent.ball()
@@ -82,9 +80,9 @@ class Stage:
         self._extent = None
 
     def update(self, solids: Solid | Sequence[Solid]) -> bool:
-        """Whether the picture would differ. A setting that was given the value it had makes no difference."""
+        """Returns whether the picture would differ. Assigning a setting its present value changes nothing."""
         listed = _checked(solids)
-        revisions = [solid._revision for solid in listed]
+        revisions = [revision(solid) for solid in listed]
         if listed == self._solids and revisions == self._revisions:
             return False
         keys = dict.fromkeys((solid.mesh, solid.crease) for solid in listed if isinstance(solid, MeshSolid))
@@ -119,26 +117,27 @@ class Stage:
         return [bvh.nodes, bvh.triangles, shading_corners(self._ctx, mesh, crease)]
 
     def _row(self, solid: Solid) -> tuple[Any, ...]:
-        transform, starts, mapping, reach = solid.transform, (0, 0), 0, 0.0
+        transform, starts, mapping, radius = solid.transform, (0, 0), 0, 0.0
         shape = next(index for index, cls in enumerate(_SHAPES) if isinstance(solid, cls))
         to_local = np.linalg.inv(transform)[:3]
         tile, fade, tile_color = 0.0, 0.0, solid.color
         if isinstance(solid, MeshSolid):
-            starts, reach = self._starts[solid.mesh, solid.crease], float(np.abs(solid.mesh.bounds).max())
+            starts, radius = self._starts[solid.mesh, solid.crease], float(np.abs(solid.mesh.bounds).max())
             mapping = self._textures.start(solid.mesh)
         elif isinstance(solid, Sphere):
-            to_local, reach = to_local / solid.radius, solid.radius
+            to_local, radius = to_local / solid.radius, solid.radius
         elif isinstance(solid, Floor):
             tile, fade, tile_color = solid.tile, solid.fade, solid.tile_color
-        magnitude = reach * np.abs(transform[:3, :3]).max() + np.abs(transform[:3, 3]).max()
-        surface = linear(solid.color), solid.roughness, linear(tile_color), solid.ior, tile, fade, magnitude, mapping
+        magnitude = radius * np.abs(transform[:3, :3]).max() + np.abs(transform[:3, 3]).max()
+        color, tile_color = decode_gamma(solid.color, GAMMA), decode_gamma(tile_color, GAMMA)
+        surface = color, solid.roughness, tile_color, solid.ior, tile, fade, magnitude, mapping
         return to_local, *surface, shape, _MATERIALS.index(solid.material), *starts
 
 
 def _checked(solids: Solid | Sequence[Solid]) -> list[Solid]:
     listed: list[Any] = list(solids) if isinstance(solids, list | tuple) else [solids]
-    if len(listed) > MOST_SOLIDS:
-        raise ArgumentError(f"RayTracer.draw: expected at most {MOST_SOLIDS} solids, got {len(listed):,}")
+    if len(listed) > MAX_SOLIDS:
+        raise ArgumentError(f"RayTracer.draw: expected at most {MAX_SOLIDS} solids, got {len(listed):,}")
     for solid in listed:
         if not isinstance(solid, _SHAPES):
             raise ArgumentError(

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING, Any
 
 from clarion.particles.checkpoint import Tree, take
+from clarion.records import revision
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Extent
 from clarion.render._camera.framing import Framing
@@ -18,7 +19,7 @@ _CUT = 0.5  # a longer jump in time starts a new shot, framed and exposed afresh
 _UNUSED_EXTENT = Extent.ball()
 
 
-class Aiming:
+class CameraTracker:
     """What a renderer keeps between frames in order to follow a scene. Call `begin` once a frame."""
 
     def __init__(self) -> None:
@@ -44,7 +45,7 @@ class Aiming:
                 system.advance(advance)
             advance = 0.0
         extent = self._extent(camera)
-        key = (camera, camera._revision, size, camera.orbit * time, extent)
+        key = (camera, revision(camera), size, camera.orbit * time, extent)
         if self.view is None or key != self._key:
             self.view, self._key = aim(camera, size, time, extent), key
         return self.view, advance

@@ -1,0 +1,1 @@
+"""The film that every renderer draws into, and its tone mapper."""

@@ -1,0 +1,80 @@
+// The film. A renderer's last kernel takes FILM_PARAMETERS, and ends by writing one sample for each pixel.
+//
+// The film always has the picture, in tone-mapped bytes. With FILM_LINEAR it also keeps linear colour, alpha and depth.
+// Without, the compiler removes all that only they need, so they cost an ordinary frame nothing.
+#pragma once
+#include "tone_map.cl"
+
+// What a renderer sees in a pixel, without the background.
+typedef struct {
+    float3 light;  // linear, exposed, and premultiplied by alpha
+    float alpha;   // the share of the background that it hides
+    float depth;   // of the nearest surface, as View.project measures it
+} FilmSample;
+
+#define EMPTY_SAMPLE ((FilmSample){(float3)(0.0f), 0.0f, INFINITY})
+
+typedef struct {
+    global uchar4 *picture;
+    global float4 *color;
+    global float *depth;
+    global const float4 *backdrop_color;  // the colliders' own film, which lies behind; null if there is none
+    global const float *backdrop_depth;
+    float gain;  // multiplies all the light, with that of the backdrop and the background
+} Film;
+
+#if FILM_LINEAR
+#define FILM_PARAMETERS                                                                    \
+    global uchar4 *restrict picture, global float4 *film_color, global float *film_depth, \
+    global const float4 *backdrop_color, global const float *backdrop_depth
+#define FILM ((Film){picture, film_color, film_depth, backdrop_color, backdrop_depth, 1.0f})
+#else
+#define FILM_PARAMETERS global uchar4 *restrict picture
+#define FILM ((Film){picture, 0, 0, 0, 0, 1.0f})
+#endif
+
+// Porter and Duff's "over" (Compositing Digital Images, 1984).
+static inline FilmSample sample_over(FilmSample front, FilmSample back) {
+    float rest = 1.0f - front.alpha, depth = rest > 0.0f ? fmin(front.depth, back.depth) : front.depth;
+    return (FilmSample){front.light + rest * back.light, front.alpha + rest * back.alpha, depth};
+}
+
+// Blended particles have no single surface. Their renderers find the nearest depth first, in the film's own buffer.
+static inline float film_stored_depth(Film film, uint pixel) { return FILM_LINEAR ? film.depth[pixel] : INFINITY; }
+
+// Every pixel of every renderer ends here. `levels` are what the tone mapper made of the sample and its background.
+static inline void film_store(Film film, uint pixel, FilmSample sample, float4 levels) {
+    film.picture[pixel] = convert_uchar4(convert_int4(levels));
+#if FILM_LINEAR
+    if (film.backdrop_color) {
+        float4 collider = film.backdrop_color[pixel];
+        sample = sample_over(sample, (FilmSample){collider.xyz, collider.w, film.backdrop_depth[pixel]});
+    }
+    film.color[pixel] = (float4)(sample.light * film.gain, sample.alpha);
+    film.depth[pixel] = sample.alpha > 0.0f ? sample.depth : INFINITY;
+#endif
+}
+
+// For a renderer that works in linear light. `behind` is the light of the background, or of the backdrop's picture.
+static inline void film_write(Film film, uint pixel, FilmSample sample, float3 behind) {
+    film_store(film, pixel, sample, tone_map(sample.light * film.gain, sample.alpha, behind * film.gain));
+}
+
+// For a renderer that shades and blends display-encoded colour, with a tone curve that only clips. The picture needs
+// no decoding, as it would be encoded again at once. `color` is premultiplied by its alpha, and `behind` is encoded.
+static inline void film_write_encoded(Film film, uint pixel, float4 color, float depth, float3 behind) {
+    FilmSample sample = EMPTY_SAMPLE;
+    if (FILM_LINEAR && color.w > 0.0f)
+        sample = (FilmSample){decode_gamma(fmax(color.xyz, 0.0f) / color.w) * color.w, color.w, depth};
+    film_store(film, pixel, sample, to_levels(tone_curve(color.xyz + (1.0f - color.w) * behind)));
+}
+
+// As film_write, but it moves the pixel only `part` of the way from what it holds. A depth that it has is kept.
+static inline void film_blend(Film film, uint pixel, FilmSample sample, float3 behind, float part) {
+    float4 levels = tone_map(sample.light, sample.alpha, behind), last = convert_float4(film.picture[pixel]) + 0.5f;
+#if FILM_LINEAR
+    float4 color = LERP(film.color[pixel], (float4)(sample.light, sample.alpha), part);
+    sample = (FilmSample){color.xyz, color.w, isinf(film.depth[pixel]) ? sample.depth : film.depth[pixel]};
+#endif
+    film_store(film, pixel, sample, LERP(last, levels, part));
+}

@@ -1,0 +1,55 @@
+"""The host's side of film.cl."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+from clarion.compute import Buffer, Context, Program
+
+FAST_MATH = ("-cl-mad-enable", "-cl-denorms-are-zero")
+
+
+class Film:
+    """Buffers of (height, width) pixels, top row first. Only a linear film has `color` and `depth`."""
+
+    def __init__(self, ctx: Context, size: tuple[int, int], *, linear: bool) -> None:
+        self.context, self.size, self.linear = ctx, size, linear
+        width, height = size
+        self.picture = ctx.zeros((height, width, 4), "u1")
+        """Tone-mapped RGBA bytes, with the background filled in."""
+        self.color = ctx.zeros((height, width, 4), "f4") if linear else None
+        """Linear light, premultiplied, and alpha. It has the colliders, but not the background."""
+        self.depth = ctx.empty((height, width), "f4") if linear else None
+        """Of the nearest surface, as `View.project` measures it. It is infinite where there is none."""
+        self.clear_depth()
+
+    def program(self, path: Path, options: tuple[str, ...] = (), **defines: float) -> Program:
+        """Builds a file that includes film.cl. The context keeps it, so a film of another size builds nothing."""
+        return self.context.cached(_build, path, options, *(defines | self.defines).items())
+
+    @property
+    def defines(self) -> dict[str, int]:
+        return {"FILM_LINEAR": int(self.linear)}
+
+    @property
+    def arguments(self) -> dict[str, Buffer | None]:
+        """A kernel's FILM_PARAMETERS, to be bound once."""
+        linear = {"film_color": self.color, "film_depth": self.depth} if self.linear else {}
+        return {"picture": self.picture, **linear, **self.over(None)}
+
+    def over(self, backdrop: Film | None) -> dict[str, Buffer | None]:
+        """Those of the `arguments` that put the colliders' film behind this one, to be given at each launch."""
+        if not self.linear:
+            return {}
+        color, depth = (None, None) if backdrop is None else (backdrop.color, backdrop.depth)
+        return {"backdrop_color": color, "backdrop_depth": depth}
+
+    def clear_depth(self) -> None:
+        if self.depth is not None:
+            self.depth.fill(math.inf)
+
+
+def _build(ctx: Context, path: Path, options: tuple[str, ...], *defines: tuple[str, Any]) -> Program:
+    return ctx.program(path, defines=dict(defines), options=options)
