@@ -13,7 +13,7 @@ from clarion import particles
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Points:
-    """Positions are in world space. Velocities and ages are in simulated seconds."""
+    """Positions are in world space. Velocities and ages are in simulated seconds. `attributes` are the model's own."""
 
     id: NDArray[np.uint64]
     position: NDArray[np.float32]
@@ -23,11 +23,13 @@ class Points:
     age: NDArray[np.float32]
     time_scale: float = 1.0
     fps: float = 24.0
+    attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
         state = system.read(order="slot")
-        return cls(state.id, state.position, state.velocity, state.color, state.size, state.age, time_scale, fps)
+        standard = {name: getattr(state, name) for name in COLUMNS}
+        return cls(**standard, time_scale=time_scale, fps=fps, attributes=state.attributes)
 
     def __len__(self) -> int:
         return len(self.id)
@@ -47,15 +49,22 @@ class Points:
         is_dying, is_born = np.full(len(self), share < 0.5), born.age >= 0
         is_dying[here] = is_born[there] = False
 
-        def column(name: str) -> Any:
-            staying = getattr(self, name)[here]
-            if name != "id":
-                staying = staying + (getattr(later, name)[there] - staying) * np.float32(share)
-            return np.concatenate([staying, getattr(dying, name)[is_dying], getattr(born, name)[is_born]])
+        def joined(of_dying: Any, of_born: Any, first: Any, last: Any) -> Any:
+            staying = first[here]
+            if staying.dtype.kind == "f":
+                staying = staying + (last[there] - staying) * np.float32(share)
+            return np.concatenate([staying, of_dying[is_dying], of_born[is_born]])
 
-        return dataclasses.replace(later, **{name: column(name) for name in COLUMNS})
+        standard = {name: joined(*(getattr(each, name) for each in (dying, born, self, later))) for name in COLUMNS}
+        own = {}
+        for name, last in later.attributes.items():
+            # A frame before the start, or from an older bake, lacks the model's attributes.
+            first = self.attributes.get(name, np.zeros((len(self), *last.shape[1:]), last.dtype))
+            own[name] = joined(first, last, first, last)
+        return dataclasses.replace(later, **standard, attributes=own)
 
 
+# The type and shape of each standard attribute, as bakes store them.
 COLUMNS = {
     "id": ("u8", ()),
     "position": ("f4", (3,)),

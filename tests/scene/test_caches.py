@@ -138,6 +138,15 @@ def test_a_fluid_has_its_density_and_needs_no_renderer(tmp_path, monkeypatch):
     assert len(prim.GetAttribute("primvars:density").Get(2)) == len(prim.GetAttribute("points").Get(2)) > 0
 
 
+def test_a_fluids_ply_keeps_the_properties_that_were_released(tmp_path):
+    run("hose", out=tmp_path / "c.ply", frames=1, particles="3000")
+    header = (tmp_path / "c.ply").read_bytes().partition(b"end_header")[0].decode()
+    assert ", ".join(line.removeprefix("property ") for line in header.splitlines()[3:]) == (
+        "float x, float y, float z, uint8 red, uint8 green, uint8 blue, uint8 alpha, float vx, float vy, float vz, "
+        "double id, float size, float age, int32 system, float density, float pressure"
+    )
+
+
 @pytest.mark.parametrize(("size", "expected"), [(None, 0.07), (0.5, 0.5)])
 def test_a_fluids_points_are_as_wide_as_its_spacing_unless_given_a_size(ctx, tmp_path, size, expected):
     (fluid,) = Player(ctx, Scene("hose"), particles=3000, draw=False).systems

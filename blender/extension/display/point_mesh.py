@@ -16,6 +16,7 @@ from ..properties.catalog import surface_spacing
 from . import nodes, surface
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles
+_PREFIX = "particle_"  # of a model's own attributes, so that none takes a name that Blender or Cycles has a use for
 _KEYS = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color", "FLOAT": "value", "INT": "value"}
 
 _shown: dict[int, Points] = {}  # what each mesh holds, by its session_uid
@@ -99,9 +100,24 @@ def _fill(mesh: Any, points: Points) -> None:
         "age": ("FLOAT", points.age),
         "id": ("INT", points.id.astype("u4").view("i4")),  # the slot, which a particle keeps for life
     }
+    for name, values in points.attributes.items():
+        columns |= _blender_attributes(_PREFIX + name, values)
+    for name in {each.name for each in mesh.attributes if each.name.startswith(_PREFIX)} - columns.keys():
+        mesh.attributes.remove(mesh.attributes[name])  # left by another model
     for name, (kind, values) in columns.items() if len(points) else ():
         attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
         attribute.data.foreach_set(_KEYS[kind], values.ravel())
+
+
+def _blender_attributes(name: str, values: Any) -> dict[str, tuple[str, Any]]:
+    """Blender's numbers have 32 bits. A vector of three floats stays one, and any other is split into scalars."""
+    kind, dtype = ("FLOAT", "f4") if values.dtype.kind == "f" else ("INT", "i4")
+    values = values.astype(dtype, copy=False)
+    if values.ndim == 1:
+        return {name: (kind, values)}
+    if (kind, values.shape[1]) == ("FLOAT", 3):
+        return {name: ("FLOAT_VECTOR", values)}
+    return {f"{name}_{index}": (kind, component) for index, component in enumerate(values.T)}
 
 
 def empty_all() -> None:

@@ -22,6 +22,7 @@ from ..points import COLUMNS, Points
 VERSION = 1
 
 _SUFFIX = ".clarion.npz"
+_ATTRIBUTE = "attributes."  # starts the name of each of the model's own attributes in an archive
 
 # A frame that is being shown is never read from disk again, even if it has left the cache of `_load`.
 _in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
@@ -84,10 +85,12 @@ def free(system: Any) -> None:
 
 def write(place: Path, frame: int, points: Points) -> None:
     target = _file(place, frame)
+    arrays = {name: getattr(points, name) for name in (*COLUMNS, "time_scale", "fps")}
+    arrays |= {_ATTRIBUTE + name: values for name, values in points.attributes.items()}
     try:
         place.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as temporary, temporary.open("wb") as file:
-            np.savez(file, version=VERSION, **vars(points))
+            np.savez(file, version=VERSION, **arrays)
     except OSError as error:
         raise FileError(f"{target}: cannot write the frame: {error.strerror}") from None
 
@@ -114,7 +117,10 @@ def _load(file: Path, _modified: int) -> Points:
                 name: archive[name].astype(dtype, copy=False).reshape(count, *shape)
                 for name, (dtype, shape) in COLUMNS.items()
             }
-            return Points(**columns, time_scale=float(archive["time_scale"]), fps=float(archive["fps"]))
+            own = {name.removeprefix(_ATTRIBUTE): archive[name] for name in archive if name.startswith(_ATTRIBUTE)}
+            if any(len(each) != count or each.ndim > 2 or each.dtype.kind not in "iuf" for each in own.values()):
+                raise ValueError("an attribute is not a number or a vector for each particle")
+            return Points(**columns, time_scale=float(archive["time_scale"]), fps=float(archive["fps"]), attributes=own)
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise FileError(f"{file}: the baked frame is damaged; bake again") from None
 

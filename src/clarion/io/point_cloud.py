@@ -2,13 +2,16 @@
 
 import dataclasses
 import os
-from typing import Self
+from collections.abc import Iterable
+from typing import Any, Self
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.errors import ArgumentError
 from clarion.files import as_path
 from clarion.geometry.reading import Source, check_precision, finite_points, read_elements, tell_warnings
+from clarion.particles import Attribute
 
 __all__ = ["PointCloud"]
 
@@ -22,16 +25,21 @@ class PointCloud:
     position: NDArray[np.float32]
     velocity: NDArray[np.float32] | None = None
     color: NDArray[np.float32] | None = None
+    attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(self.position)
 
     @classmethod
-    def load(cls, path: str | os.PathLike[str]) -> Self:
+    def load(cls, path: str | os.PathLike[str], *, attributes: Iterable[Attribute] = ()) -> Self:
         """Reads the vertices of a PLY file: `x y z`, and any `vx vy vz` and `red green blue alpha`.
 
-        Points that are not finite are left out, with a warning that counts them.
+        Given a model's `attributes`, it also reads the stored ones that the file has. A vector's properties are
+        `name_0`, `name_1` and so on. Points that are not finite are left out, with a warning that counts them.
         """
+        wanted = list(attributes) if isinstance(attributes, Iterable) else None
+        if wanted is None or not all(isinstance(each, Attribute) for each in wanted):
+            raise ArgumentError(f"PointCloud.attributes: expected a model's `attributes`, got {attributes!r}")
         source = Source(as_path("PointCloud.path", path))
         with source.reading("a PLY file of points"):
             if source.path.stat().st_size > _MAX_BYTES:
@@ -40,8 +48,18 @@ class PointCloud:
             if vertex is None or not vertex.count or (position := vertex.columns("x", "y", "z")) is None:
                 raise source.error("it has no points")
             velocity = vertex.columns("vx", "vy", "vz")
-            kept = finite_points(source, position, *([] if velocity is None else [velocity]))
+            own = {each: vertex.columns(*_properties(each)) for each in wanted if each.stored}
+            found = {each: columns for each, columns in own.items() if columns is not None}
+            kept = finite_points(source, position, *([] if velocity is None else [velocity]), *found.values())
             position, color = position[kept], vertex.colors(kept)
             check_precision(source, position, "move them to the origin first")
         tell_warnings(source)
-        return cls(position.astype("f4"), None if velocity is None else velocity[kept].astype("f4"), color)
+        # They keep the file's type, so that `System.add` refuses any value that the attribute cannot hold.
+        values = {each.name: columns[kept].reshape(-1, *each.shape) for each, columns in found.items()}
+        return cls(position.astype("f4"), None if velocity is None else velocity[kept].astype("f4"), color, values)
+
+
+def _properties(attribute: Attribute) -> list[str]:
+    """The PLY properties that hold an attribute. The reader gives all names in lower case."""
+    name = attribute.name.lower()
+    return [f"{name}_{index}" for index in range(attribute.shape[0])] if attribute.shape else [name]

@@ -48,4 +48,4 @@ class Recording:
         if isinstance(self.writer, VideoWriter):
             self.writer.write(self.player.read())
         elif self.writer is not None and isinstance(self.player, Player):
-            self.writer.write(self.player.systems, time_scale=self.player._playback.time_scale)
+            self.writer.write(self.player.world, time_scale=self.player._playback.time_scale)

@@ -41,6 +41,32 @@ def test_a_bake_outlasts_edits_and_a_move_and_needs_no_device(saved, tmp_path, e
     same(at(system, 7, 0.5), between)
 
 
+def test_a_models_own_attributes_are_shown_blended_and_baked(scene, tmp_path):
+    marked("volume", location=(0, 0, -0.25), size=0.5)
+    system = marked("system", size=1, settings={"model": "fluid", "capacity": 200, "frame_end": 3})
+    system.clarion.fluid.spacing = 0.1
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
+
+    def shown(frame, subframe=0.0):
+        scene.frame_set(frame, subframe=subframe)
+        return np.array([seen(system)[name] for name in ("particle_density", "particle_pressure")])
+
+    second, third = shown(2), shown(3)
+    assert 700 < np.median(third[0]) < 1100 and not np.array_equal(second, third)
+    bpy.ops.clarion.bake()
+    system.clarion.fluid.density = 500
+    same(shown(3), third)
+    np.testing.assert_allclose(shown(2, 0.5), (second + third) / 2, rtol=1e-4, atol=1e-2)
+
+    # An older bake has the same points, and no attributes of the model's.
+    file = next(tmp_path.glob("shot_clarion/*/000001.clarion.npz"))
+    with np.load(file) as archive:
+        standard = {name: archive[name] for name in archive if not name.startswith("attributes.")}
+    np.savez(file, **standard)
+    assert len(at(system, 1)) == second.shape[1] and "particle_density" not in seen(system)
+    np.testing.assert_allclose(shown(1, 0.5), second / 2)
+
+
 def test_freeing_deletes_only_frames_that_nothing_uses(saved, tmp_path, extension):
     system, expected = saved
     bpy.ops.clarion.bake()

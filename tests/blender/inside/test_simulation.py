@@ -94,6 +94,7 @@ def test_a_fluid_fills_its_volume_takes_a_hose_and_stays_in_its_box(scene):
     water = at(system, 60)
     assert len(water) == 552 and (abs(water - (5, 0, 0.5)) <= 0.5001).all()
     assert np.ptp(water[:, 0]) > 0.8 and np.median(water[:, 2]) < 0.15
+    assert len(at(system, 1)) < 552 == len(at(system, 30))  # Going back refills the hose.
 
 
 def test_a_flock_keeps_its_speeds_and_its_box(scene):

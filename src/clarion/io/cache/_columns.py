@@ -22,20 +22,16 @@ def joined_columns(states: Sequence[State], rows: slice = slice(None)) -> Column
     columns = {name: _joined([getattr(state, name)[rows] for state in states]) for name in _STANDARD}
     counts = [len(state.id[rows]) for state in states]
     columns["system"] = np.repeat(np.arange(len(states), dtype="i4"), counts)
-    for name in dict.fromkeys(name for state in states for name in own_attributes(state)):
+    for name in dict.fromkeys(name for state in states for name in state.attributes):
         if name in columns:
             raise ArgumentError(f"it has a column `{name}` of its own, so the attribute needs another name")
-        arrays = [own_attributes(state).get(name) for state in states]
+        arrays = [state.attributes.get(name) for state in states]
         (dtype, shape), *others = {(array.dtype, array.shape[1:]) for array in arrays if array is not None}
         if others:
             raise ArgumentError(f"it has one column `{name}` for all the systems, but they give that different types")
         pairs = zip(arrays, counts, strict=True)
         columns[name] = _joined([np.zeros((n, *shape), dtype) if array is None else array[rows] for array, n in pairs])
     return columns
-
-
-def own_attributes(state: State) -> Columns:
-    return {name: array for name in ("density", "pressure") if (array := getattr(state, name)) is not None}
 
 
 def _joined(parts: list[NDArray[Any]]) -> NDArray[Any]:

@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import atomic_write
-from clarion.io.cache._columns import own_attributes
 from clarion.io.cache._format import Frame, IndexedFormat
 from clarion.particles import State
 
@@ -50,7 +49,7 @@ class Usd(IndexedFormat):
         self._attributes: list[dict[str, _Declaration]] = []  # for each system
 
     def check(self, states: Sequence[State]) -> None:
-        for name in (name for state in states for name in own_attributes(state)):
+        for name in (name for state in states for name in state.attributes):
             if f"primvars:{name}" in _TYPES:
                 raise ArgumentError(f"it has a primvar `{name}` of its own, so the attribute needs another name")
 
@@ -149,7 +148,7 @@ def _values(state: State, time_scale: float) -> dict[str, NDArray[Any]]:
         "primvars:displayColor": np.where(rgb <= 0.04045, rgb / 12.92, ((rgb + 0.055) / 1.055) ** 2.4),  # linear
         "primvars:displayOpacity": state.color[:, 3],
     }
-    for name, array in ({"age": state.age} | own_attributes(state)).items():
+    for name, array in ({"age": state.age} | state.attributes).items():
         values[f"primvars:{name}"] = array.astype(_WIDENED.get(array.dtype.str[1:], array.dtype), copy=False)
     return values
 

@@ -10,7 +10,6 @@ import numpy as np
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
 from clarion.io._background import BackgroundWriter, FrameNumber
-from clarion.io.cache._columns import own_attributes
 from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
 from clarion.io.outputs import make_folder
@@ -81,7 +80,7 @@ class CacheWriter(BackgroundWriter):
     def _read_all(self, systems: Iterable[System]) -> list[State]:
         states = [self._read(system) for system in systems]
         layout: list[list[tuple[object, ...]]] = [
-            [(name, array.dtype, array.shape[1:]) for name, array in own_attributes(state).items()] for state in states
+            [(name, array.dtype, array.shape[1:]) for name, array in state.attributes.items()] for state in states
         ]
         if self._layout is None:
             try:

@@ -183,10 +183,10 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
         ]
         for key, family in SYSTEM_LISTS.items()
     }
-    points = _read_points(reader, population.record, place / "points")
+    model = _model_in(tables)
+    points = _read_points(reader, population.record, model, place / "points")
     if not lists["emitters"] and points is None:
         raise (place / "emitters").error("missing; without one there is nothing to draw")
-    model = _model_in(tables)
     if "model" in tables:
         _check_model(tables["model"])
     fills = [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]
@@ -202,12 +202,12 @@ def _read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     return SystemPlan(population, tables, lists, points)
 
 
-def _read_points(reader: TableReader, population: Population, place: Place) -> PointCloud | None:
+def _read_points(reader: TableReader, population: Population, model: Model, place: Place) -> PointCloud | None:
     if population.points is None:
         return None
     path = reader.file(population.points, place)
     try:
-        cloud = PointCloud.load(path)
+        cloud = PointCloud.load(path, attributes=model.attributes)
     except FileError as error:
         raise place.error(str(error)) from None
     if len(cloud) > population.capacity:

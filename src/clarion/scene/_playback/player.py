@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
-from clarion.particles import System
+from clarion.particles import System, World
 from clarion.records import Count, NonNegative, Record, checked
 from clarion.render import Camera, Look, RayTracer, Solid
 from clarion.render.renderers import Renderer, Samples, choose_mode, release
@@ -71,18 +71,19 @@ class Player:
         if samples is not None:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
-        self._systems: tuple[System, ...] = ()
+        systems = []
         capacities = self._backend.capacities(scene, ctx.device, particles)
         system_builder.require_room(scene, ctx.device, sum(capacities), self._backend.shards)
         for plan, capacity in zip(scene._systems, capacities, strict=True):
             system, entries = system_builder.build(ctx, plan, capacity, self._backend.new_system)
-            self._systems += (system,)
+            systems.append(system)
             self._animated += [entry for entry in entries if entry.tracks]
+        self._world = World(systems)
         warn_of_native_code(scene, ctx.device)
         if not draw:
             return
         look, camera, light = (self._copy_record(scene._tables[key]) for key in ("render", "camera", "light"))
-        choose_mode(look, self._systems)
+        choose_mode(look, self.systems)
         with scene._place.locating_run_errors():
             self._renderer: Renderer | RayTracer = (
                 RayTracer(ctx, self._playback.size, light, camera)
@@ -93,7 +94,12 @@ class Player:
     @property
     def systems(self) -> tuple[System, ...]:
         """The running systems. Their records may be changed between frames, though keyframes override that."""
-        return self._systems
+        return self._world.systems
+
+    @property
+    def world(self) -> World:
+        """The systems as one `particles.World`, which `step` advances."""
+        return self._world
 
     @property
     def solids(self) -> tuple[Solid, ...]:
@@ -141,24 +147,22 @@ class Player:
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
         with self._scene._place.locating_run_errors():
             if self._frame == 0:
-                for plan, system in zip(self._scene._systems, self._systems, strict=True):
+                for plan, system in zip(self._scene._systems, self.systems, strict=True):
                     system_builder.add_points(plan, system)
-                    system.start()  # so that emitters sweep from their places at time zero
-            if self._frame == 0 and self._playback.warm_up:
-                for system in self._systems:
-                    system.advance(self._playback.warm_up)
+                self._world.start()  # so that emitters sweep from their places at time zero
+                if self._playback.warm_up:
+                    self._world.advance(self._playback.warm_up)
             self._seek(whole_frames / self.fps + odd_seconds)
             last, scale = self._renderer if self._draws else None, self._playback.time_scale
             advance = scale / self.fps if seconds is None else scale * seconds
             if last is None:
-                for system in self._systems:
-                    system.advance(advance)
+                self._world.advance(advance)
             elif isinstance(last, RayTracer):
                 usual = _GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1
                 last.draw(self._solids, advance, samples=self._playback.samples or usual)
             else:
                 self._renderer = self._renderer_for(last.size, last.look, last.camera, last)
-                self._renderer.draw(self._systems, advance=advance)
+                self._renderer.draw(self.systems, advance=advance)
         self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
 
     def read(self) -> NDArray[np.uint8]:
@@ -170,8 +174,7 @@ class Player:
         self._frame, self._whole_frames, self._odd_seconds = 0, 0, 0.0
         with self._scene._place.locating_run_errors():
             self._seek(0)
-            for system in self._systems:
-                system.reset()
+            self._world.reset()
         if self._draws and isinstance(self._renderer, RayTracer):
             self._renderer.reset()
 
@@ -193,8 +196,7 @@ class Player:
     def _check(self) -> None:
         """Blocks until the device has finished, and reports any trouble that `step` has not yet seen."""
         with self._scene._place.locating_run_errors():
-            for system in self._systems:
-                system.check()
+            self._world.check()
 
     def _seek(self, time: float) -> None:
         for entry in self._animated:

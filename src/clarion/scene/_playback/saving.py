@@ -37,12 +37,12 @@ def resume(player: Player, path: FilePath) -> None:
             raise FileError(f"{path}: it was saved from Python, not by `clarion run`; open it with System.load")
         place = tree["player"]
         require_same("fps", player.fps, place["fps"])
-        require_same("systems", len(player._systems), len(tree["systems"]))
+        require_same("systems", len(player.systems), len(tree["systems"]))
         player._frame, player._whole_frames = (checkpoint.take(place, key, Count) for key in ("frame", "whole_frames"))
         player._odd_seconds = checkpoint.take(place, "odd_seconds", NonNegative)
         player._seek(player._whole_frames / player.fps + player._odd_seconds)
         require_same("time_scale", player._playback.time_scale, place["time_scale"])
-        for system, state in zip(player._systems, tree["systems"], strict=True):
+        for system, state in zip(player.systems, tree["systems"], strict=True):
             require_same("particles", system.capacity, state["capacity"])
             require_same("seed", system.seed, state["seed"])
             if changed := checkpoint.changed_setting(system, state):
@@ -58,4 +58,4 @@ def _resume_shot(player: Player, shot: Tree) -> None:
     assert isinstance(last, Renderer)
     # Keyframes may have changed the mode, and so the kind of renderer.
     renderer = player._renderer = player._renderer_for(last.size, last.look, last.camera, last)
-    restore_shot(renderer, player._systems, shot)
+    restore_shot(renderer, player.systems, shot)

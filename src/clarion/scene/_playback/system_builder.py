@@ -65,7 +65,9 @@ def add_points(plan: SystemPlan, system: System) -> None:
         count = min(max(len(cloud) * system.capacity // plan.population.record.capacity, 1), len(cloud))
         rows = np.arange(count, dtype=np.int64) * len(cloud) // count
         velocity = None if cloud.velocity is None else cloud.velocity[rows]
-        system.add(cloud.position[rows], velocity, color=(1, 1, 1, 1) if cloud.color is None else cloud.color[rows])
+        color = None if cloud.color is None else cloud.color[rows]
+        attributes = {name: values[rows] for name, values in cloud.attributes.items()}
+        system.add(cloud.position[rows], velocity, color=color, attributes=attributes)
 
 
 def _shares(total: int, weights: list[int]) -> list[int]:
