@@ -88,10 +88,8 @@ def hand_over(count):
     scene, _, cloud = rain_scene()
     system = our_system(cloud, count)
     scene.frame_set(1)
-    mesh, simulation = (
-        extension.display.point_mesh.mesh_of(system),
-        extension.simulating.timeline.status(system).run._simulation,
-    )
+    mesh = extension.display.point_mesh.mesh_of(system)
+    simulation = extension.simulating.timeline.status(system).run._simulation
     appearance = simulation.description.appearance
     points = simulation.points(appearance)
     arrays = {

@@ -30,7 +30,7 @@ class BaseColor:
 
 
 class _UnreadableError(Exception):
-    """Its message names the part of the material that is not supported."""
+    """A material is not supported. The message names the part that is at fault."""
 
 
 def base_color(material: Any) -> BaseColor:

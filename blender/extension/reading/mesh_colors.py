@@ -65,36 +65,36 @@ def read(obj: Any, mesh: Any, *, use_material: bool) -> MeshColors:
     if len(given) > 1 and mesh.polygons and (indices := mesh.attributes.get("material_index")):
         slots = column(indices.data, "value", "i4", 1)[:, 0].clip(0, len(given) - 1)
         used = np.flatnonzero(np.bincount(slots)).tolist()
-    found = MeshColors({}, slots if len(used) > 1 else None, {}, [])
+    coloring = MeshColors({}, slots if len(used) > 1 else None, {}, [])
     for slot in used:
         material = given[slot] if given else None
         color = materials.base_color(material) if material else _BARE
         if color.warning:
-            found.warnings.append(color.warning)
-        if color.attribute is not None and not _take_color(found, mesh, color.attribute):
+            coloring.warnings.append(color.warning)
+        if color.attribute is not None and not _take_color(coloring, mesh, color.attribute):
             if material:
-                found.warnings.append(f"it lacks the colour attribute that material {material.name} shows")
+                coloring.warnings.append(f"it lacks the colour attribute that material {material.name} shows")
             color = dataclasses.replace(color, attribute=None)
-        if color.picture and not _take_uv(found, mesh, color.uv_map):
-            found.warnings.append(f"it lacks the UV map that its image needs{color.uv_map and ', '}{color.uv_map}")
+        if color.picture and not _take_uv(coloring, mesh, color.uv_map):
+            coloring.warnings.append(f"it lacks the UV map that its image needs{color.uv_map and ', '}{color.uv_map}")
             color = dataclasses.replace(color, picture=None)
-        found.colors[slot] = color
-    return found
+        coloring.colors[slot] = color
+    return coloring
 
 
-def _take_color(found: MeshColors, mesh: Any, name: str) -> bool:
+def _take_color(coloring: MeshColors, mesh: Any, name: str) -> bool:
     attribute = mesh.color_attributes.get(name or mesh.attributes.default_color_name)
     if attribute is None or not attribute.data:
         return False
-    if ("color", name) not in found.layers:
-        found.layers["color", name] = attribute.domain, column(attribute.data, "color", "f4", 4)
+    if ("color", name) not in coloring.layers:
+        coloring.layers["color", name] = attribute.domain, column(attribute.data, "color", "f4", 4)
     return True
 
 
-def _take_uv(found: MeshColors, mesh: Any, name: str) -> bool:
+def _take_uv(coloring: MeshColors, mesh: Any, name: str) -> bool:
     layer = next((each for each in mesh.uv_layers if (each.name == name if name else each.active_render)), None)
     if layer is None or not mesh.loops:
         return False
-    if ("uv", name) not in found.layers:
-        found.layers["uv", name] = "CORNER", column(mesh.attributes[layer.name].data, "vector", "f4", 2)
+    if ("uv", name) not in coloring.layers:
+        coloring.layers["uv", name] = "CORNER", column(mesh.attributes[layer.name].data, "vector", "f4", 2)
     return True

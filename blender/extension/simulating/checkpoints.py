@@ -18,7 +18,7 @@ MOST_BYTES = 4 << 30
 
 
 class Checkpoints:
-    """They are kept in a temporary folder. When there are too many, every other one is dropped."""
+    """One run's checkpoints, in a temporary folder. When there are too many, every other one is dropped."""
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="clarion-states-", ignore_cleanup_errors=True)

@@ -86,10 +86,8 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
                 scene.render.use_lock_interface = True  # points are written while a render is running
     if playing:  # A system that has failed is tried again only when playback loops.
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
-    time, found = (
-        scrubbing.current_time(scene),
-        _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing),
-    )
+    time = scrubbing.current_time(scene)
+    found = _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing)
     for system in shown:
         state = status(system)
         state.behind = system not in found

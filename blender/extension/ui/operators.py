@@ -174,11 +174,8 @@ class AddSystem(bpy.types.Operator):
         bpy.ops.object.empty_add(type="SINGLE_ARROW")
         context.object.name, emitter = "Emitter", context.object.clarion
         emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 8
-        emitter.emitter.rate, emitter.emitter.lifetime, emitter.emitter.speed_spread = (
-            4000,
-            1.6,
-            0.1,
-        )  # until it lands
+        emitter.emitter.rate, emitter.emitter.speed_spread = 4000, 0.1
+        emitter.emitter.lifetime = 1.6  # about until a particle lands
         bpy.ops.mesh.primitive_cube_add()
         context.object.name, system = "Particles", context.object.clarion
         system.role, system.frame_start, system.frame_end = "system", context.scene.frame_start, context.scene.frame_end

@@ -85,7 +85,7 @@ def _connect() -> _MpiCommunicator:
 
 
 class _MpiCommunicator(Communicator):
-    """It polls and never blocks inside MPI, because the peer that it waits for may have failed."""
+    """A rank of an MPI job. It polls instead of blocking, because the peer that it waits for may have failed."""
 
     def __init__(self, mpi: Any) -> None:
         from mpi4py.util import pkl5  # which sends arrays without copying them

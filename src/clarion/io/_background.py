@@ -18,7 +18,7 @@ FrameNumber = Annotated[int, Meta(ge=0)]
 
 
 class BackgroundWriter:
-    """It locks its output against other writers from when it is made until it is closed."""
+    """Locks its output against other writers until it is closed."""
 
     _locks_output = True  # False for all but one of the shards that write together.
 

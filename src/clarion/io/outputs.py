@@ -85,7 +85,7 @@ class OutputLock:
 
 
 def _release(lock: "BaseFileLock") -> None:
-    if lock.is_locked:  # In a forked child it is not.
+    if lock.is_locked:  # A forked child does not hold its parent's lock.
         # The file goes first, or another writer could lock it just before it is removed. Windows refuses this, and
         # filelock removes the file there.
         with suppress(OSError):

@@ -54,7 +54,7 @@ class PointCloud:
             position, color = position[kept], vertex.colors(kept)
             check_precision(source, position, "move them to the origin first")
         tell_warnings(source)
-        # They keep the file's type, so that `System.add` refuses any value that the attribute cannot hold.
+        # Attributes keep the file's type, so that `System.add` refuses any value that the attribute cannot hold.
         values = {each.name: columns[kept].reshape(-1, *each.shape) for each, columns in found.items()}
         return cls(position.astype("f4"), None if velocity is None else velocity[kept].astype("f4"), color, values)
 

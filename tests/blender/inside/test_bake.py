@@ -93,9 +93,8 @@ def test_a_file_saved_under_a_new_name_leaves_the_earlier_ones_bake(saved, tmp_p
     system.clarion.gravity = 0
     same(at(system, 9), expected[9])
     bpy.ops.clarion.bake()
-    assert (
-        len(list(earlier.iterdir())) == 20 and extension.simulating.bakes.folder(system).parent.name == "take 2_clarion"
-    )
+    assert len(list(earlier.iterdir())) == 20
+    assert extension.simulating.bakes.folder(system).parent.name == "take 2_clarion"
 
 
 @pytest.mark.parametrize("instanced", [False, True])

@@ -26,7 +26,7 @@ class Format(FileFormat):
     faults: tuple[type[Exception], ...] = (OSError,)
     """The exceptions that it raises when a file cannot be written."""
     why_not_sharded: ClassVar[str | None] = "several shards cannot write this format; use one device"
-    """None if it has `write_shard` and `commit_shards`."""
+    """The error for a sharded run. A format that has `write_shard` and `commit_shards` sets it to None."""
     shard, shards = 0, 1  # this writer's index among those that write the cache together, and their number
 
     def __init__(self, path: Path, fps: float) -> None:
