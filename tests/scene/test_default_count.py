@@ -9,7 +9,7 @@ from clarion.compute.speed import Speed
 from clarion.distributed.player import ShardPlayer
 from clarion.distributed.threads import run_in_threads
 from clarion.errors import FileError
-from clarion.scene import Scene, builtin_scenes
+from clarion.scene import PointCloud, Scene, builtin_scenes
 from clarion.scene._playback import default_count, system_builder
 from clarion.scene.batch import BatchPlayer
 
@@ -126,12 +126,7 @@ def test_points_are_shared_out_where_numpys_integers_have_32_bits(monkeypatch):
     arange, added = np.arange, []
     monkeypatch.setattr(np, "arange", lambda *range, dtype="i4": arange(*range, dtype=dtype))
 
-    class Cloud:
-        position, velocity, color = arange(100_000), None, None
-
-        def __len__(self):
-            return 100_000
-
-    plan = SimpleNamespace(points=Cloud(), population=SimpleNamespace(record=SimpleNamespace(capacity=100_000)))
+    cloud = PointCloud(arange(100_000))
+    plan = SimpleNamespace(points=cloud, population=SimpleNamespace(record=SimpleNamespace(capacity=100_000)))
     system_builder.add_points(plan, SimpleNamespace(capacity=50_000, add=lambda rows, *_, **__: added.append(rows)))
     np.testing.assert_array_equal(added[0], arange(0, 100_000, 2))
