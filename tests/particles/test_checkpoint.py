@@ -153,8 +153,7 @@ def test_a_bad_file_is_refused(ctx, tmp_path, fault, message):
 def test_version_one_still_opens_and_resumes_its_scene(ctx):
     checkpoint, scene = FIXTURES / "version1.checkpoint", Scene(FIXTURES / "version1.toml")
     assert p.System.load(ctx, checkpoint).time == pytest.approx(0.2)
-    unbroken, resumed = Player(ctx, scene), Player(ctx, scene)
-    resumed._resume(checkpoint)
+    unbroken, resumed = Player(ctx, scene), BatchPlayer.resumed(ctx, scene, checkpoint)
     assert [len(list(player.frames())) for player in (unbroken, resumed)] == [12, 6]
     first, second = unbroken.systems[0].read(), resumed.systems[0].read()
     np.testing.assert_array_equal(first.id, second.id)

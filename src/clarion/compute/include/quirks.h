@@ -15,6 +15,14 @@
 #define native_sqrt(x) sqrt(x)
 #endif
 
+// Marks a kernel whose work-items each run vector code of their own. Intel's CPU runtime would otherwise spend minutes
+// trying to vectorise across them.
+#ifdef cl_intel_vec_len_hint
+#define CLARION_ALREADY_VECTORISED __attribute__((intel_vec_len_hint(1)))
+#else
+#define CLARION_ALREADY_VECTORISED
+#endif
+
 // Starts to load the cache line of a global element that is about to be written. OpenCL's own prefetch cannot ask for
 // that, so a driver that compiles straight for the processor, as PoCL does, is given Clang's.
 #if defined(__x86_64__) || defined(__aarch64__)

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import NamedTuple
 
-from clarion.errors import ArgumentError
+from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
 from clarion.particles._codegen.structs import Fields, Layout
 from clarion.records import suggestion
@@ -39,7 +39,10 @@ class KernelModule:
         object.__setattr__(self, "_layouts", (Layout(self.parameters), Layout(self.uniforms)))
 
     def _check(self) -> None:
-        object.__setattr__(self, "source", as_path("KernelModule.source", self.source).resolve())
+        source = as_path("KernelModule.source", self.source).resolve()
+        if not source.is_file():
+            raise FileError(f"KernelModule.source: there is no file {source}")
+        object.__setattr__(self, "source", source)
         if (self.parameters or self.uniforms) and not self.struct:
             raise ArgumentError("KernelModule: give a name to the `struct` that holds its parameters")
         names = *self.parameters, *self.uniforms, *self.buffers, *self.hooks.values(), self.struct or "Unused"

@@ -145,7 +145,7 @@ def _kernel(name: str, recipe: Recipe, body: list[str], *, visits: bool) -> list
     parameters = [f"{type}{name}_" for name, type in pointers.items()] + ["VISIT_PARAMETERS"] * visits
     opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
     return [
-        f"kernel void {name}(",
+        f"CLARION_ALREADY_VECTORISED kernel void {name}(",
         _listed(parameters, "        ") + ") {",
         *(f"    {s}" for s in [opening, *body]),
         "}",

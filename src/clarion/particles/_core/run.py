@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
+from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -83,22 +84,24 @@ class Run:
         self.kinematics.plan()
 
     def check_step(self, visitor: Visitor | None) -> None:
-        """Raises, before anything changes, if a program fails to build or a visitor's argument is wrong."""
+        """Raises, before anything changes, if a build fails or a setting or a visitor's argument is wrong."""
         setup, fused = self.setup, self.solver.fuses_visitor
-        self.programs.get("step", setup, visitor if fused else None)
+        for record in setup.model, *setup.forces, *setup.emitters:
+            record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
+        self.solver._check_step()
+        if visitor is None or not fused:
+            self.programs.get("step", setup)
         if visitor is not None:
             built = self.programs.get("step" if fused else "visit", setup, visitor)
             if built.has_user_visitor:  # the renderers check their own, and a small frame cannot spare the time
                 kernel = built.program["step_particles" if fused else "visit_particles"]
                 self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
-        for record in setup.model, *setup.forces:
-            record._packed()
 
     def step(self, dt: float, fraction: float, visitor: Visitor | None, *, exact: bool) -> None:
         """One step, which ends at this fraction of the planned motion. An `exact` one takes no substeps."""
         solver = self.solver
         solver._before_step(dt)
-        self.kinematics.update_tables(self.setup.emitters)  # a picture that cannot be read leaves the run as it was
+        self.kinematics.update_tables(self.setup.emitters)
         self._prepare_storage()
         self.kinematics.move(fraction)
         batches, room = [], _MOST_BIRTHS
@@ -225,10 +228,9 @@ class Run:
         """The parameters that a visit needs too."""
         storage, setup, module = self.storage, self.setup, self._model_module
         lifetime, color = storage.shared["lifetime"], storage.shared["color"]
-        channels = (byte / 255 for byte in (WHITE if color is None else color).to_bytes(4, "little"))
         uniforms = _STEP_LAYOUT.pack_in_order(
             dt, dt and 1 / dt, self.time, self.seed, births, filling, storage.pool_end, storage.tiles,
-            *self.kinematics.fractions, math.inf if lifetime is None else lifetime, *channels, *storage.stripes,
+            *self.kinematics.fractions, math.inf if lifetime is None else lifetime, *_channels(color), *storage.stripes,
         )  # fmt: skip
         clock = _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
         parts = [uniforms, clock, setup.appearance._packed(), setup.model._packed()]
@@ -262,3 +264,8 @@ class Run:
     def _over_tiles(self, kernel: Kernel) -> Launch:
         group = self.storage.tiling.group
         return kernel.over(self.storage.tiles_in_use * group, group=group)
+
+
+@lru_cache(64)
+def _channels(color: int | None) -> tuple[float, ...]:
+    return tuple(byte / 255 for byte in (WHITE if color is None else color).to_bytes(4, "little"))

@@ -103,6 +103,9 @@ class Solver:
     def _start(self) -> None:
         """Is called once the pools are filled."""
 
+    def _check_step(self) -> None:
+        """Raises if it cannot take a step with the present settings."""
+
     def _before_step(self, dt: float) -> None:
         """Is called before anything moves."""
 

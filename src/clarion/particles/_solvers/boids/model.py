@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -31,12 +32,12 @@ _KERNELS = EngineModule(Path(__file__).with_name("flock.cl"), registers=None)
 
 
 class BoidSolver(NeighbourSolver):
-    def _move(self, step: Step, substep: Substep) -> None:
-        size, neighbours = self._sort()
-        self._gather_motions(step.program, size, neighbours)
-        step.program.move_flock.over(size, self._group)(
-            *step.arguments, *neighbours, substep, step.slots, self._fastest
-        )
+    def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
+        program = step.program
+        for substep in substeps:
+            neighbours = self._sort()
+            self._over_entries(program.gather_motions)(*self._storage.arrays.values(), *neighbours, None, None)
+            self._over_entries(program.move_flock)(*step.arguments, *neighbours, substep, step.slots, self._fastest)
 
 
 class Flock(NeighbourModel, kind="flock"):

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import weakref
 from collections import deque
-from typing import TYPE_CHECKING, Any, ClassVar, NamedTuple, cast
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 
@@ -26,13 +27,9 @@ _REPORT_EVERY = 16  # substeps, at least
 _REPORT_LAG = 2  # fixed, so that a run does not depend on timing
 
 
-class Substep(NamedTuple):
-    """The kernels' `timing`."""
-
-    dt: float
-    begins: float  # as fractions of the step
-    ends: float
-    relaxation: float  # the share of the compression at birth that outlasts it
+# The kernels' `timing`: a substep's seconds, its two ends as fractions of the step, and the share of any compression at
+# birth that outlasts it. It is a plain tuple, which a launch packs quickest.
+Substep = tuple[float, float, float, float]
 
 
 class NeighbourSolver(Solver):
@@ -66,6 +63,7 @@ class NeighbourSolver(Solver):
         return self._grid.nbytes + self._motions.nbytes + (0 if self._planes is None else self._planes.nbytes)
 
     def step(self, step: Step) -> None:
+        self._follow_settings()
         if self._run.pools or any(batch.births for batch in step._batches):
             self._make_room(step.program)
         else:
@@ -73,11 +71,10 @@ class NeighbourSolver(Solver):
         step.run()
         if not step.dt:
             return
-        self._before_substeps(step)
         count, dt = self._substeps, step.dt / self._substeps
-        for index in range(count):
-            self._move(step, Substep(dt, index / count, (index + 1) / count, math.exp(-dt / _RELAXATION)))
-            self._has_newborns = False
+        relaxation = math.exp(-dt / _RELAXATION)
+        self._move(step, ((dt, index / count, (index + 1) / count, relaxation) for index in range(count)))
+        self._has_newborns = False
         self._report(count)
 
     def check(self) -> None:
@@ -108,17 +105,16 @@ class NeighbourSolver(Solver):
         self._unreported, self._overreach = take(state, "unreported", Count), take(state, "overreach", NonNegative)
         self._has_newborns = take(state, "has_newborns", bool)
 
-    def _before_step(self, dt: float) -> None:
+    def _check_step(self) -> None:
         self._raise_if_failed()
+        self._follow_settings()
 
     def _admit(self, rows: Rows) -> Rows:
+        self._follow_settings()
         self._make_room(self._run.programs.get("step", self._run.setup).program)
         return rows
 
-    def _before_substeps(self, step: Step) -> None:
-        """Is called after the births."""
-
-    def _move(self, step: Step, substep: Substep) -> None:
+    def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
         raise NotImplementedError
 
     def _measured(self, fastest: float) -> None:
@@ -144,26 +140,25 @@ class NeighbourSolver(Solver):
     def _make_room(self, program: Program) -> None:
         """Closes the gaps between entries, so that births can be appended."""
         self._cull(program)
-        size, neighbours = self._sort()
-        self._gather_motions(program, size, neighbours, self._carried())
-        self._over_tiles(program.close_gaps)(*self._storage.arrays.values(), *neighbours, *self._carried())
+        arguments = *self._storage.arrays.values(), *self._sort(), *self._carried()
+        self._over_entries(program.gather_motions)(*arguments)
+        self._over_tiles(program.close_gaps)(*arguments)
         self._has_newborns = True
 
-    def _gather_motions(
-        self, program: Program, size: int, neighbours: tuple[Any, ...], carried: tuple[Any, Any] = (None, None)
-    ) -> None:
-        program.gather_motions.over(size, self._group)(*self._storage.arrays.values(), *neighbours, *carried)
-
-    def _sort(self) -> tuple[int, tuple[Any, ...]]:
-        """Gives the launch size, and the arguments for SORTED_PARAMETERS."""
+    def _sort(self) -> tuple[Any, ...]:
+        """Sorts the entries by cell, and gives the arguments for SORTED_PARAMETERS."""
         storage, grid = self._storage, self._grid
+        grid.build(cast("Buffer", storage.arrays["entry_positions"]), storage.high_water)
+        return grid.layout, grid.starts, grid.points, grid.order, self._planes, self._motions, self._plane
+
+    def _follow_settings(self) -> None:
         if revision(self.model) != self._revision:
             if (shape := self.model._grid()) != self._grid_shape:
-                grid.configure(*shape)
+                self._grid.configure(*shape)
             self._grid_shape, self._revision = shape, revision(self.model)
-        grid.build(cast("Buffer", storage.arrays["entry_positions"]), storage.high_water)
-        neighbours = grid.layout, grid.starts, grid.points, grid.order, self._planes, self._motions, self._plane
-        return -(-storage.high_water // self._group) * self._group, neighbours
+
+    def _over_entries(self, kernel: Kernel) -> Launch:
+        return kernel.covering(self._storage.high_water, self._group)
 
     def _over_tiles(self, kernel: Kernel) -> Launch:
         """Entries are padded to whole tiles, and those past the last in use are empty."""

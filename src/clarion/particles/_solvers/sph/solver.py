@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -66,7 +67,6 @@ class SphSolver(NeighbourSolver):
         self._fill(0.0)
 
     def _before_step(self, dt: float) -> None:
-        super()._before_step(dt)
         self._fill(self._run.time + dt / 2)
 
     def _spawn_batch(self, emitter: Emitter, schedule: Schedule, time: float, dt: float) -> SpawnBatch:
@@ -102,23 +102,26 @@ class SphSolver(NeighbourSolver):
         self._run.dropped_on_host += len(free) - int(free.sum())
         return self._expect(rows if free.all() else rows.where(free))
 
-    def _before_substeps(self, step: Step) -> None:
+    def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
+        """The host's time for a substep bounds a small fluid, so all that can be is worked out before the loop."""
+        program, system, slots, longest_run = step.program, step.arguments, step.slots, self._longest_run()
         if self._may_have_twins:
-            size, neighbours = self._sort()
-            step.program.spread_newborns.over(size, self._group)(*step.arguments, *neighbours)
+            self._over_entries(program.spread_newborns)(*system, *self._sort())
         self._may_have_twins = False
         self._overreach = max(self._overreach, step.dt / self._substeps / self._cfl.longest_substep())
-        self._program, self._arguments = step.program, step.arguments
-
-    def _move(self, step: Step, substep: Substep) -> None:
-        program, (size, neighbours) = self._program, self._sort()
-        if self._on_cpu:
-            self._gather_motions(program, size, neighbours)
-        shared = *self._arguments, *neighbours, substep, self._longest_run()
-        viscosity = self._cfl.bulk_viscosity(self._last_substep)
-        program.find_density.over(size, self._group)(*shared, self._has_newborns, viscosity, self._densities)
-        program.move_fluid.over(size, self._group)(*shared, step.slots, self._densities, self._fastest)
-        self._last_substep = substep.dt
+        gather, find_density, move = map(
+            self._over_entries, (program.gather_motions, program.find_density, program.move_fluid)
+        )
+        after_births, viscosity = int(self._has_newborns), self._cfl.bulk_viscosity(self._last_substep)
+        self._last_substep = step.dt / self._substeps
+        later_viscosity = self._cfl.bulk_viscosity(self._last_substep)
+        for substep in substeps:
+            neighbours = self._sort()
+            if self._on_cpu:
+                gather(*self._storage.arrays.values(), *neighbours, None, None)
+            find_density(*system, *neighbours, substep, longest_run, after_births, viscosity, self._densities)
+            move(*system, *neighbours, substep, longest_run, slots, self._densities, self._fastest)
+            after_births, viscosity = 0, later_viscosity
 
     def _measured(self, fastest: float) -> None:
         self._cfl.measure(fastest)
