@@ -9,6 +9,7 @@ import pytest
 from clarion.errors import ArgumentError, ClarionWarning, FileError, SceneError
 from clarion.geometry import Animation, Mesh
 from clarion.scene import Player, Scene
+from clarion.scene.batch import BatchPlayer
 
 pytestmark = pytest.mark.filterwarnings("error::clarion.errors.ClarionWarning")
 
@@ -143,9 +144,11 @@ def test_a_clip_sweeps_particles_as_a_collider(ctx, gltf):
 
 def test_a_clip_goes_on_from_a_checkpoint(ctx, model, tmp_path):
     scene = scene_with(model, 'animation = "Walk"\nrate = 60\ninherit = 1')
-    whole, resumed = played(ctx, scene, 3), Player(ctx, scene, draw=False)
-    whole._save(tmp_path / "saved")
-    resumed._resume(tmp_path / "saved")
+    whole = BatchPlayer(ctx, scene, draw=False)
+    for _ in range(3):
+        whole.step()
+    whole.save(tmp_path / "saved")
+    resumed = BatchPlayer.resumed(ctx, scene, tmp_path / "saved", draw=False)
     for player in [whole, resumed] * 3:
         player.step()
     ours, theirs = (player.systems[0].read() for player in (resumed, whole))

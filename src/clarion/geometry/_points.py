@@ -1,22 +1,16 @@
-"""Points from arrays or buffers, and launches over them."""
+"""Checks points that are given as arrays or as buffers."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.compute import Buffer, Context, Kernel, Launch
+from clarion.compute import Buffer, Context
 from clarion.errors import ArgumentError
 
 MAX_COORDINATE = 1e9  # products of several lengths must fit a float
-_GROUP = 64
 
 Points = ArrayLike | Buffer
-
-
-def over(kernel: Kernel, count: int, group: int = _GROUP) -> Launch:
-    group = min(group, kernel.max_group)
-    return kernel.over(-(-count // group) * group, group=group)
 
 
 def stride_of(name: str, points: Buffer, context: Context) -> int:

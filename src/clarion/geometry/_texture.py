@@ -55,12 +55,6 @@ class Texture:
     def __repr__(self) -> str:
         return f"<Texture of {self._pixels.shape[1]} x {self._pixels.shape[0]} pixels>"
 
-    @property
-    def _sampler(self) -> tuple[int, ...]:
-        """The fields of texture.cl's `MeshTexture` that follow `pixels`."""
-        rows, columns = self._pixels.shape[:2]
-        return columns, rows, *map(get_args(Wrap).index, self._wrap), int(self._filter == "linear")
-
     def _linear_at(self, uv: NDArray[Any]) -> NDArray[np.float64]:
         """Linear RGBA at rows of (u, v), filtered in linear light as OpenGL filters an sRGB texture."""
         rows, columns = self._pixels.shape[:2]

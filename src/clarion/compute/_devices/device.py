@@ -79,10 +79,6 @@ class Device(Resource):
         """
         return self.kind == "cpu" and not quirks.emulates_a_gpu(self._raw)
 
-    @property
-    def _takes_cpu_tilings(self) -> bool:
-        return self.prefers_long_loops
-
     @cached_property
     def _tick(self) -> tuple[int, int]:
         """The nanoseconds in one unit of its profiling times, as a numerator and a denominator."""

@@ -4,7 +4,7 @@
 
 enum { WRAP_REPEAT, WRAP_CLAMP, WRAP_MIRROR };
 
-// `pixels` is the index of the first texel among the words. Texture._sampler gives the other fields.
+// `pixels` is the index of the first texel among the words. texture_layout.py gives the other fields.
 typedef struct { uint pixels, columns, rows, wrap_u, wrap_v, is_filtered; } MeshTexture;
 
 // Brings a texture coordinate within one period, so that an int can hold its texel.
