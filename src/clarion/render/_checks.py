@@ -4,14 +4,16 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clarion.compute import Context, Image
 from clarion.errors import ArgumentError
-from clarion.particles import System
+from clarion.particles import System, World
 
 if TYPE_CHECKING:
     import moderngl
+
+Systems = System | Sequence[System] | World
 
 _LONGEST_SIDE = 16384
 
@@ -31,23 +33,28 @@ def check_class(owner: str, name: str, value: object, cls: type) -> None:
         raise ArgumentError(f"{owner}.{name}: expected a {cls.__name__}, got {type(value).__name__}")
 
 
-def listed_systems(caller: str, systems: System | Sequence[System]) -> list[System]:
-    listed = list(systems) if isinstance(systems, list | tuple) else [systems]
-    found = [system for system in listed if isinstance(system, System)]
-    if len(found) < len(listed):
-        raise ArgumentError(f"{caller}: expected a System or a list of them, got {type(systems).__name__}")
-    return found
-
-
-def checked_systems(caller: str, systems: System | Sequence[System], ctx: Context) -> list[System]:
-    if isinstance(systems, System) and systems.context is ctx:
-        return [systems]
-    listed = listed_systems(caller, systems)
+def as_world(caller: str, systems: Systems, last: World | None = None) -> World:
+    """The caller's own World, or one of its systems. `last` is returned if it has the same systems."""
+    if isinstance(systems, World):
+        return systems
+    listed: tuple[Any, ...] = tuple(systems) if isinstance(systems, list | tuple) else (systems,)
+    if not all(isinstance(system, System) for system in listed):
+        raise ArgumentError(f"{caller}: expected a System or a list of them, or a World, got {type(systems).__name__}")
+    if last is not None and listed == last.systems:
+        return last
     if len(set(listed)) < len(listed):
         raise ArgumentError(f"{caller}: a system is listed twice")
-    if any(system.context is not ctx for system in listed):
+    return World(listed)
+
+
+def checked_world(caller: str, systems: Systems, ctx: Context, last: World | None = None) -> World:
+    """As `as_world`, for a renderer on `ctx`. `last` must have passed this check."""
+    if last is not None and (systems is last or (type(systems) is System and last.systems == (systems,))):
+        return last  # the usual frame, which this keeps short
+    world = as_world(caller, systems, last)
+    if world is not last and any(system.context is not ctx for system in world):
         raise ArgumentError(f"{caller}: a system belongs to another Context than the renderer")
-    return listed
+    return world
 
 
 def checked_gl_context(caller: str, gl_context: object) -> moderngl.Context:

@@ -2,14 +2,14 @@
 
 import math
 
-_MOST_PIXELS = 2e9  # that a frame's particles cover, however near the camera comes
+_MOST_PIXELS = 2e9  # the most that a frame's particles may cover, however near the camera comes
 
 
 def usual_radius(count: int, size: tuple[int, int]) -> float:
-    """For particles that have no size."""
+    """The radius of particles that have no size."""
     return math.sqrt(size[0] * size[1]) * min(0.11 * math.pow(count, -0.36), 0.008)
 
 
 def largest_radius(count: int, unit_area: float = math.pi, limit: float = 128.0) -> float:
-    """`unit_area` is what a particle of radius 1 covers."""
+    """The radius that keeps a frame's work bounded. `unit_area` is the pixels that a radius of 1 covers."""
     return min(math.sqrt(_MOST_PIXELS / unit_area / count), limit)

@@ -5,20 +5,19 @@ from __future__ import annotations
 import math
 import numbers
 from abc import abstractmethod
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
 from clarion.render._backdrop.backdrop import Backdrop
 from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
-from clarion.render._checks import check_class, checked_systems
+from clarion.render._checks import Systems, check_class, checked_world
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._look import Look
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.particles import System
+    from clarion.particles import World
 
 # The name of the class that draws each mode.
 DRAWN_BY = {
@@ -29,7 +28,7 @@ DRAWN_BY = {
 
 
 class Renderer(DevicePicture):
-    """`look` and `camera` may be changed or replaced between frames."""
+    """The base of the renderers of particles. `look` and `camera` may be changed or replaced between frames."""
 
     _name: ClassVar[str]
 
@@ -38,31 +37,34 @@ class Renderer(DevicePicture):
         self.camera = Camera() if camera is None else camera
         self._check_settings()
         self._ctx = ctx
+        self._world: World | None = None
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
 
     @property
-    def view(self) -> View | Any:  # It is None until the first draw; Any spares callers a check.
+    def view(self) -> View | Any:  # None before the first draw; Any saves callers a check for that
         """The view of the last frame drawn, with the automatic framing worked in."""
         return self._tracker.view
 
     @abstractmethod
-    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None: ...
+    def draw(self, systems: Systems, advance: float = 0.0) -> None: ...
 
     def _read_exposure(self) -> float:
-        """Waits for the automatic exposure of the last frame. It is 0 if there is none."""
+        """The last frame's automatic exposure, or 0 if it had none. Blocks until the device has finished."""
         return 0.0
 
     def _restore_exposure(self, exposure: float) -> None:
-        """Has the next frame adapt from this exposure, if its mode has an automatic one."""
+        """Makes the next frame adapt from this exposure, if its mode has an automatic one."""
 
-    def _checked_frame(self, systems: System | Sequence[System], advance: float) -> list[System]:
-        listed = checked_systems(f"{self._name}.draw", systems, self._ctx)
+    def _checked_frame(self, systems: Systems, advance: float) -> World:
+        """Checks the arguments of `draw` and the settings, before anything has moved."""
+        world = checked_world(f"{self._name}.draw", systems, self._ctx, self._world)
         if not isinstance(advance, float | numbers.Real) or not 0 <= advance < math.inf:
             raise ArgumentError(
                 f"{self._name}.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
             )
         self._check_settings()
-        return listed
+        self._world = world
+        return world
 
     def _check_settings(self) -> None:
         check_class(self._name, "look", self.look, Look)

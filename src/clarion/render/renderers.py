@@ -85,6 +85,6 @@ def shot_state(renderer: Renderer) -> Tree:
 
 def restore_shot(renderer: Renderer, systems: Sequence[System], state: Tree) -> None:
     """Continues from `shot_state`. Framing and exposure adapt over many frames, so otherwise the picture would jump."""
-    renderer._tracker.restore(list(systems), state)
+    renderer._tracker.restore(tuple(systems), state)
     if (exposure := take(state, "exposure", NonNegative)) and state["by"] == renderer._name:
         renderer._restore_exposure(exposure)

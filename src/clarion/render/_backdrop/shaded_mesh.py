@@ -1,4 +1,4 @@
-"""A collider's mesh on the device, with what it takes to shade it smoothly."""
+"""A collider's mesh on the device, with its BVH and the data for smooth normals."""
 
 from __future__ import annotations
 
@@ -29,7 +29,7 @@ class ShadedMesh:
 
     @classmethod
     def updated(cls, ctx: Context, mesh: Mesh, last: ShadedMesh | None) -> ShadedMesh:
-        """`last`, refitted if the mesh has only deformed; or else a new one."""
+        """Returns `last`, refitted if the mesh has only deformed. Otherwise it builds a new one."""
         if last is None or mesh.triangles is not last._mesh.triangles or len(mesh.vertices) != len(last._mesh.vertices):
             return cls(ctx, mesh)
         if mesh is not last._mesh:

@@ -1,4 +1,4 @@
-"""What the user asks of the camera, and the exact view that comes of it."""
+"""The camera's settings, and the view that follows from them."""
 
 import dataclasses
 import functools
@@ -84,7 +84,7 @@ def needs_extent(camera: Camera) -> bool:
 
 
 def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> View:
-    """The view at a simulated time. In plain floats: NumPy is slow on single vectors, and this may run each frame."""
+    """The view at a simulated time. It avoids NumPy, which is slow on single vectors, as it may run each frame."""
     width, height = size
     focal = height / 2 / math.tan(math.radians(camera.fov) / 2)
     target = camera.target or extent.center

@@ -1,4 +1,4 @@
-"""The room that a scene takes up, in a form that is the same from every azimuth."""
+"""A scene's bounding volume, in a form that is the same from every azimuth."""
 
 from __future__ import annotations
 
@@ -15,9 +15,9 @@ from numpy.typing import ArrayLike, NDArray
 # (outward, up), from straight down to straight up
 _DIRECTIONS = tuple((math.cos(angle), math.sin(angle)) for angle in np.linspace(-np.pi / 2, np.pi / 2, 13).tolist())
 _MATRIX = np.array(_DIRECTIONS)
-_STRAYS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
+_OUTLIERS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
 _ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
-_DRIFT = 0.12  # of the radius
+_DRIFT = 0.12  # the axis moves only if it is off by this fraction of the radius
 _MARGIN = 1.1
 
 Bounds = tuple[ArrayLike, ArrayLike]
@@ -32,9 +32,9 @@ class Extent:
     """
 
     axis: tuple[float, ...]
-    """x and y."""
-    reach: tuple[float, ...]
-    """The greatest (distance from the axis, z) · direction, for each of the directions."""
+    """The x and y of the axis."""
+    support: tuple[float, ...]
+    """Its support function: the greatest (distance from the axis, z) · direction, for each of the directions."""
 
     @classmethod
     def ball(cls, center: Sequence[float] = (0.0, 0.0, 0.0), radius: float = 1.0) -> Extent:
@@ -44,7 +44,7 @@ class Extent:
     def covering(cls, points: NDArray[np.float64], axis: Sequence[float] | None = None) -> Extent:
         """Covers every one of the (3, n) points."""
         axis = axis or ((points[:2].min(axis=1) + points[:2].max(axis=1)) / 2).tolist()
-        return cls(tuple(axis), tuple(_reaches(points, axis).max(axis=1).tolist()))
+        return cls(tuple(axis), tuple(_supports(points, axis).max(axis=1).tolist()))
 
     @classmethod
     def around(cls, points: NDArray[np.float64], boxes: Sequence[Bounds], last: Extent | None = None) -> Extent:
@@ -54,43 +54,43 @@ class Extent:
         """
         corners = [corner for box in boxes for corner in itertools.product(*np.array(box).T.tolist())]
         count = points.shape[1]
-        strays = round(_STRAYS * count)
-        ends = np.sort(points)[:, [strays, -1 - strays]].T.tolist() if count else []
+        outliers = round(_OUTLIERS * count)
+        ends = np.sort(points)[:, [outliers, -1 - outliers]].T.tolist() if count else []
         xs, ys, _ = zip(*corners, *ends, strict=True)
         axis: tuple[float, ...] = (min(xs) + max(xs)) / 2, (min(ys) + max(ys)) / 2
         if last is not None and math.dist(axis, last.axis) < _DRIFT * last.radius:
             axis = last.axis
         parts = [cls.covering(np.array(corners).T, axis)] if corners else []
         if count:
-            reaches = np.partition(_reaches(points, axis).astype("f4"), -1 - strays)
-            outermost = np.sort(reaches[:, -1 - strays :]).tolist()
-            height, reach = (ends[0][2] + ends[1][2]) / 2, []
+            supports = np.partition(_supports(points, axis).astype("f4"), -1 - outliers)
+            outermost = np.sort(supports[:, -1 - outliers :]).tolist()
+            height, support = (ends[0][2] + ends[1][2]) / 2, []
             for row, (_, up) in zip(outermost, _DIRECTIONS, strict=True):
                 limit = height * up + (row[0] - height * up) * _ALLOWANCE
-                reach.append(row[max(bisect.bisect_right(row, limit) - 1, 0)])
-            parts.append(cls(axis, tuple(reach)))
-        return parts[0].joined(parts[-1])
+                support.append(row[max(bisect.bisect_right(row, limit) - 1, 0)])
+            parts.append(cls(axis, tuple(support)))
+        return parts[0].union(parts[-1])
 
     @cached_property
     def center(self) -> tuple[float, float, float]:
-        return self.axis[0], self.axis[1], (self.reach[-1] - self.reach[0]) / 2
+        return self.axis[0], self.axis[1], (self.support[-1] - self.support[0]) / 2
 
     @cached_property
     def radius(self) -> float:
         height = self.center[2]
-        return max([reach - height * up for reach, (_, up) in zip(self.reach, _DIRECTIONS, strict=True)])
+        return max([support - height * up for support, (_, up) in zip(self.support, _DIRECTIONS, strict=True)])
 
     def excess(self, other: Extent) -> float:
         """How far the other sticks out of this one, at most."""
-        apart, sides = math.dist(self.axis, other.axis), zip(self.reach, other.reach, _DIRECTIONS, strict=True)
+        apart, sides = math.dist(self.axis, other.axis), zip(self.support, other.support, _DIRECTIONS, strict=True)
         return max([theirs - own + apart * out for own, theirs, (out, _) in sides])
 
-    def joined(self, other: Extent) -> Extent:
+    def union(self, other: Extent) -> Extent:
         """Wide and tall enough for either, about the other's axis."""
-        return Extent(other.axis, tuple(map(max, self.reach, other.reach)))
+        return Extent(other.axis, tuple(map(max, self.support, other.support)))
 
-    def toward(self, other: Extent, part: float) -> Extent:
-        pairs = zip(self.axis + self.reach, other.axis + other.reach, strict=True)
+    def lerp(self, other: Extent, part: float) -> Extent:
+        pairs = zip(self.axis + self.support, other.axis + other.support, strict=True)
         mixed = tuple([own + (theirs - own) * part for own, theirs in pairs])
         return Extent(mixed[:2], mixed[2:])
 
@@ -105,19 +105,19 @@ class Extent:
             (abs(cos + sin / up), sin - cos / up),
             (math.hypot(cos, 1 / across), sin),
         ]
-        return max(self._reach_along(out, z) + out * aside - z * target[2] for out, z in edges)
+        return max(self._support_along(out, z) + out * aside - z * target[2] for out, z in edges)
 
-    def _reach_along(self, out: float, z: float) -> float:
-        """Splits a vector between the stored directions on either side of it, which never gives too little."""
-        step = math.pi / (len(self.reach) - 1)
+    def _support_along(self, out: float, z: float) -> float:
+        """An upper bound of the support along a vector, from the two stored directions on either side of it."""
+        step = math.pi / (len(self.support) - 1)
         angle = math.atan2(z, out) + math.pi / 2
-        below = min(int(angle / step), len(self.reach) - 2)
+        below = min(int(angle / step), len(self.support) - 2)
         past = angle - below * step
-        mixed = self.reach[below] * math.sin(step - past) + self.reach[below + 1] * math.sin(past)
+        mixed = self.support[below] * math.sin(step - past) + self.support[below + 1] * math.sin(past)
         return mixed * math.hypot(out, z) / math.sin(step)
 
 
-def _reaches(points: NDArray[np.float64], axis: Sequence[float]) -> NDArray[np.float64]:
+def _supports(points: NDArray[np.float64], axis: Sequence[float]) -> NDArray[np.float64]:
     x, y = points[0] - axis[0], points[1] - axis[1]
-    reaches: NDArray[np.float64] = _MATRIX @ np.array([np.sqrt(x * x + y * y), points[2]])
-    return reaches
+    supports: NDArray[np.float64] = _MATRIX @ np.array([np.sqrt(x * x + y * y), points[2]])
+    return supports

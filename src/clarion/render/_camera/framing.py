@@ -1,4 +1,4 @@
-"""Follows a scene's extent calmly, from small samples of its particles."""
+"""Follows a scene's extent smoothly, from small samples of its particles."""
 
 from __future__ import annotations
 
@@ -17,67 +17,67 @@ if TYPE_CHECKING:
     from clarion.particles import System
 
 _SAMPLES = 1024
-_ENOUGH = 64  # live samples that say something about the bulk
-_LATENESS = 6  # frames from asking for a sample to using it: fixed, so that every run frames alike
-_CALM, _CALM_GAP = 60, 24  # after so many frames of a steady scene, it asks only once in so many
+_MIN_SAMPLES = 64  # fewer live particles than this say too little about the rest
+_LATENCY = 6  # frames from requesting a sample to using it; it is fixed, so that every run is framed alike
+_STEADY, _STEADY_INTERVAL = 60, 24  # after 60 steady frames, the scene is sampled every 24th frame
 _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
-_SLACK = 0.2  # of the radius: the frame may be this loose for ever
-_PATIENCE = 2.5  # seconds that it must be looser before the camera closes in, so that pulses do not pump it
-_WIDENING, _CLOSING = 0.12, 0.7  # time constants, in seconds
+_SLACK = 0.2  # of the radius: this much spare room never makes the camera move in
+_ZOOM_IN_DELAY = 2.5  # seconds with more spare room before it does, so that it does not follow each pulse
+_ZOOM_OUT, _ZOOM_IN = 0.12, 0.7  # time constants, in seconds
 
 
 class Framing:
-    """The extent to show. It moves out promptly, moves in reluctantly, and otherwise stands perfectly still."""
+    """The extent to show. It grows at once, shrinks after a delay, and otherwise does not change."""
 
     def __init__(self, systems: Sequence[System]) -> None:
         self._systems = systems
         self._pending: list[Any] = []
-        self._frames = self._calm_frames = 0  # since the last sample was asked for; since the scene changed
+        self._frames = self._steady_frames = 0  # since the last sample was asked for; since the scene changed
         self._loose_for = 0.0
-        self._lately: Extent | None = None  # all that was seen while the frame was loose
-        self._pace = _WIDENING
-        self._guessed = True  # nothing with any size has been seen yet
+        self._recent: Extent | None = None  # the union of what was seen while there was spare room
+        self._time_constant = _ZOOM_OUT
+        self._is_guess = True  # nothing with any size has been seen yet
         self._goal = Extent.ball()
-        self._consider([_sample_enough(system) for system in systems])
-        self.extent = self._lead = self._goal
+        self._update_goal([_sample_enough(system) for system in systems])
+        self.extent = self._half_eased = self._goal
 
     def follow(self, seconds: float) -> None:
         """Call once a frame."""
         self._loose_for += seconds
-        if self._pending and self._frames == _LATENESS:
-            self._consider([event.result() for event in self._pending])
+        if self._pending and self._frames == _LATENCY:
+            self._update_goal([event.result() for event in self._pending])
             self._pending = []
-        if not self._pending and (self._calm_frames < _CALM or self._frames >= _CALM_GAP):
+        if not self._pending and (self._steady_frames < _STEADY or self._frames >= _STEADY_INTERVAL):
             self._pending, self._frames = [system.sample(_SAMPLES) for system in self._systems], 0
         self._frames += 1
-        self._calm_frames += 1
+        self._steady_frames += 1
         if self.extent is not self._goal:
             # Two filters in a row start and stop without a jolt.
-            part = -math.expm1(-seconds / self._pace)
-            self._lead = self._lead.toward(self._goal, part)
-            self.extent = self.extent.toward(self._lead, part)
+            part = -math.expm1(-seconds / self._time_constant)
+            self._half_eased = self._half_eased.lerp(self._goal, part)
+            self.extent = self.extent.lerp(self._half_eased, part)
             if max(self._goal.excess(self.extent), self.extent.excess(self._goal)) < 2e-4 * self._goal.radius:
-                self.extent = self._lead = self._goal
+                self.extent = self._half_eased = self._goal
 
     def state(self) -> Tree:
-        """All that `restored` needs to go on exactly as this would. Waits for any sample that is on its way."""
-        extents = {"extent": self.extent, "lead": self._lead, "goal": self._goal, "lately": self._lately}
+        """The state from which `restored` continues exactly. Blocks until any pending sample has arrived."""
+        extents = {"extent": self.extent, "lead": self._half_eased, "goal": self._goal, "lately": self._recent}
         return {
-            **{name: extent and [*extent.axis, *extent.reach] for name, extent in extents.items()},
+            **{name: extent and [*extent.axis, *extent.support] for name, extent in extents.items()},
             "samples": [np.array(event.result()) for event in self._pending],
             "settled": self.extent is self._goal,
-            "guessed": self._guessed,
+            "guessed": self._is_guess,
             "frames": self._frames,
-            "calm_frames": self._calm_frames,
+            "calm_frames": self._steady_frames,
             "loose_for": self._loose_for,
-            "pace": self._pace,
+            "pace": self._time_constant,
         }
 
     @classmethod
     def restored(cls, systems: Sequence[System], state: Tree) -> Framing:
         def extent(name: str) -> Extent:
             numbers = take(state, name, tuple[float, ...])
-            require(len(numbers) == 2 + len(Extent.ball().reach) and np.isfinite(numbers).all(), f"{name} is wrong")
+            require(len(numbers) == 2 + len(Extent.ball().support) and np.isfinite(numbers).all(), f"{name} is wrong")
             return Extent(numbers[:2], numbers[2:])
 
         self = cls.__new__(cls)
@@ -86,15 +86,15 @@ class Framing:
             require(rows.shape[1:] == (4,) and rows.dtype == "f4", "a sample of the framing is wrong")
             self._pending.append(arrived := Future[Any]())
             arrived.set_result(rows)
-        self._goal, self._lead = extent("goal"), extent("lead")
+        self._goal, self._half_eased = extent("goal"), extent("lead")
         self.extent = self._goal if take(state, "settled", bool) else extent("extent")
-        self._lately = None if state["lately"] is None else extent("lately")
-        self._frames, self._calm_frames = take(state, "frames", Count), take(state, "calm_frames", Count)
-        self._loose_for, self._pace = take(state, "loose_for", NonNegative), take(state, "pace", Positive)
-        self._guessed = take(state, "guessed", bool)
+        self._recent = None if state["lately"] is None else extent("lately")
+        self._frames, self._steady_frames = take(state, "frames", Count), take(state, "calm_frames", Count)
+        self._loose_for, self._time_constant = take(state, "loose_for", NonNegative), take(state, "pace", Positive)
+        self._is_guess = take(state, "guessed", bool)
         return self
 
-    def _consider(self, samples: list[Any]) -> None:
+    def _update_goal(self, samples: list[Any]) -> None:
         rows = np.concatenate(samples)
         columns = np.array(rows.T, "f8", order="C")
         points = columns[:3].compress((columns[3] > 0) & np.isfinite(columns).all(axis=0), axis=1)
@@ -102,32 +102,32 @@ class Framing:
         if not boxes and not points.size:
             return
         goal = self._goal
-        seen = Extent.around(points, boxes, None if self._guessed else goal)
+        seen = Extent.around(points, boxes, None if self._is_guess else goal)
         if seen.excess(goal) > _SLACK * goal.radius:  # a scene that pulses must be caught at its widest
-            self._calm_frames = 0
-        self._lately = self._lately.joined(seen) if self._lately else seen
+            self._steady_frames = 0
+        self._recent = self._recent.union(seen) if self._recent else seen
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
-            if self._guessed:
-                self._goal, self._calm_frames = Extent.ball(seen.center), 0
-        elif self._guessed:
-            self._guessed = False
-            self._head_for(seen, _WIDENING)
+            if self._is_guess:
+                self._goal, self._steady_frames = Extent.ball(seen.center), 0
+        elif self._is_guess:
+            self._is_guess = False
+            self._set_goal(seen, _ZOOM_OUT)
         elif goal.excess(seen) > _TOLERANCE * goal.radius:
-            self._head_for(goal.joined(seen), _WIDENING)
-        elif self._lately.excess(goal) < _SLACK * goal.radius or points.shape[1] < _ENOUGH:
-            self._head_for(goal, self._pace)
-        elif self._loose_for > _PATIENCE:
-            self._head_for(self._lately, _CLOSING)
+            self._set_goal(goal.union(seen), _ZOOM_OUT)
+        elif self._recent.excess(goal) < _SLACK * goal.radius or points.shape[1] < _MIN_SAMPLES:
+            self._set_goal(goal, self._time_constant)
+        elif self._loose_for > _ZOOM_IN_DELAY:
+            self._set_goal(self._recent, _ZOOM_IN)
 
-    def _head_for(self, goal: Extent, pace: float) -> None:
+    def _set_goal(self, goal: Extent, time_constant: float) -> None:
         if goal is not self._goal:
-            self._calm_frames = 0
-        self._goal, self._pace, self._loose_for, self._lately = goal, pace, 0.0, None
+            self._steady_frames = 0
+        self._goal, self._time_constant, self._loose_for, self._recent = goal, time_constant, 0.0, None
 
 
 def _sample_enough(system: System) -> Any:
-    """Waits for a sample, and for a denser one if the system is nearly empty."""
+    """Takes a sample, or a denser one if the system is nearly empty. Blocks until it arrives."""
     rows = system.sample(_SAMPLES).result()
-    if np.count_nonzero(rows[:, 3]) < _ENOUGH and system.capacity > _SAMPLES:
-        rows = system.sample(min(system.capacity, _SAMPLES * _ENOUGH)).result()
+    if np.count_nonzero(rows[:, 3]) < _MIN_SAMPLES and system.capacity > _SAMPLES:
+        rows = system.sample(min(system.capacity, _SAMPLES * _MIN_SAMPLES)).result()
     return rows

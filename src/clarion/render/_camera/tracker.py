@@ -1,4 +1,4 @@
-"""Turns a camera and the systems before it into the view of each frame."""
+"""Turns a camera and the systems that it looks at into the view of each frame."""
 
 from __future__ import annotations
 
@@ -12,27 +12,28 @@ from clarion.render._camera.extent import Extent
 from clarion.render._camera.framing import Framing
 
 if TYPE_CHECKING:
-    from clarion.particles import System
+    from clarion.particles import System, World
 
-_PAUSED_FRAME = 1 / 60  # the seconds by which exposure and framing move on when the simulation does not
+_PAUSED_FRAME = 1 / 60  # the seconds by which exposure and framing adapt in a frame while the simulation is paused
 _CUT = 0.5  # a longer jump in time starts a new shot, framed and exposed afresh
 _UNUSED_EXTENT = Extent.ball()
 
 
 class CameraTracker:
-    """What a renderer keeps between frames in order to follow a scene. Call `begin` once a frame."""
+    """Follows a scene from frame to frame, for the automatic framing and exposure. Call `begin` once a frame."""
 
     def __init__(self) -> None:
         self.view: View | None = None
         self.seconds = math.inf
-        """By how much this frame's exposure should move on: inf at the start of a shot."""
-        self._systems: list[System] = []
+        """The time over which this frame's exposure adapts. It is infinite at the start of a shot."""
+        self._systems: tuple[System, ...] = ()
         self._time = 0.0
         self._framing: Framing | None = None
         self._key: tuple[Any, ...] = ()
 
-    def begin(self, systems: list[System], camera: Camera, size: tuple[int, int], advance: float) -> tuple[View, float]:
-        """The view of the systems `advance` seconds from now, and by how much the caller must still advance them."""
+    def begin(self, world: World, camera: Camera, size: tuple[int, int], advance: float) -> tuple[View, float]:
+        """Returns the view `advance` seconds from now, and the seconds by which the caller must still advance."""
+        systems = world.systems
         time = (systems[0].time if systems else 0.0) + advance
         seconds = time - self._time
         if abs(seconds) < 1e-9 * time:  # a system's own sum of its steps is rounded differently
@@ -41,8 +42,7 @@ class CameraTracker:
             self._systems, self._framing, seconds = systems, None, math.inf
         self._time, self.seconds = time, seconds or _PAUSED_FRAME
         if advance > _CUT and needs_extent(camera):  # the framing must see where the particles end up
-            for system in systems:
-                system.advance(advance)
+            world.advance(advance)
             advance = 0.0
         extent = self._extent(camera)
         key = (camera, revision(camera), size, camera.orbit * time, extent)
@@ -53,7 +53,7 @@ class CameraTracker:
     def state(self) -> Tree:
         return {"time": self._time, "framing": self._framing and self._framing.state()}
 
-    def restore(self, systems: list[System], state: Tree) -> None:
+    def restore(self, systems: tuple[System, ...], state: Tree) -> None:
         """Makes the next frame of these systems a part of the shot that `state` was taken from."""
         self._systems, self._time = systems, take(state, "time", float)
         self._framing = None if state["framing"] is None else Framing.restored(systems, state["framing"])

@@ -11,6 +11,7 @@ from clarion.color import decode_gamma
 from clarion.compute import Context
 from clarion.particles import System, Visitor
 from clarion.render._camera.camera import Camera, View, pixel_rays
+from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
 from clarion.render._liquid.tank import Tank, tank_around
@@ -40,14 +41,14 @@ class SurfaceRenderer(Renderer):
         self._shade = program["shade"].covering(film.size).bind(**film.arguments)
         self._buffers: tuple[ScreenSurface, SunMap] | None = None
 
-    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
+    def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
-        systems = self._checked_frame(systems, advance)
-        view, advance = self._tracker.begin(systems, self.camera, self.size, float(advance))
+        world = self._checked_frame(systems, advance)
+        systems = world.systems
+        view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
         layer = self._backdrop.draw(systems, view, self.look.background, linear=self._film.linear)
         if advance:
-            for system in systems:
-                system.advance(advance)
+            world.advance(advance)
 
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
         tank = tank_around(tuple(box for system in systems if (box := system.model.tank) is not None), spacing)
@@ -73,7 +74,7 @@ class SurfaceRenderer(Renderer):
         )
 
     def _splat(
-        self, systems: list[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float
+        self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float
     ) -> None:
         largest = largest_radius(max(1, sum(system.capacity for system in systems)))
         x, y, z = map(tuple, view.matrix.tolist())

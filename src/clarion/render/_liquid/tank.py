@@ -1,4 +1,4 @@
-"""The tank that a liquid is drawn in, and how the sun sees it."""
+"""The tank that a liquid is drawn in, and the projection of its shadow map from the sun."""
 
 from __future__ import annotations
 
@@ -13,22 +13,22 @@ import numpy as np
 from clarion.geometry import Bounds
 
 _SUN = (-0.36, -0.40, 0.843)  # as in backdrop.cl
-_MAP_CELLS = 512  # at most, along a side of the sun's map
+_MAP_CELLS = 512  # the most along a side of the sun's map
 _MARGIN = 8  # cells that stay empty round it
 
 
 @dataclasses.dataclass(frozen=True)
 class Tank:
     fields: dict[str, Any]
-    """Of `Tank` in liquid_tank.cl."""
+    """The fields of `Tank` in liquid_tank.cl."""
     map_size: tuple[int, int]
     cells_per_metre: float
-    """Of the sun's map; 0 where there is no tank."""
+    """The resolution of the sun's map. It is 0 if there is no tank."""
 
 
 @functools.lru_cache(maxsize=8)
 def tank_around(boxes: tuple[Bounds, ...], spacing: float) -> Tank:
-    """The smallest that holds these boxes."""
+    """The smallest tank that holds these boxes."""
     if not boxes:
         nothing = {"low": (0, 0, 0), "high": (0, 0, 0), "to_u": (0, 0, 0, 0), "to_v": (0, 0, 0, 0), "tile": 0.0}
         return Tank(nothing | {"sun": _SUN, "map_size": (1, 1)}, (1, 1), 0.0)

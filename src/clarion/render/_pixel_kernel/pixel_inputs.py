@@ -14,26 +14,26 @@ from clarion.render._camera.camera import View
 from clarion.types import DataType, float4, uchar4
 
 
-class _Offer(NamedTuple):
+class _Input(NamedTuple):
     usual: str
     lanes: tuple[int, ...]
-    may_be_whole: bool = False
+    allows_integers: bool = False
 
 
-_DIRECTION = _Offer("float3", (3, 4))
-_OFFERS = {
-    "time": _Offer("float", (1,)),
-    "frame": _Offer("int", (1,), True),
-    "size": _Offer("int2", (2,), True),
-    "width": _Offer("int", (1,), True),
-    "height": _Offer("int", (1,), True),
-    "mouse": _Offer("float4", (2, 3, 4), True),
+_DIRECTION = _Input("float3", (3, 4))
+_INPUTS = {
+    "time": _Input("float", (1,)),
+    "frame": _Input("int", (1,), True),
+    "size": _Input("int2", (2,), True),
+    "width": _Input("int", (1,), True),
+    "height": _Input("int", (1,), True),
+    "mouse": _Input("float4", (2, 3, 4), True),
     "camera_position": _DIRECTION,
     "camera_forward": _DIRECTION,
     "camera_right": _DIRECTION,
     "camera_up": _DIRECTION,
-    "camera_focal": _Offer("float", (1,)),
-    "camera": _Offer("float16", (16,)),
+    "camera_focal": _Input("float", (1,)),
+    "camera": _Input("float16", (16,)),
 }
 _PICTURES = "`write_only image2d_t`, `global uchar4 *` or `global float4 *`"
 
@@ -54,11 +54,11 @@ def read_signature(kernel: Kernel) -> tuple[KernelParameter, dict[str, DataType]
         if each == pictures[0]:
             continue
         where = f"kernel {kernel.name}, parameter `{each.declaration}`"
-        if (offer := _OFFERS.get(each.name)) is None:
-            listed = ", ".join(f"{offered.usual} {name}" for name, offered in _OFFERS.items())
+        if (offer := _INPUTS.get(each.name)) is None:
+            listed = ", ".join(f"{offered.usual} {name}" for name, offered in _INPUTS.items())
             raise BuildError(f"{where}: nothing is given by that name. On offer are {listed}")
         type = each.type if each.kind == "value" else None
-        if type is None or type.lanes not in offer.lanes or not (offer.may_be_whole or type.scalar.kind == "f"):
+        if type is None or type.lanes not in offer.lanes or not (offer.allows_integers or type.scalar.kind == "f"):
             raise BuildError(f"{where}: declare it as `{offer.usual} {each.name}`")
         inputs[each.name] = type
     return pictures[0], inputs

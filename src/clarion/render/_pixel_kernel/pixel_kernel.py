@@ -87,8 +87,8 @@ class PixelKernel:
             values |= camera_values(view, height)
         arguments = {name: as_argument(values[name], type) for name, type in self._inputs.items()}
 
-        # PoCL compiles a kernel anew for each shape of group. Left to choose, it would at each resize of a window.
-        group = (math.gcd(width, _CPU_GROUP), 1) if self._has_few_groups else None
+        # PoCL compiles a kernel anew for each shape of group. If it chose the shape, each resize would compile.
+        group = (math.gcd(width, _CPU_GROUP), 1) if self._fixes_group else None
         paint, type = self._kernel.over(target.size, group), self._picture.type
         if type is None:
             paint(**arguments, **{self._picture.name: target})
@@ -112,7 +112,7 @@ class PixelKernel:
         except (ArgumentError, BuildError) as error:
             raise BuildError(f"{self.path}: {error}") from None
         self._kernel, self._picture, self._inputs = kernel, picture, inputs
-        self._has_few_groups = self.context.device.kind == "cpu" and kernel.max_group >= _CPU_GROUP
+        self._fixes_group = self.context.device.kind == "cpu" and kernel.max_group >= _CPU_GROUP
 
     def _buffer(self, shape: tuple[int, int], type: DataType) -> Buffer:
         if self._pixels is None or (self._pixels.shape[:2], self._pixels.type) != (shape, type):
@@ -135,10 +135,10 @@ def _choose(program: Program, stem: str) -> Kernel:
     raise BuildError(f"it has the kernels {', '.join(names)}: name the one to run `main`, or like the file")
 
 
-def _numbers(values: Sequence[float], count: int, complaint: str) -> list[float]:
+def _numbers(values: Sequence[float], count: int, message: str) -> list[float]:
     try:
         if len(values) == count and all(map(math.isfinite, values)):
             return [float(value) for value in values]
     except (TypeError, OverflowError):
         pass
-    raise ArgumentError(complaint)
+    raise ArgumentError(message)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from clarion.compute.sources import source_files
 
-# Editors empty or move a file in the course of saving it. One that stays so for this many seconds was meant to.
+# Editors empty or move a file in the course of saving it. That counts as a save only after this many seconds.
 _GRACE = 0.5
 
 

@@ -15,7 +15,7 @@ _TEXTURE_WORDS = 6  # of a MeshTexture
 
 
 class MeshTextures:
-    """It holds the light of each byte, each texture with its texels, and then each mesh's `Mapping` rows of trace.h.
+    """`buffer` has a table from sRGB bytes to light, then the textures, then each mesh's `Mapping` rows of trace.h.
 
     A mesh's poses share one entry, so an animation uploads its textures once.
     """

@@ -132,7 +132,7 @@ class RayTracer(DevicePicture):
 
 
 def _packed_setup(view: View, light: Light) -> bytes:
-    """trace.h's `Setup`. In plain floats: NumPy is slow on single vectors, and this runs each frame."""
+    """The bytes of trace.h's `Setup`. It avoids NumPy, which is slow on single vectors, as it runs each frame."""
     (width, height), focal = view.size, view.focal
     across, below, ahead = view.matrix[:, :3].tolist()
     right = [(x - width / 2 * z) / focal**2 for x, z in zip(across, ahead, strict=True)]

@@ -1,4 +1,4 @@
-// One sample for each pixel.
+// A path tracer. Each launch takes one sample for each pixel.
 //
 // The first sample has no noise: a ray through the pixel's middle, a hard shadow, a sky that nothing hides, and sharp
 // mirrors and glass. With REFINING, samples are random paths, whose mean takes the first picture's place.
@@ -23,7 +23,7 @@ static float3 ambient(const Setup *setup, float3 normal) {
     return mix(0.65f * setup->horizon.xyz, mix(setup->sky.xyz, setup->horizon.xyz, 0.1f), 0.5f + 0.5f * normal.z);
 }
 
-// The share of unpolarised light that is reflected. `ratio` is this side's refractive index over the other's.
+// Fresnel reflectance for unpolarised light. `ratio` is this side's refractive index over the other's.
 static float fresnel(float cosine, float ratio) {
     float beyond = 1 - ratio * ratio * (1 - cosine * cosine);
     if (beyond <= 0) return 1;

@@ -1,4 +1,4 @@
-// What a ray meets. Rays go into each solid's own space unnormalised, so distances are the world's everywhere.
+// Ray intersection. A ray is not normalised in a solid's local space, so that its distances stay those of the world.
 
 #include <clarion/bvh.h>
 
@@ -153,7 +153,7 @@ static bool closest_surface(const World *world, float3 origin, float3 direction,
     return true;
 }
 
-// The share of light that arrives from far away in a direction.
+// A shadow ray: the share of light that arrives from far away in a direction.
 static float3 transmittance(const World *world, float3 origin, float3 direction) {
     float3 share = 1;
     for (uint i = 0; i < world->count; i++) {

@@ -1,4 +1,4 @@
-// Well-spread random numbers for one pixel's samples, and directions made from them.
+// Low-discrepancy numbers for one pixel's samples, and directions made from them.
 
 #include <clarion/random.h>
 
@@ -13,7 +13,7 @@ static uint reversed_bits(uint x) {
     return as_uint(as_uchar4(x).wzyx);
 }
 
-// One to one, and each bit is changed only by those below it.
+// A permutation in which each bit depends only on those below it, as in Laine and Karras's Owen scrambling (2011).
 static uint scrambled_upward(uint x, uint seed) {
     for (int round = 0; round < 3; round++) {
         seed = clarion_hash(seed + 1);

@@ -74,7 +74,7 @@ static inline float3 accum_total(ulong first, ulong second) {
     return convert_float3(low) + convert_float3(carries) * 0x1p32f;
 }
 
-// Pass 0 finds each pixel's depth; pass 1 colours it.
+// A depth test in two passes: pass 0 finds each pixel's nearest depth, and pass 1 stores that particle's colour.
 static inline void accum_keep_nearest(global ulong *pixel, float inverse_depth, uint color, int pass) {
     global uint *nearest = accum_high(pixel);
     if (pass == 0 && ACCUM_MAY_RAISE(nearest, as_uint(inverse_depth))) atomic_max(nearest, as_uint(inverse_depth));

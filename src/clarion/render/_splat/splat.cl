@@ -42,7 +42,7 @@ static inline float splat_row(float4 row, float3 at) {
     return mad(row.x, at.x, mad(row.y, at.y, mad(row.z, at.z, row.w)));
 }
 
-// Adding this before truncating keeps faint light right on average. Multiples of the golden ratio cost one multiply.
+// Dither keeps faint light right on average after truncation. The golden ratio's multiples cost one multiply.
 #define SPLAT_GOLDEN 0x9E3779B9u
 static inline float splat_dither(uint index) { return (float)(int)(index * SPLAT_GOLDEN >> 16) * 0x1p-16f; }
 

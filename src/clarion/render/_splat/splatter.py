@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
 
 from clarion.compute import Context
-from clarion.particles import System, Visitor
+from clarion.particles import System, Visitor, World
 from clarion.render._camera.camera import Camera
+from clarion.render._checks import Systems
 from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
@@ -39,12 +39,13 @@ class Splatter(Renderer):
         self._resolver_mode = ""
         self._staging: staging.StagingBuffer | None = None
 
-    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
+    def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them as a part of their last step."""
-        systems = self._checked_frame(systems, advance)
+        world = self._checked_frame(systems, advance)
+        systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
         film, mode = self._film, self.look.mode
-        view, advance = self._tracker.begin(systems, self.camera, film.size, float(advance))
+        view, advance = self._tracker.begin(world, self.camera, film.size, float(advance))
         layer = self._backdrop.draw(systems, view, self.look.background, linear=film.linear)
 
         resolver, seconds = self._resolver, self._tracker.seconds
@@ -80,7 +81,7 @@ class Splatter(Renderer):
         if keeps_depth:
             film.clear_depth()
             visitor.arguments["splat_depth"] = film.depth
-        self._splat(systems, visitor, advance)
+        self._splat(world, visitor, advance)
         if staged:
             staged.flush()
         if self._reduce(resolver):
@@ -99,21 +100,23 @@ class Splatter(Renderer):
         """The hook where shards merge their accumulation buffers. Returns whether this device makes the picture."""
         return True
 
-    def _splat(self, systems: list[System], visitor: Visitor, advance: float) -> None:
+    def _splat(self, world: World, visitor: Visitor, advance: float) -> None:
+        if self.look.mode == "additive" or self._wide_atomics:
+            world.advance(advance, then=self._visitors_for(world, visitor, 0))
+            return
         # Without 64-bit atomics the depth test takes two passes. They must run the same kernel, or their depths
         # could differ in the last bit, so neither is fused into the step.
-        passes = 2 if self.look.mode != "additive" and not self._wide_atomics else 1
-        for index in range(passes):
-            visitor.arguments["splat_pass"] = index
-            for system in systems:
-                if self.look.mode == "darts":
-                    visitor.arguments["splat_length"] = _dart_length(self.look, system)
-                if advance and passes == 1:
-                    system.advance(advance, then=visitor)
-                    continue
-                if advance and index == 0:
-                    system.advance(advance)
-                system.visit(visitor)
+        if advance:
+            world.advance(advance)
+        for index in range(2):
+            world.advance(0, then=self._visitors_for(world, visitor, index))
+
+    def _visitors_for(self, world: World, visitor: Visitor, depth_pass: int) -> Visitor | list[Visitor]:
+        visitor.arguments["splat_pass"] = depth_pass
+        if self.look.mode != "darts":
+            return visitor
+        lengths = [{"splat_length": _dart_length(self.look, system)} for system in world]
+        return [Visitor(visitor.source, visitor.defines, visitor.arguments | length) for length in lengths]
 
     def _staging_for(self, resolver: Resolver, count: int) -> staging.StagingBuffer | None:
         if not (self.look.mode == "additive" and self._wide_atomics and staging.is_worthwhile(self._ctx, count)):

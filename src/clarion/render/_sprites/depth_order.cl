@@ -12,7 +12,7 @@ kernel void make_keys(global const float4 *positions, uint count, float4 ahead, 
     indices[i] = i;
 }
 
-// One work-item.
+// A binary search, run by one work-item.
 kernel void count_seen(global const uint *sorted_keys, uint count, global uint *seen) {
     uint low = 0, high = count;
     while (low < high) {

@@ -13,7 +13,7 @@ _GROUP = 128
 
 
 class DepthOrder:
-    """An index buffer over `count` vertices. After `sort`, its first `seen` entries are those before the camera."""
+    """An index buffer over `count` vertices. After `sort`, the first `seen` are in front of the camera."""
 
     def __init__(self, ctx: Context, count: int) -> None:
         program = ctx.program(Path(__file__).with_name("depth_order.cl"), defines={"KEY_BITS": _KEY_BITS})
@@ -24,7 +24,7 @@ class DepthOrder:
 
     @property
     def seen(self) -> int:
-        """It waits for the device, as handing the indices to OpenGL has just done."""
+        """Blocks until the device has finished. That costs nothing, as releasing the indices to OpenGL just did."""
         return int(self._seen.read()[0])
 
     def sort(self, positions: Buffer, indices: Buffer, view: View) -> None:

@@ -51,5 +51,5 @@ def headless_current() -> Iterator[None]:
 
 
 def release_after(owner: object, *parts: Any) -> None:
-    """The garbage collector may run while another context is current, so the parts wait for this one's next turn."""
+    """Releases the parts after `owner` is collected, when this context is next current."""
     weakref.finalize(owner, _pending_release.extend, parts)

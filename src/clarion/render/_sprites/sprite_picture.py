@@ -10,11 +10,11 @@ from clarion.files.pictures import as_picture, read_rgba
 if TYPE_CHECKING:
     import moderngl
 
-_LONGEST_SIDE = 1024  # which every OpenGL can hold, and few can draw a point beyond
+_LONGEST_SIDE = 1024  # every OpenGL has textures this large, and few draw larger points
 
 
 def sprite_texture(gl_context: moderngl.Context, picture: object) -> moderngl.Texture:
-    """With mipmaps. Colour is multiplied by alpha first, so that filtering brings out no hidden fringe."""
+    """A mipmapped texture. It is premultiplied by alpha, so that filtering shows no fringe of hidden colour."""
     from PIL import Image
 
     try:

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
 from clarion.render._camera.camera import Camera
-from clarion.render._checks import checked_gl_context
+from clarion.render._checks import Systems, checked_gl_context
 from clarion.render._look import Look
 from clarion.render._renderer import Renderer
 from clarion.render._sprites.headless import headless_context, headless_current, release_after
@@ -18,7 +17,6 @@ if TYPE_CHECKING:
     import moderngl
 
     from clarion.compute import Context
-    from clarion.particles import System
     from clarion.render._sprites.render_target import RenderTarget
 
 
@@ -72,13 +70,14 @@ class SpriteRenderer(Renderer):
             self._target.set_film(film)
         self._film = film
 
-    def draw(self, systems: System | Sequence[System], advance: float = 0.0) -> None:
+    def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
-        systems = self._checked_frame(systems, advance)
+        world = self._checked_frame(systems, advance)
+        systems = world.systems
         with self._current():
             self._apply_look()
-            view, advance = self._tracker.begin(systems, self.camera, self.size, float(advance))
-            vertices = self._sprites._write_vertices(systems, view, advance)
+            view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
+            vertices = self._sprites._write_vertices(world, view, advance)
             layer = self._backdrop.draw(systems, view, self.look.background, linear=self._film.linear)
             cutoff = None if layer is None else self._target.cutoff_texture(layer)
             with self._target.color_pass(self.look):

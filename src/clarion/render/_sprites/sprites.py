@@ -6,7 +6,6 @@ import functools
 import math
 import operator
 import os
-from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -15,10 +14,10 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.particles import System
+from clarion.particles import World
 from clarion.records import checked
 from clarion.render._camera.camera import View, depth_range
-from clarion.render._checks import checked_gl_context, checked_systems
+from clarion.render._checks import Systems, checked_gl_context, checked_world
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._sprites.sprite_picture import sprite_texture
 
@@ -30,8 +29,9 @@ if TYPE_CHECKING:
     from clarion.render._sprites.vertices import SystemVertices, UserVertices, Vertices
 
 _FLAT_DISC, _SOFT_DISC, _PICTURE, _SPHERE = range(4)  # as in sprite.frag.glsl
-_WIDTHS = (0.6, 1.0, 2.0, 1.0)  # of a default-sized particle of each shape: flat discs look larger, pictures need room
-_NEAR = 1e-3  # of the distance to the target
+# Each shape's factor on the default size. Flat discs look larger than they are, and pictures need room.
+_WIDTHS = (0.6, 1.0, 2.0, 1.0)
+_NEAR = 1e-3  # the near plane, as a fraction of the distance to the target
 
 
 class Sprites:
@@ -62,11 +62,11 @@ class Sprites:
         self._released = False
         self._set_shape(checked("Sprites: mode", Literal["points", "sprites", "spheres"], mode), texture)
 
-    def draw(self, systems: System | Sequence[System], view: View) -> None:
+    def draw(self, systems: Systems, view: View) -> None:
         """Draws the systems as they are now. The view is stretched over the viewport."""
-        systems = checked_systems("Sprites.draw", systems, self._ctx)
+        world = checked_world("Sprites.draw", systems, self._ctx)
         self._check_ready(view)
-        self._render(self._write_vertices(systems, view), view)
+        self._render(self._write_vertices(world, view), view)
 
     def draw_buffers(
         self,
@@ -107,16 +107,16 @@ class Sprites:
         self._texture = texture
         self._shape = {"points": _FLAT_DISC, "spheres": _SPHERE}.get(mode, _SOFT_DISC if texture is None else _PICTURE)
 
-    def _write_vertices(self, systems: list[System], view: View, advance: float = 0.0) -> Vertices | None:
+    def _write_vertices(self, world: World, view: View, advance: float = 0.0) -> Vertices | None:
         from clarion.render._sprites.vertices import SystemVertices
 
-        if self._systems is not None and self._systems.systems != systems:
+        if self._systems is not None and self._systems.systems != world.systems:
             self._systems.release()
             self._systems = None
-        if systems:
+        if world.systems:
             if self._systems is None:
-                self._systems = SystemVertices(systems)
-            self._systems.write(advance, view if self._ordered else None)
+                self._systems = SystemVertices(world.systems)
+            self._systems.write(world, advance, view if self._ordered else None)
         return self._systems
 
     def _render(

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from clarion import gl
 from clarion.errors import ArgumentError
 from clarion.gl.inspection import check_ready
-from clarion.particles import System, Visitor
+from clarion.particles import System, Visitor, World
 from clarion.render._sprites.depth_order import DepthOrder
 from clarion.types import float3, float4, float32, uchar4
 
@@ -44,7 +44,7 @@ class Vertices:
     def render(self, program: moderngl.Program, *, ordered: bool) -> None:
         """Draws every vertex, or if `ordered` those that were last sorted."""
         for buffer, _, _ in self._inputs:
-            check_ready(buffer)  # OpenGL would draw from freed or half-written memory without a word
+            check_ready(buffer)  # OpenGL would silently draw from freed or half-written memory
         order = self._order if ordered else None
         count = len(self) if order is None else order.seen
         if not count:
@@ -96,26 +96,26 @@ class UserVertices(Vertices):
 class SystemVertices(Vertices):
     """Owns buffers with room for every slot of one or more systems, so that they can be sorted together."""
 
-    def __init__(self, systems: list[System]) -> None:
+    def __init__(self, systems: tuple[System, ...]) -> None:
         self.systems = systems
         ctx, count = systems[0].context, sum(system.capacity for system in systems)
         self._shared = [gl.SharedBuffer(ctx, count, float4), gl.SharedBuffer(ctx, (count, 4), "f2")]
-        self._visitor = Visitor(Path(__file__).with_name("vertices.cl"))
+        self._visitors = [Visitor(Path(__file__).with_name("vertices.cl")) for _ in systems]
         super().__init__([(self._shared[0], "3f4 1f4", ["position", "size"]), (self._shared[1], "4f2", ["color"])])
 
-    def write(self, advance: float, sort_for: View | None) -> None:
-        """Advances the systems, writing the vertices in their last step. It all takes one hand-over from OpenGL."""
+    def write(self, world: World, advance: float, sort_for: View | None) -> None:
+        """Advances the systems, writing the vertices in their last step. The buffers are acquired only once."""
         shared = self._shared if sort_for is None else [*self._shared, self._depth_order().indices]
-        with gl.acquire(*shared, access="write") as (places, colors, *indices):
-            places.fill(math.nan)
+        with gl.acquire(*shared, access="write") as (positions, colors, *indices):
+            positions.fill(math.nan)
             colors.fill(0)
             first = 0
-            for system in self.systems:
-                self._visitor.arguments.update(vertex_places=places, vertex_colors=colors, vertex_first=first)
-                system.advance(advance, then=self._visitor)
+            for system, visitor in zip(world, self._visitors, strict=True):
+                visitor.arguments.update(vertex_positions=positions, vertex_colors=colors, vertex_first=first)
                 first += system.capacity
+            world.advance(advance, then=self._visitors)
             if sort_for is not None:
-                self._depth_order().sort(places, indices[0], sort_for)
+                self._depth_order().sort(positions, indices[0], sort_for)
 
     def release(self) -> None:
         super().release()

@@ -25,7 +25,7 @@ Change = Callable[["Record", str, Any], None]
 
 
 class Controls:
-    """Every setting is changed through `change(record, name, value)`."""
+    """Turns mouse events into changes of settings, each made through `change(record, name, value)`."""
 
     def __init__(self, change: Change) -> None:
         self.pointer = (0.0, 0.0)
@@ -33,7 +33,7 @@ class Controls:
         self.dragged: list[Emitter] = []
         self._change = change
         self._panning = False
-        self._grip = np.zeros(3)  # from the pointer to the dragged emitters: columns and rows, then their depth
+        self._drag_offset = np.zeros(3)  # from the pointer to the dragged emitters: columns and rows, then their depth
 
     def handle(self, event: InputEvent, camera: Camera, view: View, emitters: Sequence[Emitter], scale: float) -> None:
         across, down = event.x - self.pointer[0], event.y - self.pointer[1]
@@ -45,19 +45,19 @@ class Controls:
             self.button, self._panning = event.code, event.code != 0 or event.shift
             self.dragged = [] if self._panning else self.under_pointer(view, emitters, scale)
             if self.dragged:
-                self._grip = view.project(self.dragged[0].position) - (*self.pointer, 0)
-                self._pan(camera, view, 0, 0)  # automatic framing would chase the emitter, and so push it further
+                self._drag_offset = view.project(self.dragged[0].position) - (*self.pointer, 0)
+                self._pan(camera, view, 0, 0)  # fixes the camera, or automatic framing would chase the emitter
         elif event.kind == "release" and event.code == self.button:
             self.button, self.dragged = None, []
         elif event.kind == "move" and self.dragged:
-            position = _unproject(view, *(self._grip + np.array([*self.pointer, 0])))
+            position = _unproject(view, *(self._drag_offset + np.array([*self.pointer, 0])))
             for emitter in self.dragged:
                 self._change(emitter, "position", position)
         elif event.kind == "move" and self.button is not None:
             (self._pan if self._panning else self._orbit)(camera, view, across, down)
 
     def under_pointer(self, view: View, emitters: Sequence[Emitter], scale: float) -> list[Emitter]:
-        """The nearest emitter within reach, with any others at the very same place."""
+        """The emitter whose handle is under the pointer, and any others at the same position."""
         gaps = {emitter: math.dist(place, self.pointer) for emitter, place in handles(view, emitters).items()}
         nearest = min(gaps, key=gaps.__getitem__, default=None)
         if nearest is None or gaps[nearest] > 1.5 * HANDLE_RADIUS * scale:

@@ -1,4 +1,4 @@
-"""A GLFW window, its OpenGL context, and what the user does to it."""
+"""A GLFW window, its OpenGL context, and its input events."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ from clarion.render._window.no_window import NoWindowError
 
 @dataclasses.dataclass(frozen=True)
 class InputEvent:
-    """One thing that the user did, with the pointer's place in the picture's pixels."""
+    """A mouse or keyboard event, with the pointer's position in the picture's pixels."""
 
     kind: Literal["move", "press", "release", "scroll", "key down", "key repeat", "key up", "character"]
     x: float
@@ -29,7 +29,7 @@ class InputEvent:
 
 
 class GlfwWindow:
-    """Its context is current from the start."""
+    """A window and its OpenGL context, which is current once the window is made."""
 
     def __init__(self, title: str, size: tuple[int, int], vsync: bool) -> None:
         self._handle = handle = _open(title, size)
@@ -59,7 +59,7 @@ class GlfwWindow:
         glfw.make_context_current(self._handle)
 
     def poll(self, timeout: float) -> list[InputEvent]:
-        """What happened since the last call. Waits that many seconds at most for something to happen."""
+        """The events since the last call. It waits up to `timeout` seconds for one."""
         if timeout:
             glfw.wait_events_timeout(timeout)
         else:

@@ -19,7 +19,7 @@ _DARK, _RED = (18, 20, 28), (120, 16, 24)
 
 
 class Hud:
-    """The status line, and below it an error, a passing notice or the help."""
+    """The status line, and below it an error, a temporary notice or the help."""
 
     def __init__(self) -> None:
         self.visible, self.shows_help = True, False
@@ -34,7 +34,7 @@ class Hud:
     def count_frame(self, systems: Sequence[System]) -> None:
         self._frames += 1
         now = time.perf_counter()
-        # A count arrives after it is asked for. Asking twice in a row keeps it a frame old, at little cost.
+        # `recent_count` gives the result of the previous request. Asking in two frames in a row keeps it fresh.
         due = now - self._since >= _REFRESH or not self._rate
         if due or self._frames == 1:
             self._alive = sum(system.recent_count for system in systems) if systems else None

@@ -1,4 +1,4 @@
-"""What the user does to a window with the mouse and the keys, and what is drawn over its picture for that."""
+"""A window's user interface: the mouse and keyboard handling, and the overlays."""
 
 from __future__ import annotations
 
@@ -27,7 +27,7 @@ if TYPE_CHECKING:
 
 
 class Interface:
-    """It works through the window's public members, and notes the requests that the frame loop must act on."""
+    """Handles input through the window's public members, and records the requests that the frame loop must act on."""
 
     def __init__(self, window: Window, title: str) -> None:
         self.systems: Sequence[System] = ()
@@ -43,7 +43,7 @@ class Interface:
 
     def handle(self, event: InputEvent, scale: float) -> None:
         window = self._window
-        if self.panel.takes(event) and self.controls.button is None:
+        if self.panel.consumes(event) and self.controls.button is None:
             return
         if not event.kind.startswith(("key", "character")):
             self.controls.handle(event, window.camera, window.view, self._emitters(), scale)

@@ -1,4 +1,4 @@
-"""The one failure after which a video can stand in for a window."""
+"""The error that says that no window can be opened. The command line then records a video instead."""
 
 from clarion.errors import DeviceError
 

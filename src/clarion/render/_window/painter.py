@@ -16,7 +16,7 @@ _MOST_LINES = 24
 
 
 class Painter:
-    """Places are in pixels from the top left of a window of `size` pixels, with `scale` of them to a point."""
+    """Positions are in pixels from the top left of a window of `size`. A point is `scale` pixels."""
 
     def __init__(self, gl: moderngl.Context) -> None:
         self.size, self.scale = (1, 1), 1.0
@@ -36,7 +36,7 @@ class Painter:
         self._draw((center[0] - radius, center[1] - radius), (2 * radius, 2 * radius), ring=(*color, 1))
 
     def label(self, name: str, text: str, background: Rgb, *, at_bottom: bool = False) -> None:
-        """Text in a box at a left corner. It is set again only when the text of that name changes."""
+        """Text in a box at a left corner. Its texture is kept under `name` until the text changes."""
         if not text:
             return
         key = (text, background, self.size[0], self.scale)
@@ -61,7 +61,7 @@ class Painter:
         self._program["corners"] = x / width, y / height, (x + size[0]) / width, (y + size[1]) / height
         self._program["flip"], self._program["ring"] = flip, ring
         if texture is not None:
-            texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, on which nobody may rely
+            texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, which holds no texture of the user's
         wireframe, gl.wireframe = gl.wireframe, False
         with self._plain:
             self._quad.render(moderngl.TRIANGLE_STRIP, 4)

@@ -34,19 +34,19 @@ _EDITING_KEYS = {
 
 
 class Panel:
-    """Dear ImGui, loaded when there are first systems to show. Its OpenGL back end restores all that it changes."""
+    """Dear ImGui, imported when there is first something to show. Its OpenGL back end restores all that it changes."""
 
     def __init__(self, change: Change) -> None:
         self.available = importlib.util.find_spec("imgui_bundle") is not None
         self._change = change
         self._context: Any = None
-        self._box: tuple[float, float, float, float] | None = None  # what it covers, while it is on show
+        self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
         self._popup = False
         self._scale = 1.0
         self._last = time.perf_counter()
 
-    def takes(self, event: InputEvent) -> bool:
-        """Passes the event on, and says whether it was meant for the panel alone."""
+    def consumes(self, event: InputEvent) -> bool:
+        """Passes the event to ImGui, and returns whether the panel consumed it."""
         if self._box is None:
             return False
         from imgui_bundle import imgui
@@ -65,7 +65,7 @@ class Panel:
             io.add_mouse_wheel_event(0, event.amount)
         elif event.kind != "move" and event.code < 3:
             io.add_mouse_button_event(event.code, event.kind == "press")
-        # ImGui's own answer is a frame old, which a quick move and click would beat.
+        # ImGui's own answer is a frame old, so it is wrong for a quick move and click.
         left, top, right, bottom = self._box
         return self._popup or (left <= x < right and top <= y < bottom)
 

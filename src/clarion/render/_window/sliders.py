@@ -13,8 +13,8 @@ if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.render._window.controls import Change
 
-_WIDE_SPAN = 1e4  # a longer slider is logarithmic
-_LARGEST_INT = 2**30 - 1  # that ImGui can slide to
+_WIDE_SPAN = 1e4  # a slider with a wider span is logarithmic
+_LARGEST_INT = 2**30 - 1  # the most that ImGui's sliders allow
 
 
 def titled(systems: Sequence[System]) -> dict[str, Record]:

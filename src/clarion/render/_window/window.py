@@ -15,11 +15,11 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context, Device
 from clarion.errors import ArgumentError
-from clarion.particles import System
+from clarion.particles import System, World
 from clarion.records import Count, as_color, checked
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
-from clarion.render._checks import check_class, checked_size, listed_systems
+from clarion.render._checks import Systems, as_world, check_class, checked_size
 from clarion.render._film.picture_file import save_picture
 from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._raytrace.ray_tracer import RayTracer
@@ -35,12 +35,12 @@ if TYPE_CHECKING:
     from clarion.render._window.screen import ScreenTexture
 
 _SINGLE_STEP = 1 / 60
-_LONGEST_FRAME = 0.1  # after a stall, time does not leap
+_LONGEST_FRAME = 0.1  # in seconds, so that time does not leap after a stall
 _LONGEST_ADVANCE = 1 / 30  # a slow device plays in slow motion: catching up would take more substeps, and slow it more
 
 
 class Window:
-    """A window with a camera under the mouse. Use it in a `with` block, and draw in `for frame in window:`.
+    """A window whose camera the mouse controls. Use it in a `with` block, and draw in `for frame in window:`.
 
     `context` is one that you have already; without it, the window makes one that shares well with its OpenGL, on
     `device` and by `route` if those are given. The loop ends when the user closes the window, or after `frames`.
@@ -66,7 +66,7 @@ class Window:
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
         self.camera, self.look = camera or Camera(), look or leave_mode_open(Look())
         self.light = Light()
-        """For `trace`."""
+        """The light that `trace` uses."""
         self.paused = False
         self.error: str | None = None
         """Shown in red until it is set to None."""
@@ -77,6 +77,7 @@ class Window:
         self._screen: ScreenTexture | None = None
         self._renderer: Renderer | None = None
         self._tracer: RayTracer | None = None
+        self._world: World | None = None
         self._progress = ""
         self._shown_view: View | None = None
 
@@ -94,7 +95,7 @@ class Window:
             self._context = gl.context(device=device, route=route) if context is None else context
             self._painter = Painter(self.gl)
             self._fit()
-            self._screen_for(self._context, (4, 4))  # finds the route
+            self._screen_for(self._context, (4, 4))  # chooses the sharing route, so that `status` can show it
         except BaseException:
             self._glfw.destroy()
             raise
@@ -142,7 +143,7 @@ class Window:
 
     @property
     def status(self) -> str:
-        """The line on show: frame rate, count, device and route."""
+        """The status line: frame rate, particle count, device and sharing route."""
         shared = self._screen.shared if self._screen else None
         route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
         device = (self._screen.context if self._screen else self._context).device
@@ -173,17 +174,18 @@ class Window:
             self._interface.draw(self._painter)
             self._glfw.swap()
 
-    def draw(self, systems: System | Sequence[System], advance: float | None = None) -> None:
+    def draw(self, systems: Systems, advance: float | None = None) -> None:
         """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
         self._use()
-        listed = listed_systems("Window.draw", systems)
+        world = self._world = as_world("Window.draw", systems, self._world)
+        listed = world.systems
         if listed and listed[0].context is not self._context:
             raise ArgumentError("Window.draw: make the system on window.context, or give Window its context=")
-        for system in listed if self.restarted else ():
-            system.reset()
+        if self.restarted:
+            world.reset()
         choose_mode(self.look, listed)
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
-        self._renderer.draw(listed, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
+        self._renderer.draw(world, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
         self._present(self._renderer, listed)
 
     def trace(self, solids: Solid | Sequence[Solid]) -> None:
@@ -248,6 +250,7 @@ class Window:
                 self._screen.release()
         finally:
             self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
+            self._world = None
             self._glfw.destroy()
 
     def __enter__(self) -> Self:
@@ -283,7 +286,7 @@ class Window:
         return self._screen
 
     def _present(self, renderer: Renderer | RayTracer, systems: Sequence[System], solids: Sequence[Solid] = ()) -> None:
-        """Shows a renderer's last picture, and puts its systems under the mouse and in the panel."""
+        """Shows a renderer's last picture, and lets the user edit its systems with the mouse and the panel."""
         self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
         samples = renderer.samples if isinstance(renderer, RayTracer) else 0
         self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
