@@ -1,17 +1,18 @@
 // Transfer functions between display-encoded colour and linear light. _transfer.py has the host's.
+// The names have a prefix because the particle step includes this file beside users' code.
 #pragma once
 
 // They run inside vectorised loops, which a call would prevent.
-#define COLOR_INLINE static inline __attribute__((always_inline))
+#define CLARION_COLOR_INLINE static inline __attribute__((always_inline))
 
 // The sRGB transfer function of IEC 61966-2-1, for textures and files.
-COLOR_INLINE float encode_srgb(float light) {
+CLARION_COLOR_INLINE float clarion_encode_srgb(float light) {
     return light <= 0.0031308f ? 12.92f * light : 1.055f * native_powr(light, 1 / 2.4f) - 0.055f;
 }
 
 // The renderers approximate sRGB by a power, which a program may define. The default is 2, because a square is cheap
 // enough for every particle. native_powr is undefined at 0 on some drivers, hence the lower limits.
-COLOR_INLINE float3 decode_gamma(float3 color) {
+CLARION_COLOR_INLINE float3 clarion_decode_gamma(float3 color) {
 #ifdef COLOR_GAMMA
     return native_powr(fmax(color, 1e-6f), (float3)((float)COLOR_GAMMA));
 #else
@@ -20,7 +21,7 @@ COLOR_INLINE float3 decode_gamma(float3 color) {
 }
 
 // `light` must not be negative.
-COLOR_INLINE float3 encode_gamma(float3 light) {
+CLARION_COLOR_INLINE float3 clarion_encode_gamma(float3 light) {
 #ifdef COLOR_GAMMA
     return native_powr(fmax(light, 1e-9f), (float3)(1 / (float)COLOR_GAMMA));
 #else

@@ -39,7 +39,8 @@ INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh
         float2 at = first + weights.y * (vload2(corners.y, uv) - first) + weights.z * (vload2(corners.z, uv) - first);
         light *= sample_texture(tables, (global const MeshTexture *)(mesh + 1) + texture, FLOATS(mesh->linear_of_byte), at);
     }
-    return mesh->stays_linear ? light : (float4)(encode_srgb(light.x), encode_srgb(light.y), encode_srgb(light.z), light.w);
+    return mesh->stays_linear ? light : (float4)(clarion_encode_srgb(light.x), clarion_encode_srgb(light.y),
+                                                 clarion_encode_srgb(light.z), light.w);
 }
 
 // `progress` is the share of the planned motion that has passed at the birth, and `stride` is one step's share.

@@ -1,6 +1,6 @@
-// Smooth shading that needs no winding. A vertex's normal tensor is the sum of n n^T over the faces that intersect there, which
-// is the same for n and -n. Multiplying one face's normal by it gives the mean of the normals around, each local_vector to
-// that face's side and weighted by how well it agrees, so a right-angled edge stays sharp.
+// Smooth shading that needs no winding. A vertex's normal tensor is the sum of n n^T over the faces that meet there,
+// which is the same for n and -n. Multiplying one face's normal by it gives the mean of the normals around, each
+// flipped to that face's side and weighted by how well it agrees, so a right-angled edge stays sharp.
 #include <clarion/bvh.h>
 
 // A tensor is xx, yy, zz, xy, yz and zx in fixed point, because sums of integers do not depend on their order.

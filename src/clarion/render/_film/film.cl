@@ -65,7 +65,7 @@ static inline void film_write(Film film, uint pixel, FilmSample sample, float3 b
 static inline void film_write_encoded(Film film, uint pixel, float4 color, float depth, float3 behind) {
     FilmSample sample = EMPTY_SAMPLE;
     if (FILM_LINEAR && color.w > 0.0f)
-        sample = (FilmSample){decode_gamma(fmax(color.xyz, 0.0f) / color.w) * color.w, color.w, depth};
+        sample = (FilmSample){clarion_decode_gamma(fmax(color.xyz, 0.0f) / color.w) * color.w, color.w, depth};
     film_store(film, pixel, sample, to_levels(tone_curve(color.xyz + (1.0f - color.w) * behind)));
 }
 

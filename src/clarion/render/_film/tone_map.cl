@@ -27,7 +27,7 @@ static inline float brightest(float3 light) { return larger(light.x, larger(ligh
 static inline float3 tone_curve(float3 light) {
 #ifdef TONE_ADDITIVE
     // The brightest channel takes the shoulder and the others scale with it, which keeps the hue. Bright light then
-    // desaturates, so dense cores still show form. White light cannot desaturate, so it takes Reinhard's longer shoulder.
+    // desaturates, so dense cores still show form. White cannot desaturate, so it takes Reinhard's longer shoulder.
     float level = brightest(light);
     float whiteness = native_divide(light.x + light.y + light.z - level, 2.0f * level + 1e-20f);
     float scale = LERP(SHOULDER_GAIN(level), native_recip(level + 1.25f), whiteness * whiteness);
@@ -49,8 +49,8 @@ static inline float3 from_bytes(uchar4 bytes) { return convert_float4(bytes).xyz
 static inline float4 tone_map(float3 light, float alpha, float3 behind) {
 #ifdef TONE_ADDITIVE
     // A screen blend after the curve, so that the background keeps its colour at any exposure.
-    return to_levels(encode_gamma(behind + (1.0f - behind) * tone_curve(light)));
+    return to_levels(clarion_encode_gamma(behind + (1.0f - behind) * tone_curve(light)));
 #else
-    return to_levels(encode_gamma(tone_curve(light + (1.0f - alpha) * behind)));
+    return to_levels(clarion_encode_gamma(tone_curve(light + (1.0f - alpha) * behind)));
 #endif
 }

@@ -18,7 +18,7 @@ typedef struct {
 } Colliders;
 
 static inline float3 collider_light(Colliders colliders, int index) {
-    return decode_gamma(from_bytes(colliders.color[index]));
+    return clarion_decode_gamma(from_bytes(colliders.color[index]));
 }
 
 static inline float row_of(float4 row, float3 point) { return dot(row.xyz, point) + row.w; }
@@ -75,10 +75,12 @@ static inline float3 liquid(const Frame *frame, const Tank *tank, SunMap map, Co
     float fresnel = 0.03f + 0.97f * grazing * grazing * grazing * grazing;  // Schlick's, a little broader
     float3 mirrored = toward + 2.0f * facing * normal;
     // The walls would hide the sky, and leave the surface dull, so both show.
-    float3 mirror = over_background(tank, surroundings(tank, map, frame->eye, point, mirrored, frame->pixel, REFLECTED));
+    FilmSample seen = surroundings(tank, map, frame->eye, point, mirrored, frame->pixel, REFLECTED);
+    float3 mirror = over_background(tank, seen);
     light = mix(light, mix(mirror, sky(mirrored), 0.6f * smoothstep(-0.1f, 0.2f, mirrored.z)), fresnel);
     float off_sun = 1.0f - dot(mirrored, tank->sun);
-    light += (float3)(1.0f, 0.95f, 0.85f) * (3.0f * native_exp(-350.0f * off_sun) + 0.1f * native_exp(-25.0f * off_sun));
+    float highlight = 3.0f * native_exp(-350.0f * off_sun) + 0.1f * native_exp(-25.0f * off_sun);
+    light += (float3)(1.0f, 0.95f, 0.85f) * highlight;
     float3 white = (float3)(0.72f, 0.82f, 0.9f) + 0.4f * fmax(dot(normal, tank->sun), 0.0f);
     return mix(light, white, 0.7f * spray);
 }
@@ -146,7 +148,8 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
             normal = normalize(mix(-sign(approach) * pane, normal, smoothstep(0.1f, 0.5f, gap)));
             depth = fmax(depth, interval.enter);
         }
-        float3 wet = liquid(&frame, &tank, map, colliders, index, frame.eye + ray * depth, toward, normal, path_length, here.y);
+        float3 point = frame.eye + ray * depth;
+        float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y);
         sample = sample_over((FilmSample){wet * cover, cover, depth}, sample);
     }
     Film film = FILM;

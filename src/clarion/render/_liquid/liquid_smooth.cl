@@ -20,7 +20,8 @@ kernel void unpack(global uint *keys, int2 size, global float2 *surface) {
 // One pass of a narrow-range filter (Truong and Yuksel, 2018) along a line, with taps `stride` spacings apart.
 // Opposite taps count together, so that a slope stays where it is. A nearer sheet is left out; a farther one, or none,
 // rounds the edge off.
-kernel void smooth(global const float2 *source, int2 size, float2 stride, float spacing, float focal, global float2 *to) {
+kernel void smooth(global const float2 *source, int2 size, float2 stride, float spacing, float focal,
+                   global float2 *to) {
     PIXEL_OR_RETURN;
     float2 here = source[index];
     if (here.x == 0.0f) {

@@ -41,7 +41,8 @@ static inline void liquid_spread(global uint *cells, int2 size, float2 at, float
 static inline void visit(Particle p, VISIT_PARAMETERS) {
     float spacing = liquid_material.x, steps = spacing * liquid_material.z, cells = spacing * liquid_scale.w;
     float2 under_sun = (float2)(liquid_row(liquid_u, p.position), liquid_row(liquid_v, p.position));
-    if (cells > 0.0f) liquid_spread(liquid_sun, liquid_sun_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
+    if (cells > 0.0f)
+        liquid_spread(liquid_sun, liquid_sun_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
 
     float depth = liquid_row(liquid_z, p.position);
     if (!(depth > 2.0f * spacing)) return;

@@ -1,4 +1,4 @@
-// What surrounds a liquid: the tiled floor and from_high walls of its tank, the ground, and a sky. Light is linear.
+// What surrounds a liquid: the tiled floor and far walls of its tank, the ground, and a sky. Light is linear.
 #include "../_film/film.cl"
 
 typedef struct {
@@ -33,15 +33,18 @@ static inline Interval tank_interval(const Tank *tank, float3 from, float3 ray) 
     float3 per_step = 1.0f / (fabs(ray) < 1e-12f ? (float3)(1e-12f) : ray);
     float3 a = (tank->low - from) * per_step, b = (tank->high - from) * per_step, in = min(a, b), out = max(a, b);
     float enter = max(in.x, max(in.y, in.z)), leave = min(out.x, min(out.y, out.z));
-    return (Interval){enter, leave, enter == in.x ? 0 : enter == in.y ? 1 : 2, leave == out.x ? 0 : leave == out.y ? 1 : 2};
+    int enter_axis = enter == in.x ? 0 : enter == in.y ? 1 : 2;
+    return (Interval){enter, leave, enter_axis, leave == out.x ? 0 : leave == out.y ? 1 : 2};
 }
 
 // A blue dome with long bright clouds, whose edges draw the shape of a surface that reflects them.
 static inline float3 sky(float3 ray) {
     float up = fmax(ray.z, 0.0f);
     float2 at = ray.xy / (up + 0.35f);
-    float cloud = native_sin(2.3f * at.x + 1.5f * native_sin(1.9f * at.y)) * native_sin(2.9f * at.y + 0.8f * at.x + 1.0f);
-    return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) + 3.5f * smoothstep(0.2f, 0.6f, cloud);
+    float cloud = native_sin(2.3f * at.x + 1.5f * native_sin(1.9f * at.y)) *
+                  native_sin(2.9f * at.y + 0.8f * at.x + 1.0f);
+    return mix((float3)(1.3f, 1.4f, 1.5f), (float3)(0.35f, 0.65f, 1.3f), native_sqrt(up)) +
+           3.5f * smoothstep(0.2f, 0.6f, cloud);
 }
 
 // The sunlight that reaches a point of the tank. All the liquid on the sun's ray is taken to lie in front of it.
@@ -84,7 +87,7 @@ static inline FilmSample surroundings(const Tank *tank, SunMap map, float3 eye, 
         float3 from_low = (point - tank->low) / tank->tile, from_high = (tank->high - point) / tank->tile;
         float2 at = interval.leave_axis == 0 ? from_low.yz : interval.leave_axis == 1 ? from_low.xz : from_low.xy;
         float blur = distance(eye, point) * pixel * native_rsqrt(fabs(dot(normal, ray)) + 0.01f) / tank->tile;
-        // Less of the sky reaches the corners where the floor and the from_high walls meet.
+        // Less of the sky reaches the corners where the floor and the far walls meet.
         float3 openness = fmin(eye > tank->low ? from_low : (float3)(1e3f),
                                eye < tank->high ? from_high : (float3)(1e3f));
         openness.z = from_low.z;

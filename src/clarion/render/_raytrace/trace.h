@@ -92,7 +92,7 @@ static float3 texture_color(const World *world, global const Solid *solid, uint 
     float2 first = vload2(0, mapping->uv);
     float2 uv = first + at.x * (vload2(1, mapping->uv) - first) + at.y * (vload2(2, mapping->uv) - first);
     float4 light = sample_texture(world->textures, texture, (global const float *)world->textures, uv);
-    return (float3)(encode_srgb(light.x), encode_srgb(light.y), encode_srgb(light.z));
+    return (float3)(clarion_encode_srgb(light.x), clarion_encode_srgb(light.y), clarion_encode_srgb(light.z));
 }
 
 // Sets the normals in the mesh's own space, and tints the colour. Gives the height of the smooth surface above the flat
@@ -109,7 +109,7 @@ static float on_mesh(const World *world, global const Solid *solid, BvhHit hit, 
     at->normal = toward * (w * first.xyz + u * second.xyz + v * third.xyz);
     float3 color = w * corner_color(first) + u * corner_color(second) + v * corner_color(third);
     if (TEXTURED) color *= texture_color(world, solid, bvh_original(triangles, hit.triangle), hit.uv);
-    at->color *= decode_gamma(color);
+    at->color *= clarion_decode_gamma(color);
     float3 below = -toward * (float3)(dot(p, first.xyz), dot(p - b, second.xyz), dot(p - c, third.xyz));
     return dot(fmax(below, 0.0f), (float3)(w, u, v));
 }

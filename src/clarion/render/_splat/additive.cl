@@ -103,7 +103,7 @@ kernel void blur_columns(global const float8 *rows, int2 grid, global const floa
     }
     total *= strength;
     glow[y * grid.x + x] = total;
-    glow_levels[y * grid.x + x] = tone_map(total.xyz, 0.0f, decode_gamma(background));
+    glow_levels[y * grid.x + x] = tone_map(total.xyz, 0.0f, clarion_decode_gamma(background));
 }
 
 static inline float4 between_cells(global const float4 *cells, int2 grid, float per_cell, int x, int y) {
@@ -126,7 +126,7 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
     float3 light = FILM_LINEAR ? between_cells(glow, grid, per_cell, x, y).xyz : levels.xyz;
     if (first | second) {
         light += accum_total(first, second) * (per_unit * *exposure * gain);
-        levels = tone_map(light, 0.0f, decode_gamma(background));
+        levels = tone_map(light, 0.0f, clarion_decode_gamma(background));
         accum[index] = 0;
         if (second) accum[plane_size + index] = 0;
     }
@@ -153,7 +153,7 @@ kernel void resolve_rows(global ulong *accum, int2 size, float per_unit, global 
             if (FILM_LINEAR || first | second) light = LERP(COLUMN(glow, from), COLUMN(glow, to), part).xyz;
             if (first | second) {
                 light += accum_total(first, second) * scale;
-                levels = tone_map(light, 0.0f, decode_gamma(background));
+                levels = tone_map(light, 0.0f, clarion_decode_gamma(background));
                 accum[x] = 0;
                 if (second) accum[plane_size + x] = 0;
             }
@@ -176,5 +176,5 @@ kernel void resolve_over(global ulong *accum, int2 size, float per_unit, global 
         accum[index] = 0;
         if (second) accum[plane_size + index] = 0;
     }
-    film_write(FILM, index, additive_sample(FILM, index, light), decode_gamma(from_bytes(backdrop[index])));
+    film_write(FILM, index, additive_sample(FILM, index, light), clarion_decode_gamma(from_bytes(backdrop[index])));
 }

@@ -42,7 +42,8 @@ static inline void dart_face(DartTarget target, float3 nose, float3 tail, float3
     for (int row = first.y; row < end.y; row++) {
         for (int column = first.x; column < end.x; column++) {
             float2 at = (float2)(column + 0.5f, row + 0.5f) - nose.xy;
-            float back = dart_cross(at, tip.xy - nose.xy) * per_area, out = dart_cross(tail.xy - nose.xy, at) * per_area;
+            float back = dart_cross(at, tip.xy - nose.xy) * per_area;
+            float out = dart_cross(tail.xy - nose.xy, at) * per_area;
             if (back < 0.0f || out < 0.0f || back + out > 1.0f) continue;
             float inverse_depth = nose.z + back * (tail.z - nose.z) + out * (tip.z - nose.z);
             dart_plot(target, column, row, inverse_depth, color * (1.15f - 0.1f * back - 0.3f * out));

@@ -68,7 +68,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
 
     global ulong *accum = splat_accum + (SPLAT_OPAQUE ? splat_plane : 0);
     uint plane_size = splat_size.x * splat_size.y;
-    float3 light = decode_gamma(color.xyz) * (color.w * splat_unit);
+    float3 light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit);
 
     if (radius < SPLAT_SMALLEST_DISC) {
         if (!(x >= 0.0f && x < width && y >= 0.0f && y < height)) return;  // also drops NaN
@@ -103,7 +103,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                 float toward = native_sqrt(inside);
                 if (SPLAT_BACKDROP && depth * (1.0f - bulge * toward) > splat_cutoff[index]) continue;
                 uint shaded = accum_pack_color(splat_shade(color.xyz, (float3)(offset, toward)));
-                accum_keep_nearest(accum + index, native_divide(inverse_depth, 1.0f - bulge * toward), shaded, splat_pass);
+                float inverse_surface = native_divide(inverse_depth, 1.0f - bulge * toward);
+                accum_keep_nearest(accum + index, inverse_surface, shaded, splat_pass);
             } else {
                 float strength = inside * inside;
                 if (SPLAT_BACKDROP) {  // fades over its radius as it sinks into a collider

@@ -1,7 +1,7 @@
 // A staging buffer in front of the additive accumulation buffer, for when atomics limit a GPU's frame rate.
 //
-// It has a word for each pixel, packed like plane 0 of the accumulation buffer. It is quicker for two reasons: an atomic
-// whose result is unused is cheaper, and scattering the pixels spreads the bright ones over all slices of the cache.
+// It has a word for each pixel, packed like plane 0 of the accumulation buffer. It is quicker for two reasons.
+// An atomic whose result is unused is cheaper, and scattering spreads the bright pixels over all slices of the cache.
 // Without that result a field could overflow unnoticed, so a share of the particles, which staging.py sets, also flush
 // their pixel's word. After a last flush of every word, the accumulated values are exactly those without staging.
 #include "accumulation.cl"

@@ -72,7 +72,7 @@ void main() {
     if (texel.a <= 0.0) discard;
     vec3 color = tint.rgb * texel.rgb;
 #if LINEAR
-    color *= color / texel.a;  // decode_gamma of color.cl, for a premultiplied colour
+    color *= color / texel.a;  // clarion_decode_gamma of color.cl, for a premultiplied colour
 #endif
     fragment = vec4(color * gain.x, texel.a * gain.y) * tint.a;
 #if DEPTH_ONLY

@@ -33,7 +33,8 @@ void main() {
     gl_PointSize = radius > 0.0 ? 2.0 * radius + 1.0 : 1.0;
 
     // OpenGL drops a point whose centre is outside the viewport, so that centre is moved to the edge.
-    vec2 inside = clamp(radius > 0.0 ? center : floor(center) + 0.5, viewport.xy + 0.25, viewport.xy + viewport.zw - 0.25);
+    vec2 snapped = radius > 0.0 ? center : floor(center) + 0.5;
+    vec2 inside = clamp(snapped, viewport.xy + 0.25, viewport.xy + viewport.zw - 0.25);
     vec2 away = abs(center - viewport.xy - 0.5 * viewport.zw) - 0.5 * viewport.zw;
     bool seen = depth > near && tint.a > 0.0 && away.x < radius && away.y < radius;  // false for NaN
     vec2 across = (inside - viewport.xy) / viewport.zw * 2.0 - 1.0;
