@@ -1,6 +1,6 @@
 import pytest
 
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 
 
 @pytest.fixture(params=["native", "groups of scalars", "groups of vectors"])

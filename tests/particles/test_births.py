@@ -7,7 +7,7 @@ from PIL import Image
 import clarion
 from clarion import geometry
 from clarion import particles as ps
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 
 
 def newborns(ctx, emitter, count=20_000):

@@ -14,7 +14,7 @@ from clarion import particles as p
 from clarion.errors import FileError
 from clarion.geometry import Mesh
 from clarion.particles import checkpoint
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 from clarion.scene import Player, Scene
 from clarion.scene.batch import BatchPlayer
 

@@ -4,7 +4,7 @@ import pytest
 import clarion
 from clarion import particles as ps
 from clarion.geometry import Mesh
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 
 QUAD = Mesh([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)], [(0, 1, 2), (0, 2, 3)])
 

@@ -5,7 +5,7 @@ import pytest
 
 import clarion
 from clarion.distributed.player import ShardPlayer, require_shardable
-from clarion.particles._core.stripes import Stripes
+from clarion.particles._storage.stripes import Stripes
 from clarion.render._film.film import Film
 from clarion.render._splat import splatter
 from clarion.render._splat.packed_tiles import PackedTiles

@@ -3,7 +3,6 @@
 from clarion.particles._codegen.module import KernelModule
 from clarion.particles._colliders.colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
 from clarion.particles._colliders.mesh_collider import MeshCollider
-from clarion.particles._core.attributes import Attribute
 from clarion.particles._core.model import Model
 from clarion.particles._core.solver import Solver, Step
 from clarion.particles._core.system import System
@@ -28,6 +27,7 @@ from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
 from clarion.particles._solvers.sph.model import Fluid
+from clarion.particles._storage.attributes import Attribute
 
 __all__ = [
     "Appearance",

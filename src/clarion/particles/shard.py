@@ -8,10 +8,10 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._core.storage import Storage
-from clarion.particles._core.stripes import Stripes
 from clarion.particles._core.system import System
-from clarion.particles._core.tiling import Tiling, over_exactly
+from clarion.particles._storage.storage import Storage
+from clarion.particles._storage.stripes import Stripes
+from clarion.particles._storage.tiling import Tiling, over_exactly
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent

@@ -14,7 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import Array, EngineModule, Instance, KernelModule, layouts
-from clarion.particles._core.attributes import PARTICLE_FIELDS, Attribute
+from clarion.particles._storage.attributes import PARTICLE_FIELDS, Attribute
 
 ROOT = Path(__file__).parents[1]
 Item = TypeVar("Item")

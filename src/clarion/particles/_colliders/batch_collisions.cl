@@ -1,6 +1,6 @@
 // Collisions for particles that are stored by slot: it corrects a batch that has moved freely.
 #pragma once
-#include "../_core/batch.cl"
+#include "../_storage/batch.cl"
 #include "collisions.cl"
 
 // The part of a Sweep that can change among still meshes.

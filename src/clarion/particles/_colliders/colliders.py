@@ -13,7 +13,7 @@ from clarion.particles._codegen.component import Direction, unit
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
 from clarion.particles._core.arc import arc_between, packed_frames
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 from clarion.particles.placement import Matrix, Placed, as_triple
 from clarion.records import Color, Convert, Fraction, NonNegative, Positive, Vector, setting
 from clarion.types import float32, uint32

@@ -14,7 +14,7 @@ from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
 from clarion.particles._colliders.colliders import Collider, shape_module
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep
 from clarion.records import setting

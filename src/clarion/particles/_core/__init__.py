@@ -1,1 +1,1 @@
-"""A system, its storage and its step."""
+"""Systems and worlds, the protocols for models and solvers, and the step."""

@@ -1,6 +1,6 @@
 // Particles that a velocity field carries.
 #pragma once
-#include "batch.cl"
+#include "../_storage/batch.cl"
 
 HOOK void sample_field(const System *system, Vec position, lane time, Vec *velocity);
 

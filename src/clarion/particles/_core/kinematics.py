@@ -11,10 +11,10 @@ from clarion.particles._codegen.module import layouts
 from clarion.particles._colliders.colliders import COLLIDERS, Collider
 from clarion.particles._colliders.mesh_collider import MeshBuffers, MeshCollider
 from clarion.particles._core.setup import Setup
-from clarion.particles._core.tiling import Tiling
 from clarion.particles._emitters.birth_tables import BirthTables, Table
 from clarion.particles._emitters.emitters import Emitter
 from clarion.particles._emitters.table_emitters import Deformation, MeshEmitter, PictureEmitter
+from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, require
 from clarion.particles.placement import Placed, Sweep
 

@@ -8,9 +8,10 @@ from typing import Any, ClassVar, Literal
 from clarion.geometry import Bounds
 from clarion.particles._codegen.component import Extensible
 from clarion.particles._codegen.module import Array, EngineModule
-from clarion.particles._core.attributes import Attribute
+from clarion.particles._codegen.source import ROOT
 from clarion.particles._core.solver import Solver
-from clarion.particles._core.storage import Storage
+from clarion.particles._storage.attributes import Attribute
+from clarion.particles._storage.storage import Storage
 from clarion.records import Positive, setting
 from clarion.types import float32
 
@@ -19,12 +20,12 @@ Mode = Literal["additive", "opaque", "darts", "surface"]
 
 _HERE = Path(__file__).parent
 _POSITIONS = EngineModule(
-    _HERE / "positions.cl",
+    ROOT / "_storage/positions.cl",
     arrays=tuple(Array(name, float32) for name in ("x", "y", "z")),
     hooks={"on_birth": "position_at_birth"},
 )
 _VELOCITIES = EngineModule(
-    _HERE / "velocities.cl",
+    ROOT / "_storage/velocities.cl",
     arrays=tuple(Array(name, float32) for name in ("vx", "vy", "vz")),
     hooks={"on_birth": "velocity_at_birth", "on_load": "load_velocity", "on_store": "store_velocity"},
 )

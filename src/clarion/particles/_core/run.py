@@ -13,18 +13,18 @@ from numpy.typing import NDArray
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule, layouts
 from clarion.particles._codegen.user_code import UserCode
-from clarion.particles._core import adding
 from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.solver import Solver, Step
-from clarion.particles._core.storage import WHITE, Storage
 from clarion.particles._core.system_programs import SystemPrograms
-from clarion.particles._core.tiling import over_exactly
 from clarion.particles._core.uniforms import CLOCK, STEP
 from clarion.particles._emitters.emitters import SPAWNING_LAYOUT, Emitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._emitters.schedule import Clock, Schedule, SpawnBatch
 from clarion.particles._output.visitor import Visitor
+from clarion.particles._storage import adding
+from clarion.particles._storage.storage import WHITE, Storage
+from clarion.particles._storage.tiling import over_exactly
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.records import NonNegative
 

@@ -12,12 +12,12 @@ from clarion.particles._codegen.source import SHARED_BUFFERS
 from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._colliders.mesh_collider import MeshCollider
-from clarion.particles._core.attributes import check_attributes
 from clarion.particles._core.model import Model
 from clarion.particles._core.solver import Solver
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._forces.forces import Force
 from clarion.particles._output.appearance import Appearance
+from clarion.particles._storage.attributes import check_attributes
 
 LISTS: dict[str, type[Component]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
 _LONGEST = {"emitters": 200, "forces": 64, "colliders": 64}

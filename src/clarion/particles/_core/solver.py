@@ -9,12 +9,12 @@ from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, Program
-    from clarion.particles._core.adding import Rows
     from clarion.particles._core.model import Model
     from clarion.particles._core.run import Run
     from clarion.particles._emitters.emitters import Emitter
     from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._output.visitor import Visitor
+    from clarion.particles._storage.adding import Rows
 
 
 class Step:

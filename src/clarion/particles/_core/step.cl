@@ -1,7 +1,7 @@
 // Moves particles that are stored by slot through a step: the model, collisions and deaths, in one pass over memory.
 #pragma once
-#include "positions.cl"
-#include "tile.cl"
+#include "../_storage/positions.cl"
+#include "../_storage/tile.cl"
 
 // Moves the batch freely, and fills in the motion's velocity and change.
 HOOK void integrate(const System *system, Batch *batch, Motion *motion);

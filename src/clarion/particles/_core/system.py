@@ -17,15 +17,12 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
 from clarion.particles import checkpoint
 from clarion.particles._colliders.colliders import Collider
-from clarion.particles._core import adding, saved_setup
-from clarion.particles._core.attributes import Attribute
+from clarion.particles._core import saved_setup
 from clarion.particles._core.diagnosis import Diagnosis
 from clarion.particles._core.model import Model
 from clarion.particles._core.run import Run
 from clarion.particles._core.setup import Setup
-from clarion.particles._core.storage import Storage
 from clarion.particles._core.system_programs import SystemPrograms
-from clarion.particles._core.tiling import Tiling
 from clarion.particles._emitters.emitters import Emitter, HoseEmitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._forces.forces import Force
@@ -33,6 +30,10 @@ from clarion.particles._output import reading
 from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._solvers.ballistic import Ballistic
+from clarion.particles._storage import adding
+from clarion.particles._storage.attributes import Attribute
+from clarion.particles._storage.storage import Storage
+from clarion.particles._storage.tiling import Tiling
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:

@@ -24,10 +24,10 @@ from clarion.particles._codegen.source import (
 from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._colliders.colliders import COLLIDERS, COLLISION_STEP
 from clarion.particles._core.setup import Setup
-from clarion.particles._core.storage import storage_modules
-from clarion.particles._core.tiling import Tiling
 from clarion.particles._emitters.emitters import BIRTHS, EMITTER, POOL_VELOCITY
 from clarion.particles._output.visitor import EngineVisitor, Visitor
+from clarion.particles._storage.storage import storage_modules
+from clarion.particles._storage.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Context, Program
@@ -36,7 +36,7 @@ Purpose = Literal["step", "visit", "sample", "pool_velocity"]
 
 _KEPT = 32
 _VISITOR_REGISTERS = 64
-_TILES = EngineModule(Path(__file__).with_name("tile.cl"))
+_TILES = EngineModule(ROOT / "_storage/tile.cl")
 _OTHER_FILE = re.compile(r'#\s*include\s*+(?!<clarion/)(?:["<]([^">]+))?')
 
 

@@ -1,6 +1,6 @@
 // Decides which slots are born in a step, and writes the newborns to storage before their batch is loaded.
 #pragma once
-#include "../_core/tile.cl"
+#include "../_storage/tile.cl"
 #include "emitters.cl"
 
 // Sets `site` if the emitter's birth of this number has a fixed place in a layer.

@@ -1,6 +1,6 @@
 // Turns an emitter and a particle's random state into a newborn.
 #pragma once
-#include "../_core/storage.cl"
+#include "../_storage/storage.cl"
 #include "sites.cl"
 
 // The shapes that are compiled only for a system that has them. Each leaves the site alone unless the emitter is its

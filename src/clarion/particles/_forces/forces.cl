@@ -1,6 +1,6 @@
 // Sums the forces on a batch. Drag is kept apart so that it can be integrated exactly.
 #pragma once
-#include "../_core/batch.cl"
+#include "../_storage/batch.cl"
 
 typedef struct {
     uint first;  // the slot of lane 0

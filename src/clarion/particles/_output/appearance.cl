@@ -1,6 +1,6 @@
 // Works out what a visitor sees of a batch: its colours, sizes and ids, and whatever its model derives.
 #pragma once
-#include "../_core/batch.cl"
+#include "../_storage/batch.cl"
 
 // Fills in what the model does not store. With `only_finite`, it must not give a number that is not finite.
 HOOK void before_visit(const System *system, Batch *batch, bool only_finite);

@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.source import ROOT
-from clarion.particles._core.attributes import STANDARD, Attribute
-from clarion.particles._core.tiling import Tiling
 from clarion.particles._output.columns import Column
 from clarion.particles._output.rows import Rows
 from clarion.particles._output.visitor import EngineVisitor, Visitor
+from clarion.particles._storage.attributes import STANDARD, Attribute
+from clarion.particles._storage.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent

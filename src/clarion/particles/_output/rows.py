@@ -11,11 +11,11 @@ from numpy.typing import NDArray
 from clarion import algorithms
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.source import ROOT
-from clarion.particles._core.tiling import Tiling
+from clarion.particles._storage.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, Launch, Program
-    from clarion.particles._core.storage import Storage
+    from clarion.particles._storage.storage import Storage
 
 
 class Chunk(NamedTuple):

@@ -3,7 +3,7 @@
 //   entry_velocities  xyz, and in w a number of the model's own, which is 1 at birth
 // Births follow the first `appended` entries. Ages, colours and other attributes stay in the slot.
 #pragma once
-#include "../../_core/tile.cl"
+#include "../../_storage/tile.cl"
 
 #define FRESH 0x80000000u  // marks the slot in an entry that is in its first step
 

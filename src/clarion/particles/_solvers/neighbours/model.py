@@ -8,8 +8,8 @@ from clarion.geometry import Bounds
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.structs import Values
 from clarion.particles._core.model import Model
-from clarion.particles._core.storage import Storage
 from clarion.particles._solvers.neighbours.storage import ENTRIES, SortedStorage
+from clarion.particles._storage.storage import Storage
 from clarion.records import setting
 from clarion.types import float32
 

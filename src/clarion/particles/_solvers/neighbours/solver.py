@@ -12,9 +12,9 @@ import numpy as np
 
 from clarion.errors import SimulationError
 from clarion.geometry import NeighbourGrid
-from clarion.particles._core.adding import Rows
 from clarion.particles._core.solver import Solver, Step
 from clarion.particles._solvers.neighbours.model import NeighbourModel
+from clarion.particles._storage.adding import Rows
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import Count, NonNegative, revision
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.particles._codegen.module import Array, EngineModule
-from clarion.particles._core.storage import Storage
+from clarion.particles._storage.storage import Storage
 from clarion.particles.checkpoint import Tree, require
 from clarion.types import float4, uint32
 

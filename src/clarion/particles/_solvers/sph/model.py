@@ -12,11 +12,11 @@ from clarion.errors import ArgumentError
 from clarion.geometry import Bounds
 from clarion.particles._codegen.module import Array, EngineModule, KernelModule
 from clarion.particles._codegen.structs import Values
-from clarion.particles._core.attributes import DENSITY, PRESSURE, Attribute
 from clarion.particles._core.model import Mode
 from clarion.particles._core.solver import Solver
 from clarion.particles._solvers.neighbours.model import BOX_FIELDS, NeighbourModel
 from clarion.particles._solvers.sph.solver import SphSolver
+from clarion.particles._storage.attributes import DENSITY, PRESSURE, Attribute
 from clarion.records import Fraction, NonNegative, Positive, setting
 from clarion.types import float32
 

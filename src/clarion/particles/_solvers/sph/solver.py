@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from clarion.particles._core import adding
 from clarion.particles._core.solver import Step
 from clarion.particles._emitters import filling
 from clarion.particles._emitters.emitters import Emitter, Fillable, HoseEmitter
@@ -16,6 +15,7 @@ from clarion.particles._emitters.schedule import Schedule, SpawnBatch
 from clarion.particles._forces.forces import Gravity
 from clarion.particles._solvers.neighbours.solver import NeighbourSolver, Substep
 from clarion.particles._solvers.sph.time_step import CflControl
+from clarion.particles._storage import adding
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import Positive
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from clarion.errors import ArgumentError
-from clarion.particles._core.attributes import Attribute
-from clarion.particles._core.storage import Storage
 from clarion.particles._emitters.emitters import packed_color
+from clarion.particles._storage.attributes import Attribute
+from clarion.particles._storage.storage import Storage
 from clarion.records import Color, checked, suggestion
 
 

@@ -16,11 +16,11 @@ from clarion.errors import DeviceError
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import Array, EngineModule, Instance
 from clarion.particles._codegen.source import Recipe, arrays_of, write_program
-from clarion.particles._core.attributes import storage_module
-from clarion.particles._core.stripes import WHOLE, Stripes
-from clarion.particles._core.tiling import Tiling, over_exactly
 from clarion.particles._core.uniforms import CLOCK, STEP
 from clarion.particles._emitters.schedule import Clock
+from clarion.particles._storage.attributes import storage_module
+from clarion.particles._storage.stripes import WHOLE, Stripes
+from clarion.particles._storage.tiling import Tiling, over_exactly
 from clarion.particles.checkpoint import DeviceRows, Tree, require, take
 from clarion.records import Count, NonNegative, Positive
 from clarion.types import float32, uint32

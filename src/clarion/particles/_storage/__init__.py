@@ -1,0 +1,1 @@
+"""How particles are kept on the device: their attributes, arrays, tiles and free list."""
