@@ -15,7 +15,7 @@ from typer.testing import CliRunner
 from clarion.cli import _checkpoints
 from clarion.cli._app import app
 from clarion.errors import ArgumentError, FileError
-from clarion.particles import System
+from clarion.particles import World
 from clarion.scene import Player
 
 SCENE = Path(__file__).parents[1] / "particles" / "fixtures" / "version1.toml"  # It has 12 frames.
@@ -38,7 +38,7 @@ def contents(folder):
 
 def signal_in_frame(patch, frame, *numbers):
     """Sends the signals when the systems have moved, but the player has not yet counted the frame."""
-    step, advance, players = Player.step, System.advance, []
+    step, advance, players = Player.step, World.advance, []
 
     def interrupted(*arguments, **options):
         advance(*arguments, **options)
@@ -47,7 +47,7 @@ def signal_in_frame(patch, frame, *numbers):
                 signal.raise_signal(number)
 
     patch.setattr(Player, "step", lambda player: (players.append(player), step(player)))
-    patch.setattr(System, "advance", interrupted)
+    patch.setattr(World, "advance", interrupted)
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_signals_do_not_cut_a_save_short(ctx, monkeypatch, interval, status, fra
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(zipfile.ZipFile, "open", lambda *a, **k: (interrupted if "w" in a else open_member)(*a, **k))
         run("--out", "parts/##.ply", "--checkpoint", "saved", status=status)
-    assert System.load(ctx, "saved").time == pytest.approx(frames / 30) and len(contents("parts")) == frames
+    assert World.load(ctx, "saved").time == pytest.approx(frames / 30) and len(contents("parts")) == frames
     assert not list(Path().rglob(".*"))
 
 
@@ -128,7 +128,7 @@ def test_a_real_run_keeps_others_out_and_saves_on_sigterm(ctx):
         finally:
             process.kill()
     assert process.returncode == 130 and "Traceback" not in output
-    assert System.load(ctx, "saved").time == pytest.approx(len(contents("parts")) / 30)
+    assert World.load(ctx, "saved").time == pytest.approx(len(contents("parts")) / 30)
 
 
 @pytest.mark.skipif(sys.platform != "linux", reason="it needs Linux's /proc, where not even root can make a file")

@@ -13,6 +13,8 @@ from ..properties.catalog import FORMS, MODEL_RECORDS, SHAPE_RECORDS
 from ..properties.forms import choices, prop
 from ..simulating import timeline
 
+# The Model menu's labels, in its order. Any other model follows under its own name.
+_MODEL_LABELS = {"ballistic": "Gravity", "lorenz": "Lorenz", "flow": "Custom Flow", "fluid": "Fluid", "flock": "Flock"}
 _ROLES = {
     "none": "Takes no part",
     "system": "Simulates particles, and shows them in place of its mesh",
@@ -54,7 +56,7 @@ ObjectSettings = forms.property_group(
         "role": _enum(
             "Role", _ROLES, "none", {"system": "Particle System", "volume": "Fluid Volume"}, update=_role_changed
         ),
-        "model": _enum("Model", _docs(MODEL_RECORDS), "ballistic", {"ballistic": "Gravity", "flow": "Custom Flow"}),
+        "model": _enum("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS),
         "shape": _enum("Shape", _docs(SHAPE_RECORDS), "mesh", {}),
         "capacity": prop(
             props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1

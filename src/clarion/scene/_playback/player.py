@@ -162,7 +162,7 @@ class Player:
                 last.draw(self._solids, advance, samples=self._playback.samples or usual)
             else:
                 self._renderer = self._renderer_for(last.size, last.look, last.camera, last)
-                self._renderer.draw(self.systems, advance=advance)
+                self._renderer.draw(self._world, advance=advance)
         self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
 
     def read(self) -> NDArray[np.uint8]:
