@@ -132,7 +132,7 @@ INLINE void SIMD(leave_contact)(SIMD(Sweep) *sweep, const SIMD(Surface) *surface
     Vec carried = vec_mad(surface->velocity, surface->change, 0.5f);
     if (ANY(!rests)) rests |= SIMD(rest_on_surface)(&relative, surface, !rests);
     rests |= surface->bounce == 0.0f;
-    if (ANY(rests)) {
+    if (contacts > 1 && ANY(rests)) {  // there is no support before the first contact
         lane closing = vec_dot(vec_sub(sweep->carried, carried), sweep->support);
         SIMD(follow_crease)(&relative, rests, surface->normal, sweep->support, closing);
     }
