@@ -20,7 +20,19 @@ import textwrap
 from pathlib import Path
 from typing import Literal, get_args, get_origin
 
-PACKAGES = ["", ".algorithms", ".cli", ".compute", ".geometry", ".gl", ".particles", ".render", ".scene", ".types"]
+PACKAGES = [
+    "",
+    ".algorithms",
+    ".cli",
+    ".compute",
+    ".geometry",
+    ".gl",
+    ".particles",
+    ".records",
+    ".render",
+    ".scene",
+    ".types",
+]
 # Only Clarion makes these, so their constructors are no promise.
 MADE_FOR_USERS = {
     "Buffer", "Device", "Event", "Image", "Kernel", "Launch", "MemoryMap", "Profile", "Program", "ReadEvent", "Sampler",
