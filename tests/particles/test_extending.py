@@ -194,3 +194,126 @@ def test_a_parameter_must_fit_its_declaration(ctx, source, members, complaint):
     module = ps.KernelModule(source, "S", parameters={"k": clarion.uint32}, hooks={"acceleration": "f"})
     with pytest.raises(clarion.ArgumentError, match=complaint):
         ps.System(ctx, 1, forces=[type("Own", (ps.Force,), {"module": module, **members})()])
+
+
+def test_a_visitors_functions_types_and_macros_may_have_the_engines_names(ctx):
+    source = """
+    #define speed 2
+    #define motion 3
+    typedef struct { uint count; } Tile;
+    typedef uint System;
+    System describe(System x) { return x * speed; }
+    static uint integrate(uint x) { return x * motion; }
+    constant uint spawn = 5;
+    #define VISIT_PARAMETERS global Tile *tile
+    #define VISIT_ARGUMENTS tile
+    void visit(Particle p, VISIT_PARAMETERS) { atomic_add(&tile->count, integrate(describe(spawn))); }
+    """
+    total = ctx.buffer(np.zeros(1, [("count", "u4")]))
+    system = ps.System(ctx, 1, forces=[ps.CustomForce("(float3)(0, 0, 1)")])
+    system.add((0, 0, 0))
+    system.step(0.1, then=ps.Visitor(source, arguments={"tile": total}))
+    assert total.read()["count"][0] == 30
+
+
+def test_a_define_that_changes_only_its_type_builds_another_program(ctx):
+    source = """
+    #define VISIT_PARAMETERS global float *out
+    #define VISIT_ARGUMENTS out
+    void visit(Particle p, VISIT_PARAMETERS) { *out = NUMBER / 2; }
+    """
+    out, system = ctx.zeros(1, "f4"), ps.System(ctx, 1)
+    system.add((0, 0, 0))
+    for number, half in (1, 0), (1.0, 0.5):
+        system.visit(ps.Visitor(source, {"NUMBER": number}, {"out": out}))
+        assert out.read()[0] == half
+
+
+def test_a_solver_may_give_numpy_scalars_and_a_wrong_value_stops_the_step_before_it_starts(ctx, source, tmp_path):
+    class Numpy(ps.Solver):
+        def uniforms(self):
+            return given
+
+        def state(self):
+            return saved
+
+    class Windy(ps.Model, kind="test-numpy"):
+        takes_forces, solver = False, Numpy
+        attributes = (ps.Attribute("height", clarion.float32, stored=False),)
+        uniforms = {"wind": clarion.float32[3], "gusts": clarion.int32}  # noqa: RUF012
+        module = ps.KernelModule(source, "Own", uniforms=uniforms, hooks={"velocity": "drift", "describe": "measure"})
+
+    given, saved = {"wind": np.float16([0, 0, 2]), "gusts": np.True_}, {"steps": np.int64(1), "mean": np.float32(2)}
+    try:
+        system = ps.System(ctx, 1, model=Windy())
+        system.add((0, 0, 0))
+        system.step(0.5)
+        assert system.read().position[0, 2] == pytest.approx(1)
+        system.save(tmp_path / "numpy")
+        saved["seen"] = {1, 2}
+        with pytest.raises(clarion.ArgumentError, match="cannot hold a set"):
+            system.save(tmp_path / "numpy")
+    finally:
+        Windy.kind = None
+    given["wind"] = 0, 0, 1e39
+    with pytest.raises(clarion.ArgumentError, match=r"Numpy\.uniforms\.wind"):
+        system.step(0.5)
+    assert system.time == 0.5
+
+
+def test_a_fluid_takes_stored_attributes_and_a_force_with_a_module(ctx, tmp_path):
+    (tmp_path / "lift.cl").write_text("""
+        float3 lift(const System *system, uint slot, float3 position, float3 velocity, float age, float time) {
+            return (float3)(0, 0, system->dye[slot]);
+        }""")
+
+    class Lift(ps.Force):
+        module = ps.KernelModule(tmp_path / "lift.cl", hooks={"acceleration": "lift"})
+
+    class Dyed(ps.Fluid):
+        attributes = *ps.Fluid.attributes, ps.Attribute("dye", clarion.float32)
+
+    class Replaced(ps.Fluid):
+        module, attributes = Lift.module, ()
+
+    tank = {"spacing": 0.05, "bounds": ((-1,) * 3, (1,) * 3)}
+    system = ps.System(ctx, 4, model=Dyed(**tank), forces=[Lift()])
+    system.add([(0.5, 0, 0), (9, 0, 0), (-0.5, 0, 0)], attributes={"dye": [1, 2, 3]})  # the second is outside
+    system.advance(0.1)
+    state = system.read()
+    assert state.attributes["dye"].tolist() == [1, 3]
+    np.testing.assert_allclose(state.velocity[:, 2], [0.1, 0.3], rtol=1e-3)
+    with pytest.raises(clarion.ArgumentError, match=r"Replaced\.module: .* a Force"):
+        ps.System(ctx, 4, model=Replaced(**tank))
+
+
+def test_a_subclass_of_appearance_is_saved(ctx, tmp_path):
+    class Large(ps.Appearance):
+        size: float = setting(default=2.0)
+
+    ps.System(ctx, 1, appearance=Large()).save(tmp_path / "large")
+    assert ps.System.load(ctx, tmp_path / "large").appearance.size == 2
+
+
+def test_users_macros_do_not_change_the_tiles(ctx, tmp_path):
+    macros = "".join(f"#undef {name}\n#define {name} 2\n" for name in ("TILE", "LANES", "SERIAL_TILES"))
+    (tmp_path / "push.cl").write_text(f"""{macros}
+        float3 push(const System *system, uint slot, float3 position, float3 velocity, float age, float time) {{
+            return (float3)(0, 0, TILE);
+        }}""")
+    source = f"""{macros}
+    #define VISIT_PARAMETERS global uint *total
+    #define VISIT_ARGUMENTS total
+    void visit(Particle p, VISIT_PARAMETERS) {{ atomic_add(total, TILE); }}
+    """
+
+    class Push(ps.Force):
+        module = ps.KernelModule(tmp_path / "push.cl", hooks={"acceleration": "push"})
+
+    total, system = ctx.zeros(1, "u4"), ps.System(ctx, 5000, forces=[Push()])
+    system.add(np.zeros((5000, 3)))
+    system.step(1, then=ps.Visitor(source, arguments={"total": total}))
+    assert total.read()[0] == 2 * 5000
+    assert (system.read().velocity[:, 2] == 2).all()
+    with pytest.raises(clarion.ArgumentError, match="TILE is one of the engine's"):
+        system.visit(ps.Visitor(source, {"TILE": 256}, {"total": total}))

@@ -17,7 +17,7 @@ import numpy as np
 from numpy.lib import format as npy
 from numpy.typing import NDArray
 
-from clarion.errors import FileError
+from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
 from clarion.files.atomic import TEMPORARY_PREFIX, atomic_write
 from clarion.geometry import Mesh, Texture
@@ -25,6 +25,10 @@ from clarion.geometry import Mesh, Texture
 if TYPE_CHECKING:
     from clarion import Buffer
     from clarion.particles import System
+
+__all__ = [
+    "FilePath", "Tree", "changed_setting", "opened", "require", "restore_system", "system_state", "take", "write",
+]  # fmt: skip
 
 Tree = dict[str, Any]
 FilePath = str | os.PathLike[str]
@@ -166,6 +170,10 @@ class _Encoder:
                 self._names[id(value)] = f"{len(self._names)}.npy"
                 self._store(self._names[id(value)], value)
             return {"$rows" if isinstance(value, DeviceRows) else "$array": self._names[id(value)]}
+        if isinstance(value, np.generic):
+            value = value.item()
+        if not isinstance(value, str | int | float | None):
+            raise ArgumentError(f"save: a checkpoint cannot hold a {type(value).__name__}")
         if isinstance(value, float) and not math.isfinite(value):
             return {"$float": str(value)}
         return value

@@ -15,6 +15,8 @@ from clarion.particles._codegen.component import Component
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.records import Convert, Setting, Vector, instance_of, revision, setting
 
+__all__ = ["OVERSHOOT", "Matrix", "MeshSetting", "Placed", "path_between"]
+
 Matrix = NDArray[np.float64]
 MeshSetting = Annotated[Mesh, instance_of(Mesh, made_by="geometry.Mesh.load(path)")]
 _CORNERS = np.indices((2, 2, 2)).reshape(3, -1).T

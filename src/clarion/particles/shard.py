@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any, cast
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.errors import ArgumentError
 from clarion.particles._core.system import System
 from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.stripes import Stripes
@@ -16,6 +17,8 @@ from clarion.particles._storage.tiling import Tiling, over_exactly
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
     from clarion.particles import Model
+
+__all__ = ["Shard"]
 
 Exchange = Callable[[Any], list[Any]]  # takes this shard's value, waits, and gives every shard's in order
 
@@ -34,6 +37,8 @@ class Shard(System):
         return cast("ReadEvent", _JoinedSample(super().sample(count), self._exchange))
 
     def _new_storage(self, pooled: int) -> Storage:
+        if not self._model.can_shard:
+            raise ArgumentError(f"model: {type(self._model).__name__} cannot be shared among devices")
         return _ShardStorage(
             self._context, self._capacity, self._tiling, self._model, pooled, self._stripes, self._exchange
         )

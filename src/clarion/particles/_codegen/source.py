@@ -7,7 +7,7 @@ short kernel. A file declares a hook with a prototype that starts with `HOOK`.
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence, Set
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -19,6 +19,7 @@ from clarion.particles._storage.attributes import PARTICLE_FIELDS, Attribute
 ROOT = Path(__file__).parents[1]
 Item = TypeVar("Item")
 
+_PRELUDE = ROOT / "_core/simd.cl", ROOT / "_core/random.cl"
 _HOOK = re.compile(r"^HOOK void (\w+)\(([^)]*)\);", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
 
@@ -63,22 +64,40 @@ def arrays_of(instances: Iterable[Instance]) -> list[Array]:
     return [array for module in modules if isinstance(module, EngineModule) for array in module.arrays]
 
 
-def write_program(recipe: Recipe, *, visitor: Sequence[str] = (), kernel: Sequence[str] = ()) -> str:
-    """`visitor` has the lines that define one, and `kernel` is from `step_kernel` or `visit_kernel`."""
+def write_program(
+    recipe: Recipe,
+    *,
+    visitor: Sequence[str] = (),
+    kernel: Sequence[str] = (),
+    macros: Mapping[str, object] | None = None,
+    visitor_names: Set[str] = frozenset(),
+) -> str:
+    """`visitor` has the lines that define a visitor, and `kernel` comes from `step_kernel` or `visit_kernel`.
+
+    Users' code shares the program. So the engine's `macros` are defined again after each user's file, and the engine's
+    own functions and types are renamed if they are among the `visitor_names` that a user's visitor declares.
+    """
     modules = _unique(each.module for each in recipe.instances)
     own = [module for module in modules if isinstance(module, EngineModule)]
     files = _unique(module.source for module in own if module.source)
-    visiting = [ROOT / "_output/visiting.cl"] if visitor else []
+    files += [ROOT / "_output/appearance.cl"] * bool(visitor)
     texts = _unique(module.text for module in own if module.text)
     outside = _unique(module.source for module in modules if module not in own and module.source)
+    parameters = _parameters(recipe, modules)
+    restore = [f"#undef {name}\n#define {name} {value}" for name, value in (macros or {}).items()]
+    clashes = sorted(visitor_names & _engine_names(files, [*parameters, *texts])) if visitor_names else []
+    for name in clashes:
+        kernel = [re.sub(rf"\b{name}\b", f"engine_{name}_", line) for line in kernel]
+    release = [f"#undef {name}" for name in clashes]
     sections = {
-        "": [include(ROOT / "_core/simd.cl"), include(ROOT / "_core/random.cl"), "#define HOOK INLINE"],
-        "The settings, as the host packs them.": _parameters(recipe, modules),
+        "": [*map(include, _PRELUDE), "#define HOOK INLINE"],
+        "The visitor declares these names too.": [f"#define {name} engine_{name}_" for name in clashes],
+        "The settings, as the host packs them.": parameters,
         "The arrays and buffers.": _system(recipe),
         "What a visitor is given. Fields that it does not read cost nothing.": _particle(recipe.attributes),
-        "The modules.": [*map(include, files), *texts, *map(include, outside)],
-        "The visitor.": [*visitor, *map(include, visiting)],
-        "The hooks.": _hooks([*files, *visiting], recipe.instances),
+        "The modules.": [*map(include, files), *texts, *("\n".join([include(path), *restore]) for path in outside)],
+        "The hooks.": _hooks(files, recipe.instances),
+        "The visitor.": [*release, *visitor, *restore, include(ROOT / "_output/visiting.cl")] if visitor else [],
         "The kernel.": kernel,
         "The bodies of custom forces and flows.": _unique(module.epilogue for module in own if module.epilogue),
     }
@@ -92,6 +111,26 @@ def include(path: Path) -> str:
     if re.search(r'["\r\n]', name):
         raise ArgumentError(f"{name!r}: OpenCL C cannot include a file whose path has a quotation mark or a line break")
     return f'#include "{name}"'
+
+
+def file_scope_names(code: str) -> set[str]:
+    """The functions, types, constants and enumerators that some OpenCL C declares. It expands no macros."""
+    code = re.sub(r"//.*|/\*[\s\S]*?\*/|^[ \t]*#(?:.*\\\n)*.*", "", code, flags=re.MULTILINE)
+    enums = re.findall(r"\benum\b[\w\s]*\{([^}]*)", code)
+    names = {name for body in enums for name in re.findall(r"(?:^|,)\s*(\w+)", body)}
+    removed = 1
+    while removed:
+        code, removed = re.subn(r"\{[^{}]*\}|\([^()]*\)", ";", code)
+    return names | set(re.findall(r"\b([A-Za-z]\w*)\s*[;=\[]", code))
+
+
+def _engine_names(files: Sequence[Path], generated: Sequence[str]) -> set[str]:
+    """The names that the engine can give up. It keeps those of the prelude, and those that visiting.cl uses."""
+    paths = {path for file in files for path in _with_headers(file)}
+    paths -= {path for file in _PRELUDE for path in _with_headers(file)}
+    names = {name for text in [*generated, *(p.read_text("utf-8") for p in paths)] for name in file_scope_names(text)}
+    kept = {"struct", "enum", "SIMD", "Batch", "ShownBatch", "show_batch", "particle_in_lane"}
+    return (names | {"System"}) - kept
 
 
 def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool) -> list[str]:
@@ -188,6 +227,7 @@ def _system(recipe: Recipe) -> list[str]:
     shift = "uint shift;  // from a slot of this tile to its number in the whole system; 0 unless it is sharded"
     return [
         _struct("System", [*(f"{type}{name};" for name, type in pointers.items()), shift]),
+        "typedef System System_;  // for the code after the visitor, which may have a `System` of its own",
         "// A kernel that starts with one of these lists makes a System of it with STORAGE or SYSTEM.",
         _macro("STORAGE_PARAMETERS", _listed(declared[:arrays], "    ")),
         _macro("SYSTEM_PARAMETERS", _listed(["STORAGE_PARAMETERS", *declared[arrays:]], "    ")),
@@ -202,7 +242,8 @@ def _particle(attributes: Sequence[Attribute]) -> list[str]:
 
 
 def _hooks(files: Sequence[Path], instances: Sequence[Instance]) -> list[str]:
-    declared = {name: signature for path in files for name, signature in _declared_hooks(path).items()}
+    paths = [path for file in files for path in _with_headers(file)]
+    declared = {name: signature for path in paths for name, signature in _declared_hooks(path).items()}
     lines = []
     for name, signature in declared.items():
         arguments = re.findall(r"(\w+)\s*(?:,|$)", signature)
@@ -229,13 +270,16 @@ def _calls(instance: Instance, hook: str, arguments: list[str]) -> Iterator[str]
 
 
 @cache
+def _with_headers(path: Path) -> list[Path]:
+    """One of the engine's files, after those that it includes."""
+    headers = [(path.parent / name).resolve() for name in _INCLUDE.findall(path.read_text("utf-8"))]
+    return _unique([*(each for header in headers for each in _with_headers(header)), path.resolve()])
+
+
+@cache
 def _declared_hooks(path: Path) -> dict[str, str]:
-    """The signatures of the hooks that one of the engine's files declares, or that those which it includes do."""
-    text = path.read_text("utf-8")
-    found: dict[str, str] = {}
-    for header in _INCLUDE.findall(text):
-        found |= _declared_hooks((path.parent / header).resolve())
-    return found | {name: " ".join(signature.split()) for name, signature in _HOOK.findall(text)}
+    """The signatures of the hooks that one of the engine's files declares."""
+    return {name: " ".join(signature.split()) for name, signature in _HOOK.findall(path.read_text("utf-8"))}
 
 
 def _struct(name: str, fields: Sequence[str]) -> str:

@@ -14,6 +14,7 @@ from clarion.errors import ArgumentError
 Values = Mapping[str, Any]
 Fields = Mapping[str, Any]  # the types are float32, int32 or uint32, or arrays of those
 
+_LARGEST_FLOAT = float(np.finfo("f4").max)
 _CODES = {"float": "f", "int": "i", "uint": "I"}
 
 
@@ -54,19 +55,23 @@ class Layout:
 
     def checked_pack(self, owner: str, values: Values) -> bytes:
         """`pack` for values that come from a user's class."""
+        words: list[float] = []
         for name, c_type, length in self._fields:
             try:
                 array = np.asarray(values[name])
             except KeyError:
                 raise ArgumentError(f"{owner}: its module declares {name}, but there is no value for it") from None
             fits = array.dtype.kind in ("biuf" if c_type == "float" else "biu") and array.size == (length or 1)
-            if fits and c_type != "float":
+            if fits and c_type == "float":
+                fits = not any(_LARGEST_FLOAT < abs(each) < math.inf for each in array.ravel().tolist())
+            elif fits:
                 limits = np.iinfo(_CODES[c_type])
                 fits = limits.min <= int(array.min()) and int(array.max()) <= limits.max
             if not fits or bool(array.ndim) != bool(length):
                 declared = c_type + f"[{length}]" * bool(length)
                 raise ArgumentError(f"{owner}.{name}: its module declares {declared}, got {values[name]!r}")
-        return self.pack({name: np.asarray(values[name]) if n else values[name] for name, _, n in self._fields})
+            words += array.ravel().tolist()
+        return self._format.pack(*words)
 
 
 def _field(name: str, type: Any) -> _Field:

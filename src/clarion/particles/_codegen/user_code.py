@@ -131,7 +131,7 @@ def _module(hook: str, inputs: str, origin: str, text: str, shapes: Shapes) -> E
     # Equal sources get one name, so that they share one definition.
     digest = hashlib.sha256(repr((hook, origin, text, shapes)).encode(errors="replace")).hexdigest()[:8]
     function, struct = f"user_{hook}_{digest}", f"UserParameters_{digest}" if shapes else ""
-    head = f"INLINE float3 {function}({f'constant {struct} *self_, ' * bool(shapes)}const System *system_, {inputs})"
+    head = f"INLINE float3 {function}({f'constant {struct} *self_, ' * bool(shapes)}const System_ *system_, {inputs})"
     named = [
         f"const float3 {name} = vload3(0, self_->user_{name});"
         if is_vector

@@ -61,6 +61,9 @@ class Collider(Placed):
     color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
     visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
 
+    def _shape_module(self, tiling: Tiling) -> KernelModule | None:
+        return self._module
+
     def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
         """Those that a system needs once, however many colliders of this kind it has."""
         return ()

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -32,8 +33,10 @@ _MODULE = shape_module(
     "check_lanes",
     "narrow_phase_lanes",
     uniforms={"centre": float32[3], "reach": float32[3], **dict.fromkeys(("skin", "shape_from", "shape_to"), float32)},
-    buffers=dict.fromkeys(("nodes", "triangles", "earlier", "wide"), float4),
+    buffers=dict.fromkeys(("nodes", "triangles", "earlier"), float4),
 )
+# Only a CPU takes the wide tree. On a GPU, 24 more arguments could pass the limit of 1 KiB.
+_WIDE_MODULE = dataclasses.replace(_MODULE, buffers={**_MODULE.buffers, "wide": float4})
 _BATCH_SWEEP = EngineModule(Path(__file__).with_name("batch_sweep.cl"), hooks={"sweep_lanes": "sweep_batch"})
 
 
@@ -59,6 +62,9 @@ class MeshCollider(Collider, kind="mesh"):
                 f"MeshCollider.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
             )
         self.mesh = self.mesh.with_vertices(value)
+
+    def _shape_module(self, tiling: Tiling) -> KernelModule | None:
+        return _WIDE_MODULE if tiling.walks_wide else _MODULE
 
     def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
         return (_BATCH_SWEEP,) if tiling.walks_wide else ()
@@ -126,8 +132,8 @@ class MeshBuffers:
     @property
     def arrays(self) -> tuple[Buffer | None, ...]:
         """The buffers of its module."""
-        earlier, wide = self._tree.earlier if self._deforming else None, self._widened() if self._walks_wide else None
-        return self._tree.nodes, self._tree.triangles, earlier, wide
+        arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
+        return (*arrays, self._widened()) if self._walks_wide else arrays
 
     def _widened(self) -> Buffer | None:
         """The tree of wide_tree.cl, unless the mesh is deforming or huge."""

@@ -12,8 +12,12 @@
 typedef struct { global const float4 *nodes, *triangles, *earlier; } MeshArrays;
 
 // The module's buffers, which each of its hooks is given. `wide` is null unless batch_sweep.cl can use it.
-#define MESH_BUFFERS \
-    global const float4 *nodes, global const float4 *triangles, global const float4 *earlier, global const float4 *wide
+#define MESH_TREE global const float4 *nodes, global const float4 *triangles, global const float4 *earlier
+#if LANES >= 8  // as Tiling.walks_wide
+#define MESH_BUFFERS MESH_TREE, global const float4 *wide
+#else
+#define MESH_BUFFERS MESH_TREE
+#endif
 
 INLINE MeshArrays mesh_arrays(global const float4 *nodes, global const float4 *triangles,
                               global const float4 *earlier) {

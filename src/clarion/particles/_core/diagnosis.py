@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import sys
 import warnings
 from collections import deque
 from typing import TYPE_CHECKING, Any
@@ -67,7 +68,7 @@ class Diagnosis:
             self._has_told_losses = True
             # Each shard knows only its own count. With one text for all, the warning shows once.
             count = f"{storage.lost():,} so far" if storage.stripes.shards == 1 else "in one shard or more"
-            _warn(f"particles that are not finite were removed ({count}): {_likely_cause(self._run.setup)}")
+            warn(f"particles that are not finite were removed ({count}): {_likely_cause(self._run.setup)}")
 
     def _sample(self) -> None:
         """Only a system with births far from the origin pays for a sample."""
@@ -95,7 +96,7 @@ class Diagnosis:
         if unresolved.any(axis=1).mean() >= 0.1:
             self._has_told_rounding = True
             distance, gap, speed = (np.median(np.abs(each[unresolved])) for each in (position, gaps, velocity))
-            _warn(
+            warn(
                 f"float32 cannot resolve the motion: {distance:,.0f} m from the origin, positions are "
                 f"{gap * 1000:.2g} mm apart, but particles move {speed * dt * 1000:.2g} mm in a step; "
                 "move the scene nearer to the origin"
@@ -109,5 +110,9 @@ def _likely_cause(setup: Setup) -> str:
     return setup.model._why_not_finite
 
 
-def _warn(message: str) -> None:
-    warnings.warn(message, ClarionWarning, stacklevel=6)
+def warn(message: str, category: type[Warning] = ClarionWarning) -> None:
+    """Reports the warning at the line that called into this package, however deep the call has gone."""
+    frame, level = sys._getframe(), 1
+    while frame.f_back and frame.f_globals.get("__name__", "").startswith("clarion.particles."):
+        frame, level = frame.f_back, level + 1
+    warnings.warn(message, category, stacklevel=level)

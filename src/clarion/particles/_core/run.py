@@ -26,7 +26,7 @@ from clarion.particles._storage import adding
 from clarion.particles._storage.storage import WHITE, Storage
 from clarion.particles._storage.tiling import over_exactly
 from clarion.particles.checkpoint import Tree, require, take
-from clarion.records import NonNegative
+from clarion.records import NonNegative, revision
 
 if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch
@@ -57,6 +57,8 @@ class Run:
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
         self._written = b""
         self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
+        self._has_user_module = not isinstance(self._model_module, EngineModule | None)
+        self._checked_revision = revision(setup.model)
         self.solver = setup.model.solver(setup.model, storage.context, storage.capacity)
         self.solver._attach(self)
         self.plan()
@@ -88,6 +90,12 @@ class Run:
         setup, fused = self.setup, self.solver.fuses_visitor
         for record in setup.model, *setup.forces, *setup.emitters:
             record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
+        if revision(setup.model) != self._checked_revision:
+            setup.model.check()
+            self._checked_revision = revision(setup.model)
+        if self._has_user_module:
+            self._packed_head(0.0, 0, 0, filling=False)  # checks the solver's uniforms
+            self._common_arguments()  # and its buffers
         self.solver._check_step()
         if visitor is None or not fused:
             self.programs.get("step", setup)
@@ -197,7 +205,7 @@ class Run:
         pool = setup.emitters[0]
         if pool.rate or pool.burst or pool.lifetime_spread or not (pool.enabled and pool.pool):
             return False
-        if pool._asked and self._requests_of(pool).pending(pool):
+        if self._schedules[pool].requests.pending(pool):
             return False
         return not self.started or pool.lifetime == self.storage.clock.lifetime
 
@@ -237,9 +245,7 @@ class Run:
         if module is not None and module.uniforms:
             layout, values = layouts(module)[1], self.solver.uniforms()
             owner = f"{type(self.solver).__name__}.uniforms"
-            parts.append(
-                layout.pack(values) if isinstance(module, EngineModule) else layout.checked_pack(owner, values)
-            )
+            parts.append(layout.checked_pack(owner, values) if self._has_user_module else layout.pack(values))
         return parts
 
     def _write(self, parameters: bytes) -> None:

@@ -68,7 +68,7 @@ def _same(value: Any, saved: Any) -> bool:
 
 
 def _describe(record: Component) -> Tree:
-    if not record.kind and type(record) is not Appearance:
+    if not record.kind and not isinstance(record, Appearance):
         name = type(record).__name__
         raise ArgumentError(
             f'save: a checkpoint needs a name for your own class: declare `class {name}(..., kind="...")`'

@@ -5,7 +5,7 @@ from __future__ import annotations
 import heapq
 import math
 import weakref
-from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -23,7 +23,7 @@ from clarion.particles._core.model import Model
 from clarion.particles._core.run import Run
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.system_programs import SystemPrograms
-from clarion.particles._emitters.emitters import Emitter, HoseEmitter
+from clarion.particles._emitters.emitters import LIVE_SYSTEMS, Emitter, HoseEmitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._forces.forces import Force
 from clarion.particles._output import reading
@@ -77,6 +77,7 @@ class System:
         self._sampler = reading.Sampler()
         self._begin(setup)
         self._run.check_step(None)  # so that a fault in the user's source shows here
+        LIVE_SYSTEMS[id(self)] = self
 
     def __repr__(self) -> str:
         return f"<System of {type(self._model).__name__}, capacity {self._capacity:,}, at {self.time:g} s>"
@@ -183,8 +184,9 @@ class System:
 
     def remove(self, ids: ArrayLike) -> int:
         """Removes particles by id, and returns how many of them were still alive."""
+        checked_ids = adding.as_ids(ids)
         self.start()
-        return self._run.storage.remove(adding.as_ids(ids))
+        return self._run.storage.remove(checked_ids)
 
     def remaining(self, hose: HoseEmitter) -> int:
         """How many particles one of its hoses has left to pour."""
@@ -234,6 +236,7 @@ class System:
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath, *, index: int = 0) -> System:
         """The system in a checkpoint, ready to go on. `index` chooses among those of a scene."""
+        require_context(ctx)
         index = checked("load: index", Count, index)
         with checkpoint.opened(path) as tree:
             if index >= len(tree["systems"]):
@@ -255,8 +258,6 @@ class System:
 
     @classmethod
     def _from_state(cls, ctx: Context, state: checkpoint.Tree) -> System:
-        if not isinstance(ctx, Context):
-            raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
         system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(state))
         system._restore(state)
         return system
@@ -282,9 +283,13 @@ class System:
         if state["run"] is not None:
             self._run.restore(state["run"])
 
+    def _lists(self, emitter: Emitter) -> bool:
+        return isinstance(self.emitters, Collection) and emitter in self.emitters
+
     def _check_reset(self) -> Setup:
         setup = self._setup()
         self._pooled(setup)
+        self._model.check()
         return setup
 
     def _pooled(self, setup: Setup) -> int:
@@ -349,14 +354,15 @@ def advance_together(
 ) -> None:
     """Takes the systems' steps in the order in which they end, and those that end together in the order listed."""
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
-    for system, then in zip(systems, visitors, strict=True):
+    for system in systems:
         system._run.start()
-        if seconds:
-            system._run.plan()
-        elif then is not None:
-            system._run.visit(then)
     if not seconds:
+        for system, then in zip(systems, visitors, strict=True):
+            if then is not None:
+                system._run.visit(then)
         return
+    for system in systems:
+        system._run.plan()
     steps = [_step_ends(index, count) for index, count in enumerate(counts)]
     for fraction, index in steps[0] if len(steps) == 1 else heapq.merge(*steps):
         systems[index]._run.step(
@@ -364,6 +370,12 @@ def advance_together(
         )
     for system, count in zip(systems, counts, strict=True):
         system._diagnosis.after_steps(seconds / count)
+
+
+def require_context(ctx: object) -> None:
+    """Call this before opening a checkpoint, within which the error would be reported as damage to the file."""
+    if not isinstance(ctx, Context):
+        raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
 
 
 def _step_ends(index: int, count: int) -> Iterator[tuple[float, int]]:

@@ -7,14 +7,15 @@ from collections.abc import Hashable, Iterable
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
-from clarion.compute.sources import source_files
+from clarion.compute.sources import read_source, source_files
 from clarion.errors import ArgumentError
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.component import Component
-from clarion.particles._codegen.module import EngineModule, Instance
+from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
 from clarion.particles._codegen.source import (
     ROOT,
     Recipe,
+    file_scope_names,
     include,
     pointers_of,
     step_kernel,
@@ -93,8 +94,13 @@ class SystemPrograms:
         elif visitor is not None:
             lines = ['#line 1 "Visitor source"', str(visitor.source), '#line 1 "generated"']
             watched = _stamps(Path(name) for name in _OTHER_FILE.findall(str(visitor.source) * is_users) if name)
-        source = write_program(recipe, visitor=lines, kernel=kernel)
-        defines = self._tiling.defines | dict(visitor.defines if visitor else {})
+        macros = self._tiling.defines
+        if visitor is not None and (taken := macros.keys() & visitor.defines.keys()):
+            raise ArgumentError(f"Visitor.defines: {min(taken)} is one of the engine's own macros; choose another name")
+        texts = [*lines, *(read_source(path) for path in watched if path.is_file())] if is_users else []
+        names = {name for text in texts for name in file_scope_names(text)}
+        source = write_program(recipe, visitor=lines, kernel=kernel, macros=macros, visitor_names=names)
+        defines = macros | dict(visitor.defines if visitor else {})
         modules = [each.module for each in recipe.instances]
         if is_users or any(not isinstance(each, EngineModule) or _OTHER_FILE.search(each.epilogue) for each in modules):
             program = programs.build(self._context, source, defines, programs.FLUSH_DENORMALS, registers, folders)
@@ -107,26 +113,25 @@ def _recipe(purpose: Purpose, setup: Setup, tiling: Tiling) -> Recipe:
     """The order of the instances that have a field is the order in which `Run` packs their bytes."""
     model = setup.model
     instances = [*storage_modules(model), Instance(EMITTER), *map(Instance, (_TILES, *model._visit_modules()))]
-    instances += [*_instance(setup.appearance, "appearance"), *_instance(model, "model")]
+    instances += _instance(setup.appearance._kernel_module(), "appearance") + _instance(model._kernel_module(), "model")
     if purpose in ("visit", "sample"):
         return Recipe(instances, model.attributes, {})
 
     for index, force in enumerate(setup.forces):
-        instances += _instance(force, f"force{index}")
+        instances += _instance(force._kernel_module(), f"force{index}")
     constants = {}
     if setup.colliders or model._senses_colliders:
         constants = {"COLLIDER_COUNT": len(setup.colliders)}
         instances.append(Instance(COLLIDERS, "colliders", length=len(setup.colliders) or 1))
         instances += [Instance(COLLISION_STEP)] * model._storage.by_slot
     for index, collider in enumerate(setup.colliders):
-        instances += _instance(collider, f"shape{index}", index)
+        instances += _instance(collider._shape_module(tiling), f"shape{index}", index)
     instances += map(Instance, dict.fromkeys(each for c in setup.colliders for each in c._shared_modules(tiling)))
     last = model._step_modules() if purpose == "step" else (POOL_VELOCITY,)
     return Recipe([*instances, *map(Instance, (BIRTHS, *_samplers(setup), *last))], model.attributes, constants)
 
 
-def _instance(record: Component, field: str, index: int | None = None) -> list[Instance]:
-    module = record._kernel_module()
+def _instance(module: KernelModule | None, field: str, index: int | None = None) -> list[Instance]:
     return [] if module is None else [Instance(module, field, index)]
 
 
@@ -151,7 +156,7 @@ def _key_of(visitor: Visitor) -> Hashable:
         raise ArgumentError(f"expected a particles.Visitor, got {type(visitor).__name__}")
     if not isinstance(visitor.source, str | Path):
         raise ArgumentError(f"Visitor.source: expected text or a Path, got {type(visitor.source).__name__}")
-    return visitor.source, *visitor.defines.items()
+    return visitor.source, *visitor.defines.items(), *map(type, visitor.defines.values())  # 1 is not 1.0 in C
 
 
 def _is_engines(visitor: Visitor) -> bool:

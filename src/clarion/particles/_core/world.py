@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError
 from clarion.particles import checkpoint
-from clarion.particles._core.system import System, advance_together
+from clarion.particles._core.system import System, advance_together, require_context
 from clarion.particles._output.visitor import Visitor
 from clarion.records import NonNegative, checked
 
@@ -84,6 +84,7 @@ class World:
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath) -> World:
         """All the systems in a checkpoint, ready to go on. Each has records of its own."""
+        require_context(ctx)
         with checkpoint.opened(path) as tree:
             return cls([System._from_state(ctx, state) for state in tree["systems"]])
 

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import copy
 import enum
 import math
+import weakref
 from functools import lru_cache
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
@@ -20,6 +22,13 @@ from clarion.particles._emitters.hose_supply import HoseSupply, Refills
 from clarion.particles.placement import Matrix, Placed
 from clarion.records import Color, Count, Fraction, NonNegative, Positive, Vector, checked, setting
 from clarion.types import float32, uint32
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+    from clarion.particles._emitters.requests import Requests
+
+# Every live system, by id. Their lists change without notice, so `emit` and `refill` must look for those that apply.
+LIVE_SYSTEMS: weakref.WeakValueDictionary[int, System] = weakref.WeakValueDictionary()
 
 Degrees = Annotated[float, Meta(ge=0, le=180)]
 Rate = Annotated[float, Meta(ge=0, le=1e15)]
@@ -111,13 +120,21 @@ class Emitter(Placed):
     _module: ClassVar[KernelModule | None] = EMITTER
     _sampler: ClassVar[EngineModule | None] = None
 
-    # `emit` only counts what was asked for. Each system that lists the emitter keeps its own count of what it served.
-    _asked = 0
-    _delivered = 0  # how much of that any system has taken, which a new one need not serve again
+    # Each system keeps its own count of the births that it owes. These two are for a system that lists it later.
+    _asked = 0  # the total of all calls of `emit`
+    _delivered = 0  # `_asked`, as it was when any system last served a burst
 
     def emit(self, count: int) -> None:
         """Asks each system that has this emitter for a burst at the start of its next step."""
-        self._asked += checked("emit: count", Count, count)
+        count = checked("emit: count", Count, count)
+        for requests in self._requests_in_systems():
+            requests.add_burst(self, count)
+        self._asked += count
+
+    def _requests_in_systems(self) -> list[Requests]:
+        """The requests of each system that lists it now. Those that have none yet start to keep them."""
+        systems = [reference() for reference in LIVE_SYSTEMS.valuerefs()]  # a snapshot, which is safe with threads
+        return [each._requests_of(self) for each in systems if each is not None and each._lists(self)]
 
     def _values(self) -> Values:
         return {
@@ -239,9 +256,13 @@ class HoseEmitter(DiscEmitter, kind="hose"):
     def refill(self, count: int | None = None) -> None:
         """Fills it up to its budget, or adds `count` particles to what is left, in each system that has it."""
         full, added = self._refills
-        self._refills = (
-            Refills(full + 1) if count is None else Refills(full, added + checked("refill: count", Count, count))
-        )
+        after = Refills(full + 1) if count is None else Refills(full, added + checked("refill: count", Count, count))
+        self._requests_in_systems()  # so that each has a supply from before this refill
+        self._refills = after
+
+    def __getstate__(self) -> dict[str, Any]:
+        """A copy must not follow the supply that a system keeps for the original."""
+        return vars(self) | {"_latest_supply": copy.copy(self._latest_supply)}
 
 
 class BoxEmitter(Fillable, kind="box"):

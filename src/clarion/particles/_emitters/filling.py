@@ -3,17 +3,17 @@
 from __future__ import annotations
 
 import math
-import warnings
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.errors import ArgumentError, ClarionWarning
+from clarion.errors import ArgumentError
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._colliders.distances import Floats, signed_distance
 from clarion.particles._colliders.mesh_collider import MeshCollider
+from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.model import Model
 from clarion.particles._emitters.emitters import BallEmitter, BoxEmitter, Fillable
 from clarion.particles._emitters.table_emitters import MeshEmitter
@@ -165,9 +165,7 @@ def warn_of_unused_settings(emitter: Fillable) -> None:
     if isinstance(emitter, MeshEmitter) and emitter.sample != "surface":
         unused.append("sample")
     if unused and not (emitter.rate or emitter.burst or emitter.pool):
-        warnings.warn(
+        warn(
             f"{type(emitter).__name__}: a fill does not use {', '.join(unused)}; "
-            "it happens once, and moves at `velocity`",
-            ClarionWarning,
-            stacklevel=6,
+            "it happens once, and moves at `velocity`"
         )

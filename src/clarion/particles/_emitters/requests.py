@@ -15,19 +15,28 @@ class Requests:
     """It holds no reference to its emitter, so that it can be the value in a weak dictionary."""
 
     def __init__(self, emitter: Emitter) -> None:
-        self._served = emitter._delivered
+        self._owed = emitter._asked - emitter._delivered  # births that no system had served when this one came
+        self._seen = emitter._asked  # how much of the emitter's total this system has taken into account
         self._supply: HoseSupply | None = None
         if isinstance(emitter, HoseEmitter):
             latest = emitter._latest_supply
             self._supply = emitter._latest_supply = HoseSupply(latest.seen if latest else Refills())
 
     def pending(self, emitter: Emitter) -> int:
-        return emitter._asked - self._served
+        """Births asked for while the emitter was off this system's list count only if no other system served them."""
+        if self._seen == emitter._asked:
+            return self._owed
+        return self._owed + max(emitter._asked - max(self._seen, emitter._delivered), 0)
+
+    def add_burst(self, emitter: Emitter, count: int) -> None:
+        """Called by `emit`, before it adds `count` to the emitter's total."""
+        self._owed, self._seen = self.pending(emitter) + count, emitter._asked + count
 
     def take_burst(self, emitter: Emitter) -> int:
-        count = emitter._asked - self._served
+        count = self._owed if self._seen == emitter._asked else self.pending(emitter)
         if count:
-            self._served = emitter._delivered = emitter._asked
+            self._owed -= min(count, self._owed)
+            self._seen = emitter._delivered = emitter._asked
         return count
 
     def allow(self, emitter: Emitter, births: int) -> int:
@@ -57,6 +66,6 @@ class Requests:
         return state
 
     def restore(self, emitter: Emitter, state: Tree) -> None:
-        self._served = emitter._asked - take(state, "requested", Annotated[int, Meta(ge=0)])
+        self._owed, self._seen = take(state, "requested", Annotated[int, Meta(ge=0)]), emitter._asked
         if isinstance(emitter, HoseEmitter):
             self._supply = emitter._latest_supply = HoseSupply(emitter._refills, take(state, "spent", int))

@@ -30,7 +30,7 @@ class Schedule:
     """One system's progress through an emitter's rate and bursts."""
 
     def __init__(self, emitter: Emitter, requests: Requests) -> None:
-        self._emitter, self._requests = emitter, requests
+        self._emitter, self.requests = emitter, requests
         self._carry = 0.0  # the part of a birth that the rate still owes
 
     def state(self) -> Tree:
@@ -41,7 +41,7 @@ class Schedule:
         require(abs(self._carry) <= 1, "an emitter owes more than one birth")
 
     def take(self, time: float, dt: float, rate: float) -> SpawnBatch:
-        emitter, requests = self._emitter, self._requests
+        emitter, requests = self._emitter, self.requests
         requested = requests.take_burst(emitter)
         if not emitter.enabled:
             return SpawnBatch()

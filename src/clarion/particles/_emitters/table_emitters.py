@@ -34,7 +34,7 @@ class MeshEmitter(Fillable, kind="mesh"):
     _linear_colors = False  # births store linear light in place of sRGB, as Blender needs
 
     def __post_init__(self) -> None:
-        self._posed: tuple[object, Pose] | None = None
+        self._posed: tuple[tuple[object, ...], Pose] | None = None
         self._pose(self.mesh, self.transform)
 
     @property
@@ -58,6 +58,8 @@ class MeshEmitter(Fillable, kind="mesh"):
         self._linear_colors = take({"linear_colors": False} | state, "linear_colors", bool)
 
     def _values(self) -> Values:
+        if self._posed is None or self._posed[0][:2] != (self.mesh, self.sample):
+            self._pose(self.mesh, self.transform)  # refuses a mesh with no area before any system of a world moves
         return {**super()._values(), "shape": int(Shape[self.sample.upper()])}
 
     def _dimensions(self) -> Vector:

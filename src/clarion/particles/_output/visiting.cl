@@ -1,13 +1,12 @@
-// Hands each live particle of a batch to the visitor, whose source comes before this file.
+// Hands each live particle of a batch to the visitor, whose source comes between appearance.cl and this file.
 // The names here end in an underscore, so that they hide none of the visitor's parameters.
 //
 // The engine's own visitors may define two things:
 //   VISITS_NOT_FINITE  it copes with numbers that are not finite, which spares the tests for them
 //   VISITS_LANES       it has a `visit_lanes` that takes a full batch at once, or returns false
 #pragma once
-#include "appearance.cl"
 
-INLINE void visit_batch(const System *system_, const Batch *batch_, VISIT_PARAMETERS) {
+INLINE void visit_batch(const System_ *system_, const Batch *batch_, VISIT_PARAMETERS) {
 #ifdef VISITS_NOT_FINITE
     ShownBatch shown_ = show_batch(system_, *batch_, false);
 #else

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import ClassVar
 
+from clarion.errors import ArgumentError
 from clarion.geometry import Bounds
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.structs import Values
@@ -34,6 +35,10 @@ class NeighbourModel(Model):
         raise NotImplementedError
 
     def check(self) -> None:
+        if not isinstance(self.module, EngineModule):
+            raise ArgumentError(
+                f"{type(self).__name__}.module: its solver needs the built-in one; put your own code in a Force"
+            )
         self._grid()
 
     def _values(self) -> Values:

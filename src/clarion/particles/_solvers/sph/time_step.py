@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-import warnings
 from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.particles._core.diagnosis import warn
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import NonNegative, Positive, Vector
 
@@ -90,10 +90,9 @@ class CflControl:
         if needed <= most:
             return max(needed, 1)
         self._ceiling = self.sound_speed * most / needed
-        warnings.warn(
+        warn(
             f"the fluid needs more than max_substeps={fluid.max_substeps}, so it is made softer and will compress: "
             "raise max_substeps or spacing",
             RuntimeWarning,
-            stacklevel=6,
         )
         return most
