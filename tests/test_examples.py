@@ -4,6 +4,7 @@ Run as a script, this file is the harness: it records an example's frames, drags
 """
 
 import ctypes
+import json
 import math
 import os
 import runpy
@@ -11,6 +12,7 @@ import shutil
 import subprocess
 import sys
 import time
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -124,6 +126,26 @@ def check_quaternion_julia(first, middle, last, output):
     assert changed(first, last) > 0.001
 
 
+def check_galaxies(first, middle, last, output):
+    """tests/contract checks the physics."""
+    first, last = first[180:], last[180:]  # below the text and the panel
+    left, right = (half[lit(half)] for half in np.hsplit(last, 2))
+    assert len(left) > 3000 and left[:, 2].mean() > left[:, 0].mean()
+    assert len(right) > 3000 and right[:, 0].mean() > right[:, 2].mean()
+    assert not lit(last)[:, 440:520].any() and changed(first, last) > 0.005
+
+
+def test_the_galaxies_are_saved_and_resumed(python, display, tmp_path):
+    path, times = tmp_path / "run", []
+    for _ in range(2):
+        result = python(__file__, EXAMPLES[0].with_name("galaxies.py"), tmp_path / "frames.npy", path, DISPLAY=display)
+        assert (result.returncode, result.stderr) == (0, "")
+        with zipfile.ZipFile(path) as archive:
+            (system,) = json.loads(archive.read("checkpoint.json"))["systems"]
+        times.append(system["run"]["time"])
+    assert 0 < 1.2 * times[0] < times[1]
+
+
 def test_the_quaternion_julia_set_of_zero_is_a_smooth_edged_ball_with_a_shadow(ctx):
     program = ctx.program(EXAMPLES[0].with_name("quaternion_julia.cl"))
     down = np.array([[1 / 200, 0, -0.32], [0, 1 / 200, -0.32], [0, 0, -1]])
@@ -207,4 +229,4 @@ def record(example, path):
 
 
 if __name__ == "__main__":
-    record(Path(sys.argv[1]), sys.argv[2])
+    record(Path(sys.argv.pop(1)), sys.argv.pop(1))  # the example gets the other arguments
