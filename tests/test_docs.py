@@ -1,5 +1,7 @@
+import io
 import re
 import shlex
+import sys
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ PAGES = {page.relative_to(ROOT).as_posix(): page.read_text("utf-8") for page in 
 PAGES["README.md"] = (ROOT / "README.md").read_text("utf-8")
 SNIPPET = re.compile(r"^```python\n(.*?)^```", re.DOTALL | re.MULTILINE)
 FENCE = re.compile(r"^```([^\n]*)\n(.*?)^```", re.DOTALL | re.MULTILINE)
+PROMISE = re.compile(r" *print\(.*\)  # (.*)")
 COMMANDS = typer.main.get_command(app).commands
 
 
@@ -30,14 +33,36 @@ def anchors(page):
     return {re.sub(r"[^\w -]", "", heading.lower()).replace(" ", "-") for heading in headings}
 
 
+def promised_and_printed(source, filename):
+    """Runs the source, and gives two lists of line numbers and texts, for the `print` calls that have a comment.
+
+    Such a comment is always the call's whole output. Prose belongs on a line of its own.
+    """
+    matches = {number: PROMISE.fullmatch(line) for number, line in enumerate(source.splitlines(), 1)}
+    promised, printed = {number: match[1] for number, match in matches.items() if match}, []
+
+    def record(*values, **options):
+        print(*values, **options, file=(text := io.StringIO()))
+        if (number := sys._getframe(1).f_lineno) in promised:
+            printed.append((number, text.getvalue().removesuffix("\n")))
+
+    exec(compile(source, filename, "exec"), {"__name__": "__main__", "print": record})
+    return list(promised.items()), printed
+
+
 @pytest.mark.parametrize("name", [name for name, text in PAGES.items() if SNIPPET.search(text)])
-def test_snippets_run_and_print_what_their_comments_say(name, tmp_path, monkeypatch, capsys):
+def test_snippets_run_and_print_what_their_comments_say(name, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
-    source = program(PAGES[name])
-    exec(compile(source, ROOT / name, "exec"), {"__name__": "__main__"})
-    printed = capsys.readouterr().out.splitlines()
-    for promised in re.findall(r"^print\(.*\)  # ([^a-z\n]+)$", source, re.MULTILINE):  # figures, not prose
-        assert promised in printed
+    promised, printed = promised_and_printed(program(PAGES[name]), ROOT / name)
+    assert printed == promised
+
+
+@pytest.mark.parametrize(
+    "source", ["print('yes')  # no", "print(1)  # 2\nprint(2)  # 1", "if False:\n    print(1)  # 1\nprint(1)"]
+)
+def test_a_wrong_swapped_or_unreached_comment_is_noticed(source):
+    promised, printed = promised_and_printed(source, "snippet")
+    assert printed != promised
 
 
 @pytest.mark.parametrize("name", PAGES)
