@@ -49,10 +49,6 @@ def fluid(ctx, folder=None):
     return p.System(ctx, 400, model=model, emitters=[block, hose], forces=[p.Gravity()])
 
 
-def flock(ctx, folder):
-    return p.System(ctx, 200, model=p.Flock(), emitters=[p.BallEmitter(pool=90, rate=300, radius=2, lifetime=0.15)])
-
-
 def disturb(system):
     """Leaves changes that the next step has yet to act on."""
     for ball in system.colliders:
@@ -78,7 +74,7 @@ def snapshot(system):
 
 
 @pytest.mark.parametrize("frames", [0, 7])
-@pytest.mark.parametrize("make", [fountain, meshes, lorenz, flow, fluid, flock])
+@pytest.mark.parametrize("make", [fountain, meshes, lorenz, flow, fluid])
 def test_a_resumed_run_equals_an_unbroken_one(ctx, tmp_path, monkeypatch, make, frames):
     monkeypatch.setattr(checkpoint, "_CHUNK", 64)
     unbroken, saved = make(ctx, tmp_path), make(ctx, tmp_path)

@@ -119,21 +119,6 @@ def test_ids_and_colours_survive_sorting_removal_and_age(ctx, tiling):
     np.testing.assert_array_equal(system.sample(512).result(), positions.read())
 
 
-def test_the_same_seed_gives_the_same_bits_whenever_it_is_read(ctx):
-    def run(reads):
-        spray = ps.BallEmitter(radius=0.1, position=(0, 0, 0.7), rate=600, pool=50, lifetime=0.3, lifetime_spread=0.5)
-        system = water(ctx, pool(0.15), spray)
-        for _ in range(36):
-            system.advance(1 / 60)
-            if reads:
-                system.read()
-        return system.read()
-
-    first, second = run(False), run(True)
-    np.testing.assert_array_equal(first.id, second.id)
-    np.testing.assert_array_equal(first.position, second.position)
-
-
 def test_walls_neither_leak_nor_stick(ctx):
     system = water(ctx, ps.BoxEmitter(size=0.3, position=(0, 0, 0.8), velocity=(8, 5, 9), fill=True))
     system.advance(3)

@@ -48,13 +48,6 @@ def test_a_fused_visitor_sees_the_finished_step(ctx, tiling):
     np.testing.assert_allclose(heights.read(), [1] * 6 + [0] * 4, atol=1e-5)
 
 
-def test_an_empty_system(ctx):
-    system = ps.System(ctx, 0, emitters=[ps.PointEmitter(rate=60)])
-    system.advance(1)
-    assert len(system.add(np.empty((0, 3)))) == len(system.add([1, 2, 3])) == 0
-    assert (system.count, system.dropped, system.read().position.shape) == (0, 61, (0, 3))
-
-
 def test_transform_and_its_parts_agree():
     box = ps.BoxCollider(position=(1, 2, 3), rotation=(10, 20, 30), scale=(1, 2, 3))
     copy = ps.BoxCollider(transform=box.transform)

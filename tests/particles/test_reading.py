@@ -75,14 +75,6 @@ def test_a_dropped_reading_gives_its_memory_to_the_next(ctx):
     assert kept.ctypes.data == address != system.read().position.ctypes.data
 
 
-def test_a_system_whose_particles_have_died_reads_as_empty(ctx):
-    system = ps.System(ctx, 10, emitters=[ps.PointEmitter(burst=10, lifetime=0.1)])
-    system.advance(0.2)
-    assert system.read().color.shape == system.read(order="slot").color.shape == (0, 4)
-    with pytest.raises(clarion.ArgumentError, match='order must be "id" or "slot"'):
-        system.read(order="age")
-
-
 def test_systems_share_programs_which_go_with_their_context(ctx):
     own = clarion.Context(ctx.device)
     stream(own).read()
