@@ -8,6 +8,7 @@ import bpy
 from . import requirements
 
 requirements.check()
+requirements.unload_replaced_clarion()
 
 from . import handlers  # noqa: E402
 from .ui import object_settings, operators, panels, preferences  # noqa: E402

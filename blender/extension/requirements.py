@@ -2,10 +2,20 @@
 
 import sys
 from importlib import util
+from pathlib import Path
 
 _LEAST_NUMPY = 1, 26
 _COMPILED = "msgspec", "pyopencl"  # the zip has these only for some versions of Python
 _OTHER_BLENDER = "or use the Blender from blender.org"
+
+
+def unload_replaced_clarion() -> None:
+    """Unloads Clarion if an upgrade has removed any of its loaded modules, as old and new ones cannot be mixed."""
+    loaded = {name: module for name, module in sys.modules.items() if name.partition(".")[0] == "clarion"}
+    files = (vars(module).get("__file__") for module in loaded.values())
+    if any(file and not Path(file).exists() for file in files):
+        for name in loaded:
+            del sys.modules[name]
 
 
 def check() -> None:

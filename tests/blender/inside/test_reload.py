@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 
 SCRIPT = """
-import os, sys
+import os, sys, types
 import bpy
 from stage import at, marked, point_emitter, same
 
@@ -27,12 +27,19 @@ def import_anew():
         del sys.modules[module]
     bpy.ops.preferences.addon_enable(module=name)
 
-for reload in reload_scripts, import_anew:
+def upgrade():
+    # An earlier Clarion had a plain module where this one has a package.
+    stale = sys.modules["clarion.particles"] = types.ModuleType("clarion.particles")
+    stale.__file__ = os.path.join(os.environ["BLENDER_USER_RESOURCES"], "removed.py")
+    sys.modules["clarion"].particles = stale
+    import_anew()
+
+for reload in reload_scripts, import_anew, upgrade:
     assert len(at(system, 8)) > len(before)
     reload()
     assert len(bpy.app.handlers.frame_change_post) == handlers
     same(at(system, 4), before)
-print("reloaded twice", flush=True)
+print("reloaded", flush=True)
 os._exit(0)  # pip's Blender hangs at exit after it has reloaded its own scripts
 """
 
@@ -42,4 +49,4 @@ def test_a_system_simulates_alike_after_a_reload(extension, tmp_path):
     variables = os.environ | {"BLENDER_USER_RESOURCES": str(resources)}
     command = [sys.executable, "-c", SCRIPT, extension.__name__]
     output = subprocess.check_output(command, env=variables, cwd=Path(__file__).parent, text=True, timeout=100)
-    assert "reloaded twice" in output
+    assert "reloaded" in output
