@@ -20,11 +20,11 @@ CLARION_COLOR_INLINE float3 clarion_decode_gamma(float3 color) {
 #endif
 }
 
-// `light` must not be negative.
-CLARION_COLOR_INLINE float3 clarion_encode_gamma(float3 light) {
+// `light` must not be negative. The result is opaque RGBA, because four lanes are one instruction on a CPU.
+CLARION_COLOR_INLINE float4 clarion_encode_gamma(float3 light) {
 #ifdef COLOR_GAMMA
-    return native_powr(fmax(light, 1e-9f), (float3)(1 / (float)COLOR_GAMMA));
+    return (float4)(native_powr(fmax(light, 1e-9f), (float3)(1 / (float)COLOR_GAMMA)), 1.0f);
 #else
-    return native_sqrt(light);
+    return native_sqrt((float4)(light, 1.0f));
 #endif
 }

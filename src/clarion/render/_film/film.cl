@@ -66,7 +66,7 @@ static inline void film_write_encoded(Film film, uint pixel, float4 color, float
     FilmSample sample = EMPTY_SAMPLE;
     if (FILM_LINEAR && color.w > 0.0f)
         sample = (FilmSample){clarion_decode_gamma(fmax(color.xyz, 0.0f) / color.w) * color.w, color.w, depth};
-    film_store(film, pixel, sample, to_levels(tone_curve(color.xyz + (1.0f - color.w) * behind)));
+    film_store(film, pixel, sample, to_levels((float4)(tone_curve(color.xyz + (1.0f - color.w) * behind), 1.0f)));
 }
 
 // As film_write, but it moves the pixel only `part` of the way from what it holds. A depth that it has is kept.

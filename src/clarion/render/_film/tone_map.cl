@@ -42,7 +42,7 @@ static inline float3 tone_curve(float3 light) {
 }
 
 // "Levels" are RGBA from 0.5 to 255.5, which truncate to the picture's bytes.
-static inline float4 to_levels(float3 encoded) { return (float4)(encoded, 1.0f) * 255.0f + 0.5f; }
+static inline float4 to_levels(float4 encoded) { return encoded * 255.0f + 0.5f; }
 static inline float3 from_bytes(uchar4 bytes) { return convert_float4(bytes).xyz * (1.0f / 255.0f); }
 
 // The levels of light that covers `alpha` of a pixel, with the linear light of a background behind it.

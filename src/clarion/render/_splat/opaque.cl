@@ -37,12 +37,12 @@ kernel void resolve(global ulong *accum, int2 size, uint plane, float focal, flo
     int index = at.y * size.x + at.x;
     ulong key = accum[plane + index];
     accum[size.x * size.y - plane + index] = 0;
-    float3 behind = backdrop ? from_bytes(backdrop[index]) : background;
     if (!key) {
-        film_store(FILM, index, EMPTY_SAMPLE, to_levels(behind));
+        float3 behind = backdrop ? from_bytes(backdrop[index]) : background;
+        film_store(FILM, index, EMPTY_SAMPLE, to_levels((float4)(behind, 1.0f)));
         return;
     }
     float inverse_depth = accum_inverse_depth(key);
     float shading = native_sqrt(gain) * relief(accum + plane, size, at, inverse_depth, focal);  // on encoded colour
-    film_write_encoded(FILM, index, (float4)(accum_color(key) * shading, 1.0f), 1.0f / inverse_depth, behind);
+    film_write_encoded(FILM, index, (float4)(accum_color(key) * shading, 1.0f), 1.0f / inverse_depth, (float3)(0.0f));
 }
