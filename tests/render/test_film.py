@@ -249,3 +249,11 @@ def test_a_linear_film_changes_no_traced_picture(ctx, tracer, samples):
     for each in tracer, ordinary:
         each.draw(solids, samples=samples)
     np.testing.assert_allclose(tracer.read().astype(int), ordinary.read(), atol=1)
+
+
+@pytest.mark.parametrize("name", LOOKS)
+def test_a_system_with_no_room_leaves_the_film_empty(ctx, make, name):
+    renderer = make(name, background="#204060")
+    light, alpha, depth = exposed(renderer, particles.System(ctx, 0))
+    assert not light.any() and not alpha.any() and np.isposinf(depth).all()
+    assert (renderer.read() == (0x20, 0x40, 0x60, 255)).all()

@@ -103,7 +103,7 @@ def _spacing(system: System, view: View) -> float:
     if (spacing := system.model.particle_spacing) is not None:
         return spacing
     span = math.dist(view.position, view.target) or 1.0
-    return system.appearance.size or span * min(0.15 / math.cbrt(system.capacity), 0.01)
+    return system.appearance.size or span * min(0.15 / math.cbrt(max(system.capacity, 1)), 0.01)
 
 
 def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
