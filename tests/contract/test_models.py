@@ -210,8 +210,9 @@ def test_a_refused_visitor_changes_nothing(ctx, entry, tmp_path, method, started
         (with_visitor(arguments=good.arguments | {"spare": 1}), "spare"),
         (with_visitor(arguments={}), "seen_position"),
         (with_visitor(source=tmp_path / "absent.cl"), "absent.cl"),
+        (with_visitor(source='#include "absent.h"\n' + good.source), "absent.h"),
     ]
-    if started:  # a build that fails is slow, as it is never cached
+    if started and method == "advance":  # an error from the compiler is slow, as it is never cached
         mistakes.append((with_visitor(source=good.source.replace("p.position", "p.place")), "place"))
     refuse_and_go_on(ctx, entry, mistakes, started=started)
     assert snapshot(first) == before
@@ -229,6 +230,7 @@ def test_other_refused_calls_change_nothing(ctx, entry, tmp_path, started):
         (add(lifetime=np.arange(len(BLOCK))), "lifetime"),
         (add(color=(2, 0, 0)), "color"),
         (add(attributes={"absent": 1}), "'absent' is not a stored attribute"),
+        (lambda system: system.remove([-1]), "expected ids"),
         (lambda system: system.advance(-1), "seconds"),
         (lambda system: system.advance(1e9), "steps; the limit is"),
         (lambda system: system.step(0.001, then="visit"), "Visitor"),
