@@ -259,7 +259,7 @@ def renderers(ctx):
 @pytest.mark.parametrize("mode", MODES)
 def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, renderers, mode):
     renderer, undrawn, empty = renderers[mode], started_system(ctx, entry), make_system(ctx, entry, 0)
-    system.appearance.size = undrawn.appearance.size = empty.appearance.size = 0.12
+    system.appearance.size = undrawn.appearance.size = 0.12
     if mode == system.model.default_mode:
         fused = FRAME
     else:  # a step with the drawing fused into it is slow to build
