@@ -44,7 +44,7 @@ _DAMAGE = (
 
 @dataclasses.dataclass(frozen=True)
 class DeviceRows:
-    """The first rows of a buffer, to be written."""
+    """The first rows of a buffer. `write` reads them from the device a chunk at a time."""
 
     buffer: Buffer
     dtype: str
@@ -53,13 +53,13 @@ class DeviceRows:
 
 @dataclasses.dataclass(frozen=True)
 class StoredRows:
-    """A member that is still in the open file."""
+    """An array that is still in the open checkpoint."""
 
     archive: zipfile.ZipFile
     name: str
 
     def chunks(self, dtype: str, shape: tuple[int, ...]) -> Iterator[tuple[int, NDArray[Any]]]:
-        """Its rows a part at a time, each part with the index of its first."""
+        """Yields its rows in chunks, each with the index of its first row."""
         row_bytes = math.prod(shape[1:]) * np.dtype(dtype).itemsize
         with self.archive.open(self.name) as member:
             npy.read_magic(member)
@@ -78,6 +78,7 @@ def require(condition: object, fault: str) -> None:
 
 
 def take(tree: Tree, name: str, annotation: Any) -> Any:
+    """Returns a value of the tree. Within `opened`, one that does not fit the annotation is reported as damage."""
     try:
         return msgspec.convert(tree[name], annotation)
     except msgspec.ValidationError as error:
@@ -85,7 +86,7 @@ def take(tree: Tree, name: str, annotation: Any) -> Any:
 
 
 def write(path: FilePath, tree: Tree) -> None:
-    """The file is replaced only once its successor is whole and on the disk."""
+    """Writes a checkpoint. An earlier file is replaced only once the new one is complete and on the disk."""
     target = as_path("path", path).resolve()
     prefix = f"{TEMPORARY_PREFIX}{zlib.crc32(os.fsencode(target.name)):08x}-"
     try:
@@ -103,7 +104,7 @@ def write(path: FilePath, tree: Tree) -> None:
 
 @contextmanager
 def opened(path: FilePath) -> Iterator[Tree]:
-    """The file's tree. What goes wrong with its values inside the block is reported as damage."""
+    """Opens a checkpoint and yields its tree. An error that its values cause in the block is reported as damage."""
     file = as_path("path", path)
     try:
         with zipfile.ZipFile(file) as archive:
@@ -123,22 +124,22 @@ def opened(path: FilePath) -> Iterator[Tree]:
 
 
 def system_state(system: System) -> Tree:
-    """Waits, and gives all that a checkpoint holds of a system."""
+    """Waits for the device, and returns the tree that a checkpoint holds for a system."""
     return system._state()
 
 
 def restore_system(system: System, state: Tree) -> None:
-    """Takes up a saved run. The system must be unused, and have the saved settings."""
+    """Resumes a saved run. The system must be unused, and have the saved settings."""
     system._restore(state)
 
 
 def changed_setting(system: System, state: Tree) -> str | None:
-    """The name of the first thing that was saved otherwise than the system has it."""
+    """Returns the name of the system's first setting that differs from the saved one, or None."""
     return system._difference(state)
 
 
 def mesh_parts(mesh: Mesh) -> list[Any]:
-    """All that a mesh is made of. Only one with texture coordinates has a fourth part."""
+    """Returns the parts of a mesh. Only a mesh with texture coordinates has a fourth part."""
     parts: list[Any] = [mesh.vertices, mesh.triangles, mesh.base_colors]
     if mesh.uv is not None:
         textures = [{"pixels": each.pixels, "wrap": each.wrap, "filter": each.filter} for each in mesh.textures]

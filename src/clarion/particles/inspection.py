@@ -13,7 +13,7 @@ from clarion.particles._emitters.filling import Lattice, Room
 if TYPE_CHECKING:
     from clarion import Context
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, MeshEmitter, Model, PictureEmitter
+    from clarion.particles import Collider, MeshEmitter, Model
 
 __all__ = ["LISTS", "UserCode", "check_mesh", "filled_count", "has_own_colors", "use_linear_colors"]
 
@@ -21,13 +21,13 @@ __all__ = ["LISTS", "UserCode", "check_mesh", "filled_count", "has_own_colors", 
 def filled_count(
     ctx: Context, model: Model, emitters: Iterable[Emitter], colliders: Sequence[Collider], most: int
 ) -> int:
-    """How many particles the emitters' fills make, up to `most` for each."""
+    """Returns how many particles the emitters' fills make, up to `most` for each."""
     room = Room(ctx, model, colliders)
     return sum(len(Lattice(each, room).take(most)[0]) for each in emitters if isinstance(each, Fillable) and each.fill)
 
 
 def has_own_colors(emitter: Emitter) -> bool:
-    """Whether its births take their colours from a mesh or a picture."""
+    """Returns whether the emitter's births take their colours from a mesh or a picture."""
     return emitter._has_own_colors()
 
 
@@ -36,6 +36,6 @@ def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:
     emitter._pose(mesh, emitter.transform)
 
 
-def use_linear_colors(emitter: MeshEmitter | PictureEmitter) -> None:
-    """Has births keep the colours of its mesh or picture as linear light, and not as sRGB."""
+def use_linear_colors(emitter: MeshEmitter) -> None:
+    """Makes the emitter's births store the colours of its mesh as linear light instead of sRGB."""
     emitter._linear_colors = True

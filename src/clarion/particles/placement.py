@@ -26,7 +26,7 @@ OVERSHOOT = 1e-4  # the share of a blend by which it steps past a value that can
 
 
 def as_triple(value: Any) -> Vector:
-    """Three numbers, from one or three."""
+    """Returns three numbers, given one or three."""
     triple: Vector = Setting("", Vector, None).check([value] * 3 if np.ndim(value) == 0 else value)
     return triple
 
@@ -102,11 +102,11 @@ class Placed(Component):
         return matrix
 
     def _motion(self, start: Matrix, end: Matrix) -> bytes:
-        """The fields of its C struct that follow from its transforms at a step's two ends."""
+        """Packs the fields of its C struct that follow from its transforms at a step's two ends."""
         raise NotImplementedError
 
     def _extent(self) -> NDArray[Any] | None:
-        """The low and high corners of its shape in its own space; None if it is endless."""
+        """Returns the low and high corners of its shape in its own space, or None if it is endless."""
         raise NotImplementedError
 
     def _world_corners(self) -> NDArray[np.float64]:
@@ -123,7 +123,7 @@ class Placed(Component):
 
 
 class Sweep:
-    """One system's memory of where a placed record was when its last step ended."""
+    """Tracks a placed record's motion for one system, from where it was when the last step ended."""
 
     def __init__(self, record: Placed) -> None:
         self._record = record
@@ -169,7 +169,7 @@ class Sweep:
 
 
 def path_between(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
-    """Turns at a steady rate about one axis, where blending the matrices would shrink the object.
+    """Interpolates two transforms. It turns steadily about one axis, as blending matrices would shrink the object.
 
     The way to a mirror image leads through a scale of zero. Every matrix that it gives can be inverted.
     """
@@ -219,7 +219,7 @@ def _saved_matrix(rows: Any) -> Matrix:
 
 
 def _polar(linear: Matrix) -> tuple[Matrix, Matrix]:
-    """A rotation and the stretch before it. A mirror is taken as a negative stretch of X."""
+    """The polar decomposition: a rotation, and the stretch before it. A mirror is taken as a negative stretch of X."""
     left, _, right = np.linalg.svd(linear)
     turn = left @ right
     turn[:, 0] *= np.sign(np.linalg.det(turn))

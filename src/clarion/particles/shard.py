@@ -24,9 +24,10 @@ Exchange = Callable[[Any], list[Any]]  # takes this shard's value, waits, and gi
 
 
 class Shard(System):
-    """Every shard must make the same calls in the same order, except for those that only look at its own particles.
+    """One device's part of a system. Every shard must make the same calls in the same order.
 
-    Those are `count`, `read` and `visit`. `capacity`, `dropped` and `sample` are of the whole system.
+    The exceptions are `count`, `read` and `visit`, which see only this shard's particles.
+    `capacity`, `dropped` and `sample` refer to the whole system.
     """
 
     def __init__(self, ctx: Context, capacity: int, *, shard: int, shards: int, exchange: Exchange, **parts: Any):

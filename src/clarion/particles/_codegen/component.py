@@ -23,12 +23,12 @@ class Component(Record):
         return self._module
 
     def _values(self) -> Values:
-        """Its module's parameters, by name."""
+        """Returns the values of its module's parameters, by name."""
         module = self._kernel_module()
         return {name: getattr(self, name) for name in (module.parameters if module else ()) if hasattr(self, name)}
 
     def _packed(self) -> bytes:
-        """The bytes of its parameters. They are packed again only after a change."""
+        """Returns the bytes of its parameters. They are packed again only after a change."""
         if self._last_packed[0] != revision(self):
             self._last_packed = revision(self), self._pack()
         return self._last_packed[1]
@@ -43,22 +43,22 @@ class Component(Record):
         return layout.checked_pack(type(self).__name__, self._values())
 
     def _settings(self) -> Tree:
-        """The keywords that would make an equal record. A file's contents stand in place of its path."""
+        """Returns the keywords that construct an equal record, with a file's contents in place of its path."""
         return {name: getattr(self, name) for name in settings(type(self))}
 
     def _state(self) -> Tree:
-        """What a checkpoint needs besides the settings."""
+        """Returns what a checkpoint needs besides the settings."""
         return {}
 
     def _restore(self, state: Tree) -> None:
-        """Takes back what `_state` gave."""
+        """Resumes from what `_state` returned."""
 
 
 class Extensible(Component):
-    """A family that users may add to."""
+    """A kind of record that users may subclass with OpenCL C of their own."""
 
     module: ClassVar[KernelModule | None] = None
-    """Its OpenCL C."""
+    """The kernel module that holds its OpenCL C."""
 
     def _kernel_module(self) -> KernelModule | None:
         if not isinstance(self.module, KernelModule | None):

@@ -1,4 +1,4 @@
-"""A kernel module is a piece of OpenCL C, with all that the generator must know to join it to the others."""
+"""A kernel module is an OpenCL C file, with all that the generator must know to join it to the others."""
 
 from __future__ import annotations
 
@@ -63,18 +63,18 @@ class Array(NamedTuple):
     name: str
     type: DataType
     fill: float = 0  # what it holds before any birth
-    length: int | None = None  # None for an element in each slot. Only those are saved.
+    length: int | None = None  # None means one element per slot; only such arrays are saved
     optional: bool = False  # whether it is null until something needs it
 
 
 @dataclasses.dataclass(frozen=True, eq=False, kw_only=True)
 class EngineModule(KernelModule):
-    """One of Clarion's own. It may implement any hook that a kernel file declares with `HOOK`."""
+    """One of Clarion's own modules. It may implement any hook that a kernel file declares with `HOOK`."""
 
     arrays: tuple[Array, ...] = ()
     text: str = ""  # generated code that follows its file
     epilogue: str = ""  # a user's code, which goes last so that its macros reach nothing else
-    registers: int | None = 48  # the fewest with which it runs well, if that is known
+    registers: int | None = 48  # the fewest GPU registers with which it runs well, if that is known
 
     def _check(self) -> None:
         pass
@@ -84,13 +84,13 @@ class Instance(NamedTuple):
     """One use of a module in a program."""
 
     module: KernelModule
-    field: str = ""  # of the struct `Parameters`; it also prefixes the module's buffers
+    field: str = ""  # its field in the struct `Parameters`, and the prefix of its buffers' names
     number: int | None = None  # passed to its hooks as a constant
     length: int | None = None  # makes the field an array
 
 
 def layouts(module: KernelModule) -> tuple[Layout, Layout]:
-    """The layouts of its parameters and of its uniforms, which follow them."""
+    """Returns the layouts of a module's parameters and of its uniforms, which follow them in its struct."""
     found: tuple[Layout, Layout] = vars(module)["_layouts"]
     return found
 

@@ -27,7 +27,7 @@ def shared(
     ctx: Context, source: str | Path, defines: Mapping[str, object], options: tuple[str, ...] = (),
     registers: int | None = None,
 ) -> Program:  # fmt: skip
-    """The source must read no file but Clarion's own, as a change to one would go unseen."""
+    """Builds a program once for each context. It may include only Clarion's files, as edits would go unnoticed."""
     return ctx.cached(_builder)(source, tuple(defines.items()), options, registers)
 
 

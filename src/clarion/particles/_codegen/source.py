@@ -37,7 +37,7 @@ class _ScalarHook(NamedTuple):
 
     within: str
     arguments: str
-    use: str  # of `each`, which has the results
+    use: str  # the statement that consumes `each`, the Vec of the lanes' results
 
 
 _SCALAR_HOOKS = {
@@ -163,7 +163,7 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool) -> list
 
 
 def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
-    """With `samples`, each work-item visits one batch, and the visitor's `sample_spacing` slots lie between them."""
+    """With `samples`, each work-item visits one batch, and the batches are `sample_spacing` slots apart."""
     visit = "if (load_batch(&system_, &batch_, first_, 0, false)) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);"
     if samples:
         body = ["uint first_;", "if (!open_sample(&system_, sample_spacing, &first_)) return;", "Batch batch_;", visit]
@@ -179,7 +179,7 @@ def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
 
 
 def _kernel(name: str, recipe: Recipe, body: list[str], *, visits: bool) -> list[str]:
-    """Its own names end in an underscore, so that they leave every other name to the visitor's parameters."""
+    """Writes a kernel. Its own names end in an underscore, which leaves all others to the visitor's parameters."""
     pointers = pointers_of(recipe)
     parameters = [f"{type}{name}_" for name, type in pointers.items()] + ["VISIT_PARAMETERS"] * visits
     opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
@@ -207,7 +207,7 @@ def _parameters(recipe: Recipe, modules: Sequence[KernelModule]) -> list[str]:
 
 
 def pointers_of(recipe: Recipe) -> dict[str, str]:
-    """The C types of a kernel's buffers, by name and in order."""
+    """Returns the C types of a kernel's buffers, by name and in order."""
     arrays = {array.name: f"global {array.type.name} *" for array in arrays_of(recipe.instances)}
     buffers = {
         f"{each.field}_{name}": f"global {'const ' * isinstance(each.module, EngineModule)}{type.name} *"
@@ -291,7 +291,7 @@ def _macro(name: str, text: str) -> str:
 
 
 def _listed(items: Sequence[str], indent: str) -> str:
-    """Three to a line."""
+    """Joins the items with commas, three to a line."""
     return ",\n".join(indent + ", ".join(items[first : first + 3]) for first in range(0, len(items), 3))
 
 

@@ -25,7 +25,7 @@ class _Field(NamedTuple):
 
 
 class Layout:
-    """Some of a struct's fields."""
+    """A run of consecutive fields in a struct, and the format that packs them."""
 
     def __init__(self, fields: Fields) -> None:
         self._fields = [_field(name, type) for name, type in fields.items()]
@@ -50,11 +50,11 @@ class Layout:
         return self._format.pack(*words)
 
     def pack_in_order(self, *words: float) -> bytes:
-        """A quicker `pack`, for what changes in every step."""
+        """A quicker `pack` that takes the words in order, for values that change in every step."""
         return self._format.pack(*words)
 
     def checked_pack(self, owner: str, values: Values) -> bytes:
-        """`pack` for values that come from a user's class."""
+        """A `pack` that first checks each value against its declaration, for values from a user's class."""
         words: list[float] = []
         for name, c_type, length in self._fields:
             try:

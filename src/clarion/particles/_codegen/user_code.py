@@ -32,7 +32,7 @@ _DOUBLE = re.compile(r'"[^"\n]*"|(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|
 
 
 def _bare_triple(code: str) -> str | None:
-    """An `(x, y, z)` that follows no type or function. C reads it as z alone, and the compiler does not object."""
+    """Finds an `(x, y, z)` that follows no type or function. C silently reads that as z alone."""
     opened: list[list[int]] = []  # for each open bracket, where it and its commas are
     for mark in re.finditer(r"[({,})]", code):
         if mark[0] in "({":
@@ -47,7 +47,7 @@ def _bare_triple(code: str) -> str | None:
 
 
 class UserCode(Component):
-    """A record whose function body the user writes. A file is read once, when a system first needs it."""
+    """A record whose function body the user writes. A file is read whenever a system builds a program."""
 
     source: Annotated[str | Path, instance_of(str, Path)] = setting(
         doc="OpenCL C that gives a float3: an expression, or statements that end in `return`. A Path is a file.",
@@ -65,7 +65,7 @@ class UserCode(Component):
 
     def __post_init__(self) -> None:
         self._checked_parameters: dict[str, float | Vector] = {}
-        self._texts: dict[str | Path, str] = {}  # of files as they were built, whatever has become of them since
+        self._texts: dict[str | Path, str] = {}  # each source's text as it was built, even if its file has changed
 
     def _settings(self) -> Tree:
         self._values()
@@ -78,12 +78,12 @@ class UserCode(Component):
         return {f"user_{name}": value for name, value in self.parameters.items()}
 
     def _packed(self) -> bytes:
-        """An edit of `parameters` in place does not change the revision, so nothing is kept."""
+        """Packs anew each time, as editing `parameters` in place does not change the revision."""
         values = self._values()
         return _layout(_shapes(self.parameters)).pack(values)
 
     def _program_key(self) -> tuple[object, ...]:
-        """What its module depends on."""
+        """Returns all that the text of its module depends on."""
         self._values()
         return type(self), self.source, _shapes(self.parameters)
 
@@ -94,7 +94,7 @@ class UserCode(Component):
         return _module(self._hook, self._inputs, origin, text, _shapes(self.parameters))
 
     def _read(self) -> tuple[str, str]:
-        """The source's name for error messages, and its text."""
+        """Returns the source's name for error messages, and its text."""
         text, origin = self.source, type(self).__name__ + " source"
         if isinstance(text, Path):
             try:

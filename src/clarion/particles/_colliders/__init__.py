@@ -1,1 +1,1 @@
-"""What particles bounce off."""
+"""The built-in colliders, and continuous collision with them."""

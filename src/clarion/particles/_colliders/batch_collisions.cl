@@ -1,4 +1,4 @@
-// Collisions for particles that are stored by slot: it corrects a batch that has moved freely.
+// Applies collisions to a batch that has moved freely. It is for particles that are stored by slot.
 #pragma once
 #include "../_storage/batch.cl"
 #include "collisions.cl"

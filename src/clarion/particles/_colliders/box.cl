@@ -70,10 +70,12 @@ static void box_walls(constant Box *self, Walls *walls, const Query *query) {
             continue;
         }
         // Under shear, clamping does not give the nearest point. It is on a face or on one of the edges.
-        keep_nearer(query, half_size, own - own_vector(query, normal) * ((along - copysign(side, along)) / scale), &nearest);
+        keep_nearer(query, half_size, own - own_vector(query, normal) * ((along - copysign(side, along)) / scale),
+                    &nearest);
         float3 edge = frame_vector(query->frame, axis);
         for (int corner = 0; corner < 4; corner++) {
-            float3 middle = half_size * (axis.zxy * (corner & 1 ? 1.0f : -1.0f) + axis.yzx * (corner & 2 ? 1.0f : -1.0f));
+            float3 middle = half_size * (axis.zxy * (corner & 1 ? 1.0f : -1.0f)
+                                         + axis.yzx * (corner & 2 ? 1.0f : -1.0f));
             float slide = dot(frame_vector(query->frame, own - middle), edge) / dot(edge, edge);
             keep_nearer(query, half_size, middle + axis * slide, &nearest);
         }

@@ -32,7 +32,7 @@ def _as_sides(value: Any) -> Vector:
 Sides = Annotated[Vector | float, Convert(_as_sides)]
 
 
-# What every collider has. Its shape is a module of its own, with an instance for each collider.
+# The fields that every collider has. Its shape is a module of its own, with an instance for each collider.
 COLLIDERS = EngineModule(
     Path(__file__).with_name("collisions.cl"),
     "Collider",
@@ -45,7 +45,7 @@ _SURFACE, _MOTION = layouts(COLLIDERS)
 
 
 def shape_module(shape: str, *more_hooks: str, **declarations: Any) -> EngineModule:
-    """The module of SHAPE.cl, whose functions are named for the shape and the hook."""
+    """Returns the module of SHAPE.cl, whose functions are named for the shape and the hook."""
     hooks = {hook: f"{shape}_{hook}" for hook in ("broad_phase", "narrow_phase", "find_walls", *more_hooks)}
     return EngineModule(Path(__file__).with_name(f"{shape}.cl"), shape.title(), hooks=hooks, **declarations)
 
@@ -65,7 +65,7 @@ class Collider(Placed):
         return self._module
 
     def _shared_modules(self, tiling: Tiling) -> tuple[EngineModule, ...]:
-        """Those that a system needs once, however many colliders of this kind it has."""
+        """Returns the modules that a system needs once, however many colliders of this kind it has."""
         return ()
 
     def _packed_surface(self) -> bytes:

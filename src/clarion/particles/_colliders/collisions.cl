@@ -9,7 +9,7 @@
 typedef struct {
     float3 from[COLLIDER_COUNT + 1], to[COLLIDER_COUNT + 1];  // in each collider's own space; C has no empty arrays
     float elapsed, until;  // as fractions of the step
-    int least_rank;        // of a collider that may stop it
+    int least_rank;        // the lowest rank of a collider that may stop it
     Hit *hit;              // the earliest so far
 } Path;
 
@@ -18,11 +18,13 @@ HOOK void broad_phase(const System *system, Vec start, Vec end, bool solids_only
 // Records where one path first hits the shape, if that is its earliest contact.
 HOOK void narrow_phase(const System *system, Path *path);
 
-// Where colliders leave a particle no room, that of the lower rank passes over it. What stands still outranks what
+// Where colliders leave a particle no room, the one of lower rank passes through it. What stands still outranks what
 // moves, so a floor holds. A mesh outranks a solid, which can push the particle out again later.
 #define STILL_MESH_RANK 1
 
-INLINE int solid_rank(const System *system, int number) { return collider_at(system, number)->moves ? -1000 - number : 0; }
+INLINE int solid_rank(const System *system, int number) {
+    return collider_at(system, number)->moves ? -1000 - number : 0;
+}
 
 INLINE bool may_stop(const System *system, int number, const Path *path, int rank) {
     return rank >= path->least_rank || collider_at(system, number)->kill;
@@ -46,7 +48,8 @@ INLINE float3 in_own_space(const System *system, int number, float elapsed, floa
 INLINE float3 ride_surface(const Sweep *sweep, const Hit *hit, float began, float elapsed, float until) {
     Frame now = frame_at(hit->frames, elapsed), last = frame_at(hit->frames, until);
     if (hit->contact.lift >= 0 && elapsed > began) return frame_point(last, hit->contact.ride) - sweep->position;
-    float3 travel = last.origin - now.origin + (frame_vector(last, hit->contact.ride) - frame_vector(now, hit->contact.point));
+    float3 travel = last.origin - now.origin
+                    + (frame_vector(last, hit->contact.ride) - frame_vector(now, hit->contact.point));
     return hit->contact.lift < 0 ? travel + sweep->lift : travel;
 }
 
@@ -76,7 +79,7 @@ INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, fl
         EACH_COLLIDER(k) path.from[k] = mix(path.from[k], path.to[k], hit.contact.when);
         elapsed = respond(system, sweep, &hit, end, elapsed, until, contacts);
         if (contacts > FREE_CONTACTS) path.least_rank = hit.rank;
-        // A solid that it is buried in would push it through the other surface, so that one has the last word.
+        // A solid that it is buried in would push it through the other surface, so that surface comes last.
         if (contacts >= MOST_CONTACTS + sweep->buried) {
             if (hit.rank == STILL_MESH_RANK) break;
             sweep->lift = ride_surface(sweep, &hit, began, elapsed, until);

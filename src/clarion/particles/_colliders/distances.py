@@ -20,7 +20,7 @@ if TYPE_CHECKING:
     from clarion import Context
 
 Floats = NDArray[np.float64]
-# Takes points and a reach. A distance is negative inside the shape. Beyond the reach, only its sign is exact.
+# Takes points and a search radius, `reach`. A distance is negative inside. Beyond `reach`, only its sign is exact.
 Distance = Callable[[Floats, float], Floats]
 
 
@@ -66,7 +66,7 @@ def _to_box(half_sides: Matrix, points: Floats, reach: float) -> Floats:
 
 
 def _to_ellipsoid(shape: Matrix, points: Floats, reach: float) -> Floats:
-    """`shape` turns the unit ball into it. The nearest point follows from its Lagrange multiplier, by bisection."""
+    """`shape` maps the unit ball onto it. The nearest point follows from its Lagrange multiplier, by bisection."""
     axes, radii, _ = np.linalg.svd(shape)
     points, least = np.abs(points @ axes), radii[2]
     distances: Floats = (np.linalg.norm(points / radii, axis=1) - 1) * least  # never too great, and exact for a ball

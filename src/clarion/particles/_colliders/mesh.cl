@@ -45,7 +45,8 @@ static void mesh_walls(constant Mesh *self, Walls *walls, const Query *query, Me
         float gap = length(point);
         if (!(gap > 0 && gap < query->reach)) continue;
         if (arrays.earlier)
-            deforming = frame_vector(query->frame, travel_at(point, now, first, last)) * (self->shape_to - self->shape_from);
+            deforming = frame_vector(query->frame, travel_at(point, now, first, last))
+                        * (self->shape_to - self->shape_from);
         float3 away = point / -gap, tilt = cross(away, unit_normal(now));
         report_wall(walls, query, away, gap, dot(tilt, tilt) < 1e-7f, deforming);
     }

@@ -88,7 +88,7 @@ class MeshBuffers:
         self._still_at: Matrix | None = None
 
     def state(self) -> Tree:
-        """A refitted tree keeps the order of the mesh that it was built from, and order settles ties."""
+        """It saves the mesh that the tree was built from too, as a refit keeps that order and the order breaks ties."""
         return {
             "mesh": None if self._mesh is self._collider.mesh else self._mesh,
             "built_from": None if self._tree.mesh is self._mesh else self._tree.mesh,
@@ -131,12 +131,12 @@ class MeshBuffers:
 
     @property
     def arrays(self) -> tuple[Buffer | None, ...]:
-        """The buffers of its module."""
+        """The buffers of the collider's module, in order."""
         arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None
         return (*arrays, self._widened()) if self._walks_wide else arrays
 
     def _widened(self) -> Buffer | None:
-        """The tree of wide_tree.cl, unless the mesh is deforming or huge."""
+        """Returns the tree of wide_tree.cl, or None if the mesh is deforming or huge."""
         count = len(self._tree.nodes) // 4
         if self._wide is None and not self._deforming and count <= _MOST_WIDE_NODES:
             self._wide = self._context.empty(512 + 16 * count, float4)
@@ -145,7 +145,7 @@ class MeshBuffers:
         return self._wide
 
     def packed(self, sweep: Sweep) -> bytes:
-        """Its module's uniforms, worked out again only while something moves."""
+        """Packs the module's uniforms. They are worked out again only while something moves."""
         moves = self._deforming or sweep.start is not sweep.end
         if moves or self._still_at is not sweep.end:
             self._packed = layouts(_MODULE)[1].pack(

@@ -11,7 +11,7 @@
 // `earlier` holds the triangles before a deformation, and is null for a rigid mesh.
 typedef struct { global const float4 *nodes, *triangles, *earlier; } MeshArrays;
 
-// The module's buffers, which each of its hooks is given. `wide` is null unless batch_sweep.cl can use it.
+// The module's buffers, which each of its hooks is given. Only a CPU has `wide`, and it may be null.
 #define MESH_TREE global const float4 *nodes, global const float4 *triangles, global const float4 *earlier
 #if LANES >= 8  // as Tiling.walks_wide
 #define MESH_BUFFERS MESH_TREE, global const float4 *wide

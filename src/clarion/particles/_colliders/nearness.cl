@@ -33,9 +33,10 @@ INLINE float3 own_vector(const Query *query, float3 v) {
     return (float3)(dot(query->dual.x, v), dot(query->dual.y, v), dot(query->dual.z, v));
 }
 
-// How far each of its own coordinates can change in a metre.
+// How far each of the collider's own coordinates can change in a metre.
 INLINE float3 own_per_metre(const Query *query) {
-    return sqrt((float3)(dot(query->dual.x, query->dual.x), dot(query->dual.y, query->dual.y), dot(query->dual.z, query->dual.z)));
+    return sqrt((float3)(dot(query->dual.x, query->dual.x), dot(query->dual.y, query->dual.y),
+                         dot(query->dual.z, query->dual.z)));
 }
 
 // `deforming` is how far the surface moves in a step, besides its frame.

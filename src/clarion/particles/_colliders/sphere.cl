@@ -36,7 +36,8 @@ INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Contact *c
 INLINE bool square_up(float3 *a, float3 *b) {
     float aa = dot(*a, *a), bb = dot(*b, *b), ab = dot(*a, *b);
     if (ab * ab <= 1e-11f * aa * bb) return false;
-    float cotangent = (bb - aa) / (2 * ab), tangent = copysign(1.0f, cotangent) / (fabs(cotangent) + sqrt(1 + cotangent * cotangent));
+    float cotangent = (bb - aa) / (2 * ab);
+    float tangent = copysign(1.0f, cotangent) / (fabs(cotangent) + sqrt(1 + cotangent * cotangent));
     float cosine = rsqrt(1 + tangent * tangent);
     float3 turned = (*a - *b * tangent) * cosine;
     *b = (*b + *a * tangent) * cosine;
@@ -79,7 +80,8 @@ static void sphere_walls(constant Sphere *self, Walls *walls, const Query *query
     normal /= size;
     report_face(walls, query, frame_vector(axes, normal), gap * unit);
     if (self->inside && radii.y > FLAT)  // the far side is near too, and mirrors this one
-        report_face(walls, query, frame_vector(axes, (float3)(normal.xy, -normal.z)), (gap - 2 * p.z * normal.z) * unit);
+        report_face(walls, query, frame_vector(axes, (float3)(normal.xy, -normal.z)),
+                    (gap - 2 * p.z * normal.z) * unit);
 }
 
 // Inside a sphere, every straight path along the wall leaves it. So a grazing particle is turned along the chord to
@@ -121,7 +123,7 @@ INLINE void sphere_find_walls(constant Sphere *self, const System *system, const
     if (begin_query(system, number, search, &query)) sphere_walls(self, search->walls, &query);
 }
 
-// This one is called once, however many spheres there are.
+// This hook is called once, however many spheres there are.
 INLINE void follow_sphere(const System *system, const Sweep *sweep, const Hit *hit, const Surface *surface,
                           RelativeMotion *relative, float elapsed, float until, bool *rests) {
     if (hit->contact.concave) *rests = slide_in_sphere(sweep, hit, surface, relative, elapsed, until);

@@ -38,12 +38,12 @@ def arc_between(start: NDArray[np.float64], end: NDArray[np.float64]) -> Arc:
 
 
 def packed_frames(start: NDArray[np.float64], end: NDArray[np.float64], arc: Arc) -> tuple[float, ...]:
-    """The `frames` of frames.cl."""
+    """Returns the `frames` array of frames.cl."""
     return *start[:3].ravel().tolist(), *end[:3].ravel().tolist(), *arc.spin
 
 
 def _inverse_transpose(matrix: list[float]) -> tuple[list[float], float]:
-    """Of a 3x3 matrix in row order, with its determinant."""
+    """Returns the inverse transpose and the determinant of a 3x3 matrix in row order."""
     a, b, c, d, e, f, g, h, i = matrix
     first = e * i - f * h, f * g - d * i, d * h - e * g
     determinant = a * first[0] + b * first[1] + c * first[2]

@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 
 _POLL_EVERY = 128  # calls of `step` or `advance`
 _SAMPLES = 1024
-_COARSE = 0.005  # m/s; a place is coarse if rounding can swallow this speed
+_COARSE = 0.005  # m/s; positions are too coarse if rounding can swallow this speed
 _SHORTEST_STEP = 2e-4  # seconds; a shorter one is taken for a remainder, in which nothing is meant to move
-_SLOWEST, _SLOW_SHARE, _NEVER_SLOW = 1e-5, 0.01, 0.01  # m/s, of the greatest speed seen, m/s
+_SLOWEST, _SLOW_SHARE, _NEVER_SLOW = 1e-5, 0.01, 0.01  # in m/s, as a share of the top speed, and in m/s
 
 
 class Diagnosis:
-    """Steps only start reads and pick up those that have arrived, so they never wait. It changes no particle."""
+    """Watches a run without changing it. A step only starts reads and collects finished ones, so it never blocks."""
 
     def __init__(self, run: Run) -> None:
         self._run = run
@@ -56,7 +56,7 @@ class Diagnosis:
         self._sample()
 
     def finish(self) -> None:
-        """Waits, and gives the warnings that are due."""
+        """Waits for the device, and issues any pending warnings."""
         self._sample()
         self._judge_losses(self._run.storage.read_losses())
         while self._samples:
@@ -71,7 +71,7 @@ class Diagnosis:
             warn(f"particles that are not finite were removed ({count}): {_likely_cause(self._run.setup)}")
 
     def _sample(self) -> None:
-        """Only a system with births far from the origin pays for a sample."""
+        """Starts reading a sample of the particles, but only if some are born far from the origin."""
         if self._has_told_rounding or not self._longest_step:
             return
         run, dt = self._run, max(self._longest_step, _SHORTEST_STEP)

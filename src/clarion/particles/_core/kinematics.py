@@ -21,7 +21,7 @@ from clarion.particles.placement import Placed, Sweep
 if TYPE_CHECKING:
     from clarion import Buffer, Context
 
-_NO_COLLIDER = bytes(sum(layout.nbytes for layout in layouts(COLLIDERS)))  # as C has no empty arrays
+_NO_COLLIDER = bytes(sum(layout.nbytes for layout in layouts(COLLIDERS)))  # a placeholder, as C has no empty arrays
 
 
 class Kinematics:
@@ -54,9 +54,9 @@ class Kinematics:
         return True
 
     def settle(self, emitters: Sequence[Emitter]) -> None:
-        """Takes the emitters' present places as those at time zero.
+        """Makes the emitters' present places their places at time zero.
 
-        An emitter that hands on its velocity is the exception: its first move is motion, unless it is teleported.
+        An emitter with `inherit` keeps its earlier place unless it was teleported, so that its first move has a speed.
         """
         for emitter in emitters:
             if not emitter.inherit or self.sweeps[emitter].jumps:
@@ -67,7 +67,7 @@ class Kinematics:
             deformation.hold(self.sweeps[record])
 
     def plan(self) -> None:
-        """Notes where everything is to be at the end of the coming steps."""
+        """Plans the motion of each record to its present place and shape, over the coming steps."""
         for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
             deformation.begin(self.sweeps[emitter])
         for motion in self._motions():
@@ -95,7 +95,7 @@ class Kinematics:
         return data
 
     def packed_colliders(self, colliders: Sequence[Collider]) -> list[bytes]:
-        """The array of what all colliders have, and then each one's shape."""
+        """Packs the array of `Collider` structs, followed by each collider's shape."""
         common: list[bytes] = []
         shapes: list[bytes] = []
         for collider in colliders:
@@ -112,7 +112,7 @@ class Kinematics:
         return bool(emitter.inherit) and moves
 
     def travel(self, record: Placed) -> float:
-        """About the farthest that its transform carries any of its points in this step."""
+        """Estimates the farthest that the record's transform moves any of its points in this step."""
         sweep = self.sweeps[record]
         if sweep.start is sweep.end:
             return 0.0
@@ -146,7 +146,7 @@ class Kinematics:
 
 
 def states_of(followers: dict[Any, Any], records: Sequence[Placed]) -> list[Tree | None]:
-    """None stands for a record that nothing follows, as when it was listed after the last step."""
+    """Returns each record's state, or None if it has none yet, as when it was listed after the last step."""
     return [followers[record].state() if record in followers else None for record in records]
 
 

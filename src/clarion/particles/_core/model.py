@@ -1,4 +1,4 @@
-"""What every model declares. Code outside a model's own folder reads nothing else of it."""
+"""The base class of models. Code outside a model's own folder reads only what is declared here."""
 
 from __future__ import annotations
 
@@ -46,9 +46,9 @@ class Model(Extensible):
     )
 
     solver: ClassVar[type[Solver]] = Solver
-    """What steps it."""
+    """The class that queues its steps."""
     attributes: ClassVar[tuple[Attribute, ...]] = ()
-    """What its particles have besides the standard attributes."""
+    """The attributes that it adds to the standard ones."""
     takes_forces: ClassVar[bool] = True
     """False if its module's `velocity` hook sets the velocity, which is then never stored."""
     takes_fills: ClassVar[bool] = False
@@ -58,11 +58,11 @@ class Model(Extensible):
     default_mode: ClassVar[Mode] = "additive"
     """How it is drawn, unless a `Look` says otherwise."""
     resolution_setting: ClassVar[str | None] = None
-    """The length that a scene shrinks when it is given more particles, if they act on their neighbours."""
+    """The name of the length setting that a scene shrinks when it is given more particles, if there is one."""
     cost_exponent: ClassVar[float] = 1.0
     """The time that a simulated second takes grows as the count to this power."""
     bytes_per_particle: ClassVar[int] = 64
-    """About the most device memory that a particle takes."""
+    """A rough upper bound on the device memory that a particle takes."""
 
     @property
     def tank(self) -> Bounds | None:
@@ -76,16 +76,16 @@ class Model(Extensible):
 
     @property
     def rest_density(self) -> float | None:
-        """In kg/m³, if its particles have a `density` attribute."""
+        """The density at rest, in kg/m³, if its particles have a `density` attribute."""
         return None
 
     @property
     def dimensions(self) -> int:
-        """2 if its particles keep to planes."""
+        """The number of dimensions in which its particles move: 3, or 2 if they keep to planes."""
         return 3
 
     def default_appearance(self) -> dict[str, Any] | None:
-        """The settings of the `Appearance` that a scene with no colours of its own gets."""
+        """Returns the `Appearance` settings for a scene that sets no colours of its own."""
         return None
 
     def check(self) -> None:
@@ -97,13 +97,13 @@ class Model(Extensible):
     _why_not_finite: ClassVar[str] = "a force or a speed may be huge; lower it, or the model's max_step"
 
     def _motion_modules(self) -> tuple[EngineModule, ...]:
-        """Those that store its positions and velocities."""
+        """Returns the modules that store its positions and velocities."""
         return (_POSITIONS, _VELOCITIES) if self.takes_forces else (_POSITIONS,)
 
     def _visit_modules(self) -> tuple[EngineModule, ...]:
-        """Those that a program needs besides, to show its particles."""
+        """Returns the further modules that are needed to visit its particles."""
         return () if self.takes_forces else (_ADVECTION,)
 
     def _step_modules(self) -> tuple[EngineModule, ...]:
-        """Those that a program needs besides, to move them."""
+        """Returns the further modules that are needed to move its particles."""
         return (_STEP, _INERTIA) if self.takes_forces else (_STEP,)

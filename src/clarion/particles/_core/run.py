@@ -1,4 +1,4 @@
-"""One run of a system, from time zero: it turns the records of the moment into parameters, and launches kernels."""
+"""One run of a system from time zero. It packs the records' current settings, and launches the kernels."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ from clarion.records import NonNegative, revision
 if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch
 
-_MOST_BIRTHS = 2**31  # in a step, which is also the largest capacity
+_MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
 _PARAMETER_BYTES = 65536  # the constant memory that every device has
 _STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
 
@@ -51,7 +51,7 @@ class Run:
         self.time = 0.0
         self.started = False
         self.dropped_on_host = 0
-        self.farthest_added = 0.0  # the greatest size of a coordinate that `add` was given
+        self.farthest_added = 0.0  # the largest absolute coordinate that `add` was given
         self.kinematics = Kinematics(storage.context, storage.tiling)
         self._schedules: dict[Emitter, Schedule] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
@@ -81,7 +81,7 @@ class Run:
         self.solver._start()
 
     def plan(self) -> None:
-        """Notes where everything is to be at the end of the coming steps."""
+        """Plans the motion of emitters and colliders to their present places, over the coming steps."""
         self._follow()
         self.kinematics.plan()
 
@@ -106,7 +106,7 @@ class Run:
                 self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
 
     def step(self, dt: float, fraction: float, visitor: Visitor | None, *, exact: bool) -> None:
-        """One step, which ends at this fraction of the planned motion. An `exact` one takes no substeps."""
+        """Takes one step, which ends at this fraction of the planned motion. An `exact` step takes no substeps."""
         solver = self.solver
         solver._before_step(dt)
         self.kinematics.update_tables(self.setup.emitters)
@@ -135,7 +135,7 @@ class Run:
         self._over_tiles(kernel)(*self.arguments(), **(visitor.arguments if visitor else {}))
 
     def visit(self, visitor: Visitor, samples: int | None = None) -> None:
-        """Runs the visitor over every tile in use, or over so many work-items if it samples."""
+        """Runs the visitor over every tile in use. With `samples`, it visits only that many spaced batches."""
         kernel = self.programs.get(
             "visit" if samples is None else "sample", self.setup, visitor
         ).program.visit_particles
@@ -147,12 +147,12 @@ class Run:
         return self.insert(self.solver._admit(rows))
 
     def insert(self, rows: adding.Rows) -> NDArray[np.uint64]:
-        """Adds particles that the solver is ready for."""
+        """Adds particles that the solver has already admitted."""
         self.farthest_added = max(self.farthest_added, float(np.abs(rows.positions).max(initial=0)))
         return adding.add(self.storage, rows)
 
     def arguments(self) -> tuple[Buffer | None, ...]:
-        """Those for SYSTEM_PARAMETERS, in a program that steps."""
+        """Returns the arguments for SYSTEM_PARAMETERS in the step program."""
         return *self._common_arguments(), *self.kinematics.mesh_buffers()
 
     def state(self) -> Tree:
@@ -169,7 +169,7 @@ class Run:
         }
 
     def restore(self, state: Tree) -> None:
-        """Takes up a saved run. This one must be new, and have the saved settings."""
+        """Resumes a saved run. This run must be new, and have the saved settings."""
         self.time, self.started = take(state, "time", float), take(state, "started", bool)
         require(0 <= self.time < math.inf, f"the time is {self.time}")
         self.dropped_on_host = take(state, "dropped", int)
@@ -198,7 +198,10 @@ class Run:
             storage.expect("color", emitter._shared_color())
 
     def _suits_clock(self) -> bool:
-        """Only a lone pool with one lifetime, which nothing kills, respawns in slot order. A solver may read ages."""
+        """Returns whether the pool clock can stand in for stored ages.
+
+        That needs a lone pool with one lifetime, which nothing kills, and no solver that might read the ages.
+        """
         setup = self.setup
         if type(self.solver) is not Solver or len(setup.emitters) != 1 or any(each.kill for each in setup.colliders):
             return False
@@ -233,7 +236,7 @@ class Run:
             over_exactly(kernel, self.storage.high_water)(*self.arguments())
 
     def _packed_head(self, dt: float, births: int, reborn: int, *, filling: bool) -> list[bytes]:
-        """The parameters that a visit needs too."""
+        """Packs the start of the parameters, which is all that a visit needs."""
         storage, setup, module = self.storage, self.setup, self._model_module
         lifetime, color = storage.shared["lifetime"], storage.shared["color"]
         uniforms = _STEP_LAYOUT.pack_in_order(

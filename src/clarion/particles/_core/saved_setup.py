@@ -1,4 +1,4 @@
-"""A system's records, to and from a checkpoint."""
+"""Writes a system's records to a checkpoint, and rebuilds them from one."""
 
 from __future__ import annotations
 
@@ -23,7 +23,7 @@ def describe(setup: Setup) -> Tree:
 
 
 def rebuild(tree: Tree) -> dict[str, Any]:
-    """New records with the saved settings, as keywords for `System`."""
+    """Returns new records with the saved settings, as keywords for `System`."""
     lists = {name: [_rebuild(family, saved) for saved in tree[name]] for name, family in LISTS.items()}
     return {"model": _rebuild(Model, tree["model"]), "appearance": Appearance(**tree["appearance"]["settings"])} | lists
 
@@ -34,7 +34,7 @@ def restore(setup: Setup, tree: Tree) -> None:
 
 
 def difference(setup: Setup, tree: Tree) -> str | None:
-    """The name of the first thing that was saved otherwise than it is now."""
+    """Returns the name of the first setting that differs from the saved one, or None."""
     for name in LISTS:
         if len(getattr(setup, name)) != len(tree[name]):
             return f"the number of {name}"

@@ -21,7 +21,7 @@ from clarion.particles._storage.attributes import check_attributes
 
 LISTS: dict[str, type[Component]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
 _LONGEST = {"emitters": 200, "forces": 64, "colliders": 64}
-_MOST_MESHES = 24  # each is up to four of a kernel's arguments, for which a device may have only 1 KiB
+_MOST_MESHES = 24  # each takes three or four kernel arguments, and a device may allow only 1 KiB of those
 
 
 class Setup(NamedTuple):

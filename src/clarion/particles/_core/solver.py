@@ -1,4 +1,4 @@
-"""What a model does on the host while a system runs."""
+"""The solver protocol: a model's work on the host while a system runs."""
 
 from __future__ import annotations
 
@@ -22,19 +22,19 @@ class Step:
 
     def __init__(self, run: Run, dt: float, batches: list[SpawnBatch], visitor: Visitor | None, *, exact: bool) -> None:
         self.dt = dt
-        """In seconds. It is 0 in the step that fills the pools."""
+        """The step's length in seconds. It is 0 in the step that fills the pools."""
         self._run, self._batches, self._visitor = run, batches, visitor
         self._exact = exact  # whether the user asked for this very step, so that it may not be divided
         self._has_run = False
 
     @property
     def slots(self) -> int:
-        """No slot from this one on has been used. A slot below it is free if its age is negative."""
+        """The high-water mark: no slot from this one on has been used. A lower slot is free if its age is negative."""
         return self._run.storage.high_water
 
     @property
     def program(self) -> Program:
-        """It has the kernels of the model's module."""
+        """The step's program, which includes the kernels of the model's module."""
         return self._run.programs.get("step", self._run.setup, self._visitor).program
 
     @property
@@ -53,7 +53,7 @@ class Step:
 class Solver:
     """Runs a model. A system makes a new one whenever it starts or is reset.
 
-    This one suits particles that do not act on each other. A subclass overrides what its model needs.
+    The base class suits particles that do not act on each other. A subclass overrides what its model needs.
     """
 
     fuses_visitor: ClassVar[bool] = True
@@ -64,19 +64,19 @@ class Solver:
 
     @property
     def nbytes(self) -> int:
-        """The device memory that it holds."""
+        """The bytes of device memory that it holds."""
         return sum(buffer.nbytes for buffer in self.buffers().values() if buffer is not None)
 
     def longest_step(self) -> float:
-        """The longest stable step, in seconds. `System.advance` takes equal steps that are no longer."""
+        """Returns the longest stable step, in seconds. `System.advance` takes equal steps that are no longer."""
         return self.model.max_step
 
     def uniforms(self) -> Mapping[str, Any]:
-        """The values of its module's `uniforms`, for the coming step."""
+        """Returns the values of the module's `uniforms` for the coming step, by name."""
         return {}
 
     def buffers(self) -> Mapping[str, Buffer | None]:
-        """Its module's `buffers`."""
+        """Returns the module's `buffers`, by name."""
         return {}
 
     def step(self, step: Step) -> None:
@@ -87,34 +87,34 @@ class Solver:
         """Raises a SimulationError if the run has broken down. It may wait for the device."""
 
     def state(self) -> dict[str, Any]:
-        """What a checkpoint needs besides the attributes: numbers, text, lists, dicts and NumPy arrays."""
+        """Returns what a checkpoint needs besides the attributes: numbers, text, lists, dicts and NumPy arrays."""
         return {}
 
     def restore(self, state: dict[str, Any]) -> None:
-        """Takes back what `state` gave."""
+        """Resumes from what `state` returned."""
 
-    # The built-in solvers also have a say in births.
+    # Only the built-in solvers override what follows, mostly to control births.
 
-    _state_key: ClassVar[str | None] = "solver"  # None puts its state's keys among the run's own
+    _state_key: ClassVar[str | None] = "solver"  # its key in a checkpoint; None merges its state with the run's
 
     def _attach(self, run: Run) -> None:
-        """Is called once, before any other method."""
+        """Called once, before any other method."""
 
     def _start(self) -> None:
-        """Is called once the pools are filled."""
+        """Called once, after the pools are filled."""
 
     def _check_step(self) -> None:
         """Raises if it cannot take a step with the present settings."""
 
     def _before_step(self, dt: float) -> None:
-        """Is called before anything moves."""
+        """Called at the start of each step, before emitters and colliders move."""
 
     def _spawn_batch(self, emitter: Emitter, schedule: Schedule, time: float, dt: float) -> SpawnBatch:
         return schedule.take(time, dt, emitter.rate)
 
     def _plan(self, step: Step) -> None:
-        """Is called before `uniforms`."""
+        """Called in each step once its births are known, and before `uniforms`."""
 
     def _admit(self, rows: Rows) -> Rows:
-        """Gets ready for the particles of `System.add`, and gives those that may be added."""
+        """Prepares for the particles of `System.add`, and returns those that may be added."""
         return rows

@@ -43,7 +43,7 @@ INLINE bool step_batch(const System *system, Tile *tile, Batch *batch, uint firs
 INLINE bool is_steady_tile(const System *system) {
     constant Clock *clock = &system->params->clock;
     uint whole = get_group_id(0) * TILE + system->shift;
-    return !system->age && whole + TILE <= clock->size && !clock_is_due(clock, whole, TILE);
+    return !system->age && whole + TILE <= clock->size && !clock_respawns(clock, whole, TILE);
 }
 
 // Tells the compiler what `is_steady_tile` found, so that it drops every use of stored ages.
@@ -61,7 +61,8 @@ INLINE void step_steady_batch(const System *system, Batch *batch, uint first) {
     store_batch(system, batch);
 }
 
-// Testing every batch would slow a CPU by a tenth, so the last stands for its tile. Reads and counts test them all.
+// Looks for particles that are not finite. Testing every batch would slow a CPU by a tenth, so this tests only the
+// tile's last. Reads and counts test them all.
 INLINE void close_steady_tile(const System *system, const Batch *last) {
     if (ANY(!finite_lanes(last->position))) losses_of(system)[HAS_HIDDEN] = 1;
 }

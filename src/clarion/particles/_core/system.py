@@ -69,7 +69,7 @@ class System:
         setup = self._setup()
         light = not (self._model.takes_forces or self.colliders)
         self._tiling = Tiling.choose(ctx.device, self._capacity, light=light)
-        if not self._model._storage.by_slot:  # neighbours in memory are no neighbours by slot
+        if not self._model._storage.by_slot:  # a batch needs consecutive slots, which sorted entries do not have
             self._tiling = self._tiling.without_lanes()
         self._programs = SystemPrograms(ctx, self._tiling)
         self._requests_of = partial(_requests_in, weakref.WeakKeyDictionary())
@@ -100,12 +100,12 @@ class System:
 
     @property
     def attributes(self) -> tuple[Attribute, ...]:
-        """What its particles have besides the standard attributes. `State.attributes` has their values."""
+        """The attributes that the model adds to the standard ones. `State.attributes` has their values."""
         return tuple(self._model.attributes)
 
     @property
     def source(self) -> str:
-        """The OpenCL C that is generated to step it, with the records that it has now."""
+        """The generated OpenCL C that steps this system, for the records that are listed now."""
         return self._programs.get("step", self._setup()).source
 
     @property
@@ -115,7 +115,7 @@ class System:
 
     @property
     def count(self) -> int:
-        """How many particles are alive. It waits for the device."""
+        """The number of live particles. Blocks until the device has finished."""
         self.start()
         count = self._run.storage.count()
         self._diagnosis.finish()
@@ -123,23 +123,23 @@ class System:
 
     @property
     def recent_count(self) -> int:
-        """`count` without the wait: each use starts a count, and gives the latest that has arrived (0 at first)."""
+        """A `count` that does not block. Each use starts a count, and returns the latest to finish (0 at first)."""
         self.start()
         return self._run.storage.recent_count()
 
     @property
     def dropped(self) -> int:
-        """How many births have found the system full. It waits for the device."""
+        """The number of births that found the system full. Blocks until the device has finished."""
         return self._run.storage.dropped() + self._run.dropped_on_host
 
     @property
     def lost(self) -> int:
-        """How many particles have been removed because they were not finite. It waits for the device."""
+        """The number of particles removed because they were not finite. Blocks until the device has finished."""
         return self._run.storage.lost()
 
     @property
     def nbytes(self) -> int:
-        """The device memory that the particles take now."""
+        """The bytes of device memory that the particles take now."""
         return self._run.storage.nbytes + self._run.solver.nbytes
 
     @property
@@ -154,7 +154,7 @@ class System:
         advance_together([self], checked("step: dt", NonNegative, dt), [then], exact=True)
 
     def advance(self, seconds: float, *, then: Visitor | None = None) -> None:
-        """Moves on by `seconds`, in equal steps no longer than the model's `max_step`. `then` joins the last."""
+        """Advances by `seconds`, in equal steps no longer than the model's `max_step`. `then` runs in the last step."""
         advance_together([self], checked("advance: seconds", NonNegative, seconds), [then], exact=False)
 
     def visit(self, visitor: Visitor) -> None:
@@ -189,7 +189,7 @@ class System:
         return self._run.storage.remove(checked_ids)
 
     def remaining(self, hose: HoseEmitter) -> int:
-        """How many particles one of its hoses has left to pour."""
+        """Returns how many particles the hose has left to pour in this system."""
         if not isinstance(hose, HoseEmitter) or hose not in self.emitters:
             raise ArgumentError("remaining: expected one of this system's HoseEmitters")
         return self._requests_of(hose).remaining(hose)
@@ -223,7 +223,7 @@ class System:
         return self._sampler.take(self._run, count)
 
     def reset(self) -> None:
-        """Goes back to time zero with the present settings, with full hoses and with no burst asked for."""
+        """Goes back to time zero with the present settings. It refills hoses, and drops pending `emit` bursts."""
         setup = self._check_reset()
         for emitter in setup.emitters:
             self._requests_of(emitter).reset(emitter)
@@ -235,7 +235,7 @@ class System:
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath, *, index: int = 0) -> System:
-        """The system in a checkpoint, ready to go on. `index` chooses among those of a scene."""
+        """Loads a system from a checkpoint. `index` chooses one if the file holds several."""
         require_context(ctx)
         index = checked("load: index", Count, index)
         with checkpoint.opened(path) as tree:
@@ -244,16 +244,16 @@ class System:
             return cls._from_state(ctx, tree["systems"][index])
 
     def start(self) -> None:
-        """Fills the pools and fills now. Otherwise that waits for the first use, so emitters can be placed first."""
+        """Spawns the pools and fills now. By default they wait for the first use, so emitters can be placed first."""
         self._update()
         self._run.start()
 
     def check(self) -> None:
-        """Waits for the device, raises if the run has broken down, and gives the warnings that are due."""
+        """Waits for the device, raises if the run has broken down, and issues any pending warnings."""
         self._run.setup = self._setup()
         self._run.solver.check()
         if self._run.storage.clocked:
-            self._run.storage.count()  # which finds any particle that it hides
+            self._run.storage.count()  # counting finds the non-finite particles that a clocked pool hides
         self._diagnosis.finish()
 
     @classmethod
@@ -275,7 +275,7 @@ class System:
         return saved_setup.difference(self._setup(), state)
 
     def _restore(self, state: checkpoint.Tree) -> None:
-        """Takes up a saved run. This system must be unused, and have the saved settings."""
+        """Resumes a saved run. This system must be unused, and have the saved settings."""
         setup = self._run.setup = self._setup()
         saved_setup.restore(setup, state)
         for emitter, saved in zip(setup.emitters, state["emitters"], strict=True):
@@ -311,7 +311,7 @@ class System:
         return self._model._storage(self._context, self._capacity, self._tiling, self._model, pool_end=pooled)
 
     def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
-        """Makes every check that could refuse the call, and changes no particle."""
+        """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
         self._update()
         if not seconds:
             return 0
@@ -326,7 +326,7 @@ class System:
         return max(math.ceil(steps - 1e-6), 1)
 
     def _update(self) -> None:
-        """Tells the run of the records that are listed now."""
+        """Hands the records that are listed now to the run."""
         setup = self._setup()
         if self._has_new_pools(setup):
             self._begin(setup)
@@ -339,7 +339,10 @@ class System:
         return changed
 
     def _setup(self) -> Setup:
-        """The same object for as long as the same records are listed. It keeps them alive, and so their ids apart."""
+        """Returns the checked records, as one object until a list changes.
+
+        That object keeps the records alive, so a new record cannot reuse one of their ids.
+        """
         listed = tuple(map(id, (self.appearance, *self.emitters, None, *self.forces, None, *self.colliders)))
         if listed != self._listed:
             setup = Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
@@ -352,7 +355,7 @@ class System:
 def advance_together(
     systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
 ) -> None:
-    """Takes the systems' steps in the order in which they end, and those that end together in the order listed."""
+    """Runs the systems' steps in order of their end times. Steps that end together run in the order listed."""
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
     for system in systems:
         system._run.start()
@@ -383,7 +386,7 @@ def _step_ends(index: int, count: int) -> Iterator[tuple[float, int]]:
 
 
 def _requests_in(known: MutableMapping[Emitter, Requests], emitter: Emitter) -> Requests:
-    """They outlast a reset, and an emitter's time off the list."""
+    """Returns a system's requests for this emitter. They survive a reset, and the emitter's removal from the list."""
     if emitter not in known:
         known[emitter] = Requests(emitter)
     return known[emitter]

@@ -50,13 +50,13 @@ class Built(NamedTuple):
 
 
 class SystemPrograms:
-    """The programs that a system has needed. They outlast a reset."""
+    """Caches the programs that a system has needed. They survive a reset."""
 
     def __init__(self, ctx: Context, tiling: Tiling) -> None:
         self._context, self._tiling = ctx, tiling
         self._built: dict[Hashable, Built] = {}
         self._setup: Setup | None = None
-        self._has_user_code = False  # whose text and names may change in place
+        self._has_user_code = False  # such a record's source and parameter names may change at any time
 
     def get(self, purpose: Purpose, setup: Setup, visitor: Visitor | None = None) -> Built:
         if setup is not self._setup or self._has_user_code:
@@ -72,7 +72,7 @@ class SystemPrograms:
         return built
 
     def _note(self, setup: Setup) -> None:
-        """The records' classes and code decide a program's text. Their values do not."""
+        """Updates the cache keys. A program's text depends on the records' classes and code, not on their values."""
         records: list[Component] = [setup.model, *setup.forces, *setup.colliders]
         keys = [each._program_key() if isinstance(each, UserCode) else each._kernel_module() for each in records]
         self._visit_key, self._step_key = keys[0], (*keys, *_samplers(setup))
@@ -110,7 +110,7 @@ class SystemPrograms:
 
 
 def _recipe(purpose: Purpose, setup: Setup, tiling: Tiling) -> Recipe:
-    """The order of the instances that have a field is the order in which `Run` packs their bytes."""
+    """Lists a program's modules. Those that have a field must be in the order in which `Run` packs their bytes."""
     model = setup.model
     instances = [*storage_modules(model), Instance(EMITTER), *map(Instance, (_TILES, *model._visit_modules()))]
     instances += _instance(setup.appearance._kernel_module(), "appearance") + _instance(model._kernel_module(), "model")
@@ -136,7 +136,7 @@ def _instance(module: KernelModule | None, field: str, index: int | None = None)
 
 
 def _samplers(setup: Setup) -> list[EngineModule]:
-    """In a fixed order, so that reordering the emitters builds nothing."""
+    """Returns the emitters' shape modules in a fixed order, so that reordering the emitters builds nothing."""
     return sorted({each._sampler for each in setup.emitters if each._sampler}, key=lambda module: str(module.source))
 
 
@@ -177,5 +177,5 @@ def _stamp(path: Path) -> object:
 
 
 def _was_saved(stamps: dict[Path, object]) -> bool:
-    """A file that is missing is no change, since an editor may remove it for a moment as it saves."""
+    """Returns whether a file has changed. A missing one has not, as an editor may remove it briefly while saving."""
     return any(_stamp(path) not in (stamp, None) for path, stamp in stamps.items())

@@ -15,9 +15,9 @@ STEP = EngineModule(
         "filling": uint32,  # whether this launch only fills the pools
         "pool_end": uint32,
         "tiles": uint32,
-        "motion_from": float32,  # the shares of the planned motion at the step's two ends
+        "motion_from": float32,  # the fractions of the planned motion at the step's start and end
         "motion_until": float32,
-        "lifetime": float32,  # this and the colour are every particle's, if they are not stored
+        "lifetime": float32,  # this and the colour apply to every particle, unless they are stored per slot
         **dict.fromkeys(("red", "green", "blue", "alpha"), float32),
         **dict.fromkeys(("stripe_bits", "shard", "shards"), uint32),
     },

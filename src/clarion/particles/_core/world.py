@@ -20,7 +20,7 @@ Visitors = Visitor | Sequence[Visitor | None] | None
 class World:
     """Steps systems in order. Each takes steps of its own length, and none gets ahead of the others by more than one.
 
-    A call that is refused changes none of them.
+    A call with a wrong argument or setting changes none of the systems.
     """
 
     def __init__(self, systems: Iterable[System]) -> None:
@@ -61,12 +61,12 @@ class World:
         advance_together(self._systems, seconds, self._visitors(then), exact=False)
 
     def start(self) -> None:
-        """Calls `System.start` for each."""
+        """Calls `System.start` on each system."""
         for system in self._systems:
             system.start()
 
     def check(self) -> None:
-        """Calls `System.check` for each."""
+        """Calls `System.check` on each system."""
         for system in self._systems:
             system.check()
 
@@ -83,7 +83,7 @@ class World:
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath) -> World:
-        """All the systems in a checkpoint, ready to go on. Each has records of its own."""
+        """Loads all the systems in a checkpoint. Records that they shared become separate copies."""
         require_context(ctx)
         with checkpoint.opened(path) as tree:
             return cls([System._from_state(ctx, state) for state in tree["systems"]])

@@ -27,7 +27,7 @@ class BirthTables:
     def __init__(self, ctx: Context) -> None:
         self._context = ctx
         self.buffer: Buffer | None = None
-        self.starts: list[int] = []  # of each struct
+        self.starts: list[int] = []  # the first word of each struct
         self._tables: Sequence[Table] = ()
         self._placed: dict[int, tuple[NDArray[Any], int]] = {}  # by id: an array, and its first word
         self._spare: list[tuple[int, int]] = []  # the length and first word of room that is free

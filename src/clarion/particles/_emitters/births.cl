@@ -15,10 +15,10 @@ INLINE mask free_slots(const System *system, uint first) {
 }
 
 // A quick test of whether a pool may respawn any of these slots.
-INLINE bool pool_is_due(const System *system, uint first) {
+INLINE bool pool_may_respawn(const System *system, uint first) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     if (first >= uniforms->pool_end) return false;
-    if (!system->age) return clock_is_due(&system->params->clock, first + system->shift, LANES);
+    if (!system->age) return clock_respawns(&system->params->clock, first + system->shift, LANES);
     lane age = LANES_AT(lane, system->age, first);
     lane lifetime = system->lifetime ? LANES_AT(lane, system->lifetime, first) : (lane)uniforms->lifetime;
     return ANY((age < 0.0f) | (age + uniforms->dt >= lifetime));
@@ -28,8 +28,8 @@ INLINE void spawn(const System *system, uint slot, Allocation *allocation) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     constant Emitter *emitter = emitters_of(system);
     uint generation, whole = slot + system->shift;
-    int site = -1;  // in a layer of a hose
-    float when;     // the fraction of the step; negative for any
+    int site = -1;  // its place in a layer that a hose pours, if it has one
+    float when;     // the fraction of the step; negative means a random one
     if (!system->age) {
         constant Clock *clock = &system->params->clock;
         uint since = clock->cursor - 1 - whole + (whole < clock->cursor ? 0 : clock->size);
@@ -66,7 +66,7 @@ INLINE void spawn(const System *system, uint slot, Allocation *allocation) {
 }
 
 INLINE void spawn_batch(const System *system, Tile *tile, uint first) {
-    if (pool_is_due(system, first) || (tile->births.next < tile->births.end && ANY(free_slots(system, first)))) {
+    if (pool_may_respawn(system, first) || (tile->births.next < tile->births.end && ANY(free_slots(system, first)))) {
 #pragma unroll 1
         for (uint slot = first; slot < first + LANES; slot++) spawn(system, slot, &tile->births);
     }
@@ -84,7 +84,7 @@ INLINE uint free_slots_before(mask is_free, local uint *bits) {
     return before + popcount(bits[index / 32] & ((1u << index % 32) - 1));
 }
 
-// `allocated` holds each tile's first birth, then the number of births that found room. `scratch` has a bit a slot.
+// `allocated` holds each tile's first birth, then the number of births that found room. `scratch` has a bit per slot.
 INLINE void take_births(const System *system, Tile *tile, local uint *scratch) {
     if (system->params->uniforms.births) {
         tile->births.next = system->allocated[get_group_id(0)];

@@ -3,8 +3,8 @@
 #include "../_storage/storage.cl"
 #include "sites.cl"
 
-// The shapes that are compiled only for a system that has them. Each leaves the site alone unless the emitter is its
-// own. `frame` is the emitter's at the fraction `when` of the step.
+// Samples the shapes that are compiled only for a system that has them. Each ignores emitters of other shapes.
+// `frame` is the emitter's frame at the fraction `when` of the step.
 HOOK void sample_shape(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when,
                        Site *site);
 
@@ -12,11 +12,11 @@ INLINE Site sample_site(const System *system, RandomState *rng, constant Emitter
     Site site = {(float3)0, (float3)(0, 0, 1), (float3)0, (float3)0, (float4)1, false};
     float3 size = vload3(0, emitter->dimensions);
     switch (emitter->shape) {
-    case BALL:  // size: the radius
+    case BALL:  // size.x is the radius
         site.normal = sample_cap(rng, site.normal, 2);
         site.position = site.normal * size.x * cbrt(sample_uniform(rng));
         break;
-    case DISC:  // the same
+    case DISC:  // size.x is the radius
         site.position.xy = sample_circle(rng);
         site.position *= size.x * sqrt(sample_uniform(rng));
         break;
@@ -40,7 +40,7 @@ INLINE float2 nozzle_site(uint site, uint sites, Frame frame) {
     if (hypot(xx - yy, 2 * xy) < 0.3f * (xx + yy))  // it is nearly round, so it takes a sunflower's spiral
         return (float2)(cos(2 * M_PI_F * golden), sin(2 * M_PI_F * golden)) * sqrt(share);
 
-    // A stretch would crowd the spiral. A Fibonacci lattice along the ellipse's long axis stays even at any length.
+    // A stretch would bunch the spiral. A Fibonacci lattice along the ellipse's long axis stays even at any length.
     // Newton's method finds the chord that cuts off `share` of the disc, as in Mollweide's projection.
     float goal = M_PI_F * (2 * share - 1), angle = goal / 2;
     for (int pass = 0; pass < 8; pass++) angle -= (angle + sin(angle) - goal) / fmax(1 + cos(angle), 1e-4f);

@@ -63,7 +63,7 @@ POOL_VELOCITY = EngineModule(_HERE / "pool_velocity.cl")
 
 
 def sampler(file: str, function: str) -> EngineModule:
-    """The module of a shape that is compiled only for a system that has such an emitter."""
+    """Returns the module of a shape that is compiled only if a system has such an emitter."""
     return EngineModule(_HERE / file, hooks={"sample_shape": function}, registers=64)
 
 
@@ -81,7 +81,7 @@ class Shape(enum.IntEnum):
 
 
 def packed_color(rgba: Any) -> NDArray[np.uint32]:
-    """Colours in 0..1, four to the last axis, as they are stored: one byte a channel."""
+    """Packs RGBA colours in 0..1, along the last axis, into one byte a channel."""
     return np.ascontiguousarray(np.rint(np.multiply(rgba, 255)), "u1").view("<u4")[..., 0]
 
 
@@ -132,7 +132,7 @@ class Emitter(Placed):
         self._asked += count
 
     def _requests_in_systems(self) -> list[Requests]:
-        """The requests of each system that lists it now. Those that have none yet start to keep them."""
+        """Returns its `Requests` in each system that lists it now, and creates any that are missing."""
         systems = [reference() for reference in LIVE_SYSTEMS.valuerefs()]  # a snapshot, which is safe with threads
         return [each._requests_of(self) for each in systems if each is not None and each._lists(self)]
 
@@ -152,7 +152,7 @@ class Emitter(Placed):
         }
 
     def _dimensions(self) -> Any:
-        """Three numbers that size the shape: see emitters.cl."""
+        """Returns the three numbers that size the shape in emitters.cl."""
         raise NotImplementedError
 
     def _motion(self, start: Matrix, end: Matrix) -> bytes:
@@ -162,7 +162,7 @@ class Emitter(Placed):
         return False
 
     def _shared_color(self) -> int | None:
-        """The packed colour of all its births, if they have just one."""
+        """Returns the packed colour of its births, or None if their colours vary."""
         return None if self._has_own_colors() else _packed_once(self.color)
 
 

@@ -42,7 +42,7 @@ class Room:
         self._solids = [(signed_distance(ctx, each), _contains_fluid(each)) for each in colliders if not each.kill]
 
     def holds(self, points: NDArray[np.floating], slack: float = 0.0) -> NDArray[np.bool_]:
-        """Which points lie in it, or may be within `slack` of it."""
+        """Returns which points lie in the room, or may be within `slack` of it."""
         low, high = np.array(self.tank, points.dtype)
         free: NDArray[np.bool_] = np.all((points >= low - slack) & (points <= high + slack), axis=1)
         margin = _CLEARANCE * self.spacing - slack
@@ -82,7 +82,7 @@ class Lattice:
             )
 
     def take(self, most: int) -> tuple[NDArray[np.float32], int]:
-        """The first `most` sites that have room, and how many others the shape holds."""
+        """Returns the first `most` sites that have room, and how many others the shape holds."""
         kept, taken, seen = [np.empty((0, 3), "f4")], 0, 0
         whole = bool((self._shape == self._counts).all())  # whether every site in the shape is seen
         blocks, ruled_out = self._open_blocks()
@@ -104,7 +104,7 @@ class Lattice:
         return np.ones(len(sites), bool) if self._all_inside else self._distance(sites, slack) <= slack
 
     def _open_blocks(self) -> tuple[NDArray[np.bool_], bool]:
-        """Which blocks may have a site to keep, and whether lack of room ruled out any that the shape reaches."""
+        """Returns which blocks may have a usable site, and whether any in the shape were ruled out for lack of room."""
         is_open, ruled_out = np.zeros(np.ceil(self._shape / _BLOCK).astype(int), bool), False
         radius = math.sqrt(3) * _BLOCK / 2 * self._room.spacing
         for first in range(0, is_open.size, _BATCH):
@@ -118,7 +118,7 @@ class Lattice:
         return is_open, ruled_out
 
     def _batches(self, is_open: NDArray[np.bool_]) -> Iterator[Indices]:
-        """The sites in the open blocks, in order of X, then Y, then Z."""
+        """Yields the sites in the open blocks, in order of X, then Y, then Z."""
         shape = self._shape.astype(int)
         offsets = np.indices(shape[1:].clip(max=_BLOCK)).reshape(2, -1).T
         for slab in np.flatnonzero(is_open.any(axis=(1, 2))):
@@ -131,7 +131,7 @@ class Lattice:
                 yield np.column_stack([slab * _BLOCK + depth, layer[place]])
 
     def _count(self) -> int:
-        """The sites in the shape. For a large ball or mesh it is an estimate."""
+        """Counts the sites in the shape. For a large ball or mesh, it estimates them."""
         total = math.prod(map(int, self._counts))
         if self._all_inside or not total:
             return total
@@ -160,7 +160,7 @@ def lifetimes(emitter: Fillable, count: int, seed: Sequence[int]) -> float | Flo
 
 
 def warn_of_unused_settings(emitter: Fillable) -> None:
-    """They are for an emitter's other births, so they are in use if it has any."""
+    """Warns of settings that a fill ignores, unless the emitter also has a rate, a burst or a pool that uses them."""
     unused = [name for name in ("speed", "speed_spread", "angle", "inherit", "every") if getattr(emitter, name)]
     if isinstance(emitter, MeshEmitter) and emitter.sample != "surface":
         unused.append("sample")

@@ -7,7 +7,8 @@
 INLINE float3 sample_outline(RandomState *rng, bool is_ring, bool is_thin, Frame frame) {
     Frame density = cofactors(frame);
     if (is_ring) density.x = frame.y, density.y = -frame.x, density.z = 0;  // gives the tangent
-    float xy = fabs(dot(density.x, density.y)), yz = fabs(dot(density.y, density.z)), zx = fabs(dot(density.z, density.x));
+    float xy = fabs(dot(density.x, density.y)), yz = fabs(dot(density.y, density.z));
+    float zx = fabs(dot(density.z, density.x));
     // Gershgorin's bound on the greatest squared density.
     float most = fmax(fmax(dot(density.x, density.x) + xy + zx, dot(density.y, density.y) + xy + yz),
                       dot(density.z, density.z) + yz + zx);
@@ -24,7 +25,7 @@ INLINE float3 sample_outline(RandomState *rng, bool is_ring, bool is_thin, Frame
     return point;
 }
 
-// Its dimensions are the outer radius, and the inner one's share of it.
+// The emitter's dimensions are the outer radius, and the ratio of the inner radius to it.
 INLINE void sample_hollow(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when,
                           Site *site) {
     if (emitter->shape != SHELL && emitter->shape != RING) return;

@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 class Refills(NamedTuple):
     full: int = 0  # how often it was filled to its budget
-    added: int = 0  # particles, since the last of those
+    added: int = 0  # the particles added since it was last filled
 
 
 @dataclasses.dataclass

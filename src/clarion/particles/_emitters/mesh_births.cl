@@ -23,8 +23,9 @@ INLINE float3 face_point(MeshFace face, float3 weights) {
 
 #define FLOATS(array) ((global const float *)tables + (array))
 
-// Mesh.colors_at is the same on the host.
-INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh, uint row, uint3 corners, float3 weights) {
+// Returns the colour at a point of a face. Mesh.colors_at computes the same on the host.
+INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh, uint row, uint3 corners,
+                         float3 weights) {
     if (!mesh->colors && !mesh->uv) return (float4)1;
     float4 light = 1;
     if (mesh->colors) {
@@ -37,9 +38,11 @@ INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh
         global const float *uv = FLOATS(mesh->uv);
         float2 first = vload2(corners.x, uv);  // a face with one coordinate at all its corners must keep it exactly
         float2 at = first + weights.y * (vload2(corners.y, uv) - first) + weights.z * (vload2(corners.z, uv) - first);
-        light *= sample_texture(tables, (global const MeshTexture *)(mesh + 1) + texture, FLOATS(mesh->linear_of_byte), at);
+        global const MeshTexture *textures = (global const MeshTexture *)(mesh + 1);
+        light *= sample_texture(tables, textures + texture, FLOATS(mesh->linear_of_byte), at);
     }
-    return mesh->stays_linear ? light : (float4)(clarion_encode_srgb(light.x), clarion_encode_srgb(light.y),
+    return mesh->stays_linear ? light
+                              : (float4)(clarion_encode_srgb(light.x), clarion_encode_srgb(light.y),
                                                  clarion_encode_srgb(light.z), light.w);
 }
 
@@ -66,7 +69,7 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
     site.travel = 0;
     if (mesh->later.vertices != mesh->earlier.vertices) {
         MeshFace moves = {vload3(corners.x, later) - points.a, vload3(corners.y, later) - points.b,
-                      vload3(corners.z, later) - points.c};
+                          vload3(corners.z, later) - points.c};
         points.a += moves.a * progress;
         points.b += moves.b * progress;
         points.c += moves.c * progress;
@@ -77,7 +80,8 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
         float per_size = native_recip(site.reach.x + site.reach.y + site.reach.z);  // keeps the product within range
         site.normal = cross((points.b - points.a) * per_size, (points.c - points.a) * per_size);
     } else {
-        site.normal = mix(vload3(row, FLOATS(mesh->earlier.normals)), vload3(row, FLOATS(mesh->later.normals)), progress);
+        site.normal = mix(vload3(row, FLOATS(mesh->earlier.normals)), vload3(row, FLOATS(mesh->later.normals)),
+                          progress);
     }
     site.color = mesh_color(tables, mesh, row, corners, weights);
     return site;

@@ -2,10 +2,10 @@
 #pragma once
 #include "sites.cl"
 
-// The indices in `tables` of the running shares, and of each pixel's index and colour.
+// The indices in `tables` of the cumulative distribution, and of each pixel's index and colour.
 typedef struct { uint rows, bounds, pixels; } PictureTable;
 
-// Its dimensions are a pixel's width, and the numbers of columns and rows.
+// The emitter's dimensions are a pixel's width, and the numbers of columns and rows.
 INLINE void sample_picture(const System *system, RandomState *rng, constant Emitter *emitter, Frame frame, float when,
                            Site *site) {
     if (emitter->shape != PICTURE) return;

@@ -1,4 +1,4 @@
-"""What a mesh emitter's births need of one shape of its mesh, under one stretch."""
+"""Sampling tables for one shape of an emitter's mesh, under one scale and shear."""
 
 from __future__ import annotations
 
@@ -15,12 +15,12 @@ Metric = tuple[float, ...]
 
 
 class Pose(NamedTuple):
-    """As in mesh_births.cl."""
+    """The arrays of a `MeshPose` in mesh_births.cl."""
 
-    bounds: NDArray[np.uint32]  # the running share of births, for each triangle or each vertex
+    bounds: NDArray[np.uint32]  # the cumulative distribution of births over triangles or vertices
     vertices: NDArray[np.float32]
-    normals: NDArray[np.float32] | None  # where births are at vertices
-    reach: NDArray[np.float32]  # the greatest size of each coordinate
+    normals: NDArray[np.float32] | None  # only if births are at vertices
+    reach: NDArray[np.float32]  # the largest absolute value of each coordinate
 
 
 def running_shares(weights: NDArray[Any]) -> NDArray[np.uint32]:
@@ -53,7 +53,7 @@ def surface_pose(mesh: Mesh, metric: Metric) -> Pose:
 
 
 def vertex_pose(mesh: Mesh, metric: Metric) -> Pose:
-    """Each distinct position gets as many births. STL, for one, repeats a vertex for each face."""
+    """Each distinct position gets an equal share of births. STL, for one, repeats a vertex for each face."""
     order = np.lexsort(mesh.vertices.T)
     weights = np.ones(len(order))
     weights[order[1:]] = np.diff(mesh.vertices[order], axis=0).any(axis=1)

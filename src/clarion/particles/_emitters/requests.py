@@ -1,4 +1,4 @@
-"""One system's share of what users have asked of its emitters: bursts by `emit`, and a hose's supply."""
+"""What one system owes for an emitter: the bursts that `emit` asked for, and a hose's remaining supply."""
 
 from __future__ import annotations
 
@@ -12,10 +12,10 @@ from clarion.particles.checkpoint import Tree, take
 
 
 class Requests:
-    """It holds no reference to its emitter, so that it can be the value in a weak dictionary."""
+    """Each method takes the emitter. Holding it would keep it alive in the system's weak dictionary."""
 
     def __init__(self, emitter: Emitter) -> None:
-        self._owed = emitter._asked - emitter._delivered  # births that no system had served when this one came
+        self._owed = emitter._asked - emitter._delivered  # births to serve; at first, those that no system has
         self._seen = emitter._asked  # how much of the emitter's total this system has taken into account
         self._supply: HoseSupply | None = None
         if isinstance(emitter, HoseEmitter):
@@ -40,7 +40,7 @@ class Requests:
         return count
 
     def allow(self, emitter: Emitter, births: int) -> int:
-        """How many of the births that are due take place."""
+        """Returns how many of these births a hose's supply allows, and spends them. Other emitters have no limit."""
         if self._supply is None or not isinstance(emitter, HoseEmitter):
             return births
         self._supply.catch_up(emitter.budget, emitter._refills)

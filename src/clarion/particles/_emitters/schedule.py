@@ -1,4 +1,4 @@
-"""When births fall due. All of this is worked out on the host, with no read-back."""
+"""Works out when births happen. This runs on the host, and needs no read-back."""
 
 from __future__ import annotations
 
@@ -21,7 +21,7 @@ class SpawnBatch(NamedTuple):
     burst_at: float = 0.0
     first_at: float = 0.0
     birth_gap: float = 0.0
-    sites: int = 0  # in each layer that a hose pours into a fluid
+    sites: int = 0  # the number of places in each layer that a hose pours into a fluid
     first_site: int = 0
     site_rise: float = 0.0
 
@@ -61,7 +61,7 @@ class Schedule:
         )
 
     def _bursts(self, begin: float, end: float) -> tuple[int, float]:
-        """How many bursts fall in [begin, end), and the time of the first."""
+        """Returns how many bursts fall in [begin, end), and the time of the first."""
         emitter = self._emitter
         if not emitter.burst:
             return 0, begin
@@ -76,7 +76,7 @@ class Schedule:
 
 @dataclasses.dataclass
 class Clock:
-    """A lone pool with one lifetime respawns in slot order, so this stands in for every slot's age and generation."""
+    """The pool clock. A lone pool with one lifetime respawns in slot order, so ages and generations follow from it."""
 
     size: int = 0
     lifetime: float = math.inf

@@ -9,7 +9,7 @@ enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING };  // as Shape 
 typedef struct {
     float3 position, normal;
     float3 travel;  // how far the shape's deformation carries this point in a whole step
-    float3 reach;   // the greatest size of each of a mesh's coordinates; 0 for other shapes
+    float3 reach;   // the largest absolute value of each of a mesh's coordinates; 0 for other shapes
     float4 color;
     bool on_mesh;
 } Site;
@@ -22,7 +22,7 @@ INLINE RandomState second_stream(const RandomState *rng) {
     return side;
 }
 
-// Chooses a row by its weight. `bounds` is the running share of the weights, and ends at UINT_MAX.
+// Chooses a row by its weight. `bounds` is their cumulative distribution, and ends at UINT_MAX.
 INLINE uint sample_row(RandomState *rng, global const uint *bounds, uint rows) {
     uint share = min(sample_bits(rng), UINT_MAX - 1), low = 0, high = rows - 1;
     while (low < high) {

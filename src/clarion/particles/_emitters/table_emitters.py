@@ -72,7 +72,7 @@ class MeshEmitter(Fillable, kind="mesh"):
         return self.mesh.base_colors is not None or bool(self.mesh.textures)
 
     def _pose(self, mesh: Mesh, transform: Matrix) -> Pose:
-        """Raises if there is nothing to emit from. The last pose is kept."""
+        """Returns the sampling tables, and caches the last. Raises if there is nothing to emit from."""
         metric = metric_of(transform)
         if self._posed is None or self._posed[0] != (mesh, self.sample, metric):
             pose = (surface_pose if self.sample == "surface" else vertex_pose)(mesh, metric)
@@ -81,7 +81,7 @@ class MeshEmitter(Fillable, kind="mesh"):
 
 
 class Deformation:
-    """One system's memory of a mesh emitter's shape, and the table of the change that it is going through."""
+    """Tracks a mesh emitter's change of shape for one system, and builds the table that births sample."""
 
     def __init__(self, emitter: MeshEmitter) -> None:
         self._emitter, self._mesh, self._sample = emitter, emitter.mesh, emitter.sample
@@ -111,7 +111,7 @@ class Deformation:
         return float(np.sqrt(np.einsum("ij,ij->i", moves, moves).max()))
 
     def hold(self, sweep: Sweep) -> None:
-        """Makes the table that of the shape that it sets out from."""
+        """Builds the table for the starting shape alone, with no motion."""
         self._first = self._last = self._emitter._pose(self._mesh, sweep.end)
         self.table, self._still_at = self._make_table(self._mesh, self._last, self._last), None
 
@@ -135,7 +135,7 @@ class Deformation:
         self._still_at = version if earlier is later else None
 
     def _make_table(self, mesh: Mesh, earlier: Pose, later: Pose) -> Table:
-        """The struct `MeshTable` of mesh_births.cl, then a `Texture` for each texture."""
+        """Returns the struct `MeshTable` of mesh_births.cl, followed by a `MeshTexture` for each texture."""
         on_surface = self._emitter.sample == "surface"
         colors = mesh.base_colors if on_surface else mesh.colors
         if colors is not self._colors[0]:
@@ -191,7 +191,7 @@ class PictureEmitter(Emitter, kind="picture"):
         return True
 
     def _table(self) -> Table:
-        """The struct `PictureTable` of picture.cl. It is the same object until the picture changes."""
+        """Returns the struct `PictureTable` of picture.cl. It is the same object until the picture changes."""
         if self._made_from is not self.picture:
             pixels = read_rgba(as_picture(self.picture), "PictureEmitter.picture")
             opacity = pixels[..., 3].ravel()

@@ -1,1 +1,1 @@
-"""What accelerates particles."""
+"""The built-in forces."""

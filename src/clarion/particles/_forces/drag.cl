@@ -1,4 +1,4 @@
-// Still air.
+// The drag of still air, linear and quadratic in speed.
 #pragma once
 #include "forces.cl"
 

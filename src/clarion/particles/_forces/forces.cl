@@ -11,7 +11,7 @@ typedef struct {
 typedef struct {
     Vec acceleration;
     lane drag;      // a further acceleration of -drag * velocity
-    bool has_drag;  // known as it compiles, so that a system without drag pays nothing
+    bool has_drag;  // known at compile time, so that a system without drag pays nothing
 } ForceSum;
 
 HOOK void add_forces(const System *system, const ForceInput *at, ForceSum *sum);

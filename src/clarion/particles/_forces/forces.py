@@ -17,7 +17,7 @@ from clarion.types import float32, uint32
 
 
 def _module(name: str, **parameters: object) -> EngineModule:
-    """The function `add_NAME` of NAME.cl."""
+    """Returns the module of NAME.cl, whose hook is the function `add_NAME`."""
     struct = name.title().replace("_", "")
     return EngineModule(
         Path(__file__).with_name(f"{name}.cl"), struct, parameters=parameters, hooks={"add_forces": f"add_{name}"}

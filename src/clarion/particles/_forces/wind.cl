@@ -1,4 +1,4 @@
-// Moving air.
+// The drag of moving air, which draws a particle's velocity towards the air's.
 #pragma once
 #include "forces.cl"
 

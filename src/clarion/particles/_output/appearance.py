@@ -66,7 +66,7 @@ class Appearance(Component):
 
 
 def _steps(stops: Any) -> Any:
-    """The first stop, then each one's difference from the one before, padded to a fixed length."""
+    """Returns the first stop, then each one's difference from the one before, padded to a fixed length."""
     steps = np.zeros((MOST_STOPS, *np.shape(stops)[1:]))
     steps[: len(stops)] = np.diff(stops, axis=0, prepend=0)
     return steps

@@ -29,7 +29,7 @@ class Column:
         self._lent: dict[int, Block] = {}  # held here, so that an array keeps no buffer, and so no context, alive
 
     def lend(self, ctx: Context, rows: int, *, in_place: bool) -> tuple[NDArray[Any], Buffer | None]:
-        """An array and, if `in_place`, a buffer over it. The memory is the array's while it or a view of it lives."""
+        """Returns an array and, if `in_place`, a buffer over it. It is reused once the array and its views are gone."""
         if not 0 < rows <= _MOST_KEPT:
             return np.empty((rows, *self.shape), self.dtype), None
         block = self._spare.pop() if self._spare else None

@@ -24,7 +24,8 @@ INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, 
     if (ANY(LANES_AT(ulane, gather_rows, first - gather_first) != slots_from(row))) return false;
     WIDE(vstore)(age, 0, age_out + row);
     WIDE(vstore)(size, 0, size_out + row);
-    WIDE(vstore)(WIDE(convert_ulong)(generation) << 32 | WIDE(convert_ulong)(slots_from(first + shift)), 0, id_out + row);
+    WIDE(vstore)(WIDE(convert_ulong)(generation) << 32 | WIDE(convert_ulong)(slots_from(first + shift)), 0,
+                 id_out + row);
 #pragma unroll
     for (int part = 0; part < LANES / 8; part++, row += 8) {
         store_triples(position_out + 3 * row, EIGHT(position.x), EIGHT(position.y), EIGHT(position.z));

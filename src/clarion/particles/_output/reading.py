@@ -1,4 +1,4 @@
-"""Ways to get particles out of a system."""
+"""Reads particles to the host, samples them, and writes them to vertex buffers."""
 
 from __future__ import annotations
 
@@ -35,9 +35,9 @@ class State:
     color: NDArray[np.float32]  # RGBA
     age: NDArray[np.float32]
     size: NDArray[np.float32]
-    density: NDArray[np.float32] | None = None  # these two for a Fluid, in kg/m³ and Pa
+    density: NDArray[np.float32] | None = None  # in kg/m³; this and `pressure`, in Pa, are for a Fluid
     pressure: NDArray[np.float32] | None = None
-    # The model's own attributes, by name. It is no field, so that every field is an array or None.
+    # The model's own attributes, by name. It is not a dataclass field, so that every field is an array or None.
     if TYPE_CHECKING:
         attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
     else:

@@ -3,7 +3,8 @@
 
 // Without `age`, the slots are those of a clocked pool, and all are live.
 #define SLOT_PARAMETERS \
-    global const float *restrict age, global const uint *restrict generation, uint cursor, uint lap, uint first, uint end
+    global const float *restrict age, global const uint *restrict generation, uint cursor, uint lap, \
+    uint first, uint end
 #define IS_LIVE(slot) (!age || age[slot] >= 0)
 #define GENERATION(slot) (age ? generation[slot] : lap + (slot < cursor))
 #define EACH_SLOT(slot) \

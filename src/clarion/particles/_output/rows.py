@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 class Chunk(NamedTuple):
-    first: int  # slot
+    first: int  # the first slot
     end: int
     starts: NDArray[np.uint32]  # each block's first row, then the total
 
@@ -46,7 +46,7 @@ class Rows:
         return Chunk(first, end, starts)
 
     def number(self, storage: Storage, chunk: Chunk, *, by_id: bool) -> Buffer:
-        """The row of each live slot, counting both from the chunk's first."""
+        """Returns the output row of each live slot. Slots and rows both count from the start of the chunk."""
         blocks, slots = len(chunk.starts) - 1, _slots(storage, chunk.first, chunk.end)
         starts, rows = self._words("counts", blocks + 1), self._words("rows", blocks * self._block)
         starts.write_async(chunk.starts)
@@ -66,12 +66,12 @@ class Rows:
 
     @cached_property
     def _program(self) -> Program:
-        """It rounds as the gathering does, so that they agree on which ages are negative."""
+        """It flushes denormals as the gathering visitor does, so that the two agree on which ages are negative."""
         defines: dict[str, object] = {"BLOCK": f"{self._block}u"}
         return programs.shared(self._context, ROOT / "_output/rows.cl", defines, programs.FLUSH_DENORMALS)
 
     def _blocks(self, slots: int) -> int:
-        """In whole work-groups."""
+        """Returns how many blocks cover these slots, rounded up to whole work-groups."""
         return -(-slots // (self._block * self._group)) * self._group
 
     def _over(self, kernel: str, blocks: int) -> Launch:

@@ -23,4 +23,4 @@ class Visitor:
 
 
 class EngineVisitor(Visitor):
-    """One whose source Clarion generated."""
+    """A visitor whose source Clarion generated, so that its program can be shared between systems."""

@@ -87,7 +87,7 @@ def _colors(color: ArrayLike | str, count: int) -> NDArray[np.uint32]:
 
 
 def _numbers(name: str, value: ArrayLike, dtype: np.dtype[Any]) -> NDArray[Any]:
-    """Floats may be rounded, but whole numbers are never truncated or wrapped."""
+    """Converts to `dtype`. It may round floats, but refuses to truncate or wrap integers."""
     try:
         given = np.asarray(value)
         with np.errstate(over="ignore", invalid="ignore"):

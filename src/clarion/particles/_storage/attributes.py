@@ -36,12 +36,12 @@ class Attribute:
 
     @property
     def dtype(self) -> np.dtype[Any]:
-        """Of one number."""
+        """The NumPy type of one component."""
         return self.type.scalar
 
     @property
     def shape(self) -> tuple[int, ...]:
-        """Of one particle's value."""
+        """The shape of one particle's value."""
         return self.type.dtype.shape
 
 
@@ -61,7 +61,7 @@ PARTICLE_FIELDS = Attribute("slot", uint32), *STANDARD, DENSITY, PRESSURE
 
 
 def check_attributes(owner: str, attributes: Sequence[Attribute], reserved: set[str]) -> None:
-    """`reserved` has the names that the system uses for itself."""
+    """Raises unless the attributes are valid and have distinct names, none of which is `reserved`."""
     if not isinstance(attributes, tuple | list) or not all(isinstance(each, Attribute) for each in attributes):
         raise ArgumentError(f"{owner}.attributes: expected a tuple of particles.Attribute, got {attributes!r}")
     taken = reserved | {"slot", *(each.name for each in STANDARD)}
@@ -75,7 +75,7 @@ def check_attributes(owner: str, attributes: Sequence[Attribute], reserved: set[
 
 @lru_cache(64)
 def storage_module(stored: tuple[Attribute, ...]) -> EngineModule:
-    """Gives stored attributes their arrays, clears them at birth, and shows them to visitors."""
+    """Returns a module that gives stored attributes their arrays, clears them at birth, and loads them for visitors."""
     clear = "".join(f"    system->{each.name}[slot] = 0;\n" for each in stored)
     load = "".join(f"    particle->{each.name} = system->{each.name}[particle->slot];\n" for each in stored)
     return EngineModule(

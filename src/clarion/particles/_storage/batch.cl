@@ -12,7 +12,7 @@ typedef struct {
 
 INLINE global uint *losses_of(const System *system) { return system->free_counts + system->params->uniforms.tiles; }
 
-// `sum` where the vector is finite, and NaN elsewhere. Chaining these tests many numbers at one instruction each.
+// Returns `sum` where the vector is finite, and NaN elsewhere. A chain of these costs one instruction a number.
 INLINE lane nan_unless_finite(Vec v, lane sum) { return v.x * 0.0f + (v.y * 0.0f + (v.z * 0.0f + sum)); }
 
 INLINE mask finite_lanes(Vec v) { return nan_unless_finite(v, 0.0f) == 0.0f; }
@@ -21,10 +21,10 @@ INLINE mask lanes_not_finite(const Batch *batch) {
     return batch->alive & (nan_unless_finite(batch->velocity, nan_unless_finite(batch->position, 0.0f)) != 0.0f);
 }
 
-// A batch's free motion over a step, before colliders have their say.
+// A batch's free motion over a step, before collisions are applied.
 typedef struct {
     Vec start, velocity;  // at the start of the step
-    Vec change;           // of velocity, over the step
+    Vec change;           // the change of velocity over the step
     lane span;            // seconds; less than the step for a newborn
     mask lost;            // the lanes that are no longer finite
 } Motion;
@@ -35,7 +35,7 @@ INLINE ulane births_since(constant Clock *clock, ulane slot) {
 }
 
 // Whether the clock respawns any of `count` slots, the first of which is in the pool.
-INLINE bool clock_is_due(constant Clock *clock, uint first, uint count) {
+INLINE bool clock_respawns(constant Clock *clock, uint first, uint count) {
     uint last = min(first + count, clock->size) - 1;
     if (first < clock->cursor && clock->cursor <= last) return true;
     return clock->cursor - 1 - last + (last < clock->cursor ? 0 : clock->size) < clock->born;

@@ -1,7 +1,6 @@
 // The free list. `free_counts` has the number of free slots in each tile, and births are allocated in slot order.
 #include "storage.cl"
 
-
 // A work-group takes a block of tiles, SHARE to each work-item.
 #define SHARE (BLOCK / GROUP)
 
@@ -33,8 +32,8 @@ kernel void sum_blocks(global const uint *free_counts, uint tiles, global uint *
 
 // Allocates `births` to the first tiles that have room. The first block does not read `block_room`.
 // allocated[tile] is the tile's first birth, and allocated[tiles] the number that found room.
-kernel void allocate(global uint *free_counts, uint tiles, global const uint *block_room, uint births, global uint *allocated,
-                  global ulong *dropped) {
+kernel void allocate(global uint *free_counts, uint tiles, global const uint *block_room, uint births,
+                     global uint *allocated, global ulong *dropped) {
     local uint sums[GROUP];
     uint earlier = 0, own = room_in_share(free_counts, tiles), first = get_global_id(0) * SHARE;
     for (uint block = get_local_id(0); block < get_group_id(0); block += GROUP) earlier += block_room[block];
@@ -54,7 +53,7 @@ kernel void allocate(global uint *free_counts, uint tiles, global const uint *bl
     }
 }
 
-// For a shard, these two stand in for those above. A work-item takes a stripe.
+// A shard uses the next two kernels in place of the two above. A work-item takes a stripe.
 #define EACH_TILE_OF_STRIPE(tile) \
     for (uint tile = get_global_id(0) * stripe_tiles, end = min(tile + stripe_tiles, tiles); tile < end; tile++)
 
@@ -65,8 +64,8 @@ kernel void sum_stripes(global const uint *free_counts, uint tiles, uint stripe_
 }
 
 // Other shards' births lie between two stripes, so a stripe's last tile may be allocated more than it has room for.
-kernel void allocate_stripes(global uint *restrict free_counts, uint tiles, uint stripe_tiles, global const uint *starts,
-                          uint placed, global uint *restrict allocated) {
+kernel void allocate_stripes(global uint *restrict free_counts, uint tiles, uint stripe_tiles,
+                             global const uint *starts, uint placed, global uint *restrict allocated) {
     uint next = starts[get_global_id(0)];
     EACH_TILE_OF_STRIPE(tile) {
         uint taken = min(free_counts[tile], placed - next);
@@ -93,9 +92,9 @@ kernel void insert(STORAGE_PARAMETERS, global const uint *allocated, uint pool_e
     }
 }
 
-// The ids are distinct, and their slots lie within the arrays.
-kernel void remove_ids(global const ulong *ids, global float *age, global const uint *generation, global uint *free_counts,
-                       uint pool_end, global uint *removed) {
+// Frees the slots of the ids that are still alive. The ids must be distinct, and their slots within the arrays.
+kernel void remove_ids(global const ulong *ids, global float *age, global const uint *generation,
+                       global uint *free_counts, uint pool_end, global uint *removed) {
     ulong id = ids[get_global_id(0)];
     uint slot = (uint)id;
     if (generation[slot] != id >> 32 || age[slot] < 0) return;

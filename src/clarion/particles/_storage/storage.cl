@@ -1,6 +1,6 @@
 // What every way of storing particles has in common. `System` holds the arrays, and some may be null:
-//   age, generation   while one pool respawns in slot order, as both then follow from the clock
-//   lifetime, color   while every particle has the same
+//   age, generation   while a lone pool respawns in slot order (a clocked pool), as both follow from its clock
+//   lifetime, color   while every particle has the same value
 #pragma once
 
 #define DEAD (-INFINITY)  // the age of a free slot; adding a step leaves it dead

@@ -1,4 +1,4 @@
-"""A system's arrays on the device, each kept only while something needs it."""
+"""A system's arrays on the device. An optional array is allocated only once something needs it."""
 
 from __future__ import annotations
 
@@ -44,7 +44,7 @@ _FREE_LIST = EngineModule(Path(__file__).with_name("slots.cl"))
 
 
 def storage_modules(model: Model) -> list[Instance]:
-    """The modules that own a system's arrays. Every program starts with these."""
+    """Returns the modules that own a system's arrays. Every program starts with these."""
     stored = tuple(each for each in model.attributes if each.stored)
     attributes = [storage_module(stored)] if stored else []
     modules = *model._motion_modules(), _SLOTS, *attributes
@@ -59,14 +59,14 @@ class Storage:
     def __init__(
         self, ctx: Context, capacity: int, tiling: Tiling, model: Model, *, pool_end: int, stripes: Stripes = WHOLE
     ) -> None:
-        """In a shard, only the clock counts the other shards' slots."""
+        """In a shard, `capacity` and `pool_end` count its own slots. The clock counts those of the whole system."""
         self.stripes, self._whole_capacity = stripes, capacity
         self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
         self.tiles = max(tiling.tiles(capacity), 1)
         modules = storage_modules(model)
         self._schema = {array.name: array for array in arrays_of(modules)}
         self.arrays: dict[str, Buffer | None] = dict.fromkeys(self._schema)
-        self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # the one value of an array not stored
+        self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # every particle's value, while not stored
         self.clock = Clock()
         self.high_water = pool_end  # no slot from here on has ever been used
         self._has_removed = False
@@ -75,7 +75,7 @@ class Storage:
                 self._create(array.name)
 
         edges = np.arange(self.tiles + 1, dtype="i8") * tiling.tile
-        # Each tile's free slots, and then the words of `losses` in storage.cl.
+        # The number of free slots in each tile, followed by the three `losses` words of storage.cl.
         self.free_counts = ctx.buffer(np.append(np.diff(edges.clip(pool_end, capacity)), [0, 0, 0]).astype("u4"))
         self.has_hidden = False  # whether the clocked pool is known to have hidden a particle
         self.allocated = ctx.zeros(self.tiles + 1, "u4")
@@ -99,7 +99,7 @@ class Storage:
 
     @property
     def whole_high_water(self) -> int:
-        """`high_water`, over all shards."""
+        """The high-water mark over all shards."""
         return self.high_water
 
     @property
@@ -147,7 +147,7 @@ class Storage:
             )
 
     def expect(self, name: str, value: float | None) -> None:
-        """Gets ready for births with this lifetime or colour, or with varied ones if it is None."""
+        """Prepares for births with this lifetime or colour. None means that it varies, so it must be stored."""
         if self.arrays[name] is not None:
             return
         shared = self.shared[name]
@@ -209,17 +209,17 @@ class Storage:
         return count
 
     def read_losses(self) -> ReadEvent:
-        """Starts a read for `note_losses`."""
+        """Starts reading the `losses` words, for `note_losses`."""
         return self.free_counts.read_async(offset=self.tiles)
 
     def note_losses(self, event: ReadEvent) -> int:
-        """Waits for the read, and gives the lost particles that have been counted. Hidden ones are not among them."""
+        """Waits for the read, and returns the number of lost particles, apart from those that a clocked pool hides."""
         low, high, has_hidden = event.result().tolist()
         self.has_hidden |= bool(has_hidden)
         return int(high << 32 | low)
 
     def lost(self) -> int:
-        """Waits, and gives how many particles have been removed because they were not finite."""
+        """Waits for the device, and returns how many particles were removed because they were not finite."""
         counted = self.note_losses(self.read_losses())
         return counted + (self.clocked_slots - self.count() if self.clocked else 0)
 
@@ -254,7 +254,7 @@ class Storage:
         }
 
     def restore(self, state: Tree) -> None:
-        """Fills a new storage. Whatever a kernel would index with is checked here."""
+        """Loads a checkpoint into new storage. It checks every value that a kernel would use as an index."""
         self.high_water, self._has_removed = take(state, "reach", Count), take(state, "has_removed", bool)
         require(self.pool_end <= self.high_water <= self.capacity, "the slots in use do not suit the capacity")
         shared, clock, saved = state["shared"], state["clock"], state["arrays"]
@@ -273,7 +273,7 @@ class Storage:
         self.free_counts.write(np.array([low, high, self.has_hidden], "u4"), self.tiles)
 
     def _load_arrays(self, saved: Tree) -> NDArray[np.bool_]:
-        """Returns which slots are alive."""
+        """Uploads the saved arrays, and returns which slots are alive."""
         for array in self._schema.values():
             if array.optional:
                 self.arrays[array.name] = None
@@ -301,7 +301,7 @@ class Storage:
         return type.scalar.newbyteorder("<").str, (self.high_water, *type.dtype.shape)
 
     def _count_free_slots(self, alive: NDArray[np.bool_]) -> None:
-        """The counts are not saved, as tiles differ between devices."""
+        """Rebuilds the free list. It is not saved, as the size of a tile differs between devices."""
         taken = np.zeros((self.tiles_in_use, self.tiling.tile), bool)
         taken.ravel()[self.pool_end : self.high_water] = alive[self.pool_end :]
         free_counts = self.free_counts.read()

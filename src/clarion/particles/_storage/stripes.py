@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 _NARROWEST = 12  # 4096 slots, which every device's tile divides
-_MOST_EACH = 1024  # stripes of a shard, each of which costs a word in every exchange
+_MOST_EACH = 1024  # stripes per shard; each costs a word in every exchange
 
 
 class Stripes(NamedTuple):
@@ -23,7 +23,7 @@ class Stripes(NamedTuple):
         return cls(max((capacity // (shards * _MOST_EACH)).bit_length(), _NARROWEST), shard, shards)
 
     def held(self, end: int) -> int:
-        """How many of the whole system's first `end` slots this shard holds."""
+        """Returns how many of the whole system's first `end` slots this shard holds."""
         width = 1 << self.stripe_bits
         rounds, rest = divmod(end, width * self.shards)
         return rounds * width + min(max(rest - self.shard * width, 0), width)

@@ -7,9 +7,9 @@ typedef struct { uint next, end, total; } Allocation;
 
 // One work-item's part of a tile.
 typedef struct {
-    uint first;  // slot
+    uint first;  // its first slot
     Allocation births;
-    uint freed;  // slots outside the pools
+    uint freed;  // how many slots outside the pools it has freed
 } Tile;
 
 #if SERIAL_TILES

@@ -19,7 +19,7 @@ class Tiling:
 
     @classmethod
     def choose(cls, device: Device, capacity: int, *, light: bool) -> Tiling:
-        """`light` work is bound by memory, so that a GPU too gains from 16-byte accesses, once it has enough."""
+        """`light` work is memory-bound, so even a GPU gains from four lanes if it has enough particles."""
         if device.prefers_long_loops:  # two vectors at a time hide the latency of a light model's one long chain
             return cls(16 if light or device.native_float_width >= 16 else 8, 1, 4096)
         lanes, group = 4 if light and capacity >= _FILLS_A_GPU else 1, min(256, device.max_group)
@@ -34,7 +34,7 @@ class Tiling:
 
     @property
     def walks_wide(self) -> bool:
-        """Whether a batch meets meshes in lanes, as in batch_sweep.cl."""
+        """Whether a whole batch is tested against meshes at once, by batch_sweep.cl."""
         return self.lanes >= 8
 
     def tiles(self, slots: int) -> int:
@@ -42,5 +42,5 @@ class Tiling:
 
 
 def over_exactly(kernel: Kernel, size: int) -> Launch:
-    """A launch with no padding. A CPU takes groups of one, since it may compile a kernel again for each group size."""
+    """Returns an unpadded launch. A CPU takes groups of one, as it may recompile for each group size."""
     return kernel.over(size, 1 if kernel.context.device.prefers_long_loops else None)

@@ -41,7 +41,7 @@ class BoidSolver(NeighbourSolver):
 
 
 class Flock(NeighbourModel, kind="flock"):
-    """Boids. Each rule's weight is how many times a second the change of velocity that it asks for is granted."""
+    """Boids. Each rule asks for a change of velocity, and its weight is the rate, per second, of applying that."""
 
     bounds: Bounds = setting(
         default=((-10.0, -10.0, -10.0), (10.0, 10.0, 10.0)), doc="The corners of its box, in metres.", span=(-50, 50)

@@ -1,1 +1,1 @@
-"""What the models share whose particles act on their neighbours."""
+"""The parts that fluids and flocks share, as models whose particles act on their neighbours."""

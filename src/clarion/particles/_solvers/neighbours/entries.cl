@@ -7,7 +7,7 @@
 
 #define FRESH 0x80000000u  // marks the slot in an entry that is in its first step
 
-enum { RESPAWNS_LIVE_SLOTS = false };  // the last life's entry must go first
+enum { RESPAWNS_LIVE_SLOTS = false };  // a dead particle's entry must be dropped before its slot is reused
 
 INLINE void append_entry(const System *system, uint slot, const Newborn *born) {
     uint entry = atomic_inc(system->appended);

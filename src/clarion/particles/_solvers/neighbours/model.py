@@ -1,4 +1,4 @@
-"""What the records of these models have in common."""
+"""The base class of models that use a neighbour grid."""
 
 from __future__ import annotations
 
@@ -31,7 +31,7 @@ class NeighbourModel(Model):
         return (ENTRIES,)
 
     def _grid(self) -> tuple[float, Bounds, tuple[bool, bool, bool]]:
-        """The radius, bounds and periodic axes of its grid."""
+        """Returns the search radius, bounds and periodic axes of its grid."""
         raise NotImplementedError
 
     def check(self) -> None:

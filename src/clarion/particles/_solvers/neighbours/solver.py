@@ -23,8 +23,8 @@ if TYPE_CHECKING:
     from clarion.particles._core.run import Run
 
 _RELAXATION = 0.1  # seconds in which compression at birth fades by a factor of e
-_REPORT_EVERY = 16  # substeps, at least
-_REPORT_LAG = 2  # fixed, so that a run does not depend on timing
+_REPORT_EVERY = 16  # the fewest substeps between two reports of the greatest speed
+_REPORT_LAG = 2  # reports left unread; it is fixed, so that a run does not depend on timing
 
 
 # The kernels' `timing`: a substep's seconds, its two ends as fractions of the step, and the share of any compression at
@@ -78,13 +78,13 @@ class NeighbourSolver(Solver):
         self._report(count)
 
     def check(self) -> None:
-        """It leaves the reports for their turn."""
+        """Judges every report so far. They stay queued, so that a check does not change the run."""
         self._raise_if_failed()
         for report in *self._reports, (self._fastest.read_async(), self._overreach):
             self._judge(*report)
 
     def state(self) -> Tree:
-        """Speeds are squared, as the device reports them."""
+        """The saved speeds are squared, as the device reports them. The file format fixes the keys' names."""
         reports = [(float(report.result().view("f4")[0]), overreach) for report, overreach in self._reports]
         return {
             "crowd": {
@@ -118,7 +118,7 @@ class NeighbourSolver(Solver):
         raise NotImplementedError
 
     def _measured(self, fastest: float) -> None:
-        """Is given the greatest speed in each report, once its turn comes."""
+        """Called with the greatest speed in each report, when that report leaves the queue."""
 
     def _why_unstable(self, fastest: float, overreach: float) -> str | None:
         if fastest < 1e9:
@@ -129,7 +129,7 @@ class NeighbourSolver(Solver):
         )
 
     def _carried(self) -> tuple[Buffer | None, Buffer | None]:
-        """An array by entry that must stay with its particles when gaps are closed, and room to sort it in."""
+        """Returns a per-entry array that must follow its particles when entries are compacted, and scratch for it."""
         return None, None
 
     def _cull(self, program: Program) -> None:
@@ -146,7 +146,7 @@ class NeighbourSolver(Solver):
         self._has_newborns = True
 
     def _sort(self) -> tuple[Any, ...]:
-        """Sorts the entries by cell, and gives the arguments for SORTED_PARAMETERS."""
+        """Sorts the entries by cell, and returns the arguments for SORTED_PARAMETERS."""
         storage, grid = self._storage, self._grid
         grid.build(cast("Buffer", storage.arrays["entry_positions"]), storage.high_water)
         return grid.layout, grid.starts, grid.points, grid.order, self._planes, self._motions, self._plane
@@ -161,7 +161,7 @@ class NeighbourSolver(Solver):
         return kernel.covering(self._storage.high_water, self._group)
 
     def _over_tiles(self, kernel: Kernel) -> Launch:
-        """Entries are padded to whole tiles, and those past the last in use are empty."""
+        """Returns a launch over whole tiles of entries. Those past the last in use are empty."""
         tile = self._storage.tiling.tile
         return kernel.over(self._storage.tiles_in_use * tile, min(self._group, tile))
 

@@ -23,11 +23,11 @@ ENTRIES = EngineModule(
     ),
     hooks={"on_birth": "append_entry"},
 )
-_SLOT_BITS = np.uint32(0x7FFFFFFF)  # all but FRESH of entries.cl
+_SLOT_BITS = np.uint32(0x7FFFFFFF)  # masks off the FRESH bit of entries.cl
 
 
 class SortedStorage(Storage):
-    """The arrays of entries.cl."""
+    """Holds the arrays of entries.cl, and checks their slot numbers when a checkpoint is loaded."""
 
     by_slot: ClassVar[bool] = False
 

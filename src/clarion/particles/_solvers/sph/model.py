@@ -28,7 +28,7 @@ _MODULE = EngineModule(
     uniforms={"stiffness": float32},
     hooks={"describe": "describe_fluid", "place_in_layer": "choose_layer_site"},
 )
-_EXCESS = EngineModule(None, arrays=(Array("excess", float32),))  # by entry; see fluid.cl
+_EXCESS = EngineModule(None, arrays=(Array("excess", float32),))  # the excess density of fluid.cl, per entry
 _KERNELS = EngineModule(Path(__file__).with_name("fluid.cl"), registers=None)
 
 

@@ -2,7 +2,8 @@
 #pragma once
 #include "../neighbours/entries.cl"
 
-// Both are divided by the rest density. Pressure is never negative, as particles under tension would clump.
+// Density and pressure are both divided by the rest density.
+// Pressure is never negative, as particles under tension would clump.
 INLINE float fluid_pressure(constant Fluid *fluid, float density, float excess) {
     return fmax(fluid->stiffness * (density - excess - 1), 0.0f);
 }
@@ -16,5 +17,6 @@ INLINE void describe_fluid(constant Fluid *self, const System *system, uint entr
 // A hose pours a fluid in layers. This gives a birth its place in one.
 INLINE void choose_layer_site(constant Fluid *self, const System *system, constant Emitter *emitter, uint birth,
                               int *site) {
-    if (emitter->sites && birth >= emitter->burst) *site = (emitter->first_site + birth - emitter->burst) % emitter->sites;
+    if (emitter->sites && birth >= emitter->burst)
+        *site = (emitter->first_site + birth - emitter->burst) % emitter->sites;
 }

@@ -33,7 +33,7 @@ class SphSolver(NeighbourSolver):
     def _attach(self, run: Run) -> None:
         super()._attach(run)
         self._cfl = CflControl(self.model)
-        self._densities = self.context.empty((self.capacity or 1, 2), "f4")  # with the excesses, in sorted order
+        self._densities = self.context.empty((self.capacity or 1, 2), "f4")  # density and excess, in sorted order
         self._filled: set[Emitter] = set()
         self._poured: dict[Emitter, int] = {}
         self._may_have_twins = False  # whether newborns may lie on top of each other
@@ -103,7 +103,7 @@ class SphSolver(NeighbourSolver):
         return self._expect(rows if free.all() else rows.where(free))
 
     def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
-        """The host's time for a substep bounds a small fluid, so all that can be is worked out before the loop."""
+        """Queues the substeps. Host time limits a small fluid's speed, so the loop does as little as it can."""
         program, system, slots, longest_run = step.program, step.arguments, step.slots, self._longest_run()
         if self._may_have_twins:
             self._over_entries(program.spread_newborns)(*system, *self._sort())
@@ -139,13 +139,13 @@ class SphSolver(NeighbourSolver):
         return self._storage.arrays["excess"], self._densities
 
     def _longest_run(self) -> int:
-        """The most particles that are looked at in one row of cells. The grid's radius is two spacings."""
+        """Returns the most particles to examine in one row of cells. The grid's radius is two spacings."""
         radius, per_x, per_y, per_z = self._grid.layout[3:7]
         at_rest = (2 * radius + 2 / per_x) / (per_y * per_z) / (radius / 2) ** 3
         return min(math.ceil(_MOST_COMPRESSION * at_rest), 2**31)
 
     def _expect(self, rows: adding.Rows) -> adding.Rows:
-        """Gets ready for these particles."""
+        """Prepares the time step and the entries for these new particles."""
         speed = 0.0 if rows.velocities is None else float(np.linalg.norm(rows.velocities, axis=1).max(initial=0))
         self._cfl.set_gravity(self._gravity())
         self._cfl.expect(rows.positions, speed)
@@ -155,8 +155,8 @@ class SphSolver(NeighbourSolver):
     def _fill(self, time: float) -> None:
         run = self._run
         for index, emitter in enumerate(run.setup.emitters):
-            is_due = emitter.enabled and emitter.start <= time and emitter not in self._filled
-            if is_due and isinstance(emitter, Fillable) and emitter.fill:
+            is_ready = emitter.enabled and emitter.start <= time and emitter not in self._filled
+            if is_ready and isinstance(emitter, Fillable) and emitter.fill:
                 filling.warn_of_unused_settings(emitter)
                 sites, left_out = filling.Lattice(emitter, self._room()).take(self.capacity)
                 lifetimes = filling.lifetimes(emitter, len(sites), (run.seed, index))

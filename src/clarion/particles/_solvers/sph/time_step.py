@@ -1,4 +1,4 @@
-"""How stiff a fluid is made, and so how short its substeps must be."""
+"""Chooses a fluid's speed of sound, and from that its CFL time step."""
 
 from __future__ import annotations
 
@@ -15,21 +15,21 @@ from clarion.records import NonNegative, Positive, Vector
 if TYPE_CHECKING:
     from clarion.particles._solvers.sph.model import Fluid
 
-_MACH = 0.1  # of the expected speed, which keeps density within 1%
-_STRAY_MACH = 0.5  # of the fastest particle, which may be one drop of spray
+_MACH = 0.1  # the Mach number of the expected speed, which keeps density within 1%
+_STRAY_MACH = 0.5  # the Mach number of the fastest particle, which may be one drop of spray
 _COURANT = 0.9  # spacings that sound crosses in a substep
 _BULK_VISCOSITY = 0.2  # in spacings times the speed of sound
 _SLOWEST = 0.1  # m/s
 
 
 class CflControl:
-    """The speeds only ever rise, since softening a fluid under load would make it sag and bounce."""
+    """Tracks the speeds that set the stiffness. They only rise, as softening a loaded fluid makes it sag and bounce."""
 
     def __init__(self, fluid: Fluid) -> None:
         self._fluid = fluid
         self.expected = _SLOWEST
         self.stray = 0.0  # the greatest speed measured so far
-        self.fastest = 0.0  # the latest
+        self.fastest = 0.0  # the greatest speed in the latest report
         self._ceiling = math.inf
         self._gravity = (0.0, 0.0, 0.0)
         self._occupied: NDArray[np.floating] | None = None  # a box around every place that fluid has set out from
@@ -71,7 +71,7 @@ class CflControl:
         self.expected = max(self.expected, math.sqrt(speed**2 + 2 * fall))
 
     def bulk_viscosity(self, last_substep: float) -> float:
-        """The density that bulk viscosity adds for each unit by which density rose in the last substep."""
+        """Returns the density that bulk viscosity adds per unit rise of density in the last substep."""
         return _BULK_VISCOSITY * self._fluid.spacing / (self.sound_speed * last_substep)
 
     def measure(self, fastest: float) -> None:
