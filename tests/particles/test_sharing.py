@@ -5,10 +5,17 @@ import gc
 import pickle
 import weakref
 
+import numpy as np
 import pytest
 
 import clarion
 from clarion import particles as ps
+from clarion.particles._codegen.module import layouts
+from clarion.particles._codegen.source import pointers_of
+from clarion.particles._core.setup import Setup
+from clarion.particles._core.system_programs import _recipe
+from clarion.particles._emitters.emitters import EMITTER
+from clarion.particles._storage.tiling import Tiling
 from clarion.particles.shard import Shard
 
 
@@ -125,3 +132,32 @@ def test_device_memory_is_freed_without_the_garbage_collector(ctx):
         assert second() is None
     finally:
         gc.enable()
+
+
+def test_the_longest_lists_fit_the_smallest_device():
+    """OpenCL promises only 1 KiB of kernel arguments and 64 KiB of constant memory. This builds nothing."""
+    triangle = clarion.geometry.Mesh(np.eye(3), [(0, 1, 2)])
+    colliders = [ps.MeshCollider(triangle) for _ in range(24)] + [ps.BoxCollider() for _ in range(40)]
+    emitters = [ps.PointEmitter() for _ in range(200)]
+    setup = Setup(ps.Ballistic(), emitters, [ps.Vortex()] * 64, colliders, ps.Appearance())
+    setup.check()
+    recipe = _recipe("step", setup, Tiling(1, 256, 256))
+    assert 8 * len(pointers_of(recipe)) <= 1024 - 256  # the rest is left for a renderer's visitor
+    structs = [(each.module, each.length or 1) for each in recipe.instances if each.field] + [(EMITTER, 200)]
+    assert sum(layout.nbytes * count for module, count in structs for layout in layouts(module)) <= 65536
+
+
+def test_a_mesh_with_no_area_is_refused_before_another_system_plans_its_motion(ctx):
+    ball = ps.PointEmitter(rate=100, position=(1, 0, 0))
+    flat = ps.MeshEmitter(clarion.geometry.Mesh(np.eye(3), [(0, 1, 2)]))
+    first, second = ps.System(ctx, 100, emitters=[ball]), ps.System(ctx, 1, emitters=[flat])
+    world = ps.World([first, second])
+    world.start()
+    ball.position = 5, 0, 0
+    ball.teleport()
+    flat.vertices = np.zeros((3, 3))
+    with pytest.raises(clarion.ArgumentError, match="no area"):
+        world.step(0.1)
+    ball.position = 9, 0, 0  # the teleport is still pending, so it jumps all the way
+    first.step(0.1)
+    assert (first.read().position[:, 0] == 9).all() and first.count == 10
