@@ -161,3 +161,28 @@ def test_a_mesh_with_no_area_is_refused_before_another_system_plans_its_motion(c
     ball.position = 9, 0, 0  # the teleport is still pending, so it jumps all the way
     first.step(0.1)
     assert (first.read().position[:, 0] == 9).all() and first.count == 10
+
+
+def test_a_refused_call_does_not_start_the_system(ctx):
+    emitter = ps.PointEmitter(pool=4)
+    system = ps.System(ctx, 4, emitters=[emitter])
+    source = """
+    #define VISIT_PARAMETERS global uint *total
+    #define VISIT_ARGUMENTS total
+    void visit(Particle p, VISIT_PARAMETERS) { atomic_inc(total); }
+    """
+    total = ctx.zeros(1, "u4")
+    good, bad = ps.Visitor(source, arguments={"total": total}), ps.Visitor(source)
+    other = ps.System(ctx, 4, emitters=[ps.PointEmitter(pool=4)])
+    for call in [
+        lambda: system.remove([-1]),
+        lambda: system.visit(bad),
+        lambda: system.write_vertices(ctx.zeros((3, 4), "f4")),
+        lambda: system.write_vertices(ctx.zeros((4, 4), "i4")),
+        lambda: ps.World([other, system]).advance(0, then=[good, bad]),
+    ]:
+        with pytest.raises(clarion.ArgumentError):
+            call()
+    emitter.position = 7, 0, 0
+    assert system.read().position[:, 0].tolist() == [7] * 4
+    assert total.read()[0] == 0

@@ -100,10 +100,14 @@ class Run:
         if visitor is None or not fused:
             self.programs.get("step", setup)
         if visitor is not None:
-            built = self.programs.get("step" if fused else "visit", setup, visitor)
-            if built.has_user_visitor:  # the renderers check their own, and a small frame cannot spare the time
-                kernel = built.program["step_particles" if fused else "visit_particles"]
-                self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
+            self.check_visitor(visitor, fused=fused)
+
+    def check_visitor(self, visitor: Visitor, *, fused: bool = False, always: bool = False) -> None:
+        """Raises if the visitor does not build, or has a wrong argument. Clarion's own are checked only if `always`."""
+        built = self.programs.get("step" if fused else "visit", self.setup, visitor)
+        if always or built.has_user_visitor:  # the renderers check their own, and a small frame has no time to spare
+            kernel = built.program["step_particles" if fused else "visit_particles"]
+            self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
 
     def step(self, dt: float, fraction: float, visitor: Visitor | None, *, exact: bool) -> None:
         """Takes one step, which ends at this fraction of the planned motion. An `exact` step takes no substeps."""

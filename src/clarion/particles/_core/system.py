@@ -159,7 +159,10 @@ class System:
 
     def visit(self, visitor: Visitor) -> None:
         """Calls the visitor for each live particle."""
-        self.start()
+        self._update()
+        if not self._run.started:  # a wrong visitor must not start the system
+            self._run.check_visitor(visitor)
+            self._run.start()
         self._run.visit(visitor)
 
     def add(
@@ -213,8 +216,11 @@ class System:
 
         A live particle's position has w = 1. A free slot is all zeros, so it is transparent.
         """
-        self.start()
-        reading.write_vertices(self._run, positions=positions, colors=colors, sizes=sizes)
+        targets = {"positions": positions, "colors": colors, "sizes": sizes}
+        self._update()
+        reading.check_vertex_buffers(self._run, targets)
+        self._run.start()
+        reading.write_vertices(self._run, targets)
 
     def sample(self, count: int) -> ReadEvent:
         """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
@@ -314,6 +320,8 @@ class System:
         """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
         self._update()
         if not seconds:
+            if then is not None:
+                self._run.check_visitor(then)
             return 0
         self._run.check_step(then)
         if exact:

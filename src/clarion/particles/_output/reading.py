@@ -22,6 +22,7 @@ if TYPE_CHECKING:
     from clarion.particles._core.model import Model
     from clarion.particles._core.run import Run
 
+_VERTICES, _SAMPLE = ROOT / "_output/vertices.cl", ROOT / "_output/sample.cl"
 _CHUNK = 2**24  # slots read at a time, which bounds the device memory that reading takes
 
 
@@ -117,23 +118,29 @@ def _gather_source(schema: Sequence[Attribute]) -> str:
     ])  # fmt: skip
 
 
-def write_vertices(run: Run, **targets: Buffer | None) -> None:
+def check_vertex_buffers(run: Run, targets: dict[str, Buffer | None]) -> None:
     capacity = run.storage.capacity
     for name, buffer in targets.items():
         if buffer is None and name != "positions":
             continue
-        width = 4 if name == "sizes" else 16
-        held = getattr(buffer, "nbytes", 0) // width
+        held = _vertices_held(name, buffer)
         if buffer is None or not hasattr(buffer, "context"):
             raise ArgumentError(f"write_vertices: {name} must be a Buffer, got {type(buffer).__name__}")
         if held < capacity:
             raise ArgumentError(f"write_vertices: {name} has room for {held:,} of the system's {capacity:,} slots")
-        if not (run.storage.clocked and run.storage.clock.size == held):
+    if not run.started:  # a buffer of the wrong type must not start the system
+        run.check_visitor(Visitor(_VERTICES, arguments=targets), always=True)
+
+
+def write_vertices(run: Run, targets: dict[str, Buffer | None]) -> None:
+    for name, buffer in targets.items():
+        if buffer is not None and not (run.storage.clocked and run.storage.clock.size == _vertices_held(name, buffer)):
             buffer.fill(0)
-    run.visit(Visitor(ROOT / "_output/vertices.cl", arguments=targets))
+    run.visit(Visitor(_VERTICES, arguments=targets))
 
 
-_SAMPLE = ROOT / "_output/sample.cl"
+def _vertices_held(name: str, buffer: object) -> int:
+    return int(getattr(buffer, "nbytes", 0)) // (4 if name == "sizes" else 16)
 
 
 class Sampler:
