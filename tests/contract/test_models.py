@@ -7,7 +7,6 @@ from xml.etree import ElementTree
 import meshio
 import numpy as np
 import pytest
-from pxr import Usd
 
 import clarion
 from clarion import particles as ps
@@ -283,6 +282,8 @@ def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, rende
 
 
 def read_usd(path, attributes):
+    from pxr import Usd
+
     stage = Usd.Stage.Open(str(path))
     prim = stage.GetPrimAtPath("/Particles/system0")
     names = {"position": "points", "id": "ids", "velocity": "velocities"}
@@ -309,7 +310,9 @@ READERS = {".usdc": read_usd, ".pvd": read_vtk, ".vtu": read_vtk, ".ply": read_p
 
 
 @pytest.mark.parametrize("name", [each.example for each in FORMATS])
-def test_a_cache_holds_what_a_reading_does(system, tmp_path, name):
+def test_a_cache_holds_what_a_reading_does(system, tmp_path, name, need):
+    if ".usd" in name:
+        need(module="pxr")
     with CacheWriter(tmp_path / name, fps=25) as cache:
         for _ in range(2):
             play(system, 1)

@@ -271,7 +271,11 @@ def test_formats_go_both_ways_or_say_why_not(es, ctx, format, owner):
         with shared.acquire("write") as image:
             image.write(first.squeeze())
     else:
-        shared = gl.share_texture(ctx, es.texture(internal, first, integer=integer))
+        try:
+            shared = gl.share_texture(ctx, es.texture(internal, first, integer=integer))
+        except gl.SharingError as error:  # ES 3.0 describes a texture only as a framebuffer's attachment
+            assert FORCED_VERSION == "3.0" and format.endswith("snorm") and "may need OpenGL ES 3.1" in str(error)
+            return
     assert (shared.size, shared.format) == ((5, 3), format)
     try:
         np.testing.assert_array_equal(swapped(shared, second), first)

@@ -32,7 +32,7 @@ def test_a_loss_of_each_kind_is_noticed(monkeypatch):
     monkeypatch.setattr(clarion.Buffer, "write", lambda self, offset, array: None)
     monkeypatch.setattr(app, "registered_commands", [each for each in app.registered_commands if not is_info(each)])
     monkeypatch.setattr(app.registered_commands[0], "callback", run)
-    monkeypatch.delitem(schema.SYSTEM_LISTS, "forces")
+    monkeypatch.delitem(schema.SYSTEM_LISTS, "colliders")  # the last, so that restoring it keeps the order
     assert set(broken_since("0.1.0")) >= {
         "clarion.particles.Wind is gone",
         "clarion.particles.System.save is gone",
@@ -40,8 +40,8 @@ def test_a_loss_of_each_kind_is_noticed(monkeypatch):
         "clarion.Buffer.write: queue is gone",
         "command info is gone",
         "command run: -o is gone",
-        "scene system: forces is gone",
-        "scene forces gravity is gone",
+        "scene system: colliders is gone",
+        "scene colliders plane is gone",
     }
 
 

@@ -78,7 +78,8 @@ class EsTexture(_EsPixels, TextureObject):
         def parameter(name: int) -> int:
             return api.ask(api.GetFramebufferAttachmentParameteriv, gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, name)
 
-        with api.checked(f"find level {self.level} of texture {self.name}"), self._attached(0):
+        action = f"find the format of level {self.level} of texture {self.name}, which may need OpenGL ES 3.1"
+        with api.checked(action), self._attached(0):
             bits, depth = list(map(parameter, _ATTACHMENT_BITS)), parameter(_ATTACHMENT_DEPTH)
             component = parameter(_COMPONENT_TYPE) if any(bits) else 0
         if not any(bits) and not depth:

@@ -57,6 +57,7 @@ class Kernel(Resource):
         self._invoker = Invoker(raw, Signature(name, parameters, _ANNOTATIONS), device)
         # A loop mostly repeats its range, so the last size and group are kept with their launch.
         self._recent: tuple[Shape, Shape | None, Launch] | None = None
+        self._recent_covering: tuple[Shape, Shape | None, Launch] | None = None
 
     @property
     def parameters(self) -> tuple[KernelParameter, ...]:
@@ -103,6 +104,14 @@ class Kernel(Resource):
         `group` is cut down to what the kernel and the device allow. It defaults to the kernel's `required_group`, or
         else to 64, (32, 4) or (8, 4, 4).
         """
+        is_repeatable = type(size) is type(group) is int or (is_plain(size) and is_plain(group))
+        if not (is_repeatable and (recent := self._recent_covering) and recent[0] == size and recent[1] == group):
+            launch = self._padded_launch(size, group)
+            self._recent_covering = (size, group, launch) if is_repeatable else None
+            return launch
+        return recent[2]
+
+    def _padded_launch(self, size: Shape, group: Shape | None) -> Launch:
         try:
             items = _as_size(size)
             if group is None:

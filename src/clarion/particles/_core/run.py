@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -36,6 +36,14 @@ _PARAMETER_BYTES = 65536  # the constant memory that every device has
 _STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
 
 
+class _Shown(NamedTuple):
+    """All that can change of the parameters that a visit reads. The clock follows from the time."""
+
+    time: float
+    shared: dict[str, Any]  # the lifetime and the colour, where they are not stored
+    settings: list[bytes]  # of the appearance and the model
+
+
 class Run:
     def __init__(
         self,
@@ -56,6 +64,7 @@ class Run:
         self._schedules: dict[Emitter, Schedule] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
         self._written = b""
+        self._written_shown: _Shown | None = None
         self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
         self._has_user_module = not isinstance(self._model_module, EngineModule | None)
         self._checked_revision = revision(setup.model)
@@ -94,7 +103,7 @@ class Run:
             setup.model.check()
             self._checked_revision = revision(setup.model)
         if self._has_user_module:
-            self._packed_head(0.0, 0, 0, filling=False)  # checks the solver's uniforms
+            self._shown()  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
         self.solver._check_step()
         if visitor is None or not fused:
@@ -140,10 +149,10 @@ class Run:
 
     def visit(self, visitor: Visitor, samples: int | None = None) -> None:
         """Runs the visitor over every tile in use. With `samples`, it visits only that many spaced batches."""
-        kernel = self.programs.get(
-            "visit" if samples is None else "sample", self.setup, visitor
-        ).program.visit_particles
-        self._write(b"".join(self._packed_head(0.0, 0, 0, filling=False)))
+        built = self.programs.get("visit" if samples is None else "sample", self.setup, visitor)
+        kernel, shown = built.program.visit_particles, self._shown()
+        if shown != self._written_shown:  # otherwise the last launch's parameters will do
+            self._write([*self._packed_uniforms(0.0, 0, 0, filling=False), *shown.settings], shown)
         launch = self._over_tiles(kernel) if samples is None else over_exactly(kernel, samples)
         launch(*self._common_arguments(), **visitor.arguments)
 
@@ -219,8 +228,10 @@ class Run:
     def _solve(self, step: Step, reborn: int) -> None:
         setup, kinematics = self.setup, self.kinematics
         self.solver._plan(step)
-        parts = self._packed_head(step.dt, sum(each.births for each in step._batches), reborn, filling=not step.dt)
-        parts += [force._packed() for force in setup.forces]
+        shown, births = self._shown(), sum([each.births for each in step._batches])
+        parts = [*self._packed_uniforms(step.dt, births, reborn, filling=not step.dt), *shown.settings]
+        for force in setup.forces:
+            parts.append(force._packed())
         if setup.colliders or setup.model._senses_colliders:
             parts += kinematics.packed_colliders(setup.colliders)
         pool_end = 0
@@ -228,7 +239,7 @@ class Run:
             pool_end += emitter.pool
             spawning = SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start)
             parts += emitter._packed(), kinematics.packed_motion(emitter), spawning
-        self._write(b"".join(parts))
+        self._write(parts, shown)
         self.solver.step(step)
         if not step._has_run:
             raise ArgumentError(f"{type(self.solver).__name__}.step: it must call step.run()")
@@ -239,23 +250,27 @@ class Run:
             kernel = self.programs.get("pool_velocity", self.setup).program.add_inherited_velocity
             over_exactly(kernel, self.storage.high_water)(*self.arguments())
 
-    def _packed_head(self, dt: float, births: int, reborn: int, *, filling: bool) -> list[bytes]:
-        """Packs the start of the parameters, which is all that a visit needs."""
-        storage, setup, module = self.storage, self.setup, self._model_module
+    def _packed_uniforms(self, dt: float, births: int, reborn: int, *, filling: bool) -> tuple[bytes, bytes]:
+        """Packs the two structs of uniforms.py."""
+        storage = self.storage
         lifetime, color = storage.shared["lifetime"], storage.shared["color"]
         uniforms = _STEP_LAYOUT.pack_in_order(
             dt, dt and 1 / dt, self.time, self.seed, births, filling, storage.pool_end, storage.tiles,
             *self.kinematics.fractions, math.inf if lifetime is None else lifetime, *_channels(color), *storage.stripes,
         )  # fmt: skip
-        clock = _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
-        parts = [uniforms, clock, setup.appearance._packed(), setup.model._packed()]
+        return uniforms, _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
+
+    def _shown(self) -> _Shown:
+        setup, module = self.setup, self._model_module
+        parts = [setup.appearance._packed(), setup.model._packed()]
         if module is not None and module.uniforms:
             layout, values = layouts(module)[1], self.solver.uniforms()
             owner = f"{type(self.solver).__name__}.uniforms"
             parts.append(layout.checked_pack(owner, values) if self._has_user_module else layout.pack(values))
-        return parts
+        return _Shown(self.time, self.storage.shared.copy(), parts)
 
-    def _write(self, parameters: bytes) -> None:
+    def _write(self, parts: list[bytes], shown: _Shown) -> None:
+        parameters = b"".join(parts)
         if len(parameters) > _PARAMETER_BYTES:
             raise ArgumentError(
                 f"a system's settings take {len(parameters):,} bytes; the limit is {_PARAMETER_BYTES:,}"
@@ -263,6 +278,7 @@ class Run:
         if parameters != self._written:
             self._parameters.write_bytes_async(parameters)
             self._written = parameters
+        self._written_shown = shown
 
     def _common_arguments(self) -> tuple[Buffer | None, ...]:
         storage, module = self.storage, self._model_module
