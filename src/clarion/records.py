@@ -182,9 +182,9 @@ class Record:
 
     def __init_subclass__(cls, kind: str | None = None) -> None:
         cls.kind = kind
-        dataclasses.dataclass(cls, kw_only=True, eq=False)
+        dataclasses.dataclass(cls, kw_only=True, eq=False, repr=False)
         fill = cls.__init__
-        signature = inspect.signature(fill)
+        signature = functools.cache(lambda: inspect.signature(fill))  # put off, as importing makes many classes
 
         @functools.wraps(fill)
         def construct(self: Record, /, *args: Any, **keywords: Any) -> None:
@@ -193,7 +193,7 @@ class Record:
             for name in keywords:
                 _find(cls, name)
             try:
-                signature.bind(self, *args, **keywords)
+                signature().bind(self, *args, **keywords)
             except TypeError as error:
                 raise ArgumentError(f"{cls.__name__}: {error}") from None
             fill(self, *args, **keywords)
@@ -201,6 +201,10 @@ class Record:
                 setattr(self, name, value)
 
         cls.__init__ = construct  # type: ignore[method-assign, assignment]
+
+    def __repr__(self) -> str:
+        fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in settings(type(self)))
+        return f"{type(self).__qualname__}({fields})"
 
     def __setattr__(self, name: str, value: Any) -> None:
         if not name.startswith("_"):

@@ -17,6 +17,7 @@ _MAX_BYTES = 64 << 20
 _MAX_LINES = 1_000_000
 _MAX_DEPTH = 100
 _STRING_OR_COMMENT = re.compile(r""""(?:\\.|[^"\\\n])*"|'(?:\\.|[^'\\\n])*'|(//(?:\\\n|[^\n])*|/\*.*?\*/)""", re.DOTALL)
+_BLANKED = re.compile(r"[^\n\\]")  # what becomes a space in a comment
 _DIRECTIVE = re.compile(r"\s*#\s*(\w+)\s*(.*?)\s*$")
 _GUARD = re.compile(r"\s*#\s*ifndef\s+(\w+)\s+#\s*define\s+\1\b")
 _HEADER = re.compile(r'"([^"]+)"|<([^>]+)>')
@@ -64,8 +65,8 @@ class Expansion:
         text = re.sub(r"\r\n?", "\n", text.removeprefix("\ufeff"))
         if text.count("\n") > _MAX_LINES:
             raise BuildError(f"{name}: the source and its headers exceed {_MAX_LINES:,} lines")
-        code = _STRING_OR_COMMENT.sub(lambda found: re.sub(r"[^\n\\]", " ", found[0]) if found[1] else found[0], text)
-        code_lines = [re.sub(r"\\(?=\s)", " ", line) for line in code.split("\n")]
+        code = _STRING_OR_COMMENT.sub(lambda found: _BLANKED.sub(" ", found[0]) if found[1] else found[0], text)
+        code_lines = re.sub(r"\\(?=[^\S\n])", " ", code).split("\n")
         directives = [(found[1], found[2]) if (found := _DIRECTIVE.match(c)) else _NO_DIRECTIVE for c in code_lines]
         once = path is not None and ("pragma", "once") in directives
         guard = _guard(code, directives)
@@ -109,6 +110,9 @@ class Expansion:
         for line, code, (word, rest) in zip(lines, code_lines, directives, strict=True):
             origin = Line(name, number, line)
             number += 1
+            if not word:
+                self._emit(line, origin)
+                continue
             header = _HEADER.match(self._macros.get(rest, rest)) if word == "include" else None
             renumbering = _LINE.match(rest) if word == "line" else None
             if not (header or renumbering or (word, rest) == ("pragma", "once")):

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Sequence
 from pathlib import Path
-from xml.etree import ElementTree
 
 import numpy as np
 
@@ -23,6 +22,8 @@ class Vtk(IndexedFormat):
         _write_vtu(path, frame)
 
     def write_index(self, path: Path, numbers: range) -> None:
+        from xml.etree import ElementTree
+
         root = ElementTree.Element("VTKFile", type="Collection", version="0.1")
         collection = ElementTree.SubElement(root, "Collection")
         for number, shard in itertools.product(numbers, range(self.shards)):

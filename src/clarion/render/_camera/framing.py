@@ -56,7 +56,8 @@ class Framing:
             part = -math.expm1(-seconds / self._time_constant)
             self._half_eased = self._half_eased.lerp(self._goal, part)
             self.extent = self.extent.lerp(self._half_eased, part)
-            if max(self._goal.excess(self.extent), self.extent.excess(self._goal)) < 2e-4 * self._goal.radius:
+            tolerance = 2e-4 * self._goal.radius
+            if self._goal.excess(self.extent) < tolerance and self.extent.excess(self._goal) < tolerance:
                 self.extent = self._half_eased = self._goal
 
     def state(self) -> Tree:
