@@ -47,7 +47,8 @@ class Kernel(Resource):
         required = tuple(raw.get_work_group_info(info.COMPILE_WORK_GROUP_SIZE, device))
         self.required_group: tuple[int, ...] | None = required if any(required) else None
         self.max_group: int = max(raw.get_work_group_info(info.WORK_GROUP_SIZE, device), math.prod(required))
-        self.group_multiple: int = raw.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device)
+        # PoCL 7 sometimes reports 0, which would break a user's rounding.
+        self.group_multiple: int = raw.get_work_group_info(info.PREFERRED_WORK_GROUP_SIZE_MULTIPLE, device) or 1
         self.local_memory: int = raw.get_work_group_info(info.LOCAL_MEM_SIZE, device)  # read before arguments add to it
         self.private_memory: int = raw.get_work_group_info(info.PRIVATE_MEM_SIZE, device)
         parameters = read_parameters(context, built, types, raw, name)
