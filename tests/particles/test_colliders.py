@@ -93,3 +93,17 @@ def test_a_flow_slides_along_a_collider(ctx):
     system.add([0, 0, 0.5])
     system.advance(1)
     np.testing.assert_allclose(system.read().position, [[1, 0, 0]], atol=1e-4)
+
+
+def test_more_colliders_than_are_unrolled_act_as_a_few_do(ctx):
+    def dropped_among(far_planes):
+        walls = [ps.PlaneCollider(position=(0, 0, -10 - index)) for index in range(far_planes)]
+        near = [ps.PlaneCollider(bounce=0.7), ps.PlaneCollider(normal=(1, 0, 1), friction=0.2)]
+        system = ps.System(ctx, 50, forces=[ps.Gravity()], colliders=[*walls, *near])
+        system.add(np.random.default_rng(0).uniform(-0.5, 0.5, (50, 3)) + np.array([0, 0, 1.2]))
+        system.advance(1)
+        return system.read().position
+
+    many = dropped_among(7)
+    assert many[:, 2].min() > -1e-5
+    np.testing.assert_allclose(many, dropped_among(0), atol=1e-5)

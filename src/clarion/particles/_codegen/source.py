@@ -202,7 +202,7 @@ def _parameters(recipe: Recipe, modules: Sequence[KernelModule]) -> list[str]:
         for each in recipe.instances
         if each.field and (each.module.parameters or each.module.uniforms)
     ]
-    constants = [f"enum {{ {name} = {value} }};" for name, value in recipe.constants.items()]
+    constants = [f"#define {name} {value}" for name, value in recipe.constants.items()]
     return [*constants, *(_struct(*item) for item in (structs | {"Parameters": fields}).items())]
 
 

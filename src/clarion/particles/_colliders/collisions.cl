@@ -3,7 +3,12 @@
 #pragma once
 #include "contact.cl"
 
+// Unrolling keeps a few colliders' paths in registers. Many would not fit there, and would take minutes to compile.
+#if COLLIDER_COUNT <= 8
 #define EACH_COLLIDER(number) _Pragma("unroll") for (int number = 0; number < COLLIDER_COUNT; number++)
+#else
+#define EACH_COLLIDER(number) _Pragma("unroll 1") for (int number = 0; number < COLLIDER_COUNT; number++)
+#endif
 
 // A particle's path up to its next contact.
 typedef struct {
