@@ -168,6 +168,19 @@ class Sweep:
             self.end = self._path(fraction)
 
 
+def deformed(owner: str, mesh: Mesh, vertices: ArrayLike) -> Mesh:
+    """Returns a record's mesh with the value that was assigned to its `vertices`."""
+    if np.shape(vertices) != mesh.vertices.shape:
+        raise ArgumentError(f"{owner}.vertices: expected shape {mesh.vertices.shape}, got {np.shape(vertices)}")
+    return mesh.with_vertices(vertices)
+
+
+def same_topology(mesh: Mesh, other: Mesh) -> bool:
+    """Returns whether one mesh can deform into the other, vertex by vertex."""
+    same_triangles = mesh.triangles is other.triangles or np.array_equal(mesh.triangles, other.triangles)
+    return same_triangles and len(mesh.vertices) == len(other.vertices)
+
+
 def path_between(first: Matrix, last: Matrix) -> Callable[[float], Matrix]:
     """Interpolates two transforms. It turns steadily about one axis, as blending matrices would shrink the object.
 

@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.errors import ArgumentError
 from clarion.geometry import BVH
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
@@ -17,7 +16,7 @@ from clarion.particles._codegen.structs import Values
 from clarion.particles._colliders.colliders import Collider, shape_module
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, take
-from clarion.particles.placement import Matrix, MeshSetting, Sweep
+from clarion.particles.placement import Matrix, MeshSetting, Sweep, deformed, same_topology
 from clarion.records import setting
 from clarion.types import float4, float32
 
@@ -57,11 +56,7 @@ class MeshCollider(Collider, kind="mesh"):
 
     @vertices.setter
     def vertices(self, value: ArrayLike) -> None:
-        if np.shape(value) != self.mesh.vertices.shape:
-            raise ArgumentError(
-                f"MeshCollider.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
-            )
-        self.mesh = self.mesh.with_vertices(value)
+        self.mesh = deformed("MeshCollider", self.mesh, value)
 
     def _shape_module(self, tiling: Tiling) -> KernelModule | None:
         return _WIDE_MODULE if tiling.walks_wide else _MODULE
@@ -115,8 +110,7 @@ class MeshBuffers:
         if mesh is before and not self._deforming:
             self._teleports = self._collider._teleports
             return
-        same_triangles = mesh.triangles is before.triangles or np.array_equal(mesh.triangles, before.triangles)
-        if same_triangles and len(mesh.vertices) == len(before.vertices):
+        if same_topology(mesh, before):
             self._deforming = mesh is not before and not jumps
             self._tree.refit(mesh.vertices, swept=self._deforming)
         else:

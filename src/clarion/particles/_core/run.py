@@ -228,8 +228,8 @@ class Run:
     def _solve(self, step: Step, reborn: int) -> None:
         setup, kinematics = self.setup, self.kinematics
         self.solver._plan(step)
-        shown, births = self._shown(), sum([each.births for each in step._batches])
-        parts = [*self._packed_uniforms(step.dt, births, reborn, filling=not step.dt), *shown.settings]
+        shown = self._shown()
+        parts = [*self._packed_uniforms(step.dt, step._births, reborn, filling=not step.dt), *shown.settings]
         for force in setup.forces:
             parts.append(force._packed())
         if setup.colliders or setup.model._senses_colliders:

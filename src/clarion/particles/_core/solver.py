@@ -24,6 +24,7 @@ class Step:
         self.dt = dt
         """The step's length in seconds. It is 0 in the step that fills the pools."""
         self._run, self._batches, self._visitor = run, batches, visitor
+        self._births = sum(batch.births for batch in batches)
         self._exact = exact  # whether the user asked for this very step, so that it may not be divided
         self._has_run = False
 
@@ -47,7 +48,7 @@ class Step:
         if self._has_run:
             raise ArgumentError("Step.run: it was already called in this step; use `longest_step` for shorter steps")
         self._has_run = True
-        self._run.launch_step(sum(batch.births for batch in self._batches), self.dt, self._visitor)
+        self._run.launch_step(self._births, self.dt, self._visitor)
 
 
 class Solver:

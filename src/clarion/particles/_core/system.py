@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import heapq
 import math
 import weakref
-from collections.abc import Collection, Iterable, Iterator, Mapping, MutableMapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, MutableMapping
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -22,6 +21,7 @@ from clarion.particles._core.diagnosis import Diagnosis
 from clarion.particles._core.model import Model
 from clarion.particles._core.run import Run
 from clarion.particles._core.setup import Setup
+from clarion.particles._core.stepping import advance_together
 from clarion.particles._core.system_programs import SystemPrograms
 from clarion.particles._emitters.emitters import LIVE_SYSTEMS, Emitter, HoseEmitter
 from clarion.particles._emitters.requests import Requests
@@ -294,19 +294,19 @@ class System:
 
     def _check_reset(self) -> Setup:
         setup = self._setup()
-        self._pooled(setup)
-        self._model.check()
+        self._check_new_run(setup)
         return setup
 
-    def _pooled(self, setup: Setup) -> int:
+    def _check_new_run(self, setup: Setup) -> int:
+        """Raises if a run cannot begin with these records. Returns the slots that their pools take."""
         pooled = sum(emitter.pool for emitter in setup.emitters)
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
+        self._model.check()
         return pooled
 
     def _begin(self, setup: Setup) -> None:
-        pooled = self._pooled(setup)
-        self._model.check()
+        pooled = self._check_new_run(setup)
         for name in "_run", "_diagnosis":  # frees the last run's memory first
             self.__dict__.pop(name, None)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
@@ -360,37 +360,10 @@ class System:
         return self._checked
 
 
-def advance_together(
-    systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
-) -> None:
-    """Runs the systems' steps in order of their end times. Steps that end together run in the order listed."""
-    counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
-    for system in systems:
-        system._run.start()
-    if not seconds:
-        for system, then in zip(systems, visitors, strict=True):
-            if then is not None:
-                system._run.visit(then)
-        return
-    for system in systems:
-        system._run.plan()
-    steps = [_step_ends(index, count) for index, count in enumerate(counts)]
-    for fraction, index in steps[0] if len(steps) == 1 else heapq.merge(*steps):
-        systems[index]._run.step(
-            seconds / counts[index], fraction, visitors[index] if fraction == 1 else None, exact=exact
-        )
-    for system, count in zip(systems, counts, strict=True):
-        system._diagnosis.after_steps(seconds / count)
-
-
 def require_context(ctx: object) -> None:
     """Call this before opening a checkpoint, within which the error would be reported as damage to the file."""
     if not isinstance(ctx, Context):
         raise ArgumentError(f"load: expected a Context, got {type(ctx).__name__}")
-
-
-def _step_ends(index: int, count: int) -> Iterator[tuple[float, int]]:
-    return ((step / count, index) for step in range(1, count + 1))
 
 
 def _requests_in(known: MutableMapping[Emitter, Requests], emitter: Emitter) -> Requests:

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError
 from clarion.particles import checkpoint
-from clarion.particles._core.system import System, advance_together, require_context
+from clarion.particles._core.stepping import advance_together
+from clarion.particles._core.system import System, require_context
 from clarion.particles._output.visitor import Visitor
 from clarion.records import NonNegative, checked
 

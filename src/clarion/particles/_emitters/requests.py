@@ -33,9 +33,9 @@ class Requests:
         self._owed, self._seen = self.pending(emitter) + count, emitter._asked + count
 
     def take_burst(self, emitter: Emitter) -> int:
-        count = self._owed if self._seen == emitter._asked else self.pending(emitter)
+        count = self.pending(emitter)
         if count:
-            self._owed -= min(count, self._owed)
+            self._owed = 0
             self._seen = emitter._delivered = emitter._asked
         return count
 

@@ -19,7 +19,7 @@ from clarion.particles._emitters.birth_tables import Table
 from clarion.particles._emitters.emitters import Emitter, Fillable, Shape, sampler
 from clarion.particles._emitters.poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.particles.checkpoint import Tree, take
-from clarion.particles.placement import Matrix, MeshSetting, Sweep
+from clarion.particles.placement import Matrix, MeshSetting, Sweep, deformed, same_topology
 from clarion.records import Convert, Positive, Vector, revision, setting
 
 
@@ -44,11 +44,7 @@ class MeshEmitter(Fillable, kind="mesh"):
 
     @vertices.setter
     def vertices(self, value: ArrayLike) -> None:
-        if np.shape(value) != self.mesh.vertices.shape:
-            raise ArgumentError(
-                f"MeshEmitter.vertices: expected shape {self.mesh.vertices.shape}, got {np.shape(value)}"
-            )
-        self.mesh = self.mesh.with_vertices(value)
+        self.mesh = deformed("MeshEmitter", self.mesh, value)
 
     def _state(self) -> Tree:
         return super()._state() | {"linear_colors": self._linear_colors}
@@ -123,7 +119,7 @@ class Deformation:
             self._teleports = emitter._teleports
             return
         mesh, later = emitter.mesh, emitter._pose(emitter.mesh, emitter.transform)
-        if self._teleports != emitter._teleports or self._sample != emitter.sample or not _is_pose_of(mesh, before):
+        if self._teleports != emitter._teleports or self._sample != emitter.sample or not same_topology(mesh, before):
             earlier = later
         else:
             earlier = self._last or emitter._pose(before, sweep.end)
@@ -152,11 +148,6 @@ class Deformation:
 
 def _same_field(field: object, other: object) -> bool:
     return field is other or (isinstance(field, int) and isinstance(other, int) and field == other)
-
-
-def _is_pose_of(mesh: Mesh, other: Mesh) -> bool:
-    same_triangles = mesh.triangles is other.triangles or np.array_equal(mesh.triangles, other.triangles)
-    return same_triangles and len(mesh.vertices) == len(other.vertices)
 
 
 class PictureEmitter(Emitter, kind="picture"):

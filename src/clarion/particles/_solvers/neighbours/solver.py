@@ -64,7 +64,7 @@ class NeighbourSolver(Solver):
 
     def step(self, step: Step) -> None:
         self._follow_settings()
-        if self._run.pools or any(batch.births for batch in step._batches):
+        if self._run.pools or step._births:
             self._make_room(step.program)
         else:
             self._cull(step.program)
