@@ -11,6 +11,7 @@ from .forms import Form
 
 # These settings are read from the Blender object or its role, and so get no property.
 _FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
+_WITHOUT_A_FORM = {"within", "mask", "header", "orientation", "spin", "color_range", "size_range"}
 
 # The engine's own defaults would show nothing, or would take more than one step for each of Blender's frames.
 _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
@@ -22,13 +23,14 @@ _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 
 def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
     shared = settings(unlike) if unlike else {}
-    return [
-        name for name, each in settings(record).items() if name not in _FROM_THE_OBJECT and shared.get(name) != each
-    ]
+    skipped = _FROM_THE_OBJECT | _WITHOUT_A_FORM | ({"colors"} if issubclass(record, particles.Emitter) else set())
+    return [name for name, each in settings(record).items() if name not in skipped and shared.get(name) != each]
 
 
 MODEL_RECORDS = kinds(particles.Model)
-SHAPE_RECORDS = {kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture")}
+SHAPE_RECORDS = {
+    kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event")
+}
 
 MODELS = {
     kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))

@@ -96,6 +96,8 @@ class _Value:
         setting, options = self.setting, {"default": default}
         if setting.annotation is Color:
             return props.FloatVectorProperty, _COLOR | options
+        if self.name in ("color_by", "size_by"):
+            return props.EnumProperty, options | {"items": choices(dict.fromkeys(("life", "speed"), ""))}
         if get_origin(setting.type) is Literal:
             return props.EnumProperty, options | {"items": choices(dict.fromkeys(get_args(setting.type), ""))}
         if isinstance(default, bool):
