@@ -2,18 +2,23 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar, Literal
+import re
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
 
+from clarion.geometry import Mesh
 from clarion.particles._codegen.component import Component
 from clarion.particles._codegen.module import EngineModule, KernelModule
 from clarion.particles._codegen.structs import Values
-from clarion.records import Convert, Converted, NonNegative, as_color, setting
+from clarion.records import Convert, Converted, Fraction, NonNegative, as_color, setting
 from clarion.types import float32, uint32
 
 MOST_STOPS = 16
+# What `color_by` and `size_by`, and `orientation`, may be besides the name of an attribute.
+GRADIENT_INPUTS = "life", "speed", "random"
+ORIENTATIONS = "random", "velocity"
 
 
 def _as_colors(value: Any) -> tuple[tuple[float, ...], ...]:
@@ -22,21 +27,72 @@ def _as_colors(value: Any) -> tuple[tuple[float, ...], ...]:
     return tuple(as_color(color) for color in value)
 
 
+def _choice_or_attribute(*choices: str) -> Convert:
+    """Whether the attribute exists is checked by the system that has this appearance."""
+
+    def check(value: Any) -> str:
+        if not (isinstance(value, str) and re.fullmatch(r"[A-Za-z]\w*", value, re.ASCII)):
+            raise ValueError(f"expected {', '.join(map(repr, choices))} or the name of an attribute")
+        return value
+
+    return Convert(check)
+
+
+def _as_mesh(value: Any) -> Mesh | None:
+    if value is not None and not isinstance(value, Mesh):
+        raise TypeError("expected a Mesh (make one with geometry.Mesh.load(path)) or None")
+    if value is not None and not (len(value.triangles) and np.ptp(value.bounds, axis=0).any()):
+        raise ValueError("expected a mesh that has triangles and a size")
+    return value
+
+
 class Appearance(Component):
-    """Colour and size over life or with speed. Each is a list of evenly spaced stops."""
+    """How particles look. Colour and size are each a list of evenly spaced stops."""
 
     colors: Annotated[Converted[tuple[tuple[float, ...] | str, ...]], Convert(_as_colors)] = setting(
         default=((1.0, 1.0, 1.0, 1.0),),
         doc="Multiplies the colour that a particle was born with. An alpha of 0 fades it out.",
     )
-    color_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `colors`.")
+    color_by: Annotated[str, _choice_or_attribute(*GRADIENT_INPUTS)] = setting(
+        default="life",
+        doc='What moves a particle along `colors`: `"life"`, `"speed"`, `"random"` or the name of an attribute.',
+    )
     size: NonNegative = setting(default=0.0, doc="The diameter in metres; 0 leaves it to the renderer.", span=(0, 0.5))
     sizes: Annotated[Converted[tuple[NonNegative, ...]], Meta(min_length=1, max_length=MOST_STOPS)] = setting(
         default=(1.0,), doc="Multiplies `size`."
     )
-    size_by: Literal["life", "speed"] = setting(default="life", doc="What moves a particle along `sizes`.")
+    size_by: Annotated[str, _choice_or_attribute(*GRADIENT_INPUTS)] = setting(
+        default="life", doc="What moves a particle along `sizes`, as for `color_by`."
+    )
     speed_range: Converted[tuple[NonNegative, NonNegative]] = setting(
         default=(0.0, 10.0), doc="The speeds of the first and last stops, in m/s.", span=(0, 200)
+    )
+    color_range: Converted[tuple[float, float] | None] = setting(
+        default=None,
+        doc="The values of `color_by` at the first and last stops. If not given, 0 to 1, or `speed_range` for speed.",
+    )
+    size_range: Converted[tuple[float, float] | None] = setting(
+        default=None, doc="The values of `size_by` at the first and last stops, as for `color_range`."
+    )
+    size_spread: Fraction = setting(default=0.0, doc="Sizes vary by this share, either way.", span=(0, 1))
+    streak: NonNegative = setting(
+        default=0.0, doc="Draws each particle as a streak along its velocity, this many seconds long.", span=(0, 0.2)
+    )
+    trail: NonNegative = setting(
+        default=0.0, doc="Draws a ribbon along the path that each particle took in this many seconds.", span=(0, 2)
+    )
+    mesh: Annotated[Mesh | None, Convert(_as_mesh)] = setting(
+        default=None, doc="Draws each particle as this mesh, with its longest side scaled to the particle's size."
+    )
+    orientation: Annotated[str, _choice_or_attribute(*ORIENTATIONS)] = setting(
+        default="random",
+        doc='How a mesh is turned: `"random"`, with its Z axis along the `"velocity"`, or by the name of an attribute '
+        "that is a direction (float3) or a quaternion (float4).",
+    )
+    spin: float = setting(
+        default=0.0,
+        doc="In degrees a second. A mesh tumbles if its orientation is random, and otherwise rolls about its Z axis.",
+        span=(0, 1000),
     )
 
     _module: ClassVar[KernelModule | None] = EngineModule(
