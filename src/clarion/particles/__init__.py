@@ -19,10 +19,13 @@ from clarion.particles._emitters.emitters import (
     ShellEmitter,
 )
 from clarion.particles._emitters.table_emitters import MeshEmitter, PictureEmitter
-from clarion.particles._forces.forces import Attractor, CurlNoise, CustomForce, Drag, Force, Gravity, Vortex, Wind
+from clarion.particles._forces.custom import CustomForce
+from clarion.particles._forces.forces import Attractor, CurlNoise, Drag, Force, Gravity, Vortex, Wind
+from clarion.particles._forces.goal import Goal
 from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.reading import State
 from clarion.particles._output.visitor import Visitor
+from clarion.particles._regions.region import Region
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
@@ -48,6 +51,7 @@ __all__ = [
     "Flow",
     "Fluid",
     "Force",
+    "Goal",
     "Gravity",
     "HoseEmitter",
     "KernelModule",
@@ -58,6 +62,7 @@ __all__ = [
     "PictureEmitter",
     "PlaneCollider",
     "PointEmitter",
+    "Region",
     "RingEmitter",
     "ShellEmitter",
     "Solver",

@@ -88,9 +88,9 @@ INLINE float3 inherited_velocity(constant Emitter *emitter, constant StepUniform
 }
 
 // A particle born at the fraction `when` of a step. Its age is that at the step's start, so it is not positive.
-INLINE Newborn emit(const System *system, RandomState *rng, constant Emitter *emitter, int layer_site, float when) {
+INLINE Newborn newborn_at(const System *system, RandomState *rng, constant Emitter *emitter, Birthplace place,
+                          float when) {
     constant StepUniforms *uniforms = &system->params->uniforms;
-    Birthplace place = sample_birthplace(system, rng, emitter, layer_site, when);
     Newborn born;
     born.position = place.position;
     float3 direction = sample_cap(rng, place.normal, emitter->cone_height);
@@ -100,4 +100,8 @@ INLINE Newborn emit(const System *system, RandomState *rng, constant Emitter *em
     born.color = as_uint(convert_uchar4_sat(place.color * vload4(0, emitter->color) * 255 + 0.5f));
     born.age = -when * uniforms->dt;
     return born;
+}
+
+INLINE Newborn emit(const System *system, RandomState *rng, constant Emitter *emitter, int layer_site, float when) {
+    return newborn_at(system, rng, emitter, sample_birthplace(system, rng, emitter, layer_site, when), when);
 }

@@ -19,8 +19,10 @@ from clarion.particles._codegen.structs import Layout, Values
 from clarion.particles._colliders.colliders import Sides
 from clarion.particles._core.arc import arc_between, packed_frames
 from clarion.particles._emitters.hose_supply import HoseSupply, Refills
+from clarion.particles._output.appearance import _as_colors
+from clarion.particles._regions.region import Within
 from clarion.particles.placement import Matrix, Placed
-from clarion.records import Color, Count, Fraction, NonNegative, Positive, Vector, checked, setting
+from clarion.records import Color, Convert, Converted, Count, Fraction, NonNegative, Positive, Vector, checked, setting
 from clarion.types import float32, uint32
 
 if TYPE_CHECKING:
@@ -78,6 +80,7 @@ class Shape(enum.IntEnum):
     PICTURE = 5
     SHELL = 6
     RING = 7
+    EVENT = 8
 
 
 def packed_color(rgba: Any) -> NDArray[np.uint32]:
@@ -114,6 +117,23 @@ class Emitter(Placed):
     )
     inherit: float = setting(default=0.0, doc="The share of the emitter's own velocity that births take.", span=(0, 1))
     color: Color = setting(default=(1.0, 1.0, 1.0, 1.0), doc="Multiplies the colours of a mesh or a picture.")
+    colors: Annotated[Converted[tuple[tuple[float, ...] | str, ...]], Convert(_as_colors)] = setting(
+        default=((1.0, 1.0, 1.0, 1.0),), doc="Each birth takes a random place along these stops. It multiplies `color`."
+    )
+    within: Within = setting(default=None, doc="A region. The births that would fall outside it do not happen.")
+    delay: NonNegative = setting(
+        default=0.0, doc="Seconds for which a newborn stays put, and does not age.", span=(0, 10)
+    )
+    delay_spread: NonNegative = setting(default=0.0, doc="Adds up to this many seconds, at random.", span=(0, 5))
+    delay_gradient: Vector = setting(
+        default=(0.0, 0.0, 0.0),
+        doc="Adds seconds for each metre along the world's axes, from the end of the shape that leaves first.",
+        span=(-5, 5),
+    )
+    delay_noise: NonNegative = setting(
+        default=0.0, doc="Adds up to this many seconds in smooth patches, which makes a front ragged.", span=(0, 5)
+    )
+    delay_noise_size: Positive = setting(default=0.25, doc="The width of those patches, in metres.", span=(0.01, 5))
 
     _shape: ClassVar[Shape]
     _may_flatten: ClassVar[bool] = True

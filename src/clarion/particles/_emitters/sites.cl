@@ -3,7 +3,7 @@
 #include "../_core/frames.cl"
 #include "../_core/random.cl"
 
-enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING };  // as Shape in emitters.py
+enum { BALL, DISC, BOX, VERTICES, SURFACE, PICTURE, SHELL, RING, EVENT };  // as Shape in emitters.py
 
 // A birthplace in the emitter's own space, at the moment of birth.
 typedef struct {

@@ -17,6 +17,7 @@ from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.structs import Values
 from clarion.particles._emitters.birth_tables import Table
 from clarion.particles._emitters.emitters import Emitter, Fillable, Shape, sampler
+from clarion.particles._emitters.masks import as_mask
 from clarion.particles._emitters.poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep, deformed, same_topology
@@ -28,6 +29,10 @@ class MeshEmitter(Fillable, kind="mesh"):
 
     mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")
+    mask: Annotated[Path | str | NDArray[Any] | None, Convert(as_mask)] = setting(
+        default=None,
+        doc="Moves the births to where it is bright: a picture, laid by the mesh's uv, or a weight for each vertex.",
+    )
 
     _shape: ClassVar[Shape] = Shape.SURFACE
     _sampler: ClassVar[EngineModule | None] = sampler("mesh_births.cl", "sample_mesh")

@@ -11,7 +11,7 @@ from msgspec import Meta
 from clarion.particles._codegen.component import Direction, Extensible, unit
 from clarion.particles._codegen.module import EngineModule, KernelModule
 from clarion.particles._codegen.structs import Values
-from clarion.particles._codegen.user_code import UserCode
+from clarion.particles._regions.region import Within
 from clarion.records import NonNegative, Positive, Vector, setting
 from clarion.types import float32, uint32
 
@@ -26,6 +26,8 @@ def _module(name: str, **parameters: object) -> EngineModule:
 
 class Force(Extensible):
     """Something that accelerates particles. A subclass has a `module` with an "acceleration" hook."""
+
+    within: Within = setting(default=None, doc="A region, outside which it does not act.")
 
 
 class Gravity(Force, kind="gravity"):
@@ -101,10 +103,3 @@ class CurlNoise(Force, kind="curl-noise"):
 
     def _values(self) -> Values:
         return {**super()._values(), "frequency": 1 / self.size}
-
-
-class CustomForce(UserCode, Force, kind="custom"):
-    """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`."""
-
-    _hook: ClassVar[str] = "acceleration"
-    _inputs: ClassVar[str] = "uint slot_, float3 p, float3 v, float age, float t"

@@ -1,0 +1,1 @@
+"""Parts of space that limit a force or an emitter."""
