@@ -26,6 +26,7 @@ from clarion.particles._storage import adding
 from clarion.particles._storage.storage import WHITE, Storage
 from clarion.particles._storage.tiling import over_exactly
 from clarion.particles.checkpoint import Tree, require, take
+from clarion.particles.trails.history import History
 from clarion.records import NonNegative, revision
 
 if TYPE_CHECKING:
@@ -61,6 +62,7 @@ class Run:
         self.dropped_on_host = 0
         self.farthest_added = 0.0  # the largest absolute coordinate that `add` was given
         self.kinematics = Kinematics(storage.context, storage.tiling)
+        self.trails: History | None = None
         self._schedules: dict[Emitter, Schedule] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
         self._written = b""
@@ -106,6 +108,7 @@ class Run:
             self._shown()  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
         self.solver._check_step()
+        self.trails = (self.trails or History(self.storage)) if setup.appearance.trail else None
         if visitor is None or not fused:
             self.programs.get("step", setup)
         if visitor is not None:
@@ -136,6 +139,8 @@ class Run:
         self.time += dt
         fused = visitor if solver.fuses_visitor else None
         self._solve(Step(self, dt, batches, fused, exact=exact), self.storage.clock.advance(dt))
+        if self.trails:
+            self.trails.record(self, dt)
         if visitor is not fused and visitor is not None:
             self.visit(visitor)
 
@@ -177,6 +182,7 @@ class Run:
             "farthest_added": self.farthest_added,
             "schedules": states_of(self._schedules, self.setup.emitters),
             "storage": self.storage.state(),
+            **({"trails": self.trails.state()} if self.trails else {}),
             **self.kinematics.state(self.setup),
             **({key: solver} if key and solver else solver),
         }
@@ -192,6 +198,9 @@ class Run:
         emitters = [record for record in self.kinematics.sweeps if isinstance(record, Emitter)]
         require(emitters == list(self._schedules), "a record's state is missing")
         self.storage.restore(state["storage"])
+        if "trails" in state:
+            self.trails = self.trails or History(self.storage)
+            self.trails.restore(state["trails"])
         key = self.solver._state_key
         self.solver.restore(state.get(key, {}) if key else state)
 

@@ -140,7 +140,7 @@ class System:
     @property
     def nbytes(self) -> int:
         """The bytes of device memory that the particles take now."""
-        return self._run.storage.nbytes + self._run.solver.nbytes
+        return sum(part.nbytes for part in (self._run.storage, self._run.solver, self._run.trails) if part is not None)
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:

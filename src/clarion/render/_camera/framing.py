@@ -5,16 +5,16 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from concurrent.futures import Future
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.records import Count, NonNegative, Positive
-from clarion.render._camera.extent import Extent
+from clarion.render._camera.extent import Bounds, Extent
 
 if TYPE_CHECKING:
-    from clarion.particles import System
+    from clarion.compute import ReadEvent
 
 _SAMPLES = 1024
 _MIN_SAMPLES = 64  # fewer live particles than this say too little about the rest
@@ -26,10 +26,22 @@ _ZOOM_IN_DELAY = 2.5  # seconds with more spare room before it does, so that it 
 _ZOOM_OUT, _ZOOM_IN = 0.12, 0.7  # time constants, in seconds
 
 
+class Subject(Protocol):
+    """What a camera can frame. A `System` is one, and describes these members."""
+
+    @property
+    def capacity(self) -> int: ...
+
+    @property
+    def bounds(self) -> Bounds | None: ...
+
+    def sample(self, count: int) -> ReadEvent: ...
+
+
 class Framing:
     """The extent to show. It grows at once, shrinks after a delay, and otherwise does not change."""
 
-    def __init__(self, systems: Sequence[System]) -> None:
+    def __init__(self, systems: Sequence[Subject]) -> None:
         self._systems = systems
         self._pending: list[Any] = []
         self._frames = self._steady_frames = 0  # since the last sample was asked for; since the scene changed
@@ -75,7 +87,7 @@ class Framing:
         }
 
     @classmethod
-    def restored(cls, systems: Sequence[System], state: Tree) -> Framing:
+    def restored(cls, systems: Sequence[Subject], state: Tree) -> Framing:
         def extent(name: str) -> Extent:
             numbers = take(state, name, tuple[float, ...])
             require(len(numbers) == 2 + len(Extent.ball().support) and np.isfinite(numbers).all(), f"{name} is wrong")
@@ -126,7 +138,7 @@ class Framing:
         self._goal, self._time_constant, self._loose_for, self._recent = goal, time_constant, 0.0, None
 
 
-def _sample_enough(system: System) -> Any:
+def _sample_enough(system: Subject) -> Any:
     """Takes a sample, or a denser one if the system is nearly empty. Blocks until it arrives."""
     rows = system.sample(_SAMPLES).result()
     if np.count_nonzero(rows[:, 3]) < _MIN_SAMPLES and system.capacity > _SAMPLES:

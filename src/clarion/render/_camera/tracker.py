@@ -5,11 +5,13 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+from clarion.particles.census import is_event_fed
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import revision
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Extent
-from clarion.render._camera.framing import Framing
+from clarion.render._camera.framing import Framing, Subject
+from clarion.render._camera.population import Population
 
 if TYPE_CHECKING:
     from clarion.particles import System, World
@@ -26,7 +28,8 @@ class CameraTracker:
         self.view: View | None = None
         self.seconds = math.inf
         """The time over which this frame's exposure adapts. It is infinite at the start of a shot."""
-        self._systems: tuple[System, ...] = ()
+        self._systems: tuple[Subject, ...] = ()
+        self._populations: dict[Subject, Population] = {}
         self._time = 0.0
         self._framing: Framing | None = None
         self._key: tuple[Any, ...] = ()
@@ -35,28 +38,49 @@ class CameraTracker:
         """Returns the view `advance` seconds from now, and the seconds by which the caller must still advance."""
         systems = world.systems
         time = (systems[0].time if systems else 0.0) + advance
+        if advance > _CUT and (needs_extent(camera) or any(map(is_event_fed, systems))):
+            world.advance(advance)  # the new shot must see the particles as they end up
+            advance = 0.0
+        return self.look_at(systems, time, camera, size), advance
+
+    def look_at(self, subjects: tuple[Subject, ...], time: float, camera: Camera, size: tuple[int, int]) -> View:
+        """The part of `begin` that needs no system."""
         seconds = time - self._time
         if abs(seconds) < 1e-9 * time:  # a system's own sum of its steps is rounded differently
             seconds = 0.0
-        if systems != self._systems or not 0 <= seconds <= _CUT:
-            self._systems, self._framing, seconds = systems, None, math.inf
+        if subjects != self._systems or not 0 <= seconds <= _CUT:
+            self._systems, self._framing, self._populations, seconds = subjects, None, {}, math.inf
         self._time, self.seconds = time, seconds or _PAUSED_FRAME
-        if advance > _CUT and needs_extent(camera):  # the framing must see where the particles end up
-            world.advance(advance)
-            advance = 0.0
         extent = self._extent(camera)
         key = (camera, revision(camera), size, camera.orbit * time, extent)
         if self.view is None or key != self._key:
             self.view, self._key = aim(camera, size, time, extent), key
-        return self.view, advance
+        return self.view
+
+    def cut(self) -> None:
+        """Makes the next frame start a new shot."""
+        self._systems = ()
+
+    def usual_count(self, system: System) -> float:
+        """Its capacity, or if events feed it, its recent peak. Call it once a frame, after `begin`."""
+        if not is_event_fed(system):
+            return system.capacity
+        if system in self._populations:
+            self._populations[system].follow(self.seconds)
+        else:
+            self._populations[system] = Population(system)
+        return self._populations[system].count
 
     def state(self) -> Tree:
-        return {"time": self._time, "framing": self._framing and self._framing.state()}
+        populations = [each and each.state() for each in map(self._populations.get, self._systems)]
+        return {"time": self._time, "framing": self._framing and self._framing.state(), "populations": populations}
 
     def restore(self, systems: tuple[System, ...], state: Tree) -> None:
         """Makes the next frame of these systems a part of the shot that `state` was taken from."""
         self._systems, self._time = systems, take(state, "time", float)
         self._framing = None if state["framing"] is None else Framing.restored(systems, state["framing"])
+        saved = zip(systems, state.get("populations", ()), strict=False)  # not in Clarion 0.1
+        self._populations = {system: Population.restored(system, each) for system, each in saved if each}
 
     def _extent(self, camera: Camera) -> Extent:
         if not needs_extent(camera) or not self._systems:

@@ -9,8 +9,6 @@
 #define FIRST_BIN (as_int(0x1p-8f) >> BIN_SHIFT)
 // The share of lit pixels, the brightest, that the exposure ignores.
 #define HOT_SPOTS 0.02f
-// Below this brightness the exposure stops rising, so that what fades out is seen to fade.
-#define DIMMEST 0.12f
 // The exposure brings the metered brightness to this level.
 #define KEY 1.7f
 
@@ -41,7 +39,9 @@ kernel void gather(global const ulong *accum, int2 size, int cell, float per_uni
 }
 
 // Moves the exposure the share `blend` of the way to what the histogram asks for. It is 0 until something is lit.
-static inline float metered(global const uint *histogram, float exposure, float blend) {
+// `metering` holds the fields of resolve.py's Metering.
+static inline float metered(global const uint *histogram, float exposure, float blend, float3 metering) {
+    float dimmest = metering.x, rise = metering.y, enough = metering.z;
     uint lit = 0;
     for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
     if (!lit) return blend >= 1.0f ? 0.0f : exposure;
@@ -54,18 +54,20 @@ static inline float metered(global const uint *histogram, float exposure, float 
         moment += counted * level * (bin + 0.5f);
         level *= 1.189207f;  // a quarter of an octave
     }
-    float goal = KEY / fmax(exp2(moment / light * 0.25f - 8.0f), DIMMEST);
+    float goal = KEY / fmax(exp2(moment / light * 0.25f - 8.0f), dimmest);
+    if (blend < 1.0f && goal > exposure) blend *= rise;
+    if (blend < 1.0f && lit < enough) blend *= native_sqrt(lit / enough);
     return exposure > 0.0f ? exp2(mix(log2(exposure), log2(goal), blend)) : goal;
 }
 
 // The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
 // Every group repeats the metering, which saves a launch. exposure[1] passes the result to `blur_columns`.
 kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int radius,
-                      global const uint *histogram, global float *exposure, float blend, float gain,
+                      global const uint *histogram, global float *exposure, float blend, float3 metering, float gain,
                       global float8 *rows) {
     local float adapted;
     int x = get_global_id(0), y = get_global_id(1);
-    if (!(get_local_id(0) | get_local_id(1))) adapted = metered(histogram, exposure[0], blend);
+    if (!(get_local_id(0) | get_local_id(1))) adapted = metered(histogram, exposure[0], blend, metering);
     barrier(CLK_LOCAL_MEM_FENCE);
     if (!(x | y)) exposure[1] = adapted;
     if (x >= grid.x || y >= grid.y) return;

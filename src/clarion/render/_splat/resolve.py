@@ -8,7 +8,7 @@ from __future__ import annotations
 import math
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -21,6 +21,14 @@ _BINS = 160  # of the exposure's histogram: 40 octaves
 _ADAPTATION = 0.4  # the exposure's time constant, in seconds
 _GLOW_ROWS = 135  # the glow is computed at about this height, whatever the picture's
 _GLOW_WIDTHS, _GLOW_STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are fractions of the height
+
+
+class Metering(NamedTuple):
+    """How the automatic exposure behaves."""
+
+    dimmest: float = 0.12  # below this brightness it stops rising, so that what fades out is seen to fade
+    rise: float = 1.0  # how quickly it rises, as a share of how quickly it falls
+    enough: float = 0.0  # with fewer lit pixels than this, it adapts more slowly
 
 
 def _resolves_by_rows(ctx: Context) -> bool:
@@ -54,8 +62,8 @@ class AdditiveResolver:
             return program[name].covering(over).bind(**arguments).without_event()
 
         self._gather = bound("gather", grid, **frame, cell=cell, cells=cells, histogram=histogram)
-        self._blur_rows = bound("blur_rows", grid, **blur, cells=cells)
-        self._only_meter = bound("blur_rows", (1, 1), **blur, cells=cells)
+        self._blur_rows = bound("blur_rows", grid, **blur, cells=cells, metering=Metering())
+        self._only_meter = bound("blur_rows", (1, 1), **blur, cells=cells, metering=Metering())
         self._blur_columns = bound("blur_columns", grid, **blur, **glow)
         self._resolve = (
             program["resolve_rows"].over(height, group=1).bind(**resolve, **glow, cell=cell).without_event()
@@ -70,11 +78,18 @@ class AdditiveResolver:
     def write_exposure(self, exposure: float) -> None:
         self._exposure.write(np.full(2, exposure, "f4"))
 
-    def resolve(self, look: Look, view: View, unit: float, seconds: float, backdrop: Film | None = None) -> None:
+    def resolve(
+        self, look: Look, view: View, unit: float, seconds: float, backdrop: Film | None = None,
+        metering: Metering | None = None,
+    ) -> None:  # fmt: skip
         """`unit` is what a white particle accumulates. The exposure adapts by `seconds`."""
         per_unit, gain, background = 1 / unit, look.exposure, look.background[:3]
         self._gather(per_unit=per_unit)
-        (self._blur_rows if look.glow else self._only_meter)(blend=-math.expm1(-seconds / _ADAPTATION), gain=gain)
+        meter, blend = self._blur_rows if look.glow else self._only_meter, -math.expm1(-seconds / _ADAPTATION)
+        if metering is None:
+            meter(blend=blend, gain=gain)
+        else:
+            meter(blend=blend, gain=gain, metering=metering)
         self._blur_columns(strength=look.glow, background=background)
         if backdrop is None:
             self._resolve(per_unit=per_unit, gain=gain, background=background)
@@ -102,7 +117,10 @@ class OpaqueResolver:
         self.accum = film.context.zeros(2 * self._pixels, "u8")
         self._resolve = program["resolve"].covering(film.size).bind(accum=self.accum, size=film.size, **film.arguments)
 
-    def resolve(self, look: Look, view: View, unit: float, seconds: float, backdrop: Film | None = None) -> None:
+    def resolve(
+        self, look: Look, view: View, unit: float, seconds: float, backdrop: Film | None = None,
+        metering: Metering | None = None,
+    ) -> None:  # fmt: skip
         self._resolve(
             plane=self.plane,
             focal=view.focal,

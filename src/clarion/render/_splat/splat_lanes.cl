@@ -19,7 +19,8 @@ INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, 
 #pragma unroll
     for (int k = 0; k < LANES; k++) CLARION_PREFETCH_FOR_WRITE(splat_accum + UINT_OF(index, k));
 
-    lane scale = saturated(alpha) * splat_unit * (sized ? greater(radius * radius, SPLAT_FAINTEST) : (lane)1.0f);
+    lane coverage = sized ? greater(radius * radius, SPLAT_FAINTEST) : (lane)splat_gain;
+    lane scale = saturated(alpha) * splat_unit * coverage;
     lane dither = to_lane(WIDE(as_int)(slots_from(first + shift) * SPLAT_GOLDEN >> 16)) * 0x1p-16f;
 #define SPLAT_AMOUNT(channel) WIDE(convert_int)(saturated(channel) * saturated(channel) * scale + dither)
     mask red = SPLAT_AMOUNT(rgb.x), green = SPLAT_AMOUNT(rgb.y), blue = SPLAT_AMOUNT(rgb.z);

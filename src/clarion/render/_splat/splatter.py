@@ -3,20 +3,44 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
+from typing import Any, NamedTuple
 
 from clarion.compute import Context
-from clarion.particles import System, Visitor, World
-from clarion.render._camera.camera import Camera
+from clarion.errors import ArgumentError
+from clarion.particles import Appearance, System, Visitor
+from clarion.particles.census import is_event_fed
+from clarion.records import NonNegative, checked
+from clarion.render._backdrop.backdrop import Layer
+from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems
 from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
 from clarion.render._splat import staging
-from clarion.render._splat.resolve import AdditiveResolver, OpaqueResolver, Resolver
+from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, footprints
+from clarion.render._splat.resolve import AdditiveResolver, Metering, OpaqueResolver, Resolver
+from clarion.render._splat.ribbons import draw_ribbons
+from clarion.render._splat.user_buffers import Rows, UserBuffers
 
+_DISCS, _DARTS, _STREAKS = (Path(__file__).with_name(name) for name in ("splat.cl", "darts.cl", "streak.cl"))
 _DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, such as a flock's radius
+_USUAL_STREAK = 1 / 60  # seconds
+
+
+class _Frame(NamedTuple):
+    """A frame that is being drawn. `defines` and `arguments` are those of splat_common.cl."""
+
+    view: View
+    layer: Layer | None
+    resolver: Resolver
+    seconds: float  # over which the exposure adapts
+    unit: float
+    staged: staging.StagingBuffer | None
+    defines: dict[str, int]
+    arguments: dict[str, Any]
 
 
 class Splatter(Renderer):
@@ -29,7 +53,7 @@ class Splatter(Renderer):
     ) -> None:
         super().__init__(ctx, leave_mode_open(Look()) if look is None else look, camera)
         self._wide_atomics = _has_wide_atomics(ctx)
-        self._visitors: dict[str, Visitor] = {}
+        self._user_buffers = UserBuffers(ctx)
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -44,28 +68,95 @@ class Splatter(Renderer):
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
-        film, mode = self._film, self.look.mode
+        has_strokes, has_events = any(map(_has_strokes, systems)), any(map(is_event_fed, systems))
+        if has_strokes and self.look.mode == "darts":
+            raise ArgumentError('Splatter.draw: mode "darts" draws no streak or trail; use "additive" or "opaque"')
+        film = self._film
         view, advance = self._tracker.begin(world, self.camera, film.size, float(advance))
         layer = self._backdrop.draw(systems, view, self.look.background, linear=film.linear)
 
+        count = max(1, sum(system.capacity for system in systems))
+        is_plain = not (has_strokes or has_events) or self.look.mode == "darts"
+        frame = self._open_frame(view, layer, count, is_plain=is_plain)
+        ribbons: dict[System, dict[str, Any]] = {}
+        if is_plain:
+            visitors = [self._plain_visitor(system, frame) for system in world.systems]
+        else:
+            sized = self._footprints(systems)
+            visitors = [_own_visitor(system, frame, sized[system], advance) for system in world.systems]
+            ribbons = {each: _stroke_arguments(frame, sized[each]) for each in systems if each.appearance.trail}
+        passes = self._depth_passes()
+        if passes > 1 and advance:
+            world.advance(advance)  # the passes must run the same kernel, or their depths could differ in the last bit
+            advance = 0.0
+        for index in range(passes):
+            for visitor in visitors:
+                visitor.arguments["splat_pass"] = index
+            world.advance(advance, then=visitors)
+            for system, arguments in ribbons.items():
+                draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
+        self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, film.size))
+
+    def draw_buffers(
+        self,
+        positions: Rows,
+        colors: Rows | None = None,
+        sizes: Rows | None = None,
+        velocities: Rows | None = None,
+        *,
+        count: int | None = None,
+        streak: float | None = None,
+        advance: float = 0.0,
+    ) -> None:
+        """Draws the first `count` rows of your own buffers or arrays as particles, with no `System`.
+
+        With `velocities` they are streaks `streak` seconds long, 1/60 by default, or darts in that mode.
+        `advance` is the seconds since the last frame, for the camera and the exposure.
+        """
+        caller, subject = "Splatter.draw_buffers", self._user_buffers
+        self._check_settings()
+        advance, is_darts = checked(f"{caller}: advance", NonNegative, advance), self.look.mode == "darts"
+        if streak is None:
+            streak = 0.0 if is_darts or velocities is None else _USUAL_STREAK
+        elif (streak := checked(f"{caller}: streak", NonNegative, streak)) and (is_darts or velocities is None):
+            raise ArgumentError(f'{caller}: a streak needs velocities, and the mode "additive" or "opaque"')
+        is_new = subject.take(count, positions=positions, colors=colors, sizes=sizes, velocities=velocities)
+        if is_new and not advance:
+            self._tracker.cut()
+        subject.time += advance
+        view = self._tracker.look_at((subject,), subject.time, self.camera, self.size)
+
+        count = max(subject.capacity, 1)
+        frame = self._open_frame(view, None, count, is_plain=not streak)
+        arguments = frame.arguments | ({"splat_length": 0.0} if is_darts else {})
+        if streak:
+            (footprint,) = footprints([Crowd(count, count, True, False)], self.look.point_size, self.size)
+            arguments = _stroke_arguments(frame, footprint) | {"streak_seconds": streak}
+        defines = frame.defines | {"DRAWS_DARTS": int(is_darts), "DRAWS_STREAKS": int(streak > 0)}
+        for index in range(self._depth_passes()):
+            subject.draw(defines, arguments | {"splat_pass": index}, age=streak or subject.time)
+        self._close_frame(frame, _metering(True, False, self.size) if streak else None)
+
+    def _open_frame(self, view: View, layer: Layer | None, count: int, *, is_plain: bool) -> _Frame:
+        """In a plain frame, all particles without a size are alike, and none has a streak or a trail."""
+        film, mode = self._film, self.look.mode
         resolver, seconds = self._resolver, self._tracker.seconds
         self._resolver = None  # if a step raises, the accumulation buffer is left dirty, and must not be used again
         if resolver is None or self._resolver_mode != mode:
             resolver, seconds = self._new_resolver(), math.inf
-        count = max(1, sum(system.capacity for system in systems))
-        unit = _unit(count)
-        staged = self._staging_for(resolver, count)
+        unit = _unit(count) if is_plain else _unit(count, MOST_UNIT)
+        staged = self._staging_for(resolver, count) if is_plain else None
         keeps_depth = film.linear and mode == "additive"
-        visitor = self._visitor()
-        visitor.defines = {
+        defines = {
             "WIDE_ATOMICS": int(self._wide_atomics),
             "SPLAT_OPAQUE": int(mode == "opaque"),
             "SPLAT_BACKDROP": int(layer is not None),
             "SPLAT_STAGING": int(staged is not None),
             "SPLAT_DEPTH": int(keeps_depth),
+            "SPLAT_GAIN": int(not is_plain),
         }
         x, y, z = view.matrix.tolist()
-        visitor.arguments = dict(
+        arguments = dict(
             staged.arguments(unit) if staged else {},
             splat_accum=resolver.accum,
             splat_size=film.size,
@@ -77,16 +168,19 @@ class Splatter(Renderer):
             splat_cutoff=None if layer is None else layer.cutoff,
         )
         if mode != "darts":
-            visitor.arguments["splat_unit"] = unit
+            arguments["splat_unit"] = unit
         if keeps_depth:
             film.clear_depth()
-            visitor.arguments["splat_depth"] = film.depth
-        self._splat(world, visitor, advance)
-        if staged:
-            staged.flush()
-        if self._reduce(resolver):
-            resolver.resolve(self.look, view, unit, seconds, None if layer is None else layer.film)
-        self._resolver = resolver
+            arguments["splat_depth"] = film.depth
+        return _Frame(view, layer, resolver, seconds, unit, staged, defines, arguments)
+
+    def _close_frame(self, frame: _Frame, metering: Metering | None) -> None:
+        if frame.staged:
+            frame.staged.flush()
+        if self._reduce(frame.resolver):
+            backdrop = None if frame.layer is None else frame.layer.film
+            frame.resolver.resolve(self.look, frame.view, frame.unit, frame.seconds, backdrop, metering)
+        self._resolver = frame.resolver
 
     def _read_exposure(self) -> float:
         return self._resolver.read_exposure() if isinstance(self._resolver, AdditiveResolver) else 0.0
@@ -100,23 +194,19 @@ class Splatter(Renderer):
         """The hook where shards merge their accumulation buffers. Returns whether this device makes the picture."""
         return True
 
-    def _splat(self, world: World, visitor: Visitor, advance: float) -> None:
-        if self.look.mode == "additive" or self._wide_atomics:
-            world.advance(advance, then=self._visitors_for(world, visitor, 0))
-            return
-        # Without 64-bit atomics the depth test takes two passes. They must run the same kernel, or their depths
-        # could differ in the last bit, so neither is fused into the step.
-        if advance:
-            world.advance(advance)
-        for index in range(2):
-            world.advance(0, then=self._visitors_for(world, visitor, index))
+    def _depth_passes(self) -> int:
+        """Without 64-bit atomics, the depth test takes two passes over the particles."""
+        return 1 if self._wide_atomics or self.look.mode == "additive" else 2
 
-    def _visitors_for(self, world: World, visitor: Visitor, depth_pass: int) -> Visitor | list[Visitor]:
-        visitor.arguments["splat_pass"] = depth_pass
+    def _plain_visitor(self, system: System, frame: _Frame) -> Visitor:
         if self.look.mode != "darts":
-            return visitor
-        lengths = [{"splat_length": _dart_length(self.look, system)} for system in world]
-        return [Visitor(visitor.source, visitor.defines, visitor.arguments | length) for length in lengths]
+            return Visitor(_DISCS, frame.defines, frame.arguments)
+        return Visitor(_DARTS, frame.defines, frame.arguments | {"splat_length": _dart_length(self.look, system)})
+
+    def _footprints(self, systems: Sequence[System]) -> dict[System, Footprint]:
+        count = self._tracker.usual_count
+        crowds = [Crowd(s.capacity, count(s), s.appearance.streak > 0, s.appearance.trail > 0) for s in systems]
+        return dict(zip(systems, footprints(crowds, self.look.point_size, self.size), strict=True))
 
     def _staging_for(self, resolver: Resolver, count: int) -> staging.StagingBuffer | None:
         if not (self.look.mode == "additive" and self._wide_atomics and staging.is_worthwhile(self._ctx, count)):
@@ -129,11 +219,33 @@ class Splatter(Renderer):
         self._resolver_mode = mode = self.look.mode
         return (AdditiveResolver if mode == "additive" else OpaqueResolver)(self._film, self._wide_atomics)
 
-    def _visitor(self) -> Visitor:
-        name = "darts.cl" if self.look.mode == "darts" else "splat.cl"
-        if name not in self._visitors:
-            self._visitors[name] = Visitor(Path(__file__).with_name(name))
-        return self._visitors[name]
+
+def _has_strokes(system: System) -> bool:
+    appearance = system.appearance  # the step refuses one of another class
+    return isinstance(appearance, Appearance) and bool(appearance.streak or appearance.trail)
+
+
+def _own_visitor(system: System, frame: _Frame, footprint: Footprint, advance: float) -> Visitor:
+    if not system.appearance.streak:
+        return Visitor(_DISCS, frame.defines, _disc_arguments(frame, footprint))
+    # A pool's first particles claim ages that they never lived.
+    seconds = min(system.appearance.streak, system.time + advance)
+    return Visitor(_STREAKS, frame.defines, _stroke_arguments(frame, footprint) | {"streak_seconds": seconds})
+
+
+def _disc_arguments(frame: _Frame, footprint: Footprint) -> dict[str, Any]:
+    radii = footprint.radius, footprint.largest, frame.view.focal / 2
+    return frame.arguments | {"splat_radii": radii, "splat_gain": footprint.gain}
+
+
+def _stroke_arguments(frame: _Frame, footprint: Footprint) -> dict[str, Any]:
+    return _disc_arguments(frame, footprint) | {"stroke_pixels": footprint.pixels, "stroke_samples": footprint.samples}
+
+
+def _metering(has_strokes: bool, has_events: bool, size: tuple[int, int]) -> Metering:
+    """Strokes spread their light thinly. Events come in bursts, whose flash and fading the exposure must not undo."""
+    metering = Metering(Metering().dimmest / 16) if has_strokes else Metering()
+    return metering._replace(rise=0.08, enough=0.2 * size[0] * size[1]) if has_events else metering
 
 
 def _has_wide_atomics(ctx: Context) -> bool:
@@ -148,9 +260,9 @@ def _dart_length(look: Look, system: System) -> float:
     return _DART_LENGTH * float(getattr(model, model.resolution_setting))
 
 
-def _unit(count: int) -> float:
+def _unit(count: int, most: int = 4096) -> float:
     """What a white particle adds to a channel. More is more precise, but in a large system causes many carries."""
-    return float(min(max(2**35 >> count.bit_length(), 32), 4096))
+    return float(min(max(2**35 >> count.bit_length(), 32), most))
 
 
 @lru_cache(16)

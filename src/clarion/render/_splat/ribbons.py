@@ -1,0 +1,28 @@
+"""The host's side of ribbons.cl."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import Any
+
+from clarion.compute import Context, Kernel
+from clarion.particles import System
+from clarion.particles.trails.history import KNOTS, history_of, microseconds
+
+
+def draw_ribbons(system: System, defines: dict[str, int], arguments: dict[str, Any]) -> None:
+    """Adds the system's trails to the frame. `arguments` are stroke.cl's."""
+    history = history_of(system)
+    if history is None or not history.slots:
+        return
+    ctx = system.context
+    items = 1 if ctx.device.prefers_long_loops else KNOTS - 1
+    kernel = ctx.cached(_build, *(defines | {"RIBBON_ITEMS": items}).items())
+    trail = max(system.appearance.trail, 1e-6)
+    launch = kernel.covering(history.slots * items, 64)
+    launch(history.knots, history.rings, history.slots, microseconds(system.time), trail, **arguments)
+
+
+def _build(ctx: Context, *defines: tuple[str, int]) -> Kernel:
+    source = Path(__file__).with_name("ribbons.cl")
+    return ctx.program(source, defines=dict(defines), options=("-cl-denorms-are-zero",))["draw_ribbons"]

@@ -1,0 +1,29 @@
+// The visitor that draws one particle as a streak, from where it is back along its velocity.
+#include "stroke.cl"
+
+#define VISIT_PARAMETERS STROKE_PARAMETERS, float streak_seconds
+#define VISIT_ARGUMENTS STROKE_ARGUMENTS, streak_seconds
+#define VISITS_NOT_FINITE  // clipping drops what is not finite
+
+// A long streak's head is brighter than its mean by this share, and its tail dimmer, which shows which way it flies.
+#define STREAK_RAMP 0.8f
+
+static inline void visit(Particle p, VISIT_PARAMETERS) {
+    float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
+    float3 head = stroke_project(p.position, STROKE_ARGUMENTS);
+    float3 tail = stroke_project(p.position - p.velocity * fmin(p.age, streak_seconds), STROKE_ARGUMENTS);
+    StrokeEnd a, b;
+    if (!(color.w > 0.0f && stroke_clip(head, tail, &a, &b, STROKE_ARGUMENTS))) return;
+    a.radius = stroke_radius(p.size, a.inverse_depth, splat_radii);
+    b.radius = stroke_radius(p.size, b.inverse_depth, splat_radii);
+    float length = fast_distance(a.at, b.at), area = a.radius * b.radius;
+    a.light = b.light = color.xyz;
+    if (!SPLAT_OPAQUE) {
+        area = p.size > 0.0f ? fmax(area, SPLAT_FAINTEST) : fmax(area, 1.0f) * splat_gain;
+        float3 light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit * area * (b.along - a.along));
+        float ramp = STREAK_RAMP * native_divide(length, length + 4.0f * fmax(a.radius, 1.0f));
+        a.light = light * (1.0f + ramp * (1.0f - 2.0f * a.along));
+        b.light = light * (1.0f + ramp * (1.0f - 2.0f * b.along));
+    }
+    stroke_draw(a, b, length, (uint)p.id, STROKE_ARGUMENTS);
+}
