@@ -16,6 +16,7 @@ BENCHMARKS = {
     "fluid": Benchmark("Simulation"),
     "dam_break": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
+    "sparks": Benchmark("Simulation"),
     "algorithms": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),
     "raytracing": Benchmark("Drawing and sharing"),

@@ -1,0 +1,70 @@
+"""Fireworks in a steady state: rockets burst into sparks, which are stepped and drawn as streaks at 1080p."""
+
+import numpy as np
+from timing import milliseconds, row, short
+
+from clarion import particles, render
+
+DT, SIZE = 1 / 60, (1920, 1080)
+BURSTS, LIFETIME = 30, 2.0  # bursts a second, and the seconds that a spark lives
+STREAK = 0.1
+
+
+def fireworks(ctx, live):
+    """The rockets and the sparks, once as many sparks die as are born. There is room for a quarter more."""
+    each = round(1.03 * live / (BURSTS * LIFETIME))
+    burst = particles.ShellEmitter(
+        radius=0.01, burst=each, every=1 / BURSTS, speed=24, speed_spread=0.3, lifetime=LIFETIME, lifetime_spread=0.2
+    )
+    look = particles.Appearance(colors=["#fff0d0", "#ffa040", "#e04020c0"], streak=STREAK)
+    forces = [particles.Gravity(), particles.Drag(1.2)]
+    sparks = particles.System(ctx, live * 5 // 4, emitters=[burst], forces=forces, appearance=look)
+    places = np.random.default_rng(0)
+
+    def move():
+        burst.position = places.uniform((-40, -10, 35), (40, 10, 55))
+        burst.teleport()
+
+    for _ in range(180):
+        move()
+        sparks.advance(DT)
+    return particles.World([sparks]), move
+
+
+def streak_lengths(sparks, view):
+    """In pixels, of every 101st slot's streak that is wholly in the picture; and the share that are."""
+    ends = sparks.context.zeros((sparks.capacity // 101 + 1, 8), "f4")
+    source = f"""
+        #define VISIT_PARAMETERS global float8 *ends
+        #define VISIT_ARGUMENTS ends
+        void visit(Particle p, VISIT_PARAMETERS) {{
+            float3 tail = p.position - p.velocity * fmin(p.age, {STREAK}f);
+            if (p.slot % 101 == 0) ends[p.slot / 101] = (float8)(p.position, 1, tail, 1);
+        }}"""
+    sparks.visit(particles.Visitor(source, arguments={"ends": ends}))
+    found = ends.read().reshape(-1, 2, 4)
+    pixels = view.project(found[found[:, 0, 3] > 0, :, :3])[..., :2]
+    inside = ((pixels >= 0) & (pixels < SIZE)).all(axis=(1, 2))
+    return np.linalg.norm(pixels[inside, 0] - pixels[inside, 1], axis=1), inside.mean()
+
+
+def frame_row(ctx, live, within=None, picture=None):
+    world, move = fireworks(ctx, live)
+    sparks = world.systems[-1]
+    splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -115, 30), target=(0, 0, 42)))
+    time = milliseconds(ctx, lambda: (move(), splatter.draw(world, DT)), repeats=10, rounds=5)
+    lengths, inside = streak_lengths(sparks, splatter.view)
+    assert sparks.count >= live and not sparks.dropped and inside > 0.95
+    assert (splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.1
+    if picture:
+        splatter.save(picture)
+    work = f"Step and 1080p picture, {short(live)} sparks, as streaks of {lengths.mean():.0f} pixels on average"
+    return row(work, time, within=within)
+
+
+def measure(ctx):
+    if ctx.device.kind == "gpu":
+        yield frame_row(ctx, 200_000)
+        yield frame_row(ctx, 20_000_000, within=16.7)
+    else:
+        yield frame_row(ctx, 200_000)
