@@ -2,15 +2,15 @@ import numpy as np
 import pytest
 
 from clarion import particles
-from clarion.render._splat import splatter
+from clarion.render import _renderer
 
 
 @pytest.fixture(params=["wide", "plain"])
 def wide_atomics(request, ctx, monkeypatch):
     """Runs a test with 64-bit atomics, and again as on a device without them."""
     if request.param == "plain":
-        monkeypatch.setattr(splatter, "_has_wide_atomics", lambda ctx: False)
-    return splatter._has_wide_atomics(ctx)
+        monkeypatch.setattr(_renderer, "_has_wide_atomics", lambda ctx: False)
+    return _renderer._has_wide_atomics(ctx)
 
 
 @pytest.fixture

@@ -36,7 +36,7 @@ def test_the_nearer_dart_hides_the_other_with_either_kind_of_atomics(ctx, monkey
     near = drawn(ctx, darts(ctx, [(0, 0, 1)], (1, 0, 0)))[0].any(axis=2)
     assert picture[..., 1].any()
     assert not picture[near, 1].any()
-    monkeypatch.setattr("clarion.render._splat.splatter._has_wide_atomics", lambda ctx: False)
+    monkeypatch.setattr("clarion.render._renderer._has_wide_atomics", lambda ctx: False)
     assert np.abs(drawn(ctx, system)[0] - picture).max() <= 1
 
 

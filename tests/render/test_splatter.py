@@ -44,7 +44,7 @@ def test_up_is_up_and_each_frame_starts_clear(ctx, cloud, mode):
 def test_plain_atomics_give_the_same_picture(ctx, cloud, mode, monkeypatch):
     systems = [cloud(blob(), (1, 0.5, 0.1)), cloud(blob(200, 1), (0.1, 0.5, 1), size=0.3)]
     wide = picture(splatter_from_the_front(ctx, mode=mode), systems)
-    monkeypatch.setattr("clarion.render._splat.splatter._has_wide_atomics", lambda ctx: False)
+    monkeypatch.setattr("clarion.render._renderer._has_wide_atomics", lambda ctx: False)
     assert wide.max() > 150
     assert np.abs(picture(splatter_from_the_front(ctx, mode=mode), systems) - wide).max() <= 1
 

@@ -6,8 +6,8 @@ import pytest
 import clarion
 from clarion.distributed.player import ShardPlayer, require_shardable
 from clarion.particles._storage.stripes import Stripes
+from clarion.render import _renderer
 from clarion.render._film.film import Film
-from clarion.render._splat import splatter
 from clarion.render._splat.packed_tiles import PackedTiles
 from clarion.render._splat.resolve import AdditiveResolver
 from clarion.scene import Scene
@@ -72,7 +72,7 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
 
 @pytest.mark.parametrize("wide", [True, False])
 def test_packed_tiles_carry_exactly(ctx, wide):
-    if wide and not splatter._has_wide_atomics(ctx):
+    if wide and not _renderer._has_wide_atomics(ctx):
         pytest.skip("the device has no 64-bit atomics")
     size, pixels = (9, 5), 45
 

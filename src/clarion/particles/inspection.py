@@ -9,13 +9,29 @@ from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
+from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS
+from clarion.particles._output.orientation import orientation_defines, orientations
 
 if TYPE_CHECKING:
     from clarion import Context
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, MeshEmitter, Model
+    from clarion.particles import Collider, MeshEmitter, Model, System
 
-__all__ = ["LISTS", "UserCode", "check_mesh", "filled_count", "has_own_colors", "use_linear_colors"]
+__all__ = [
+    "GRADIENT_INPUTS",
+    "LISTS",
+    "ORIENTATIONS",
+    "UserCode",
+    "check_mesh",
+    "filled_count",
+    "has_mapped_colors",
+    "has_own_colors",
+    "has_sizes",
+    "has_varied_sizes",
+    "orientation_defines",
+    "orientations",
+    "use_linear_colors",
+]
 
 
 def filled_count(
@@ -39,3 +55,23 @@ def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:
 def use_linear_colors(emitter: MeshEmitter) -> None:
     """Makes the emitter's births store the colours of its mesh as linear light instead of sRGB."""
     emitter._linear_colors = True
+
+
+def has_sizes(system: System) -> bool:
+    """Returns whether the appearance, its mesh or a rule gives the particles a size."""
+    return bool(system.appearance._base_size) or _has_own_sizes(system)
+
+
+def has_varied_sizes(system: System) -> bool:
+    """Returns whether sizes follow a rule, an attribute or chance, and not only life or speed."""
+    appearance = system.appearance
+    return bool(appearance.size_spread) or "size" in appearance._gradient_inputs() or _has_own_sizes(system)
+
+
+def has_mapped_colors(system: System) -> bool:
+    """Returns whether colours follow an attribute or chance, or have a `color_range`."""
+    return "color" in system.appearance._gradient_inputs()
+
+
+def _has_own_sizes(system: System) -> bool:
+    return any("own_size" in rule._needs() for rule in getattr(system, "rules", ()))

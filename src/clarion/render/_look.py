@@ -1,11 +1,12 @@
 """How particles are turned into a picture."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Literal
 
 import msgspec
 
+from clarion.errors import ArgumentError
 from clarion.particles import System
 from clarion.records import Color, Convert, Record, setting
 
@@ -67,8 +68,21 @@ def leave_mode_open(look: Look) -> Look:
 def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
     """If the mode is still open, sets it to what the systems' models ask for."""
     if look._mode_is_open and systems:
-        modes = {system.model.default_mode for system in systems}
-        if may_be_surface and modes == {"surface"}:  # it would draw any other particles as liquid too
+        modes = {system.model.default_mode for system in systems if getattr(system.appearance, "mesh", None) is None}
+        if any(map(_streak_or_trail, systems)):
+            look.mode = "opaque" if modes & {"opaque", "darts", "surface"} else look.mode
+        elif may_be_surface and modes == {"surface"}:  # it would draw any other particles as liquid too
             look.mode = "surface"
         else:
             look.mode = "darts" if "darts" in modes else "opaque" if "opaque" in modes else look.mode
+
+
+def refuse_streaks_and_trails(caller: str, systems: Iterable[System], mode: str) -> None:
+    for system in systems:
+        if name := _streak_or_trail(system):
+            raise ArgumentError(f"{caller}: mode {mode!r} cannot draw an Appearance.{name}; use 'additive' or 'opaque'")
+
+
+def _streak_or_trail(system: System) -> str | None:
+    appearance = system.appearance  # the system itself reports a wrong one
+    return "streak" if getattr(appearance, "streak", 0) else "trail" if getattr(appearance, "trail", 0) else None

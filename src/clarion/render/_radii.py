@@ -2,7 +2,7 @@
 
 import math
 
-_MOST_PIXELS = 2e9  # the most that a frame's particles may cover, however near the camera comes
+MOST_PIXELS = 2e9  # the most that a frame's particles may cover, however near the camera comes
 
 
 def usual_radius(count: int, size: tuple[int, int]) -> float:
@@ -12,4 +12,4 @@ def usual_radius(count: int, size: tuple[int, int]) -> float:
 
 def largest_radius(count: int, unit_area: float = math.pi, limit: float = 128.0) -> float:
     """The radius that keeps a frame's work bounded. `unit_area` is the pixels that a radius of 1 covers."""
-    return min(math.sqrt(_MOST_PIXELS / unit_area / count), limit)
+    return min(math.sqrt(MOST_PIXELS / unit_area / count), limit)

@@ -8,15 +8,16 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
-from clarion.render._backdrop.backdrop import Backdrop
+from clarion.render._backdrop.backdrop import Backdrop, Layer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
 from clarion.render._checks import Systems, check_class, checked_world
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._look import Look
+from clarion.render._meshes.mesh_layer import MeshLayer, has_mesh
 
 if TYPE_CHECKING:
-    from clarion.compute import Context
+    from clarion.compute import Buffer, Context
     from clarion.particles import World
 
 # The name of the class that draws each mode.
@@ -39,6 +40,8 @@ class Renderer(DevicePicture):
         self._ctx = ctx
         self._world: World | None = None
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
+        self._meshes: MeshLayer | None = None
+        self._wide_atomics = _has_wide_atomics(ctx)
 
     @property
     def view(self) -> View | Any:  # None before the first draw; Any saves callers a check for that
@@ -55,6 +58,25 @@ class Renderer(DevicePicture):
     def _restore_exposure(self, exposure: float) -> None:
         """Makes the next frame adapt from this exposure, if its mode has an automatic one."""
 
+    def _draw_solids(self, world: World, view: View, advance: float, gain: float) -> tuple[Layer | None, float]:
+        """Draws the colliders, and the systems that have a mesh, which `gain` exposes.
+
+        Meshes hide other particles, so with any it advances the world. It returns the seconds that are left to advance.
+        """
+        background = self.look.background
+        colliders = self._backdrop.draw(world.systems, view, background, linear=self._film.linear)
+        if not any(map(has_mesh, world.systems)):
+            self._meshes = None
+            return colliders, advance
+        if self._meshes is None or self._meshes.made_for is not self._film:
+            self._meshes = MeshLayer(self._film, self._wide_atomics)
+        self._meshes.rasterize(world, view, advance)
+        self._merge_mesh_samples(self._meshes.samples)
+        return self._meshes.resolve(view, colliders, background, gain), 0.0
+
+    def _merge_mesh_samples(self, samples: Buffer) -> None:
+        """The hook where shards share their meshes' samples."""
+
     def _checked_frame(self, systems: Systems, advance: float) -> World:
         """Checks the arguments of `draw` and the settings, before anything has moved."""
         world = checked_world(f"{self._name}.draw", systems, self._ctx, self._world)
@@ -63,6 +85,9 @@ class Renderer(DevicePicture):
                 f"{self._name}.draw: advance must be a finite number of seconds, 0 or more, got {advance!r}"
             )
         self._check_settings()
+        for system in world.systems:
+            if has_mesh(system) and system.appearance.streak:
+                raise ArgumentError(f"{self._name}.draw: an Appearance cannot have both a mesh and a streak")
         self._world = world
         return world
 
@@ -71,3 +96,7 @@ class Renderer(DevicePicture):
         check_class(self._name, "camera", self.camera, Camera)
         if (name := DRAWN_BY[self.look.mode]) != self._name:
             raise ArgumentError(f"{self._name}.look: mode {self.look.mode!r} is drawn by a {name}")
+
+
+def _has_wide_atomics(ctx: Context) -> bool:
+    return all(f"cl_khr_int64_{kind}_atomics" in ctx.device.extensions for kind in ("base", "extended"))

@@ -14,7 +14,7 @@ from clarion.render._splat.splatter import Splatter
 if TYPE_CHECKING:
     from numpy.typing import NDArray
 
-    from clarion.compute import Context
+    from clarion.compute import Buffer, Context
     from clarion.render import Camera, Look
 
 __all__ = ["ReductionTree", "ShardSplatter"]
@@ -45,6 +45,14 @@ class ShardSplatter(Splatter):
         self._tree = tree
         self._tiles: PackedTiles | None = None
         self._wide_atomics = all(tree.allgather(self._wide_atomics))  # All shards must use one layout.
+
+    def _merge_mesh_samples(self, samples: Buffer) -> None:
+        """Every shard gets all the meshes, as they hide its other particles."""
+        words = samples.read()
+        covered = np.flatnonzero(words)
+        for places, theirs in self._tree.allgather((covered, words[covered])):
+            words[places] = np.maximum(words[places], theirs)
+        samples.write(words)
 
     def _reduce(self, resolver: Resolver) -> bool:
         tree, tiles = self._tree, self._tiles

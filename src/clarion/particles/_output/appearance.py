@@ -3,22 +3,29 @@
 from __future__ import annotations
 
 import re
+from collections.abc import Hashable, Sequence
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
 
+from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
 from clarion.particles._codegen.component import Component
-from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
 from clarion.particles._codegen.structs import Values
-from clarion.records import Convert, Converted, Fraction, NonNegative, as_color, setting
-from clarion.types import float32, uint32
+from clarion.particles._output.appearance_inputs import SIZE_SPREAD, gradient_input
+from clarion.particles._storage.attributes import STANDARD, Attribute
+from clarion.records import Convert, Converted, Fraction, NonNegative, as_color, setting, suggestion
+from clarion.types import float3, float4, float32, uint32
 
 MOST_STOPS = 16
 # What `color_by` and `size_by`, and `orientation`, may be besides the name of an attribute.
 GRADIENT_INPUTS = "life", "speed", "random"
 ORIENTATIONS = "random", "velocity"
+_STANDARD_INPUTS = [each for each in STANDARD if each.name in ("age", "position", "velocity")]
+
+Seconds = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 def _as_colors(value: Any) -> tuple[tuple[float, ...], ...]:
@@ -75,10 +82,10 @@ class Appearance(Component):
         default=None, doc="The values of `size_by` at the first and last stops, as for `color_range`."
     )
     size_spread: Fraction = setting(default=0.0, doc="Sizes vary by this share, either way.", span=(0, 1))
-    streak: NonNegative = setting(
+    streak: Seconds = setting(
         default=0.0, doc="Draws each particle as a streak along its velocity, this many seconds long.", span=(0, 0.2)
     )
-    trail: NonNegative = setting(
+    trail: Seconds = setting(
         default=0.0, doc="Draws a ribbon along the path that each particle took in this many seconds.", span=(0, 2)
     )
     mesh: Annotated[Mesh | None, Convert(_as_mesh)] = setting(
@@ -95,30 +102,86 @@ class Appearance(Component):
         span=(0, 1000),
     )
 
-    _module: ClassVar[KernelModule | None] = EngineModule(
+    _module: ClassVar[KernelModule] = EngineModule(
         None,
         "Appearance",
         parameters={
             "color_steps": float32[MOST_STOPS, 4],
             "size_steps": float32[MOST_STOPS],
+            "size_factor_steps": float32[MOST_STOPS],
             **dict.fromkeys(("colors", "sizes", "color_by_speed", "size_by_speed"), uint32),
-            "slowest": float32,
-            "per_speed": float32,
+            **dict.fromkeys(("slowest", "per_speed", "size", "size_spread"), float32),
+            **dict.fromkeys(("color_range", "size_range"), float32[2]),
         },
     )
 
+    @property
+    def _base_size(self) -> float:
+        """The size that `sizes` multiplies, for a particle that has none of its own."""
+        return self.size or (0.0 if self.mesh is None else float(np.ptp(self.mesh.bounds, axis=0).max()))
+
+    def _gradient_inputs(self) -> dict[str, str]:
+        """Returns what each gradient follows, for those that appearance.cl cannot handle alone."""
+        gradients = ("color", self.color_by, self.color_range), ("size", self.size_by, self.size_range)
+        return {gradient: by for gradient, by, ends in gradients if ends is not None or by not in ("life", "speed")}
+
+    def _program_key(self) -> Hashable:
+        return *self._gradient_inputs().items(), bool(self.size_spread), self.orientation
+
+    def _instances_for(self, attributes: Sequence[Attribute]) -> list[Instance]:
+        orienting_attribute(self, attributes)
+        modules = [
+            gradient_input(gradient, by if by in GRADIENT_INPUTS else _find(f"{gradient}_by", by, attributes))
+            for gradient, by in self._gradient_inputs().items()
+        ]
+        return [Instance(self._module, "appearance"), *map(Instance, modules + [SIZE_SPREAD] * bool(self.size_spread))]
+
+    def _range(self, by: str, given: tuple[float, float] | None) -> tuple[float, float]:
+        """Returns the value at the first stop, and the inverse of the way from there to the last."""
+        first, last = given or (self.speed_range if by == "speed" else (0.0, 1.0))
+        return first, 1 / (last - first if abs(last - first) > 1e-30 else 1e-30)
+
     def _values(self) -> Values:
         slow, fast = self.speed_range
+        size = self._base_size
         return {
             "color_steps": _steps(self.colors),
-            "size_steps": _steps(np.multiply(self.sizes, self.size)),
+            "size_steps": _steps(np.multiply(self.sizes, size)),
+            "size_factor_steps": _steps(self.sizes),
             "colors": len(self.colors),
             "sizes": len(self.sizes),
             "color_by_speed": int(self.color_by == "speed"),
             "size_by_speed": int(self.size_by == "speed"),
             "slowest": slow,
             "per_speed": 1 / ((fast - slow) or 1e-20),
+            "size": size,
+            "size_spread": self.size_spread,
+            "color_range": self._range(self.color_by, self.color_range),
+            "size_range": self._range(self.size_by, self.size_range),
         }
+
+
+def orienting_attribute(appearance: Appearance, attributes: Sequence[Attribute]) -> Attribute | None:
+    """Returns the direction or quaternion that turns the meshes, or None if they are turned at random."""
+    if appearance.orientation == "random":
+        return None
+    found = _find("orientation", appearance.orientation, attributes)
+    if found.type not in (float3, float4):
+        raise ArgumentError(
+            f"Appearance.orientation: {found.name} is a {found.type.name}; "
+            "expected a float3 direction or a float4 quaternion"
+        )
+    return found
+
+
+def _find(setting_name: str, name: str, attributes: Sequence[Attribute]) -> Attribute:
+    known = {each.name: each for each in (*_STANDARD_INPUTS, *attributes)}
+    if name not in known:
+        choices = dict.fromkeys([*(ORIENTATIONS if setting_name == "orientation" else GRADIENT_INPUTS), *known])
+        raise ArgumentError(
+            f"Appearance.{setting_name}: the system has no attribute {name!r}; {suggestion(name, choices)}"
+        )
+    return known[name]
 
 
 def _steps(stops: Any) -> Any:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.source import ROOT
 from clarion.particles._output.columns import Column
+from clarion.particles._output.live_sample import LiveSampler
 from clarion.particles._output.rows import Rows
 from clarion.particles._output.visitor import EngineVisitor, Visitor
 from clarion.particles._storage.attributes import STANDARD, Attribute
@@ -150,12 +151,18 @@ class Sampler:
         self._defines = {"SAMPLES_VELOCITY": 1} if with_velocity else {}
         self._rows = 1 + with_velocity
         self._buffer: Buffer | None = None
+        self._live: LiveSampler | None = None
 
     def take(self, run: Run, count: int) -> ReadEvent:
         storage = run.storage
         if self._buffer is None or len(self._buffer) != count * self._rows:
             self._buffer = storage.context.empty((count * self._rows, 4), "f4")
         self._buffer.fill(0)
+        if self._rows == 1 and any(emitter.kind == "event" for emitter in run.setup.emitters):
+            if self._live is None or self._live.sample is not self._buffer:
+                self._live = LiveSampler(run, self._buffer)
+            self._live.write(run)
+            return self._buffer.read_async()
         lanes = storage.tiling.lanes
         stride = max(-(-storage.whole_high_water // count), 1)
         spacing = -(-stride // lanes) * lanes  # between the batches that are read

@@ -1,8 +1,8 @@
 // Ray casts the colliders. backdrop.py defines MESHES, and EACH_MESH(DO) as DO(0) DO(1) and so on.
 #include "../_film/film.cl"
 #include "backdrop_shapes.cl"
+#include "lighting.cl"
 
-#define SUN ((float3)(-0.36f, -0.40f, 0.843f))
 // A plane is faint, so that it does not distract from the particles.
 #define PLANE_OPACITY 0.24f
 // In bytes of colour: pixels that differ more from a neighbour are on an edge.
@@ -47,13 +47,12 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
     if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), SUN)) sun = 0.0f;
     float facing = fabs(dot(normal, toward));
-    float3 color = shape->color * native_sqrt(0.12f + 0.08f * normal.z + 0.16f * facing + 0.64f * sun);
+    float3 color = shape->color * diffuse_gain(normal, toward, sun);
     if (shape->kind == PLANE) {
         color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
         return (float4)(color, 1.0f) * opacity;
     }
-    float shine = fmax(dot(normal, normalize(SUN + toward)), 0.0f), rim = (1.0f - facing) * (1.0f - facing);
-    for (int i = 0; i < 6; i++) shine *= shine;
+    float shine = highlight(normal, toward), rim = (1.0f - facing) * (1.0f - facing);
     return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 

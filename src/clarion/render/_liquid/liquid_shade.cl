@@ -107,7 +107,9 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
     return total;
 }
 
+// The dyes are null unless particles colour the liquid. A dye's share of the thickness, times `per_dye`, is absorption.
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
+                  global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
                   global const float *collider_depth, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
@@ -149,6 +151,13 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
             depth = fmax(depth, interval.enter);
         }
         float3 point = frame.eye + ray * depth;
+        if (dye_red && path_length > 0.0f) {
+            float2 cell = at * frame.per_cell;
+            float3 dye = (float3)(bilinear(dye_red, frame.thickness_size, cell),
+                                  bilinear(dye_green, frame.thickness_size, cell),
+                                  bilinear(dye_blue, frame.thickness_size, cell));
+            tank.absorption = dye * (per_dye / path_length);
+        }
         float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y);
         sample = sample_over((FilmSample){wet * cover, cover, depth}, sample);
     }

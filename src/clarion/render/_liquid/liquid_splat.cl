@@ -4,18 +4,28 @@
 // liquid_x, liquid_y and liquid_z are the rows of View.matrix. liquid_u and liquid_v project onto the sun's map.
 // liquid_scale: the focal length, the largest radius in pixels, thickness cells per pixel, and sun cells per metre.
 // liquid_material: the spacing, 1 / the rest density (0 if the model has none), and fixed-point steps per metre.
+// With LIQUID_SIZED, a particle's size replaces the spacing. With LIQUID_DYED, it adds to the dye of screen_space.py:
+// liquid_color is the colour of the look's liquid, and in w is 1 if the particle's colour replaces it.
+#if LIQUID_DYED
+#define DYE_PARAMETERS , global uint *liquid_red, global uint *liquid_green, global uint *liquid_blue, float4 liquid_color
+#define DYE_ARGUMENTS , liquid_red, liquid_green, liquid_blue, liquid_color
+#else
+#define DYE_PARAMETERS
+#define DYE_ARGUMENTS
+#endif
 #define VISIT_PARAMETERS                                                                                   \
     global uint *liquid_keys, int2 liquid_size, global uint *liquid_thickness, int2 liquid_thickness_size, \
     global uint *liquid_sun, int2 liquid_sun_size, float4 liquid_x, float4 liquid_y, float4 liquid_z,      \
-    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_material
+    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_material DYE_PARAMETERS
 #define VISIT_ARGUMENTS                                                                             \
     liquid_keys, liquid_size, liquid_thickness, liquid_thickness_size, liquid_sun, liquid_sun_size, \
-    liquid_x, liquid_y, liquid_z, liquid_u, liquid_v, liquid_scale, liquid_material
+    liquid_x, liquid_y, liquid_z, liquid_u, liquid_v, liquid_scale, liquid_material DYE_ARGUMENTS
 
 // Radii in spacings. Balls in the bulk must leave no gaps; a lone drop is drawn small, to pass for spray.
 #define LIQUID_BULK 0.95f
 #define LIQUID_DROP 0.26f
 #define LIQUID_SPREAD 1.7f
+#define LIQUID_DARKEST 0.004f
 
 static inline float liquid_row(float4 row, float3 at) { return dot(row.xyz, at) + row.w; }
 
@@ -39,7 +49,9 @@ static inline void liquid_spread(global uint *cells, int2 size, float2 at, float
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
-    float spacing = liquid_material.x, steps = spacing * liquid_material.z, cells = spacing * liquid_scale.w;
+    float spacing = LIQUID_SIZED && p.size > 0.0f ? p.size : liquid_material.x;
+    if (LIQUID_SIZED && spacing < 1e-3f * liquid_material.x) return;  // it would still be drawn a pixel wide
+    float steps = spacing * liquid_material.z, cells = spacing * liquid_scale.w;
     float2 under_sun = (float2)(liquid_row(liquid_u, p.position), liquid_row(liquid_v, p.position));
     if (cells > 0.0f)
         liquid_spread(liquid_sun, liquid_sun_size, under_sun, LIQUID_SPREAD * cells, steps * cells * cells);
@@ -51,6 +63,13 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     cells = pixels * liquid_scale.z;
     liquid_spread(liquid_thickness, liquid_thickness_size, at * liquid_scale.z,
                   LIQUID_SPREAD * cells, steps * cells * cells);
+#if LIQUID_DYED
+    float3 color = clamp(liquid_color.w > 0.0f ? p.color.xyz : liquid_color.xyz, LIQUID_DARKEST, 1.0f);
+    float3 dye = native_log(color) * (steps * cells * cells / native_log(LIQUID_DARKEST));
+    liquid_spread(liquid_red, liquid_thickness_size, at * liquid_scale.z, LIQUID_SPREAD * cells, dye.x);
+    liquid_spread(liquid_green, liquid_thickness_size, at * liquid_scale.z, LIQUID_SPREAD * cells, dye.y);
+    liquid_spread(liquid_blue, liquid_thickness_size, at * liquid_scale.z, LIQUID_SPREAD * cells, dye.z);
+#endif
 
     // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
     float relative_density = p.density > 0.0f && liquid_material.y > 0.0f ? p.density * liquid_material.y : 1.0f;

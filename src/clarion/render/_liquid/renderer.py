@@ -10,16 +10,22 @@ from typing import Any
 from clarion.color import decode_gamma
 from clarion.compute import Context
 from clarion.particles import System, Visitor
+from clarion.particles.inspection import has_mapped_colors, has_varied_sizes
 from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
 from clarion.render._liquid.tank import Tank, tank_around
-from clarion.render._look import Look
+from clarion.render._look import Look, refuse_streaks_and_trails
+from clarion.render._meshes.mesh_layer import without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
 
 _STEPS = 4096  # fixed-point steps of thickness in one spacing
+_SPLAT = Path(__file__).with_name("liquid_splat.cl")
+_CHANNELS = "red", "green", "blue"
+_DARKEST = 0.004  # of an encoded channel, which must let some light through; liquid_splat.cl has it too
+_DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
 
 class SurfaceRenderer(Renderer):
@@ -31,7 +37,6 @@ class SurfaceRenderer(Renderer):
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
         super().__init__(ctx, Look(mode="surface") if look is None else look, camera)
-        self._visitor = Visitor(Path(__file__).with_name("liquid_splat.cl"))
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -44,17 +49,19 @@ class SurfaceRenderer(Renderer):
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
         world = self._checked_frame(systems, advance)
-        systems = world.systems
+        refuse_streaks_and_trails("SurfaceRenderer.draw", world, "surface")
         view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
-        layer = self._backdrop.draw(systems, view, self.look.background, linear=self._film.linear)
+        layer, advance = self._draw_solids(world, view, advance, gain=1.0)  # the film's gain exposes the layer
         if advance:
             world.advance(advance)
 
+        systems = without_meshes(world).systems
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
-        tank = tank_around(tuple(box for system in systems if (box := system.model.tank) is not None), spacing)
+        tank = tank_around(tuple(box for system in world if (box := system.model.tank) is not None), spacing)
         buffers, self._buffers = self._buffers, None  # if a visit raises, they are left dirty and must be replaced
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
+        screen.keep_dye(any(map(has_mapped_colors, systems)))
         self._splat(systems, view, tank, screen, sun, spacing / _STEPS)
         screen.resolve(spacing, view.focal, spacing / _STEPS)
         sun.resolve(spacing / _STEPS)
@@ -66,6 +73,8 @@ class SurfaceRenderer(Renderer):
             tank=tank.fields | _colors(self.look),
             surface=screen.surface,
             thickness=screen.thickness.metres,
+            **{f"dye_{name}": screen.dye[k].metres if screen.dye else None for k, name in enumerate(_CHANNELS)},
+            per_dye=_DARKEST_DYE / self.look.clarity,
             sun_thickness=sun.metres,
             sun_gain=sun.gain,
             collider_color=None if layer is None else layer.film.picture,
@@ -78,24 +87,31 @@ class SurfaceRenderer(Renderer):
     ) -> None:
         largest = largest_radius(max(1, sum(system.capacity for system in systems)))
         x, y, z = map(tuple, view.matrix.tolist())
-        self._visitor.arguments.update(
-            liquid_keys=screen.keys,
-            liquid_size=self.size,
-            liquid_thickness=screen.thickness.accum,
-            liquid_thickness_size=screen.thickness.size,
-            liquid_sun=sun.accum,
-            liquid_sun_size=sun.size,
-            liquid_x=x,
-            liquid_y=y,
-            liquid_z=z,
-            liquid_u=tank.fields["to_u"],
-            liquid_v=tank.fields["to_v"],
-            liquid_scale=(view.focal, largest, 1 / screen.cell, tank.cells_per_metre),
-        )
+        arguments: dict[str, Any] = {
+            "liquid_keys": screen.keys,
+            "liquid_size": self.size,
+            "liquid_thickness": screen.thickness.accum,
+            "liquid_thickness_size": screen.thickness.size,
+            "liquid_sun": sun.accum,
+            "liquid_sun_size": sun.size,
+            "liquid_x": x,
+            "liquid_y": y,
+            "liquid_z": z,
+            "liquid_u": tank.fields["to_u"],
+            "liquid_v": tank.fields["to_v"],
+            "liquid_scale": (view.focal, largest, 1 / screen.cell, tank.cells_per_metre),
+        }
+        if screen.dye:
+            arguments |= {f"liquid_{name}": each.accum for name, each in zip(_CHANNELS, screen.dye, strict=True)}
         for system in systems:
             per_density = 1 / (system.model.rest_density or math.inf)
-            self._visitor.arguments["liquid_material"] = (_spacing(system, view), per_density, 1 / step)
-            system.visit(self._visitor)
+            arguments["liquid_material"] = (_spacing(system, view), per_density, 1 / step)
+            if screen.dye:
+                arguments["liquid_color"] = (*self.look.liquid[:3], float(has_mapped_colors(system)))
+            is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
+            system.visit(
+                Visitor(_SPLAT, {"LIQUID_DYED": int(bool(screen.dye)), "LIQUID_SIZED": int(is_sized)}, arguments)
+            )
 
 
 def _spacing(system: System, view: View) -> float:
@@ -117,6 +133,6 @@ def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
 
 def _colors(look: Look) -> dict[str, Any]:
     """Absorption per metre by the Beer-Lambert law, and the background's linear light."""
-    transmitted = decode_gamma([max(float(channel), 0.004) for channel in look.liquid])
+    transmitted = decode_gamma([max(float(channel), _DARKEST) for channel in look.liquid])
     absorption = tuple(-math.log(channel) / look.clarity for channel in transmitted)
     return {"absorption": absorption, "background": decode_gamma(look.background)}

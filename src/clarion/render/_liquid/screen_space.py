@@ -47,6 +47,9 @@ class ScreenSurface:
         program, (width, height) = ctx.program(_SOURCE, options=FAST_MATH), size
         self.cell = max(1, round(height / _THICKNESS_ROWS))
         self.thickness = Thickness(ctx, (-(-width // self.cell), -(-height // self.cell)))
+        self._ctx = ctx
+        self.dye: list[Thickness] = []
+        """If particles colour the liquid: its thickness weighted by how much it absorbs of red, green and blue."""
         self.keys = ctx.zeros((height, width), "u4")
         self.surface, spare = (ctx.empty((height, width, 2), "f4") for _ in range(2))
         self._unpack = program["unpack"].covering(size).bind(keys=self.keys, size=size, surface=self.surface)
@@ -56,8 +59,13 @@ class ScreenSurface:
             source, to = (spare, self.surface) if index % 2 else (self.surface, spare)
             self._passes.append(program["smooth"].covering(size).bind(source=source, size=size, stride=along, to=to))
 
+    def keep_dye(self, is_dyed: bool) -> None:
+        if is_dyed != bool(self.dye):
+            self.dye = [Thickness(self._ctx, self.thickness.size) for _ in range(3 * is_dyed)]
+
     def resolve(self, spacing: float, focal: float, step: float) -> None:
         self._unpack()
         for smooth in self._passes:
             smooth(spacing=spacing, focal=focal)
-        self.thickness.resolve(step)
+        for each in self.thickness, *self.dye:
+            each.resolve(step)

@@ -17,6 +17,7 @@ from clarion.render._backdrop.backdrop import Layer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems
 from clarion.render._look import Look, choose_mode, leave_mode_open
+from clarion.render._meshes.mesh_layer import has_mesh
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
 from clarion.render._splat import staging
@@ -52,7 +53,6 @@ class Splatter(Renderer):
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
         super().__init__(ctx, leave_mode_open(Look()) if look is None else look, camera)
-        self._wide_atomics = _has_wide_atomics(ctx)
         self._user_buffers = UserBuffers(ctx)
         self.resize(size)
 
@@ -73,9 +73,9 @@ class Splatter(Renderer):
             raise ArgumentError('Splatter.draw: mode "darts" draws no streak or trail; use "additive" or "opaque"')
         film = self._film
         view, advance = self._tracker.begin(world, self.camera, film.size, float(advance))
-        layer = self._backdrop.draw(systems, view, self.look.background, linear=film.linear)
+        layer, advance = self._draw_solids(world, view, advance, self.look.exposure)
 
-        count = max(1, sum(system.capacity for system in systems))
+        count = max(1, sum(system.capacity for system in systems if self._meshes is None or not has_mesh(system)))
         is_plain = not (has_strokes or has_events) or self.look.mode == "darts"
         frame = self._open_frame(view, layer, count, is_plain=is_plain)
         ribbons: dict[System, dict[str, Any]] = {}
@@ -92,7 +92,7 @@ class Splatter(Renderer):
         for index in range(passes):
             for visitor in visitors:
                 visitor.arguments["splat_pass"] = index
-            world.advance(advance, then=visitors)
+            world.advance(advance, then=visitors if self._meshes is None else _skip_meshes(systems, visitors))
             for system, arguments in ribbons.items():
                 draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
         self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, film.size))
@@ -225,6 +225,10 @@ def _has_strokes(system: System) -> bool:
     return isinstance(appearance, Appearance) and bool(appearance.streak or appearance.trail)
 
 
+def _skip_meshes(systems: Sequence[System], visitors: Sequence[Visitor]) -> list[Visitor | None]:
+    return [None if has_mesh(system) else visitor for system, visitor in zip(systems, visitors, strict=True)]
+
+
 def _own_visitor(system: System, frame: _Frame, footprint: Footprint, advance: float) -> Visitor:
     if not system.appearance.streak:
         return Visitor(_DISCS, frame.defines, _disc_arguments(frame, footprint))
@@ -246,10 +250,6 @@ def _metering(has_strokes: bool, has_events: bool, size: tuple[int, int]) -> Met
     """Strokes spread their light thinly. Events come in bursts, whose flash and fading the exposure must not undo."""
     metering = Metering(Metering().dimmest / 16) if has_strokes else Metering()
     return metering._replace(rise=0.08, enough=0.2 * size[0] * size[1]) if has_events else metering
-
-
-def _has_wide_atomics(ctx: Context) -> bool:
-    return all(f"cl_khr_int64_{kind}_atomics" in ctx.device.extensions for kind in ("base", "extended"))
 
 
 def _dart_length(look: Look, system: System) -> float:

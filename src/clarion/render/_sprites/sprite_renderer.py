@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING, Any
 from clarion.errors import ArgumentError
 from clarion.render._camera.camera import Camera
 from clarion.render._checks import Systems, checked_gl_context
-from clarion.render._look import Look
+from clarion.render._look import Look, refuse_streaks_and_trails
+from clarion.render._meshes.mesh_layer import without_meshes
 from clarion.render._renderer import Renderer
 from clarion.render._sprites.headless import headless_context, headless_current, release_after
 from clarion.render._sprites.sprites import Sprites
@@ -73,12 +74,12 @@ class SpriteRenderer(Renderer):
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
         world = self._checked_frame(systems, advance)
-        systems = world.systems
+        refuse_streaks_and_trails("SpriteRenderer.draw", world, self.look.mode)
         with self._current():
             self._apply_look()
             view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
-            vertices = self._sprites._write_vertices(world, view, advance)
-            layer = self._backdrop.draw(systems, view, self.look.background, linear=self._film.linear)
+            layer, advance = self._draw_solids(world, view, advance, self.look.exposure)
+            vertices = self._sprites._write_vertices(without_meshes(world), view, advance)
             cutoff = None if layer is None else self._target.cutoff_texture(layer)
             with self._target.color_pass(self.look):
                 self._sprites._render(vertices, view, "color", cutoff)

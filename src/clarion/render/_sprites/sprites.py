@@ -18,6 +18,8 @@ from clarion.particles import World
 from clarion.records import checked
 from clarion.render._camera.camera import View, depth_range
 from clarion.render._checks import Systems, checked_gl_context, checked_world
+from clarion.render._look import refuse_streaks_and_trails
+from clarion.render._meshes.mesh_layer import has_mesh
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._sprites.sprite_picture import sprite_texture
 
@@ -66,6 +68,9 @@ class Sprites:
         """Draws the systems as they are now. The view is stretched over the viewport."""
         world = checked_world("Sprites.draw", systems, self._ctx)
         self._check_ready(view)
+        refuse_streaks_and_trails("Sprites.draw", world, "sprites")
+        if any(map(has_mesh, world.systems)):
+            raise ArgumentError("Sprites.draw: it cannot draw an Appearance.mesh; use a Splatter or a SpriteRenderer")
         self._render(self._write_vertices(world, view), view)
 
     def draw_buffers(
