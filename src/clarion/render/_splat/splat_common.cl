@@ -1,5 +1,7 @@
 // What the visitors that draw discs and streaks share: their parameters, the projection, dither and shading.
 #pragma once
+#include <clarion/quirks.h>
+
 #include "../../color/color.cl"
 #include "accumulation.cl"
 

@@ -2,8 +2,6 @@
 // so the lines of the whole batch are prefetched first.
 #define VISITS_LANES
 
-#include <clarion/quirks.h>
-
 INLINE lane splat_rows(float4 row, Vec at) { return row.x * at.x + (row.y * at.y + (row.z * at.z + row.w)); }
 
 INLINE bool visit_lanes(uint first, uint shift, ulane generation, Vec position, Vec velocity, Vec rgb, lane alpha,

@@ -154,6 +154,7 @@ class Splatter(Renderer):
             "SPLAT_STAGING": int(staged is not None),
             "SPLAT_DEPTH": int(keeps_depth),
             "SPLAT_GAIN": int(not is_plain),
+            "SPLAT_PREFETCH": int(not is_plain and self._ctx.device.prefers_long_loops),
         }
         x, y, z = view.matrix.tolist()
         arguments = dict(

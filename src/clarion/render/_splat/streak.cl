@@ -5,9 +5,6 @@
 #define VISIT_ARGUMENTS STROKE_ARGUMENTS, streak_seconds
 #define VISITS_NOT_FINITE  // clipping drops what is not finite
 
-// A long streak's head is brighter than its mean by this share, and its tail dimmer, which shows which way it flies.
-#define STREAK_RAMP 0.8f
-
 static inline void visit(Particle p, VISIT_PARAMETERS) {
     float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
     float3 head = stroke_project(p.position, STROKE_ARGUMENTS);
@@ -21,7 +18,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (!SPLAT_OPAQUE) {
         area = p.size > 0.0f ? fmax(area, SPLAT_FAINTEST) : fmax(area, 1.0f) * splat_gain;
         float3 light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit * area * (b.along - a.along));
-        float ramp = STREAK_RAMP * native_divide(length, length + 4.0f * fmax(a.radius, 1.0f));
+        // A long streak's light is moved toward its head, which shows which way it flies.
+        float ramp = native_divide(length, length + 4.0f * fmax(a.radius, 1.0f));
         a.light = light * (1.0f + ramp * (1.0f - 2.0f * a.along));
         b.light = light * (1.0f + ramp * (1.0f - 2.0f * b.along));
     }

@@ -80,7 +80,7 @@ STROKE_INLINE void stroke_points(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PAR
     float2 line = b.at - a.at, size = convert_float2(splat_size);
     bool scatters = !SPLAT_OPAQUE && fmax(a.radius, b.radius) > 1.0f;
     float count = scatters ? stroke_samples : floor(fmax(fabs(line.x), fabs(line.y))) + (SPLAT_OPAQUE ? 2.0f : 1.0f);
-    if (stroke_samples) count = fmin(count, stroke_samples);
+    if (stroke_samples > 0.0f) count = fmin(count, stroke_samples);
     uint bits = clarion_hash(seed);
     float spacing = native_recip(SPLAT_OPAQUE ? count - 1.0f : count);
     float part = SPLAT_OPAQUE ? 0.0f : (float)(int)(bits >> 16) * 0x1p-16f * spacing;
@@ -104,6 +104,30 @@ STROKE_INLINE void stroke_points(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PAR
     }
 }
 
+// Adds a thin stroke as Xiaolin Wu's antialiased line, which is quicker than the integral: each column's share of the
+// light is split between two pixels. It walks along x, or along y with the axes swapped if that is longer.
+STROKE_INLINE void stroke_hairline(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PARAMETERS) {
+    bool steep = fabs(b.at.y - a.at.y) > fabs(b.at.x - a.at.x);
+    float2 from = steep ? a.at.yx : a.at, line = (steep ? b.at.yx : b.at) - from, middle = from + 0.5f * line;
+    int2 size = steep ? splat_size.yx : splat_size, stride = steep ? (int2)(splat_size.x, 1) : (int2)(1, splat_size.x);
+    float span = fmax(fabs(line.x), 1.0f), left = middle.x - 0.5f * span, right = left + span;
+    float per_span = native_recip(span), per_column = line.x < 0.0f ? -per_span : per_span;
+    for (int major = max((int)left, 0); major < size.x && major < right; major++) {
+        float start = major > left ? major : left, stop = major + 1 < right ? major + 1 : right;
+        float part = 0.5f + (0.5f * (start + stop) - middle.x) * per_column;
+        float3 light = STROKE_LERP(a.light, b.light, part) * ((stop - start) * per_span * (M_PI_F / 3.0f));
+        float inverse_depth = STROKE_LERP(a.inverse_depth, b.inverse_depth, part);
+        float edge = from.y + line.y * part + 0.5f, share = edge - (int)edge;  // that of the pixel at the edge
+        if (edge < 0.0f) continue;
+        for (int minor = (int)edge, k = 0; k < 2; k++, minor--, share = 1.0f - share) {
+            uint index = major * stride.x + minor * stride.y;
+            if (minor < 0 || minor >= size.y) continue;
+            if (SPLAT_BACKDROP && inverse_depth * splat_cutoff[index] < 1.0f) continue;
+            stroke_add(index, light * share, inverse_depth, seed + index, STROKE_ARGUMENTS);
+        }
+    }
+}
+
 // The integral from 0 to u of the soft disc, (1 - u^2 - v^2)^2, where chord is sqrt(1 - v^2).
 STROKE_INLINE float stroke_integral(float u, float chord) {
     u = u > chord ? chord : u < -chord ? -chord : u;
@@ -111,11 +135,22 @@ STROKE_INLINE float stroke_integral(float u, float chord) {
     return u * (h2 * h2 + u2 * (0.2f * u2 - (2.0f / 3.0f) * h2));
 }
 
+STROKE_INLINE float stroke_saturated(float part) { return part > 1.0f ? 1.0f : part > 0.0f ? part : 0.0f; }
+
 // Draws one pixel of a stroke. `offset` is from its first end to the pixel's centre.
 STROKE_INLINE void stroke_pixel(StrokeEnd a, StrokeEnd b, float2 direction, float length, float2 offset, uint index,
                                 uint seed, STROKE_PARAMETERS) {
     float along = offset.x * direction.x + offset.y * direction.y, per_length = native_recip(length);
-    float part = along < 0.0f ? 0.0f : along > length ? 1.0f : along * per_length;
+    float part = stroke_saturated(along * per_length);
+    if (SPLAT_OPAQUE) {
+        // Of the balls that make the tube, the nearest at this pixel is further toward the tube's near or wide end.
+        float radius = STROKE_LERP(a.radius, b.radius, part), across = offset.x * direction.y - offset.y * direction.x;
+        float depths = native_divide(b.inverse_depth - a.inverse_depth, b.inverse_depth + a.inverse_depth);
+        float rise = 4.0f * splat_radii.z * depths;  // toward the camera, in pixels
+        float sine = rise * native_rsqrt(rise * rise + length * length);
+        float shift = sine * native_sqrt(fmax(radius * radius - across * across, 0.0f));
+        part = stroke_saturated((along + shift + radius * (b.radius - a.radius) * per_length) * per_length);
+    }
     float radius = STROKE_LERP(a.radius, b.radius, part), per_pixel = native_recip(radius);
     float2 aside = (offset - direction * (SPLAT_OPAQUE ? part * length : along)) * per_pixel;
     float inside = 1.0f - aside.x * aside.x - aside.y * aside.y;
@@ -133,11 +168,11 @@ STROKE_INLINE void stroke_pixel(StrokeEnd a, StrokeEnd b, float2 direction, floa
     float swept = stroke_integral(along * per_pixel, toward) - stroke_integral((along - length) * per_pixel, toward);
     float strength = swept * per_pixel * per_length;
     if (SPLAT_BACKDROP)  // fades over its radius as it sinks into a collider
-        strength *= clamp(1.0f + native_divide(splat_cutoff[index] * inverse_depth - 1.0f, bulge), 0.0f, 1.0f);
+        strength *= stroke_saturated(1.0f + native_divide(splat_cutoff[index] * inverse_depth - 1.0f, bulge));
     if (strength > 0.0f) stroke_add(index, light * strength, inverse_depth, seed + index, STROKE_ARGUMENTS);
 }
 
-// Visits the pixels in a band round the line. It walks along x, or along y with the axes swapped if that is longer.
+// Visits the pixels in a band round the line, walking as a hairline does.
 STROKE_INLINE void stroke_band(StrokeEnd a, StrokeEnd b, float length, uint seed, STROKE_PARAMETERS) {
     float radius = fmax(a.radius, b.radius);
     float2 direction = length > 1e-3f ? (b.at - a.at) * native_recip(length) : (float2)(1.0f, 0.0f);
@@ -159,15 +194,30 @@ STROKE_INLINE void stroke_band(StrokeEnd a, StrokeEnd b, float length, uint seed
     }
 }
 
+// On a CPU an atomic stalls until its cache line arrives, and a steep stroke meets another line in every pixel.
+STROKE_INLINE void stroke_prefetch(float2 from, float2 to, STROKE_PARAMETERS) {
+    float count = floor(fabs(to.y - from.y)) + 1.0f;
+    float2 step = (to - from) / count;
+    for (int k = (int)count; k >= 0; k--, from += step) {
+        uint column = (int)from.x, row = (int)from.y;
+        if (column < (uint)splat_size.x && row < (uint)splat_size.y)
+            CLARION_PREFETCH_FOR_WRITE(splat_accum + splat_plane + row * splat_size.x + column);
+    }
+}
+
 // `length` is the distance between the ends. `seed` must be the same on every shard.
 STROKE_INLINE void stroke_draw(StrokeEnd a, StrokeEnd b, float length, uint seed, STROKE_PARAMETERS) {
     float radius = fmax(a.radius, b.radius), widest = native_divide(0.5f * stroke_pixels, length + 2.0f * radius);
+    if (SPLAT_PREFETCH) stroke_prefetch(a.at, b.at, STROKE_ARGUMENTS);
     bool is_thin = radius <= SPLAT_SMALLEST_DISC;
-    if (SPLAT_OPAQUE ? is_thin || widest < SPLAT_SMALLEST_DISC : stroke_samples && (is_thin || radius > widest)) {
+    bool is_crowded = stroke_samples > 0.0f;
+    if (SPLAT_OPAQUE ? is_thin || widest < SPLAT_SMALLEST_DISC : is_crowded && (is_thin || radius > widest)) {
         stroke_points(a, b, seed, STROKE_ARGUMENTS);
-        return;
+    } else if (is_thin) {
+        stroke_hairline(a, b, seed, STROKE_ARGUMENTS);
+    } else {
+        a.radius = fmax(fmin(a.radius, widest), SPLAT_SMALLEST_DISC);
+        b.radius = fmax(fmin(b.radius, widest), SPLAT_SMALLEST_DISC);
+        stroke_band(a, b, length, seed, STROKE_ARGUMENTS);
     }
-    a.radius = fmax(fmin(a.radius, widest), SPLAT_SMALLEST_DISC);
-    b.radius = fmax(fmin(b.radius, widest), SPLAT_SMALLEST_DISC);
-    stroke_band(a, b, length, seed, STROKE_ARGUMENTS);
 }
