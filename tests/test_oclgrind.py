@@ -78,6 +78,24 @@ def splats(ctx):
         assert splatter._staging and splatter.read()[..., :3].std() > 5
 
 
+def strokes(ctx):
+    """Thin and wide streaks and ribbons that leave the picture, as lines and as points."""
+    if ctx.device.kind == "cpu":
+        ctx.device.extensions -= {"cl_khr_int64_base_atomics"}
+    look = particles.Appearance(streak=0.3, trail=0.3, size=0.8, sizes=[1, 0.01])
+    source = particles.BallEmitter(rate=30, speed=9, lifetime=0.2)
+    system = particles.System(ctx, 7, emitters=[source], colliders=[particles.SphereCollider()], appearance=look)
+    for _ in range(25):
+        system.step(0.02)
+    points = np.random.default_rng(0).normal(size=(83, 3)) * 2
+    for mode in "additive", "opaque":
+        splatter = render.Splatter(ctx, SIZE, render.Look(mode=mode), render.Camera(position=(0, -3, 0)))
+        splatter.draw(system, 0.02)
+        assert splatter.read()[..., :3].std() > 5
+        splatter.draw_buffers(points, None, np.linspace(0, 0.5, 83), points[::-1], streak=1)
+        assert splatter.read()[..., :3].std() > 5
+
+
 def linear_films(ctx):
     """Each renderer that needs no OpenGL, over the colliders' own film. It is also the liquid surface's workload."""
     fluid = particles.Fluid(spacing=0.2, bounds=((-1, -1, -1), (1, 1, 1)))
@@ -180,6 +198,7 @@ WORKLOADS = {
         sums_and_sorts,
         particle_steps,
         splats,
+        strokes,
         linear_films,
         crowds,
         crowds_among_walls,

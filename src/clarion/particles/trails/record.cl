@@ -30,20 +30,17 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         knots[count++ % TRAIL_KNOTS] = birth;
         count++;
     } else {
-        TrailKnot head = knots[(count - 1) % TRAIL_KNOTS];
-        if (head.starts) count++;
-        else {
-            TrailKnot last = knots[(count - 2) % TRAIL_KNOTS];
-            float3 before = knot_position(head) - knot_position(last), after = p.position - knot_position(head);
-            float went = length(before), goes = length(after);
-            long gap = head.time - last.time;
-            float speed = fmax(length(p.velocity), went / knot_seconds(max(gap, 1L)));
-            fresh.starts = goes > TRAIL_JUMP * speed * trail_dt;
-            bool is_due = head.time / trail_interval != last.time / trail_interval && 4 * gap >= trail_interval;
-            if (is_due || fresh.starts) count++;
-            else if (!last.starts && dot(before, after) < TRAIL_CORNER * went * goes)
-                knots[(count - 2) % TRAIL_KNOTS] = head;  // the interval's knot moves to the corner
-        }
+        TrailKnot head = knots[(count - 1) % TRAIL_KNOTS], last = knots[(count - 2) % TRAIL_KNOTS];
+        float3 before = knot_position(head) - knot_position(last), after = p.position - knot_position(head);
+        float went = length(before), goes = length(after);
+        bool turns = dot(before, after) < TRAIL_CORNER * went * goes;
+        long gap = head.time - last.time;
+        // Its past speed counts too, as a rule may move it without a velocity. That of a lone jump does not.
+        float past = head.starts && turns ? 0.0f : went / knot_seconds(max(gap, 1L));
+        fresh.starts = goes > TRAIL_JUMP * fmax(length(p.velocity), past) * trail_dt;
+        bool is_due = head.time / trail_interval != last.time / trail_interval && 4 * gap >= trail_interval;
+        if (is_due || head.starts || fresh.starts) count++;
+        else if (turns && !last.starts) knots[(count - 2) % TRAIL_KNOTS] = head;  // the last knot moves to the corner
     }
     knots[(count - 1) % TRAIL_KNOTS] = fresh;
     ring->count = count;

@@ -16,7 +16,7 @@ from clarion.records import NonNegative, checked
 from clarion.render._backdrop.backdrop import Layer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems
-from clarion.render._look import Look, choose_mode, leave_mode_open
+from clarion.render._look import Look, choose_mode, leave_mode_open, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import has_mesh
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
@@ -70,7 +70,7 @@ class Splatter(Renderer):
         choose_mode(self.look, systems, may_be_surface=False)
         has_strokes, has_events = any(map(_has_strokes, systems)), any(map(is_event_fed, systems))
         if has_strokes and self.look.mode == "darts":
-            raise ArgumentError('Splatter.draw: mode "darts" draws no streak or trail; use "additive" or "opaque"')
+            refuse_streaks_and_trails("Splatter.draw", world, self.look.mode)
         film = self._film
         view, advance = self._tracker.begin(world, self.camera, film.size, float(advance))
         layer, advance = self._draw_solids(world, view, advance, self.look.exposure)

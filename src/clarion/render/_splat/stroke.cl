@@ -86,6 +86,7 @@ STROKE_INLINE void stroke_points(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PAR
     float part = SPLAT_OPAQUE ? 0.0f : (float)(int)(bits >> 16) * 0x1p-16f * spacing;
     float share = SPLAT_OPAQUE ? 1.0f : spacing * (M_PI_F / 3.0f);
     float3 first = a.light * share, change = b.light * share - first;
+    if (!SPLAT_OPAQUE) first += change * (0.5f * spacing - part);  // so that the offset does not change the total
 #pragma unroll 1
     for (int k = (int)count; k > 0; k--, part += spacing) {
         float2 at = a.at + line * part;
