@@ -14,8 +14,10 @@ if TYPE_CHECKING:
     from clarion.particles import System
 
 _LATENCY = 6  # frames from starting a count to using it; it is fixed, so that every run is drawn alike
-_MEMORY, _EASING = 12.0, 0.4  # time constants, in seconds, of forgetting a peak and of following it
-_EMPTIEST = 1 / 64  # of the capacity, which bounds the surprise when a nearly empty system fills at once
+_MEMORY, _EASING = 12.0, 0.25  # time constants, in seconds, of forgetting a peak and of following it
+# Shares of the capacity: what is expected before any particle has been seen, and the least that is ever expected,
+# which bounds the flash when a nearly empty system fills at once.
+_GUESS, _EMPTIEST = 1 / 16, 1 / 1024
 
 
 class Population:
@@ -52,6 +54,5 @@ class Population:
         return self
 
     def _goal(self) -> float:
-        """Until a particle has been seen, it expects the system to fill."""
         capacity = self._system.capacity
-        return max(self._peak or capacity, _EMPTIEST * capacity, 1.0)
+        return max(self._peak or _GUESS * capacity, _EMPTIEST * capacity, 1.0)

@@ -250,7 +250,7 @@ def _stroke_arguments(frame: _Frame, footprint: Footprint) -> dict[str, Any]:
 def _metering(has_strokes: bool, has_events: bool, size: tuple[int, int]) -> Metering:
     """Strokes spread their light thinly. Events come in bursts, whose flash and fading the exposure must not undo."""
     metering = Metering(Metering().dimmest / 16) if has_strokes else Metering()
-    return metering._replace(rise=0.08, enough=0.2 * size[0] * size[1]) if has_events else metering
+    return metering._replace(rise=0.3, enough=0.04 * size[0] * size[1]) if has_events else metering
 
 
 def _dart_length(look: Look, system: System) -> float:
