@@ -20,6 +20,7 @@ BENCHMARKS = {
     "algorithms": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),
     "raytracing": Benchmark("Drawing and sharing"),
+    "meshes": Benchmark("Drawing and sharing"),
     "sprites": Benchmark("Drawing and sharing"),
     "sharing": Benchmark("Drawing and sharing"),
     "sharing_glx": Benchmark("Drawing and sharing", module="sharing", settings={"window": True}),

@@ -96,6 +96,20 @@ def strokes(ctx):
         assert splatter.read()[..., :3].std() > 5
 
 
+def meshes(ctx):
+    """A textured triangle, at sizes that fall in each of a GPU's bins, and one that reaches behind the camera."""
+    if ctx.device.kind == "cpu":
+        ctx.device.extensions -= {"cl_khr_int64_base_atomics"}
+    texture = geometry.Texture(np.full((3, 2, 3), 200, "u1"))
+    mesh = geometry.Mesh(np.eye(3), [(0, 1, 2)], uv=np.eye(3, 2) * 3, textures=[texture])
+    system = particles.System(ctx, 5, appearance=particles.Appearance(mesh=mesh), colliders=[particles.PlaneCollider()])
+    system.add([(0, y, 1) for y in (9, -2, -4.2, -4.9, -9)])
+    splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -5, 1), target=(0, 0, 1)))
+    splatter.draw(system)
+    assert splatter.read()[..., :3].max() > 80
+    assert splatter._meshes._instances[system].tally.read()[3:].all()
+
+
 def linear_films(ctx):
     """Each renderer that needs no OpenGL, over the colliders' own film. It is also the liquid surface's workload."""
     fluid = particles.Fluid(spacing=0.2, bounds=((-1, -1, -1), (1, 1, 1)))
@@ -199,6 +213,7 @@ WORKLOADS = {
         particle_steps,
         splats,
         strokes,
+        meshes,
         linear_films,
         crowds,
         crowds_among_walls,

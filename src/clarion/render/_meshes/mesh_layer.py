@@ -40,14 +40,14 @@ class Tiling(NamedTuple):
 
     bins: int
     span: int  # the most samples that a work-item takes along each side of a triangle, but in the last bin
-    items: int
+    items: int  # a multiple of the last bin's square
     group: int
 
     @classmethod
     def choose(cls, ctx: Context) -> Tiling:
         if ctx.device.prefers_long_loops:
             return cls(bins=1, span=0, items=256, group=1)
-        return cls(bins=4, span=12, items=2**20, group=min(128, ctx.device.max_group))
+        return cls(bins=4, span=12, items=8192 * ctx.device.compute_units, group=min(128, ctx.device.max_group))
 
 
 class _Instances:

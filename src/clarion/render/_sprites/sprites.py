@@ -67,10 +67,10 @@ class Sprites:
     def draw(self, systems: Systems, view: View) -> None:
         """Draws the systems as they are now. The view is stretched over the viewport."""
         world = checked_world("Sprites.draw", systems, self._ctx)
-        self._check_ready(view)
         refuse_streaks_and_trails("Sprites.draw", world, "sprites")
         if any(map(has_mesh, world.systems)):
             raise ArgumentError("Sprites.draw: it cannot draw an Appearance.mesh; use a Splatter or a SpriteRenderer")
+        self._check_ready(view)
         self._render(self._write_vertices(world, view), view)
 
     def draw_buffers(
