@@ -103,7 +103,7 @@ def meshes(ctx):
     texture = geometry.Texture(np.full((3, 2, 3), 200, "u1"))
     mesh = geometry.Mesh(np.eye(3), [(0, 1, 2)], uv=np.eye(3, 2) * 3, textures=[texture])
     system = particles.System(ctx, 5, appearance=particles.Appearance(mesh=mesh), colliders=[particles.PlaneCollider()])
-    system.add([(0, y, 1) for y in (9, -2, -4.2, -4.9, -9)])
+    system.add([(0, y, 1) for y in (9, -2, -3.6, -4.9, -9)])
     splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -5, 1), target=(0, 0, 1)))
     splatter.draw(system)
     assert splatter.read()[..., :3].max() > 80

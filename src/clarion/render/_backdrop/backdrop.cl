@@ -52,7 +52,7 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
         color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
         return (float4)(color, 1.0f) * opacity;
     }
-    float shine = highlight(normal, toward), rim = (1.0f - facing) * (1.0f - facing);
+    float shine = highlight(normal, normalize(SUN + toward)), rim = (1.0f - facing) * (1.0f - facing);
     return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 

@@ -16,9 +16,3 @@ enum { TALLY_INSTANCES, TALLY_AREA, TALLY_IS_OVER_BUDGET, TALLY_BINS };
 static inline float3 mesh_project(float4 to_x, float4 to_y, float4 to_depth, float3 at) {
     return (float3)(dot(to_x.xyz, at) + to_x.w, dot(to_y.xyz, at) + to_y.w, dot(to_depth.xyz, at) + to_depth.w);
 }
-
-// From 0 to 1, and evenly spread over any few pixels: Jimenez's interleaved gradient noise (2014).
-static inline float pixel_noise(int x, int y) {
-    float gradient = 0.06711056f * x + 0.00583715f * y, noise = 52.982918f * (gradient - floor(gradient));
-    return noise - floor(noise);
-}

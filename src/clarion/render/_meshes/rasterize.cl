@@ -6,7 +6,7 @@
 
 // Two triangles must round a shared edge alike, or there would be cracks between them.
 #pragma OPENCL FP_CONTRACT OFF
-#define INLINE static inline
+#define INLINE static inline __attribute__((always_inline))
 #include <clarion/quaternion.h>
 #include "../../geometry/kernels/texture.cl"
 #include "../_backdrop/lighting.cl"
@@ -73,10 +73,16 @@ INLINE float4 texture_color(const Mesh *mesh, uint triangle, float3 weights) {
 }
 
 // The colliders' lighting, with some of the sun on the far side too: it shines through leaves, and bounces.
-INLINE float3 shade(float3 color, float3 normal, float3 toward) {
+INLINE float3 shade(float3 color, float3 normal, float3 toward, float3 halfway) {
     float cosine = dot(normal, SUN), sun = fmax(cosine, -0.3f * cosine);
-    float shine = 0.15f * highlight(normal, toward) * fmax(cosine, 0.0f);
+    float shine = 0.15f * highlight(normal, halfway) * fmax(cosine, 0.0f);
     return fmin(color * diffuse_gain(normal, toward, sun) + shine, 1.0f);
+}
+
+// From 0 to 1, and evenly spread over any few pixels: Jimenez's interleaved gradient noise (2014).
+INLINE float pixel_noise(int x, int y) {
+    float gradient = 0.06711056f * x + 0.00583715f * y, noise = 52.982918f * (gradient - floor(gradient));
+    return noise - floor(noise);
 }
 
 // A faded mesh covers its share of a pixel's samples. Noise fills in between quarters.
@@ -93,7 +99,8 @@ INLINE void draw_triangle(const Target *target, const Mesh *mesh, MeshInstance i
                           int side) {
     // Coordinates count from a sample near the instance, or a small triangle's would be lost in rounding.
     float3 center = mesh_project(target->to_x, target->to_y, target->to_depth, instance.place.xyz);
-    float2 grid = convert_float2(target->grid), origin = floor(fmin(fmax(center.xy / center.z, 0.0f), grid));
+    float2 grid = convert_float2(target->grid);
+    float2 origin = floor(fmin(fmax(center.xy * native_recip(center.z), 0.0f), grid));
     center.xy -= origin * center.z;
     float3 ahead = target->to_depth.xyz;
     float3 right = target->to_x.xyz - origin.x * ahead, down = target->to_y.xyz - origin.y * ahead;
@@ -106,9 +113,9 @@ INLINE void draw_triangle(const Target *target, const Mesh *mesh, MeshInstance i
                 arm.z * (float3)(right.z, down.z, ahead.z);
     }
     float3 depths = (float3)(at[0].z, at[1].z, at[2].z);
-    if (!any(depths > 0.0f)) return;
+    if (!(depths.x > 0.0f || depths.y > 0.0f || depths.z > 0.0f)) return;
     int2 from = 0, until = target->grid;
-    if (all(depths > 0.0f)) {
+    if (depths.x > 0.0f && depths.y > 0.0f && depths.z > 0.0f) {
         float2 a = at[0].xy * native_recip(depths.x), b = at[1].xy * native_recip(depths.y);
         float2 c = at[2].xy * native_recip(depths.z);
         from = convert_int2(fmin(fmax(fmin(a, fmin(b, c)) + origin + 0.49f, 0.0f), grid));
@@ -123,7 +130,7 @@ INLINE void draw_triangle(const Target *target, const Mesh *mesh, MeshInstance i
     float3 per_y = -facing * (float3)(first.y, second.y, third.y);
     float3 at_origin = -facing * (float3)(first.z, second.z, third.z);
     float4 tint = convert_float4(instance.color) * (1.0f / 255);
-    float3 toward = normalize(target->eye - instance.place.xyz);
+    float3 toward = fast_normalize(target->eye - instance.place.xyz), halfway = fast_normalize(SUN + toward);
     global const float4 *corners = mesh->corners + 3 * triangle;
 
     for (int y = from.y; y < until.y; y += side) {
@@ -145,7 +152,7 @@ INLINE void draw_triangle(const Target *target, const Mesh *mesh, MeshInstance i
             normal = clarion_quat_rotate(rotation, facing * fast_normalize(normal));
             float3 color = weights.x * corner_color(corners[0]) + weights.y * corner_color(corners[1]) +
                            weights.z * corner_color(corners[2]);
-            uint shaded = accum_pack_color(shade(color * texel.xyz * tint.xyz, normal, toward));
+            uint shaded = accum_pack_color(shade(color * texel.xyz * tint.xyz, normal, toward, halfway));
             accum_keep_nearest(sample, inverse_depth, shaded, target->depth_pass);
         }
     }
