@@ -116,6 +116,7 @@ def test_staging_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypa
     splatter = Splatter(ctx, SIZE, Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
     for suits in False, True, True:
         monkeypatch.setattr(staging, "is_worthwhile", lambda *_, suits=suits: suits)
+        splatter._frame = None
         splatter.draw(system)
     assert splatter._staging and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
     assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
+import dataclasses
 import math
 from collections.abc import Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
@@ -31,17 +32,23 @@ _DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, s
 _USUAL_STREAK = 1 / 60  # seconds
 
 
-class _Frame(NamedTuple):
-    """A frame that is being drawn. `defines` and `arguments` are those of splat_common.cl."""
+_FrameKey = tuple[Resolver, View, Layer | None, int, bool, float]
 
+
+@dataclasses.dataclass(slots=True)
+class _Frame:
+    """What a frame is drawn with. It serves the next too while its key is the same, as Python bounds a small frame."""
+
+    key: _FrameKey
     view: View
     layer: Layer | None
     resolver: Resolver
-    seconds: float  # over which the exposure adapts
     unit: float
     staged: staging.StagingBuffer | None
-    defines: dict[str, int]
+    defines: dict[str, int]  # these and the arguments are splat_common.cl's
     arguments: dict[str, Any]
+    discs: Visitor
+    seconds: float = 0.0  # over which the exposure adapts
 
 
 class Splatter(Renderer):
@@ -61,6 +68,7 @@ class Splatter(Renderer):
         self._film = self._new_film(size)
         self._resolver: Resolver | None = None
         self._resolver_mode = ""
+        self._frame: _Frame | None = None
         self._staging: staging.StagingBuffer | None = None
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
@@ -68,7 +76,11 @@ class Splatter(Renderer):
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
-        has_strokes, has_events = any(map(_has_strokes, systems)), any(map(is_event_fed, systems))
+        has_strokes = has_events = False
+        for system in systems:
+            if isinstance(look := system.appearance, Appearance):  # the step refuses one of another class
+                has_strokes |= bool(look.streak or look.trail)
+            has_events |= is_event_fed(system)
         if has_strokes and self.look.mode == "darts":
             refuse_streaks_and_trails("Splatter.draw", world, self.look.mode)
         film = self._film
@@ -79,11 +91,13 @@ class Splatter(Renderer):
         is_plain = not (has_strokes or has_events) or self.look.mode == "darts"
         frame = self._open_frame(view, layer, count, is_plain=is_plain)
         ribbons: dict[System, dict[str, Any]] = {}
-        if is_plain:
-            visitors = [self._plain_visitor(system, frame) for system in world.systems]
+        if self.look.mode == "darts":
+            visitors = [self._darts(system, frame) for system in systems]
+        elif is_plain:
+            visitors = [frame.discs] * len(systems)
         else:
             sized = self._footprints(systems)
-            visitors = [_own_visitor(system, frame, sized[system], advance) for system in world.systems]
+            visitors = [_own_visitor(system, frame, sized[system], advance) for system in systems]
             ribbons = {each: _stroke_arguments(frame, sized[each]) for each in systems if each.appearance.trail}
         passes = self._depth_passes()
         if passes > 1 and advance:
@@ -139,11 +153,21 @@ class Splatter(Renderer):
 
     def _open_frame(self, view: View, layer: Layer | None, count: int, *, is_plain: bool) -> _Frame:
         """In a plain frame, all particles without a size are alike, and none has a streak or a trail."""
-        film, mode = self._film, self.look.mode
-        resolver, seconds = self._resolver, self._tracker.seconds
+        resolver, frame, mode, seconds = self._resolver, self._frame, self.look.mode, self._tracker.seconds
         self._resolver = None  # if a step raises, the accumulation buffer is left dirty, and must not be used again
         if resolver is None or self._resolver_mode != mode:
             resolver, seconds = self._new_resolver(), math.inf
+        key = resolver, view, layer, count, is_plain, self.look.point_size
+        if frame is None or frame.key != key:
+            frame = self._frame = self._new_frame(key)
+        frame.seconds, frame.arguments["splat_plane"] = seconds, resolver.plane
+        if frame.defines["SPLAT_DEPTH"]:
+            self._film.clear_depth()
+        return frame
+
+    def _new_frame(self, key: _FrameKey) -> _Frame:
+        resolver, view, layer, count, is_plain, point_size = key
+        film, mode = self._film, self.look.mode
         unit = _unit(count) if is_plain else _unit(count, MOST_UNIT)
         staged = self._staging_for(resolver, count) if is_plain else None
         keeps_depth = film.linear and mode == "additive"
@@ -164,16 +188,14 @@ class Splatter(Renderer):
             splat_x=tuple(x),
             splat_y=tuple(y),
             splat_z=tuple(z),
-            splat_radii=(*_radii(self.look.point_size, count, film.size), view.focal / 2),
-            splat_plane=resolver.plane,
+            splat_radii=(*_radii(point_size, count, film.size), view.focal / 2),
             splat_cutoff=None if layer is None else layer.cutoff,
         )
         if mode != "darts":
             arguments["splat_unit"] = unit
         if keeps_depth:
-            film.clear_depth()
             arguments["splat_depth"] = film.depth
-        return _Frame(view, layer, resolver, seconds, unit, staged, defines, arguments)
+        return _Frame(key, view, layer, resolver, unit, staged, defines, arguments, Visitor(_DISCS, defines, arguments))
 
     def _close_frame(self, frame: _Frame, metering: Metering | None) -> None:
         if frame.staged:
@@ -199,9 +221,7 @@ class Splatter(Renderer):
         """Without 64-bit atomics, the depth test takes two passes over the particles."""
         return 1 if self._wide_atomics or self.look.mode == "additive" else 2
 
-    def _plain_visitor(self, system: System, frame: _Frame) -> Visitor:
-        if self.look.mode != "darts":
-            return Visitor(_DISCS, frame.defines, frame.arguments)
+    def _darts(self, system: System, frame: _Frame) -> Visitor:
         return Visitor(_DARTS, frame.defines, frame.arguments | {"splat_length": _dart_length(self.look, system)})
 
     def _footprints(self, systems: Sequence[System]) -> dict[System, Footprint]:
@@ -219,11 +239,6 @@ class Splatter(Renderer):
     def _new_resolver(self) -> Resolver:
         self._resolver_mode = mode = self.look.mode
         return (AdditiveResolver if mode == "additive" else OpaqueResolver)(self._film, self._wide_atomics)
-
-
-def _has_strokes(system: System) -> bool:
-    appearance = system.appearance  # the step refuses one of another class
-    return isinstance(appearance, Appearance) and bool(appearance.streak or appearance.trail)
 
 
 def _skip_meshes(systems: Sequence[System], visitors: Sequence[Visitor]) -> list[Visitor | None]:
