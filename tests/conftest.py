@@ -24,6 +24,16 @@ for _name in "WAYLAND_DISPLAY", "XDG_SESSION_TYPE":
 DRIVER_FAULTS = tomllib.loads(Path(__file__).with_name("driver_faults.toml").read_text("utf-8"))
 
 
+def pytest_addoption(parser):
+    parser.addoption("--long", action="store_true", help="also run the tests that are marked long, as CI does")
+
+
+def pytest_collection_modifyitems(config, items):
+    if not config.getoption("--long"):
+        config.hook.pytest_deselected(items=[item for item in items if item.get_closest_marker("long")])
+        items[:] = [item for item in items if not item.get_closest_marker("long")]
+
+
 def pytest_runtest_setup(item):
     """Skips a test that a known fault of the default device's driver would fail."""
     for driver, faults in DRIVER_FAULTS.items():

@@ -26,6 +26,7 @@ from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.reading import State
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._regions.region import Region
+from clarion.particles._rules.rule import Rule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
@@ -64,6 +65,7 @@ __all__ = [
     "PointEmitter",
     "Region",
     "RingEmitter",
+    "Rule",
     "ShellEmitter",
     "Solver",
     "SphereCollider",

@@ -5,12 +5,13 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
-from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
 from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS
 from clarion.particles._output.orientation import orientation_defines, orientations
+from clarion.particles._rules.rule import AnyRule
+from clarion.particles._user_code.record import UserCode, code_settings, label_code
 
 if TYPE_CHECKING:
     from clarion import Context
@@ -21,13 +22,16 @@ __all__ = [
     "GRADIENT_INPUTS",
     "LISTS",
     "ORIENTATIONS",
+    "AnyRule",
     "UserCode",
     "check_mesh",
+    "code_settings",
     "filled_count",
     "has_mapped_colors",
     "has_own_colors",
     "has_sizes",
     "has_varied_sizes",
+    "label_code",
     "orientation_defines",
     "orientations",
     "use_linear_colors",
@@ -74,4 +78,5 @@ def has_mapped_colors(system: System) -> bool:
 
 
 def _has_own_sizes(system: System) -> bool:
-    return any("own_size" in rule._needs() for rule in getattr(system, "rules", ()))
+    system._update()
+    return "own_size" in system._run.storage.internal

@@ -10,13 +10,13 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.particles._core.system import System
-from clarion.particles._storage.storage import Storage
+from clarion.particles._storage.storage import LaterBirths, Storage
 from clarion.particles._storage.stripes import Stripes
 from clarion.particles._storage.tiling import Tiling, over_exactly
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
-    from clarion.particles import Model
+    from clarion.particles._core.setup import Setup
 
 __all__ = ["Shard"]
 
@@ -37,12 +37,10 @@ class Shard(System):
     def sample(self, count: int) -> ReadEvent:
         return cast("ReadEvent", _JoinedSample(super().sample(count), self._exchange))
 
-    def _new_storage(self, pooled: int) -> Storage:
+    def _new_storage(self, setup: Setup, pooled: int) -> Storage:
         if not self._model.can_shard:
             raise ArgumentError(f"model: {type(self._model).__name__} cannot be shared among devices")
-        return _ShardStorage(
-            self._context, self._capacity, self._tiling, self._model, pooled, self._stripes, self._exchange
-        )
+        return _ShardStorage(self._context, self._capacity, self._tiling, setup, pooled, self._stripes, self._exchange)
 
 
 class _JoinedSample:
@@ -64,13 +62,13 @@ class _ShardStorage(Storage):
         ctx: Context,
         capacity: int,
         tiling: Tiling,
-        model: Model,
+        setup: Setup,
         pooled: int,
         stripes: Stripes,
         exchange: Exchange,
     ) -> None:
-        super().__init__(ctx, stripes.held(capacity), tiling, model, pool_end=stripes.held(pooled), stripes=stripes)
-        self._whole_capacity, self._whole_high_water, self._exchange = capacity, pooled, exchange
+        super().__init__(ctx, stripes.held(capacity), tiling, setup, pool_end=stripes.held(pooled), stripes=stripes)
+        self.whole_capacity, self._whole_high_water, self._exchange = capacity, pooled, exchange
         self._stripe_tiles = (1 << stripes.stripe_bits) // tiling.tile
         self._rounds = -(-capacity // (stripes.shards << stripes.stripe_bits))  # the most stripes that a shard has
         self._free, self._starts = ctx.empty(self._rounds, "u4"), ctx.empty(self._rounds, "u4")
@@ -80,8 +78,8 @@ class _ShardStorage(Storage):
     def whole_high_water(self) -> int:
         return self._whole_high_water
 
-    def allocate(self, births: int) -> None:
-        self._whole_high_water = min(self._whole_high_water + births, self._whole_capacity)
+    def allocate(self, births: int, later: LaterBirths | None = None) -> None:
+        self._whole_high_water = min(self._whole_high_water + births, self.whole_capacity)
         self.high_water = self.stripes.held(self._whole_high_water)
         counts = self.free_counts, self.tiles_in_use, self._stripe_tiles
         over_exactly(self._kernels.sum_stripes, self._rounds)(*counts, self._free)

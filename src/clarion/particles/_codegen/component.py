@@ -2,15 +2,21 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any, ClassVar
+from collections.abc import Hashable, Iterable, Sequence, Set
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
 import numpy as np
 
 from clarion.errors import ArgumentError
-from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
+from clarion.particles._codegen.module import EngineModule, Instance, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
 from clarion.particles.checkpoint import Tree
 from clarion.records import Convert, Record, Setting, Vector, revision, settings
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context
+    from clarion.particles._codegen.uploads import Uploads
+    from clarion.particles._core.setup import Setup
 
 
 class Component(Record):
@@ -21,6 +27,30 @@ class Component(Record):
 
     def _kernel_module(self) -> KernelModule | None:
         return self._module
+
+    def _instances(self, field: str) -> list[Instance]:
+        """Returns its modules in a program. `_packed` gives the parameters of all of them, in order."""
+        module = self._kernel_module()
+        return [] if module is None else [Instance(module, field)]
+
+    def _program_key(self) -> Hashable:
+        """Returns all that `_instances`, `_needs` and `_check` depend on. It is asked again after each assignment."""
+        return self._kernel_module()
+
+    def _needs(self) -> Set[str]:
+        """Returns what it needs of the engine. recipes.py lists the choices."""
+        return frozenset()
+
+    def _check(self, setup: Setup) -> None:
+        """Raises if it does not go with the system's other records."""
+
+    def _nested(self) -> Iterable[Component]:
+        """Returns the records inside it. An assignment to one of them counts as one to this record."""
+        return ()
+
+    def _buffers(self, uploads: Uploads) -> Sequence[Buffer | None]:
+        """Returns the buffers of its modules, in order."""
+        return ()
 
     def _values(self) -> Values:
         """Returns the values of its module's parameters, by name."""
@@ -45,6 +75,11 @@ class Component(Record):
     def _settings(self) -> Tree:
         """Returns the keywords that construct an equal record, with a file's contents in place of its path."""
         return {name: getattr(self, name) for name in settings(type(self))}
+
+    @classmethod
+    def _from_settings(cls, ctx: Context, saved: Tree) -> Self:
+        """The inverse of `_settings`."""
+        return cls(**saved)
 
     def _state(self) -> Tree:
         """Returns what a checkpoint needs besides the settings."""

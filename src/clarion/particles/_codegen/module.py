@@ -72,8 +72,12 @@ class EngineModule(KernelModule):
     """One of Clarion's own modules. It may implement any hook that a kernel file declares with `HOOK`."""
 
     arrays: tuple[Array, ...] = ()
+    requires: tuple[EngineModule, ...] = ()  # further modules that come with it
+    declarations: str = ""  # generated types that its file needs
     text: str = ""  # generated code that follows its file
     epilogue: str = ""  # a user's code, which goes last so that its macros reach nothing else
+    folders: tuple[Path, ...] = ()  # where that code's includes are
+    writes_buffers: bool = False
     registers: int | None = 48  # the fewest GPU registers with which it runs well, if that is known
 
     def _check(self) -> None:

@@ -14,6 +14,7 @@ from typing import NamedTuple, TypeVar
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import Array, EngineModule, Instance, KernelModule, layouts
+from clarion.particles._codegen.names import file_scope_names
 from clarion.particles._storage.attributes import PARTICLE_FIELDS, Attribute
 
 ROOT = Path(__file__).parents[1]
@@ -55,7 +56,7 @@ class Recipe(NamedTuple):
     """All that decides a program's text."""
 
     instances: Sequence[Instance]
-    attributes: Sequence[Attribute]  # the model's own
+    attributes: Sequence[Attribute]  # those beyond the standard ones
     constants: Mapping[str, int]
 
 
@@ -95,11 +96,12 @@ def write_program(
         "The settings, as the host packs them.": parameters,
         "The arrays and buffers.": _system(recipe),
         "What a visitor is given. Fields that it does not read cost nothing.": _particle(recipe.attributes),
+        "The modules' own types.": _unique(module.declarations for module in own if module.declarations),
         "The modules.": [*map(include, files), *texts, *("\n".join([include(path), *restore]) for path in outside)],
         "The hooks.": _hooks(files, recipe.instances),
         "The visitor.": [*release, *visitor, *restore, include(ROOT / "_output/visiting.cl")] if visitor else [],
         "The kernel.": kernel,
-        "The bodies of custom forces and flows.": _unique(module.epilogue for module in own if module.epilogue),
+        "The code of rules, custom forces and flows.": _unique(module.epilogue for module in own if module.epilogue),
     }
     return "\n\n".join(
         "\n".join([f"// {title}"] * bool(title) + [*lines]) for title, lines in sections.items() if lines
@@ -111,17 +113,6 @@ def include(path: Path) -> str:
     if re.search(r'["\r\n]', name):
         raise ArgumentError(f"{name!r}: OpenCL C cannot include a file whose path has a quotation mark or a line break")
     return f'#include "{name}"'
-
-
-def file_scope_names(code: str) -> set[str]:
-    """The functions, types, constants and enumerators that some OpenCL C declares. It expands no macros."""
-    code = re.sub(r"//.*|/\*[\s\S]*?\*/|^[ \t]*#(?:.*\\\n)*.*", "", code, flags=re.MULTILINE)
-    enums = re.findall(r"\benum\b[\w\s]*\{([^}]*)", code)
-    names = {name for body in enums for name in re.findall(r"(?:^|,)\s*(\w+)", body)}
-    removed = 1
-    while removed:
-        code, removed = re.subn(r"\{[^{}]*\}|\([^()]*\)", ";", code)
-    return names | set(re.findall(r"\b([A-Za-z]\w*)\s*[;=\[]", code))
 
 
 def _engine_names(files: Sequence[Path], generated: Sequence[str]) -> set[str]:
@@ -210,17 +201,21 @@ def pointers_of(recipe: Recipe) -> dict[str, str]:
     """Returns the C types of a kernel's buffers, by name and in order."""
     arrays = {array.name: f"global {array.type.name} *" for array in arrays_of(recipe.instances)}
     buffers = {
-        f"{each.field}_{name}": f"global {'const ' * isinstance(each.module, EngineModule)}{type.name} *"
+        f"{each.field}_{name}": f"global {'const ' * _only_reads(each.module)}{type.name} *"
         for each in recipe.instances
         for name, type in each.module.buffers.items()
     }
     return arrays | SHARED_BUFFERS | buffers
 
 
+def _only_reads(module: KernelModule) -> bool:
+    return isinstance(module, EngineModule) and not module.writes_buffers
+
+
 def _system(recipe: Recipe) -> list[str]:
     pointers = pointers_of(recipe)
     # An attribute may have the name of a variable in one of the engine's kernels, so its parameter is marked.
-    marked = {each.name for each in recipe.attributes}
+    marked = {each.array for each in recipe.attributes}
     names = [f"{name}_" if name in marked else name for name in pointers]
     declared = [type + name for name, type in zip(names, pointers.values(), strict=True)]
     arrays = names.index("params")
@@ -237,7 +232,7 @@ def _system(recipe: Recipe) -> list[str]:
 
 
 def _particle(attributes: Sequence[Attribute]) -> list[str]:
-    fields = {each.name: each.type.name for each in (*PARTICLE_FIELDS, *attributes)}
+    fields = {each.field: each.type.name for each in (*PARTICLE_FIELDS, *attributes)}
     return [_struct("Particle", [f"{type} {name};" for name, type in fields.items()])]
 
 

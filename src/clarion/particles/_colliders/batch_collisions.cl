@@ -8,6 +8,7 @@ typedef struct {
     Vec position, velocity, change, lift, support;
     lane span;
     mask contacts;  // the number of each lane's next contact, from 1
+    Impacts impacts;
 } Sweeps;
 
 // Finishes some of the `active` lanes together, and takes the others part of the way.
@@ -15,7 +16,7 @@ HOOK void sweep_lanes(const System *system, Sweeps *sweeps, Batch *batch, mask *
 
 // Sweeps a particle to the end of the step. A straight path in the space of a collider that turns is a poor fit to the
 // true one, so the step is divided while any does.
-INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts) {
+INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, Impact *impact) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     uint substeps = 1;
     EACH_COLLIDER(k) substeps = max(substeps, collider_at(system, k)->substeps);
@@ -26,7 +27,7 @@ INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts) 
         float later = next < substeps ? (1 - until) / (1 - elapsed) : 0;  // the share that is left for other substeps
         float4 rest = (float4)(sweep->change, sweep->span) * later;
         sweep->change -= rest.xyz, sweep->span -= rest.w;
-        if (!sweep_particle(system, sweep, elapsed, until, contacts)) return false;
+        if (!sweep_particle(system, sweep, elapsed, until, contacts, impact)) return false;
         if (next == substeps) return true;
         sweep->change = rest.xyz, sweep->span = rest.w;
         sweep->lift = sweep->support = 0;
@@ -47,13 +48,16 @@ INLINE void limit_energy(Batch *batch, mask passive, const Motion *motion) {
 }
 
 // Returns the lanes that no collider has done work on.
-INLINE mask sweep_each_lane(const System *system, Batch *batch, Sweeps left, mask active, mask passive) {
+INLINE mask sweep_each_lane(const System *system, Batch *batch, Sweeps left, mask active, mask passive,
+                            Impacts *impacts) {
     Batch swept = *batch;  // indexing a copy leaves the batch itself in registers
     EACH_LANE(k) {
         if (!UINT_OF(active, k)) continue;
         Sweep sweep = {vec_get(&left.position, k), vec_get(&left.velocity, k), vec_get(&left.change, k),
                        FLOAT_OF(left.span, k), vec_get(&left.lift, k), (float3)0, vec_get(&left.support, k)};
-        if (!sweep_in_substeps(system, &sweep, UINT_OF(left.contacts, k))) UINT_OF(swept.alive, k) = 0;
+        Impact impact = impact_in_lane(impacts, k);
+        if (!sweep_in_substeps(system, &sweep, UINT_OF(left.contacts, k), &impact)) UINT_OF(swept.alive, k) = 0;
+        set_impact(impacts, k, impact);
         if (sweep.driven) UINT_OF(passive, k) = 0;
         vec_set(&swept.position, k, sweep.position);
         vec_set(&swept.velocity, k, sweep.velocity);
@@ -71,11 +75,16 @@ INLINE void collide(const System *system, Batch *batch, Motion *motion) {
     // A newborn starts part of the way through the step, when a moving collider is at neither of its ends.
     EACH_COLLIDER(k) if (collider_at(system, k)->moves) near |= motion->span < dt;
     near &= batch->alive;
+#ifdef HAS_HELD
+    near &= motion->span > 0.0f;
+#endif
     if (!ANY(near) || dt == 0) return;
     mask passive = near;
-    Sweeps sweeps = {motion->start, motion->velocity, motion->change, vec_zero(), vec_zero(), motion->span, (mask)1};
+    Sweeps sweeps = {motion->start, motion->velocity, motion->change, vec_zero(), vec_zero(), motion->span, (mask)1,
+                     motion->impacts};
     sweep_lanes(system, &sweeps, batch, &near);
-    if (ANY(near)) passive = sweep_each_lane(system, batch, sweeps, near, passive);
+    motion->impacts = sweeps.impacts;
+    if (ANY(near)) passive = sweep_each_lane(system, batch, sweeps, near, passive, &motion->impacts);
     limit_energy(batch, passive, motion);
     motion->lost |= lanes_not_finite(batch);
 }

@@ -12,20 +12,47 @@ typedef struct {
     LaneContact contact;  // its normal is in the space of the last mesh that was tested
     Vec normal;  // in the world; its length is the mesh's own units of height in a metre
     lane bounce, friction;
-    mask kills;
+    mask kills, collider;
 } Hits;
 
-// Moves the lanes in `active` to their contacts, and sets them on their next paths.
-INLINE void respond_in_lanes(Sweeps *sweeps, mask active, const Hits *hits, Vec end, int contacts) {
+INLINE batch_Surface still_surface(const Hits *hits) {
     Vec zero = vec_zero(), normal = vec_unit(hits->normal);
     batch_Surface surface = {
         .normal = normal, .last_normal = normal, .velocity = zero, .change = zero,
         .depth = hits->contact.lift / vec_dot(hits->normal, normal), .bounce = hits->bounce, .friction = hits->friction,
         .buried = (mask)0, .moves = (mask)0, .is_mesh = (mask)-1,
     };
-    batch_Sweep next = {sweeps->position, sweeps->velocity, sweeps->change, sweeps->span, sweeps->lift, zero,
+    return surface;
+}
+
+INLINE batch_Sweep sweep_at_contact(const Sweeps *sweeps, const Hits *hits, Vec end) {
+    batch_Sweep next = {sweeps->position, sweeps->velocity, sweeps->change, sweeps->span, sweeps->lift, vec_zero(),
                         sweeps->support, (mask)0, (mask)0};
     batch_advance_to_contact(&next, end, hits->contact.when);
+    return next;
+}
+
+// As `note_impact` in collisions.cl.
+INLINE void note_impacts(Sweeps *sweeps, mask active, const Hits *hits, Vec end) {
+#ifdef HAS_IMPACTS
+    batch_Surface surface = still_surface(hits);
+    batch_Sweep at = sweep_at_contact(sweeps, hits, end);
+    Impacts *kept = &sweeps->impacts;
+    lane speed = greater(-vec_dot(at.velocity, surface.normal), 0.0f);
+    mask harder = active & ((speed > kept->speed) | hits->kills);
+    kept->position = vec_choose(harder, vec_mad(at.position, surface.normal, surface.depth), kept->position);
+    kept->normal = vec_choose(harder, surface.normal, kept->normal);
+    kept->velocity = vec_choose(harder, batch_rebound(&at, &surface).velocity, kept->velocity);
+    kept->speed = harder ? speed : kept->speed;
+    kept->early = harder ? at.span : kept->early;
+    kept->collider = harder ? hits->collider : kept->collider;
+#endif
+}
+
+// Moves the lanes in `active` to their contacts, and sets them on their next paths.
+INLINE void respond_in_lanes(Sweeps *sweeps, mask active, const Hits *hits, Vec end, int contacts) {
+    batch_Surface surface = still_surface(hits);
+    batch_Sweep next = sweep_at_contact(sweeps, hits, end);
     batch_leave_contact(&next, &surface, batch_rebound(&next, &surface), (mask)0, contacts);
 #define TAKE(name) sweeps->name = vec_choose(active, next.name, sweeps->name)
     TAKE(position), TAKE(velocity), TAKE(change), TAKE(lift), TAKE(support);
@@ -60,6 +87,7 @@ INLINE void mesh_narrow_phase_lanes(constant Mesh *self, const System *system, V
     hits->bounce = hit ? (lane)collider->bounce : hits->bounce;
     hits->friction = hit ? (lane)collider->friction : hits->friction;
     hits->kills = hit ? (mask)-(collider->kill != 0) : hits->kills;
+    hits->collider = hit ? (mask)number : hits->collider;
 }
 
 // Sweeps the `unfinished` lanes to the end of the step, and writes them to the batch. It leaves those that it cannot.
@@ -82,6 +110,7 @@ INLINE void sweep_batch(const System *system, Sweeps *sweeps, Batch *batch, mask
         mask lands = active & (hits.contact.when > 1.0f);
         batch->position = vec_choose(lands, end, batch->position);
         batch->velocity = vec_choose(lands, vec_add(sweeps->velocity, sweeps->change), batch->velocity);
+        if (ANY(active & !lands)) note_impacts(sweeps, active & !lands, &hits, end);
         batch->alive &= !(active & hits.kills);
         active &= !lands & !hits.kills;
         if (!ANY(active)) break;

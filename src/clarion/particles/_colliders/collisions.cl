@@ -1,6 +1,7 @@
 // Continuous collision. A path is tested in each collider's own space, so a moving collider sweeps particles too.
 // Each shape is a module, whose hooks are given the number of its collider.
 #pragma once
+#include "../_storage/batch.cl"
 #include "contact.cl"
 
 // Unrolling keeps a few colliders' paths in registers. Many would not fit there, and would take minutes to compile.
@@ -41,7 +42,7 @@ INLINE void record_hit(const System *system, int number, Path *path, int rank) {
     hit->frames = collider->frames;
     hit->bounce = collider->bounce, hit->friction = collider->friction;
     hit->kill = collider->kill, hit->moves = collider->moves;
-    hit->rank = rank;
+    hit->rank = rank, hit->number = number;
 }
 
 INLINE float3 in_own_space(const System *system, int number, float elapsed, float3 p) {
@@ -58,9 +59,28 @@ INLINE float3 ride_surface(const Sweep *sweep, const Hit *hit, float began, floa
     return hit->contact.lift < 0 ? travel + sweep->lift : travel;
 }
 
+// Keeps the contact in `impact` if it is the hardest so far, or the particle's last.
+INLINE void note_impact(const System *system, Sweep sweep, const Hit *hit, float3 end, float elapsed, float until,
+                        Impact *impact) {
+#ifdef HAS_IMPACTS
+    constant StepUniforms *uniforms = &system->params->uniforms;
+    float whole_span = sweep.span;
+    advance_to_contact(&sweep, end, hit->contact.when);
+    Surface surface = surface_at(hit, sweep.position, whole_span, mix(elapsed, until, hit->contact.when), until,
+                                 uniforms->per_dt);
+    float speed = fmax(dot(surface.velocity - sweep.velocity, surface.normal), 0.0f);
+    if (speed <= impact->speed && !hit->kill) return;
+    Impact harder = {sweep.position + surface.last_normal * surface.depth, surface.normal,
+                     rebound(&sweep, &surface).velocity + surface.velocity, speed,
+                     sweep.span + (1 - until) * uniforms->dt, hit->number};
+    *impact = harder;
+#endif
+}
+
 // Sweeps one particle from the fraction `elapsed` of the step to the fraction `until`. Returns false if it is killed.
 // `contacts` is the number of its next contact in the step, from 1.
-INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, float until, int contacts) {
+INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, float until, int contacts,
+                           Impact *impact) {
     // A path is straight in each collider's own space. It goes on from where it was cut there, and not from its place
     // in the world, which may be a little way through a collider that turns.
     Path path;
@@ -80,6 +100,7 @@ INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, fl
             sweep->position = end;
             break;
         }
+        note_impact(system, *sweep, &hit, end, elapsed, until, impact);
         if (hit.kill) return false;
         EACH_COLLIDER(k) path.from[k] = mix(path.from[k], path.to[k], hit.contact.when);
         elapsed = respond(system, sweep, &hit, end, elapsed, until, contacts);

@@ -25,7 +25,7 @@ typedef struct {
     constant float *frames;
     float bounce, friction;
     uint kill, moves;
-    int rank;
+    int rank, number;
 } Hit;
 
 // Takes a normal of a collider that stands still to the world, by the transpose of the inverse transform.

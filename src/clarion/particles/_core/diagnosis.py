@@ -11,8 +11,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ClarionWarning
-from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._output.reading import Sampler
+from clarion.particles._user_code.record import UserCode
 
 if TYPE_CHECKING:
     from clarion import ReadEvent
@@ -104,7 +104,9 @@ class Diagnosis:
 
 
 def _likely_cause(setup: Setup) -> str:
-    named = [("the model", setup.model), *((f"forces[{index}]", force) for index, force in enumerate(setup.forces))]
+    named: list[tuple[str, object]] = [("the model", setup.model)]
+    for name in "forces", "rules":
+        named += [(f"{name}[{index}]", record) for index, record in enumerate(getattr(setup, name))]
     if sources := [name for name, record in named if isinstance(record, UserCode)]:
         return f"the source of {' or '.join(sources)} may divide by zero, take the root of a negative, or overflow"
     return setup.model._why_not_finite

@@ -22,12 +22,18 @@ _HERE = Path(__file__).parent
 _POSITIONS = EngineModule(
     ROOT / "_storage/positions.cl",
     arrays=tuple(Array(name, float32) for name in ("x", "y", "z")),
-    hooks={"on_birth": "position_at_birth"},
+    hooks={"on_birth": "position_at_birth", "read_motion": "read_position", "write_position": "set_position"},
 )
 _VELOCITIES = EngineModule(
     ROOT / "_storage/velocities.cl",
     arrays=tuple(Array(name, float32) for name in ("vx", "vy", "vz")),
-    hooks={"on_birth": "velocity_at_birth", "on_load": "load_velocity", "on_store": "store_velocity"},
+    hooks={
+        "on_birth": "velocity_at_birth",
+        "on_load": "load_velocity",
+        "on_store": "store_velocity",
+        "read_motion": "read_velocity",
+        "write_velocity": "set_velocity",
+    },
 )
 _STEP = EngineModule(_HERE / "step.cl")
 _INERTIA = EngineModule(_HERE / "inertia.cl", hooks={"integrate": "integrate_forces"})

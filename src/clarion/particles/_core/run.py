@@ -12,8 +12,9 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule, layouts
-from clarion.particles._codegen.user_code import UserCode
+from clarion.particles._codegen.uploads import Uploads
 from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
+from clarion.particles._core.recipes import Recipes
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.solver import Solver, Step
 from clarion.particles._core.system_programs import SystemPrograms
@@ -22,9 +23,11 @@ from clarion.particles._emitters.emitters import SPAWNING_LAYOUT, Emitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._emitters.schedule import Clock, Schedule, SpawnBatch
 from clarion.particles._output.visitor import Visitor
+from clarion.particles._rules.rule import AnyRule, Pass
 from clarion.particles._storage import adding
-from clarion.particles._storage.storage import WHITE, Storage
+from clarion.particles._storage.storage import NO_ID, WHITE, Storage
 from clarion.particles._storage.tiling import over_exactly
+from clarion.particles._user_code.record import UserCode
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.particles.trails.history import History
 from clarion.records import NonNegative, revision
@@ -34,6 +37,7 @@ if TYPE_CHECKING:
 
 _MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
 _PARAMETER_BYTES = 65536  # the constant memory that every device has
+_LARGEST_PRIME = 2**32 - 5  # of those that a uint holds
 _STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
 
 
@@ -55,7 +59,6 @@ class Run:
         requests_of: Callable[[Emitter], Requests],
     ) -> None:
         self.storage, self.programs, self.seed, self._requests_of = storage, programs, seed, requests_of
-        self.setup = setup  # the system keeps this up to date
         self.pools = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool]
         self.time = 0.0
         self.started = False
@@ -70,10 +73,33 @@ class Run:
         self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
         self._has_user_module = not isinstance(self._model_module, EngineModule | None)
         self._checked_revision = revision(setup.model)
+        self.uploads = Uploads(storage.context, storage.capacity, storage.whole_capacity, storage.stripes)
+        self.setup, self._recipes = setup, Recipes(setup, storage.tiling, frozenset())
+        self._passes: dict[AnyRule, Pass | None] = {}
+        self._use(self._recipes)
         self.solver = setup.model.solver(setup.model, storage.context, storage.capacity)
         self.solver._attach(self)
         self.plan()
         self._prepare_storage()
+
+    @property
+    def nbytes(self) -> int:
+        parts = self.storage, self.solver, self.trails, *self._passes.values()
+        return sum(each.nbytes for each in parts if each)
+
+    def follow(self, setup: Setup, listened: frozenset[str] = frozenset()) -> None:
+        """Takes the records that are listed now, and the names of the events that something listens to."""
+        self.uploads.epoch += 1
+        if not self._recipes.fit(setup, listened):
+            self._use(Recipes(setup, self.storage.tiling, listened))
+        self.setup = setup
+
+    def _use(self, recipes: Recipes) -> None:
+        self.storage.store(recipes.needs)
+        self.programs.use(recipes, self.storage)
+        self._recipes, self.setup = recipes, recipes.setup
+        known = self._passes
+        self._passes = {rule: known[rule] if rule in known else rule._new_pass(self) for rule in self.setup.rules}
 
     def start(self) -> None:
         """Fills the pools. It is put off until the first use, so that emitters can be put in place before then."""
@@ -99,7 +125,7 @@ class Run:
     def check_step(self, visitor: Visitor | None) -> None:
         """Raises, before anything changes, if a build fails or a setting or a visitor's argument is wrong."""
         setup, fused = self.setup, self.solver.fuses_visitor
-        for record in setup.model, *setup.forces, *setup.emitters:
+        for record in setup.model, *setup.forces, *setup.emitters, *setup.rules:
             record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
         if revision(setup.model) != self._checked_revision:
             setup.model.check()
@@ -107,16 +133,20 @@ class Run:
         if self._has_user_module:
             self._shown()  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
+        for record in self._recipes.with_buffers:
+            record._buffers(self.uploads)
+        for each in filter(None, self._passes.values()):
+            each.check()
         self.solver._check_step()
         self.trails = (self.trails or History(self.storage)) if setup.appearance.trail else None
         if visitor is None or not fused:
-            self.programs.get("step", setup)
+            self.programs.get("step")
         if visitor is not None:
             self.check_visitor(visitor, fused=fused)
 
     def check_visitor(self, visitor: Visitor, *, fused: bool = False, always: bool = False) -> None:
         """Raises if the visitor does not build, or has a wrong argument. Clarion's own are checked only if `always`."""
-        built = self.programs.get("step" if fused else "visit", self.setup, visitor)
+        built = self.programs.get("step" if fused else "visit", visitor)
         if always or built.has_user_visitor:  # the renderers check their own, and a small frame has no time to spare
             kernel = built.program["step_particles" if fused else "visit_particles"]
             self._over_tiles(kernel).check(*[None] * built.pointers, **visitor.arguments)
@@ -149,12 +179,12 @@ class Run:
             self._add_inherited_velocity()
         if births:
             self.storage.allocate(births)
-        kernel = self.programs.get("step", self.setup, visitor).program.step_particles
+        kernel = self.programs.get("step", visitor).program.step_particles
         self._over_tiles(kernel)(*self.arguments(), **(visitor.arguments if visitor else {}))
 
     def visit(self, visitor: Visitor, samples: int | None = None) -> None:
         """Runs the visitor over every tile in use. With `samples`, it visits only that many spaced batches."""
-        built = self.programs.get("visit" if samples is None else "sample", self.setup, visitor)
+        built = self.programs.get("visit" if samples is None else "sample", visitor)
         kernel, shown = built.program.visit_particles, self._shown()
         if shown != self._written_shown:  # otherwise the last launch's parameters will do
             self._write([*self._packed_uniforms(0.0, 0, 0, filling=False), *shown.settings], shown)
@@ -162,16 +192,37 @@ class Run:
         launch(*self._common_arguments(), **visitor.arguments)
 
     def add(self, rows: adding.Rows) -> NDArray[np.uint64]:
+        if "births" in self._recipes.needs:  # a fault in a rule must show before any particle is added
+            self.check_step(None)
         return self.insert(self.solver._admit(rows))
 
     def insert(self, rows: adding.Rows) -> NDArray[np.uint64]:
-        """Adds particles that the solver has already admitted."""
-        self.farthest_added = max(self.farthest_added, float(np.abs(rows.positions).max(initial=0)))
-        return adding.add(self.storage, rows)
+        """Adds particles that the solver has already admitted, and returns the ids of those that found room."""
+        if not len(rows.positions):
+            return np.empty(0, "u8")
+        self.farthest_added = max(self.farthest_added, float(np.abs(rows.positions).max()))
+        ids = adding.add(self.storage, rows)
+        if "births" in self._recipes.needs:
+            self._follow()
+            self._write_parameters(0.0, [], 0, filling=False)
+            kernel = self.programs.get("adding").program.finish_adding
+            over_exactly(kernel, len(ids))(*self.arguments(), ids, self.storage.indices())
+        given: NDArray[np.uint64] = ids.read()
+        return np.extract(given != np.uint64(NO_ID), given)
+
+    def write(self, ids: NDArray[np.uint64], changes: adding.Changes) -> int:
+        self.solver._before_write(changes)
+        columns = dict(changes.columns)
+        if "color" in columns and "color_residual" in self.storage.internal:
+            columns["color_residual"] = np.zeros((len(ids), 4), "i2")
+        alive = self.storage.write(ids, columns, places=changes.positions, speeds=changes.velocities)
+        self._use(self._recipes)  # the storage may have a new array
+        return alive
 
     def arguments(self) -> tuple[Buffer | None, ...]:
         """Returns the arguments for SYSTEM_PARAMETERS in the step program."""
-        return *self._common_arguments(), *self.kinematics.mesh_buffers()
+        own = [buffer for record in self._recipes.with_buffers for buffer in record._buffers(self.uploads)]
+        return *self._common_arguments(), *self.kinematics.mesh_buffers(), *own
 
     def state(self) -> Tree:
         key, solver = self.solver._state_key, self.solver.state()
@@ -198,6 +249,7 @@ class Run:
         emitters = [record for record in self.kinematics.sweeps if isinstance(record, Emitter)]
         require(emitters == list(self._schedules), "a record's state is missing")
         self.storage.restore(state["storage"])
+        self._use(self._recipes)
         if "trails" in state:
             self.trails = self.trails or History(self.storage)
             self.trails.restore(state["trails"])
@@ -227,6 +279,8 @@ class Run:
         setup = self.setup
         if type(self.solver) is not Solver or len(setup.emitters) != 1 or any(each.kill for each in setup.colliders):
             return False
+        if not self._recipes.needs.isdisjoint(("kills", "deaths")):
+            return False
         pool = setup.emitters[0]
         if pool.rate or pool.burst or pool.lifetime_spread or not (pool.enabled and pool.pool):
             return False
@@ -235,28 +289,37 @@ class Run:
         return not self.started or pool.lifetime == self.storage.clock.lifetime
 
     def _solve(self, step: Step, reborn: int) -> None:
-        setup, kinematics = self.setup, self.kinematics
         self.solver._plan(step)
-        shown = self._shown()
-        parts = [*self._packed_uniforms(step.dt, step._births, reborn, filling=not step.dt), *shown.settings]
-        for force in setup.forces:
-            parts.append(force._packed())
+        self._write_parameters(step.dt, step._batches, reborn, filling=not step.dt)
+        if self._passes and step.dt:
+            for rule in self.setup.rules:
+                if own_pass := self._passes[rule]:
+                    own_pass.apply(step)
+        self.solver.step(step)
+        if not step._has_run:
+            raise ArgumentError(f"{type(self.solver).__name__}.step: it must call step.run()")
+        self.uploads.drop_unused()
+
+    def _write_parameters(self, dt: float, batches: list[SpawnBatch], reborn: int, *, filling: bool) -> None:
+        """Packs the struct `Parameters` in the order of recipes.py, and then the emitters."""
+        setup, kinematics, shown = self.setup, self.kinematics, self._shown()
+        births = sum([batch.births for batch in batches])
+        parts = [*self._packed_uniforms(dt, births, reborn, filling=filling), *shown.settings]
         if setup.colliders or setup.model._senses_colliders:
             parts += kinematics.packed_colliders(setup.colliders)
+        for record in *setup.forces, *setup.rules:
+            parts.append(record._packed())
         pool_end = 0
-        for emitter, batch, table_start in zip(setup.emitters, step._batches, kinematics.tables.starts, strict=False):
+        for emitter, batch, table_start in zip(setup.emitters, batches, kinematics.tables.starts, strict=False):
             pool_end += emitter.pool
             spawning = SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start)
             parts += emitter._packed(), kinematics.packed_motion(emitter), spawning
         self._write(parts, shown)
-        self.solver.step(step)
-        if not step._has_run:
-            raise ArgumentError(f"{type(self.solver).__name__}.step: it must call step.run()")
 
     def _add_inherited_velocity(self) -> None:
         """Gives the pools the velocity that their emitters have in the first step."""
         if self.setup.model.takes_forces and any(self.kinematics.inherits_velocity(each) for each, _ in self.pools):
-            kernel = self.programs.get("pool_velocity", self.setup).program.add_inherited_velocity
+            kernel = self.programs.get("pool_velocity").program.add_inherited_velocity
             over_exactly(kernel, self.storage.high_water)(*self.arguments())
 
     def _packed_uniforms(self, dt: float, births: int, reborn: int, *, filling: bool) -> tuple[bytes, bytes]:
@@ -264,8 +327,9 @@ class Run:
         storage = self.storage
         lifetime, color = storage.shared["lifetime"], storage.shared["color"]
         uniforms = _STEP_LAYOUT.pack_in_order(
-            dt, dt and 1 / dt, self.time, self.seed, births, filling, storage.pool_end, storage.tiles,
-            *self.kinematics.fractions, math.inf if lifetime is None else lifetime, *_channels(color), *storage.stripes,
+            dt, dt and 1 / dt, self.time, self.seed, hash(self.time) % _LARGEST_PRIME, births, filling,
+            storage.pool_end, storage.tiles, *self.kinematics.fractions, math.inf if lifetime is None else lifetime,
+            *_channels(color), *storage.stripes,
         )  # fmt: skip
         return uniforms, _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
 
@@ -293,7 +357,7 @@ class Run:
         storage, module = self.storage, self._model_module
         shared = self._parameters, self.kinematics.tables.buffer, storage.free_counts, storage.allocated
         if module is None or not module.buffers:
-            return *storage.arrays.values(), *shared
+            return *storage.arrays.values(), *shared, *self.setup.model._buffers(self.uploads)
         buffers = self.solver.buffers()
         if missing := module.buffers.keys() - buffers.keys():
             raise ArgumentError(f"{type(self.solver).__name__}.buffers: {min(missing)} is missing")

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.geometry import Mesh
 from clarion.particles._codegen.component import Component
@@ -16,16 +17,21 @@ from clarion.particles._output.appearance import Appearance
 from clarion.particles.checkpoint import Tree, mesh_parts, require
 from clarion.records import kinds
 
+_BEFORE_RULES: Tree = {"rules": [], "attributes": {}}  # what a checkpoint of Clarion 0.1 lacks
+
 
 def describe(setup: Setup) -> Tree:
     lists = {name: [_describe(record) for record in getattr(setup, name)] for name in LISTS}
-    return {"model": _describe(setup.model), "appearance": _describe(setup.appearance)} | lists
+    tables = {"model": _describe(setup.model), "appearance": _describe(setup.appearance)}
+    return tables | lists | {"attributes": _attribute_types(setup)}
 
 
-def rebuild(tree: Tree) -> dict[str, Any]:
+def rebuild(ctx: Context, tree: Tree) -> dict[str, Any]:
     """Returns new records with the saved settings, as keywords for `System`."""
-    lists = {name: [_rebuild(family, saved) for saved in tree[name]] for name, family in LISTS.items()}
-    return {"model": _rebuild(Model, tree["model"]), "appearance": Appearance(**tree["appearance"]["settings"])} | lists
+    tree = _BEFORE_RULES | tree
+    lists = {name: [_rebuild(ctx, family, saved) for saved in tree[name]] for name, family in LISTS.items()}
+    tables = {"model": _rebuild(ctx, Model, tree["model"]), "appearance": Appearance(**tree["appearance"]["settings"])}
+    return tables | lists | {"attributes": tree["attributes"]}
 
 
 def restore(setup: Setup, tree: Tree) -> None:
@@ -35,6 +41,9 @@ def restore(setup: Setup, tree: Tree) -> None:
 
 def difference(setup: Setup, tree: Tree) -> str | None:
     """Returns the name of the first setting that differs from the saved one, or None."""
+    tree = _BEFORE_RULES | tree
+    if _attribute_types(setup) != tree["attributes"]:
+        return "attributes"
     for name in LISTS:
         if len(getattr(setup, name)) != len(tree[name]):
             return f"the number of {name}"
@@ -47,7 +56,12 @@ def difference(setup: Setup, tree: Tree) -> str | None:
     return None
 
 
+def _attribute_types(setup: Setup) -> dict[str, str]:
+    return {each.name: each.type.name for each in setup.own_attributes}
+
+
 def _pairs(setup: Setup, tree: Tree) -> Iterator[tuple[str, Component, Tree]]:
+    tree = _BEFORE_RULES | tree
     yield "model", setup.model, tree["model"]
     yield "appearance", setup.appearance, tree["appearance"]
     for name in LISTS:
@@ -76,8 +90,8 @@ def _describe(record: Component) -> Tree:
     return {"type": record.kind, "settings": record._settings(), "state": record._state()}
 
 
-def _rebuild(family: type[Component], saved: Tree) -> Component:
+def _rebuild(ctx: Context, family: type[Component], saved: Tree) -> Component:
     known = kinds(family)
     advice = "if that is a class of your own, import it first"
     require(saved["type"] in known, f"no {family.__name__} has the type {saved['type']!r}; {advice}")
-    return known[saved["type"]](**saved["settings"])
+    return known[saved["type"]]._from_settings(ctx, saved["settings"])

@@ -9,7 +9,6 @@ from clarion.errors import ArgumentError
 from clarion.particles._codegen.component import Component
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.source import SHARED_BUFFERS
-from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.particles._core.model import Model
@@ -17,10 +16,13 @@ from clarion.particles._core.solver import Solver
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._forces.forces import Force
 from clarion.particles._output.appearance import Appearance
-from clarion.particles._storage.attributes import check_attributes
+from clarion.particles._rules.rule import AnyRule
+from clarion.particles._storage.attributes import INTERNAL, Attribute, check_attributes
+from clarion.particles._user_code.record import UserCode
 
-LISTS: dict[str, type[Component]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
-_LONGEST = {"emitters": 200, "forces": 64, "colliders": 64}
+LISTS: dict[str, type[Component]] = {"emitters": Emitter, "forces": Force, "colliders": Collider, "rules": AnyRule}
+_LONGEST = {"emitters": 200, "forces": 64, "colliders": 64, "rules": 64}
+_RESERVED = {*SHARED_BUFFERS, *INTERNAL, "generation", "lifetime", "shift", "system"}
 _MOST_MESHES = 24  # each takes three or four kernel arguments, and a device may allow only 1 KiB of those
 
 
@@ -30,6 +32,17 @@ class Setup(NamedTuple):
     forces: Sequence[Force]
     colliders: Sequence[Collider]
     appearance: Appearance
+    rules: Sequence[AnyRule]
+    own_attributes: tuple[Attribute, ...]
+
+    @property
+    def attributes(self) -> tuple[Attribute, ...]:
+        """The model's attributes, then the system's own."""
+        return *self.model.attributes, *self.own_attributes
+
+    @property
+    def records(self) -> tuple[Component, ...]:
+        return self.model, self.appearance, *self.emitters, *self.forces, *self.colliders, *self.rules
 
     def check(self) -> None:
         _require("model", self.model, Model)
@@ -65,7 +78,7 @@ def _check_model(model: Model) -> None:
     if not (isinstance(model.solver, type) and issubclass(model.solver, Solver)):
         raise ArgumentError(f"{name}.solver: expected a subclass of particles.Solver, got {model.solver!r}")
     arrays = (array.name for module in model._motion_modules() for array in module.arrays)
-    check_attributes(name, model.attributes, {*arrays, *SHARED_BUFFERS, "generation", "lifetime", "shift", "system"})
+    check_attributes(name, model.attributes, {*arrays, *_RESERVED})
     if isinstance(model, UserCode) or isinstance(module := model._kernel_module(), EngineModule):
         return
     hooks = module.hooks if module else {}
@@ -90,4 +103,5 @@ def _check_force(force: Force) -> None:
 
 def _require(name: str, record: object, family: type) -> None:
     if not isinstance(record, family) or (type(record) is family and family is not Appearance):
-        raise ArgumentError(f"{name}: expected a kind of particles.{family.__name__}, got {record!r}")
+        expected = "a particles.Rule or PairRule" if family is AnyRule else f"a kind of particles.{family.__name__}"
+        raise ArgumentError(f"{name}: expected {expected}, got {record!r}")

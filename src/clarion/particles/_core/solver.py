@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from clarion.particles._emitters.emitters import Emitter
     from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._output.visitor import Visitor
-    from clarion.particles._storage.adding import Rows
+    from clarion.particles._storage.adding import Changes, Rows
 
 
 class Step:
@@ -36,7 +36,7 @@ class Step:
     @property
     def program(self) -> Program:
         """The step's program, which includes the kernels of the model's module."""
-        return self._run.programs.get("step", self._run.setup, self._visitor).program
+        return self._run.programs.get("step", self._visitor).program
 
     @property
     def arguments(self) -> tuple[Buffer | None, ...]:
@@ -119,3 +119,6 @@ class Solver:
     def _admit(self, rows: Rows) -> Rows:
         """Prepares for the particles of `System.add`, and returns those that may be added."""
         return rows
+
+    def _before_write(self, changes: Changes) -> None:
+        """Prepares for what `System.write` is about to set."""

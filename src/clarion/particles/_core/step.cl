@@ -3,10 +3,14 @@
 #include "../_storage/positions.cl"
 #include "../_storage/tile.cl"
 
+// May shorten the motion's span.
+HOOK void before_move(const System *system, Batch *batch, Motion *motion);
 // Moves the batch freely, and fills in the motion's velocity and change.
 HOOK void integrate(const System *system, Batch *batch, Motion *motion);
 // Corrects the batch afterwards, as colliders do.
 HOOK void after_move(const System *system, Batch *batch, Motion *motion);
+// Has the last word, as rules do.
+HOOK void finish_batch(const System *system, Batch *batch, Motion *motion, mask was_alive);
 
 INLINE uint count_lanes(mask m) {
     uint count = 0;
@@ -19,12 +23,15 @@ INLINE bool step_batch(const System *system, Tile *tile, Batch *batch, uint firs
     constant StepUniforms *uniforms = &system->params->uniforms;
     if (!load_batch(system, batch, first, uniforms->dt, false)) return false;
     mask was_alive = batch->alive;
-    Motion motion;
-    motion.start = batch->position;
-    motion.span = was_alive ? lesser(batch->age, uniforms->dt) : (lane)0.0f;  // a newborn moves only since its birth
+    Motion motion = start_motion(batch, uniforms->dt);
+#ifdef HAS_EVENT_BIRTHS
+    motion.span += tile->late;
+#endif
+    before_move(system, batch, &motion);
     integrate(system, batch, &motion);
     motion.lost = lanes_not_finite(batch);
     after_move(system, batch, &motion);
+    finish_batch(system, batch, &motion, was_alive);
     if (ANY(motion.lost)) {
         batch->alive &= !motion.lost;
         batch->position.x = motion.lost ? (lane)NAN : batch->position.x;  // in case only its velocity shows it

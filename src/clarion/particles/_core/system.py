@@ -29,15 +29,17 @@ from clarion.particles._forces.forces import Force
 from clarion.particles._output import reading
 from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.visitor import Visitor
+from clarion.particles._rules.rule import AnyRule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._storage import adding
-from clarion.particles._storage.attributes import Attribute
+from clarion.particles._storage.attributes import Attribute, own_attributes
 from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.tiling import Tiling
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
     from clarion import Buffer, ReadEvent
+    from clarion.types.datatype import TypeLike
 
 _MOST_SUBSTEPS = 1_000_000
 
@@ -56,15 +58,21 @@ class System:
         forces: Iterable[Force] = (),
         colliders: Iterable[Collider] = (),
         appearance: Appearance | None = None,
+        attributes: Mapping[str, TypeLike] | None = None,
+        rules: Iterable[AnyRule] = (),
     ) -> None:
         self._context = ctx
         self._capacity: int = checked("capacity", Count, capacity)
         self._seed: int = checked("seed", Annotated[int, Meta(ge=0)], seed)
         self._model = Ballistic() if model is None else model
         self.emitters, self.forces = _listed("emitters", emitters), _listed("forces", forces)
-        self.colliders = _listed("colliders", colliders)
+        self.colliders, self.rules = _listed("colliders", colliders), _listed("rules", rules)
         self.appearance = Appearance() if appearance is None else appearance
         self._listed: tuple[int, ...] = ()
+        self._own_attributes: tuple[Attribute, ...] = ()
+        if attributes is not None:
+            self._own_attributes = own_attributes(attributes, self._setup().attributes)
+            self._listed = ()
 
         setup = self._setup()
         light = not (self._model.takes_forces or self.colliders)
@@ -73,7 +81,7 @@ class System:
             self._tiling = self._tiling.without_lanes()
         self._programs = SystemPrograms(ctx, self._tiling)
         self._requests_of = partial(_requests_in, weakref.WeakKeyDictionary())
-        self._reader = reading.Reader(ctx, self._tiling, self._model)
+        self._reader = reading.Reader(ctx, self._tiling, setup.attributes)
         self._sampler = reading.Sampler()
         self._begin(setup)
         self._run.check_step(None)  # so that a fault in the user's source shows here
@@ -100,13 +108,14 @@ class System:
 
     @property
     def attributes(self) -> tuple[Attribute, ...]:
-        """The attributes that the model adds to the standard ones. `State.attributes` has their values."""
-        return tuple(self._model.attributes)
+        """The attributes that the model and then this system add to the standard ones. See `State.attributes`."""
+        return *self._model.attributes, *self._own_attributes
 
     @property
     def source(self) -> str:
         """The generated OpenCL C that steps this system, for the records that are listed now."""
-        return self._programs.get("step", self._setup()).source
+        self._update()
+        return self._programs.get("step").source
 
     @property
     def time(self) -> float:
@@ -140,7 +149,7 @@ class System:
     @property
     def nbytes(self) -> int:
         """The bytes of device memory that the particles take now."""
-        return sum(part.nbytes for part in (self._run.storage, self._run.solver, self._run.trails) if part is not None)
+        return self._run.nbytes
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
@@ -177,17 +186,41 @@ class System:
         """Adds a particle for each row of `position`, and returns the ids of those that found room.
 
         The other arguments have one value, or one for each particle. A `color` of None is white.
-        `attributes` gives the model's stored attributes by name; those that it leaves out are zero.
+        `attributes` gives stored attributes by name; those that it leaves out are zero. Birth rules run afterwards.
         """
-        rows = adding.checked_rows(position, velocity, lifetime, (1, 1, 1, 1) if color is None else color)
-        if attributes is not None:
-            rows = rows._replace(attributes=adding.checked_attributes(attributes, self.attributes, len(rows.positions)))
+        color = (1, 1, 1, 1) if color is None else color
+        rows = adding.checked_rows(position, velocity, lifetime, color, attributes, self.attributes)
         self.start()
         return self._run.add(rows)
 
+    def write(
+        self,
+        ids: ArrayLike,
+        position: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+        *,
+        lifetime: ArrayLike | None = None,
+        color: ArrayLike | str | None = None,
+        size: ArrayLike | None = None,
+        attributes: Mapping[str, ArrayLike] | None = None,
+    ) -> int:
+        """Sets what is given for the particles with these ids, and returns how many of them were still alive.
+
+        Each argument has one value, or one for each id.
+        """
+        checked_ids = adding.as_ids("write", ids)
+        if len(np.unique(checked_ids)) < len(checked_ids):
+            raise ArgumentError("write: the same id is listed twice")
+        if velocity is not None and not self._model.takes_forces:
+            raise ArgumentError(f"write: {type(self._model).__name__} sets the velocity itself")
+        given = {"position": position, "velocity": velocity, "lifetime": lifetime, "color": color, "size": size}
+        changes = adding.checked_changes(len(checked_ids), given | {"attributes": attributes}, self.attributes)
+        self.start()
+        return self._run.write(checked_ids, changes) if len(checked_ids) else 0
+
     def remove(self, ids: ArrayLike) -> int:
         """Removes particles by id, and returns how many of them were still alive."""
-        checked_ids = adding.as_ids(ids)
+        checked_ids = adding.as_ids("remove", ids)
         self.start()
         return self._run.storage.remove(checked_ids)
 
@@ -256,7 +289,7 @@ class System:
 
     def check(self) -> None:
         """Waits for the device, raises if the run has broken down, and issues any pending warnings."""
-        self._run.setup = self._setup()
+        self._follow(self._setup())
         self._run.solver.check()
         if self._run.storage.clocked:
             self._run.storage.count()  # counting finds the non-finite particles that a clocked pool hides
@@ -264,12 +297,12 @@ class System:
 
     @classmethod
     def _from_state(cls, ctx: Context, state: checkpoint.Tree) -> System:
-        system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(state))
+        system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(ctx, state))
         system._restore(state)
         return system
 
     def _state(self) -> checkpoint.Tree:
-        setup = self._run.setup = self._setup()
+        setup = self._follow(self._setup())
         self._run.solver.check()  # a broken run must not replace a good checkpoint
         records = saved_setup.describe(setup)
         for emitter, saved in zip(setup.emitters, records["emitters"], strict=True):
@@ -282,7 +315,7 @@ class System:
 
     def _restore(self, state: checkpoint.Tree) -> None:
         """Resumes a saved run. This system must be unused, and have the saved settings."""
-        setup = self._run.setup = self._setup()
+        setup = self._follow(self._setup())
         saved_setup.restore(setup, state)
         for emitter, saved in zip(setup.emitters, state["emitters"], strict=True):
             self._requests_of(emitter).restore(emitter, saved["state"])
@@ -310,11 +343,11 @@ class System:
         for name in "_run", "_diagnosis":  # frees the last run's memory first
             self.__dict__.pop(name, None)
         folded_seed = (self._seed + (self._seed >> 32) * 0x9E3779B1) % 2**32
-        self._run: Run = Run(self._new_storage(pooled), self._programs, setup, folded_seed, self._requests_of)
+        self._run: Run = Run(self._new_storage(setup, pooled), self._programs, setup, folded_seed, self._requests_of)
         self._diagnosis = Diagnosis(self._run)
 
-    def _new_storage(self, pooled: int) -> Storage:
-        return self._model._storage(self._context, self._capacity, self._tiling, self._model, pool_end=pooled)
+    def _new_storage(self, setup: Setup, pooled: int) -> Storage:
+        return self._model._storage(self._context, self._capacity, self._tiling, setup, pool_end=pooled)
 
     def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
         """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
@@ -338,7 +371,11 @@ class System:
         setup = self._setup()
         if self._has_new_pools(setup):
             self._begin(setup)
-        self._run.setup = setup
+        self._follow(setup)
+
+    def _follow(self, setup: Setup) -> Setup:
+        self._run.follow(setup)
+        return setup
 
     def _has_new_pools(self, setup: Setup) -> bool:
         changed = [(emitter, emitter.pool) for emitter in setup.emitters if emitter.pool] != self._run.pools
@@ -351,9 +388,11 @@ class System:
 
         That object keeps the records alive, so a new record cannot reuse one of their ids.
         """
-        listed = tuple(map(id, (self.appearance, *self.emitters, None, *self.forces, None, *self.colliders)))
+        records = self.appearance, *self.emitters, None, *self.forces, None, *self.colliders, None, *self.rules
+        listed = tuple(map(id, records))
         if listed != self._listed:
-            setup = Setup(self._model, tuple(self.emitters), tuple(self.forces), tuple(self.colliders), self.appearance)
+            lists = tuple(self.emitters), tuple(self.forces), tuple(self.colliders)
+            setup = Setup(self._model, *lists, self.appearance, tuple(self.rules), self._own_attributes)
             setup.check()
             self._checked, self._listed = setup, listed
         self._checked.check_fills()

@@ -1,43 +1,37 @@
-"""Chooses the kernel modules for a system's records, and keeps the programs that are built from them."""
+"""Builds and keeps the programs of a system."""
 
 from __future__ import annotations
 
+import itertools
 import re
 from collections.abc import Hashable, Iterable
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from clarion.compute.sources import read_source, source_files
 from clarion.errors import ArgumentError
 from clarion.particles._codegen import programs
-from clarion.particles._codegen.component import Component
-from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
+from clarion.particles._codegen.module import EngineModule
+from clarion.particles._codegen.names import file_scope_names
 from clarion.particles._codegen.source import (
     ROOT,
     Recipe,
-    file_scope_names,
     include,
     pointers_of,
     step_kernel,
     visit_kernel,
     write_program,
 )
-from clarion.particles._codegen.user_code import UserCode
-from clarion.particles._colliders.colliders import COLLIDERS, COLLISION_STEP
-from clarion.particles._core.setup import Setup
-from clarion.particles._emitters.emitters import BIRTHS, EMITTER, POOL_VELOCITY
+from clarion.particles._core.recipes import Purpose, Recipes
 from clarion.particles._output.visitor import EngineVisitor, Visitor
-from clarion.particles._storage.storage import storage_modules
+from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Context, Program
 
-Purpose = Literal["step", "visit", "sample", "pool_velocity"]
-
 _KEPT = 32
-_VISITOR_REGISTERS = 64
-_TILES = EngineModule(ROOT / "_storage/tile.cl")
+_MOST_POINTERS = 116  # a device may allow only 1 KiB of kernel arguments, and a solver or a visitor adds some
 _OTHER_FILE = re.compile(r'#\s*include\s*+(?!<clarion/)(?:["<]([^">]+))?')
 
 
@@ -55,100 +49,85 @@ class SystemPrograms:
     def __init__(self, ctx: Context, tiling: Tiling) -> None:
         self._context, self._tiling = ctx, tiling
         self._built: dict[Hashable, Built] = {}
-        self._setup: Setup | None = None
-        self._has_user_code = False  # such a record's source and parameter names may change at any time
+        self._numbers: dict[Hashable, int] = {}
+        self._counter = itertools.count()
 
-    def get(self, purpose: Purpose, setup: Setup, visitor: Visitor | None = None) -> Built:
-        if setup is not self._setup or self._has_user_code:
-            self._note(setup)
-        moves = purpose in ("step", "pool_velocity")
+    def use(self, recipes: Recipes, storage: Storage) -> None:
+        """Sets what the programs are made from."""
+        self._recipes, self._base = recipes, storage.recipe
+        # Each key stands as a number, as hashing it for every launch would slow a small frame.
+        keys = (recipes.step_key, storage.internal), (recipes.visit_key, storage.internal)
+        self._step_key, self._visit_key = (self._numbers.setdefault(key, next(self._counter)) for key in keys)
+        while len(self._numbers) > 2 * _KEPT:
+            del self._numbers[next(iter(self._numbers))]
+
+    def get(self, purpose: Purpose, visitor: Visitor | None = None) -> Built:
+        moves = purpose not in ("visit", "sample")
         key = purpose, self._step_key if moves else self._visit_key, None if visitor is None else _key_of(visitor)
         built = self._built.get(key)
         if built is None or (built.watched and _was_saved(built.watched)):
-            built = self._build(purpose, setup, visitor)
+            built = self._build(purpose, visitor)
             if len(self._built) >= _KEPT:
                 del self._built[next(iter(self._built))]
             self._built[key] = built
         return built
 
-    def _note(self, setup: Setup) -> None:
-        """Updates the cache keys. A program's text depends on the records' classes and code, not on their values."""
-        records: list[Component] = [setup.model, *setup.forces, *setup.colliders]
-        keys = [each._program_key() if isinstance(each, UserCode) else each._kernel_module() for each in records]
-        self._visit_key, self._step_key = keys[0], (*keys, *_samplers(setup))
-        self._setup, self._has_user_code = setup, any(isinstance(each, UserCode) for each in records)
-
-    def _build(self, purpose: Purpose, setup: Setup, visitor: Visitor | None) -> Built:
-        recipe, kernel, registers = _recipe(purpose, setup, self._tiling), [], None
+    def _build(self, purpose: Purpose, visitor: Visitor | None) -> Built:
+        recipe, kernel, registers = self._recipes.recipe(purpose, self._base), [], None
+        pointers = len(pointers_of(recipe))
+        if pointers > _MOST_POINTERS:
+            raise ArgumentError(
+                f"a system's attributes, meshes, events and parameters take {pointers} buffers; "
+                f"the limit is {_MOST_POINTERS}"
+            )
         if purpose == "step":
-            steady = not (setup.model.takes_forces or setup.colliders)
-            kernel = step_kernel(recipe, visits=visitor is not None, has_steady_tiles=steady)
-            registers = _register_budget(recipe, setup, visits=visitor is not None)
-        elif purpose != "pool_velocity":
+            kernel = step_kernel(recipe, visits=visitor is not None, has_steady_tiles=self._recipes.has_steady_tiles)
+            registers = self._recipes.register_budget(recipe, visits=visitor is not None)
+        elif purpose in ("visit", "sample"):
             kernel = visit_kernel(recipe, samples=purpose == "sample")
-        lines, watched, folders = [], {}, ()  # type: list[str], dict[Path, object], tuple[Path, ...]
-        is_users = visitor is not None and not _is_engines(visitor)
-        if visitor is not None and isinstance(visitor.source, Path):
-            path = visitor.source.resolve()
-            lines, watched, folders = [include(path)], _stamps([path] * is_users), (path.parent,)
-        elif visitor is not None:
-            lines = ['#line 1 "Visitor source"', str(visitor.source), '#line 1 "generated"']
-            watched = _stamps(Path(name) for name in _OTHER_FILE.findall(str(visitor.source) * is_users) if name)
-        macros = self._tiling.defines
+        macros, code = self._tiling.defines, _visitor_code(visitor)
         if visitor is not None and (taken := macros.keys() & visitor.defines.keys()):
             raise ArgumentError(f"Visitor.defines: {min(taken)} is one of the engine's own macros; choose another name")
-        texts = [*lines, *(read_source(path) for path in watched if path.is_file())] if is_users else []
-        names = {name for text in texts for name in file_scope_names(text)}
-        source = write_program(recipe, visitor=lines, kernel=kernel, macros=macros, visitor_names=names)
+        source = write_program(recipe, visitor=code.lines, kernel=kernel, macros=macros, visitor_names=code.names)
         defines = macros | dict(visitor.defines if visitor else {})
-        modules = [each.module for each in recipe.instances]
-        if is_users or any(not isinstance(each, EngineModule) or _OTHER_FILE.search(each.epilogue) for each in modules):
-            program = programs.build(self._context, source, defines, programs.FLUSH_DENORMALS, registers, folders)
+        if code.is_users or _reads_users_files(recipe):
+            folders = [folder for each in recipe.instances for folder in getattr(each.module, "folders", ())]
+            program = programs.build(
+                self._context, source, defines, programs.FLUSH_DENORMALS, registers, (*code.folders, *folders)
+            )
         else:
             program = programs.shared(self._context, source, defines, programs.FLUSH_DENORMALS, registers)
-        return Built(program, source, len(pointers_of(recipe)), is_users, watched)
+        return Built(program, source, pointers, code.is_users, code.watched)
 
 
-def _recipe(purpose: Purpose, setup: Setup, tiling: Tiling) -> Recipe:
-    """Lists a program's modules. Those that have a field must be in the order in which `Run` packs their bytes."""
-    model = setup.model
-    instances = [*storage_modules(model), Instance(EMITTER), *map(Instance, (_TILES, *model._visit_modules()))]
-    instances += _instance(setup.appearance._kernel_module(), "appearance") + _instance(model._kernel_module(), "model")
-    if purpose in ("visit", "sample"):
-        return Recipe(instances, model.attributes, {})
-
-    for index, force in enumerate(setup.forces):
-        instances += _instance(force._kernel_module(), f"force{index}")
-    constants = {}
-    if setup.colliders or model._senses_colliders:
-        constants = {"COLLIDER_COUNT": len(setup.colliders)}
-        instances.append(Instance(COLLIDERS, "colliders", length=len(setup.colliders) or 1))
-        instances += [Instance(COLLISION_STEP)] * model._storage.by_slot
-    for index, collider in enumerate(setup.colliders):
-        instances += _instance(collider._shape_module(tiling), f"shape{index}", index)
-    instances += map(Instance, dict.fromkeys(each for c in setup.colliders for each in c._shared_modules(tiling)))
-    last = model._step_modules() if purpose == "step" else (POOL_VELOCITY,)
-    return Recipe([*instances, *map(Instance, (BIRTHS, *_samplers(setup), *last))], model.attributes, constants)
+class _VisitorCode(NamedTuple):
+    lines: list[str]
+    is_users: bool
+    names: set[str]  # those that a user's visitor declares
+    watched: dict[Path, object]
+    folders: tuple[Path, ...] = ()
 
 
-def _instance(module: KernelModule | None, field: str, index: int | None = None) -> list[Instance]:
-    return [] if module is None else [Instance(module, field, index)]
+def _visitor_code(visitor: Visitor | None) -> _VisitorCode:
+    if visitor is None:
+        return _VisitorCode([], False, set(), {})
+    is_users, source = not _is_engines(visitor), visitor.source
+    if isinstance(source, Path):
+        lines, files = [include(source.resolve())], [source.resolve()]
+    else:
+        lines = ['#line 1 "Visitor source"', source, '#line 1 "generated"']
+        files = [Path(name) for name in _OTHER_FILE.findall(source) if name]
+    if not is_users:
+        return _VisitorCode(lines, False, set(), {})
+    watched = _stamps(files)
+    texts = [*lines, *(read_source(path) for path in watched if path.is_file())]
+    names = {name for text in texts for name in file_scope_names(text)}
+    return _VisitorCode(lines, True, names, watched, (files[0].parent,) if isinstance(source, Path) else ())
 
 
-def _samplers(setup: Setup) -> list[EngineModule]:
-    """Returns the emitters' shape modules in a fixed order, so that reordering the emitters builds nothing."""
-    return sorted({each._sampler for each in setup.emitters if each._sampler}, key=lambda module: str(module.source))
-
-
-def _register_budget(recipe: Recipe, setup: Setup, *, visits: bool) -> int | None:
-    """Births and contacts need many registers, but few particles meet them.
-
-    Letting those paths spill raises occupancy enough to halve a step with a mesh. The budgets were tuned on an H200.
-    """
-    if setup.colliders:
-        return setup.model._registers_among_colliders
-    needs = [getattr(each.module, "registers", None) for each in recipe.instances]
-    return None if None in needs else max(*filter(None, needs), _VISITOR_REGISTERS * visits)
+def _reads_users_files(recipe: Recipe) -> bool:
+    modules = [each.module for each in recipe.instances]
+    return any(not isinstance(each, EngineModule) or _OTHER_FILE.search(each.epilogue) for each in modules)
 
 
 def _key_of(visitor: Visitor) -> Hashable:

@@ -11,6 +11,7 @@ STEP = EngineModule(
         "per_dt": float32,
         "time": float32,  # at the step's end
         "seed": uint32,
+        "time_key": uint32,  # a hash of the exact time, for rules' random numbers
         "births": uint32,
         "filling": uint32,  # whether this launch only fills the pools
         "pool_end": uint32,

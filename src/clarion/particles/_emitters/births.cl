@@ -6,6 +6,14 @@
 // Sets `site` if the emitter's birth of this number has a fixed place in a layer.
 HOOK void place_in_layer(const System *system, constant Emitter *emitter, uint birth, int *site);
 
+// Called before a pool's slot is born again while its particle is still alive.
+HOOK void before_respawn(const System *system, uint slot);
+// Called once a newborn is stored. It is born `early` seconds before the step's end, unless this clears `lives`.
+HOOK void after_birth(const System *system, uint slot, uint index, float early, bool *lives);
+// Births from events follow the others. These add their number, and give the birth of that number among them.
+HOOK void count_event_births(const System *system, uint *births);
+HOOK void spawn_from_event(const System *system, Tile *tile, uint slot, uint birth);
+
 // The emitters follow the other parameters, so that their number is no part of the program.
 INLINE constant Emitter *emitters_of(const System *system) { return (constant Emitter *)(system->params + 1); }
 
@@ -24,7 +32,28 @@ INLINE bool pool_may_respawn(const System *system, uint first) {
     return ANY((age < 0.0f) | (age + uniforms->dt >= lifetime));
 }
 
-INLINE void spawn(const System *system, uint slot, Allocation *allocation) {
+// Stores a newborn, and returns the index of its position. An emitter rejects a birth by giving it no lifetime, and the
+// result is then UINT_MAX. The slot's generation still advances, so that the next try has other random numbers.
+INLINE uint admit_newborn(const System *system, uint slot, uint generation, Newborn born) {
+#ifdef HAS_KILLS
+    if (born.lifetime <= 0) {
+        system->generation[slot] = generation;
+        system->age[slot] = 0;
+        free_slot(system, slot);
+        return UINT_MAX;
+    }
+#endif
+    return store_newborn(system, slot, generation, born);
+}
+
+INLINE void finish_birth(const System *system, uint slot, uint index, float when) {
+    bool lives = true;
+    if (index != UINT_MAX) after_birth(system, slot, index, (1 - when) * system->params->uniforms.dt, &lives);
+    if (!lives) free_slot(system, slot);
+}
+
+INLINE void spawn(const System *system, uint slot, Tile *tile) {
+    Allocation *allocation = &tile->births;
     constant StepUniforms *uniforms = &system->params->uniforms;
     constant Emitter *emitter = emitters_of(system);
     uint generation, whole = slot + system->shift;
@@ -40,14 +69,22 @@ INLINE void spawn(const System *system, uint slot, Allocation *allocation) {
     } else if (slot < uniforms->pool_end) {
         while (whole >= emitter->pool_end) emitter++;
         float age = system->age[slot], lifetime = system->lifetime ? system->lifetime[slot] : uniforms->lifetime;
-        if (!emitter->enabled || (age >= 0 && (!RESPAWNS_LIVE_SLOTS || age + uniforms->dt < lifetime))) return;
+        // A slot is born again in the very step in which it dies, unless a sorted entry must be dropped first.
+        if (!emitter->enabled || (age >= 0 && (IS_SORTED || age + uniforms->dt < lifetime))) return;
+        if (age >= 0) before_respawn(system, slot);
         generation = system->generation[slot] + 1;
         when = age < 0 ? -1 : max((lifetime - age) / uniforms->dt, 0.0f);
     } else {
         if (allocation->next >= allocation->end || system->age[slot] >= 0) return;
         // If there is no room for all, those that go ahead are spread evenly over emitters and time.
         uint birth = allocation->next++;
-        if (allocation->total < uniforms->births) birth = (ulong)birth * uniforms->births / allocation->total;
+        if (allocation->total < allocation->wanted) birth = (ulong)birth * allocation->wanted / allocation->total;
+#ifdef HAS_EVENT_BIRTHS
+        if (birth >= uniforms->births) {
+            spawn_from_event(system, tile, slot, birth - uniforms->births);
+            return;
+        }
+#endif
         for (; birth >= emitter->births; emitter++) birth -= emitter->births;
         generation = system->generation[slot] + 1;
         when = birth < emitter->burst ? emitter->burst_at
@@ -62,13 +99,14 @@ INLINE void spawn(const System *system, uint slot, Allocation *allocation) {
     // A new pool's ages are staggered, so that it respawns at a steady rate.
     if (uniforms->filling && born.lifetime < INFINITY)
         born.age = born.lifetime * min((float)(emitter->pool_end - 1 - whole) / emitter->pool, 0.999999f);
-    store_newborn(system, slot, generation, born);
+    finish_birth(system, slot, admit_newborn(system, slot, generation, born), when);
 }
 
 INLINE void spawn_batch(const System *system, Tile *tile, uint first) {
+    tile->late = 0.0f;
     if (pool_may_respawn(system, first) || (tile->births.next < tile->births.end && ANY(free_slots(system, first)))) {
 #pragma unroll 1
-        for (uint slot = first; slot < first + LANES; slot++) spawn(system, slot, &tile->births);
+        for (uint slot = first; slot < first + LANES; slot++) spawn(system, slot, tile);
     }
 }
 
@@ -86,7 +124,9 @@ INLINE uint free_slots_before(mask is_free, local uint *bits) {
 
 // `allocated` holds each tile's first birth, then the number of births that found room. `scratch` has a bit per slot.
 INLINE void take_births(const System *system, Tile *tile, local uint *scratch) {
-    if (system->params->uniforms.births) {
+    tile->births.wanted = system->params->uniforms.births;
+    count_event_births(system, &tile->births.wanted);
+    if (tile->births.wanted) {
         tile->births.next = system->allocated[get_group_id(0)];
         tile->births.end = system->allocated[get_group_id(0) + 1];
         tile->births.total = system->allocated[get_num_groups(0)];

@@ -14,7 +14,7 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
-from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
 from clarion.particles._codegen.structs import Layout, Values
 from clarion.particles._colliders.colliders import Sides
 from clarion.particles._core.arc import arc_between, packed_frames
@@ -155,6 +155,10 @@ class Emitter(Placed):
         """Returns its `Requests` in each system that lists it now, and creates any that are missing."""
         systems = [reference() for reference in LIVE_SYSTEMS.valuerefs()]  # a snapshot, which is safe with threads
         return [each._requests_of(self) for each in systems if each is not None and each._lists(self)]
+
+    def _instances(self, field: str) -> list[Instance]:
+        """Its parameters are in no field, so it lists only further modules."""
+        return [Instance(self._sampler)] if self._sampler else []
 
     def _values(self) -> Values:
         return {

@@ -4,12 +4,18 @@ from __future__ import annotations
 
 from typing import ClassVar
 
-from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._forces.forces import Force
+from clarion.particles._user_code.formula import Formula
 
 
-class CustomForce(UserCode, Force, kind="custom"):
+class CustomForce(Force, Formula, kind="custom"):
     """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`."""
 
-    _hook: ClassVar[str] = "acceleration"
-    _inputs: ClassVar[str] = "uint slot_, float3 p, float3 v, float age, float t"
+    _inputs: ClassVar[tuple[str, ...]] = "p", "v", "t", "age"
+    _hook: ClassVar[str] = "add_forces"
+    _hook_inputs: ClassVar[str] = "const ForceInput *at, ForceSum *sum"
+    _lanes: ClassVar[str] = "{at->first, at->position, at->velocity, at->age, at->time}"
+    _given: ClassVar[str] = (
+        "float3 p = particle.position, v = particle.velocity; float age = particle.age, t = context_->time;"
+    )
+    _use: ClassVar[str] = "sum->acceleration = vec_add(sum->acceleration, each);"

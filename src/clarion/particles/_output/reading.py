@@ -20,7 +20,6 @@ from clarion.particles._storage.tiling import Tiling
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context, ReadEvent
-    from clarion.particles._core.model import Model
     from clarion.particles._core.run import Run
 
 _VERTICES, _SAMPLE = ROOT / "_output/vertices.cl", ROOT / "_output/sample.cl"
@@ -39,7 +38,7 @@ class State:
     size: NDArray[np.float32]
     density: NDArray[np.float32] | None = None  # in kg/m³; this and `pressure`, in Pa, are for a Fluid
     pressure: NDArray[np.float32] | None = None
-    # The model's own attributes, by name. It is not a dataclass field, so that every field is an array or None.
+    # Further attributes, by name. It is not a dataclass field, so that every field is an array or None.
     if TYPE_CHECKING:
         attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
     else:
@@ -55,10 +54,10 @@ class State:
 class Reader:
     """Copies live particles to the host. The device packs them, on a CPU straight into the arrays that are returned."""
 
-    def __init__(self, ctx: Context, tiling: Tiling, model: Model) -> None:
+    def __init__(self, ctx: Context, tiling: Tiling, attributes: Sequence[Attribute]) -> None:
         self._context, self._rows = ctx, Rows(ctx, tiling)
-        schema = *STANDARD, *model.attributes
-        self._own = [each.name for each in model.attributes]
+        schema = *STANDARD, *attributes
+        self._own = [each.name for each in attributes]
         self._columns = {each.name: Column(each.dtype, each.shape) for each in schema}
         self._gather = EngineVisitor(_gather_source(schema))
 
@@ -103,10 +102,10 @@ def _gather_source(schema: Sequence[Attribute]) -> str:
     """A visitor that copies particles to the rows that rows.cl chose, for `gather_count` slots from `gather_first`."""
     parameters = {"gather_first": "uint ", "gather_count": "uint ", "gather_rows": "global const uint *"}
     stores = []
-    for name, type in ((each.name, each.type) for each in schema):
+    for name, field, type in ((each.name, each.field, each.type) for each in schema):
         packs = type.lanes == 3  # the host's rows have no padding
         parameters[f"{name}_out"] = f"global {type.name[:-1] if packs else type.name} *"
-        stores.append(f"vstore3(p.{name}, row, {name}_out);" if packs else f"{name}_out[row] = p.{name};")
+        stores.append(f"vstore3(p.{field}, row, {name}_out);" if packs else f"{name}_out[row] = p.{field};")
     return "\n".join([
         f"#define VISIT_PARAMETERS {', '.join(type + name for name, type in parameters.items())}",
         f"#define VISIT_ARGUMENTS {', '.join(parameters)}",

@@ -21,13 +21,61 @@ INLINE mask lanes_not_finite(const Batch *batch) {
     return batch->alive & (nan_unless_finite(batch->velocity, nan_unless_finite(batch->position, 0.0f)) != 0.0f);
 }
 
+// A particle's hardest contact in a step. Rules see it as `contact`.
+typedef struct {
+    float3 position, normal;  // just clear of the surface, and out of it
+    float3 velocity;          // as it leaves
+    float speed;              // of its approach, along the normal and relative to the surface
+    float early;              // the seconds from the contact to the step's end
+    int collider;             // its place in the system's list; -1 if there was no contact
+} Impact;
+
+INLINE Impact no_impact(void) {
+    Impact none = {.speed = -1, .collider = -1};
+    return none;
+}
+
+#ifdef HAS_IMPACTS
+typedef struct {
+    Vec position, normal, velocity;
+    lane speed, early;
+    mask collider;
+} Impacts;
+
+INLINE Impact impact_in_lane(Impacts *all, int k) {
+    Impact one = {vec_get(&all->position, k), vec_get(&all->normal, k), vec_get(&all->velocity, k),
+                  FLOAT_OF(all->speed, k), FLOAT_OF(all->early, k), UINT_OF(all->collider, k)};
+    return one;
+}
+
+INLINE void set_impact(Impacts *all, int k, Impact one) {
+    vec_set(&all->position, k, one.position), vec_set(&all->normal, k, one.normal);
+    vec_set(&all->velocity, k, one.velocity);
+    FLOAT_OF(all->speed, k) = one.speed, FLOAT_OF(all->early, k) = one.early, UINT_OF(all->collider, k) = one.collider;
+}
+#else  // nothing uses contacts, so none is kept
+typedef struct { float speed; int collider; } Impacts;
+INLINE Impact impact_in_lane(Impacts *all, int k) { return no_impact(); }
+INLINE void set_impact(Impacts *all, int k, Impact one) {}
+#endif
+
 // A batch's free motion over a step, before collisions are applied.
 typedef struct {
     Vec start, velocity;  // at the start of the step
     Vec change;           // the change of velocity over the step
     lane span;            // seconds; less than the step for a newborn
     mask lost;            // the lanes that are no longer finite
+    Impacts impacts;
 } Motion;
+
+INLINE Motion start_motion(const Batch *batch, float dt) {
+    Motion motion;
+    motion.start = batch->position;
+    motion.span = batch->alive ? lesser(batch->age, dt) : (lane)0.0f;  // a newborn moves only since its birth
+    motion.impacts.speed = -1;
+    motion.impacts.collider = -1;
+    return motion;
+}
 
 // In a clocked pool, the slot before the cursor is the youngest and the slot at the cursor the oldest.
 INLINE ulane births_since(constant Clock *clock, ulane slot) {

@@ -2,16 +2,22 @@
 #pragma once
 #include "batch.cl"
 
-enum { RESPAWNS_LIVE_SLOTS = true };  // a pool's slot is born again in the very step in which it dies
-
 // Modules with arrays of their own move them to and from a batch.
 HOOK void on_load(const System *system, Batch *batch);
 HOOK void on_store(const System *system, const Batch *batch);
 
+INLINE void read_position(const System *system, uint slot, float3 *position, float3 *velocity) {
+    *position = (float3)(system->x[slot], system->y[slot], system->z[slot]);
+}
+
+INLINE void set_position(const System *system, uint slot, float3 position) {
+    system->x[slot] = position.x;
+    system->y[slot] = position.y;
+    system->z[slot] = position.z;
+}
+
 INLINE void position_at_birth(const System *system, uint slot, const Newborn *born) {
-    system->x[slot] = born->position.x;
-    system->y[slot] = born->position.y;
-    system->z[slot] = born->position.z;
+    set_position(system, slot, born->position);
 }
 
 INLINE bool slot_is_hidden(const System *system, uint slot) {

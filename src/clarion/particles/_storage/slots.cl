@@ -31,10 +31,12 @@ kernel void sum_blocks(global const uint *free_counts, uint tiles, global uint *
 }
 
 // Allocates `births` to the first tiles that have room. The first block does not read `block_room`.
+// `later` may count further births, which the host does not know of.
 // allocated[tile] is the tile's first birth, and allocated[tiles] the number that found room.
 kernel void allocate(global uint *free_counts, uint tiles, global const uint *block_room, uint births,
-                     global uint *allocated, global ulong *dropped) {
+                     global const uint *later, global uint *allocated, global ulong *dropped) {
     local uint sums[GROUP];
+    if (later) births += *later;
     uint earlier = 0, own = room_in_share(free_counts, tiles), first = get_global_id(0) * SHARE;
     for (uint block = get_local_id(0); block < get_group_id(0); block += GROUP) earlier += block_room[block];
     running_sum(earlier, sums);
@@ -101,6 +103,24 @@ kernel void remove_ids(global const ulong *ids, global float *age, global const 
     age[slot] = DEAD;
     if (slot >= pool_end) atomic_inc(free_counts + slot / TILE);
     atomic_inc(removed);
+}
+
+// Sets the positions and velocities that are given, and counts the ids that are alive. The others become all ones.
+// `indices` has the place where each slot's motion is stored, unless that is the slot itself.
+kernel void write_motions(STORAGE_PARAMETERS, global ulong *ids, global const uint *indices, global const float *places,
+                          global const float *speeds, uint high_water, global uint *alive, uint stripe_bits, uint shard,
+                          uint shards) {
+    const System system = STORAGE;
+    uint row = get_global_id(0), whole = (uint)ids[row], slot = own_slot(whole, stripe_bits, shards);
+    bool is_here = (whole >> stripe_bits) % shards == shard && slot < high_water;
+    if (!is_here || generation[slot] != ids[row] >> 32 || age[slot] < 0) {
+        ids[row] = ULONG_MAX;
+        return;
+    }
+    uint index = indices ? indices[slot] : slot;
+    if (places) write_position(&system, index, vload3(row, places));
+    if (speeds) write_velocity(&system, index, vload3(row, speeds));
+    atomic_inc(alive);
 }
 
 // Copies each row of `source` to the slot of its id. An id of all ones stands for a row that has no slot here.

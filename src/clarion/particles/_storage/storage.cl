@@ -31,12 +31,26 @@ typedef struct {
     float3 position, velocity;
     float age, lifetime;
     uint color;
+    float delay;  // the seconds for which it is held before its release
+    uint index;   // where its position has been stored
 } Newborn;
 
 // Each module that owns arrays gives a newborn its first values in them.
-HOOK void on_birth(const System *system, uint slot, const Newborn *born);
+HOOK void on_birth(const System *system, uint slot, Newborn *born);
 
-INLINE void store_newborn(const System *system, uint slot, uint generation, Newborn born) {
+// One particle's motion, by the index where it is stored. A model that stores no velocity leaves that alone.
+HOOK void read_motion(const System *system, uint index, float3 *position, float3 *velocity);
+HOOK void write_position(const System *system, uint index, float3 position);
+HOOK void write_velocity(const System *system, uint index, float3 velocity);
+
+INLINE void write_motion(const System *system, uint index, float3 position, float3 velocity) {
+    write_position(system, index, position);
+    write_velocity(system, index, velocity);
+}
+
+// Returns the index where its position is stored.
+INLINE uint store_newborn(const System *system, uint slot, uint generation, Newborn born) {
+    born.index = slot;
     on_birth(system, slot, &born);
     if (system->age) {
         system->age[slot] = born.age;
@@ -44,4 +58,11 @@ INLINE void store_newborn(const System *system, uint slot, uint generation, Newb
     }
     if (system->lifetime) system->lifetime[slot] = born.lifetime;
     if (system->color) system->color[slot] = born.color;
+    return born.index;
+}
+
+INLINE void free_slot(const System *system, uint slot) {
+    if (system->age[slot] == DEAD) return;
+    system->age[slot] = DEAD;
+    if (slot >= system->params->uniforms.pool_end) atomic_inc(system->free_counts + slot / TILE);
 }

@@ -4,9 +4,10 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Set
+from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, NamedTuple
 
 import numpy as np
 from msgspec import Meta
@@ -18,7 +19,7 @@ from clarion.particles._codegen.module import Array, EngineModule, Instance
 from clarion.particles._codegen.source import Recipe, arrays_of, write_program
 from clarion.particles._core.uniforms import CLOCK, STEP
 from clarion.particles._emitters.schedule import Clock
-from clarion.particles._storage.attributes import storage_module
+from clarion.particles._storage.attributes import INTERNAL, storage_module
 from clarion.particles._storage.stripes import WHOLE, Stripes
 from clarion.particles._storage.tiling import Tiling, over_exactly
 from clarion.particles.checkpoint import DeviceRows, Tree, require, take
@@ -26,10 +27,11 @@ from clarion.records import Count, NonNegative, Positive
 from clarion.types import float32, uint32
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context, ReadEvent
-    from clarion.particles._core.model import Model
+    from clarion import Buffer, Context, Program, ReadEvent
+    from clarion.particles._core.setup import Setup
 
 WHITE = 0xFFFFFFFF
+NO_ID = 2**64 - 1
 _NO_GENERATION = 0xFFFFFFFF  # one before the first
 _SLOTS = EngineModule(
     None,
@@ -43,12 +45,11 @@ _SLOTS = EngineModule(
 _FREE_LIST = EngineModule(Path(__file__).with_name("slots.cl"))
 
 
-def storage_modules(model: Model) -> list[Instance]:
-    """Returns the modules that own a system's arrays. Every program starts with these."""
-    stored = tuple(each for each in model.attributes if each.stored)
-    attributes = [storage_module(stored)] if stored else []
-    modules = *model._motion_modules(), _SLOTS, *attributes
-    return [Instance(STEP, "uniforms"), Instance(CLOCK, "clock"), *map(Instance, modules)]
+class LaterBirths(NamedTuple):
+    """Births whose number only the device knows."""
+
+    count: Buffer  # one uint
+    most: int
 
 
 class Storage:
@@ -57,22 +58,20 @@ class Storage:
     by_slot: ClassVar[bool] = True  # whether positions are indexed by slot
 
     def __init__(
-        self, ctx: Context, capacity: int, tiling: Tiling, model: Model, *, pool_end: int, stripes: Stripes = WHOLE
+        self, ctx: Context, capacity: int, tiling: Tiling, setup: Setup, *, pool_end: int, stripes: Stripes = WHOLE
     ) -> None:
         """In a shard, `capacity` and `pool_end` count its own slots. The clock counts those of the whole system."""
-        self.stripes, self._whole_capacity = stripes, capacity
+        self.stripes, self.whole_capacity = stripes, capacity
         self.context, self.capacity, self.tiling, self.pool_end = ctx, capacity, tiling, pool_end
         self.tiles = max(tiling.tiles(capacity), 1)
-        modules = storage_modules(model)
-        self._schema = {array.name: array for array in arrays_of(modules)}
-        self.arrays: dict[str, Buffer | None] = dict.fromkeys(self._schema)
+        self._model, self.attributes = setup.model, setup.attributes
+        self.arrays: dict[str, Buffer | None] = {}
         self.shared: dict[str, Any] = {"lifetime": None, "color": None}  # every particle's value, while not stored
         self.clock = Clock()
         self.high_water = pool_end  # no slot from here on has ever been used
         self._has_removed = False
-        for array in self._schema.values():
-            if not array.optional:
-                self._create(array.name)
+        self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
+        self._lay_out(frozenset())
 
         edges = np.arange(self.tiles + 1, dtype="i8") * tiling.tile
         # The number of free slots in each tile, followed by the three `losses` words of storage.cl.
@@ -83,11 +82,36 @@ class Storage:
         self._in_pools = ctx.zeros(1, "u4")
         self._counting: tuple[ReadEvent, ReadEvent] | None = None
         self._counted = 0
-        self._block = 4096 if tiling.group == 1 else 4 * tiling.group  # tiles
         self._block_room = ctx.empty(-(-self.tiles // self._block), "u4")
-        defines = tiling.defines | {"LANES": 1, "GROUP": tiling.group, "BLOCK": self._block}
-        source = write_program(Recipe([*modules, Instance(_FREE_LIST)], model.attributes, {}))
-        self._kernels = programs.shared(ctx, source, defines)
+
+    def _lay_out(self, internal: frozenset[str]) -> None:
+        """Declares the arrays, and allocates those that are new and not optional."""
+        stored = [each for each in self.attributes if each.stored]
+        attributes = [storage_module(stored, internal)] if stored or internal else []
+        modules = *self._model._motion_modules(), _SLOTS, *attributes
+        instances = [Instance(STEP, "uniforms"), Instance(CLOCK, "clock"), *map(Instance, modules)]
+        self._schema = {array.name: array for array in arrays_of(instances)}
+        for array in self._schema.values():
+            if not array.optional and array.name not in self.arrays:
+                self._create(array.name)
+        self.arrays = {name: self.arrays.get(name) for name in self._schema}
+        self.internal = internal
+        constants = {"IS_SORTED": int(not self.by_slot), "STORES_VELOCITY": int(self._model.takes_forces)}
+        self.recipe = Recipe(instances, self.attributes, constants)  # what every program starts with
+        self.__dict__.pop("_kernels", None)
+
+    @cached_property
+    def _kernels(self) -> Program:
+        defines = self.tiling.defines | {"LANES": 1, "GROUP": self.tiling.group, "BLOCK": self._block}
+        recipe = self.recipe._replace(instances=[*self.recipe.instances, Instance(_FREE_LIST)])
+        return programs.shared(self.context, write_program(recipe), defines)
+
+    def store(self, names: Set[str]) -> None:
+        """Stores the colour, the lifetime and the internal attributes that are among these names, from now on."""
+        for name in names & self.shared.keys():
+            self.expect(name, None)
+        if (internal := self.internal | (names & INTERNAL.keys())) != self.internal:
+            self._lay_out(frozenset(internal))
 
     @property
     def clocked(self) -> bool:
@@ -156,21 +180,19 @@ class Storage:
         else:
             self._create(name, shared)
 
-    def allocate(self, births: int) -> None:
-        self.high_water = min(self.high_water + births, self.capacity)
+    def allocate(self, births: int, later: LaterBirths | None = None) -> None:
+        self.high_water = min(self.high_water + births + (later.most if later else 0), self.capacity)
         tiles, group = self.tiles_in_use, self.tiling.group
         blocks = max(-(-tiles // self._block), 1)
         if blocks > 1:
             self._kernels.sum_blocks.over(blocks * group, group=group)(self.free_counts, tiles, self._block_room)
         launch = self._kernels.allocate.over(blocks * group, group=group)
-        launch(self.free_counts, tiles, self._block_room, births, self.allocated, self._dropped)
+        launch(self.free_counts, tiles, self._block_room, births, later and later.count, self.allocated, self._dropped)
 
-    def insert(
-        self, count: int, attributes: Mapping[str, NDArray[Any]], **columns: NDArray[Any] | None
-    ) -> NDArray[np.uint64]:
-        """Adds the rows that find room, and returns their ids."""
-        ids = self.context.empty(min(count, self._whole_capacity) or 1, "u8")
-        ids.fill(2**64 - 1)
+    def insert(self, count: int, attributes: Mapping[str, NDArray[Any]], **columns: NDArray[Any] | None) -> Buffer:
+        """Adds the rows that find room. Returns each row's id, which is NO_ID if it has no slot here."""
+        ids = self.context.empty(min(count, self.whole_capacity) or 1, "u8")
+        ids.fill(NO_ID)
         sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in columns.items()}
         self.allocate(count)
         launch = over_exactly(self._kernels.insert, self.tiles_in_use)
@@ -182,13 +204,32 @@ class Storage:
             ids=ids,
             **self.stripes._asdict(),
         )
-        for name, values in attributes.items():
+        self._scatter(ids, attributes)
+        return ids
+
+    def write(self, ids: NDArray[np.uint64], columns: Mapping[str, NDArray[Any]], **motion: NDArray[Any] | None) -> int:
+        """Sets the particles with these distinct ids, and returns how many are alive. `columns` has rows by array."""
+        self.store_ages()
+        self.store(columns.keys())
+        targets, alive = self.context.buffer(ids), self.context.zeros(1, "u4")
+        sources = {name: None if rows is None else self.context.buffer(rows) for name, rows in motion.items()}
+        over_exactly(self._kernels.write_motions, len(ids))(
+            *self.arrays.values(), targets, self.indices(), **sources, high_water=self.high_water, alive=alive,
+            **self.stripes._asdict(),
+        )  # fmt: skip
+        self._scatter(targets, columns)
+        return int(alive.read()[0])
+
+    def indices(self) -> Buffer | None:
+        """Returns where each live slot's position is stored, or None if that is the slot itself."""
+        return None
+
+    def _scatter(self, ids: Buffer, columns: Mapping[str, NDArray[Any]]) -> None:
+        for name, values in columns.items():
             type = self._schema[name].type
             source = self.context.buffer(values[: len(ids)], type)
             scatter = over_exactly(self._kernels.scatter_rows, len(ids))
             scatter(ids, source, self.arrays[name], type.itemsize, self.stripes.stripe_bits, self.stripes.shards)
-        given: NDArray[np.uint64] = ids.read()
-        return np.extract(given != np.uint64(2**64 - 1), given)
 
     def remove(self, ids: NDArray[np.uint64]) -> int:
         ids = np.unique(ids[ids & np.uint64(0xFFFFFFFF) < self.high_water])
@@ -274,6 +315,7 @@ class Storage:
 
     def _load_arrays(self, saved: Tree) -> NDArray[np.bool_]:
         """Uploads the saved arrays, and returns which slots are alive."""
+        self.store(saved.keys() & INTERNAL.keys())
         for array in self._schema.values():
             if array.optional:
                 self.arrays[array.name] = None
@@ -281,6 +323,8 @@ class Storage:
                     self._create(array.name)
         alive = np.zeros(self.high_water, bool)
         for name, buffer in self._saved_arrays().items():
+            if name in self.internal and name not in saved:  # nothing had needed it yet
+                continue
             for first, rows in saved[name].chunks(*self._saved_form(name)):
                 if name == "age":
                     require(not np.isnan(rows).any(), "an age is not a number")

@@ -3,13 +3,17 @@
 #include "batch.cl"
 
 // The births that a tile takes, as numbers among the step's births.
-typedef struct { uint next, end, total; } Allocation;
+typedef struct {
+    uint next, end;
+    uint total, wanted;  // over all tiles: those that found room, and all of them
+} Allocation;
 
 // One work-item's part of a tile.
 typedef struct {
     uint first;  // its first slot
     Allocation births;
     uint freed;  // how many slots outside the pools it has freed
+    lane late;   // for each newborn of the present batch, how long before this step its event happened
 } Tile;
 
 #if SERIAL_TILES

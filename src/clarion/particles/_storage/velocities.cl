@@ -2,10 +2,18 @@
 #pragma once
 #include "positions.cl"
 
+INLINE void read_velocity(const System *system, uint slot, float3 *position, float3 *velocity) {
+    *velocity = (float3)(system->vx[slot], system->vy[slot], system->vz[slot]);
+}
+
+INLINE void set_velocity(const System *system, uint slot, float3 velocity) {
+    system->vx[slot] = velocity.x;
+    system->vy[slot] = velocity.y;
+    system->vz[slot] = velocity.z;
+}
+
 INLINE void velocity_at_birth(const System *system, uint slot, const Newborn *born) {
-    system->vx[slot] = born->velocity.x;
-    system->vy[slot] = born->velocity.y;
-    system->vz[slot] = born->velocity.z;
+    set_velocity(system, slot, born->velocity);
 }
 
 INLINE void load_velocity(const System *system, Batch *batch) {

@@ -93,6 +93,7 @@ kernel void move_flock(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint
 
     uint tag = as_uint(own.w);
     bool lives = true, is_duplicate = has_duplicate(i, layout, starts, points, motions, plane);
+    Impact impact = no_impact();
     if (is_waiting(&system, tag, part)) {
         position += velocity * part.dt;
         if (is_duplicate && any(velocity != 0.0f))
@@ -131,10 +132,10 @@ kernel void move_flock(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint
             velocity += random_heading(params, tag & ~FRESH) * (0.01f * speed);
         float size = length(velocity);
         if (size > 0) velocity *= fmin(fmax(size, flock->min_speed), speed) / size;
-        lives = drift(&system, &position, &velocity, part);
+        lives = drift(&system, &position, &velocity, part, &impact);
         if (flock->wrap) position = neighbour_wrap(layout, position);
         else confine(&position, &velocity, low, high);
         if (flock->planar) position.z = own.z, velocity.z = 0;
     }
-    store_entry(&system, i, tag, lives, position, (float4)(velocity, 0), part, fastest);
+    store_entry(&system, i, tag, lives, position, (float4)(velocity, 0), part, &impact, fastest);
 }

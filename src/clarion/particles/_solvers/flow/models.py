@@ -6,8 +6,8 @@ from pathlib import Path
 from typing import ClassVar
 
 from clarion.particles._codegen.module import EngineModule, KernelModule
-from clarion.particles._codegen.user_code import UserCode
 from clarion.particles._core.model import Model
+from clarion.particles._user_code.formula import Formula
 from clarion.records import Positive, setting
 from clarion.types import float32
 
@@ -36,10 +36,14 @@ class Lorenz(Model, kind="lorenz"):
     )
 
 
-class Flow(UserCode, Model, kind="flow"):
+class Flow(Formula, Model, kind="flow"):
     """Your own velocity field, of position `p` and time `t`, integrated by fourth-order Runge-Kutta."""
 
     takes_forces: ClassVar[bool] = False
     can_shard: ClassVar[bool] = True
-    _hook: ClassVar[str] = "velocity"
-    _inputs: ClassVar[str] = "float3 p, float t"
+    _inputs: ClassVar[tuple[str, ...]] = "p", "v", "t", "age"
+    _hook: ClassVar[str] = "sample_field"
+    _hook_inputs: ClassVar[str] = "const Batch *batch, Vec position, lane time, Vec *velocity"
+    _lanes: ClassVar[str] = "{batch->first, position, vec_zero(), batch->age, time}"
+    _given: ClassVar[str] = "float3 p = particle.position; float t = context_->time;"
+    _use: ClassVar[str] = "*velocity = each;"

@@ -7,13 +7,30 @@
 
 #define FRESH 0x80000000u  // marks the slot in an entry that is in its first step
 
-enum { RESPAWNS_LIVE_SLOTS = false };  // a dead particle's entry must be dropped before its slot is reused
-
-INLINE void append_entry(const System *system, uint slot, const Newborn *born) {
-    uint entry = atomic_inc(system->appended);
+INLINE void append_entry(const System *system, uint slot, Newborn *born) {
+    uint entry = born->index = atomic_inc(system->appended);
     float3 upstream = born->position + born->velocity * fmin(born->age, 0.0f);
     system->entry_positions[entry] = (float4)(upstream, as_float(slot | FRESH));
     system->entry_velocities[entry] = (float4)(born->velocity, 1);
+}
+
+INLINE void read_entry(const System *system, uint entry, float3 *position, float3 *velocity) {
+    *position = system->entry_positions[entry].xyz;
+    *velocity = system->entry_velocities[entry].xyz;
+}
+
+INLINE void write_entry_position(const System *system, uint entry, float3 position) {
+    system->entry_positions[entry].xyz = position;
+}
+
+INLINE void write_entry_velocity(const System *system, uint entry, float3 velocity) {
+    system->entry_velocities[entry].xyz = velocity;
+}
+
+// Lists each live slot's entry. A slot is not used again while an older entry of it is left.
+kernel void find_entries(global const float4 *entry_positions, global uint *entries) {
+    float4 entry = entry_positions[get_global_id(0)];
+    if (!isnan(entry.x)) entries[as_uint(entry.w) & ~FRESH] = get_global_id(0);
 }
 
 INLINE bool slot_is_hidden(const System *system, uint slot) { return false; }

@@ -88,13 +88,13 @@ INLINE float3 forced_change(const System *system, float4 point, float3 velocity,
 }
 
 // Moves a particle at its new velocity, with continuous collision. Returns false if a collider kills it.
-INLINE bool drift(const System *system, float3 *position, float3 *velocity, Substep part) {
+INLINE bool drift(const System *system, float3 *position, float3 *velocity, Substep part, Impact *impact) {
     if (!COLLIDER_COUNT) {
         *position += *velocity * part.dt;
         return true;
     }
     Sweep sweep = {*position, *velocity, (float3)0, part.dt, (float3)0, (float3)0, (float3)0};
-    bool lives = sweep_particle(system, &sweep, part.from, part.until, 1);
+    bool lives = sweep_particle(system, &sweep, part.from, part.until, 1, impact);
     *position = sweep.position;
     *velocity = sweep.velocity;
     return lives;
@@ -108,19 +108,22 @@ INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high)
     *position = *position < low ? low : *position > high ? high : *position;
 }
 
+// Has the last word in each substep, as rules do. `until` is the fraction of the step that has passed.
+HOOK void finish_entry(const System *system, uint entry, uint slot, float until, const Impact *impact, bool *lives,
+                       float3 *position, float4 *velocity);
+
 // Stores a particle at the end of a substep. `fastest` keeps the greatest squared speed, for the CFL time step. It is
 // compared as bits, so a NaN outranks every number.
 INLINE void store_entry(const System *system, uint j, uint tag, bool lives, float3 position, float4 velocity,
-                        Substep part, global uint *fastest) {
-    uint slot = tag & ~FRESH, speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
+                        Substep part, const Impact *impact, global uint *fastest) {
+    uint slot = tag & ~FRESH;
+    finish_entry(system, j, slot, part.until, impact, &lives, &position, &velocity);
+    uint speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
 #ifndef NO_STALE_READS
     if (speed > *(volatile global uint *)fastest)  // it only grows, so a stale read costs an atomic and no more
 #endif
         atomic_max(fastest, speed);
-    if (!lives && system->age[slot] >= 0) {
-        system->age[slot] = DEAD;
-        if (slot >= system->params->uniforms.pool_end) atomic_inc(system->free_counts + slot / TILE);
-    }
+    if (!lives) free_slot(system, slot);
     system->entry_positions[j] = (float4)(lives ? position : (float3)NAN, as_float(part.until < 1 ? tag : slot));
     system->entry_velocities[j] = velocity;
 }

@@ -111,7 +111,7 @@ class NeighbourSolver(Solver):
 
     def _admit(self, rows: Rows) -> Rows:
         self._follow_settings()
-        self._make_room(self._run.programs.get("step", self._run.setup).program)
+        self._make_room(self._run.programs.get("step").program)
         return rows
 
     def _move(self, step: Step, substeps: Iterable[Substep]) -> None:

@@ -9,8 +9,10 @@ from typing import Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.compute import Buffer
 from clarion.particles._codegen.module import Array, EngineModule
 from clarion.particles._storage.storage import Storage
+from clarion.particles._storage.tiling import over_exactly
 from clarion.particles.checkpoint import Tree, require
 from clarion.types import float4, uint32
 
@@ -21,7 +23,12 @@ ENTRIES = EngineModule(
         Array("entry_velocities", float4),
         Array("appended", uint32, length=1),
     ),
-    hooks={"on_birth": "append_entry"},
+    hooks={
+        "on_birth": "append_entry",
+        "read_motion": "read_entry",
+        "write_position": "write_entry_position",
+        "write_velocity": "write_entry_velocity",
+    },
 )
 _SLOT_BITS = np.uint32(0x7FFFFFFF)  # masks off the FRESH bit of entries.cl
 
@@ -30,6 +37,11 @@ class SortedStorage(Storage):
     """Holds the arrays of entries.cl, and checks their slot numbers when a checkpoint is loaded."""
 
     by_slot: ClassVar[bool] = False
+
+    def indices(self) -> Buffer | None:
+        entries = self.context.zeros(self.high_water or 1, "u4")
+        over_exactly(self._kernels.find_entries, self.high_water)(self.arrays["entry_positions"], entries)
+        return entries
 
     def _load_arrays(self, saved: Tree) -> NDArray[np.bool_]:
         require("age" in saved, "the ages are missing")

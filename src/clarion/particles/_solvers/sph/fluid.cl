@@ -119,6 +119,7 @@ kernel void move_fluid(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint
     float3 position = own.xyz, velocity = motion.xyz;
     float2 own_state = state[i];
     bool lives = true;
+    Impact impact = no_impact();
     if (is_waiting(&system, tag, part)) {
         position += velocity * part.dt;
     } else {
@@ -140,9 +141,9 @@ kernel void move_fluid(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint
         if (walls.count)
             velocity = apply_wall_contacts(&walls, slopes, wall_push * part.dt, motion.xyz, velocity, margin, part.dt);
         lives = !is_drained(&walls, position, fluid);
-        lives &= drift(&system, &position, &velocity, part);
+        lives &= drift(&system, &position, &velocity, part, &impact);
         confine(&position, &velocity, vload3(0, fluid->low) + margin, vload3(0, fluid->high) - margin);
     }
     excess[i] = own_state.y;
-    store_entry(&system, i, tag, lives, position, (float4)(velocity, own_state.x), part, fastest);
+    store_entry(&system, i, tag, lives, position, (float4)(velocity, own_state.x), part, &impact, fastest);
 }

@@ -28,7 +28,8 @@ INLINE bool path_is_clear(const System *system, float3 from, float3 to) {
     if (!COLLIDER_COUNT) return true;
     float3 velocity = to - from, unhindered = from + velocity;
     Substep instant = {1, 0, 0};
-    return drift(system, &from, &velocity, instant) && all(from == unhindered);
+    Impact impact = no_impact();
+    return drift(system, &from, &velocity, instant, &impact) && all(from == unhindered);
 }
 
 kernel void spread_newborns(SYSTEM_PARAMETERS, SORTED_PARAMETERS) {

@@ -102,6 +102,10 @@ class SphSolver(NeighbourSolver):
         self._run.dropped_on_host += len(free) - int(free.sum())
         return self._expect(rows if free.all() else rows.where(free))
 
+    def _before_write(self, changes: adding.Changes) -> None:
+        speed = 0.0 if changes.velocities is None else float(np.linalg.norm(changes.velocities, axis=1).max())
+        self._cfl.expect(np.empty((0, 3)) if changes.positions is None else changes.positions, speed)
+
     def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
         """Queues the substeps. Host time limits a small fluid's speed, so the loop does as little as it can."""
         program, system, slots, longest_run = step.program, step.arguments, step.slots, self._longest_run()

@@ -1,0 +1,133 @@
+"""Chooses the kernel modules that a system's records need.
+
+A record may ask for these by name, in `_needs`:
+    color, lifetime            that they be stored for each slot
+    a key of INTERNAL          that internal attribute
+    kills                      that particles may die, or births fail, at times that the host does not know
+    births, impacts, deaths    that the rules' hooks run at those moments
+Each but the first two defines a macro, such as HAS_KILLS.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Hashable, Iterable
+from operator import attrgetter
+from typing import Literal
+
+from clarion.particles._codegen.component import Component
+from clarion.particles._codegen.module import EngineModule, Instance
+from clarion.particles._codegen.source import ROOT, Recipe
+from clarion.particles._colliders.colliders import COLLIDERS, COLLISION_STEP
+from clarion.particles._core.setup import Setup
+from clarion.particles._emitters.emitters import BIRTHS, EMITTER, POOL_VELOCITY
+from clarion.particles._storage.tiling import Tiling
+from clarion.particles._user_code.particle import PARTICLE, particle_module
+from clarion.particles._user_code.record import UserCode
+
+Purpose = Literal["step", "adding", "pool_velocity", "visit", "sample"]
+
+_TILES = EngineModule(ROOT / "_storage/tile.cl")
+_VISITOR_REGISTERS = 64
+_SWITCHES = "kills", "births", "impacts", "deaths"
+_FIRST_RAISED = 4  # the bit of the first of the rules' own events; see rules.cl
+_revision = attrgetter("_revision")
+
+
+class Recipes:
+    """What the programs are made of, for as long as the records' classes and code stay the same."""
+
+    def __init__(self, setup: Setup, tiling: Tiling, listened: frozenset[str]) -> None:
+        self.setup, self._tiling, self._listened = setup, tiling, listened
+        self._keys = _keys_of(setup)
+        for record in setup.records:
+            record._check(setup)
+        self._shown = [*setup.appearance._instances_for(setup.attributes), *setup.model._instances("model")]
+        acting: list[tuple[Component, list[Instance]]] = [
+            *((force, force._instances(f"force{index}")) for index, force in enumerate(setup.forces)),
+            *((rule, rule._instances_for(f"rule{index}", setup)) for index, rule in enumerate(setup.rules)),
+        ]
+        self._acting = [each for _, instances in acting for each in instances]
+        self.with_buffers = [record for record, instances in acting if any(each.module.buffers for each in instances)]
+        # A fixed order, so that reordering the emitters builds nothing.
+        shapes = {each for emitter in setup.emitters for each in emitter._instances("")}
+        self._shapes = sorted(shapes, key=lambda each: (str(each.module.source), *each.module.hooks.values()))
+        self.raised = sorted({name for rule in setup.rules for name in rule._raised_events()})
+        needs = {need for record in setup.records for need in record._needs()}
+        if not needs.isdisjoint(("deaths", "path_length")):  # they happen where a collider stops the particle
+            needs.add("impacts")
+        self.needs = frozenset(needs if setup.colliders else needs - {"impacts"})
+
+        emitters = len(setup.emitters)
+        self.visit_key: Hashable = self._keys[:2]
+        lengths = len(setup.forces), len(setup.colliders)
+        self.step_key: Hashable = self.visit_key, self._keys[2 + emitters :], lengths, *self._shapes, self.needs
+        self._watch()
+
+    def fit(self, setup: Setup, listened: frozenset[str]) -> bool:
+        """Returns whether they still hold. That is quick to see while no record has been assigned to."""
+        if setup is not self.setup or listened != self._listened:
+            return False
+        if not self._has_user_code and list(map(_revision, self._watched)) == self._revisions:
+            return True
+        if _keys_of(setup) != self._keys:
+            return False
+        self._watch()
+        return True
+
+    def _watch(self) -> None:
+        records = self.setup.records
+        self._watched = [*records, *(each for record in records for each in record._nested())]
+        self._revisions = list(map(_revision, self._watched))
+        self._has_user_code = any(isinstance(each, UserCode) for each in records)  # its dict may be edited in place
+
+    @property
+    def has_steady_tiles(self) -> bool:
+        """Whether most tiles of a clocked pool may skip all but the model."""
+        return not (self.setup.model.takes_forces or self.setup.colliders or self.setup.rules or self.needs)
+
+    def recipe(self, purpose: Purpose, base: Recipe) -> Recipe:
+        """Lists a program's modules after the storage's. Those that have a field are in the order that `Run` packs."""
+        setup, tiling, model = self.setup, self._tiling, self.setup.model
+        instances = [*base.instances, Instance(EMITTER), *map(Instance, (_TILES, *model._visit_modules()))]
+        instances += self._shown
+        if purpose in ("visit", "sample"):
+            return base._replace(instances=self._completed(instances))
+
+        constants = {**base.constants, **{f"HAS_{name.upper()}": 1 for name in _SWITCHES if name in self.needs}}
+        constants |= {f"RAISED_{name}_": 1 << bit for bit, name in enumerate(self.raised, _FIRST_RAISED)}
+        if setup.colliders or model._senses_colliders:
+            constants["COLLIDER_COUNT"] = len(setup.colliders)
+            instances.append(Instance(COLLIDERS, "colliders", length=len(setup.colliders) or 1))
+            instances += [Instance(COLLISION_STEP)] * model._storage.by_slot
+        for index, collider in enumerate(setup.colliders):
+            if shape := collider._shape_module(tiling):
+                instances.append(Instance(shape, f"shape{index}", index))
+        instances += [Instance(each) for collider in setup.colliders for each in collider._shared_modules(tiling)]
+        instances += [*self._acting, Instance(BIRTHS), *self._shapes]
+        if purpose == "adding":
+            constants["HAS_RULE_KERNELS"] = 1
+        else:
+            instances += map(Instance, model._step_modules() if purpose == "step" else (POOL_VELOCITY,))
+        return Recipe(self._completed(instances), base.attributes, constants)
+
+    def register_budget(self, recipe: Recipe, *, visits: bool) -> int | None:
+        """Births and contacts need many registers, but few particles meet them.
+
+        Letting those paths spill raises occupancy enough to halve a step with a mesh. They were tuned on an H200.
+        """
+        if self.setup.colliders:
+            return self.setup.model._registers_among_colliders
+        needs = [getattr(each.module, "registers", None) for each in recipe.instances]
+        return None if None in needs else max(*filter(None, needs), _VISITOR_REGISTERS * visits)
+
+    def _completed(self, instances: Iterable[Instance]) -> list[Instance]:
+        """Adds the modules that others require, and keeps one of each that several records list."""
+        listed: list[Instance] = []
+        for each in instances:
+            listed += *map(Instance, getattr(each.module, "requires", ())), each
+        particle = Instance(particle_module(self.setup.attributes, stores_velocity=self.setup.model.takes_forces))
+        return [particle if each.module is PARTICLE else each for each in dict.fromkeys(listed)]
+
+
+def _keys_of(setup: Setup) -> tuple[Hashable, ...]:
+    return tuple([record._program_key() for record in setup.records])

@@ -1,0 +1,1 @@
+"""Events, from the step that records them to the births or readings that they become."""

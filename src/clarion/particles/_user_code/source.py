@@ -1,0 +1,169 @@
+"""Turns a record's code into a kernel module, with its names kept apart from everyone else's."""
+
+from __future__ import annotations
+
+import hashlib
+import re
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clarion.compute.sources import read_source, source_files
+from clarion.errors import ArgumentError
+from clarion.particles._codegen import names
+from clarion.particles._codegen.module import EngineModule, Instance
+from clarion.particles._user_code.parameters import Parameter
+from clarion.particles._user_code.particle import PARTICLE
+
+_LIBRARY = EngineModule(Path(__file__).with_name("library.cl"))
+
+# A function is a macro with arguments, so a variable or a parameter may have the same name.
+_CONTEXT = "not_available_in_a_header_"  # the compiler's message then explains itself
+_PLAIN_NAMES = {
+    "INLINE": "static inline __attribute__((always_inline))",
+    **{name: f"{name}_" for name in ("Particle", "Contact", "Picture", "Mesh", "ClosestPoint")},
+    "random()": f"random_({_CONTEXT})",
+    "random_direction()": f"random_direction_({_CONTEXT})",
+    "noise(p)": "noise_(p)",
+    "curl_noise(p)": "curl_noise_(p)",
+    "sample(picture, uv)": "sample_(picture, uv)",
+    "sample_volume(volume, uvw)": "sample_volume_(volume, uvw)",
+    "pixel(picture, x, y)": "pixel_(picture, x, y, 0)",
+    "closest_point(mesh, p)": "closest_point_(mesh, p)",
+    "len(array)": "array##_length_",
+}
+_RULE_NAMES = {
+    "kill()": f"({_CONTEXT}->killed = true)",
+    "raise_event(name)": f"({_CONTEXT}->raised |= RAISED_##name##_)",
+}
+
+# OpenCL C refuses a double times a float3, so 0.5 is read as 0.5f. The first branch steps over a quoted file name.
+_DOUBLE = re.compile(r'"[^"\n]*"|(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])')
+_QUOTED_EVENT = re.compile(r'\b(raise_event\s*\(\s*)"([A-Za-z]\w*)"')
+_INCLUDE = re.compile(r'#\s*include\s*["<](?!clarion/)([^">]+)')
+
+
+class Piece(NamedTuple):
+    """The text of one setting, and where a build error in it is reported."""
+
+    text: str
+    origin: str
+    first_line: int = 1
+    folder: Path | None = None  # where its includes are looked for
+
+
+class Source:
+    """The code of one record. Its functions go at the program's end, with the user's own lines in them."""
+
+    def __init__(self, pieces: Mapping[str, Piece], parameters: Sequence[Parameter], *, is_rule: bool) -> None:
+        """`pieces` has each setting that holds code, among them "header"."""
+        self._pieces = {name: piece._replace(text=_prepared(piece)) for name, piece in pieces.items()}
+        self._parameters = parameters
+        self._plain_names = _PLAIN_NAMES | (_RULE_NAMES if is_rule else {})
+        included = {name: _included(piece) for name, piece in self._pieces.items()}
+        self._code = {
+            name: names.without_comments("\n".join([piece.text, *included[name]]))
+            for name, piece in self._pieces.items()
+        }
+        self.code = "\n".join(self._code.values())
+        """All of it, with the files that it includes and without comments."""
+        self._fields = {name: type for each in parameters for name, type in each.fields.items()}
+        self._buffers = {name: type for each in parameters for name, type in each.buffer_types.items()}
+        # Equal sources get one name, so that they share one definition.
+        identity = repr((self._pieces, included, [each.key for each in parameters], is_rule))
+        self.suffix = hashlib.sha256(identity.encode(errors="replace")).hexdigest()[:8]
+        """Ends the names of its functions."""
+        self.struct = f"UserParameters_{self.suffix}" if self._fields else ""
+
+    def has(self, setting: str) -> bool:
+        return bool(self._code[setting].strip())
+
+    def code_of(self, setting: str) -> str:
+        return self._code[setting]
+
+    def members(self, *settings: str) -> set[str]:
+        """Returns the names that these settings, or the header, may use as members of a struct."""
+        if not any(map(self.has, settings)):
+            return set()
+        code = "\n".join(self._code[name] for name in ("header", *settings))
+        return names.words(code) if "#" in code else names.member_names(code)  # a macro may hide the dot
+
+    def signature(self, inputs: str) -> str:
+        """Returns the parameters of a function that the generator can call as a hook: they enclose `inputs`."""
+        own = [f"constant {self.struct} *self_"] * bool(self.struct)
+        buffers = [f"global const {type.name} *{name}_" for name, type in self._buffers.items()]
+        return ", ".join([*own, inputs, *buffers])
+
+    def arguments(self, inputs: str) -> str:
+        """Returns the arguments with which one function that has a `signature` calls another."""
+        return ", ".join([*["self_"] * bool(self.struct), inputs, *(f"{name}_" for name in self._buffers)])
+
+    def prologue(self) -> str:
+        """Returns the statements that declare the parameters. The function must have a `Context_ *context_`."""
+        return "\n".join([f"Context_ *const {_CONTEXT} = context_;", *(each.declaration for each in self._parameters)])
+
+    def text(self, setting: str) -> str:
+        """Returns a setting's code, marked so that errors in it, and just after it, are reported at the user's lines."""
+        piece = self._pieces[setting]
+        last_line = piece.first_line + piece.text.rstrip().count("\n")
+        return f'\n#line {piece.first_line} "{piece.origin}"\n{piece.text}\n#line {last_line} "{piece.origin}"\n'
+
+    def instances(self, field: str, hooks: Mapping[str, str], *, text: str, functions: str) -> list[Instance]:
+        """Returns its modules.
+
+        `text` may use the engine's names, and declares the `functions`, which hold the user's code. Those may use only
+        names that end in an underscore, as the user may have given any other a meaning of their own.
+        """
+        module = EngineModule(
+            None, self.struct, parameters=self._fields, buffers=self._buffers, hooks=hooks, text=text,
+            epilogue=self._isolated(functions), registers=None,
+            folders=tuple(piece.folder for piece in self._pieces.values() if piece.folder),
+        )  # fmt: skip
+        return [Instance(PARTICLE), Instance(_LIBRARY), Instance(module, field)]
+
+    def _isolated(self, functions: str) -> str:
+        """Gives every name that the code uses the meaning that its author expects, and then restores the old one."""
+        own_macros = names.macro_names(self.code)
+        declared = names.file_scope_names(self._code["header"]) - own_macros
+        used = names.words(self.code) | {each.name for each in self._parameters}
+        macros = {name: f"{name} {name}_" for name in used & names.engine_macros()}  # as in Attribute.field
+        macros |= {head.partition("(")[0]: f"{head} {body}" for head, body in self._plain_names.items()}
+        macros |= {name: f"{name} {name}_{self.suffix}" for name in declared}
+        code = self.text("header") + functions
+        # A macro would rename the member in `p.heat` along with a function called `heat`.
+        for name in declared & (names.member_names(self.code) | {"position", "velocity", "color", "size"}):
+            code = re.sub(rf"(?<![\w.])(?<!->){name}(?=\s*\()", f"{name}_{self.suffix}", code)
+            macros[name] = ""
+        macros = {name: macros[name] for name in sorted(macros.keys() & used)} | dict.fromkeys(sorted(own_macros), "")
+        before = [f'#pragma push_macro("{n}")\n#undef {n}' + f"\n#define {m}" * bool(m) for n, m in macros.items()]
+        after = [f'#undef {name}\n#pragma pop_macro("{name}")' for name in macros]
+        return "\n".join([*before, code, '#line 1 "generated"', *after])
+
+
+def _prepared(piece: Piece) -> str:
+    if triple := _bare_triple(names.without_comments(piece.text)):
+        raise ArgumentError(f"{piece.origin}: in OpenCL C, {triple} is only its last number; write (float3){triple}")
+    text = _QUOTED_EVENT.sub(r"\1\2", piece.text)
+    return _DOUBLE.sub(lambda found: found[0] + "f" * bool(found[1]), text)
+
+
+def _included(piece: Piece) -> list[str]:
+    """Returns the texts of the user's own files that a piece includes. The build reports any that is missing."""
+    named = [(piece.folder or Path()) / name for name in _INCLUDE.findall(names.without_comments(piece.text))]
+    paths = [path for each in named for path in source_files(each) if path.is_file()]
+    return [read_source(path) for path in paths if not path.is_relative_to(Path(__file__).parents[2])]
+
+
+def _bare_triple(code: str) -> str | None:
+    """Finds an `(x, y, z)` that follows no type or function. C silently reads that as z alone."""
+    opened: list[list[int]] = []  # for each open bracket, where it and its commas are
+    for mark in re.finditer(r"[({,})]", code):
+        if mark[0] in "({":
+            opened.append([mark.start()])
+        elif opened and mark[0] == ",":
+            opened[-1].append(mark.start())
+        elif opened:
+            start, *commas = opened.pop()
+            if mark[0] == ")" and len(commas) == 2 and not re.search(r"[\w)](?<!\breturn)\s*$", code[:start]):
+                return code[start : mark.end()]
+    return None
