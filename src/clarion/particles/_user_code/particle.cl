@@ -17,7 +17,7 @@ enum { BIRTH_STREAM = 1, STEP_STREAM, COLLISION_STREAM, DEATH_STREAM, FORCE_STRE
 HOOK void describe(const System *system, uint index, Particle *particle);
 
 INLINE void load_own_attributes(const System *system, uint slot, RuleParticle *p);
-INLINE void store_changed_attributes(const System *system, uint slot, const RuleParticle *before, const RuleParticle *p);
+INLINE void store_own_attributes(const System *system, uint slot, const RuleParticle *before, const RuleParticle *p);
 // Copies all that code may set.
 INLINE void take_changes_(RuleParticle *to, const RuleParticle *from);
 
@@ -67,7 +67,7 @@ INLINE RuleParticle load_particle(const System *system, uint slot, uint index, f
 
 // Stores what has changed, apart from the position and the velocity.
 INLINE void store_changes(const System *system, uint slot, const RuleParticle *before, const RuleParticle *p) {
-    store_changed_attributes(system, slot, before, p);
+    store_own_attributes(system, slot, before, p);
     if (system->lifetime && as_uint(p->lifetime) != as_uint(before->lifetime))
         system->lifetime[slot] = fmax(p->lifetime, FLT_MIN);
     if (system->color && any(as_uint4(p->color) != as_uint4(before->color))) {

@@ -31,7 +31,7 @@ def particle_module(attributes: Sequence[Attribute], *, stores_velocity: bool) -
         "load_own_attributes(const System *system, uint slot, RuleParticle *p)": [
             f"p->{each.field} = system->{each.array}[slot];" for each in stored
         ],
-        "store_changed_attributes(const System *system, uint slot, const RuleParticle *before, const RuleParticle *p)": [
+        "store_own_attributes(const System *system, uint slot, const RuleParticle *before, const RuleParticle *p)": [
             f"if ({_has_changed(each)}) system->{each.array}[slot] = p->{each.field};" for each in stored
         ],
         "take_changes_(RuleParticle *to, const RuleParticle *from)": [

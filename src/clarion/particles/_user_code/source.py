@@ -103,7 +103,7 @@ class Source:
         return "\n".join([f"Context_ *const {_CONTEXT} = context_;", *(each.declaration for each in self._parameters)])
 
     def text(self, setting: str) -> str:
-        """Returns a setting's code, marked so that errors in it, and just after it, are reported at the user's lines."""
+        """Returns a setting's code, marked so that errors in it, or just after it, are given the user's lines."""
         piece = self._pieces[setting]
         last_line = piece.first_line + piece.text.rstrip().count("\n")
         return f'\n#line {piece.first_line} "{piece.origin}"\n{piece.text}\n#line {last_line} "{piece.origin}"\n'
