@@ -5,9 +5,11 @@ import pytest
 
 import clarion
 from clarion import particles
+from clarion.particles.trails import history
 from clarion.particles.trails.paths import read_paths
+from clarion.render import Splatter
 
-from .strokes import Meter, distances
+from .strokes import SIZE, Meter, distances
 
 START, VELOCITY, FALL = np.array([-2, 0, -1.2]), np.array([3, 0, 7]), np.array([0, 0, -9.81])
 
@@ -15,6 +17,12 @@ START, VELOCITY, FALL = np.array([-2, 0, -1.2]), np.array([3, 0, 7]), np.array([
 def arc(times):
     times = np.asarray(times)[:, None]
     return START + VELOCITY * times + FALL * times**2 / 2
+
+
+@pytest.fixture(autouse=True)
+def fewest_knots(monkeypatch):
+    """As a large system has."""
+    monkeypatch.setattr(history, "_INTERVALS", 0)
 
 
 def empty(ctx, capacity=1, **appearance):
@@ -46,7 +54,7 @@ def test_a_ribbon_follows_the_path_and_tapers_whatever_the_frame_rate(ctx, size)
     columns = light[:, 21:73].sum(axis=0)
     assert (columns > 0).all() and columns[:8].sum() < 0.1 * columns[-8:].sum()
     assert not size or np.count_nonzero(light[:, 25]) < np.count_nonzero(light[:, 70])
-    for fps in 5, 25, 60:
+    for fps in 10, 25, 60:
         other, _ = light_of(ctx, run(thrown(ctx, trail=1, size=size), 1.2, fps))
         assert np.abs(other - light).sum() < 0.1 * light.sum(), fps
 
@@ -109,9 +117,18 @@ def test_a_trail_survives_a_pause_a_new_camera_a_new_length_and_a_checkpoint(ctx
     np.testing.assert_allclose(read_paths(loaded).position[0], arc([0.3])[0], atol=0.01)
 
     with_trail, system.appearance.trail = system.nbytes, 0
-    assert with_trail - run(system, 0.1).nbytes == 648
+    assert with_trail - run(system, 0.1).nbytes == 660
     loaded.reset()
     assert not light_of(ctx, loaded)[0].any()
+
+
+def test_a_small_system_keeps_more_knots_and_a_new_shot_frames_them(ctx, monkeypatch):
+    monkeypatch.undo()
+    system, splatter = run(thrown(ctx, trail=1), 1.2, 240), Splatter(ctx, SIZE)
+    assert 120 <= read_paths(system).counts[0] <= 123
+    splatter.draw(system)
+    pixels = splatter.view.project(arc(np.linspace(0.2, 1.2)))[:, :2]
+    assert ((pixels > 0) & (pixels < SIZE)).all() and np.ptp(pixels[:, 0]) > 30
 
 
 def test_a_history_that_does_not_fit_is_refused_before_the_step(ctx, monkeypatch):

@@ -16,9 +16,13 @@ if TYPE_CHECKING:
     from clarion.particles._core.run import Run
     from clarion.particles._storage.storage import Storage
 
-KNOTS = 20  # for each slot, as in knots.cl
-KNOT = np.dtype([("position", "f4", 3), ("size", "f4"), ("time", "i8"), ("color", "u1", 4), ("starts", "u4")])
-_INTERVALS = 15  # in a trail; the other knots are for its two ends, and for a change of particle
+KNOT = np.dtype([("position", "f4", 3), ("size", "f4"), ("time", "i8"), ("color", "u1", 4), ("kind", "u4")])
+KNOT_START = 2
+_RING_WORDS = 5
+# A system's trails share about this many intervals, and each has a number within these limits.
+# Checkpoints depend on all four numbers.
+_INTERVALS, _FEWEST_INTERVALS, _MOST_INTERVALS = 2**17, 15, 120
+_SPARE_KNOTS = 5  # for a trail's two ends, and for a change of particle
 _LONGEST = 1e9  # seconds, which keeps the microseconds within 64 bits
 
 
@@ -36,7 +40,9 @@ class History:
 
     def __init__(self, storage: Storage) -> None:
         self._storage, ctx, slots = storage, storage.context, max(storage.capacity, 1)
-        device, nbytes = ctx.device, slots * KNOTS * KNOT.itemsize
+        self._intervals = min(max(_INTERVALS // max(storage.whole_capacity, 1), _FEWEST_INTERVALS), _MOST_INTERVALS)
+        self.ring_size = self._intervals + _SPARE_KNOTS
+        device, nbytes = ctx.device, slots * self.ring_size * KNOT.itemsize
         refusal = (
             f"trail: the paths of {slots:,} particles need {nbytes / 2**30:.1f} GiB, which does not fit on "
             f"{device.name}. Lower the capacity, or use `streak`, which needs no memory"
@@ -44,8 +50,8 @@ class History:
         if nbytes > device.max_allocation or nbytes + storage.nbytes > device.memory:
             raise DeviceError(refusal)
         try:
-            self.knots = ctx.zeros((slots * KNOTS, KNOT.itemsize // 4), "u4")
-            self.rings = ctx.zeros((slots, 2), "u4")
+            self.knots = ctx.zeros((slots * self.ring_size, KNOT.itemsize // 4), "u4")
+            self.rings = ctx.zeros((slots, _RING_WORDS), "u4")
         except DeviceError as error:
             raise DeviceError(f"{refusal}: {error}") from None
         self.visitor = Visitor(Path(__file__).with_name("record.cl"))
@@ -64,16 +70,17 @@ class History:
         self.visitor.arguments = {
             "trail_knots": self.knots,
             "trail_rings": self.rings,
+            "trail_ring_size": self.ring_size,
             "trail_now": microseconds(run.time),
-            "trail_interval": max(microseconds(run.setup.appearance.trail / _INTERVALS), 1),
+            "trail_interval": max(microseconds(run.setup.appearance.trail / self._intervals), 1),
             "trail_dt": dt,
         }
         run.visit(self.visitor)
 
     def state(self) -> dict[str, DeviceRows]:
         return {
-            "knots": DeviceRows(self.knots, "<u4", (self.slots * KNOTS, self.knots.shape[1])),
-            "rings": DeviceRows(self.rings, "<u4", (self.slots, 2)),
+            "knots": DeviceRows(self.knots, "<u4", (self.slots * self.ring_size, self.knots.shape[1])),
+            "rings": DeviceRows(self.rings, "<u4", (self.slots, _RING_WORDS)),
         }
 
     def restore(self, state: Tree) -> None:

@@ -2,17 +2,21 @@
 // dies, and the slot's next particle adds its own after them, so a trail outlives its particle.
 #pragma once
 
-#define TRAIL_KNOTS 20u
+// A path starts at a KNOT_START, which is not joined to the knot before. It is smooth except at a KNOT_CORNER.
+enum { KNOT_SMOOTH, KNOT_CORNER, KNOT_START };
 
 typedef struct {
     float x, y, z, size;
-    long time;    // in microseconds of the system's time
-    uint color;   // RGBA bytes
-    uint starts;  // whether a path starts here, so that it is not joined to the knot before
+    long time;   // in microseconds of the system's time
+    uint color;  // RGBA bytes
+    uint kind;
 } TrailKnot;
 
-// `count` is how many knots the slot has ever had. The last is the head, which follows the particle.
-typedef struct { uint count, generation; } TrailRing;
+typedef struct {
+    uint count;         // of the knots that the slot has ever had; the last is the head, which follows the particle
+    uint generation;    // of that particle
+    float velocity[3];  // with which the head moved in the last step
+} TrailRing;
 
 static inline float3 knot_position(TrailKnot knot) { return (float3)(knot.x, knot.y, knot.z); }
 static inline float knot_seconds(long microseconds) { return (float)microseconds * 1e-6f; }

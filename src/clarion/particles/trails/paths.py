@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles.trails.history import KNOT, KNOTS, history_of, microseconds
+from clarion.particles.trails.history import KNOT, KNOT_START, history_of, microseconds
 
 if TYPE_CHECKING:
     from clarion.particles import System
@@ -26,16 +26,16 @@ class Paths(NamedTuple):
 def read_paths(system: System) -> Paths:
     """Waits for the device, and returns the trails of the live particles and of those that died recently."""
     history, trail = history_of(system), microseconds(system.appearance.trail)
-    knots, held = np.zeros((0, KNOTS), KNOT), np.zeros((0, KNOTS), bool)
+    knots, held = np.zeros((0, 1), KNOT), np.zeros((0, 1), bool)
     if history is not None and history.slots and trail:
         counts = history.rings.read(size=history.slots)[:, 0].astype("i8")
-        used = np.flatnonzero(counts)
-        stored = history.knots.read(size=(used.max(initial=0) + 1) * KNOTS).view(KNOT).reshape(-1, KNOTS)
-        numbers = counts[used, None] + np.arange(-KNOTS, 0)  # oldest first
-        knots, held = stored[used[:, None], numbers % KNOTS], numbers >= 0
+        used, ring = np.flatnonzero(counts), history.ring_size
+        stored = history.knots.read(size=(used.max(initial=0) + 1) * ring).view(KNOT).reshape(-1, ring)
+        numbers = counts[used, None] + np.arange(-ring, 0)  # oldest first
+        knots, held = stored[used[:, None], numbers % ring], numbers >= 0
     fade = 1 - (microseconds(system.time) - knots["time"]) / max(trail, 1)
     # Whether each knot is joined to the one before, and to the one after. No ring's first knot joins the last.
-    arrives = np.roll(held, 1, axis=1) & (knots["starts"] == 0) & (fade > 0)
+    arrives = np.roll(held, 1, axis=1) & (knots["kind"] != KNOT_START) & (fade > 0)
     arrives[:, 0] = False
     kept = arrives | np.roll(arrives, -1, axis=1)
     knots, firsts = knots[kept], np.flatnonzero(~arrives[kept])

@@ -9,7 +9,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
+from clarion.particles import System
 from clarion.particles.checkpoint import Tree, require, take
+from clarion.particles.trails.paths import read_paths
 from clarion.records import Count, NonNegative, Positive
 from clarion.render._camera.extent import Bounds, Extent
 
@@ -143,4 +145,7 @@ def _sample_enough(system: Subject) -> Any:
     rows = system.sample(_SAMPLES).result()
     if np.count_nonzero(rows[:, 3]) < _MIN_SAMPLES and system.capacity > _SAMPLES:
         rows = system.sample(min(system.capacity, _SAMPLES * _MIN_SAMPLES)).result()
+    if isinstance(system, System) and system.capacity <= _SAMPLES:  # so few particles do not outline their trails
+        passed = read_paths(system).position
+        rows = np.vstack([rows, np.column_stack([passed, np.ones(len(passed), "f4")])])
     return rows

@@ -11,13 +11,12 @@ static inline float4 knot_color(TrailKnot knot) {
 }
 
 // The tangent where a chord meets its neighbour, less the chord itself. It is that of the parabola through their three
-// knots, so a thrown particle's path is exact. At a corner it is 0, so a bounce stays sharp.
+// knots, so a thrown particle's path is exact.
 static inline float3 bend(float3 chord, float seconds, TrailKnot from, TrailKnot to) {
     float its_seconds = knot_seconds(to.time - from.time);
     if (!(its_seconds > 0.02f * seconds)) return 0.0f;
     float3 its_chord = (knot_position(to) - knot_position(from)) * (seconds / its_seconds);
-    float cosine = dot(chord, its_chord) / (length(chord) * length(its_chord) + 1e-30f);
-    return (its_chord - chord) * (smoothstep(0.1f, 0.5f, cosine) * seconds / (seconds + its_seconds));
+    return (its_chord - chord) * (seconds / (seconds + its_seconds));
 }
 
 // A point of a ribbon.
@@ -55,17 +54,19 @@ static inline int strokes_for(float3 from, float3 to, float3 leaving, float3 arr
 }
 
 // Draws the curve that ends at the knot of this number. The slot has had `count` knots.
-static inline void draw_curve(global const TrailKnot *knots, uint number, uint count, long now, float trail,
-                              STROKE_PARAMETERS) {
-    TrailKnot first = knots[(number - 1) % TRAIL_KNOTS], second = knots[number % TRAIL_KNOTS];
+static inline void draw_curve(global const TrailKnot *knots, uint ring_size, uint number, uint count, long now,
+                              float trail, STROKE_PARAMETERS) {
+    TrailKnot first = knots[(number - 1) % ring_size], second = knots[number % ring_size];
     float seconds = knot_seconds(second.time - first.time), fade = 1.0f - knot_seconds(now - second.time) / trail;
-    if (second.starts || !(fade > 0.0f && seconds > 0.0f) || !((first.color | second.color) >> 24)) return;
+    if (second.kind == KNOT_START || !(fade > 0.0f && seconds > 0.0f)) return;
+    if (!((first.color | second.color) >> 24)) return;  // transparent
 
     float3 start = knot_position(first), chord = knot_position(second) - start;
-    bool has_before = !first.starts && count - number + 2 <= TRAIL_KNOTS;
-    bool has_after = number + 1 < count && !knots[(number + 1) % TRAIL_KNOTS].starts;
-    float3 leaving = has_before ? bend(chord, seconds, knots[(number - 2) % TRAIL_KNOTS], first) : (float3)(0.0f);
-    float3 arriving = has_after ? bend(chord, seconds, second, knots[(number + 1) % TRAIL_KNOTS]) : -leaving;
+    bool has_before = first.kind == KNOT_SMOOTH && count - number + 2 <= ring_size;
+    bool has_after = second.kind == KNOT_SMOOTH && number + 1 < count
+                     && knots[(number + 1) % ring_size].kind != KNOT_START;
+    float3 leaving = has_before ? bend(chord, seconds, knots[(number - 2) % ring_size], first) : (float3)(0.0f);
+    float3 arriving = has_after ? bend(chord, seconds, second, knots[(number + 1) % ring_size]) : -leaving;
     if (!has_before) leaving = -arriving;
 
     float3 from = stroke_project(start, STROKE_ARGUMENTS), to = stroke_project(start + chord, STROKE_ARGUMENTS);
@@ -86,13 +87,13 @@ static inline void draw_curve(global const TrailKnot *knots, uint number, uint c
 }
 
 // RIBBON_ITEMS work-items share the curves of each slot.
-kernel void draw_ribbons(global const uint *trail_knots, global const uint *trail_rings, uint slots, long now,
-                         float trail, STROKE_PARAMETERS) {
+kernel void draw_ribbons(global const uint *trail_knots, global const uint *trail_rings, uint ring_size, uint slots,
+                         long now, float trail, STROKE_PARAMETERS) {
     size_t slot = get_global_id(0) / RIBBON_ITEMS;
     if (slot >= slots) return;
-    global const TrailKnot *knots = (global const TrailKnot *)trail_knots + slot * TRAIL_KNOTS;
+    global const TrailKnot *knots = (global const TrailKnot *)trail_knots + slot * ring_size;
     uint count = ((global const TrailRing *)trail_rings)[slot].count;
-    if (!count || knot_seconds(now - knots[(count - 1) % TRAIL_KNOTS].time) >= trail) return;
-    for (uint back = 1 + get_global_id(0) % RIBBON_ITEMS; back < min(count, TRAIL_KNOTS); back += RIBBON_ITEMS)
-        draw_curve(knots, count - back, count, now, trail, STROKE_ARGUMENTS);
+    if (!count || knot_seconds(now - knots[(count - 1) % ring_size].time) >= trail) return;
+    for (uint back = 1 + get_global_id(0) % RIBBON_ITEMS; back < min(count, ring_size); back += RIBBON_ITEMS)
+        draw_curve(knots, ring_size, count - back, count, now, trail, STROKE_ARGUMENTS);
 }

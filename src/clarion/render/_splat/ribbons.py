@@ -7,7 +7,9 @@ from typing import Any
 
 from clarion.compute import Context, Kernel
 from clarion.particles import System
-from clarion.particles.trails.history import KNOTS, history_of, microseconds
+from clarion.particles.trails.history import history_of, microseconds
+
+_GPU_ITEMS = 16  # work-items for each slot
 
 
 def draw_ribbons(system: System, defines: dict[str, int], arguments: dict[str, Any]) -> None:
@@ -16,11 +18,11 @@ def draw_ribbons(system: System, defines: dict[str, int], arguments: dict[str, A
     if history is None or not history.slots:
         return
     ctx = system.context
-    items = 1 if ctx.device.prefers_long_loops else KNOTS - 1
+    items = 1 if ctx.device.prefers_long_loops else _GPU_ITEMS
     kernel = ctx.cached(_build, *(defines | {"RIBBON_ITEMS": items}).items())
-    trail = max(system.appearance.trail, 1e-6)
+    now, trail = microseconds(system.time), max(system.appearance.trail, 1e-6)
     launch = kernel.covering(history.slots * items, 64)
-    launch(history.knots, history.rings, history.slots, microseconds(system.time), trail, **arguments)
+    launch(history.knots, history.rings, history.ring_size, history.slots, now, trail, **arguments)
 
 
 def _build(ctx: Context, *defines: tuple[str, int]) -> Kernel:
