@@ -115,20 +115,22 @@ def command_listing():
 
 
 def table_listing(title, family, others=()):
-    from clarion.geometry import Mesh
+    from clarion.particles.inspection import GRADIENT_INPUTS
     from clarion.records import kinds, settings
-    from clarion.scene._file.schema import MeshOptions
+    from clarion.scene._file.tables import mesh_options
 
     for kind, cls in (kinds(family) or {None: family}).items():
         if cls.__module__.startswith("clarion."):
             subject, fields = f"scene {title} {kind or ''}".strip(), settings(cls)
             keys = [*fields, *others, *["transform"] * hasattr(cls, "transform")]
-            keys += settings(MeshOptions) if any(field.type is Mesh for field in fields.values()) else ()
+            keys += mesh_options(cls)
             yield subject, keywords(keys, [name for name, field in fields.items() if field.required])
             for name, field in fields.items():
                 literals = [each for each in (field.type, *get_args(field.type)) if get_origin(each) is Literal]
                 if literals:
                     yield f"{subject} {name}", keywords(choice for each in literals for choice in get_args(each))
+                elif name in ("color_by", "size_by"):
+                    yield f"{subject} {name}", keywords(GRADIENT_INPUTS)
 
 
 def scene_listing():

@@ -4,19 +4,20 @@ import inspect
 import json
 from pathlib import Path
 
-from clarion.geometry import Mesh
+from clarion.particles import Region
 from clarion.records import kinds, settings
+from clarion.scene._file.assets import MESH_OPTIONS
 from clarion.scene._file.keyframes import Keyframes
 from clarion.scene._file.schema import (
+    DEFAULT_KINDS,
     SCENE_LISTS,
     SCENE_TABLES,
     SYSTEM_LISTS,
     SYSTEM_TABLES,
-    MeshOptions,
     Playback,
     Population,
 )
-from clarion.scene._file.shape_keyframes import AnimationOptions
+from clarion.scene._file.tables import mesh_options
 
 PAGE = Path(__file__).parents[1] / "docs/scene-reference.md"
 HEAD = """# Scene keys
@@ -44,16 +45,22 @@ def rows(fields):
     return ["\n".join(lines)] if fields else []
 
 
+def beside_mesh(cls):
+    if not (options := mesh_options(cls)):
+        return []
+    hidden = "".join(f", but for `{name}`" for name in MESH_OPTIONS if name not in options)
+    return [f"It also takes the [keys beside a mesh](#beside-a-mesh){hidden}."]
+
+
 def section(title, family):
     shared = settings(family)
-    blocks = [f"## {title}", *rows(list(shared.values()))]
+    blocks = [f"## {title}", *rows(list(shared.values())), *beside_mesh(family)]
     for kind, cls in kinds(family).items():
         if not cls.__module__.startswith("clarion."):
             continue
         fields = [field for name, field in settings(cls).items() if name not in shared or field != shared[name]]
-        if any(field.type is Mesh for field in fields):
-            fields += [*settings(MeshOptions).values(), *settings(AnimationOptions).values()]
-        blocks += [f'### `type = "{kind}"`', inspect.getdoc(cls).splitlines()[0], *rows(fields)]
+        title = f'### `type = "{kind}"`' + ", the default" * (DEFAULT_KINDS.get(family) == kind)
+        blocks += [title, inspect.getdoc(cls).splitlines()[0], *rows(fields), *beside_mesh(cls)]
     return blocks
 
 
@@ -64,6 +71,7 @@ def page():
     blocks += section("Top level", Playback) + section("Top level, or `[[systems]]`", Population)
     for key, family in (tables | lists).items():
         blocks += section(titles[key], family)
+    blocks += [*section("`within`", Region), "## Beside a mesh", *rows(list(MESH_OPTIONS.values()))]
     blocks += section("Keyframe tables", Keyframes)
     return "\n\n".join(blocks) + "\n"
 

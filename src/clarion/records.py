@@ -6,6 +6,7 @@ are all derived from those fields.
 
 from __future__ import annotations
 
+import builtins
 import dataclasses
 import difflib
 import functools
@@ -13,6 +14,7 @@ import inspect
 import re
 import reprlib
 from collections.abc import Callable, Iterable, Mapping
+from types import UnionType
 from typing import (
     TYPE_CHECKING,
     Annotated,
@@ -20,6 +22,7 @@ from typing import (
     ClassVar,
     TypeAlias,
     TypeVar,
+    Union,
     cast,
     dataclass_transform,
     get_args,
@@ -131,6 +134,16 @@ class Setting:
     def type(self) -> Any:
         """The annotation without its constraints."""
         return get_args(self.annotation)[0] if get_origin(self.annotation) is Annotated else self.annotation
+
+    @property
+    def alternatives(self) -> tuple[Any, ...]:
+        """The members of its type if that is a union, and otherwise that type alone."""
+        return get_args(self.type) if get_origin(self.type) in (Union, UnionType) else (self.type,)
+
+    @property
+    def record_type(self) -> builtins.type[Record] | None:
+        """The class of the record that it holds, if it holds one."""
+        return next((each for each in self.alternatives if inspect.isclass(each) and issubclass(each, Record)), None)
 
     def check(self, value: Any) -> Any:
         """The value in its stored form. Raises ValueError or TypeError with the reason."""

@@ -20,7 +20,7 @@ def scenes(
     builtin = builtin_scenes()
     if name is None:
         for key, path in builtin.items():
-            typer.echo(f"{key:<12}{path.read_text('utf-8').splitlines()[0].removeprefix('# ')}")
+            typer.echo(f"{key:<15}{path.read_text('utf-8').splitlines()[0].removeprefix('# ')}")
         typer.echo("\nRun one with `clarion run NAME`, or copy it here with `clarion scenes NAME`.")
         return
     if name not in builtin:

@@ -10,7 +10,7 @@ from clarion.particles.shard import Shard
 from clarion.render.shards import ShardSplatter
 from clarion.scene.backend import Backend
 from clarion.scene.batch import BatchPlayer
-from clarion.scene.inspection import is_ray_traced, models_of
+from clarion.scene.inspection import is_ray_traced, why_not_sharded
 
 if TYPE_CHECKING:
     import moderngl
@@ -34,8 +34,8 @@ def require_shardable(source: Scene | Path) -> Scene:
         name, reason = source, "a pixel kernel has no particles to share"
     elif is_ray_traced(source):
         name, reason = source.path, "a ray-traced scene has no particles to share"
-    elif kinds := [model.kind for model in models_of(source) if not model.can_shard]:
-        name, reason = source.path, f"a {kinds[0]}'s particles act on each other, so they cannot be shared"
+    elif obstacle := why_not_sharded(source):
+        name, reason = source.path, obstacle
     else:
         return source
     raise ArgumentError(f"{name}: {reason} among devices; run it without mpirun or --devices")

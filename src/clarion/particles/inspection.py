@@ -35,6 +35,7 @@ __all__ = [
     "orientation_defines",
     "orientations",
     "use_linear_colors",
+    "uses_colors",
 ]
 
 
@@ -49,6 +50,11 @@ def filled_count(
 def has_own_colors(emitter: Emitter) -> bool:
     """Returns whether the emitter's births take their colours from a mesh or a picture."""
     return emitter._has_own_colors()
+
+
+def uses_colors(rule: AnyRule) -> bool:
+    """Returns whether the rule's code uses its particles' colours."""
+    return "color" in rule._needs()
 
 
 def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:

@@ -1,10 +1,17 @@
 """What the command line and sharded runs need to know about a scene. It is shared within Clarion, not public API."""
 
-from clarion.particles import Model
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import LONGEST_SIDE, MOST_PARTICLES, Playback
 
-__all__ = ["LONGEST_SIDE", "MOST_PARTICLES", "Playback", "is_mesh_preview", "is_ray_traced", "models_of", "playback_of"]
+__all__ = [
+    "LONGEST_SIDE",
+    "MOST_PARTICLES",
+    "Playback",
+    "is_mesh_preview",
+    "is_ray_traced",
+    "playback_of",
+    "why_not_sharded",
+]
 
 
 def is_ray_traced(scene: Scene) -> bool:
@@ -21,6 +28,14 @@ def playback_of(scene: Scene) -> Playback:
     return scene._playback.record
 
 
-def models_of(scene: Scene) -> list[Model]:
-    """The model of each system, with its settings at time zero."""
-    return [plan.model for plan in scene._systems]
+def why_not_sharded(scene: Scene) -> str | None:
+    """The start of a sentence that says what keeps its particles from being shared, or None if nothing does."""
+    for plan in scene._systems:
+        if not plan.model.can_shard:
+            return f"a {plan.model.kind}'s particles act on each other, so they cannot be shared"
+        for entry in plan.entries():
+            if entry.record.kind == "pair":
+                return f"{entry.place.key}: a pair rule makes particles act on each other, so they cannot be shared"
+            if entry.record.kind == "event":
+                return f"{entry.place.key}: an event emitter needs all of its source's events, so they cannot be shared"
+    return None

@@ -14,6 +14,7 @@ from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
 from clarion.io.outputs import make_folder
 from clarion.particles import State, System
+from clarion.particles.inspection import has_sizes
 from clarion.records import FrameRate, NonNegative, Positive, checked
 
 _USUAL_SIZE = 0.02  # metres
@@ -24,7 +25,7 @@ class CacheWriter(BackgroundWriter):
 
     Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
     from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
-    whose appearance has none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
+    whose particles have none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
     in any process, raises `FileError` until this one is closed.
     """
 
@@ -94,7 +95,7 @@ class CacheWriter(BackgroundWriter):
 
     def _read(self, system: System) -> State:
         state = system.read()
-        if system.appearance.size:
+        if has_sizes(system):
             return state
         size = self._size or system.model.particle_spacing or _USUAL_SIZE
         return dataclasses.replace(state, size=np.full(len(state), size, "f4"))

@@ -88,7 +88,7 @@ class Panel:
             for title, record in (titled(systems) | more).items():
                 if imgui.collapsing_header(title):
                     imgui.push_id(title)
-                    edit(record, self._change)
+                    edit(record, self._change, systems)
                     imgui.pop_id()
             imgui.pop_item_width()
         corner, extent = imgui.get_window_pos(), imgui.get_window_size()

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from imgui_bundle import imgui
 
+from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS
 from clarion.records import Color, Record, Setting, settings
+from clarion.types import float3, float4
 
 if TYPE_CHECKING:
     from clarion.particles import System
@@ -23,37 +25,58 @@ def titled(systems: Sequence[System]) -> dict[str, Record]:
     for number, system in enumerate(systems, 1):
         prefix = f"system {number}, " * (len(systems) > 1)
         records[f"{prefix}model: {system.model.kind}"] = system.model
-        for family in "emitter", "force", "collider":
-            for index, record in enumerate(getattr(system, f"{family}s"), 1):
-                records[f"{prefix}{family} {index}: {record.kind}"] = record
+        for family in LISTS:
+            for index, record in enumerate(getattr(system, family), 1):
+                records[f"{prefix}{family.removesuffix('s')} {index}: {record.kind}"] = record
         records[f"{prefix}appearance"] = system.appearance
     return records
 
 
-def edit(record: Record, change: Change) -> None:
+def edit(record: Record, change: Change, systems: Sequence[System]) -> None:
+    choices = _appearance_choices(record, systems)
     for name, field in settings(type(record)).items():
-        if field.live:
+        value = getattr(record, name)
+        if isinstance(value, Record):
+            if imgui.tree_node_ex(name, imgui.TreeNodeFlags_.default_open):
+                edit(value, change, systems)
+                imgui.tree_pop()
+        elif field.live:
             imgui.begin_group()
-            changed, value = _widget(name, getattr(record, name), field)
+            changed, value = _combo(name, value, choices[name]) if name in choices else _widget(name, value, field)
             imgui.end_group()
             imgui.set_item_tooltip(field.doc.replace("`", ""))
             if changed:
                 change(record, name, value)
 
 
+def _appearance_choices(record: Record, systems: Sequence[System]) -> dict[str, Sequence[str]]:
+    """What the settings of an appearance that may name an attribute can be set to."""
+    for system in systems:
+        if system.appearance is record:
+            inputs = [*GRADIENT_INPUTS, *(each.name for each in system.attributes if not each.shape)]
+            turns = [*ORIENTATIONS, *(each.name for each in system.attributes if each.type in (float3, float4))]
+            return {"color_by": inputs, "size_by": inputs, "orientation": turns}
+    return {}
+
+
+def _combo(label: str, value: Any, choices: Sequence[Any]) -> tuple[bool, Any]:
+    choices = choices if value in choices else [*choices, value]
+    changed, index = imgui.combo(label, choices.index(value), [str(choice) for choice in choices])
+    return changed, choices[index]
+
+
 def _widget(label: str, value: Any, field: Setting) -> tuple[bool, Any]:
-    """Whether the user changed the value, and to what. Meshes, files and what is unset have no widget."""
+    """Whether the user changed the value, and to what. Arrays, meshes, files and what is unset have no widget."""
     if get_origin(field.type) is Literal:
-        choices = get_args(field.type)
-        changed, index = imgui.combo(label, choices.index(value), [str(choice) for choice in choices])
-        return changed, choices[index]
+        return _combo(label, value, get_args(field.type))
     if isinstance(value, bool):
         return imgui.checkbox(label, value)
     if isinstance(value, int | float):
         return _number(label, value, field.span)
     if isinstance(value, dict):
         edits = {key: _widget(key, item, field) for key, item in value.items()}
-        return any(changed for changed, _ in edits.values()), {key: item for key, (_, item) in edits.items()}
+        changes = {key: item for key, (changed, item) in edits.items() if changed}
+        return bool(changes), value | changes
     if not isinstance(value, tuple):
         return False, value
     if all(isinstance(item, float) for item in value):

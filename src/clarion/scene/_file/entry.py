@@ -2,22 +2,25 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
 
+import numpy as np
+
 from clarion.errors import ArgumentError, BuildError, DeviceError, FileError, SceneError, SimulationError
-from clarion.particles import Appearance, Emitter, MeshEmitter, Model
+from clarion.geometry import Mesh
+from clarion.particles import MeshEmitter
 from clarion.particles.inspection import check_mesh
 from clarion.records import Record, settings
 from clarion.render import Camera
 from clarion.scene._file.keyframes import Keyframes
 
 R = TypeVar("R", bound=Record)
+Tracks = dict[tuple[str, str | None], Keyframes]  # by a setting's name and, if it is a table, a name within it
 
 PLACE_KEYS = ("position", "rotation", "scale")
-_BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
 
 
 @dataclasses.dataclass(frozen=True)
@@ -70,37 +73,37 @@ class Place:
 
 @dataclasses.dataclass(frozen=True)
 class Entry(Generic[R]):
-    """A record that was read from a table, with its keyframes.
+    """A record that was read from a table, with its keyframes and the entries of the records that its settings hold.
 
-    `tracks` is keyed by a setting's name and, for a setting that is itself a table, a name within it. The scales adapt
-    the record to another count of particles than the scene's own.
+    `factors` multiply settings, to adapt the record to another count of particles than the scene's own.
     """
 
     record: R
     place: Place
-    tracks: dict[tuple[str, str | None], Keyframes] = dataclasses.field(default_factory=dict)
-    birth_scale: float = 1.0
-    length_scale: float = 1.0
+    tracks: Tracks = dataclasses.field(default_factory=dict)
+    nested: dict[str, "Entry[Any]"] = dataclasses.field(default_factory=dict)
+    factors: Mapping[str, float] = dataclasses.field(default_factory=dict)
 
-    @property
-    def _scaled_length(self) -> str | None:
-        """The setting that `length_scale` multiplies."""
-        if isinstance(self.record, Model):
-            return self.record.resolution_setting
-        return "size" if isinstance(self.record, Appearance) else None
-
-    def instance(self, birth_scale: float = 1.0, length_scale: float = 1.0) -> "Entry[R]":
+    def instance(self, factors: Mapping[str, float] | None = None) -> "Entry[R]":
         """A copy for a player to change, so that the scene stays as it was loaded."""
-        entry = dataclasses.replace(
-            self, record=copy.copy(self.record), birth_scale=birth_scale, length_scale=length_scale
-        )
+        nested = {name: each.instance() for name, each in self.nested.items()}
+        entry = dataclasses.replace(self, record=copy.copy(self.record), nested=nested, factors=factors or {})
         for name in settings(type(self.record)):
             value = getattr(self.record, name)
-            if isinstance(value, dict):
+            if name in nested:
+                entry._set(name, nested[name].record)
+            elif isinstance(value, dict):
                 entry._set(name, dict(value))
-            elif name in _BIRTH_COUNTS or name == self._scaled_length:
+            elif name in entry.factors:
                 entry._set(name, value)
         return entry
+
+    def animated(self) -> Iterator["Entry[Any]"]:
+        """Those of this entry and the ones within it that have keyframes."""
+        if self.tracks:
+            yield self
+        for each in self.nested.values():
+            yield from each.animated()
 
     def seek(self, time: float) -> None:
         """Gives each keyframed setting its value at a time.
@@ -119,21 +122,29 @@ class Entry(Generic[R]):
     def _follow(self, key: tuple[str, str | None], time: float) -> None:
         (name, inner), track = key, self.tracks[key]
         value, present = track.at(time), getattr(self.record, name)
-        if not track.is_unchanged(present, value):
+        if not track.is_unchanged(present if inner is None else present.get(inner), value):
             self._set(name, value if inner is None else present | {inner: value})
 
-    def without(self, name: str) -> "Entry[R]":
-        """An entry for the same record, without the keyframes of one setting."""
+    def without(self, name: str, time: float) -> "Entry[R]":
+        """An entry for the same record, without the keyframes of a setting that was changed by hand at this time.
+
+        Of a table such as `parameters`, only the values that were changed lose theirs.
+        """
         names = (name, "transform") if name in PLACE_KEYS else (name,)
-        return dataclasses.replace(self, tracks={key: each for key, each in self.tracks.items() if key[0] not in names})
+
+        def is_kept(setting: str, inner: str | None) -> bool:
+            if setting not in names or inner is None:
+                return setting not in names
+            present = getattr(self.record, setting)[inner]
+            return isinstance(present, Mesh) or np.allclose(present, self.tracks[setting, inner].at(time), 1e-6, 0)
+
+        return dataclasses.replace(self, tracks={key: each for key, each in self.tracks.items() if is_kept(*key)})
 
     def _set(self, name: str, value: Any) -> None:
-        if name in _BIRTH_COUNTS and isinstance(self.record, Emitter):
+        if name in self.factors and value is not None:
             # Whole counts round down, so that pools which fitted together still do.
-            scaled = value * self.birth_scale
+            scaled = value * self.factors[name]
             value = int(scaled + 1e-6) if isinstance(value, int) else scaled
-        elif name == self._scaled_length:
-            value *= self.length_scale
         with self.place.locating_errors():
             if name == "mesh" and isinstance(self.record, MeshEmitter):
                 check_mesh(self.record, value)  # now, so that the error names this table

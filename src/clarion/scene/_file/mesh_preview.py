@@ -5,7 +5,7 @@ from pathlib import Path
 from clarion.geometry import Mesh
 from clarion.geometry.reading import SUFFIXES
 from clarion.render import Floor, MeshSolid, Solid
-from clarion.scene._file.tables import Table
+from clarion.scene._file.document import Table
 
 _CLAY = "#dc6c30"
 _GAP = 1e-4  # metres above the floor, so that a flat underside does not coincide with it

@@ -4,7 +4,8 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from clarion.particles import Appearance, Collider, Emitter, Force, Model
+from clarion.particles import Appearance, Model
+from clarion.particles.inspection import LISTS, AnyRule
 from clarion.records import FrameRate, NonNegative, Record, setting
 from clarion.render import Camera, Light, Look, Solid
 from clarion.render.renderers import Samples
@@ -38,21 +39,36 @@ class Playback(Record):
 
 
 class Population(Record):
-    """How many particles a system holds."""
+    """How many particles a system holds, and what each carries."""
 
+    name: Annotated[str, Meta(min_length=1)] | None = setting(
+        None, "What an event emitter's `source` calls this system.", live=False
+    )
     capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
     gpu_capacity: Capacity | None = setting(
         None, "The count on a large GPU. With it, a slower device takes a share. Births scale with it.", live=False
     )
+    dimensions: Annotated[int, Meta(ge=1, le=3)] | None = setting(
+        None,
+        "Makes a larger count finer: `size` and pair rules' radii shrink by this root of its factor. "
+        "Give 2 for particles on a surface. It is 3 if a pair rule has a radius.",
+        live=False,
+    )
     seed: Annotated[int, Meta(ge=0, lt=2**32)] = setting(0, "The same seed gives the same particles.", live=False)
     points: str | None = setting(None, "A PLY file whose points are the first particles.", live=False)
+    attributes: dict[str, str] = setting(
+        {},
+        'Values that each particle carries, by type: `{ heat = "float", goal = "float3" }`.',
+        live=False,
+    )
 
 
 # The record class for each table's key. A system's keys are also the names of `System`'s arguments.
 SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light}
 SCENE_LISTS: dict[str, type[Record]] = {"solids": Solid}
 SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}
-SYSTEM_LISTS: dict[str, type[Record]] = {"emitters": Emitter, "forces": Force, "colliders": Collider}
+SYSTEM_LISTS: dict[str, type[Record]] = dict(LISTS)
+DEFAULT_KINDS: dict[type[Record], str] = {AnyRule: "particle"}  # for a table that has no `type`
 
 
 class MeshOptions(Record):

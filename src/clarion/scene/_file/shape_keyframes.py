@@ -33,6 +33,8 @@ class MeshKeyframes(Keyframes):
         self._kept: list[tuple[object, Mesh]] = []
 
     def is_unchanged(self, present: Any, value: Any) -> bool:
+        if not isinstance(present, Mesh):
+            return False
         parts = "vertices", "triangles", "colors", "textures", "uv", "texture_indices"
         return present is value or all(np.array_equal(getattr(present, part), getattr(value, part)) for part in parts)
 

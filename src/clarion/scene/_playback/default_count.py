@@ -7,13 +7,14 @@ import math
 
 from clarion.compute import Device
 from clarion.compute.speed import Speed, speed_of
-from clarion.scene._file.scene import SystemPlan
+from clarion.scene._file.system_plan import SystemPlan
 
 _H100 = Speed(splats=70e9, traffic=3e12, arithmetic=60e12)
 _LAPTOP_CPU = Speed(splats=7e8)
 # Below this count, particles are drawn as discs instead of single pixels, so fewer would be no quicker.
 _FEWEST = 500_000
 _WIDEST_ATTRIBUTE_BYTES = 16
+_PAIR_RULE_BYTES, _TRAIL_BYTES = 64, 650
 
 
 def default_capacities(plans: list[SystemPlan], device: Device) -> list[int]:
@@ -22,7 +23,7 @@ def default_capacities(plans: list[SystemPlan], device: Device) -> list[int]:
     if _is_large_gpu(device):
         return counts
     # Half of the memory is left for pictures, meshes and other programs.
-    needs = [count * plan.model.bytes_per_particle for count, plan in zip(counts, plans, strict=True)]
+    needs = [count * _bytes_per_particle(plan) for count, plan in zip(counts, plans, strict=True)]
     fit = device.memory / 2 / max(sum(needs), 1)
     most = [_rounded(min(count * fit, device.max_allocation / _WIDEST_ATTRIBUTE_BYTES)) for count in counts]
     return [min(count, max(limit, _least(plan))) for count, limit, plan in zip(counts, most, plans, strict=True)]
@@ -48,10 +49,19 @@ def _share(plan: SystemPlan, device: Device) -> float:
     if device.kind != "gpu":
         return speed.splats / _LAPTOP_CPU.splats
     arithmetic = speed.arithmetic / _H100.arithmetic
-    if not plan.model.can_shard:  # Particles that act on each other are few enough for arithmetic to be the limit.
-        return float(arithmetic ** (1 / plan.model.cost_exponent))
+    # Particles that act on each other are few enough for arithmetic to be the limit.
+    if plan.pair_rules or not plan.model.can_shard:
+        all_pairs = any(entry.record.radius is None for entry in plan.pair_rules)
+        return float(arithmetic ** (1 / (2 if all_pairs else plan.model.cost_exponent)))
     # Which rate bounds the frame depends on the forces and colliders, so the weakest decides.
     return min(speed.splats / _H100.splats, speed.traffic / _H100.traffic, arithmetic)
+
+
+def _bytes_per_particle(plan: SystemPlan) -> int:
+    own = sum(each.type.itemsize for each in plan.attributes)
+    has_trail = "appearance" in plan.tables and plan.tables["appearance"].record.trail > 0
+    pairs = _PAIR_RULE_BYTES + own if plan.pair_rules else 0  # its grid, and a copy of what `other` shows
+    return plan.model.bytes_per_particle + own + pairs + _TRAIL_BYTES * has_trail
 
 
 def _is_large_gpu(device: Device) -> bool:

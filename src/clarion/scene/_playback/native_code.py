@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning
 from clarion.particles.inspection import UserCode
+from clarion.scene._file.scene import builtin_scenes
 
 if TYPE_CHECKING:
     from clarion.compute import Device
@@ -27,5 +28,6 @@ def warn_of_native_code(source: Scene | Path, device: Device) -> None:
 
 
 def _has_own_code(scene: Scene) -> bool:
-    groups = [group for plan in scene._systems for group in (plan.tables.values(), *plan.lists.values())]
-    return any(isinstance(entry.record, UserCode) for group in groups for entry in group)
+    """The code of a built-in scene is Clarion's own."""
+    has_code = any(isinstance(entry.record, UserCode) for plan in scene._systems for entry in plan.entries())
+    return has_code and scene.path not in builtin_scenes().values()

@@ -71,13 +71,10 @@ class Player:
         if samples is not None:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
-        systems = []
         capacities = self._backend.capacities(scene, ctx.device, particles)
         system_builder.require_room(scene, ctx.device, sum(capacities), self._backend.shards)
-        for plan, capacity in zip(scene._systems, capacities, strict=True):
-            system, entries = system_builder.build(ctx, plan, capacity, self._backend.new_system)
-            systems.append(system)
-            self._animated += [entry for entry in entries if entry.tracks]
+        systems, entries = system_builder.build(ctx, scene, capacities, self._backend.new_system)
+        self._animated += [each for entry in entries for each in entry.animated()]
         self._world = World(systems)
         warn_of_native_code(scene, ctx.device)
         if not draw:
@@ -204,11 +201,11 @@ class Player:
 
     def _drop_keyframes(self, record: Record, name: str) -> None:
         """Stops animating a setting, because the user has changed it by hand."""
-        self._animated = [entry.without(name) if entry.record is record else entry for entry in self._animated]
+        time = self._whole_frames / self.fps + self._odd_seconds
+        self._animated = [entry.without(name, time) if entry.record is record else entry for entry in self._animated]
 
     def _copy_record(self, entry: Entry[Any]) -> Any:
         """This player's own copy of an entry's record. Its keyframes, if any, are followed from now on."""
         own = entry.instance()
-        if own.tracks:
-            self._animated.append(own)
+        self._animated += own.animated()
         return own.record

@@ -1,4 +1,4 @@
-"""How much finer a model's resolution becomes when a scene is given more particles."""
+"""How much finer a system's resolution becomes when a scene is given more particles."""
 
 from __future__ import annotations
 
@@ -9,16 +9,19 @@ from clarion.particles.inspection import filled_count
 
 if TYPE_CHECKING:
     from clarion.compute import Context
-    from clarion.scene._file.scene import SystemPlan
+    from clarion.scene._file.system_plan import SystemPlan
 
 
 def length_scale(ctx: Context, plan: SystemPlan, capacity: int) -> float:
-    """The factor for the model's `resolution_setting`, such as a fluid's spacing, and for the size that is drawn."""
+    """The factor for the model's `resolution_setting`, such as a fluid's spacing, pair rules' radii and sizes."""
     model, scale = plan.model, capacity / plan.population.record.capacity
-    if scale == 1 or model.resolution_setting is None:
+    dimensions = plan.population.record.dimensions
+    if dimensions is None and (model.resolution_setting or any(entry.record.radius for entry in plan.pair_rules)):
+        dimensions = model.dimensions
+    if scale == 1 or dimensions is None:
         return 1.0
-    factor = float(scale ** (-1 / model.dimensions))  # Each particle keeps its number of neighbours.
-    if not model.takes_fills:
+    factor = float(scale ** (-1 / dimensions))  # Each particle keeps its number of neighbours.
+    if not (model.takes_fills and model.resolution_setting):
         return factor
 
     emitters = [entry.record for entry in plan.lists["emitters"]]

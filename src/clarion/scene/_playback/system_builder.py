@@ -1,5 +1,6 @@
 """Chooses the capacities of a scene's systems, and builds them."""
 
+import dataclasses
 import itertools
 from collections.abc import Callable
 from typing import Any
@@ -10,11 +11,13 @@ from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, DeviceError
 from clarion.particles import System
 from clarion.records import checked
-from clarion.scene._file.entry import Entry
-from clarion.scene._file.scene import Scene, SystemPlan
+from clarion.scene._file.entry import Entry, Place
+from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import Capacity
+from clarion.scene._file.system_plan import SystemPlan
 from clarion.scene._playback.default_count import default_capacities
 from clarion.scene._playback.resolution import length_scale
+from clarion.scene._playback.scaling import factors
 
 _POSITION_BYTES = 12
 
@@ -23,7 +26,19 @@ def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
     """The capacity of each system: its share of `total`, or with no total what suits the device."""
     if total is None:
         return default_capacities(scene._systems, device)
-    return _shares(total, [plan.population.record.capacity for plan in scene._systems])
+    total, own = checked("particles", Capacity, total), [plan.population.record.capacity for plan in scene._systems]
+    fixed = {index: own[index] for index in scene._sources.values() if _keeps_its_count(scene, index)}
+    others = [count for index, count in enumerate(own) if index not in fixed]
+    if total < 2 * sum(fixed.values()) + len(others):  # Too few would be left for the others.
+        return _shares(total, own)
+    shares = iter(_shares(total - sum(fixed.values()), others))
+    return [fixed.get(index) or next(shares) for index in range(len(own))]
+
+
+def _keeps_its_count(scene: Scene, source: int) -> bool:
+    """Whether it stays as it is while `gpu_capacity` scales others, as rockets do while their sparks grow in number."""
+    scalable = [plan.population.record.gpu_capacity is not None for plan in scene._systems]
+    return any(scalable) and not scalable[source]
 
 
 def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> None:
@@ -35,28 +50,48 @@ def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> N
 
 
 def build(
-    ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., System]
-) -> tuple[System, list[Entry[Any]]]:
-    """Makes a system from copies of the plan's records. Also returns the entries that animate those copies."""
-    population, place = plan.population.record, plan.population.place
+    ctx: Context, scene: Scene, capacities: list[int], make: Callable[..., System]
+) -> tuple[list[System], list[Entry[Any]]]:
+    """Makes the systems from copies of the scene's records. Also returns the entries of those copies."""
+    pairs = list(zip(scene._systems, capacities, strict=True))
+    scales = [capacity / plan.population.record.capacity for plan, capacity in pairs]
+    source_scales = {place: scales[index] for place, index in scene._sources.items()}
+    plans = [_scaled(ctx, plan, capacity, source_scales) for plan, capacity in pairs]
+    systems = [_system(ctx, plan, capacity, make) for plan, capacity in zip(plans, capacities, strict=True)]
+    entries = [entry for plan in plans for entry in plan.entries()]
+    for entry in entries:
+        if entry.place in scene._sources:
+            entry.record.source = systems[scene._sources[entry.place]]
+    return systems, entries
+
+
+def _scaled(ctx: Context, plan: SystemPlan, capacity: int, source_scales: dict[Place, float]) -> SystemPlan:
+    """A plan with copies of the records, adapted to this capacity."""
+    scale, place = capacity / plan.population.record.capacity, plan.population.place
     with place.locating_run_errors():
         lengths = length_scale(ctx, plan, capacity)
-    tables = {key: entry.instance(length_scale=lengths) for key, entry in plan.tables.items()}
-    parts = {key: entry.record for key, entry in tables.items()}
+
+    def adapted(entry: Entry[Any]) -> Entry[Any]:
+        return entry.instance(factors(entry.record, scale, lengths, source_scales.get(entry.place, 1.0)))
+
+    tables = {key: adapted(entry) for key, entry in plan.tables.items()}
+    lists = {key: [adapted(entry) for entry in entries] for key, entries in plan.lists.items()}
+    plan = dataclasses.replace(plan, tables=tables, lists=lists)
     if lengths > 1 and (name := plan.model.resolution_setting):
         try:
-            parts["model"].check()
+            plan.model.check()
         except ArgumentError:
-            length = getattr(parts["model"], name)
-            reason = f"{capacity:,} are too few for this tank, as the {name} would be {length:.3g} m"
+            reason = f"{capacity:,} are too few for this tank, as the {name} would be {getattr(plan.model, name):.3g} m"
             raise (place / "particles").error(reason) from None
-    lists = {
-        key: [entry.instance(capacity / population.capacity) for entry in each] for key, each in plan.lists.items()
-    }
-    parts |= {key: [entry.record for entry in entries] for key, entries in lists.items()}
-    with place.locating_run_errors():
-        system = make(ctx, capacity, seed=population.seed, **parts)
-    return system, list(itertools.chain(tables.values(), *lists.values()))
+    return plan
+
+
+def _system(ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., System]) -> System:
+    parts = {key: entry.record for key, entry in plan.tables.items()}
+    parts |= {key: [entry.record for entry in entries] for key, entries in plan.lists.items()}
+    attributes = {each.name: each.type for each in plan.attributes}
+    with plan.population.place.locating_run_errors():
+        return make(ctx, capacity, seed=plan.population.record.seed, attributes=attributes, **parts)
 
 
 def add_points(plan: SystemPlan, system: System) -> None:
@@ -72,7 +107,6 @@ def add_points(plan: SystemPlan, system: System) -> None:
 
 def _shares(total: int, weights: list[int]) -> list[int]:
     """Splits a total in proportion, exactly, with at least one for each."""
-    total = checked("particles", Capacity, total)
     if total < len(weights):
         raise ArgumentError(f"particles: expected at least one for each of {len(weights)} systems, got {total}")
     marks = [0, *((total - len(weights)) * upto // sum(weights) for upto in itertools.accumulate(weights))]

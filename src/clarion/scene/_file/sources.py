@@ -1,0 +1,24 @@
+"""Finds the systems that a scene's event emitters name."""
+
+from collections.abc import Sequence
+
+from clarion.records import suggestion
+from clarion.scene._file.entry import Place
+from clarion.scene._file.system_plan import SystemPlan
+
+
+def find_sources(plans: Sequence[SystemPlan]) -> dict[Place, int]:
+    """For each event emitter's place, the index of its source."""
+    named: dict[str, int] = {}
+    for index, plan in enumerate(plans):
+        if (name := plan.population.record.name) is not None and named.setdefault(name, index) != index:
+            raise (plan.population.place / "name").error(f"systems[{named[name]}] is called {name!r} already")
+    sources = {}
+    for index, plan in enumerate(plans):
+        for entry in plan.lists["emitters"]:
+            if entry.record.kind == "event":
+                if (name := entry.record.source) is not None and name not in named:
+                    advice = suggestion(name, named) if named else "give one a `name`"
+                    raise (entry.place / "source").error(f"no system is called {name!r}; {advice}")
+                sources[entry.place] = index if name is None else named[name]
+    return sources

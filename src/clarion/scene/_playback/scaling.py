@@ -1,0 +1,37 @@
+"""Adapts a system's settings to another count of particles than the scene's own."""
+
+from typing import Any
+
+from clarion.particles import Appearance, Emitter, Model
+
+_BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
+
+
+def factors(record: Any, scale: float, lengths: float, source_scale: float) -> dict[str, float]:
+    """What multiplies a record's settings.
+
+    `scale` is the factor on its system's count, `lengths` that on its resolution, and `source_scale` that on the count
+    of an event emitter's source.
+    """
+    if record.kind == "event":
+        return {"max_events": source_scale} | _event_factors(record, scale / source_scale)
+    if isinstance(record, Emitter):
+        return dict.fromkeys(_BIRTH_COUNTS, scale)
+    if isinstance(record, Model) and record.resolution_setting:
+        return {record.resolution_setting: lengths}
+    if isinstance(record, Appearance):
+        return {"size": lengths}
+    if record.kind == "pair" and record.radius and lengths != 1:
+        # A particle would meet another twice if it could see half way round a periodic box.
+        return {"radius": min([lengths, *(0.499 * side / record.radius for side in record.period if side)])}
+    return {}
+
+
+def _event_factors(emitter: Any, births: float) -> dict[str, float]:
+    """Multiplies the births that each of the source's particles causes."""
+    if emitter.on == "path":  # A trail gets denser, where a larger count would make it a row of puffs.
+        return {"spacing": 1 / births}
+    count = max(emitter.count, 1)
+    if count * births < 1:
+        return {"count": 1 / count, "probability": count * births}
+    return {"count": round(count * births) / count}
