@@ -26,6 +26,7 @@ from clarion.particles._output.appearance import Appearance
 from clarion.particles._output.reading import State
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._regions.region import Region
+from clarion.particles._rules.pairs.rule import PairRule
 from clarion.particles._rules.rule import Rule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
@@ -60,6 +61,7 @@ __all__ = [
     "MeshCollider",
     "MeshEmitter",
     "Model",
+    "PairRule",
     "PictureEmitter",
     "PlaneCollider",
     "PointEmitter",
