@@ -19,6 +19,8 @@ from clarion.particles._emitters.emitters import (
     ShellEmitter,
 )
 from clarion.particles._emitters.table_emitters import MeshEmitter, PictureEmitter
+from clarion.particles._events.emitter import EventEmitter
+from clarion.particles._events.reader import EventReader, Events
 from clarion.particles._forces.custom import CustomForce
 from clarion.particles._forces.forces import Attractor, CurlNoise, Drag, Force, Gravity, Vortex, Wind
 from clarion.particles._forces.goal import Goal
@@ -49,6 +51,9 @@ __all__ = [
     "DiscEmitter",
     "Drag",
     "Emitter",
+    "EventEmitter",
+    "EventReader",
+    "Events",
     "Flock",
     "Flow",
     "Fluid",

@@ -8,7 +8,7 @@ import math
 import os
 import zipfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
@@ -123,9 +123,12 @@ def opened(path: FilePath) -> Iterator[Tree]:
         raise FileError(f"{path}: not a checkpoint, or a damaged one ({reason})") from None
 
 
-def system_state(system: System) -> Tree:
-    """Waits for the device, and returns the tree that a checkpoint holds for a system."""
-    return system._state()
+def system_state(system: System, saved_with: Sequence[System] = ()) -> Tree:
+    """Waits for the device, and returns the tree that a checkpoint holds for a system.
+
+    `saved_with` lists all the checkpoint's systems, so that `World.load` can link event emitters to their sources.
+    """
+    return system._state(saved_with)
 
 
 def restore_system(system: System, state: Tree) -> None:

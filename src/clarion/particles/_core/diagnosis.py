@@ -76,7 +76,7 @@ class Diagnosis:
             return
         run, dt = self._run, max(self._longest_step, _SHORTEST_STEP)
         self._longest_step = 0.0
-        places = [float(np.abs(emitter._world_corners()).max()) for emitter in run.setup.emitters]
+        places = [float(np.abs(emitter._world_corners()).max(initial=0)) for emitter in run.setup.emitters]
         if max([run.farthest_added, *places]) * 2**-24 >= _COARSE * dt:
             self._samples.append((self._sampler.take(run, _SAMPLES), dt))
 

@@ -5,6 +5,7 @@ A record may ask for these by name, in `_needs`:
     a key of INTERNAL          that internal attribute
     kills                      that particles may die, or births fail, at times that the host does not know
     births, impacts, deaths    that the rules' hooks run at those moments
+    event_births               that events give births
 Each but the first two defines a macro, such as HAS_KILLS.
 """
 
@@ -14,12 +15,15 @@ from collections.abc import Hashable, Iterable
 from operator import attrgetter
 from typing import Literal
 
+from clarion.errors import ArgumentError
 from clarion.particles._codegen.component import Component
 from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._codegen.source import ROOT, Recipe
 from clarion.particles._colliders.colliders import COLLIDERS, COLLISION_STEP
 from clarion.particles._core.setup import Setup
 from clarion.particles._emitters.emitters import BIRTHS, EMITTER, POOL_VELOCITY
+from clarion.particles._events.emitter import EventEmitter
+from clarion.particles._events.layout import KINDS, EventLayout
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles._user_code.particle import PARTICLE, particle_module
 from clarion.particles._user_code.record import UserCode
@@ -28,8 +32,9 @@ Purpose = Literal["step", "adding", "pool_velocity", "visit", "sample"]
 
 _TILES = EngineModule(ROOT / "_storage/tile.cl")
 _VISITOR_REGISTERS = 64
-_SWITCHES = "kills", "births", "impacts", "deaths"
-_FIRST_RAISED = 4  # the bit of the first of the rules' own events; see rules.cl
+_SWITCHES = "kills", "births", "impacts", "deaths", "event_births"
+_NEEDS_OF_EVENTS = {"birth": "births", "death": "deaths", "collision": "impacts", "path": "path_length"}
+_MOST_RAISED = 16
 _revision = attrgetter("_revision")
 
 
@@ -52,7 +57,11 @@ class Recipes:
         shapes = {each for emitter in setup.emitters for each in emitter._instances("")}
         self._shapes = sorted(shapes, key=lambda each: (str(each.module.source), *each.module.hooks.values()))
         self.raised = sorted({name for rule in setup.rules for name in rule._raised_events()})
+        self._bits = _event_bits(self.raised)
+        self.recorded = [name for name in self._bits if name in listened]
+        self._events = self._event_instances()
         needs = {need for record in setup.records for need in record._needs()}
+        needs |= {need for name, need in _NEEDS_OF_EVENTS.items() if name in listened}
         if not needs.isdisjoint(("deaths", "path_length")):  # they happen where a collider stops the particle
             needs.add("impacts")
         self.needs = frozenset(needs if setup.colliders else needs - {"impacts"})
@@ -61,7 +70,14 @@ class Recipes:
         self.visit_key: Hashable = self._keys[:2]
         lengths = len(setup.forces), len(setup.colliders)
         self.step_key: Hashable = self.visit_key, self._keys[2 + emitters :], lengths, *self._shapes, self.needs
+        self.step_key = self.step_key, *self.recorded, *(each.module for each in self._events if each.number is None)
         self._watch()
+
+    def _event_instances(self) -> list[Instance]:
+        setup, emitters = self.setup, [each for each in self.setup.emitters if isinstance(each, EventEmitter)]
+        births = [Instance(each._births_module(setup), f"events{index}") for index, each in enumerate(emitters)]
+        staging = EventLayout(setup.attributes).staging_module()
+        return births + [Instance(staging, f"{name}_events", self._bits[name]) for name in self.recorded]
 
     def fit(self, setup: Setup, listened: frozenset[str]) -> bool:
         """Returns whether they still hold. That is quick to see while no record has been assigned to."""
@@ -83,7 +99,9 @@ class Recipes:
     @property
     def has_steady_tiles(self) -> bool:
         """Whether most tiles of a clocked pool may skip all but the model."""
-        return not (self.setup.model.takes_forces or self.setup.colliders or self.setup.rules or self.needs)
+        return not (
+            self.setup.model.takes_forces or self.setup.colliders or self._acting or self.needs or self.recorded
+        )
 
     def recipe(self, purpose: Purpose, base: Recipe) -> Recipe:
         """Lists a program's modules after the storage's. Those that have a field are in the order that `Run` packs."""
@@ -94,7 +112,7 @@ class Recipes:
             return base._replace(instances=self._completed(instances))
 
         constants = {**base.constants, **{f"HAS_{name.upper()}": 1 for name in _SWITCHES if name in self.needs}}
-        constants |= {f"RAISED_{name}_": 1 << bit for bit, name in enumerate(self.raised, _FIRST_RAISED)}
+        constants |= {f"RAISED_{name}_": self._bits[name] for name in self.raised}
         if setup.colliders or model._senses_colliders:
             constants["COLLIDER_COUNT"] = len(setup.colliders)
             instances.append(Instance(COLLIDERS, "colliders", length=len(setup.colliders) or 1))
@@ -103,7 +121,7 @@ class Recipes:
             if shape := collider._shape_module(tiling):
                 instances.append(Instance(shape, f"shape{index}", index))
         instances += [Instance(each) for collider in setup.colliders for each in collider._shared_modules(tiling)]
-        instances += [*self._acting, Instance(BIRTHS), *self._shapes]
+        instances += [*self._acting, *self._events, Instance(BIRTHS), *self._shapes]
         if purpose == "adding":
             constants["HAS_RULE_KERNELS"] = 1
         else:
@@ -127,6 +145,14 @@ class Recipes:
             listed += *map(Instance, getattr(each.module, "requires", ())), each
         particle = Instance(particle_module(self.setup.attributes, stores_velocity=self.setup.model.takes_forces))
         return [particle if each.module is PARTICLE else each for each in dict.fromkeys(listed)]
+
+
+def _event_bits(raised: list[str]) -> dict[str, int]:
+    if taken := set(raised) & set(KINDS):
+        raise ArgumentError(f"raise_event: the engine raises {min(taken)!r} itself; choose another name")
+    if len(raised) > _MOST_RAISED:
+        raise ArgumentError(f"raise_event: a system's rules may use up to {_MOST_RAISED} names, got {len(raised)}")
+    return {name: 1 << bit for bit, name in enumerate([*KINDS, *raised])}
 
 
 def _keys_of(setup: Setup) -> tuple[Hashable, ...]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
@@ -22,10 +22,12 @@ from clarion.particles._core.uniforms import CLOCK, STEP
 from clarion.particles._emitters.emitters import SPAWNING_LAYOUT, Emitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._emitters.schedule import Clock, Schedule, SpawnBatch
+from clarion.particles._events.listener import Feed
+from clarion.particles._events.traffic import EventTraffic
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._rules.rule import AnyRule, Pass
 from clarion.particles._storage import adding
-from clarion.particles._storage.storage import NO_ID, WHITE, Storage
+from clarion.particles._storage.storage import NO_ID, WHITE, LaterBirths, Storage
 from clarion.particles._storage.tiling import over_exactly
 from clarion.particles._user_code.record import UserCode
 from clarion.particles.checkpoint import Tree, require, take
@@ -38,6 +40,7 @@ if TYPE_CHECKING:
 _MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
 _PARAMETER_BYTES = 65536  # the constant memory that every device has
 _LARGEST_PRIME = 2**32 - 5  # of those that a uint holds
+_NO_EVENTS: frozenset[str] = frozenset()
 _STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
 
 
@@ -74,8 +77,9 @@ class Run:
         self._has_user_module = not isinstance(self._model_module, EngineModule | None)
         self._checked_revision = revision(setup.model)
         self.uploads = Uploads(storage.context, storage.capacity, storage.whole_capacity, storage.stripes)
-        self.setup, self._recipes = setup, Recipes(setup, storage.tiling, frozenset())
+        self.setup, self._recipes = setup, Recipes(setup, storage.tiling, _NO_EVENTS)
         self._passes: dict[AnyRule, Pass | None] = {}
+        self.events = EventTraffic(storage)
         self._use(self._recipes)
         self.solver = setup.model.solver(setup.model, storage.context, storage.capacity)
         self.solver._attach(self)
@@ -84,18 +88,24 @@ class Run:
 
     @property
     def nbytes(self) -> int:
-        parts = self.storage, self.solver, self.trails, *self._passes.values()
+        parts = self.storage, self.solver, self.trails, self.events, *self._passes.values()
         return sum(each.nbytes for each in parts if each)
 
-    def follow(self, setup: Setup, listened: frozenset[str] = frozenset()) -> None:
-        """Takes the records that are listed now, and the names of the events that something listens to."""
+    @property
+    def raised_events(self) -> Sequence[str]:
+        return self._recipes.raised
+
+    def follow(self, setup: Setup, feeds: Sequence[Feed]) -> None:
+        """Takes the records that are listed now, and the queues that its events go to."""
         self.uploads.epoch += 1
+        listened = frozenset([feed.listener.on for feed in feeds]) if feeds else _NO_EVENTS
         if not self._recipes.fit(setup, listened):
             self._use(Recipes(setup, self.storage.tiling, listened))
-        self.setup = setup
+        self.events.feeds = feeds
 
     def _use(self, recipes: Recipes) -> None:
         self.storage.store(recipes.needs)
+        self.events.follow(recipes.setup.emitters, recipes.recorded)
         self.programs.use(recipes, self.storage)
         self._recipes, self.setup = recipes, recipes.setup
         known = self._passes
@@ -166,19 +176,20 @@ class Run:
                 batch = batch._replace(births=room, burst=min(batch.burst, room))
             room -= batch.births
             batches.append(batch)
+        later = self.events.take(self.time, self.time + dt) if self.events.is_active else None
         self.time += dt
         fused = visitor if solver.fuses_visitor else None
-        self._solve(Step(self, dt, batches, fused, exact=exact), self.storage.clock.advance(dt))
+        self._solve(Step(self, dt, batches, fused, exact=exact, later=later), self.storage.clock.advance(dt))
         if self.trails:
             self.trails.record(self, dt)
         if visitor is not fused and visitor is not None:
             self.visit(visitor)
 
-    def launch_step(self, births: int, dt: float, visitor: Visitor | None) -> None:
+    def launch_step(self, births: int, later: LaterBirths | None, dt: float, visitor: Visitor | None) -> None:
         if dt and self.time == dt:
             self._add_inherited_velocity()
-        if births:
-            self.storage.allocate(births)
+        if births or later:
+            self.storage.allocate(births, later)
         kernel = self.programs.get("step", visitor).program.step_particles
         self._over_tiles(kernel)(*self.arguments(), **(visitor.arguments if visitor else {}))
 
@@ -207,6 +218,7 @@ class Run:
             self._write_parameters(0.0, [], 0, filling=False)
             kernel = self.programs.get("adding").program.finish_adding
             over_exactly(kernel, len(ids))(*self.arguments(), ids, self.storage.indices())
+            self.events.deliver(self)
         given: NDArray[np.uint64] = ids.read()
         return np.extract(given != np.uint64(NO_ID), given)
 
@@ -222,6 +234,8 @@ class Run:
     def arguments(self) -> tuple[Buffer | None, ...]:
         """Returns the arguments for SYSTEM_PARAMETERS in the step program."""
         own = [buffer for record in self._recipes.with_buffers for buffer in record._buffers(self.uploads)]
+        if self.events.is_active:
+            own += self.events.buffers()
         return *self._common_arguments(), *self.kinematics.mesh_buffers(), *own
 
     def state(self) -> Tree:
@@ -234,6 +248,7 @@ class Run:
             "schedules": states_of(self._schedules, self.setup.emitters),
             "storage": self.storage.state(),
             **({"trails": self.trails.state()} if self.trails else {}),
+            "events": self.events.state(),
             **self.kinematics.state(self.setup),
             **({key: solver} if key and solver else solver),
         }
@@ -250,6 +265,8 @@ class Run:
         require(emitters == list(self._schedules), "a record's state is missing")
         self.storage.restore(state["storage"])
         self._use(self._recipes)
+        if "events" in state:  # not in Clarion 0.1
+            self.events.restore(state["events"])
         if "trails" in state:
             self.trails = self.trails or History(self.storage)
             self.trails.restore(state["trails"])
@@ -298,6 +315,8 @@ class Run:
         self.solver.step(step)
         if not step._has_run:
             raise ArgumentError(f"{type(self.solver).__name__}.step: it must call step.run()")
+        if self.events.is_active:
+            self.events.deliver(self)
         self.uploads.drop_unused()
 
     def _write_parameters(self, dt: float, batches: list[SpawnBatch], reborn: int, *, filling: bool) -> None:
@@ -309,6 +328,8 @@ class Run:
             parts += kinematics.packed_colliders(setup.colliders)
         for record in *setup.forces, *setup.rules:
             parts.append(record._packed())
+        if self.events.is_active:
+            parts += self.events.packed()
         pool_end = 0
         for emitter, batch, table_start in zip(setup.emitters, batches, kinematics.tables.starts, strict=False):
             pool_end += emitter.pool

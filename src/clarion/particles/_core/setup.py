@@ -23,6 +23,7 @@ from clarion.particles._user_code.record import UserCode
 LISTS: dict[str, type[Component]] = {"emitters": Emitter, "forces": Force, "colliders": Collider, "rules": AnyRule}
 _LONGEST = {"emitters": 200, "forces": 64, "colliders": 64, "rules": 64}
 _RESERVED = {*SHARED_BUFFERS, *INTERNAL, "generation", "lifetime", "shift", "system"}
+_MOST_EVENT_EMITTERS = 16
 _MOST_MESHES = 24  # each takes three or four kernel arguments, and a device may allow only 1 KiB of those
 
 
@@ -55,6 +56,8 @@ class Setup(NamedTuple):
                 _require(name, record, family)
         if (meshes := sum(isinstance(each, MeshCollider) for each in self.colliders)) > _MOST_MESHES:
             raise ArgumentError(f"colliders: a system takes up to {_MOST_MESHES} meshes, got {meshes}")
+        if (fed := sum(each.kind == "event" for each in self.emitters)) > _MOST_EVENT_EMITTERS:
+            raise ArgumentError(f"emitters: a system takes up to {_MOST_EVENT_EMITTERS} event emitters, got {fed}")
         if len(set(self.emitters)) < len(self.emitters) or len(set(self.colliders)) < len(self.colliders):
             raise ArgumentError("emitters, colliders: the same one is listed twice")
         if self.forces and not self.model.takes_forces:

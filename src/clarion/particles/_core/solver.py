@@ -15,16 +15,21 @@ if TYPE_CHECKING:
     from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._output.visitor import Visitor
     from clarion.particles._storage.adding import Changes, Rows
+    from clarion.particles._storage.storage import LaterBirths
 
 
 class Step:
     """One step, as its solver sees it. The settings are already on the device."""
 
-    def __init__(self, run: Run, dt: float, batches: list[SpawnBatch], visitor: Visitor | None, *, exact: bool) -> None:
+    def __init__(
+        self, run: Run, dt: float, batches: list[SpawnBatch], visitor: Visitor | None, *, exact: bool,
+        later: LaterBirths | None = None,
+    ) -> None:  # fmt: skip
         self.dt = dt
         """The step's length in seconds. It is 0 in the step that fills the pools."""
         self._run, self._batches, self._visitor = run, batches, visitor
         self._births = sum(batch.births for batch in batches)
+        self._later = later  # the births that events give
         self._exact = exact  # whether the user asked for this very step, so that it may not be divided
         self._has_run = False
 
@@ -48,7 +53,7 @@ class Step:
         if self._has_run:
             raise ArgumentError("Step.run: it was already called in this step; use `longest_step` for shorter steps")
         self._has_run = True
-        self._run.launch_step(self._births, self.dt, self._visitor)
+        self._run.launch_step(self._births, self._later, self.dt, self._visitor)
 
 
 class Solver:

@@ -6,6 +6,8 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from clarion.particles._events.links import sources_first
+
 if TYPE_CHECKING:
     from clarion.particles._core.system import System
     from clarion.particles._output.visitor import Visitor
@@ -14,7 +16,13 @@ if TYPE_CHECKING:
 def advance_together(
     systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
 ) -> None:
-    """Runs the systems' steps in order of their end times. Steps that end together run in the order listed."""
+    """Runs the systems' steps in order of their end times. Steps that end together run sources of events first."""
+    if len(systems) > 1:
+        for system in systems:
+            system._update()  # it may start a new run, whose queues the others must then feed
+        if any(system._event_emitters for system in systems):
+            order = sources_first(systems)
+            systems, visitors = [systems[index] for index in order], [visitors[index] for index in order]
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
     for system in systems:
         system._run.start()

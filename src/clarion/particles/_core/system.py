@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 import weakref
-from collections.abc import Collection, Iterable, Mapping, MutableMapping
+from collections.abc import Collection, Iterable, Mapping, MutableMapping, Sequence
 from functools import partial
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -25,6 +25,10 @@ from clarion.particles._core.stepping import advance_together
 from clarion.particles._core.system_programs import SystemPrograms
 from clarion.particles._emitters.emitters import LIVE_SYSTEMS, Emitter, HoseEmitter
 from clarion.particles._emitters.requests import Requests
+from clarion.particles._events import links
+from clarion.particles._events.emitter import EventEmitter
+from clarion.particles._events.listener import Listener
+from clarion.particles._events.reader import EventReader
 from clarion.particles._forces.forces import Force
 from clarion.particles._output import reading
 from clarion.particles._output.appearance import Appearance
@@ -69,6 +73,7 @@ class System:
         self.colliders, self.rules = _listed("colliders", colliders), _listed("rules", rules)
         self.appearance = Appearance() if appearance is None else appearance
         self._listed: tuple[int, ...] = ()
+        self._listeners: weakref.WeakSet[Listener] = weakref.WeakSet()
         self._own_attributes: tuple[Attribute, ...] = ()
         if attributes is not None:
             self._own_attributes = own_attributes(attributes, self._setup().attributes)
@@ -84,6 +89,7 @@ class System:
         self._reader = reading.Reader(ctx, self._tiling, setup.attributes)
         self._sampler = reading.Sampler()
         self._begin(setup)
+        self._follow(setup)
         self._run.check_step(None)  # so that a fault in the user's source shows here
         LIVE_SYSTEMS[id(self)] = self
 
@@ -140,6 +146,11 @@ class System:
     def dropped(self) -> int:
         """The number of births that found the system full. Blocks until the device has finished."""
         return self._run.storage.dropped() + self._run.dropped_on_host
+
+    @property
+    def dropped_events(self) -> int:
+        """The number of events beyond its emitters' `max_events`. Blocks until the device has finished."""
+        return self._run.events.dropped
 
     @property
     def lost(self) -> int:
@@ -224,6 +235,12 @@ class System:
         self.start()
         return self._run.storage.remove(checked_ids)
 
+    def listen(self, on: str, **settings: Any) -> EventReader:
+        """Starts collecting the events with this name. The keywords are the settings of an `EventReader`."""
+        reader = EventReader(on=on, **settings)
+        reader._attach(self)
+        return reader
+
     def remaining(self, hose: HoseEmitter) -> int:
         """Returns how many particles the hose has left to pour in this system."""
         if not isinstance(hose, HoseEmitter) or hose not in self.emitters:
@@ -301,12 +318,13 @@ class System:
         system._restore(state)
         return system
 
-    def _state(self) -> checkpoint.Tree:
+    def _state(self, saved_with: Sequence[System] = ()) -> checkpoint.Tree:
         setup = self._follow(self._setup())
         self._run.solver.check()  # a broken run must not replace a good checkpoint
         records = saved_setup.describe(setup)
         for emitter, saved in zip(setup.emitters, records["emitters"], strict=True):
             saved["state"] |= self._requests_of(emitter).state(emitter)
+        links.name_sources(self, records["emitters"], saved_with)
         run = None if self._has_new_pools(setup) else self._run.state()
         return {"capacity": self._capacity, "seed": self._seed, **records, "run": run}
 
@@ -352,6 +370,8 @@ class System:
     def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
         """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
         self._update()
+        if self._event_emitters:
+            links.require_sources(self)
         if not seconds:
             if then is not None:
                 self._run.check_visitor(then)
@@ -374,7 +394,7 @@ class System:
         self._follow(setup)
 
     def _follow(self, setup: Setup) -> Setup:
-        self._run.follow(setup)
+        self._run.follow(setup, links.feeds_from(self) if self._event_emitters or self._listeners else ())
         return setup
 
     def _has_new_pools(self, setup: Setup) -> bool:
@@ -395,6 +415,7 @@ class System:
             setup = Setup(self._model, *lists, self.appearance, tuple(self.rules), self._own_attributes)
             setup.check()
             self._checked, self._listed = setup, listed
+            self._event_emitters = [each for each in setup.emitters if isinstance(each, EventEmitter)]
         self._checked.check_fills()
         return self._checked
 

@@ -9,6 +9,7 @@ from clarion.errors import ArgumentError
 from clarion.particles import checkpoint
 from clarion.particles._core.stepping import advance_together
 from clarion.particles._core.system import System, require_context
+from clarion.particles._events.links import link_loaded
 from clarion.particles._output.visitor import Visitor
 from clarion.records import NonNegative, checked
 
@@ -21,6 +22,7 @@ Visitors = Visitor | Sequence[Visitor | None] | None
 class World:
     """Steps systems in order. Each takes steps of its own length, and none gets ahead of the others by more than one.
 
+    A system whose events give births in another steps ahead of it, wherever it is listed.
     A call with a wrong argument or setting changes none of the systems.
     """
 
@@ -80,14 +82,16 @@ class World:
 
     def save(self, path: checkpoint.FilePath) -> None:
         """Waits for the device, and writes all the systems to one checkpoint."""
-        checkpoint.write(path, {"systems": [system._state() for system in self._systems]})
+        checkpoint.write(path, {"systems": [system._state(self._systems) for system in self._systems]})
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath) -> World:
         """Loads all the systems in a checkpoint. Records that they shared become separate copies."""
         require_context(ctx)
         with checkpoint.opened(path) as tree:
-            return cls([System._from_state(ctx, state) for state in tree["systems"]])
+            systems = [System._from_state(ctx, state) for state in tree["systems"]]
+        link_loaded(systems)
+        return cls(systems)
 
     def _visitors(self, then: Visitors) -> Sequence[Visitor | None]:
         if then is None or isinstance(then, Visitor):

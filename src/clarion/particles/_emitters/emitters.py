@@ -29,7 +29,7 @@ if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.particles._emitters.requests import Requests
 
-# Every live system, by id. Their lists change without notice, so `emit` and `refill` must look for those that apply.
+# Every live system, by id. Their lists change without notice, so an emitter must look for those that list it.
 LIVE_SYSTEMS: weakref.WeakValueDictionary[int, System] = weakref.WeakValueDictionary()
 
 Degrees = Annotated[float, Meta(ge=0, le=180)]
@@ -153,8 +153,12 @@ class Emitter(Placed):
 
     def _requests_in_systems(self) -> list[Requests]:
         """Returns its `Requests` in each system that lists it now, and creates any that are missing."""
+        return [each._requests_of(self) for each in self._systems()]
+
+    def _systems(self) -> list[System]:
+        """Returns the systems that list it now."""
         systems = [reference() for reference in LIVE_SYSTEMS.valuerefs()]  # a snapshot, which is safe with threads
-        return [each._requests_of(self) for each in systems if each is not None and each._lists(self)]
+        return [each for each in systems if each is not None and each._lists(self)]
 
     def _instances(self, field: str) -> list[Instance]:
         """Its parameters are in no field, so it lists only further modules."""

@@ -8,7 +8,7 @@ HOOK void on_step(const System *system, RuleParticle *p, RuleContext *context);
 HOOK void on_collision(const System *system, RuleParticle *p, RuleContext *context, Impact contact);
 HOOK void on_death(const System *system, RuleParticle *p, RuleContext *context);
 
-// The bits of the kinds of event, as in kinds.py. The rules' own follow them.
+// The bits of the kinds of event, as KINDS in layout.py. The rules' own follow them.
 enum { BIRTH_EVENT = 1, DEATH_EVENT = 2, COLLISION_EVENT = 4, PATH_EVENT = 8 };
 
 // Records an event of each of these `kinds` that anything listens to. `at` gives its time and place.
@@ -67,6 +67,7 @@ typedef struct {
     float lifetime;   // set by `finish_particle`
     bool lives;       // false if a collider has killed it
     Impact impact;
+    float resting_speed;  // a slower contact is only a particle that rests or slides on the surface
 } Passage;
 
 // Takes a particle back to where it was `early` seconds before the step's end.
@@ -91,7 +92,7 @@ INLINE void go_back(Passage *passage, float early) {
 
 INLINE void record_path(const System *system, const Passage *passage, const RuleParticle *p, float early) {
 #ifdef HAS_PATH_LENGTH
-    // See `Event` in gather.cl for what these fields mean on a path.
+    // See event.cl for what these fields mean on a path.
     float span = passage->span - early, before = system->path_length[passage->slot];
     float3 travel = passage->position - passage->start;
     float after = before + length(travel);
@@ -122,7 +123,8 @@ INLINE void finish_particle(const System *system, Passage *passage, float early,
     if (impact->collider >= 0) {
         RuleContext context = context_at(system, &p, COLLISION_STREAM, passage->span, impact->early);
         on_collision(system, &p, &context, *impact);
-        record_events(system, COLLISION_EVENT | context.raised, &p, impact);
+        bool is_event = impact->speed > passage->resting_speed || dies_on_impact || context.killed;
+        record_events(system, (is_event ? COLLISION_EVENT : 0) | context.raised, &p, impact);
         if (context.killed && !dies_on_impact) {
             passage->position = impact->position, early = impact->early;
             if (all(p.position == before.position)) p.position = impact->position;
@@ -162,6 +164,8 @@ INLINE void finish_pass(const System *system, uint slot, uint index, const RuleP
 }
 
 #if IS_SORTED
+#define RESTING_SPEED 0.2f  // m/s; the solver has applied the forces before the contact, so their share is not known
+
 // The step kernel has already freed the slot of a particle that dies of age, so it dies at the step's end.
 INLINE void finish_sorted_particle(const System *system, uint entry, uint slot, float until, const Impact *impact,
                                    bool *lives, float3 *position, float4 *velocity) {
@@ -171,7 +175,7 @@ INLINE void finish_sorted_particle(const System *system, uint entry, uint slot, 
     system->entry_velocities[entry] = *velocity;  // where the model looks for its derived attributes
     float span = fmin(age, dt);
     Passage passage = {slot, entry, *position - velocity->xyz * (span - early), velocity->xyz, *position, velocity->xyz,
-                       age, span, 0, *lives, *impact};
+                       age, span, 0, *lives, *impact, RESTING_SPEED};
     finish_particle(system, &passage, early, until >= 1);
     bool is_lost = passage.lives && !(is_finite(passage.position) & is_finite(passage.velocity));
     if (is_lost) count_lost(losses_of(system), 1);
@@ -189,6 +193,7 @@ INLINE Passage passage_in_lane(Batch *batch, Motion *motion, int k) {
     Passage passage = {batch->first + k, batch->first + k, vec_get(&motion->start, k), vec_get(&motion->velocity, k),
                        vec_get(&batch->position, k), vec_get(velocity, k), FLOAT_OF(batch->age, k),
                        FLOAT_OF(motion->span, k), 0, UINT_OF(batch->alive, k), impact_in_lane(&motion->impacts, k)};
+    passage.resting_speed = fast_length(vec_get(&motion->change, k)) + 1e-3f * fast_length(passage.start_velocity);
     return passage;
 }
 

@@ -64,7 +64,7 @@ class NeighbourSolver(Solver):
 
     def step(self, step: Step) -> None:
         self._follow_settings()
-        if self._run.pools or step._births:
+        if self._run.pools or step._births or (step._later and step._later.most):
             self._make_room(step.program)
         else:
             self._cull(step.program)

@@ -12,6 +12,7 @@ from clarion.particles._core.solver import Step
 from clarion.particles._emitters import filling
 from clarion.particles._emitters.emitters import Emitter, Fillable, HoseEmitter
 from clarion.particles._emitters.schedule import Schedule, SpawnBatch
+from clarion.particles._events.emitter import EventEmitter
 from clarion.particles._forces.forces import Gravity
 from clarion.particles._solvers.neighbours.solver import NeighbourSolver, Substep
 from clarion.particles._solvers.sph.time_step import CflControl
@@ -87,7 +88,7 @@ class SphSolver(NeighbourSolver):
         run, cfl, born = self._run, self._cfl, []
         cfl.set_gravity(self._gravity())
         for emitter, batch in zip(run.setup.emitters, step._batches, strict=True):
-            if batch.births or emitter.pool:
+            if batch.births or emitter.pool or (isinstance(emitter, EventEmitter) and step._later):
                 speed = abs(emitter.speed) * (1 + emitter.speed_spread) + math.hypot(*emitter.velocity)
                 cfl.expect(emitter._world_corners(), speed)
                 born.append(bool(batch.sites and not (emitter.rate or batch.burst or emitter.pool)))
