@@ -16,7 +16,7 @@ from clarion.particles._user_code.record import UserCode, code_settings, label_c
 if TYPE_CHECKING:
     from clarion import Context
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, MeshEmitter, Model, System
+    from clarion.particles import Collider, Goal, MeshEmitter, Model, System
 
 __all__ = [
     "GRADIENT_INPUTS",
@@ -48,8 +48,8 @@ def filled_count(
 
 
 def has_own_colors(emitter: Emitter) -> bool:
-    """Returns whether the emitter's births take their colours from a mesh or a picture."""
-    return emitter._has_own_colors()
+    """Returns whether the emitter's births take their colours from a mesh, a picture or its `colors`."""
+    return emitter._has_own_colors() or emitter.colors != Emitter.colors
 
 
 def uses_colors(rule: AnyRule) -> bool:
@@ -62,9 +62,9 @@ def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:
     emitter._pose(mesh, emitter.transform)
 
 
-def use_linear_colors(emitter: MeshEmitter) -> None:
-    """Makes the emitter's births store the colours of its mesh as linear light instead of sRGB."""
-    emitter._linear_colors = True
+def use_linear_colors(record: MeshEmitter | Goal) -> None:
+    """Makes particles take the colours of an emitter's mesh, or of a goal's target, as linear light instead of sRGB."""
+    record._linear_colors = True
 
 
 def has_sizes(system: System) -> bool:

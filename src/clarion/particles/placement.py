@@ -86,6 +86,7 @@ class Placed(Component):
 
     def _restore(self, state: Tree) -> None:
         self._matrix, self._corners = _saved_matrix(state["transform"]), Placed._corners
+        self._last_packed = Placed._last_packed  # it may have been packed without the saved matrix's shear
 
     def _checked_matrix(self, value: ArrayLike) -> Matrix:
         prefix = f"{type(self).__name__}.transform: expected"

@@ -13,6 +13,7 @@ from clarion.particles._colliders.mesh_collider import MeshBuffers, MeshCollider
 from clarion.particles._core.setup import Setup
 from clarion.particles._emitters.birth_tables import BirthTables, Table
 from clarion.particles._emitters.emitters import Emitter
+from clarion.particles._emitters.options.birth_options import BirthOptions
 from clarion.particles._emitters.table_emitters import Deformation, MeshEmitter, PictureEmitter
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, require
@@ -33,6 +34,8 @@ class Kinematics:
         self._packed: dict[Placed, tuple[object, object, bytes]] = {}
         self._meshes: dict[Placed, MeshBuffers] = {}
         self._deformations: dict[Placed, Deformation] = {}
+        self._options: dict[Emitter, BirthOptions] = {}
+        self._regions: list[Sweep] = []  # of the emitters, in the planned motion
 
     def follow(self, setup: Setup) -> bool:
         """Starts to follow new records, and forgets those that are no longer listed. Returns whether any changed."""
@@ -49,6 +52,7 @@ class Kinematics:
             for record in setup.emitters
             if isinstance(record, MeshEmitter)
         }
+        self._options = {record: self._options.get(record) or BirthOptions(record) for record in setup.emitters}
         self.sweeps = {record: self.sweeps.get(record) or Sweep(record) for record in placed}
         self._packed = {}
         return True
@@ -59,6 +63,7 @@ class Kinematics:
         An emitter with `inherit` keeps its earlier place unless it was teleported, so that its first move has a speed.
         """
         for emitter in emitters:
+            self._options[emitter] = BirthOptions(emitter)
             if not emitter.inherit or self.sweeps[emitter].jumps:
                 self.sweeps[emitter] = Sweep(emitter)
                 if isinstance(emitter, MeshEmitter):
@@ -70,6 +75,7 @@ class Kinematics:
         """Plans the motion of each record to its present place and shape, over the coming steps."""
         for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
             deformation.begin(self.sweeps[emitter])
+        self._regions = [sweep for options in self._options.values() if (sweep := options.region_sweep())]
         for motion in self._motions():
             motion.begin()
         self.fractions = 0.0, 0.0
@@ -79,9 +85,11 @@ class Kinematics:
         for motion in self._motions():
             motion.move(fraction)
         self.fractions = self.fractions[1], fraction
+        if self._regions:  # their tables hold this step's two ends
+            self.update_tables(list(self._options))
 
     def update_tables(self, emitters: Sequence[Emitter]) -> None:
-        self.tables.update([self._table(emitter) for emitter in emitters])
+        self.tables.update([self._options[emitter].table(self._table(emitter)) for emitter in emitters])
 
     def mesh_buffers(self) -> list[Buffer | None]:
         return [array for mesh in self._meshes.values() for array in mesh.arrays]
@@ -125,6 +133,7 @@ class Kinematics:
             "sweeps": states_of(self.sweeps, [*setup.emitters, *setup.colliders]),
             "obstacles": states_of(self._meshes, setup.colliders),
             "deformations": states_of(self._deformations, setup.emitters),
+            "options": states_of(self._options, setup.emitters),
         }
 
     def restore(self, setup: Setup, state: Tree) -> None:
@@ -134,6 +143,9 @@ class Kinematics:
         shaped = [record for record in self.sweeps if isinstance(record, MeshEmitter)]
         unchanged = [{"mesh": None, "jumps": False} if record in shaped else None for record in setup.emitters]
         restore_each(self._deformations, setup.emitters, state.get("deformations", unchanged))  # Clarion 0.1 had none
+        for emitter, saved in zip(setup.emitters, state.get("options", ()), strict=False):  # nor any options
+            if saved is not None:
+                self._options[emitter].restore(saved)
         require(meshes == list(self._meshes) and shaped == list(self._deformations), "a record's state is missing")
 
     def _table(self, emitter: Emitter) -> Table:
@@ -142,7 +154,7 @@ class Kinematics:
         return emitter._table() if isinstance(emitter, PictureEmitter) else ()
 
     def _motions(self) -> list[Sweep | MeshBuffers]:
-        return [*self.sweeps.values(), *self._meshes.values()]
+        return [*self.sweeps.values(), *self._meshes.values(), *self._regions]
 
 
 def states_of(followers: dict[Any, Any], records: Sequence[Placed]) -> list[Tree | None]:

@@ -18,10 +18,10 @@ from typing import Literal
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.component import Component
 from clarion.particles._codegen.module import EngineModule, Instance
-from clarion.particles._codegen.source import ROOT, Recipe
+from clarion.particles._codegen.source import ROOT, Recipe, arrays_of
 from clarion.particles._colliders.colliders import COLLIDERS, COLLISION_STEP
 from clarion.particles._core.setup import Setup
-from clarion.particles._emitters.emitters import BIRTHS, EMITTER, POOL_VELOCITY
+from clarion.particles._emitters.emitters import BIRTHS, EMITTER, HOLDING, POOL_VELOCITY
 from clarion.particles._events.emitter import EventEmitter
 from clarion.particles._events.layout import KINDS, EventLayout
 from clarion.particles._storage.tiling import Tiling
@@ -108,6 +108,8 @@ class Recipes:
         setup, tiling, model = self.setup, self._tiling, self.setup.model
         instances = [*base.instances, Instance(EMITTER), *map(Instance, (_TILES, *model._visit_modules()))]
         instances += self._shown
+        if any(array.name == "held" for array in arrays_of(base.instances)):  # their emitter may be gone by now
+            instances.append(Instance(HOLDING))
         if purpose in ("visit", "sample"):
             return base._replace(instances=self._completed(instances))
 

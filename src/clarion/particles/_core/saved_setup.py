@@ -70,6 +70,8 @@ def _pairs(setup: Setup, tree: Tree) -> Iterator[tuple[str, Component, Tree]]:
 
 
 def _same(value: Any, saved: Any) -> bool:
+    if any(isinstance(value, kind) != isinstance(saved, kind) for kind in (Mesh, dict)):
+        return False
     if isinstance(value, Mesh):
         if saved.uv is None and value.uv is not None:  # Clarion 0.1 kept only the textures' colours at the vertices
             return _same([value.vertices, value.triangles], [saved.vertices, saved.triangles])

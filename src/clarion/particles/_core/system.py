@@ -39,6 +39,7 @@ from clarion.particles._storage import adding
 from clarion.particles._storage.attributes import Attribute, own_attributes
 from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.tiling import Tiling
+from clarion.particles.placement import Placed
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
@@ -164,9 +165,10 @@ class System:
 
     @property
     def bounds(self) -> tuple[NDArray[np.float64], NDArray[np.float64]] | None:
-        """The low and high corners of a box around the emitters, finite colliders and the model's tank, if any."""
+        """The low and high corners of a box around the emitters, goals, finite colliders and the model's tank."""
         tank = np.empty((0, 3)) if self._model.tank is None else np.array(self._model.tank)
-        corners = np.concatenate([tank, *(r._world_corners() for r in (*self.emitters, *self.colliders))])
+        placed = (each for each in (*self.emitters, *self.forces, *self.colliders) if isinstance(each, Placed))
+        corners = np.concatenate([tank, *(each._world_corners() for each in placed)])
         return (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
 
     def step(self, dt: float, *, then: Visitor | None = None) -> None:

@@ -87,6 +87,10 @@ INLINE float3 inherited_velocity(constant Emitter *emitter, constant StepUniform
     return place.travel * (emitter->inherit * uniforms->per_dt);
 }
 
+// Applies one of an emitter's options. It may tint the birthplace, set the delay, or reject with a lifetime of 0.
+HOOK void adjust_birth(const System *system, const RandomState *rng, constant Emitter *emitter, float when,
+                       Birthplace *place, Newborn *born);
+
 // A particle born at the fraction `when` of a step. Its age is that at the step's start, so it is not positive.
 INLINE Newborn newborn_at(const System *system, RandomState *rng, constant Emitter *emitter, Birthplace place,
                           float when) {
@@ -97,6 +101,8 @@ INLINE Newborn newborn_at(const System *system, RandomState *rng, constant Emitt
     born.velocity = direction * emitter->speed * (1 + emitter->speed_spread * sample_signed(rng))
                     + vload3(0, emitter->velocity) + inherited_velocity(emitter, uniforms, place);
     born.lifetime = emitter->lifetime * max(1 + emitter->lifetime_spread * sample_signed(rng), 1e-6f);
+    born.delay = 0;
+    adjust_birth(system, rng, emitter, when, &place, &born);
     born.color = as_uint(convert_uchar4_sat(place.color * vload4(0, emitter->color) * 255 + 0.5f));
     born.age = -when * uniforms->dt;
     return born;

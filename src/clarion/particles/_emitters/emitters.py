@@ -5,7 +5,9 @@ from __future__ import annotations
 import copy
 import enum
 import math
+import operator
 import weakref
+from collections.abc import Hashable, Set
 from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
@@ -14,19 +16,21 @@ import numpy as np
 from msgspec import Meta
 from numpy.typing import NDArray
 
+from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
 from clarion.particles._codegen.structs import Layout, Values
 from clarion.particles._colliders.colliders import Sides
 from clarion.particles._core.arc import arc_between, packed_frames
 from clarion.particles._emitters.hose_supply import HoseSupply, Refills
 from clarion.particles._output.appearance import _as_colors
-from clarion.particles._regions.region import Within
+from clarion.particles._regions.region import Limited, Within
 from clarion.particles.placement import Matrix, Placed
 from clarion.records import Color, Convert, Converted, Count, Fraction, NonNegative, Positive, Vector, checked, setting
 from clarion.types import float32, uint32
 
 if TYPE_CHECKING:
     from clarion.particles import System
+    from clarion.particles._core.setup import Setup
     from clarion.particles._emitters.requests import Requests
 
 # Every live system, by id. Their lists change without notice, so an emitter must look for those that list it.
@@ -56,17 +60,31 @@ EMITTER = EngineModule(
         "inherit": float32,
         "color": float32[4],
         "enabled": uint32,
+        "option_words": uint32,
     },
     uniforms=_FRAMES | _SPAWNING,
 )
 _FRAMES_LAYOUT, SPAWNING_LAYOUT = Layout(_FRAMES), Layout(_SPAWNING)
 BIRTHS = EngineModule(_HERE / "births.cl")
 POOL_VELOCITY = EngineModule(_HERE / "pool_velocity.cl")
+HOLDING = EngineModule(
+    _HERE / "options/holding.cl", hooks={"before_move": "hold_until_release", "before_visit": "show_held_at_rest"}
+)
 
 
 def sampler(file: str, function: str) -> EngineModule:
     """Returns the module of a shape that is compiled only if a system has such an emitter."""
     return EngineModule(_HERE / file, hooks={"sample_shape": function}, registers=64)
+
+
+def _option(file: str, function: str) -> EngineModule:
+    return EngineModule(_HERE / "options" / file, hooks={"adjust_birth": function}, registers=64)
+
+
+_WITHIN = _option("within.cl", "keep_within")
+_RANDOM_COLORS = _option("random_colors.cl", "tint_at_random")
+_DELAYS = _option("delays.cl", "delay_release")
+_OPTION_WORDS = 3  # one for each of those, at the start of the table of an emitter that uses any
 
 
 class Shape(enum.IntEnum):
@@ -93,7 +111,12 @@ def _packed_once(rgba: tuple[float, ...]) -> int:
     return int(packed_color(rgba))
 
 
-class Emitter(Placed):
+@lru_cache(256)
+def _product(color: tuple[float, ...], other: tuple[float, ...]) -> tuple[float, ...]:
+    return tuple(map(operator.mul, color, other))
+
+
+class Emitter(Limited, Placed):
     """A source of particles. `rate`, `burst` and `pool` may be combined."""
 
     rate: Rate = setting(default=0.0, doc="Births a second.", span=(0, 1e6))
@@ -162,7 +185,17 @@ class Emitter(Placed):
 
     def _instances(self, field: str) -> list[Instance]:
         """Its parameters are in no field, so it lists only further modules."""
-        return [Instance(self._sampler)] if self._sampler else []
+        return [Instance(each) for each in (self._sampler, *self._option_modules()) if each]
+
+    def _program_key(self) -> Hashable:
+        return self._sampler, *self._option_modules()
+
+    def _check(self, setup: Setup) -> None:
+        if self._delays() and not setup.model._storage.by_slot:
+            raise ArgumentError(
+                f"{type(self).__name__}.delay: {type(setup.model).__name__} cannot hold a particle still among its "
+                "neighbours; leave the delay, and its spread, gradient and noise, at 0"
+            )
 
     def _values(self) -> Values:
         return {
@@ -175,8 +208,9 @@ class Emitter(Placed):
             "cone_height": 1 - math.cos(math.radians(self.angle)),
             "velocity": self.velocity,
             "inherit": self.inherit,
-            "color": self.color,
-            "enabled": int(self.enabled),
+            "color": self._tint(),
+            "enabled": int(self._gives_births()),
+            "option_words": self._option_words(),
         }
 
     def _dimensions(self) -> Any:
@@ -186,12 +220,39 @@ class Emitter(Placed):
     def _motion(self, start: Matrix, end: Matrix) -> bytes:
         return _FRAMES_LAYOUT.pack({"frames": packed_frames(start, end, arc_between(start, end))})
 
+    def _gives_births(self) -> bool:
+        return self.enabled
+
+    def _delays(self) -> bool:
+        return bool(self.delay or self.delay_spread or self.delay_noise or any(self.delay_gradient))
+
+    def _least_along(self, direction: NDArray[np.float64]) -> float:
+        """Returns the least dot product of a vector with any point of its shape, in its own space."""
+        extent = self._extent()
+        return 0.0 if extent is None else float((extent * direction).min(axis=0).sum())
+
+    def _option_words(self) -> int:
+        return _OPTION_WORDS if self.within or len(self.colors) > 1 or self._delays() else 0
+
+    def _option_modules(self) -> list[EngineModule]:
+        return [_WITHIN] * bool(self.within) + [_RANDOM_COLORS] * (len(self.colors) > 1) + [_DELAYS] * self._delays()
+
+    def _needs(self) -> Set[str]:
+        """A pool that loses or holds back a birth falls out of step, so it needs stored ages as if it were killed."""
+        if self._delays():
+            return super()._needs() | {"held", "kills"}
+        return super()._needs() | ({"kills"} if self.within else set())
+
+    def _tint(self) -> tuple[float, ...]:
+        """Returns the colour that multiplies that of every birth."""
+        return _product(self.color, self.colors[0] if len(self.colors) == 1 else (1.0, 1.0, 1.0, 1.0))
+
     def _has_own_colors(self) -> bool:
         return False
 
     def _shared_color(self) -> int | None:
         """Returns the packed colour of its births, or None if their colours vary."""
-        return None if self._has_own_colors() else _packed_once(self.color)
+        return None if self._has_own_colors() or len(self.colors) > 1 else _packed_once(self._tint())
 
 
 class Fillable(Emitter):
@@ -213,6 +274,9 @@ class _Round(Emitter):
     def _extent(self) -> NDArray[Any]:
         radius = self._radii()[1]
         return np.outer([-1, 1], [radius, radius, radius if self._shape in (Shape.BALL, Shape.SHELL) else 0])
+
+    def _least_along(self, direction: NDArray[np.float64]) -> float:
+        return -float(np.linalg.norm(self._extent()[1] * direction))
 
 
 class PointEmitter(_Round, kind="point"):

@@ -63,7 +63,7 @@ class Lattice:
     def __init__(self, emitter: Fillable, room: Room) -> None:
         if isinstance(emitter, MeshEmitter) and not emitter.mesh.closed:
             raise ArgumentError("MeshEmitter.fill: the mesh has holes, so it has no inside; close them first")
-        self._room, self._distance = room, signed_distance(room.context, emitter)
+        self._room, self._distance, self._region = room, signed_distance(room.context, emitter), emitter.within
         axes, spacing, matrix = _rotation(emitter.rotation), room.spacing, emitter.transform
         stretch = axes.T @ matrix[:3, :3] / spacing
         low, high = _stretched_extent(emitter, stretch)
@@ -71,7 +71,7 @@ class Lattice:
         self._steps = axes.T * spacing
         self._first = matrix[:3, 3] + ((low + high) / 2 - (self._counts - 1) / 2) @ self._steps
         sheared = not np.allclose(stretch, np.diag(np.diag(stretch)), atol=1e-3)
-        self._all_inside = isinstance(emitter, BoxEmitter) and not sheared
+        self._fills_box = isinstance(emitter, BoxEmitter) and not sheared
 
         tank = (np.array(room.tank)[_CORNERS, [0, 1, 2]] - self._first) @ axes / spacing
         self._low = np.ceil(tank.min(axis=0) - 0.01).clip(0, self._counts)
@@ -101,7 +101,10 @@ class Lattice:
         return np.asarray(self._first + indices @ self._steps)
 
     def _in_shape(self, sites: Floats, slack: float = 0.0) -> NDArray[np.bool_]:
-        return np.ones(len(sites), bool) if self._all_inside else self._distance(sites, slack) <= slack
+        inside = np.ones(len(sites), bool) if self._fills_box else self._distance(sites, slack) <= slack
+        if self._region and not slack:  # a fluid has one density, so a soft edge is cut half way
+            inside &= self._region._weights(sites) >= 0.5
+        return inside
 
     def _open_blocks(self) -> tuple[NDArray[np.bool_], bool]:
         """Returns which blocks may have a usable site, and whether any in the shape were ruled out for lack of room."""
@@ -133,7 +136,7 @@ class Lattice:
     def _count(self) -> int:
         """Counts the sites in the shape. For a large ball or mesh, it estimates them."""
         total = math.prod(map(int, self._counts))
-        if self._all_inside or not total:
+        if (self._fills_box and not self._region) or not total:
             return total
         if total <= _MOST_COUNTED:
             return int(self._in_shape(self._at(np.indices(self._counts.astype(int)).reshape(3, -1).T)).sum())
@@ -159,11 +162,21 @@ def lifetimes(emitter: Fillable, count: int, seed: Sequence[int]) -> float | Flo
     return emitter.lifetime * np.maximum(1 + spread, 1e-6)
 
 
+def colors(emitter: Fillable, count: int, seed: Sequence[int]) -> tuple[float, ...] | Floats:
+    if len(emitter.colors) == 1:
+        return emitter._tint()
+    stops = np.multiply(emitter.colors, emitter.color)
+    along = np.random.default_rng([*seed, 1]).uniform(0, len(stops) - 1, count)
+    return np.column_stack([np.interp(along, np.arange(len(stops)), channel) for channel in stops.T])
+
+
 def warn_of_unused_settings(emitter: Fillable) -> None:
     """Warns of settings that a fill ignores, unless the emitter also has a rate, a burst or a pool that uses them."""
     unused = [name for name in ("speed", "speed_spread", "angle", "inherit", "every") if getattr(emitter, name)]
     if isinstance(emitter, MeshEmitter) and emitter.sample != "surface":
         unused.append("sample")
+    if isinstance(emitter, MeshEmitter) and emitter.mask is not None:
+        unused.append("mask")
     if unused and not (emitter.rate or emitter.burst or emitter.pool):
         warn(
             f"{type(emitter).__name__}: a fill does not use {', '.join(unused)}; "

@@ -1,19 +1,21 @@
 // Samples a mesh that may be deforming, and its colours. table_emitters.py fills these structs.
 // A field that stands for an array is the index of its first word in `tables`, or 0 if there is none.
 #pragma once
-#include "../../geometry/kernels/texture.cl"
+#include "mesh_colors.cl"
 #include "sites.cl"
 
 typedef struct { uint bounds, vertices, normals, reach; } MeshPose;
+
+// A weight for each vertex; or each triangle's first cell, the distribution of its cells, and their codes.
+typedef struct { uint vertex_weights, first_cells, cell_bounds, cells; } MeshMask;
 
 typedef struct {
     uint rows;  // triangles, or vertices if births are at those
     MeshPose earlier, later;  // at the two ends of the planned motion
     uint triangles;
-    uint colors;  // of the vertices, as linear light
-    uint stays_linear;  // births store linear light in place of sRGB
-    uint texture_indices, uv, linear_of_byte;
-} MeshTable;  // a MeshTexture for each texture follows it
+    MeshMask masking;
+    MeshColors coloring;
+} MeshTable;
 
 typedef struct { float3 a, b, c; } MeshFace;
 
@@ -23,28 +25,9 @@ INLINE float3 face_point(MeshFace face, float3 weights) {
 
 #define FLOATS(array) ((global const float *)tables + (array))
 
-// Returns the colour at a point of a face. Mesh.colors_at computes the same on the host.
-INLINE float4 mesh_color(global const uint *tables, global const MeshTable *mesh, uint row, uint3 corners,
-                         float3 weights) {
-    if (!mesh->colors && !mesh->uv) return (float4)1;
-    float4 light = 1;
-    if (mesh->colors) {
-        global const float *colors = FLOATS(mesh->colors);
-        light = weights.x * vload4(corners.x, colors) + weights.y * vload4(corners.y, colors)
-                + weights.z * vload4(corners.z, colors);
-    }
-    int texture = mesh->uv ? as_int(tables[mesh->texture_indices + row]) : -1;
-    if (texture >= 0) {
-        global const float *uv = FLOATS(mesh->uv);
-        float2 first = vload2(corners.x, uv);  // a face with one coordinate at all its corners must keep it exactly
-        float2 at = first + weights.y * (vload2(corners.y, uv) - first) + weights.z * (vload2(corners.z, uv) - first);
-        global const MeshTexture *textures = (global const MeshTexture *)(mesh + 1);
-        light *= sample_texture(tables, textures + texture, FLOATS(mesh->linear_of_byte), at);
-    }
-    return mesh->stays_linear ? light
-                              : (float4)(clarion_encode_srgb(light.x), clarion_encode_srgb(light.y),
-                                                 clarion_encode_srgb(light.z), light.w);
-}
+// Replaces the barycentric `weights` of an even sample, if the mesh has a mask.
+HOOK void mask_face(RandomState *rng, global const uint *tables, global const MeshMask *masking, uint row,
+                    uint3 corners, float3 *weights);
 
 // `progress` is the share of the planned motion that has passed at the birth, and `stride` is one step's share.
 INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global const MeshTable *mesh,
@@ -59,6 +42,7 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
         float far = sqrt(sample_uniform(rng)), last = far * sample_uniform(rng);
         corners = vload3(row, tables + mesh->triangles);
         weights = (float3)(1 - far, far - last, last);
+        mask_face(rng, tables, &mesh->masking, row, corners, &weights);
     }
 
     Site site;
@@ -83,7 +67,7 @@ INLINE Site sample_mesh_site(RandomState *rng, global const uint *tables, global
         site.normal = mix(vload3(row, FLOATS(mesh->earlier.normals)), vload3(row, FLOATS(mesh->later.normals)),
                           progress);
     }
-    site.color = mesh_color(tables, mesh, row, corners, weights);
+    site.color = mesh_color(tables, &mesh->coloring, row, corners, weights);
     return site;
 }
 
@@ -92,7 +76,7 @@ INLINE void sample_mesh(const System *system, RandomState *rng, constant Emitter
     if (emitter->shape != VERTICES && emitter->shape != SURFACE) return;
     constant StepUniforms *uniforms = &system->params->uniforms;
     float stride = uniforms->motion_until - uniforms->motion_from;
-    global const MeshTable *mesh = (global const MeshTable *)(system->tables + emitter->table_start);
+    global const MeshTable *mesh = (global const MeshTable *)shape_table(system, emitter);
     *site = sample_mesh_site(rng, system->tables, mesh, uniforms->motion_from + stride * when, stride);
 }
 

@@ -10,7 +10,7 @@ INLINE void sample_picture(const System *system, RandomState *rng, constant Emit
                            Site *site) {
     if (emitter->shape != PICTURE) return;
     global const uint *tables = system->tables;
-    global const PictureTable *picture = (global const PictureTable *)(tables + emitter->table_start);
+    global const PictureTable *picture = (global const PictureTable *)shape_table(system, emitter);
     float3 size = vload3(0, emitter->dimensions);
     uint2 pixel = vload2(sample_row(rng, tables + picture->bounds, picture->rows), tables + picture->pixels);
     uint columns = size.y;

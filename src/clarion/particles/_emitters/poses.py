@@ -36,28 +36,38 @@ def metric_of(transform: Matrix) -> Metric:
     return tuple(round(product / size * 2**36) / 2**36 for product in products)
 
 
-def surface_pose(mesh: Mesh, metric: Metric) -> Pose:
-    """Each triangle gets births in proportion to its area in the world."""
-    columns = np.array(mesh.vertices.T, "f8", order="C")
-    first, second, third = (columns.take(corner, axis=1) for corner in mesh.triangles.T)
+def triangle_areas(columns: NDArray[np.float64], triangles: NDArray[np.uint32], metric: Metric) -> NDArray[np.float64]:
+    """Returns numbers in proportion to the triangles' areas in the world. `columns` has a row for each axis."""
+    first, second, third = (columns.take(corner, axis=1) for corner in triangles.T)
     second -= first
     third -= first
     (a, b, c), (d, e, f) = second, third
     normals = np.array([b * f - c * e, c * d - a * f, a * e - b * d])
-    if metric != _UNSTRETCHED:
+    if metric != UNSTRETCHED:
         normals = np.linalg.inv(_stretch(metric)) @ normals
-    areas = np.sqrt(np.einsum("ij,ij->j", normals, normals))
+    return np.asarray(np.sqrt(np.einsum("ij,ij->j", normals, normals)))
+
+
+def surface_pose(mesh: Mesh, metric: Metric, mask: NDArray[Any] | None) -> Pose:
+    """Each triangle gets births in proportion to its area in the world, times its weight in the mask."""
+    columns = np.array(mesh.vertices.T, "f8", order="C")
+    areas = triangle_areas(columns, mesh.triangles, metric)
     if not areas.any():
         raise ArgumentError('MeshEmitter.mesh: its triangles have no area; use sample="vertices"')
+    if mask is not None:
+        areas = areas * mask if (areas * mask).any() else mask
     return Pose(running_shares(areas), mesh.vertices, None, np.abs(columns).max(axis=1).astype("f4"))
 
 
-def vertex_pose(mesh: Mesh, metric: Metric) -> Pose:
+def vertex_pose(mesh: Mesh, metric: Metric, mask: NDArray[Any] | None) -> Pose:
     """Each distinct position gets an equal share of births. STL, for one, repeats a vertex for each face."""
     order = np.lexsort(mesh.vertices.T)
     weights = np.ones(len(order))
     weights[order[1:]] = np.diff(mesh.vertices[order], axis=0).any(axis=1)
-    if metric == _UNSTRETCHED:
+    if mask is not None:  # the copies of a vertex may have different weights, so they split its share
+        places = np.cumsum(weights[order], dtype="i8")
+        weights[order] = mask[order] / np.bincount(places)[places]
+    if metric == UNSTRETCHED:
         normals = mesh.vertex_normals
     else:  # a stretch changes the angles that weigh a normal; the kernel's transform undoes the last product
         stretch = _stretch(metric)
@@ -73,4 +83,4 @@ def _stretch(metric: Metric) -> Matrix:
     return stretch
 
 
-_UNSTRETCHED = metric_of(np.eye(4))
+UNSTRETCHED = metric_of(np.eye(4))

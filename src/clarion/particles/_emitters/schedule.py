@@ -43,7 +43,7 @@ class Schedule:
     def take(self, time: float, dt: float, rate: float) -> SpawnBatch:
         emitter, requests = self._emitter, self.requests
         requested = requests.take_burst(emitter)
-        if not emitter.enabled:
+        if not emitter._gives_births():
             return SpawnBatch()
         bursts, burst_time = self._bursts(time, time + dt)
         burst = requests.allow(emitter, requested + bursts * emitter.burst)

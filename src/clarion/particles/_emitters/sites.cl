@@ -14,6 +14,11 @@ typedef struct {
     bool on_mesh;
 } Site;
 
+// The table of a mesh or a picture. The emitter's options come before it.
+INLINE global const uint *shape_table(const System *system, constant Emitter *emitter) {
+    return system->tables + emitter->table_start + emitter->option_words;
+}
+
 INLINE float4 unpack_color(uint rgba) { return convert_float4(as_uchar4(rgba)) * (1.0f / 255); }
 
 // A second stream, for choices that must not shift a particle's other random numbers.

@@ -2,26 +2,28 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.color import to_linear
 from clarion.errors import ArgumentError
 from clarion.files.pictures import as_picture, read_rgba
 from clarion.geometry import Mesh
-from clarion.geometry.texture_layout import LINEAR_FLOATS, sampler_words
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.structs import Values
 from clarion.particles._emitters.birth_tables import Table
 from clarion.particles._emitters.emitters import Emitter, Fillable, Shape, sampler
-from clarion.particles._emitters.masks import as_mask
+from clarion.particles._emitters.masks import NO_MASK, Mask, as_mask
+from clarion.particles._emitters.mesh_colors import MeshColors
 from clarion.particles._emitters.poses import Pose, metric_of, running_shares, surface_pose, vertex_pose
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep, deformed, same_topology
 from clarion.records import Convert, Positive, Vector, revision, setting
+
+_MASKS = EngineModule(Path(__file__).with_name("masks.cl"), hooks={"mask_face": "sample_by_mask"}, registers=64)
 
 
 class MeshEmitter(Fillable, kind="mesh"):
@@ -40,6 +42,7 @@ class MeshEmitter(Fillable, kind="mesh"):
 
     def __post_init__(self) -> None:
         self._posed: tuple[tuple[object, ...], Pose] | None = None
+        self._mask: Mask | None = None
         self._pose(self.mesh, self.transform)
 
     @property
@@ -51,6 +54,10 @@ class MeshEmitter(Fillable, kind="mesh"):
     def vertices(self, value: ArrayLike) -> None:
         self.mesh = deformed("MeshEmitter", self.mesh, value)
 
+    def _settings(self) -> Tree:
+        mask = self._laid_mask(self.mesh)
+        return super()._settings() | {"mask": mask and mask.saved}
+
     def _state(self) -> Tree:
         return super()._state() | {"linear_colors": self._linear_colors}
 
@@ -59,7 +66,7 @@ class MeshEmitter(Fillable, kind="mesh"):
         self._linear_colors = take({"linear_colors": False} | state, "linear_colors", bool)
 
     def _values(self) -> Values:
-        if self._posed is None or self._posed[0][:2] != (self.mesh, self.sample):
+        if self._posed is None or self._posed[0][:3] != (self.mesh, self.sample, self._laid_mask(self.mesh)):
             self._pose(self.mesh, self.transform)  # refuses a mesh with no area before any system of a world moves
         return {**super()._values(), "shape": int(Shape[self.sample.upper()])}
 
@@ -72,12 +79,35 @@ class MeshEmitter(Fillable, kind="mesh"):
     def _has_own_colors(self) -> bool:
         return self.mesh.base_colors is not None or bool(self.mesh.textures)
 
+    def _gives_births(self) -> bool:
+        mask = self._laid_mask(self.mesh)
+        return self.enabled and not (mask and mask.is_empty)
+
+    def _least_along(self, direction: NDArray[np.float64]) -> float:
+        return float((self.mesh.vertices @ direction).min())
+
+    def _option_modules(self) -> list[EngineModule]:
+        return super()._option_modules() + [_MASKS] * (self.mask is not None)
+
+    def _needs(self) -> Set[str]:
+        return super()._needs() | (set() if self.mask is None else {"kills"})  # an empty mask respawns nothing
+
+    def _laid_mask(self, mesh: Mesh) -> Mask | None:
+        """Returns its mask as it lies on this mesh, and caches the last. Raises if they do not go together."""
+        on_surface = self.sample == "surface"
+        if self.mask is None:
+            self._mask = None
+        elif self._mask is None or not self._mask.fits(self.mask, mesh, on_surface):
+            self._mask = Mask(self.mask, mesh, on_surface)
+        return self._mask
+
     def _pose(self, mesh: Mesh, transform: Matrix) -> Pose:
         """Returns the sampling tables, and caches the last. Raises if there is nothing to emit from."""
-        metric = metric_of(transform)
-        if self._posed is None or self._posed[0] != (mesh, self.sample, metric):
-            pose = (surface_pose if self.sample == "surface" else vertex_pose)(mesh, metric)
-            self._posed = (mesh, self.sample, metric), pose
+        metric, mask = metric_of(transform), self._laid_mask(mesh)
+        if self._posed is None or self._posed[0] != (mesh, self.sample, mask, metric):
+            weights = None if mask is None or mask.is_empty else mask.weights
+            pose = (surface_pose if self.sample == "surface" else vertex_pose)(mesh, metric, weights)
+            self._posed = (mesh, self.sample, mask, metric), pose
         return self._posed[1]
 
 
@@ -90,7 +120,8 @@ class Deformation:
         self._first: Pose | None = None  # the two ends of the last plan
         self._last: Pose | None = None
         self._still_at: object = None  # what the table was made from, if it has only one pose
-        self._colors: tuple[object, NDArray[np.float32] | None] = None, None  # in sRGB, and as linear light
+        self._mask: Mask | None = None  # that `_last` was made with
+        self._colors = MeshColors()
         self.table: Table = ()
 
     def state(self) -> Tree:
@@ -113,7 +144,11 @@ class Deformation:
 
     def hold(self, sweep: Sweep) -> None:
         """Builds the table for the starting shape alone, with no motion."""
-        self._first = self._last = self._emitter._pose(self._mesh, sweep.end)
+        emitter = self._emitter
+        if emitter.mask is not None and not same_topology(self._mesh, emitter.mesh):  # it fits only the new mesh
+            self._mesh = emitter.mesh
+        self._first = self._last = emitter._pose(self._mesh, sweep.end)
+        self._mask = emitter._mask
         self.table, self._still_at = self._make_table(self._mesh, self._last, self._last), None
 
     def begin(self, sweep: Sweep) -> None:
@@ -126,29 +161,25 @@ class Deformation:
         mesh, later = emitter.mesh, emitter._pose(emitter.mesh, emitter.transform)
         if self._teleports != emitter._teleports or self._sample != emitter.sample or not same_topology(mesh, before):
             earlier = later
-        else:
-            earlier = self._last or emitter._pose(before, sweep.end)
+        elif self._last and self._mask is emitter._mask:
+            earlier = self._last
+        else:  # only `mesh` is sure to have the uv that the mask was laid by
+            keeps_uv = emitter.mask is None or before.uv is mesh.uv
+            earlier = emitter._pose(before if keeps_uv else mesh.with_vertices(before.vertices), sweep.end)
         table = self._make_table(mesh, earlier, later)
         if len(table) != len(self.table) or not all(map(_same_field, table, self.table)):
             self.table = table
         self._mesh, self._sample, self._teleports = mesh, emitter.sample, emitter._teleports
-        self._first, self._last = earlier, later
+        self._first, self._last, self._mask = earlier, later, emitter._mask
         self._still_at = version if earlier is later else None
 
     def _make_table(self, mesh: Mesh, earlier: Pose, later: Pose) -> Table:
         """Returns the struct `MeshTable` of mesh_births.cl, followed by a `MeshTexture` for each texture."""
-        on_surface = self._emitter.sample == "surface"
-        colors = mesh.base_colors if on_surface else mesh.colors
-        if colors is not self._colors[0]:
-            self._colors = colors, None if colors is None else to_linear(colors).astype("f4")
+        emitter = self._emitter
+        on_surface, mask = emitter.sample == "surface", emitter._laid_mask(mesh)
         table: Table = len(later.bounds), *earlier, *later, mesh.triangles if on_surface else None
-        table += self._colors[1], int(self._emitter._linear_colors)
-        if not (on_surface and mesh.textures):
-            return *table, None, None, None
-        table += mesh.texture_indices, mesh.uv, LINEAR_FLOATS
-        for texture in mesh.textures:
-            table += texture.pixels, *sampler_words(texture)
-        return table
+        table += mask.table if mask else NO_MASK
+        return table + self._colors.table(mesh, on_surface=on_surface, stays_linear=emitter._linear_colors)
 
 
 def _same_field(field: object, other: object) -> bool:

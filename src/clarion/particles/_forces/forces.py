@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Annotated, ClassVar
 
 from msgspec import Meta
 
 from clarion.particles._codegen.component import Direction, Extensible, unit
-from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._codegen.module import EngineModule, Instance, KernelModule
 from clarion.particles._codegen.structs import Values
-from clarion.particles._regions.region import Within
+from clarion.particles._regions.region import REGION_WORDS, Limited, Within
 from clarion.records import NonNegative, Positive, Vector, setting
 from clarion.types import float32, uint32
 
@@ -24,10 +25,33 @@ def _module(name: str, **parameters: object) -> EngineModule:
     )
 
 
-class Force(Extensible):
+_BEGIN_LIMIT = EngineModule(Path(__file__).with_name("limit.cl"), hooks={"add_forces": "begin_limit"})
+_END_LIMIT = dataclasses.replace(
+    _BEGIN_LIMIT, struct="ForceLimit", parameters={"region": float32[REGION_WORDS]}, hooks={"add_forces": "end_limit"}
+)
+
+
+class Force(Limited, Extensible):
     """Something that accelerates particles. A subclass has a `module` with an "acceleration" hook."""
 
     within: Within = setting(default=None, doc="A region, outside which it does not act.")
+
+    def _instances(self, field: str) -> list[Instance]:
+        own = super()._instances(field)
+        if not self._is_wrapped():
+            return own
+        return [Instance(_BEGIN_LIMIT, f"before_{field}"), *own, Instance(_END_LIMIT, f"after_{field}")]
+
+    def _program_key(self) -> Hashable:
+        return super()._program_key(), self._is_wrapped()
+
+    def _packed(self) -> bytes:
+        own = super()._packed()
+        return own + self.within._packed() if self.within and self._is_wrapped() else own
+
+    def _is_wrapped(self) -> bool:
+        """Returns whether limit.cl must apply its region."""
+        return self.within is not None
 
 
 class Gravity(Force, kind="gravity"):

@@ -2,6 +2,7 @@
 //   age, generation   while a lone pool respawns in slot order (a clocked pool), as both follow from its clock
 //   lifetime, color   while every particle has the same value
 #pragma once
+#include "stripes.cl"
 
 #define DEAD (-INFINITY)  // the age of a free slot; adding a step leaves it dead
 
@@ -15,17 +16,6 @@ static inline void count_lost(global uint *losses, uint count) {
 }
 
 static inline bool is_finite(float3 v) { return isfinite(v.x) & isfinite(v.y) & isfinite(v.z); }
-
-// See stripes.py. Arrays are indexed by a shard's own slots. Ids, random numbers and the clock use the whole system's.
-static inline uint stripe_shift(uint slot, uint stripe_bits, uint shard, uint shards) {
-    return ((slot >> stripe_bits) * (shards - 1) + shard) << stripe_bits;
-}
-
-// The inverse: a shard's own number for a slot of the whole system that it holds.
-static inline uint own_slot(uint whole, uint stripe_bits, uint shards) {
-    uint stripe = whole >> stripe_bits;
-    return whole - ((stripe - stripe / shards) << stripe_bits);
-}
 
 typedef struct {
     float3 position, velocity;

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import operator
 from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
@@ -165,7 +166,8 @@ class SphSolver(NeighbourSolver):
                 filling.warn_of_unused_settings(emitter)
                 sites, left_out = filling.Lattice(emitter, self._room()).take(self.capacity)
                 lifetimes = filling.lifetimes(emitter, len(sites), (run.seed, index))
-                run.insert(self._expect(adding.checked_rows(sites, emitter.velocity, lifetimes, emitter.color)))
+                colors = filling.colors(emitter, len(sites), (run.seed, index))
+                run.insert(self._expect(adding.checked_rows(sites, emitter.velocity, lifetimes, colors)))
                 run.dropped_on_host += left_out
                 self._filled.add(emitter)
 
@@ -173,5 +175,12 @@ class SphSolver(NeighbourSolver):
         return filling.Room(self.context, self.model, self._run.setup.colliders)
 
     def _gravity(self) -> Any:
-        pulls = (force.acceleration for force in self._run.setup.forces if isinstance(force, Gravity))
-        return tuple(map(sum, zip((0.0, 0.0, 0.0), *pulls, strict=True)))
+        """Returns the strongest gravity that the fluid may meet, inside or outside the regions that limit some."""
+        forces = [force for force in self._run.setup.forces if isinstance(force, Gravity)]
+        everywhere = (force.acceleration for force in forces if not force.within)
+        strongest = tuple(map(sum, zip((0.0, 0.0, 0.0), *everywhere, strict=True)))
+        for force in forces:
+            if force.within:
+                inside = tuple(map(operator.add, strongest, force.acceleration))
+                strongest = max(strongest, inside, key=lambda pull: math.hypot(*pull))
+        return strongest
