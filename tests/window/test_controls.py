@@ -4,6 +4,7 @@ import math
 import sys
 import time
 from pathlib import Path
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
@@ -175,9 +176,30 @@ def test_every_kind_of_record_has_widgets(open_window, imgui):
     for index, record in enumerate(records):
         imgui.begin(str(index))
         top = imgui.get_cursor_pos_y()
-        edit(record, lambda *change: pytest.fail(f"untouched, yet changed: {change}"))
+        edit(record, lambda *change: pytest.fail(f"untouched, yet changed: {change}"), [])
         sliding = [name for name, field in settings(type(record)).items() if field.live and field.span]
         rows = sum(getattr(record, name) not in (None, ()) for name in sliding)
         assert imgui.get_cursor_pos_y() - top >= rows * imgui.get_frame_height(), record
         imgui.end()
     imgui.end_frame()
+
+
+def test_a_rules_numbers_and_a_forces_region_have_sliders(open_window, imgui, monkeypatch):
+    from clarion.render._window.sliders import edit, titled
+
+    window = open_window((900, 500))
+    rule = particles.Rule(parameters={"k": 0.1, "other": 0.1, "table": np.arange(9.0)})
+    force = particles.Gravity(within=particles.Region())
+    lists = {"emitters": [], "colliders": [], "forces": [force], "rules": [rule]}
+    system = SimpleNamespace(model=particles.Ballistic(), appearance=particles.Appearance(), attributes=(), **lists)
+    table = rule.parameters["table"]
+    for widget in "drag_float", "slider_float":  # as if the user had moved two of them to 2
+        monkeypatch.setattr(imgui, widget, lambda label, *_, **__: (label in ("k", "falloff"), 2.0))
+    window._interface.panel._begin_frame(900, 500)
+    imgui.begin("all")
+    for record in titled([system]).values():
+        edit(record, setattr, [system])
+    imgui.end()
+    imgui.end_frame()
+    assert (rule.parameters["k"], rule.parameters["other"], force.within.falloff) == (2, 0.1, 2)
+    assert rule.parameters["table"] is table
