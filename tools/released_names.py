@@ -122,7 +122,7 @@ def table_listing(title, family, others=()):
     for kind, cls in (kinds(family) or {None: family}).items():
         if cls.__module__.startswith("clarion."):
             subject, fields = f"scene {title} {kind or ''}".strip(), settings(cls)
-            keys = [*fields, *others, *["transform"] * hasattr(cls, "transform")]
+            keys = [*fields, *others, *["transform"] * (hasattr(cls, "transform") and "position" in fields)]
             keys += mesh_options(cls)
             yield subject, keywords(keys, [name for name, field in fields.items() if field.required])
             for name, field in fields.items():

@@ -60,7 +60,13 @@ def section(title, family):
             continue
         fields = [field for name, field in settings(cls).items() if name not in shared or field != shared[name]]
         title = f'### `type = "{kind}"`' + ", the default" * (DEFAULT_KINDS.get(family) == kind)
-        blocks += [title, inspect.getdoc(cls).splitlines()[0], *rows(fields), *beside_mesh(cls)]
+        lacking = ", ".join(f"`{name}`" for name in shared if name not in settings(cls))
+        blocks += [
+            title,
+            inspect.getdoc(cls).splitlines()[0] + f" It has no {lacking}." * bool(lacking),
+            *rows(fields),
+            *beside_mesh(cls),
+        ]
     return blocks
 
 

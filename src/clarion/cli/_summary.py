@@ -52,6 +52,8 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
         yield f"{dropped:,} births were dropped for lack of room: {cause}."
     elif dropped:
         yield f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
+    if events := sum(system.dropped_events for system in player.systems):
+        yield f"{events:,} events were dropped: raise the event emitter's `max_events`."
     if not alive:
         yield "No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`."
 
@@ -62,8 +64,8 @@ def _step_seconds(ctx: Context, player: BatchPlayer) -> float:
     with warnings.catch_warnings(action="ignore"):  # These steps are no part of the output.
         for _ in range(7):
             start = time.perf_counter()
-            for system in player.systems:
-                system.advance(min(system.model.max_step, 1 / player.fps))  # one step, with any substeps
+            # One step of the system whose steps are shortest, with any substeps.
+            player.world.advance(min(1 / player.fps, *(system.model.max_step for system in player.systems)))
             ctx.finish()
             times.append(time.perf_counter() - start)
     return statistics.median(times)

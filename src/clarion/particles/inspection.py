@@ -16,7 +16,7 @@ from clarion.particles._user_code.record import UserCode, code_settings, label_c
 if TYPE_CHECKING:
     from clarion import Context
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, Goal, MeshEmitter, Model, System
+    from clarion.particles import Collider, EventEmitter, Goal, MeshEmitter, Model, System
 
 __all__ = [
     "GRADIENT_INPUTS",
@@ -24,6 +24,7 @@ __all__ = [
     "ORIENTATIONS",
     "AnyRule",
     "UserCode",
+    "check_events",
     "check_mesh",
     "code_settings",
     "filled_count",
@@ -55,6 +56,12 @@ def has_own_colors(emitter: Emitter) -> bool:
 def uses_colors(rule: AnyRule) -> bool:
     """Returns whether the rule's code uses its particles' colours."""
     return "color" in rule._needs()
+
+
+def check_events(emitter: EventEmitter, system: System) -> None:
+    """Raises an ArgumentError if the source of this system's emitter cannot give what it asks for."""
+    emitter._check_source(emitter._source_for(system) or system)
+    emitter._births_module(system._setup())
 
 
 def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:

@@ -1,5 +1,6 @@
 """What the command line and sharded runs need to know about a scene. It is shared within Clarion, not public API."""
 
+from clarion.particles import EventEmitter, PairRule
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import LONGEST_SIDE, MOST_PARTICLES, Playback
 
@@ -34,8 +35,8 @@ def why_not_sharded(scene: Scene) -> str | None:
         if not plan.model.can_shard:
             return f"a {plan.model.kind}'s particles act on each other, so they cannot be shared"
         for entry in plan.entries():
-            if entry.record.kind == "pair":
+            if isinstance(entry.record, PairRule):
                 return f"{entry.place.key}: a pair rule makes particles act on each other, so they cannot be shared"
-            if entry.record.kind == "event":
+            if isinstance(entry.record, EventEmitter):
                 return f"{entry.place.key}: an event emitter needs all of its source's events, so they cannot be shared"
     return None

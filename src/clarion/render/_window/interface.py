@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import glfw
 
 from clarion.errors import ArgumentError, Error
+from clarion.particles import EventEmitter
 from clarion.records import Record, settings
 from clarion.render._camera.camera import Camera
 from clarion.render._window.controls import HANDLE_RADIUS, Controls, handles
@@ -81,7 +82,9 @@ class Interface:
         self.panel.draw(self.systems, records | self.more_records if shown else {}, window.size, scale)
 
     def _emitters(self) -> list[Emitter]:
-        return [emitter for system in self.systems for emitter in system.emitters if self.hud.visible]
+        """Those that have a handle to drag."""
+        listed = (emitter for system in self.systems for emitter in system.emitters if self.hud.visible)
+        return [emitter for emitter in listed if not isinstance(emitter, EventEmitter)]
 
     def _change(self, record: Record, name: str, value: Any) -> None:
         camera = self._window.camera

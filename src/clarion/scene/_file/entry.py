@@ -2,7 +2,7 @@
 
 import copy
 import dataclasses
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -42,10 +42,11 @@ class Place:
         return SceneError(" ".join(f"{self}: {reason}".splitlines()))
 
     @contextmanager
-    def locating_errors(self, *, with_key: bool = True) -> Iterator[None]:
+    def locating_errors(self, *, with_key: bool = True, among: Iterable["Entry[Any]"] = ()) -> Iterator[None]:
         """Turns a record's `Class.key: reason` into a SceneError at that key of this table.
 
-        Without `with_key`, the error names only this place.
+        Without `with_key`, the error names only this place. If just one entry `among` those given is of that class and
+        sets that key, the error is at that entry's table.
         """
         try:
             yield
@@ -56,16 +57,20 @@ class Place:
             owner, _, key = subject.partition(".")
             if not (owner.isidentifier() and owner[0].isupper()):
                 raise self.error(str(error)) from None
-            raise (self / key if key and with_key else self).error(reason) from None
+            places = [each.place for each in among if type(each.record).__name__ == owner and each._sets(key)]
+            if len(places) > 1:
+                raise self.error(str(error)) from None
+            place = places[0] if places else self
+            raise (place / key if key and with_key else place).error(reason) from None
 
     @contextmanager
-    def locating_run_errors(self) -> Iterator[None]:
+    def locating_run_errors(self, among: Iterable["Entry[Any]"] = ()) -> Iterator[None]:
         """Like `locating_errors`, and also puts this place before the message of any build, device or simulation error.
 
         The errors' notes are dropped, as they are meant for programmers.
         """
         try:
-            with self.locating_errors():
+            with self.locating_errors(among=among):
                 yield
         except (BuildError, DeviceError, SimulationError) as error:
             raise type(error)(f"{self}: {error}") from None
@@ -139,6 +144,11 @@ class Entry(Generic[R]):
             return isinstance(present, Mesh) or np.allclose(present, self.tracks[setting, inner].at(time), 1e-6, 0)
 
         return dataclasses.replace(self, tracks={key: each for key, each in self.tracks.items() if is_kept(*key)})
+
+    def _sets(self, name: str) -> bool:
+        """Whether a setting may differ from its default."""
+        field = settings(type(self.record)).get(name)
+        return field is None or field.default is not None or getattr(self.record, name) is not None
 
     def _set(self, name: str, value: Any) -> None:
         if name in self.factors and value is not None:

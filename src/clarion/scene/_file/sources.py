@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from clarion.particles import EventEmitter
 from clarion.records import suggestion
 from clarion.scene._file.entry import Place
 from clarion.scene._file.system_plan import SystemPlan
@@ -16,7 +17,7 @@ def find_sources(plans: Sequence[SystemPlan]) -> dict[Place, int]:
     sources = {}
     for index, plan in enumerate(plans):
         for entry in plan.lists["emitters"]:
-            if entry.record.kind == "event":
+            if isinstance(entry.record, EventEmitter):
                 if (name := entry.record.source) is not None and name not in named:
                     advice = suggestion(name, named) if named else "give one a `name`"
                     raise (entry.place / "source").error(f"no system is called {name!r}; {advice}")

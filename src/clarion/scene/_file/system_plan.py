@@ -6,7 +6,7 @@ from typing import Any
 
 from clarion.errors import FileError
 from clarion.io.point_cloud import PointCloud
-from clarion.particles import Appearance, Attribute, Ballistic, Model
+from clarion.particles import Appearance, Attribute, Ballistic, Model, PairRule
 from clarion.particles.inspection import has_own_colors, uses_colors
 from clarion.records import kinds, settings, suggestion
 from clarion.scene._file.document import Table, as_table, as_tables, only, refuse_unknown
@@ -39,8 +39,8 @@ class SystemPlan:
         return _model_in(self.tables)
 
     @property
-    def pair_rules(self) -> list[Entry[Any]]:
-        return [entry for entry in self.lists["rules"] if entry.record.kind == "pair"]
+    def pair_rules(self) -> list[Entry[PairRule]]:
+        return [entry for entry in self.lists["rules"] if isinstance(entry.record, PairRule)]
 
     def entries(self) -> Iterator[Entry[Any]]:
         yield from self.tables.values()
@@ -98,7 +98,7 @@ def _brings_colors(table: Table, lists: dict[str, list[Entry[Any]]]) -> bool:
             if uses_colors(entry.record):
                 return True
     return (
-        any(only(item, ["color", "colors"]) or item.get("inherit_color") for item in table.get("emitters", []))
+        any("color" in item for item in table.get("emitters", []))
         or any(has_own_colors(entry.record) for entry in lists["emitters"])
         or any(item.get("color_rate") for item in table.get("forces", []))
     )

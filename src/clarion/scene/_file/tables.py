@@ -36,7 +36,7 @@ class TableReader:
         """
         cls = _chosen_kind(family, table, place)
         fields, options = settings(cls), only(table, mesh_options(cls))
-        extras = ["type"] * bool(cls.kind) + ["transform"] * hasattr(cls, "transform")
+        extras = ["type"] * bool(cls.kind) + ["transform"] * (hasattr(cls, "transform") and "position" in fields)
         refuse_unknown(table, [*fields, *extras, *mesh_options(cls)], place)
         require_keys(table, cls, place)
 

@@ -73,8 +73,8 @@ class Player:
         self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
         capacities = self._backend.capacities(scene, ctx.device, particles)
         system_builder.require_room(scene, ctx.device, sum(capacities), self._backend.shards)
-        systems, entries = system_builder.build(ctx, scene, capacities, self._backend.new_system)
-        self._animated += [each for entry in entries for each in entry.animated()]
+        systems, self._entries = system_builder.build(ctx, scene, capacities, self._backend.new_system)
+        self._animated += [each for entry in self._entries for each in entry.animated()]
         self._world = World(systems)
         warn_of_native_code(scene, ctx.device)
         if not draw:
@@ -142,7 +142,7 @@ class Player:
         else:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
-        with self._scene._place.locating_run_errors():
+        with self._scene._place.locating_run_errors(self._entries):
             if self._frame == 0:
                 for plan, system in zip(self._scene._systems, self.systems, strict=True):
                     system_builder.add_points(plan, system)

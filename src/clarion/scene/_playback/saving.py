@@ -21,7 +21,7 @@ def save(player: Player, path: FilePath) -> None:
     playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
     if player._draws and isinstance(renderer := player.renderer, Renderer):
         playback["shot"] = shot_state(renderer)
-    systems = [checkpoint.system_state(system) for system in player.systems]
+    systems = [checkpoint.system_state(system, player.systems) for system in player.systems]
     checkpoint.write(path, {"player": place | playback, "systems": systems})
 
 

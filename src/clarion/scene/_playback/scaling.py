@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from clarion.particles import Appearance, Emitter, Model
+from clarion.particles import Appearance, Emitter, EventEmitter, Model, PairRule
 
 _BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
 
@@ -13,7 +13,7 @@ def factors(record: Any, scale: float, lengths: float, source_scale: float) -> d
     `scale` is the factor on its system's count, `lengths` that on its resolution, and `source_scale` that on the count
     of an event emitter's source.
     """
-    if record.kind == "event":
+    if isinstance(record, EventEmitter):
         return {"max_events": source_scale} | _event_factors(record, scale / source_scale)
     if isinstance(record, Emitter):
         return dict.fromkeys(_BIRTH_COUNTS, scale)
@@ -21,13 +21,13 @@ def factors(record: Any, scale: float, lengths: float, source_scale: float) -> d
         return {record.resolution_setting: lengths}
     if isinstance(record, Appearance):
         return {"size": lengths}
-    if record.kind == "pair" and record.radius and lengths != 1:
+    if isinstance(record, PairRule) and record.radius and lengths != 1:
         # A particle would meet another twice if it could see half way round a periodic box.
         return {"radius": min([lengths, *(0.499 * side / record.radius for side in record.period if side)])}
     return {}
 
 
-def _event_factors(emitter: Any, births: float) -> dict[str, float]:
+def _event_factors(emitter: EventEmitter, births: float) -> dict[str, float]:
     """Multiplies the births that each of the source's particles causes."""
     if emitter.on == "path":  # A trail gets denser, where a larger count would make it a row of puffs.
         return {"spacing": 1 / births}

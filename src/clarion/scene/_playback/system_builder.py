@@ -10,6 +10,7 @@ import numpy as np
 from clarion.compute import Context, Device
 from clarion.errors import ArgumentError, DeviceError
 from clarion.particles import System
+from clarion.particles.inspection import check_events
 from clarion.records import checked
 from clarion.scene._file.entry import Entry, Place
 from clarion.scene._file.scene import Scene
@@ -57,12 +58,17 @@ def build(
     scales = [capacity / plan.population.record.capacity for plan, capacity in pairs]
     source_scales = {place: scales[index] for place, index in scene._sources.items()}
     plans = [_scaled(ctx, plan, capacity, source_scales) for plan, capacity in pairs]
+    events = [
+        (index, each) for index, plan in enumerate(plans) for each in plan.entries() if each.place in source_scales
+    ]
+    for _, entry in events:
+        entry.record.source = "a system that is not yet made"
     systems = [_system(ctx, plan, capacity, make) for plan, capacity in zip(plans, capacities, strict=True)]
-    entries = [entry for plan in plans for entry in plan.entries()]
-    for entry in entries:
-        if entry.place in scene._sources:
-            entry.record.source = systems[scene._sources[entry.place]]
-    return systems, entries
+    for index, entry in events:
+        entry.record.source = systems[scene._sources[entry.place]]
+        with entry.place.locating_errors():
+            check_events(entry.record, systems[index])
+    return systems, [entry for plan in plans for entry in plan.entries()]
 
 
 def _scaled(ctx: Context, plan: SystemPlan, capacity: int, source_scales: dict[Place, float]) -> SystemPlan:
@@ -90,7 +96,7 @@ def _system(ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., S
     parts = {key: entry.record for key, entry in plan.tables.items()}
     parts |= {key: [entry.record for entry in entries] for key, entries in plan.lists.items()}
     attributes = {each.name: each.type for each in plan.attributes}
-    with plan.population.place.locating_run_errors():
+    with plan.population.place.locating_run_errors(plan.entries()):
         return make(ctx, capacity, seed=plan.population.record.seed, attributes=attributes, **parts)
 
 
