@@ -17,6 +17,7 @@ BENCHMARKS = {
     "dam_break": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
+    "rules": Benchmark("Simulation"),
     "pair_rules": Benchmark("Simulation"),
     "algorithms": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),

@@ -12,8 +12,8 @@ import clarion
 from clarion import particles as ps
 from clarion.particles._codegen.module import layouts
 from clarion.particles._codegen.source import pointers_of
+from clarion.particles._core.recipes import Recipes
 from clarion.particles._core.setup import Setup
-from clarion.particles._core.system_programs import _recipe
 from clarion.particles._emitters.emitters import EMITTER
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.shard import Shard
@@ -134,14 +134,14 @@ def test_device_memory_is_freed_without_the_garbage_collector(ctx):
         gc.enable()
 
 
-def test_the_longest_lists_fit_the_smallest_device():
-    """OpenCL promises only 1 KiB of kernel arguments and 64 KiB of constant memory. This builds nothing."""
+def test_the_longest_lists_fit_the_smallest_device(ctx):
+    """OpenCL promises only 1 KiB of kernel arguments and 64 KiB of constant memory."""
     triangle = clarion.geometry.Mesh(np.eye(3), [(0, 1, 2)])
     colliders = [ps.MeshCollider(triangle) for _ in range(24)] + [ps.BoxCollider() for _ in range(40)]
     emitters = [ps.PointEmitter() for _ in range(200)]
-    setup = Setup(ps.Ballistic(), emitters, [ps.Vortex()] * 64, colliders, ps.Appearance())
+    setup = Setup(ps.Ballistic(), emitters, [ps.Vortex()] * 64, colliders, ps.Appearance(), (), ())
     setup.check()
-    recipe = _recipe("step", setup, Tiling(1, 256, 256))
+    recipe = Recipes(setup, Tiling(1, 256, 256), frozenset()).recipe("step", ps.System(ctx, 1)._run.storage.recipe)
     assert 8 * len(pointers_of(recipe)) <= 1024 - 256  # the rest is left for a renderer's visitor
     structs = [(each.module, each.length or 1) for each in recipe.instances if each.field] + [(EMITTER, 200)]
     assert sum(layout.nbytes * count for module, count in structs for layout in layouts(module)) <= 65536

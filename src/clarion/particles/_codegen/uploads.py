@@ -26,7 +26,7 @@ class Uploads:
         """Returns what `make` gave for this very `source` object and an equal key."""
         whole_key = id(source), *key
         if whole_key not in self._asked:  # holding the source keeps its id from being used again
-            self._asked[whole_key] = self._earlier.pop(whole_key, None) or (source, make())
+            self._asked[whole_key] = self._earlier.get(whole_key) or (source, make())
         return cast("Made", self._asked[whole_key][1])
 
     def drop_unused(self) -> None:

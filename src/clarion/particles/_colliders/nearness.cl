@@ -27,6 +27,7 @@ typedef struct {
     float elapsed, per_dt;
     float friction, bounce;
     uint kill, moves;
+    int number;
 } Query;
 
 INLINE float3 own_vector(const Query *query, float3 v) {
@@ -42,12 +43,16 @@ INLINE float3 own_per_metre(const Query *query) {
 // `deforming` is how far the surface moves in a step, besides its frame.
 static void report_wall(Walls *walls, const Query *query, float3 away, float gap, bool on_face, float3 deforming) {
     if (query->kill) {
+#ifdef HAS_IMPACTS
+        Wall drain = {.away = away, .gap = gap, .collider = query->number};
+        if (gap < walls->drain_gap) walls->drain = drain;
+#endif
         walls->drain_gap = fmin(walls->drain_gap, gap);
         return;
     }
     float3 travel = deforming, point = query->own - own_vector(query, away * gap);
     if (query->moves) travel += frame_velocity(query->frames, query->elapsed, point);
-    Wall wall = {away, travel * query->per_dt, gap, query->friction, query->bounce, on_face, on_face};
+    Wall wall = {away, travel * query->per_dt, gap, query->friction, query->bounce, on_face, on_face, query->number};
     add_wall(walls, &wall);
 }
 
@@ -65,6 +70,6 @@ INLINE bool begin_query(const System *system, int number, const WallSearch *sear
     query->own = own_vector(query, query->offset);
     query->reach = search->reach, query->elapsed = search->elapsed, query->per_dt = system->params->uniforms.per_dt;
     query->frames = collider->frames, query->friction = collider->friction, query->bounce = collider->bounce;
-    query->kill = collider->kill, query->moves = collider->moves;
+    query->kill = collider->kill, query->moves = collider->moves, query->number = number;
     return true;
 }

@@ -13,12 +13,16 @@ typedef struct {
     float gap, friction, bounce;
     bool on_face;  // if not, the point is on a triangle's edge, and the triangle beside it may well be nearer
     bool sure;     // false for an edge until all its mesh's triangles have been seen
+    char collider;  // its place in the system's list, or -1
 } Wall;
 
 typedef struct {
     Wall at[MOST_WALLS];  // nearest first, so that they act in an order that does not depend on how they were found
     int count;
     float drain_gap;  // the distance to the nearest collider that kills
+#ifdef HAS_IMPACTS
+    Wall drain;
+#endif
 } Walls;
 
 INLINE void clear_walls(Walls *walls) { walls->count = 0, walls->drain_gap = INFINITY; }

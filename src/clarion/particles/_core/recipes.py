@@ -69,8 +69,14 @@ class Recipes:
         emitters = len(setup.emitters)
         self.visit_key: Hashable = self._keys[:2]
         lengths = len(setup.forces), len(setup.colliders)
-        self.step_key: Hashable = self.visit_key, self._keys[2 + emitters :], lengths, *self._shapes, self.needs
-        self.step_key = self.step_key, *self.recorded, *(each.module for each in self._events if each.number is None)
+        events = *self.recorded, *(each.module for each in self._events if each.number is None)
+        self.step_key: Hashable = (
+            (*self._keys[:2], *self._keys[2 + emitters :]),
+            lengths,
+            *self._shapes,
+            self.needs,
+            events,
+        )
         self._watch()
 
     def _event_instances(self) -> list[Instance]:
@@ -142,11 +148,14 @@ class Recipes:
 
     def _completed(self, instances: Iterable[Instance]) -> list[Instance]:
         """Adds the modules that others require, and keeps one of each that several records list."""
-        listed: list[Instance] = []
-        for each in instances:
-            listed += *map(Instance, getattr(each.module, "requires", ())), each
+        listed = [required for each in instances for required in _with_required(each)]
         particle = Instance(particle_module(self.setup.attributes, stores_velocity=self.setup.model.takes_forces))
         return [particle if each.module is PARTICLE else each for each in dict.fromkeys(listed)]
+
+
+def _with_required(instance: Instance) -> list[Instance]:
+    required = [Instance(module) for module in getattr(instance.module, "requires", ())]
+    return [*(each for one in required for each in _with_required(one)), instance]
 
 
 def _event_bits(raised: list[str]) -> dict[str, int]:

@@ -52,7 +52,7 @@ def name_sources(system: System, saved_emitters: Sequence[Tree], saved_with: Seq
     """Notes each event emitter's source in its checkpoint, by its place among the systems that are saved."""
     for emitter, saved in zip(system.emitters, saved_emitters, strict=True):
         if emitter in system._event_emitters:
-            source = emitter._source_for(system)  # type: ignore[attr-defined]
+            source = emitter._source_for(system)
             name = _SAVED_NAME.format(saved_with.index(source)) if source in saved_with else _UNSAVED
             saved["settings"]["source"] = None if source is system else name
 

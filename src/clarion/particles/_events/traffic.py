@@ -35,7 +35,7 @@ class EventTraffic:
 
     @property
     def nbytes(self) -> int:
-        return sum(each.nbytes for each in (*self._stagings.values(), *self._queues.values()))
+        return sum(each.nbytes for each in self._stagings.values()) + sum(each.nbytes for each in self._queues.values())
 
     @property
     def dropped(self) -> int:

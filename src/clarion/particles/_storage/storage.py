@@ -48,7 +48,7 @@ _FREE_LIST = EngineModule(Path(__file__).with_name("slots.cl"))
 class LaterBirths(NamedTuple):
     """Births whose number only the device knows."""
 
-    count: Buffer  # one uint
+    total: Buffer  # one uint
     most: int
 
 
@@ -187,7 +187,7 @@ class Storage:
         if blocks > 1:
             self._kernels.sum_blocks.over(blocks * group, group=group)(self.free_counts, tiles, self._block_room)
         launch = self._kernels.allocate.over(blocks * group, group=group)
-        launch(self.free_counts, tiles, self._block_room, births, later and later.count, self.allocated, self._dropped)
+        launch(self.free_counts, tiles, self._block_room, births, later and later.total, self.allocated, self._dropped)
 
     def insert(self, count: int, attributes: Mapping[str, NDArray[Any]], **columns: NDArray[Any] | None) -> Buffer:
         """Adds the rows that find room. Returns each row's id, which is NO_ID if it has no slot here."""

@@ -7,7 +7,7 @@ import re
 from collections.abc import Hashable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
 from clarion.compute.sources import read_source
 from clarion.errors import ArgumentError, FileError
@@ -48,6 +48,10 @@ class UserCode(Component):
     def __post_init__(self) -> None:
         self._refuse_inputs()
 
+    @property
+    def _code_settings(self) -> tuple[str, ...]:
+        return code_settings(cast(type, type(self)))
+
     def _bound_parameters(self) -> tuple[Parameter, ...]:
         """Returns its parameters. The dict may have been edited in place, and is then checked here."""
         given, known = self.parameters, self._bound
@@ -83,12 +87,12 @@ class UserCode(Component):
         return [buffer for each in self._bound for buffer in each.buffers(uploads)]
 
     def _program_key(self) -> Hashable:
-        code = [getattr(self, name) for name in code_settings(type(self))]
-        return type(self), *code, *(each.key for each in self._bound_parameters())
+        code = [getattr(self, name) for name in self._code_settings]
+        return self.kind, tuple(code), tuple([each.key for each in self._bound_parameters()])
 
     def _source(self) -> Source:
         """Reads its code."""
-        pieces = {name: self._piece(name) for name in code_settings(type(self))}
+        pieces = {name: self._piece(name) for name in self._code_settings}
         source = Source(pieces, self._bound_parameters(), is_rule=self._is_rule)
         self._by_slot = frozenset(re.findall(r"(\w+)\s*\[\s*\w+\s*\.\s*slot\s*\]", source.code))
         self._texts = {getattr(self, name): piece.text for name, piece in pieces.items()}
@@ -108,9 +112,7 @@ class UserCode(Component):
 
     def _settings(self) -> Tree:
         parameters = {each.name: each.saved() for each in self._bound_parameters()}
-        code = {
-            name: self._texts.get(getattr(self, name)) or self._piece(name).text for name in code_settings(type(self))
-        }
+        code = {name: self._texts.get(getattr(self, name)) or self._piece(name).text for name in self._code_settings}
         return super()._settings() | code | {"parameters": parameters}
 
     @classmethod
@@ -130,7 +132,7 @@ class HasSource(Component):
 
 
 @lru_cache(64)
-def code_settings(cls: type[UserCode]) -> tuple[str, ...]:
+def code_settings(cls: type) -> tuple[str, ...]:
     """Returns the names of the settings that hold code."""
     return tuple(name for name, each in settings(cls).items() if each.annotation == Code)
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clarion.compute.sources import read_source, source_files
-from clarion.errors import ArgumentError
+from clarion.errors import ArgumentError, BuildError
 from clarion.particles._codegen import names
 from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._user_code.parameters import Parameter
@@ -141,10 +141,27 @@ class Source:
 
 
 def _prepared(piece: Piece) -> str:
+    _require_pairs(piece)
     if triple := _bare_triple(names.without_comments(piece.text)):
         raise ArgumentError(f"{piece.origin}: in OpenCL C, {triple} is only its last number; write (float3){triple}")
     text = _QUOTED_EVENT.sub(r"\1\2", piece.text)
     return _DOUBLE.sub(lambda found: found[0] + "f" * bool(found[1]), text)
+
+
+def _require_pairs(piece: Piece) -> None:
+    """A brace or a comment without its partner would be reported in the generated code that follows."""
+    opened: list[re.Match[str]] = []
+    counts_braces = not re.search(r"#\s*(if|define)", piece.text)
+    for mark in re.finditer(r"//.*|/\*[\s\S]*?\*/|\"[^\"\n]*\"|'.'|/\*|[{}]", piece.text):
+        if mark[0] == "}" and opened:
+            opened.pop()
+        elif mark[0] == "/*" or (counts_braces and mark[0] in "{}"):
+            opened.append(mark)
+            if mark[0] != "{":
+                break
+    if opened:
+        line = piece.first_line + piece.text.count("\n", 0, opened[-1].start())
+        raise BuildError(f"{piece.origin}:{line}: error: this {opened[-1][0]} has no partner")
 
 
 def _included(piece: Piece) -> list[str]:

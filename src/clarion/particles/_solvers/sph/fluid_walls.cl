@@ -5,6 +5,7 @@
 
 #define WALL_MARGIN 0.25f      // in spacings; a particle is kept this far away, as the push weakens again nearer in
 #define CONTACT_DISTANCE 0.6f  // in spacings; a particle at rest lies half a spacing from a wall
+#define ARRIVAL_DISTANCE 0.9f  // in spacings; the wall has not yet slowed a particle that has come this near
 
 // How much of a particle's neighbourhood the walls cover.
 typedef struct {
@@ -57,7 +58,7 @@ INLINE void list_walls(const System *system, Walls *walls, float3 position, floa
     float3 inward = copysign((float3)1, vload3(0, fluid->low) + vload3(0, fluid->high) - 2 * position);
     for (int k = 0; k < 3; k++) {
         float3 axis = (float3)(k == 0, k == 1, k == 2);
-        Wall side = {inward * axis, (float3)0, dot(gaps, axis), 0, 0, true, true}, set_back = side;
+        Wall side = {inward * axis, (float3)0, dot(gaps, axis), 0, 0, true, true, -1}, set_back = side;
         set_back.gap *= 1.01f;  // a collider that lines the tank takes its place, so that its friction acts
         if (side.gap < reach && !is_hidden(walls, &set_back)) add_wall(walls, &side);
     }
@@ -98,6 +99,24 @@ static float3 apply_wall_contacts(const Walls *walls, const float *slopes, float
         if (braking > 0) velocity -= sliding * (braking / fmax(length(sliding), braking));
     }
     return velocity;
+}
+
+// A wall's pressure stops a particle before it touches, so its contact is when it comes within the arrival distance.
+INLINE void note_arrival(const System *system, const Walls *walls, float3 position, float3 velocity, Substep part,
+                         Impact *impact) {
+#ifdef HAS_IMPACTS
+    float near = ARRIVAL_DISTANCE * system->params->model.spacing;
+    for (int k = 0; k < walls->count + (walls->drain_gap < near); k++) {
+        Wall wall = k < walls->count ? walls->at[k] : walls->drain;
+        float speed = dot(wall.velocity - velocity, wall.away);
+        bool arrives = wall.gap < near && wall.gap + speed * part.dt >= near;
+        if (!arrives || wall.collider < 0 || speed <= impact->speed) continue;
+        Impact harder = {position - wall.away * (0.99f * wall.gap), wall.away,
+                         velocity + wall.away * ((1 + wall.bounce) * speed), speed,
+                         system->params->uniforms.dt * (1 - part.from), wall.collider};
+        *impact = harder;
+    }
+#endif
 }
 
 // A drain is a collider that kills. A wall keeps particles from reaching a drain that is flush with it, so contact
