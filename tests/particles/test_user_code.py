@@ -79,10 +79,11 @@ def test_noise_is_smooth_curl_noise_has_no_divergence_and_a_cubes_closest_point_
     header = """
         float3 axis(int k) { return (float3)(k == 0, k == 1, k == 2) * 0.004; }
         float slope(float3 p, int k) { return dot(curl_noise(p + axis(k)) - curl_noise(p - axis(k)), axis(k)) / 32e-6; }
-        float4 facing(Mesh mesh, float3 p) { ClosestPoint near = closest_point(mesh, p); return (float4)(near.normal, 0); }
+        float4 facing(Mesh m, float3 p) { ClosestPoint near = closest_point(m, p); return (float4)(near.normal, 0); }
     """
     expressions = [
-        "(float4)(noise(p.position), noise(p.position + axis(0)), noise(p.position + 5.0), length(curl_noise(p.position)))",
+        "(float4)(noise(p.position), noise(p.position + axis(0)), "
+        "noise(p.position + 5.0), length(curl_noise(p.position)))",
         "(float4)(slope(p.position, 0), slope(p.position, 1), slope(p.position, 2), 0)",
         "(float4)(closest_point(cube, p.position).position, closest_point(cube, p.position).distance)",
         "facing(cube, (float3)(0.1, 0.2, 3))",

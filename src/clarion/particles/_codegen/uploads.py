@@ -22,6 +22,10 @@ class Uploads:
         self._earlier: dict[Hashable, tuple[object, Any]] = {}
         self._asked: dict[Hashable, tuple[object, Any]] = {}
 
+    @property
+    def nbytes(self) -> int:
+        return sum(getattr(made, "nbytes", 0) for _, made in (self._earlier | self._asked).values())
+
     def get(self, source: object, make: Callable[[], Made], *key: Hashable) -> Made:
         """Returns what `make` gave for this very `source` object and an equal key."""
         whole_key = id(source), *key

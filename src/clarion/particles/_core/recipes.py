@@ -70,13 +70,8 @@ class Recipes:
         self.visit_key: Hashable = self._keys[:2]
         lengths = len(setup.forces), len(setup.colliders)
         events = *self.recorded, *(each.module for each in self._events if each.number is None)
-        self.step_key: Hashable = (
-            (*self._keys[:2], *self._keys[2 + emitters :]),
-            lengths,
-            *self._shapes,
-            self.needs,
-            events,
-        )
+        acting_keys = self._keys[2 + emitters :]
+        self.step_key: Hashable = self.visit_key, acting_keys, lengths, tuple(self._shapes), self.needs, events
         self._watch()
 
     def _event_instances(self) -> list[Instance]:

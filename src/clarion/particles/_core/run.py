@@ -88,7 +88,7 @@ class Run:
 
     @property
     def nbytes(self) -> int:
-        parts = self.storage, self.solver, self.trails, self.events, *self._passes.values()
+        parts = self.storage, self.solver, self.trails, self.events, self.uploads, *self._passes.values()
         return sum(each.nbytes for each in parts if each)
 
     @property

@@ -69,6 +69,9 @@ INLINE void spawn(const System *system, uint slot, Tile *tile) {
     } else if (slot < uniforms->pool_end) {
         while (whole >= emitter->pool_end) emitter++;
         float age = system->age[slot], lifetime = system->lifetime ? system->lifetime[slot] : uniforms->lifetime;
+#ifdef HAS_HELD
+        if (age >= 0) lifetime += system->held[slot];
+#endif
         // A slot is born again in the very step in which it dies, unless a sorted entry must be dropped first.
         if (!emitter->enabled || (age >= 0 && (IS_SORTED || age + uniforms->dt < lifetime))) return;
         if (age >= 0) before_respawn(system, slot);

@@ -143,7 +143,10 @@ class Source:
 def _prepared(piece: Piece) -> str:
     _require_pairs(piece)
     if triple := _bare_triple(names.without_comments(piece.text)):
-        raise ArgumentError(f"{piece.origin}: in OpenCL C, {triple} is only its last number; write (float3){triple}")
+        line = piece.first_line + piece.text.partition(triple)[0].count("\n") * (triple in piece.text)
+        raise ArgumentError(
+            f"{piece.origin}:{line}: in OpenCL C, {triple} is only its last number; write (float3){triple}"
+        )
     text = _QUOTED_EVENT.sub(r"\1\2", piece.text)
     return _DOUBLE.sub(lambda found: found[0] + "f" * bool(found[1]), text)
 
