@@ -17,6 +17,7 @@ TYPES = {
     "wide": clarion.float16,
     "turn": clarion.float4,
 }
+MAPPED = {"color_by": "heat", "size_by": "goal", "size": 1.0}  # tests share its program
 RAMP = {"colors": [(0, 0, 0), (1, 1, 1)], "size": 1.0, "sizes": [1, 2]}
 
 
@@ -157,13 +158,14 @@ def test_a_liquid_with_no_spacing_takes_each_particles_size(ctx):
         ("color_by", "haet", "color_by: the system has no attribute 'haet'; did you mean 'heat'"),
         ("size_by", "density", "size_by: the system has no attribute 'density'"),
         ("orientation", "heat", "orientation: heat is a float; expected a float3 direction or a float4 quaternion"),
+        ("size", 0, "size_by: it needs a `size` to vary, or a rule that sets p.size"),
         ("orientation", "speed", "orientation: the system has no attribute 'speed'"),
     ],
 )
 def test_a_wrong_attribute_is_named_before_anything_moves(ctx, setting, value, message):
     with pytest.raises(clarion.ArgumentError, match=message):
-        filled(ctx, **{setting: value})
-    system = filled(ctx, color_by="heat", size_by="goal")
+        filled(ctx, **MAPPED | {setting: value})
+    system = filled(ctx, **MAPPED)
     setattr(system.appearance, setting, value)
     for call in system.read, lambda: system.advance(0.1):
         with pytest.raises(clarion.ArgumentError, match=message):
@@ -186,7 +188,7 @@ def test_a_wrong_setting_is_refused_when_it_is_set(setting, value):
 
 
 def test_orientations_point_roll_and_tumble(ctx):
-    system = filled(ctx, color_by="heat", size_by="goal")
+    system = filled(ctx, **MAPPED)
     system.advance(0.5)
     state = system.read()
 

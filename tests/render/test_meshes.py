@@ -170,8 +170,12 @@ def test_both_sides_are_lit_alike_and_by_the_sun(ctx):
 
 @pytest.mark.parametrize("opacity", [0, 0.1, 0.6])
 def test_a_faded_mesh_covers_its_share(ctx, opacity):
-    alpha = film(splatter(ctx), cards(ctx, [(0, 0, 0)], color=(1, 1, 1, opacity), size=9))[1]
-    assert alpha.mean() == pytest.approx(opacity, abs=0.01) and np.ptp(alpha) <= 0.25
+    """Each of 384 cards fills a square of four by four pixels."""
+    renderer, side = splatter(ctx), 4 * 20 * np.tan(np.radians(10)) / SIZE[1]
+    places = [(x * side, 0, z * side) for x in np.arange(-11.5, 12) for z in np.arange(-7.5, 8)]
+    squares = film(renderer, cards(ctx, places, color=(1, 1, 1, opacity), size=side))[1].reshape(16, 4, 24, 4)
+    assert squares.mean() == pytest.approx(opacity, abs=0.02) and np.ptp(squares) <= 0.25
+    assert not np.ptp(squares, axis=(1, 3)).any()
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Hashable, Sequence
-from typing import Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
 import numpy as np
 from msgspec import Meta
@@ -18,6 +18,9 @@ from clarion.particles._output.appearance_inputs import SIZE_SPREAD, gradient_in
 from clarion.particles._storage.attributes import STANDARD, Attribute
 from clarion.records import Convert, Converted, Fraction, NonNegative, as_color, setting, suggestion
 from clarion.types import float3, float4, float32, uint32
+
+if TYPE_CHECKING:
+    from clarion.particles._core.setup import Setup
 
 MOST_STOPS = 16
 # What `color_by` and `size_by`, and `orientation`, may be besides the name of an attribute.
@@ -126,7 +129,16 @@ class Appearance(Component):
         return {gradient: by for gradient, by, ends in gradients if ends is not None or by not in ("life", "speed")}
 
     def _program_key(self) -> Hashable:
-        return *self._gradient_inputs().items(), bool(self.size_spread), self.orientation
+        return *self._gradient_inputs().items(), bool(self.size_spread), self.orientation, self._lacks_size()
+
+    def _lacks_size(self) -> bool:
+        """Returns whether sizes are to vary by chance or an attribute, with nothing to multiply."""
+        return bool(self.size_spread or "size" in self._gradient_inputs()) and not self._base_size
+
+    def _check(self, setup: Setup) -> None:
+        if self._lacks_size() and not any("own_size" in record._needs() for record in setup.records):
+            name = "size_spread" if self.size_spread else "size_range" if self.size_range else "size_by"
+            raise ArgumentError(f"Appearance.{name}: it needs a `size` to vary, or a rule that sets p.size")
 
     def _instances_for(self, attributes: Sequence[Attribute]) -> list[Instance]:
         orienting_attribute(self, attributes)

@@ -79,15 +79,9 @@ INLINE float3 shade(float3 color, float3 normal, float3 toward, float3 halfway) 
     return fmin(color * diffuse_gain(normal, toward, sun) + shine, 1.0f);
 }
 
-// From 0 to 1, and evenly spread over any few pixels: Jimenez's interleaved gradient noise (2014).
-INLINE float pixel_noise(int x, int y) {
-    float gradient = 0.06711056f * x + 0.00583715f * y, noise = 52.982918f * (gradient - floor(gradient));
-    return noise - floor(noise);
-}
-
-// A faded mesh covers its share of a pixel's samples. Noise fills in between quarters.
+// A faded mesh covers its share of a pixel's samples. It is the same in each pixel, as noise looks gritty.
 INLINE float coverage_threshold(int x, int y, float dither) {
-    float threshold = dither + 0.25f * (2 * ((x ^ y) & 1) + (y & 1) + pixel_noise(x >> 1, y >> 1));
+    float threshold = dither + 0.25f * (2 * ((x ^ y) & 1) + (y & 1));
     return threshold - floor(threshold);
 }
 
