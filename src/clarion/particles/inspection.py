@@ -14,7 +14,7 @@ from clarion.particles._rules.rule import AnyRule
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
 
 if TYPE_CHECKING:
-    from clarion import Context
+    from clarion import Context, ReadEvent
     from clarion.geometry import Mesh
     from clarion.particles import Collider, EventEmitter, Goal, MeshEmitter, Model, System
 
@@ -35,6 +35,7 @@ __all__ = [
     "label_code",
     "orientation_defines",
     "orientations",
+    "sample_balls",
     "use_linear_colors",
     "uses_colors",
 ]
@@ -88,6 +89,12 @@ def has_varied_sizes(system: System) -> bool:
 def has_mapped_colors(system: System) -> bool:
     """Returns whether colours follow an attribute or chance, or have a `color_range`."""
     return "color" in system.appearance._gradient_inputs()
+
+
+def sample_balls(system: System, count: int) -> ReadEvent:
+    """As `System.sample`, but w is 1 plus the particle's radius if it has a mesh, or if sizes vary."""
+    system.start()
+    return system._sample(count, with_radii=system.appearance.mesh is not None or has_varied_sizes(system))
 
 
 def _has_own_sizes(system: System) -> bool:

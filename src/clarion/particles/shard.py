@@ -34,8 +34,8 @@ class Shard(System):
         self._stripes, self._exchange = Stripes.of(capacity, shard, shards), exchange
         super().__init__(ctx, capacity, **parts)
 
-    def sample(self, count: int) -> ReadEvent:
-        return cast("ReadEvent", _JoinedSample(super().sample(count), self._exchange))
+    def _sample(self, count: int, *, with_radii: bool) -> ReadEvent:
+        return cast("ReadEvent", _JoinedSample(super()._sample(count, with_radii=with_radii), self._exchange))
 
     def _new_storage(self, setup: Setup, pooled: int) -> Storage:
         if not self._model.can_shard:

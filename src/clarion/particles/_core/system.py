@@ -275,10 +275,13 @@ class System:
         reading.write_vertices(self._run, targets)
 
     def sample(self, count: int) -> ReadEvent:
-        """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them."""
+        """Starts reading the positions in up to `count` evenly spaced slots, as `write_vertices` gives them.
+
+        If events feed the system, the slots are evenly spaced among the live ones.
+        """
         count = checked("sample: count", Annotated[int, Meta(ge=1)], count)
         self.start()
-        return self._sampler.take(self._run, count)
+        return self._sample(count, with_radii=False)
 
     def reset(self) -> None:
         """Goes back to time zero with the present settings. It refills hoses, and drops pending `emit` bursts."""
@@ -341,6 +344,9 @@ class System:
             self._requests_of(emitter).restore(emitter, saved["state"])
         if state["run"] is not None:
             self._run.restore(state["run"])
+
+    def _sample(self, count: int, *, with_radii: bool) -> ReadEvent:
+        return self._sampler.take(self._run, count, with_radii=with_radii)
 
     def _lists(self, emitter: Emitter) -> bool:
         return isinstance(self.emitters, Collection) and emitter in self.emitters

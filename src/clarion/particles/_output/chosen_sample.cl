@@ -1,4 +1,4 @@
-// A visitor that keeps the positions in the slots that live_sample.cl chose, for particles that are stored sorted.
+// A visitor that keeps the positions in the slots that live_sample.cl chose, where that file cannot read them.
 #define VISIT_PARAMETERS global float4 *sample, global const uint *sample_slots, uint sample_rows
 #define VISIT_ARGUMENTS sample, sample_slots, sample_rows
 
@@ -9,5 +9,5 @@ void visit(Particle p, VISIT_PARAMETERS) {
         if (sample_slots[middle] >= p.slot) last = middle;
         else row = middle + 1;
     }
-    if (sample_slots[row] == p.slot) sample[row] = (float4)(p.position, 1);
+    if (sample_slots[row] == p.slot) sample[row] = (float4)(p.position, SAMPLES_RADII ? 1 + 0.5f * p.size : 1);
 }

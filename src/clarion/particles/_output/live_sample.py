@@ -28,14 +28,15 @@ class LiveSampler:
         self._program = programs.shared(ctx, ROOT / "_output/live_sample.cl", {"TILE": f"{tile}u"})
         self._ends, self._chosen = ctx.empty(run.storage.tiles, "u4"), ctx.empty(len(sample), "u4")
 
-    def write(self, run: Run) -> None:
+    def write(self, run: Run, *, with_radii: bool) -> None:
         """Fills the first rows of the sample with particles that are evenly spaced in order of slot."""
         storage, rows = run.storage, len(self.sample)
         over_exactly(self._program.count_tiles, storage.tiles)(storage.free_counts, storage.capacity, self._ends)
         algorithms.scan(self._ends, self._ends, inclusive=True)
-        arrays = [storage.arrays["age"], *(storage.arrays[axis] if storage.by_slot else None for axis in "xyz")]
+        visits = with_radii or not storage.by_slot  # which takes a pass over every particle
+        arrays = [storage.arrays["age"], *(None if visits else storage.arrays[axis] for axis in "xyz")]
         choose = over_exactly(self._program.choose_slots, rows)
         choose(self._ends, storage.tiles, storage.pool_end, *arrays, self._chosen, self.sample)
-        if not storage.by_slot:
+        if visits:
             arguments = {"sample": self.sample, "sample_slots": self._chosen, "sample_rows": rows}
-            run.visit(Visitor(ROOT / "_output/chosen_sample.cl", arguments=arguments))
+            run.visit(Visitor(ROOT / "_output/chosen_sample.cl", {"SAMPLES_RADII": int(with_radii)}, arguments))

@@ -152,7 +152,8 @@ class Sampler:
         self._buffer: Buffer | None = None
         self._live: LiveSampler | None = None
 
-    def take(self, run: Run, count: int) -> ReadEvent:
+    def take(self, run: Run, count: int, *, with_radii: bool = False) -> ReadEvent:
+        """A live particle's w is 1, and `with_radii` adds half of its size to that."""
         storage = run.storage
         if self._buffer is None or len(self._buffer) != count * self._rows:
             self._buffer = storage.context.empty((count * self._rows, 4), "f4")
@@ -160,7 +161,7 @@ class Sampler:
         if self._rows == 1 and any(emitter.kind == "event" for emitter in run.setup.emitters):
             if self._live is None or self._live.sample is not self._buffer:
                 self._live = LiveSampler(run, self._buffer)
-            self._live.write(run)
+            self._live.write(run, with_radii=with_radii)
             return self._buffer.read_async()
         lanes = storage.tiling.lanes
         stride = max(-(-storage.whole_high_water // count), 1)
@@ -168,5 +169,5 @@ class Sampler:
         arguments = {"sample": self._buffer, "sample_stride": spacing if stride >= lanes else stride}
         arguments["sample_spacing"] = spacing
         items = -(-storage.whole_high_water // spacing) if storage.by_slot else None
-        run.visit(Visitor(_SAMPLE, self._defines, arguments), items)
+        run.visit(Visitor(_SAMPLE, self._defines | ({"SAMPLES_RADII": 1} if with_radii else {}), arguments), items)
         return self._buffer.read_async()

@@ -8,6 +8,8 @@ void visit(Particle p, VISIT_PARAMETERS) {
     if (slot % sample_stride) return;
 #ifdef SAMPLES_VELOCITY
     vstore8((float8)(p.position, 1, p.velocity, 0), slot / sample_stride, (global float *)sample);
+#elif defined(SAMPLES_RADII)
+    sample[slot / sample_stride] = (float4)(p.position, 1 + 0.5f * p.size);
 #else
     sample[slot / sample_stride] = (float4)(p.position, 1);
 #endif

@@ -47,7 +47,8 @@ INLINE float size_of(const System *system, uint slot) {
 #ifdef HAS_OWN_SIZE
     if (system->own_size[slot] >= 0) return system->own_size[slot];
 #endif
-    return system->params->appearance.size;
+    // No size is -0, so that setting 0 counts as a change.
+    return system->params->appearance.size > 0 ? system->params->appearance.size : as_float(0x80000000u);
 }
 
 // `index` is where the particle is stored.

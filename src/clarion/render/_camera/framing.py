@@ -8,9 +8,11 @@ from concurrent.futures import Future
 from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
+from numpy.typing import NDArray
 
 from clarion.particles import System
 from clarion.particles.checkpoint import Tree, require, take
+from clarion.particles.inspection import sample_balls
 from clarion.particles.trails.paths import read_paths
 from clarion.records import Count, NonNegative, Positive
 from clarion.render._camera.extent import Bounds, Extent
@@ -26,6 +28,7 @@ _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the 
 _SLACK = 0.2  # of the radius: this much spare room never makes the camera move in
 _ZOOM_IN_DELAY = 2.5  # seconds with more spare room before it does, so that it does not follow each pulse
 _ZOOM_OUT, _ZOOM_IN = 0.12, 0.7  # time constants, in seconds
+_AXES = np.vstack([np.eye(3), -np.eye(3)])
 
 
 class Subject(Protocol):
@@ -62,7 +65,7 @@ class Framing:
             self._update_goal([event.result() for event in self._pending])
             self._pending = []
         if not self._pending and (self._steady_frames < _STEADY or self._frames >= _STEADY_INTERVAL):
-            self._pending, self._frames = [system.sample(_SAMPLES) for system in self._systems], 0
+            self._pending, self._frames = [_sample(system, _SAMPLES) for system in self._systems], 0
         self._frames += 1
         self._steady_frames += 1
         if self.extent is not self._goal:
@@ -112,7 +115,8 @@ class Framing:
     def _update_goal(self, samples: list[Any]) -> None:
         rows = np.concatenate(samples)
         columns = np.array(rows.T, "f8", order="C")
-        points = columns[:3].compress((columns[3] > 0) & np.isfinite(columns).all(axis=0), axis=1)
+        balls = columns.compress((columns[3] > 0) & np.isfinite(columns).all(axis=0), axis=1)
+        points = _outlines(balls)
         boxes = [bounds for system in self._systems if (bounds := system.bounds) is not None]
         if not boxes and not points.size:
             return
@@ -129,7 +133,7 @@ class Framing:
             self._set_goal(seen, _ZOOM_OUT)
         elif goal.excess(seen) > _TOLERANCE * goal.radius:
             self._set_goal(goal.union(seen), _ZOOM_OUT)
-        elif self._recent.excess(goal) < _SLACK * goal.radius or points.shape[1] < _MIN_SAMPLES:
+        elif self._recent.excess(goal) < _SLACK * goal.radius or balls.shape[1] < _MIN_SAMPLES:
             self._set_goal(goal, self._time_constant)
         elif self._loose_for > _ZOOM_IN_DELAY:
             self._set_goal(self._recent, _ZOOM_IN)
@@ -140,11 +144,21 @@ class Framing:
         self._goal, self._time_constant, self._loose_for, self._recent = goal, time_constant, 0.0, None
 
 
+def _sample(subject: Subject, count: int) -> ReadEvent:
+    return sample_balls(subject, count) if isinstance(subject, System) else subject.sample(count)
+
+
+def _outlines(balls: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Points, (3, n), for the columns of a sample. If any has a radius, they are each ball's six extremes."""
+    centers, radii = balls[:3], balls[3] - 1
+    return np.hstack([centers + axis[:, None] * radii for axis in _AXES]) if radii.any() else centers
+
+
 def _sample_enough(system: Subject) -> Any:
     """Takes a sample, or a denser one if the system is nearly empty. Blocks until it arrives."""
-    rows = system.sample(_SAMPLES).result()
+    rows = _sample(system, _SAMPLES).result()
     if np.count_nonzero(rows[:, 3]) < _MIN_SAMPLES and system.capacity > _SAMPLES:
-        rows = system.sample(min(system.capacity, _SAMPLES * _MIN_SAMPLES)).result()
+        rows = _sample(system, min(system.capacity, _SAMPLES * _MIN_SAMPLES)).result()
     if isinstance(system, System) and system.capacity <= _SAMPLES:  # so few particles do not outline their trails
         passed = read_paths(system).position
         rows = np.vstack([rows, np.column_stack([passed, np.ones(len(passed), "f4")])])
