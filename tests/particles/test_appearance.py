@@ -66,6 +66,7 @@ def test_gradients_follow_their_inputs_over_their_ranges(ctx, color_by, size_by)
         np.testing.assert_allclose(state.size, 0.5 * along([1, 0.2, 3], for_size, size_range or (0, 1)), atol=1e-4)
 
 
+@pytest.mark.long
 def test_random_places_are_uniform_independent_and_kept_for_one_life(ctx):
     def places(system):
         """Along the colours, along the sizes, and within the spread."""
@@ -216,7 +217,7 @@ def test_orientations_point_roll_and_tumble(ctx):
 def test_a_checkpoint_keeps_the_appearance(ctx, tmp_path):
     cube = geometry.Mesh.primitive("cube")
     system = filled(
-        ctx, colors=STOPS, color_by="heat", color_range=(-1, 2), sizes=[1, 2], size_by="goal", mesh=cube, spin=9
+        ctx, colors=STOPS, color_by="heat", color_range=(-1, 2), sizes=[1, 2], size_by="goal", mesh=cube, size=1, spin=9
     )
     system.save(tmp_path / "saved.ckpt")
     loaded = particles.System.load(ctx, tmp_path / "saved.ckpt")
@@ -230,7 +231,8 @@ def test_a_checkpoint_keeps_the_appearance(ctx, tmp_path):
     assert system._difference(loaded._state()) == "appearance.mesh"
 
 
-@pytest.mark.parametrize("is_sorted", [False, pytest.param(True, marks=pytest.mark.long)])
+@pytest.mark.long
+@pytest.mark.parametrize("is_sorted", [False, True])
 def test_a_sample_finds_the_few_particles_of_a_system_that_events_feed(ctx, is_sorted):
     model = particles.Flock(bounds=((-1, -1, -1), (1, 1, 1)), radius=0.1) if is_sorted else None
     system = particles.System(

@@ -89,7 +89,7 @@ def debris(ctx, **settings):
 
 
 @pytest.mark.parametrize(
-    "orientation", ["random", "turn", *(pytest.param(name, marks=pytest.mark.long) for name in ("velocity", "aim"))]
+    "orientation", ["random", *(pytest.param(name, marks=pytest.mark.long) for name in ("velocity", "aim", "turn"))]
 )
 def test_outlines_and_depths_are_those_of_the_placed_triangles(ctx, orientation):
     system = debris(ctx, orientation=orientation, spin=400)
@@ -117,6 +117,7 @@ def test_without_a_size_a_mesh_keeps_its_own(ctx):
     assert_as_cast(splatter(ctx), system)
 
 
+@pytest.mark.long
 def test_a_gpus_tiling_and_any_order_of_particles_give_the_same_picture(ctx, wide_atomics, monkeypatch):
     random = np.random.default_rng(1)
     places = EYE + random.normal((0, 1, 0), (0.15, 0, 0.1), (60, 3)) * np.geomspace(0.6, 40, 60)[:, None]
@@ -178,13 +179,8 @@ def test_a_faded_mesh_covers_its_share(ctx, opacity):
     assert not np.ptp(squares, axis=(1, 3)).any()
 
 
-@pytest.mark.parametrize(
-    "mode",
-    [
-        "additive",
-        *(pytest.param(m, marks=pytest.mark.long) for m in ("opaque", "darts", "sprites", "spheres", "surface")),
-    ],
-)
+@pytest.mark.long
+@pytest.mark.parametrize("mode", ["additive", "opaque", "darts", "sprites", "spheres", "surface"])
 def test_meshes_hide_and_are_hidden_by_colliders_and_other_particles(ctx, cloud, mode, request):
     """Behind a red card and before it, there are white particles above and colliders below."""
     balls = [particles.SphereCollider(radius=0.3, position=(x, -2 * x, -0.7), color="#00ff00") for x in (-0.7, 0.7)]
@@ -207,6 +203,7 @@ def test_meshes_hide_and_are_hidden_by_colliders_and_other_particles(ctx, cloud,
     assert at(0.7, -0.7)[1] > 100 > at(0.7, -0.7)[0]
 
 
+@pytest.mark.long
 def test_a_mesh_may_be_changed_and_taken_away_between_frames(ctx):
     system, renderer = cards(ctx, [(0, 0, 0)]), splatter(ctx, mode="opaque")
     square = film(renderer, system)[1].sum()
@@ -218,6 +215,7 @@ def test_a_mesh_may_be_changed_and_taken_away_between_frames(ctx):
     assert film(renderer, system)[1].sum() == pytest.approx(np.pi * square, rel=0.05)
 
 
+@pytest.mark.long
 def test_meshes_shrink_only_when_together_they_would_cover_too_much(ctx, monkeypatch):
     monkeypatch.setattr("clarion.render._radii.MOST_PIXELS", 3e4)
     monkeypatch.setattr(mesh_layer, "MOST_PIXELS", 3e4)
@@ -229,6 +227,7 @@ def test_meshes_shrink_only_when_together_they_would_cover_too_much(ctx, monkeyp
     assert areas == pytest.approx([(2 * renderer.view.focal / 10) ** 2, 2 * 300 / np.pi], rel=0.05)
 
 
+@pytest.mark.long
 def test_what_cannot_be_drawn_is_refused_before_anything_moves(ctx):
     system = cards(ctx, [(0, 0, 0)])
     system.appearance.streak = 0.1
