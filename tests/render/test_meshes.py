@@ -246,3 +246,15 @@ def test_what_cannot_be_drawn_is_refused_before_anything_moves(ctx):
     finally:
         renderer.release()
     assert system.time == 0
+
+
+@pytest.mark.long
+def test_sprites_are_drawn_beside_the_meshes_whose_events_feed_them(ctx, request):
+    rocket = cards(ctx, [(-1, 0, 0)], facing=(1, 0, 0), color=(1, 0, 0), size=0.5)
+    rocket.rules.append(particles.Rule(on_step="p.color.z = 0;"))
+    smoke = particles.System(ctx, 50, emitters=[particles.EventEmitter(rocket, on="path", color="#00ff00")])
+    renderer = render.SpriteRenderer(ctx, SIZE, camera=camera())
+    request.addfinalizer(renderer.release)
+    renderer.draw([smoke, rocket], 0.45)
+    renderer.draw([smoke, rocket], 0.4)
+    assert smoke.count == 8 and renderer.read()[..., 1].max() > 100
