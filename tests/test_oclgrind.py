@@ -159,6 +159,20 @@ def crowded_cell(ctx):
     assert (grid.order.read() == np.roll(np.arange(1030), -3)).all()
 
 
+def pair_rules(ctx):
+    """Neighbours across a periodic edge, and then all pairs in two work-groups, of which the last is ragged."""
+    near = particles.PairRule("p.velocity += other.velocity; if (distance < 0.05) kill();", 0.3, period=(1, 1, 0))
+    every = particles.PairRule("p.position += 1e-3 * offset; p.seen++; if (p.seen == 3) break;")
+    ctx.device.max_group = 32
+    for model in particles.Ballistic(), particles.Flock():
+        source = particles.BoxEmitter(size=1, burst=45, speed=1)
+        system = particles.System(ctx, 47, model=model, emitters=[source], attributes={"seen": "int"})
+        system.rules += near, every
+        for _ in range(2):
+            system.step(0.001)
+        assert 32 < system.count < 45 and (system.read().attributes["seen"] == 3).all()
+
+
 def mesh_queries(ctx):
     mesh = geometry.Mesh.primitive("sphere", 18)
     tree = geometry.BVH(ctx, mesh)
@@ -218,6 +232,7 @@ WORKLOADS = {
         crowds,
         crowds_among_walls,
         crowded_cell,
+        pair_rules,
         mesh_queries,
         mesh_collisions,
         ray_tracing,

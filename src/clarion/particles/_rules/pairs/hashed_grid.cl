@@ -1,5 +1,5 @@
-// A neighbour grid without bounds. Its cells share the buckets of a table by a linear hash, so a row of cells along X is
-// one range of buckets, and so of sorted particles. Distant particles in a shared bucket fail the test of distance.
+// A neighbour grid without bounds. Its cells share the buckets of a table by a linear hash, so a row of cells along X
+// is one range of buckets, and so of sorted particles. Distant particles in a shared bucket fail the test of distance.
 //
 // `layout` is four float4s, as in <clarion/neighbours.h>:
 //     xyz: the low corner of the periodic box    w: the radius
@@ -46,11 +46,14 @@ typedef struct {
     float3 position;
     int row, x, last_x;  // the row, and the cells that are left in it
     uint begin, end;     // the run: a range of sorted particles
+    bool is_near_edge;   // of a periodic box
     float3 image;        // the position, moved by a period if the run is across an edge
 } GridWalk;
 
 INLINE GridWalk start_walk(HashedGrid grid, float3 position) {
     GridWalk walk = {locate(grid, position), position, -1, 1, 0};
+    int3 cells = convert_int3(grid.layout.s89a), reach = (int3)(5, 1, 1), cell = walk.centre.cell;
+    walk.is_near_edge = grid.is_periodic && any(cells > 0 && (cell < reach || cell >= cells - reach));
     return walk;
 }
 
@@ -71,13 +74,13 @@ INLINE void open_row(HashedGrid grid, GridWalk *walk) {
 // Moves to the next run, which may be empty. A row is one run, unless it crosses a periodic edge or the table's end.
 INLINE bool next_run(HashedGrid grid, global const uint *restrict starts, GridWalk *walk) {
     if (walk->x > walk->last_x) {
-        if (++walk->row == 9) return false;
+        if (++walk->row >= 9) return false;
         open_row(grid, walk);
     }
     int3 cell = (int3)(walk->x, walk->centre.cell.yz + row_step(walk->row));
     int length = walk->last_x - walk->x + 1;
     walk->image = walk->position;
-    if (grid.is_periodic) {
+    if (walk->is_near_edge) {
         int3 cells = convert_int3(grid.layout.s89a), turns = cell < 0 ? (int3)1 : cell >= cells ? (int3)-1 : (int3)0;
         cell += turns * cells;
         walk->image += convert_float3(turns) * grid.layout.scde;

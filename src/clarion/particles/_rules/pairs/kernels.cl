@@ -22,7 +22,7 @@ kernel void PAIR_STAGE(SYSTEM_PARAMETERS, float16 layout, uint4 table, uint slot
         return;
     }
     if (PAIR_IS_PERIODIC && any(position != stored)) write_position(&system, index, position);
-    keys[slot] = PAIR_METHOD == PAIRS_IN_GRID ? bucket_of(grid, locate(grid, position).cell) : 0;
+    keys[slot] = PAIR_METHOD <= PAIRS_LISTED ? bucket_of(grid, locate(grid, position).cell) : 0;
     order[slot] = index;
     const PAIR(Copy) copy = PAIR(pack)(particle_before_step(&system, slot, index, position, velocity));
 #pragma unroll
@@ -36,8 +36,11 @@ INLINE RuleParticle PAIR(partner)(const PairSearch_ *search, uint j) {
     return PAIR(unpack)(copy);
 }
 
-// A work-item takes a particle in sorted order, so that a warp reads the same few partners. Its own loads and stores are
-// scattered, but they overlap with the other warps' loops, which a pass of their own would not.
+// A work-item takes a particle in sorted order, so that a warp reads the same few partners. Its own loads and stores
+// are scattered, but they overlap with the other warps' loops, which a pass of their own would not.
+#if PAIR_METHOD == PAIRS_LISTED
+CLARION_ALREADY_VECTORISED
+#endif
 kernel void PAIR(apply_pairs)(SYSTEM_PARAMETERS, float16 layout, uint4 table, uint first,
                               global const uint *restrict starts, global const uint *restrict order,
                               global const uint4 *restrict snapshot, uint plane) {
@@ -53,7 +56,9 @@ kernel void PAIR(apply_pairs)(SYSTEM_PARAMETERS, float16 layout, uint4 table, ui
     local uint4 *tile = 0;
     if (!runs) return;
 #endif
-    PairSearch_ search = {PAIR_METHOD, PAIR_QUADS, PAIR_TILE_SIZE, grid, starts, snapshot, plane, total, tile, own};
+    uint list[PAIR_METHOD == PAIRS_LISTED ? LIST_LENGTH : 1];
+    PairSearch_ search = {
+        PAIR_METHOD, PAIR_QUADS, PAIR_TILE_SIZE, grid, starts, snapshot, plane, total, tile, list, own};
     PAIR(Copy) copy;
 #pragma unroll
     for (uint quad = 0; quad < PAIR_QUADS; quad++) copy.quads[quad] = quad_in_snapshot(&search, own, quad);
@@ -69,8 +74,8 @@ kernel void PAIR(apply_pairs)(SYSTEM_PARAMETERS, float16 layout, uint4 table, ui
 
     runs &= !is_held(&system, slot);
     search.position = p.position, search.goes_on_ = runs;
-    search.radius_ = PAIR_METHOD == PAIRS_IN_GRID ? layout.s3 : INFINITY;
-    if (PAIR_METHOD == PAIRS_IN_GRID) search.walk = start_walk(grid, p.position);
+    search.radius_ = PAIR_METHOD <= PAIRS_LISTED ? layout.s3 : INFINITY;
+    if (PAIR_METHOD <= PAIRS_LISTED) search.walk = start_walk(grid, p.position);
     PAIR(run)(&system, &p, &context, &search);
     if (PAIR_METHOD == PAIRS_TILED) barrier(CLK_GLOBAL_MEM_FENCE);  // the idle work-items have read the last particle
     if (runs) finish_pass(&system, slot, index, &before, &p, &context);

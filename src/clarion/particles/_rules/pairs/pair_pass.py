@@ -17,7 +17,9 @@ if TYPE_CHECKING:
     from clarion.particles._rules.pairs.rule import PairRule
     from clarion.particles._storage.storage import Storage
 
+_SNAPSHOT = Path(__file__).with_name("snapshot.cl")
 _GROUP, _CPU_GROUP = 256, 64
+_PADDING = 16  # a CPU's wide loads may run past the last particle
 _LEFT_OUT = 0xFFFFFFFF  # the key of a slot that has no particle
 # For each compute unit. A desktop resets a GPU whose kernel runs for about two seconds.
 _PAIRS_IN_A_LAUNCH = 2**28
@@ -27,8 +29,9 @@ class PairPass:
     def __init__(self, rule: PairRule, storage: Storage) -> None:
         self._rule, self._storage = rule, storage
         self._context = ctx = storage.context
-        self._plane = storage.capacity or 1
-        self._group = min(_CPU_GROUP if storage.tiling.group == 1 else _GROUP, ctx.device.max_group)
+        self._plane = storage.capacity + _PADDING
+        self._on_cpu = storage.tiling.group == 1
+        self._group = min(_CPU_GROUP if self._on_cpu else _GROUP, ctx.device.max_group)
         self._buffers: dict[str, Buffer] = {}
         self._followed: tuple[Program, str] | None = None
 
@@ -71,12 +74,18 @@ class PairPass:
             return
         (stage,) = (name for name in program if name.startswith(f"stage_pairs_{field}_"))
         quads, plane = int(stage.rpartition("_")[2]), self._plane
-        indices, copies, starts = (plane, uint32), (plane * quads, uint4), (self._table(plane).buckets + 1, uint32)
-        forms = {"keys": indices, "order": indices, "staged": copies, "snapshot": copies, "starts": starts}
+        lists = int(self._on_cpu and self._rule.radius is not None)
+        forms = {
+            "keys": (plane, uint32),
+            "order": (plane, uint32),
+            "staged": (plane * quads, uint4),
+            "snapshot": (plane * (quads + lists), uint4),
+            "starts": (self._table(plane).buckets + 1, uint32),
+        }
         for name, (length, type) in forms.items():
             if name not in self._buffers or len(self._buffers[name]) != length:
                 self._buffers[name] = self._context.empty(length, type)
-        self._kernels = programs.shared(self._context, Path(__file__).with_name("snapshot.cl"), {"QUADS": quads})
+        self._kernels = programs.shared(self._context, _SNAPSHOT, {"QUADS": quads, "LISTS_NEIGHBOURS": lists})
         self._stage, self._apply = program[stage], program[f"apply_pairs_{field}_"]
         self._followed = program, field
 

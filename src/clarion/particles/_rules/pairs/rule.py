@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 _SEARCH = EngineModule(Path(__file__).with_name("search.cl"), registers=None)
 _KERNELS = Path(__file__).with_name("kernels.cl")
 _TILE_BYTES, _LONGEST_TILE = 16_384, 512
+_WITHIN_RADIUS, _ALL_PAIRS = ("PAIRS_LISTED", "PAIRS_IN_RUNS"), ("PAIRS_DIRECT", "PAIRS_TILED")  # on a CPU and a GPU
 _SETTINGS = "before", "source", "after"
 _INPUTS = "const System_ *system_, Particle_ *p_, Context_ *context_, PairSearch_ *search_"
 
@@ -92,7 +93,7 @@ class PairRule(AnyRule, _Pairs, kind="pair"):
         macros = {
             "PAIR(name)": f"name##_{field}_",
             "PAIR_STAGE": f"stage_pairs_{field}_{snapshot.quads}",
-            "PAIR_METHOD": "PAIRS_IN_GRID" if self.radius else "(SERIAL_TILES ? PAIRS_DIRECT : PAIRS_TILED)",
+            "PAIR_METHOD": "(SERIAL_TILES ? {} : {})".format(*(_WITHIN_RADIUS if self.radius else _ALL_PAIRS)),
             "PAIR_IS_PERIODIC": int(any(self.period)),
             "PAIR_QUADS": snapshot.quads,
             "PAIR_TILE_SIZE": min(_TILE_BYTES // (QUAD_BYTES * snapshot.quads), _LONGEST_TILE),
