@@ -60,6 +60,20 @@ def particle_steps(ctx):
     assert len(flow.read()) == 1101
 
 
+def effects(ctx):
+    ball, picture = geometry.Mesh.primitive("sphere", 4), np.full((3, 5, 3), 200, "u1")
+    patch = geometry.Mesh(ball.vertices, ball.triangles, uv=ball.vertices[:, :2] / 50)
+    region = particles.Region("sphere", size=0.8, falloff=0.4)
+    emitters = [
+        particles.MeshEmitter(patch, pool=40, lifetime=0.02, mask=picture, delay_noise=0.02, delay_spread=0.01),
+        particles.MeshEmitter(ball, rate=3000, mask=ball.vertices[:, 0] > 0, within=region, colors=["#ff0000"] * 3),
+    ]
+    forces = [particles.Goal(picture, color_rate=2), particles.Goal(ball), particles.Drag(within=region)]
+    system = particles.System(ctx, capacity=101, emitters=emitters, forces=forces)
+    system.advance(0.03)
+    assert 50 < len(system.read()) <= 101
+
+
 def splats(ctx):
     if ctx.device.kind == "cpu":  # so that the two runs cover both kinds of atomics
         ctx.device.extensions -= {"cl_khr_int64_base_atomics"}
@@ -225,6 +239,7 @@ WORKLOADS = {
     for each in (
         sums_and_sorts,
         particle_steps,
+        effects,
         splats,
         strokes,
         meshes,

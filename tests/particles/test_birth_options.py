@@ -253,7 +253,7 @@ def test_neighbour_models_refuse_a_delay(ctx, model):
 
 
 @pytest.mark.long
-def test_each_option_works_alone_on_a_pool_and_may_be_set_later(ctx, tiling):
+def test_each_option_works_alone_on_a_pool_and_may_be_set_later(ctx):
     emitter = ps.BoxEmitter(pool=500, lifetime=0.1, velocity=(0, 1, 0))
     system = ps.System(ctx, 500, emitters=[emitter])
     system.advance(0.1)
@@ -265,6 +265,18 @@ def test_each_option_works_alone_on_a_pool_and_may_be_set_later(ctx, tiling):
     system.advance(0.2)
     state = system.read()
     assert len(state) == 500 and not state.age.any() and np.abs(state.position).max() <= 0.5
+
+
+@pytest.mark.long
+def test_births_from_events_take_the_options(ctx):
+    shell = ps.System(ctx, 1, emitters=[ps.PointEmitter(burst=1, lifetime=0.105)])
+    options = {"delay": 0.05, "within": ps.Region("plane"), "colors": ["#ff0000", "#0000ff"]}
+    sparks = ps.System(ctx, 2000, emitters=[ps.EventEmitter(shell, count=2000, radius=1, **options)])
+    ps.World([shell, sparks]).advance(0.2)
+    state = sparks.read()
+    assert len(state) == pytest.approx(1000, abs=100) and state.position[:, 2].max() <= 0
+    assert state.color[:, 0].std() == pytest.approx(12**-0.5, rel=0.1)
+    np.testing.assert_allclose(state.age, 0.045, atol=1e-5)
 
 
 @pytest.mark.long

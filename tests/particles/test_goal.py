@@ -159,6 +159,19 @@ def test_the_bounds_include_the_target(ctx):
 
 
 @pytest.mark.long
+def test_a_rule_sees_the_blended_colour_and_a_held_particle_keeps_its_own(ctx):
+    black = ps.Goal(Mesh([(0, 0, 0)], [], [(0, 0, 0)]), color_rate=0.2)
+    rule = ps.Rule(on_step="p.seen = p.color.x; p.color.y = 0.3;")
+    emitter = ps.BallEmitter(burst=500, delay_spread=2)
+    system = ps.System(ctx, 500, emitters=[emitter], forces=[black], rules=[rule], attributes={"seen": "float"})
+    system.advance(1)
+    state = system.read()
+    left = state.age > 0
+    assert 200 < left.sum() < 300 and (state.color[~left] == 1).all()
+    np.testing.assert_allclose(state.attributes["seen"][left], np.exp(-0.2 * state.age[left]), atol=1e-4)
+
+
+@pytest.mark.long
 def test_each_tiling_has_the_same_spots_and_colours(ctx, tiling):
     state = settled(system_of(ctx, ps.Goal(PIXELS, strength=RIGID, color_rate=50, width=5)))
     row, column = (1.5 - state.position[:, 1]).astype(int), (2.5 + state.position[:, 0]).astype(int)

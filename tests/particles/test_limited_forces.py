@@ -87,7 +87,7 @@ def test_within_takes_only_a_region():
 
 
 @pytest.mark.long
-def test_a_users_class_is_limited_and_may_be_freed(ctx, tmp_path, tiling):
+def test_a_users_class_is_limited_and_may_be_freed(ctx, tmp_path):
     (tmp_path / "lift.cl").write_text(
         "float3 lift(const System *system, uint slot, float3 p, float3 v, float age, float t) { return 1; }"
     )

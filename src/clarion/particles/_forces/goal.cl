@@ -26,17 +26,20 @@ INLINE void add_goal(constant GoalSpring *self, const System *system, const Forc
 
 // Goals share a particle's colour by their strengths, as they share its place. Each term is weighted by strength.
 typedef struct {
-    float4 color;  // also weighted by rate
-    float rate, strength;
+    lane levels[4];  // RGBA from 0 to 255, also weighted by rate
+    lane rate, strength;
 } GoalColorSum;
 
-INLINE void add_color_of_goal(constant GoalSpring *self, const System *system, uint slot, float3 position,
+INLINE lane byte_of(ulane rgba, int channel) { return to_lane(WIDE(as_int)(rgba >> 8 * channel & 255)); }
+
+INLINE void add_color_of_goal(constant GoalSpring *self, const System *system, uint first, Vec position,
                               GoalColorSum *sum, global const float *spots) {
     if (self->strength == 0) return;
-    lane reaches = goal_reach(self, vec_broadcast(position));
-    float reach = FLOAT_OF(reaches, 0), strength = self->strength * reach, rate = strength * reach * self->color_rate;
-    uchar4 rgba = as_uchar4(((global const uint *)spots)[spot_index(slot, SPOT_COLOR)]);
-    sum->color += convert_float4(rgba) * (rate * (1.0f / 255));
+    lane reach = goal_reach(self, position), strength = self->strength * reach;
+    lane rate = strength * reach * self->color_rate;
+    ulane rgba = LANES_AT(const ulane, spots, spot_index(first, SPOT_COLOR));
+#pragma unroll
+    for (int channel = 0; channel < 4; channel++) sum->levels[channel] += byte_of(rgba, channel) * rate;
     sum->rate += rate;
     sum->strength += strength;
 }

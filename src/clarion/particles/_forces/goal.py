@@ -19,8 +19,6 @@ from clarion.particles._emitters.mesh_colors import MeshColors
 from clarion.particles._forces.forces import Force
 from clarion.particles._forces.spots import Spots, mesh_rows, picture_table
 from clarion.particles._regions.region import REGION_WORDS
-from clarion.particles._rules.rule import RULES
-from clarion.particles._user_code.particle import PARTICLE
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.particles.placement import Placed, deformed, same_topology
 from clarion.records import Convert, Fraction, NonNegative, Positive, setting
@@ -43,7 +41,9 @@ _SPRING = EngineModule(
     hooks={"add_forces": "add_goal", "add_goal_colors": "add_color_of_goal"},
 )
 _COLORS = EngineModule(
-    Path(__file__).with_name("goal_colors.cl"), hooks={"on_step": "blend_goal_colors"}, requires=(PARTICLE, RULES)
+    Path(__file__).with_name("goal_colors.cl"),
+    hooks={"finish_batch": "blend_batch_colors", "finish_entry": "blend_entry_color"},
+    registers=64,
 )
 _LARGEST = 1e15  # a greater setting acts no differently, and the product of two could overflow
 
