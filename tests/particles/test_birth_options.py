@@ -96,6 +96,18 @@ def test_a_region_sweeps_to_its_new_place_unless_it_is_teleported(ctx):
     assert len(later) > len(state) + 100 and np.abs(later.position[later.age < 0.05, 0]).max() <= 0.01
 
 
+def test_a_region_that_is_given_back_starts_where_it_is(ctx):
+    slab = ps.Region(size=(0.02, 2, 2), position=(-0.5, 0, 0))
+    emitter = ps.BoxEmitter(within=slab)
+    system = system_of(ctx, emitter)
+    system.step(DT)
+    emitter.within, slab.position = None, (0.3, 0, 0)
+    system.step(DT)
+    emitter.within, emitter.rate = slab, 200_000
+    system.step(DT)
+    assert system.count > 30 and np.abs(system.read().position[:, 0] - 0.3).max() <= 0.0101
+
+
 def test_vertex_weights_give_a_linear_density_and_keep_the_count(ctx):
     x, y, _ = births(ctx, ps.MeshEmitter(SQUARE, burst=20_000, mask=[0, 3, 4, 1])).position.T
     assert len(x) == 20_000

@@ -36,6 +36,7 @@ class Kinematics:
         self._deformations: dict[Placed, Deformation] = {}
         self._options: dict[Emitter, BirthOptions] = {}
         self._regions: list[Sweep] = []  # of the emitters, in the planned motion
+        self._motions: list[Sweep | MeshBuffers] = []  # all that it moves
 
     def follow(self, setup: Setup) -> bool:
         """Starts to follow new records, and forgets those that are no longer listed. Returns whether any changed."""
@@ -75,21 +76,25 @@ class Kinematics:
         """Plans the motion of each record to its present place and shape, over the coming steps."""
         for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
             deformation.begin(self.sweeps[emitter])
-        self._regions = [sweep for options in self._options.values() if (sweep := options.region_sweep())]
-        for motion in self._motions():
+        self._regions = []
+        for options in self._options.values():
+            if sweep := options.region_sweep():
+                self._regions.append(sweep)
+        self._motions = [*self.sweeps.values(), *self._meshes.values(), *self._regions]
+        for motion in self._motions:
             motion.begin()
         self.fractions = 0.0, 0.0
 
     def move(self, fraction: float) -> None:
         """Goes on to the step that ends at this fraction of the planned motion."""
-        for motion in self._motions():
+        for motion in self._motions:
             motion.move(fraction)
         self.fractions = self.fractions[1], fraction
         if self._regions:  # their tables hold this step's two ends
             self.update_tables(list(self._options))
 
     def update_tables(self, emitters: Sequence[Emitter]) -> None:
-        self.tables.update([self._options[emitter].table(self._table(emitter)) for emitter in emitters])
+        self.tables.update(list(map(self._table, emitters)))
 
     def mesh_buffers(self) -> list[Buffer | None]:
         return [array for mesh in self._meshes.values() for array in mesh.arrays]
@@ -150,11 +155,10 @@ class Kinematics:
 
     def _table(self, emitter: Emitter) -> Table:
         if deformation := self._deformations.get(emitter):
-            return deformation.table
-        return emitter._table() if isinstance(emitter, PictureEmitter) else ()
-
-    def _motions(self) -> list[Sweep | MeshBuffers]:
-        return [*self.sweeps.values(), *self._meshes.values(), *self._regions]
+            shape = deformation.table
+        else:
+            shape = emitter._table() if isinstance(emitter, PictureEmitter) else ()
+        return self._options[emitter].table(shape) if emitter._options else shape
 
 
 def states_of(followers: dict[Any, Any], records: Sequence[Placed]) -> list[Tree | None]:

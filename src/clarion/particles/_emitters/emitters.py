@@ -8,7 +8,7 @@ import math
 import operator
 import weakref
 from collections.abc import Hashable, Set
-from functools import lru_cache
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar
 
@@ -85,6 +85,7 @@ _WITHIN = _option("within.cl", "keep_within")
 _RANDOM_COLORS = _option("random_colors.cl", "tint_at_random")
 _DELAYS = _option("delays.cl", "delay_release")
 _OPTION_WORDS = 3  # one for each of those, at the start of the table of an emitter that uses any
+_OPTION_SETTINGS = frozenset(("within", "colors", "delay", "delay_spread", "delay_gradient", "delay_noise"))
 
 
 class Shape(enum.IntEnum):
@@ -167,6 +168,11 @@ class Emitter(Limited, Placed):
     _asked = 0  # the total of all calls of `emit`
     _delivered = 0  # `_asked`, as it was when any system last served a burst
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if name in _OPTION_SETTINGS:
+            vars(self).pop("_options", None)
+
     def emit(self, count: int) -> None:
         """Asks each system that has this emitter for a burst at the start of its next step."""
         count = checked("emit: count", Count, count)
@@ -185,10 +191,10 @@ class Emitter(Limited, Placed):
 
     def _instances(self, field: str) -> list[Instance]:
         """Its parameters are in no field, so it lists only further modules."""
-        return [Instance(each) for each in (self._sampler, *self._option_modules()) if each]
+        return [Instance(each) for each in (self._sampler, *self._options) if each]
 
     def _program_key(self) -> Hashable:
-        return self._sampler, *self._option_modules()
+        return self._sampler, self._options
 
     def _check(self, setup: Setup) -> None:
         if self._delays() and not setup.model._storage.by_slot:
@@ -210,7 +216,7 @@ class Emitter(Limited, Placed):
             "inherit": self.inherit,
             "color": self._tint(),
             "enabled": int(self._gives_births()),
-            "option_words": self._option_words(),
+            "option_words": _OPTION_WORDS if self._options else 0,
         }
 
     def _dimensions(self) -> Any:
@@ -231,11 +237,11 @@ class Emitter(Limited, Placed):
         extent = self._extent()
         return 0.0 if extent is None else float((extent * direction).min(axis=0).sum())
 
-    def _option_words(self) -> int:
-        return _OPTION_WORDS if self.within or len(self.colors) > 1 or self._delays() else 0
-
-    def _option_modules(self) -> list[EngineModule]:
-        return [_WITHIN] * bool(self.within) + [_RANDOM_COLORS] * (len(self.colors) > 1) + [_DELAYS] * self._delays()
+    @cached_property
+    def _options(self) -> tuple[EngineModule, ...]:
+        """The modules of the options that it uses. Each step asks for them, so they are kept until one is set."""
+        uses = (_WITHIN, self.within), (_RANDOM_COLORS, len(self.colors) > 1), (_DELAYS, self._delays())
+        return tuple(module for module, is_used in uses if is_used)
 
     def _needs(self) -> Set[str]:
         """A pool that loses or holds back a birth falls out of step, so it needs stored ages as if it were killed."""

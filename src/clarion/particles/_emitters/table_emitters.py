@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Hashable, Set
 from pathlib import Path
 from typing import Annotated, Any, ClassVar, Literal
 
@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.errors import ArgumentError
 from clarion.files.pictures import as_picture, read_rgba
 from clarion.geometry import Mesh
-from clarion.particles._codegen.module import EngineModule
+from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._codegen.structs import Values
 from clarion.particles._emitters.birth_tables import Table
 from clarion.particles._emitters.emitters import Emitter, Fillable, Shape, sampler
@@ -80,14 +80,17 @@ class MeshEmitter(Fillable, kind="mesh"):
         return self.mesh.base_colors is not None or bool(self.mesh.textures)
 
     def _gives_births(self) -> bool:
-        mask = self._laid_mask(self.mesh)
+        mask = None if self.mask is None else self._laid_mask(self.mesh)
         return self.enabled and not (mask and mask.is_empty)
 
     def _least_along(self, direction: NDArray[np.float64]) -> float:
         return float((self.mesh.vertices @ direction).min())
 
-    def _option_modules(self) -> list[EngineModule]:
-        return super()._option_modules() + [_MASKS] * (self.mask is not None)
+    def _instances(self, field: str) -> list[Instance]:
+        return super()._instances(field) + [Instance(_MASKS)] * (self.mask is not None)
+
+    def _program_key(self) -> Hashable:
+        return super()._program_key(), self.mask is None
 
     def _needs(self) -> Set[str]:
         return super()._needs() | (set() if self.mask is None else {"kills"})  # an empty mask respawns nothing

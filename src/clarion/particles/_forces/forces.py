@@ -43,9 +43,11 @@ class Force(Limited, Extensible):
         return [Instance(_BEGIN_LIMIT, f"before_{field}"), *own, Instance(_END_LIMIT, f"after_{field}")]
 
     def _program_key(self) -> Hashable:
-        return super()._program_key(), self._is_wrapped()
+        return super()._program_key(), self.within is None
 
     def _packed(self) -> bytes:
+        if self.within is None and self._last_packed[0] == self._revision:  # a small frame has no time for more calls
+            return self._last_packed[1]
         own = super()._packed()
         return own + self.within._packed() if self.within and self._is_wrapped() else own
 

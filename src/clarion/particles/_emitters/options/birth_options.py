@@ -40,8 +40,6 @@ class BirthOptions:
     def table(self, shape: Table) -> Table:
         """Returns the options of birth_options.cl, then the shape's table. It is the same object until they change."""
         emitter = self._emitter
-        if not emitter._option_words():
-            return shape
         sweep, region = self.region_sweep(), emitter.within
         ends = (sweep.start.tobytes(), sweep.end.tobytes(), revision(region)) if sweep and region else ()
         made_from = revision(emitter), ends, id(shape)
