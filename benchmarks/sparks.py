@@ -13,22 +13,19 @@ STREAK = 0.1
 def fireworks(ctx, live):
     """The rockets and the sparks, once as many sparks die as are born. There is room for a quarter more."""
     each = round(1.03 * live / (BURSTS * LIFETIME))
-    burst = particles.ShellEmitter(
-        radius=0.01, burst=each, every=1 / BURSTS, speed=24, speed_spread=0.3, lifetime=LIFETIME, lifetime_spread=0.2
+    launcher = particles.BoxEmitter(size=(80, 20, 20), velocity=(0, 0, 30), rate=BURSTS, lifetime=2.8)
+    rockets = particles.System(
+        ctx, 128, emitters=[launcher], forces=[particles.Gravity()], appearance=particles.Appearance(streak=STREAK)
+    )
+    burst = particles.EventEmitter(
+        rockets, on="death", count=each, speed=24, speed_spread=0.3, lifetime=LIFETIME, lifetime_spread=0.2
     )
     look = particles.Appearance(colors=["#fff0d0", "#ffa040", "#e04020c0"], streak=STREAK)
     forces = [particles.Gravity(), particles.Drag(1.2)]
     sparks = particles.System(ctx, live * 5 // 4, emitters=[burst], forces=forces, appearance=look)
-    places = np.random.default_rng(0)
-
-    def move():
-        burst.position = places.uniform((-40, -10, 35), (40, 10, 55))
-        burst.teleport()
-
-    for _ in range(180):
-        move()
-        sparks.advance(DT)
-    return particles.World([sparks]), move
+    world = particles.World([rockets, sparks])
+    world.advance(6)
+    return world
 
 
 def streak_lengths(sparks, view):
@@ -48,23 +45,19 @@ def streak_lengths(sparks, view):
     return np.linalg.norm(pixels[inside, 0] - pixels[inside, 1], axis=1), inside.mean()
 
 
-def frame_row(ctx, live, within=None, picture=None):
-    world, move = fireworks(ctx, live)
+def frame_row(ctx, live, within=None):
+    world = fireworks(ctx, live)
     sparks = world.systems[-1]
     splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -115, 30), target=(0, 0, 42)))
-    time = milliseconds(ctx, lambda: (move(), splatter.draw(world, DT)), repeats=10, rounds=5)
+    time = milliseconds(ctx, lambda: splatter.draw(world, DT), repeats=12, rounds=5)
     lengths, inside = streak_lengths(sparks, splatter.view)
     assert sparks.count >= live and not sparks.dropped and inside > 0.95
     assert (splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.1
-    if picture:
-        splatter.save(picture)
-    work = f"Step and 1080p picture, {short(live)} sparks, as streaks of {lengths.mean():.0f} pixels on average"
-    return row(work, time, within=within)
+    work = f"Step and 1080p picture, {short(sparks.count)} sparks born from events"
+    return row(f"{work}, as streaks of {lengths.mean():.0f} pixels on average", time, within=within)
 
 
 def measure(ctx):
+    yield frame_row(ctx, 200_000)
     if ctx.device.kind == "gpu":
-        yield frame_row(ctx, 200_000)
         yield frame_row(ctx, 20_000_000, within=16.7)
-    else:
-        yield frame_row(ctx, 200_000)
