@@ -21,7 +21,7 @@ INLINE float3 wrap_position(HashedGrid grid, float3 position) {
 
 // The fma recovers what the product rounded away, so the cell is exact however far it is from the origin. Beyond the
 // range of an int, neighbours have equal coordinates, whose bits then number the cells.
-INLINE GridPoint locate(HashedGrid grid, float3 position) {
+INLINE GridPoint grid_point_of(HashedGrid grid, float3 position) {
     float3 from_corner = position - grid.layout.s012, whole = floor(from_corner * grid.layout.s456);
     float3 rest = fma(from_corner, grid.layout.s456, -whole), carry = floor(rest);
     int3 fits = fabs(whole) < 0x1p30f;
@@ -51,7 +51,7 @@ typedef struct {
 } GridWalk;
 
 INLINE GridWalk start_walk(HashedGrid grid, float3 position) {
-    GridWalk walk = {locate(grid, position), position, -1, 1, 0};
+    GridWalk walk = {grid_point_of(grid, position), position, -1, 1, 0};
     int3 cells = convert_int3(grid.layout.s89a), reach = (int3)(5, 1, 1), cell = walk.centre.cell;
     walk.is_near_edge = grid.is_periodic && any(cells > 0 && (cell < reach || cell >= cells - reach));
     return walk;

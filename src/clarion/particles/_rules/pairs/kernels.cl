@@ -22,7 +22,7 @@ kernel void PAIR_STAGE(SYSTEM_PARAMETERS, float16 layout, uint4 table, uint slot
         return;
     }
     if (PAIR_IS_PERIODIC && any(position != stored)) write_position(&system, index, position);
-    keys[slot] = PAIR_METHOD <= PAIRS_LISTED ? bucket_of(grid, locate(grid, position).cell) : 0;
+    keys[slot] = PAIR_METHOD <= PAIRS_LISTED ? bucket_of(grid, grid_point_of(grid, position).cell) : 0;
     order[slot] = index;
     const PAIR(Copy) copy = PAIR(pack)(particle_before_step(&system, slot, index, position, velocity));
 #pragma unroll
