@@ -29,7 +29,7 @@ kernel void PAIR_STAGE(SYSTEM_PARAMETERS, float16 layout, uint4 table, uint slot
     for (uint quad = 0; quad < PAIR_QUADS; quad++) staged[(size_t)index * PAIR_QUADS + quad] = copy.quads[quad];
 }
 
-INLINE RuleParticle PAIR(partner)(const PairSearch_ *search, uint j) {
+INLINE RuleParticle PAIR(partner)(const PairSearch_ *search, int j) {
     PAIR(Copy) copy;
 #pragma unroll
     for (uint quad = 0; quad < PAIR_QUADS; quad++) copy.quads[quad] = quad_of_partner(search, j, quad);

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Hashable, Set
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, ClassVar
+from typing import TYPE_CHECKING, Annotated, ClassVar, cast
 
 from msgspec import Meta
 
@@ -22,10 +23,12 @@ if TYPE_CHECKING:
     from clarion.particles._core.run import Run
     from clarion.particles._core.setup import Setup
 
-_SEARCH = EngineModule(Path(__file__).with_name("search.cl"), registers=None)
+_SEARCH = EngineModule(Path(__file__).with_name("search.cl"))
 _KERNELS = Path(__file__).with_name("kernels.cl")
 _TILE_BYTES, _LONGEST_TILE = 16_384, 512
 _WITHIN_RADIUS, _ALL_PAIRS = ("PAIRS_LISTED", "PAIRS_IN_RUNS"), ("PAIRS_DIRECT", "PAIRS_TILED")  # on a CPU and a GPU
+# Left to itself, NVIDIA's compiler saves registers by finishing each pair before it starts the next.
+_ALL_PAIRS_REGISTERS = 64
 _SETTINGS = "before", "source", "after"
 _INPUTS = "const System_ *system_, Particle_ *p_, Context_ *context_, PairSearch_ *search_"
 
@@ -111,8 +114,11 @@ class PairRule(AnyRule, _Pairs, kind="pair"):
             "}",
             include(_KERNELS),
         ]
-        own = source.instances(field, {}, text="\n".join(text), functions=self._function(head, source, field))
-        return [Instance(RULES), *own[:-1], Instance(_SEARCH), own[-1]]
+        function = self._function(head, source, field)
+        *library, code = source.instances(field, {}, text="\n".join(text), functions=function)
+        registers = None if self.radius else _ALL_PAIRS_REGISTERS
+        module = dataclasses.replace(cast(EngineModule, code.module), registers=registers)
+        return [Instance(RULES), *library, Instance(_SEARCH), Instance(module, field)]
 
     def _function(self, head: str, source: Source, field: str) -> str:
         """Writes the user's statements into their loop. No `return` leaves the function, as it may hold barriers."""
@@ -127,7 +133,7 @@ class PairRule(AnyRule, _Pairs, kind="pair"):
             "#undef return",
             "#define return goto next_",
             f"pairs_: search_->goes_on_ = began_; {loop}(range_, search_)",
-            "UNROLLED_ " * (not self.radius) + "for (uint j_ = range_.s0; j_ < range_.s1; j_++) {",
+            "UNROLLED_ " * (not self.radius) + "for (int j_ = range_.s0; j_ < (int)range_.s1; j_++) {",
             "float3 offset_; float distance_;",
             "if (!measure_pair_(search_, j_, &offset_, &distance_)) continue;",
             f"const Particle_ other = partner_{field}_(search_, j_);",

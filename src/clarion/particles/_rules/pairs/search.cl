@@ -37,17 +37,18 @@ typedef struct {
     bool goes_on_;  // false once the particle wants no more pairs; its work-item must still help to load the tiles
 } PairSearch_;
 
-INLINE uint4 quad_in_snapshot(const PairSearch_ *search, uint j, uint quad) {
+// An index is signed, so that the compiler can make the offsets of an unrolled loop into constants.
+INLINE uint4 quad_in_snapshot(const PairSearch_ *search, int j, uint quad) {
     return (search->snapshot + (size_t)quad * search->plane)[j];
 }
 
-INLINE uint4 quad_of_partner(const PairSearch_ *search, uint j, uint quad) {
-    if (search->method == PAIRS_TILED) return search->tile[quad * search->tile_size + j];
+INLINE uint4 quad_of_partner(const PairSearch_ *search, int j, uint quad) {
+    if (search->method == PAIRS_TILED) return (search->tile + quad * search->tile_size)[j];
     return quad_in_snapshot(search, search->method == PAIRS_LISTED ? search->list[j] : j, quad);
 }
 
 // Returns whether `j` is a partner, with its offset and distance.
-INLINE bool measure_pair_(const PairSearch_ *search, uint j, float3 *offset, float *distance) {
+INLINE bool measure_pair_(const PairSearch_ *search, int j, float3 *offset, float *distance) {
     bool in_runs = search->method == PAIRS_IN_RUNS;
     float3 d = as_float4(quad_of_partner(search, j, 0)).xyz - (in_runs ? search->walk.image : search->position);
     if (search->method == PAIRS_LISTED ? search->walk.is_near_edge : !in_runs && search->grid.is_periodic) {
