@@ -1,4 +1,4 @@
-"""Fireworks in a steady state: rockets burst into sparks, which are stepped and drawn as streaks at 1080p."""
+"""Fireworks in a steady state: rockets burst into sparks, which are stepped and drawn as streaks or ribbons."""
 
 import numpy as np
 from timing import milliseconds, row, short
@@ -7,7 +7,7 @@ from clarion import particles, render
 
 DT, SIZE = 1 / 60, (1920, 1080)
 BURSTS, LIFETIME = 30, 2.0  # bursts a second, and the seconds that a spark lives
-STREAK = 0.1
+STREAK, TRAIL = 0.1, 0.5
 
 
 def fireworks(ctx, live):
@@ -45,19 +45,37 @@ def streak_lengths(sparks, view):
     return np.linalg.norm(pixels[inside, 0] - pixels[inside, 1], axis=1), inside.mean()
 
 
+def timed(world):
+    """The milliseconds of a frame, and its view."""
+    ctx = world.systems[0].context
+    splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -115, 30), target=(0, 0, 42)))
+    time = milliseconds(ctx, lambda: splatter.draw(world, DT), repeats=12, rounds=5)
+    assert (splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.1
+    return time, splatter.view
+
+
+def ribbon_row(ctx, live):
+    world = fireworks(ctx, live)
+    sparks = world.systems[-1]
+    sparks.appearance.streak, sparks.appearance.trail = 0, TRAIL
+    world.advance(TRAIL)
+    time, _ = timed(world)
+    return row(f"Step and 1080p picture, {short(sparks.count)} such sparks, with trails of {TRAIL} s", time)
+
+
 def frame_row(ctx, live, within=None):
     world = fireworks(ctx, live)
     sparks = world.systems[-1]
-    splatter = render.Splatter(ctx, SIZE, camera=render.Camera(position=(0, -115, 30), target=(0, 0, 42)))
-    time = milliseconds(ctx, lambda: splatter.draw(world, DT), repeats=12, rounds=5)
-    lengths, inside = streak_lengths(sparks, splatter.view)
+    time, view = timed(world)
+    lengths, inside = streak_lengths(sparks, view)
     assert sparks.count >= live and not sparks.dropped and inside > 0.95
-    assert (splatter.read()[..., :3].max(axis=2) > 60).mean() > 0.1
     work = f"Step and 1080p picture, {short(sparks.count)} sparks born from events"
     return row(f"{work}, as streaks of {lengths.mean():.0f} pixels on average", time, within=within)
 
 
 def measure(ctx):
+    on_gpu = ctx.device.kind == "gpu"
     yield frame_row(ctx, 200_000)
-    if ctx.device.kind == "gpu":
+    if on_gpu:
         yield frame_row(ctx, 20_000_000, within=16.7)
+    yield ribbon_row(ctx, 1_000_000 if on_gpu else 20_000)

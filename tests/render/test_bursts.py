@@ -47,6 +47,18 @@ def test_the_camera_frames_a_few_sparks_in_a_large_system_and_then_stands_still(
     assert np.ptp(distances[160:]) < 0.03 * distances[-1]
 
 
+def test_the_camera_does_not_move_in_while_bursts_are_small_for_a_while(ctx):
+    world, splatter = fireworks(ctx, 300_000, 300), Splatter(ctx, SIZE)
+    (burst,) = world.systems[1].emitters
+    burst.lifetime = 3
+    play(splatter, world, 200)
+    wide, burst.speed = splatter.view.position, 2
+    play(splatter, world, 240)
+    assert splatter.view.position == pytest.approx(wide, rel=0.02)
+    play(splatter, world, 500)
+    assert abs(splatter.view.position[1]) < 0.9 * abs(wide[1])
+
+
 def test_a_resumed_show_is_the_same_as_an_unbroken_one(ctx, tmp_path):
     world, splatter = fireworks(ctx, 40_000, 300), Splatter(ctx, SIZE)
     play(splatter, world, 40)

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.particles import System
+from clarion.particles.census import is_event_fed
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.particles.inspection import sample_balls
 from clarion.particles.trails.paths import read_paths
@@ -27,6 +28,7 @@ _STEADY, _STEADY_INTERVAL = 60, 24  # after 60 steady frames, the scene is sampl
 _TOLERANCE = 0.08  # of the radius: the scene may stick out this far before the camera moves
 _SLACK = 0.2  # of the radius: this much spare room never makes the camera move in
 _ZOOM_IN_DELAY = 2.5  # seconds with more spare room before it does, so that it does not follow each pulse
+_BURSTS_DELAY = 12.0  # the same where events feed a system, as in fireworks
 _ZOOM_OUT, _ZOOM_IN = 0.12, 0.7  # time constants, in seconds
 _AXES = np.vstack([np.eye(3), -np.eye(3)])
 
@@ -122,7 +124,8 @@ class Framing:
             return
         goal = self._goal
         seen = Extent.around(points, boxes, None if self._is_guess else goal)
-        if seen.excess(goal) > _SLACK * goal.radius:  # a scene that pulses must be caught at its widest
+        has_bursts = any(isinstance(each, System) and is_event_fed(each) for each in self._systems)
+        if has_bursts or seen.excess(goal) > _SLACK * goal.radius:  # a scene that pulses must be caught at its widest
             self._steady_frames = 0
         self._recent = self._recent.union(seen) if self._recent else seen
         if seen.radius <= 1e-6 * math.hypot(*seen.center):  # a single point has no scale
@@ -135,7 +138,7 @@ class Framing:
             self._set_goal(goal.union(seen), _ZOOM_OUT)
         elif self._recent.excess(goal) < _SLACK * goal.radius or balls.shape[1] < _MIN_SAMPLES:
             self._set_goal(goal, self._time_constant)
-        elif self._loose_for > _ZOOM_IN_DELAY:
+        elif self._loose_for > (_BURSTS_DELAY if has_bursts else _ZOOM_IN_DELAY):
             self._set_goal(self._recent, _ZOOM_IN)
 
     def _set_goal(self, goal: Extent, time_constant: float) -> None:
