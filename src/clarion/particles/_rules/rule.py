@@ -27,7 +27,6 @@ RULES = EngineModule(
         "finish_entry": "finish_sorted_particle",
     },
     requires=(PARTICLE,),
-    registers=64,
 )
 
 # Each setting's hook in rules.cl.

@@ -15,6 +15,7 @@ from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._user_code.parameters import Parameter
 from clarion.particles._user_code.particle import PARTICLE
 
+_SHORT_CODE = 1000  # characters
 _LIBRARY = EngineModule(Path(__file__).with_name("library.cl"))
 
 # A function is a macro with arguments, so a variable or a parameter may have the same name.
@@ -116,10 +117,17 @@ class Source:
         """
         module = EngineModule(
             None, self.struct, parameters=self._fields, buffers=self._buffers, hooks=hooks, text=text,
-            epilogue=self._isolated(functions), registers=None,
+            epilogue=self._isolated(functions), registers=self._registers(),
             folders=tuple(piece.folder for piece in self._pieces.values() if piece.folder),
         )  # fmt: skip
         return [Instance(PARTICLE), Instance(_LIBRARY), Instance(module, field)]
+
+    def _registers(self) -> int | None:
+        """Plain arithmetic runs best under the engine's own cap. A loop or a search may need any number."""
+        used = names.words(self.code)
+        if used & {"for", "while", "goto", "closest_point", "other"}:
+            return None
+        return 64 if used & {"noise", "curl_noise", "sample_volume"} or len(self.code) > _SHORT_CODE else 48
 
     def _isolated(self, functions: str) -> str:
         """Gives every name that the code uses the meaning that its author expects, and then restores the old one."""
