@@ -247,6 +247,24 @@ def test_a_file_that_gains_a_field_gets_room_for_it(ctx, tmp_path):
     assert system.nbytes - before == pytest.approx(2000 * 2 * 16, rel=0.02)
 
 
+@long
+def test_a_held_particle_is_seen_but_runs_no_rule_and_names_are_the_users_own(ctx):
+    rule = ps.PairRule(
+        "p.keys += next_run(other.table) + LIST_LENGTH;",
+        1,
+        before="float LIST_LENGTH = plane, dot = 0, min = 0;",
+        header="#define begin 2\nfloat next_run(float x) { return begin * x; }",
+        parameters={"plane": 10},
+    )
+    held = ps.PointEmitter(burst=2, delay=1, speed=0)
+    system = ps.System(ctx, 3, emitters=[held], attributes={"keys": "float", "table": "float"}, rules=[rule])
+    system.step(0.1)
+    system.write(system.read().id, attributes={"table": [1, 2]})
+    system.add((0, 0, 0))
+    system.step(0.1)
+    assert system.read().attributes["keys"].tolist() == [0, 0, 26]
+
+
 def test_the_cells_round_a_particle_never_share_a_bucket():
     """A neighbour would otherwise be met twice."""
     x, y, z = np.ogrid[-5:6, -1:2, -1:2]

@@ -41,7 +41,7 @@ class _Pairs(Record):
         kw_only=False,
         live=False,
     )
-    radius: Annotated[float, Meta(ge=1e-6)] | None = setting(
+    radius: Annotated[float, Meta(ge=1e-6, le=1e18)] | None = setting(
         default=None, doc="How far a particle sees, in metres. Without one, it sees all.", kw_only=False, span=(0.01, 5)
     )
 
