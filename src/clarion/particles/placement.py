@@ -80,6 +80,7 @@ class Placed(Component):
         if transform is not None:
             self.transform = transform
         self._teleports += 1
+        self._mark_changed()
 
     def _state(self) -> Tree:
         return {"transform": self.transform.tolist()}

@@ -52,6 +52,10 @@ class Component(Record):
         """Returns the buffers of its modules, in order."""
         return ()
 
+    def _mark_changed(self) -> None:
+        """Makes systems look at it again, as they do after an assignment."""
+        self._revision += 1
+
     def _values(self) -> Values:
         """Returns the values of its module's parameters, by name."""
         module = self._kernel_module()

@@ -37,6 +37,8 @@ class Kinematics:
         self._options: dict[Emitter, BirthOptions] = {}
         self._regions: list[Sweep] = []  # of the emitters, in the planned motion
         self._motions: list[Sweep | MeshBuffers] = []  # all that it moves
+        self._plans_motion = True
+        self.is_still = False  # whether nothing can move or change its table until a record is assigned to
 
     def follow(self, setup: Setup) -> bool:
         """Starts to follow new records, and forgets those that are no longer listed. Returns whether any changed."""
@@ -72,8 +74,11 @@ class Kinematics:
         for record, deformation in self._deformations.items():
             deformation.hold(self.sweeps[record])
 
-    def plan(self) -> None:
+    def plan(self, *, may_move: bool) -> None:
         """Plans the motion of each record to its present place and shape, over the coming steps."""
+        self.fractions = 0.0, 0.0
+        if self.is_still and not may_move:
+            return
         for emitter, deformation in self._deformations.items():  # first, as it refuses a mesh with no area
             deformation.begin(self.sweeps[emitter])
         self._regions = []
@@ -83,13 +88,17 @@ class Kinematics:
         self._motions = [*self.sweeps.values(), *self._meshes.values(), *self._regions]
         for motion in self._motions:
             motion.begin()
-        self.fractions = 0.0, 0.0
+        self.is_still = False
+        self._plans_motion = bool(self._meshes or self._deformations or self._regions) or may_move
 
     def move(self, fraction: float) -> None:
         """Goes on to the step that ends at this fraction of the planned motion."""
+        self.fractions = self.fractions[1], fraction
+        if self.is_still:
+            return
         for motion in self._motions:
             motion.move(fraction)
-        self.fractions = self.fractions[1], fraction
+        self.is_still = not self._plans_motion
         if self._regions:  # their tables hold this step's two ends
             self.update_tables(list(self._options))
 

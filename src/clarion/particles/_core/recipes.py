@@ -11,8 +11,9 @@ Each but the first two defines a macro, such as HAS_KILLS.
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Hashable, Iterable
-from operator import attrgetter
+from operator import attrgetter, ne
 from typing import Literal
 
 from clarion.errors import ArgumentError
@@ -43,7 +44,7 @@ class Recipes:
 
     def __init__(self, setup: Setup, tiling: Tiling, listened: frozenset[str]) -> None:
         self.setup, self._tiling, self._listened = setup, tiling, listened
-        self._keys = _keys_of(setup)
+        self._keys = tuple(record._program_key() for record in setup.records)
         for record in setup.records:
             record._check(setup)
         self._shown = [*setup.appearance._instances_for(setup.attributes), *setup.model._instances("model")]
@@ -81,21 +82,30 @@ class Recipes:
         return births + [Instance(staging, f"{name}_events", self._bits[name]) for name in self.recorded]
 
     def fit(self, setup: Setup, listened: frozenset[str]) -> bool:
-        """Returns whether they still hold. That is quick to see while no record has been assigned to."""
+        """Returns whether they still hold. Only the records that may have changed are asked for their keys."""
         if setup is not self.setup or listened != self._listened:
             return False
-        if not self._has_user_code and list(map(_revision, self._watched)) == self._revisions:
+        for record, key in self._with_code:  # a dict of parameters may be edited in place
+            if record._program_key() != key:
+                return False
+        revisions = list(map(_revision, self._watched))
+        if revisions == self._revisions:
             return True
-        if _keys_of(setup) != self._keys:
-            return False
-        self._watch()
+        for record, key in itertools.compress(self._owners, map(ne, revisions, self._revisions)):
+            if record._program_key() != key or list(record._nested()) != self._nested[record]:
+                return False
+        self._revisions, self.has_assignments = revisions, True
         return True
 
     def _watch(self) -> None:
-        records = self.setup.records
-        self._watched = [*records, *(each for record in records for each in record._nested())]
+        keyed = list(zip(self.setup.records, self._keys, strict=True))
+        self._with_code = [(record, key) for record, key in keyed if isinstance(record, UserCode)]
+        self._nested = {record: list(record._nested()) for record, _ in keyed}
+        self._watched = [each for record, _ in keyed for each in (record, *self._nested[record])]
+        self._owners = [(record, key) for record, key in keyed for _ in range(1 + len(self._nested[record]))]
         self._revisions = list(map(_revision, self._watched))
-        self._has_user_code = any(isinstance(each, UserCode) for each in records)  # its dict may be edited in place
+        self.has_assignments = True
+        """Whether a record has been assigned to. The run clears this once a step has taken the new values."""
 
     @property
     def has_steady_tiles(self) -> bool:
@@ -159,7 +169,3 @@ def _event_bits(raised: list[str]) -> dict[str, int]:
     if len(raised) > _MOST_RAISED:
         raise ArgumentError(f"raise_event: a system's rules may use up to {_MOST_RAISED} names, got {len(raised)}")
     return {name: 1 << bit for bit, name in enumerate([*KINDS, *raised])}
-
-
-def _keys_of(setup: Setup) -> tuple[Hashable, ...]:
-    return tuple([record._program_key() for record in setup.records])

@@ -107,7 +107,7 @@ class Run:
         self.storage.store(recipes.needs)
         self.events.follow(recipes.setup.emitters, recipes.recorded)
         self.programs.use(recipes, self.storage)
-        self._recipes, self.setup = recipes, recipes.setup
+        self._recipes, self.setup, recipes.has_assignments = recipes, recipes.setup, True
         known = self._passes
         self._passes = {rule: known[rule] if rule in known else rule._new_pass(self) for rule in self.setup.rules}
 
@@ -129,17 +129,19 @@ class Run:
 
     def plan(self) -> None:
         """Plans the motion of emitters and colliders to their present places, over the coming steps."""
-        self._follow()
-        self.kinematics.plan()
+        if self._recipes.has_assignments:
+            self._follow()
+        self.kinematics.plan(may_move=self._recipes.has_assignments)
 
     def check_step(self, visitor: Visitor | None) -> None:
         """Raises, before anything changes, if a build fails or a setting or a visitor's argument is wrong."""
         setup, fused = self.setup, self.solver.fuses_visitor
-        for record in setup.model, *setup.forces, *setup.emitters, *setup.rules:
-            record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
-        if revision(setup.model) != self._checked_revision:
-            setup.model.check()
-            self._checked_revision = revision(setup.model)
+        if self._recipes.has_assignments:
+            for record in setup.model, *setup.forces, *setup.emitters:
+                record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
+            if revision(setup.model) != self._checked_revision:
+                setup.model.check()
+                self._checked_revision = revision(setup.model)
         if self._has_user_module:
             self._shown()  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
@@ -165,8 +167,10 @@ class Run:
         """Takes one step, which ends at this fraction of the planned motion. An `exact` step takes no substeps."""
         solver = self.solver
         solver._before_step(dt)
-        self.kinematics.update_tables(self.setup.emitters)
-        self._prepare_storage()
+        if self._recipes.has_assignments or not self.kinematics.is_still:
+            self.kinematics.update_tables(self.setup.emitters)
+            self._prepare_storage()
+            self._recipes.has_assignments = False
         self.kinematics.move(fraction)
         batches, room = [], _MOST_BIRTHS
         for emitter, schedule in self._schedules.items():

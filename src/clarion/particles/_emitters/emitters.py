@@ -179,6 +179,7 @@ class Emitter(Limited, Placed):
         for requests in self._requests_in_systems():
             requests.add_burst(self, count)
         self._asked += count
+        self._mark_changed()
 
     def _requests_in_systems(self) -> list[Requests]:
         """Returns its `Requests` in each system that lists it now, and creates any that are missing."""

@@ -6,6 +6,7 @@ import bisect
 import dataclasses
 import itertools
 import math
+import operator
 from collections.abc import Sequence
 from functools import cached_property
 
@@ -84,6 +85,12 @@ class Extent:
         """How far the other sticks out of this one, at most."""
         apart, sides = math.dist(self.axis, other.axis), zip(self.support, other.support, _DIRECTIONS, strict=True)
         return max([theirs - own + apart * out for own, theirs, (out, _) in sides])
+
+    def is_within(self, tolerance: float, other: Extent) -> bool:
+        """Whether neither sticks out of the other by this much."""
+        if max(map(abs, map(operator.sub, self.support, other.support))) >= tolerance:  # the quick and usual answer
+            return False
+        return self.excess(other) < tolerance and other.excess(self) < tolerance
 
     def union(self, other: Extent) -> Extent:
         """Wide and tall enough for either, about the other's axis."""

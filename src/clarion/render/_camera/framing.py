@@ -76,7 +76,7 @@ class Framing:
             self._half_eased = self._half_eased.lerp(self._goal, part)
             self.extent = self.extent.lerp(self._half_eased, part)
             tolerance = 2e-4 * self._goal.radius
-            if self._goal.excess(self.extent) < tolerance and self.extent.excess(self._goal) < tolerance:
+            if self.extent.is_within(tolerance, self._goal):
                 self.extent = self._half_eased = self._goal
 
     def state(self) -> Tree:
