@@ -92,8 +92,8 @@ STROKE_INLINE void stroke_points(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PAR
         float2 at = a.at + line * part;
         if (scatters) {  // the difference of two random bytes has about the soft disc's spread
             bits = clarion_hash(bits + k);
-            int2 offset = (int2)((bits & 255) - (bits >> 8 & 255), (bits >> 16 & 255) - (bits >> 24));
-            at += convert_float2(offset) * (STROKE_LERP(a.radius, b.radius, part) * (0.87f / 255));
+            int4 bytes = (int4)(as_int(bits)) >> (int4)(0, 8, 16, 24) & 255;
+            at += convert_float2(bytes.xz - bytes.yw) * (STROKE_LERP(a.radius, b.radius, part) * (0.87f / 255));
         }
         if (!(at.x >= 0.0f && at.x < size.x && at.y >= 0.0f && at.y < size.y)) continue;
         uint index = (int)at.y * splat_size.x + (int)at.x;
