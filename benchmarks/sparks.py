@@ -7,7 +7,7 @@ from clarion import particles, render
 
 DT, SIZE = 1 / 60, (1920, 1080)
 BURSTS, LIFETIME = 30, 2.0  # bursts a second, and the seconds that a spark lives
-STREAK, TRAIL = 0.1, 0.5
+STREAK, TRAIL = 0.2, 0.5
 
 
 def fireworks(ctx, live):

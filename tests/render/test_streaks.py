@@ -138,4 +138,4 @@ def test_a_few_rockets_outshine_the_haze_of_many_sparks_at_any_capacity(capacity
     haze = capacity * spark.gain * max(spark.radius, 1) ** 2 / (1920 * 1080)
     along_30_pixels = rocket.gain * max(rocket.radius, 1) / 30
     assert along_30_pixels > 2 * haze and spark.radius < rocket.radius < 3
-    assert spark.samples * capacity <= 2**29 and bool(spark.samples) == (capacity > 10**6)
+    assert spark.samples * capacity <= 2**30 and bool(spark.samples) == (capacity > 10**6)

@@ -19,7 +19,7 @@ _MOST_STROKE_PIXELS = 2**17  # one work-item draws a stroke, so this bounds how 
 _RIBBON_STROKES = 16
 _CROWDED = 0.25  # particles for each pixel, from which single streaks can hardly be told apart
 # Where it is crowded, a frame's strokes share about this many atomics, and each has a number within these limits.
-_SAMPLES, _FEWEST_SAMPLES, _MOST_SAMPLES = 2**29, 4, 512
+_SAMPLES, _FEWEST_SAMPLES, _MOST_SAMPLES = 2**30, 4, 512
 
 
 class Crowd(NamedTuple):
