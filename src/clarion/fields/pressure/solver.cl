@@ -1,0 +1,187 @@
+// Preconditioned conjugate gradients. A dot product is left as one partial sum for each work-group, and every group of
+// the kernel that needs it adds those up for itself. So it takes no launch of its own, and no atomics.
+#include "cycle.cl"
+#include "hierarchy.cl"
+
+// The dot products, in `sums`: residual with preconditioned, direction with product, and two squared norms.
+enum { ALIGNMENT, CURVATURE, RESIDUAL_NORM, RHS_NORM };
+
+typedef struct {
+    float iterations, residual, tolerance;  // the host reads these three
+    float is_done;
+    float last_alignment;  // 0 before the first iteration
+} Progress;
+
+#define PARAMETERS LEVEL_PARAMETERS, global float *direction, global float *sums, global float *scalars, int groups
+#define PROGRESS ((global Progress *)scalars)
+#define SHARE(which, value) share(sums + (which) * groups, value, scratch)
+#define TOTAL(which) total(sums + (which) * groups, groups, scratch)
+
+INLINE void share(global float *parts, float value, local float *scratch) {
+    value = group_sum(value, scratch);
+    if (get_local_id(0) == 0) parts[get_group_id(0)] = value;
+}
+
+INLINE float total(global const float *parts, int count, local float *scratch) {
+    float sum = 0;
+    for (int part = get_local_id(0); part < count; part += GROUP) sum += parts[part];
+    return group_sum(sum, scratch);
+}
+
+INLINE float ratio_or_zero(float above, float below) {
+    return below > 0 && fabs(above / below) < 1e30f ? above / below : 0;
+}
+
+// Starts from zero, with the guess as the first direction. The step along it scales the guess to fit best, so a stale
+// one does no harm.
+KERNEL void begin(PARAMETERS, global const float *rhs, global float *x, int has_guess, float tolerance) {
+    local float scratch[SCRATCH_SIZE];
+    Level level = LEVEL(0);
+    Row alignment = 0, norm = 0;
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        Mask unknown = unknowns_at(&level, index);
+        Row b = where(unknown, ROW_AT(rhs, index)), guess = has_guess ? ROW_AT(x, index) : 0;
+        norm += b * b;
+        b = where(is_moderate(b), b);
+        guess = where(unknown & is_moderate(guess), guess);
+        alignment += b * guess;
+        ROW_AT(residual, index) = b;
+        ROW_AT(direction, index) = guess;
+        ROW_AT(x, index) = 0;
+    }
+    SHARE(ALIGNMENT, LANE_SUM(alignment));
+    SHARE(RHS_NORM, LANE_SUM(norm));
+    SHARE(RESIDUAL_NORM, LANE_SUM(norm));
+    if (get_global_id(0) == 0) {
+        Progress progress = {0, 0, tolerance, 0, 0};
+        *PROGRESS = progress;
+    }
+}
+
+// An iteration's first kernel. Once the residual is small enough it stays as it is, and all later kernels do nothing.
+KERNEL void test_and_presmooth(PARAMETERS) {
+    local float scratch[SCRATCH_SIZE];
+    float left = TOTAL(RESIDUAL_NORM), given = TOTAL(RHS_NORM);
+    bool is_done = !(sqrt(left) > PROGRESS->tolerance * sqrt(given));
+    if (get_global_id(0) == 0) PROGRESS->is_done = is_done, PROGRESS->iterations += !is_done;
+    Level level = LEVEL(0);
+    if (!is_done) presmooth_level(&level);
+}
+
+KERNEL void presmooth(PARAMETERS, int depth) {
+    Level level = LEVEL(depth);
+    if (!PROGRESS->is_done) presmooth_level(&level);
+}
+
+KERNEL void restrict_residual(PARAMETERS, int depth) {
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (!PROGRESS->is_done) restrict_level(&level, &coarser);
+}
+
+// The cycle from level `first` to the single cell of level `last` and back, in one work-group.
+KERNEL void cycle_coarsest(PARAMETERS, int first, int last) {
+    if (PROGRESS->is_done) return;
+    for (int depth = first; depth <= last; depth++) {
+        Level level = LEVEL(depth), coarser = LEVEL(min(depth + 1, last));
+        presmooth_level(&level);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (depth < last) restrict_level(&level, &coarser);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+    for (int depth = last - 1; depth >= first; depth--) {
+        Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+        prolong_level(&level, &coarser);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        postsmooth_level(&level);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+    }
+}
+
+KERNEL void prolong(PARAMETERS, int depth) {
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (!PROGRESS->is_done) prolong_level(&level, &coarser);
+}
+
+KERNEL void postsmooth(PARAMETERS, int depth) {
+    local float scratch[SCRATCH_SIZE];
+    if (PROGRESS->is_done) return;
+    Level level = LEVEL(depth);
+    float alignment = postsmooth_level(&level);
+    if (depth == 0) SHARE(ALIGNMENT, alignment);
+}
+
+KERNEL void turn(PARAMETERS) {
+    local float scratch[SCRATCH_SIZE];
+    if (PROGRESS->is_done) return;
+    Level level = LEVEL(0);
+    float beta = ratio_or_zero(TOTAL(ALIGNMENT), PROGRESS->last_alignment);
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        if (!any(unknowns_at(&level, index))) continue;
+        Row value = ROW_AT(preconditioned, index) + beta * ROW_AT(direction, index);
+        ROW_AT(direction, index) = where(is_moderate(value), value);
+    }
+}
+
+// Differences are taken first, so that a deep pool's large pressures do not drown their small gradients in rounding.
+KERNEL void multiply(PARAMETERS) {
+    local float scratch[SCRATCH_SIZE];
+    if (PROGRESS->is_done) return;
+    Level level = LEVEL(0);
+    Row curvature = 0;
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        Mask unknown = unknowns_at(&level, index);
+        if (!any(unknown)) continue;
+        Row own = ROW_AT(direction, index);
+        Around a = values_around(&level, direction, index), weights = couplings_around(&level, index);
+        Around drops = {own - a.left, own - a.right, own - a.front, own - a.back, own - a.below, own - a.above};
+        Row value = weighted_sum(weights, drops) + air_coupling(ROW_AT(diagonal, index), weights) * own;
+        value = where(unknown & is_moderate(value), value);
+        ROW_AT(product, index) = value;
+        curvature += value * own;
+    }
+    SHARE(CURVATURE, LANE_SUM(curvature));
+}
+
+// Runs after a caller's kernels have added to the product, perhaps outside the unknowns too.
+KERNEL void measure_curvature(PARAMETERS) {
+    local float scratch[SCRATCH_SIZE];
+    Level level = LEVEL(0);
+    Row curvature = 0;
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        Row value = ROW_AT(product, index);
+        ROW_AT(product, index) = value = where(unknowns_at(&level, index) & is_moderate(value), value);
+        curvature += value * ROW_AT(direction, index);
+    }
+    SHARE(CURVATURE, LANE_SUM(curvature));
+}
+
+KERNEL void advance(PARAMETERS, global float *x) {
+    local float scratch[SCRATCH_SIZE];
+    if (PROGRESS->is_done) return;
+    Level level = LEVEL(0);
+    float alignment = TOTAL(ALIGNMENT), alpha = ratio_or_zero(alignment, TOTAL(CURVATURE));
+    Row norm = 0;
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        if (!any(unknowns_at(&level, index))) continue;
+        Row moved = ROW_AT(x, index) + alpha * ROW_AT(direction, index);
+        Row left = ROW_AT(residual, index) - alpha * ROW_AT(product, index);
+        ROW_AT(x, index) = where(is_moderate(moved), moved);
+        ROW_AT(residual, index) = left;
+        norm += left * left;
+    }
+    SHARE(RESIDUAL_NORM, LANE_SUM(norm));
+    if (get_global_id(0) == 0 && PROGRESS->iterations > 0) PROGRESS->last_alignment = alignment;
+}
+
+// One work-group. A right-hand side that is not finite is reported as the largest residual.
+KERNEL void report(PARAMETERS) {
+    local float scratch[SCRATCH_SIZE];
+    float left = TOTAL(RESIDUAL_NORM), given = TOTAL(RHS_NORM);
+    if (get_global_id(0) == 0)
+        PROGRESS->residual = isfinite(left) && isfinite(given) ? ratio_or_zero(sqrt(left), sqrt(given)) : FLT_MAX;
+}

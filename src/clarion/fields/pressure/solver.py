@@ -1,0 +1,146 @@
+"""Queues the kernels of solver.cl."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from clarion.compute import Buffer, Context, Device, Program
+from clarion.fields.grid import TILE_SIDE, Grid
+from clarion.fields.pressure.budget import IterationBudget
+from clarion.fields.pressure.hierarchy import lay_out
+from clarion.types import ushort4
+
+_FINEST_TOLERANCE = 1e-7  # beyond this, float32 iterates on its own rounding
+
+
+class Tiling(NamedTuple):
+    row: int  # cells that a work-item handles at once
+    group: int
+    most_groups: int
+    coarsest_tiles: int  # a level of no more tiles than this is left to one work-group
+
+    @classmethod
+    def of(cls, device: Device) -> Tiling:
+        if device.prefers_long_loops:
+            return cls(8, 1, 64, 64)
+        return cls(4, 256 if device.max_group >= 256 else 64, min(8 * device.compute_units, 1024), 8)
+
+
+def _program(ctx: Context, tiling: Tiling) -> Program:
+    return ctx.program(Path(__file__).with_name("solver.cl"), {"ROW": tiling.row, "GROUP": tiling.group})
+
+
+class PressureSolver:
+    """Solves A x = rhs, for a symmetric matrix that couples each cell to its six neighbours (McAdams 2010).
+
+    The caller writes the matrix in the active tiles. `couplings` is a field of faces: the positive coefficient between
+    a cell and its low neighbour, and 0 unless both are unknowns. `diagonal` is at least the sum of a cell's couplings,
+    and 0 for a cell that is no unknown. An unknown's neighbours must lie in active tiles.
+    """
+
+    bytes_per_cell = 37  # the matrix, four vectors, and the coarse levels
+
+    def __init__(self, ctx: Context, grid: Grid) -> None:
+        tiling = Tiling.of(ctx.device)
+        levels, coarse_floats = lay_out(grid)
+        last, tiles = len(levels) - 1, sum(level.tiles for level in levels)
+        coarsest = next(depth for depth in range(1, last + 1) if levels[depth].tiles <= tiling.coarsest_tiles)
+        rows = [level.tiles * TILE_SIDE**3 // tiling.row for level in levels]
+        groups = [min(-(-count // max(tiling.group, 256)), tiling.most_groups) for count in rows]
+
+        self.couplings = ctx.zeros(3 * grid.cells, "f4")
+        self.diagonal, residual, preconditioned, self._product, self._direction = (
+            ctx.zeros(grid.cells, "f4") for _ in range(5)
+        )
+        layouts, listed = ctx.buffer(np.array(levels, "i4").ravel()), ctx.zeros(tiles, ushort4)
+        coarse, flags = ctx.zeros(coarse_floats, "f4"), ctx.zeros(tiles, "u4")
+        sums, self._scalars = ctx.zeros(4 * groups[0], "f4"), ctx.zeros(8, "f4")
+        matrix = self.couplings, self.diagonal, residual, preconditioned, self._product, coarse, layouts, listed
+        common = *matrix, self._direction, sums, self._scalars
+        self.nbytes: int = sum(buffer.nbytes for buffer in (*common, flags))
+        self._budget = IterationBudget()
+        program = ctx.cached(_program, tiling)
+
+        def launch(name: str, count: int, *arguments: Any) -> Callable[..., None]:
+            return partial(program[name].over(count * tiling.group, tiling.group).without_event(), *arguments)
+
+        def stage(name: str, count: int, *arguments: Any) -> Callable[..., None]:
+            return launch(name, count, *common, groups[0], *arguments)
+
+        self._list_tiles = launch("list_tiles", 1, layouts, listed, flags, len(levels))
+        self._coarsen = [launch("coarsen", groups[at], *matrix, flags, at, at + 1) for at in range(coarsest)]
+        self._coarsen.append(launch("coarsen", 1, *matrix, flags, coarsest, last))
+        cycle = [stage("cycle_coarsest", 1, coarsest, last)]
+        for depth in reversed(range(coarsest)):
+            count = groups[depth]
+            first = stage("presmooth", count, depth) if depth else stage("test_and_presmooth", count)
+            after = stage("prolong", count, depth), stage("postsmooth", count, depth)
+            cycle = [first, stage("restrict_residual", count, depth), *cycle, *after]
+        self._find_direction = [*cycle, stage("turn", groups[0])]
+        self._begin, self._multiply, self._measure_curvature, self._advance = (
+            stage(name, groups[0]) for name in ("begin", "multiply", "measure_curvature", "advance")
+        )
+        self._report = stage("report", 1)
+
+    @property
+    def residual(self) -> float:
+        """The latest known solve's residual, over its right-hand side."""
+        return self._budget.latest.residual
+
+    @property
+    def iterations(self) -> int:
+        """How many the latest known solve took."""
+        return self._budget.latest.iterations
+
+    @property
+    def has_failed(self) -> bool:
+        """Whether a solve fell short with the most iterations allowed, or was given values that are not finite."""
+        return self._budget.has_failed
+
+    def prepare(self, active: Buffer) -> None:
+        """Builds the coarse levels from the matrix. `active` has a uint for each tile."""
+        self._list_tiles(active)
+        for coarsen in self._coarsen:
+            coarsen()
+
+    def solve(
+        self,
+        rhs: Buffer,
+        x: Buffer,
+        tolerance: float = 1e-4,
+        iterations: int | None = None,
+        extra: Callable[[Buffer, Buffer], object] | None = None,
+    ) -> None:
+        """Improves `x` until the residual is `tolerance` times `rhs`, and zeroes the rest of the active tiles.
+
+        It queues a few more iterations than recent solves needed, and those that are not needed do nothing. With
+        `iterations` it takes that many from zero instead, and keeps no record.
+        `extra(vector, product)` may queue kernels that add a symmetric, positive term to the product.
+        """
+        is_rough = iterations is not None
+        self._begin(rhs, x, int(not is_rough), _FINEST_TOLERANCE if is_rough else max(tolerance, _FINEST_TOLERANCE))
+        step = [self._multiply, partial(self._advance, x)]
+        if extra:
+            step[1:1] = partial(extra, self._direction, self._product), self._measure_curvature
+        queue = (self._find_direction + step) * (self._budget.next() if iterations is None else iterations)
+        for launch in queue if is_rough else step + queue:
+            launch()
+        if not is_rough:
+            self._report()
+            self._budget.expect(self._scalars.read_async())
+
+    def check(self) -> None:
+        """Waits for the solves so far, and brings `residual`, `iterations` and `has_failed` up to date."""
+        self._budget.check()
+
+    def state(self) -> dict[str, Any]:
+        """Returns what later solves depend on, apart from their arguments and the matrix."""
+        return self._budget.state()
+
+    def restore(self, state: dict[str, Any]) -> None:
+        self._budget.restore(state)
