@@ -27,7 +27,7 @@ class Grid(NamedTuple):
 
     @classmethod
     def covering(cls, bounds: Bounds, cell: float) -> Grid:
-        """The bounds' low sides lie on faces. At least one whole cell lies beyond each side, so no stencil leaves it."""
+        """The bounds' low sides lie on faces. A whole cell or more lies beyond each side, so no stencil leaves it."""
         inside = [math.ceil((high - low) / cell - 1e-4) for low, high in zip(*bounds, strict=True)]
         x, y, z = (-(-(cells + 2) // TILE_SIDE) * TILE_SIDE for cells in inside)
         low = bounds[0]
