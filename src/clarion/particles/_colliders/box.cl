@@ -102,3 +102,9 @@ INLINE void box_find_walls(constant Box *self, const System *system, const WallS
     Query query;
     if (begin_query(system, number, search, &query)) box_walls(self, search->walls, &query);
 }
+
+INLINE void box_find_outline(constant Box *self, const System *system, int wanted, ColliderOutline *outline,
+                             int number) {
+    if (number != wanted) return;
+    outline->kind = BOX_OUTLINE, outline->size = vload3(0, self->half_size), outline->inside = self->inside;
+}

@@ -46,7 +46,8 @@ _SURFACE, _MOTION = layouts(COLLIDERS)
 
 def shape_module(shape: str, *more_hooks: str, **declarations: Any) -> EngineModule:
     """Returns the module of SHAPE.cl, whose functions are named for the shape and the hook."""
-    hooks = {hook: f"{shape}_{hook}" for hook in ("broad_phase", "narrow_phase", "find_walls", *more_hooks)}
+    names = "broad_phase", "narrow_phase", "find_walls", "find_outline", *more_hooks
+    hooks = {hook: f"{shape}_{hook}" for hook in names}
     return EngineModule(Path(__file__).with_name(f"{shape}.cl"), shape.title(), hooks=hooks, **declarations)
 
 

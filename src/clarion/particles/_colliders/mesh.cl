@@ -74,3 +74,11 @@ INLINE void mesh_find_walls(constant Mesh *self, const System *system, const Wal
     if (begin_query(system, number, search, &query))
         mesh_walls(self, search->walls, &query, mesh_arrays(nodes, triangles, earlier));
 }
+
+INLINE void mesh_find_outline(constant Mesh *self, const System *system, int wanted, ColliderOutline *outline,
+                              int number, MESH_BUFFERS) {
+    if (number != wanted) return;
+    outline->kind = MESH_OUTLINE, outline->size = vload3(0, self->reach), outline->centre = vload3(0, self->centre);
+    outline->shape_from = self->shape_from, outline->shape_to = self->shape_to;
+    outline->nodes = nodes, outline->triangles = triangles, outline->earlier = earlier;
+}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
-from clarion.geometry import BVH
+from clarion.geometry import BVH, Mesh
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
@@ -122,6 +122,14 @@ class MeshBuffers:
 
     def move(self, fraction: float) -> None:
         self._fractions = self._fractions[1], fraction
+
+    @property
+    def built_from(self) -> Mesh:
+        return self._tree.mesh
+
+    @property
+    def is_deforming(self) -> bool:
+        return self._deforming
 
     @property
     def arrays(self) -> tuple[Buffer | None, ...]:

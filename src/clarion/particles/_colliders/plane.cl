@@ -37,3 +37,9 @@ INLINE void plane_find_walls(constant Plane *self, const System *system, const W
     Query query;
     if (begin_query(system, number, search, &query)) plane_walls(self, search->walls, &query);
 }
+
+INLINE void plane_find_outline(constant Plane *self, const System *system, int wanted, ColliderOutline *outline,
+                               int number) {
+    if (number != wanted) return;
+    outline->kind = PLANE_OUTLINE, outline->size = vload3(0, self->normal);
+}

@@ -18,6 +18,16 @@ INLINE Vec own_end(const System *system, int number, Vec p) {
     return vec_transform(collider_at(system, number)->frames + FROM_WORLD_AT_END, p);
 }
 
+// A collider's shape as plain data, for code that handles every kind in one loop.
+typedef struct {
+    enum { PLANE_OUTLINE, SPHERE_OUTLINE, BOX_OUTLINE, MESH_OUTLINE } kind;
+    float3 size;  // a plane's normal, a sphere's radius, or half the sides of a box or of a mesh's bounds
+    bool inside;
+    float3 centre;  // of a mesh's bounds
+    float shape_from, shape_to;
+    global const float4 *nodes, *triangles, *earlier;
+} ColliderOutline;
+
 typedef struct {
     float when;  // the fraction of the path
     float3 point, normal;

@@ -1,6 +1,7 @@
 // A ball, or the inside of one.
 #pragma once
 #include "collisions.cl"
+#include "ellipsoid.cl"
 #include "nearness.cl"
 
 INLINE mask sphere_near(constant Sphere *self, Vec a, Vec b) {
@@ -32,56 +33,16 @@ INLINE bool sphere_contact(constant Sphere *self, float3 a, float3 b, Contact *c
 
 #define FLAT 1.1f  // an ellipsoid whose shortest axis is shorter than the others by this factor has two sides
 
-// A Jacobi rotation, which makes two conjugate radii of an ellipsoid square to each other. False if they already are.
-INLINE bool square_up(float3 *a, float3 *b) {
-    float aa = dot(*a, *a), bb = dot(*b, *b), ab = dot(*a, *b);
-    if (ab * ab <= 1e-11f * aa * bb) return false;
-    float cotangent = (bb - aa) / (2 * ab);
-    float tangent = copysign(1.0f, cotangent) / (fabs(cotangent) + sqrt(1 + cotangent * cotangent));
-    float cosine = rsqrt(1 + tangent * tangent);
-    float3 turned = (*a - *b * tangent) * cosine;
-    *b = (*b + *a * tangent) * cosine;
-    *a = turned;
-    return true;
-}
-
-INLINE void longer_first(float3 *a, float3 *b) {
-    float3 first = *a;
-    if (dot(first, first) < dot(*b, *b)) *a = *b, *b = first;
-}
-
-// A scaled sphere is an ellipsoid. On its axes, with radii r in units of the shortest, the normal at the point nearest
-// to p is p / (r² - 1 + s), for the s at which r times that has a length of 1. Newton's method on the reciprocal of the
-// length approaches s from below.
 static void sphere_walls(constant Sphere *self, Walls *walls, const Query *query) {
     float beyond = (length(query->own) - self->radius) * (self->inside ? -1 : 1);
     if (!(beyond > 0 && beyond < query->reach * length(own_per_metre(query)))) return;
-    float3 x = query->frame.x, y = query->frame.y, z = query->frame.z;
-    for (int sweep = 0; sweep < 6; sweep++)
-        if (!(square_up(&x, &y) | square_up(&x, &z) | square_up(&y, &z))) break;
-    longer_first(&x, &y), longer_first(&y, &z), longer_first(&x, &y);
-    float3 radii = (float3)(length(x), length(y), length(z));
-    Frame axes = {x / radii.x, y / radii.y, z / radii.z, (float3)0};
-    float unit = radii.z * self->radius;
-    radii /= radii.z;
-    float3 p = (float3)(dot(query->offset, axes.x), dot(query->offset, axes.y), dot(query->offset, axes.z)) / unit;
-    p.z = copysign(fmax(fabs(p.z), 1e-6f), p.z);
-    float3 excess = (float3)(fmax(radii.xy * radii.xy - 1, 0.0f), 0);
-    float3 bounds = radii * fabs(p) - excess, normal;
-    float s = fmax(fmax(bounds.x, bounds.y), bounds.z);
-    for (int round = 0; round < 40; round++) {
-        normal = p / (excess + s);
-        float3 scaled = radii * normal;
-        float squared = dot(scaled, scaled);
-        s += (sqrt(squared) - 1) * squared / dot(scaled, scaled / (excess + s));
-        if (squared < 1 + 2e-6f) break;
-    }
-    float size = length(normal) * (self->inside ? -1 : 1), gap = (s - 1) * size;
-    normal /= size;
-    report_face(walls, query, frame_vector(axes, normal), gap * unit);
-    if (self->inside && radii.y > FLAT)  // the far side is near too, and mirrors this one
-        report_face(walls, query, frame_vector(axes, (float3)(normal.xy, -normal.z)),
-                    (gap - 2 * p.z * normal.z) * unit);
+    EllipsoidFoot foot = foot_on_ellipsoid(query->frame, self->radius, query->offset);
+    float size = length(foot.normal) * (self->inside ? -1 : 1), gap = foot.height * size;
+    float3 normal = foot.normal / size;
+    report_face(walls, query, frame_vector(foot.axes, normal), gap * foot.unit);
+    if (self->inside && foot.radii.y > FLAT)  // the far side is near too, and mirrors this one
+        report_face(walls, query, frame_vector(foot.axes, (float3)(normal.xy, -normal.z)),
+                    (gap - 2 * foot.point.z * normal.z) * foot.unit);
 }
 
 // Inside a sphere, every straight path along the wall leaves it. So a grazing particle is turned along the chord to
@@ -121,6 +82,12 @@ INLINE void sphere_narrow_phase(constant Sphere *self, const System *system, Pat
 INLINE void sphere_find_walls(constant Sphere *self, const System *system, const WallSearch *search, int number) {
     Query query;
     if (begin_query(system, number, search, &query)) sphere_walls(self, search->walls, &query);
+}
+
+INLINE void sphere_find_outline(constant Sphere *self, const System *system, int wanted, ColliderOutline *outline,
+                                int number) {
+    if (number != wanted) return;
+    outline->kind = SPHERE_OUTLINE, outline->size = self->radius, outline->inside = self->inside;
 }
 
 // This hook is called once, however many spheres there are.

@@ -105,6 +105,9 @@ class Kinematics:
     def update_tables(self, emitters: Sequence[Emitter]) -> None:
         self.tables.update(list(map(self._table, emitters)))
 
+    def mesh_of(self, collider: Collider) -> MeshBuffers | None:
+        return self._meshes.get(collider)
+
     def mesh_buffers(self) -> list[Buffer | None]:
         return [array for mesh in self._meshes.values() for array in mesh.arrays]
 

@@ -1,0 +1,1 @@
+"""Colliders and the tank, as the walls of a staggered grid."""
