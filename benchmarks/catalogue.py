@@ -20,6 +20,7 @@ BENCHMARKS = {
     "rules": Benchmark("Simulation"),
     "pair_rules": Benchmark("Simulation"),
     "algorithms": Benchmark("Algorithms and geometry"),
+    "pressure": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),
     "raytracing": Benchmark("Drawing and sharing"),
     "meshes": Benchmark("Drawing and sharing"),

@@ -14,6 +14,8 @@ import pytest
 import clarion
 from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
+from clarion.fields.grid import Grid
+from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._splat import staging
 
 SIZE = (21, 13)
@@ -221,6 +223,26 @@ def ray_tracing(ctx):
     assert tracer.read()[..., :3].std() > 5
 
 
+def pressure_solves(ctx):
+    """A sealed column beside one with air on top. Two levels have launches of their own."""
+    tiling = Tiling.of(ctx.device)
+    Tiling.of = lambda _: tiling._replace(group=min(tiling.group, 32), most_groups=2, coarsest_tiles=1)
+    wet = np.zeros((8, 8, 24), bool)
+    wet[1:4, 1:4, 1:11] = wet[1:4, 4:7, 12:15] = True
+    couplings = np.array([wet & np.roll(wet, 1, axis) for axis in (2, 1, 0)], "f4")
+    diagonal = sum(each + np.roll(each, -1, 2 - axis) for axis, each in enumerate(couplings))
+    diagonal[3, 4:7, 12:15] += 2
+    solver = PressureSolver(ctx, Grid((0, 0, 0), 1, (24, 8, 8)))
+    solver.couplings.write(couplings.ravel())
+    solver.diagonal.write(diagonal.ravel())
+    solver.prepare(ctx.buffer(np.array([1, 1, 0], "u4")))
+    solver.restore({"needs": [1], "reports": []})
+    rhs = ctx.buffer(np.random.default_rng(0).random(wet.size, "f4"))
+    solver.solve(rhs, ctx.zeros(wet.size, "f4"), 0.05, extra=lambda *_: None)
+    solver.check()
+    assert 0 < solver.residual < 0.05
+
+
 def planted(statement, ctx):
     program = ctx.program(
         f"kernel void faulty(global int *x) {{ local int y[8]; int i = get_local_id(0); {statement} }}"
@@ -251,6 +273,7 @@ WORKLOADS = {
         mesh_queries,
         mesh_collisions,
         ray_tracing,
+        pressure_solves,
     )
 }
 

@@ -4,10 +4,11 @@
 #include "levels.cl"
 
 // Lists each level's active tiles in order, in one work-group. A coarse tile is active if one of its eight is.
-KERNEL void list_tiles(global int *layouts, global ushort4 *tiles, global uint *flags, int level_count,
-                       global const uint *active) {
+KERNEL void list_tiles(global int *layouts, global ushort4 *tiles, global uint *flags, global int *pockets,
+                       int level_count, global const uint *active) {
     local int counts[GROUP];
     int id = get_local_id(0);
+    if (id == 0) *pockets = 0;
     int3 finer_shape = 0;
     global const uint *finer = active;
     for (int depth = 0; depth < level_count; depth++) {

@@ -2,6 +2,7 @@
 // the kernel that needs it adds those up for itself. So it takes no launch of its own, and no atomics.
 #include "cycle.cl"
 #include "hierarchy.cl"
+#include "pockets.cl"
 
 // The dot products, in `sums`: residual with preconditioned, direction with product, and two squared norms.
 enum { ALIGNMENT, CURVATURE, RESIDUAL_NORM, RHS_NORM };
@@ -34,7 +35,8 @@ INLINE float ratio_or_zero(float above, float below) {
 
 // Starts from zero, with the guess as the first direction. The step along it scales the guess to fit best, so a stale
 // one does no harm.
-KERNEL void begin(PARAMETERS, global const float *rhs, global float *x, int has_guess, float tolerance) {
+KERNEL void begin(PARAMETERS, global const int *pockets, global const float *rhs, global float *x, int has_guess,
+                  float tolerance) {
     local float scratch[SCRATCH_SIZE];
     Level level = LEVEL(0);
     Row alignment = 0, norm = 0;
@@ -49,6 +51,7 @@ KERNEL void begin(PARAMETERS, global const float *rhs, global float *x, int has_
         ROW_AT(residual, index) = b;
         ROW_AT(direction, index) = guess;
         ROW_AT(x, index) = 0;
+        if (*pockets) ROW_AT(preconditioned, index) = ROW_AT(product, index) = 0;  // for the pockets' sums
     }
     SHARE(ALIGNMENT, LANE_SUM(alignment));
     SHARE(RHS_NORM, LANE_SUM(norm));
@@ -57,6 +60,33 @@ KERNEL void begin(PARAMETERS, global const float *rhs, global float *x, int has_
         Progress progress = {0, 0, tolerance, 0, 0};
         *PROGRESS = progress;
     }
+}
+
+KERNEL void sum_excess(PARAMETERS, global const int *labels, global const int *pockets) {
+    local float scratch[SCRATCH_SIZE];
+    if (!*pockets) return;
+    Level level = LEVEL(0);
+    float given = TOTAL(RHS_NORM);
+    if (isnormal(given)) sum_pockets(&level, labels, pocket_sums(&level, sqrt(given)));
+}
+
+KERNEL void remove_excess(PARAMETERS, global const int *labels, global const int *pockets) {
+    local float scratch[SCRATCH_SIZE];
+    if (!*pockets) return;
+    Level level = LEVEL(0);
+    float given = TOTAL(RHS_NORM);
+    PocketSums excess = pocket_sums(&level, isnormal(given) ? sqrt(given) : 0);
+    Row alignment = 0, norm = 0;
+    EACH_ROW(row, &level) {
+        int index = index_of(&level, block_corner(&level, row, 1));
+        if (any(*(global const Mask *)(labels + index) != AIR))
+            for (int cell = index; cell < index + ROW; cell++) residual[cell] -= excess_at(&level, labels, excess, cell);
+        Row b = ROW_AT(residual, index);
+        alignment += b * ROW_AT(direction, index);
+        norm += b * b;
+    }
+    SHARE(ALIGNMENT, LANE_SUM(alignment));
+    SHARE(RESIDUAL_NORM, LANE_SUM(norm));
 }
 
 // An iteration's first kernel. Once the residual is small enough it stays as it is, and all later kernels do nothing.
@@ -164,6 +194,8 @@ KERNEL void advance(PARAMETERS, global float *x) {
     if (PROGRESS->is_done) return;
     Level level = LEVEL(0);
     float alignment = TOTAL(ALIGNMENT), alpha = ratio_or_zero(alignment, TOTAL(CURVATURE));
+    // A guess that is nearly constant in a sealed pocket has no curvature to speak of.
+    if (PROGRESS->iterations == 0) alpha = clamp(alpha, 0.0f, 4.0f);
     Row norm = 0;
     EACH_ROW(row, &level) {
         int index = index_of(&level, block_corner(&level, row, 1));

@@ -15,7 +15,7 @@ from clarion.fields.pressure.budget import IterationBudget
 from clarion.fields.pressure.hierarchy import lay_out
 from clarion.types import ushort4
 
-_FINEST_TOLERANCE = 1e-7  # beyond this, float32 iterates on its own rounding
+_FINEST_TOLERANCE = 1e-6  # beyond this, float32 iterates on its own rounding
 
 
 class Tiling(NamedTuple):
@@ -41,9 +41,11 @@ class PressureSolver:
     The caller writes the matrix in the active tiles. `couplings` is a field of faces: the positive coefficient between
     a cell and its low neighbour, and 0 unless both are unknowns. `diagonal` is at least the sum of a cell's couplings,
     and 0 for a cell that is no unknown. An unknown's neighbours must lie in active tiles.
+
+    In a pocket whose diagonals are just those sums, the right-hand side's mean is ignored.
     """
 
-    bytes_per_cell = 37  # the matrix, four vectors, and the coarse levels
+    bytes_per_cell = 41  # the matrix, four vectors, the pockets' labels and the coarse levels
 
     def __init__(self, ctx: Context, grid: Grid) -> None:
         tiling = Tiling.of(ctx.device)
@@ -60,9 +62,10 @@ class PressureSolver:
         layouts, listed = ctx.buffer(np.array(levels, "i4").ravel()), ctx.zeros(tiles, ushort4)
         coarse, flags = ctx.zeros(coarse_floats, "f4"), ctx.zeros(tiles, "u4")
         sums, self._scalars = ctx.zeros(4 * groups[0], "f4"), ctx.zeros(8, "f4")
+        labels, pockets = ctx.zeros(grid.cells, "i4"), ctx.zeros(1, "i4")
         matrix = self.couplings, self.diagonal, residual, preconditioned, self._product, coarse, layouts, listed
         common = *matrix, self._direction, sums, self._scalars
-        self.nbytes: int = sum(buffer.nbytes for buffer in (*common, flags))
+        self.nbytes: int = sum(buffer.nbytes for buffer in (*common, flags, labels, pockets))
         self._budget = IterationBudget()
         program = ctx.cached(_program, tiling)
 
@@ -72,9 +75,15 @@ class PressureSolver:
         def stage(name: str, count: int, *arguments: Any) -> Callable[..., None]:
             return launch(name, count, *common, groups[0], *arguments)
 
-        self._list_tiles = launch("list_tiles", 1, layouts, listed, flags, len(levels))
+        self._list_tiles = launch("list_tiles", 1, layouts, listed, flags, pockets, len(levels))
         self._coarsen = [launch("coarsen", groups[at], *matrix, flags, at, at + 1) for at in range(coarsest)]
         self._coarsen.append(launch("coarsen", 1, *matrix, flags, coarsest, last))
+        self._find_pockets = [
+            launch(name, groups[0], *matrix, labels, pockets)
+            for name in ("link_cells", "join_cells", "measure_pockets")
+        ]
+        self._begin = stage("begin", groups[0], pockets)
+        self._balance_pockets = [stage(name, groups[0], labels, pockets) for name in ("sum_excess", "remove_excess")]
         cycle = [stage("cycle_coarsest", 1, coarsest, last)]
         for depth in reversed(range(coarsest)):
             count = groups[depth]
@@ -82,8 +91,8 @@ class PressureSolver:
             after = stage("prolong", count, depth), stage("postsmooth", count, depth)
             cycle = [first, stage("restrict_residual", count, depth), *cycle, *after]
         self._find_direction = [*cycle, stage("turn", groups[0])]
-        self._begin, self._multiply, self._measure_curvature, self._advance = (
-            stage(name, groups[0]) for name in ("begin", "multiply", "measure_curvature", "advance")
+        self._multiply, self._measure_curvature, self._advance = (
+            stage(name, groups[0]) for name in ("multiply", "measure_curvature", "advance")
         )
         self._report = stage("report", 1)
 
@@ -105,8 +114,8 @@ class PressureSolver:
     def prepare(self, active: Buffer) -> None:
         """Builds the coarse levels from the matrix. `active` has a uint for each tile."""
         self._list_tiles(active)
-        for coarsen in self._coarsen:
-            coarsen()
+        for launch in self._coarsen + self._find_pockets:
+            launch()
 
     def solve(
         self,
@@ -124,11 +133,11 @@ class PressureSolver:
         """
         is_rough = iterations is not None
         self._begin(rhs, x, int(not is_rough), _FINEST_TOLERANCE if is_rough else max(tolerance, _FINEST_TOLERANCE))
-        step = [self._multiply, partial(self._advance, x)]
+        step: list[Callable[[], object]] = [self._multiply, partial(self._advance, x)]
         if extra:
             step[1:1] = partial(extra, self._direction, self._product), self._measure_curvature
         queue = (self._find_direction + step) * (self._budget.next() if iterations is None else iterations)
-        for launch in queue if is_rough else step + queue:
+        for launch in *self._balance_pockets, *([] if is_rough else step), *queue:
             launch()
         if not is_rough:
             self._report()
