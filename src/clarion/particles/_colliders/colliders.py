@@ -97,7 +97,19 @@ class PlaneCollider(Collider, kind="plane"):
         return None
 
 
-class BoxCollider(Collider, kind="box"):
+class FiniteCollider(Collider):
+    """A collider with a size of its own, which a `density` makes a rigid body."""
+
+    density: Positive | None = setting(
+        default=None, doc="In kg/m³. With one, it is a rigid body that a liquid moves.", span=(50, 3000)
+    )
+    velocity: Vector = setting(default=(0.0, 0.0, 0.0), doc="What a body starts with, in m/s.", span=(-10, 10))
+    angular_velocity: Vector = setting(
+        default=(0.0, 0.0, 0.0), doc="What a body starts with, in degrees a second about X, Y and Z.", span=(-720, 720)
+    )
+
+
+class BoxCollider(FiniteCollider, kind="box"):
     """A box, centred on its position."""
 
     size: Sides = setting(default=1.0, doc="The lengths of its sides, in metres.", span=(0.05, 10))
@@ -112,7 +124,7 @@ class BoxCollider(Collider, kind="box"):
         return np.outer([-0.5, 0.5], self.size)
 
 
-class SphereCollider(Collider, kind="sphere"):
+class SphereCollider(FiniteCollider, kind="sphere"):
     """A ball, centred on its position."""
 
     radius: Positive = setting(default=0.5, doc="In metres.", span=(0.05, 10))

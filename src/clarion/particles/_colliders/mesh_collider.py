@@ -13,7 +13,7 @@ from clarion.geometry import BVH, Mesh
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
-from clarion.particles._colliders.colliders import Collider, shape_module
+from clarion.particles._colliders.colliders import FiniteCollider, shape_module
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, take
 from clarion.particles.placement import Matrix, MeshSetting, Sweep, deformed, same_topology
@@ -39,7 +39,7 @@ _WIDE_MODULE = dataclasses.replace(_MODULE, buffers={**_MODULE.buffers, "wide": 
 _BATCH_SWEEP = EngineModule(Path(__file__).with_name("batch_sweep.cl"), hooks={"sweep_lanes": "sweep_batch"})
 
 
-class MeshCollider(Collider, kind="mesh"):
+class MeshCollider(FiniteCollider, kind="mesh"):
     """A mesh that particles cannot cross from either side. It may be open, thin or wound any way."""
 
     mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)

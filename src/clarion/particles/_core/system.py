@@ -39,7 +39,7 @@ from clarion.particles._storage import adding
 from clarion.particles._storage.attributes import Attribute, own_attributes
 from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.tiling import Tiling
-from clarion.particles.placement import Placed
+from clarion.particles.placement import Matrix, Placed
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
@@ -248,6 +248,12 @@ class System:
         if not isinstance(hose, HoseEmitter) or hose not in self.emitters:
             raise ArgumentError("remaining: expected one of this system's HoseEmitters")
         return self._requests_of(hose).remaining(hose)
+
+    def pose(self, collider: Collider) -> Matrix:
+        """Returns the collider's 4x4 matrix now. A rigid body's follows its motion; any other's is its `transform`."""
+        if not isinstance(collider, Collider) or collider not in self.colliders:
+            raise ArgumentError("pose: expected one of this system's colliders")
+        return collider.transform
 
     def read(self, *, order: Literal["id", "slot"] = "id") -> reading.State:
         """Waits for the device, and copies the live particles to the host. Slot order is quicker: it needs no sort."""
