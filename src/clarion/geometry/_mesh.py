@@ -30,9 +30,13 @@ class Mesh:
 
     `textures` multiply the colours. They need `uv`, a row for each vertex, with v pointing up. `texture_indices`
     gives each triangle's texture, or -1 for none; it may be left out when one texture covers them all.
+
+    `normals` and `velocities` have a row for each vertex, as those of a liquid's surface do.
     """
 
     PRIMITIVES: ClassVar[tuple[str, ...]] = tuple(PRIMITIVES)
+    _normals: NDArray[np.float32] | None = None
+    _velocities: NDArray[np.float32] | None = None
 
     def __init__(
         self,
@@ -43,10 +47,16 @@ class Mesh:
         uv: ArrayLike | None = None,
         textures: Sequence[Texture] = (),
         texture_indices: ArrayLike | None = None,
+        normals: ArrayLike | None = None,
+        velocities: ArrayLike | None = None,
     ) -> None:
         self._vertices = _checked_vertices(vertices)
         self._triangles = _checked_triangles(triangles, len(self._vertices))
         self._surface = _Surface(self._triangles, len(self._vertices), colors, uv, textures, texture_indices)
+        if normals is not None:
+            self._normals = _checked_normals(normals, len(self._vertices))
+        if velocities is not None:
+            self._velocities = _checked_vectors("velocities", velocities, 3, len(self._vertices))
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None, size: float | None = None) -> "Mesh":
@@ -77,7 +87,7 @@ class Mesh:
         return mesh.with_vertices(placement.apply(mesh.vertices))
 
     def with_vertices(self, vertices: ArrayLike) -> "Mesh":
-        """The same triangles, colours and textures, shared, over as many new positions."""
+        """The same triangles, colours and textures, shared, over as many new positions. Normals are worked out anew."""
         moved = _checked_vertices(vertices)
         if len(moved) != len(self._vertices):
             raise ArgumentError(f"Mesh.vertices: expected the mesh's {len(self._vertices):,}, got {len(moved):,}")
@@ -94,6 +104,11 @@ class Mesh:
     def triangles(self) -> NDArray[np.uint32]:
         """Indices of each triangle's corners, (m, 3)."""
         return self._triangles
+
+    @property
+    def velocities(self) -> NDArray[np.float32] | None:
+        """Each vertex's velocity in m/s, (n, 3), or None."""
+        return self._velocities
 
     @property
     def colors(self) -> NDArray[np.float32] | None:
@@ -148,7 +163,12 @@ class Mesh:
 
     @cached_property
     def vertex_normals(self) -> NDArray[np.float32]:
-        """Unit normals, (n, 3), shared by vertices at one position; +Z where no triangle gives a direction."""
+        """Unit normals, (n, 3): those that were given, or else those of the triangles.
+
+        The latter are shared by vertices at one position, and are +Z where no triangle gives a direction.
+        """
+        if self._normals is not None:
+            return self._normals
         places, place_of = self._welded()
         corners = self._vertices.astype(np.float64)[self._triangles]
         ahead, behind = np.roll(corners, -1, axis=1) - corners, np.roll(corners, 1, axis=1) - corners
@@ -190,7 +210,7 @@ class _Surface:
             raise ArgumentError("Mesh.uv: textures need coordinates for each vertex")
         self._triangles = triangles
         self.base_colors = None if colors is None else _checked_colors(colors, vertex_count)
-        self.uv = None if uv is None else _checked_uv(uv, vertex_count)
+        self.uv = None if uv is None else _checked_vectors("uv", uv, 2, vertex_count)
         self.textures = tuple(textures)
         self.texture_indices = _checked_texture_indices(texture_indices, len(triangles), len(textures))
 
@@ -276,13 +296,21 @@ def _checked_colors(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
     return _frozen(colors, np.float32)
 
 
-def _checked_uv(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
-    uv = _frozen(_rows("uv", value, (2,)), np.float32)
-    if len(uv) != vertex_count:
-        raise ArgumentError(f"Mesh.uv: expected a row for each of {vertex_count} vertices, got {len(uv)}")
-    if not np.isfinite(uv).all():
-        raise ArgumentError("Mesh.uv: expected finite numbers")
-    return uv
+def _checked_vectors(name: str, value: ArrayLike, width: int, vertex_count: int) -> NDArray[np.float32]:
+    rows = _frozen(_rows(name, value, (width,)), np.float32)
+    if len(rows) != vertex_count:
+        raise ArgumentError(f"Mesh.{name}: expected a row for each of {vertex_count} vertices, got {len(rows)}")
+    if not np.isfinite(rows).all():
+        raise ArgumentError(f"Mesh.{name}: expected finite numbers")
+    return rows
+
+
+def _checked_normals(value: ArrayLike, vertex_count: int) -> NDArray[np.float32]:
+    normals = _checked_vectors("normals", value, 3, vertex_count).astype(np.float64)
+    lengths = np.linalg.norm(normals, axis=1, keepdims=True)
+    if not lengths.all():
+        raise ArgumentError(f"Mesh.normals: that of vertex {lengths.argmin()} has no length")
+    return _frozen(normals / lengths, np.float32)
 
 
 def _checked_texture_indices(value: ArrayLike | None, count: int, texture_count: int) -> NDArray[np.int32] | None:

@@ -1,4 +1,4 @@
-"""What renderers may ask of a Mesh, beyond its public API."""
+"""What other packages may ask of a Mesh, beyond its public API."""
 
 from collections.abc import Hashable
 from typing import Any
@@ -6,9 +6,24 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.geometry._mesh import Mesh
+from clarion.geometry._mesh import Mesh, _Surface
 
-__all__ = ["surface_key", "welded"]
+__all__ = ["adopted_mesh", "surface_key", "welded"]
+
+_Floats = NDArray[np.float32]
+
+
+def adopted_mesh(
+    vertices: _Floats, triangles: NDArray[np.uint32], normals: _Floats, velocities: _Floats, colors: _Floats
+) -> Mesh:
+    """A mesh over arrays that are known to be right. Checking and copying them would take longer than making them."""
+    for array in vertices, triangles, normals, velocities, colors:
+        array.flags.writeable = False
+    mesh = object.__new__(Mesh)
+    mesh._vertices, mesh._triangles, mesh._normals, mesh._velocities = vertices, triangles, normals, velocities
+    mesh._surface = _Surface(triangles, len(vertices), None, None, (), None)
+    mesh._surface.base_colors = colors
+    return mesh
 
 
 def surface_key(mesh: Mesh) -> Hashable:

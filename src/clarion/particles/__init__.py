@@ -1,5 +1,6 @@
 """A particle engine whose model, emitters, forces and colliders are fused into one kernel."""
 
+from clarion.fields.meshing import Meshing
 from clarion.particles._codegen.module import KernelModule
 from clarion.particles._colliders.colliders import BoxCollider, Collider, PlaneCollider, SphereCollider
 from clarion.particles._colliders.mesh_collider import MeshCollider
@@ -65,6 +66,7 @@ __all__ = [
     "Lorenz",
     "MeshCollider",
     "MeshEmitter",
+    "Meshing",
     "Model",
     "PairRule",
     "PictureEmitter",

@@ -14,6 +14,7 @@ from numpy.typing import ArrayLike, NDArray
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
+from clarion.fields.meshing import Meshing
 from clarion.particles import checkpoint
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._core import saved_setup
@@ -32,6 +33,7 @@ from clarion.particles._events.reader import EventReader
 from clarion.particles._forces.forces import Force
 from clarion.particles._output import reading
 from clarion.particles._output.appearance import Appearance
+from clarion.particles._output.surface import Surfacer, spacing_of
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._rules.rule import AnyRule
 from clarion.particles._solvers.ballistic import Ballistic
@@ -44,6 +46,7 @@ from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
     from clarion import Buffer, ReadEvent
+    from clarion.geometry import Mesh
     from clarion.types.datatype import TypeLike
 
 _MOST_SUBSTEPS = 1_000_000
@@ -88,7 +91,7 @@ class System:
         self._programs = SystemPrograms(ctx, self._tiling)
         self._requests_of = partial(_requests_in, weakref.WeakKeyDictionary())
         self._reader = reading.Reader(ctx, self._tiling, setup.attributes)
-        self._sampler = reading.Sampler()
+        self._sampler, self._surfacer = reading.Sampler(), Surfacer()
         self._begin(setup)
         self._follow(setup)
         self._run.check_step(None)  # so that a fault in the user's source shows here
@@ -268,6 +271,18 @@ class System:
         if storage.has_hidden and not had_hidden:  # the reader did not know that it had rows to leave out
             state = self._reader.read(self._run, by_id=order == "id")
         return state
+
+    def surface(self, **settings: float) -> Mesh | None:
+        """Returns the liquid's closed surface, with normals, velocities and colours, or None if there is no liquid.
+
+        The keywords are the settings of `Meshing`. Blocks until the device has finished.
+        """
+        meshing = Meshing(**settings)
+        spacing_of(self._model)
+        self.start()
+        self._run.solver.check()
+        built = self._surfacer.build(self._run, meshing)
+        return None if built is None else built.read()
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.

@@ -1,0 +1,54 @@
+// A Gaussian blur, an axis at a time. `centre` is the weight of a node itself, and `taps` of those 1 to 8 nodes away.
+#pragma once
+#include "lattice.cl"
+
+#define BLUR_PARAMETERS \
+    global const int4 *tile_corners, global const float8 *source, global float8 *target, float centre, float8 taps
+#define TAPS {taps.s0, taps.s1, taps.s2, taps.s3, taps.s4, taps.s5, taps.s6, taps.s7}
+#define LEAST_FRACTION 1e-4f
+
+INLINE float8 as_source(float8 row, int holds_integers) { return holds_integers ? convert_float8(as_int8(row)) : row; }
+
+kernel void blur_across(LATTICE_PARAMETERS, BLUR_PARAMETERS, int axis, int holds_integers) {
+    Lattice lattice = THE_LATTICE;
+    int3 node = row_start(tile_corners, own_row());
+    float weights[TILE_SIDE] = TAPS;
+    float8 sum = centre * as_source(source[own_row()], holds_integers);
+    if (row_is_in_tank(&lattice, node)) {
+#pragma unroll
+        for (int k = 1; k <= TILE_SIDE; k++)
+            if (weights[k - 1] > 0)
+                sum += weights[k - 1] * (as_source(row_beside(&lattice, source, node, -k * axis_step(axis)), holds_integers)
+                                         + as_source(row_beside(&lattice, source, node, k * axis_step(axis)), holds_integers));
+    }
+    target[own_row()] = sum;
+}
+
+INLINE float8 mirrored_row(const Lattice *lattice, global const float8 *field, int3 node) {
+    if (node.x >= lattice->first.x && node.x + TILE_SIDE - 1 <= lattice->last.x) return field[row_at(lattice, node)];
+#define NODE(k) ((global const float *)field)[node_index(lattice, mirrored(lattice, node + k * axis_step(0)))]
+    return (float8)(NODE(0), NODE(1), NODE(2), NODE(3), NODE(4), NODE(5), NODE(6), NODE(7));
+#undef NODE
+}
+
+// With `logarithms`, it also writes the logarithm of the result over LEAST_FRACTION, or 0 if that is negative.
+kernel void blur_along(LATTICE_PARAMETERS, BLUR_PARAMETERS, global float8 *logarithms) {
+    Lattice lattice = THE_LATTICE;
+    int3 node = row_start(tile_corners, own_row());
+    float8 sum = 0;
+    if (row_is_in_tank(&lattice, node)) {
+        float8 before = mirrored_row(&lattice, source, node - TILE_SIDE * axis_step(0));
+        float8 after = mirrored_row(&lattice, source, node + TILE_SIDE * axis_step(0));
+        float8 left = mirrored_row(&lattice, source, node), right = left;
+        float weights[TILE_SIDE] = TAPS;
+        sum = centre * left;
+#pragma unroll
+        for (int k = 0; k < TILE_SIDE; k++) {
+            left = (float8)(before.s7, left.s0123, left.s456), before = before.s70123456;
+            right = (float8)(right.s1234, right.s567, after.s0), after = after.s12345670;
+            sum += weights[k] * (left + right);
+        }
+    }
+    target[own_row()] = sum;
+    if (logarithms) logarithms[own_row()] = log(max(sum * (1 / LEAST_FRACTION), 1.0f));
+}

@@ -1,0 +1,159 @@
+// Marching cubes. A node owns the three edges and the cube on its high side, and each crossed edge has one vertex.
+// Vertices and triangles are numbered by a scan over the rows, so their order is fixed.
+#pragma once
+#include "splat.cl"
+
+#define CASE_SIZE 16  // see cases.py
+#define LEAST_SHARE 0.01f  // of an edge, between a vertex and a node, so that no two vertices coincide
+
+// Sets a bit for each node in the liquid.
+kernel void classify(LATTICE_PARAMETERS, global const int4 *tile_corners, global const float8 *levels, float surface,
+                     global uchar *insides) {
+    Lattice lattice = THE_LATTICE;
+    int3 node = row_start(tile_corners, own_row());
+    int8 x = node.x + LANE_INDICES;
+    int8 bits = (levels[own_row()] > surface) & (x >= lattice.first.x) & (x <= lattice.last.x) & ((int8)1 << LANE_INDICES);
+    int4 folded = bits.lo | bits.hi;
+    uint inside = row_is_in_tank(&lattice, node) ? folded.x | folded.y | folded.z | folded.w : 0;
+    // No work-item has the cubes of an absent tile, so a node that touches one is air. The surface then always closes.
+    if (inside)
+        for (int k = 0; k < 4; k++) {
+            int3 below = node - (int3)(0, k & 1, k >> 1);
+            if (row_at(&lattice, below) < TILE_ROWS) inside = 0;
+            if (row_at(&lattice, below - axis_step(0)) < TILE_ROWS) inside &= ~1;
+        }
+    insides[own_row()] = inside;
+}
+
+// The bits of the 9 nodes along X, for each of the four rows round a row of cubes.
+INLINE uint4 cube_corners(const Lattice *lattice, global const uchar *insides, int3 node) {
+#define LINE(y, z) \
+    (insides[row_at(lattice, node + (int3)(0, y, z))] | (insides[row_at(lattice, node + (int3)(TILE_SIDE, y, z))] & 1) << 8)
+    return (uint4)(LINE(0, 0), LINE(1, 0), LINE(0, 1), LINE(1, 1));
+#undef LINE
+}
+
+INLINE uint cube_case(uint4 corners, int x) {
+    uint4 pairs = corners >> x & 3;
+    return pairs.x | pairs.y << 2 | pairs.z << 4 | pairs.w << 6;
+}
+
+// `crossings` has bit x + 8 axis for each crossed edge. `totals` has the vertices below, and the triangles above, bit 32.
+kernel void count_rows(LATTICE_PARAMETERS, global const int4 *tile_corners, global const uchar *insides,
+                       global const uchar *cases, global uint *crossings, global ulong *totals) {
+    Lattice lattice = THE_LATTICE;
+    uint4 corners = cube_corners(&lattice, insides, row_start(tile_corners, own_row()));
+    uint3 crossed = (corners.x ^ (uint3)(corners.x >> 1, corners.yz)) & 255;
+    uint triangles = 0, edges = crossed.x | crossed.y << 8 | crossed.z << 16;
+    if ((corners.x | corners.y | corners.z | corners.w) && (corners.x & corners.y & corners.z & corners.w) != 511)
+        for (int x = 0; x < TILE_SIDE; x++) triangles += cases[CASE_SIZE * cube_case(corners, x)];
+    crossings[own_row()] = edges;
+    totals[get_global_id(0)] = upsample(triangles, popcount(edges));
+}
+
+// `totals` has been scanned. A vertex is noted as its row, and the bit of its edge.
+kernel void connect_rows(LATTICE_PARAMETERS, global const int4 *tile_corners, global const uchar *insides,
+                         global const uchar *cases, global const uint *crossings, global const ulong *totals,
+                         global uint2 *vertex_edges, global uint *triangles) {
+    ulong start = totals[get_global_id(0)];
+    if (start == totals[get_global_id(0) + 1]) return;
+    Lattice lattice = THE_LATTICE;
+    vertex_edges += (uint)start, triangles += 3 * (start >> 32);
+    for (uint edges = crossings[own_row()]; edges; edges &= edges - 1)
+        *vertex_edges++ = (uint2)(own_row(), popcount(~edges & (edges - 1)));
+    int3 node = row_start(tile_corners, own_row());
+    uint4 corners = cube_corners(&lattice, insides, node);
+    for (int x = 0; x < TILE_SIDE; x++) {
+        global const uchar *edges = cases + CASE_SIZE * cube_case(corners, x);
+        for (int k = 1, last = 3 * edges[0]; k <= last; k++) {
+            int edge = edges[k];
+            int3 owner = node + (int3)(x + (edge & 1), edge >> 1 & 1, edge >> 2 & 1);
+            uint row = row_at(&lattice, owner), bit = 1u << ((edge & 24) + (owner.x & 7));
+            *triangles++ = (uint)totals[row - TILE_ROWS] + popcount(crossings[row] & (bit - 1));
+        }
+    }
+}
+
+INLINE float level_at(const Lattice *lattice, global const float *levels, int3 node) {
+    return levels[node_index(lattice, mirrored(lattice, node))];
+}
+
+INLINE float3 gradient_at(const Lattice *lattice, global const float *levels, int3 node) {
+#define DIFFERENCE(axis) (level_at(lattice, levels, node + axis_step(axis)) - level_at(lattice, levels, node - axis_step(axis)))
+    return (float3)(DIFFERENCE(0), DIFFERENCE(1), DIFFERENCE(2)) / lattice->voxel;
+#undef DIFFERENCE
+}
+
+// How far along an edge the surface lies, from 0 to 1.
+INLINE float crossing_share(float from, float to, float surface) {
+    return from == to ? 0.5f : clamp((surface - from) / (to - from), LEAST_SHARE, 1 - LEAST_SHARE);
+}
+
+// Nodes on a wall are moved just inside it. Then the vertices of two walls that meet are apart.
+INLINE float3 position_of(const Lattice *lattice, float3 at) {
+    float3 inset = LEAST_SHARE / 2 * lattice->voxel;
+    return clamp(lattice->origin + at * lattice->voxel, lattice->low + inset, lattice->high - inset);
+}
+
+// A wall's vertex beside the waterline slides up to it, so that the normals turn within a narrow band.
+INLINE float3 towards_waterline(const Lattice *lattice, global const float *levels, int3 node, float surface) {
+    float3 gradient = gradient_at(lattice, levels, node), steepness = fabs(gradient);
+    int axis = steepness.z >= max(steepness.x, steepness.y) ? 2 : steepness.y >= steepness.x;
+    float3 along = convert_float3(axis_step(axis));
+    float slope = dot(gradient, along);
+    int3 way = axis_step(axis) * (slope < 0 ? 1 : -1);
+    float beyond = level_at(lattice, levels, node + way);
+    if (slope == 0 || beyond > surface) return 0;
+    return convert_float3(way) * (0.95f * crossing_share(level_at(lattice, levels, node), beyond, surface));
+}
+
+kernel void place_vertices(LATTICE_PARAMETERS, global const int4 *tile_corners, global const uchar *insides,
+                           global const float *levels, float surface, uint count, global const uint2 *vertex_edges,
+                           global float *positions, global float *normals) {
+    uint vertex = get_global_id(0);
+    if (vertex >= count) return;
+    Lattice lattice = THE_LATTICE;
+    uint row = vertex_edges[vertex].x, x = vertex_edges[vertex].y & 7;
+    int3 step = axis_step(vertex_edges[vertex].y >> 3), low = row_start(tile_corners, row) + (int3)(x, 0, 0);
+    bool starts_inside = insides[row] >> x & 1;
+    int3 inner = starts_inside ? low : low + step, outer = starts_inside ? low + step : low;
+    float3 outwards = convert_float3(outer - inner), position, normal = outwards;
+    if (any((outer < lattice.first) | (outer > lattice.last))) {
+        position = position_of(&lattice, convert_float3(inner) + towards_waterline(&lattice, levels, inner, surface));
+        position = outer < lattice.first ? lattice.low : outer > lattice.last ? lattice.high : position;
+    } else {
+        float from = level_at(&lattice, levels, inner), to = level_at(&lattice, levels, outer);
+        float share = crossing_share(from, to, surface);
+        position = position_of(&lattice, convert_float3(inner) + share * outwards);
+        float3 downhill = -mix(gradient_at(&lattice, levels, inner), gradient_at(&lattice, levels, outer), share);
+        // Central differences can miss a part that is a voxel thin. The edge itself always knows which way is out.
+        float along = dot(downhill, outwards), own = 2 * (from - to) / fabs(dot(lattice.voxel, outwards));
+        downhill += outwards * max(0.5f * own - along, 0.0f);
+        if (dot(downhill, downhill) > 0) normal = normalize(downhill);
+    }
+    vstore3(position, vertex, positions);
+    vstore3(normal, vertex, normals);
+}
+
+// Gives each vertex the weighted mean of the nearby particles' velocities and colours.
+kernel void sample_particles(SORTED_PARAMETERS, global const uint *order, global const float4 *particle_velocities,
+                             uint count, global const float *positions, global float *velocities, global float4 *colors) {
+    uint vertex = get_global_id(0);
+    if (vertex >= count) return;
+    float3 position = vload3(vertex, positions), velocity = 0;
+    float4 color = 0;
+    float total = 0, per_area = 1 / (layout.s3 * layout.s3);
+    FOR_EACH_RUN(run, layout, starts, position)
+        for (uint j = run.x; j < run.y; j++) {
+            float4 point = points[j];
+            float3 offset = point.xyz - position;
+            float nearness = max(1 - (offset.x * offset.x + offset.y * offset.y + offset.z * offset.z) * per_area, 0.0f);
+            float weight = nearness * nearness * nearness + 1e-12f;
+            total += weight;
+            velocity += weight * particle_velocities[order[j]].xyz;
+            color += weight * convert_float4(as_uchar4(point.w));
+        }
+    vstore3(total > 0 ? velocity / total : velocity, vertex, velocities);
+    // Rounding keeps a uniform colour exact.
+    colors[vertex] = total > 0 ? min(rint(color * (16 / total)) / (16 * 255), 1.0f) : (float4)1;
+}

@@ -1,0 +1,5 @@
+// The mesher's program.
+#include "splat.cl"
+#include "blur.cl"
+#include "level_set.cl"
+#include "marching.cl"

@@ -1,0 +1,53 @@
+// Finds the tiles near particles, and spreads the particles over their nodes. The sums are integers, so their order
+// does not matter.
+#pragma once
+#include <clarion/neighbours.h>
+#include "lattice.cl"
+
+#define SORTED_PARAMETERS float16 layout, global const uint *starts, global const float4 *points
+
+kernel void mark_tiles(LATTICE_PARAMETERS, SORTED_PARAMETERS, float margin) {
+    if (get_global_id(0) >= neighbour_total(layout, starts)) return;
+    Lattice lattice = THE_LATTICE;
+    float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz), reach = margin / lattice.voxel;
+    int3 low = max(max(convert_int3(at - reach), lattice.first - 1) >> 3, 1);
+    int3 high = min(min(convert_int3(at + reach), lattice.last) >> 3, lattice.tiles - 2);
+    for (int z = low.z; z <= high.z; z++)
+        for (int y = low.y; y <= high.y; y++)
+            for (int x = low.x; x <= high.x; x++) tile_numbers[tile_index(&lattice, x, y, z)] = 1;
+}
+
+// `ranks` is the inclusive scan of the marks.
+kernel void number_tiles(LATTICE_PARAMETERS, global const uint *ranks, global int4 *tile_corners) {
+    Lattice lattice = THE_LATTICE;
+    int tile = get_global_id(0), across = lattice.tiles.x, deep = lattice.tiles.y;
+    if (tile >= across * deep * lattice.tiles.z || !tile_numbers[tile]) return;
+    tile_numbers[tile] = ranks[tile];
+    tile_corners[ranks[tile]] = (int4)(tile % across, tile / across % deep, tile / (across * deep), 0) * TILE_SIDE;
+}
+
+// By a quadratic B-spline, whose variance is the same wherever the particle lies, so that a moving drop keeps its size.
+kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
+    global uint *sums = (global uint *)field;  // the first pass of the blur converts them
+    if (get_global_id(0) >= neighbour_total(layout, starts)) return;
+    Lattice lattice = THE_LATTICE;
+    float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz);
+    int3 nearest = convert_int3(at + 0.5f), nodes[3];
+    float3 offset = at - convert_float3(nearest);
+    float3 weights[3] = {0.5f * (0.5f - offset) * (0.5f - offset), 0.75f - offset * offset, 0.5f * (0.5f + offset) * (0.5f + offset)};
+#pragma unroll
+    for (int k = 0; k < 3; k++) {
+        nodes[k] = mirrored(&lattice, nearest + k - 1);
+        // A node on a wall gets as much again from the particle's mirror image.
+        weights[k] *= (nodes[k] == lattice.first) | (nodes[k] == lattice.last) ? (float3)2 : (float3)1;
+    }
+#pragma unroll
+    for (int z = 0; z < 3; z++)
+#pragma unroll
+        for (int y = 0; y < 3; y++)
+#pragma unroll
+            for (int x = 0; x < 3; x++) {
+                uint share = weights[z].z * weights[y].y * weights[x].x * PARTICLE_SUM + 0.5f;
+                atomic_add(sums + node_index(&lattice, (int3)(nodes[x].x, nodes[y].y, nodes[z].z)), share);
+            }
+}
