@@ -34,6 +34,7 @@ from clarion.particles._rules.rule import Rule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
+from clarion.particles._solvers.liquid.model import Liquid
 from clarion.particles._solvers.sph.model import Fluid
 from clarion.particles._storage.attributes import Attribute
 
@@ -63,6 +64,7 @@ __all__ = [
     "Gravity",
     "HoseEmitter",
     "KernelModule",
+    "Liquid",
     "Lorenz",
     "MeshCollider",
     "MeshEmitter",

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from clarion.errors import ArgumentError
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context, Program
+    from clarion import Buffer, Context, Device, Program
     from clarion.particles._core.model import Model
     from clarion.particles._core.run import Run
     from clarion.particles._emitters.emitters import Emitter
@@ -102,6 +102,16 @@ class Solver:
     # Only the built-in solvers override what follows, mostly to control births.
 
     _state_key: ClassVar[str | None] = "solver"  # its key in a checkpoint; None merges its state with the run's
+
+    _divides_steps: ClassVar[bool] = False  # whether `_divisions` is asked
+
+    @classmethod
+    def _check_room(cls, model: Model, device: Device, capacity: int) -> None:
+        """Raises a DeviceError if a run would not fit. It is called before anything is allocated."""
+
+    def _divisions(self, dt: float) -> int:
+        """Returns how many whole steps the coming one is cut into. Unlike `longest_step`, it is asked before each."""
+        return 1
 
     def _attach(self, run: Run) -> None:
         """Called once, before any other method."""

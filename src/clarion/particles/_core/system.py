@@ -383,6 +383,7 @@ class System:
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
         self._model.check()
+        self._model.solver._check_room(self._model, self._context.device, self._capacity)
         return pooled
 
     def _begin(self, setup: Setup) -> None:

@@ -112,17 +112,21 @@ INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high)
 HOOK void finish_entry(const System *system, uint entry, uint slot, float until, const Impact *impact, bool *lives,
                        float3 *position, float4 *velocity);
 
-// Stores a particle at the end of a substep. `fastest` keeps the greatest squared speed, for the CFL time step. It is
-// compared as bits, so a NaN outranks every number.
-INLINE void store_entry(const System *system, uint j, uint tag, bool lives, float3 position, float4 velocity,
-                        Substep part, const Impact *impact, global uint *fastest) {
-    uint slot = tag & ~FRESH;
-    finish_entry(system, j, slot, part.until, impact, &lives, &position, &velocity);
-    uint speed = as_uint(dot(velocity.xyz, velocity.xyz)) & 0x7fffffffu;
+// `fastest` keeps the greatest squared speed. It is compared as bits, so a NaN outranks every number.
+INLINE void raise_to(global uint *fastest, float3 velocity) {
+    uint speed = as_uint(dot(velocity, velocity)) & 0x7fffffffu;
 #ifndef NO_STALE_READS
     if (speed > *(volatile global uint *)fastest)  // it only grows, so a stale read costs an atomic and no more
 #endif
         atomic_max(fastest, speed);
+}
+
+// Stores a particle at the end of a substep, and notes its speed for the CFL time step.
+INLINE void store_entry(const System *system, uint j, uint tag, bool lives, float3 position, float4 velocity,
+                        Substep part, const Impact *impact, global uint *fastest) {
+    uint slot = tag & ~FRESH;
+    finish_entry(system, j, slot, part.until, impact, &lives, &position, &velocity);
+    raise_to(fastest, velocity.xyz);
     if (!lives) free_slot(system, slot);
     system->entry_positions[j] = (float4)(lives ? position : (float3)NAN, as_float(part.until < 1 ? tag : slot));
     system->entry_velocities[j] = velocity;

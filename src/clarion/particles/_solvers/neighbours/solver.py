@@ -23,7 +23,6 @@ if TYPE_CHECKING:
     from clarion.particles._core.run import Run
 
 _RELAXATION = 0.1  # seconds in which compression at birth fades by a factor of e
-_REPORT_EVERY = 16  # the fewest substeps between two reports of the greatest speed
 _REPORT_LAG = 2  # reports left unread; it is fixed, so that a run does not depend on timing
 
 
@@ -38,13 +37,13 @@ class NeighbourSolver(Solver):
     model: NeighbourModel
     fuses_visitor: ClassVar[bool] = False
     _state_key: ClassVar[str | None] = None
+    _report_every: ClassVar[int] = 16  # the fewest substeps between two reports of the greatest speed
 
     def _attach(self, run: Run) -> None:
         ctx, capacity = self.context, self.capacity
         self._run, self._storage = weakref.proxy(run), run.storage
         self._grid_shape, self._revision = self.model._grid(), revision(self.model)
-        # Births are appended in any order, so the slots in w settle the order within a cell.
-        self._grid = NeighbourGrid(ctx, capacity, *self._grid_shape, order_by_w=True)
+        self._grid = self._new_grid()
         self._on_cpu = self._storage.tiling.group == 1
         self._group = min(64 if self._on_cpu else 256, ctx.device.max_group)
         self._plane = capacity + 8  # a wide load may run past the last particle
@@ -114,6 +113,10 @@ class NeighbourSolver(Solver):
         self._make_room(self._run.programs.get("step").program)
         return rows
 
+    def _new_grid(self) -> NeighbourGrid:
+        """Births are appended in any order, so the slots in w settle the order within a cell."""
+        return NeighbourGrid(self.context, self.capacity, *self._grid_shape, order_by_w=True)
+
     def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
         raise NotImplementedError
 
@@ -167,7 +170,7 @@ class NeighbourSolver(Solver):
 
     def _report(self, substeps: int) -> None:
         self._unreported += substeps
-        if self._unreported >= _REPORT_EVERY:
+        if self._unreported >= self._report_every:
             self._reports.append((self._fastest.read_async(), self._overreach))
             self._fastest.fill(0)
             self._unreported, self._overreach = 0, 0.0

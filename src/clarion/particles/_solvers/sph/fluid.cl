@@ -1,8 +1,8 @@
 // Weakly compressible SPH (Monaghan 1994), with density by summation and a kernel support of two spacings.
 // Pressure and walls derive from an energy of density, and surface tension from a pair potential, so none adds energy.
 #include "../neighbours/neighbours.cl"
+#include "../neighbours/overlaps.cl"
 #include "fluid_walls.cl"
-#include "overlaps.cl"
 #include "pressure.cl"
 
 // The cubic spline kernel (Monaghan and Lattanzio 1985) and the magnitude of its gradient, at the fraction q of the

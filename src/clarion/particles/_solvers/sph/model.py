@@ -15,6 +15,7 @@ from clarion.particles._codegen.structs import Values
 from clarion.particles._core.model import Mode
 from clarion.particles._core.solver import Solver
 from clarion.particles._solvers.neighbours.model import BOX_FIELDS, NeighbourModel
+from clarion.particles._solvers.neighbours.pouring import LAYERS
 from clarion.particles._solvers.sph.solver import SphSolver
 from clarion.particles._storage.attributes import DENSITY, PRESSURE, Attribute
 from clarion.records import Fraction, NonNegative, Positive, setting
@@ -26,7 +27,7 @@ _MODULE = EngineModule(
     parameters=BOX_FIELDS
     | dict.fromkeys(("spacing", "per_support", "density", "viscosity", "tension", "damping"), float32),
     uniforms={"stiffness": float32},
-    hooks={"describe": "describe_fluid", "place_in_layer": "choose_layer_site"},
+    hooks={"describe": "describe_fluid"},
 )
 _EXCESS = EngineModule(None, arrays=(Array("excess", float32),))  # the excess density of fluid.cl, per entry
 _KERNELS = EngineModule(Path(__file__).with_name("fluid.cl"), registers=None)
@@ -74,7 +75,7 @@ class Fluid(NeighbourModel, kind="fluid"):
         return *super()._motion_modules(), _EXCESS
 
     def _step_modules(self) -> tuple[EngineModule, ...]:
-        return (_KERNELS,)
+        return _KERNELS, LAYERS
 
     def _grid(self) -> tuple[float, Bounds, tuple[bool, bool, bool]]:
         if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 1.999 * self.spacing:

@@ -13,10 +13,3 @@ INLINE void describe_fluid(constant Fluid *self, const System *system, uint entr
     particle->density = density * self->density;
     particle->pressure = fluid_pressure(self, density, system->excess[entry]) * self->density;
 }
-
-// A hose pours a fluid in layers. This gives a birth its place in one.
-INLINE void choose_layer_site(constant Fluid *self, const System *system, constant Emitter *emitter, uint birth,
-                              int *site) {
-    if (emitter->sites && birth >= emitter->burst)
-        *site = (emitter->first_site + birth - emitter->burst) % emitter->sites;
-}

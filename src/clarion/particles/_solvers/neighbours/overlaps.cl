@@ -1,7 +1,7 @@
-// Separates fluid particles that are born at one place. Pressure cannot, as the kernel's gradient is zero there.
+// Separates a liquid's particles that are born at one place. Pressure cannot, as it treats them all alike.
 // Each is moved to its own place in the ball that they would fill at rest density, and keeps its velocity.
 #pragma once
-#include "fluid_walls.cl"
+#include "neighbours.cl"
 
 // Two particles are duplicates if they are closer than DUPLICATE_DISTANCE, and their velocities will not take them a
 // spacing apart within SEPARATION_TIME.
@@ -10,6 +10,7 @@
 #define MOST_NEIGHBOURS 512  // about 15 times as many as at rest; a denser cluster is spread whatever its velocities
 #define MOST_SAMPLES 256     // of each run
 #define MOST_TRIES 32
+#define SPREAD_MARGIN 0.25f  // in spacings, from the tank
 
 // Returns a point of the unit ball. A Kronecker sequence keeps those of consecutive numbers well apart.
 // None is within the central `1 / count` of its volume, where a particle that is not newborn may be.
@@ -39,10 +40,10 @@ kernel void spread_newborns(SYSTEM_PARAMETERS, SORTED_PARAMETERS) {
     float4 own = points[i];
     uint slot = as_uint(own.w) & ~FRESH;
     if (!(as_uint(own.w) & FRESH) || age[slot] < 0) return;
-    constant Fluid *fluid = &params->model;
-    float spacing = fluid->spacing, wait = fmax(params->uniforms.dt - age[slot], 0.0f);
+    float spacing = params->model.spacing, wait = fmax(params->uniforms.dt - age[slot], 0.0f);
     float3 velocity = entry_velocities[order[i]].xyz, upstream = -velocity * wait;
-    float3 low = vload3(0, fluid->low) + WALL_MARGIN * spacing, high = vload3(0, fluid->high) - WALL_MARGIN * spacing;
+    float3 low = vload3(0, params->model.low) + SPREAD_MARGIN * spacing;
+    float3 high = vload3(0, params->model.high) - SPREAD_MARGIN * spacing;
     // Those that are born outside the tank are about to be put on its walls, perhaps all in one corner.
     float3 here = wait > 0 ? own.xyz : clamp(own.xyz, low, high);
 

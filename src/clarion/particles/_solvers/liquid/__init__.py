@@ -1,0 +1,1 @@
+"""An incompressible liquid, by the affine particle-in-cell method."""

@@ -1,0 +1,18 @@
+// What all of a liquid's kernels know of its cells.
+#pragma once
+#include "../../../fields/grid.cl"
+
+#define FRESH_BIT 0x80000000u  // as FRESH in entries.cl
+#define SURFACE_FRACTION 0.5f  // a cell whose fraction is higher is liquid
+#define PARTICLES_IN_A_CELL 8
+
+static inline bool is_liquid(float fraction) { return fraction > SURFACE_FRACTION; }
+
+// How far from a liquid cell's centre to an air cell's the surface lies, for the ghost-fluid method (Gibou et al. 2002).
+static inline float surface_share(float liquid, float air) {
+    liquid = fmin(liquid, 1.0f);
+    return fmax((liquid - SURFACE_FRACTION) / (liquid - air), 0.02f);
+}
+
+// Puts this axis's component first, and the others after it in cyclic order.
+#define ROTATED(v, axis) ((axis) == 0 ? (v).xyz : (axis) == 1 ? (v).yzx : (v).zxy)

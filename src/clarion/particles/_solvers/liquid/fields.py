@@ -1,0 +1,78 @@
+"""A liquid's grid on the device, and the kernels that work on it between the two passes over the particles."""
+
+from __future__ import annotations
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from clarion.fields.grid import Grid, tile_defines
+from clarion.fields.pressure import PressureSolver
+from clarion.particles._codegen import programs
+from clarion.particles._solvers.solids.solids import Solids
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Context
+
+_HERE = Path(__file__).parent
+_TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
+_CORRECTION_ITERATIONS = 2  # what they leave is corrected in the next step
+
+
+class LiquidFields:
+    """The fields are zero outside the active tiles. Only `pressure` is carried from one step to the next."""
+
+    bytes_per_cell = 4 * (2 * 3 + 6) + PressureSolver.bytes_per_cell + Solids.bytes_per_cell
+
+    def __init__(self, ctx: Context, grid: Grid) -> None:
+        self.grid, self.solids, self.solver = grid, Solids(ctx, grid), PressureSolver(ctx, grid)
+        self.velocity, self.weight = (ctx.zeros(3 * grid.cells, "f4") for _ in range(2))
+        self.fraction, self.pressure, self.inflow, self._excess, self._potential = (
+            ctx.zeros(grid.cells, "f4") for _ in range(5)
+        )
+        self._mass = ctx.zeros(grid.cells, "i4")
+        self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
+        self.top_speed = ctx.zeros(1, "u4")
+        self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
+
+        defines = tile_defines(ctx.device)
+        to_grid = programs.shared(ctx, _HERE / "to_grid.cl", defines, programs.FLUSH_DENORMALS)
+        projection = programs.shared(ctx, _HERE / "projection.cl", defines, programs.FLUSH_DENORMALS)
+        solids = self.solids
+        common = {"layout": grid.layout, "active": self.active}
+        faces = {"velocity": self.velocity, "weight": self.weight}
+        self._clear = grid.over_tiles(to_grid.clear_tiles).bind(
+            **common, **faces, wanted=self.wanted, mass=self._mass, fraction=self.fraction, pressure=self.pressure
+        )
+        sums = common | faces | {"mass": self._mass, "top_speed": self.top_speed, "wall_flags": solids.wall_flags}
+        self._scatter = grid.over_tiles(to_grid.scatter).bind(**sums)
+        cells = {"fraction": self.fraction, "open": solids.open}
+        self._normalise = grid.over_tiles(to_grid.normalise).bind(**sums, **cells, capacity=solids.capacity)
+        self._build = grid.over_tiles(projection.build_system).bind(
+            **common, **cells, velocity=self.velocity, mass=self._mass, wall_velocity=solids.wall_velocity,
+            capacity=solids.capacity, couplings=self.solver.couplings, diagonal=self.solver.diagonal,
+            inflow=self.inflow, excess=self._excess, pressure=self.pressure,
+        )  # fmt: skip
+        self._apply = grid.over_tiles(projection.apply_pressure).bind(
+            **common, **cells, **faces, wall_flags=solids.wall_flags, pressure=self.pressure, potential=self._potential
+        )
+
+    @property
+    def nbytes(self) -> int:
+        cells = self.fraction, self.pressure, self.inflow, self._excess, self._potential, self._mass
+        own = sum(each.nbytes for each in (self.velocity, self.weight, *cells, self.wanted, self.active))
+        return own + self.solids.nbytes + self.solver.nbytes
+
+    def gather(self, starts: Buffer, points: Buffer, motions: Buffer, affine: Buffer, visible: Buffer) -> None:
+        """Fills `velocity`, `weight` and `fraction` from the sorted particles."""
+        self._clear()
+        for parity in self._parities:
+            self._scatter(parity, starts, points, motions, affine, visible)
+        self._normalise()
+
+    def project(self, warmth: float, surface_pressure: Buffer | None = None) -> None:
+        """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
+        self._build(warmth, surface_pressure)
+        self.solver.prepare(self.active)
+        self.solver.solve(self.inflow, self.pressure, tolerance=_TOLERANCE)
+        self.solver.solve(self._excess, self._potential, iterations=_CORRECTION_ITERATIONS)
+        self._apply(surface_pressure)

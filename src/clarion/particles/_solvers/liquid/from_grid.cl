@@ -1,0 +1,117 @@
+// Reads a particle's velocity, and how that changes around it, from the grid.
+#pragma once
+#include "../solids/solids.cl"
+#include "affine.cl"
+#include "cells.cl"
+
+// The values at the eight faces round a particle are a float8, at x + 2 y + 4 z.
+typedef union { float8 all; float at[8]; } Corners8;
+
+typedef struct {
+    int3 base;    // the cell of the first face
+    float3 past;  // how far the particle is past that face, in cells
+} Stencil;
+
+INLINE Stencil stencil_of(float3 at, int axis) {
+    float3 place = at - 0.5f + 0.5f * convert_float3(axis_step(axis));
+    int3 base = convert_int3(place);
+    Stencil stencil = {base, place - convert_float3(base)};
+    return stencil;
+}
+
+INLINE float8 load_corners(const Grid *grid, global const float *faces, Stencil stencil) {
+    faces += cell_index(grid, stencil.base);
+    int y = grid->stride.y, z = grid->stride.z;
+    return (float8)(vload2(0, faces), vload2(0, faces + y), vload2(0, faces + z), vload2(0, faces + y + z));
+}
+
+// Returns the trilinear interpolant's gradient, and in w its value.
+INLINE float4 interpolate(float8 corners, float3 past) {
+    float4 rise_z = corners.hi - corners.lo, plane = corners.lo + rise_z * past.z;
+    float2 rise_y = plane.hi - plane.lo, line = plane.lo + rise_y * past.y;
+    float2 slope_z = rise_z.lo + (rise_z.hi - rise_z.lo) * past.y;
+    return (float4)(line.y - line.x, mix(rise_y.x, rise_y.y, past.x), mix(slope_z.x, slope_z.y, past.x),
+                    mix(line.x, line.y, past.x));
+}
+
+typedef struct {
+    float3 velocity;
+    Affine affine;
+} GridMotion;
+
+INLINE GridMotion motion_of_rows(const float4 *rows) {
+    GridMotion motion = {(float3)(rows[0].w, rows[1].w, rows[2].w), {{rows[0].xyz, rows[1].xyz, rows[2].xyz}}};
+    return motion;
+}
+
+INLINE GridMotion motion_in_the_open(const Grid *grid, global const float *velocity, float3 at) {
+    float4 rows[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        Stencil stencil = stencil_of(at, axis);
+        rows[axis] = interpolate(load_corners(grid, velocity + axis * grid->cells, stencil), stencil.past);
+    }
+    return motion_of_rows(rows);
+}
+
+// 1 for each face whose cell's centre, in the particle's own layer along the axis, is among the `visible` ones.
+INLINE float8 visible_faces(uint visible, float3 at, int axis) {
+    int bit = 1 << axis, own = ROTATED(at - floor(at), axis).x < 0.5f ? bit : 0;
+    Corners8 seen;
+#pragma unroll
+    for (int k = 0; k < 8; k++) seen.at[k] = visible >> ((k & ~bit) | own) & 1;
+    return seen.all;
+}
+
+typedef struct {
+    global const float *open, *velocity;
+    global const uint *normals;
+    float stickiness;
+} GridWalls;
+
+// A face in a wall, or beyond a thin one, has no velocity for this particle. It takes that of the open faces, less
+// what heads into the wall, so the liquid slips. A drop may leave a wall, but liquid cannot.
+INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity, const GridWalls *walls, float3 at,
+                                  float3 own, uint visible, bool is_drop) {
+    Corners8 values[3], usable[3];
+    float means[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        Stencil stencil = stencil_of(at, axis);
+        values[axis].all = load_corners(grid, velocity + axis * grid->cells, stencil);
+        float8 open = load_corners(grid, walls->open + axis * grid->cells, stencil);
+        usable[axis].all = open > 0.0f ? visible_faces(visible, at, axis) : (float8)0;
+        // The particle's own velocity counts a little, for when it sees no face at all.
+        means[axis] = (interpolate(values[axis].all * usable[axis].all, stencil.past).w + 1e-4f * ROTATED(own, axis).x)
+                      / (interpolate(usable[axis].all, stencil.past).w + 1e-4f);
+    }
+    float3 mean = (float3)(means[0], means[1], means[2]);
+    float4 rows[3];
+#pragma unroll
+    for (int axis = 0; axis < 3; axis++) {
+        Stencil stencil = stencil_of(at, axis);
+#pragma unroll
+        for (int k = 0; k < 8; k++) {
+            if (usable[axis].at[k] != 0) continue;
+            int index = cell_index(grid, stencil.base + (int3)(k & 1, k >> 1 & 1, k >> 2));
+            float3 normal = convert_float3(as_char4(walls->normals[axis * grid->cells + index]).xyz);
+            normal *= native_rsqrt(fmax(dot(normal, normal), 1.0f));
+            float3 wall = (float3)(walls->velocity[index], walls->velocity[grid->cells + index],
+                                   walls->velocity[2 * grid->cells + index]);
+            float leaving = dot(mean - wall, normal);
+            if (is_drop && visible == 255) leaving = fmin(leaving, 0.0f);
+            values[axis].at[k] = ROTATED(mix(mean - normal * leaving, wall, walls->stickiness), axis).x;
+        }
+        rows[axis] = interpolate(values[axis].all, stencil.past);
+    }
+    return motion_of_rows(rows);
+}
+
+// The density correction, in cells, from the faces of the particle's own cell.
+INLINE float3 shift_at(const Grid *grid, global const float *shift, float3 at) {
+    int3 cell = convert_int3(at);
+    global const float *x = shift + cell_index(grid, cell), *y = x + grid->cells, *z = y + grid->cells;
+    float3 moved = mix((float3)(x[0], y[0], z[0]), (float3)(x[1], y[grid->stride.y], z[grid->stride.z]),
+                       at - convert_float3(cell));
+    return fmin(fmax(moved, -1.0f), 1.0f);
+}

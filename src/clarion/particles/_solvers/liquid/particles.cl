@@ -1,0 +1,114 @@
+// The two passes over a liquid's particles in a step: before the transfer to the grid, and after the projection.
+#include "../neighbours/overlaps.cl"
+#include "attributes.cl"
+#include "from_grid.cl"
+
+#define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
+#define TANK_MARGIN 0.1f   // in spacings
+#define DRAIN_REACH 0.75f  // in spacings; a particle at rest lies half a spacing from a wall
+
+INLINE Substep whole_step(const System *system) {
+    Substep part = {system->params->uniforms.dt, 0, 1};
+    return part;
+}
+
+// Puts the velocities in sorted order with the forces added, and marks the tiles that the particles reach.
+kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
+                           global const float4 *restrict points, global const uint *restrict order,
+                           global float4 *restrict motions, global uchar *restrict visible, global uint *wanted,
+                           global uint *top_speed) {
+    const System system = SYSTEM;
+    const Grid grid = grid_of_liquid(&params->model);
+    uint j = get_global_id(0);
+    if (j >= starts[grid.cells]) return;
+    float4 point = points[j], motion = entry_velocities[order[j]];
+    Substep part = whole_step(&system);
+    if (!is_waiting(&system, as_uint(point.w), part)) motion.xyz += forced_change(&system, point, motion.xyz, part);
+    motions[j] = motion;
+    raise_to(top_speed, motion.xyz);
+
+    float3 at = fmin(fmax(grid_coordinates(&grid, point.xyz), 0.0f), convert_float3(grid.shape) - 0.5f);
+    int3 cell = convert_int3(at);
+    int index = cell_index(&grid, cell);
+    if (COLLIDER_COUNT && wall_flags[index] & NEAR_THIN) visible[j] = visible_corners(&system, &grid, point.xyz);
+    if (j != starts[index]) return;
+    int3 low = max(cell - REACH, 0), high = min(cell + REACH, grid.shape - 1);
+    for (int k = 0; k < 8; k++) wanted[tile_of(&grid, select(low, high, (int3)(k & 1, k & 2, k & 4) != 0))] = 1;
+}
+
+// A wall keeps particles from reaching a drain that is flush with it, so being near the drain is enough.
+static bool is_at_drain(const System *system, float3 position) {
+    Walls walls;
+    clear_walls(&walls);
+    float reach = DRAIN_REACH * system->params->model.spacing;
+    WallSearch search = {&walls, position, reach, 0, true, ALL_COLLIDERS};
+    find_walls(system, &search);
+    return walls.drain_gap < reach && (!walls.count || walls.drain_gap < 1.01f * walls.at[0].gap);
+}
+
+// Moves a particle at its velocity and by `shift`, with continuous collision. The shift is no part of its velocity.
+INLINE bool sweep_liquid(const System *system, float3 *position, float3 *velocity, float3 shift, Substep part,
+                         Impact *impact) {
+    float3 before = *velocity + shift / part.dt, after = before;
+    bool lives = drift(system, position, &after, part, impact);
+    if (any(after != before)) {
+        float3 away = normalize(after - before);
+        *velocity += away * fmax(dot(after - *velocity, away), 0.0f);
+    }
+    return lives;
+}
+
+kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
+                        global const float4 *restrict points, global const float4 *restrict motions,
+                        global const uchar *restrict visible, global const float *restrict face_velocity,
+                        global const float *restrict face_shift, uint high_water, global uint *fastest,
+                        global uint *top_speed) {
+    const System system = SYSTEM;
+    constant Liquid *liquid = &params->model;
+    const Grid grid = grid_of_liquid(liquid);
+    uint j = get_global_id(0);
+    if (j == 0) *top_speed = 0;
+    if (j >= starts[grid.cells]) {
+        if (j < high_water) entry_positions[j].x = NAN;
+        return;
+    }
+    float4 point = points[j], motion = motions[j];
+    float3 position = point.xyz, velocity = motion.xyz, shift = 0, at = grid_coordinates(&grid, position);
+    uint tag = as_uint(point.w), slot = tag & ~FRESH;
+    Substep part = whole_step(&system);
+    float room = 0;  // how far it may go without meeting a collider
+    bool lives = true;
+
+    if (is_waiting(&system, tag, part)) {  // it goes to its birthplace, and flies freely from there
+        float since = fmax(age[slot], 1e-3f * part.dt);
+        position += velocity * (part.dt - since);
+        part.from = 1 - since / part.dt, part.dt = since;
+        float3 change = forced_change(&system, point, velocity, part);
+        velocity += change, shift = change * (-0.5f * since);
+    } else if (all(at >= 1.0f) && all(at < convert_float3(grid.shape - 1))) {
+        int index = cell_index(&grid, convert_int3(at));
+        uint flags = wall_flags[index];
+        GridMotion found;
+        if (flags & (NEAR_WALL | NEAR_THIN)) {
+            const GridWalls nearby = {open, wall_velocity, walls, liquid->stickiness};
+            found = motion_by_walls(&grid, face_velocity, &nearby, at, velocity, flags & NEAR_THIN ? visible[j] : 255,
+                                    !is_liquid(model_fraction[index]));
+        } else {
+            found = motion_in_the_open(&grid, face_velocity, at);
+        }
+        // The grid holds only finite numbers, so a velocity that is not must be kept to be noticed.
+        velocity = found.velocity + 0 * velocity;
+        motion.w = store_affine(affine, slot, found.affine);
+        shift = shift_at(&grid, face_shift, at) * grid.cell;
+        if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
+        if (COLLIDER_COUNT && flags & NEAR_DRAIN) lives = !is_at_drain(&system, position);
+    }
+
+    Impact impact = no_impact();
+    float3 travel = velocity * part.dt + shift;
+    if (!COLLIDER_COUNT || dot(travel, travel) < room * room) position += travel;
+    else lives &= sweep_liquid(&system, &position, &velocity, shift, part, &impact);
+    float margin = TANK_MARGIN * liquid->spacing;
+    confine(&position, &velocity, vload3(0, liquid->low) + margin, vload3(0, liquid->high) - margin);
+    store_entry(&system, j, tag, lives, position, (float4)(velocity, motion.w), whole_step(&system), &impact, fastest);
+}

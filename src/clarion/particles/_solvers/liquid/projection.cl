@@ -1,0 +1,126 @@
+// Makes the grid's velocity free of divergence, with fractional face weights for solids (Batty, Bertails and Bridson
+// 2007) and a ghost-fluid surface. The pressure is kept as the velocity that its difference takes from a face.
+//
+// The same matrix gives a potential whose gradient moves the particles back to their rest density (Kugelstadt et al.
+// 2019). Without that, the volume would drift although the velocity has no divergence.
+#include "../solids/flags.cl"
+#include "cells.cl"
+
+#define FULL_CELL (0x1p20f * PARTICLES_IN_A_CELL)  // as in to_grid.cl
+#define CORRECTION_RATE 0.7f                       // the share of a density error that one step removes
+#define MOST_ERROR 0.5f
+
+static bool touches_air(const Grid *grid, int index, global const float *fraction, global const float *capacity) {
+    bool found = false;
+    for (int z = -1; z <= 1; z++) for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++) {
+        int other = index + cell_index(grid, (int3)(x, y, z));
+        found |= !is_liquid(fraction[other]) & (capacity[other] >= 0.25f);
+    }
+    return found;
+}
+
+// `warmth` scales the last step's pressure to this step's length. `surface_pressure` is null without surface tension.
+kernel void build_system(float8 layout, global const uint *active, float warmth, global const float *restrict fraction,
+                         global const float *restrict velocity, global const int *restrict mass,
+                         global const float *restrict open, global const float *restrict wall_velocity,
+                         global const float *restrict capacity, global const float *restrict surface_pressure,
+                         global float *restrict couplings, global float *restrict diagonal,
+                         global float *restrict inflow, global float *restrict excess, global float *restrict pressure) {
+    if (!active[get_group_id(0)]) return;
+    const Grid grid = grid_of(layout);
+    EACH_CELL_OF_TILE(cell, &grid) {
+        int index = cell_index(&grid, cell);
+        float own = fraction[index], sum = 0, flux = 0, error = 0, low_couplings[3] = {0, 0, 0};
+        if (is_liquid(own)) {
+#pragma unroll
+            for (int k = 0; k < 6; k++) {
+                int axis = k / 2, stride = stride_along(&grid, axis), other = index + (k % 2 ? stride : -stride);
+                size_t face = axis * grid.cells + max(index, other);
+                float share = open[face], theirs = fraction[other];
+                float speed = share < 1 ? mix(wall_velocity[face], velocity[face], share) : velocity[face];
+                flux += k % 2 ? -speed : speed;
+                if (is_liquid(theirs)) {
+                    if (k % 2 == 0) low_couplings[axis] = share;
+                } else {
+                    float reach = surface_share(own, theirs);
+                    share /= reach;
+                    if (surface_pressure) flux += share * mix(surface_pressure[index], surface_pressure[other], reach);
+                }
+                sum += share;
+            }
+            // Near the surface a lack of particles is only the air.
+            error = clamp(mass[index] * (1 / FULL_CELL) - capacity[index], -MOST_ERROR, MOST_ERROR);
+            if (error < 0 && touches_air(&grid, index, fraction, capacity)) error = 0;
+        }
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++) couplings[axis * grid.cells + index] = low_couplings[axis];
+        diagonal[index] = sum;
+        inflow[index] = flux;
+        excess[index] = CORRECTION_RATE * error * fmin(sum * (1.0f / 3), 1.0f);  // a sliver cannot pass much
+        pressure[index] = sum > 0 ? pressure[index] * warmth : 0;
+    }
+}
+
+typedef struct {
+    global const float *fraction, *open, *pressure, *potential, *surface_pressure;
+} Solution;
+
+// A face's change of velocity, its shift in cells, and 1; or zeros if no liquid touches it.
+static inline float3 face_change(const Grid *grid, const Solution *solved, int axis, int index) {
+    int before = index - stride_along(grid, axis);
+    float low = solved->fraction[before], high = solved->fraction[index];
+    if (!(is_liquid(low) | is_liquid(high)) || solved->open[axis * grid->cells + index] == 0) return 0;
+    float2 below = (float2)(solved->pressure[before], solved->potential[before]);
+    float2 above = (float2)(solved->pressure[index], solved->potential[index]);
+    if (is_liquid(low) & is_liquid(high)) return (float3)(below - above, 1);
+    int inside = is_liquid(low) ? before : index, outside = before + index - inside;
+    float reach = surface_share(fmax(low, high), fmin(low, high));
+    float2 drop = is_liquid(low) ? below : above;
+    if (solved->surface_pressure) drop.x -= mix(solved->surface_pressure[inside], solved->surface_pressure[outside], reach);
+    return (float3)(drop * ((is_liquid(low) ? 1 : -1) / reach), 1);
+}
+
+// Particles at the surface reach faces that lie in the air. Those take the mean change of the nearest faces that have
+// one, and so feel the same pressure. Drops that are further out feel none.
+static float3 extrapolated_change(const Grid *grid, const Solution *solved, int axis, int3 cell, bool is_cut) {
+    int index = cell_index(grid, cell);
+    float3 sum = 0;
+    for (int k = 0; k < 6; k++) {
+        int stride = stride_along(grid, k / 2), other = index + (k % 2 ? stride : -stride);
+        if (!is_inner_cell(grid, cell + (k % 2 ? 1 : -1) * axis_step(k / 2))) continue;
+        if (is_cut && k / 2 != axis && solved->open[k / 2 * grid->cells + max(index, other)] == 0) continue;
+        sum += face_change(grid, solved, axis, other);
+    }
+    if (sum.z == 0 && !is_cut) {
+        for (int z = -1; z <= 1; z++) for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++) {
+            int3 other = cell + (int3)(x, y, z);
+            if (abs(x) + abs(y) + abs(z) == 2 && is_inner_cell(grid, other))
+                sum += face_change(grid, solved, axis, cell_index(grid, other));
+        }
+    }
+    return sum / fmax(sum.z, 1.0f);
+}
+
+// Each face's weight is replaced by its shift.
+kernel void apply_pressure(float8 layout, global const uint *active, global const float *restrict fraction,
+                           global const float *restrict open, global const uchar *restrict wall_flags,
+                           global const float *restrict pressure, global const float *restrict potential,
+                           global const float *restrict surface_pressure, global float *restrict velocity,
+                           global float *restrict weight) {
+    if (!active[get_group_id(0)]) return;
+    const Grid grid = grid_of(layout);
+    const Solution solved = {fraction, open, pressure, potential, surface_pressure};
+    EACH_CELL_OF_TILE(cell, &grid) {
+        if (!is_inner_cell(&grid, cell)) continue;
+        int index = cell_index(&grid, cell);
+#pragma unroll
+        for (int axis = 0; axis < 3; axis++) {
+            size_t face = axis * grid.cells + index;
+            float3 change = face_change(&grid, &solved, axis, index);
+            if (change.z == 0 && weight[face] > 0 && open[face] > 0)
+                change = extrapolated_change(&grid, &solved, axis, cell, wall_flags[index] & NEAR_THIN);
+            velocity[face] += change.x;
+            weight[face] = change.y;
+        }
+    }
+}

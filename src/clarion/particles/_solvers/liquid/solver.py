@@ -1,0 +1,157 @@
+"""Runs a liquid: chooses the length of its steps, and queues each."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import numpy as np
+from numpy.typing import NDArray
+
+from clarion.errors import ArgumentError, DeviceError
+from clarion.fields.grid import Grid
+from clarion.geometry.cell_sort import CellSort
+from clarion.particles._core.diagnosis import warn
+from clarion.particles._core.solver import Step
+from clarion.particles._solvers.liquid.fields import LiquidFields
+from clarion.particles._solvers.neighbours.pouring import PouringSolver
+from clarion.particles._solvers.neighbours.solver import Substep
+from clarion.particles.checkpoint import DeviceRows, Tree, take
+from clarion.records import NonNegative, Positive
+
+if TYPE_CHECKING:
+    from clarion import Buffer, Device
+    from clarion.particles._core.run import Run
+    from clarion.particles._solvers.liquid.model import Liquid
+
+_MOST_CELLS = 2**29  # so that an int holds a cell's index, with room to spare
+_PARTICLE_BYTES = 104
+_USABLE_MEMORY = 0.9
+_STALE_STEPS = 3  # how old a report of the greatest speed is when it is used
+
+
+class LiquidSolver(PouringSolver):
+    model: Liquid
+    _report_every: ClassVar[int] = 1
+    _divides_steps: ClassVar[bool] = True
+
+    @classmethod
+    def _check_room(cls, model: Liquid, device: Device, capacity: int) -> None:  # type: ignore[override]
+        def fits(spacing: float) -> bool:
+            cells = Grid.covering(model.bounds, 2 * spacing).cells
+            whole = cells * (LiquidFields.bytes_per_cell + 4) + capacity * _PARTICLE_BYTES
+            return (
+                cells <= _MOST_CELLS and 12 * cells <= device.max_allocation and whole <= _USABLE_MEMORY * device.memory
+            )
+
+        if fits(model.spacing):
+            return
+        spacing, largest = model.spacing, float(np.ptp(model.bounds, axis=0).min()) / 2
+        while spacing < largest and not fits(spacing):
+            spacing = float(f"{spacing * 1.06:.2g}")
+        cells = " by ".join(f"{side:,}" for side in Grid.covering(model.bounds, 2 * model.spacing).shape)
+        remedy = f"a spacing of {spacing:g} would" if fits(spacing) else "lower the capacity, or shrink the bounds"
+        raise DeviceError(
+            f"Liquid: a grid of {cells} cells and {capacity:,} particles do not fit on {device.name}; {remedy}"
+        )
+
+    def _attach(self, run: Run) -> None:
+        self.fields = LiquidFields(self.context, Grid.covering(self.model.bounds, 2 * self.model.spacing))
+        super()._attach(run)
+        self._visible = self.context.zeros(self.capacity or 1, "u1")
+        self._speed = 0.0  # the greatest that was measured lately
+        self._expected = [0.0] * (_STALE_STEPS + 1)  # the greatest that each of the last steps was given
+        self._last_dt = self.model.max_step
+        self._has_warned = False
+
+    @property
+    def nbytes(self) -> int:
+        return super().nbytes + self.fields.nbytes + self._visible.nbytes
+
+    def uniforms(self) -> dict[str, Any]:
+        grid = self.fields.grid
+        return {"layout": grid.layout, "pascals": self.model.density * grid.cell / self._last_dt}
+
+    def buffers(self) -> dict[str, Buffer | None]:
+        return {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
+
+    def check(self) -> None:
+        super().check()
+        self.fields.solver.check()
+        self._warn_of_failure()
+
+    def state(self) -> Tree:
+        fields = {
+            name: DeviceRows(each, "<f4", each.shape) for name, each in self.buffers().items() if each is not None
+        }
+        own = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
+        return super().state() | {"liquid": own | fields | {"solver": self.fields.solver.state()}}
+
+    def restore(self, state: Tree) -> None:
+        super().restore(state)
+        own = state["liquid"]
+        self._speed, self._last_dt = take(own, "speed", NonNegative), take(own, "last_dt", Positive)
+        self._expected = [*take(own, "expected", list[NonNegative]), 0.0][: _STALE_STEPS + 1]
+        for field, name in (self.fields.fraction, "fraction"), (self.fields.pressure, "pressure"):
+            for first, rows in own[name].chunks("<f4", field.shape):
+                field.write(rows, first)
+        self.fields.active.fill(1)  # so that the next step clears what it leaves
+        self.fields.solver.restore(own["solver"])
+
+    def _new_grid(self) -> CellSort:
+        grid = self.fields.grid
+        return CellSort(self.context, self.capacity, grid.origin, grid.cell, grid.shape)
+
+    def _follow_settings(self) -> None:
+        if self.model._grid() != self._grid_shape:
+            raise ArgumentError("Liquid: its spacing and bounds are fixed while it runs; call reset() after a change")
+
+    def _expect(self, places: NDArray[np.floating], speed: float) -> None:
+        self._expected[-1] = max(self._expected[-1], speed)
+
+    def _measured(self, fastest: float) -> None:
+        self._speed = fastest
+
+    def _divisions(self, dt: float) -> int:
+        """Keeps to the CFL number, and to the periods of the shortest gravity and capillary waves."""
+        model, cell, gravity = self.model, self.fields.grid.cell, math.hypot(*self._gravity())
+        speed = max(self._speed + gravity * dt, *self._expected)
+        waves = gravity * math.pi / cell + model.surface_tension / model.density * (math.pi / cell) ** 3
+        rate = max(speed / (model.cfl * cell), math.sqrt(waves) / 1.3)
+        return min(max(math.ceil(rate * dt), 1), math.ceil(model.max_substeps * dt / model.max_step - 1e-6) or 1)
+
+    def _plan(self, step: Step) -> None:
+        super()._plan(step)
+        self._warmth = step.dt / self._last_dt
+        self._last_dt = step.dt or self._last_dt
+
+    def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
+        program, fields, grid = step.program, self.fields, self._grid
+        self._spread_twins(step)
+        self._sort()
+        fields.solids.update(step, self._run)
+        shared = *step.arguments, *fields.solids.arguments, grid.starts, grid.points
+        self._over_entries(program.prepare_liquid)(
+            *shared, grid.order, self._motions, self._visible, fields.wanted, fields.top_speed
+        )
+        fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
+        fields.project(min(self._warmth, 4.0))
+        self._over_entries(program.move_liquid)(
+            *shared, self._motions, self._visible, fields.velocity, fields.weight, step.slots, self._fastest,
+            fields.top_speed,
+        )  # fmt: skip
+        self._expected = [*self._expected[1:], 0.0]
+        self._warn_of_failure()
+
+    @property
+    def _affine(self) -> Any:
+        return self._storage.arrays["affine"]
+
+    def _warn_of_failure(self) -> None:
+        if self.fields.solver.has_failed and not self._has_warned:
+            self._has_warned = True
+            warn(
+                f"the liquid's pressure solve did not converge (its residual was {self.fields.solver.residual:.1g}), so "
+                "it may lose volume: look for liquid that is squeezed where it has no way out"
+            )
