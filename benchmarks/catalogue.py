@@ -15,6 +15,7 @@ BENCHMARKS = {
     "collision": Benchmark("Simulation"),
     "fluid": Benchmark("Simulation"),
     "dam_break": Benchmark("Simulation"),
+    "kleefsman": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),

@@ -41,9 +41,7 @@ class LiquidSolver(PouringSolver):
         def fits(spacing: float) -> bool:
             cells = Grid.covering(model.bounds, 2 * spacing).cells
             whole = cells * (LiquidFields.bytes_per_cell + 4) + capacity * _PARTICLE_BYTES
-            return (
-                cells <= _MOST_CELLS and 12 * cells <= device.max_allocation and whole <= _USABLE_MEMORY * device.memory
-            )
+            return cells <= min(_MOST_CELLS, device.max_allocation // 12) and whole <= _USABLE_MEMORY * device.memory
 
         if fits(model.spacing):
             return
@@ -82,9 +80,8 @@ class LiquidSolver(PouringSolver):
         self._warn_of_failure()
 
     def state(self) -> Tree:
-        fields = {
-            name: DeviceRows(each, "<f4", each.shape) for name, each in self.buffers().items() if each is not None
-        }
+        grids = {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
+        fields = {name: DeviceRows(each, "<f4", each.shape) for name, each in grids.items()}
         own = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
         return super().state() | {"liquid": own | fields | {"solver": self.fields.solver.state()}}
 
@@ -152,6 +149,6 @@ class LiquidSolver(PouringSolver):
         if self.fields.solver.has_failed and not self._has_warned:
             self._has_warned = True
             warn(
-                f"the liquid's pressure solve did not converge (its residual was {self.fields.solver.residual:.1g}), so "
-                "it may lose volume: look for liquid that is squeezed where it has no way out"
+                f"the liquid's pressure solve did not converge (its residual was {self.fields.solver.residual:.1g}), "
+                "so it may lose volume: look for liquid that is squeezed where it has no way out"
             )
