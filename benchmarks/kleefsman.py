@@ -33,7 +33,7 @@ void visit(Particle p, VISIT_PARAMETERS) {
     if (fabs(p.position.y) > 3 * spacing) return;
     for (int k = 0; k < 4; k++) if (fabs(p.position.x - x[k]) < spacing) atomic_inc(sums + k);
     for (int k = 0; k < 2; k++) {
-        if (p.position.x < 0.8245f || p.position.x > 0.8245f + 2 * spacing || fabs(p.position.z - z[k]) > spacing) continue;
+        if (fabs(p.position.x - 0.8245f - spacing) > spacing || fabs(p.position.z - z[k]) > spacing) continue;
         atomic_inc(sums + 4 + k);
         atomic_add(sums + 6 + k, convert_int_rte(p.pressure));
     }
