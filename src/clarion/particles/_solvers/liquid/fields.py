@@ -50,7 +50,7 @@ class LiquidFields:
         self._build = grid.over_tiles(projection.build_system).bind(
             **common, **cells, velocity=self.velocity, mass=self._mass, wall_velocity=solids.wall_velocity,
             capacity=solids.capacity, couplings=self.solver.couplings, diagonal=self.solver.diagonal,
-            inflow=self.inflow, excess=self._excess, pressure=self.pressure,
+            inflow=self.inflow, excess=self._excess,
         )  # fmt: skip
         self._apply = grid.over_tiles(projection.apply_pressure).bind(
             **common, **cells, **faces, wall_flags=solids.wall_flags, pressure=self.pressure, potential=self._potential
@@ -69,9 +69,9 @@ class LiquidFields:
             self._scatter(parity, starts, points, motions, affine, visible)
         self._normalise()
 
-    def project(self, warmth: float, surface_pressure: Buffer | None = None) -> None:
+    def project(self, surface_pressure: Buffer | None = None) -> None:
         """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
-        self._build(warmth, surface_pressure)
+        self._build(surface_pressure)
         self.solver.prepare(self.active)
         self.solver.solve(self.inflow, self.pressure, tolerance=_TOLERANCE)
         self.solver.solve(self._excess, self._potential, iterations=_CORRECTION_ITERATIONS)

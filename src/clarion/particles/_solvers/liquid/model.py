@@ -17,6 +17,7 @@ from clarion.particles._core.solver import Solver
 from clarion.particles._solvers.liquid.solver import LiquidSolver
 from clarion.particles._solvers.neighbours.model import BOX_FIELDS, NeighbourModel
 from clarion.particles._solvers.neighbours.pouring import LAYERS
+from clarion.particles._solvers.solids.solids import SOLIDS
 from clarion.particles._storage.attributes import DENSITY, PRESSURE, Attribute
 from clarion.records import Fraction, NonNegative, Positive, setting
 from clarion.types import float32, ushort8
@@ -80,7 +81,7 @@ class Liquid(NeighbourModel, kind="liquid"):
         return *super()._motion_modules(), _AFFINE
 
     def _step_modules(self) -> tuple[EngineModule, ...]:
-        return _KERNELS, LAYERS
+        return _KERNELS, SOLIDS, LAYERS
 
     def _grid(self) -> tuple[float, Bounds, tuple[bool, bool, bool]]:
         if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 1.999 * self.spacing:

@@ -30,7 +30,8 @@ kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uin
     float3 at = fmin(fmax(grid_coordinates(&grid, point.xyz), 0.0f), convert_float3(grid.shape) - 0.5f);
     int3 cell = convert_int3(at);
     int index = cell_index(&grid, cell);
-    if (COLLIDER_COUNT && wall_flags[index] & NEAR_THIN) visible[j] = visible_corners(&system, &grid, point.xyz);
+    const Solids solids = SOLIDS;
+    if (COLLIDER_COUNT && wall_flags[index] & NEAR_THIN) visible[j] = visible_corners(&system, &grid, &solids, point.xyz);
     if (j != starts[index]) return;
     int3 low = max(cell - REACH, 0), high = min(cell + REACH, grid.shape - 1);
     for (int k = 0; k < 8; k++) wanted[tile_of(&grid, select(low, high, (int3)(k & 1, k & 2, k & 4) != 0))] = 1;

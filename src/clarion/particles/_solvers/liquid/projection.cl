@@ -19,13 +19,13 @@ static bool touches_air(const Grid *grid, int index, global const float *fractio
     return found;
 }
 
-// `warmth` scales the last step's pressure to this step's length. `surface_pressure` is null without surface tension.
-kernel void build_system(float8 layout, global const uint *active, float warmth, global const float *restrict fraction,
+// `surface_pressure` is null without surface tension.
+kernel void build_system(float8 layout, global const uint *active, global const float *restrict fraction,
                          global const float *restrict velocity, global const int *restrict mass,
                          global const float *restrict open, global const float *restrict wall_velocity,
                          global const float *restrict capacity, global const float *restrict surface_pressure,
                          global float *restrict couplings, global float *restrict diagonal,
-                         global float *restrict inflow, global float *restrict excess, global float *restrict pressure) {
+                         global float *restrict inflow, global float *restrict excess) {
     if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
     EACH_CELL_OF_TILE(cell, &grid) {
@@ -57,7 +57,6 @@ kernel void build_system(float8 layout, global const uint *active, float warmth,
         diagonal[index] = sum;
         inflow[index] = flux;
         excess[index] = CORRECTION_RATE * error * fmin(sum * (1.0f / 3), 1.0f);  // a sliver cannot pass much
-        pressure[index] = sum > 0 ? pressure[index] * warmth : 0;
     }
 }
 

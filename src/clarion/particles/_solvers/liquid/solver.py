@@ -120,7 +120,6 @@ class LiquidSolver(PouringSolver):
 
     def _plan(self, step: Step) -> None:
         super()._plan(step)
-        self._warmth = step.dt / self._last_dt
         self._last_dt = step.dt or self._last_dt
 
     def _move(self, step: Step, substeps: Iterable[Substep]) -> None:
@@ -133,7 +132,7 @@ class LiquidSolver(PouringSolver):
             *shared, grid.order, self._motions, self._visible, fields.wanted, fields.top_speed
         )
         fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
-        fields.project(min(self._warmth, 4.0))
+        fields.project()
         self._over_entries(program.move_liquid)(
             *shared, self._motions, self._visible, fields.velocity, fields.weight, step.slots, self._fastest,
             fields.top_speed,

@@ -9,10 +9,11 @@
 #define ONE 0x1p20f      // the fixed-point form of one particle's weight
 #define MOST_SUMMED 64u  // of a cell's particles; more could overflow
 
+// The faces hold integers until `normalise` has run.
 #if CELL_GROUP == 1
-#define ADD(target, value) (*(target) += convert_int_rte(value))
+#define ADD(target, value) (*(global int *)(target) += convert_int_rte(value))
 #else
-#define ADD(target, value) atomic_add(target, convert_int_rte(value))
+#define ADD(target, value) atomic_add((global int *)(target), convert_int_rte(value))
 #endif
 
 #define INLINE static inline __attribute__((always_inline))
@@ -43,8 +44,8 @@ static float16 visible_in_layer(uint visible, int axis, float3 f, int layer) {
 INLINE float speed_scale(global const uint *top_speed) { return fmax(sqrt(as_float(*top_speed)), 1e-12f); }
 
 // Clears the tiles that particles have reached or left, and notes which are active now.
-kernel void clear_tiles(float8 layout, global uint *wanted, global uint *active, global int *velocity, global int *weight,
-                        global int *mass, global float *fraction, global float *pressure) {
+kernel void clear_tiles(float8 layout, global uint *wanted, global uint *active, global float *velocity,
+                        global float *weight, global int *mass, global float *fraction, global float *pressure) {
     const Grid grid = grid_of(layout);
     uint tile = get_group_id(0), is_wanted = wanted[tile], was_active = active[tile];
     barrier(CLK_GLOBAL_MEM_FENCE);
@@ -62,8 +63,8 @@ kernel void clear_tiles(float8 layout, global uint *wanted, global uint *active,
 kernel void scatter(float8 layout, global const uint *active, int parity, global const uint *restrict starts,
                     global const float4 *restrict points, global const float4 *restrict motions,
                     global const ushort8 *restrict affine, global const uchar *restrict visible,
-                    global const uchar *restrict wall_flags, global const uint *top_speed, global int *velocity,
-                    global int *weight, global int *mass) {
+                    global const uchar *restrict wall_flags, global const uint *top_speed, global float *velocity,
+                    global float *weight, global int *mass) {
     const Grid grid = grid_of(layout);
     int3 odd = tile_corner(&grid, get_group_id(0)) / TILE_SIDE & 1;
     if (!active[get_group_id(0)] || (parity >= 0 && odd.x + 2 * odd.y + 4 * odd.z != parity)) return;

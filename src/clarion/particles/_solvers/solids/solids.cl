@@ -1,9 +1,9 @@
 // What a solver reads of the walls on its grid. solids.py describes the fields.
 #pragma once
 #include "../../../fields/grid.cl"
+#include "flags.cl"
 #include "shapes.cl"
 
-enum { NEAR_WALL = 1, NEAR_THIN = 2, NEAR_DRAIN = 4, IN_SOLID = 8 };  // the bits of `wall_flags`
 enum { TANK_WALL = 254, NO_WALL = 255 };
 enum { OPEN_LINK, NARROWED_LINK, CLOSED_LINK, CUT_LINK };  // two bits for each low face; a thin wall cuts a link
 
