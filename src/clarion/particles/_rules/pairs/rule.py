@@ -28,7 +28,7 @@ _KERNELS = Path(__file__).with_name("kernels.cl")
 _TILE_BYTES, _LONGEST_TILE = 16_384, 512
 _WITHIN_RADIUS, _ALL_PAIRS = ("PAIRS_LISTED", "PAIRS_IN_RUNS"), ("PAIRS_DIRECT", "PAIRS_TILED")  # on a CPU and a GPU
 # Left to itself, NVIDIA's compiler saves registers by finishing each pair before it starts the next.
-_ALL_PAIRS_REGISTERS = 64
+_ALL_PAIRS_REGISTERS = 80
 _SETTINGS = "before", "source", "after"
 _INPUTS = "const System_ *system_, Particle_ *p_, Context_ *context_, PairSearch_ *search_"
 
