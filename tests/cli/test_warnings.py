@@ -107,7 +107,7 @@ def test_only_a_scenes_own_code_on_a_cpu_is_warned_of(tmp_path, recwarn, text, k
     assert [warning.category for warning in recwarn] == [ClarionWarning] * count
 
 
-def test_builtin_scenes_have_no_code_of_their_own(recwarn):
+def test_the_code_of_builtin_scenes_is_trusted(recwarn):
     for name in builtin_scenes():
         warn_of_native_code(Scene(name), SimpleNamespace(kind="cpu"))
     assert not recwarn

@@ -8,6 +8,12 @@ from clarion.errors import ArgumentError, BuildError, SceneError
 from clarion.scene import Player, Scene, builtin_scenes
 
 MANUAL = (Path(__file__).parents[2] / "docs/scenes.md").read_text("utf-8")
+SNIPPETS = [
+    pytest.param(text, marks=[pytest.mark.long] * ("[[rules]]" in text or '"event"' in text))
+    for text in re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+]
+# Scenes that compile many programs, and counts at which they still play as they should.
+PROGRAMMED = {"fireworks": 20_000, "dissolve": 5000, "morph": 3000, "rain": 50_000, "particle-life": 600}
 
 
 @pytest.fixture
@@ -23,7 +29,7 @@ def lit_share(picture):
     return (picture[..., :3].max(axis=2) > 40).mean()
 
 
-@pytest.mark.parametrize("name", [name for name in builtin_scenes() if name != "raytracing"])
+@pytest.mark.parametrize("name", [name for name in builtin_scenes() if name not in ("raytracing", *PROGRAMMED)])
 def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
     if name in ("dam-break", "hose", "wave-tank"):  # too slow to play in full, and their tanks fill the picture
         player = Player(ctx, Scene(name), size=(96, 54), particles=2000, fps=10)
@@ -37,7 +43,18 @@ def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
     assert player.systems[0].dropped == 0
 
 
-@pytest.mark.parametrize("text", re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL), ids=lambda text: text[:12])
+@pytest.mark.long
+@pytest.mark.parametrize(("name", "count"), PROGRAMMED.items())
+def test_programmed_scenes_draw_and_lose_nothing(ctx, name, count):
+    player = Player(ctx, Scene(name), size=(96, 54), particles=count, fps=4)
+    pictures = list(player.frames(24))
+    assert all(lit_share(picture) > 0.01 and picture[..., :3].mean() < 128 for picture in pictures)
+    assert np.abs(pictures[-1].astype(int) - pictures[0]).max() > 30
+    for system in player.systems:
+        assert system.count and (system.dropped, system.dropped_events, system.lost) == (0, 0, 0)
+
+
+@pytest.mark.parametrize("text", SNIPPETS, ids=lambda text: text[:12])
 def test_the_manuals_scenes_draw(play, text):
     *_, last = play(text, particles=4000, fps=10).frames(10)
     assert lit_share(last) > 0.002
