@@ -34,7 +34,7 @@ class PointCloud:
     def load(cls, path: str | os.PathLike[str], *, attributes: Iterable[Attribute] = ()) -> Self:
         """Reads the vertices of a PLY file: `x y z`, and any `vx vy vz` and `red green blue alpha`.
 
-        Given a model's `attributes`, it also reads the stored ones that the file has. A vector's properties are
+        Given a system's `attributes`, it also reads the stored ones that the file has. A vector's properties are
         `name_0`, `name_1` and so on. Points that are not finite are left out, with a warning that counts them.
         """
         wanted = list(attributes) if isinstance(attributes, Iterable) else None

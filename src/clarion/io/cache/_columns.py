@@ -15,7 +15,7 @@ _STANDARD = "position", "id", "velocity", "color", "size", "age"  # in the order
 
 
 def joined_columns(states: Sequence[State], rows: slice = slice(None)) -> Columns:
-    """These rows of each system, end to end: the standard attributes, `system`, and the models' own attributes.
+    """These rows of each system, end to end: the standard attributes, `system`, and their other attributes.
 
     An attribute is 0 for the systems that lack it.
     """

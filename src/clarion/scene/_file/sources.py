@@ -18,8 +18,8 @@ def find_sources(plans: Sequence[SystemPlan]) -> dict[Place, int]:
     for index, plan in enumerate(plans):
         for entry in plan.lists["emitters"]:
             if isinstance(entry.record, EventEmitter):
-                if (name := entry.record.source) is not None and name not in named:
-                    advice = suggestion(name, named) if named else "give one a `name`"
-                    raise (entry.place / "source").error(f"no system is called {name!r}; {advice}")
-                sources[entry.place] = index if name is None else named[name]
+                if isinstance(source := entry.record.source, str) and source not in named:
+                    advice = suggestion(source, named) if named else "give one a `name`"
+                    raise (entry.place / "source").error(f"no system is called {source!r}; {advice}")
+                sources[entry.place] = named[source] if isinstance(source, str) else index
     return sources

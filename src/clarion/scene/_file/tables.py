@@ -2,9 +2,10 @@
 
 import reprlib
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 from clarion.geometry import Mesh
+from clarion.particles import EventEmitter
 from clarion.particles.inspection import UserCode, code_settings, label_code
 from clarion.particles.placement import Placed
 from clarion.records import Record, Setting, kinds, settings, suggestion
@@ -46,11 +47,13 @@ class TableReader:
         if isinstance(values.get("transform"), dict):
             values["transform"] = _transform_keyframes(table["transform"], place / "transform")
         nested: dict[str, Entry[Any]] = {}
-        code = code_settings(cls) if issubclass(cls, UserCode) else ()
+        code = code_settings(cast(type, cls)) if issubclass(cls, UserCode) else ()
         for name, value in only(table, fields).items():
             field, where = fields[name], place / name
             if name in code:
                 values[name] = self._code(value, where)
+            elif name == "source" and cls is EventEmitter and not isinstance(value, str):
+                raise where.error(f"expected the name of a system, got {reprlib.repr(value)}")
             elif field.record_type is not None:
                 nested[name] = self.read(field.record_type, as_table(value, where), where)
                 values[name] = nested[name].record

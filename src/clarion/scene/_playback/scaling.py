@@ -14,7 +14,7 @@ def factors(record: Any, scale: float, lengths: float, source_scale: float) -> d
     of an event emitter's source.
     """
     if isinstance(record, EventEmitter):
-        return {"max_events": source_scale} | _event_factors(record, scale / source_scale)
+        return {"max_events": max(source_scale, 1)} | _event_factors(record, scale / source_scale)
     if isinstance(record, Emitter):
         return dict.fromkeys(_BIRTH_COUNTS, scale)
     if isinstance(record, Model) and record.resolution_setting:
