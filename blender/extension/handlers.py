@@ -9,14 +9,12 @@ from typing import Any
 import bpy
 from bpy.app.handlers import persistent
 
-from clarion.particles.inspection import UserCode
-
 from .addon import PACKAGE
 from .display import point_mesh
 from .output.baking import Baking
-from .properties.catalog import MODEL_RECORDS, MODELS
+from .properties.catalog import stored_groups
 from .reading import scrubbing, textures
-from .reading.describe import systems
+from .reading.worlds import systems
 from .simulating import timeline, trust
 
 
@@ -43,7 +41,7 @@ def _after_edit(scene: Any, depsgraph: Any) -> None:
     timeline.refresh(depsgraph, editing=True)
     left = systems(bpy.data)
     timeline.forget(keep=frozenset(system.session_uid for system in left))
-    point_mesh.forget(keep=frozenset(mesh.session_uid for mesh in map(point_mesh.mesh_of, left) if mesh))
+    point_mesh.forget(keep=frozenset(mesh.session_uid for system in left for mesh in point_mesh.meshes_of(system)))
 
 
 def _after_undo(*_: Any) -> None:
@@ -60,11 +58,13 @@ def _before_load(*_: Any) -> None:
 
 
 def _after_import(*_: Any) -> None:
-    """Notes any OpenCL source that came with the file, so that it waits for the user's consent."""
-    with_source = [kind for kind, record in MODEL_RECORDS.items() if issubclass(record, UserCode)]
-    groups = [(kind, getattr(obj.clarion, kind)) for obj in bpy.data.objects for kind in with_source]
-    edited = [(kind, group) for kind, group in groups if group.text or group.is_property_set("source")]
-    trust.note_loaded(MODELS[kind].read(group)["source"] for kind, group in edited)
+    """Notes any OpenCL C that came with the file, so that it waits for the user's consent.
+
+    That includes what is not in use, as a driver or one click may bring it into use.
+    """
+    groups = (each for obj in bpy.data.objects for each in stored_groups(obj.clarion))
+    lines = [line for form, group in groups for line in form.code(group)]
+    trust.note_loaded([*lines, *(text.as_string() for text in bpy.data.texts)])
 
 
 def _after_load(*_: Any) -> None:

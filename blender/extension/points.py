@@ -9,11 +9,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion import particles
+from clarion.particles.inspection import orientations
+from clarion.particles.trails.paths import Paths, read_paths
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Points:
-    """Positions are in world space. Velocities and ages are in simulated seconds. `attributes` are the model's own."""
+    """Positions are in world space. Velocities, ages and `streak` are in simulated seconds.
+
+    `attributes` are the model's and the system's own. `orientation` has quaternions, as (x, y, z, w).
+    """
 
     id: NDArray[np.uint64]
     position: NDArray[np.float32]
@@ -24,15 +29,29 @@ class Points:
     time_scale: float = 1.0
     fps: float = 24.0
     attributes: dict[str, NDArray[Any]] = dataclasses.field(default_factory=dict)
+    orientation: NDArray[np.float32] | None = None
+    streak: float = 0.0
+    trails: Paths | None = None
 
     @classmethod
     def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
-        state = system.read(order="slot")
-        standard = {name: getattr(state, name) for name in COLUMNS}
-        return cls(**standard, time_scale=time_scale, fps=fps, attributes=state.attributes)
+        state, look = system.read(order="slot"), system.appearance
+        return cls(
+            **{name: getattr(state, name) for name in COLUMNS},
+            time_scale=time_scale,
+            fps=fps,
+            attributes=state.attributes,
+            orientation=None if look.mesh is None else orientations(system, state),
+            streak=look.streak,
+            trails=read_paths(system) if look.trail else None,
+        )
 
     def __len__(self) -> int:
         return len(self.id)
+
+    @property
+    def playback_velocity(self) -> NDArray[np.float32]:
+        return self.velocity if self.time_scale == 1 else self.velocity * np.float32(self.time_scale)
 
     def drifted(self, frames: float) -> Points:
         """The same particles, moved along their velocities."""
@@ -43,6 +62,7 @@ class Points:
         """Interpolates a `share` of the way to the next frame.
 
         A new particle appears at its time of birth. One that dies between the frames disappears half way.
+        The trails are those of the nearer frame.
         """
         _, here, there = np.intersect1d(self.id, later.id, assume_unique=True, return_indices=True)
         dying, born = self.drifted(share), later.drifted(share - 1)
@@ -58,10 +78,19 @@ class Points:
         standard = {name: joined(*(getattr(each, name) for each in (dying, born, self, later))) for name in COLUMNS}
         own = {}
         for name, last in later.attributes.items():
-            # A frame before the start, or from an older bake, lacks the model's attributes.
-            first = self.attributes.get(name, np.zeros((len(self), *last.shape[1:]), last.dtype))
+            first = self.attributes.get(name)
+            if first is None or first.shape[1:] != last.shape[1:]:  # before the start, or baked with other settings
+                first = np.zeros((len(self), *last.shape[1:]), last.dtype)
             own[name] = joined(first, last, first, last)
-        return dataclasses.replace(later, **standard, attributes=own)
+        orientation = None
+        if later.orientation is not None:
+            last = later.orientation
+            first = np.tile(_UNTURNED, (len(self), 1)) if self.orientation is None else self.orientation.copy()
+            first[here[np.einsum("ij,ij->i", first[here], last[there]) < 0]] *= -1  # the shorter way round
+            orientation = joined(first, last, first, last)
+            orientation /= np.linalg.norm(orientation, axis=1, keepdims=True)
+        trails = self.trails if share < 0.5 else later.trails
+        return dataclasses.replace(later, **standard, attributes=own, orientation=orientation, trails=trails)
 
 
 # The type and shape of each standard attribute, as bakes store them.
@@ -73,5 +102,6 @@ COLUMNS = {
     "size": ("f4", ()),
     "age": ("f4", ()),
 }
+_UNTURNED = np.array([0, 0, 0, 1], "f4")
 _NOTHING: dict[str, Any] = {name: np.empty((0, *shape), dtype) for name, (dtype, shape) in COLUMNS.items()}
 NO_POINTS = Points(**_NOTHING)

@@ -27,10 +27,11 @@ def requirements(wheel):
 
 
 @pytest.mark.timeout(600)
-def test_the_extension_works_in_blender(blender_python, extension_zip):
+@pytest.mark.parametrize("marks", ["not long", pytest.param("long", marks=pytest.mark.long)])
+def test_the_extension_works_in_blender(blender_python, extension_zip, marks):
     variables = {name: value for name, value in environ.items() if not name.startswith(("PYTEST_", "PYTHONPATH"))}
     variables |= {"CLARION_PYTHON": sys.executable, "CLARION_BLENDER_ZIP": str(extension_zip)}
-    command = [blender_python, "-m", "pytest", "-q", "--durations=5", HERE / "inside"]
+    command = [blender_python, "-m", "pytest", "-q", "--durations=5", "-m", marks, HERE / "inside"]
     assert subprocess.run(command, env=variables, timeout=580).returncode == 0
 
 

@@ -8,9 +8,9 @@ import bpy
 
 # Cycles renders an attribute named "color" black.
 COLOR = "particle_color"
+PREFIX = "particle_"  # of a system's own attributes, so that none takes a name that Blender or Cycles has a use for
 SOURCE, MATERIAL = "Clarion Points", "Clarion Material"  # nodes that are looked up by name
-
-_MATERIAL_NAME = "Clarion Particles"
+_MEMBER, _ANIMATED_MEMBER = "Clarion Member", "Clarion Animated Member"  # labels of the nodes of `depend_on`
 
 
 def add_node(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
@@ -34,14 +34,15 @@ def blank_material(name: str) -> Any:
     return made
 
 
-def material() -> Any:
-    """The default material, which all systems share."""
-    if found := bpy.data.materials.get(_MATERIAL_NAME):
+def material(*, on_instances: bool = False) -> Any:
+    """The default material, which all systems share. An instance's attributes are not its mesh's, so it has another."""
+    name, owner = ("Clarion Instances", "INSTANCER") if on_instances else ("Clarion Particles", "GEOMETRY")
+    if found := bpy.data.materials.get(name):
         return found
-    made = blank_material(_MATERIAL_NAME)
+    made = blank_material(name)
     made.diffuse_color = 1, 1, 1, 1  # for the Solid view, which shows no attribute of a point
     tree = made.node_tree
-    color = add_node(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR).outputs
+    color = add_node(tree, "ShaderNodeAttribute", (0, 0), {}, attribute_name=COLOR, attribute_type=owner).outputs
     inputs = {"Base Color": color["Color"], "Emission Color": color["Color"], "Alpha": color["Alpha"]}
     shader = add_node(tree, "ShaderNodeBsdfPrincipled", (1, 0), {**inputs, "Roughness": 0.35, "Emission Strength": 0.0})
     add_node(tree, "ShaderNodeOutputMaterial", (3, 0), {"Surface": shader.outputs[0]})
@@ -79,9 +80,26 @@ def group() -> Any:
 
 def depend_on(tree: Any, objects: list[Any]) -> None:
     """Adds a node that names each object. Blender then evaluates the object even if it is hidden."""
-    anchors = [node for node in tree.nodes if node.label == "Clarion Member"]
-    if {node.inputs["Object"].default_value for node in anchors} != set(objects):
-        for node in anchors:
-            tree.nodes.remove(node)
-        for index, obj in enumerate(objects):
-            add_node(tree, "GeometryNodeObjectInfo", (index, 4), {"Object": obj}, label="Clarion Member", hide=True)
+    wanted = {obj: _ANIMATED_MEMBER if obj.animation_data else _MEMBER for obj in objects}
+    anchors = _anchors(tree)
+    if {node.inputs["Object"].default_value: node.label for node in anchors} == wanted:
+        return
+    for node in anchors:
+        tree.nodes.remove(node)
+    for index, (obj, label) in enumerate(wanted.items()):
+        node = add_node(tree, "GeometryNodeObjectInfo", (index, 4), {"Object": obj}, label=label, hide=True)
+        if label == _ANIMATED_MEMBER:
+            # The node asks only for the transform and the geometry. A driver that reads any other property makes
+            # Blender apply the keyframes of the object's settings too.
+            driver = node.inputs["As Instance"].driver_add("default_value").driver
+            driver.type = "SUM"
+            target = driver.variables.new().targets[0]
+            target.id, target.data_path = obj, "pass_index"
+
+
+def dependencies(tree: Any) -> set[Any]:
+    return {node.inputs["Object"].default_value for node in _anchors(tree)}
+
+
+def _anchors(tree: Any) -> list[Any]:
+    return [node for node in tree.nodes if node.label in (_MEMBER, _ANIMATED_MEMBER)]

@@ -1,6 +1,6 @@
-"""Writes particles to Blender as the vertices of a hidden mesh.
+"""Writes particles to Blender as the vertices of a hidden mesh, and their streaks and trails as those of another.
 
-The mesh's object is in no scene. Geometry nodes on the system instance it, so the system keeps its own mesh.
+Those meshes' objects are in no scene. Geometry nodes on the system instance them, so the system keeps its own mesh.
 """
 
 from __future__ import annotations
@@ -13,11 +13,12 @@ import numpy as np
 
 from ..points import Points
 from ..properties.catalog import surface_spacing
-from . import nodes, surface
+from ..properties.references import may_have_mesh
+from . import instancing, lines, nodes, surface
 
-_MARK = "clarion_points"  # a custom property of the meshes that hold particles
-_PREFIX = "particle_"  # of a model's own attributes, so that none takes a name that Blender or Cycles has a use for
-_KEYS = {"FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color", "FLOAT": "value", "INT": "value"}
+_MARK = "clarion_points"  # a custom property of the meshes that hold particles; its value is the name of their node
+_VECTORS = {2: "FLOAT2", 3: "FLOAT_VECTOR", 4: "FLOAT_COLOR"}
+_KEYS = {"FLOAT2": "vector", "FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}
 
 _shown: dict[int, Points] = {}  # what each mesh holds, by its session_uid
 
@@ -28,7 +29,7 @@ def modifier(system: Any) -> Any:
 
 
 def set_up(system: Any, members: list[Any]) -> None:
-    """Gives a system its modifier, node group and hidden mesh. A duplicated system gets its own copies."""
+    """Gives a system its modifier, node group and hidden meshes. A duplicated system gets its own copies."""
     if system.library:
         return  # A linked system was set up in its own file, and cannot refer to this file's objects.
     found = modifier(system)
@@ -37,16 +38,30 @@ def set_up(system: Any, members: list[Any]) -> None:
         found.node_group = nodes.group()
     elif found.node_group.library or found.node_group.users - found.node_group.use_fake_user > 1:
         found.node_group = found.node_group.copy()
-    socket = found.node_group.nodes[nodes.SOURCE].inputs["Object"]
+    tree, spacing, instanced = found.node_group, surface_spacing(system.clarion), system.clarion.appearance.mesh
+    lines.insert(tree)
+    for node in filter(None, map(tree.nodes.get, (nodes.SOURCE, lines.SOURCE))):
+        _give_own_mesh(node)
+    nodes.depend_on(tree, members)
+    instancing.show(tree, instanced if instanced and not spacing and may_have_mesh(None, instanced) else None)
+    surface.show(tree, spacing)
+
+
+def _give_own_mesh(node: Any) -> None:
+    socket = node.inputs["Object"]
     source = socket.default_value
     if source is None or source.users - len(source.users_collection) > 1:
-        mesh = source.data.copy() if source else bpy.data.meshes.new(".Clarion Points")
-        mesh[_MARK] = True
+        mesh = source.data.copy() if source else bpy.data.meshes.new(f".{node.name}")
+        mesh[_MARK] = node.name
         if source and source.data.session_uid in _shown:
             _shown[mesh.session_uid] = _shown[source.data.session_uid]
-        socket.default_value = bpy.data.objects.new(".Clarion Points", mesh)
-    nodes.depend_on(found.node_group, members)
-    surface.show(found.node_group, surface_spacing(system.clarion))
+        socket.default_value = bpy.data.objects.new(f".{node.name}", mesh)
+
+
+def dependencies(system: Any) -> set[Any]:
+    """The objects that Blender evaluates for this system's sake."""
+    found = modifier(system)
+    return nodes.dependencies(found.node_group) if found else set()
 
 
 def remove(system: Any) -> None:
@@ -54,30 +69,37 @@ def remove(system: Any) -> None:
         system.modifiers.remove(found)
 
 
-def mesh_of(system: Any) -> Any:
+def mesh_of(system: Any, source: str = nodes.SOURCE) -> Any:
     """The hidden mesh that holds a system's particles, or None before `set_up`."""
     found = modifier(system)
-    obj = found and found.node_group.nodes[nodes.SOURCE].inputs["Object"].default_value
+    node = found and found.node_group.nodes.get(source)
+    obj = node and node.inputs["Object"].default_value
     return obj and obj.data
 
 
+def meshes_of(system: Any) -> list[Any]:
+    return [mesh for source in (nodes.SOURCE, lines.SOURCE) if (mesh := mesh_of(system, source))]
+
+
 def show(system: Any, points: Points) -> None:
-    mesh = mesh_of(system)
-    if mesh and _shown.get(mesh.session_uid) is not points:
-        write(mesh, points)
+    for mesh in meshes_of(system):
+        if _shown.get(mesh.session_uid) is not points:
+            write(mesh, points)
 
 
 def write(mesh: Any, points: Points) -> None:
-    (_fill_linked if mesh.library else _fill)(mesh, points)
-    mesh.update_tag()
+    columns = lines.columns(points) if mesh.get(_MARK) == lines.SOURCE else _columns(points)
+    if columns or mesh.vertices:
+        (_fill_linked if mesh.library else _fill)(mesh, columns)
+        mesh.update_tag()
     _shown[mesh.session_uid] = points
 
 
-def _fill_linked(mesh: Any, points: Points) -> None:
+def _fill_linked(mesh: Any, columns: dict[str, Any]) -> None:
     """Fills a linked mesh through a BMesh. That is much slower, but `foreach_set` silently leaves one unchanged."""
     local, carrier = bpy.data.meshes.new(""), bmesh.new()
     try:
-        _fill(local, points)
+        _fill(local, columns)
         carrier.from_mesh(local)
         carrier.to_mesh(mesh)
     finally:
@@ -85,38 +107,46 @@ def _fill_linked(mesh: Any, points: Points) -> None:
         bpy.data.meshes.remove(local)
 
 
-def _fill(mesh: Any, points: Points) -> None:
-    if len(mesh.vertices) != len(points):
-        mesh.clear_geometry()
-        mesh.vertices.add(len(points))
+def _columns(points: Points) -> dict[str, Any]:
     columns = {
-        "position": ("FLOAT_VECTOR", points.position),
-        "velocity": (
-            "FLOAT_VECTOR",
-            points.velocity if points.time_scale == 1 else points.velocity * points.time_scale,
-        ),
-        nodes.COLOR: ("FLOAT_COLOR", points.color),
-        "radius": ("FLOAT", points.size * np.float32(0.5)),
-        "age": ("FLOAT", points.age),
-        "id": ("INT", points.id.astype("u4").view("i4")),  # the slot, which a particle keeps for life
+        "position": points.position,
+        "velocity": points.playback_velocity,
+        nodes.COLOR: points.color,
+        "radius": points.size * np.float32(0.5),
+        "age": points.age,
+        "id": points.id.astype("u4").view("i4"),  # the slot, which a particle keeps for life
     }
-    for name, values in points.attributes.items():
-        columns |= _blender_attributes(_PREFIX + name, values)
-    for name in {each.name for each in mesh.attributes if each.name.startswith(_PREFIX)} - columns.keys():
-        mesh.attributes.remove(mesh.attributes[name])  # left by another model
-    for name, (kind, values) in columns.items() if len(points) else ():
+    if points.orientation is not None:
+        columns[instancing.ORIENTATION] = np.roll(points.orientation, 1, axis=1)  # Blender has w first.
+    return columns | {nodes.PREFIX + name: values for name, values in points.attributes.items()}
+
+
+def _fill(mesh: Any, columns: dict[str, Any]) -> None:
+    count = len(columns.get("position", ()))
+    if len(mesh.vertices) != count:
+        mesh.clear_geometry()
+        mesh.vertices.add(count)
+    wanted = {key: each for name, values in columns.items() for key, each in _blender_attributes(name, values).items()}
+    stale = [
+        each.name
+        for each in mesh.attributes
+        if not (each.is_internal or each.is_required) and wanted.get(each.name, [None])[0] != each.data_type
+    ]
+    for name in stale:  # left by other settings
+        mesh.attributes.remove(mesh.attributes[name])
+    for name, (kind, values) in wanted.items() if count else ():
         attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
-        attribute.data.foreach_set(_KEYS[kind], values.ravel())
+        attribute.data.foreach_set(_KEYS.get(kind, "value"), values.ravel())
 
 
 def _blender_attributes(name: str, values: Any) -> dict[str, tuple[str, Any]]:
-    """Blender's numbers have 32 bits. A vector of three floats stays one, and any other is split into scalars."""
+    """Blender's numbers have 32 bits. A vector of up to four floats stays one, and any other is split into scalars."""
     kind, dtype = ("FLOAT", "f4") if values.dtype.kind == "f" else ("INT", "i4")
     values = values.astype(dtype, copy=False)
     if values.ndim == 1:
         return {name: (kind, values)}
-    if (kind, values.shape[1]) == ("FLOAT", 3):
-        return {name: ("FLOAT_VECTOR", values)}
+    if kind == "FLOAT" and values.shape[1] in _VECTORS:
+        return {name: ("QUATERNION" if name == instancing.ORIENTATION else _VECTORS[values.shape[1]], values)}
     return {f"{name}_{index}": (kind, component) for index, component in enumerate(values.T)}
 
 

@@ -1,4 +1,4 @@
-"""Bakes a system, one frame at a time."""
+"""Bakes a system and those that events join it to, one frame at a time."""
 
 from __future__ import annotations
 
@@ -7,24 +7,26 @@ from typing import Any
 from clarion import ArgumentError
 
 from ..reading import scrubbing
+from ..reading.worlds import joined
 from ..simulating import bakes, timeline
 
 
 class Baking:
-    """A bake in progress. It looks its system up for each frame, as the user may edit or undo in between."""
+    """A bake in progress. It looks its systems up for each frame, as the user may edit or undo in between."""
 
     current: Baking | None = None
 
     def __init__(self, system: Any, scene: Any) -> None:
-        own = system.clarion
-        self.frames = range(own.frame_start, own.frame_end + 1)
+        together = joined(system, scene)
+        self.frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
         if not self.frames:
             raise ArgumentError(f"{system.name}: its end frame is before its start")
-        bakes.free(system)
-        timeline.restart(system)
-        self.uid, self.done = system.session_uid, 0
+        for each in together:
+            bakes.free(each)
+            timeline.restart(each)
+        self.done = 0
         self.warnings: dict[str, None] = {}
-        self._folder = bakes.new_folder(system)
+        self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
         self._original_time = scrubbing.current_time(scene)
         Baking.current = self
 
@@ -33,21 +35,22 @@ class Baking:
         return self.done / len(self.frames)
 
     def step(self, context: Any) -> None:
-        system = self._system(context.scene)
-        if system is None:
+        systems = self._systems(context.scene)
+        if len(systems) < len(self.folders):
             raise ArgumentError("the particle system is no longer in the scene")
         frame = self.frames[self.done]
         context.scene.frame_set(frame)
-        bakes.write(self._folder, frame, timeline.points_now(system, context.evaluated_depsgraph_get()))
-        self.warnings |= dict.fromkeys(timeline.status(system).warnings)
+        for system, points in timeline.points_now(systems, context.evaluated_depsgraph_get()).items():
+            bakes.write(self.folders[system.session_uid], frame, points)
+            self.warnings |= dict.fromkeys(timeline.status(system).warnings)
         self.done += 1
 
     def finish(self, context: Any) -> None:
         """Keeps the frames so far as the bake, even if it was stopped or has failed."""
         Baking.current = None
-        if self.done and (system := self._system(context.scene)):
-            bakes.adopt(system, self._folder)
+        for system in self._systems(context.scene) if self.done else ():
+            bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)
 
-    def _system(self, scene: Any) -> Any:
-        return next((obj for obj in scene.objects if obj.session_uid == self.uid), None)
+    def _systems(self, scene: Any) -> list[Any]:
+        return [obj for obj in scene.objects if obj.session_uid in self.folders]

@@ -1,9 +1,10 @@
-"""Writes a system's set-up as a scene file, with a key on each frame at which something changes."""
+"""Writes the set-up of joined systems as a scene file, with a key on each frame at which something changes."""
 
 from __future__ import annotations
 
+import itertools
 import math
-from collections.abc import Callable
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
@@ -15,44 +16,52 @@ from clarion.color import to_srgb
 from clarion.files.atomic import atomic_write
 from clarion.particles.inspection import LISTS
 
-from ..properties.forms import Table
+from ..properties.declaring import Table
+from ..properties.user_code import Code
 from ..reading import scrubbing, textures
-from ..reading.describe import Description, describe
+from ..reading.describe import Description, SystemDescription, describe
+from ..reading.shapes import Shape
+from ..reading.vertex_groups import Weights
+from ..reading.worlds import joined
 from ..simulating import timeline
-from .mesh_files import MeshFiles
+from .side_files import SideFiles
 
 _LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # the limits of a scene file
 
 
 def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
-    """Writes the scene file, with its meshes in a folder beside it, and returns any warnings.
+    """Writes the scene file, with its meshes and pictures in a folder beside it, and returns any warnings.
 
     Frame 0 of the exported scene is the system's start frame.
     """
-    frames = range(system.clarion.frame_start, system.clarion.frame_end + 1)
+    together = joined(system, scene)
+    frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
     if not frames:
         raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
     timeline.set_up_display(scene)
     textures.forget()
-    meshes, samples, views = MeshFiles(path), [], []
+    files, samples, views = SideFiles(path), [], []
     warnings: dict[str, None] = {}
     try:
-        with scrubbing.scrubber(scene, view_layer, [system]) as scrubber:
-            earlier = describe(system, scrubber.seek(frames[0] - 1))
-            at_time_zero = describe(system, scrubber.seek(frames[0])).with_emitters_of(earlier)
-            samples.append(_sample(at_time_zero, meshes.name))
+        with scrubbing.scrubber(scene, view_layer, list(together)) as scrubber:
+            earlier = describe(together, scrubber.seek(frames[0] - 1))
+            at_time_zero = describe(together, scrubber.seek(frames[0])).with_emitters_of(earlier)
+            samples.append(_sample(at_time_zero, files))
             for frame in frames:
                 depsgraph = scrubber.seek(frame)
-                description = describe(system, depsgraph)
-                warnings |= dict.fromkeys(description.warnings)
-                samples.append(_sample(description, meshes.name))
+                description = describe(together, depsgraph)
+                warnings |= dict.fromkeys(text for each in description.systems for text in each.warnings)
+                samples.append(_sample(description, files))
                 views.append(_view(system, depsgraph))
-                _require_same_members(samples[0], samples[-1], frame)
+                _require_keyable(samples[0], samples[-1], frame)
         fps = samples[0]["fps"]
         times = [index / fps for index in range(len(samples))]
         document = _keyed(samples, times) | ({"camera": _keyed(views, times[1:])} if all(views) else {})
-        for family in LISTS:
-            document[family] = list(document[family].values())
+        systems = [
+            {"name": name} | table | {family: list(table[family].values()) for family in LISTS}
+            for name, table in document.pop("systems").items()
+        ]
+        document |= {"systems": systems} if len(systems) > 1 else {k: v for k, v in systems[0].items() if k != "name"}
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
         _write_scene(path, tomli_w.dumps(header | document, multiline_strings=True))
     except OSError as error:
@@ -71,19 +80,55 @@ def _write_scene(path: Path, text: str) -> None:
             raise clarion.SceneError(str(error).replace(temporary.name, path.name)) from None
 
 
-def _sample(description: Description, mesh_name: Callable[[str, Table], str]) -> Table:
-    def stored(owner: str, table: Table) -> Table:
-        table = {key: value for key, value in table.items() if value is not None}
-        for key in table.keys() & {"color", "colors"}:
-            table[key] = _srgb(table[key]).tolist()
-        return table | ({"mesh": mesh_name(owner, table), "up": "z"} if "mesh" in table else {})
+def _sample(description: Description, files: SideFiles) -> Table:
+    systems = {each.name: _system(each, files) for each in description.systems}
+    return {"fps": description.fps, "time_scale": description.time_scale, "systems": systems}
 
-    plain = {name: getattr(description, name) for name in ("fps", "time_scale", "capacity", "seed")}
+
+def _system(description: SystemDescription, files: SideFiles) -> Table:
+    name = description.name
+    plain = {key: getattr(description, key) for key in ("capacity", "seed", "attributes")}
+    tables = {key: _stored((name, key), getattr(description, key), files) for key in ("model", "appearance")}
     lists = {
-        family: {owner: stored(owner, table) for owner, table in tables.items()}
-        for family, tables in description.lists.items()
+        family: {owner: _stored((name, family, owner), table, files) for owner, table in listed.items()}
+        for family, listed in description.lists.items()
     }
-    return plain | {"model": stored("", description.model), "appearance": stored("", description.appearance)} | lists
+    return plain | tables | lists
+
+
+def _stored(owner: Hashable, table: Table, files: SideFiles) -> Table:
+    """A record's table as a scene file has it."""
+    stored: Table = {}
+    for key, value in table.items():
+        match value:
+            case None:
+                continue
+            case Code(text) if text or key == "source":
+                stored[key] = text + "\n" * text.lower().endswith(".cl")  # or it would be taken for a file's name
+            case Code():
+                continue
+            case Shape():
+                stored |= {key: files.mesh(owner, value, only_vertices=table.get("sample") == "vertices"), "up": "z"}
+            case textures.Picture():
+                stored[key] = files.picture(value)
+            case Weights():
+                stored[key] = files.weights(value)
+            case _ if key == "parameters":
+                stored[key] = {name: _parameter((owner, name), each, files) for name, each in value.items()}
+            case _:
+                stored[key] = _srgb(value).tolist() if key in ("color", "colors") else value
+    return stored
+
+
+def _parameter(owner: Hashable, value: Any, files: SideFiles) -> Any:
+    match value:
+        case Shape():
+            return {"mesh": files.mesh(owner, value), "up": "z"}
+        case textures.Pixels():
+            return files.pixels(value)
+        case (_, _, _, _):  # Only a colour has four numbers.
+            return _srgb(value).tolist()
+    return value
 
 
 def _view(system: Any, depsgraph: Any) -> Table | None:
@@ -104,10 +149,15 @@ def _size(render: Any) -> list[int]:
     return [max(int(side * share), 1) for side in sides]
 
 
-def _require_same_members(first: Table, sample: Table, frame: int) -> None:
-    for family in LISTS:
-        for owner in first[family].keys() ^ sample[family].keys():
-            raise clarion.ArgumentError(f"{owner}: it comes or goes at frame {frame}, which a scene file cannot hold")
+def _require_keyable(first: Table, sample: Table, frame: int) -> None:
+    """Refuses the changes that keyframes cannot express."""
+    ending = f"at frame {frame}, which a scene file cannot hold"
+    for name, family in itertools.product(first["systems"], LISTS):
+        before, now = first["systems"][name][family], sample["systems"][name][family]
+        for owner in before.keys() ^ now.keys():
+            raise clarion.ArgumentError(f"{owner}: it comes or goes {ending}")
+        for owner in (owner for owner in now if before[owner].get("mask") != now[owner].get("mask")):
+            raise clarion.ArgumentError(f"{owner}: its mask changes {ending}")
 
 
 def _keyed(samples: list[Any], times: list[float]) -> Any:

@@ -1,17 +1,18 @@
-"""The form for each kind of model, emitter and collider."""
+"""The form for each kind of model, emitter, force, collider and rule."""
 
 from __future__ import annotations
 
+from collections.abc import Iterator
 from typing import Any
 
 from clarion import particles
 from clarion.records import Record, kinds, settings
 
 from .forms import Form
+from .system_lists import EventList, RecordList
 
 # These settings are read from the Blender object or its role, and so get no property.
 _FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
-_WITHOUT_A_FORM = {"within", "mask", "header", "orientation", "spin", "color_range", "size_range"}
 
 # The engine's own defaults would show nothing, or would take more than one step for each of Blender's frames.
 _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
@@ -23,8 +24,9 @@ _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
 
 def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
     shared = settings(unlike) if unlike else {}
-    skipped = _FROM_THE_OBJECT | _WITHOUT_A_FORM | ({"colors"} if issubclass(record, particles.Emitter) else set())
-    return [name for name, each in settings(record).items() if name not in skipped and shared.get(name) != each]
+    return [
+        name for name, each in settings(record).items() if name not in _FROM_THE_OBJECT and shared.get(name) != each
+    ]
 
 
 MODEL_RECORDS = kinds(particles.Model)
@@ -41,14 +43,62 @@ SHAPES = {
     kind: Form(record.__name__, record, _names(record, unlike=particles.Emitter))
     for kind, record in SHAPE_RECORDS.items()
 }
-APPEARANCE = Form("Appearance", particles.Appearance, _names(particles.Appearance), size=0.02)
+APPEARANCE = Form("Appearance", particles.Appearance, settings(particles.Appearance), size=0.02)
 MEMBERS = {
     "emitter": Form("Emitter", particles.Emitter, _names(particles.Emitter), rate=10_000.0, lifetime=4.0, speed=1.0),
     "hose": Form("Hose", particles.HoseEmitter, _names(particles.HoseEmitter), radius=0.15, budget=100_000),
     "volume": Form("Volume", particles.MeshEmitter, ["start", "lifetime", "velocity", "color"]),
     "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
+    "goal": Form("Goal", particles.Goal, _names(particles.Goal)),
+    "force": Form("Force", particles.CustomForce, _names(particles.CustomForce), source="-p"),
 }
-FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE}
+FIELD = Form("Field", particles.Force, ["within"])  # what Clarion adds to one of Blender's force fields
+FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE, "field": FIELD}
+
+
+def _in_order(record: type[Record], *first: str) -> list[str]:
+    """A record's settings for its panel, with the most used at the top."""
+    return list(dict.fromkeys([*first, *_names(record)]))
+
+
+_HOOKS = "on_birth", "on_step", "on_collision", "on_death", "header"
+_OF_PAIRS = "radius", "before", "source", "after", "header", "parameters"
+_OF_EVENTS = "source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"
+_OF_BIRTHS = "speed", "speed_spread", "angle", "radius", "inherit", "inherit_color", "inherit_attributes", "color"
+RULES = (
+    RecordList("rules", "Rule", particles.Rule, _in_order(particles.Rule, *_HOOKS)),
+    RecordList(
+        "pair_rules", "Pair Rule", particles.PairRule, _in_order(particles.PairRule, *_OF_PAIRS), source="", radius=0.2
+    ),
+)
+EVENTS = EventList(
+    "events",
+    "Event Emitter",
+    particles.EventEmitter,
+    _in_order(particles.EventEmitter, *_OF_EVENTS, *_OF_BIRTHS),
+    count=20,
+    speed=2.0,
+    lifetime=1.0,
+)
+RECORD_LISTS = (*RULES, EVENTS)
+
+
+def stored_groups(own: Any) -> Iterator[tuple[Form, Any]]:
+    """Every group of settings that an object stores, with its form, whether or not it is in use."""
+    yield from ((form, getattr(own, key)) for key, form in FORMS.items() if own.is_property_set(key))
+    for each in RECORD_LISTS:
+        yield from ((each.form, item) for item in getattr(own, each.key))
+
+
+def used_groups(own: Any) -> Iterator[tuple[Form, Any]]:
+    """The groups of settings that the object's role uses, with their forms."""
+    if own.role == "system":
+        yield from ((FORMS[key], getattr(own, key)) for key in (own.model, "appearance"))
+        yield from ((each.form, item) for each in RECORD_LISTS for item in each.items(own))
+        return
+    if own.role in MEMBERS:
+        yield MEMBERS[own.role], getattr(own, own.role)
+    yield FIELD, own.field
 
 
 def model_of(own: Any) -> type[particles.Model]:

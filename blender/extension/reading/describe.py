@@ -1,4 +1,4 @@
-"""Describes a system at one frame, as plain tables like those of a scene file."""
+"""Describes systems at one frame, as plain tables like those of a scene file."""
 
 from __future__ import annotations
 
@@ -12,36 +12,40 @@ from clarion import ArgumentError, particles
 from clarion.particles.inspection import LISTS
 from clarion.records import kinds, settings
 
-from ..properties.catalog import APPEARANCE, MODELS, has_bounds, model_of
-from ..properties.forms import Table
+from ..properties.catalog import APPEARANCE, EVENTS, MODELS, RULES, has_bounds, model_of, surface_spacing
+from ..properties.declaring import Table
 from . import fields, shapes
 from .member_tables import MemberReader
 from .members import members
+from .shapes import EvaluatedMeshes, Use
+from .worlds import Joined
 
 
 @dataclasses.dataclass(frozen=True)
-class Description:
-    """All that a system's frame depends on. Colours are linear.
+class SystemDescription:
+    """All that is one system's own. Colours are linear.
 
-    `lists` maps "emitters", "forces" and "colliders" to their tables, each under the name of its object.
+    `attributes` maps names to the names of their types. `lists` maps "emitters", "forces", "colliders" and "rules" to
+    their tables, each under the name that messages give it.
     """
 
+    name: str
     capacity: int
     seed: int
-    fps: float
-    time_scale: float
+    attributes: dict[str, str]
     model: Table
     appearance: Table
     lists: dict[str, dict[str, Table]]
     warnings: tuple[str, ...] = ()  # about what the Blender scene has that the tables leave out
 
-    @functools.cached_property
-    def digest(self) -> int:
-        """A hash of everything that affects the particles' motion."""
+    @property
+    def simulated(self) -> tuple[Any, ...]:
+        """Everything that affects the particles' state. A trail records the colours and sizes that it was laid with."""
         tables = [list(each.values()) for each in self.lists.values()]
-        return hash(repr((self.capacity, self.seed, self.fps, self.time_scale, self.model, tables)))
+        look = self.appearance if self.appearance["trail"] else None
+        return self.capacity, self.seed, self.attributes, self.model, tables, look
 
-    @functools.cached_property
+    @property
     def fixed(self) -> tuple[Any, ...]:
         """The settings that cannot change without a restart of the simulation."""
         known = settings(kinds(particles.Model)[self.model["type"]])
@@ -49,43 +53,82 @@ class Description:
         pools = [
             (name, each["type"], each["pool"]) for name, each in self.lists["emitters"].items() if each.get("pool")
         ]
-        return self.capacity, self.seed, model, pools
+        return self.capacity, self.seed, list(self.attributes.items()), model, pools
 
-    @property
-    def inherits(self) -> bool:
-        """Whether any births inherit their emitter's velocity. The start frame then needs the frame before it."""
-        return any(table.get("inherit") for table in self.lists["emitters"].values())
-
-    def with_emitters_of(self, earlier: Description) -> Description:
-        """A copy in which the emitters that pass on their velocity have their `earlier` transforms and meshes."""
+    def with_emitters_of(self, earlier: SystemDescription) -> SystemDescription:
         emitters = dict(self.lists["emitters"])
         for name, table in emitters.items():
-            if table.get("inherit") and (before := earlier.lists["emitters"].get(name)):
+            if _inherits(table) and (before := earlier.lists["emitters"].get(name)):
                 emitters[name] = table | {"transform": before["transform"]}
                 if "mesh" in table and "mesh" in before:
                     emitters[name]["mesh"] = table["mesh"].posed_as(before["mesh"])
         return dataclasses.replace(self, lists=self.lists | {"emitters": emitters})
 
 
-def is_system(obj: Any) -> bool:
-    return obj is not None and obj.type == "MESH" and obj.clarion.role == "system"
+@dataclasses.dataclass(frozen=True)
+class Description:
+    """All that a frame depends on, for one system or for several that events join."""
+
+    fps: float
+    time_scale: float
+    systems: tuple[SystemDescription, ...]
+
+    @functools.cached_property
+    def digest(self) -> int:
+        """A hash of everything that affects the particles' state."""
+        return hash(repr((self.fps, self.time_scale, [each.simulated for each in self.systems])))
+
+    @functools.cached_property
+    def fixed(self) -> list[Any]:
+        return [each.fixed for each in self.systems]
+
+    @property
+    def appearances(self) -> list[Table]:
+        return [each.appearance for each in self.systems]
+
+    @property
+    def inherits(self) -> bool:
+        """Whether any births inherit their emitter's velocity. The start frame then needs the frame before it."""
+        return any(_inherits(table) for each in self.systems for table in each.lists["emitters"].values())
+
+    def with_emitters_of(self, earlier: Description) -> Description:
+        """A copy in which the emitters that pass on their velocity have their `earlier` transforms and meshes."""
+        pairs = zip(self.systems, earlier.systems, strict=True)
+        return dataclasses.replace(self, systems=tuple(now.with_emitters_of(before) for now, before in pairs))
 
 
-def systems(owner: Any) -> list[Any]:
-    """The particle systems of a scene, or of `bpy.data`."""
-    return [obj for obj in owner.objects if is_system(obj)]
+def _inherits(emitter: Table) -> bool:
+    return bool(emitter.get("inherit")) and "transform" in emitter
 
 
-def describe(system: Any, depsgraph: Any) -> Description:
+def describe(systems: Joined, depsgraph: Any) -> Description:
+    render, first = depsgraph.scene_eval.render, systems[0].evaluated_get(depsgraph).clarion
+    time_scale = first.time_scale * (render.frame_map_old / render.frame_map_new)
+    fps, meshes = render.fps / render.fps_base, EvaluatedMeshes(depsgraph)
+    readers = {system: MemberReader(members(depsgraph.scene, system), depsgraph, meshes) for system in systems}
+    colliders = {system: reader.colliders() for system, reader in readers.items()}
+    for system in systems[1:]:
+        own = system.evaluated_get(depsgraph).clarion
+        for key, label in ("frame_start", "Start Frame"), ("time_scale", "Speed"):
+            if system.clarion.is_property_set(key) and getattr(own, key) != getattr(first, key):
+                readers[system].warn(system, f"events join it to {systems[0].name}, so it takes that one's {label}")
+    described = (_describe(system, depsgraph, readers[system], colliders, time_scale / fps) for system in systems)
+    return Description(fps, time_scale, tuple(described))
+
+
+def _describe(
+    system: Any, depsgraph: Any, reader: MemberReader, colliders: dict[Any, dict[str, Table]], frame_seconds: float
+) -> SystemDescription:
     scene, evaluated = depsgraph.scene_eval, system.evaluated_get(depsgraph)
-    own = evaluated.clarion
-    kind = own.model
-    model = {"type": kind} | MODELS[kind].read(getattr(own, kind))
-    render = scene.render
-    time_scale = own.time_scale * (render.frame_map_old / render.frame_map_new)
-    fps, appearance = render.fps / render.fps_base, APPEARANCE.read(own.appearance)
+    own, references = evaluated.clarion, reader.references
+    model = {"type": own.model} | references.resolved(system.name, MODELS[own.model].read(getattr(own, own.model)))
+    appearance = APPEARANCE.read(own.appearance)
+    if surface_spacing(own):
+        appearance |= {"mesh": None, "streak": 0.0, "trail": 0.0}
+    elif appearance["mesh"]:
+        use = Use(colored=True, use_material=True)
+        appearance["mesh"] = references.mesh(f"{system.name}, Mesh", appearance["mesh"], use, in_world=False)
 
-    reader = MemberReader(members(depsgraph.scene, system), depsgraph)
     lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
     if has_bounds(own):
         model["bounds"] = _bounds(system, evaluated)
@@ -94,10 +137,49 @@ def describe(system: Any, depsgraph: Any) -> Description:
     if model_of(own).takes_forces:
         gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
         lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
-        step = min(time_scale / fps, model["max_step"])
+        step = min(frame_seconds, model["max_step"])
         lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step))
-    lists["emitters"], lists["colliders"] = reader.emitters(takes_fills=model_of(own).takes_fills), reader.colliders()
-    return Description(own.capacity, own.seed, fps, time_scale, model, appearance, lists, tuple(reader.warnings))
+    if own.use_emitters:
+        lists["emitters"] = reader.emitters(takes_fills=model_of(own).takes_fills)
+    for name, table in EVENTS.read(own):
+        if table := _event_table(system, name, references.resolved(name, table), colliders, reader):
+            lists["emitters"][_unused_name(name, lists["emitters"])] = table
+    for name, table in (each for rules in RULES for each in rules.read(own)):
+        lists["rules"][_unused_name(name, lists["rules"])] = references.resolved(name, table)
+    lists["colliders"] = colliders[system]
+    return SystemDescription(
+        system.name_full, own.capacity, own.seed, _attributes(own), model, appearance, lists, tuple(reader.warnings)
+    )
+
+
+def _event_table(
+    system: Any, name: str, table: Table, colliders: dict[Any, dict[str, Table]], reader: MemberReader
+) -> Table:
+    """An event emitter's table, with the name of its source and the index of its collider. It is empty if unusable."""
+    source, collider = table["source"], table["collider"]
+    if source not in colliders:
+        reader.warn(system, f"{name} has no effect until its Source is a particle system in this scene")
+        return {}
+    if collider and collider.name_full not in colliders[source]:
+        reader.warn(system, f"{name} has no effect, as {collider.name} is not a collider of {source.name}")
+        return {}
+    index = list(colliders[source]).index(collider.name_full) if collider else None
+    return table | {"source": None if source == system else source.name_full, "collider": index}
+
+
+def _attributes(own: Any) -> dict[str, str]:
+    found: dict[str, str] = {}
+    for each in own.attributes:
+        if each.name in found:
+            raise ArgumentError(f"{own.id_data.name}: two attributes are called {each.name}")
+        found[each.name] = each.type
+    return found
+
+
+def _unused_name(name: str, tables: dict[str, Table]) -> str:
+    while name in tables:
+        name += "'"
+    return name
 
 
 def _bounds(system: Any, evaluated: Any) -> tuple[tuple[float, ...], ...]:

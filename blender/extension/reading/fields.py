@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any, NamedTuple
 
-from ..properties.forms import Table
+from ..properties.declaring import Table
 
 KINDS = ("FORCE", "WIND", "VORTEX", "TURBULENCE", "MAGNET", "HARMONIC", "DRAG", "LENNARDJ")  # as in field.cl
 _OTHER_KINDS = {

@@ -1,4 +1,4 @@
-"""The tables of a system's emitters, colliders and force fields at one frame."""
+"""The tables of a system's emitters, colliders and forces at one frame."""
 
 from __future__ import annotations
 
@@ -9,21 +9,23 @@ from mathutils import Matrix
 
 from clarion import ArgumentError
 
-from ..properties.catalog import MEMBERS, SHAPES, model_of
-from ..properties.forms import Table
+from ..properties.catalog import FIELD, MEMBERS, SHAPES, model_of
+from ..properties.declaring import Table
+from ..properties.references import HAS_GEOMETRY
 from . import fields, instances, shapes
-from .members import Members, uses_mesh
-from .shapes import Part, Placed, Shape, Use
-
-_LEAST_SCALE = 1e-6  # replaces a scale of 0, which animators use to hide things but which has no inverse
+from .members import Members, goal_image, uses_mesh
+from .references import References, picture
+from .shapes import EvaluatedMeshes, Placed, Shape, Use
+from .transforms import transform
 
 
 class MemberReader:
     """Gives each member's table by name, and lists in `warnings` whatever it has to leave out."""
 
-    def __init__(self, members: Members, depsgraph: Any) -> None:
+    def __init__(self, members: Members, depsgraph: Any, meshes: EvaluatedMeshes) -> None:
         self.warnings: dict[str, None] = {}
-        self._members, self._depsgraph = members, depsgraph
+        self.references = References(depsgraph, meshes, self.warnings)
+        self._members, self._depsgraph, self._meshes = members, depsgraph, meshes
         self._instances = instances.Instances()
         view_layer = depsgraph.view_layer
         self._instancers = {obj for obj in members.instancers if obj.visible_get(view_layer=view_layer)}
@@ -48,14 +50,43 @@ class MemberReader:
         tables: dict[str, Table] = {}
         for obj, places in self._places.items():
             evaluated = obj.evaluated_get(self._depsgraph)
-            if not fields.is_field(evaluated):
-                continue
-            field = evaluated.field
-            for text in fields.ignored(field) if subject.weight else ():
-                self.warn(obj, text)
-            if field.type in fields.KINDS:
-                tables |= {name: fields.table(field, matrix, subject) for name, matrix in places.items()}
+            own = evaluated.clarion
+            if fields.is_field(evaluated):
+                field = evaluated.field
+                for text in fields.ignored(field) if subject.weight else ():
+                    self.warn(obj, text)
+                if field.type in fields.KINDS:
+                    region = self.references.resolved(obj.name, FIELD.read(own.field))
+                    tables |= {name: fields.table(field, matrix, subject) | region for name, matrix in places.items()}
+            # An object may be a field as well, so these take other names.
+            if own.role == "force":
+                table = {"type": "custom"} | self.references.resolved(obj.name, MEMBERS["force"].read(own.force))
+                tables |= {f"{name} (force)": table for name in places}
+            elif own.role == "goal":
+                tables |= self._goals(obj, places)
         return tables
+
+    def _goals(self, obj: Any, places: dict[str, Any]) -> dict[str, Table]:
+        evaluated, inner = obj.evaluated_get(self._depsgraph), Matrix()
+        table: Table = {"type": "goal"} | self.references.resolved(
+            obj.name, MEMBERS["goal"].read(evaluated.clarion.goal)
+        )
+        if image := goal_image(obj):
+            if not table["target"]:  # The particles cover the image where its Empty shows it.
+                sides = np.array(image.size) * evaluated.empty_display_size / max(*image.size, 1)
+                inner = Matrix.Translation([*(np.array(evaluated.empty_image_offset) + 0.5) * sides, 0])
+                table["width"] = float(sides[0])
+            table["target"] = picture(obj.name, image)
+        elif obj.type not in HAS_GEOMETRY and obj not in self._members.instancers:
+            self.warn(obj, "it has no mesh and no image, so it has no effect")
+            return {}
+        elif parts := self._parts(obj):
+            shape = table["target"] = Shape.of(parts, may_tint=False)
+            for text in sorted(shape.warnings):
+                self.warn(obj, text)
+        else:
+            return {}
+        return {f"{name} (goal)": table | {"transform": transform(matrix @ inner)} for name, matrix in places.items()}
 
     def emitters(self, *, takes_fills: bool) -> dict[str, Table]:
         tables: dict[str, Table] = {}
@@ -83,8 +114,22 @@ class MemberReader:
                 table["color"] = tuple(a * b for a, b in zip(table["color"], shape.tint or shapes.WHITE, strict=True))
                 for text in sorted(shape.warnings):
                     self.warn(obj, text)
-            tables |= {name: table | {"transform": _transform(matrix)} for name, matrix in places.items()}
+                if table.get("mask"):
+                    table["mask"] = self._mask(obj, table["mask"], shape)
+            table = self.references.resolved(obj.name, table)
+            tables |= {name: table | {"transform": transform(matrix)} for name, matrix in places.items()}
         return tables
+
+    def _mask(self, obj: Any, chosen: Any, shape: Shape) -> Any:
+        """A mesh emitter's picture or weights, given its image or the name of its vertex group."""
+        if not isinstance(chosen, str):
+            if shape.has_uv:
+                return picture(obj.name, chosen, linear=True)
+            self.warn(obj, "it has no UV map, so its mask has no effect")
+            return None
+        if (weights := shape.weights()) is None:
+            self.warn(obj, f"it has no vertex group called {chosen}, so its mask has no effect")
+        return weights
 
     def colliders(self) -> dict[str, Table]:
         """Joins an object and its instances as one mesh, since a system takes only a few mesh colliders."""
@@ -98,21 +143,21 @@ class MemberReader:
                 outer, matrix = map(np.array, places.values()), Matrix()
                 parts = [(part, each if inner is None else each @ inner) for each in outer for part, inner in parts]
             table = {"type": "mesh"} | MEMBERS["collider"].read(own.collider)
-            tables[obj.name_full] = table | {"mesh": Shape.of(parts), "transform": _transform(matrix)}
+            tables[obj.name_full] = table | {"mesh": Shape.of(parts), "transform": transform(matrix)}
         return tables
 
     def _parts(self, obj: Any) -> list[Placed]:
         """An object's own mesh and the meshes that it instances, in the object's space."""
         evaluated = obj.evaluated_get(self._depsgraph)
-        if obj.type not in shapes.HAS_GEOMETRY and obj not in self._members.instancers:
+        if obj.type not in HAS_GEOMETRY and obj not in self._members.instancers:
             raise ArgumentError(f"{obj.name}: it has no mesh; choose another role or shape")
         parts: list[Placed] = []
         # Blender lists the mesh of a curve or a text among its instances.
-        if obj.type == "MESH" or (obj.type in shapes.HAS_GEOMETRY and obj not in self._instancers):
-            part = Part.read(evaluated, evaluated.to_mesh(), _use(evaluated.clarion))
+        if obj.type == "MESH" or (obj.type in HAS_GEOMETRY and obj not in self._instancers):
+            part = self._meshes.part(obj, _use(evaluated.clarion))
             parts += [(part, None)] if part else []
         if made := self._instances.parts.get(obj):
-            inverse = np.linalg.inv(_transform(evaluated.matrix_world))
+            inverse = np.linalg.inv(transform(evaluated.matrix_world))
             parts += [(part, inverse @ matrix) for part, matrix in made]
         if not parts:
             hint = ". Set Sample to Vertices to emit from those" if obj.clarion.role == "emitter" else ""
@@ -129,18 +174,14 @@ class MemberReader:
 def _use(own: Any) -> Use:
     if own.role == "collider":
         return Use()
-    is_emitter = own.role == "emitter"
-    return Use(True, is_emitter and own.use_material, not is_emitter or own.mesh.sample != "vertices")
+    if own.role != "emitter":
+        return Use(colored=True, use_material=own.role == "goal" and own.use_material)
+    mesh = own.mesh
+    group = "" if mesh.mask_image else mesh.mask_group
+    return Use(True, own.use_material, mesh.sample != "vertices", bool(mesh.mask_image), group)
 
 
 def _is_only_a_source(obj: Any, view_layer: Any) -> bool:
     """Whether only an object's instances are shown, because its collection is excluded or its parent instances it."""
     is_excluded = view_layer.objects.get(obj.name) != obj
     return bool(is_excluded or (obj.parent and obj.parent.instance_type in ("VERTS", "FACES")))
-
-
-def _transform(matrix: Any) -> tuple[tuple[float, ...], ...]:
-    if min(map(abs, matrix.to_scale())) < _LEAST_SCALE:
-        position, rotation, scale = matrix.decompose()
-        matrix = Matrix.LocRotScale(position, rotation, [max(abs(each), _LEAST_SCALE) for each in scale])
-    return tuple(map(tuple, matrix))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+from collections.abc import Iterable
 from typing import Any, NamedTuple
 
-from ..properties.catalog import MEMBERS
+from ..properties.catalog import MEMBERS, used_groups
 from . import fields, instances
 
 
@@ -32,7 +33,22 @@ def acts(obj: Any) -> bool:
 
 def uses_mesh(obj: Any) -> bool:
     own = obj.clarion
+    if own.role == "goal":
+        return goal_image(obj) is None
     return bool(own.role in ("collider", "volume") or (own.role == "emitter" and own.shape == "mesh"))
+
+
+def goal_image(obj: Any) -> Any:
+    """The image that a goal forms: the one that was chosen for it, or an image Empty's own, or else None."""
+    is_image = obj.type == "EMPTY" and obj.empty_display_type == "IMAGE"
+    return obj.clarion.goal.image or (obj.data if is_image else None)
+
+
+def referenced(objects: Iterable[Any]) -> list[Any]:
+    """The regions, meshes and other objects that the settings of these objects name, apart from systems."""
+    groups = (each for obj in objects for each in used_groups(obj.clarion))
+    named = (obj for form, group in groups for obj in form.objects(group))
+    return list(dict.fromkeys(obj for obj in named if obj.clarion.role != "system"))
 
 
 def marked(scene: Any, system: Any) -> list[Any]:

@@ -14,6 +14,7 @@ from .arrays import column
 from .materials import BaseColor
 
 _BARE = BaseColor(attribute="", attribute_alpha=True)  # a mesh with no material shows its colour attribute
+_PLAIN_UV: dict[str, Any] = {"uv_map": _BARE.uv_map, "uv_transform": _BARE.uv_transform}
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -24,6 +25,7 @@ class MeshColors:
     slots: NDArray[np.int32] | None  # each face's material slot; None if all faces have the same
     layers: dict[tuple[str, str], tuple[str, NDArray[np.float32]]]  # the domain and values, by kind and name
     warnings: list[str]
+    has_uv: bool = False  # whether faces with no image have texture coordinates too, as a mask needs
 
     @property
     def uniform(self) -> tuple[float, ...] | None:
@@ -52,13 +54,13 @@ class MeshColors:
                 domain, values = self.layers["color", color.attribute]
                 used = 4 if color.attribute_alpha else 3
                 light[here, :used] *= values[(corners if domain == "CORNER" else vertices)[here], :used].clip(0, 1)
-            if color.picture:
+            if color.picture or self.has_uv:
                 matrix = np.array(color.uv_transform, "f4")
                 uv[here] = self.layers["uv", color.uv_map][1][corners[here]] @ matrix[:, :2].T + matrix[:, 2]
         return light, uv
 
 
-def read(obj: Any, mesh: Any, *, use_material: bool) -> MeshColors:
+def read(obj: Any, mesh: Any, *, use_material: bool, needs_uv: bool) -> MeshColors:
     """Reads the colours of an evaluated object and its mesh."""
     given = [slot.material for slot in obj.material_slots] if use_material else []
     slots, used = None, [0]
@@ -78,8 +80,8 @@ def read(obj: Any, mesh: Any, *, use_material: bool) -> MeshColors:
         if color.picture and not _take_uv(coloring, mesh, color.uv_map):
             coloring.warnings.append(f"it lacks the UV map that its image needs{color.uv_map and ', '}{color.uv_map}")
             color = dataclasses.replace(color, picture=None)
-        coloring.colors[slot] = color
-    return coloring
+        coloring.colors[slot] = color if color.picture else dataclasses.replace(color, **_PLAIN_UV)
+    return dataclasses.replace(coloring, has_uv=needs_uv and _take_uv(coloring, mesh, ""))
 
 
 def _take_color(coloring: MeshColors, mesh: Any, name: str) -> bool:

@@ -13,10 +13,9 @@ from numpy.typing import NDArray
 from clarion.color import to_srgb
 from clarion.geometry import Mesh
 
-from . import mesh_colors
+from . import mesh_colors, vertex_groups
 from .arrays import column
 
-HAS_GEOMETRY = ("MESH", "CURVE", "SURFACE", "FONT", "META")
 WHITE = 1.0, 1.0, 1.0, 1.0
 
 
@@ -26,6 +25,8 @@ class Use(NamedTuple):
     colored: bool = False
     use_material: bool = False
     needs_faces: bool = True
+    needs_uv: bool = False
+    vertex_group: str = ""
 
 
 class Part:
@@ -35,11 +36,15 @@ class Part:
         self._source, self.vertices = mesh, positions(mesh)
         self._corners = column(mesh.attributes[".corner_vert"].data, "value", "i4", 1)[:, 0] if mesh.loops else _NONE
         self.layout_sum = zlib.crc32(self._corners.data, len(self.vertices) + len(mesh.polygons))
-        self.coloring = mesh_colors.read(obj, mesh, use_material=use.use_material) if use.colored else None
+        self.coloring = None
+        if use.colored:
+            self.coloring = mesh_colors.read(obj, mesh, use_material=use.use_material, needs_uv=use.needs_uv)
+        self.weights = vertex_groups.read(obj, mesh, use.vertex_group) if use.vertex_group else None
         self.tint = self.coloring.uniform if self.coloring else WHITE
         self._is_split = bool(self.coloring and self.coloring.by_corner and use.needs_faces)
         if self._is_split:
             self.vertices, self.layout_sum = self.vertices[self._corners], self.layout_sum + 1
+            self.weights = None if self.weights is None else self.weights[self._corners]
 
     @classmethod
     def read(cls, obj: Any, mesh: Any, use: Use) -> Part | None:
@@ -98,20 +103,34 @@ class Shape:
     parts: list[tuple[Part, bool]] = dataclasses.field(compare=False, repr=False)  # and whether each is mirrored
 
     @classmethod
-    def of(cls, placed: list[Placed]) -> Shape:
+    def of(cls, placed: list[Placed], *, may_tint: bool = True) -> Shape:
         blocks, parts = [], []
         for part, matrix in placed:
             blocks.append(part.vertices if matrix is None else part.vertices @ matrix[:3, :3].T + matrix[:3, 3])
             parts.append((part, matrix is not None and bool(np.linalg.det(matrix[:3, :3]) < 0)))
         vertices = np.concatenate(blocks, dtype="f4") if len(blocks) > 1 else blocks[0].astype("f4", copy=False)
         tints = {part.tint for part, _ in parts}
-        tint = tints.pop() if len(tints) == 1 else None
+        tint = tints.pop() if len(tints) == 1 and may_tint else None
         layout = [(part.layout_sum, mirrored, 0 if tint else part.color_sum) for part, mirrored in parts]
         return cls(zlib.crc32(vertices.data), hash(tuple(layout)), vertices, tint, parts)
 
     @property
     def warnings(self) -> set[str]:
         return {text for part, _ in self.parts if part.coloring for text in part.coloring.warnings}
+
+    @property
+    def has_uv(self) -> bool:
+        """Whether a mask can be laid on all of it."""
+        return all(part.coloring and part.coloring.has_uv for part, _ in self.parts)
+
+    def weights(self) -> vertex_groups.Weights | None:
+        """The weights of the vertex group, or None if no part has it. A part that lacks it has none."""
+        parts = [part for part, _ in self.parts]
+        if all(part.weights is None for part in parts):
+            return None
+        blocks = [np.zeros(len(part.vertices), "f4") if part.weights is None else part.weights for part in parts]
+        values = np.concatenate(blocks)
+        return vertex_groups.Weights(zlib.crc32(values.data), values)
 
     def posed_as(self, other: Shape) -> Shape:
         """A copy with the vertices of `other`, if that is the same mesh in another pose."""
@@ -136,11 +155,25 @@ class Shape:
         shown = (color.picture for part in parts if part.coloring for color in part.coloring.colors.values())
         pictures = list(dict.fromkeys(filter(None, shown)))
         if not pictures:
-            return Mesh(self.vertices, triangles, colors)
+            return Mesh(self.vertices, triangles, colors, uv=uv if self.has_uv else None)
         indices = np.concatenate([part.texture_indices(pictures) for part in parts])
         textures = [picture.texture for picture in pictures]
         order = np.argsort(indices, kind="stable")  # as an exported file has them
         return Mesh(self.vertices, triangles[order], colors, uv=uv, textures=textures, texture_indices=indices[order])
+
+
+class EvaluatedMeshes:
+    """Reads objects' meshes at one frame. Each is made once, as `to_mesh` frees the one that it made before."""
+
+    def __init__(self, depsgraph: Any) -> None:
+        self._depsgraph = depsgraph
+        self._meshes: dict[Any, Any] = {}
+
+    def part(self, obj: Any, use: Use) -> Part | None:
+        evaluated = obj.evaluated_get(self._depsgraph)
+        if obj not in self._meshes:
+            self._meshes[obj] = evaluated.to_mesh()
+        return Part.read(evaluated, self._meshes[obj], use)
 
 
 def positions(mesh: Any) -> NDArray[np.float32]:

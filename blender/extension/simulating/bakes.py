@@ -15,6 +15,7 @@ import numpy as np
 
 from clarion import FileError
 from clarion.files.atomic import atomic_write
+from clarion.particles.trails.paths import Paths
 
 from ..addon import PACKAGE
 from ..points import COLUMNS, Points
@@ -22,7 +23,8 @@ from ..points import COLUMNS, Points
 VERSION = 1
 
 _SUFFIX = ".clarion.npz"
-_ATTRIBUTE = "attributes."  # starts the name of each of the model's own attributes in an archive
+_ATTRIBUTE = "attributes."  # starts the name of each of a system's own attributes in an archive
+_TRAILS = "trails."  # and of each array of its trails
 
 # A frame that is being shown is never read from disk again, even if it has left the cache of `_load`.
 _in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
@@ -87,6 +89,12 @@ def write(place: Path, frame: int, points: Points) -> None:
     target = _file(place, frame)
     arrays = {name: getattr(points, name) for name in (*COLUMNS, "time_scale", "fps")}
     arrays |= {_ATTRIBUTE + name: values for name, values in points.attributes.items()}
+    if points.orientation is not None:
+        arrays["orientation"] = points.orientation
+    if points.streak:
+        arrays["streak"] = points.streak
+    if points.trails:
+        arrays |= {_TRAILS + name: values for name, values in points.trails._asdict().items()}
     try:
         place.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as temporary, temporary.open("wb") as file:
@@ -120,9 +128,27 @@ def _load(file: Path, _modified: int) -> Points:
             own = {name.removeprefix(_ATTRIBUTE): archive[name] for name in archive if name.startswith(_ATTRIBUTE)}
             if any(len(each) != count or each.ndim > 2 or each.dtype.kind not in "iuf" for each in own.values()):
                 raise ValueError("an attribute is not a number or a vector for each particle")
-            return Points(**columns, time_scale=float(archive["time_scale"]), fps=float(archive["fps"]), attributes=own)
+            if "orientation" in archive:
+                columns["orientation"] = archive["orientation"].astype("f4", copy=False).reshape(count, 4)
+            return Points(
+                **columns,
+                time_scale=float(archive["time_scale"]),
+                fps=float(archive["fps"]),
+                attributes=own,
+                streak=float(archive.get("streak", 0)),
+                trails=_trails(archive) if f"{_TRAILS}counts" in archive else None,
+            )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise FileError(f"{file}: the baked frame is damaged; bake again") from None
+
+
+def _trails(archive: Any) -> Paths:
+    counts = archive[f"{_TRAILS}counts"].astype("i8").reshape(-1)
+    if (counts < 0).any():
+        raise ValueError("a trail has a negative number of points")
+    shapes = {"position": (3,), "color": (4,), "size": (), "fade": ()}
+    total = sum(counts.tolist())
+    return Paths(counts, *(archive[_TRAILS + name].astype("f4").reshape(total, *shapes[name]) for name in shapes))
 
 
 def _file(place: Path, frame: int) -> Path:

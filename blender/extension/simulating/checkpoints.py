@@ -1,4 +1,4 @@
-"""Checkpoints of an unbaked system, so that a jump in time need not simulate from the start."""
+"""Checkpoints of an unbaked run, so that a jump in time need not simulate from the start."""
 
 from __future__ import annotations
 
@@ -52,7 +52,7 @@ class Checkpoints:
         elif self._work >= max(LEAST_WORK, WORK_PER_SAVE * self._save_seconds):
             self._work, started = 0.0, time.perf_counter()
             try:
-                simulation.system.save(self._path(frame))
+                simulation.world.save(self._path(frame))
             except clarion.FileError:  # a full disk only makes jumps slower
                 return
             self._descriptions[frame] = simulation.description

@@ -1,56 +1,61 @@
-"""Takes one system to any frame, and detects when an edit has made its simulated frames stale."""
+"""Takes joined systems to any frame, and detects when an edit has made their simulated frames stale."""
 
 from __future__ import annotations
 
 import time
 import warnings
-from collections.abc import Generator, Iterator
+from collections.abc import Generator, Hashable, Iterator
 from contextlib import contextmanager
 
 import clarion
 
 from ..points import Points
-from ..properties.forms import Table
+from ..properties.declaring import Table
 from ..reading.describe import Description
 from .checkpoints import Checkpoints
 from .simulation import Simulation
 
-# A coroutine that computes one frame's points. It yields each frame number whose description it needs, and is sent it.
-FrameTask = Generator[int, Description, Points]
+# A coroutine that computes each system's points at one frame. It yields each frame number whose description it needs,
+# and is sent it.
+FrameTask = Generator[int, Description, list[Points]]
 
 _RECENT_FRAMES = 3  # enough for the subframes on both sides of one
 
 
 class Run:
-    """One system's simulation along the timeline. `outdated` is set once an edit affects frames already simulated."""
+    """A simulation along the timeline. `outdated` is set once an edit affects frames already simulated.
 
-    def __init__(self, ctx: clarion.Context, start: int) -> None:
-        self.context, self.start = ctx, start
+    `systems` identifies the systems, in their order.
+    """
+
+    def __init__(self, ctx: clarion.Context, start: int, systems: Hashable) -> None:
+        self.context, self.start, self.systems = ctx, start, systems
         self.outdated = False
         self.checkpoints = Checkpoints()
         self._simulation: Simulation | None = None
         self._frame = start - 1
         self._digests: dict[int, int] = {}
-        self._keyframes: int | None = None
-        self._recent: dict[int, tuple[Table, Points]] = {}
-        self._of_scene: tuple[str, ...] = ()
+        self._unseen: int | None = None
+        self._recent: dict[int, tuple[list[Table], list[Points]]] = {}
+        self._of_scene: dict[int, tuple[str, ...]] = {}
         self._of_engine: dict[str, None] = {}
 
-    @property
-    def warnings(self) -> tuple[str, ...]:
-        """The warnings about the frame that was last read, and all that the engine has given since the start."""
-        return *self._of_scene, *self._of_engine, *(self._simulation.warnings if self._simulation else ())
+    def warnings(self, index: int) -> tuple[str, ...]:
+        """A system's warnings about the frame that was last read, and all that the engine has given since the start."""
+        of_points = self._simulation.warnings[index] if self._simulation else ()
+        return *self._of_scene.get(index, ()), *self._of_engine, *of_points
 
     def check_frame(self, frame: int, description: Description) -> None:
         """Marks the run as outdated if a frame differs from how it was when it was simulated."""
-        self._of_scene = description.warnings
+        self._of_scene = dict(enumerate(each.warnings for each in description.systems))
         self.outdated |= self._digests.get(frame, description.digest) != description.digest
-        if frame in self._recent and self._recent[frame][0] != description.appearance:
+        if frame in self._recent and self._recent[frame][0] != description.appearances:
             self._recent.clear()
 
-    def check_keyframes(self, checksum: int) -> None:
-        self.outdated |= bool(self._digests) and self._keyframes != checksum
-        self._keyframes = checksum
+    def check_unseen(self, checksum: int) -> None:
+        """Marks the run as outdated after an edit that the current frame may not show: to keyframes, or to a text."""
+        self.outdated |= bool(self._digests) and self._unseen != checksum
+        self._unseen = checksum
 
     def reach(self, target: int, *, live: bool) -> FrameTask:
         """Simulates up to a frame. If `live`, it continues even when outdated, so that edits show without a pause."""
@@ -81,11 +86,11 @@ class Run:
             description = yield target
         assert self._simulation
         started = time.perf_counter()
-        self._of_scene = description.warnings
+        self._of_scene = dict(enumerate(each.warnings for each in description.systems))
         with self._noting_warnings():
-            points = self._simulation.points(description.appearance)
+            points = self._simulation.points(description.appearances)
         self.checkpoints.add_work(time.perf_counter() - started)  # On a GPU, most of the time is in this read.
-        self._recent = dict([*self._recent.items(), (target, (description.appearance, points))][-_RECENT_FRAMES:])
+        self._recent = dict([*self._recent.items(), (target, (description.appearances, points))][-_RECENT_FRAMES:])
         return points
 
     def forget(self) -> None:

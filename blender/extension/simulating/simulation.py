@@ -1,97 +1,111 @@
-"""A particle system that follows a description from frame to frame."""
+"""A world of particle systems that follows a description from frame to frame."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
 
 import clarion
 from clarion import particles
-from clarion.particles.inspection import LISTS, use_linear_colors
-from clarion.records import kinds
+from clarion.particles.inspection import LISTS
 
 from ..points import Points
-from ..properties.forms import Table
-from ..reading.describe import Description
-from . import trust
+from ..properties.declaring import Table
+from ..properties.system_lists import ATTRIBUTE_TYPES
+from ..reading.describe import Description, SystemDescription
+from . import records
 
 
 class Simulation:
-    """`description` is the frame whose settings the system's records hold now."""
+    """`description` is the frame whose settings the systems' records hold now."""
 
-    def __init__(self, system: particles.System, description: Description) -> None:
-        self.system, self.description = system, description
-        self.warnings: tuple[str, ...] = ()  # about the latest points
+    def __init__(self, world: particles.World, description: Description) -> None:
+        self.world, self.description = world, description
+        self.warnings: list[list[str]] = [[] for _ in world]  # about each system's latest points
 
     @classmethod
     def start(cls, ctx: clarion.Context, description: Description) -> Simulation:
-        """Makes the system at time zero, one step before its first frame."""
-        if "source" in description.model:
-            trust.require(description.model["source"])
-        lists = {
-            family: [_record(LISTS[family], name, table) for name, table in tables.items()]
-            for family, tables in description.lists.items()
-        }
-        model, look = (
-            _record(particles.Model, "Model", description.model),
-            particles.Appearance(**description.appearance),
-        )
-        system = particles.System(
-            ctx, description.capacity, seed=description.seed, model=model, appearance=look, **lists
-        )
-        return cls(system, description)
+        """Makes the systems at time zero, one step before their first frame."""
+        systems = []
+        for each in description.systems:
+            with records.naming(_subject(description, each)):
+                systems.append(_system(ctx, each))
+        return cls(particles.World(systems), description)
 
     @classmethod
     def load(cls, ctx: clarion.Context, path: Path, description: Description) -> Simulation:
-        return cls(particles.System.load(ctx, path), description)
+        world = particles.World.load(ctx, path)
+        for system, each in zip(world, description.systems, strict=True):
+            records.label(system.model, "Model", each.model)
+            for family, tables in each.lists.items():
+                for record, (name, table) in zip(getattr(system, family), tables.items(), strict=True):
+                    records.label(record, name, table)
+        return cls(world, description)
 
     def step(self, description: Description) -> None:
         """Advances one frame, during which emitters and colliders move to where `description` has them."""
-        system, before = self.system, self.description
-        _update(system.model, "Model", before.model, description.model)
-        _update(system.appearance, "Appearance", before.appearance, description.appearance)
-        for family, tables in description.lists.items():
-            earlier = before.lists[family]
-            records = dict(zip(earlier, getattr(system, family), strict=True))
-            for name, table in tables.items():
-                if name in records and earlier[name].keys() == table.keys() and earlier[name]["type"] == table["type"]:
-                    _update(records[name], name, earlier[name], table)
-                else:
-                    records[name] = _record(LISTS[family], name, table)
-            setattr(system, family, [records[name] for name in tables])
+        by_name = {each.name: system for each, system in zip(description.systems, self.world, strict=True)}
+        for system, before, now in zip(self.world, self.description.systems, description.systems, strict=True):
+            with records.naming(_subject(description, now)):
+                _follow(system, before, now)
+                records.connect(system, by_name)
         self.description = description
-        system.advance(description.time_scale / description.fps)
+        self.world.advance(description.time_scale / description.fps)
 
-    def points(self, appearance: Table) -> Points:
-        """Reads the particles with this appearance, which may differ from that of the last step."""
-        own, description = self.system.appearance, self.description
-        if appearance != description.appearance:
-            self.system.appearance = particles.Appearance(**appearance)
-        try:
-            points = Points.of(self.system, description.time_scale, description.fps)
-        finally:
-            self.system.appearance = own
-        # Reading `dropped` waits for the device, so it is read only when the system is over half full.
-        is_full = len(points) > description.capacity / 2 and self.system.dropped
-        self.warnings = (f"Births found all {description.capacity:,} places taken. Raise Capacity.",) * bool(is_full)
-        return points
-
-
-def _record(family: Any, name: str, table: Table) -> Any:
-    values = {key: value.mesh() if key == "mesh" else value for key, value in table.items() if key != "type"}
-    try:
-        record = kinds(family)[table["type"]](**values)
-    except clarion.ArgumentError as error:
-        raise clarion.ArgumentError(f"{name}: {error}") from None
-    if isinstance(record, particles.MeshEmitter):
-        use_linear_colors(record)  # Blender's colour attributes are linear.
-    return record
-
-
-def _update(record: Any, name: str, before: Table, table: Table) -> None:
-    for key, value in table.items():
-        if value != before[key]:
+    def points(self, appearances: list[Table]) -> list[Points]:
+        """Reads each system's particles with its appearance, which may differ from that of the last step."""
+        description, found = self.description, []
+        for system, each, appearance in zip(self.world, description.systems, appearances, strict=True):
+            own = system.appearance
             try:
-                setattr(record, key, value.mesh((before[key], record.mesh)) if key == "mesh" else value)
-            except clarion.ArgumentError as error:
-                raise clarion.ArgumentError(f"{name}: {error}") from None
+                if appearance != each.appearance:
+                    system.appearance = records.make(particles.Appearance, "Appearance", appearance)
+                found.append(Points.of(system, description.time_scale, description.fps))
+            finally:
+                system.appearance = own
+        self.warnings = [_losses(system, points) for system, points in zip(self.world, found, strict=True)]
+        return found
+
+
+def _subject(description: Description, system: SystemDescription) -> str:
+    """What an error's message starts with. Every joined system shows it, so it must say whose it is."""
+    return system.name if len(description.systems) > 1 else ""
+
+
+def _system(ctx: clarion.Context, description: SystemDescription) -> particles.System:
+    lists = {
+        family: [records.make(LISTS[family], name, table) for name, table in tables.items()]
+        for family, tables in description.lists.items()
+    }
+    return particles.System(
+        ctx,
+        description.capacity,
+        seed=description.seed,
+        attributes={name: ATTRIBUTE_TYPES[kind] for name, kind in description.attributes.items()},
+        model=records.make(particles.Model, "Model", description.model),
+        appearance=records.make(particles.Appearance, "Appearance", description.appearance),
+        **lists,
+    )
+
+
+def _follow(system: particles.System, before: SystemDescription, now: SystemDescription) -> None:
+    records.update(system.model, "Model", before.model, now.model)
+    records.update(system.appearance, "Appearance", before.appearance, now.appearance)
+    for family, tables in now.lists.items():
+        earlier = before.lists[family]
+        known = dict(zip(earlier, getattr(system, family), strict=True))
+        for name, table in tables.items():
+            if name in known and earlier[name].keys() == table.keys() and earlier[name]["type"] == table["type"]:
+                records.update(known[name], name, earlier[name], table)
+            else:
+                known[name] = records.make(LISTS[family], name, table)
+        setattr(system, family, [known[name] for name in tables])
+
+
+def _losses(system: particles.System, points: Points) -> list[str]:
+    """Each count waits for the device, so it is read only if it may be above zero."""
+    found = []
+    if len(points) > system.capacity / 2 and system.dropped:
+        found.append(f"Births found all {system.capacity:,} places taken. Raise Capacity.")
+    if any(isinstance(each, particles.EventEmitter) for each in system.emitters) and system.dropped_events:
+        found.append("Some events gave no births, as one step had too many. Raise Max Events.")
+    return found

@@ -15,9 +15,11 @@ import clarion
 from ..device import opencl
 from ..display import point_mesh
 from ..points import NO_POINTS, Points
+from ..properties.catalog import used_groups
 from ..reading import keyframes, scrubbing, textures
-from ..reading.describe import Description, describe, is_system, systems
-from ..reading.members import marked, members
+from ..reading.describe import Description, describe
+from ..reading.members import marked, members, referenced
+from ..reading.worlds import Joined, is_disabled, is_source, is_system, joined_by_system, systems
 from . import bakes
 from .run import FrameTask, Run
 
@@ -61,6 +63,7 @@ def forget(keep: frozenset[int] = frozenset()) -> None:
 
 
 def restart(system: Any) -> None:
+    """Forgets what was simulated. The systems that it is joined to then start again too."""
     scenes = status(system).scenes
     forget(frozenset(_statuses.keys() - {system.session_uid}))
     status(system).scenes = scenes
@@ -68,8 +71,13 @@ def restart(system: Any) -> None:
 
 
 def set_up_display(scene: Any) -> None:
-    for system in systems(scene):
-        point_mesh.set_up(system, marked(scene, system))
+    for system, together in joined_by_system(systems(scene), scene).items():
+        acting = marked(scene, system)
+        needed = [*acting, *referenced([system, *acting])]
+        if len(together) > 1:  # Only enabled systems depend on disabled ones, so that there is no cycle.
+            disabled = [each for each in together if any(is_disabled(each, layer) for layer in scene.view_layers)]
+            needed += disabled * (system not in disabled)
+        point_mesh.set_up(system, list(dict.fromkeys(needed)))
 
 
 def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> None:
@@ -78,14 +86,15 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
     While `editing`, it evaluates no other frame, as that would undo changes that are not keyed yet.
     """
     scene = depsgraph.scene
-    shown = [system for system in systems(bpy.data) if system.evaluated_get(depsgraph).is_evaluated]
+    shown = [system for system in systems(bpy.data) if _is_evaluated(system, depsgraph)]
     for system in shown if depsgraph.mode != "RENDER" else ():
         if scene.session_uid not in status(system).scenes:  # made, appended or linked
             status(system).scenes.add(scene.session_uid)
             if not scene.render.use_lock_interface:
                 scene.render.use_lock_interface = True  # points are written while a render is running
     if playing:  # A system that has failed is tried again only when playback loops.
-        shown = [s for s in shown if not status(s).problem or scene.frame_current <= s.clarion.frame_start]
+        starts = {s: together[0].clarion.frame_start for s, together in joined_by_system(shown, scene).items()}
+        shown = [s for s in shown if not status(s).problem or scene.frame_current <= starts[s]]
     time = scrubbing.current_time(scene)
     found = _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing)
     for system in shown:
@@ -96,101 +105,153 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         state.time = time
 
 
-def points_now(system: Any, depsgraph: Any) -> Points:
-    """The particles at the scene's time, even of a hidden system. Raises the error that the panel would show."""
-    points = _simulate([system], depsgraph, live=False, may_scrub=True)[system]
-    if problem := status(system).problem:
+def points_now(wanted: list[Any], depsgraph: Any) -> dict[Any, Points]:
+    """The particles at the scene's time, even of hidden systems. Raises the error that the panel would show."""
+    found = _simulate(wanted, depsgraph, live=False, may_scrub=True)
+    for problem in filter(None, (status(system).problem for system in wanted)):
         raise clarion.SimulationError(problem)
-    return points
-
-
-def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_scrub: bool) -> dict[Any, Points]:
-    """Runs the systems' tasks together, so that each frame of the scene is evaluated once for all of them."""
-    scene, found = depsgraph.scene, {}
-    now = None if scene.frame_subframe else scene.frame_current
-    present = {system: _describer(system, depsgraph) for system in shown}
-    tasks = {system: _task(system, depsgraph, present[system], live=live) for system in shown}
-    wanted: dict[Any, int] = {}
-
-    def resume(system: Any, description: Callable[[], Any]) -> None:
-        state = status(system)
-        wanted.pop(system, None)
-        try:
-            wanted[system] = tasks[system].send(description())
-        except StopIteration as finished:
-            found[system], state.problem = finished.value, ""
-        except clarion.Error as error:
-            if state.problem != str(error):
-                _log.error("Clarion, in %s: %s", system.name, error)
-            found[system], state.problem, state.warnings = NO_POINTS, str(error), ()
-            if state.run:
-                state.run.forget()
-
-    for system in shown:
-        resume(system, lambda: None)
-        while (describer := present[system]) and system in wanted and wanted[system] == now:
-            resume(system, describer)
-    if wanted and may_scrub:
-        with scrubbing.scrubber(scene, depsgraph.view_layer, list(wanted)) as scrubber:
-            while wanted:
-                system = min(wanted, key=wanted.__getitem__)
-                resume(system, functools.partial(describe, system, scrubber.seek(wanted[system])))
     return found
 
 
-def _describer(system: Any, depsgraph: Any) -> Callable[[], Description] | None:
+def _simulate(shown: list[Any], depsgraph: Any, *, live: bool, may_scrub: bool) -> dict[Any, Points]:
+    """Runs the worlds' tasks together, so that each frame of the scene is evaluated once for all of them."""
+    scene, found = depsgraph.scene, {}
+    now = None if scene.frame_subframe else scene.frame_current
+    worlds = {
+        together: [system for system in together if system in shown]
+        for together in joined_by_system(shown, scene).values()
+    }
+    present = {together: _describer(together, depsgraph) for together in worlds}
+    tasks = {
+        together: _task(together, worlds[together], depsgraph, present[together], live=live) for together in worlds
+    }
+    wanted: dict[Joined, int] = {}
+
+    def resume(together: Joined, description: Callable[[], Any]) -> None:
+        wanted.pop(together, None)
+        try:
+            wanted[together] = tasks[together].send(description())
+        except StopIteration as finished:
+            for system, points in zip(worlds[together], finished.value, strict=True):
+                found[system], status(system).problem = points, ""
+        except clarion.Error as error:
+            for system in worlds[together]:
+                found[system] = NO_POINTS
+                _fail(system, error)
+
+    for together in worlds:
+        resume(together, lambda: None)
+        while (describer := present[together]) and together in wanted and wanted[together] == now:
+            resume(together, describer)
+    if wanted and may_scrub:
+        needed = [system for together in wanted for system in together]
+        with scrubbing.scrubber(scene, depsgraph.view_layer, needed) as scrubber:
+            while wanted:
+                together = min(wanted, key=wanted.__getitem__)
+                resume(together, functools.partial(describe, together, scrubber.seek(wanted[together])))
+    return found
+
+
+def _fail(system: Any, error: clarion.Error) -> None:
+    state = status(system)
+    if state.problem != str(error):
+        _log.error("Clarion, in %s: %s", system.name, error)
+    state.problem, state.warnings = str(error), ()
+    if state.run:
+        state.run.forget()
+
+
+def _describer(together: Joined, depsgraph: Any) -> Callable[[], Description] | None:
     """A function that describes the current frame, or None if this depsgraph may differ from the viewport's.
 
     Systems are always simulated from the viewport's depsgraph, so that a render shows the same particles.
     """
-    if depsgraph.scene.frame_subframe or not system.evaluated_get(depsgraph).is_evaluated:
+    if depsgraph.scene.frame_subframe or not all(_is_evaluated(system, depsgraph) for system in together):
         return None
-    if depsgraph.mode == "RENDER":
+    if not _keyframes_apply(together, depsgraph):
+        return None
+    for system in together if depsgraph.mode == "RENDER" else ():
         acting = members(depsgraph.scene, system)
-        if acting.instancers or any(obj.modifiers for obj in acting.own):
+        if acting.instancers or any(obj.modifiers for obj in (*acting.own, *referenced([system, *acting.own]))):
             return None
-    return functools.cache(functools.partial(describe, system, depsgraph))
+    return functools.cache(functools.partial(describe, together, depsgraph))
 
 
-def _task(system: Any, depsgraph: Any, present: Callable[[], Description] | None, *, live: bool) -> FrameTask:
-    scene, state = depsgraph.scene, status(system)
+def _keyframes_apply(together: Joined, depsgraph: Any) -> bool:
+    """Whether each source is enabled, or else is a dependency of a system that is."""
+    in_renders = depsgraph.mode == "RENDER"
+    if not (sources := set(filter(is_source, together))):
+        return True
+    enabled = [each for each in together if not is_disabled(each, depsgraph.view_layer, in_renders=in_renders)]
+    return sources <= {*enabled, *(obj for each in enabled for obj in point_mesh.dependencies(each))}
+
+
+def _is_evaluated(system: Any, depsgraph: Any) -> bool:
+    return bool(system.evaluated_get(depsgraph).is_evaluated)
+
+
+def _task(
+    together: Joined, shown: list[Any], depsgraph: Any, present: Callable[[], Description] | None, *, live: bool
+) -> FrameTask:
+    """Computes the points of `shown`, which are some of the joined systems."""
+    scene, states = depsgraph.scene, [status(system) for system in shown]
     frame, share = scrubbing.current_time(scene)
 
     def at(whole: int) -> FrameTask:
-        if (baked := bakes.read(system, whole)) is not None:
-            state.warnings = ()
-            return baked
-        if whole < system.clarion.frame_start:
-            state.warnings = ()
-            return NO_POINTS
-        if scene not in system.users_scene:
+        found = [bakes.read(system, whole) for system in shown]
+        if whole < together[0].clarion.frame_start or all(points is not None for points in found):
+            for state in states:
+                state.warnings = ()
+            return [NO_POINTS if points is None else points for points in found]
+        if scene not in together[0].users_scene:
             raise clarion.ArgumentError(f"frame {whole} is not baked, as an instanced or background system must be")
-        run = _run(system, scene)
+        run = _run(together, scene)
         if present:
             run.check_frame(frame, present())
-        points = yield from run.reach(whole, live=live)
-        for text in set(run.warnings).difference(state.warnings):
-            _log.warning("Clarion, in %s: %s", system.name, text)
-        state.warnings = run.warnings
-        return points
+        simulated = yield from run.reach(whole, live=live)
+        baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
+        stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]
+        for system, points in zip(shown, found, strict=True):
+            _warn(system, (*run.warnings(together.index(system)), *stale) if points is None else ())
+        return [
+            simulated[together.index(s)] if points is None else points for s, points in zip(shown, found, strict=True)
+        ]
 
-    if state.whole_frame not in (frame - 1, frame):
+    exposed = states[0].whole_frame
+    if exposed not in (frame - 1, frame):
         textures.forget(only_unsaved=True)
     if not share:
-        state.whole_frame = frame
+        for state in states:
+            state.whole_frame = frame
         return (yield from at(frame))
-    if depsgraph.mode == "RENDER" and (exposed := state.whole_frame) is not None and exposed - frame in (0, 1):
+    if depsgraph.mode == "RENDER" and exposed is not None and exposed - frame in (0, 1):
         # Motion blur needs the same particles all through the shutter's opening.
-        return (yield from at(exposed)).drifted(frame + share - exposed)
+        return [points.drifted(frame + share - exposed) for points in (yield from at(exposed))]
     earlier = yield from at(frame)
-    return earlier.towards((yield from at(frame + 1)), share)
+    later = yield from at(frame + 1)
+    return [first.towards(last, share) for first, last in zip(earlier, later, strict=True)]
 
 
-def _run(system: Any, scene: Any) -> Run:
-    ctx, start, run = opencl.context(), system.clarion.frame_start, status(system).run
-    if run is None or run.context is not ctx or run.start != start:
-        if run:
-            run.checkpoints.close()
-        run = status(system).run = Run(ctx, start)
-    run.check_keyframes(keyframes.checksum(scene, [system, *members(scene, system).all]))
+def _warn(system: Any, texts: tuple[str, ...]) -> None:
+    state = status(system)
+    for text in set(texts).difference(state.warnings):
+        _log.warning("Clarion, in %s: %s", system.name, text)
+    state.warnings = texts
+
+
+def _run(together: Joined, scene: Any) -> Run:
+    """The run that the systems share. It is replaced when one of them joins or leaves."""
+    ctx, start, uids = opencl.context(), together[0].clarion.frame_start, tuple(each.session_uid for each in together)
+    states = [status(system) for system in together]
+    run = states[0].run
+    fits = run and run.context is ctx and (run.start, run.systems) == (start, uids)
+    if not (run and fits and all(state.run is run for state in states)):
+        run = Run(ctx, start, uids)
+        for state in states:
+            if state.run:
+                state.run.checkpoints.close()
+            state.run = run
+    acting = list(dict.fromkeys(obj for system in together for obj in (system, *members(scene, system).all)))
+    code = [text for obj in acting for form, group in used_groups(obj.clarion) for text in form.code(group)]
+    run.check_unseen(hash((keyframes.checksum(scene, [*acting, *referenced(acting)]), *code)))
     return run

@@ -17,20 +17,20 @@ import clarion
 
 from ..addon import PACKAGE
 
+REFUSAL = "This file has code that could do anything on your computer. Allow it if you trust the file"
+
 _unknown: set[str] = set()  # sources that came with the open file, and that this user has never run
 
 
 def note_loaded(sources: Iterable[str]) -> None:
     _unknown.clear()
-    _unknown.update(source for source in sources if not _mark(source).exists())
+    _unknown.update(source for source in sources if source and not _mark(source).exists())
 
 
 def require(source: str) -> None:
     """Raises an ArgumentError if this source needs consent. Otherwise it remembers the source as trusted."""
     if source in _unknown and waiting():
-        raise clarion.ArgumentError(
-            "This file's custom flow is code that could do anything on your computer. Allow it if you trust the file"
-        )
+        raise clarion.ArgumentError(REFUSAL)
     with suppress(OSError):  # the user is then asked again next time
         _mark(source).parent.mkdir(parents=True, exist_ok=True)
         _mark(source).touch()

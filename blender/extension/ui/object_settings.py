@@ -8,9 +8,10 @@ import bpy
 from bpy import props
 
 from ..display import point_mesh
-from ..properties import forms
-from ..properties.catalog import FORMS, MODEL_RECORDS, SHAPE_RECORDS
-from ..properties.forms import choices, prop
+from ..properties import declaring
+from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS
+from ..properties.declaring import menu, prop
+from ..properties.system_lists import ATTRIBUTE
 from ..simulating import timeline
 
 # The Model menu's labels, in its order. Any other model follows under its own name.
@@ -22,7 +23,10 @@ _ROLES = {
     "hose": "A jet along the object's Z axis",
     "volume": "Its closed mesh starts full of fluid",
     "collider": "Particles cannot cross its mesh",
+    "goal": "Particles gather on its mesh, or form an image",
+    "force": "A force that you write in OpenCL C",
 }
+_ROLE_LABELS = {"system": "Particle System", "volume": "Fluid Volume", "force": "Custom Force"}
 
 
 def _role_changed(self: Any, context: Any) -> None:
@@ -33,31 +37,25 @@ def _role_changed(self: Any, context: Any) -> None:
         point_mesh.remove(obj)
     if self.role == "emitter" and obj.type == "EMPTY" and not obj.instance_collection and self.shape == "mesh":
         self.shape = "point"
-    if self.role == "emitter" and not self.is_property_set("use_material"):
+    if self.role in ("emitter", "goal") and not self.is_property_set("use_material"):
         self.use_material = True  # not its default, so that the emitters in older files keep their colours
-    forms.tag(self)
+    declaring.tag(self)
 
 
 def _problem(self: Any) -> str:
     return "\n".join(filter(None, [timeline.status(self.id_data).problem, *timeline.warnings(self.id_data)]))
 
 
-def _enum(name: str, descriptions: dict[str, str], default: str, labels: dict[str, str], **options: Any) -> Any:
-    return prop(props.EnumProperty, name, live=False, items=choices(descriptions, labels), default=default, **options)
-
-
 def _docs(records: dict[str, Any]) -> dict[str, str]:
     return {kind: record.__doc__ for kind, record in records.items()}
 
 
-ObjectSettings = forms.property_group(
+ObjectSettings = declaring.property_group(
     "Object",
     {
-        "role": _enum(
-            "Role", _ROLES, "none", {"system": "Particle System", "volume": "Fluid Volume"}, update=_role_changed
-        ),
-        "model": _enum("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS),
-        "shape": _enum("Shape", _docs(SHAPE_RECORDS), "mesh", {}),
+        "role": menu("Role", _ROLES, "none", _ROLE_LABELS, update=_role_changed),
+        "model": menu("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS),
+        "shape": menu("Shape", _docs(SHAPE_RECORDS), "mesh"),
         "capacity": prop(
             props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
         ),
@@ -72,10 +70,18 @@ ObjectSettings = forms.property_group(
         "collection": prop(
             props.PointerProperty,
             "Limit To",
-            "Only the emitters, colliders and force fields in this collection take part",
+            "Only the emitters, colliders and forces in this collection take part",
             live=False,
             type=bpy.types.Collection,
         ),
+        "use_emitters": prop(
+            props.BoolProperty,
+            "Emitter Objects",
+            "The scene's emitters, hoses and volumes give birth here. Turn it off to have births only from events",
+            live=False,
+            default=True,
+        ),
+        "attributes": props.CollectionProperty(type=ATTRIBUTE, name="Attributes"),
         "use_surface": prop(props.BoolProperty, "Surface", "Show the fluid as a liquid's surface", live=False),
         "use_material": prop(
             props.BoolProperty, "Material Color", "Particles take its material's colour where they are born", live=False
@@ -87,7 +93,8 @@ ObjectSettings = forms.property_group(
         "bake_folder": props.StringProperty(options={"HIDDEN"}),
         "bake_beside": props.StringProperty(options={"HIDDEN"}),
     }
-    | {key: props.PointerProperty(type=form.group) for key, form in FORMS.items()},
+    | {key: props.PointerProperty(type=form.group) for key, form in FORMS.items()}
+    | {each.key: props.CollectionProperty(type=each.form.group, name=f"{each.label}s") for each in RECORD_LISTS},
 )
 
-CLASSES = [*forms.CLASSES, *(form.group for form in FORMS.values()), ObjectSettings]
+CLASSES = declaring.CLASSES

@@ -15,10 +15,11 @@ import clarion
 
 from ..output import export
 from ..output.baking import Baking
-from ..properties import forms
+from ..properties import declaring
 from ..reading import scrubbing
-from ..reading.describe import is_system
+from ..reading.worlds import is_system, joined
 from ..simulating import bakes, timeline, trust
+from . import list_editing
 
 _SECONDS_BETWEEN_REDRAWS = 0.1
 
@@ -106,7 +107,8 @@ class FreeBake(_OnSystem):
     bl_idname, bl_label = "clarion.free_bake", "Free Bake"
 
     def act(self, context: Any) -> None:
-        bakes.free(context.object)
+        for system in joined(context.object, context.scene):
+            bakes.free(system)
         _show_again(context)
 
 
@@ -121,9 +123,9 @@ class Update(_OnSystem):
 
 
 class Allow(_OnSystem):
-    """Run the custom flows that came with this file. They are programs, so allow only those that you trust"""
+    """Run the rules, forces and flows that came with this file. They are programs, so allow only what you trust"""
 
-    bl_idname, bl_label = "clarion.allow_flows", "Allow Custom Flows"
+    bl_idname, bl_label = "clarion.allow_flows", "Allow Code"
 
     def act(self, context: Any) -> None:
         trust.allow()
@@ -141,23 +143,67 @@ class Export(_OnSystem, ExportHelper):
         self.warn(export.export(context.object, context.scene, context.view_layer, path))
 
 
-class ResizeList(_OnSystem):
-    """Add an item at the end, or remove the last"""
+class _OnSettings(bpy.types.Operator):
+    """Edits the active object's settings."""
 
-    bl_idname, bl_label = "clarion.resize_list", "Add or Remove"
     bl_options: ClassVar = {"UNDO", "INTERNAL"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.object is not None and context.object.is_editable and not Baking.current
+
+
+class ResizeList(_OnSettings):
+    bl_idname, bl_label = "clarion.resize_list", "Edit List"
+    ACTIONS: ClassVar = {"ADD": "Add an item", "REMOVE": "Remove the item", "UP": "Move it up", "DOWN": "Move it down"}
     __annotations__ = {
         "path": props.StringProperty(),
-        "action": props.EnumProperty(items=forms.choices({"ADD": "", "REMOVE": ""})),
+        "action": props.EnumProperty(items=declaring.choices(ACTIONS)),
+        "index": props.IntProperty(default=-1, min=-1, description="-1 for the last item", options={"SKIP_SAVE"}),
     }
 
-    def act(self, context: Any) -> None:
-        items = context.object.path_resolve(self.path)
+    @classmethod
+    def description(cls, _context: Any, properties: Any) -> str:
+        return cls.ACTIONS[properties.action]
+
+    def execute(self, context: Any) -> set[str]:
+        obj = context.object
+        items = obj.path_resolve(self.path)
+        index = len(items) - 1 if self.index < 0 else self.index
         if self.action == "ADD":
-            items.add()
-        elif items:
-            items.remove(len(items) - 1)
-        forms.tag(context.object)
+            list_editing.add(items)
+        elif not 0 <= index < len(items):
+            return {"CANCELLED"}
+        elif self.action == "REMOVE":
+            list_editing.remove(obj, self.path, index)
+        else:
+            list_editing.swap(obj, self.path, index, index + (1 if self.action == "DOWN" else -1))
+        declaring.tag(obj)
+        return {"FINISHED"}
+
+
+class EditCode(_OnSettings):
+    """Edit this code in the Text Editor. A line that was typed here is moved to a new text"""
+
+    bl_idname, bl_label = "clarion.edit_code", "Edit Code"
+    __annotations__ = {name: props.StringProperty() for name in ("path", "line", "text")}
+
+    def execute(self, context: Any) -> set[str]:
+        group = context.object.path_resolve(self.path)
+        if not (text := getattr(group, self.text)):
+            text = bpy.data.texts.new(f"{group.name or context.object.name} {self.line.replace('_', ' ')}.cl")
+            text.from_string(getattr(group, self.line))
+            text.use_fake_user = False
+            setattr(group, self.text, text)
+            group.property_unset(self.line)
+        if editors := [area for area in getattr(context.screen, "areas", ()) if area.type == "TEXT_EDITOR"]:
+            editors[0].spaces.active.text = text
+        elif not bpy.app.background:
+            bpy.ops.wm.window_new()
+            area = context.window_manager.windows[-1].screen.areas[0]
+            area.type = "TEXT_EDITOR"
+            area.spaces.active.text = text
+        return {"FINISHED"}
 
 
 class AddSystem(bpy.types.Operator):
@@ -183,4 +229,4 @@ class AddSystem(bpy.types.Operator):
         return {"FINISHED"}
 
 
-CLASSES = [Bake, FreeBake, Update, Allow, Export, ResizeList, AddSystem]
+CLASSES = [Bake, FreeBake, Update, Allow, Export, ResizeList, EditCode, AddSystem]

@@ -9,12 +9,28 @@ import bpy
 from ..device import opencl
 from ..display import nodes, point_mesh, surface
 from ..output.baking import Baking
-from ..properties.catalog import APPEARANCE, MEMBERS, MODELS, SHAPES, can_show_surface, has_bounds, model_of
-from ..reading.describe import is_system
+from ..properties.catalog import (
+    APPEARANCE,
+    EVENTS,
+    FIELD,
+    MEMBERS,
+    MODELS,
+    RULES,
+    SHAPES,
+    can_show_surface,
+    has_bounds,
+    model_of,
+)
+from ..properties.system_lists import draw_attributes
+from ..reading.fields import is_field
+from ..reading.members import goal_image
+from ..reading.worlds import is_system, joined
 from ..simulating import bakes, timeline, trust
 from . import messages, preferences
 
 _MOST_WARNINGS = 4  # so that the settings stay in reach; the console has them all
+_DELAYS = "delay", "delay_spread", "delay_gradient", "delay_noise", "delay_noise_size"
+_IN_SUBPANELS = {*_DELAYS, "mask", "within"}
 
 
 class _Panel(bpy.types.Panel):
@@ -42,12 +58,16 @@ class RolePanel(_Panel):
         elif own.role == "emitter":
             layout.prop(own, "shape")
             shape, group = SHAPES[own.shape], getattr(own, own.shape)
-            shape.draw(layout, group)
+            shape.draw(layout, group, without=_IN_SUBPANELS)
             if own.shape == "mesh":
                 layout.prop(own, "use_material")
-            MEMBERS["emitter"].draw(layout, own.emitter, without=shape.read(group))
+            MEMBERS["emitter"].draw(layout, own.emitter, without={*shape.names, *_IN_SUBPANELS})
+        elif own.role == "goal":
+            MEMBERS["goal"].draw(layout, own.goal, without={*_IN_SUBPANELS, *["width"] * (not own.goal.image)})
+            if not goal_image(obj):
+                layout.prop(own, "use_material")
         elif own.role in MEMBERS:
-            MEMBERS[own.role].draw(layout, getattr(own, own.role))
+            MEMBERS[own.role].draw(layout, getattr(own, own.role), without=_IN_SUBPANELS)
             if own.role == "hose" and not own.hose.rate:
                 messages.draw(layout, "With no rate, it runs full into a fluid, and gives other systems nothing.")
 
@@ -57,10 +77,11 @@ class RolePanel(_Panel):
         preferences.draw_status(layout)
         if status.problem and status.problem != opencl.status()[1]:
             messages.draw(layout, status.problem, "ERROR")
-            if trust.waiting():
+            if status.problem.endswith(trust.REFUSAL):
                 layout.operator("clarion.allow_flows")
+        first = joined(obj, bpy.context.scene)[0].clarion
         for name in "model", "capacity", "seed", "frame_start", "time_scale", "collection":
-            layout.prop(own, name)
+            layout.prop(first if name in ("frame_start", "time_scale") else own, name)
         layout.separator()
         if bakes.folder(obj):
             messages.draw(layout, "Baked frames ignore changes until the bake is freed.")
@@ -70,6 +91,50 @@ class RolePanel(_Panel):
             layout.operator("clarion.update", text=text, icon="FILE_REFRESH", depress=changed)
         for text in timeline.warnings(obj)[:_MOST_WARNINGS]:
             messages.draw(layout, text, "ERROR")
+
+
+class _MemberPanel(_Panel):
+    """Shows `names`, of the settings of the object's role."""
+
+    bl_parent_id = RolePanel.bl_idname
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+    names: ClassVar[tuple[str, ...]]
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.object is not None and bool(cls._forms(context.object))
+
+    @classmethod
+    def fill(cls, layout: Any, obj: Any, _own: Any) -> None:
+        for form, group in cls._forms(obj):
+            form.draw(layout, group, only=cls.names)
+
+    @classmethod
+    def _forms(cls, obj: Any) -> list[tuple[Any, Any]]:
+        own = obj.clarion
+        forms = [(MEMBERS[own.role], getattr(own, own.role))] if own.role in MEMBERS else []
+        forms += [(SHAPES[own.shape], getattr(own, own.shape))] * (own.role == "emitter")
+        return [(form, group) for form, group in forms if cls.names[0] in form.names]
+
+
+class MaskPanel(_MemberPanel):
+    bl_idname, bl_label, names = "CLARION_PT_mask", "Mask", ("mask",)
+
+
+class DelayPanel(_MemberPanel):
+    bl_idname, bl_label, names = "CLARION_PT_delay", "Delay", _DELAYS
+
+
+class RegionPanel(_MemberPanel):
+    bl_idname, bl_label, names = "CLARION_PT_region", "Region", ("within",)
+
+
+class FieldRegionPanel(_MemberPanel):
+    bl_idname, bl_label, names = "CLARION_PT_field_region", "Force Field's Region", ("within",)
+
+    @classmethod
+    def _forms(cls, obj: Any) -> list[tuple[Any, Any]]:
+        return [(FIELD, obj.clarion.field)] * is_field(obj)
 
 
 class _SystemPanel(_Panel):
@@ -95,6 +160,40 @@ class ModelPanel(_SystemPanel):
         MODELS[own.model].draw(layout, getattr(own, own.model))
 
 
+class AttributesPanel(_SystemPanel):
+    bl_idname, bl_label = "CLARION_PT_attributes", "Attributes"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    @staticmethod
+    def fill(layout: Any, _obj: Any, own: Any) -> None:
+        draw_attributes(layout, own)
+
+
+class RulesPanel(_SystemPanel):
+    bl_idname, bl_label = "CLARION_PT_rules", "Rules"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    @staticmethod
+    def fill(layout: Any, _obj: Any, own: Any) -> None:
+        for rules in RULES:
+            rules.draw(layout, own)
+
+
+class EventsPanel(_SystemPanel):
+    bl_idname, bl_label = "CLARION_PT_events", "Births from Events"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    @staticmethod
+    def fill(layout: Any, obj: Any, own: Any) -> None:
+        if others := [each.name for each in joined(obj, bpy.context.scene) if each != obj]:
+            text = (
+                f"It shares its start frame and speed with {', '.join(others)}. They are baked and exported together."
+            )
+            messages.draw(layout, text)
+        layout.prop(own, "use_emitters")
+        EVENTS.draw(layout, own)
+
+
 class AppearancePanel(_SystemPanel):
     bl_idname, bl_label = "CLARION_PT_appearance", "Appearance"
     bl_options: ClassVar = {"DEFAULT_CLOSED"}
@@ -108,7 +207,13 @@ class AppearancePanel(_SystemPanel):
         if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")
         if not as_surface:
-            APPEARANCE.draw(layout, own.appearance)
+            APPEARANCE.draw(layout, own.appearance, only=_appearance_in_use(own.appearance))
+
+
+def _appearance_in_use(look: Any) -> list[str]:
+    names = ["colors", "color_by", "color_range", "size", "size_spread", "sizes", "size_by", "size_range"]
+    names += ["speed_range"] * ("speed" in (look.color_by, look.size_by))
+    return [*names, "streak", "trail", "mesh", *["orientation", "spin"] * bool(look.mesh)]
 
 
 class BakePanel(_SystemPanel):
@@ -117,7 +222,7 @@ class BakePanel(_SystemPanel):
     @staticmethod
     def fill(layout: Any, obj: Any, own: Any) -> None:
         layout.prop(own, "frame_end")
-        if (baking := Baking.current) and baking.uid == obj.session_uid:
+        if (baking := Baking.current) and obj.session_uid in baking.folders:
             layout.progress(factor=baking.progress, text=f"{baking.done} of {len(baking.frames)}. Esc stops")
         elif frames := bakes.frames(obj):
             messages.draw(layout, f"Frames {frames[0]} to {frames[-1]} are baked.", "CHECKMARK")
@@ -135,4 +240,5 @@ def draw_add_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator("clarion.add_system", icon="PARTICLES")
 
 
-CLASSES = [RolePanel, ModelPanel, AppearancePanel, BakePanel]
+_OF_MEMBERS = MaskPanel, DelayPanel, RegionPanel, FieldRegionPanel
+CLASSES = [RolePanel, *_OF_MEMBERS, ModelPanel, AttributesPanel, RulesPanel, EventsPanel, AppearancePanel, BakePanel]

@@ -48,6 +48,19 @@ def scene():
     return bpy.context.scene
 
 
+@pytest.fixture
+def steps(extension, monkeypatch):
+    """A list that grows with each frame simulated. A state is kept on every fifth frame."""
+    taken, simulation = [], extension.simulating.simulation.Simulation
+    kept = extension.simulating.checkpoints.Checkpoints
+    step, save = simulation.step, kept.save_if_due
+    monkeypatch.setattr(simulation, "step", lambda *given: (taken.append(1), step(*given)))
+    monkeypatch.setattr(kept, "save_if_due", lambda self, frame, running: frame % 5 or save(self, frame, running))
+    monkeypatch.setattr(extension.simulating.checkpoints, "LEAST_WORK", 0)
+    monkeypatch.setattr(extension.simulating.checkpoints, "WORK_PER_SAVE", 0)
+    return taken
+
+
 @pytest.fixture(scope="session")
 def clarion_command():
     """The start of a command line that runs `clarion` outside Blender."""

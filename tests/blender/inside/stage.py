@@ -18,6 +18,31 @@ def point_emitter(location=(0, 0, 0), **values):
     return marked("emitter", bpy.ops.object.empty_add, location=location, settings={"rate": 0, "speed": 0} | values)
 
 
+def added(items, **values):
+    item = items.add()
+    for key, value in values.items():
+        setattr(item, key, value)
+    return item
+
+
+def parameter(group, name, kind, value):
+    return added(group.parameters, name=name, type=kind, **{kind: value})
+
+
+def text(name, code):
+    made = bpy.data.texts.new(name)
+    made.from_string(code)
+    return made
+
+
+def image(rows, *, is_data=False):
+    """An image of RGBA bytes, given as floats with the bottom row first."""
+    rows = np.array(rows, "f4")
+    made = bpy.data.images.new("image", rows.shape[1], rows.shape[0], alpha=True, is_data=is_data)
+    made.pixels = rows.ravel()
+    return made
+
+
 def keyed(owner, name, keys):
     for frame, value in keys.items():
         setattr(owner, name, value)
@@ -38,6 +63,15 @@ def rain():
     return system, emitter, floor
 
 
+def fireworks():
+    """A rocket rises at 10 m/s every half second, and bursts into 20 sparks at a height of 5 m."""
+    launcher = point_emitter(burst=1, every=0.5, lifetime=0.5, velocity=(0, 0, 10))
+    rockets = marked("system", name="rockets", settings={"gravity": 0, "capacity": 64})
+    sparks = marked("system", name="sparks", settings={"gravity": 0, "capacity": 64, "use_emitters": False})
+    added(sparks.clarion.events, source=rockets, count=20, speed=1)
+    return rockets, sparks, launcher
+
+
 def seen(system):
     """The attributes of the points that a system shows, in order of id."""
     for instance in bpy.context.evaluated_depsgraph_get().object_instances:
@@ -47,8 +81,18 @@ def seen(system):
     return {"position": np.empty((0, 3)), "id": np.empty(0)}
 
 
+def shown(system, kind):
+    """The world matrix and attributes of each instance of this kind of object that a system makes."""
+    return [
+        (np.array(each.matrix_world), attributes(each.object.data))
+        for each in bpy.context.evaluated_depsgraph_get().object_instances
+        if each.is_instance and each.parent.original == system and each.object.type == kind
+    ]
+
+
 def attributes(cloud):
     forms = {"FLOAT_VECTOR": ("vector", 3), "FLOAT_COLOR": ("color", 4), "FLOAT": ("value", 1), "INT": ("value", 1)}
+    forms["FLOAT2"] = "vector", 2
     found = {}
     for attribute in cloud.attributes:
         if attribute.data_type in forms:
@@ -56,7 +100,7 @@ def attributes(cloud):
             values = np.empty(len(attribute.data) * width, "i4" if attribute.data_type == "INT" else "f4")
             attribute.data.foreach_get(key, values)
             found[attribute.name] = values.reshape(-1, width) if width > 1 else values
-    order = np.argsort(found["id"], kind="stable")
+    order = np.argsort(found["id"], kind="stable") if "id" in found else slice(None)
     return {name: values[order] for name, values in found.items()}
 
 

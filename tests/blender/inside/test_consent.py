@@ -1,9 +1,15 @@
 import sys
+import uuid
+from unittest import mock
 
 import bpy
 import pytest
+from stage import added, at, marked, point_emitter, text
 
 import clarion
+from clarion import particles
+from clarion.particles.inspection import UserCode, code_settings
+from clarion.records import kinds
 
 
 @pytest.fixture
@@ -60,3 +66,47 @@ def test_auto_run_leaves_out_its_excluded_folders(trust, tmp_path):
     waits = trust.waiting()
     preferences.autoexec_paths.remove(excluded)
     assert waits and not trust.waiting()
+
+
+def _holders(system):
+    force = marked("force", bpy.ops.object.empty_add).clarion.force
+    own = system.clarion
+    return {"flow": own.flow, "force": force, "rules": added(own.rules), "pair_rules": added(own.pair_rules)}
+
+
+@pytest.mark.parametrize("in_a_text", [False, True])
+@pytest.mark.parametrize("holder", ["flow", "force", "rules", "pair_rules"])
+def test_every_place_for_code_in_a_strangers_file_waits(trust, monkeypatch, tmp_path, holder, in_a_text):
+    records = {"flow": particles.Flow, "force": particles.CustomForce}
+    records |= {"rules": particles.Rule, "pair_rules": particles.PairRule}
+    assert set(records.values()) == set(kinds(UserCode).values())
+    monkeypatch.setattr(particles, "System", mock.Mock(side_effect=clarion.ArgumentError("it was built")))
+    for setting in code_settings(records[holder]):
+        bpy.ops.wm.read_homefile(use_empty=True)
+        system = marked("system", settings={"model": "flow" if holder == "flow" else "ballistic", "frame_start": 5})
+        group, code = _holders(system)[holder], f"// {uuid.uuid4()}"
+        if in_a_text:
+            setattr(group, "text" if setting == "source" else f"{setting}_text", text("code", code))
+        else:
+            setattr(group, setting, code)
+        bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "download.blend"))
+        bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "download.blend"))
+        system = bpy.data.objects["system"]
+        at(system, 5)
+        assert system.clarion.problem == trust.REFUSAL, setting
+        with bpy.context.temp_override(object=system):
+            bpy.ops.clarion.allow_flows()
+        assert system.clarion.problem == "it was built"
+
+
+def test_code_that_comes_into_use_on_a_later_frame_waits_too(trust, tmp_path):
+    point_emitter(burst=1)
+    system = marked("system")
+    added(system.clarion.rules, on_step=f"// {uuid.uuid4()}", mute=True)
+    system.animation_data_create().drivers.new("clarion.rules[0].mute").driver.expression = "frame < 3"
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "download.blend"))
+    bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "download.blend"))
+    system = bpy.data.objects["system"]
+    assert len(at(system, 2)) == 1
+    system.clarion.rules[0].mute = False
+    assert len(at(system, 3)) == 0 and system.clarion.problem == trust.REFUSAL

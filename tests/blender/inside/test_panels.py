@@ -3,16 +3,18 @@
 import blf
 import bpy
 import pytest
-from stage import marked
+from stage import keyed, marked
 
 
 class Layout:
     def __init__(self):
         self.shown = []
 
-    def prop(self, data, name, **_):
+    def prop(self, data, name, *, icon="NONE", **_):
         assert name in data.bl_rna.properties
-        self.shown.append(name)
+        self.label(text=name, icon=icon)
+
+    template_ID = prop
 
     def operator(self, name, *, text="", **options):
         getattr(bpy.ops.clarion, name.removeprefix("clarion.")).get_rna_type()
@@ -54,6 +56,56 @@ def test_each_role_model_and_shape_shows_its_settings(drawn, extension):
     for shape in extension.properties.catalog.SHAPES:
         obj.clarion.shape = shape
         assert drawn(obj).count("speed") == 1
+
+
+def test_every_setting_of_the_lists_and_subpanels_can_be_reached(drawn, extension):
+    catalog, obj = extension.properties.catalog, marked("system", settings={"frame_start": 100})
+    own = obj.clarion
+    for path in "attributes", "rules", "pair_rules", "events", "rules[0].parameters":
+        bpy.ops.clarion.resize_list(path=f"clarion.{path}", action="ADD")
+    own.appearance.color_by, own.appearance.size_by, own.appearance.mesh = "attribute", "speed", obj
+    shown = set(drawn(obj))
+    assert {"color_attribute", *catalog.APPEARANCE.names} - shown == {"colors", "sizes"}  # those show as their items
+    for own.events[0].on, own.rules[0].parameters[0].type in ("path", "image"), ("collision", "mesh"):
+        shown |= set(drawn(obj))
+    assert {name for each in catalog.RECORD_LISTS for name in each.form.names} - shown == {
+        "colors",
+        "parameters",
+        "within",
+    }
+    assert {"object", "image", "mesh"} <= shown
+    for role, setting in {"emitter": "mask_group", "hose": "delay", "goal": "strength", "force": "header"}.items():
+        own.role = role
+        assert drawn(obj).count(setting) == 1 and drawn(obj).count("object") == 1
+    bpy.ops.object.effector_add(type="WIND")
+    assert "object" in drawn(bpy.context.object)
+
+
+def test_keyframes_and_drivers_stay_with_their_items_as_a_list_is_edited(scene):
+    own = marked("system", settings={"frame_start": 100}).clarion
+
+    def edit(path, action, index=-1):
+        bpy.ops.clarion.resize_list(path=f"clarion.{path}", action=action, index=index)
+
+    for path in "rules", "rules", *["rules[0].parameters"] * 3, "rules[1].parameters":
+        edit(path, "ADD")
+    for number, item in enumerate(own.rules[0].parameters):
+        keyed(item, "number", {1: 0, 5: 10 + number})
+    own.rules[1].parameters[0].driver_add("number").driver.expression = "frame"
+    edit("rules[0].parameters", "REMOVE", 0)
+    edit("rules", "DOWN", 0)
+    for frame in 1, 5:
+        scene.frame_set(frame)
+    found = [(rule.name, {each.name: each.number for each in rule.parameters}) for rule in own.rules]
+    assert found == [("Rule2", {"amount": 5}), ("Rule", {"amount2": 11, "amount3": 12})]
+
+
+def test_a_typed_line_moves_to_a_text(scene):
+    own = marked("force", bpy.ops.object.empty_add, name="Swirl", settings={"source": "-2 * p"}).clarion
+    for _ in range(2):
+        bpy.ops.clarion.edit_code(path="clarion.force", line="source", text="text")
+    assert [(each.name, each.as_string()) for each in bpy.data.texts] == [("Swirl source.cl", "-2 * p")]
+    assert own.force.text == bpy.data.texts[0]
 
 
 def test_a_fault_and_a_warning_show_in_the_panel(drawn, scene):

@@ -4,7 +4,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from stage import keyed, marked, seen
+from stage import added, keyed, marked, seen
 
 SIDE = 64  # pixels, for 4 m
 
@@ -69,6 +69,55 @@ def test_motion_blur_is_as_long_as_the_shutter_makes_it(render, scene):
         centre, spread = blob(picture)
         np.testing.assert_allclose(centre, (frame - 2, 0), atol=0.04)
         np.testing.assert_allclose(spread, (np.hypot(0.125, 12**-0.5), 0.125), atol=0.025)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("setting", ["streak", "trail"])
+def test_cycles_shows_a_line_that_narrows_behind_its_particle(render, setting):
+    shot((6, 0, 0))
+    setattr(bpy.context.object.clarion.appearance, setting, 1 / 3)
+    for frame, picture in enumerate(render(10, 11), 10):
+        widths = picture[..., 3].sum(axis=0) * 4 / SIDE
+        behind = np.interp(frame / 4 - 2 - np.array([2.2, 1.5, 1, 0.5]), (np.arange(SIDE) + 0.5) * 4 / SIDE - 2, widths)
+        np.testing.assert_allclose(behind, (0, 0.22, 0.375, 0.47), atol=0.05)
+        red, green, blue = picture[SIDE // 2, frame * 4 - 16, :3]
+        assert red > 2 * max(green, blue) and red > 0.15
+
+
+@pytest.mark.long
+def test_cycles_shows_an_instance_in_the_particles_colour_or_its_own_material(render):
+    bar = marked("none", size=1)
+    for vertex in bar.data.vertices:
+        vertex.co.z *= 4
+    bar.hide_render = True
+    shot((0, 3, 0))
+    bpy.data.objects["emitter"].location.x = 0
+    look = bpy.context.object.clarion.appearance
+    look.mesh, look.orientation, look.size = bar, "velocity", 2
+    for channel in 0, 1:
+        (picture,) = render(4, 4)
+        centre, spread = blob(picture)
+        np.testing.assert_allclose(centre, (0, 0.5), atol=0.02)
+        assert spread[1] == pytest.approx(2 / 12**0.5, abs=0.02) and spread[0] < 0.2
+        color = np.sort(rgb := picture[picture[..., 3] > 0.99, :3].mean(axis=0))
+        assert rgb.argmax() == channel and color[2] > 2 * color[1]
+        bar.data.materials.append(green := bpy.data.materials.new("green"))
+        green.use_nodes = True
+        green.node_tree.nodes["Principled BSDF"].inputs["Base Color"].default_value = 0, 1, 0, 1
+
+
+@pytest.mark.long
+def test_a_source_that_is_hidden_in_renders_gives_its_events(render):
+    shot((6, 0, 0))
+    rockets = bpy.context.object
+    rockets.hide_render, bpy.data.objects["emitter"].clarion.emitter.lifetime = True, 0.5
+    keyed(rockets.clarion, "time_scale", {0: 0, 1: 1})  # which a render's depsgraph would not apply
+    rockets.clarion.time_scale = 0
+    sparks = marked("system", settings={"use_emitters": False})
+    added(sparks.clarion.events, source=rockets, count=1, speed=0, velocity=(0, 6, 0))
+    sparks.clarion.appearance.size = 0.5
+    for frame, picture in enumerate(render(14, 15), 14):
+        np.testing.assert_allclose(blob(picture)[0], (1, frame / 4 - 3), atol=0.02)
 
 
 def test_a_render_uses_the_viewports_colliders(render):

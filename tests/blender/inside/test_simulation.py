@@ -2,7 +2,7 @@ import bmesh
 import bpy
 import numpy as np
 import pytest
-from stage import at, keyed, marked, point_emitter, rain, same, seen
+from stage import afresh, at, keyed, marked, played, point_emitter, rain, same, seen
 
 import clarion
 from clarion import geometry, particles
@@ -159,3 +159,17 @@ def test_hiding_changes_nothing(scene):
     floor.hide_set(True)
     bpy.ops.clarion.update()
     same(seen(system)["position"], expected)
+
+
+def test_a_disabled_object_follows_the_keyframes_of_its_settings(scene, capfd):
+    emitter, system = point_emitter(), marked("system", settings={"gravity": 0})
+    bpy.ops.object.effector_add(type="WIND")
+    wind = bpy.context.object
+    keyed(emitter.clarion.emitter, "rate", {1: 240, 4: 0})
+    keyed(wind.field, "strength", {1: 0, 6: 5})
+    expected = played(system, 9)[9]
+    emitter.hide_viewport = wind.hide_viewport = True
+    afresh(system, 1)
+    same(played(system, 9)[9], expected)
+    bpy.data.objects.remove(wind)
+    assert not at(system, 9).any() and "driver" not in "".join(capfd.readouterr()).lower()

@@ -4,19 +4,6 @@ import pytest
 from stage import activate, afresh, at, keyed, marked, played, rain, same, seen
 
 
-@pytest.fixture
-def steps(extension, monkeypatch):
-    """A list that grows with each frame simulated. A state is kept on every fifth frame."""
-    taken, simulation = [], extension.simulating.simulation.Simulation
-    kept = extension.simulating.checkpoints.Checkpoints
-    step, save = simulation.step, kept.save_if_due
-    monkeypatch.setattr(simulation, "step", lambda *given: (taken.append(1), step(*given)))
-    monkeypatch.setattr(kept, "save_if_due", lambda self, frame, running: frame % 5 or save(self, frame, running))
-    monkeypatch.setattr(extension.simulating.checkpoints, "LEAST_WORK", 0)
-    monkeypatch.setattr(extension.simulating.checkpoints, "WORK_PER_SAVE", 0)
-    return taken
-
-
 def test_a_jump_gives_the_played_frame_from_the_nearest_state(scene, steps):
     system, *_ = rain()
     expected = played(system, 30)

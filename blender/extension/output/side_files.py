@@ -1,21 +1,24 @@
-"""The meshes of an exported scene: PLY, or glTF for one with textures."""
+"""The files that an exported scene names: meshes as PLY or glTF, pictures as PNG, and arrays as NumPy's own."""
 
 from __future__ import annotations
 
 import hashlib
 import io
 import json
+from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from clarion.color import to_linear
+from clarion.color import to_linear, to_srgb
 from clarion.files.atomic import atomic_write
 from clarion.geometry import Mesh, Texture
 
-from ..properties.forms import Table
+from ..properties.declaring import Table
 from ..reading.shapes import Shape
+from ..reading.textures import Picture, Pixels
+from ..reading.vertex_groups import Weights
 
 # OpenGL's numbers, which glTF uses.
 _WRAPS = {"repeat": 10497, "clamp": 33071, "mirror": 33648}
@@ -23,22 +26,44 @@ _FILTERS = {"nearest": 9728, "linear": 9729}
 _FLOAT, _UNSIGNED_INT = 5126, 5125
 
 
-class MeshFiles:
+class SideFiles:
     """Names each file by a hash of its contents, so a new export never spoils an earlier one and frames share files."""
 
     def __init__(self, scene_file: Path) -> None:
         self._folder = scene_file.with_name(f"{scene_file.stem}_meshes")
-        self._latest: dict[str, tuple[Shape, Mesh, str]] = {}
+        self._latest: dict[Hashable, tuple[Shape, Mesh, str]] = {}
         self._pictures: dict[Texture, str] = {}
+        self._arrays: dict[Pixels | Weights, str] = {}
 
-    def name(self, owner: str, table: Table) -> str:
-        """Writes a table's mesh if it has changed, and returns its path relative to the scene file."""
-        shape, latest = table["mesh"], self._latest.get(owner)
+    def mesh(self, owner: Hashable, shape: Shape, *, only_vertices: bool = False) -> str:
+        """Writes an owner's mesh if it has changed, and returns its path relative to the scene file."""
+        latest = self._latest.get(owner)
         if latest is None or latest[0] != shape:
             mesh = shape.mesh(latest[:2] if latest else None)
-            file = self._gltf(mesh) if mesh.textures and table.get("sample") != "vertices" else self._ply(mesh)
+            file = self._gltf(mesh) if shape.has_uv or (mesh.textures and not only_vertices) else self._ply(mesh)
             latest = self._latest[owner] = shape, mesh, f"{self._folder.name}/{file}"
         return latest[2]
+
+    def picture(self, picture: Picture) -> str:
+        return f"{self._folder.name}/{self._png(picture.texture)}"
+
+    def pixels(self, pixels: Pixels) -> str:
+        """Colours become sRGB, as all of a scene file's are. Data keeps its values."""
+        if pixels not in self._arrays:
+            if pixels.is_color:
+                self._arrays[pixels] = self._png(Texture(np.rint(to_srgb(pixels.values) * 255).astype("u1")))
+            else:
+                self._arrays[pixels] = self._npy(pixels.values)
+        return f"{self._folder.name}/{self._arrays[pixels]}"
+
+    def weights(self, weights: Weights) -> str:
+        if weights not in self._arrays:
+            self._arrays[weights] = self._npy(weights.values)
+        return f"{self._folder.name}/{self._arrays[weights]}"
+
+    def _npy(self, values: Any) -> str:
+        np.save(data := io.BytesIO(), values)
+        return self._store(data.getvalue(), ".npy")
 
     def _ply(self, mesh: Mesh) -> str:
         import trimesh
@@ -52,7 +77,8 @@ class MeshFiles:
 
         Z stays up, so that no vertex is rounded by a rotation.
         """
-        assert mesh.uv is not None and mesh.base_colors is not None and mesh.texture_indices is not None
+        assert mesh.uv is not None and mesh.base_colors is not None
+        texture_indices = np.full(len(mesh.triangles), -1) if mesh.texture_indices is None else mesh.texture_indices
         buffers: list[Table] = []
         accessors: list[Table] = []
 
@@ -75,10 +101,10 @@ class MeshFiles:
         primitives = [
             {
                 "attributes": attributes,
-                "indices": accessor(mesh.triangles[mesh.texture_indices == index].ravel()),
+                "indices": accessor(mesh.triangles[texture_indices == index].ravel()),
                 "material": index + 1,
             }
-            for index in np.unique(mesh.texture_indices).tolist()
+            for index in np.unique(texture_indices).tolist()
         ]
         numbers = range(len(mesh.textures))
         looks = [{}, *({"baseColorTexture": {"index": index}} for index in numbers)]
@@ -99,7 +125,7 @@ class MeshFiles:
             "bufferViews": [{"buffer": index, "byteLength": each["byteLength"]} for index, each in enumerate(buffers)],
             "buffers": buffers,
         }
-        return self._store(json.dumps(document).encode(), ".gltf")
+        return self._store(json.dumps({key: value for key, value in document.items() if value != []}).encode(), ".gltf")
 
     def _png(self, texture: Texture) -> str:
         from PIL import Image
