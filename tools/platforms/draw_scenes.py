@@ -10,11 +10,13 @@ from clarion import Context
 from clarion.scene import Player, Scene, builtin_scenes
 
 LIQUIDS = "dam-break", "hose", "wave-tank"
+# In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
+CHAOTIC = "fireworks", "rain", "particle-life"
 
 
 def main(folder: Path, names: list[str]) -> None:
     ctx = Context()
-    for name in names or builtin_scenes():
+    for name in names or [name for name in builtin_scenes() if name not in CHAOTIC]:
         print(name, flush=True)
         work = {"samples": 4} if name == "raytracing" else {"particles": 2000 if name in LIQUIDS else 5000}
         player = Player(ctx, Scene(name), size=(192, 108), fps=10, **work)
