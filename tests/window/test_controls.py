@@ -197,7 +197,8 @@ def test_a_rules_numbers_and_a_forces_region_have_sliders(open_window, imgui, mo
         monkeypatch.setattr(imgui, widget, lambda label, *_, **__: (label in ("k", "falloff"), 2.0))
     window._interface.panel._begin_frame(900, 500)
     imgui.begin("all")
-    for record in titled([system]).values():
+    assert titled([system] * 2, [None, "sparks"])["2 sparks, rule 1: particle"] is rule
+    for record in titled([system], ()).values():
         edit(record, setattr, [system])
     imgui.end()
     imgui.end_frame()

@@ -77,7 +77,7 @@ def emptied(folder: Path) -> Path:
 
 
 def scenes(system: System, out: Path, names: list[str]) -> str:
-    """Compares scenes with the same ones on the host's default device. No names means every built-in scene."""
+    """Compares scenes with the same ones on the host's default device. No names means all that drivers agree on."""
     expected = reference(out.parent, tuple(names))
     draw(system, out, tuple(names))
     drawn = sorted(file.stem for file in expected.glob("*.png"))

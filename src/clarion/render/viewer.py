@@ -21,6 +21,12 @@ def present(window: Window, renderer: Renderer | RayTracer, systems: Sequence[Sy
     window._present(renderer, systems, solids)
 
 
-def connect_panel(window: Window, records: dict[str, Record], on_change: Callable[[Record, str], None]) -> None:
-    """Adds records to the panel, by title. `on_change(record, name)` is called when the user changes any setting."""
+def connect_panel(
+    window: Window, records: dict[str, Record], names: Sequence[str | None], on_change: Callable[[Record, str], None]
+) -> None:
+    """Adds records to the panel, by title, and gives the systems' names.
+
+    `on_change(record, name)` is called when the user changes any setting.
+    """
+    window._interface.panel.system_names = names
     window._interface.more_records, window._interface.on_change = records, on_change

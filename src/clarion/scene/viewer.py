@@ -78,7 +78,8 @@ class Viewer:
             window.light = player.renderer.light
         else:
             window.look = player.renderer.look
-        connect_panel(window, {"playback": player._playback}, player._drop_keyframes)
+        names = [plan.population.record.name for plan in scene._systems]
+        connect_panel(window, {"playback": player._playback}, names, player._drop_keyframes)
 
     def _reload_if_saved(self) -> None:
         self._polled, stamps = time.monotonic(), _stamps(self._stamps)

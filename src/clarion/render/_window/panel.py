@@ -38,6 +38,7 @@ class Panel:
 
     def __init__(self, change: Change) -> None:
         self.available = importlib.util.find_spec("imgui_bundle") is not None
+        self.system_names: Sequence[str | None] = ()
         self._change = change
         self._context: Any = None
         self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
@@ -85,7 +86,7 @@ class Panel:
         flags = imgui.WindowFlags_
         if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
             imgui.push_item_width(_WIDTH * 0.58)
-            for title, record in (titled(systems) | more).items():
+            for title, record in (titled(systems, self.system_names) | more).items():
                 if imgui.collapsing_header(title):
                     imgui.push_id(title)
                     edit(record, self._change, systems)

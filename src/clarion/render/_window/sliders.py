@@ -19,11 +19,13 @@ _WIDE_SPAN = 1e4  # a slider with a wider span is logarithmic
 _LARGEST_INT = 2**30 - 1  # the most that ImGui's sliders allow
 
 
-def titled(systems: Sequence[System]) -> dict[str, Record]:
+def titled(systems: Sequence[System], names: Sequence[str | None]) -> dict[str, Record]:
     """The systems' records, each under a title of its own."""
     records: dict[str, Record] = {}
     for number, system in enumerate(systems, 1):
-        prefix = f"system {number}, " * (len(systems) > 1)
+        name = names[number - 1] if names else None
+        # ImGui hides what follows "##".
+        prefix = (f"{number} {name.replace('##', '# #')}, " if name else f"system {number}, ") * (len(systems) > 1)
         records[f"{prefix}model: {system.model.kind}"] = system.model
         for family in LISTS:
             for index, record in enumerate(getattr(system, family), 1):
