@@ -1,4 +1,4 @@
-// Moves staged events to a listener's queue, and hands them out as births. A work-item takes MARKS words of marks.
+// Moves staged events to a listener's queue, and hands them out as births.
 #include <clarion/random.h>
 #include "event.cl"
 
@@ -13,13 +13,15 @@ typedef struct {
 } Filter;
 
 #define STAGED_PARAMETERS                                                                                   \
-    global const uint *marks, uint mark_words, global const uint *staged, uint words, float spacing,        \
-    float min_speed, float probability, float earliest, float latest, int collider, uint key
+    global const uint *marks, uint mark_words, uint slots_each, global const uint *staged, uint words,      \
+    float spacing, float min_speed, float probability, float earliest, float latest, int collider, uint key
 #define FILTER {spacing, min_speed, probability, earliest, latest, collider, key}
 
+// A work-item takes `slots_each` slots: one, or whole words of marks.
 #define EACH_STAGED(event)                                                                                  \
-    for (uint word = get_global_id(0) * MARKS, end = min(word + MARKS, mark_words); word < end; word++)     \
-        for (uint bits = marks[word]; bits; bits &= bits - 1)                                               \
+    for (uint first = get_global_id(0) * slots_each, word = first / 32, own = slots_each == 1 ? 1u << first % 32 : ~0u; \
+         word < min((first + slots_each + 31) / 32, mark_words); word++)                                    \
+        for (uint bits = marks[word] & own; bits; bits &= bits - 1)                                         \
             for (global const Event *event = lowest_marked(staged, words, word, bits); event; event = 0)
 
 static inline global const Event *lowest_marked(global const uint *staged, uint words, uint word, uint bits) {

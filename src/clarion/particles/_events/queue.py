@@ -33,15 +33,16 @@ _Whole = Annotated[int, Meta(ge=0, le=2**62)]
 class Staging:
     """The events of one kind in the present step, by slot; see staging.cl."""
 
-    def __init__(self, ctx: Context, capacity: int, words: int) -> None:
+    def __init__(self, ctx: Context, capacity: int, words: int, *, is_path: bool) -> None:
         self.words = words
         self.marks = ctx.zeros(-(-capacity // 32) or 1, "u4")
         try:
             self.staged = ctx.empty(words * (capacity or 1), "u4")
         except DeviceError as error:
             raise DeviceError(f"events take {4 * words} bytes for each of {capacity:,} slots: {error}") from None
-        self.marks_each = 64 if ctx.device.prefers_long_loops else 1
-        self.counts = ctx.empty(-(-len(self.marks) // self.marks_each) + 1, "u8")
+        # Most slots have a path in every step, and it may hold hundreds of events.
+        self.slots_each = 2048 if ctx.device.prefers_long_loops else 1 if is_path else 32
+        self.counts = ctx.empty(-(-capacity // self.slots_each) + 1, "u8")
 
     @property
     def nbytes(self) -> int:
@@ -53,8 +54,7 @@ class EventQueue:
 
     def __init__(self, ctx: Context) -> None:
         self._context, self._group = ctx, 1 if ctx.device.prefers_long_loops else min(128, ctx.device.max_group)
-        defines = {"MARKS": "64u" if ctx.device.prefers_long_loops else "1u"}
-        self._kernels = programs.shared(ctx, Path(__file__).with_name("queue.cl"), defines)
+        self._kernels = programs.shared(ctx, Path(__file__).with_name("queue.cl"), {})
         self._counters = ctx.zeros(_COUNTERS, "u8")
         self._source: weakref.ref[Run] | None = None
         self._ahead: float | None = None  # the listener's time minus the source's
@@ -99,13 +99,12 @@ class EventQueue:
         if self._most > self.size:
             self._resize(min(max(self._most, 2 * self.size), max(limit, self._most)))
         self._latest = max(round(end * TICKS), self._latest)
-        mark_words = -(-slots // 32)
-        items = -(-mark_words // staging.marks_each)
+        mark_words, items = -(-slots // 32), -(-slots // staging.slots_each)
         key = hash((source.seed, source.time, listener.probability)) % (2**32 - 5)
         staged = (
-            staging.marks, mark_words, staging.staged, self.words, listener.spacing * is_path, listener.min_speed,
-            listener.probability, end - start, end - stop, -1 if listener.collider is None else listener.collider, key,
-            items, staging.counts,
+            staging.marks, mark_words, staging.slots_each, staging.staged, self.words, listener.spacing * is_path,
+            listener.min_speed, listener.probability, end - start, end - stop,
+            -1 if listener.collider is None else listener.collider, key, items, staging.counts,
         )  # fmt: skip
         self._kernels.count_events.covering(items + 1, self._group)(*staged)
         algorithms.scan(staging.counts, staging.counts, count=items + 1)

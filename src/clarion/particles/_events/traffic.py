@@ -54,7 +54,8 @@ class EventTraffic:
             self._dropped_earlier += self._queues.pop(emitter).dropped
         words = EventLayout(storage.attributes).words
         self._stagings = {
-            name: known.get(name) or Staging(storage.context, storage.capacity, words) for name in recorded
+            name: known.get(name) or Staging(storage.context, storage.capacity, words, is_path=name == "path")
+            for name in recorded
         }
         self.is_active = bool(self._emitters or recorded)
 

@@ -113,7 +113,9 @@ INLINE void finish_particle(const System *system, Passage *passage, float early,
     if (dies_on_impact) {
         passage->position = impact->position, passage->velocity = impact->velocity, early = impact->early;
     } else if (expires) {
+#if defined HAS_DEATHS || defined HAS_IMPACTS || defined HAS_PATH_LENGTH
         go_back(passage, overdue);
+#endif
         passage->lives = false, early = overdue;
     }
 
