@@ -187,6 +187,46 @@ def pair_rules(ctx):
         assert 32 < system.count < 45 and (system.read().attributes["seen"] == 3).all()
 
 
+def rules(ctx):
+    """Code at each moment reads each kind of parameter, on added, emitted and pooled particles."""
+    rule = particles.Rule(
+        on_birth="p.color = sample(picture, p.position.xy * 9); p.tag = rows[p.slot].x;",
+        on_step="p.size = closest_point(cube, p.position).distance + noise(p.position); if (random() < 0.2) kill();",
+        on_collision="p.tag += contact.collider + pixel(picture, 9, -1).x;",
+        on_death="p.color = sample_volume(volume, p.position * 9);",
+        parameters={
+            "picture": np.full((3, 5, 3), 200, "u1"), "volume": np.ones((2, 3, 2, 1)), "rows": np.ones((37, 3)),
+            "cube": geometry.Mesh.primitive("cube"),
+        },
+    )  # fmt: skip
+    push = particles.CustomForce("rows[particle.slot] * particle.tag", {"rows": np.ones((37, 3))})
+    emitters = [particles.BallEmitter(pool=11, lifetime=0.02, speed=3), particles.BallEmitter(rate=900, speed=3)]
+    system = particles.System(
+        ctx, 37, emitters=emitters, forces=[push], colliders=[particles.PlaneCollider()], rules=[rule],
+        attributes={"tag": "char"},
+    )  # fmt: skip
+    assert system.write(system.add(np.ones((5, 3))), size=1, attributes={"tag": 2}) == 5
+    for _ in range(3):
+        system.step(0.015)
+    assert 15 < len(system.read()) <= 37 and system.read().attributes["tag"].all()
+
+
+def events(ctx):
+    """A chain and a flock that it feeds, through queues that overflow and wrap round."""
+    split = particles.Rule(on_step="if (random() < 0.4) raise_event(split);")
+    chain = particles.EventEmitter(on="split", count=2, speed=3, lifetime=0.02, max_events=5, inherit_attributes=["a"])
+    emitters = [particles.BallEmitter(pool=35, lifetime=0.02, speed=3), chain]
+    source = particles.System(
+        ctx, 51, emitters=emitters, colliders=[particles.PlaneCollider()], rules=[split], attributes={"a": "short3"}
+    )
+    feeds = [particles.EventEmitter(source, on=on, probability=0.5, radius=0.1) for on in ("death", "collision")]
+    flock = particles.System(ctx, 29, model=particles.Flock(), emitters=feeds)
+    path = source.listen("path", spacing=0.02, max_events=90)
+    for _ in range(4):
+        particles.World([source, flock]).step(0.015)
+    assert len(path.read()) == 90 and source.dropped_events and flock.count == 29
+
+
 def mesh_queries(ctx):
     mesh = geometry.Mesh.primitive("sphere", 18)
     tree = geometry.BVH(ctx, mesh)
@@ -248,6 +288,8 @@ WORKLOADS = {
         crowds_among_walls,
         crowded_cell,
         pair_rules,
+        rules,
+        events,
         mesh_queries,
         mesh_collisions,
         ray_tracing,

@@ -1,5 +1,8 @@
 """Events, against the formulas of free flight."""
 
+import copy
+import weakref
+
 import numpy as np
 import pytest
 
@@ -114,6 +117,87 @@ def test_a_pools_deaths_are_events_and_leave_it_full(ctx, tiling):
     assert system.count == 100 and len(set(events.id.tolist())) == len(events) in (199, 200)
     np.testing.assert_allclose(np.linalg.norm(events.position, axis=1), 0.5, rtol=1e-4)
     np.testing.assert_allclose(events.attributes["lived"], 0.25, rtol=1e-4)
+
+
+@pytest.mark.long
+def test_a_pools_particles_collide_and_leave_a_path_in_their_last_step(ctx, tiling):
+    emitter = ps.PointEmitter(position=(0, 0, 0.1), pool=50, velocity=(0, 0, -1), lifetime=0.105)
+    system = ps.System(ctx, 50, emitters=[emitter], colliders=[ps.PlaneCollider(bounce=1)])
+    system.advance(0.2)
+    hits, path = system.listen("collision"), system.listen("path", spacing=0.0117)
+    system.advance(1.05)
+    assert abs(len(hits.read()) - 500) <= 5 and abs(len(path.read()) - 4000) <= 60
+    deaths = system.listen("death")
+    system.advance(0.2)
+    np.testing.assert_allclose(deaths.read().position[:, 2], 0.005, atol=1e-4)
+
+
+@pytest.mark.parametrize("alone", ["source", "target"])
+def test_a_world_joins_the_clocks_of_systems_that_have_run_alone(ctx, alone):
+    rockets, launch, _, lifetime = shells(ctx)
+    sparks = ps.System(ctx, 200, emitters=[ps.EventEmitter(rockets)])
+    if alone == "target":
+        sparks.advance(3)
+    launch()
+    rockets.advance(0.25 * (alone == "source"))
+    ps.World([rockets, sparks]).advance(0.5)
+    np.testing.assert_allclose(np.sort(sparks.read().age), np.sort(rockets.time - lifetime), atol=1e-5)
+
+
+def test_what_the_user_drops_is_freed_at_once(ctx):
+    rockets, launch, *_ = shells(ctx)
+    launch()
+    plain, reader = rockets.nbytes, rockets.listen("death")
+    rockets.step(DT)
+    assert rockets.nbytes > plain
+    del reader
+    rockets.step(DT)
+    assert rockets.nbytes == plain
+
+    sparks = ps.System(ctx, 200, emitters=[ps.EventEmitter(rockets)])
+    ps.World([rockets, sparks]).step(DT)
+    references = weakref.ref(rockets), weakref.ref(sparks)
+    del rockets, sparks, launch
+    assert [each() for each in references] == [None, None]
+
+
+def test_a_refused_reset_leaves_the_world_as_it_was(ctx):
+    rockets, launch, *_ = shells(ctx)
+    emitter = ps.EventEmitter(rockets)
+    world = ps.World([rockets, ps.System(ctx, 200, emitters=[emitter])])
+    launch()
+    emitter.inherit_attributes = ["heat"]
+    with pytest.raises(clarion.ArgumentError, match="no attribute 'heat'"):
+        world.reset()
+    emitter.inherit_attributes = []
+    world.advance(0.5)
+    assert world.systems[1].count == 30
+
+
+def test_copies_of_an_emitter_listen_to_the_same_source(ctx):
+    rockets, launch, *_ = shells(ctx)
+    emitter = ps.EventEmitter(rockets)
+    targets = [ps.System(ctx, 200, emitters=[twin(emitter)]) for twin in (copy.copy, copy.deepcopy)]
+    launch()
+    ps.World([rockets, *targets]).advance(0.5)
+    assert [each.count for each in targets] == [30, 30]
+
+
+@pytest.mark.long
+def test_a_path_goes_on_after_a_long_way_and_a_checkpoint_holds_more_than_a_lowered_limit(ctx, tmp_path):
+    source = ps.System(ctx, 1)
+    emitter = ps.EventEmitter(source, on="path", spacing=1e-3, max_events=100)
+    target, ids = ps.System(ctx, 200, emitters=[emitter]), source.add((0, 0, 0), (1e7, 0, 0))
+    source.step(1)
+    emitter.max_events = 10
+    source.write(ids, (0, 0, 0), (1, 0, 0))
+    path = source.listen("path", spacing=1e-3)
+    source.step(0.0205)
+    assert len(path.read()) == 20
+    ps.World([source, target]).save(tmp_path / "saved")
+    loaded = ps.World.load(ctx, tmp_path / "saved")
+    loaded.step(DT)
+    assert loaded.systems[1].count == 100
 
 
 def chain(ctx, capacity, **settings):

@@ -1,5 +1,7 @@
 """What rules, custom forces and flows can read and call, and how their names and errors are kept their own."""
 
+import copy
+
 import numpy as np
 import pytest
 from PIL import Image
@@ -182,3 +184,111 @@ def test_an_array_cannot_be_edited_behind_the_devices_back():
     rule = ps.Rule(parameters={"a": np.zeros(9)})
     with pytest.raises(ValueError, match="read-only"):
         rule.parameters["a"][0] = 1
+    with pytest.raises(ValueError, match="read-only"):
+        copy.deepcopy(rule).parameters["a"][0] = 1
+
+
+def test_a_deep_copy_shares_a_buffer_but_not_its_dict(ctx):
+    rule = ps.Rule(parameters={"a": ctx.zeros(9, "f4")})
+    twin = copy.deepcopy(rule)
+    assert twin.parameters["a"] is rule.parameters["a"] and twin.parameters is not rule.parameters
+
+
+@pytest.mark.parametrize(
+    ("code", "remedy"),
+    [
+        ("p.color = (1, 0, 0, 1);", r"\(float4\)"),
+        ("p.position.xy = (1, t);", r"\(float2\)"),
+        ("a[1, 2];", r"\[i\]\[j\]"),
+    ],
+)
+def test_a_list_that_c_would_read_as_its_last_number_is_refused(ctx, code, remedy):
+    with pytest.raises(clarion.ArgumentError, match=f"on_step:2.*write {remedy}"):
+        ps.System(ctx, 1, rules=[ps.Rule(on_step="\n" + code)])
+
+
+def test_opencls_own_macros_are_refused_as_names(ctx):
+    with pytest.raises(clarion.ArgumentError, match="reserves 'M_E'"):
+        ps.Rule(parameters={"M_E": 6e24})
+    with pytest.raises(clarion.ArgumentError, match="'NAN' is a keyword"):
+        ps.System(ctx, 1, attributes={"NAN": "float"})
+
+
+def test_a_header_may_name_anything_after_a_member_and_each_force_has_its_own_random_numbers(ctx):
+    header = """
+        typedef struct { float size; } Box;
+        constant float size = 2, killed = 3;
+        float time(Box box) { return box.size + size + killed; }
+    """
+    rules = [
+        ps.Rule({"w": [1, 2, 3], "event_t": 1}, header=header, on_birth="p.Mesh = time((Box){len(w)}) + event_t;"),
+        ps.Rule(header=header, on_step="float a; p.size = (a = size, a); if (p.age < 0) raise_event('size'), kill();"),
+    ]  # fmt: skip
+    forces = [ps.CustomForce("axis * random()", {"axis": axis}) for axis in ((1, 0, 0), (0, 1, 0))]
+    system = ps.System(ctx, 500, attributes={"Mesh": "float", "big": "ulong"}, rules=rules, forces=forces)
+    system.add(points(500), attributes={"big": [1, 2**63 + 1] * 250})
+    system.step(1)
+    state = system.read()
+    assert (state.attributes["Mesh"] == 9).all() and (state.size == 2).all()
+    assert state.attributes["big"][1].item() == 2**63 + 1
+    assert abs(np.corrcoef(state.velocity.T[:2])[0, 1]) < 0.15
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("model", [ps.Ballistic, ps.Flock])
+def test_every_program_of_a_system_builds_with_each_kind_of_force(ctx, model):
+    emitter = ps.PointEmitter(pool=1, inherit=1)
+    forces = [
+        ps.CustomForce("(float3)(0, 0, particle.lift)"),
+        ps.Drag(0, within=ps.Region()),
+        ps.Goal(Mesh.primitive("cube"), strength=0),
+    ]
+    rules = [ps.Rule(on_birth="p.lift = p.slot;")]
+    system = ps.System(
+        ctx, 3, model=model(), emitters=[emitter], forces=forces, rules=rules, attributes={"lift": "float"}
+    )
+    system.add([(1, 0, 0), (-1, 0, 0)], (0, 1, 0))
+    emitter.position = 0.01, 0, 0
+    system.step(0.01)
+    added = system.read().velocity[1:]
+    np.testing.assert_allclose(added[:, 2] / added[:, 1], (0.01, 0.02), rtol=0.05)
+    assert system.read().velocity[0, 0] > 0.5
+
+
+@pytest.mark.long
+def test_a_file_is_loaded_again_when_assigned_and_its_includes_survive_a_checkpoint(ctx, tmp_path):
+    folder = tmp_path / "é 1.0"
+    folder.mkdir()
+    (folder / "more.h").write_text("#define SPEED 3\n")
+    (path := folder / "step.cl").write_bytes(b'\xef\xbb\xbf#include "more.h"\r\np.velocity = SPEED;\r\n')
+    system = ps.System(ctx, 1, rules=[ps.Rule(on_step=path)])
+
+    def speed(system):
+        system.add((0, 0, 0))
+        system.step(0.1)
+        return system.read().velocity[0, 0]
+
+    assert speed(system) == 3
+    path.write_text('#include "more.h"\np.velocity = 2 * SPEED;')
+    assert speed(system) == 3
+    system.rules[0].on_step = path
+    assert speed(system) == 6
+    path.write_text('#include "more.h"\np.velocity = 3 * SPEED;')
+    system.reset()
+    system.save(tmp_path / "saved")
+    assert speed(system) == speed(ps.System.load(ctx, tmp_path / "saved"))
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("is_flow", [False, True])
+def test_a_released_or_short_buffer_is_refused_before_the_step_begins(ctx, is_flow):
+    code = (ps.Flow if is_flow else ps.CustomForce)("(float3)b[particle.slot]", {"b": ctx.zeros(9, "f4")})
+    system = ps.System(ctx, 9, **({"model": code} if is_flow else {"forces": [code]}))
+    system.add((0, 0, 0))
+    code.parameters["b"].release()
+    with pytest.raises(clarion.ArgumentError, match="b: the buffer has been released"):
+        system.step(0.1)
+    code.parameters["b"] = ctx.zeros(5, "f4")
+    with pytest.raises(clarion.ArgumentError, match="indexed by slot"):
+        system.step(0.1)
+    assert system.time == 0

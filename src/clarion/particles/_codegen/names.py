@@ -12,7 +12,10 @@ _KEYWORD = re.compile(
     r"(u?(char|short|int|long)|half|float|double)(2|3|4|8|16)?|bool|void|size_t|true|false|signed|unsigned|auto|break|"
     r"case|const|continue|default|do|else|enum|extern|for|goto|if|inline|register|restrict|return|sizeof|static|struct|"
     r"switch|typedef|union|volatile|while|global|local|constant|private|generic|kernel|pipe|read_only|write_only|"
-    r"read_write|image\dd_t|sampler_t|event_t"
+    r"read_write|image\dd_t|sampler_t|event_t|"
+    # Its standard macros are no more free.
+    r"NULL|NAN|INFINITY|MAXFLOAT|HUGE_VALF?|(FLT|DBL|S?CHAR|UCHAR|U?SHRT|U?INT|U?LONG)_(MIN|MAX)|(FLT|DBL)_EPSILON|"
+    r"M_(E|LOG2E|LOG10E|LN2|LN10|PI|PI_[24]|[12]_PI|2_SQRTPI|SQRT2|SQRT1_2)(_F)?"
 )
 _GENERATED_MACROS = {"LANES", "TILE", "GROUP", "BLOCK", "HOOK", "COLLIDER_COUNT", "STORES_VELOCITY"}
 _GENERATED_MACROS |= {"STORAGE", "SYSTEM", "STORAGE_PARAMETERS", "SYSTEM_PARAMETERS"}

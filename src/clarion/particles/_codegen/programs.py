@@ -33,3 +33,12 @@ def shared(
 
 def _builder(ctx: Context) -> Callable[..., Program]:
     return lru_cache(_KEPT)(lambda source, defines, *rest: build(ctx, source, dict(defines), *rest))
+
+
+def file_stamp(path: Path) -> tuple[int, int] | None:
+    """Returns a value that changes when the file is saved, or None if it is missing."""
+    try:
+        status = path.stat()
+    except OSError:
+        return None
+    return status.st_mtime_ns, status.st_size

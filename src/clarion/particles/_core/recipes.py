@@ -5,6 +5,7 @@ A record may ask for these by name, in `_needs`:
     a key of INTERNAL          that internal attribute
     kills                      that particles may die, or births fail, at times that the host does not know
     births, impacts, deaths    that the rules' hooks run at those moments
+    pool_deaths                that a pool's particle takes its last part of a step before its slot is born again
     event_births               that events give births
 Each but the first two defines a macro, such as HAS_KILLS.
 """
@@ -33,7 +34,7 @@ Purpose = Literal["step", "adding", "pool_velocity", "visit", "sample"]
 
 _TILES = EngineModule(ROOT / "_storage/tile.cl")
 _VISITOR_REGISTERS = 64
-_SWITCHES = "kills", "births", "impacts", "deaths", "event_births"
+_SWITCHES = "kills", "births", "impacts", "deaths", "pool_deaths", "event_births"
 _NEEDS_OF_EVENTS = {"birth": "births", "death": "deaths", "collision": "impacts", "path": "path_length"}
 _MOST_RAISED = 16
 _revision = attrgetter("_revision")
@@ -41,6 +42,8 @@ _revision = attrgetter("_revision")
 
 class Recipes:
     """What the programs are made of, for as long as the records' classes and code stay the same."""
+
+    _revisions: list[int]
 
     def __init__(self, setup: Setup, tiling: Tiling, listened: frozenset[str]) -> None:
         self.setup, self._tiling, self._listened = setup, tiling, listened
@@ -54,6 +57,9 @@ class Recipes:
         ]
         self._acting = [each for _, instances in acting for each in instances]
         self.with_buffers = [record for record, instances in acting if any(each.module.buffers for each in instances)]
+        self.with_checked_buffers = list(self.with_buffers)
+        if isinstance(setup.model, UserCode) and any(each.module.buffers for each in self._shown):
+            self.with_checked_buffers.append(setup.model)
         # A fixed order, so that reordering the emitters builds nothing.
         shapes = {each for emitter in setup.emitters for each in emitter._instances("")}
         self._shapes = sorted(shapes, key=lambda each: (str(each.module.source), *each.module.hooks.values()))
@@ -65,13 +71,16 @@ class Recipes:
         needs |= {need for name, need in _NEEDS_OF_EVENTS.items() if name in listened}
         if not needs.isdisjoint(("deaths", "path_length")):  # they happen where a collider stops the particle
             needs.add("impacts")
-        self.needs = frozenset(needs if setup.colliders else needs - {"impacts"})
+        needs -= set() if setup.colliders else {"impacts"}
+        if not needs.isdisjoint(("deaths", "impacts", "path_length")) and any(each.pool for each in setup.emitters):
+            needs.add("pool_deaths")
+        self.needs = frozenset(needs)
 
         emitters = len(setup.emitters)
-        self.visit_key: Hashable = self._keys[:2]
+        self.visit_key: Hashable = self._keys[:2], _code_of(self._shown)
         lengths = len(setup.forces), len(setup.colliders)
         events = *self.recorded, *(each.module for each in self._events if each.number is None)
-        acting_keys = self._keys[2 + emitters :]
+        acting_keys = self._keys[2 + emitters :], _code_of(self._acting)
         self.step_key: Hashable = self.visit_key, acting_keys, lengths, tuple(self._shapes), self.needs, events
         self._watch()
 
@@ -85,8 +94,8 @@ class Recipes:
         """Returns whether they still hold. Only the records that may have changed are asked for their keys."""
         if setup is not self.setup or listened != self._listened:
             return False
-        for record, key in self._with_code:  # a dict of parameters may be edited in place
-            if record._program_key() != key:
+        for code, key in self._with_code:  # a dict of parameters may be edited in place
+            if code._program_key() != key:
                 return False
         revisions = list(map(_revision, self._watched))
         if revisions == self._revisions:
@@ -156,6 +165,11 @@ class Recipes:
         listed = [required for each in instances for required in _with_required(each)]
         particle = Instance(particle_module(self.setup.attributes, stores_velocity=self.setup.model.takes_forces))
         return [particle if each.module is PARTICLE else each for each in dict.fromkeys(listed)]
+
+
+def _code_of(instances: Iterable[Instance]) -> tuple[str, ...]:
+    """Returns the user's code. A file may have been edited since it was last read, though its path is the same."""
+    return tuple(getattr(each.module, "epilogue", "") for each in instances)
 
 
 def _with_required(instance: Instance) -> list[Instance]:

@@ -98,14 +98,14 @@ class Run:
     def follow(self, setup: Setup, feeds: Sequence[Feed]) -> None:
         """Takes the records that are listed now, and the queues that its events go to."""
         self.uploads.epoch += 1
-        listened = frozenset([feed.listener.on for feed in feeds]) if feeds else _NO_EVENTS
+        listened = frozenset([feed.on for feed in feeds]) if feeds else _NO_EVENTS
         if not self._recipes.fit(setup, listened):
             self._use(Recipes(setup, self.storage.tiling, listened))
         self.events.feeds = feeds
 
     def _use(self, recipes: Recipes) -> None:
         self.storage.store(recipes.needs)
-        self.events.follow(recipes.setup.emitters, recipes.recorded)
+        self.events.follow(recipes.setup.emitters, recipes.recorded, has_pool_deaths="pool_deaths" in recipes.needs)
         self.programs.use(recipes, self.storage)
         self._recipes, self.setup, recipes.has_assignments = recipes, recipes.setup, True
         known = self._passes
@@ -145,7 +145,7 @@ class Run:
         if self._has_user_module:
             self._shown()  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
-        for record in self._recipes.with_buffers:
+        for record in self._recipes.with_checked_buffers:
             record._buffers(self.uploads)
         for each in filter(None, self._passes.values()):
             each.check()
@@ -209,6 +209,7 @@ class Run:
     def add(self, rows: adding.Rows) -> NDArray[np.uint64]:
         if "births" in self._recipes.needs:  # a fault in a rule must show before any particle is added
             self.check_step(None)
+            self.programs.get("adding")
         return self.insert(self.solver._admit(rows))
 
     def insert(self, rows: adding.Rows) -> NDArray[np.uint64]:
@@ -300,7 +301,7 @@ class Run:
         setup = self.setup
         if type(self.solver) is not Solver or len(setup.emitters) != 1 or any(each.kill for each in setup.colliders):
             return False
-        if not self._recipes.needs.isdisjoint(("kills", "deaths")):
+        if not self._recipes.needs.isdisjoint(("kills", "pool_deaths")):
             return False
         pool = setup.emitters[0]
         if pool.rate or pool.burst or pool.lifetime_spread or not (pool.enabled and pool.pool):

@@ -6,7 +6,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from clarion.particles._events.links import sources_first
+from clarion.particles._events.links import sources_first, tie_clocks
 
 if TYPE_CHECKING:
     from clarion.particles._core.system import System
@@ -17,13 +17,16 @@ def advance_together(
     systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
 ) -> None:
     """Runs the systems' steps in order of their end times. Steps that end together run sources of events first."""
+    has_links = False
     if len(systems) > 1:
         for system in systems:
             system._update()  # it may start a new run, whose queues the others must then feed
-        if any(system._event_emitters for system in systems):
+        if has_links := any(system._event_emitters for system in systems):
             order = sources_first(systems)
             systems, visitors = [systems[index] for index in order], [visitors[index] for index in order]
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
+    if has_links:
+        tie_clocks(systems)
     for system in systems:
         system._run.start()
     if not seconds:

@@ -19,6 +19,7 @@ from clarion.particles._colliders.colliders import Collider
 from clarion.particles._core import saved_setup
 from clarion.particles._core.diagnosis import Diagnosis
 from clarion.particles._core.model import Model
+from clarion.particles._core.recipes import Recipes
 from clarion.particles._core.run import Run
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.stepping import advance_together
@@ -362,6 +363,8 @@ class System:
         if pooled > self._capacity:
             raise ArgumentError(f"capacity: the emitters' pools need {pooled:,} slots, but it is {self._capacity:,}")
         self._model.check()
+        if hasattr(self, "_run"):  # what refuses the records must do so while the present run still exists
+            Recipes(setup, self._tiling, frozenset())
         return pooled
 
     def _begin(self, setup: Setup) -> None:

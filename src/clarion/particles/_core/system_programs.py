@@ -144,17 +144,9 @@ def _is_engines(visitor: Visitor) -> bool:
 
 
 def _stamps(sources: Iterable[Path]) -> dict[Path, object]:
-    return {path: _stamp(path) for source in sources for path in source_files(source)}
-
-
-def _stamp(path: Path) -> object:
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return status.st_mtime_ns, status.st_size
+    return {path: programs.file_stamp(path) for source in sources for path in source_files(source)}
 
 
 def _was_saved(stamps: dict[Path, object]) -> bool:
     """Returns whether a file has changed. A missing one has not, as an editor may remove it briefly while saving."""
-    return any(_stamp(path) not in (stamp, None) for path, stamp in stamps.items())
+    return any(programs.file_stamp(path) not in (stamp, None) for path, stamp in stamps.items())

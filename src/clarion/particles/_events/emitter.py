@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import copy
+import weakref
 from collections.abc import Hashable, Set
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
 
@@ -72,10 +74,18 @@ class EventEmitter(Listener, Emitter, kind="event"):
             self._introduce()
 
     def __copy__(self) -> Self:
-        copy = object.__new__(type(self))
-        vars(copy).update(vars(self))
-        copy._introduce()
-        return copy
+        return self._with(vars(self))
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy listens to the same source."""
+        memo.setdefault(id(self.source), self.source)
+        return self._with(copy.deepcopy(vars(self), memo))
+
+    def _with(self, fields: dict[str, Any]) -> Self:
+        twin = object.__new__(type(self))
+        vars(twin).update(fields)
+        twin._introduce()
+        return twin
 
     def emit(self, count: int) -> None:
         raise ArgumentError("emit: an EventEmitter has no place of its own; only events give it births")
@@ -94,7 +104,7 @@ class EventEmitter(Listener, Emitter, kind="event"):
         limit = self.max_events or min(max(filling, _FEWEST_WAITING), _MOST_WAITING)
         queue = target._run.events.queue_of(self)
         queue.follow(source._run, target.time)
-        return Feed(self, queue, limit)
+        return Feed(self.on, weakref.ref(self), queue, limit)
 
     def _feeds_from(self, source: System) -> list[Feed]:
         if self.source is not source:

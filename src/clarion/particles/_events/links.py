@@ -48,6 +48,14 @@ def sources_first(systems: Sequence[System]) -> list[int]:
     return order
 
 
+def tie_clocks(systems: Sequence[System]) -> None:
+    """Makes now the same moment in systems that step together. One may have been warmed up, or paused, on its own."""
+    for system in systems:
+        for emitter in system._event_emitters:
+            if (source := emitter._source_for(system)) is not None and source in systems:
+                system._run.events.queue_of(emitter).tie(system.time - source.time)
+
+
 def name_sources(system: System, saved_emitters: Sequence[Tree], saved_with: Sequence[System]) -> None:
     """Notes each event emitter's source in its checkpoint, by its place among the systems that are saved."""
     for emitter, saved in zip(system.emitters, saved_emitters, strict=True):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import weakref
 from typing import TYPE_CHECKING, Annotated, NamedTuple
 
 from msgspec import Meta
@@ -23,7 +24,8 @@ _SPACING = 0.1
 class Feed(NamedTuple):
     """A queue that a system's events go to."""
 
-    listener: Listener
+    on: str
+    listener: weakref.ref[Listener]  # a source must not keep alive a reader that its user has dropped
     queue: EventQueue
     limit: int  # the most events that may wait in it
 

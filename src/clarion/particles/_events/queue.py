@@ -33,16 +33,18 @@ _Whole = Annotated[int, Meta(ge=0, le=2**62)]
 class Staging:
     """The events of one kind in the present step, by slot; see staging.cl."""
 
-    def __init__(self, ctx: Context, capacity: int, words: int, *, is_path: bool) -> None:
-        self.words = words
-        self.marks = ctx.zeros(-(-capacity // 32) or 1, "u4")
+    def __init__(self, ctx: Context, capacity: int, words: int, places: int, *, is_path: bool) -> None:
+        """Each slot has this many `places` for a record."""
+        self.words, self.places = words, places
+        self.marks = ctx.zeros(-(-capacity * places // 32) or 1, "u4")
         try:
-            self.staged = ctx.empty(words * (capacity or 1), "u4")
+            self.staged = ctx.empty(words * places * (capacity or 1), "u4")
         except DeviceError as error:
-            raise DeviceError(f"events take {4 * words} bytes for each of {capacity:,} slots: {error}") from None
+            size = 4 * words * places
+            raise DeviceError(f"events take {size} bytes for each of {capacity:,} slots: {error}") from None
         # Most slots have a path in every step, and it may hold hundreds of events.
         self.slots_each = 2048 if ctx.device.prefers_long_loops else 1 if is_path else 32
-        self.counts = ctx.empty(-(-capacity // self.slots_each) + 1, "u8")
+        self.counts = ctx.empty(-(-capacity * places // self.slots_each) + 1, "u8")
 
     @property
     def nbytes(self) -> int:
@@ -57,6 +59,7 @@ class EventQueue:
         self._kernels = programs.shared(ctx, Path(__file__).with_name("queue.cl"), {})
         self._counters = ctx.zeros(_COUNTERS, "u8")
         self._source: weakref.ref[Run] | None = None
+        self._attributes: object = None  # of that source
         self._ahead: float | None = None  # the listener's time minus the source's
         self._latest = 0  # the end of the last step that it took events from
         self._most = 0  # at most this many are waiting
@@ -82,20 +85,29 @@ class EventQueue:
             return
         if self._source is not None or self._ahead is None:  # otherwise a checkpoint has given it
             self._ahead = time - source.time
-        self._source = weakref.ref(source)
-        if (words := EventLayout(source.storage.attributes).words) != self.words:
+        attributes, words = source.storage.attributes, EventLayout(source.storage.attributes).words
+        if words != self.words or self._attributes not in (None, attributes):  # another source's records
             self.drain()
             self.words = words
             self._allocate(1)
+        self._source, self._attributes = weakref.ref(source), attributes
+
+    def tie(self, ahead: float) -> None:
+        """Sets the listener's time minus the source's. The waiting events keep their times on the source's clock."""
+        shift = round((ahead - (self._ahead or 0.0)) * TICKS)
+        if abs(shift) > _SLACK // 2:
+            records, step_ends = self._waiting()
+            self._load(self.size, records, step_ends + shift, self.dropped)
+            self._ahead, self._latest = ahead, max(self._latest + shift, 0)
 
     def append(self, staging: Staging, listener: Listener, limit: int, source: Run) -> None:
         """Takes the staged events that the listener wants."""
         end, (start, stop) = source.time + (self._ahead or 0.0), listener._hours()
-        slots = source.storage.high_water
+        slots = source.storage.high_water * staging.places
         if start >= stop or start > end or not slots:
             return
         is_path = listener.on == "path"
-        self._most = limit if is_path else min(self._most + slots, max(limit, self._most))
+        self._most = max(limit if is_path else min(self._most + slots, limit), self._most)
         if self._most > self.size:
             self._resize(min(max(self._most, 2 * self.size), max(limit, self._most)))
         self._latest = max(round(end * TICKS), self._latest)

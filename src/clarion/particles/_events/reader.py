@@ -75,4 +75,4 @@ class EventReader(Listener):
     def _feeds_from(self, source: System) -> list[Feed]:
         if self._run() is not source._run:  # it has been reset
             self._attach(source)
-        return [Feed(self, self._queue, self.max_events)]
+        return [Feed(self.on, weakref.ref(self), self._queue, self.max_events)]

@@ -9,9 +9,14 @@ INLINE void copy_attributes_to_event(const RuleParticle *p, global uint *words);
 INLINE void stage_event(const System *system, uint kinds, const RuleParticle *p, const Impact *at, int kind,
                         global uint *marks, global uint *staged) {
     if (!(kinds & kind)) return;
-    global Event *event = (global Event *)(staged + (size_t)p->slot * EVENT_WORDS);
-    uint bit = 1u << p->slot % 32;
-    bool is_second = atomic_or(marks + p->slot / 32, bit) & bit;
+#ifdef HAS_POOL_DEATHS  // a pool's slot may hold two particles in one step
+    uint place = 2 * p->slot + (p->id >> 32 & 1);
+#else
+    uint place = p->slot;
+#endif
+    global Event *event = (global Event *)(staged + (size_t)place * EVENT_WORDS);
+    uint bit = 1u << place % 32;
+    bool is_second = atomic_or(marks + place / 32, bit) & bit;
     if (kind == COLLISION_EVENT && is_second && event->speed >= at->speed) return;  // an earlier substep's was harder
     global float4 *rows = (global float4 *)event;
     rows[0] = (float4)(at->position, at->early);

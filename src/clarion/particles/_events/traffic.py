@@ -46,15 +46,16 @@ class EventTraffic:
             self._queues[emitter] = EventQueue(self._storage.context)
         return self._queues[emitter]
 
-    def follow(self, emitters: Sequence[Emitter], recorded: Sequence[str]) -> None:
+    def follow(self, emitters: Sequence[Emitter], recorded: Sequence[str], *, has_pool_deaths: bool) -> None:
         """Takes the listed emitters, and the names of the events that the programs record, in their order."""
-        storage, known = self._storage, self._stagings
+        storage, places = self._storage, 1 + has_pool_deaths
+        known = {name: each for name, each in self._stagings.items() if each.places == places}
         self._emitters = [(index, each) for index, each in enumerate(emitters) if isinstance(each, EventEmitter)]
         for emitter in self._queues.keys() - set(emitters):
             self._dropped_earlier += self._queues.pop(emitter).dropped
         words = EventLayout(storage.attributes).words
         self._stagings = {
-            name: known.get(name) or Staging(storage.context, storage.capacity, words, is_path=name == "path")
+            name: known.get(name) or Staging(storage.context, storage.capacity, words, places, is_path=name == "path")
             for name in recorded
         }
         self.is_active = bool(self._emitters or recorded)
@@ -86,8 +87,8 @@ class EventTraffic:
 
     def deliver(self, source: Run) -> None:
         """Hands what has been staged to the listeners."""
-        for listener, queue, limit in self.feeds:
-            if staging := self._stagings.get(listener.on):
+        for on, reference, queue, limit in self.feeds:
+            if (staging := self._stagings.get(on)) and (listener := reference()):
                 queue.append(staging, listener, limit, source)
         for staging in self._stagings.values():
             staging.marks.fill(0)

@@ -2,10 +2,15 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import ClassVar
 
+from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._forces.forces import Force
 from clarion.particles._user_code.formula import Formula
+
+# The types of its hook. A program that only adds particles has no integrator to bring them.
+_FORCE_TYPES = EngineModule(Path(__file__).with_name("forces.cl"))
 
 
 class CustomForce(Force, Formula, kind="custom"):
@@ -19,3 +24,6 @@ class CustomForce(Force, Formula, kind="custom"):
         "float3 p = particle.position, v = particle.velocity; float age = particle.age, t = context_->time;"
     )
     _use: ClassVar[str] = "sum->acceleration = vec_add(sum->acceleration, each);"
+
+    def _instances(self, field: str) -> list[Instance]:
+        return [Instance(_FORCE_TYPES), *super()._instances(field)]

@@ -90,6 +90,8 @@ INLINE void go_back(Passage *passage, float early) {
     passage->velocity = passage->start_velocity + bend * (2 * share / fmax(span, FLT_MIN));
 }
 
+#define LONGEST_PATH 4096.0f  // metres; the count then starts again, as a float could soon not add a step to it
+
 INLINE void record_path(const System *system, const Passage *passage, const RuleParticle *p, float early) {
 #ifdef HAS_PATH_LENGTH
     // See event.cl for what these fields mean on a path.
@@ -97,7 +99,7 @@ INLINE void record_path(const System *system, const Passage *passage, const Rule
     float3 travel = passage->position - passage->start;
     float after = before + length(travel);
     if (!(after > before && span > 0)) return;
-    system->path_length[passage->slot] = after;
+    system->path_length[passage->slot] = after < LONGEST_PATH ? after : 0;
     Impact at = {passage->position, (float3)(before, after, span), travel / span, length(travel) / span, early, -1};
     record_events(system, PATH_EVENT, p, &at);
 #endif
@@ -189,6 +191,7 @@ INLINE void finish_sorted_particle(const System *system, uint entry, uint slot, 
 INLINE void end_life_before_respawn(const System *system, uint slot) {}  // its slot is freed a step earlier
 #else
 HOOK void integrate(const System *system, Batch *batch, Motion *motion);
+HOOK void after_move(const System *system, Batch *batch, Motion *motion);
 
 INLINE Passage passage_in_lane(Batch *batch, Motion *motion, int k) {
     Vec *velocity = STORES_VELOCITY ? &batch->velocity : &motion->velocity;
@@ -218,14 +221,17 @@ INLINE void finish_lanes(const System *system, Batch *batch, Motion *motion, mas
 
 // A pool's slot is born again at the moment of its death, so the dying particle takes its last step here.
 INLINE void end_life_before_respawn(const System *system, uint slot) {
-#ifdef HAS_DEATHS
+#ifdef HAS_POOL_DEATHS
     Batch batch;
     float dt = system->params->uniforms.dt;
     load_batch(system, &batch, slot / LANES * LANES, dt, false);
+    batch.alive &= slots_from(batch.first) == slot;
     Motion motion = start_motion(&batch, dt);
     integrate(system, &batch, &motion);
+    motion.lost = lanes_not_finite(&batch);
+    after_move(system, &batch, &motion);
     Passage passage = passage_in_lane(&batch, &motion, slot % LANES);
-    if (is_finite(passage.position)) finish_particle(system, &passage, 0, true);
+    if (!ANY(motion.lost)) finish_particle(system, &passage, 0, true);
 #endif
 }
 #endif

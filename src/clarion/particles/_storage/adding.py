@@ -140,6 +140,8 @@ class _Columns:
         """Converts to `dtype`. It may round floats, but refuses to truncate or wrap integers."""
         try:
             given = np.asarray(value)
+            if dtype == "u8" and given.dtype.kind == "f":  # NumPy rounds a list of small and huge integers
+                given = np.asarray(value, object)
             with np.errstate(over="ignore", invalid="ignore"):
                 array = given.astype(dtype, casting="same_kind" if dtype.kind == "f" else "unsafe")
         except (TypeError, ValueError, OverflowError) as error:

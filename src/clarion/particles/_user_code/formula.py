@@ -29,7 +29,7 @@ class Formula(UserCode, HasSource):
         # A free slot must not index a buffer. Other code is quicker without the test.
         skips = "!slot_is_taken(system, slot)" if "[" in source.code else "false"
         text = f"""INLINE {head};
-INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}")}) {{
+INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}, int number")}) {{
     Vec each = vec_zero();
     struct {{ uint first; Vec position, velocity; lane age, time; }} lanes = {self._lanes};
     EACH_LANE(k) {{
@@ -37,7 +37,8 @@ INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}
         if ({skips}) continue;
         RuleParticle particle = load_particle(
             system, slot, slot, vec_get(&lanes.position, k), vec_get(&lanes.velocity, k), FLOAT_OF(lanes.age, k));
-        RuleContext context = rule_context(system, &particle, FORCE_STREAM, 0, FLOAT_OF(lanes.time, k));
+        uint stream = FORCE_STREAM + 256 * number;
+        RuleContext context = rule_context(system, &particle, stream, 0, FLOAT_OF(lanes.time, k));
         vec_set(&each, k, {function}({source.arguments("&context, particle")}));
     }}
     {self._use}
@@ -47,7 +48,9 @@ INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}
         functions = (
             f"static inline {head} {{ const Particle_ particle = particle_; {self._given} {{ {body} }} return 0; }}"
         )
-        return source.instances(field, {self._hook: hook}, text=text, functions=functions)
+        *library, own = source.instances(field, {self._hook: hook}, text=text, functions=functions)
+        # Its place in the list gives each force random numbers of its own.
+        return [*library, own._replace(number=int(re.sub(r"\D", "", field) or 0))]
 
     def _check(self, setup: Setup) -> None:
         super()._check(setup)

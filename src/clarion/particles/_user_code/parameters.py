@@ -37,8 +37,10 @@ def as_parameters(given: Any) -> dict[str, Any]:
     if not isinstance(given, Mapping):
         raise TypeError("expected a dict of values by name")
     for name in given:
-        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)) or is_keyword(name):
+        if not (isinstance(name, str) and re.fullmatch(r"[A-Za-z]\w*", name, re.ASCII)):
             raise ValueError(f"expected names that are C identifiers, which {name!r} is not")
+        if is_keyword(name) and not name.endswith("_t"):  # those are typedefs, which a variable may hide
+            raise ValueError(f"expected names that are C identifiers, but OpenCL C reserves {name!r}")
     return {name: _checked(name, value) for name, value in given.items()}
 
 
@@ -143,7 +145,9 @@ class _Number(Parameter):
     def declaration(self) -> str:
         if isinstance(self.value, float):
             return f"const float {self.name} = self_->{self._own};"
-        return f"const float{len(self.value)} {self.name} = vload{len(self.value)}(0, self_->{self._own});"
+        lanes = len(self.value)  # a short list is a vector, so that too has a `len`
+        vector = f"const float{lanes} {self.name} = vload{lanes}(0, self_->{self._own});"
+        return f"{vector} const int {self.name}_length_ = {lanes};"
 
     @property
     def fields(self) -> Fields:
@@ -187,8 +191,16 @@ class Table(Parameter):
 
     def buffers(self, uploads: Uploads) -> Sequence[Buffer]:
         if isinstance(self.value, Buffer):
+            uploads.get(self.value, self._require_usable, uploads.epoch)
             return [_of_this_context(self, uploads)]
         return [uploads.get(self.value, lambda: uploads.context.buffer(self.value, self._element()[0]))]
+
+    def _require_usable(self) -> None:
+        """The launch would refuse a released buffer too, but only half way through the step."""
+        try:
+            self.value[:0]
+        except ArgumentError as error:
+            raise ArgumentError(f"parameters: {self.name}: {error}") from None
 
     def saved(self) -> Any:
         value = self.value

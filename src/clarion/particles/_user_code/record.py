@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import operator
 import re
 from collections.abc import Hashable, Sequence
@@ -9,18 +10,22 @@ from functools import lru_cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self, cast
 
+import numpy as np
+
+from clarion.compute import Buffer, Image
 from clarion.compute.sources import read_source
 from clarion.errors import ArgumentError, FileError
 from clarion.particles._codegen.component import Component
+from clarion.particles._codegen.programs import file_stamp
 from clarion.particles._codegen.structs import Layout
 from clarion.particles._codegen.uploads import Uploads
 from clarion.particles._user_code.parameters import Parameter, Table, as_parameters, parameter_for, restored
-from clarion.particles._user_code.source import Piece, Source
+from clarion.particles._user_code.source import Piece, Source, with_absolute_includes
 from clarion.particles.checkpoint import Tree
 from clarion.records import Convert, checked, instance_of, setting, settings
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Context
+    from clarion import Context
 
 Code = Annotated[str | Path, instance_of(str, Path)]
 Parameters = Annotated[dict[str, Any], Convert(as_parameters)]
@@ -42,11 +47,26 @@ class UserCode(Component):
     # These are replaced and never changed in place, so a shallow copy of the record is safe.
     _labels = {}  # type: dict[str, tuple[str, int]]  # noqa: RUF012
     _texts = {}  # type: dict[str | Path, str]  # noqa: RUF012  each file as it was built, even if it has changed since
+    _stamps = {}  # type: dict[str, Hashable]  # noqa: RUF012  of each setting's file, when it was assigned
     _bound = ()  # type: tuple[Parameter, ...]
     _by_slot = frozenset()  # type: frozenset[str]  # the arrays that the code indexes by a particle's slot
 
     def __post_init__(self) -> None:
         self._refuse_inputs()
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        super().__setattr__(name, value)
+        if isinstance(value, Path):  # assigning it again, once the file has been edited, reloads it
+            self._stamps = self._stamps | {name: file_stamp(value)}
+
+    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
+        """The copy shares what is on the device, and the arrays, which cannot be edited."""
+        for each in self._bound_parameters():
+            if isinstance(each.value, Buffer | Image | np.ndarray):
+                memo.setdefault(id(each.value), each.value)
+        twin = object.__new__(type(self))
+        vars(twin).update(copy.deepcopy(vars(self), memo))
+        return twin
 
     @property
     def _code_settings(self) -> tuple[str, ...]:
@@ -88,14 +108,19 @@ class UserCode(Component):
 
     def _program_key(self) -> Hashable:
         code = [getattr(self, name) for name in self._code_settings]
-        return self.kind, tuple(code), tuple([each.key for each in self._bound_parameters()])
+        return (
+            self.kind,
+            tuple(code),
+            tuple(self._stamps.values()),
+            tuple([each.key for each in self._bound_parameters()]),
+        )
 
     def _source(self) -> Source:
         """Reads its code."""
         pieces = {name: self._piece(name) for name in self._code_settings}
         source = Source(pieces, self._bound_parameters(), is_rule=self._is_rule)
         self._by_slot = frozenset(re.findall(r"(\w+)\s*\[\s*\w+\s*\.\s*slot\s*\]", source.code))
-        self._texts = {getattr(self, name): piece.text for name, piece in pieces.items()}
+        self._texts = {getattr(self, name): with_absolute_includes(piece) for name, piece in pieces.items()}
         if found := re.search(r"\bread_image\w*", source.code):
             raise ArgumentError(f"{type(self).__name__}: use sample(image, uv) or pixel(image, x, y), not {found[0]}")
         return source
@@ -112,7 +137,10 @@ class UserCode(Component):
 
     def _settings(self) -> Tree:
         parameters = {each.name: each.saved() for each in self._bound_parameters()}
-        code = {name: self._texts.get(getattr(self, name)) or self._piece(name).text for name in self._code_settings}
+        code = {
+            name: self._texts.get(getattr(self, name)) or with_absolute_includes(self._piece(name))
+            for name in self._code_settings
+        }
         return super()._settings() | code | {"parameters": parameters}
 
     @classmethod

@@ -40,8 +40,13 @@ _RULE_NAMES = {
 
 # OpenCL C refuses a double times a float3, so 0.5 is read as 0.5f. The first branch steps over a quoted file name.
 _DOUBLE = re.compile(r'"[^"\n]*"|(?<![\w.])((?:\d+\.\d*|\.\d+)(?:[eE][+-]?\d+)?|\d+[eE][+-]?\d+)(?![\w.])')
-_QUOTED_EVENT = re.compile(r'\b(raise_event\s*\(\s*)"([A-Za-z]\w*)"')
-_INCLUDE = re.compile(r'#\s*include\s*["<](?!clarion/)([^">]+)')
+_QUOTED_EVENT = re.compile(r"""\b(raise_event\s*\(\s*)["']([A-Za-z]\w*)["']""")
+# Its group is a name that is not in quotes, a member, or pasted by a macro.
+_FREE_NAME = re.compile(
+    r'"[^"\n]*"|\b(?:struct|union)\b[\w\s]*\{[^{}]*\}|(?:\.|->|\b(?:raise_event|len)\s*\()\s*\w+|(\w+)'
+)
+_SIDE_EFFECT = re.compile(r"[=&;]|\+\+|--|\b(kill|raise_event)\b")
+_INCLUDE = re.compile(r'#\s*include\s*["<](?!clarion/)([^">]+)[">]')
 
 
 class Piece(NamedTuple):
@@ -135,13 +140,17 @@ class Source:
         declared = names.file_scope_names(self._code["header"]) - own_macros
         used = names.words(self.code) | {each.name for each in self._parameters}
         macros = {name: f"{name} {name}_" for name in used & names.engine_macros()}  # as in Attribute.field
-        macros |= {head.partition("(")[0]: f"{head} {body}" for head, body in self._plain_names.items()}
+        members = names.member_names("\n".join([self.code, functions, *self._plain_names.values()]))
+        macros |= {
+            head.partition("(")[0]: f"{head} {b}" for head, b in self._plain_names.items() if head not in members
+        }
         macros |= {name: f"{name} {name}_{self.suffix}" for name in declared}
-        code = self.text("header") + functions
         # A macro would rename the member in `p.heat` along with a function called `heat`.
-        for name in declared & (names.member_names(self.code) | {"position", "velocity", "color", "size"}):
-            code = re.sub(rf"(?<![\w.])(?<!->){name}(?=\s*\()", f"{name}_{self.suffix}", code)
-            macros[name] = ""
+        macros |= dict.fromkeys(declared & members, "")
+        renamed = names.file_scope_names(self._pieces["header"].text) & members - own_macros
+        code = _FREE_NAME.sub(
+            lambda found: found[0] + f"_{self.suffix}" * (found[1] in renamed), self.text("header") + functions
+        )
         macros = {name: macros[name] for name in sorted(macros.keys() & used)} | dict.fromkeys(sorted(own_macros), "")
         before = [f'#pragma push_macro("{n}")\n#undef {n}' + f"\n#define {m}" * bool(m) for n, m in macros.items()]
         after = [f'#undef {name}\n#pragma pop_macro("{name}")' for name in macros]
@@ -150,11 +159,11 @@ class Source:
 
 def _prepared(piece: Piece) -> str:
     _require_pairs(piece)
-    if triple := _bare_triple(names.without_comments(piece.text)):
-        line = piece.first_line + piece.text.partition(triple)[0].count("\n") * (triple in piece.text)
-        raise ArgumentError(
-            f"{piece.origin}:{line}: in OpenCL C, {triple} is only its last number; write (float3){triple}"
-        )
+    if found := _bare_tuple(names.without_comments(piece.text)):
+        listed, length = found
+        line = piece.first_line + piece.text.partition(listed)[0].count("\n") * (listed in piece.text)
+        remedy = f"(float{length}){listed}" if listed[0] == "(" else "[i][j]"
+        raise ArgumentError(f"{piece.origin}:{line}: in OpenCL C, {listed} is only its last number; write {remedy}")
     text = _QUOTED_EVENT.sub(r"\1\2", piece.text)
     return _DOUBLE.sub(lambda found: found[0] + "f" * bool(found[1]), text)
 
@@ -175,6 +184,16 @@ def _require_pairs(piece: Piece) -> None:
         raise BuildError(f"{piece.origin}:{line}: error: this {opened[-1][0]} has no partner")
 
 
+def with_absolute_includes(piece: Piece) -> str:
+    """Returns a file's text in a form that finds its includes from anywhere."""
+
+    def absolute(found: re.Match[str]) -> str:
+        path = piece.folder / found[1] if piece.folder else None
+        return f'#include "{path.as_posix()}"' if path and path.is_file() else found[0]
+
+    return _INCLUDE.sub(absolute, piece.text)
+
+
 def _included(piece: Piece) -> list[str]:
     """Returns the texts of the user's own files that a piece includes. The build reports any that is missing."""
     named = [(piece.folder or Path()) / name for name in _INCLUDE.findall(names.without_comments(piece.text))]
@@ -182,16 +201,19 @@ def _included(piece: Piece) -> list[str]:
     return [read_source(path) for path in paths if not path.is_relative_to(Path(__file__).parents[2])]
 
 
-def _bare_triple(code: str) -> str | None:
-    """Finds an `(x, y, z)` that follows no type or function. C silently reads that as z alone."""
+def _bare_tuple(code: str) -> tuple[str, int] | None:
+    """Finds an `[i, j]`, or an `(x, y, z)` that follows no type or function, and its length. C reads the last alone."""
     opened: list[list[int]] = []  # for each open bracket, where it and its commas are
-    for mark in re.finditer(r"[({,})]", code):
-        if mark[0] in "({":
+    for mark in re.finditer(r"[][({,})]", code):
+        if mark[0] in "[({":
             opened.append([mark.start()])
         elif opened and mark[0] == ",":
             opened[-1].append(mark.start())
         elif opened:
             start, *commas = opened.pop()
-            if mark[0] == ")" and len(commas) == 2 and not re.search(r"[\w)](?<!\breturn)\s*$", code[:start]):
-                return code[start : mark.end()]
+            listed = code[start : mark.end()]
+            if mark[0] == "}" or not 1 <= len(commas) <= 3 or (len(commas) != 2 and _SIDE_EFFECT.search(listed)):
+                continue
+            if mark[0] == "]" or not re.search(r"([\w)](?<!\breturn)|__attribute__\s*\()\s*$", code[:start]):
+                return listed, len(commas) + 1
     return None
