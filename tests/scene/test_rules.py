@@ -27,7 +27,7 @@ FAULTS = [
     (RULE + "on_stop = ''", "rules[0].on_stop: unknown key; did you mean 'on_step'?"),
     (RULE + "on_birth = 1", "rules[0].on_birth: expected text"),
     (RULE + "header = 'gone.cl'", "rules[0].header: gone.cl: no such file"),
-    (RULE + "on_birth = 'p.velocity = (1, 2, 3);'", "rules[0]: s.toml"),
+    (RULE + "on_birth = 'p.velocity = (1, 2, 3);'", "rules[0]: s.toml:6: in OpenCL C, (1, 2, 3) is only its last"),
     (RULE + "parameters.a = 'gone.png'", "rules[0].parameters.a: gone.png: no such file"),
     (RULE + "parameters.a = 'junk.png'", "rules[0].parameters.a: cannot read junk.png"),
     (RULE + "parameters.a = 'junk.npy'", "rules[0].parameters.a: junk.npy: cannot be read as a NumPy array"),
@@ -142,13 +142,14 @@ def test_targets_masks_and_instanced_meshes_are_files_or_primitives():
     Image.new("L", (2, 2)).save("a.png")
     np.save("weights.npy", np.arange(3.0))
     Path("a.obj").write_text(TRIANGLE.format(0))
+    Path("uv.obj").write_text("vt 0 0\n" + TRIANGLE.format(0).replace("f 1 2 3", "f 1/1 2/1 3/1"))
     (plan,) = load("""
         appearance = { mesh = "sphere", detail = 6, size = 0.1 }
         forces = [{ type = "goal", target = "cube", size = 3 }, { type = "goal", target = "a.png" }]
         emitters = [
             { type = "mesh", mesh = "a.obj", mask = "weights.npy" },
             { type = "mesh", mesh = "a.obj", mask = [0, 1, 2] },
-            { type = "mesh", mesh = "a.obj", mask = "a.png" },
+            { type = "mesh", mesh = "uv.obj", mask = "a.png" },
         ]
     """)._systems
     appearance = plan.tables["appearance"].record
