@@ -25,8 +25,9 @@ static int relation_to_tile(const SolidShape *shape, const Grid *grid, int3 corn
         ? nearest_on(shape, centre, 0).distance
         : sqrt(squared_box_gap(shape, own_point(shape, centre), outline->centre, outline->size))
               * (outline->inside && !shape->is_sheet ? -1 : 1);
-    if (!(least_gap_in_step(shape, centre, fabs(distance)) > (2 * BLOCK_RADIUS + MOST_CLEARANCE) * grid->cell))
-        return NEAR_TILE;
+    float2 travel = travel_near(shape, centre);
+    float least_gap = fabs(distance) * (1 - travel.y) - travel.x;
+    if (!(least_gap > (2 * BLOCK_RADIUS + MOST_CLEARANCE) * grid->cell)) return NEAR_TILE;
     return distance < 0 ? BURIES_TILE : FAR_FROM_TILE;
 }
 
@@ -83,11 +84,8 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
     for (ulong left = near | buried; left; left &= left - 1) {
         int number = lowest_collider(left);
         SolidShape shape = shape_of(&system, number, closed, containers);
-        float approaches[8];  // how much nearer the surface may come to each block in this step
-        for (int block = 0; block < 8; block++) {
-            float far = (2 * BLOCK_RADIUS + MOST_CLEARANCE) * grid.cell;
-            approaches[block] = (far - least_gap_in_step(&shape, block_centre(&grid, corner, block), far)) * grid.per_cell;
-        }
+        float2 travels[8];
+        for (int block = 0; block < 8; block++) travels[block] = travel_near(&shape, block_centre(&grid, corner, block));
         for (int k = item; k < TILE_CELLS; k += items) {
             int3 cell = cell_in_tile(corner, k);
             int index = cell_index(&grid, cell), block = (k >> 2 & 1) | (k >> 4 & 2) | (k >> 6 & 4);
@@ -101,7 +99,8 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
                 if (nearest.distance < -WALL_REACH) nearest.distance = -WALL_REACH, nearest.normal = 0;
             }
             // A body's motion is not final until the pressure has acted on it.
-            float margin = CELL_RADIUS + approaches[block] + 0.5f * (bodies >> number & 1);
+            float margin = CELL_RADIUS + 0.5f * (bodies >> number & 1);
+            if (near >> number & 1) margin += travels[block].x * grid.per_cell + travels[block].y * (aside + fabs(gap));
             least_gaps[k] = min(least_gaps[k], nearest.distance < 0 ? 0 : gap - margin);
             if (shape.collider->kill) {
                 if (nearest.distance < WALL_REACH) wall_flags[index] = NEAR_DRAIN;

@@ -7,7 +7,8 @@
 // of divergence. Its width, in cells, makes weights continuous. At 1, a body's buoyancy has no steps at all.
 #define WALL_BLUR 0.25f
 #define BODY_BLUR 1.0f
-#define STAND_OFF 1.2f  // in cells; from this far out, two points near a right-angled edge see each other
+#define LIFT 0.15f      // in cells; a chord this far above a gently curved surface stays clear of it
+#define DETOUR 1.2f     // in cells along each of two normals; this clears a right-angled edge
 
 INLINE float along_axis(float3 v, int axis) { return axis == 0 ? v.x : axis == 1 ? v.y : v.z; }
 
@@ -53,30 +54,34 @@ INLINE Probe probe_of(const Grid *grid, const Solids *solids, int3 cell) {
     return probe;
 }
 
+// A point in the open that stands for the cell: its centre, or a point just above the surface if that is in a solid.
+INLINE float3 anchor_of(Probe probe, const Grid *grid) {
+    return probe.distance < 0 ? probe.point + probe.normal * ((LIFT - probe.distance) * grid->cell) : probe.point;
+}
+
+// The same cell, measured against one collider.
 INLINE Probe probe_for(const SolidShape *shape, uint number, const Grid *grid, Probe probe) {
     if (probe.owner == number) return probe;
-    Nearest nearest = nearest_on(shape, probe.point, WALL_REACH * grid->cell);
-    Probe own = {probe.point, nearest.normal, nearest.travel * grid->per_cell, nearest.distance * grid->per_cell, number};
+    float3 point = anchor_of(probe, grid);
+    Nearest nearest = nearest_on(shape, point, WALL_REACH * grid->cell);
+    Probe own = {point, nearest.normal, nearest.travel * grid->per_cell, nearest.distance * grid->per_cell, number};
     return own;
 }
 
-// Whether two neighbouring cells lie on opposite sides of a sheet, or of a part of a solid too thin to close the faces
-// between them. A link that only clips an edge or a bulge is not cut, so that its weight stays continuous.
-static bool cuts_link(const SolidShape *shape, uint number, const Grid *grid, Probe *low, Probe *high, int axis) {
-    bool is_outside = low->distance >= 0 && high->distance >= 0;
-    bool both_own = low->owner == number && high->owner == number;
-    if (!shape->is_sheet && both_own && bvh_dot(low->normal, high->normal) > 0.7f) return false;
-    if ((shape->is_sheet || is_outside) && !is_between(shape, low->point, high->point)) return false;
+// Two neighbouring cells stay joined only if a short path in the open leads from one to the other. So no wall leaks,
+// however thin. The path may go round the edge of a solid, as a cut there would make the face's weight jump.
+static bool cuts_link(const SolidShape *shape, uint number, const Grid *grid, Probe *low, Probe *high) {
+    if (shape->outline.kind == PLANE_OUTLINE) return false;
+    if (min(low->distance, high->distance) >= 0 && !is_between(shape, low->point, high->point)) return false;
     Probe a = probe_for(shape, number, grid, *low), b = probe_for(shape, number, grid, *high);
-    if (!shape->is_sheet) {
-        bool looks_away = along_axis(a.normal, axis) < 0 || along_axis(b.normal, axis) > 0;
-        if (!looks_away || a.distance + b.distance > 1.01f || bvh_dot(a.normal, b.normal) > 0.7f) return false;
-        if (!is_between(shape, a.point + a.normal * ((STAND_OFF - a.distance) * grid->cell),
-                        b.point + b.normal * ((STAND_OFF - b.distance) * grid->cell)))
-            return false;
-    }
-    *low = a, *high = b;
-    return true;
+    float3 from = anchor_of(a, grid), to = anchor_of(b, grid);
+    if (!is_between(shape, from, to)) return false;
+    float3 bend = 0.5f * (from + to) + (a.normal + b.normal) * (DETOUR * grid->cell);
+    bool is_cut = shape->is_sheet;
+#pragma unroll 1
+    for (int leg = 0; leg < 2 && !is_cut; leg++) is_cut = is_between(shape, leg ? to : from, bend);
+    if (is_cut) *low = a, *high = b;
+    return is_cut;
 }
 
 INLINE bool has_bit(ulong mask, uint number) { return number < 64 && mask >> number & 1; }
@@ -87,13 +92,15 @@ INLINE float open_beside(Probe low, Probe high, int axis, ulong sheets, ulong bo
     bool has_high = high.owner != NO_WALL && !has_bit(sheets, high.owner);
     if (!has_low && !has_high) return 1;
     if (min(low.distance, high.distance) <= -WALL_REACH) return 0;
-    float distance = has_low && has_high ? 0.5f * (low.distance + high.distance)
-                     : has_low ? low.distance + 0.5f * along_axis(low.normal, axis)
-                               : high.distance - 0.5f * along_axis(high.normal, axis);
-    float3 slopes = (fabs(low.normal) * (float)has_low + fabs(high.normal) * (float)has_high) / (has_low + has_high);
+    float rise = has_low && has_high ? high.distance - low.distance
+                                     : along_axis(has_low ? low.normal : high.normal, axis);
+    float distance = has_low ? low.distance + 0.5f * rise : high.distance - 0.5f * rise;
+    // Normals jump inside an edge, but distances do not. So the normals only divide the slope across the face in two.
+    float3 normals = fabs(low.normal) * (float)has_low + fabs(high.normal) * (float)has_high + 1e-3f;
+    float2 across = axis == 0 ? normals.yz : axis == 1 ? normals.xz : normals.xy;
+    across *= sqrt(max(1 - rise * rise, 0.0f) / (across.x * across.x + across.y * across.y));
     uint owner = low.distance < high.distance ? low.owner : high.owner;
-    float blur = bvh_largest(slopes) * (has_bit(bodies, owner) ? BODY_BLUR : WALL_BLUR);
-    return share_above(distance, (float3)(axis == 0 ? slopes.yz : axis == 1 ? slopes.xz : slopes.xy, blur));
+    return share_above(distance, (float3)(across, has_bit(bodies, owner) ? BODY_BLUR : WALL_BLUR));
 }
 
 INLINE float3 surface_velocity(const System *system, const Grid *grid, float3 point, uint owner, float3 travel) {
@@ -134,7 +141,7 @@ kernel void weigh_faces(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, glob
                 bool may_be_cut = share > 0 && low.distance + high.distance < 1.01f;
                 for (ulong left = may_be_cut ? near : 0; left && !is_cut; left &= left - 1) {
                     SolidShape shape = shape_of(&system, lowest_collider(left), closed, containers);
-                    is_cut = !shape.collider->kill && cuts_link(&shape, lowest_collider(left), &grid, &low, &high, axis);
+                    is_cut = !shape.collider->kill && cuts_link(&shape, lowest_collider(left), &grid, &low, &high);
                 }
                 if (is_cut) share = 0;
                 Probe wall = low.distance < high.distance ? low : high;

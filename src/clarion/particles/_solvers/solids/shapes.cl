@@ -212,12 +212,13 @@ static bool is_between(const SolidShape *shape, float3 from, float3 to) {
     return max(bvh_largest(middle - spread), 0.0f) < min(bvh_smallest(middle + spread), 1.0f);
 }
 
-// Takes the distance from a point to the shape at the step's start, and returns a lower bound for the whole step.
-static float least_gap_in_step(const SolidShape *shape, float3 point, float distance) {
-    if (!shape->collider->moves) return distance;
+// No part of the shape within r of the point moves further than x + y r in this step.
+static float2 travel_near(const SolidShape *shape, float3 point) {
+    if (!shape->collider->moves) return 0;
     constant float *end = shape->collider->frames + TO_WORLD_AT_END;
     float travel = length(transform_point(end, own_point(shape, point)) - point);
-    float3 strain = (float3)(length(matrix_column(end, 0) - shape->frame.x), length(matrix_column(end, 1) - shape->frame.y),
-                             length(matrix_column(end, 2) - shape->frame.z)) / shape->scale;
-    return distance - 1.1f * (travel + length(strain) / shape->skew * distance);  // an arc is longer than its chord
+    float3 changes = (float3)(distance(matrix_column(end, 0), shape->frame.x),
+                              distance(matrix_column(end, 1), shape->frame.y),
+                              distance(matrix_column(end, 2), shape->frame.z));
+    return 1.1f * (float2)(travel, length(changes / shape->scale) / shape->skew);  // an arc is longer than its chord
 }

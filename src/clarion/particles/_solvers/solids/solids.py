@@ -8,12 +8,12 @@ from typing import TYPE_CHECKING, ClassVar
 
 from clarion.fields.grid import Grid
 from clarion.particles._codegen.module import EngineModule
+from clarion.particles._colliders.colliders import Collider, FiniteCollider
 from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.records import revision
 
 if TYPE_CHECKING:
     from clarion import Context, Launch, Program
-    from clarion.particles._colliders.colliders import Collider
     from clarion.particles._core.run import Run
     from clarion.particles._core.solver import Step
 
@@ -103,7 +103,7 @@ def _resting_pose(run: Run, collider: Collider) -> object:
 
 
 def _is_body(collider: Collider) -> bool:
-    return getattr(collider, "density", None) is not None
+    return isinstance(collider, FiniteCollider) and collider.density is not None
 
 
 def _mask(bits: Iterable[bool]) -> int:
