@@ -36,6 +36,7 @@ from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
 from clarion.particles._solvers.liquid.model import Liquid
 from clarion.particles._solvers.sph.model import Fluid
+from clarion.particles._solvers.whitewater.model import Whitewater
 from clarion.particles._storage.attributes import Attribute
 
 __all__ = [
@@ -85,6 +86,7 @@ __all__ = [
     "System",
     "Visitor",
     "Vortex",
+    "Whitewater",
     "Wind",
     "World",
 ]

@@ -5,6 +5,8 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import TYPE_CHECKING
 
+from clarion.particles._events.linked import Linked
+
 if TYPE_CHECKING:
     from clarion.particles import System
 
@@ -12,8 +14,8 @@ __all__ = ["is_event_fed", "start_count"]
 
 
 def is_event_fed(system: System) -> bool:
-    """Returns whether events cause its births. Its capacity then says little about its count."""
-    return "event" in [getattr(emitter, "kind", None) for emitter in system.emitters]
+    """Returns whether events or a liquid cause its births. Its capacity then says little about its count."""
+    return isinstance(system.model, Linked) or "event" in [getattr(emitter, "kind", None) for emitter in system.emitters]
 
 
 def start_count(system: System) -> Callable[[], int]:

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
+from clarion.particles._events.linked import Linked
 from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS
 from clarion.particles._output.orientation import orientation_defines, orientations
 from clarion.particles._rules.rule import AnyRule
@@ -16,13 +17,14 @@ from clarion.particles._user_code.record import UserCode, code_settings, label_c
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, EventEmitter, Goal, MeshEmitter, Model, System
+    from clarion.particles import Collider, Goal, MeshEmitter, Model, System
 
 __all__ = [
     "GRADIENT_INPUTS",
     "LISTS",
     "ORIENTATIONS",
     "AnyRule",
+    "Linked",
     "UserCode",
     "check_events",
     "check_mesh",
@@ -32,6 +34,7 @@ __all__ = [
     "has_own_colors",
     "has_sizes",
     "has_varied_sizes",
+    "is_whitewater",
     "label_code",
     "orientation_defines",
     "orientations",
@@ -59,10 +62,14 @@ def uses_colors(rule: AnyRule) -> bool:
     return "color" in rule._needs()
 
 
-def check_events(emitter: EventEmitter, system: System) -> None:
-    """Raises an ArgumentError if the source of this system's emitter cannot give what it asks for."""
-    emitter._check_source(emitter._source_for(system) or system)
-    emitter._births_module(system._setup())
+def check_events(record: Linked, system: System) -> None:
+    """Raises an ArgumentError if the source of this system's record cannot give what it asks for."""
+    record._check_link(system)
+
+
+def is_whitewater(model: Model) -> bool:
+    """Returns whether its particles are a liquid's spray, foam and bubbles. It then sizes them, and needs no emitter."""
+    return model._is_whitewater
 
 
 def check_mesh(emitter: MeshEmitter, mesh: Mesh) -> None:
@@ -76,8 +83,8 @@ def use_linear_colors(record: MeshEmitter | Goal) -> None:
 
 
 def has_sizes(system: System) -> bool:
-    """Returns whether the appearance, its mesh or a rule gives the particles a size."""
-    return bool(system.appearance._base_size) or _has_own_sizes(system)
+    """Returns whether the appearance, its mesh, the model or a rule gives the particles a size."""
+    return bool(system.appearance._base_size) or is_whitewater(system.model) or _has_own_sizes(system)
 
 
 def has_varied_sizes(system: System) -> bool:

@@ -29,7 +29,7 @@ class Step:
         """The step's length in seconds. It is 0 in the step that fills the pools."""
         self._run, self._batches, self._visitor = run, batches, visitor
         self._births = sum(batch.births for batch in batches)
-        self._later = later  # the births that events give
+        self._later = later  # the births that the device counts, as those of events
         self._exact = exact  # whether the user asked for this very step, so that it may not be divided
         self._has_run = False
 

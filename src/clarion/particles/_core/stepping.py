@@ -21,7 +21,7 @@ def advance_together(
     if len(systems) > 1:
         for system in systems:
             system._update()  # it may start a new run, whose queues the others must then feed
-        if has_links := any(system._event_emitters for system in systems):
+        if has_links := any(system._linked for system in systems):
             order = sources_first(systems)
             systems, visitors = [systems[index] for index in order], [visitors[index] for index in order]
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]

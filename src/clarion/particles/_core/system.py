@@ -29,6 +29,7 @@ from clarion.particles._emitters.emitters import LIVE_SYSTEMS, Emitter, HoseEmit
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._events import links
 from clarion.particles._events.emitter import EventEmitter
+from clarion.particles._events.linked import Linked
 from clarion.particles._events.listener import Listener
 from clarion.particles._events.reader import EventReader
 from clarion.particles._forces.forces import Force
@@ -351,7 +352,7 @@ class System:
         records = saved_setup.describe(setup)
         for emitter, saved in zip(setup.emitters, records["emitters"], strict=True):
             saved["state"] |= self._requests_of(emitter).state(emitter)
-        links.name_sources(self, records["emitters"], saved_with)
+        links.name_sources(self, records, saved_with)
         run = None if self._has_new_pools(setup) else self._run.state()
         return {"capacity": self._capacity, "seed": self._seed, **records, "run": run}
 
@@ -403,7 +404,7 @@ class System:
     def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
         """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
         self._update()
-        if self._event_emitters:
+        if self._linked:
             links.require_sources(self)
         if not seconds:
             if then is not None:
@@ -449,6 +450,7 @@ class System:
             setup.check()
             self._checked, self._listed = setup, listed
             self._event_emitters = [each for each in setup.emitters if isinstance(each, EventEmitter)]
+            self._linked = [each for each in setup.records if isinstance(each, Linked)]
         self._checked.check_fills()
         return self._checked
 

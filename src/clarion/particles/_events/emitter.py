@@ -14,17 +14,13 @@ from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._emitters.emitters import Degrees, Emitter, Shape
 from clarion.particles._events.layout import EventLayout, births_module
+from clarion.particles._events.linked import Linked, Source
 from clarion.particles._events.listener import Feed, Listener, MaxEvents
-from clarion.particles.checkpoint import Tree
 from clarion.records import Convert, Converted, NonNegative, Vector, setting
 
 if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.particles._core.setup import Setup
-
-    Source = System | str | None
-else:
-    Source = Any
 
 MOST_BIRTHS = 2**26  # of one emitter in one step, so that those of all fit in a uint
 _FEWEST_WAITING, _MOST_WAITING = 2**12, 2**22  # the bounds of the default `max_events`
@@ -36,7 +32,7 @@ def _as_source(value: Any) -> Any:
     return value
 
 
-class EventEmitter(Listener, Emitter, kind="event"):
+class EventEmitter(Listener, Emitter, Linked, kind="event"):
     """Turns a system's events into births, at each event's own time and place.
 
     Births head out of the surface after a collision, and otherwise the way that the particle was going.
@@ -95,9 +91,9 @@ class EventEmitter(Listener, Emitter, kind="event"):
         if not isinstance(self.source, str | None):
             self.source._listeners.add(self)
 
-    def _source_for(self, target: System) -> System | None:
-        """Returns the system whose events it gives to `target`, or None while that is only a name."""
-        return target if self.source is None else None if isinstance(self.source, str) else self.source
+    def _check_link(self, target: System) -> None:
+        self._check_source(self._source_for(target) or target)
+        self._births_module(target._setup())
 
     def _feed(self, source: System, target: System) -> Feed:
         filling = -(-target.capacity // max(self.count, 1))
@@ -137,10 +133,6 @@ class EventEmitter(Listener, Emitter, kind="event"):
 
     def _needs(self) -> Set[str]:
         return super()._needs() | {"event_births"}
-
-    def _settings(self) -> Tree:
-        """Its source is left out, as only the system that saves it can say which that is."""
-        return {name: value for name, value in super()._settings().items() if name != "source"}
 
     def _dimensions(self) -> Vector:
         return 0.0, 0.0, 0.0

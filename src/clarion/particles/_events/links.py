@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 from clarion.errors import ArgumentError
+from clarion.particles._events.linked import Linked
 from clarion.particles._events.listener import Feed
 from clarion.particles.checkpoint import Tree
 
@@ -30,12 +31,14 @@ def feeds_from(system: System) -> list[Feed]:
 
 
 def require_sources(system: System) -> None:
-    for emitter in system._event_emitters:
-        if isinstance(emitter.source, str):
+    for record in system._linked:
+        if isinstance(record.source, str):
             raise ArgumentError(
-                f"EventEmitter.source: {emitter.source!r} is only a name; set it to a System. "
+                f"{type(record).__name__}.source: {record.source!r} is only a name; set it to a System. "
                 "World.save and World.load keep the links between systems"
             )
+    if isinstance(system.model, Linked):
+        system.model._check_link(system)
 
 
 def sources_first(systems: Sequence[System]) -> list[int]:
@@ -56,11 +59,11 @@ def tie_clocks(systems: Sequence[System]) -> None:
                 system._run.events.queue_of(emitter).tie(system.time - source.time)
 
 
-def name_sources(system: System, saved_emitters: Sequence[Tree], saved_with: Sequence[System]) -> None:
-    """Notes each event emitter's source in its checkpoint, by its place among the systems that are saved."""
-    for emitter, saved in zip(system.emitters, saved_emitters, strict=True):
-        if emitter in system._event_emitters:
-            source = emitter._source_for(system)
+def name_sources(system: System, records: Tree, saved_with: Sequence[System]) -> None:
+    """Notes each linked record's source in its checkpoint, by its place among the systems that are saved."""
+    for record, saved in zip((system.model, *system.emitters), (records["model"], *records["emitters"]), strict=True):
+        if isinstance(record, Linked):
+            source = record._source_for(system)
             name = _SAVED_NAME.format(saved_with.index(source)) if source in saved_with else _UNSAVED
             saved["settings"]["source"] = None if source is system else name
 
@@ -69,10 +72,10 @@ def link_loaded(systems: Sequence[System]) -> None:
     """Replaces the names that `name_sources` gave by the systems."""
     by_name = {_SAVED_NAME.format(index): system for index, system in enumerate(systems)}
     for system in systems:
-        for emitter in system._event_emitters:
-            if isinstance(emitter.source, str):
-                emitter.source = by_name.get(emitter.source, emitter.source)
+        for record in system._linked:
+            if isinstance(record.source, str):
+                record.source = by_name.get(record.source, record.source)
 
 
 def _sources(system: System) -> set[System | None]:
-    return {emitter._source_for(system) for emitter in system._event_emitters} - {system}
+    return {record._source_for(system) for record in system._linked} - {system}

@@ -42,7 +42,7 @@ class Population(Record):
     """How many particles a system holds, and what each carries."""
 
     name: Annotated[str, Meta(min_length=1)] | None = setting(
-        None, "What an event emitter's `source` calls this system.", live=False
+        None, "What the `source` of an event emitter or of whitewater calls this system.", live=False
     )
     capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
     gpu_capacity: Capacity | None = setting(

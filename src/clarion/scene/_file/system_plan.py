@@ -7,7 +7,7 @@ from typing import Any
 from clarion.errors import FileError
 from clarion.io.point_cloud import PointCloud
 from clarion.particles import Appearance, Attribute, Ballistic, Model, PairRule
-from clarion.particles.inspection import has_own_colors, uses_colors
+from clarion.particles.inspection import has_own_colors, is_whitewater, uses_colors
 from clarion.records import kinds, settings, suggestion
 from clarion.scene._file.document import Table, as_table, as_tables, only, refuse_unknown
 from clarion.scene._file.entry import Entry, Place
@@ -68,7 +68,7 @@ def read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     points = _read_points(reader, population.record, (*model.attributes, *attributes), place / "points")
     if population.record.dimensions and model.resolution_setting:
         raise (place / "dimensions").error(f"does not apply to a {model.kind}, which knows its own")
-    if not lists["emitters"] and points is None:
+    if not lists["emitters"] and points is None and not is_whitewater(model):
         raise (place / "emitters").error("missing; without one there is nothing to draw")
     if "model" in tables:
         _check_model(tables["model"])

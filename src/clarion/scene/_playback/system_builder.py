@@ -65,8 +65,8 @@ def build(
         entry.record.source = "a system that is not yet made"
     systems = [_system(ctx, plan, capacity, make) for plan, capacity in zip(plans, capacities, strict=True)]
     for index, entry in events:
-        entry.record.source = systems[scene._sources[entry.place]]
         with entry.place.locating_errors():
+            entry.record.source = systems[scene._sources[entry.place]]
             check_events(entry.record, systems[index])
     return systems, [entry for plan in plans for entry in plan.entries()]
 

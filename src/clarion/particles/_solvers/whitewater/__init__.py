@@ -1,0 +1,1 @@
+"""Spray, foam and bubbles, which a liquid makes and carries."""

@@ -1,0 +1,89 @@
+"""The settings of whitewater."""
+
+from __future__ import annotations
+
+from collections.abc import Set
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+
+from msgspec import Meta
+
+from clarion.errors import ArgumentError
+from clarion.particles._codegen.module import EngineModule, KernelModule
+from clarion.particles._core.model import Mode, Model
+from clarion.particles._core.solver import Solver
+from clarion.particles._events.linked import Linked, Source
+from clarion.particles._solvers.liquid.model import Liquid
+from clarion.particles._solvers.whitewater.solver import WhitewaterSolver
+from clarion.particles._storage.attributes import Attribute
+from clarion.records import Convert, Positive, setting
+from clarion.types import float4, float32, int32, uint8, uint32
+
+if TYPE_CHECKING:
+    from clarion.particles import System
+    from clarion.particles._core.setup import Setup
+
+_HERE = Path(__file__).parent
+_MODULE = EngineModule(
+    _HERE / "grains.cl",
+    "Whitewater",
+    uniforms={
+        "layout": float32[8],
+        **dict.fromkeys(("low", "high", "down", "gravity"), float32[3]),
+        **dict.fromkeys(("unit_length", "unit_speed", "lifetime", "grain", "lead"), float32),
+    },
+    buffers={"flow": float4, "births": uint32, "total": uint32, "open": float32, "wall_flags": uint8},
+    hooks={"adjust_size": "size_grains"},
+)
+_BIRTHS = EngineModule(
+    _HERE / "births.cl", hooks={"count_event_births": "count_whitewater", "spawn_from_event": "spawn_whitewater"}
+)
+_MOTION = EngineModule(_HERE / "motion.cl", hooks={"integrate": "move_whitewater"}, registers=None)
+
+
+def _as_liquid(value: Any) -> Any:
+    model = getattr(value, "model", None)
+    if isinstance(model, Model) and not isinstance(model, Liquid):
+        raise TypeError(f"its model is a {type(model).__name__}, but only a Liquid makes whitewater")
+    if not (isinstance(value, str) or isinstance(model, Liquid)):
+        raise TypeError("expected the particles.System whose model is the Liquid")
+    return value
+
+
+class Whitewater(Model, Linked, kind="whitewater"):
+    """The spray, foam and bubbles of a liquid, which gives it its births, steps, gravity, tank and colliders."""
+
+    source: Annotated[Source, Convert(_as_liquid)] = setting(
+        doc="The system whose model is the liquid.", kw_only=False, live=False
+    )
+    amount: Annotated[float, Meta(ge=0, le=1000)] = setting(
+        default=1.0, doc="Multiplies the births. A larger capacity gives finer grains instead.", span=(0, 5)
+    )
+    lifetime: Positive | None = setting(
+        default=None, doc="The mean seconds that foam lasts. By default 2 for a cubic metre, and longer for more."
+    )
+
+    max_step: ClassVar[float] = 1 / 60  # type: ignore[misc]  # no setting, as it takes its source's steps
+
+    module: ClassVar[KernelModule | None] = _MODULE
+    solver: ClassVar[type[Solver]] = WhitewaterSolver
+    attributes: ClassVar[tuple[Attribute, ...]] = (Attribute("kind", int32, "0 is spray, 1 foam and 2 a bubble."),)
+    default_mode: ClassVar[Mode] = "surface"
+    _is_whitewater: ClassVar[bool] = True
+
+    def default_appearance(self) -> dict[str, Any]:
+        return {"colors": ("#ffffff",)}
+
+    def _step_modules(self) -> tuple[EngineModule, ...]:
+        return super()._step_modules()[0], _BIRTHS, _MOTION
+
+    def _needs(self) -> Set[str]:
+        return {"lifetime", "kills", "event_births"}
+
+    def _check(self, setup: Setup) -> None:
+        if any(isinstance(each, Linked) for each in setup.emitters):
+            raise ArgumentError("emitters: Whitewater takes no EventEmitter; give that a system of its own")
+
+    def _check_link(self, target: System) -> None:
+        if (source := self._source_for(target)) is not None and source.context is not target.context:
+            raise ArgumentError("Whitewater.source: it belongs to another context than the whitewater's system")
