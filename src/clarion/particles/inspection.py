@@ -12,6 +12,7 @@ from clarion.particles._events.linked import Linked
 from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS
 from clarion.particles._output.orientation import orientation_defines, orientations
 from clarion.particles._rules.rule import AnyRule
+from clarion.particles._storage.storage import WHITE
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
 
 if TYPE_CHECKING:
@@ -29,11 +30,13 @@ __all__ = [
     "check_events",
     "check_mesh",
     "code_settings",
+    "dyes_liquid",
     "filled_count",
     "has_mapped_colors",
     "has_own_colors",
     "has_sizes",
     "has_varied_sizes",
+    "is_gridded",
     "is_whitewater",
     "label_code",
     "orientation_defines",
@@ -67,6 +70,11 @@ def check_events(record: Linked, system: System) -> None:
     record._check_link(system)
 
 
+def is_gridded(model: Model) -> bool:
+    """Returns whether its particles read their `density` from a grid. They then lie irregularly, even at rest."""
+    return model._is_gridded
+
+
 def is_whitewater(model: Model) -> bool:
     """Returns whether its particles are a liquid's spray, foam and bubbles. It then sizes them, and needs no emitter."""
     return model._is_whitewater
@@ -96,6 +104,16 @@ def has_varied_sizes(system: System) -> bool:
 def has_mapped_colors(system: System) -> bool:
     """Returns whether colours follow an attribute or chance, or have a `color_range`."""
     return "color" in system.appearance._gradient_inputs()
+
+
+def dyes_liquid(system: System) -> bool:
+    """Returns whether a surface takes the particles' colours. Mapped ones always count, and plain ones on a grid."""
+    if has_mapped_colors(system) or not is_gridded(system.model):
+        return has_mapped_colors(system)
+    system.start()
+    storage, stops = system._run.storage, system.appearance.colors
+    has_own = storage.arrays["color"] is not None or storage.shared["color"] not in (None, WHITE)
+    return has_own or (len(stops) == 1 and stops[0] != (1.0, 1.0, 1.0, 1.0))
 
 
 def sample_balls(system: System, count: int) -> ReadEvent:

@@ -8,7 +8,7 @@ import msgspec
 
 from clarion.errors import ArgumentError
 from clarion.particles import System
-from clarion.records import Color, Convert, Record, setting
+from clarion.records import Color, Convert, Fraction, Record, setting
 
 
 def _as_path(value: object) -> Path | None:
@@ -24,7 +24,7 @@ class Look(Record):
         default="additive",
         doc="Particles add their light, or hide one another as balls or as darts along their velocity; "
         "or OpenGL draws them, as points, sprites or lit spheres; or they form a liquid's surface. "
-        "A scene that gives none has darts for a flock, and a surface for a fluid.",
+        "A scene that gives none has darts for a flock, and a surface for a fluid or a liquid.",
     )
     sprite: Annotated[Path | None, Convert(_as_path)] = setting(
         default=None, doc="The picture of each particle in sprites mode; a soft disc if not given."
@@ -50,6 +50,13 @@ class Look(Record):
         doc="Diameter in pixels of particles that have no size; 0 chooses it from their count.",
         span=(0, 32),
     )
+    opacity: Fraction = setting(
+        default=0.0, doc="In surface mode, how cloudy the liquid is, from clear to opaque as milk is.", span=(0, 1)
+    )
+    whitening: Fraction = setting(
+        default=1.0, doc="In surface mode, how white a liquid's own fast drops turn.", span=(0, 1)
+    )
+    tank: bool = setting(default=True, doc="In surface mode, whether the tiled tank is drawn.")
 
     _mode_is_open = False  # whether `choose_mode` may still set it
 

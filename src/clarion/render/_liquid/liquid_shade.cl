@@ -1,6 +1,7 @@
 // Shades the smoothed surface of a liquid, in its tank and among the colliders.
 #define TONE_KNEE 0.67f  // high, so that colliders and the background keep their colour
 #include "liquid_tank.cl"
+#include "whitewater_shade.cl"
 
 #define IOR 1.333f
 
@@ -9,6 +10,9 @@ typedef struct {
     float4 to_x, to_y, to_depth;       // the rows of View.matrix
     int2 size, thickness_size;
     float pixel, per_cell, spacing, gain;
+    float whitening, clarity;
+    float3 albedo, foam_color;  // of an opaque liquid, and of whitewater
+    float2 sunward;             // as in whitewater_at
 } Frame;
 
 // The colliders' picture. Both are null if there are none.
@@ -57,7 +61,7 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
         if (colliders.depth[found] < depth) found = index;  // that collider is in front of the liquid
         float3 ray = frame->corner + (found % frame->size.x + 0.5f) * frame->across +
                      (found / frame->size.x + 0.5f) * frame->down;
-        float limit = tank->tile > 0.0f ? 0.999f * tank_interval(tank, frame->eye, ray).leave : 1e30f;
+        float limit = tank->is_shown ? 0.999f * tank_interval(tank, frame->eye, ray).leave : 1e30f;
         if (colliders.depth[found] < limit)
             seen = (FilmSample){collider_light(colliders, found), 1.0f, fmax(colliders.depth[found] - depth, 0.0f)};
     }
@@ -68,9 +72,52 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
            glow * (1.0f - fmin(clear.x, fmin(clear.y, clear.z))) * (0.7f + 0.5f * dot(normal, tank->sun));
 }
 
+// The share of the sky that the surface round a pixel leaves open, which darkens an opaque liquid's creases.
+static inline float openness(const Frame *frame, global const float2 *surface, int x, int y) {
+    float depth = surface[y * frame->size.x + x].x, reach = 2.0f * frame->spacing, hidden = 0.0f;
+    float2 way = (float2)(1.0f, 0.0f);
+    for (int tap = 0; tap < 8; tap++, reach *= 1.25f) {
+        way = (float2)(-0.737f * way.x - 0.675f * way.y, 0.675f * way.x - 0.737f * way.y);  // by the golden angle
+        int2 offset = convert_int2_sat_rte(way * fmin(reach / (depth * frame->pixel), 1e4f));
+        int2 a = clamp((int2)(x, y) + offset, (int2)0, frame->size - 1), b = clamp((int2)(x, y) - offset, (int2)0, frame->size - 1);
+        float2 ends = (float2)(surface[a.y * frame->size.x + a.x].x, surface[b.y * frame->size.x + b.x].x);
+        if (ends.x == 0.0f || ends.y == 0.0f) continue;
+        float hollow = fmax(depth - 0.5f * (ends.x + ends.y), 0.0f) / reach;  // a slope cancels out
+        hidden += hollow / (1.0f + hollow * hollow);
+    }
+    return 1.0f - 0.17f * hidden;
+}
+
+// The light that a cloudy liquid scatters back, with the share of the refracted ray that it replaces in w.
+// `skin` is null unless particles colour the liquid; see liquid_skin.cl.
+static inline float4 scattered(const Frame *frame, const Tank *tank, global const float2 *surface, global const uint *skin,
+                               int x, int y, float3 normal, float thickness, float sun) {
+    if (tank->scattering == 0.0f) return 0.0f;
+    float3 albedo = frame->albedo;
+    float share = 1.0f - native_exp(-tank->scattering * (thickness + 2.0f * frame->spacing));
+    if (skin && (skin += 5 * (size_t)(y * frame->size.x + x))[4]) {
+        float4 sums = convert_float4(vload4(0, skin));
+        albedo = clarion_decode_gamma(sums.xyz / fmax(sums.w, 1.0f));
+        share *= sums.w / skin[4];
+    }
+    // Light wraps round it, and takes more of its colour on the way to the shaded side.
+    float facing = dot(normal, tank->sun), open = openness(frame, surface, x, y);
+    float direct = sun * smoothstep(-0.35f, 1.1f, facing) * open;
+    float3 light = (float3)(0.26f, 0.29f, 0.33f) * (0.8f + 0.2f * normal.z) * open + (float3)(0.62f, 0.58f, 0.52f) * direct +
+                   albedo * (float3)(0.16f, 0.13f, 0.09f) * (1.0f - direct);
+    return (float4)(albedo * light, share);
+}
+
 static inline float3 liquid(const Frame *frame, const Tank *tank, SunMap map, Colliders colliders, int index,
-                            float3 point, float3 toward, float3 normal, float thickness, float spray) {
+                            float3 point, float3 toward, float3 normal, float thickness, float spray, float4 cloud,
+                            Whitewater whitewater, float sun) {
     float3 light = transmitted(frame, tank, map, colliders, index, point, toward, normal, thickness);
+    if (whitewater.sunken > 0.0f) {  // its light has come down through the liquid, and goes back up
+        float path = 1.6f * whitewater.sunken_depth * frame->clarity + 0.12f * frame->clarity;
+        float3 bubbles = frame->foam_color * whitewater_light(0.6f * sun) * native_exp(-tank->absorption * path);
+        light = mix(light, bubbles, 0.85f * whitewater.sunken);
+    }
+    light = mix(light, cloud.xyz, cloud.w);
     float facing = clamp(-dot(toward, normal), 0.0f, 1.0f), grazing = 1.0f - facing;
     float fresnel = 0.03f + 0.97f * grazing * grazing * grazing * grazing;  // Schlick's, a little broader
     float3 mirrored = toward + 2.0f * facing * normal;
@@ -80,15 +127,15 @@ static inline float3 liquid(const Frame *frame, const Tank *tank, SunMap map, Co
     light = mix(light, mix(mirror, sky(mirrored), 0.6f * smoothstep(-0.1f, 0.2f, mirrored.z)), fresnel);
     float off_sun = 1.0f - dot(mirrored, tank->sun);
     float highlight = 3.0f * native_exp(-350.0f * off_sun) + 0.1f * native_exp(-25.0f * off_sun);
-    light += (float3)(1.0f, 0.95f, 0.85f) * highlight;
+    light += (float3)(1.0f, 0.95f, 0.85f) * highlight * sun;
     float3 white = (float3)(0.72f, 0.82f, 0.9f) + 0.4f * fmax(dot(normal, tank->sun), 0.0f);
-    return mix(light, white, 0.7f * spray);
+    return mix(light, white, 0.7f * spray * frame->whitening);
 }
 
 // What `surroundings` gives for a pixel, with four rays where it is on an edge of the tank.
 static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap map, float3 ray) {
     int samples = 1;
-    if (tank->tile > 0.0f) {
+    if (tank->is_shown) {
         Interval interval = tank_interval(tank, frame->eye, ray);
         float3 point = frame->eye + ray * interval.leave, gap = min(fabs(point - tank->low), fabs(point - tank->high));
         float near = 2.0f * interval.leave * frame->pixel;
@@ -111,7 +158,8 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
-                  global const float *collider_depth, FILM_PARAMETERS) {
+                  global const float *collider_depth, global const uint4 *whitewater_layers, global const uint *skin,
+                  FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain};
@@ -134,6 +182,8 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
         cover = wet == 9 ? 1.0f : fmax((wet - 3) / 6.0f, 0.3f);
     }
 
+    Whitewater whitewater = whitewater_at(whitewater_layers, frame.size, x, y, frame.sunward);
+    float foam_sun = 0.8f;
     FilmSample sample = EMPTY_SAMPLE;
     bool shows_collider = false;
     if (cover < 1.0f) {
@@ -158,8 +208,19 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
                                   bilinear(dye_blue, frame.thickness_size, cell));
             tank.absorption = dye * (per_dye / path_length);
         }
-        float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y);
+        float sun = 1.0f;
+        float4 cloud = scattered(&frame, &tank, surface, skin, x, y, normal, path_length, sun);
+        float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud,
+                            whitewater, sun);
         sample = sample_over((FilmSample){wet * cover, cover, depth}, sample);
+        foam_sun = sun * smoothstep(-0.3f, 1.0f, dot(normal, tank.sun));
+    }
+    float white = 1.0f - (1.0f - whitewater.foam) * (1.0f - whitewater.spray);
+    if (white > 0.0f) {
+        float3 light = whitewater_light(whitewater.sunlit * mix(foam_sun, 1.0f, whitewater.spray / white));
+        // The layers keep no depth, so spray takes that of what lies behind it.
+        float behind = shows_collider ? collider : sample.depth;
+        sample = sample_over((FilmSample){frame.foam_color * light * white, white, behind}, sample);
     }
     Film film = FILM;
     film.gain = frame.gain;

@@ -1,9 +1,11 @@
 // The visitor that adds one particle of a liquid to the depths, and to its thickness as the eye and the sun see it.
+#include "liquid_discs.h"
 #include "liquid_keys.h"
 
 // liquid_x, liquid_y and liquid_z are the rows of View.matrix. liquid_u and liquid_v project onto the sun's map.
 // liquid_scale: the focal length, the largest radius in pixels, thickness cells per pixel, and sun cells per metre.
 // liquid_material: the spacing, 1 / the rest density (0 if the model has none), and fixed-point steps per metre.
+// With LIQUID_GRIDDED, its density comes from a grid.
 // With LIQUID_SIZED, a particle's size replaces the spacing. With LIQUID_DYED, it adds to the dye of screen_space.py:
 // liquid_color is the colour of the look's liquid, and in w is 1 if the particle's colour replaces it.
 #if LIQUID_DYED
@@ -26,14 +28,6 @@
 #define LIQUID_DROP 0.26f
 #define LIQUID_SPREAD 1.7f
 #define LIQUID_DARKEST 0.004f
-
-static inline float liquid_row(float4 row, float3 at) { return dot(row.xyz, at) + row.w; }
-
-// The columns and rows, from xy up to zw, whose centres may be within a disc. NaN and far discs have none.
-static inline int4 liquid_span(float2 at, float radius, int2 size) {
-    float4 ends = (float4)(at - radius, at + radius) + 0.5f;
-    return convert_int4(fmin(fmax(ends, 0.0f), convert_float4((int4)(size, size))));
-}
 
 // Shares `amount` among the cells round a point. Integers make the sum the same in any order.
 static inline void liquid_spread(global uint *cells, int2 size, float2 at, float radius, float amount) {
@@ -73,8 +67,16 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
 
     // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
     float relative_density = p.density > 0.0f && liquid_material.y > 0.0f ? p.density * liquid_material.y : 1.0f;
-    float spray = (1.0f - smoothstep(0.45f, 0.8f, relative_density)) * smoothstep(0.3f, 2.0f, length(p.velocity));
+#if LIQUID_GRIDDED
+    // On a grid it has about 0.06, in the thinnest sheet 0.3, and at the surface 0.5, from where it rises by 0.4 in a
+    // spacing. A ball that grows as fast reaches the same level however deep its particle happens to lie.
+    float sparse = 1.0f - smoothstep(0.08f, 0.25f, relative_density);
+    float share = mix(LIQUID_BULK + 1.6f * clamp(relative_density - 0.6f, 0.0f, 0.3f), 0.45f, sparse);
+#else
+    float sparse = 1.0f - smoothstep(0.45f, 0.8f, relative_density);
     float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, relative_density));
+#endif
+    float spray = sparse * smoothstep(0.3f, 2.0f, length(p.velocity));
     float radius = fmax(share * pixels, 0.75f), per_area = native_recip(radius * radius);
     int4 span = liquid_span(at, radius, liquid_size);
     for (int row = span.y; row < span.w; row++) {

@@ -7,7 +7,9 @@ typedef struct {
     int2 map_size;
     float3 absorption;  // in a metre
     float3 background;
-    float tile;  // 0 if there is no tank
+    float tile;        // 0 if there is no tank
+    float scattering;  // in a metre; it is 0 for a clear liquid
+    int is_shown;
 } Tank;
 
 typedef struct {
@@ -53,7 +55,7 @@ static inline float3 sunlight(const Tank *tank, SunMap map, float3 point) {
     float thickness = bilinear(map.thickness, tank->map_size, at);
     if (thickness <= 0.0f) return 1.0f;
     float lost = 0.4f * fmin(thickness * 4.0f / tank->tile, 1.0f);  // reflected or thrown aside
-    return native_exp(-0.6f * thickness * tank->absorption) * (1.0f - lost) * bilinear(map.gain, tank->map_size, at);
+    return native_exp(-0.6f * thickness * (tank->absorption + tank->scattering)) * (1.0f - lost) * bilinear(map.gain, tank->map_size, at);
 }
 
 // `at` is in tiles, and `blur` is a pixel's width in tiles.
@@ -78,7 +80,7 @@ static inline FilmSample surroundings(const Tank *tank, SunMap map, float3 eye, 
                                       int kind) {
     FilmSample miss = {(float3)(0.0f), 0.0f, FLT_MAX};
     if (kind == REFLECTED) miss = (FilmSample){sky(ray), 1.0f, FLT_MAX};
-    if (tank->tile == 0.0f) return miss;
+    if (!tank->is_shown) return miss;
     Interval interval = tank_interval(tank, from, ray);
     float3 normal = axis_vector(interval.leave_axis), point = from + ray * interval.leave;
     normal *= dot(normal, ray) > 0.0f ? -1.0f : 1.0f;

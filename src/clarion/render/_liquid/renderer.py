@@ -7,29 +7,34 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from clarion.color import decode_gamma
-from clarion.compute import Context
+from clarion.compute import Buffer, Context
 from clarion.particles import System, Visitor
-from clarion.particles.inspection import has_mapped_colors, has_varied_sizes
+from clarion.particles.inspection import dyes_liquid, has_varied_sizes, is_gridded, is_whitewater
 from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
-from clarion.render._liquid.tank import Tank, tank_around
+from clarion.render._liquid.tank import SUN, Tank, tank_around
 from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
 
 _STEPS = 4096  # fixed-point steps of thickness in one spacing
+_IRREGULAR_SUN_CELL = 2.0  # times the usual one; irregular particles would speckle finer caustics
 _SPLAT = Path(__file__).with_name("liquid_splat.cl")
+_SKIN, _WHITEWATER = _SPLAT.with_name("liquid_skin.cl"), _SPLAT.with_name("whitewater_splat.cl")
+_SKIN_SUMS, _WHITEWATER_LAYERS = 5, 4  # for each pixel, as in those files
 _CHANNELS = "red", "green", "blue"
 _DARKEST = 0.004  # of an encoded channel, which must let some light through; liquid_splat.cl has it too
 _DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
 
 class SurfaceRenderer(Renderer):
-    """A `Splatter` for the mode "surface": it draws systems as one clear liquid, in their models' tank."""
+    """A `Splatter` for the mode "surface": it draws systems as one liquid in their models' tank, with its whitewater."""
 
     _name = "SurfaceRenderer"
 
@@ -55,22 +60,30 @@ class SurfaceRenderer(Renderer):
         if advance:
             world.advance(advance)
 
-        systems = without_meshes(world).systems
+        look, drawn = self.look, without_meshes(world).systems
+        systems = [system for system in drawn if not is_whitewater(system.model)]
+        whitewater = [system for system in drawn if is_whitewater(system.model)]
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
-        tank = tank_around(tuple(box for system in world if (box := system.model.tank) is not None), spacing)
+        is_irregular = any(is_gridded(system.model) for system in systems)
+        boxes = tuple(box for system in world if (box := system.model.tank) is not None)
+        tank = tank_around(boxes, spacing * (_IRREGULAR_SUN_CELL if is_irregular else 1))
         buffers, self._buffers = self._buffers, None  # if a visit raises, they are left dirty and must be replaced
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
-        screen.keep_dye(any(map(has_mapped_colors, systems)))
+        screen.keep_dye(any(map(dyes_liquid, systems)))
         self._splat(systems, view, tank, screen, sun, spacing / _STEPS)
-        screen.resolve(spacing, view.focal, spacing / _STEPS)
-        sun.resolve(spacing / _STEPS)
-        sun.focus(cell=1 / (tank.cells_per_metre or 1.0))
+        screen.resolve(spacing, view.focal, spacing / _STEPS, is_irregular=is_irregular)
+        if look.tank:
+            sun.resolve(spacing / _STEPS)
+            sun.focus(cell=1 / (tank.cells_per_metre or 1.0))
         self._buffers = screen, sun
+        solids = None if layer is None else layer.cutoff
 
         self._shade(
-            frame=_frame_fields(view, screen) | {"spacing": spacing, "gain": self.look.exposure},
-            tank=tank.fields | _colors(self.look),
+            frame=_frame_fields(view, screen) | _material(look, whitewater) | {"spacing": spacing},
+            tank=tank.fields | _colors(look) | {"is_shown": int(look.tank and bool(tank.cells_per_metre))},
+            skin=self._skin(systems, view, screen) if screen.dye and look.opacity else None,
+            whitewater_layers=self._layers(whitewater, view, screen, solids, spacing) if whitewater else None,
             surface=screen.surface,
             thickness=screen.thickness.metres,
             **{f"dye_{name}": screen.dye[k].metres if screen.dye else None for k, name in enumerate(_CHANNELS)},
@@ -85,7 +98,7 @@ class SurfaceRenderer(Renderer):
     def _splat(
         self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float
     ) -> None:
-        largest = largest_radius(max(1, sum(system.capacity for system in systems)))
+        largest = _largest_radius(systems)
         x, y, z = map(tuple, view.matrix.tolist())
         arguments: dict[str, Any] = {
             "liquid_keys": screen.keys,
@@ -99,7 +112,7 @@ class SurfaceRenderer(Renderer):
             "liquid_z": z,
             "liquid_u": tank.fields["to_u"],
             "liquid_v": tank.fields["to_v"],
-            "liquid_scale": (view.focal, largest, 1 / screen.cell, tank.cells_per_metre),
+            "liquid_scale": (view.focal, largest, 1 / screen.cell, tank.cells_per_metre * self.look.tank),
         }
         if screen.dye:
             arguments |= {f"liquid_{name}": each.accum for name, each in zip(_CHANNELS, screen.dye, strict=True)}
@@ -107,11 +120,44 @@ class SurfaceRenderer(Renderer):
             per_density = 1 / (system.model.rest_density or math.inf)
             arguments["liquid_material"] = (_spacing(system, view), per_density, 1 / step)
             if screen.dye:
-                arguments["liquid_color"] = (*self.look.liquid[:3], float(has_mapped_colors(system)))
+                arguments["liquid_color"] = self._own_color(system)
             is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
-            system.visit(
-                Visitor(_SPLAT, {"LIQUID_DYED": int(bool(screen.dye)), "LIQUID_SIZED": int(is_sized)}, arguments)
-            )
+            switches = {"DYED": bool(screen.dye), "SIZED": is_sized, "GRIDDED": is_gridded(system.model)}
+            system.visit(Visitor(_SPLAT, {f"LIQUID_{name}": int(on) for name, on in switches.items()}, arguments))
+
+    def _own_color(self, system: System) -> tuple[float, ...]:
+        return *self.look.liquid[:3], float(dyes_liquid(system))
+
+    def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface) -> Buffer:
+        """Sums the colours of the particles at the surface."""
+        sums, largest = screen.cleared_sums(_SKIN_SUMS), _largest_radius(systems)
+        for system in systems:
+            own = {"scale": (view.focal, largest, _spacing(system, view)), "color": self._own_color(system)}
+            system.visit(Visitor(_SKIN, arguments=_over_surface("skin", view, screen, sums=sums, **own)))
+        return sums
+
+    def _layers(
+        self, systems: Sequence[System], view: View, screen: ScreenSurface, solids: Buffer | None, spacing: float
+    ) -> Buffer:
+        """Sums the whitewater in front of the surface and behind it."""
+        layers, thickness = screen.cleared_sums(_WHITEWATER_LAYERS), screen.thickness
+        arguments = _over_surface(
+            "grain", view, screen, layers=layers, solids=solids, thickness=thickness.metres, cells=thickness.size,
+            per_cell=1 / screen.cell, scale=(view.focal, _largest_radius(systems), spacing, 1 / self.look.clarity),
+        )  # fmt: skip
+        for system in systems:
+            system.visit(Visitor(_WHITEWATER, arguments=arguments))
+        return layers
+
+
+def _largest_radius(systems: Sequence[System]) -> float:
+    return largest_radius(max(1, sum(system.capacity for system in systems)))
+
+
+def _over_surface(prefix: str, view: View, screen: ScreenSurface, **own: Any) -> dict[str, Any]:
+    """The arguments of a visitor that reads the smoothed surface."""
+    rows = dict(zip("xyz", map(tuple, view.matrix.tolist()), strict=True))
+    return {f"{prefix}_{name}": value for name, value in (own | rows | {"size": view.size, "surface": screen.surface}).items()}
 
 
 def _spacing(system: System, view: View) -> float:
@@ -127,12 +173,30 @@ def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
     return (
         pixel_rays(view)
         | {"to_x": to_x, "to_y": to_y, "to_depth": to_depth, "size": view.size}
-        | {"thickness_size": screen.thickness.size, "per_cell": 1 / screen.cell}
+        | {"thickness_size": screen.thickness.size, "per_cell": 1 / screen.cell, "sunward": _sunward(view)}
     )
 
 
+def _sunward(view: View) -> tuple[float, float]:
+    """The way to the sun in the picture, over which whitewater shades itself."""
+    here, there = view.project([view.target, np.add(view.target, np.multiply(SUN, 0.004 * math.dist(view.position, view.target)))])
+    return there[0] - here[0], there[1] - here[1]
+
+
+def _material(look: Look, whitewater: Sequence[System]) -> dict[str, Any]:
+    foam = whitewater[0].appearance.colors[0] if whitewater else (1.0, 1.0, 1.0)
+    return {
+        "gain": look.exposure,
+        "whitening": look.whitening,
+        "clarity": look.clarity,
+        "albedo": decode_gamma(look.liquid)[:3],
+        "foam_color": decode_gamma(foam)[:3],
+    }
+
+
 def _colors(look: Look) -> dict[str, Any]:
-    """Absorption per metre by the Beer-Lambert law, and the background's linear light."""
+    """Absorption and scattering per metre, for the Beer-Lambert law, and the background's linear light."""
     transmitted = decode_gamma([max(float(channel), _DARKEST) for channel in look.liquid])
     absorption = tuple(-math.log(channel) / look.clarity for channel in transmitted)
-    return {"absorption": absorption, "background": decode_gamma(look.background)}
+    scattering = look.opacity / (1.001 - look.opacity) / look.clarity
+    return {"absorption": absorption, "scattering": scattering, "background": decode_gamma(look.background)}

@@ -5,12 +5,13 @@ from __future__ import annotations
 import math
 from pathlib import Path
 
-from clarion.compute import Context
+from clarion.compute import Buffer, Context
 from clarion.render._film.film import FAST_MATH
 
 _THICKNESS_ROWS = 180  # thickness is accumulated at about this height, whatever the picture's
 # Each pass's angle in degrees, and the spacings between its taps. Fine passes hide the coarse ones' streaks.
 _PASSES = ((0, 0.9), (90, 0.9), (45, 0.6), (135, 0.6), (0, 0.25), (90, 0.25), (45, 0.1), (135, 0.1))
+_WIDE_PASSES, _WIDER = 4, 1.7
 _SOURCE = Path(__file__).with_name("liquid_smooth.cl")
 
 
@@ -50,6 +51,7 @@ class ScreenSurface:
         self._ctx = ctx
         self.dye: list[Thickness] = []
         """If particles colour the liquid: its thickness weighted by how much it absorbs of red, green and blue."""
+        self._sums: dict[int, Buffer] = {}
         self.keys = ctx.zeros((height, width), "u4")
         self.surface, spare = (ctx.empty((height, width, 2), "f4") for _ in range(2))
         self._unpack = program["unpack"].covering(size).bind(keys=self.keys, size=size, surface=self.surface)
@@ -63,8 +65,18 @@ class ScreenSurface:
         if is_dyed != bool(self.dye):
             self.dye = [Thickness(self._ctx, self.thickness.size) for _ in range(3 * is_dyed)]
 
-    def resolve(self, spacing: float, focal: float, step: float) -> None:
+    def cleared_sums(self, each: int) -> Buffer:
+        """Returns this many zeroed integers for each pixel. They are allocated when they are first asked for."""
+        if each not in self._sums:
+            self._sums[each] = self._ctx.empty((*self.keys.shape, each), "u4")
+        self._sums[each].fill(0)
+        return self._sums[each]
+
+    def resolve(self, spacing: float, focal: float, step: float, *, is_irregular: bool) -> None:
+        """Particles that lie irregularly take a round of wider passes first."""
         self._unpack()
+        for smooth in self._passes[: _WIDE_PASSES * is_irregular]:
+            smooth(spacing=spacing, focal=focal * _WIDER)
         for smooth in self._passes:
             smooth(spacing=spacing, focal=focal)
         for each in self.thickness, *self.dye:

@@ -12,7 +12,7 @@ import numpy as np
 
 from clarion.geometry import Bounds
 
-_SUN = (-0.36, -0.40, 0.843)  # as in backdrop.cl
+SUN = (-0.36, -0.40, 0.843)  # as in backdrop.cl
 _MAP_CELLS = 512  # the most along a side of the sun's map
 _MARGIN = 8  # cells that stay empty round it
 
@@ -31,10 +31,10 @@ def tank_around(boxes: tuple[Bounds, ...], spacing: float) -> Tank:
     """The smallest tank that holds these boxes."""
     if not boxes:
         nothing = {"low": (0, 0, 0), "high": (0, 0, 0), "to_u": (0, 0, 0, 0), "to_v": (0, 0, 0, 0), "tile": 0.0}
-        return Tank(nothing | {"sun": _SUN, "map_size": (1, 1)}, (1, 1), 0.0)
+        return Tank(nothing | {"sun": SUN, "map_size": (1, 1)}, (1, 1), 0.0)
     low, high = np.min(boxes, axis=(0, 1)), np.max(boxes, axis=(0, 1))
-    across = np.cross(_SUN, (0, 1, 0))
-    axes = np.stack([across, np.cross(_SUN, across)])
+    across = np.cross(SUN, (0, 1, 0))
+    axes = np.stack([across, np.cross(SUN, across)])
     axes /= np.linalg.norm(axes, axis=1, keepdims=True)
     corners = np.array(list(itertools.product(*zip(low, high, strict=True)))) @ axes.T
     sides = np.ptp(corners, axis=0)
@@ -43,4 +43,4 @@ def tank_around(boxes: tuple[Bounds, ...], spacing: float) -> Tank:
     width, height = (math.ceil(side * scale) + 2 * _MARGIN for side in sides)
     tile = 2.0 ** round(math.log2(math.prod(high - low) ** (1 / 3) / 12))
     box = {"low": tuple(low.tolist()), "high": tuple(high.tolist()), "tile": tile}
-    return Tank(box | {"sun": _SUN, "to_u": to_u, "to_v": to_v, "map_size": (width, height)}, (width, height), scale)
+    return Tank(box | {"sun": SUN, "to_u": to_u, "to_v": to_v, "map_size": (width, height)}, (width, height), scale)

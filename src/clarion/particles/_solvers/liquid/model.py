@@ -58,6 +58,7 @@ class Liquid(NeighbourModel, kind="liquid"):
     attributes: ClassVar[tuple[Attribute, ...]] = DENSITY, PRESSURE
     takes_fills: ClassVar[bool] = True
     default_mode: ClassVar[Mode] = "surface"
+    _is_gridded: ClassVar[bool] = True
     resolution_setting: ClassVar[str | None] = "spacing"
     cost_exponent: ClassVar[float] = 1.2  # a finer liquid takes more steps, but a coarse one takes one a frame
     bytes_per_particle: ClassVar[int] = 240

@@ -1,0 +1,66 @@
+// The visitor that adds one grain of whitewater to the layers. The liquid's surface and the colliders are already drawn.
+#include "liquid_discs.h"
+#include "whitewater_layers.h"
+
+// grain_x, grain_y and grain_z are the rows of View.matrix. grain_solids is the colliders' depth, or null.
+// grain_scale: the focal length, the largest radius in pixels, the liquid's spacing, and 1 / the look's clarity.
+#define VISIT_PARAMETERS                                                                                       \
+    global uint *grain_layers, int2 grain_size, global const float2 *grain_surface, global const float *grain_solids, \
+    global const float *grain_thickness, int2 grain_cells, float grain_per_cell, float4 grain_x, float4 grain_y, \
+    float4 grain_z, float4 grain_scale
+#define VISIT_ARGUMENTS                                                                                            \
+    grain_layers, grain_size, grain_surface, grain_solids, grain_thickness, grain_cells, grain_per_cell, grain_x, \
+    grain_y, grain_z, grain_scale
+
+enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
+
+#define GRAIN_SHUTTER (1.0f / 150)  // seconds of flight over which spray is smeared
+#define GRAIN_MOST_STAMPS 5
+
+static inline float2 grain_pixel(float3 position, float4 x, float4 y, float depth) {
+    return (float2)(liquid_row(x, position), liquid_row(y, position)) / depth;
+}
+
+static inline void visit(Particle p, VISIT_PARAMETERS) {
+    float depth = liquid_row(grain_z, p.position), spacing = grain_scale.z;
+    if (!(depth > 4.0f * p.size)) return;
+    float2 at = grain_pixel(p.position, grain_x, grain_y, depth), smear = 0;
+    float per_metre = grain_scale.x / depth;
+    float radius = fmin((p.kind == GRAIN_FOAM ? 0.7f : 0.4f) * p.size * per_metre, grain_scale.y);
+    if (p.kind == GRAIN_SPRAY) {
+        float3 before = p.position - p.velocity * GRAIN_SHUTTER;
+        smear = grain_pixel(before, grain_x, grain_y, fmax(liquid_row(grain_z, before), 0.5f * depth)) - at;
+    }
+    // A grain under a pixel wide is drawn wider and fainter, so that it does not twinkle.
+    float drawn = fmax(radius + 0.5f, 1.1f), per_area = native_recip(drawn * drawn), length = fast_length(smear);
+    int stamps = (int)fmin(length / drawn + 1.0f, (float)GRAIN_MOST_STAMPS);
+    smear *= fmin(1.0f / stamps, drawn / (length + 1e-6f));
+    float peak = WHOLE_PIXEL * 2.0f * radius * radius * per_area * clamp(p.color.w, 0.0f, 1.0f) / stamps;
+    float hollow = p.kind == GRAIN_BUBBLE ? smoothstep(1.5f, 3.0f, radius) : 0.0f;  // a bubble shines at its rim
+    // The drawn surface lies a little above the true one, on which foam rides.
+    float skin = (p.kind == GRAIN_BUBBLE ? 0.0f : 3.0f) * spacing;
+    float thickness = grain_thickness[liquid_nearest(at * grain_per_cell, grain_cells)] + spacing;
+
+    for (int stamp = 0; stamp < stamps; stamp++, at += smear) {
+        int4 span = liquid_span(at, drawn, grain_size);
+        for (int row = span.y; row < span.w; row++) {
+            for (int column = span.x; column < span.z; column++) {
+                float x = column + 0.5f - at.x, y = row + 0.5f - at.y, inside = 1.0f - (x * x + y * y) * per_area;
+                int index = row * grain_size.x + column;
+                if (inside <= 0.0f || (grain_solids && depth > grain_solids[index])) continue;
+                float area = peak * inside * mix(1.0f, 3.5f * (1.0f - inside) * (1.0f - inside) + 0.1f, hollow);
+                float surface = grain_surface[index].x, behind = surface > 0.0f ? depth - surface : -INFINITY;
+                float sunk = clamp((behind - skin) / (3.0f * spacing), 0.0f, 1.0f);
+                global uint *layers = grain_layers + WHITEWATER_LAYERS * index;
+                if (sunk < 1.0f)
+                    atomic_add(layers + (p.kind == GRAIN_SPRAY ? SPRAY_LAYER : FOAM_LAYER), (uint)(area * (1.0f - sunk)));
+                if (sunk > 0.0f) {
+                    float deep = fmin(fmin(behind, thickness) * grain_scale.w * (1.0f / DEEPEST_SEEN), 1.0f);
+                    area *= sunk * (1.0f - deep) * (1.0f - deep);
+                    atomic_add(layers + SUNKEN_LAYER, (uint)area);
+                    atomic_add(layers + SUNKEN_DEPTH_LAYER, (uint)(area * deep));
+                }
+            }
+        }
+    }
+}
