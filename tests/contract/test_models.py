@@ -39,7 +39,7 @@ def slots(ids):
 
 def test_every_built_in_model_has_an_entry():
     built_in = {kind for kind, model in kinds(ps.Model).items() if model.__module__.startswith("clarion.")}
-    assert "ballistic" in built_in and built_in - MODELS.keys() == set()
+    assert "ballistic" in built_in and built_in - MODELS.keys() == {"whitewater"}  # it cannot run without a liquid
     assert [entry.model().kind for entry in MODELS.values()] == list(MODELS)
 
 

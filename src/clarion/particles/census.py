@@ -15,7 +15,9 @@ __all__ = ["is_event_fed", "start_count"]
 
 def is_event_fed(system: System) -> bool:
     """Returns whether events or a liquid cause its births. Its capacity then says little about its count."""
-    return isinstance(system.model, Linked) or "event" in [getattr(emitter, "kind", None) for emitter in system.emitters]
+    return isinstance(system.model, Linked) or "event" in [
+        getattr(emitter, "kind", None) for emitter in system.emitters
+    ]
 
 
 def start_count(system: System) -> Callable[[], int]:

@@ -157,7 +157,10 @@ def _largest_radius(systems: Sequence[System]) -> float:
 def _over_surface(prefix: str, view: View, screen: ScreenSurface, **own: Any) -> dict[str, Any]:
     """The arguments of a visitor that reads the smoothed surface."""
     rows = dict(zip("xyz", map(tuple, view.matrix.tolist()), strict=True))
-    return {f"{prefix}_{name}": value for name, value in (own | rows | {"size": view.size, "surface": screen.surface}).items()}
+    return {
+        f"{prefix}_{name}": value
+        for name, value in (own | rows | {"size": view.size, "surface": screen.surface}).items()
+    }
 
 
 def _spacing(system: System, view: View) -> float:
@@ -179,7 +182,9 @@ def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
 
 def _sunward(view: View) -> tuple[float, float]:
     """The way to the sun in the picture, over which whitewater shades itself."""
-    here, there = view.project([view.target, np.add(view.target, np.multiply(SUN, 0.004 * math.dist(view.position, view.target)))])
+    here, there = view.project(
+        [view.target, np.add(view.target, np.multiply(SUN, 0.004 * math.dist(view.position, view.target)))]
+    )
     return there[0] - here[0], there[1] - here[1]
 
 

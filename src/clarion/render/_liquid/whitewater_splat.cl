@@ -15,6 +15,7 @@
 enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
 
 #define GRAIN_SHUTTER (1.0f / 150)  // seconds of flight over which spray is smeared
+#define GRAIN_FOAM_OPACITY 0.16f    // faint grains merge into a film, where solid ones would look like beads
 #define GRAIN_MOST_STAMPS 5
 
 static inline float2 grain_pixel(float3 position, float4 x, float4 y, float depth) {
@@ -26,7 +27,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (!(depth > 4.0f * p.size)) return;
     float2 at = grain_pixel(p.position, grain_x, grain_y, depth), smear = 0;
     float per_metre = grain_scale.x / depth;
-    float radius = fmin((p.kind == GRAIN_FOAM ? 0.7f : 0.4f) * p.size * per_metre, grain_scale.y);
+    float radius = fmin((p.kind == GRAIN_FOAM ? 0.9f : 0.4f) * p.size * per_metre, grain_scale.y);
+    float opacity = clamp(p.color.w, 0.0f, 1.0f) * (p.kind == GRAIN_FOAM ? GRAIN_FOAM_OPACITY : 1.0f);
     if (p.kind == GRAIN_SPRAY) {
         float3 before = p.position - p.velocity * GRAIN_SHUTTER;
         smear = grain_pixel(before, grain_x, grain_y, fmax(liquid_row(grain_z, before), 0.5f * depth)) - at;
@@ -35,7 +37,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     float drawn = fmax(radius + 0.5f, 1.1f), per_area = native_recip(drawn * drawn), length = fast_length(smear);
     int stamps = (int)fmin(length / drawn + 1.0f, (float)GRAIN_MOST_STAMPS);
     smear *= fmin(1.0f / stamps, drawn / (length + 1e-6f));
-    float peak = WHOLE_PIXEL * 2.0f * radius * radius * per_area * clamp(p.color.w, 0.0f, 1.0f) / stamps;
+    float peak = WHOLE_PIXEL * 2.0f * radius * radius * per_area * opacity / stamps;
     float hollow = p.kind == GRAIN_BUBBLE ? smoothstep(1.5f, 3.0f, radius) : 0.0f;  // a bubble shines at its rim
     // The drawn surface lies a little above the true one, on which foam rides.
     float skin = (p.kind == GRAIN_BUBBLE ? 0.0f : 3.0f) * spacing;

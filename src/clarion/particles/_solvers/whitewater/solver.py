@@ -42,7 +42,7 @@ class _Potentials:
 
     def __init__(self, ctx: Context, fields: LiquidFields) -> None:
         self.fields, grid = fields, fields.grid
-        self.flow, self.births = ctx.zeros(grid.cells, "float4"), ctx.zeros(grid.cells, "u4")
+        self.flow, self.births = ctx.zeros((grid.cells, 4), "f4"), ctx.zeros(grid.cells, "u4")
         program = programs.shared(ctx, Path(__file__).with_name("potentials.cl"), tile_defines(ctx.device))
         common = {"layout": grid.layout, "active": fields.active, "flow": self.flow}
         self.sample = grid.over_tiles(program.sample_flow).bind(
