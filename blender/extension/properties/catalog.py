@@ -29,7 +29,7 @@ def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[
     ]
 
 
-MODEL_RECORDS = kinds(particles.Model)
+MODEL_RECORDS = {kind: record for kind, record in kinds(particles.Model).items() if "source" not in settings(record)}
 SHAPE_RECORDS = {
     kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event")
 }

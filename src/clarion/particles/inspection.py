@@ -76,7 +76,7 @@ def is_gridded(model: Model) -> bool:
 
 
 def is_whitewater(model: Model) -> bool:
-    """Returns whether its particles are a liquid's spray, foam and bubbles. It then sizes them, and needs no emitter."""
+    """Returns whether its particles are spray, foam and bubbles. It then sizes them, and needs no emitter."""
     return model._is_whitewater
 
 

@@ -34,7 +34,7 @@ _DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
 
 class SurfaceRenderer(Renderer):
-    """A `Splatter` for the mode "surface": it draws systems as one liquid in their models' tank, with its whitewater."""
+    """A `Splatter` for the mode "surface": it draws systems as one liquid in their tank, with its whitewater."""
 
     _name = "SurfaceRenderer"
 
