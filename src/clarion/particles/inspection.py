@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+from clarion.particles._colliders.colliders import is_body
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
@@ -19,6 +20,7 @@ if TYPE_CHECKING:
     from clarion import Context, ReadEvent
     from clarion.geometry import Mesh
     from clarion.particles import Collider, Goal, MeshEmitter, Model, System
+    from clarion.particles.placement import Matrix
 
 __all__ = [
     "GRADIENT_INPUTS",
@@ -27,6 +29,7 @@ __all__ = [
     "AnyRule",
     "Linked",
     "UserCode",
+    "body_poses",
     "check_events",
     "check_mesh",
     "code_settings",
@@ -36,9 +39,11 @@ __all__ = [
     "has_own_colors",
     "has_sizes",
     "has_varied_sizes",
+    "is_body",
     "is_gridded",
     "is_whitewater",
     "label_code",
+    "moves_bodies",
     "orientation_defines",
     "orientations",
     "sample_balls",
@@ -53,6 +58,21 @@ def filled_count(
     """Returns how many particles the emitters' fills make, up to `most` for each."""
     room = Room(ctx, model, colliders)
     return sum(len(Lattice(each, room).take(most)[0]) for each in emitters if isinstance(each, Fillable) and each.fill)
+
+
+def moves_bodies(model: Model) -> bool:
+    """Returns whether its particles push rigid bodies."""
+    return model._moves_bodies
+
+
+def body_poses(systems: Iterable[System]) -> dict[Collider, Matrix]:
+    """Returns where each of the systems' rigid bodies is, according to the first system that can move it."""
+    poses: dict[Collider, Matrix] = {}
+    for system in sorted(systems, key=lambda system: not system.model._moves_bodies):
+        if any(map(is_body, system.colliders)):
+            system._update()
+            poses = system._run.bodies.poses() | poses
+    return poses
 
 
 def has_own_colors(emitter: Emitter) -> bool:

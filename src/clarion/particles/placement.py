@@ -133,6 +133,7 @@ class Sweep:
         self.start = self.end = record.transform
         self._scale = as_triple(record.scale)
         self._path: Callable[[float], Matrix] | None = None
+        self.is_free = False  # whether it is a rigid body's, whose run sets `end`
 
     @property
     def jumps(self) -> bool:
@@ -149,6 +150,8 @@ class Sweep:
 
     def begin(self) -> None:
         """Plans the way to the record's present place."""
+        if self.is_free:
+            return
         record, target = self._record, self._record.transform
         if self._teleports != record._teleports or (target is not self.end and target.tolist() == self.end.tolist()):
             self._teleports, self.end = record._teleports, target

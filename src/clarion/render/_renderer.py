@@ -8,6 +8,7 @@ from abc import abstractmethod
 from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
+from clarion.particles.inspection import is_body
 from clarion.render._backdrop.backdrop import Backdrop, Layer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
@@ -61,8 +62,12 @@ class Renderer(DevicePicture):
     def _draw_solids(self, world: World, view: View, advance: float, gain: float) -> tuple[Layer | None, float]:
         """Draws the colliders, and the systems that have a mesh, which `gain` exposes.
 
-        Meshes hide other particles, so with any it advances the world. It returns the seconds that are left to advance.
+        Meshes hide other particles, and rigid bodies move, so with either it advances the world.
+        It returns the seconds that are left to advance.
         """
+        if any(is_body(collider) for system in world.systems for collider in system.colliders):
+            world.advance(advance)
+            advance = 0.0
         background = self.look.background
         colliders = self._backdrop.draw(world.systems, view, background, linear=self._film.linear)
         if not any(map(has_mesh, world.systems)):

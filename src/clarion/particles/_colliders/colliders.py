@@ -4,11 +4,12 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import Annotated, Any, ClassVar
+from typing import Annotated, Any, ClassVar, TypeGuard
 
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.errors import ArgumentError
 from clarion.particles._codegen.component import Direction, unit
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
 from clarion.particles._codegen.structs import Values
@@ -69,6 +70,9 @@ class Collider(Placed):
         """Returns the modules that a system needs once, however many colliders of this kind it has."""
         return ()
 
+    def _check_body(self) -> None:
+        """Raises if its settings as a rigid body do not go with its others."""
+
     def _packed_surface(self) -> bytes:
         return _SURFACE.pack({"bounce": self.bounce, "friction": self.friction, "kill": self.kill})
 
@@ -107,6 +111,22 @@ class FiniteCollider(Collider):
     angular_velocity: Vector = setting(
         default=(0.0, 0.0, 0.0), doc="What a body starts with, in degrees a second about X, Y and Z.", span=(-720, 720)
     )
+
+    def _check_body(self) -> None:
+        name = type(self).__name__
+        if self.density is None:
+            for key in "velocity", "angular_velocity":
+                if any(getattr(self, key)):
+                    raise ArgumentError(f"{name}.{key}: applies only with a density; otherwise change its place")
+        elif self.kill:
+            raise ArgumentError(f"{name}.density: nothing pushes on a collider that kills, so it cannot be a body")
+        elif getattr(self, "inside", False):
+            raise ArgumentError(f"{name}.density: a container has no outside; for a floating vessel use an open mesh")
+
+
+def is_body(collider: object) -> TypeGuard[FiniteCollider]:
+    """Returns whether it is a collider with a density, which makes it a rigid body."""
+    return isinstance(collider, FiniteCollider) and collider.density is not None
 
 
 class BoxCollider(FiniteCollider, kind="box"):

@@ -24,8 +24,10 @@ Floats = NDArray[np.float64]
 Distance = Callable[[Floats, float], Floats]
 
 
-def signed_distance(ctx: Context, record: Placed) -> Distance:
-    linear, origin = record.transform[:3, :3], record.transform[:3, 3]
+def signed_distance(ctx: Context, record: Placed, pose: Matrix | None = None) -> Distance:
+    """`pose` is where the record is, if that is not its own `transform`."""
+    pose = record.transform if pose is None else pose
+    linear, origin = pose[:3, :3], pose[:3, 3]
     measure: Distance
     if isinstance(record, PlaneCollider):
         measure = partial(_to_plane, np.linalg.solve(linear.T, record.normal).astype("f8"))

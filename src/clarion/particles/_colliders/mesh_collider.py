@@ -132,6 +132,10 @@ class MeshBuffers:
         return self._deforming
 
     @property
+    def tree(self) -> BVH:
+        return self._tree
+
+    @property
     def arrays(self) -> tuple[Buffer | None, ...]:
         """The buffers of the collider's module, in order."""
         arrays = self._tree.nodes, self._tree.triangles, self._tree.earlier if self._deforming else None

@@ -21,6 +21,7 @@ from clarion.particles.placement import Placed, Sweep
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
+    from clarion.geometry import BVH
 
 _NO_COLLIDER = bytes(sum(layout.nbytes for layout in layouts(COLLIDERS)))  # a placeholder, as C has no empty arrays
 
@@ -38,6 +39,7 @@ class Kinematics:
         self._regions: list[Sweep] = []  # of the emitters, in the planned motion
         self._motions: list[Sweep | MeshBuffers] = []  # all that it moves
         self._plans_motion = True
+        self._has_bodies = False
         self.is_still = False  # whether nothing can move or change its table until a record is assigned to
 
     def follow(self, setup: Setup) -> bool:
@@ -59,6 +61,17 @@ class Kinematics:
         self.sweeps = {record: self.sweeps.get(record) or Sweep(record) for record in placed}
         self._packed = {}
         return True
+
+    def free(self, bodies: Sequence[Collider]) -> None:
+        """Leaves the motion of these colliders to the run. One that is no longer a body jumps to its own place."""
+        for record, sweep in self.sweeps.items():
+            if sweep.is_free != (record in bodies):
+                self.sweeps[record] = Sweep(record)
+                self.sweeps[record].is_free = record in bodies
+        self._has_bodies = bool(bodies)
+
+    def tree_of(self, collider: Collider) -> BVH:
+        return self._meshes[collider].tree
 
     def settle(self, emitters: Sequence[Emitter]) -> None:
         """Makes the emitters' present places their places at time zero.
@@ -89,7 +102,7 @@ class Kinematics:
         for motion in self._motions:
             motion.begin()
         self.is_still = False
-        self._plans_motion = bool(self._meshes or self._deformations or self._regions) or may_move
+        self._plans_motion = bool(self._meshes or self._deformations or self._regions or self._has_bodies) or may_move
 
     def move(self, fraction: float) -> None:
         """Goes on to the step that ends at this fraction of the planned motion."""

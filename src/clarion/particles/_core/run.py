@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._bodies.bodies import Bodies
 from clarion.particles._codegen.module import EngineModule, layouts
 from clarion.particles._codegen.uploads import Uploads
 from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
@@ -68,6 +69,7 @@ class Run:
         self.dropped_on_host = 0
         self.farthest_added = 0.0  # the largest absolute coordinate that `add` was given
         self.kinematics = Kinematics(storage.context, storage.tiling)
+        self.bodies = Bodies(storage.context, self.kinematics)
         self.trails: History | None = None
         self._schedules: dict[Emitter, Schedule] = {}
         self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
@@ -88,7 +90,7 @@ class Run:
 
     @property
     def nbytes(self) -> int:
-        parts = self.storage, self.solver, self.trails, self.events, self.uploads, *self._passes.values()
+        parts = self.storage, self.solver, self.trails, self.events, self.uploads, self.bodies, *self._passes.values()
         return sum(each.nbytes for each in parts if each)
 
     @property
@@ -102,6 +104,8 @@ class Run:
         if not self._recipes.fit(setup, listened):
             self._use(Recipes(setup, self.storage.tiling, listened))
         self.events.feeds = feeds
+        if self._recipes.has_assignments:
+            self.bodies.follow(setup)
 
     def _use(self, recipes: Recipes) -> None:
         self.storage.store(recipes.needs)
@@ -131,7 +135,10 @@ class Run:
         """Plans the motion of emitters and colliders to their present places, over the coming steps."""
         if self._recipes.has_assignments:
             self._follow()
+            self.kinematics.free(list(self.bodies.listed))
         self.kinematics.plan(may_move=self._recipes.has_assignments)
+        if self.bodies.listed:
+            self.bodies.plan()
 
     def check_step(self, visitor: Visitor | None) -> None:
         """Raises, before anything changes, if a build fails or a setting or a visitor's argument is wrong."""
@@ -180,6 +187,8 @@ class Run:
             self._prepare_storage()
             self._recipes.has_assignments = False
         self.kinematics.move(fraction)
+        if self.bodies.listed:
+            self.bodies.move(dt)
         batches, room = [], _MOST_BIRTHS
         for emitter, schedule in self._schedules.items():
             batch = solver._spawn_batch(emitter, schedule, self.time, dt)
@@ -196,6 +205,11 @@ class Run:
             self.trails.record(self, dt)
         if visitor is not fused and visitor is not None:
             self.visit(visitor)
+
+    def finish_bodies(self, step: Step) -> None:
+        """Waits for the rigid bodies' motion in this step, and gives it to the kernels that are queued from now on."""
+        self.bodies.finish()
+        self._write_parameters(step.dt, step._batches, 0, filling=False)
 
     def launch_step(self, births: int, later: LaterBirths | None, dt: float, visitor: Visitor | None) -> None:
         if dt and self.time == dt:
@@ -262,6 +276,7 @@ class Run:
             "storage": self.storage.state(),
             **({"trails": self.trails.state()} if self.trails else {}),
             "events": self.events.state(),
+            **({"bodies": self.bodies.state()} if self.bodies.listed else {}),
             **self.kinematics.state(self.setup),
             **({key: solver} if key and solver else solver),
         }
@@ -280,6 +295,8 @@ class Run:
         self._use(self._recipes)
         if "events" in state:  # not in Clarion 0.1
             self.events.restore(state["events"])
+        if "bodies" in state:
+            self.bodies.restore(self.setup, state["bodies"])
         if "trails" in state:
             self.trails = self.trails or History(self.storage)
             self.trails.restore(state["trails"])

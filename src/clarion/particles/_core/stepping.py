@@ -6,6 +6,7 @@ import heapq
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
+from clarion.particles._bodies.sharing import movers_first
 from clarion.particles._events.links import sources_first, tie_clocks
 
 if TYPE_CHECKING:
@@ -21,10 +22,15 @@ def advance_together(
     if len(systems) > 1:
         for system in systems:
             system._update()  # it may start a new run, whose queues the others must then feed
+        if any(system._run.bodies.listed for system in systems):
+            order = movers_first(systems, must_move=bool(seconds))
+            systems, visitors = [systems[index] for index in order], [visitors[index] for index in order]
         if has_links := any(system._linked for system in systems):
             order = sources_first(systems)
             systems, visitors = [systems[index] for index in order], [visitors[index] for index in order]
     counts = [each._count_steps(seconds, then, exact=exact) for each, then in zip(systems, visitors, strict=True)]
+    if len(systems) == 1 and systems[0]._run.bodies.listed:
+        movers_first(systems, must_move=bool(seconds))
     if has_links:
         tie_clocks(systems)
     for system in systems:

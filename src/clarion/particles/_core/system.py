@@ -16,6 +16,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError, FileError
 from clarion.fields.meshing import Meshing
 from clarion.particles import checkpoint
+from clarion.particles._bodies import sharing
 from clarion.particles._colliders.colliders import Collider
 from clarion.particles._core import saved_setup
 from clarion.particles._core.diagnosis import Diagnosis
@@ -258,7 +259,9 @@ class System:
         """Returns the collider's 4x4 matrix now. A rigid body's follows its motion; any other's is its `transform`."""
         if not isinstance(collider, Collider) or collider not in self.colliders:
             raise ArgumentError("pose: expected one of this system's colliders")
-        return collider.transform
+        self._update()
+        body = self._run.bodies.listed.get(collider)
+        return body.matrix if body else collider.transform
 
     def read(self, *, order: Literal["id", "slot"] = "id") -> reading.State:
         """Waits for the device, and copies the live particles to the host. Slot order is quicker: it needs no sort."""
@@ -341,8 +344,10 @@ class System:
         self._diagnosis.finish()
 
     @classmethod
-    def _from_state(cls, ctx: Context, state: checkpoint.Tree) -> System:
-        system = cls(ctx, state["capacity"], seed=state["seed"], **saved_setup.rebuild(ctx, state))
+    def _from_state(cls, ctx: Context, state: checkpoint.Tree, earlier: Sequence[System] = ()) -> System:
+        records = saved_setup.rebuild(ctx, state)
+        sharing.link_shared(records["colliders"], state["colliders"], earlier)
+        system = cls(ctx, state["capacity"], seed=state["seed"], **records)
         system._restore(state)
         return system
 
@@ -353,6 +358,7 @@ class System:
         for emitter, saved in zip(setup.emitters, records["emitters"], strict=True):
             saved["state"] |= self._requests_of(emitter).state(emitter)
         links.name_sources(self, records, saved_with)
+        sharing.name_shared(self, records["colliders"], saved_with)
         run = None if self._has_new_pools(setup) else self._run.state()
         return {"capacity": self._capacity, "seed": self._seed, **records, "run": run}
 

@@ -86,10 +86,12 @@ class World:
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath) -> World:
-        """Loads all the systems in a checkpoint. Records that they shared become separate copies."""
+        """Loads all the systems in a checkpoint. Records that they shared become separate copies, but for bodies."""
         require_context(ctx)
         with checkpoint.opened(path) as tree:
-            systems = [System._from_state(ctx, state) for state in tree["systems"]]
+            systems: list[System] = []
+            for state in tree["systems"]:
+                systems.append(System._from_state(ctx, state, systems))
         link_loaded(systems)
         return cls(systems)
 

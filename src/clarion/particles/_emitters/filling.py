@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -17,7 +17,7 @@ from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.model import Model
 from clarion.particles._emitters.emitters import BallEmitter, BoxEmitter, Fillable
 from clarion.particles._emitters.table_emitters import MeshEmitter
-from clarion.particles.placement import _rotation
+from clarion.particles.placement import Matrix, _rotation
 
 if TYPE_CHECKING:
     from clarion import Context
@@ -33,13 +33,16 @@ Indices = NDArray[np.int64]
 
 
 class Room:
-    """The part of a fluid's tank that is clear of the colliders."""
+    """The part of a fluid's tank that is clear of the colliders. `poses` says where any rigid bodies are now."""
 
-    def __init__(self, ctx: Context, model: Model, colliders: Sequence[Collider]) -> None:
+    def __init__(
+        self, ctx: Context, model: Model, colliders: Sequence[Collider], poses: Mapping[Collider, Matrix] | None = None
+    ) -> None:
         if model.tank is None or model.particle_spacing is None:
             raise ArgumentError(f"fill: {type(model).__name__} needs a tank and a particle_spacing")
         self.context, self.tank, self.spacing = ctx, model.tank, model.particle_spacing
-        self._solids = [(signed_distance(ctx, each), _contains_fluid(each)) for each in colliders if not each.kill]
+        walls, poses = [each for each in colliders if not each.kill], poses or {}
+        self._solids = [(signed_distance(ctx, each, poses.get(each)), _contains_fluid(each)) for each in walls]
 
     def holds(self, points: NDArray[np.floating], slack: float = 0.0) -> NDArray[np.bool_]:
         """Returns which points lie in the room, or may be within `slack` of it."""

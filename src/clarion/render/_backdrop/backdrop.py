@@ -12,6 +12,7 @@ import numpy as np
 
 from clarion import particles
 from clarion.compute import Buffer, Context
+from clarion.particles.inspection import body_poses, is_body
 from clarion.records import Color, revision
 from clarion.render._backdrop.shaded_mesh import ShadedMesh
 from clarion.render._camera.camera import View, pixel_rays
@@ -50,19 +51,20 @@ class Backdrop:
         shown = {collider: revision(collider) for collider in listed if collider.visible and not collider.kill}
         if not shown:
             return None
+        poses = body_poses(systems) if any(map(is_body, shown)) else {}
         revisions = (view, background, linear, shown)
-        if revisions != self._revisions:
-            self._redraw(list(shown), view, background, linear)
+        if poses or revisions != self._revisions:
+            self._redraw({each: poses.get(each, each.transform) for each in shown}, view, background, linear)
             self._revisions = revisions
         return self._layer
 
-    def _redraw(self, colliders: list[particles.Collider], view: View, background: Color, linear: bool) -> None:
+    def _redraw(self, colliders: dict[particles.Collider, Any], view: View, background: Color, linear: bool) -> None:
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
         if self._built != (len(colliders), len(meshed), view.size, linear):
             self._build(len(colliders), len(meshed), view.size, linear)
         shapes = np.zeros(len(colliders), self._shapes.dtype)
-        for index, collider in enumerate(colliders):
-            kind, to_world = _placed(collider)
+        for index, (collider, pose) in enumerate(colliders.items()):
+            kind, to_world = _placed(collider, pose)
             shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
         shapes["mesh"][shapes["kind"] == _MESH] = range(len(meshed))
@@ -93,9 +95,8 @@ class Backdrop:
         self._built, self._drawn = (count, meshes, size, linear), ()
 
 
-def _placed(collider: particles.Collider) -> tuple[int, Any]:
+def _placed(collider: particles.Collider, transform: Any) -> tuple[int, Any]:
     """Its kind, and the matrix from the kind's standard shape to the world."""
-    transform = collider.transform
     if isinstance(collider, particles.BoxCollider):
         return _BOX, transform * np.append(np.divide(collider.size, 2), 1)
     if isinstance(collider, particles.SphereCollider):

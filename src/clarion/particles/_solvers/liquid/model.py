@@ -62,6 +62,7 @@ class Liquid(NeighbourModel, kind="liquid"):
     resolution_setting: ClassVar[str | None] = "spacing"
     cost_exponent: ClassVar[float] = 1.2  # a finer liquid takes more steps, but a coarse one takes one a frame
     bytes_per_particle: ClassVar[int] = 240
+    _moves_bodies: ClassVar[bool] = True
 
     @property
     def tank(self) -> Bounds:

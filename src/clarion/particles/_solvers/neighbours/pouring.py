@@ -122,7 +122,7 @@ class PouringSolver(NeighbourSolver):
                 self._filled.add(emitter)
 
     def _room(self) -> filling.Room:
-        return filling.Room(self.context, self.model, self._run.setup.colliders)
+        return filling.Room(self.context, self.model, self._run.setup.colliders, self._run.bodies.poses())
 
     def _gravity(self) -> Any:
         """Returns the strongest gravity that the matter may meet, inside or outside the regions that limit some."""

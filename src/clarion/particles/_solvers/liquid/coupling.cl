@@ -1,0 +1,208 @@
+// Couples rigid bodies to the pressure solve (Batty, Bertails and Bridson 2007).
+//
+// J maps a body's motion to the outflow that it causes from each cell, and its transpose maps pressures to the impulse
+// on the body. With W the inverse of its inertia, the pressure's matrix gains J W J^T. A cell's row of J follows from
+// one vector: the area of the body's surface in that cell, pointing into the body.
+//
+// A work-group takes a block: one tile of the box of tiles round one body. The blocks of a body are consecutive.
+#include "../../_bodies/body.cl"
+#include "../../../fields/grid.cl"
+
+#define BLOCK_CELLS 512
+
+// A body's tiles. `first`.w is its collider's number, and `size`.w its first block.
+typedef struct { int4 first, size; } Span;
+
+typedef struct {
+    int body, tile;
+    int3 corner;
+} Block;
+
+#define BLOCK_PARAMETERS \
+    float8 layout, global const uint *active, global const Span *spans, int count, global Body *bodies
+
+static inline int blocks_of(Span span) { return span.size.x * span.size.y * span.size.z; }
+
+static inline Block own_block(const Grid *grid, global const Span *spans, int count) {
+    int body = 0, block = get_group_id(0);
+    while (body + 1 < count && spans[body + 1].size.w <= block) body++;
+    int4 size = spans[body].size;
+    int k = block - size.w;
+    int3 corner = (spans[body].first.xyz + (int3)(k % size.x, k / size.x % size.y, k / (size.x * size.y))) * TILE_SIDE;
+    Block found = {body, tile_of(grid, corner), corner};
+    return found;
+}
+
+// The body's block at this corner, or -1.
+static inline int block_at(Span span, int3 corner) {
+    int3 at = corner / TILE_SIDE - span.first.xyz;
+    return any(at < 0) || any(at >= span.size.xyz) ? -1 : span.size.w + (at.z * span.size.y + at.y) * span.size.x + at.x;
+}
+
+static inline int3 cell_of_block(int3 corner, int k) { return corner + (int3)(k & 7, k >> 3 & 7, k >> 6); }
+
+// Every work-item gets the sum, which is taken in a fixed order.
+static inline float8 group_sum(float8 own, local float8 *scratch) {
+#if CELL_GROUP > 1
+    int item = get_local_id(0);
+    scratch[item] = own;
+    barrier(CLK_LOCAL_MEM_FENCE);
+    for (int width = CELL_GROUP / 2; width; width /= 2) {
+        if (item < width) scratch[item] += scratch[item + width];
+        barrier(CLK_LOCAL_MEM_FENCE);
+    }
+    own = scratch[0];
+    barrier(CLK_LOCAL_MEM_FENCE);
+#endif
+    return own;
+}
+
+static inline float8 body_sum(Span span, global const float8 *sums, local float8 *scratch) {
+    float8 sum = 0;
+    for (int k = get_local_id(0); k < blocks_of(span); k += CELL_GROUP) sum += sums[span.size.w + k];
+    return group_sum(sum, scratch);
+}
+
+// Gives the faces that a body owns its `motion`.
+kernel void set_wall_velocity(BLOCK_PARAMETERS, global const uint *walls, global float *wall_velocity) {
+    const Grid grid = grid_of(layout);
+    Block block = own_block(&grid, spans, count);
+    global const Body *body = bodies + block.body;
+    uint owner = spans[block.body].first.w;
+    for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+        int3 cell = cell_of_block(block.corner, k);
+        float3 velocity = velocity_at(body->motion, cell_centre(&grid, cell) - body->centre.xyz);
+        float speeds[] = {velocity.x, velocity.y, velocity.z};
+        for (int axis = 0; axis < 3; axis++) {
+            size_t face = axis * grid.cells + cell_index(&grid, cell);
+            if (walls[face] >> 24 == owner) wall_velocity[face] = speeds[axis];
+        }
+    }
+}
+
+// Writes each cell's area vector, and in w whether it lies on the rim of a seal.
+//
+// Where a body lies on another solid, no cell between them holds liquid. The pressure above would then hold it down
+// like a suction cup, though real liquid seeps in. So the sealed area is shared out among the cells round it.
+// A block's `seals` are its sealed area and the moment of that, then its cells on a rim, and whether any are wet.
+kernel void measure_surfaces(BLOCK_PARAMETERS, global const float *open, global const uint *walls,
+                             global const float *diagonal, global float4 *areas, global float8 *seals) {
+    local float8 scratch[CELL_GROUP];
+    const Grid grid = grid_of(layout);
+    Block block = own_block(&grid, spans, count);
+    uint owner = spans[block.body].first.w;
+    float3 centre = grid_coordinates(&grid, bodies[block.body].centre.xyz) - 0.5f;
+    bool is_active = active[block.tile];
+    float8 sum = 0;
+    for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+        int3 cell = cell_of_block(block.corner, k);
+        int index = cell_index(&grid, cell);
+        float3 area = 0;
+        float opening = 0;
+        bool is_near = false, meets_other = false, is_pinched = false;
+        for (int axis = 0; axis < 3 && all(cell < grid.shape - 1); axis++) {
+            size_t low = axis * grid.cells + index, high = low + stride_along(&grid, axis);
+            float2 closed = 1 - (float2)(open[low], open[high]);
+            float2 own = (float2)(walls[low] >> 24 == owner, walls[high] >> 24 == owner);
+            area += convert_float3(axis_step(axis)) * (closed.y * own.y - closed.x * own.x);
+            opening += 2 - closed.x - closed.y;
+            is_near |= own.x + own.y > 0;
+            meets_other |= dot(closed, 1 - own) > 0.5f;
+            is_pinched |= own.x != own.y && dot(closed, 1 - own) > 0.5f && dot(closed, own) > 0;
+        }
+        bool is_wet = is_active && diagonal[index] > 0, is_sealed = !is_wet && (is_pinched || opening == 0);
+        bool is_rim = is_near && meets_other && !is_sealed;
+        if (is_sealed) sum += (float8)(area, cross(convert_float3(cell) - centre, area), 0, 0);
+        sum.s6 += is_rim;
+        sum.s7 += is_wet && is_near;
+        areas[get_group_id(0) * BLOCK_CELLS + k] = is_wet ? (float4)(area, is_rim) : 0;
+    }
+    sum = group_sum(sum, scratch);
+    if (get_local_id(0) == 0) seals[get_group_id(0)] = sum;
+}
+
+// A work-group takes a body. It leaves the row of J that each cell on the rim adds to its own.
+kernel void share_seals(BLOCK_PARAMETERS, global const float8 *seals, global float8 *rim_rows) {
+    local float8 scratch[CELL_GROUP];
+    float8 sum = body_sum(spans[get_group_id(0)], seals, scratch);
+    if (get_local_id(0) == 0) rim_rows[get_group_id(0)] = sum / fmax(sum.s6, 1.0f);
+}
+
+#define PRODUCT_PARAMETERS \
+    global const float4 *areas, global const float8 *seals, global const float8 *rim_rows, global float8 *sums
+
+// Each block's part of J^T times the vector, with lengths in cells.
+kernel void sum_pressure(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global const float *vector) {
+    local float8 scratch[CELL_GROUP];
+    float8 sum = 0;
+    if (seals[get_group_id(0)].s7 > 0) {
+        const Grid grid = grid_of(layout);
+        Block block = own_block(&grid, spans, count);
+        float3 centre = grid_coordinates(&grid, bodies[block.body].centre.xyz) - 0.5f;
+        for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+            int3 cell = cell_of_block(block.corner, k);
+            float4 area = areas[get_group_id(0) * BLOCK_CELLS + k];
+            if (dot(area, area) == 0) continue;
+            float8 row = (float8)(area.xyz, cross(convert_float3(cell) - centre, area.xyz), area.w, 0);
+            sum += row * vector[cell_index(&grid, cell)];
+        }
+        sum = group_sum(sum, scratch);
+    }
+    if (get_local_id(0) == 0) sums[get_group_id(0)] = sum;
+}
+
+// The change of a body's motion that the summed pressures cause. `cell_mass` is that of a cell full of liquid.
+static inline Twist pushed(const Grid *grid, global const Body *body, float8 sum, float8 rim_row, float cell_mass) {
+    sum = (sum + rim_row * sum.s6) * cell_mass;
+    Twist impulse = {sum.s012, sum.s345 * grid->cell};
+    return response_to(body, impulse);
+}
+
+// Adds J W times those sums to the product. Where several bodies have a block on one tile, the first one's does it all.
+kernel void add_response(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, global float *product) {
+    local float8 scratch[CELL_GROUP];
+    const Grid grid = grid_of(layout);
+    Block own = own_block(&grid, spans, count);
+    for (int body = 0; body < count; body++) {
+        int block = block_at(spans[body], own.corner);
+        if (block < 0 || seals[block].s7 == 0) continue;
+        if (body < own.body || seals[get_group_id(0)].s7 == 0) return;
+        Twist change = pushed(&grid, bodies + body, body_sum(spans[body], sums, scratch), rim_rows[body], cell_mass);
+        float seepage = dot(rim_rows[body].s012, change.linear) + dot(rim_rows[body].s345, change.angular) * grid.cell;
+        for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+            int3 cell = cell_of_block(own.corner, k);
+            float4 area = areas[block * BLOCK_CELLS + k];
+            float3 velocity = velocity_at(change, cell_centre(&grid, cell) - bodies[body].centre.xyz);
+            product[cell_index(&grid, cell)] += dot(area, (float4)(velocity, seepage));
+        }
+    }
+}
+
+// Takes from the rims' inflows what seeps under the bodies as they move. It also raises the diagonal a little beside
+// them, or the solver would take liquid that a body has trapped for a sealed pocket, and let it be squeezed.
+kernel void add_seepage(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *inflow, global float *diagonal) {
+    const Grid grid = grid_of(layout);
+    Block own = own_block(&grid, spans, count);
+    for (int body = 0; body < count; body++) {
+        int block = block_at(spans[body], own.corner);
+        if (block < 0 || seals[block].s7 == 0) continue;
+        if (body < own.body || seals[get_group_id(0)].s7 == 0) return;
+        Twist motion = bodies[body].motion;
+        float seepage = dot(rim_rows[body].s012, motion.linear) + dot(rim_rows[body].s345, motion.angular) * grid.cell;
+        for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+            int index = cell_index(&grid, cell_of_block(own.corner, k));
+            float4 area = areas[block * BLOCK_CELLS + k];
+            inflow[index] -= area.w * seepage;
+            if (dot(area, area) > 0) diagonal[index] *= 1.00001f;
+        }
+    }
+}
+
+// A work-group takes a body, and gives it the push of the pressures that were last summed.
+kernel void push_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass) {
+    local float8 scratch[CELL_GROUP];
+    const Grid grid = grid_of(layout);
+    int body = get_group_id(0);
+    Twist change = pushed(&grid, bodies + body, body_sum(spans[body], sums, scratch), rim_rows[body], cell_mass);
+    if (get_local_id(0) == 0) bodies[body].push = change;
+}
