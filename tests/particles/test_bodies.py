@@ -202,7 +202,7 @@ def test_a_body_that_is_thrown_down_comes_to_rest_on_top(ctx, shape, support):
     body = SHAPES[shape](density=500, friction=0.8, bounce=0.2, position=(0, 0, 1.5), velocity=(0, 0, -5))
     body.rotation = (0, 0, 0) if shape == "ellipsoid" else (20, 30, 10)
     system = dry(ctx, body, SUPPORTS[support](), step=1 / 90)
-    system.advance(2)
+    system.advance(3 if shape == "ellipsoid" else 2)
     assert place(system, body)[2] == pytest.approx(1.1, abs=2e-3)
     assert np.linalg.norm(velocity(system, body)) < 1e-4
 

@@ -42,7 +42,6 @@ class Bodies:
         self._context, self._kinematics = ctx, kinematics
         self.listed: dict[Collider, Body] = {}  # all of the system's
         self.own: list[Body] = []  # those that this system moves, and does not only meet
-        self.speed = 0.0  # of the fastest point of any body
         self._borrowed: set[Collider] = set()
         self._shapes: dict[Collider, Shape] = {}
         self._solids: tuple[object, Solids] | None = None
@@ -142,7 +141,7 @@ class Bodies:
         is_held = self._is_forced & (speeds * dt < _STILL * self._radii)
         moving[is_held] = after[is_held] = 0
         after[:, 1] = poses.precessed(after[:, 1], dt)
-        ends, self.speed = poses.moved(moving, dt), float(speeds.max())
+        ends = poses.moved(moving, dt)
         for body, end, motion, push in zip(self.own, ends, after, rows[:, _PUSH] / dt, strict=True):
             body.matrix, body.motion, body.push, body.fraction = end, motion, push, self._kinematics.fractions[1]
         self._set_ends(self.own, ends)
@@ -152,14 +151,13 @@ class Bodies:
             "each": [body.state() for body in self.listed.values()],
             "contacts": self._contacts.state() if self._contacts else None,
             "last_dt": self._last_dt,
-            "speed": self.speed,
         }
 
     def restore(self, setup: Setup, state: Tree) -> None:
         self.follow(setup)
         for body, saved in zip(self.listed.values(), state["each"], strict=True):
             body.restore(saved)
-        self._last_dt, self.speed = take(state, "last_dt", NonNegative), take(state, "speed", NonNegative)
+        self._last_dt = take(state, "last_dt", NonNegative)
         if state["contacts"] is not None:
             self._table()
             self._device().restore(state["contacts"])

@@ -12,6 +12,7 @@ from clarion.particles._solvers.solids.solids import Solids
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
+    from clarion.particles._solvers.liquid.coupling import BodyCoupling
 
 _HERE = Path(__file__).parent
 _TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
@@ -69,10 +70,14 @@ class LiquidFields:
             self._scatter(parity, starts, points, motions, affine, visible)
         self._normalise()
 
-    def project(self, surface_pressure: Buffer | None = None) -> None:
+    def project(self, surface_pressure: Buffer | None = None, bodies: BodyCoupling | None = None) -> None:
         """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
         self._build(surface_pressure)
+        if bodies:
+            bodies.join_system()
         self.solver.prepare(self.active)
-        self.solver.solve(self.inflow, self.pressure, tolerance=_TOLERANCE)
+        self.solver.solve(self.inflow, self.pressure, _TOLERANCE, extra=bodies.add_response if bodies else None)
+        if bodies:
+            bodies.push()
         self.solver.solve(self._excess, self._potential, iterations=_CORRECTION_ITERATIONS)
         self._apply(surface_pressure)

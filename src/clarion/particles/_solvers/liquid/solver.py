@@ -14,6 +14,7 @@ from clarion.fields.grid import Grid
 from clarion.geometry.cell_sort import CellSort
 from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Step
+from clarion.particles._solvers.liquid.coupling import BodyCoupling
 from clarion.particles._solvers.liquid.fields import LiquidFields
 from clarion.particles._solvers.neighbours.pouring import PouringSolver
 from clarion.particles._solvers.neighbours.solver import Substep
@@ -62,10 +63,16 @@ class LiquidSolver(PouringSolver):
         self._expected = [0.0] * (_STALE_STEPS + 1)  # the greatest that each of the last steps was given
         self._last_dt = self.model.max_step
         self._has_warned = False
+        self._coupling: BodyCoupling | None = None
 
     @property
     def nbytes(self) -> int:
-        return super().nbytes + self.fields.nbytes + self._visible.nbytes
+        return (
+            super().nbytes
+            + self.fields.nbytes
+            + self._visible.nbytes
+            + (self._coupling.nbytes if self._coupling else 0)
+        )
 
     def uniforms(self) -> dict[str, Any]:
         grid = self.fields.grid
@@ -127,18 +134,26 @@ class LiquidSolver(PouringSolver):
         self._spread_twins(step)
         self._sort()
         fields.solids.update(step, self._run)
+        if bodies := self._couple_bodies():
+            bodies.begin(self._run, step.dt, self.model.density)
         shared = *step.arguments, *fields.solids.arguments, grid.starts, grid.points
         self._over_entries(program.prepare_liquid)(
             *shared, grid.order, self._motions, self._visible, fields.wanted, fields.top_speed
         )
         fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
-        fields.project()
+        fields.project(bodies=bodies)
+        if bodies:
+            self._run.finish_bodies(step)
         self._over_entries(program.move_liquid)(
             *shared, self._motions, self._visible, fields.velocity, fields.weight, step.slots, self._fastest,
             fields.top_speed,
         )  # fmt: skip
         self._expected = [*self._expected[1:], 0.0]
         self._warn_of_failure()
+
+    def _couple_bodies(self) -> BodyCoupling | None:
+        self._coupling = (self._coupling or BodyCoupling(self.context, self.fields)) if self._run.bodies.own else None
+        return self._coupling
 
     @property
     def _affine(self) -> Any:
