@@ -22,6 +22,7 @@ BENCHMARKS = {
     "pair_rules": Benchmark("Simulation"),
     "algorithms": Benchmark("Algorithms and geometry"),
     "pressure": Benchmark("Algorithms and geometry"),
+    "meshing": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),
     "raytracing": Benchmark("Drawing and sharing"),
     "meshes": Benchmark("Drawing and sharing"),

@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from clarion.geometry._mesh import Mesh, _Surface
 
-__all__ = ["adopted_mesh", "surface_key", "welded"]
+__all__ = ["adopted_mesh", "given_normals", "surface_key", "welded"]
 
 _Floats = NDArray[np.float32]
 
@@ -24,6 +24,11 @@ def adopted_mesh(
     mesh._surface = _Surface(triangles, len(vertices), None, None, (), None)
     mesh._surface.base_colors = colors
     return mesh
+
+
+def given_normals(mesh: Mesh) -> _Floats | None:
+    """The normals that the mesh was made with, if any."""
+    return mesh._normals
 
 
 def surface_key(mesh: Mesh) -> Hashable:

@@ -9,17 +9,29 @@
 
 INLINE float8 as_source(float8 row, int holds_integers) { return holds_integers ? convert_float8(as_int8(row)) : row; }
 
+// Along Y or Z.
 kernel void blur_across(LATTICE_PARAMETERS, BLUR_PARAMETERS, int axis, int holds_integers) {
     Lattice lattice = THE_LATTICE;
     int3 node = row_start(tile_corners, own_row());
     float weights[TILE_SIDE] = TAPS;
     float8 sum = centre * as_source(source[own_row()], holds_integers);
     if (row_is_in_tank(&lattice, node)) {
+        // The taps lie in three tiles, which are looked up once. Nodes are counted from the start of the middle one.
+#define ALONG(vector) (axis == 1 ? (vector).y : (vector).z)
+        int own = ALONG(node) & 7, start = ALONG(node) - own, stride = axis == 1 ? 1 : TILE_SIDE;
+        int first = ALONG(lattice.first) - start, last = ALONG(lattice.last) - start;
+#undef ALONG
+        uint before = row_at(&lattice, node - (own + TILE_SIDE) * axis_step(axis)), middle = own_row() - own * stride;
+        uint after = row_at(&lattice, node - (own - TILE_SIDE) * axis_step(axis));
 #pragma unroll
-        for (int k = 1; k <= TILE_SIDE; k++)
-            if (weights[k - 1] > 0)
-                sum += weights[k - 1] * (as_source(row_beside(&lattice, source, node, -k * axis_step(axis)), holds_integers)
-                                         + as_source(row_beside(&lattice, source, node, k * axis_step(axis)), holds_integers));
+        for (int k = 1; k <= TILE_SIDE; k++) {
+            if (weights[k - 1] == 0) break;
+            int low = own - k, high = own + k;
+            if (low < first || high > last) low = MIRRORED(low, first, last), high = MIRRORED(high, first, last);
+#define TAP(n) as_source(source[(n < 0 ? before : n < TILE_SIDE ? middle : after) + (n & 7) * stride], holds_integers)
+            sum += weights[k - 1] * (TAP(low) + TAP(high));
+#undef TAP
+        }
     }
     target[own_row()] = sum;
 }

@@ -51,9 +51,9 @@ INLINE bool row_is_in_tank(const Lattice *lattice, int3 node) {
 }
 
 // Fields are mirrored in the walls, so that the liquid does not thin out towards them.
-INLINE int3 mirrored(const Lattice *lattice, int3 node) {
-    return max(min(max(node, 2 * lattice->first - node), 2 * lattice->last - node), lattice->first);
-}
+#define MIRRORED(node, first, last) max(min(max(node, 2 * (first) - (node)), 2 * (last) - (node)), first)
+
+INLINE int3 mirrored(const Lattice *lattice, int3 node) { return MIRRORED(node, lattice->first, lattice->last); }
 
 // The row that lies some steps along Y or Z from a node's.
 INLINE float8 row_beside(const Lattice *lattice, global const float8 *field, int3 node, int3 steps) {

@@ -9,7 +9,7 @@
 #define LEVEL_PER_UNIT (1 / (SQRT_2_PI * BLUR))  // the slope of the fraction through a flat surface
 
 #define SPARSEST 0.05f  // a fraction just under that at a lone drop's surface
-#define SHEET_SHARPENING 0.36f  // fitted to the volumes of sheets that are 3 to 6 particles thick
+#define SHEET_SHARPENING 0.33f  // fitted to the volumes of sheets that are 3 to 6 particles thick
 
 // Fitted to the volumes of sheets, threads and drops. `thin_axes` is 1, 2 and 3 in those. It is negative in a gap between
 // two parts, where the particles' mean lies in the air.
@@ -50,7 +50,7 @@ kernel void smooth_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, g
     // Blurring moves a surface by its curvature, and thins a sheet. These terms undo both, which keeps the volume.
     float8 across = second_along_gradient(&lattice, blurred, node, per_voxel, &wide);
     float8 excess = (wide.value - 0.5f - SHEET_SHARPENING * across) / (1 + SHEET_SHARPENING);
-    excess -= 0.5f / clamp(steepness, 0.6f, 1.0f) * (laplacian(&wide) - across);
+    excess -= (0.25f + 0.25f / clamp(steepness, 0.4f, 1.0f)) * (laplacian(&wide) - across);
     float8 level = levels[own_row()], smooth = 0.5f + excess * (width / BLUR);
     // A large change would remove a drop or close a gap.
     share *= 1.0f - smoothstep(0.2f, 0.4f, fabs(clamp(smooth, 0.1f, 0.9f) - clamp(level, 0.1f, 0.9f)));

@@ -1,7 +1,7 @@
 // Marching cubes. A node owns the three edges and the cube on its high side, and each crossed edge has one vertex.
 // Vertices and triangles are numbered by a scan over the rows, so their order is fixed.
 #pragma once
-#include "splat.cl"
+#include "lattice.cl"
 
 #define CASE_SIZE 16  // see cases.py
 #define LEAST_SHARE 0.01f  // of an edge, between a vertex and a node, so that no two vertices coincide
@@ -133,27 +133,4 @@ kernel void place_vertices(LATTICE_PARAMETERS, global const int4 *tile_corners, 
     }
     vstore3(position, vertex, positions);
     vstore3(normal, vertex, normals);
-}
-
-// Gives each vertex the weighted mean of the nearby particles' velocities and colours.
-kernel void sample_particles(SORTED_PARAMETERS, global const uint *order, global const float4 *particle_velocities,
-                             uint count, global const float *positions, global float *velocities, global float4 *colors) {
-    uint vertex = get_global_id(0);
-    if (vertex >= count) return;
-    float3 position = vload3(vertex, positions), velocity = 0;
-    float4 color = 0;
-    float total = 0, per_area = 1 / (layout.s3 * layout.s3);
-    FOR_EACH_RUN(run, layout, starts, position)
-        for (uint j = run.x; j < run.y; j++) {
-            float4 point = points[j];
-            float3 offset = point.xyz - position;
-            float nearness = max(1 - (offset.x * offset.x + offset.y * offset.y + offset.z * offset.z) * per_area, 0.0f);
-            float weight = nearness * nearness * nearness + 1e-12f;
-            total += weight;
-            velocity += weight * particle_velocities[order[j]].xyz;
-            color += weight * convert_float4(as_uchar4(point.w));
-        }
-    vstore3(total > 0 ? velocity / total : velocity, vertex, velocities);
-    // Rounding keeps a uniform colour exact.
-    colors[vertex] = total > 0 ? min(rint(color * (16 / total)) / (16 * 255), 1.0f) : (float4)1;
 }

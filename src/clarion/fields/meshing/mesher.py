@@ -24,7 +24,8 @@ if TYPE_CHECKING:
 
 # These lengths are in units: the particles' spacing, or a voxel if that is longer.
 _BLUR = 0.9  # the standard deviation of the Gaussian round a particle
-_REACH = 2.6  # how far a vertex looks for particles, and the least margin of tiles round a particle
+_LEAST_MARGIN = 2.6  # of tiles round a particle
+_REACH = 1.8  # how far a vertex looks for particles
 
 _PARTICLE_SUM = 2**16  # what a particle adds to its nodes in all
 _SPLINE_VARIANCE = 0.25  # in square voxels
@@ -51,7 +52,7 @@ class DeviceMesh(NamedTuple):
 class Mesher:
     """Meshes the particles that the caller writes to `positions` and `velocities`.
 
-    A position's w has the bytes of its colour, and one that is not finite is left out.
+    A position's w has the bytes of its colour, and one that is not finite is left out. `build` spoils the positions.
     """
 
     def __init__(self, ctx: Context, capacity: int) -> None:
@@ -68,13 +69,15 @@ class Mesher:
             return None
         voxel = spacing / settings.resolution
         unit = max(spacing, voxel)
-        margin = max(_REACH * unit, 1.5 * settings.smoothing * spacing)
+        margin = max(_LEAST_MARGIN * unit, 1.5 * settings.smoothing * spacing)
         lattice = Lattice.around(extent, None if tank is None else np.array(tank), voxel, margin)
         if (excess := lattice.tile_count / min(_MOST_SPANNED_TILES, self._context.device.max_allocation // 8)) > 1:
             sides = " by ".join(f"{side:.3g}" for side in extent[1] - extent[0])
             raise _too_large(f"the particles are spread over {sides} m", settings, excess)
         self._neighbours.configure(_REACH * unit, lattice.bounds)
         self._neighbours.build(self.positions, count)
+        # The neighbour grid has its own copy of the positions, so their buffer is free.
+        self._over("sort_velocities", count)(*self._sorted, self._neighbours.order, self.velocities, self.positions)
         tiles = self._find_tiles(lattice, count, margin, settings)
         levels = self._level_set(tiles, count, spacing, unit, settings.smoothing * spacing)
         # Through a flat surface, the level falls as a Gaussian's integral does.
@@ -135,7 +138,7 @@ class Mesher:
         tiles.run("connect_rows", insides, self._cases, crossings, totals, edges, triangles)
         place, sample = self._over("place_vertices", count), self._over("sample_particles", count)
         place(*tiles.arguments, tiles.corners, insides, levels, surface, count, edges, vertices, normals)
-        sample(*self._sorted, self._neighbours.order, self.velocities, count, vertices, velocities, colors)
+        sample(*self._sorted, self.positions, count, vertices, normals, velocities, colors)
         return DeviceMesh(count, triangle_count, triangles, arrays)
 
     @property

@@ -3,3 +3,4 @@
 #include "blur.cl"
 #include "level_set.cl"
 #include "marching.cl"
+#include "sampling.cl"

@@ -32,14 +32,16 @@ kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
     if (get_global_id(0) >= neighbour_total(layout, starts)) return;
     Lattice lattice = THE_LATTICE;
     float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz);
-    int3 nearest = convert_int3(at + 0.5f), nodes[3];
+    int3 nearest = convert_int3(at + 0.5f), tiles[3], places[3];  // each axis's term of a tile's and a node's index
     float3 offset = at - convert_float3(nearest);
     float3 weights[3] = {0.5f * (0.5f - offset) * (0.5f - offset), 0.75f - offset * offset, 0.5f * (0.5f + offset) * (0.5f + offset)};
 #pragma unroll
     for (int k = 0; k < 3; k++) {
-        nodes[k] = mirrored(&lattice, nearest + k - 1);
+        int3 node = mirrored(&lattice, nearest + k - 1);
+        tiles[k] = (node >> 3) * (int3)(1, lattice.tiles.x, lattice.tiles.x * lattice.tiles.y);
+        places[k] = (node & 7) * (int3)(1, TILE_SIDE, TILE_ROWS);
         // A node on a wall gets as much again from the particle's mirror image.
-        weights[k] *= (nodes[k] == lattice.first) | (nodes[k] == lattice.last) ? (float3)2 : (float3)1;
+        weights[k] *= (node == lattice.first) | (node == lattice.last) ? (float3)2 : (float3)1;
     }
 #pragma unroll
     for (int z = 0; z < 3; z++)
@@ -47,7 +49,8 @@ kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
         for (int y = 0; y < 3; y++)
 #pragma unroll
             for (int x = 0; x < 3; x++) {
-                uint share = weights[z].z * weights[y].y * weights[x].x * PARTICLE_SUM + 0.5f;
-                atomic_add(sums + node_index(&lattice, (int3)(nodes[x].x, nodes[y].y, nodes[z].z)), share);
+                int share = PARTICLE_SUM * weights[z].z * weights[y].y * weights[x].x + 0.5f;
+                uint tile = tile_numbers[tiles[z].z + tiles[y].y + tiles[x].x];
+                atomic_add(sums + (tile * TILE_ROWS * TILE_SIDE + places[z].z + places[y].y + places[x].x), share);
             }
 }

@@ -16,7 +16,7 @@ static float4 corner_normal(uint corner, global const float *vertices, global co
 // The corners that share place p are by_place[starts[p]] up to by_place[starts[p + 1]].
 kernel void shade_corners(uint count, float crease_cosine, global const float *vertices, global const uchar4 *colors,
                           global const uint *indices, global const uint *places, global const uint *starts,
-                          global const uint *by_place, global float4 *corners) {
+                          global const uint *by_place, global const float *given, global float4 *corners) {
     uint corner = get_global_id(0);
     if (corner >= count) return;
     float3 own = corner_normal(corner, vertices, indices).xyz, sum = own * 1e-6f;
@@ -25,6 +25,10 @@ kernel void shade_corners(uint count, float crease_cosine, global const float *v
         float4 other = corner_normal(by_place[i], vertices, indices);
         float cosine = dot(own, other.xyz);
         if (fabs(cosine) > crease_cosine + 1e-6f) sum += other.xyz * copysign(other.w, cosine);
+    }
+    if (given) {  // the mesh's own normals
+        float3 normal = vload3(indices[corner], given);
+        if (fabs(dot(own, normal)) > crease_cosine + 1e-6f) sum = normal * copysign(1.0f, dot(own, normal));
     }
     // Three bytes fit a float exactly.
     uint4 color = convert_uint4(colors[indices[corner]]);

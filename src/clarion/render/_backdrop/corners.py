@@ -6,7 +6,7 @@ import numpy as np
 
 from clarion.compute import Buffer, Context
 from clarion.geometry import Mesh
-from clarion.geometry.inspection import welded
+from clarion.geometry.inspection import given_normals, welded
 from clarion.types import float4
 
 _GROUP = 64
@@ -26,6 +26,7 @@ def shading_corners(ctx: Context, mesh: Mesh, crease: float) -> Buffer:
         ctx.buffer(mesh.vertices),
         ctx.buffer(colors.astype("u1")),
         *(ctx.buffer(array.astype("u4")) for array in (indices, places, starts, np.argsort(places, kind="stable"))),
+        None if (normals := given_normals(mesh)) is None else ctx.buffer(normals),
         corners,
     )
     return corners
