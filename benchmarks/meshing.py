@@ -1,4 +1,4 @@
-"""The surface of a rough sea with spray, against pysplashsurf on a CPU. Each mesh must be closed, and hold the volume."""
+"""The surface of a rough sea with spray, against pysplashsurf on a CPU. Each mesh must close, and hold the volume."""
 
 import tempfile
 from pathlib import Path

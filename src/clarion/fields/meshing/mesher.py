@@ -15,8 +15,7 @@ from clarion.fields.grid import TILE_SIDE
 from clarion.fields.meshing.cases import triangle_table
 from clarion.fields.meshing.lattice import Lattice
 from clarion.fields.meshing.settings import LEAST_RESOLUTION, Meshing
-from clarion.geometry import Bounds, Mesh, NeighbourGrid
-from clarion.geometry.inspection import adopted_mesh
+from clarion.geometry import Bounds, NeighbourGrid
 from clarion.types import float4
 
 if TYPE_CHECKING:
@@ -36,17 +35,8 @@ _MOST_TILES = 2**22  # so that 32 bits can number the nodes
 _MOST_SPANNED_TILES = 2**28
 
 
-class DeviceMesh(NamedTuple):
-    """A mesh in a mesher's own buffers, which the next mesh replaces."""
-
-    vertex_count: int
-    triangle_count: int
-    triangles: Buffer
-    vertex_arrays: dict[str, Buffer]
-
-    def read(self) -> Mesh:
-        arrays = {name: buffer.read(size=self.vertex_count) for name, buffer in self.vertex_arrays.items()}
-        return adopted_mesh(triangles=self.triangles.read(size=self.triangle_count), **arrays)
+# The arrays of a Mesh by name: a mesher's own buffer, which the next mesh replaces, and how many of its rows are used.
+DeviceMesh = dict[str, tuple["Buffer", int]]
 
 
 class Mesher:
@@ -139,7 +129,7 @@ class Mesher:
         place, sample = self._over("place_vertices", count), self._over("sample_particles", count)
         place(*tiles.arguments, tiles.corners, insides, levels, surface, count, edges, vertices, normals)
         sample(*self._sorted, self.positions, count, vertices, normals, velocities, colors)
-        return DeviceMesh(count, triangle_count, triangles, arrays)
+        return {name: (buffer, count) for name, buffer in arrays.items()} | {"triangles": (triangles, triangle_count)}
 
     @property
     def _sorted(self) -> tuple[Any, ...]:

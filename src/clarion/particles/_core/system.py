@@ -286,8 +286,7 @@ class System:
         spacing_of(self._model)
         self.start()
         self._run.solver.check()
-        built = self._surfacer.build(self._run, meshing)
-        return None if built is None else built.read()
+        return self._surfacer.read(self._run, meshing)
 
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.

@@ -1,13 +1,16 @@
-"""Hands a system's particles to the mesher."""
+"""Hands a system's particles to the mesher, and reads the mesh to the host."""
 
 from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
 from clarion.fields.meshing import Mesher, Meshing
+from clarion.geometry import Mesh
+from clarion.geometry.inspection import adopted_mesh
+from clarion.particles._output.columns import Column
 from clarion.particles._output.visitor import Visitor
 
 if TYPE_CHECKING:
@@ -29,6 +32,16 @@ class Surfacer:
 
     def __init__(self) -> None:
         self._mesher: Mesher | None = None
+        self._columns: dict[str, Column] = {}
+
+    def read(self, run: Run, settings: Meshing) -> Mesh | None:
+        if (built := self.build(run, settings)) is None:
+            return None
+        arrays: dict[str, Any] = {}
+        for name, (buffer, rows) in built.items():
+            column = self._columns.setdefault(name, Column(buffer.dtype, buffer.shape[1:]))
+            arrays[name] = buffer.read(column.lend(buffer.context, rows, in_place=False)[0], size=rows)
+        return adopted_mesh(**arrays)
 
     def build(self, run: Run, settings: Meshing) -> DeviceMesh | None:
         storage, model = run.storage, run.setup.model
