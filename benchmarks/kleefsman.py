@@ -24,14 +24,18 @@ PROBES = 0.496, 0.992, 1.488, 2.638  # the x of each height probe
 SENSORS = 0.021, 0.061  # the z of P1 and P2, on the face of the box
 ARRIVAL, IMPULSES = 0.393, (13_390, 10_960)  # measured: when P1 passes 500 Pa, and P1 and P2 in Pa s
 
-# Counts the particles in a column round each probe, and sums the pressures of those in front of each sensor.
+# A height is the volume of liquid, without spray, in a column round its probe, over that column's area.
+# A pressure is the mean of the particles in front of its sensor.
 GAUGES = """
 #define VISIT_PARAMETERS global int *sums, float4 probes, float2 sensors, float spacing
 #define VISIT_ARGUMENTS sums, probes, sensors, spacing
 void visit(Particle p, VISIT_PARAMETERS) {
     float x[] = {probes.x, probes.y, probes.z, probes.w}, z[] = {sensors.x, sensors.y};
-    if (fabs(p.position.y) > 3 * spacing) return;
-    for (int k = 0; k < 4; k++) if (fabs(p.position.x - x[k]) < spacing) atomic_inc(sums + k);
+    if (fabs(p.position.y) > 0.06f || p.density < 500) return;
+    for (int k = 0; k < 4; k++) {
+        float weight = 1 - fabs(p.position.x - x[k]) / 0.04f;
+        if (weight > 0) atomic_add(sums + k, convert_int_rte(256 * weight));
+    }
     for (int k = 0; k < 2; k++) {
         if (fabs(p.position.x - 0.8245f - spacing) > spacing || fabs(p.position.z - z[k]) > spacing) continue;
         atomic_inc(sums + 4 + k);
@@ -40,10 +44,10 @@ void visit(Particle p, VISIT_PARAMETERS) {
 }"""
 
 
-def dam(ctx, spacing):
+def dam(ctx, spacing, **settings):
     water = particles.BoxEmitter(position=(2.606, 0, 0.275), size=(1.228, 1, 0.55), fill=True)
     box = particles.BoxCollider(position=(0.744, 0, 0.0805), size=(0.161, 0.403, 0.161))
-    model = particles.Liquid(spacing=spacing, bounds=TANK)
+    model = particles.Liquid(spacing=spacing, bounds=TANK, **settings)
     capacity = round((1.228 / spacing + 0.25) * (1 / spacing + 0.25) * (0.55 / spacing + 0.25))
     return particles.System(ctx, capacity, model=model, emitters=[water], forces=[particles.Gravity()], colliders=[box])
 
@@ -60,7 +64,11 @@ def gauge_readings(system, seconds=SECONDS):
         system.advance(DT, then=gauges)
         readings.append(sums.read_async())
     found = np.array([each.result() for each in readings], "f8")
-    return np.arange(1, frames + 1) * DT, found[:, :4] * spacing / 12, found[:, 6:] / found[:, 4:6].clip(1)
+    return (
+        np.arange(1, frames + 1) * DT,
+        found[:, :4] / 256 * spacing**3 / (0.04 * 0.12),
+        found[:, 6:] / found[:, 4:6].clip(1),
+    )
 
 
 def errors(times, pressures):

@@ -33,6 +33,7 @@ class LiquidFields:
         self._mass = ctx.zeros(grid.cells, "i4")
         self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
+        self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
         self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
 
         defines = tile_defines(ctx.device)
@@ -54,7 +55,13 @@ class LiquidFields:
             inflow=self.inflow, excess=self._excess,
         )  # fmt: skip
         self._apply = grid.over_tiles(projection.apply_pressure).bind(
-            **common, **cells, **faces, wall_flags=solids.wall_flags, pressure=self.pressure, potential=self._potential
+            **common,
+            **cells,
+            **faces,
+            wall_flags=solids.wall_flags,
+            pressure=self.pressure,
+            potential=self._potential,
+            changes=self.change,
         )
 
     @property

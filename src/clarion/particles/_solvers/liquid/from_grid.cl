@@ -37,21 +37,26 @@ INLINE float4 interpolate(float8 corners, float3 past) {
 typedef struct {
     float3 velocity;
     Affine affine;
+    float3 detail;  // what the particle's own velocity had that the grid could not hold; FLIP keeps it
 } GridMotion;
 
-INLINE GridMotion motion_of_rows(const float4 *rows) {
-    GridMotion motion = {(float3)(rows[0].w, rows[1].w, rows[2].w), {{rows[0].xyz, rows[1].xyz, rows[2].xyz}}};
+INLINE GridMotion motion_of_rows(const float4 *rows, float3 detail) {
+    GridMotion motion = {(float3)(rows[0].w, rows[1].w, rows[2].w), {{rows[0].xyz, rows[1].xyz, rows[2].xyz}}, detail};
     return motion;
 }
 
-INLINE GridMotion motion_in_the_open(const Grid *grid, global const float *velocity, float3 at) {
+// `change` is what this step's pressure has added to each face's velocity.
+INLINE GridMotion motion_in_the_open(const Grid *grid, global const float *velocity, global const float *change,
+                                     float3 at, float3 own) {
     float4 rows[3];
+    float before[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         Stencil stencil = stencil_of(at, axis);
         rows[axis] = interpolate(load_corners(grid, velocity + axis * grid->cells, stencil), stencil.past);
+        before[axis] = rows[axis].w - interpolate(load_corners(grid, change + axis * grid->cells, stencil), stencil.past).w;
     }
-    return motion_of_rows(rows);
+    return motion_of_rows(rows, own - vload3(0, before));
 }
 
 // 1 for each face whose cell's centre, in the particle's own layer along the axis, is among the `visible` ones.
@@ -71,10 +76,10 @@ typedef struct {
 
 // A face in a wall, or beyond a thin one, has no velocity for this particle. It takes that of the open faces, less
 // what heads into the wall, so the liquid slips. A drop may leave a wall, but liquid cannot.
-INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity, const GridWalls *walls, float3 at,
-                                  float3 own, uint visible, bool is_drop) {
+INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity, global const float *change,
+                                  const GridWalls *walls, float3 at, float3 own, uint visible, bool is_drop) {
     Corners8 values[3], usable[3];
-    float means[3];
+    float means[3], changes[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         Stencil stencil = stencil_of(at, axis);
@@ -82,10 +87,14 @@ INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity
         float8 open = load_corners(grid, walls->open + axis * grid->cells, stencil);
         usable[axis].all = open > 0.0f ? visible_faces(visible, at, axis) : (float8)0;
         // The particle's own velocity counts a little, for when it sees no face at all.
+        float per_weight = native_recip(interpolate(usable[axis].all, stencil.past).w + 1e-4f);
         means[axis] = (interpolate(values[axis].all * usable[axis].all, stencil.past).w + 1e-4f * ROTATED(own, axis).x)
-                      / (interpolate(usable[axis].all, stencil.past).w + 1e-4f);
+                      * per_weight;
+        float8 added = load_corners(grid, change + axis * grid->cells, stencil);
+        changes[axis] = interpolate(added * usable[axis].all, stencil.past).w * per_weight;
     }
     float3 mean = (float3)(means[0], means[1], means[2]);
+    float3 detail = (own - mean + vload3(0, changes)) * (1 - walls->stickiness);
     float4 rows[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
@@ -98,13 +107,14 @@ INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity
             normal *= native_rsqrt(fmax(dot(normal, normal), 1.0f));
             float3 wall = (float3)(walls->velocity[index], walls->velocity[grid->cells + index],
                                    walls->velocity[2 * grid->cells + index]);
+            detail -= normal * dot(detail, normal);
             float leaving = dot(mean - wall, normal);
             if (is_drop && visible == 255) leaving = fmin(leaving, 0.0f);
             values[axis].at[k] = ROTATED(mix(mean - normal * leaving, wall, walls->stickiness), axis).x;
         }
         rows[axis] = interpolate(values[axis].all, stencil.past);
     }
-    return motion_of_rows(rows);
+    return motion_of_rows(rows, detail);
 }
 
 // The density correction, in cells, from the faces of the particle's own cell.

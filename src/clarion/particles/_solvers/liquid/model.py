@@ -46,8 +46,11 @@ class Liquid(NeighbourModel, kind="liquid"):
     viscosity: NonNegative = setting(default=1e-3, doc="In Pa s; honey's is about 10.", span=(0, 100))
     surface_tension: NonNegative = setting(default=0.072, doc="In N/m.", span=(0, 20))
     stickiness: Fraction = setting(default=0.0, doc="From walls that it slips along, to 1 for no slip.", span=(0, 1))
+    flip: Fraction = setting(
+        default=0.9, doc="From 0 for smooth APIC, to 1 for FLIP, which is livelier and noisier.", span=(0, 1)
+    )
     cfl: Annotated[float, Meta(ge=0.1, le=100)] = setting(
-        default=4.0, doc="The most cells that a particle crosses in a step. Less is more exact.", span=(0.5, 8)
+        default=2.5, doc="The most cells that a particle crosses in a step. Less is more exact.", span=(0.5, 8)
     )
     max_substeps: Annotated[int, Meta(ge=1, le=10**6)] = setting(
         default=64, doc="In `max_step`. With fewer than `cfl` asks for it is still stable.", span=(1, 100)

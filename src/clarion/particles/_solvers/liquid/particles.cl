@@ -62,8 +62,8 @@ INLINE bool sweep_liquid(const System *system, float3 *position, float3 *velocit
 kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
                         global const float4 *restrict points, global const float4 *restrict motions,
                         global const uchar *restrict visible, global const float *restrict face_velocity,
-                        global const float *restrict face_shift, uint high_water, global uint *fastest,
-                        global uint *top_speed) {
+                        global const float *restrict face_change, global const float *restrict face_shift, float flip,
+                        uint high_water, global uint *fastest, global uint *top_speed) {
     const System system = SYSTEM;
     constant Liquid *liquid = &params->model;
     const Grid grid = grid_of_liquid(liquid);
@@ -92,15 +92,15 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         GridMotion found;
         if (flags & (NEAR_WALL | NEAR_THIN)) {
             const GridWalls nearby = {open, wall_velocity, walls, liquid->stickiness};
-            found = motion_by_walls(&grid, face_velocity, &nearby, at, velocity, flags & NEAR_THIN ? visible[j] : 255,
-                                    !is_liquid(model_fraction[index]));
+            found = motion_by_walls(&grid, face_velocity, face_change, &nearby, at, velocity,
+                                    flags & NEAR_THIN ? visible[j] : 255, !is_liquid(model_fraction[index]));
         } else {
-            found = motion_in_the_open(&grid, face_velocity, at);
+            found = motion_in_the_open(&grid, face_velocity, face_change, at, velocity);
         }
-        // The grid holds only finite numbers, so a velocity that is not must be kept to be noticed.
-        velocity = found.velocity + 0 * velocity;
+        velocity = found.velocity + flip * found.detail;
         motion.w = store_affine(affine, slot, found.affine);
         shift = shift_at(&grid, face_shift, at) * grid.cell;
+        if (is_liquid(model_fraction[index])) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
         if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
         if (COLLIDER_COUNT && flags & NEAR_DRAIN) lives = !is_at_drain(&system, position);
     }

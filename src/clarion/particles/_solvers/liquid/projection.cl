@@ -105,7 +105,7 @@ kernel void apply_pressure(float8 layout, global const uint *active, global cons
                            global const float *restrict open, global const uchar *restrict wall_flags,
                            global const float *restrict pressure, global const float *restrict potential,
                            global const float *restrict surface_pressure, global float *restrict velocity,
-                           global float *restrict weight) {
+                           global float *restrict weight, global float *restrict changes) {
     if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
     const Solution solved = {fraction, open, pressure, potential, surface_pressure};
@@ -119,6 +119,7 @@ kernel void apply_pressure(float8 layout, global const uint *active, global cons
             if (change.z == 0 && weight[face] > 0 && open[face] > 0)
                 change = extrapolated_change(&grid, &solved, axis, cell, wall_flags[index] & NEAR_THIN);
             velocity[face] += change.x;
+            changes[face] = change.x;
             weight[face] = change.y;
         }
     }

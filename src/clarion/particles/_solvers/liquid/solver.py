@@ -145,8 +145,8 @@ class LiquidSolver(PouringSolver):
         if bodies:
             self._run.finish_bodies(step)
         self._over_entries(program.move_liquid)(
-            *shared, self._motions, self._visible, fields.velocity, fields.weight, step.slots, self._fastest,
-            fields.top_speed,
+            *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight, self.model.flip,
+            step.slots, self._fastest, fields.top_speed,
         )  # fmt: skip
         self._expected = [*self._expected[1:], 0.0]
         self._warn_of_failure()
