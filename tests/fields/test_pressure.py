@@ -46,7 +46,7 @@ def test_it_matches_float64_in_few_iterations(ctx, name):
     problem = CASES[name]()
     solver, rhs = problem.solver(ctx), problem.rhs()
     x, exact = problem.solve(ctx, solver, rhs, tolerance=1e-5), problem.exact(rhs)
-    assert solver.iterations <= (30 if name == "baffles" else 11) and solver.residual <= 1e-5
+    assert solver.iterations <= (22 if name == "baffles" else 8) and solver.residual <= 1e-5
     assert norm(problem.times(x) - rhs) < 3e-5 * norm(rhs)
     assert abs(x - exact).max() < 1e-3 * abs(exact).max()
     assert not x[~problem.unknown].any() and not solver.has_failed

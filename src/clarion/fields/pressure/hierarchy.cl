@@ -52,7 +52,7 @@ INLINE void coarsen_level(const Level *fine, const Level *coarser, Layout layout
             for (int k = 0; k < 4; k++) {
                 int index = index_of(fine, corner + (int3)(0, k & 1, k >> 1));
                 Mask unknown = unknowns_at(fine, index);
-                if (!any(unknown)) continue;
+                if (!has_any(unknown)) continue;
                 Around couplings = couplings_around(fine, index);
                 Row air = where(unknown, air_coupling(ROW_AT(fine->diagonal, index), couplings));
                 Row along_y = where(unknown, k & 1 ? couplings.back : couplings.front);

@@ -43,15 +43,36 @@ INLINE Level level_at(LEVEL_PARAMETERS, int depth) {
 
 INLINE int index_of(const Level *level, int3 cell) { return cell.x + cell.y * level->across + cell.z * level->slice; }
 
-// The active tiles are divided into blocks of ROW by `side` by `side` cells. This gives a block's first cell.
-INLINE int3 block_corner(const Level *level, uint block, uint side) {
-    uint along = 8 / ROW, up = 8 / side;
-    ushort4 tile = level->tiles[block / (along * up * up)];
-    return (int3)(tile.x * 8 + block % along * ROW, tile.y * 8 + block / along % up * side,
-                  tile.z * 8 + block / (along * up) % up * side);
+// Loops over this work-item's share of the active tiles, in blocks of ROW by `side` by `side` cells. `corner` is a
+// block's first cell. A CPU goes along whole runs of neighbouring tiles, so that it reads memory in order.
+#if GROUP == 1
+INLINE int run_length(const Level *level, int tile, int end) {
+    global const ulong *packed = (global const ulong *)level->tiles + tile;
+    int length = 1;
+    while (tile + length < end && packed[length] == packed[0] + as_ulong((ushort4)(length, 0, 0, 0))) length++;
+    return length;
 }
 
-#define EACH_ROW(row, level) EACH(row, (level)->tile_count * (512 / ROW))
+#define EACH_BLOCK(corner, level, side)                                                                            \
+    for (int tile_ = share_start((level)->tile_count, 0), end_ = share_start((level)->tile_count, 1), length_;     \
+         tile_ < end_ && (length_ = run_length(level, tile_, end_)); tile_ += length_)                             \
+        for (int line_ = 0; line_ < 64 / (side * side); line_++)                                                   \
+            for (int x_ = (level)->tiles[tile_].x * 8, stop_ = x_ + 8 * length_,                                   \
+                     y_ = (level)->tiles[tile_].y * 8 + line_ * side % 8,                                          \
+                     z_ = (level)->tiles[tile_].z * 8 + line_ * side / 8 * side; x_ < stop_; x_ += ROW)            \
+                for (int3 corner = (int3)(x_, y_, z_), once_ = 1; once_.x; once_.x = 0)
+#else
+INLINE bool find_block(const Level *level, uint block, uint side, int3 *corner) {
+    uint along = 8 / ROW, up = 8 / side, tile = block / (along * up * up);
+    if (tile >= level->tile_count) return false;
+    *corner = convert_int3(level->tiles[tile].xyz) * 8
+              + (int3)(block % along * ROW, block / along % up * side, block / (along * up) % up * side);
+    return true;
+}
+
+#define EACH_BLOCK(corner, level, side) \
+    for (int3 corner, block_ = get_global_id(0); find_block(level, block_.x, side, &corner); block_.x += get_global_size(0))
+#endif
 
 INLINE Mask unknowns_at(const Level *level, int index) { return ROW_AT(level->diagonal, index) > LEAST_DIAGONAL; }
 

@@ -31,16 +31,16 @@ INLINE Mask touches_air(const Level *level, int index, Around couplings) {
 KERNEL void link_cells(LEVEL_PARAMETERS, global int *labels, global int *pockets) {
     Level level = LEVEL(0);
     int roots = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
         Mask unknown = unknowns_at(&level, index), links = AIR;
-        if (any(unknown)) {
+        if (has_any(unknown)) {
             Around c = couplings_around(&level, index);
             Mask cells = index + LANES;
             links = select((Mask)ROOT, cells - level.slice, c.below > 0);
             links = select(links, cells - level.across, c.front > 0);
             // A row that is joined throughout links straight to the cell before it, which keeps the chains short.
-            links = select(links, all(c.left > 0) ? (Mask)(index - 1) : cells - 1, c.left > 0);
+            links = select(links, !has_any(c.left <= 0) ? (Mask)(index - 1) : cells - 1, c.left > 0);
             links = select((Mask)AIR, links, unknown & ~touches_air(&level, index, c));
             roots += LANE_SUM(where(links == ROOT, 1));
         }
@@ -72,9 +72,9 @@ static void unite(global int *labels, global int *pockets, int a, int b) {
 KERNEL void join_cells(LEVEL_PARAMETERS, global int *labels, global int *pockets) {
     Level level = LEVEL(0);
     global const float *along_x = couplings, *along_y = along_x + level.plane, *along_z = along_y + level.plane;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
-        if (!any(unknowns_at(&level, index))) continue;
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
+        if (!has_any(unknowns_at(&level, index))) continue;
         Around c = couplings_around(&level, index);
         Mask aired = touches_air(&level, index, c), left = c.left > 0, front = c.front > 0, below = c.below > 0;
         Mask round_y = left & (ROW_AT(along_x, index - level.across) > 0) & (PRECEDED(c.front, along_y[index - 1]) > 0);
@@ -82,7 +82,7 @@ KERNEL void join_cells(LEVEL_PARAMETERS, global int *labels, global int *pockets
         round_z |= front & (ROW_AT(along_y, index - level.slice) > 0) & (ROW_AT(along_z, index - level.across) > 0);
         Mask faces = (left & aired & 1) | (front & (aired | left) & ~round_y & 2)
                      | (below & (aired | left | front) & ~round_z & 4);
-        if (!any(faces != 0)) continue;
+        if (!has_any(faces != 0)) continue;
         for (int lane = 0; lane < ROW; lane++)
             for (int axis = 0; axis < 3; axis++)
                 if (LANE(faces, lane) >> axis & 1)
@@ -96,9 +96,9 @@ KERNEL void measure_pockets(LEVEL_PARAMETERS, global int *labels, global int *po
     if (!*pockets) return;
     Level level = LEVEL(0);
     int pocket = AIR, volume = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
-        if (!any(unknowns_at(&level, index))) continue;
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
+        if (!has_any(unknowns_at(&level, index))) continue;
         for (int cell = index; cell < index + ROW; cell++) {
             int root = cell;
             for (int parent; root != AIR && (parent = READ_LABEL(root)) >= 0;) root = parent;
@@ -131,9 +131,9 @@ INLINE void add_to_pocket(PocketSums sums, int root, long amount) {
 INLINE void sum_pockets(const Level *level, global const int *labels, PocketSums sums) {
     int pocket = AIR;
     long amount = 0;
-    EACH_ROW(row, level) {
-        int index = index_of(level, block_corner(level, row, 1));
-        if (!any(*(global const Mask *)(labels + index) != AIR)) continue;
+    EACH_BLOCK(corner, level, 1) {
+        int index = index_of(level, corner);
+        if (!has_any(*(global const Mask *)(labels + index) != AIR)) continue;
         for (int cell = index; cell < index + ROW; cell++) {
             int root = labels[cell] < 0 ? cell : labels[cell];
             if (root == AIR) continue;

@@ -29,14 +29,22 @@ typedef float2 HalfRow;
 
 // Shares `count` items among the launch's work-items: in runs on a CPU, and interleaved on a GPU.
 #if GROUP == 1
-#define EACH(item, count)                                                                     \
-    for (int run_ = ((count) + (int)get_global_size(0) - 1) / (int)get_global_size(0),        \
-             item = run_ * get_global_id(0), end_ = min(item + run_, count); item < end_; item++)
+INLINE int share_start(int count, int later) { return (get_global_id(0) + later) * (ulong)count / get_global_size(0); }
+#define EACH(item, count) for (int item = share_start(count, 0), end_ = share_start(count, 1); item < end_; item++)
 #else
 #define EACH(item, count) for (int item = get_global_id(0), end_ = count; item < end_; item += get_global_size(0))
 #endif
 
 INLINE Row where(Mask mask, Row row) { return select((Row)(0), row, mask); }
+
+// The built-in `any` tests one lane after another on PoCL.
+INLINE bool has_any(Mask mask) {
+#if ROW == 8
+    return as_ulong(convert_char8(mask)) != 0;
+#else
+    return any(mask);
+#endif
+}
 
 // False for a NaN too. Nothing else is stored, so a zero coupling always cancels whatever lies beyond it.
 INLINE Mask is_moderate(Row row) { return fabs(row) < 1e30f; }

@@ -40,8 +40,8 @@ KERNEL void begin(PARAMETERS, global const int *pockets, global const float *rhs
     local float scratch[SCRATCH_SIZE];
     Level level = LEVEL(0);
     Row alignment = 0, norm = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
         Mask unknown = unknowns_at(&level, index);
         Row b = where(unknown, ROW_AT(rhs, index)), guess = has_guess ? ROW_AT(x, index) : 0;
         norm += b * b;
@@ -77,9 +77,9 @@ KERNEL void remove_excess(PARAMETERS, global const int *labels, global const int
     float given = TOTAL(RHS_NORM);
     PocketSums excess = pocket_sums(&level, isnormal(given) ? sqrt(given) : 0);
     Row alignment = 0, norm = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
-        if (any(*(global const Mask *)(labels + index) != AIR))
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
+        if (has_any(*(global const Mask *)(labels + index) != AIR))
             for (int cell = index; cell < index + ROW; cell++) residual[cell] -= excess_at(&level, labels, excess, cell);
         Row b = ROW_AT(residual, index);
         alignment += b * ROW_AT(direction, index);
@@ -146,9 +146,9 @@ KERNEL void turn(PARAMETERS) {
     if (PROGRESS->is_done) return;
     Level level = LEVEL(0);
     float beta = ratio_or_zero(TOTAL(ALIGNMENT), PROGRESS->last_alignment);
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
-        if (!any(unknowns_at(&level, index))) continue;
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
+        if (!has_any(unknowns_at(&level, index))) continue;
         Row value = ROW_AT(preconditioned, index) + beta * ROW_AT(direction, index);
         ROW_AT(direction, index) = where(is_moderate(value), value);
     }
@@ -160,10 +160,10 @@ KERNEL void multiply(PARAMETERS) {
     if (PROGRESS->is_done) return;
     Level level = LEVEL(0);
     Row curvature = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
         Mask unknown = unknowns_at(&level, index);
-        if (!any(unknown)) continue;
+        if (!has_any(unknown)) continue;
         Row own = ROW_AT(direction, index);
         Around a = values_around(&level, direction, index), weights = couplings_around(&level, index);
         Around drops = {own - a.left, own - a.right, own - a.front, own - a.back, own - a.below, own - a.above};
@@ -180,8 +180,8 @@ KERNEL void measure_curvature(PARAMETERS) {
     local float scratch[SCRATCH_SIZE];
     Level level = LEVEL(0);
     Row curvature = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
         Row value = ROW_AT(product, index);
         ROW_AT(product, index) = value = where(unknowns_at(&level, index) & is_moderate(value), value);
         curvature += value * ROW_AT(direction, index);
@@ -197,9 +197,9 @@ KERNEL void advance(PARAMETERS, global float *x) {
     // A guess that is nearly constant in a sealed pocket has no curvature to speak of.
     if (PROGRESS->iterations == 0) alpha = clamp(alpha, 0.0f, 4.0f);
     Row norm = 0;
-    EACH_ROW(row, &level) {
-        int index = index_of(&level, block_corner(&level, row, 1));
-        if (!any(unknowns_at(&level, index))) continue;
+    EACH_BLOCK(corner, &level, 1) {
+        int index = index_of(&level, corner);
+        if (!has_any(unknowns_at(&level, index))) continue;
         Row moved = ROW_AT(x, index) + alpha * ROW_AT(direction, index);
         Row left = ROW_AT(residual, index) - alpha * ROW_AT(product, index);
         ROW_AT(x, index) = where(is_moderate(moved), moved);
