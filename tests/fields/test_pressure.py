@@ -20,7 +20,7 @@ norm = np.linalg.norm
 def tiling(request, monkeypatch):
     """Either way, the grid has a coarse level with launches of its own."""
     own = Tiling.of
-    chosen = {"own": lambda device: own(device)._replace(coarsest_tiles=2), "gpu": lambda _: Tiling(4, 64, 5, 2)}
+    chosen = {"own": lambda device: own(device)._replace(coarsest_tiles=2), "gpu": lambda _: Tiling(4, 64, 5, 2, 60)}
     monkeypatch.setattr(Tiling, "of", chosen[request.param])
 
 

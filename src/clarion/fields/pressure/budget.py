@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections import deque
 from typing import Any, NamedTuple
 
@@ -11,7 +12,7 @@ from clarion.records import Count, NonNegative, checked
 _LAG = 2  # solves between a report and its use. It is fixed, so that a run repeats.
 _MEMORY = 8  # solves whose needs count
 _FIRST = 40
-_LEAST = 6
+_LEAST = 5
 MOST = 200
 
 
@@ -23,6 +24,14 @@ class Report(NamedTuple):
     @property
     def has_converged(self) -> bool:
         return self.residual <= 1.001 * self.tolerance  # the device compares in float32
+
+    @property
+    def need(self) -> int:
+        """The iterations that it took, or would have taken at the rate that it made, up to three times as many."""
+        if self.has_converged:
+            return self.iterations
+        progress = math.log(self.residual) / math.log(self.tolerance) if self.residual < 1 else 0
+        return math.ceil(self.iterations / max(progress, 1 / 3)) + 1
 
     @property
     def has_failed(self) -> bool:
@@ -41,11 +50,11 @@ class IterationBudget:
         while len(self._pending) >= _LAG:
             report = _resolved(self._pending.popleft())
             self._note(report)
-            self._needs.append(report.iterations * (1 if report.has_converged else 2))
+            self._needs.append(report.need)
         if not self._needs:
             return _FIRST
         need = max(self._needs)
-        return min(max(need + 2 + need // 4, _LEAST), MOST)
+        return min(max(need + 1 + need // 8, _LEAST), MOST)
 
     def expect(self, report: ReadEvent) -> None:
         self._pending.append(report)

@@ -22,19 +22,35 @@ INLINE Row relaxed(const Level *level, int index, float weight, Row own, Around 
 }
 
 // Takes both steps from zero. The first needs no neighbours, so it is worked out again for each.
+INLINE Row presmoothed(const Level *level, int index) {
+    if (!has_any(unknowns_at(level, index))) return 0;
+    Around b = values_around(level, level->rhs, index), d = values_around(level, level->diagonal, index);
+    Around around = {first_step(b.left, d.left), first_step(b.right, d.right), first_step(b.front, d.front),
+                     first_step(b.back, d.back), first_step(b.below, d.below), first_step(b.above, d.above)};
+    return relaxed(level, index, STRONG, first_step(ROW_AT(level->rhs, index), ROW_AT(level->diagonal, index)), around);
+}
+
+// Adds the coarser level's solution to `estimate`, and takes one step.
+INLINE Row corrected(const Level *level, const Level *coarser, global const float *estimate, int3 cell) {
+    int index = index_of(level, cell);
+    if (!has_any(unknowns_at(level, index))) return 0;
+    global const float *error = coarser->solution + index_of(coarser, cell >> 1);
+    Row own = DOUBLED(HALF_ROW_AT(error, 0));
+    Around around = values_around(level, estimate, index);
+    around.left += PRECEDED(own, error[-1]);
+    around.right += FOLLOWED(own, error[ROW / 2]);
+    around.front += DOUBLED(HALF_ROW_AT(error, cell.y & 1 ? 0 : -coarser->across));
+    around.back += DOUBLED(HALF_ROW_AT(error, cell.y & 1 ? coarser->across : 0));
+    around.below += DOUBLED(HALF_ROW_AT(error, cell.z & 1 ? 0 : -coarser->slice));
+    around.above += DOUBLED(HALF_ROW_AT(error, cell.z & 1 ? coarser->slice : 0));
+    return relaxed(level, index, STRONG, own + ROW_AT(estimate, index), around);
+}
+
+// It writes rows with no unknown too. A finer level reads those where a sealed pocket lies within one coarse cell.
 INLINE void presmooth_level(const Level *level) {
     EACH_BLOCK(cell, level, 1) {
         int index = index_of(level, cell);
-        if (!has_any(unknowns_at(level, index))) {
-            // A finer level may read this: a sealed pocket that lies within one coarse cell is no unknown there.
-            ROW_AT(level->solution, index) = ROW_AT(level->spare, index) = 0;
-            continue;
-        }
-        Around b = values_around(level, level->rhs, index), d = values_around(level, level->diagonal, index);
-        Around around = {first_step(b.left, d.left),   first_step(b.right, d.right), first_step(b.front, d.front),
-                         first_step(b.back, d.back),   first_step(b.below, d.below), first_step(b.above, d.above)};
-        Row own = first_step(ROW_AT(level->rhs, index), ROW_AT(level->diagonal, index));
-        ROW_AT(level->solution, index) = relaxed(level, index, STRONG, own, around);
+        ROW_AT(level->solution, index) = presmoothed(level, index);
     }
 }
 
@@ -53,22 +69,9 @@ INLINE void restrict_level(const Level *level, const Level *coarser) {
     }
 }
 
-// Adds the coarser level's solution, and takes one step. The result is in `spare`.
 INLINE void prolong_level(const Level *level, const Level *coarser) {
     EACH_BLOCK(cell, level, 1) {
-        int index = index_of(level, cell), parent = index_of(coarser, cell >> 1);
-        if (!has_any(unknowns_at(level, index))) continue;
-        global const float *error = coarser->solution + parent;
-        Row own = DOUBLED(HALF_ROW_AT(error, 0));
-        Around around = values_around(level, level->solution, index);
-        around.left += PRECEDED(own, error[-1]);
-        around.right += FOLLOWED(own, error[ROW / 2]);
-        around.front += DOUBLED(HALF_ROW_AT(error, cell.y & 1 ? 0 : -coarser->across));
-        around.back += DOUBLED(HALF_ROW_AT(error, cell.y & 1 ? coarser->across : 0));
-        around.below += DOUBLED(HALF_ROW_AT(error, cell.z & 1 ? 0 : -coarser->slice));
-        around.above += DOUBLED(HALF_ROW_AT(error, cell.z & 1 ? coarser->slice : 0));
-        own += ROW_AT(level->solution, index);
-        ROW_AT(level->spare, index) = relaxed(level, index, STRONG, own, around);
+        ROW_AT(level->spare, index_of(level, cell)) = corrected(level, coarser, level->solution, cell);
     }
 }
 

@@ -17,6 +17,7 @@ typedef struct {
     global float *couplings, *diagonal, *rhs, *solution, *spare;
     global ushort4 *tiles;
     int across, slice, tile_count;
+    int lowest, highest;  // the slices that may hold unknowns
     size_t plane;
 } Level;
 
@@ -30,7 +31,8 @@ INLINE Level level_at(LEVEL_PARAMETERS, int depth) {
     Layout layout = ((global Layout *)layouts)[depth];
     size_t plane = layout.plane;
     Level level = {couplings, diagonal, residual, preconditioned, product, tiles + layout.first_tile,
-                   layout.across, layout.across * layout.deep, layout.tile_count, plane};
+                   layout.across, layout.across * layout.deep, layout.tile_count,
+                   depth == 0, layout.high - 1 - (depth == 0), plane};
     if (depth > 0) {
         level.couplings = coarse + layout.start;
         level.diagonal = level.couplings + 3 * plane;
@@ -87,6 +89,12 @@ INLINE Around values_around(const Level *level, global const float *field, int i
                      ROW_AT(field, index - level->across), ROW_AT(field, index + level->across),
                      ROW_AT(field, index - level->slice), ROW_AT(field, index + level->slice)};
     return around;
+}
+
+INLINE Around plus_scaled(Around a, float scale, Around b) {
+    Around sum = {a.left + scale * b.left, a.right + scale * b.right, a.front + scale * b.front,
+                  a.back + scale * b.back, a.below + scale * b.below, a.above + scale * b.above};
+    return sum;
 }
 
 INLINE Around couplings_around(const Level *level, int index) {

@@ -1,6 +1,7 @@
 // Preconditioned conjugate gradients. A dot product is left as one partial sum for each work-group, and every group of
 // the kernel that needs it adds those up for itself. So it takes no launch of its own, and no atomics.
 #include "cycle.cl"
+#include "fused.cl"
 #include "hierarchy.cl"
 #include "pockets.cl"
 
@@ -11,6 +12,7 @@ typedef struct {
     float iterations, residual, tolerance;  // the host reads these three
     float is_done;
     float last_alignment;  // 0 before the first iteration
+    float beta;  // the share of the last direction in the next
 } Progress;
 
 #define PARAMETERS LEVEL_PARAMETERS, global float *direction, global float *sums, global float *scalars, int groups
@@ -57,7 +59,7 @@ KERNEL void begin(PARAMETERS, global const int *pockets, global const float *rhs
     SHARE(RHS_NORM, LANE_SUM(norm));
     SHARE(RESIDUAL_NORM, LANE_SUM(norm));
     if (get_global_id(0) == 0) {
-        Progress progress = {0, 0, tolerance, 0, 0};
+        Progress progress = {0, 0, tolerance, 0, 0, 0};
         *PROGRESS = progress;
     }
 }
@@ -89,19 +91,22 @@ KERNEL void remove_excess(PARAMETERS, global const int *labels, global const int
     SHARE(RESIDUAL_NORM, LANE_SUM(norm));
 }
 
-// An iteration's first kernel. Once the residual is small enough it stays as it is, and all later kernels do nothing.
-KERNEL void test_and_presmooth(PARAMETERS) {
-    local float scratch[SCRATCH_SIZE];
-    float left = TOTAL(RESIDUAL_NORM), given = TOTAL(RHS_NORM);
-    bool is_done = !(sqrt(left) > PROGRESS->tolerance * sqrt(given));
-    if (get_global_id(0) == 0) PROGRESS->is_done = is_done, PROGRESS->iterations += !is_done;
-    Level level = LEVEL(0);
-    if (!is_done) presmooth_level(&level);
+// An iteration's first kernel, which is on the finest level, decides this. Once the residual is small enough it stays
+// as it is, and all later kernels do nothing.
+INLINE bool has_converged(global Progress *progress, global const float *sums, int groups, int depth,
+                          local float *scratch) {
+    float left = total(sums + RESIDUAL_NORM * groups, depth ? 0 : groups, scratch);
+    float given = total(sums + RHS_NORM * groups, depth ? 0 : groups, scratch);
+    if (depth > 0) return progress->is_done;
+    bool is_done = !(sqrt(left) > progress->tolerance * sqrt(given));
+    if (get_global_id(0) == 0) progress->is_done = is_done, progress->iterations += !is_done;
+    return is_done;
 }
 
 KERNEL void presmooth(PARAMETERS, int depth) {
+    local float scratch[SCRATCH_SIZE];
     Level level = LEVEL(depth);
-    if (!PROGRESS->is_done) presmooth_level(&level);
+    if (!has_converged(PROGRESS, sums, groups, depth, scratch)) presmooth_level(&level);
 }
 
 KERNEL void restrict_residual(PARAMETERS, int depth) {
@@ -141,6 +146,28 @@ KERNEL void postsmooth(PARAMETERS, int depth) {
     if (depth == 0) SHARE(ALIGNMENT, alignment);
 }
 
+#if GROUP > 1
+KERNEL void descend(PARAMETERS, int depth) {
+    local float scratch[SCRATCH_SIZE];
+    local Row patch[PATCH_ROWS];
+    local HalfRow residuals[TILE_ROWS];
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (has_converged(PROGRESS, sums, groups, depth, scratch)) level.tile_count = 0;
+    descend_level(&level, &coarser, patch, residuals);
+}
+
+KERNEL void ascend(PARAMETERS, int depth) {
+    local float scratch[SCRATCH_SIZE];
+    local Row patch[PATCH_ROWS];
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (PROGRESS->is_done) level.tile_count = 0;
+    float alignment = group_sum(ascend_level(&level, &coarser, patch), scratch);
+    if (depth == 0 && get_local_id(0) == 0) sums[ALIGNMENT * groups + get_group_id(0)] = alignment;
+}
+#endif
+
+// The new direction is the preconditioned residual, plus beta times the old one. `multiply` and `advance` can each work
+// that out as they go, so this runs only when a caller's kernels must see it.
 KERNEL void turn(PARAMETERS) {
     local float scratch[SCRATCH_SIZE];
     if (PROGRESS->is_done) return;
@@ -155,10 +182,12 @@ KERNEL void turn(PARAMETERS) {
 }
 
 // Differences are taken first, so that a deep pool's large pressures do not drown their small gradients in rounding.
-KERNEL void multiply(PARAMETERS) {
+KERNEL void multiply(PARAMETERS, int must_turn) {
     local float scratch[SCRATCH_SIZE];
     if (PROGRESS->is_done) return;
     Level level = LEVEL(0);
+    float beta = ratio_or_zero(TOTAL(ALIGNMENT), PROGRESS->last_alignment);
+    if (get_global_id(0) == 0) PROGRESS->beta = beta;
     Row curvature = 0;
     EACH_BLOCK(corner, &level, 1) {
         int index = index_of(&level, corner);
@@ -166,6 +195,10 @@ KERNEL void multiply(PARAMETERS) {
         if (!has_any(unknown)) continue;
         Row own = ROW_AT(direction, index);
         Around a = values_around(&level, direction, index), weights = couplings_around(&level, index);
+        if (must_turn) {
+            own = ROW_AT(preconditioned, index) + beta * own;
+            a = plus_scaled(values_around(&level, preconditioned, index), beta, a);
+        }
         Around drops = {own - a.left, own - a.right, own - a.front, own - a.back, own - a.below, own - a.above};
         Row value = weighted_sum(weights, drops) + air_coupling(ROW_AT(diagonal, index), weights) * own;
         value = where(unknown & is_moderate(value), value);
@@ -189,18 +222,21 @@ KERNEL void measure_curvature(PARAMETERS) {
     SHARE(CURVATURE, LANE_SUM(curvature));
 }
 
-KERNEL void advance(PARAMETERS, global float *x) {
+KERNEL void advance(PARAMETERS, int must_turn, global float *x) {
     local float scratch[SCRATCH_SIZE];
     if (PROGRESS->is_done) return;
     Level level = LEVEL(0);
     float alignment = TOTAL(ALIGNMENT), alpha = ratio_or_zero(alignment, TOTAL(CURVATURE));
     // A guess that is nearly constant in a sealed pocket has no curvature to speak of.
     if (PROGRESS->iterations == 0) alpha = clamp(alpha, 0.0f, 4.0f);
+    float beta = PROGRESS->beta;
     Row norm = 0;
     EACH_BLOCK(corner, &level, 1) {
         int index = index_of(&level, corner);
         if (!has_any(unknowns_at(&level, index))) continue;
-        Row moved = ROW_AT(x, index) + alpha * ROW_AT(direction, index);
+        Row way = ROW_AT(direction, index);
+        if (must_turn) ROW_AT(direction, index) = way = ROW_AT(preconditioned, index) + beta * way;
+        Row moved = ROW_AT(x, index) + alpha * way;
         Row left = ROW_AT(residual, index) - alpha * ROW_AT(product, index);
         ROW_AT(x, index) = where(is_moderate(moved), moved);
         ROW_AT(residual, index) = left;

@@ -5,17 +5,19 @@ from __future__ import annotations
 from collections.abc import Callable
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
 from clarion.compute import Buffer, Context, Device, Program
-from clarion.fields.grid import TILE_SIDE, Grid
+from clarion.fields.grid import Grid
 from clarion.fields.pressure.budget import IterationBudget
 from clarion.fields.pressure.hierarchy import lay_out
 from clarion.types import ushort4
 
 _FINEST_TOLERANCE = 1e-6  # beyond this, float32 iterates on its own rounding
+
+Extra: TypeAlias = Callable[[Buffer, Buffer], object]
 
 
 class Tiling(NamedTuple):
@@ -23,12 +25,19 @@ class Tiling(NamedTuple):
     group: int
     most_groups: int
     coarsest_tiles: int  # a level of no more tiles than this is left to one work-group
+    fused_tiles: int = 0  # and one of no more than this takes two launches a cycle, not four
 
     @classmethod
     def of(cls, device: Device) -> Tiling:
         if device.prefers_long_loops:
             return cls(8, 1, 64, 64)
-        return cls(4, 256 if device.max_group >= 256 else 64, min(8 * device.compute_units, 1024), 8)
+        return cls(
+            4,
+            256 if device.max_group >= 256 else 64,
+            min(8 * device.compute_units, 1024),
+            8,
+            128 * device.compute_units,
+        )
 
 
 def _program(ctx: Context, tiling: Tiling) -> Program:
@@ -52,8 +61,7 @@ class PressureSolver:
         levels, coarse_floats = lay_out(grid)
         last, tiles = len(levels) - 1, sum(level.tiles for level in levels)
         coarsest = next(depth for depth in range(1, last + 1) if levels[depth].tiles <= tiling.coarsest_tiles)
-        rows = [level.tiles * TILE_SIDE**3 // tiling.row for level in levels]
-        groups = [min(-(-count // max(tiling.group, 256)), tiling.most_groups) for count in rows]
+        groups = [min(level.tiles, tiling.most_groups) for level in levels]
 
         self.couplings = ctx.zeros(3 * grid.cells, "f4")
         self.diagonal, residual, preconditioned, self._product, self._direction = (
@@ -86,13 +94,17 @@ class PressureSolver:
         self._balance_pockets = [stage(name, groups[0], labels, pockets) for name in ("sum_excess", "remove_excess")]
         cycle = [stage("cycle_coarsest", 1, coarsest, last)]
         for depth in reversed(range(coarsest)):
-            count = groups[depth]
-            first = stage("presmooth", count, depth) if depth else stage("test_and_presmooth", count)
-            after = stage("prolong", count, depth), stage("postsmooth", count, depth)
-            cycle = [first, stage("restrict_residual", count, depth), *cycle, *after]
-        self._find_direction = [*cycle, stage("turn", groups[0])]
-        self._multiply, self._measure_curvature, self._advance = (
-            stage(name, groups[0]) for name in ("multiply", "measure_curvature", "advance")
+            is_fused = levels[depth].tiles <= tiling.fused_tiles
+            halves = (
+                (["descend"], ["ascend"])
+                if is_fused
+                else (["presmooth", "restrict_residual"], ["prolong", "postsmooth"])
+            )
+            down, up = ([stage(name, groups[depth], depth) for name in names] for names in halves)
+            cycle = down + cycle + up
+        self._cycle = cycle
+        self._turn, self._multiply, self._measure_curvature, self._advance = (
+            stage(name, groups[0]) for name in ("turn", "multiply", "measure_curvature", "advance")
         )
         self._report = stage("report", 1)
 
@@ -123,7 +135,7 @@ class PressureSolver:
         x: Buffer,
         tolerance: float = 1e-4,
         iterations: int | None = None,
-        extra: Callable[[Buffer, Buffer], object] | None = None,
+        extra: Extra | None = None,
     ) -> None:
         """Improves `x` until the residual is `tolerance` times `rhs`, and zeroes the rest of the active tiles.
 
@@ -133,12 +145,16 @@ class PressureSolver:
         """
         is_rough = iterations is not None
         self._begin(rhs, x, int(not is_rough), _FINEST_TOLERANCE if is_rough else max(tolerance, _FINEST_TOLERANCE))
-        step: list[Callable[[], object]] = [self._multiply, partial(self._advance, x)]
-        if extra:
-            step[1:1] = partial(extra, self._direction, self._product), self._measure_curvature
-        queue = (self._find_direction + step) * (self._budget.next() if iterations is None else iterations)
-        for launch in *self._balance_pockets, *([] if is_rough else step), *queue:
+        for launch in self._balance_pockets:
             launch()
+        if not is_rough:
+            self._step(x, extra, must_turn=False)
+        for _ in range(self._budget.next() if iterations is None else iterations):
+            for launch in self._cycle:
+                launch()
+            if extra:
+                self._turn()
+            self._step(x, extra, must_turn=not extra)
         if not is_rough:
             self._report()
             self._budget.expect(self._scalars.read_async())
@@ -153,3 +169,10 @@ class PressureSolver:
 
     def restore(self, state: dict[str, Any]) -> None:
         self._budget.restore(state)
+
+    def _step(self, x: Buffer, extra: Extra | None, must_turn: bool) -> None:
+        self._multiply(int(must_turn))
+        if extra:
+            extra(self._direction, self._product)
+            self._measure_curvature()
+        self._advance(int(must_turn), x)
