@@ -34,6 +34,8 @@ class LiquidFields:
         self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
         self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
+        self.up: tuple[float, ...] = 0.0, 0.0, 0.0  # the unit vector against gravity, if there is any
+        self.stickiness = 0.0
         self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
 
         defines = tile_defines(ctx.device)
@@ -48,11 +50,14 @@ class LiquidFields:
         sums = common | faces | {"mass": self._mass, "top_speed": self.top_speed, "wall_flags": solids.wall_flags}
         self._scatter = grid.over_tiles(to_grid.scatter).bind(**sums)
         cells = {"fraction": self.fraction, "open": solids.open}
-        self._normalise = grid.over_tiles(to_grid.normalise).bind(**sums, **cells, capacity=solids.capacity)
+        walls = {"capacity": solids.capacity, "cell_walls": solids.cell_walls}
+        self._normalise = grid.over_tiles(to_grid.normalise).bind(
+            **sums, **cells, **walls, wall_offsets=solids.wall_offsets
+        )
         self._build = grid.over_tiles(projection.build_system).bind(
-            **common, **cells, velocity=self.velocity, mass=self._mass, wall_velocity=solids.wall_velocity,
-            capacity=solids.capacity, couplings=self.solver.couplings, diagonal=self.solver.diagonal,
-            inflow=self.inflow, excess=self._excess,
+            **common, **cells, **faces, **walls, mass=self._mass, wall_velocity=solids.wall_velocity,
+            wall_flags=solids.wall_flags, couplings=self.solver.couplings, diagonal=self.solver.diagonal,
+            inflow=self.inflow, excess=self._excess, pressure=self.pressure,
         )  # fmt: skip
         self._apply = grid.over_tiles(projection.apply_pressure).bind(
             **common,
@@ -75,11 +80,11 @@ class LiquidFields:
         self._clear()
         for parity in self._parities:
             self._scatter(parity, starts, points, motions, affine, visible)
-        self._normalise()
+        self._normalise(self.up)
 
     def project(self, surface_pressure: Buffer | None = None, bodies: BodyCoupling | None = None) -> None:
         """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
-        self._build(surface_pressure)
+        self._build(surface_pressure, tuple(part * (1 - self.stickiness) for part in self.up))
         if bodies:
             bodies.join_system()
         self.solver.prepare(self.active)

@@ -3,8 +3,7 @@
 //
 // The same matrix gives a potential whose gradient moves the particles back to their rest density (Kugelstadt et al.
 // 2019). Without that, the volume would drift although the velocity has no divergence.
-#include "../solids/flags.cl"
-#include "cells.cl"
+#include "wall_cells.cl"
 
 #define FULL_CELL (0x1p20f * PARTICLES_IN_A_CELL)  // as in to_grid.cl
 #define CORRECTION_RATE 0.7f                       // the share of a density error that one step removes
@@ -19,15 +18,19 @@ static bool touches_air(const Grid *grid, int index, global const float *fractio
     return found;
 }
 
-// `surface_pressure` is null without surface tension.
+// `surface_pressure` is null without surface tension. `release` points up, and is shorter for a liquid that sticks.
 kernel void build_system(float8 layout, global const uint *active, global const float *restrict fraction,
                          global const float *restrict velocity, global const int *restrict mass,
                          global const float *restrict open, global const float *restrict wall_velocity,
                          global const float *restrict capacity, global const float *restrict surface_pressure,
                          global float *restrict couplings, global float *restrict diagonal,
-                         global float *restrict inflow, global float *restrict excess) {
+                         global float *restrict inflow, global float *restrict excess,
+                         global const float *restrict weight, global const float *restrict pressure,
+                         global const uchar *restrict wall_flags, global const uint *restrict cell_walls,
+                         float3 release) {
     if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    const CellWalls walls = {capacity, wall_flags, 0, cell_walls};
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
         float own = fraction[index], sum = 0, flux = 0, error = 0, low_couplings[3] = {0, 0, 0};
@@ -37,7 +40,13 @@ kernel void build_system(float8 layout, global const uint *active, global const 
                 int axis = k / 2, stride = stride_along(&grid, axis), other = index + (k % 2 ? stride : -stride);
                 size_t face = axis * grid.cells + max(index, other);
                 float share = open[face], theirs = fraction[other];
-                float speed = share < 1 ? mix(wall_velocity[face], velocity[face], share) : velocity[face];
+                float speed = velocity[face];
+                if (wall_flags[index] & NEAR_WALL) {
+                    size_t plane = axis * grid.cells;
+                    if (share > 0 && weight[face] == 0)
+                        speed = velocity_around(&grid, &walls, face - plane, velocity + plane, weight + plane, open + plane);
+                    if (share < 1) speed = mix(wall_velocity[face], speed, share);
+                }
                 flux += k % 2 ? -speed : speed;
                 if (is_liquid(theirs)) {
                     if (k % 2 == 0) low_couplings[axis] = share;
@@ -51,6 +60,8 @@ kernel void build_system(float8 layout, global const uint *active, global const 
             // Near the surface a lack of particles is only the air.
             error = clamp(mass[index] * (1 / FULL_CELL) - capacity[index], -MOST_ERROR, MOST_ERROR);
             if (error < 0 && touches_air(&grid, index, fraction, capacity)) error = 0;
+            float gap = pressure[index] < 0 ? ceiling_release(&grid, open, index, release) : 0;
+            if (gap > 0) sum += gap, error = fmax(error, 0.0f);
         }
 #pragma unroll
         for (int axis = 0; axis < 3; axis++) couplings[axis * grid.cells + index] = low_couplings[axis];

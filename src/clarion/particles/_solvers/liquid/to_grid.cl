@@ -2,9 +2,8 @@
 //
 // A work-item sums its cell's particles in their sorted order, and adds the sums to the grid as fixed-point integers.
 // So the result does not depend on timing. A CPU takes no two tiles that touch at once, and so needs no atomics.
-#include "../solids/flags.cl"
 #include "affine.cl"
-#include "cells.cl"
+#include "wall_cells.cl"
 
 #define ONE 0x1p20f      // the fixed-point form of one particle's weight
 #define MOST_SUMMED 64u  // of a cell's particles; more could overflow
@@ -127,17 +126,6 @@ kernel void scatter(float8 layout, global const uint *active, int parity, global
 
 #define FULL_CELL (ONE * PARTICLES_IN_A_CELL)
 
-// A cell in a solid has too few particles of its own to judge by, so it takes the fraction of its neighbourhood.
-static float fraction_around(const Grid *grid, int index, global const int *mass, global const float *capacity) {
-    float held = 0, room = 0;
-    for (int z = -1; z <= 1; z++) for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++) {
-        int other = index + cell_index(grid, (int3)(x, y, z));
-        float weight = (2 - abs(x)) * (2 - abs(y)) * (2 - abs(z));
-        held += weight * mass[other], room += weight * capacity[other];
-    }
-    return held / (FULL_CELL * fmax(room, 0.1f));
-}
-
 // A cell that chance has left nearly empty, deep in the liquid, must not count as air.
 #define MOST_BELOW_NEIGHBOURS 0.25f
 
@@ -145,9 +133,11 @@ static float fraction_around(const Grid *grid, int index, global const int *mass
 kernel void normalise(float8 layout, global const uint *active, global const uint *top_speed, global float *velocity,
                       global float *weight, global const int *restrict mass, global const float *restrict open,
                       global const float *restrict capacity, global const uchar *restrict wall_flags,
-                      global float *restrict fraction) {
+                      global const half *restrict wall_offsets, global const uint *restrict cell_walls,
+                      global float *restrict fraction, float3 up) {
     if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    const CellWalls walls = {capacity, wall_flags, wall_offsets, cell_walls};
     float fastest = speed_scale(top_speed);
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
@@ -160,7 +150,7 @@ kernel void normalise(float8 layout, global const uint *active, global const uin
         }
         float own = 0, around = 0, openness = 0;
         if (is_inner_cell(&grid, cell)) {
-            own = mass[index] / (FULL_CELL * fmax(capacity[index], 0.05f));
+            own = capacity[index] < 1 ? fraction_by_wall(&grid, &walls, index, mass, FULL_CELL, up) : mass[index] / FULL_CELL;
 #pragma unroll
             for (int k = 0; k < 6; k++) {
                 int stride = stride_along(&grid, k / 2), other = index + (k % 2 ? stride : -stride);
@@ -168,9 +158,7 @@ kernel void normalise(float8 layout, global const uint *active, global const uin
                 around += share > 0 ? fmin(mass[other] / (FULL_CELL * fmax(capacity[other], 0.05f)), 1.0f) : own;
                 openness += share;
             }
-            if (openness == 0) own = 0;
-            else if (wall_flags[index] & IN_SOLID) own = fraction_around(&grid, index, mass, capacity);
-            else own = fmax(own, around * (1.0f / 6) - MOST_BELOW_NEIGHBOURS);
+            own = openness > 0 ? fmax(own, around * (1.0f / 6) - MOST_BELOW_NEIGHBOURS) : 0;
         }
         fraction[index] = own;
     }

@@ -2,8 +2,6 @@
 #pragma once
 #include "faces.cl"
 
-#define LEAST_CAPACITY (1.0f / 64)
-
 // A cell's kernel is summed over the octants of its 27 cells. These are their centres, from their own cell's.
 #define OCTANT_X (float8)(-0.25f, 0.25f, -0.25f, 0.25f, -0.25f, 0.25f, -0.25f, 0.25f)
 #define OCTANT_Y (float8)(-0.25f, -0.25f, 0.25f, 0.25f, -0.25f, -0.25f, 0.25f, 0.25f)

@@ -4,7 +4,6 @@
 #include "flags.cl"
 #include "shapes.cl"
 
-enum { TANK_WALL = 254, NO_WALL = 255 };
 enum { OPEN_LINK, NARROWED_LINK, CLOSED_LINK, CUT_LINK };  // two bits for each low face; a thin wall cuts a link
 
 #define WALL_REACH 2.0f  // in cells; no distance is greater
@@ -21,27 +20,13 @@ typedef struct {
     global uint *walls;
     global float *capacity;
     global uchar *wall_flags, *clearance;
-    global half *wall_offsets;  // four for each cell, in cells: its nearest wall's deformation, then the distance
-    global uint *cell_walls;    // that wall, packed as in `walls`
+    global half *wall_offsets;
+    global uint *cell_walls;
     global uchar *wall_links;
     global ulong2 *tile_colliders;  // a bit for each collider that is near a tile, and for each that buries it
 } Solids;
 
-INLINE uint packed_wall(float3 normal, uint owner) {
-    uint3 bytes = as_uint3(convert_int3(normal * 127 + 128.5f) - 128) & 255;
-    return bytes.x | bytes.y << 8 | bytes.z << 16 | owner << 24;
-}
-
-INLINE float3 wall_normal(uint wall) {
-    return convert_float3(as_int3((uint3)(wall << 24, wall << 16, wall << 8)) >> 24) * (1.0f / 127);
-}
-
-INLINE uint wall_owner(uint wall) { return wall >> 24; }
-
-// From a cell's centre to the nearest collider that is a wall, in cells. It is negative in a solid.
-INLINE float wall_distance(const Solids *solids, int index) {
-    return vload_half(4 * (size_t)index + 3, solids->wall_offsets);
-}
+INLINE float wall_distance(const Solids *solids, int index) { return distance_in(solids->wall_offsets, index); }
 
 INLINE uint link_along(uint links, int axis) { return links >> 2 * axis & 3; }
 

@@ -44,13 +44,14 @@ class Solids:
         self.wall_flags = ctx.empty(cells, "u1")
         self.clearance = ctx.empty(cells, "u1")
         """A lower bound, in whole cells, on the distance from any part of a cell to any collider during the step."""
-        own = (
-            ctx.empty(4 * cells, "f2"),
-            ctx.empty(cells, "u4"),
-            ctx.empty(cells, "u1"),
-            ctx.zeros(2 * grid.tiles, "u8"),
-        )
-        self.arguments = self.open, self.wall_velocity, self.walls, self.capacity, self.wall_flags, self.clearance, *own
+        self.wall_offsets = ctx.empty(4 * cells, "f2")
+        """For each cell, in cells: how far its nearest collider deforms in the step, and then the distance to it."""
+        self.cell_walls = ctx.empty(cells, "u4")
+        """That collider's normal and index, as in `walls`."""
+        self.arguments = (
+            self.open, self.wall_velocity, self.walls, self.capacity, self.wall_flags, self.clearance,
+            self.wall_offsets, self.cell_walls, ctx.empty(cells, "u1"), ctx.zeros(2 * grid.tiles, "u8"),
+        )  # fmt: skip
         """The arguments for a kernel's SOLID_PARAMETERS."""
         self._dirty = ctx.empty(grid.tiles, "u1")
         self._program: Program | None = None
