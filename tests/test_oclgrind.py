@@ -264,21 +264,25 @@ def ray_tracing(ctx):
 
 
 def pressure_solves(ctx):
-    """A sealed column beside one with air on top. Two levels have launches of their own."""
+    """Sealed boxes beside one with air on top. Two levels have launches of their own."""
     tiling = Tiling.of(ctx.device)
-    Tiling.of = lambda _: tiling._replace(group=min(tiling.group, 32), most_groups=2, coarsest_tiles=1)
+    Tiling.of = lambda _: tiling._replace(
+        group=min(tiling.group, 32), most_groups=2, coarsest_tiles=1, fused_tiles=min(tiling.fused_tiles, 2)
+    )
     wet = np.zeros((8, 8, 24), bool)
     wet[1:4, 1:4, 1:11] = wet[1:4, 4:7, 12:15] = True
     couplings = np.array([wet & np.roll(wet, 1, axis) for axis in (2, 1, 0)], "f4")
+    couplings[0, ..., (3, 6)] = 0  # thin walls
     diagonal = sum(each + np.roll(each, -1, 2 - axis) for axis, each in enumerate(couplings))
     diagonal[3, 4:7, 12:15] += 2
     solver = PressureSolver(ctx, Grid((0, 0, 0), 1, (24, 8, 8)))
     solver.couplings.write(couplings.ravel())
     solver.diagonal.write(diagonal.ravel())
+    solver.restore({"needs": [1], "reports": [], "wall_solves": 2})
     solver.prepare(ctx.buffer(np.array([1, 1, 0], "u4")))
-    solver.restore({"needs": [1], "reports": []})
     rhs = ctx.buffer(np.random.default_rng(0).random(wet.size, "f4"))
     solver.solve(rhs, ctx.zeros(wet.size, "f4"), 0.05, extra=lambda *_: None)
+    solver.solve(rhs, ctx.zeros(wet.size, "f4"), iterations=1)
     solver.check()
     assert 0 < solver.residual < 0.05
 

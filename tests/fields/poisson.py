@@ -95,6 +95,12 @@ def cases(shape):
         wall = across // 5 | 1
         return ~((axis == 0) & (x % wall == 0) & np.where(x // wall % 2, y > 3, y < deep - 4))
 
+    def cup(axis, *cell):
+        """A round wall of no thickness."""
+        x, y, z = np.array([cell, [each - (number == axis) for number, each in enumerate(cell)]]).swapaxes(0, 1)
+        is_inside = np.hypot(np.hypot(x - 0.49 * across, y - 0.51 * deep), np.minimum(z - 0.45 * high, 0)) < deep / 3
+        return is_inside[0] == is_inside[1]
+
     def drops(x, y, z):
         return np.sin(0.9 * x) * np.sin(0.7 * y + 1) * np.sin(0.8 * z) - 0.3
 
@@ -106,4 +112,5 @@ def cases(shape):
         "drops": lambda: Problem(shape, drops),
         "cut cells": lambda: Problem(shape, waves, cut),
         "baffles": lambda: Problem(shape, waves, baffles),
+        "cup": lambda: Problem(shape, waves, cup),
     }

@@ -41,12 +41,22 @@ def boxes():
     return Problem(SHAPE, lambda x, y, z: 25.3 - z, lambda axis, *cell: cell[axis] % (13, 9, 11)[axis] != 0)
 
 
+def prepared(ctx, problem, minds_walls):
+    solver = PressureSolver(ctx, problem.grid)
+    solver.restore(solver.state() | {"wall_solves": 9 * minds_walls})
+    return problem.solver(ctx, solver)
+
+
+@pytest.mark.parametrize("minds_walls", [False, True])
 @pytest.mark.parametrize("name", CASES)
-def test_it_matches_float64_in_few_iterations(ctx, name):
+def test_it_matches_float64_in_few_iterations(ctx, name, minds_walls):
     problem = CASES[name]()
-    solver, rhs = problem.solver(ctx), problem.rhs()
+    solver, rhs = prepared(ctx, problem, minds_walls), problem.rhs()
     x, exact = problem.solve(ctx, solver, rhs, tolerance=1e-5), problem.exact(rhs)
-    assert solver.iterations <= (22 if name == "baffles" else 8) and solver.residual <= 1e-5
+    assert (
+        solver.iterations <= (8 if name not in ("baffles", "cup") else 12 if minds_walls else 22)
+        and solver.residual <= 1e-5
+    )
     assert norm(problem.times(x) - rhs) < 3e-5 * norm(rhs)
     assert abs(x - exact).max() < 1e-3 * abs(exact).max()
     assert not x[~problem.unknown].any() and not solver.has_failed
@@ -75,7 +85,8 @@ def test_a_rough_solve_starts_from_zero_and_keeps_no_record(ctx):
 
 
 @pytest.mark.parametrize("kind", ["boxes", "tank", "maze"])
-def test_sealed_pockets_lose_their_mean_and_others_do_not(ctx, kind):
+@pytest.mark.parametrize("minds_walls", [False, True])
+def test_sealed_pockets_lose_their_mean_and_others_do_not(ctx, kind, minds_walls):
     rng = np.random.default_rng(0)
     problem = {
         "boxes": boxes,
@@ -86,7 +97,7 @@ def test_sealed_pockets_lose_their_mean_and_others_do_not(ctx, kind):
     labels, aired = pockets_of(problem), problem.times(problem.unknown) > 1e-3
     sealed = problem.unknown & ~np.isin(labels, labels[aired])
     means = np.bincount(labels.ravel(), rhs.ravel())[labels] / np.bincount(labels.ravel())[labels]
-    solver = problem.solver(ctx)
+    solver = prepared(ctx, problem, minds_walls)
     x = problem.solve(ctx, solver, rhs, 5.0, tolerance=1e-4)
     assert sealed.any() and norm(problem.times(x) - (rhs - sealed * means)) < 2e-4 * norm(rhs)
     assert abs(x).max() < 500
@@ -137,12 +148,24 @@ def test_a_restored_solver_repeats_a_run_whose_budget_runs_short(ctx):
 
     whole = list(run(PressureSolver(ctx, problems[0].grid), problems))
     assert whole[4][1] > 1e-4 >= whole[10][1]
-    for stop in 3, 5:
+    assert json.loads(whole[9][2])["wall_solves"]
+    for stop in 3, 5, 9:
         solver = PressureSolver(ctx, problems[0].grid)
         solver.restore(json.loads(whole[stop][2]))
         assert list(run(solver, problems[stop + 1 :])) == whole[stop + 1 :]
     with pytest.raises(clarion.ArgumentError, match="pressure needs"):
         solver.restore({"needs": [-1], "reports": []})
+
+
+def test_thin_walls_are_minded_while_solves_are_slow(ctx, monkeypatch):
+    monkeypatch.setattr(budget, "_WALL_SOLVES", 6)
+    problem = CASES["baffles"]()
+    solver, slow = PressureSolver(ctx, problem.grid), ""
+    for _ in range(17):
+        problem.solve(ctx, problem.solver(ctx, solver), problem.rhs())
+        slow += "S" if solver.iterations > 10 else "."
+        assert solver.residual <= 1e-4
+    assert slow == "SSSSS......SSSSS."  # three slow solves, and two more before the last is read
 
 
 def test_it_fails_once_no_more_iterations_are_allowed(ctx, monkeypatch):

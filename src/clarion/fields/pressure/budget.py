@@ -1,4 +1,4 @@
-"""Chooses how many iterations to queue, without waiting for the solve at hand."""
+"""Chooses how many iterations to queue, and of which kind, without waiting for the solve at hand."""
 
 from __future__ import annotations
 
@@ -14,6 +14,8 @@ _MEMORY = 8  # solves whose needs count
 _FIRST = 40
 _LEAST = 5
 MOST = 200
+_SLOW = 11  # iterations; when three solves in a row need this many, thin walls are the likely cause
+_WALL_SOLVES = 250  # after this many that mind thin walls, the cheaper cycle is tried again
 
 
 class Report(NamedTuple):
@@ -45,12 +47,24 @@ class IterationBudget:
         self.has_failed = False
         self._needs = deque[int](maxlen=_MEMORY)
         self._pending = deque[ReadEvent | Report]()
+        self._wall_solves = 0  # that are still to come
+
+    @property
+    def minds_walls(self) -> bool:
+        """Whether to run thin_walls.cl, which can save two iterations in three but nearly doubles their launches."""
+        return self._wall_solves > 0
 
     def next(self) -> int:
         while len(self._pending) >= _LAG:
             report = _resolved(self._pending.popleft())
             self._note(report)
             self._needs.append(report.need)
+        if self._wall_solves:
+            self._wall_solves -= 1
+            if not self._wall_solves:
+                self._needs.append(_FIRST)
+        elif sum(need >= _SLOW for need in list(self._needs)[-3:]) == 3:
+            self._wall_solves = _WALL_SOLVES
         if not self._needs:
             return _FIRST
         need = max(self._needs)
@@ -65,12 +79,14 @@ class IterationBudget:
             self._note(_resolved(report))
 
     def state(self) -> dict[str, Any]:
-        return {"needs": list(self._needs), "reports": [list(_resolved(each)) for each in self._pending]}
+        reports = [list(_resolved(each)) for each in self._pending]
+        return {"needs": list(self._needs), "reports": reports, "wall_solves": self._wall_solves}
 
     def restore(self, state: dict[str, Any]) -> None:
         self._needs = deque(checked("pressure needs", list[Count], state.get("needs")), _MEMORY)
         reports = checked("pressure reports", list[tuple[Count, NonNegative, NonNegative]], state.get("reports"))
         self._pending = deque(Report(*each) for each in reports)
+        self._wall_solves = checked("pressure wall_solves", Count, state.get("wall_solves", 0))
 
     def _note(self, report: Report) -> None:
         self.latest = report

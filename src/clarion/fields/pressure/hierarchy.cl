@@ -2,6 +2,7 @@
 // faces stays closed. This is unsmoothed aggregation (Shao, Huang and Michels 2022).
 #pragma once
 #include "levels.cl"
+#include "thin_walls.cl"
 
 // Lists each level's active tiles in order, in one work-group. A coarse tile is active if one of its eight is.
 KERNEL void list_tiles(global int *layouts, global ushort4 *tiles, global uint *flags, global int *pockets,
@@ -64,20 +65,39 @@ INLINE void coarsen_level(const Level *fine, const Level *coarser, Layout layout
                 Row outward = along_y + along_z + air;
                 sum += left + right + outward.even + outward.odd;
             }
-        // The plain sums are twice too stiff for a smooth error, as the cells' centres are now twice as far apart.
         int index = index_of(coarser, corner / 2);
-        HALF_ROW_AT(coarser->couplings, index) = 0.5f * x;
-        HALF_ROW_AT(coarser->couplings + coarser->plane, index) = 0.5f * y;
-        HALF_ROW_AT(coarser->couplings + 2 * coarser->plane, index) = 0.5f * z;
-        HALF_ROW_AT(coarser->diagonal, index) = 0.5f * sum;
+        HALF_ROW_AT(coarser->couplings, index) = COARSE_SCALE * x;
+        HALF_ROW_AT(coarser->couplings + coarser->plane, index) = COARSE_SCALE * y;
+        HALF_ROW_AT(coarser->couplings + 2 * coarser->plane, index) = COARSE_SCALE * z;
+        HALF_ROW_AT(coarser->diagonal, index) = COARSE_SCALE * sum;
+        HALF_ROW_AT(coarser->moves, index) = 0;
     }
 }
 
-// Makes the levels below `first`, down to `last`. A launch for more than one level is a single work-group.
-KERNEL void coarsen(LEVEL_PARAMETERS, global const uint *flags, int first, int last) {
+KERNEL void coarsen(LEVEL_PARAMETERS, global const uint *flags, int depth) {
+    Level fine = LEVEL(depth), coarser = LEVEL(depth + 1);
+    coarsen_level(&fine, &coarser, ((global Layout *)layouts)[depth], flags);
+}
+
+KERNEL void find_walls(LEVEL_PARAMETERS, int depth) {
+    Level fine = LEVEL(depth), coarser = LEVEL(depth + 1);
+    choose_moves(&fine, &coarser);
+}
+
+KERNEL void coarsen_at_walls(LEVEL_PARAMETERS, int depth) {
+    Level fine = LEVEL(depth), coarser = LEVEL(depth + 1);
+    amend_matrix(&fine, &coarser);
+}
+
+// Makes the levels below `first`, down to `last`, in one work-group.
+KERNEL void coarsen_coarsest(LEVEL_PARAMETERS, global const uint *flags, int first, int last, int minds_walls) {
     for (int depth = first; depth < last; depth++) {
         Level fine = LEVEL(depth), coarser = LEVEL(depth + 1);
         coarsen_level(&fine, &coarser, ((global Layout *)layouts)[depth], flags);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (minds_walls) choose_moves(&fine, &coarser);
+        barrier(CLK_GLOBAL_MEM_FENCE);
+        if (minds_walls) amend_matrix(&fine, &coarser);
         barrier(CLK_GLOBAL_MEM_FENCE);
     }
 }

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from clarion.fields.grid import TILE_SIDE, Grid
 
-_FIELDS = 7  # of a coarse level: three of couplings, the diagonal, the right-hand side, the solution and a spare
+_FIELDS = 8  # of a coarse level, as level_at in levels.cl places them
 
 
 class Layout(NamedTuple):

@@ -5,6 +5,9 @@
 #define LEAST_DIAGONAL 1e-12f  // a cell with less is no unknown
 #define ROUNDING 1e-6f  // the share of a diagonal that may be no more than the rounding of its couplings' sum
 
+// Plain sums are twice too stiff for a smooth error, as a coarse level's centres are twice as far apart.
+#define COARSE_SCALE 0.5f
+
 typedef struct {
     int across, deep, high;  // in cells, and whole tiles
     int start;  // of its first field in `coarse`
@@ -15,6 +18,7 @@ typedef struct {
 
 typedef struct {
     global float *couplings, *diagonal, *rhs, *solution, *spare;
+    global float *moves;  // on coarse levels; see thin_walls.cl
     global ushort4 *tiles;
     int across, slice, tile_count;
     int lowest, highest;  // the slices that may hold unknowns
@@ -30,7 +34,7 @@ typedef struct {
 INLINE Level level_at(LEVEL_PARAMETERS, int depth) {
     Layout layout = ((global Layout *)layouts)[depth];
     size_t plane = layout.plane;
-    Level level = {couplings, diagonal, residual, preconditioned, product, tiles + layout.first_tile,
+    Level level = {couplings, diagonal, residual, preconditioned, product, 0, tiles + layout.first_tile,
                    layout.across, layout.across * layout.deep, layout.tile_count,
                    depth == 0, layout.high - 1 - (depth == 0), plane};
     if (depth > 0) {
@@ -39,6 +43,7 @@ INLINE Level level_at(LEVEL_PARAMETERS, int depth) {
         level.rhs = level.couplings + 4 * plane;
         level.solution = level.couplings + 5 * plane;
         level.spare = level.couplings + 6 * plane;
+        level.moves = level.couplings + 7 * plane;
     }
     return level;
 }

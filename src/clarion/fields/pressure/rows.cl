@@ -37,6 +37,9 @@ INLINE int share_start(int count, int later) { return (get_global_id(0) + later)
 
 INLINE Row where(Mask mask, Row row) { return select((Row)(0), row, mask); }
 
+// The value for the cell of a row that lies at `x`.
+INLINE float lane_of(Row row, int x) { return LANE_SUM(where(LANES == (x & (ROW - 1)), row)); }
+
 // The built-in `any` tests one lane after another on PoCL.
 INLINE bool has_any(Mask mask) {
 #if ROW == 8

@@ -4,6 +4,7 @@
 #include "fused.cl"
 #include "hierarchy.cl"
 #include "pockets.cl"
+#include "thin_walls.cl"
 
 // The dot products, in `sums`: residual with preconditioned, direction with product, and two squared norms.
 enum { ALIGNMENT, CURVATURE, RESIDUAL_NORM, RHS_NORM };
@@ -114,8 +115,18 @@ KERNEL void restrict_residual(PARAMETERS, int depth) {
     if (!PROGRESS->is_done) restrict_level(&level, &coarser);
 }
 
+KERNEL void restrict_at_walls(PARAMETERS, int depth, int is_fused) {
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (!PROGRESS->is_done) amend_restriction(&level, &coarser, is_fused ? level.spare : level.solution);
+}
+
+KERNEL void prolong_at_walls(PARAMETERS, int depth, int is_fused) {
+    Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+    if (!PROGRESS->is_done) amend_prolongation(&level, &coarser, is_fused ? level.spare : level.solution);
+}
+
 // The cycle from level `first` to the single cell of level `last` and back, in one work-group.
-KERNEL void cycle_coarsest(PARAMETERS, int first, int last) {
+KERNEL void cycle_coarsest(PARAMETERS, int first, int last, int minds_walls) {
     if (PROGRESS->is_done) return;
     for (int depth = first; depth <= last; depth++) {
         Level level = LEVEL(depth), coarser = LEVEL(min(depth + 1, last));
@@ -123,9 +134,13 @@ KERNEL void cycle_coarsest(PARAMETERS, int first, int last) {
         barrier(CLK_GLOBAL_MEM_FENCE);
         if (depth < last) restrict_level(&level, &coarser);
         barrier(CLK_GLOBAL_MEM_FENCE);
+        if (depth < last && minds_walls) amend_restriction(&level, &coarser, level.solution);
+        barrier(CLK_GLOBAL_MEM_FENCE);
     }
     for (int depth = last - 1; depth >= first; depth--) {
         Level level = LEVEL(depth), coarser = LEVEL(depth + 1);
+        if (minds_walls) amend_prolongation(&level, &coarser, level.solution);
+        barrier(CLK_GLOBAL_MEM_FENCE);
         prolong_level(&level, &coarser);
         barrier(CLK_GLOBAL_MEM_FENCE);
         postsmooth_level(&level);

@@ -16,6 +16,8 @@ from clarion.fields.pressure.hierarchy import lay_out
 from clarion.types import ushort4
 
 _FINEST_TOLERANCE = 1e-6  # beyond this, float32 iterates on its own rounding
+_PLAIN = ("presmooth", "restrict_residual"), ("prolong", "postsmooth")  # a level's kernels, going down and coming up
+_FUSED = ("descend",), ("ascend",)
 
 Extra: TypeAlias = Callable[[Buffer, Buffer], object]
 
@@ -38,6 +40,11 @@ class Tiling(NamedTuple):
             8,
             128 * device.compute_units,
         )
+
+
+class _Multigrid(NamedTuple):
+    build: list[Callable[..., None]]
+    cycle: list[Callable[..., None]]
 
 
 def _program(ctx: Context, tiling: Tiling) -> Program:
@@ -84,25 +91,27 @@ class PressureSolver:
             return launch(name, count, *common, groups[0], *arguments)
 
         self._list_tiles = launch("list_tiles", 1, layouts, listed, flags, pockets, len(levels))
-        self._coarsen = [launch("coarsen", groups[at], *matrix, flags, at, at + 1) for at in range(coarsest)]
-        self._coarsen.append(launch("coarsen", 1, *matrix, flags, coarsest, last))
-        self._find_pockets = [
-            launch(name, groups[0], *matrix, labels, pockets)
-            for name in ("link_cells", "join_cells", "measure_pockets")
-        ]
+        pocket_passes = "link_cells", "join_cells", "measure_pockets"
+        self._find_pockets = [launch(name, groups[0], *matrix, labels, pockets) for name in pocket_passes]
         self._begin = stage("begin", groups[0], pockets)
         self._balance_pockets = [stage(name, groups[0], labels, pockets) for name in ("sum_excess", "remove_excess")]
-        cycle = [stage("cycle_coarsest", 1, coarsest, last)]
-        for depth in reversed(range(coarsest)):
-            is_fused = levels[depth].tiles <= tiling.fused_tiles
-            halves = (
-                (["descend"], ["ascend"])
-                if is_fused
-                else (["presmooth", "restrict_residual"], ["prolong", "postsmooth"])
-            )
-            down, up = ([stage(name, groups[depth], depth) for name in names] for names in halves)
-            cycle = down + cycle + up
-        self._cycle = cycle
+
+        def multigrid(minds_walls: bool) -> _Multigrid:
+            build = [launch("coarsen_coarsest", 1, *matrix, flags, coarsest, last, int(minds_walls))]
+            cycle = [stage("cycle_coarsest", 1, coarsest, last, int(minds_walls))]
+            for depth in reversed(range(coarsest)):
+                count, is_fused = groups[depth], levels[depth].tiles <= tiling.fused_tiles
+                down, up = ([stage(name, count, depth) for name in names] for names in (_FUSED if is_fused else _PLAIN))
+                coarsen = [launch("coarsen", count, *matrix, flags, depth)]
+                if minds_walls:
+                    coarsen += [launch(name, count, *matrix, depth) for name in ("find_walls", "coarsen_at_walls")]
+                    down.append(stage("restrict_at_walls", count, depth, int(is_fused)))
+                    up.insert(0, stage("prolong_at_walls", count, depth, int(is_fused)))
+                build, cycle = coarsen + build, down + cycle + up
+            return _Multigrid(build, cycle)
+
+        self._multigrids = multigrid(False), multigrid(True)
+        self._multigrid = self._multigrids[False]
         self._turn, self._multiply, self._measure_curvature, self._advance = (
             stage(name, groups[0]) for name in ("turn", "multiply", "measure_curvature", "advance")
         )
@@ -126,7 +135,8 @@ class PressureSolver:
     def prepare(self, active: Buffer) -> None:
         """Builds the coarse levels from the matrix. `active` has a uint for each tile."""
         self._list_tiles(active)
-        for launch in self._coarsen + self._find_pockets:
+        self._multigrid = self._multigrids[self._budget.minds_walls]
+        for launch in self._multigrid.build + self._find_pockets:
             launch()
 
     def solve(
@@ -150,7 +160,7 @@ class PressureSolver:
         if not is_rough:
             self._step(x, extra, must_turn=False)
         for _ in range(self._budget.next() if iterations is None else iterations):
-            for launch in self._cycle:
+            for launch in self._multigrid.cycle:
                 launch()
             if extra:
                 self._turn()
