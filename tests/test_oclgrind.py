@@ -167,6 +167,13 @@ def crowds_among_walls(ctx):
         assert len(np.unique(system.read().position, axis=0)) == 5
 
 
+def surface_meshes(ctx):
+    """A few particles in the corner of a narrow tank, and one on its far wall."""
+    system = particles.System(ctx, 9, model=particles.Fluid(spacing=1, bounds=((0, 0, 0), (6, 2, 2))))
+    system.add([*np.random.default_rng(0).uniform(0, 2, (7, 3)), (6, 2, 2)])
+    assert system.surface().closed
+
+
 def crowded_cell(ctx):
     grid = geometry.NeighbourGrid(ctx, 1030, 0.5, ((0, 0, 0), (1, 1, 1)))
     points = np.zeros((1030, 4), "f4")
@@ -320,6 +327,7 @@ WORKLOADS = {
         mesh_collisions,
         ray_tracing,
         pressure_solves,
+        surface_meshes,
     )
 }
 

@@ -65,6 +65,17 @@ def test_normals_of_points_and_degenerate_triangles_are_up():
     assert Mesh(TRIANGLE, []).vertex_normals.tolist() == [[0, 0, 1]] * 3
 
 
+def test_given_normals_and_velocities_hold_for_those_vertices_only():
+    mesh = Mesh(TRIANGLE, [(0, 1, 2)], normals=[(0, 3, 4)] * 3, velocities=np.eye(3))
+    np.testing.assert_allclose(mesh.vertex_normals, [(0, 0.6, 0.8)] * 3)
+    assert np.array_equal(mesh.velocities, np.eye(3))
+    moved = mesh.with_vertices(mesh.vertices + 1)
+    assert moved.velocities is None and moved.vertex_normals.tolist() == [[0, 0, 1]] * 3
+    for wrong, message in ({"normals": np.zeros((3, 3))}, "no length"), ({"velocities": [(1, 2, 3)]}, "each of 3"):
+        with pytest.raises(ArgumentError, match=message):
+            Mesh(TRIANGLE, [(0, 1, 2)], **wrong)
+
+
 def test_arrays_are_read_only_copies():
     vertices = np.array(TRIANGLE, "f4")
     mesh = Mesh(vertices, [(0, 1, 2)], np.full((3, 3), 51, "u1"))

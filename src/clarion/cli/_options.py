@@ -11,7 +11,7 @@ from clarion.io.outputs import check_writable, writing
 from clarion.records import FrameRate, checked
 from clarion.render.renderers import Samples
 from clarion.scene import Scene
-from clarion.scene.inspection import LONGEST_SIDE, MOST_PARTICLES, is_ray_traced
+from clarion.scene.inspection import LONGEST_SIDE, MOST_PARTICLES, has_liquid, is_ray_traced
 
 _MOST_FRAMES = 10**9
 
@@ -29,6 +29,7 @@ class Options:
     device: Device | str | None
     profile: bool
     trace: Path | None
+    surface: bool
 
 
 def parse(
@@ -43,6 +44,7 @@ def parse(
     device: str | None,
     profile: bool,
     trace: Path | None,
+    surface: bool,
 ) -> Options:
     """Checks the options. It also loads the scene, since some options suit only some scenes."""
     if frames is not None and frames < 1:
@@ -70,7 +72,9 @@ def parse(
         raise ArgumentError(f"--samples: {scene} is not ray traced")
     if up is not None and isinstance(source, Path):
         raise ArgumentError(f"--up: {scene} is not a mesh file")
-    return Options(source, frames, pixels, count, fps, samples, device, profile, trace)
+    if surface and not (isinstance(source, Scene) and has_liquid(source)):
+        raise ArgumentError(f"--surface: {scene} has no liquid")
+    return Options(source, frames, pixels, count, fps, samples, device, profile, trace, surface)
 
 
 def _parse_size(text: str) -> tuple[int, int]:

@@ -14,6 +14,8 @@ def check_out(options: Options, path: Path) -> bool:
     source, is_cache = options.source, path.suffix.lower() in cache.SUFFIXES
     if is_cache:
         _check_cache(options, path)
+    elif options.surface:
+        raise ArgumentError(f"--surface: {path} is not a cache; expected a name like water.usdc or water/%04d.ply")
     else:
         try:
             video.encoder_for(path)
@@ -35,7 +37,7 @@ def _check_cache(options: Options, path: Path) -> None:
         raise ArgumentError(f"--out: {path} is a cache of particles, and {name} has none")
     if options.size is not None:
         raise ArgumentError(f"--size: {path} is a cache of particles, so no picture is drawn")
-    cache.format_for(path, fps=1)
+    cache.format_for(path, fps=1, surface=options.surface)
 
 
 def keeps_only_the_last(path: Path) -> bool:

@@ -29,7 +29,12 @@ def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window
         player = _player(ctx, options, path, checkpoints.resume, cache=cache)
         frames = player.length if isinstance(player, Still) else options.frames or player.length
         first = checkpoints.begin(player, frames) if isinstance(player, BatchPlayer) else 0
-        writer = (CacheWriter if cache else VideoWriter)(path, player.fps, first=first)
+        surface = player.meshing if options.surface and isinstance(player, BatchPlayer) else False
+        writer = (
+            CacheWriter(path, player.fps, first=first, surface=surface)
+            if cache
+            else VideoWriter(path, player.fps, first=first)
+        )
         recording = Recording(ctx, player, writer)
         if why_no_window:
             video = f"{frames / player.fps:.3g} s of video to {path}"

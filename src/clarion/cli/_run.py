@@ -56,6 +56,9 @@ def run(
         Path | None, typer.Option(metavar="FILE", help="Save here each minute, at the end, and on Ctrl-C.")
     ] = None,
     resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Go on from this checkpoint.")] = None,
+    surface: Annotated[
+        bool, typer.Option("--surface", help="Write a liquid to a USD or PLY cache as a mesh, not as particles.")
+    ] = False,
 ) -> None:
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""
     # These load the engine, which `clarion --help` does not need.
@@ -80,12 +83,17 @@ def run(
         device=device,
         profile=profile,
         trace=trace,
+        surface=surface,
     )
+    if surface and out is None:
+        raise ArgumentError("--surface: it needs --out, such as water.usdc or water/%04d.ply")
 
     def read_shard_options() -> Options:
         if checkpoint is not None or resume is not None:
             flag = "--resume" if checkpoint is None else "--checkpoint"
             raise ArgumentError(f"{flag}: a run on several devices has no checkpoints; use one device")
+        if surface:
+            raise ArgumentError("--surface: a run on several devices cannot mesh; use one device")
         return read_options()
 
     if launched()[1] > 1:

@@ -8,11 +8,17 @@ __all__ = [
     "LONGEST_SIDE",
     "MOST_PARTICLES",
     "Playback",
+    "has_liquid",
     "is_mesh_preview",
     "is_ray_traced",
     "playback_of",
     "why_not_sharded",
 ]
+
+
+def has_liquid(scene: Scene) -> bool:
+    """Whether some system has a surface to mesh."""
+    return scene._has_liquid
 
 
 def is_ray_traced(scene: Scene) -> bool:

@@ -63,7 +63,9 @@ class Mesher:
         lattice = Lattice.around(extent, None if tank is None else np.array(tank), voxel, margin)
         if (excess := lattice.tile_count / min(_MOST_SPANNED_TILES, self._context.device.max_allocation // 8)) > 1:
             sides = " by ".join(f"{side:.3g}" for side in extent[1] - extent[0])
-            raise _too_large(f"the particles are spread over {sides} m", settings, excess)
+            raise _too_large(f"the particles are spread over {sides} m", settings, math.cbrt(excess))
+        if (farthest := np.abs(extent).max()) > 2**22 * lattice.voxel.min():  # float32 could not tell nodes apart
+            raise DeviceError(f"surface: at {farthest:.3g} m, a particle is too far from the origin for its spacing")
         self._neighbours.configure(_REACH * unit, lattice.bounds)
         self._neighbours.build(self.positions, count)
         # The neighbour grid has its own copy of the positions, so their buffer is free.
@@ -89,7 +91,8 @@ class Mesher:
         used = int(ranks.read(offset=spanned - 1, size=1)[0])
         room = min(_MOST_TILES, device.max_allocation // (5 * TILE_SIDE**3), device.memory // (2 * _TILE_BYTES))
         if used > room:
-            raise _too_large(f"its field would take {used * _TILE_BYTES / 2**30:.3g} GiB", settings, used / room)
+            # The tiles of a sheet grow only as the square of the resolution.
+            raise _too_large(f"its field needs {used * _TILE_BYTES / 2**30:.3g} GiB", settings, math.sqrt(used / room))
         corners = self._buffer("corners", used + 1, "i4", 4)
         self._over("number_tiles", spanned)(*arguments, ranks, corners)
         return _Tiles(self._program, lattice, used * _TILE_ROWS, arguments, corners)
@@ -185,7 +188,7 @@ def _program(ctx: Context) -> Program:
     return ctx.program(Path(__file__).with_name("meshing.cl"), defines)
 
 
-def _too_large(reason: str, settings: Meshing, excess: float) -> DeviceError:
-    fitting = math.floor(90 * settings.resolution / excess ** (1 / 3)) / 100
+def _too_large(reason: str, settings: Meshing, too_fine: float) -> DeviceError:
+    fitting = math.floor(90 * settings.resolution / too_fine) / 100
     advice = f"try a resolution of {fitting:g}" if fitting >= LEAST_RESOLUTION else "use a larger spacing"
     return DeviceError(f"surface: the mesh does not fit the device, as {reason}; {advice}")

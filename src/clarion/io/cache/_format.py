@@ -1,12 +1,13 @@
 """The base classes of point cache formats."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import ClassVar, NamedTuple
 
 from clarion.errors import ArgumentError
 from clarion.files.atomic import TEMPORARY_PREFIX, atomic_write
+from clarion.geometry import Mesh
 from clarion.io._file_format import FileFormat
 from clarion.io.frame_pattern import FramePattern
 from clarion.particles import State
@@ -18,6 +19,7 @@ class Frame(NamedTuple):
     number: int
     states: Sequence[State]  # one for each system
     time_scale: float
+    surfaces: Mapping[int, Mesh | None] = {}  # by the index of a system that is meshed, whose state is then empty
 
 
 class Format(FileFormat):
@@ -27,6 +29,8 @@ class Format(FileFormat):
     """The exceptions that it raises when a file cannot be written."""
     why_not_sharded: ClassVar[str | None] = "several shards cannot write this format; use one device"
     """The error for a sharded run. A format that has `write_shard` and `commit_shards` sets it to None."""
+    holds_surfaces: ClassVar[bool] = False
+    """Whether it writes a frame's `surfaces`."""
     shard, shards = 0, 1  # this writer's index among those that write the cache together, and their number
 
     def __init__(self, path: Path, fps: float) -> None:

@@ -12,6 +12,7 @@ from clarion.errors import ArgumentError
 from clarion.files.atomic import atomic_write
 from clarion.io.cache._columns import Columns, joined_columns
 from clarion.io.cache._format import Format, Frame
+from clarion.io.cache._surfaces import Surface
 from clarion.particles import State
 
 _BLOCK = 2**14  # rows that are interleaved at a time, so that they stay in the processor's cache
@@ -20,14 +21,17 @@ _FLOAT_TYPES = {"float32": "float", "float64": "double"}  # Integer types have N
 
 class PlyFrames(Format):
     suffixes, example, is_numbered = (".ply",), "cache/%04d.ply", True
-    why_not_sharded = None
+    why_not_sharded, holds_surfaces = None, True
 
     def check(self, states: Sequence[State]) -> None:
         _rows(joined_columns(states, slice(0)), slice(0))
 
     def add(self, frame: Frame) -> None:
         with atomic_write(self.pattern.prepared(frame.number)) as temporary:
-            write_rows(temporary, joined_columns(frame.states), [sum(map(len, frame.states))], 0)
+            if frame.surfaces:
+                _write_surface(temporary, Surface.joined(frame.surfaces.values()))
+            else:
+                write_rows(temporary, joined_columns(frame.states), [sum(map(len, frame.states))], 0)
 
     def write_shard(self, frame: Frame, prefix: str, counts: Sequence[int]) -> None:
         write_rows(self._shared_file(frame.number, prefix), joined_columns(frame.states), counts, self.shard)
@@ -56,15 +60,32 @@ class PlyStill(PlyFrames):
 def write_rows(path: Path, columns: Columns, counts: Sequence[int], shard: int) -> None:
     """Writes one shard's rows at their place in the file. `counts` has the number of rows of every shard."""
     row = _rows(columns, slice(0)).dtype
-    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {sum(counts)}"]
-    lines += [f"property {_FLOAT_TYPES.get(row[name].name, row[name].name)} {name}" for name in row.names or ()]
-    header = "\n".join([*lines, "end_header\n"]).encode()
+    header = _header(row, sum(counts))
     with open(path, "wb", opener=lambda name, flags: os.open(name, flags & ~os.O_TRUNC, 0o666)) as file:
         if not shard:
             file.write(header)
         file.seek(len(header) + sum(counts[:shard]) * row.itemsize)
         for first in range(0, counts[shard], _BLOCK):
             file.write(_rows(columns, slice(first, first + _BLOCK)).view("u1").data)
+
+
+def _write_surface(path: Path, surface: Surface) -> None:
+    normals = dict(zip(("nx", "ny", "nz"), surface.normals.T, strict=True))
+    columns = {"position": surface.vertices, "color": surface.colors, "velocity": surface.velocities, **normals}
+    faces = np.empty(len(surface.triangles), [("count", "u1"), ("corners", "<u4", 3)])
+    faces["count"], faces["corners"] = 3, surface.triangles
+    face_lines = f"element face {len(faces)}", "property list uchar uint vertex_indices"
+    with path.open("wb") as file:
+        file.write(_header(_rows(columns, slice(0)).dtype, len(surface.vertices), *face_lines))
+        for first in range(0, len(surface.vertices), _BLOCK):
+            file.write(_rows(columns, slice(first, first + _BLOCK)).view("u1").data)
+        file.write(faces.view("u1").data)
+
+
+def _header(row: np.dtype[Any], count: int, *further_lines: str) -> bytes:
+    lines = ["ply", "format binary_little_endian 1.0", f"element vertex {count}"]
+    lines += [f"property {_FLOAT_TYPES.get(row[name].name, row[name].name)} {name}" for name in row.names or ()]
+    return "\n".join([*lines, *further_lines, "end_header\n"]).encode()
 
 
 def _rows(columns: Columns, part: slice) -> NDArray[Any]:

@@ -15,9 +15,12 @@ SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes}
 EXAMPLES = examples(FORMATS)
 
 
-def format_for(path: Path, fps: float) -> Format:
+def format_for(path: Path, fps: float, *, surface: bool = False) -> Format:
     """The format that a file's name asks for, or an ArgumentError. Nothing is written yet."""
     if chosen := find_format(FORMATS, path):
+        if surface and not chosen.holds_surfaces:
+            able = examples([each for each in FORMATS if each.holds_surfaces])
+            raise ArgumentError(f"{path}: this format cannot hold a surface; expected a name like {able}")
         return chosen(path, fps)
     suffix = path.suffix.lower()
     has_index = any(suffix in each.suffixes and not each.is_numbered for each in FORMATS)

@@ -1,4 +1,4 @@
-"""Animated USD `Points`. Each frame is a value clip, so that only one is ever in memory."""
+"""Animated USD `Points` and surfaces. Each frame is a value clip, so that only one is ever in memory."""
 
 import itertools
 import math
@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import atomic_write
+from clarion.io.cache import _usd_surface
 from clarion.io.cache._format import Frame, IndexedFormat
 from clarion.particles import State
 
@@ -23,6 +24,7 @@ _TYPES = {
     "extent": "float3[]",
     "primvars:displayColor": "color3f[]",
     "primvars:displayOpacity": "float[]",
+    **_usd_surface.TYPES,
 }
 # USD's type for each type of number. Those that it lacks are widened.
 _SCALARS = {"f4": "float", "f8": "double", "i4": "int", "u1": "uchar", "u4": "uint", "i8": "int64", "u8": "uint64"}
@@ -36,6 +38,7 @@ class _Declaration(NamedTuple):
 
 class Usd(IndexedFormat):
     suffixes, example, frame_suffix = (".usd", ".usda", ".usdc"), "cache.usdc", ".usdc"
+    holds_surfaces = True
 
     def __init__(self, path: Path, fps: float) -> None:
         super().__init__(path, fps)
@@ -57,6 +60,10 @@ class Usd(IndexedFormat):
         from pxr import Sdf
 
         values = [_values(state, frame.time_scale) for state in frame.states]
+        for index, mesh in frame.surfaces.items():
+            values[index] = _usd_surface.mesh_values(mesh, frame.time_scale)
+        if not self._numbers:
+            self._require_same_prims(frame)
         self._attributes = [{name: _declaration(name, array) for name, array in each.items()} for each in values]
         layer = self._declarations([self.shard])
         for index, arrays in enumerate(values):
@@ -80,8 +87,11 @@ class Usd(IndexedFormat):
         layer.timeCodesPerSecond = layer.framesPerSecond = self.fps
         layer.startTimeCode, layer.endTimeCode = numbers[0], numbers[-1]
         for (index, attributes), shard in itertools.product(enumerate(self._attributes), shards):
-            points = UsdGeom.Points.Define(stage, self._prim(index, shard))
-            points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
+            if _usd_surface.FACES in attributes:
+                points = _usd_surface.define_mesh(stage, self._prim(index, shard))
+            else:
+                points = UsdGeom.Points.Define(stage, self._prim(index, shard))
+                points.SetWidthsInterpolation(UsdGeom.Tokens.vertex)
             for name, declared in attributes.items():
                 if name.startswith("primvars:"):
                     primvar = UsdGeom.Primvar(points.GetPrim().GetAttribute(name))
@@ -92,6 +102,17 @@ class Usd(IndexedFormat):
         clips = {self.shard_name(shard, "") or "default": self._clips(numbers, shard) for shard in shards}
         layer.GetPrimAtPath(_ROOT).SetInfo("clips", clips)
         _export(layer, path)
+
+    def _require_same_prims(self, frame: Frame) -> None:
+        """A prim has one type, so a run cannot go on from points with surfaces, or the reverse."""
+        from pxr import Sdf
+
+        if (earlier := self.frame_path(frame.number - 1)).is_file():
+            layer = Sdf.Layer.OpenAsAnonymous(str(earlier))
+            faces = (f"{self._prim(index, 0)}.{_usd_surface.FACES}" for index in range(len(frame.states)))
+            if (had_surfaces := any(map(layer.GetAttributeAtPath, faces))) != bool(frame.surfaces):
+                held = "surfaces" if had_surfaces else "only particles"
+                raise OSError(f"its earlier frames hold {held}, so the rest must too; or choose another name")
 
     def _clips(self, numbers: range, shard: int) -> dict[str, Any]:
         """Describes a shard's frames, and writes the manifest that tells USD which attributes to seek in them."""

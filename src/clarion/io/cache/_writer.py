@@ -2,20 +2,21 @@
 
 import dataclasses
 import os
-from collections.abc import Iterable
+from collections.abc import Container, Iterable
 from contextlib import suppress
 
 import numpy as np
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
+from clarion.geometry import Mesh
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
 from clarion.io.outputs import make_folder
-from clarion.particles import State, System
+from clarion.particles import Meshing, State, System
 from clarion.particles.inspection import has_sizes
-from clarion.records import FrameRate, NonNegative, Positive, checked
+from clarion.records import FrameRate, NonNegative, Positive, checked, settings
 
 _USUAL_SIZE = 0.02  # metres
 
@@ -27,15 +28,27 @@ class CacheWriter(BackgroundWriter):
     from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
     whose particles have none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
     in any process, raises `FileError` until this one is closed.
+
+    With `surface`, which is True or a `Meshing`, a liquid is written as its surface mesh. USD then has the other
+    systems' particles too, and PLY has only the mesh.
     """
 
     def __init__(
-        self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, size: float | None = None
+        self,
+        path: str | os.PathLike[str],
+        fps: float = 60.0,
+        *,
+        first: int = 0,
+        size: float | None = None,
+        surface: bool | Meshing = False,
     ) -> None:
+        if not isinstance(surface, bool | Meshing):
+            raise ArgumentError(f"surface: expected True, False or a Meshing, got {type(surface).__name__}")
+        self._meshing = Meshing() if surface is True else surface or None
         self._first: int = checked("first", FrameNumber, first)
         self._size: float | None = checked("size", Positive | None, size)
         path = as_path("CacheWriter.path", path)
-        self._format = format_for(path, checked("fps", FrameRate, fps))
+        self._format = format_for(path, checked("fps", FrameRate, fps), surface=bool(surface))
         super().__init__(path, self._format.first_files(self._first), self._format.faults)
         with self._reporting():
             make_folder(self._format.folder)
@@ -51,8 +64,9 @@ class CacheWriter(BackgroundWriter):
         if not listed or not all(isinstance(system, System) for system in listed):
             raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
         time_scale = checked("time_scale", NonNegative, time_scale)
-        states = self._read_all(listed)
-        self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale)), behind=0)
+        surfaces = self._mesh_all(listed)
+        states = self._read_all(listed, surfaces)
+        self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale, surfaces)), behind=0)
 
     def close(self) -> None:
         """Writes the frame that is still waiting, and the index."""
@@ -78,8 +92,17 @@ class CacheWriter(BackgroundWriter):
         finally:
             self._unlock()
 
-    def _read_all(self, systems: Iterable[System]) -> list[State]:
-        states = [self._read(system) for system in systems]
+    def _mesh_all(self, systems: Iterable[System]) -> dict[int, Mesh | None]:
+        if self._meshing is None:
+            return {}
+        liquids = {index: system for index, system in enumerate(systems) if system.model.particle_spacing is not None}
+        if not liquids:
+            raise ArgumentError(f"{self._path}: a surface needs a liquid, and no system is one")
+        chosen = {name: getattr(self._meshing, name) for name in settings(Meshing)}
+        return {index: system.surface(**chosen) for index, system in liquids.items()}
+
+    def _read_all(self, systems: Iterable[System], meshed: Container[int]) -> list[State]:
+        states = [_no_particles() if index in meshed else self._read(system) for index, system in enumerate(systems)]
         layout: list[list[tuple[object, ...]]] = [
             [(name, array.dtype, array.shape[1:]) for name, array in state.attributes.items()] for state in states
         ]
@@ -99,3 +122,8 @@ class CacheWriter(BackgroundWriter):
             return state
         size = self._size or system.model.particle_spacing or _USUAL_SIZE
         return dataclasses.replace(state, size=np.full(len(state), size, "f4"))
+
+
+def _no_particles() -> State:
+    vectors, scalars = np.empty((0, 3), "f4"), np.empty(0, "f4")
+    return State(np.empty(0, "u8"), vectors, vectors, np.empty((0, 4), "f4"), scalars, scalars)

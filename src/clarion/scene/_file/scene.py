@@ -61,6 +61,8 @@ class Scene:
         _refuse_mixture(document, place, traced=bool(self._solids))
         systems = [] if self._solids else _system_tables(document, place)
         self._systems = [read_system(reader, table, where) for table, where in systems]
+        if "meshing" in document and not self._has_liquid:
+            raise (place / "meshing").error("applies only to a scene that has a liquid")
         self._sources = find_sources(self._systems)
         self._files = tuple(dict.fromkeys([place.file, *reader.assets.files]))
 
@@ -73,6 +75,10 @@ class Scene:
     def files(self) -> tuple[Path, ...]:
         """The scene file, then the meshes, pictures and sources that it names."""
         return self._files
+
+    @property
+    def _has_liquid(self) -> bool:
+        return any(plan.model.particle_spacing is not None for plan in self._systems)
 
     def __repr__(self) -> str:
         return f"Scene({str(self.path)!r})"
@@ -107,7 +113,7 @@ def _read_solids(reader: TableReader, document: Table, place: Place) -> list[Ent
 
 def _refuse_mixture(document: Table, place: Place, *, traced: bool) -> None:
     """Refuses particle keys in a ray-traced scene, and the reverse, since they would have no effect."""
-    if traced and (stray := only(document, [*SYSTEM_KEYS, "systems", "render", "warm_up"])):
+    if traced and (stray := only(document, [*SYSTEM_KEYS, "systems", "render", "meshing", "warm_up"])):
         raise (place / next(iter(stray))).error("is for particles, which a ray-traced scene of [[solids]] cannot hold")
     if not traced and (stray := only(document, ["light", "samples"])):
         raise (place / next(iter(stray))).error("applies only to a ray-traced scene, which lists [[solids]]")

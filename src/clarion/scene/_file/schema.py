@@ -4,7 +4,7 @@ from typing import Annotated
 
 from msgspec import Meta
 
-from clarion.particles import Appearance, Model
+from clarion.particles import Appearance, Meshing, Model
 from clarion.particles.inspection import LISTS, AnyRule
 from clarion.records import FrameRate, NonNegative, Record, setting
 from clarion.render import Camera, Light, Look, Solid
@@ -64,7 +64,7 @@ class Population(Record):
 
 
 # The record class for each table's key. A system's keys are also the names of `System`'s arguments.
-SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light}
+SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light, "meshing": Meshing}
 SCENE_LISTS: dict[str, type[Record]] = {"solids": Solid}
 SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}
 SYSTEM_LISTS: dict[str, type[Record]] = dict(LISTS)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
-from clarion.particles import System, World
+from clarion.particles import Meshing, System, World
 from clarion.records import Count, NonNegative, Record, checked
 from clarion.render import Camera, Look, RayTracer, Solid
 from clarion.render.renderers import Renderer, Samples, choose_mode, release
@@ -76,6 +76,7 @@ class Player:
         systems, self._entries = system_builder.build(ctx, scene, capacities, self._backend.new_system)
         self._animated += [each for entry in self._entries for each in entry.animated()]
         self._world = World(systems)
+        self._meshing: Meshing = self._copy_record(scene._tables["meshing"])
         warn_of_native_code(scene, ctx.device)
         if not draw:
             return
@@ -97,6 +98,11 @@ class Player:
     def world(self) -> World:
         """The systems as one `particles.World`, which `step` advances."""
         return self._world
+
+    @property
+    def meshing(self) -> Meshing:
+        """The scene's `[meshing]`, for a `CacheWriter`'s `surface`."""
+        return self._meshing
 
     @property
     def solids(self) -> tuple[Solid, ...]:
