@@ -59,64 +59,6 @@ INLINE GridMotion motion_in_the_open(const Grid *grid, global const float *veloc
     return motion_of_rows(rows, own - vload3(0, before));
 }
 
-// 1 for each face whose cell's centre, in the particle's own layer along the axis, is among the `visible` ones.
-INLINE float8 visible_faces(uint visible, float3 at, int axis) {
-    int bit = 1 << axis, own = ROTATED(at - floor(at), axis).x < 0.5f ? bit : 0;
-    Corners8 seen;
-#pragma unroll
-    for (int k = 0; k < 8; k++) seen.at[k] = visible >> ((k & ~bit) | own) & 1;
-    return seen.all;
-}
-
-typedef struct {
-    global const float *open, *velocity;
-    global const uint *normals;
-    float stickiness;
-} GridWalls;
-
-// A face in a wall, or beyond a thin one, has no velocity for this particle. It takes that of the open faces, less
-// what heads into the wall, so the liquid slips. A drop may leave a wall, but liquid cannot.
-INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity, global const float *change,
-                                  const GridWalls *walls, float3 at, float3 own, uint visible, bool is_drop) {
-    Corners8 values[3], usable[3];
-    float means[3], changes[3];
-#pragma unroll
-    for (int axis = 0; axis < 3; axis++) {
-        Stencil stencil = stencil_of(at, axis);
-        values[axis].all = load_corners(grid, velocity + axis * grid->cells, stencil);
-        float8 open = load_corners(grid, walls->open + axis * grid->cells, stencil);
-        usable[axis].all = open > 0.0f ? visible_faces(visible, at, axis) : (float8)0;
-        // The particle's own velocity counts a little, for when it sees no face at all.
-        float per_weight = native_recip(interpolate(usable[axis].all, stencil.past).w + 1e-4f);
-        means[axis] = (interpolate(values[axis].all * usable[axis].all, stencil.past).w + 1e-4f * ROTATED(own, axis).x)
-                      * per_weight;
-        float8 added = load_corners(grid, change + axis * grid->cells, stencil);
-        changes[axis] = interpolate(added * usable[axis].all, stencil.past).w * per_weight;
-    }
-    float3 mean = (float3)(means[0], means[1], means[2]);
-    float3 detail = (own - mean + vload3(0, changes)) * (1 - walls->stickiness);
-    float4 rows[3];
-#pragma unroll
-    for (int axis = 0; axis < 3; axis++) {
-        Stencil stencil = stencil_of(at, axis);
-#pragma unroll
-        for (int k = 0; k < 8; k++) {
-            if (usable[axis].at[k] != 0) continue;
-            int index = cell_index(grid, stencil.base + (int3)(k & 1, k >> 1 & 1, k >> 2));
-            float3 normal = convert_float3(as_char4(walls->normals[axis * grid->cells + index]).xyz);
-            normal *= native_rsqrt(fmax(dot(normal, normal), 1.0f));
-            float3 wall = (float3)(walls->velocity[index], walls->velocity[grid->cells + index],
-                                   walls->velocity[2 * grid->cells + index]);
-            detail -= normal * dot(detail, normal);
-            float leaving = dot(mean - wall, normal);
-            if (is_drop && visible == 255) leaving = fmin(leaving, 0.0f);
-            values[axis].at[k] = ROTATED(mix(mean - normal * leaving, wall, walls->stickiness), axis).x;
-        }
-        rows[axis] = interpolate(values[axis].all, stencil.past);
-    }
-    return motion_of_rows(rows, detail);
-}
-
 // The density correction, in cells, from the faces of the particle's own cell.
 INLINE float3 shift_at(const Grid *grid, global const float *shift, float3 at) {
     int3 cell = convert_int3(at);

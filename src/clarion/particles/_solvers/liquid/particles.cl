@@ -1,7 +1,7 @@
 // The two passes over a liquid's particles in a step: before the transfer to the grid, and after the projection.
 #include "../neighbours/overlaps.cl"
 #include "attributes.cl"
-#include "from_grid.cl"
+#include "wall_motion.cl"
 
 #define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
 #define TANK_MARGIN 0.1f   // in spacings
@@ -89,18 +89,24 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
     } else if (all(at >= 1.0f) && all(at < convert_float3(grid.shape - 1))) {
         int index = cell_index(&grid, convert_int3(at));
         uint flags = wall_flags[index];
+        bool is_drop = !is_liquid(model_fraction[index]);
         GridMotion found;
         if (flags & (NEAR_WALL | NEAR_THIN)) {
-            const GridWalls nearby = {open, wall_velocity, walls, liquid->stickiness};
-            found = motion_by_walls(&grid, face_velocity, face_change, &nearby, at, velocity,
-                                    flags & NEAR_THIN ? visible[j] : 255, !is_liquid(model_fraction[index]));
+            const Solids solids = SOLIDS;
+            uint seen = COLLIDER_COUNT && flags & NEAR_THIN ? visible[j] : 255;
+            int3 home = home_cell(at, seen);
+            int own = cell_index(&grid, home);
+            is_drop = !seen || !is_liquid(model_fraction[own]);
+            WallContact contact = {seen, home, is_drop, is_drop || model_pressure[own] < 0, liquid->stickiness};
+            found = motion_by_walls(&grid, face_velocity, face_change, &solids, &contact, at, velocity);
+            if (seen) shift = shift_by_walls(&grid, face_shift, &solids, home, at) * grid.cell;
         } else {
             found = motion_in_the_open(&grid, face_velocity, face_change, at, velocity);
+            shift = shift_at(&grid, face_shift, at) * grid.cell;
         }
         velocity = found.velocity + flip * found.detail;
         motion.w = store_affine(affine, slot, found.affine);
-        shift = shift_at(&grid, face_shift, at) * grid.cell;
-        if (is_liquid(model_fraction[index])) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
+        if (!is_drop) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
         if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
         if (COLLIDER_COUNT && flags & NEAR_DRAIN) lives = !is_at_drain(&system, position);
     }
