@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -34,8 +36,7 @@ class LiquidFields:
         self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
         self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
-        self.up: tuple[float, ...] = 0.0, 0.0, 0.0  # the unit vector against gravity, if there is any
-        self.stickiness = 0.0
+        self._up = self._release = self._fall = (0.0,) * 3
         self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
 
         defines = tile_defines(ctx.device)
@@ -57,7 +58,7 @@ class LiquidFields:
         self._build = grid.over_tiles(projection.build_system).bind(
             **common, **cells, **faces, **walls, mass=self._mass, wall_velocity=solids.wall_velocity,
             wall_flags=solids.wall_flags, couplings=self.solver.couplings, diagonal=self.solver.diagonal,
-            inflow=self.inflow, excess=self._excess, pressure=self.pressure,
+            inflow=self.inflow, excess=self._excess, pressure=self.pressure, face_walls=solids.walls,
         )  # fmt: skip
         self._apply = grid.over_tiles(projection.apply_pressure).bind(
             **common,
@@ -75,16 +76,23 @@ class LiquidFields:
         own = sum(each.nbytes for each in (self.velocity, self.weight, *cells, self.wanted, self.active))
         return own + self.solids.nbytes + self.solver.nbytes
 
+    def lean(self, gravity: Sequence[float], dt: float, stickiness: float) -> None:
+        """Tells the walls which way is up in this step."""
+        strength = math.hypot(*gravity) or 1
+        self._up = tuple(-part / strength for part in gravity)
+        self._release = tuple(part * (1 - stickiness) for part in self._up)
+        self._fall = tuple(part * dt for part in gravity)
+
     def gather(self, starts: Buffer, points: Buffer, motions: Buffer, affine: Buffer, visible: Buffer) -> None:
         """Fills `velocity`, `weight` and `fraction` from the sorted particles."""
         self._clear()
         for parity in self._parities:
             self._scatter(parity, starts, points, motions, affine, visible)
-        self._normalise(self.up)
+        self._normalise(self._up)
 
     def project(self, surface_pressure: Buffer | None = None, bodies: BodyCoupling | None = None) -> None:
         """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
-        self._build(surface_pressure, tuple(part * (1 - self.stickiness) for part in self.up))
+        self._build(surface_pressure, self._release, self._fall)
         if bodies:
             bodies.join_system()
         self.solver.prepare(self.active)

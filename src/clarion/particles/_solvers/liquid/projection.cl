@@ -27,7 +27,7 @@ kernel void build_system(float8 layout, global const uint *active, global const 
                          global float *restrict inflow, global float *restrict excess,
                          global const float *restrict weight, global const float *restrict pressure,
                          global const uchar *restrict wall_flags, global const uint *restrict cell_walls,
-                         float3 release) {
+                         global const uint *restrict face_walls, float3 release, float3 fall) {
     if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
     const CellWalls walls = {capacity, wall_flags, 0, cell_walls};
@@ -57,6 +57,8 @@ kernel void build_system(float8 layout, global const uint *active, global const 
                 }
                 sum += share;
             }
+            if (wall_flags[index] & NEAR_THIN && sum > 0)
+                flux += inflow_along_stairs(&grid, &walls, index, velocity, weight, open, wall_velocity, face_walls, fall);
             // Near the surface a lack of particles is only the air.
             error = clamp(mass[index] * (1 / FULL_CELL) - capacity[index], -MOST_ERROR, MOST_ERROR);
             if (error < 0 && touches_air(&grid, index, fraction, capacity)) error = 0;

@@ -140,9 +140,7 @@ class LiquidSolver(PouringSolver):
         self._over_entries(program.prepare_liquid)(
             *shared, grid.order, self._motions, self._visible, fields.wanted, fields.top_speed
         )
-        gravity = self._gravity()
-        fields.up = tuple(-part / (math.hypot(*gravity) or 1) for part in gravity)
-        fields.stickiness = self.model.stickiness
+        fields.lean(self._gravity(), step.dt, self.model.stickiness)
         fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
         fields.project(bodies=bodies)
         if bodies:

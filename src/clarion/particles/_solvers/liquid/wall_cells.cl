@@ -58,6 +58,27 @@ static float velocity_around(const Grid *grid, const CellWalls *walls, int index
     return momentum / total;
 }
 
+// The faces that a thin wall closes form stairs, which would slow the liquid and throw up spray. So the flow along the
+// wall is let through them. Returns that inflow. It lags by a step, and so leaves out the `fall` that gravity has just
+// added, which the pressure has yet to balance.
+static float inflow_along_stairs(const Grid *grid, const CellWalls *walls, int index, global const float *velocity,
+                                 global const float *weight, global const float *open,
+                                 global const float *wall_velocity, global const uint *face_walls, float3 fall) {
+    float3 normal = wall_normal(walls->nearest[index]), closed = 0, sliding = -fall;
+    for (int k = 0; k < 6; k++) {
+        size_t face = k / 2 * grid->cells + index + k % 2 * stride_along(grid, k / 2);
+        if (fabs(dot(wall_normal(face_walls[face]), normal)) > 0.85f)
+            closed += convert_float3(axis_step(k / 2)) * ((1 - open[face]) * (k % 2 ? -1 : 1));
+    }
+    if (dot(closed, closed) == 0) return 0;
+    for (int axis = 0; axis < 3; axis++) {
+        size_t plane = axis * grid->cells;
+        float speed = velocity_around(grid, walls, index, velocity + plane, weight + plane, open + plane);
+        sliding += convert_float3(axis_step(axis)) * (speed - wall_velocity[plane + index]);
+    }
+    return dot(closed, sliding - normal * (dot(sliding, normal) / dot(normal, normal)));
+}
+
 // A wall may push on a liquid, but a ceiling cannot hold it up. Where the last pressure there was negative, air is let
 // in: this is what that adds to the cell's diagonal. The new pressure's sign then says whether the gap still grows.
 // So each step is one round of an active-set method for the separating walls of Batty, Bertails and Bridson (2007).

@@ -36,12 +36,32 @@ INLINE uint joined_neighbours(const Grid *grid, const Solids *solids, int3 cell)
     return neighbours;
 }
 
+// In a corner or a gap, a neighbour's nearest wall cuts this cell's kernel too. Returns the nearest such wall's normal,
+// and its distance from this cell's centre, which is infinite if there is none.
+INLINE float4 facing_wall(const Grid *grid, const Solids *solids, int index, uint joined) {
+    float3 own_normal = wall_normal(solids->cell_walls[index]);
+    float own_distance = wall_distance(solids, index);
+    float4 nearest = (float4)(0, 0, 0, INFINITY);
+    for (int z = -1; z <= 1; z++)
+        for (int y = -1; y <= 1; y++)
+            for (int x = -1; x <= 1; x++, joined >>= 1) {
+                int other = index + cell_index(grid, (int3)(x, y, z));
+                float3 normal = wall_normal(solids->cell_walls[other]), step = (float3)(x, y, z);
+                if (bvh_dot(normal, own_normal) > 0.6f || !(joined & 1) || bvh_squared(normal) == 0) continue;
+                float distance = wall_distance(solids, other) - bvh_dot(normal, step);
+                if (bvh_dot(normal - own_normal, step) < 0 && distance > own_distance - 0.1f && distance < nearest.w)
+                    nearest = (float4)(normal, distance);
+            }
+    return nearest;
+}
+
 // Each cell's nearest wall is taken as a plane within that cell.
 INLINE float capacity_among_walls(const Grid *grid, const Solids *solids, int3 cell, float3 tank, bool is_near_thin) {
     uint joined = is_near_thin ? joined_neighbours(grid, solids, cell) : ~0u;
     int index = cell_index(grid, cell);
     float own_distance = wall_distance(solids, index);
     float3 own_normal = wall_normal(solids->cell_walls[index]), centre = convert_float3(cell) + 0.5f;
+    float4 facing = facing_wall(grid, solids, index, joined);
     float8 sum = 0;
     for (int z = -1; z <= 1; z++)
         for (int y = -1; y <= 1; y++) {
@@ -50,10 +70,12 @@ INLINE float capacity_among_walls(const Grid *grid, const Solids *solids, int3 c
                 int other = index + cell_index(grid, (int3)(x, y, z));
                 float distance = wall_distance(solids, other);
                 float8 share = octants_outside(distance, wall_normal(solids->cell_walls[other]));
-                if (!(joined & 1)) {  // only what lies behind that cell's wall, and before this one's, is on this side
-                    float ahead = own_distance + bvh_dot(own_normal, (float3)(x, y, z));
-                    share = distance < -0.5f ? (float8)0 : min(1 - share, octants_outside(ahead, own_normal));
-                }
+                float3 step = (float3)(x, y, z);
+                // Of a cell beyond a thin wall, only what lies behind its own wall is on this side.
+                if (!(joined & 1)) share = distance < -0.5f ? (float8)0 : 1 - share;
+                if (!(joined & 1) || facing.w < 1)
+                    share = min(share, octants_outside(own_distance + bvh_dot(own_normal, step), own_normal));
+                if (facing.w < 1) share = min(share, octants_outside(facing.w + bvh_dot(facing.xyz, step), facing.xyz));
                 sum += share * row * octant_weights(OCTANT_X + x, centre.x, tank.x);
             }
         }
