@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
+import numpy as np
+from numpy.typing import NDArray
+
 from clarion.particles._colliders.colliders import is_body
+from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
@@ -29,6 +33,7 @@ __all__ = [
     "AnyRule",
     "Linked",
     "UserCode",
+    "body_colors",
     "body_poses",
     "check_events",
     "check_mesh",
@@ -60,9 +65,17 @@ def filled_count(
     return sum(len(Lattice(each, room).take(most)[0]) for each in emitters if isinstance(each, Fillable) and each.fill)
 
 
-def moves_bodies(model: Model) -> bool:
+def moves_bodies(model: Model | type[Model]) -> bool:
     """Returns whether its particles push rigid bodies."""
     return model._moves_bodies
+
+
+def body_colors(body: Collider) -> NDArray[np.floating]:
+    """Returns a body's `color` in one row, or its mesh's colours, which any `color` but the default tints."""
+    colors = body.mesh.colors if isinstance(body, MeshCollider) else None
+    if colors is None:
+        return np.array([body.color])
+    return colors if body.color == MeshCollider.color else colors * body.color
 
 
 def body_poses(systems: Iterable[System]) -> dict[Collider, Matrix]:

@@ -9,6 +9,7 @@ from clarion.errors import ArgumentError
 from clarion.files.atomic import TEMPORARY_PREFIX, atomic_write
 from clarion.geometry import Mesh
 from clarion.io._file_format import FileFormat
+from clarion.io.cache._usd_bodies import BodyPose
 from clarion.io.frame_pattern import FramePattern
 from clarion.particles import State
 
@@ -20,6 +21,7 @@ class Frame(NamedTuple):
     states: Sequence[State]  # one for each system
     time_scale: float
     surfaces: Mapping[int, Mesh | None] = {}  # by the index of a system that is meshed, whose state is then empty
+    bodies: Sequence[BodyPose] = ()
 
 
 class Format(FileFormat):

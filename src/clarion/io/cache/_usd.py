@@ -13,6 +13,7 @@ from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import atomic_write
 from clarion.io.cache import _usd_surface
 from clarion.io.cache._format import Frame, IndexedFormat
+from clarion.io.cache._usd_bodies import TRANSFORM, BodyPose, define_body
 from clarion.particles import State
 
 _ROOT = "/Particles"
@@ -50,6 +51,7 @@ class Usd(IndexedFormat):
             raise FileError(f'{path}: writing USD needs usd-core ({error}); run: pip install "clarion[usd]"') from None
         self.faults = OSError, Tf.ErrorException
         self._attributes: list[dict[str, _Declaration]] = []  # for each system
+        self._bodies: dict[str, BodyPose] = {}  # by their prims' paths, as they were last seen
 
     def check(self, states: Sequence[State]) -> None:
         for name in (name for state in states for name in state.attributes):
@@ -57,8 +59,10 @@ class Usd(IndexedFormat):
                 raise ArgumentError(f"it has a primvar `{name}` of its own, so the attribute needs another name")
 
     def write_frame(self, path: Path, frame: Frame) -> None:
-        from pxr import Sdf
+        from pxr import Gf, Sdf
 
+        bodies = {f"{_ROOT}/{body.name}": body for body in frame.bodies}
+        self._bodies |= bodies
         values = [_values(state, frame.time_scale) for state in frame.states]
         for index, mesh in frame.surfaces.items():
             values[index] = _usd_surface.mesh_values(mesh, frame.time_scale)
@@ -72,6 +76,8 @@ class Usd(IndexedFormat):
                 rows = np.ascontiguousarray(array.ravel() if declared.element_size > 1 else array)
                 converted = Sdf.ValueTypeNames.Find(declared.type).type.pythonClass.FromNumpy(rows)
                 layer.SetTimeSample(f"{self._prim(index, self.shard)}.{name}", frame.number, converted)
+        for prim, body in bodies.items():
+            layer.SetTimeSample(f"{prim}.{TRANSFORM}", frame.number, Gf.Matrix4d(body.matrix.T.tolist()))
         _export(layer, path)
 
     def write_index(self, path: Path, numbers: range) -> None:
@@ -98,6 +104,8 @@ class Usd(IndexedFormat):
                     primvar.SetInterpolation(UsdGeom.Tokens.vertex)
                     if declared.element_size > 1:
                         primvar.SetElementSize(declared.element_size)
+        for prim, body in self._bodies.items():
+            define_body(stage, prim, body)
         del stage  # An open stage would try to load the clips, but their relative paths do not resolve yet.
         clips = {self.shard_name(shard, "") or "default": self._clips(numbers, shard) for shard in shards}
         layer.GetPrimAtPath(_ROOT).SetInfo("clips", clips)
@@ -137,6 +145,8 @@ class Usd(IndexedFormat):
             prim = Sdf.CreatePrimInLayer(layer, self._prim(index, shard))
             for name, declared in attributes.items():
                 Sdf.AttributeSpec(prim, name, Sdf.ValueTypeNames.Find(declared.type))
+        for path in self._bodies:
+            Sdf.AttributeSpec(Sdf.CreatePrimInLayer(layer, path), TRANSFORM, Sdf.ValueTypeNames.Matrix4d)
         return layer
 
     def _prim(self, index: int, shard: int) -> str:

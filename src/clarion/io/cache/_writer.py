@@ -13,6 +13,7 @@ from clarion.geometry import Mesh
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
+from clarion.io.cache._usd_bodies import read_bodies
 from clarion.io.outputs import make_folder
 from clarion.particles import Meshing, State, System
 from clarion.particles.inspection import has_sizes
@@ -65,8 +66,8 @@ class CacheWriter(BackgroundWriter):
             raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
         time_scale = checked("time_scale", NonNegative, time_scale)
         surfaces = self._mesh_all(listed)
-        states = self._read_all(listed, surfaces)
-        self._queue(lambda index: self._format.add(Frame(self._first + index, states, time_scale, surfaces)), behind=0)
+        contents = self._read_all(listed, surfaces), time_scale, surfaces, read_bodies(listed)
+        self._queue(lambda index: self._format.add(Frame(self._first + index, *contents)), behind=0)
 
     def close(self) -> None:
         """Writes the frame that is still waiting, and the index."""

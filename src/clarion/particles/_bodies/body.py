@@ -22,6 +22,10 @@ _CROSS = np.cross(np.eye(3)[:, None], np.eye(3)).transpose(0, 2, 1).reshape(3, 9
 class Body:
     """Its record holds where and how it starts. It holds where it is, and how it moves."""
 
+    matrix: Matrix
+    motion: Floats  # its velocity at the centre of mass, and its spin
+    push: Floats  # the accelerations that the system's matter gave those in the last step
+
     def __init__(self, record: FiniteCollider, shape: Shape) -> None:
         self.record = record
         self.fraction = 0.0  # of the planned motion that it has gone through
@@ -38,6 +42,7 @@ class Body:
         elif self._launch != (record.velocity, record.angular_velocity):
             self._set_going()
         assert record.density is not None
+        self.centre = shape.moments.centre if record.center_of_mass is None else np.array(record.center_of_mass)
         self.shape, self.mass = shape, record.density * shape.moments.mapped(self._start[:3, :3]).volume
 
     def state(self) -> Tree:
@@ -51,13 +56,13 @@ class Body:
 
     def _put_at_start(self) -> None:
         self._start, self._teleports = self.record.transform, self.record._teleports
-        self.matrix: Matrix = self._start
-        self.push: Floats = np.zeros((2, 3))  # the acceleration that the system's matter gave it in the last step
+        self.matrix = self._start
+        self.push = np.zeros((2, 3))
         self._set_going()
 
     def _set_going(self) -> None:
         self._launch = self.record.velocity, self.record.angular_velocity
-        self.motion: Floats = np.array([self._launch[0], np.radians(self._launch[1])])  # its velocity and its spin
+        self.motion = np.array([self._launch[0], np.radians(self._launch[1])])
 
 
 class Poses:
@@ -69,7 +74,7 @@ class Poses:
         self.motions = np.array([body.motion for body in bodies])
         self.masses = np.array([body.mass for body in bodies])
         linear = self.matrices[:, :3, :3]
-        self._offsets = _times(linear, np.array([body.shape.moments.centre for body in bodies]))
+        self._offsets = _times(linear, np.array([body.centre for body in bodies]))
         self.centres = self.matrices[:, :3, 3] + self._offsets
         spread = linear @ np.array([body.shape.moments.covariance for body in bodies]) @ _transposed(linear)
         self._inertias = spread.trace(axis1=1, axis2=2)[:, None, None] * np.eye(3) - spread  # for each kilogram
@@ -86,7 +91,7 @@ class Poses:
         matrices[:, :3, :3] = turns @ matrices[:, :3, :3]
         matrices[:, :3, 3] = self.centres + motions[:, 0] * seconds - _times(turns, self._offsets)
         matrices.flags.writeable = False
-        moves = motions.any(axis=(1, 2)) & bool(seconds)
+        moves = np.asarray(motions.any(axis=(1, 2)))
         return [new if move else body.matrix for new, move, body in zip(matrices, moves, self._bodies, strict=True)]
 
     def precessed(self, spins: Floats, seconds: float) -> Floats:

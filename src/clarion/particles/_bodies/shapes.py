@@ -57,6 +57,7 @@ class Shape:
 
         A body's point has its anchor at that depth, within the body. A wall between the two has been crossed.
         """
+        depths: Floats | float
         if self._radius:
             normals = spread_directions(_CORNER_DIRECTIONS + _EDGE_POINTS)
             positions, depths, kinds = normals * self._radius, self._radius * _DEPTH, np.full(len(normals), CLOSED)

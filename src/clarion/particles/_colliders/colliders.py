@@ -107,6 +107,9 @@ class FiniteCollider(Collider):
     density: Positive | None = setting(
         default=None, doc="In kg/m³. With one, it is a rigid body that a liquid moves.", span=(50, 3000)
     )
+    center_of_mass: Vector | None = setting(
+        default=None, doc="In a body's own space, if not its shape's. A low one keeps it upright.", span=(-1, 1)
+    )
     velocity: Vector = setting(default=(0.0, 0.0, 0.0), doc="What a body starts with, in m/s.", span=(-10, 10))
     angular_velocity: Vector = setting(
         default=(0.0, 0.0, 0.0), doc="What a body starts with, in degrees a second about X, Y and Z.", span=(-720, 720)
@@ -115,6 +118,8 @@ class FiniteCollider(Collider):
     def _check_body(self) -> None:
         name = type(self).__name__
         if self.density is None:
+            if self.center_of_mass is not None:
+                raise ArgumentError(f"{name}.center_of_mass: applies only with a density")
             for key in "velocity", "angular_velocity":
                 if any(getattr(self, key)):
                     raise ArgumentError(f"{name}.{key}: applies only with a density; otherwise change its place")

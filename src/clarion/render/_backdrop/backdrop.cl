@@ -47,7 +47,7 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
     if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), SUN)) sun = 0.0f;
     float facing = fabs(dot(normal, toward));
-    float3 color = shape->color * diffuse_gain(normal, toward, sun);
+    float3 color = hit.color * diffuse_gain(normal, toward, sun);
     if (shape->kind == PLANE) {
         color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
         return (float4)(color, 1.0f) * opacity;

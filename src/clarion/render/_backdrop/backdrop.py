@@ -67,12 +67,16 @@ class Backdrop:
             kind, to_world = _placed(collider, pose)
             shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
+            if isinstance(collider, particles.MeshCollider) and _shows_colors(collider):
+                shapes["colors"][index] = collider.mesh.triangles.size
+                if collider.color == particles.MeshCollider.color:
+                    shapes["color"][index] = 1
         shapes["mesh"][shapes["kind"] == _MESH] = range(len(meshed))
         drawn = (view, background, shapes.tobytes(), [collider.mesh for collider in meshed])
         if drawn == self._drawn:  # keyframes assign a setting in every frame, even while it stands still
             return
 
-        self._meshes = {c: ShadedMesh.updated(self._ctx, c.mesh, self._meshes.get(c)) for c in meshed}
+        self._meshes = {c: ShadedMesh.updated(self._ctx, c.mesh, self._meshes.get(c), _shows_colors(c)) for c in meshed}
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
         span = math.dist(view.position, view.target) or 1.0
@@ -93,6 +97,10 @@ class Backdrop:
         outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
         self._built, self._drawn = (count, meshes, size, linear), ()
+
+
+def _shows_colors(collider: particles.MeshCollider) -> bool:
+    return is_body(collider) and collider.mesh.colors is not None
 
 
 def _placed(collider: particles.Collider, transform: Any) -> tuple[int, Any]:

@@ -9,6 +9,7 @@ typedef struct {
     float4 to_local[3];  // rows, from the world
     float3 color;
     int kind, inside, mesh;
+    int colors;  // where the corners' colours start in its mesh's `corners`, or 0 if it is drawn without them
 } Shape;
 
 // A BVH, the welded vertex at each triangle's corners, and each such vertex's tensor from normal_tensors.cl.
@@ -28,7 +29,7 @@ typedef struct {
 typedef struct {
     global const Shape *shape;
     float depth;
-    float3 normal, smooth;
+    float3 normal, smooth, color;
 } Hit;
 
 static inline float3 local_vector(global const Shape *shape, float3 v) {
@@ -85,10 +86,18 @@ static inline float3 smooth_normal(MeshBuffers mesh, BvhHit hit, float3 face) {
     }
     return sum;
 }
+
+static inline float3 mesh_color(global const Shape *shape, MeshBuffers mesh, BvhHit hit) {
+    if (!shape->colors) return shape->color;
+    uint3 corners = vload3(bvh_original(mesh.triangles, hit.triangle), mesh.corners + shape->colors);
+    float4 sum = convert_float4(as_uchar4(corners.x)) * (1.0f - hit.uv.x - hit.uv.y) +
+                 convert_float4(as_uchar4(corners.y)) * hit.uv.x + convert_float4(as_uchar4(corners.z)) * hit.uv.y;
+    return shape->color * sum.xyz * (1.0f / 255);
+}
 #endif
 
 static inline Hit closest_hit(const World *world, float3 eye, float3 ray) {
-    Hit hit = {0, FLT_MAX, (float3)(0.0f), (float3)(0.0f)};
+    Hit hit = {0, FLT_MAX, (float3)(0.0f), (float3)(0.0f), (float3)(0.0f)};
     for (global const Shape *shape = world->shapes; shape < world->shapes + world->count; shape++) {
         float3 from = local_point(shape, eye), along = local_vector(shape, ray);
 #if MESHES
@@ -97,14 +106,14 @@ static inline Hit closest_hit(const World *world, float3 eye, float3 ray) {
             BvhHit found = bvh_ray(mesh.nodes, mesh.triangles, from, along, hit.depth);
             if (found.triangle < 0) continue;
             float3 face = face_normal(mesh, found.triangle);
-            hit = (Hit){shape, found.t, face, smooth_normal(mesh, found, face)};
+            hit = (Hit){shape, found.t, face, smooth_normal(mesh, found, face), mesh_color(shape, mesh, found)};
             continue;
         }
 #endif
         float depth = intersect(shape, from, along);
         if (!(depth > 0.0f && depth < hit.depth)) continue;
         float3 normal = local_normal(shape->kind, from + along * depth);
-        hit = (Hit){shape, depth, normal, normal};
+        hit = (Hit){shape, depth, normal, normal, shape->color};
     }
     if (!hit.shape) return hit;
     float3 normal = world_normal(hit.shape, hit.normal);

@@ -10,6 +10,7 @@ from clarion.records import settings, suggestion
 from clarion.render import Look
 from clarion.render.renderers import leave_mode_open
 from clarion.scene._file import mesh_preview
+from clarion.scene._file.colliders import find_lenders
 from clarion.scene._file.document import Document, Table, as_table, as_tables, only, refuse_unknown
 from clarion.scene._file.entry import Entry, Place
 from clarion.scene._file.schema import (
@@ -64,6 +65,7 @@ class Scene:
         if "meshing" in document and not self._has_liquid:
             raise (place / "meshing").error("applies only to a scene that has a liquid")
         self._sources = find_sources(self._systems)
+        self._lenders = find_lenders(self._systems)
         self._files = tuple(dict.fromkeys([place.file, *reader.assets.files]))
 
     @property

@@ -42,7 +42,10 @@ class Population(Record):
     """How many particles a system holds, and what each carries."""
 
     name: Annotated[str, Meta(min_length=1)] | None = setting(
-        None, "What the `source` of an event emitter or of whitewater calls this system.", live=False
+        None, "What a `source` or `colliders_from` calls this system.", live=False
+    )
+    colliders_from: str | None = setting(
+        None, "The `name` of a system whose colliders this one meets too, rigid bodies among them.", live=False
     )
     capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
     gpu_capacity: Capacity | None = setting(

@@ -63,7 +63,10 @@ def build(
     ]
     for _, entry in events:
         entry.record.source = "a system that is not yet made"
-    systems = [_system(ctx, plan, capacity, make) for plan, capacity in zip(plans, capacities, strict=True)]
+    whole = [
+        _borrowing(plan, plans[scene._lenders[k]]) if k in scene._lenders else plan for k, plan in enumerate(plans)
+    ]
+    systems = [_system(ctx, plan, capacity, make) for plan, capacity in zip(whole, capacities, strict=True)]
     for index, entry in events:
         with entry.place.locating_errors():
             entry.record.source = systems[scene._sources[entry.place]]
@@ -90,6 +93,12 @@ def _scaled(ctx: Context, plan: SystemPlan, capacity: int, source_scales: dict[P
             reason = f"{capacity:,} are too few for this tank, as the {name} would be {getattr(plan.model, name):.3g} m"
             raise (place / "particles").error(reason) from None
     return plan
+
+
+def _borrowing(plan: SystemPlan, lender: SystemPlan) -> SystemPlan:
+    """A plan that lists the lender's very colliders after its own."""
+    colliders = plan.lists["colliders"] + lender.lists["colliders"]
+    return dataclasses.replace(plan, lists=plan.lists | {"colliders": colliders})
 
 
 def _system(ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., System]) -> System:
