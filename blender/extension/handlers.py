@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import atexit
+import itertools
 import sys
 from typing import Any
 
@@ -54,6 +55,7 @@ def _after_undo(*_: Any) -> None:
 def _before_load(*_: Any) -> None:
     timeline.forget()
     textures.forget()
+    trust.expect_file()
     Baking.current = None
 
 
@@ -63,8 +65,8 @@ def _after_import(*_: Any) -> None:
     That includes what is not in use, as a driver or one click may bring it into use.
     """
     groups = (each for obj in bpy.data.objects for each in stored_groups(obj.clarion))
-    lines = [line for form, group in groups for line in form.code(group)]
-    trust.note_loaded([*lines, *(text.as_string() for text in bpy.data.texts)])
+    lines = (line for form, group in groups for line in form.code(group))
+    trust.note_loaded(itertools.chain(lines, (text.as_string() for text in bpy.data.texts)))
 
 
 def _after_load(*_: Any) -> None:
@@ -88,6 +90,7 @@ _HANDLERS: dict[str, Any] = {
     "redo_post": _after_undo,
     "load_pre": _before_load,
     "load_post": _after_load,
+    "load_post_fail": _after_import,
     "save_pre": _before_save,
     "save_post": _after_save,
     "save_post_fail": _after_save,

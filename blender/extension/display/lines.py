@@ -58,7 +58,7 @@ def columns(points: Points) -> Columns:
 
 def _streaks(points: Points) -> Columns:
     """A streak reaches no further back than its particle's birth."""
-    behind = points.velocity * np.minimum(points.age, np.float32(points.streak))[:, None]
+    behind = points.velocity * points.age.clip(0, np.float32(points.streak))[:, None]
     moving = behind.any(axis=1)
     position = points.position[moving, None] - behind[moving, None] * (1 - _STREAK_FADES)[:, None]
     repeated = {"velocity": points.playback_velocity, nodes.COLOR: points.color, "size": points.size, "age": points.age}

@@ -56,30 +56,17 @@ FIELD = Form("Field", particles.Force, ["within"])  # what Clarion adds to one o
 FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE, "field": FIELD}
 
 
-def _in_order(record: type[Record], *first: str) -> list[str]:
-    """A record's settings for its panel, with the most used at the top."""
-    return list(dict.fromkeys([*first, *_names(record)]))
-
-
-_HOOKS = "on_birth", "on_step", "on_collision", "on_death", "header"
+_OF_RULES = "on_birth", "on_step", "on_collision", "on_death", "header", "parameters"
 _OF_PAIRS = "radius", "before", "source", "after", "header", "parameters"
-_OF_EVENTS = "source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"
-_OF_BIRTHS = "speed", "speed_spread", "angle", "radius", "inherit", "inherit_color", "inherit_attributes", "color"
+_OF_EVENTS = (
+    *("source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"),
+    *("speed", "speed_spread", "angle", "inherit", "inherit_color", "inherit_attributes", "color"),
+)
 RULES = (
-    RecordList("rules", "Rule", particles.Rule, _in_order(particles.Rule, *_HOOKS)),
-    RecordList(
-        "pair_rules", "Pair Rule", particles.PairRule, _in_order(particles.PairRule, *_OF_PAIRS), source="", radius=0.2
-    ),
+    RecordList("rules", "Rule", particles.Rule, _OF_RULES),
+    RecordList("pair_rules", "Pair Rule", particles.PairRule, _OF_PAIRS, source="", radius=0.2),
 )
-EVENTS = EventList(
-    "events",
-    "Event Emitter",
-    particles.EventEmitter,
-    _in_order(particles.EventEmitter, *_OF_EVENTS, *_OF_BIRTHS),
-    count=20,
-    speed=2.0,
-    lifetime=1.0,
-)
+EVENTS = EventList("events", "Event Emitter", particles.EventEmitter, _OF_EVENTS, count=20, speed=2.0, lifetime=1.0)
 RECORD_LISTS = (*RULES, EVENTS)
 
 

@@ -58,7 +58,7 @@ _OF_REGION = [
 ]
 _REGION = property_group(
     "Region",
-    {"object": pointer(bpy.types.Object, "Object", "Gives the region its place and size", update=_guess_shape)}
+    {"object": pointer(bpy.types.Object, "Region", "Gives the region its place and size", update=_guess_shape)}
     | {key: each for value in _OF_REGION for key, each in value.properties().items()},
 )
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from bpy import props
@@ -49,17 +50,26 @@ def draw_attributes(layout: Any, own: Any) -> None:
     list_button(layout, path, "ADD", "ADD", text="Add Attribute")
 
 
-class RecordList:
-    """Records of one kind, shown as a stack like Blender's modifiers. `key` is the list's name in `Object.clarion`."""
+def _draw_arrow(layout: Any, item: Any, name: str, text: str) -> None:
+    layout.prop(item, name, text=text, icon="DOWNARROW_HLT" if getattr(item, name) else "RIGHTARROW", emboss=False)
 
-    def __init__(self, key: str, label: str, record: type[Record], names: list[str], **defaults: Any) -> None:
-        self.key, self.label, self._record = key, label, record
+
+class RecordList:
+    """Records of one kind, shown as a stack like Blender's modifiers. `key` is the list's name in `Object.clarion`.
+
+    The settings in `usual` are shown in that order. The others follow once the user asks for more.
+    """
+
+    def __init__(self, key: str, label: str, record: type[Record], usual: Sequence[str], **defaults: Any) -> None:
+        self.key, self.label, self._record, self._usual = key, label, record, usual
+        self._others = [name for name in settings(record) if name not in usual]
         more = {
             "name": prop(props.StringProperty, "Name", live=False, default=label),
             "mute": prop(props.BoolProperty, "Mute", "Leaves it out", live=False),
             "show_expanded": props.BoolProperty(name="Expanded", default=True, options=set()),
+            "show_more": props.BoolProperty(name="More", options=set()),
         }
-        self.form = Form(record.__name__, record, names, more, **defaults)
+        self.form = Form(record.__name__, record, settings(record), more, **defaults)
 
     def items(self, own: Any) -> list[Any]:
         """Those that are not muted."""
@@ -79,17 +89,23 @@ class RecordList:
             box = layout.box()
             row = box.row(align=True)
             row.use_property_split = False
-            arrow = "DOWNARROW_HLT" if item.show_expanded else "RIGHTARROW"
-            row.prop(item, "show_expanded", text="", icon=arrow, emboss=False)
+            _draw_arrow(row, item, "show_expanded", "")
             row.prop(item, "name", text="")
             row.prop(item, "mute", text="", icon="HIDE_ON" if item.mute else "HIDE_OFF")
             for action, icon in ("UP", "TRIA_UP"), ("DOWN", "TRIA_DOWN"), ("REMOVE", "X"):
                 list_button(row, path, action, icon, index)
             if item.show_expanded:
-                body = box.column()
-                body.active = not item.mute
-                self.form.draw(body, item, without=self._unused(item))
+                self._draw_settings(box.column(), item)
         list_button(layout, path, "ADD", "ADD", text=f"Add {self.label}")
+
+    def _draw_settings(self, layout: Any, item: Any) -> None:
+        layout.active = not item.mute
+        self.form.draw(layout, item, only=self._usual, without=self._unused(item))
+        if self._others:
+            row = layout.row()
+            row.use_property_split, row.alignment = False, "LEFT"
+            _draw_arrow(row, item, "show_more", "More")
+            self.form.draw(layout, item, only=self._others if item.show_more else ())
 
     def _unused(self, _item: Any) -> list[str]:
         """The settings that have no effect with the item's other settings. They are hidden, and read as defaults."""

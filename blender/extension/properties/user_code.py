@@ -59,15 +59,13 @@ class Source(Value):
             yield text.as_string()
 
     def draw(self, layout: Any, group: Any) -> None:
-        row = layout.row(align=True)
-        has_text = bool(getattr(group, self._text))
-        if not has_text:
-            row.prop(group, self.name)
-        if has_text:
-            row.prop(group, self._text)
-        else:
-            row.prop(group, self._text, text="", icon_only=True)
-        button = row.operator("clarion.edit_code", text="", icon="TEXT" if has_text else "ADD")
+        split = layout.split(factor=0.33)
+        split.use_property_split = False
+        split.alignment = "RIGHT"
+        split.label(text=self.label)
+        row = split.row(align=True)
+        row.prop(group, self._text if getattr(group, self._text) else self.name, text="")
+        button = row.operator("clarion.edit_code", text="", icon="WINDOW" if getattr(group, self._text) else "TEXT")
         button.path, button.line, button.text = group.path_from_id(), self.name, self._text
 
 

@@ -38,6 +38,7 @@ _SHORT_LABELS = {
     "max_substeps": "Substeps",
     "personal_space": "Space",
     "avoid_distance": "Avoid Within",
+    "inherit_attributes": "Attributes",
     "delay_spread": "Random",
     "delay_gradient": "Per Metre",
     "delay_noise": "Noise",

@@ -20,16 +20,27 @@ from ..addon import PACKAGE
 REFUSAL = "This file has code that could do anything on your computer. Allow it if you trust the file"
 
 _unknown: set[str] = set()  # sources that came with the open file, and that this user has never run
+_is_unlisted = False  # Until the file's sources have all been listed, any source may be one of them.
+
+
+def expect_file() -> None:
+    global _is_unlisted
+    _is_unlisted = True
 
 
 def note_loaded(sources: Iterable[str]) -> None:
+    global _is_unlisted
+    _is_unlisted = True
     _unknown.clear()
     _unknown.update(source for source in sources if source and not _mark(source).exists())
+    _is_unlisted = False
 
 
 def require(source: str) -> None:
     """Raises an ArgumentError if this source needs consent. Otherwise it remembers the source as trusted."""
-    if source in _unknown and waiting():
+    if not source:
+        return
+    if waiting() and (source in _unknown or (_is_unlisted and not _mark(source).exists())):
         raise clarion.ArgumentError(REFUSAL)
     with suppress(OSError):  # the user is then asked again next time
         _mark(source).parent.mkdir(parents=True, exist_ok=True)
@@ -37,11 +48,11 @@ def require(source: str) -> None:
 
 
 def waiting() -> bool:
-    return bool(_unknown) and not _scripts_may_run()
+    return bool(_unknown or _is_unlisted) and not _scripts_may_run()
 
 
 def allow() -> None:
-    _unknown.clear()
+    note_loaded([])
 
 
 def _mark(source: str) -> Path:

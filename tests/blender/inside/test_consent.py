@@ -99,14 +99,28 @@ def test_every_place_for_code_in_a_strangers_file_waits(trust, monkeypatch, tmp_
         assert system.clarion.problem == "it was built"
 
 
-def test_code_that_comes_into_use_on_a_later_frame_waits_too(trust, tmp_path):
+def test_code_that_is_not_in_use_at_first_waits_too(trust, tmp_path):
     point_emitter(burst=1)
     system = marked("system")
     added(system.clarion.rules, on_step=f"// {uuid.uuid4()}", mute=True)
-    system.animation_data_create().drivers.new("clarion.rules[0].mute").driver.expression = "frame < 3"
+    text("spare", f"// {uuid.uuid4()}")
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "download.blend"))
     bpy.ops.wm.open_mainfile(filepath=str(tmp_path / "download.blend"))
     system = bpy.data.objects["system"]
     assert len(at(system, 2)) == 1
-    system.clarion.rules[0].mute = False
+    rule = system.clarion.rules[0]
+    rule.mute = False
     assert len(at(system, 3)) == 0 and system.clarion.problem == trust.REFUSAL
+    rule.on_step_text = bpy.data.texts["spare"]
+    assert len(at(system, 4)) == 0 and system.clarion.problem == trust.REFUSAL
+
+
+def test_all_new_code_waits_if_a_files_code_cannot_be_listed(trust):
+    trust.require("return p * 15;")
+    with pytest.raises(UnicodeDecodeError):
+        trust.note_loaded(each.decode() for each in (b"\xff", b"return p * 16;"))
+    trust.require("return p * 15;")
+    with pytest.raises(clarion.ArgumentError, match="trust"):
+        trust.require("return p * 16;")
+    trust.allow()
+    trust.require("return p * 16;")

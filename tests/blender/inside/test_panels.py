@@ -28,7 +28,7 @@ class Layout:
     def column(self, **_):
         return self
 
-    row = box = separator = column
+    row = box = split = separator = column
 
 
 @pytest.fixture
@@ -63,6 +63,7 @@ def test_every_setting_of_the_lists_and_subpanels_can_be_reached(drawn, extensio
     own = obj.clarion
     for path in "attributes", "rules", "pair_rules", "events", "rules[0].parameters":
         bpy.ops.clarion.resize_list(path=f"clarion.{path}", action="ADD")
+    own.pair_rules[0].show_more = own.events[0].show_more = True
     own.appearance.color_by, own.appearance.size_by, own.appearance.mesh = "attribute", "speed", obj
     shown = set(drawn(obj))
     assert {"color_attribute", *catalog.APPEARANCE.names} - shown == {"colors", "sizes"}  # those show as their items
