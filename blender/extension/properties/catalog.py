@@ -77,15 +77,14 @@ def stored_groups(own: Any) -> Iterator[tuple[Form, Any]]:
         yield from ((each.form, item) for item in getattr(own, each.key))
 
 
-def used_groups(own: Any) -> Iterator[tuple[Form, Any]]:
-    """The groups of settings that the object's role uses, with their forms."""
-    if own.role == "system":
-        yield from ((FORMS[key], getattr(own, key)) for key in (own.model, "appearance"))
-        yield from ((each.form, item) for each in RECORD_LISTS for item in each.items(own))
-        return
-    if own.role in MEMBERS:
-        yield MEMBERS[own.role], getattr(own, own.role)
-    yield FIELD, own.field
+def used_groups(own: Any) -> list[tuple[Form, Any]]:
+    """The stored groups of settings that the object's role uses, with their forms."""
+    role = own.role
+    keys = (own.model, "appearance") if role == "system" else (role, "field")
+    found = [(FORMS[key], getattr(own, key)) for key in keys if key in FORMS and own.is_property_set(key)]
+    for each in RECORD_LISTS if role == "system" else ():
+        found += [(each.form, item) for item in each.items(own)]
+    return found
 
 
 def model_of(own: Any) -> type[particles.Model]:

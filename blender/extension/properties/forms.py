@@ -68,6 +68,9 @@ class Form:
             for key in names
         ]
         self.names = [value.name for value in self._values]
+        # These are asked on every frame, so the many settings that have neither are left out.
+        self._with_objects = [value for value in self._values if type(value).objects is not Value.objects]
+        self._with_code = [value for value in self._values if type(value).code is not Value.code]
         properties = {key: each for value in self._values for key, each in value.properties().items()}
         self.group = property_group(name, properties | (more or {}))
 
@@ -76,11 +79,11 @@ class Form:
 
     def objects(self, group: Any) -> Iterator[Any]:
         """The objects whose transforms or meshes the settings depend on."""
-        return (obj.original for value in self._values for obj in value.objects(group))
+        return (obj.original for value in self._with_objects for obj in value.objects(group))
 
     def code(self, group: Any) -> Iterator[str]:
         """All the OpenCL C that the user gave the group, even a line that a text has replaced."""
-        return (line for value in self._values for line in value.code(group))
+        return (line for value in self._with_code for line in value.code(group))
 
     def draw(self, layout: Any, group: Any, *, only: Iterable[str] | None = None, without: Container[str] = ()) -> None:
         """Draws the settings in the record's order, or those in `only` in that order."""

@@ -73,5 +73,7 @@ def test_a_trail_and_an_instance_follow_the_path_live_and_baked(scene, steps, tm
     look.trail, look.orientation = 0, "random"
     check(9)
     check(9, 0.25)
+    look.mesh = marked("none", bpy.ops.mesh.primitive_monkey_add)
+    assert [len(mesh["position"]) for _, mesh in meshes(system, tubes=False)] == [507]
     look.mesh = None
     assert len(at(system, 9)) == 1 and not meshes(system, tubes=False)
