@@ -83,7 +83,7 @@ def test_joined_systems_are_baked_and_freed_together(scene, tmp_path, extension,
 
 @pytest.mark.long
 def test_a_source_may_go_and_come_back(scene):
-    rockets, sparks, _ = fireworks()
+    rockets, sparks, launcher = fireworks()
     expected, alone = at(sparks, 15), at(rockets, 15)
     scene.collection.objects.unlink(rockets)
     assert len(at(sparks, 15)) == 0 and "until its Source is a particle system" in sparks.clarion.problem
@@ -91,24 +91,33 @@ def test_a_source_may_go_and_come_back(scene):
     same(at(sparks, 15), expected)
     rockets.name = "zeppelins"
     same(at(sparks, 15), expected)
+    sparks.clarion.events[0].on, sparks.clarion.events[0].collider = "collision", launcher
+    assert len(at(sparks, 15)) == 0 and "emitter is not a collider of zeppelins" in sparks.clarion.problem
     bpy.data.objects.remove(sparks)
     same(at(rockets, 15), alone)
 
 
 @pytest.mark.long
-def test_splashes_on_one_collider_and_a_rules_own_event(scene):
+def test_only_the_chosen_collider_gives_splashes(scene):
+    scene.frame_set(0)  # Meshes are slow to compile for, so nothing is simulated until all is set.
     for x in -2, 2:
         point_emitter((x, 0, 1), burst=1)
     _, right = (marked("collider", bpy.ops.mesh.primitive_plane_add, location=(x, 0, 0)) for x in (-2, 2))
     rain = marked("system", name="rain", settings={"capacity": 64})
-    added(rain.clarion.attributes, name="heat")
-    code = "if (p.heat == 7 && p.age > 0.1) { p.heat = 8; raise_event(split); }"
-    added(rain.clarion.rules, on_birth="if (p.position.x < 0 && p.position.z == 1) p.heat = 7;", on_step=code)
-    own = {"count": 2, "speed": 1, "on": "custom", "event": "split", "inherit_attributes": "heat"}
-    added(rain.clarion.events, source=rain, **own)
-    splash = marked("system", name="splash", settings={"capacity": 64, "use_emitters": False})
-    event = added(splash.clarion.events, source=rain, on="collision", collider=right, count=5, speed=0)
-    np.testing.assert_allclose(at(splash, 12), [(2, 0, 0)] * 5, atol=0.05, err_msg=splash.clarion.problem)
-    assert sorted(seen(rain)["particle_heat"]) == [0, 8, 8, 8]
-    right.clarion.role = "none"
-    assert len(at(splash, 12)) == 0 and f"{event.collider.name} is not a collider of rain" in splash.clarion.problem
+    settings = {"capacity": 64, "gravity": 0, "collection": bpy.data.collections.new("nothing")}
+    splash = marked("system", name="splash", settings=settings)
+    added(splash.clarion.events, source=rain, on="collision", collider=right, count=5, speed=0)
+    np.testing.assert_allclose(at(splash, 12), [(2, 0, 0)] * 5, atol=0.01, err_msg=splash.clarion.problem)
+
+
+@pytest.mark.long
+def test_a_rules_own_event_gives_births_in_its_own_system(scene):
+    scene.frame_set(0)
+    point_emitter(burst=1)
+    cells = marked("system", settings={"capacity": 64})
+    added(cells.clarion.attributes, name="heat")
+    code = "if (p.slot == 0 && p.heat == 0 && p.age > 0.1) { p.heat = 8; raise_event(split); }"
+    added(cells.clarion.rules, on_step=code)
+    added(cells.clarion.events, source=cells, count=2, on="custom", event="split", inherit_attributes="heat")
+    assert len(at(cells, 2)) == 1 and len(at(cells, 12)) == 3
+    assert seen(cells)["particle_heat"].tolist() == [8] * 3
