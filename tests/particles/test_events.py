@@ -176,7 +176,8 @@ def test_a_refused_reset_leaves_the_world_as_it_was(ctx):
 
 def test_copies_of_an_emitter_listen_to_the_same_source(ctx):
     rockets, launch, *_ = shells(ctx)
-    emitter = ps.EventEmitter(rockets)
+    emitter = ps.EventEmitter(rockets, colors=["#ff0000", "#0000ff"])
+    ps.System(ctx, 200, emitters=[emitter])  # a record that has been used holds more
     targets = [ps.System(ctx, 200, emitters=[twin(emitter)]) for twin in (copy.copy, copy.deepcopy)]
     launch()
     ps.World([rockets, *targets]).advance(0.5)

@@ -173,6 +173,10 @@ class Emitter(Limited, Placed):
         if name in _OPTION_SETTINGS:
             vars(self).pop("_options", None)
 
+    def __getstate__(self) -> dict[str, Any]:
+        """Leaves its kernel modules out of a copy or a pickle. They are known by their identity."""
+        return {name: value for name, value in vars(self).items() if name != "_options"}
+
     def emit(self, count: int) -> None:
         """Asks each system that has this emitter for a burst at the start of its next step."""
         count = checked("emit: count", Count, count)
@@ -361,7 +365,7 @@ class HoseEmitter(DiscEmitter, kind="hose"):
 
     def __getstate__(self) -> dict[str, Any]:
         """A copy must not follow the supply that a system keeps for the original."""
-        return vars(self) | {"_latest_supply": copy.copy(self._latest_supply)}
+        return super().__getstate__() | {"_latest_supply": copy.copy(self._latest_supply)}
 
 
 class BoxEmitter(Fillable, kind="box"):

@@ -79,7 +79,7 @@ class EventEmitter(Listener, Emitter, kind="event"):
     def __deepcopy__(self, memo: dict[int, Any]) -> Self:
         """The copy listens to the same source."""
         memo.setdefault(id(self.source), self.source)
-        return self._with(copy.deepcopy(vars(self), memo))
+        return self._with(copy.deepcopy(self.__getstate__(), memo))
 
     def _with(self, fields: dict[str, Any]) -> Self:
         twin = object.__new__(type(self))
