@@ -56,30 +56,17 @@ FIELD = Form("Field", particles.Force, ["within"])  # what Clarion adds to one o
 FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE, "field": FIELD}
 
 
-def _in_order(record: type[Record], *first: str) -> list[str]:
-    """A record's settings for its panel, with the most used at the top."""
-    return list(dict.fromkeys([*first, *_names(record)]))
-
-
-_HOOKS = "on_birth", "on_step", "on_collision", "on_death", "header"
+_OF_RULES = "on_birth", "on_step", "on_collision", "on_death", "header", "parameters"
 _OF_PAIRS = "radius", "before", "source", "after", "header", "parameters"
-_OF_EVENTS = "source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"
-_OF_BIRTHS = "speed", "speed_spread", "angle", "radius", "inherit", "inherit_color", "inherit_attributes", "color"
+_OF_EVENTS = (
+    *("source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"),
+    *("speed", "speed_spread", "angle", "inherit", "inherit_color", "inherit_attributes", "color"),
+)
 RULES = (
-    RecordList("rules", "Rule", particles.Rule, _in_order(particles.Rule, *_HOOKS)),
-    RecordList(
-        "pair_rules", "Pair Rule", particles.PairRule, _in_order(particles.PairRule, *_OF_PAIRS), source="", radius=0.2
-    ),
+    RecordList("rules", "Rule", particles.Rule, _OF_RULES),
+    RecordList("pair_rules", "Pair Rule", particles.PairRule, _OF_PAIRS, source="", radius=0.2),
 )
-EVENTS = EventList(
-    "events",
-    "Event Emitter",
-    particles.EventEmitter,
-    _in_order(particles.EventEmitter, *_OF_EVENTS, *_OF_BIRTHS),
-    count=20,
-    speed=2.0,
-    lifetime=1.0,
-)
+EVENTS = EventList("events", "Event Emitter", particles.EventEmitter, _OF_EVENTS, count=20, speed=2.0, lifetime=1.0)
 RECORD_LISTS = (*RULES, EVENTS)
 
 
@@ -90,15 +77,14 @@ def stored_groups(own: Any) -> Iterator[tuple[Form, Any]]:
         yield from ((each.form, item) for item in getattr(own, each.key))
 
 
-def used_groups(own: Any) -> Iterator[tuple[Form, Any]]:
-    """The groups of settings that the object's role uses, with their forms."""
-    if own.role == "system":
-        yield from ((FORMS[key], getattr(own, key)) for key in (own.model, "appearance"))
-        yield from ((each.form, item) for each in RECORD_LISTS for item in each.items(own))
-        return
-    if own.role in MEMBERS:
-        yield MEMBERS[own.role], getattr(own, own.role)
-    yield FIELD, own.field
+def used_groups(own: Any) -> list[tuple[Form, Any]]:
+    """The stored groups of settings that the object's role uses, with their forms."""
+    role = own.role
+    keys = (own.model, "appearance") if role == "system" else (role, "field")
+    found = [(FORMS[key], getattr(own, key)) for key in keys if key in FORMS and own.is_property_set(key)]
+    for each in RECORD_LISTS if role == "system" else ():
+        found += [(each.form, item) for item in each.items(own)]
+    return found
 
 
 def model_of(own: Any) -> type[particles.Model]:
