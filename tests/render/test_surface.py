@@ -107,6 +107,10 @@ def test_fast_lone_drops_are_spray_and_slow_ones_are_not(ctx, renderer):
     renderer.draw(system, 1e-4)
     depth, spray = np.moveaxis(renderer._buffers[0].surface.read(), -1, 0)
     assert spray[:, :48].max() > 0.9 and depth[:, 48:].any() and not spray[:, 48:].any()
+    white = picture(renderer, system)
+    renderer.look.whitening = 0
+    changed = (picture(renderer, system) != white).any(axis=-1)
+    assert changed.any() and not changed[spray == 0].any()
 
 
 def test_frames_leave_nothing_behind_at_any_size_or_from_any_place(ctx, renderer):

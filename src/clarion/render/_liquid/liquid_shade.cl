@@ -25,8 +25,6 @@ static inline float3 collider_light(Colliders colliders, int index) {
     return clarion_decode_gamma(from_bytes(colliders.color[index]));
 }
 
-static inline float row_of(float4 row, float3 point) { return dot(row.xyz, point) + row.w; }
-
 // The change of depth in a pixel. At an edge it comes from the side that continues this surface.
 static inline float slope(float before, float here, float after, float jump) {
     float back = before > 0.0f ? here - before : FLT_MAX, on = after > 0.0f ? after - here : FLT_MAX;
@@ -46,7 +44,7 @@ static inline float3 surface_normal(const Frame *frame, global const float2 *sur
 
 // The light that comes out of the liquid at `point`, by way of the refracted ray.
 static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap map, Colliders colliders, int index,
-                                 float3 point, float3 toward, float3 normal, float thickness) {
+                                 float3 point, float3 toward, float3 normal, float thickness, float sun) {
     float facing = -dot(toward, normal);
     float3 bent = (toward + normal * (facing - sqrt(IOR * IOR - 1.0f + facing * facing))) / IOR;
     // A thin sheet bends the ray back as it leaves; deep liquid reaches the wall.
@@ -69,7 +67,7 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
     // Deep liquid glows a little with the light that it scatters.
     float3 glow = native_exp(-tank->absorption * (4.0f * tank->tile + 4.0f * frame->spacing)) * 0.27f;
     return over_background(tank, seen) * clear +
-           glow * (1.0f - fmin(clear.x, fmin(clear.y, clear.z))) * (0.7f + 0.5f * dot(normal, tank->sun));
+           glow * (1.0f - fmin(clear.x, fmin(clear.y, clear.z))) * (0.7f + 0.5f * sun * dot(normal, tank->sun));
 }
 
 // The share of the sky that the surface round a pixel leaves open, which darkens an opaque liquid's creases.
@@ -79,13 +77,14 @@ static inline float openness(const Frame *frame, global const float2 *surface, i
     for (int tap = 0; tap < 8; tap++, reach *= 1.25f) {
         way = (float2)(-0.737f * way.x - 0.675f * way.y, 0.675f * way.x - 0.737f * way.y);  // by the golden angle
         int2 offset = convert_int2_sat_rte(way * fmin(reach / (depth * frame->pixel), 1e4f));
-        int2 a = clamp((int2)(x, y) + offset, (int2)0, frame->size - 1), b = clamp((int2)(x, y) - offset, (int2)0, frame->size - 1);
+        int2 a = clamp((int2)(x, y) + offset, (int2)0, frame->size - 1);
+        int2 b = clamp((int2)(x, y) - offset, (int2)0, frame->size - 1);
         float2 ends = (float2)(surface[a.y * frame->size.x + a.x].x, surface[b.y * frame->size.x + b.x].x);
         if (ends.x == 0.0f || ends.y == 0.0f) continue;
         float hollow = fmax(depth - 0.5f * (ends.x + ends.y), 0.0f) / reach;  // a slope cancels out
-        hidden += hollow / (1.0f + hollow * hollow);
+        hidden += hollow * (1.0f - smoothstep(0.4f, 1.3f, hollow));  // what is much nearer is no part of this surface
     }
-    return 1.0f - 0.17f * hidden;
+    return 1.0f - 0.2f * hidden;
 }
 
 // The light that a cloudy liquid scatters back, with the share of the refracted ray that it replaces in w.
@@ -102,16 +101,16 @@ static inline float4 scattered(const Frame *frame, const Tank *tank, global cons
     }
     // Light wraps round it, and takes more of its colour on the way to the shaded side.
     float facing = dot(normal, tank->sun), open = openness(frame, surface, x, y);
-    float direct = sun * smoothstep(-0.35f, 1.1f, facing) * open;
-    float3 light = (float3)(0.26f, 0.29f, 0.33f) * (0.8f + 0.2f * normal.z) * open + (float3)(0.62f, 0.58f, 0.52f) * direct +
-                   albedo * (float3)(0.16f, 0.13f, 0.09f) * (1.0f - direct);
+    float direct = (0.3f + 0.7f * sun) * smoothstep(-0.35f, 1.1f, facing) * open;
+    float3 light = (float3)(0.28f, 0.32f, 0.38f) * (0.8f + 0.2f * normal.z) * open;
+    light += mix(albedo * (float3)(0.18f, 0.15f, 0.11f), (float3)(0.74f, 0.71f, 0.66f), direct);
     return (float4)(albedo * light, share);
 }
 
 static inline float3 liquid(const Frame *frame, const Tank *tank, SunMap map, Colliders colliders, int index,
                             float3 point, float3 toward, float3 normal, float thickness, float spray, float4 cloud,
                             Whitewater whitewater, float sun) {
-    float3 light = transmitted(frame, tank, map, colliders, index, point, toward, normal, thickness);
+    float3 light = transmitted(frame, tank, map, colliders, index, point, toward, normal, thickness, sun);
     if (whitewater.sunken > 0.0f) {  // its light has come down through the liquid, and goes back up
         float path = 1.6f * whitewater.sunken_depth * frame->clarity + 0.12f * frame->clarity;
         float3 bubbles = frame->foam_color * whitewater_light(0.6f * sun) * native_exp(-tank->absorption * path);
@@ -129,7 +128,7 @@ static inline float3 liquid(const Frame *frame, const Tank *tank, SunMap map, Co
     float highlight = 3.0f * native_exp(-350.0f * off_sun) + 0.1f * native_exp(-25.0f * off_sun);
     light += (float3)(1.0f, 0.95f, 0.85f) * highlight * sun;
     float3 white = (float3)(0.72f, 0.82f, 0.9f) + 0.4f * fmax(dot(normal, tank->sun), 0.0f);
-    return mix(light, white, 0.7f * spray * frame->whitening);
+    return mix(light, white, 0.7f * spray * frame->whitening * (1.0f - cloud.w));
 }
 
 // What `surroundings` gives for a pixel, with four rays where it is on an edge of the tank.
@@ -159,10 +158,10 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
                   global const float *collider_depth, global const uint4 *whitewater_layers, global const uint *skin,
-                  FILM_PARAMETERS) {
+                  global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
-    SunMap map = {sun_thickness, sun_gain};
+    SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};
     Colliders colliders = {collider_color, collider_depth};
     float2 at = (float2)(x + 0.5f, y + 0.5f), here = surface[index];
     float3 ray = frame.corner + at.x * frame.across + at.y * frame.down, toward = normalize(ray);
@@ -208,7 +207,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
                                   bilinear(dye_blue, frame.thickness_size, cell));
             tank.absorption = dye * (per_dye / path_length);
         }
-        float sun = 1.0f;
+        float sun = unshadowed(map, point);
         float4 cloud = scattered(&frame, &tank, surface, skin, x, y, normal, path_length, sun);
         float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud,
                             whitewater, sun);

@@ -65,14 +65,16 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     liquid_spread(liquid_blue, liquid_thickness_size, at * liquid_scale.z, LIQUID_SPREAD * cells, dye.z);
 #endif
 
-    // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
     float relative_density = p.density > 0.0f && liquid_material.y > 0.0f ? p.density * liquid_material.y : 1.0f;
 #if LIQUID_GRIDDED
-    // On a grid it has about 0.06, in the thinnest sheet 0.3, and at the surface 0.5, from where it rises by 0.4 in a
-    // spacing. A ball that grows as fast reaches the same level however deep its particle happens to lie.
-    float sparse = 1.0f - smoothstep(0.08f, 0.25f, relative_density);
-    float share = mix(LIQUID_BULK + 1.6f * clamp(relative_density - 0.6f, 0.0f, 0.3f), 0.45f, sparse);
+    // A particle on its own has about 0.04 of the density at rest, one in a stretched sheet 0.15, and one at the surface
+    // 0.5. From there it rises with depth. A ball that grows with it reaches the same level wherever its particle lies.
+    float sparse = 1.0f - smoothstep(0.06f, 0.18f, relative_density);
+    float share = mix(LIQUID_BULK + 1.6f * clamp(relative_density - 0.6f, 0.0f, 0.3f), 0.36f, sparse);
+    // Only a drop that is too small to see into looks white. A larger one would look like snow.
+    sparse *= 1.0f - 0.85f * smoothstep(0.002f, 0.008f, spacing / depth);
 #else
+    // A particle on its own has 0.32 of the density at rest, and one in a calm surface about 0.8.
     float sparse = 1.0f - smoothstep(0.45f, 0.8f, relative_density);
     float share = mix(LIQUID_DROP, LIQUID_BULK, smoothstep(0.3f, 0.8f, relative_density));
 #endif

@@ -12,9 +12,20 @@ typedef struct {
     int is_shown;
 } Tank;
 
+// The sun's view of the colliders: the rows of its matrix, and the side of its picture and of a pixel in metres.
+typedef struct {
+    float4 to_x, to_y, to_depth;
+    int side;
+    float pixel;
+} ShadowView;
+
 typedef struct {
     global const float *thickness, *gain;
+    global const float *shadow_depth;  // null if colliders cast no shadows
+    const ShadowView *shadow_view;
 } SunMap;
+
+static inline float row_of(float4 row, float3 point) { return dot(row.xyz, point) + row.w; }
 
 // Where a ray is within the tank, and the axis of the side at each end.
 typedef struct {
@@ -49,13 +60,33 @@ static inline float3 sky(float3 ray) {
            3.5f * smoothstep(0.2f, 0.6f, cloud);
 }
 
+// The share of the sun that the colliders leave to a point, by percentage-closer filtering (Reeves et al. 1987).
+static inline float unshadowed(SunMap map, float3 point) {
+    if (!map.shadow_depth) return 1.0f;
+    const ShadowView *view = map.shadow_view;
+    float depth = row_of(view->to_depth, point), lit = 0.0f, total = 0.0f;
+    float2 at = (float2)(row_of(view->to_x, point), row_of(view->to_y, point)) / depth - 0.5f;
+    at = fmin(fmax(at, 1.0f), view->side - 2.01f);
+    int2 first = convert_int2(at) - 1;
+    for (int y = first.y; y < first.y + 4; y++) {
+        for (int x = first.x; x < first.x + 4; x++) {
+            float weight = (2.0f - fabs(x - at.x)) * (2.0f - fabs(y - at.y));
+            lit += map.shadow_depth[y * view->side + x] > depth - 3.0f * view->pixel ? weight : 0.0f;
+            total += weight;
+        }
+    }
+    return lit / total;
+}
+
 // The sunlight that reaches a point of the tank. All the liquid on the sun's ray is taken to lie in front of it.
 static inline float3 sunlight(const Tank *tank, SunMap map, float3 point) {
     float2 at = (float2)(dot(tank->to_u.xyz, point) + tank->to_u.w, dot(tank->to_v.xyz, point) + tank->to_v.w);
     float thickness = bilinear(map.thickness, tank->map_size, at);
-    if (thickness <= 0.0f) return 1.0f;
+    float sun = unshadowed(map, point);
+    if (thickness <= 0.0f) return sun;
     float lost = 0.4f * fmin(thickness * 4.0f / tank->tile, 1.0f);  // reflected or thrown aside
-    return native_exp(-0.6f * thickness * (tank->absorption + tank->scattering)) * (1.0f - lost) * bilinear(map.gain, tank->map_size, at);
+    float3 passed = native_exp(-0.6f * thickness * (tank->absorption + tank->scattering));
+    return passed * (1.0f - lost) * bilinear(map.gain, tank->map_size, at) * sun;
 }
 
 // `at` is in tiles, and `blur` is a pixel's width in tiles.

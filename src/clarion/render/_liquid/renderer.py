@@ -17,6 +17,7 @@ from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
+from clarion.render._liquid.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._liquid.tank import SUN, Tank, tank_around
 from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
@@ -42,6 +43,7 @@ class SurfaceRenderer(Renderer):
         self, ctx: Context, size: tuple[int, int] = (1280, 720), look: Look | None = None, camera: Camera | None = None
     ) -> None:
         super().__init__(ctx, Look(mode="surface") if look is None else look, camera)
+        self._shadows = ShadowMap(ctx)
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -64,20 +66,23 @@ class SurfaceRenderer(Renderer):
         systems = [system for system in drawn if not is_whitewater(system.model)]
         whitewater = [system for system in drawn if is_whitewater(system.model)]
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
-        is_irregular = any(is_gridded(system.model) for system in systems)
+        has_grid = any(is_gridded(system.model) for system in systems)
         boxes = tuple(box for system in world if (box := system.model.tank) is not None)
-        tank = tank_around(boxes, spacing * (_IRREGULAR_SUN_CELL if is_irregular else 1))
+        tank = tank_around(boxes, spacing * (_IRREGULAR_SUN_CELL if has_grid else 1))
         buffers, self._buffers = self._buffers, None  # if a visit raises, they are left dirty and must be replaced
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
         screen.keep_dye(any(map(dyes_liquid, systems)))
         self._splat(systems, view, tank, screen, sun, spacing / _STEPS)
-        screen.resolve(spacing, view.focal, spacing / _STEPS, is_irregular=is_irregular)
+        screen.resolve(spacing, view.focal, spacing / _STEPS, is_irregular=has_grid)
         if look.tank:
             sun.resolve(spacing / _STEPS)
             sun.focus(cell=1 / (tank.cells_per_metre or 1.0))
         self._buffers = screen, sun
         solids = None if layer is None else layer.cutoff
+        shadow_depth, shadow_view = NO_SHADOWS
+        if has_grid and layer is not None:
+            shadow_depth, shadow_view = self._shadows.draw(world.systems, (tank.fields["low"], tank.fields["high"]))
 
         self._shade(
             frame=_frame_fields(view, screen) | _material(look, whitewater) | {"spacing": spacing},
@@ -90,6 +95,8 @@ class SurfaceRenderer(Renderer):
             per_dye=_DARKEST_DYE / self.look.clarity,
             sun_thickness=sun.metres,
             sun_gain=sun.gain,
+            shadow_depth=shadow_depth,
+            shadow_view=shadow_view,
             collider_color=None if layer is None else layer.film.picture,
             collider_depth=None if layer is None else layer.depth,
             **self._film.over(None if layer is None else layer.film),

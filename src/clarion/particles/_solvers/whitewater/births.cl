@@ -4,7 +4,8 @@
 #include "flow.cl"
 #include "grains.cl"
 
-#define SCATTER 0.3f  // of a newborn's speed
+#define SCATTER 0.25f  // of a newborn's speed, at the most: in any direction,
+#define THROW 0.45f    // and out of the liquid
 
 INLINE void count_whitewater(const System *system, uint *births) {
     if (system->params->uniforms.dt > 0) *births += *system->model_total;
@@ -30,16 +31,18 @@ INLINE void spawn_whitewater(const System *system, Tile *tile, uint slot, uint b
     float3 centre = cell_centre(&grid, cell), offset;
     offset.x = sample_signed(&rng), offset.y = sample_signed(&rng), offset.z = sample_signed(&rng);
     offset *= 0.5f * grid.cell;
-    float3 velocity = flow_at(system, &grid, centre + offset).velocity;
+    LocalFlow flow = flow_at(system, &grid, centre + offset);
     float when = sample_uniform(&rng);
-    // The grid shows the liquid `lead` seconds into the step. Beside a wall, any other place might lie beyond it.
+    // Beside a thin wall, only the cell's centre is known to lie on the liquid's side.
     if (system->model_wall_flags[cell_index(&grid, cell)] & NEAR_THIN)
         offset = select(offset, (float3)0, closed_faces(system, &grid, cell_index(&grid, cell), offset > 0.0f));
-    when = fmax(when, self->lead * system->params->uniforms.per_dt);
+    when = fmax(when, self->lead * system->params->uniforms.per_dt);  // no earlier than the moment that the grid shows
 
     float strength = sample_uniform(&rng), span = sample_uniform(&rng);
     Newborn born = {within_tank(system, &grid, centre + offset)};
-    born.velocity = velocity + sample_cap(&rng, (float3)(0, 0, 1), 2) * (SCATTER * strength * length(velocity));
+    float3 outward = -flow.slope / (length(flow.slope) + 0.05f);
+    float3 kick = sample_cap(&rng, (float3)(0, 0, 1), 2) * SCATTER + outward * (THROW * strength);
+    born.velocity = flow.velocity + kick * (strength * length(flow.velocity));
     born.age = -when * system->params->uniforms.dt;
     born.lifetime = self->lifetime * (0.25f + 2.25f * span * span);  // most go soon, and a few linger
     born.color = UINT_MAX;

@@ -3,6 +3,8 @@
 #include "../../../fields/grid.cl"
 #include "../solids/flags.cl"
 
+#define WALL_GAP 0.02f  // in cells
+
 typedef struct {
     float3 velocity;
     float fraction;
@@ -13,7 +15,7 @@ INLINE Grid grid_of_whitewater(const System *system) { return grid_of(vload8(0, 
 
 INLINE float3 within_tank(const System *system, const Grid *grid, float3 position) {
     constant Whitewater *self = &system->params->model;
-    float margin = 0.02f * grid->cell;
+    float margin = WALL_GAP * grid->cell;
     return fmin(fmax(position, vload3(0, self->low) + margin), vload3(0, self->high) - margin);
 }
 

@@ -15,7 +15,7 @@ INLINE lane grain_rank(const System *system, uint first) {
 
 #define WHITEWATER_BUFFERS                                                                              \
     global const float4 *flow, global const uint *births, global const uint *total, global const float *open, \
-    global const uchar *wall_flags
+    global const uchar *wall_flags, global const half *wall_offsets, global const uint *cell_walls
 
 INLINE void size_grains(constant Whitewater *self, const System *system, const Batch *batch, lane *size,
                         WHITEWATER_BUFFERS) {

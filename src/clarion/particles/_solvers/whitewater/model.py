@@ -17,7 +17,7 @@ from clarion.particles._solvers.liquid.model import Liquid
 from clarion.particles._solvers.whitewater.solver import WhitewaterSolver
 from clarion.particles._storage.attributes import Attribute
 from clarion.records import Convert, Positive, setting
-from clarion.types import float4, float32, int32, uchar, uint32
+from clarion.types import float4, float32, half, int32, uchar, uint32
 
 if TYPE_CHECKING:
     from clarion.particles import System
@@ -32,7 +32,8 @@ _MODULE = EngineModule(
         **dict.fromkeys(("low", "high", "down", "gravity"), float32[3]),
         **dict.fromkeys(("unit_length", "unit_speed", "lifetime", "grain", "lead"), float32),
     },
-    buffers={"flow": float4, "births": uint32, "total": uint32, "open": float32, "wall_flags": uchar},
+    buffers={"flow": float4, "births": uint32, "total": uint32}
+    | {"open": float32, "wall_flags": uchar, "wall_offsets": half, "cell_walls": uint32},
     hooks={"adjust_size": "size_grains"},
 )
 _BIRTHS = EngineModule(

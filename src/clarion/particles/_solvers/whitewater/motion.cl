@@ -1,6 +1,7 @@
 // Moves whitewater. The liquid's fraction at a grain says what it is: spray flies, foam rides the surface, and a bubble
 // follows the flow and rises. Speeds and lengths are in the units of solver.py.
 #pragma once
+#include "../../_core/random.cl"
 #include "../../_forces/forces.cl"
 #include "flow.cl"
 #include "grains.cl"
@@ -11,6 +12,7 @@
 #define RISE 0.16f    // the largest bubble's speed through the liquid
 #define FALL 3.5f     // the largest drop's terminal speed
 #define AGEING 0.3f   // how fast spray and bubbles use up their life, where foam's rate is 1
+#define BAND 0.06f    // the half width of the bands that foam gathers in
 #define MOST_CELLS_CROSSED 256
 
 typedef struct {
@@ -19,6 +21,18 @@ typedef struct {
     int kind;
 } Grain;
 
+// Where the surface flow converges, it would squeeze foam into lines of no width. So each grain takes that flow from a
+// point of its own beside it, which costs no drift where the flow is even. Returns the change to its velocity.
+INLINE float3 spreading(const System *system, const Grid *grid, float3 position, const LocalFlow *flow, float rank) {
+    RandomState rng = {as_uint(rank), 0};
+    float3 aside, normal = flow->slope / (length(flow->slope) + 1e-3f);
+    aside.x = sample_signed(&rng), aside.y = sample_signed(&rng), aside.z = sample_signed(&rng);
+    aside *= sample_uniform(&rng) * fmax(BAND * system->params->model.unit_length, 0.7f * grid->cell);
+    LocalFlow there = flow_at(system, grid, position + aside - normal * dot(aside, normal));
+    float3 change = (there.velocity - flow->velocity) * smoothstep(0.1f, 0.4f, there.fraction);
+    return change - normal * dot(change, normal);
+}
+
 // `pushed` is the change of velocity that the system's own forces would give it. `rank` is from `grain_rank`.
 INLINE void steer_grain(const System *system, const Grid *grid, Grain *grain, float3 pushed, float rank, float span) {
     constant Whitewater *self = &system->params->model;
@@ -26,9 +40,10 @@ INLINE void steer_grain(const System *system, const Grid *grid, Grain *grain, fl
     float lead = fmax(self->lead - (system->params->uniforms.dt - span), 0.0f);
     int own_cell = cell_index(grid, convert_int3(grid_coordinates(grid, grain->position)));
     if (system->model_wall_flags[own_cell] & NEAR_THIN) lead = 0;
-    LocalFlow flow = flow_at(system, grid, grain->position + grain->velocity * lead);
+    float3 then = grain->position + grain->velocity * lead;
+    LocalFlow flow = flow_at(system, grid, then);
     bool is_leaving = grain->kind == SPRAY && dot(grain->velocity - flow.velocity, flow.slope) < 0;
-    grain->kind = flow.fraction < (is_leaving ? SURFACE_LEVEL : DRY) ? SPRAY : flow.fraction < SUNK ? FOAM : BUBBLE;
+    grain->kind = flow.fraction < (is_leaving ? SUNK : DRY) ? SPRAY : flow.fraction < SUNK ? FOAM : BUBBLE;
 
     float3 before = grain->velocity;
     if (grain->kind == SPRAY) {
@@ -38,7 +53,8 @@ INLINE void steer_grain(const System *system, const Grid *grid, Grain *grain, fl
         return;
     }
     grain->velocity = flow.velocity;
-    if (grain->kind == BUBBLE) grain->velocity -= vload3(0, self->down) * (RISE * (0.3f + 0.7f * rank) * self->unit_speed);
+    if (grain->kind == FOAM) grain->velocity += spreading(system, grid, then, &flow, rank);
+    else grain->velocity -= vload3(0, self->down) * (RISE * (0.3f + 0.7f * rank) * self->unit_speed);
     grain->travel = before * lead + grain->velocity * (span - lead);
     if (grain->kind == FOAM) {  // a damped Newton step to the surface
         float3 gap = flow.slope * ((SURFACE_LEVEL - flow.fraction) / (dot(flow.slope, flow.slope) + 0.05f));
@@ -46,36 +62,64 @@ INLINE void steer_grain(const System *system, const Grid *grid, Grain *grain, fl
     }
 }
 
-// Moves it up to a cell at a time, one axis after another, and slides it along closed faces. A thin wall lies anywhere
-// between two cells' centres, so there it stops at its own. Returns false if it has landed on dry ground, or is drained.
+// Takes the velocity into a wall away. Returns false for spray that has landed on it.
+INLINE bool meet_wall(const System *system, Grain *grain, float3 normal) {
+    grain->velocity -= normal * fmin(dot(grain->velocity, normal), 0.0f);
+    return grain->kind != SPRAY || dot(normal, vload3(0, system->params->model.down)) > -0.3f;
+}
+
+// A thin wall lies anywhere between two cells' centres, so a grain stops at its own. It moves one axis after another.
+INLINE bool slide_by_thin_walls(const System *system, const Grid *grid, Grain *grain, float3 *at, float3 way) {
+    bool lives = true;
+    for (int axis = 0; axis < 3; axis++) {
+        int3 moving = -axis_step(axis);
+        float3 next = select(*at, *at + way, moving), centre = floor(*at) + 0.5f;
+        int3 blocked = moving & closed_faces(system, grid, cell_index(grid, convert_int3(*at)), next > centre);
+        *at = select(next, centre, blocked);
+        if (any(blocked)) lives &= meet_wall(system, grain, select((float3)0, sign(centre - next), blocked));
+    }
+    return lives;
+}
+
+// Within a cell, the nearest solid's surface is taken as a plane. A grain that enters a solid's cell keeps the plane of
+// the cell that it came `from`, as the nearest surface in there may be a hidden one, such as a box's underside.
+INLINE bool leave_solid(const System *system, const Grid *grid, Grain *grain, int3 from, float3 *at) {
+    int3 cell = convert_int3(*at);
+    if (system->model_wall_flags[cell_index(grid, cell)] & IN_SOLID) cell = from;
+    int index = cell_index(grid, cell);
+    float distance = distance_in(system->model_wall_offsets, index);
+    if (distance >= 1 || (distance >= 0 && system->model_wall_flags[index] & NEAR_THIN)) return true;
+    float3 normal = wall_normal(system->model_cell_walls[index]);
+    float depth = WALL_GAP - distance - dot(normal, *at - convert_float3(cell) - 0.5f);
+    if (depth <= 0) return true;
+    *at += normal * depth;
+    return depth < 1.5f && meet_wall(system, grain, normal);
+}
+
+// Moves it less than a cell at a time. Returns false if it has landed on dry ground, or is buried or drained.
 INLINE bool slide_grain(const System *system, const Grid *grid, Grain *grain) {
     float3 wanted = grain->position + grain->travel, end = within_tank(system, grid, wanted);
     float3 at = grid_coordinates(grid, grain->position), way = grid_coordinates(grid, end) - at;
-    int3 stopped = end != wanted;
-    int parts = (int)fmin(fmax(fmax(fabs(way.x), fabs(way.y)), fabs(way.z)) * 1.01f, (float)MOST_CELLS_CROSSED) + 1;
-    way = clamp(way / parts, -0.995f, 0.995f);
-    bool is_deflected = parts > MOST_CELLS_CROSSED, is_drained = false;
-    for (int part = 0; part < parts; part++) {
-        int flags = system->model_wall_flags[cell_index(grid, convert_int3(at))];
-        is_drained |= (flags & NEAR_DRAIN) != 0;
-        if (!(flags & (NEAR_WALL | NEAR_THIN))) {
-            at += way;
-            continue;
-        }
-        float room = flags & NEAR_THIN ? 0.0f : 0.49f;
-        for (int axis = 0; axis < 3; axis++) {
-            int3 moving = -axis_step(axis);
-            float3 next = select(at, at + way, moving), centre = floor(at) + 0.5f;
-            int3 closed = closed_faces(system, grid, cell_index(grid, convert_int3(at)), next > centre);
-            int3 blocked = moving & closed & (fabs(next - centre) > room);
-            at = select(next, centre + copysign((float3)room, next - centre), blocked);
-            stopped |= blocked, is_deflected |= any(blocked);
-        }
+    float3 first = grid_coordinates(grid, within_tank(system, grid, -MAXFLOAT));
+    float3 last = grid_coordinates(grid, within_tank(system, grid, MAXFLOAT));
+    int parts = (int)fmin(fmax(fmax(fabs(way.x), fabs(way.y)), fabs(way.z)) * 1.5f, (float)MOST_CELLS_CROSSED) + 1;
+    way = clamp(way / parts, -0.7f, 0.7f);
+    bool lives = true, is_in_the_open = parts <= MOST_CELLS_CROSSED;
+    for (int part = 0; part < parts && lives; part++) {
+        int3 from = convert_int3(at);
+        int flags = system->model_wall_flags[cell_index(grid, from)];
+        float3 unhindered = at + way;
+        if (flags & NEAR_THIN) lives &= slide_by_thin_walls(system, grid, grain, &at, way);
+        else at = unhindered;
+        at = clamp(at, first, last);
+        if (flags & NEAR_WALL) lives &= leave_solid(system, grid, grain, from, &at);
+        at = clamp(at, first, last);
+        lives &= !(flags & NEAR_DRAIN), is_in_the_open &= all(at == unhindered);
     }
-    grain->position = is_deflected ? within_tank(system, grid, grid->origin + at * grid->cell) : end;
-    float3 lost = select((float3)0, sign(grain->travel), stopped);
-    grain->velocity = select(grain->velocity, (float3)0, stopped);
-    return !is_drained && !(grain->kind == SPRAY && dot(lost, vload3(0, system->params->model.down)) > 0.3f);
+    grain->position = is_in_the_open ? end : within_tank(system, grid, grid->origin + at * grid->cell);
+    for (int axis = 0; axis < 3 && any(end != wanted); axis++)
+        lives &= meet_wall(system, grain, sign(end - wanted) * convert_float3(axis_step(axis)));
+    return lives;
 }
 
 INLINE void move_whitewater(const System *system, Batch *batch, Motion *motion) {

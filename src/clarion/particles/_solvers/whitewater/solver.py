@@ -25,8 +25,10 @@ if TYPE_CHECKING:
 
 _EARTH = 9.81  # m/s²; it gives the scales of a liquid that has no gravity
 _LIFETIME = 2 * math.sqrt(_EARTH)  # in units of time
-_BIRTHS = 0.25  # shares of the capacity, from a unit of area in a unit of time at the full potential
+_BIRTHS = 0.65  # shares of the capacity, from a unit of area in a unit of time at the full potential
+_ROUGHNESS = 2.4  # the dimension of that area: a finer grid finds more surface in the same splash
 _GRAIN = 2.0  # a grain's diameter, in units of length over the root of the capacity
+_WALL_FIELDS = "open", "wall_flags", "wall_offsets", "cell_walls"
 _NO_GRID = Grid((0.0, 0.0, 0.0), 1.0, (0, 0, 0))
 
 
@@ -99,8 +101,8 @@ class WhitewaterSolver(Solver):
 
     def buffers(self) -> dict[str, Buffer | None]:
         if (own := self._potentials) is None:
-            return dict.fromkeys(("flow", "births", "open", "wall_flags")) | {"total": self._total}
-        walls = {"open": own.fields.solids.open, "wall_flags": own.fields.solids.wall_flags}
+            return dict.fromkeys(("flow", "births", *_WALL_FIELDS)) | {"total": self._total}
+        walls = {name: getattr(own.fields.solids, name) for name in _WALL_FIELDS}
         return {"flow": own.flow, "births": own.births, "total": self._total} | walls
 
     def state(self) -> Tree:
@@ -120,7 +122,8 @@ class WhitewaterSolver(Solver):
         # A liquid that is not being advanced makes none.
         seconds = step.dt if liquid._run.time != self._source_time else 0.0
         self._source_time = liquid._run.time
-        most = _BIRTHS * self.model.amount * self.capacity * (grid.cell / length) ** 2 * seconds * speed / length
+        area = (grid.cell / length) ** _ROUGHNESS
+        most = _BIRTHS * self.model.amount * self.capacity * area * seconds * speed / length
         key = hash((run.seed, run.time)) % (2**32 - 5)
         own.count(most=min(most, 2**30 / grid.cells), unit_length=length, unit_speed=speed, key=key)
         algorithms.scan(own.births, own.births, inclusive=True)
