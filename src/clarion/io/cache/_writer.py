@@ -102,7 +102,7 @@ class CacheWriter(BackgroundWriter):
         chosen = {name: getattr(self._meshing, name) for name in settings(Meshing)}
         return {index: system.surface(**chosen) for index, system in liquids.items()}
 
-    def _read_all(self, systems: Iterable[System], meshed: Container[int]) -> list[State]:
+    def _read_all(self, systems: Iterable[System], meshed: Container[int] = ()) -> list[State]:
         states = [_no_particles() if index in meshed else self._read(system) for index, system in enumerate(systems)]
         layout: list[list[tuple[object, ...]]] = [
             [(name, array.dtype, array.shape[1:]) for name, array in state.attributes.items()] for state in states
