@@ -35,14 +35,14 @@ class Report(NamedTuple):
         progress = math.log(self.residual) / math.log(self.tolerance) if self.residual < 1 else 0
         return math.ceil(self.iterations / max(progress, 1 / 3)) + 1
 
-    @property
-    def has_failed(self) -> bool:
+    def has_failed(self, most: int) -> bool:
         """Whether more iterations are not to be had, or would not help."""
-        return not self.has_converged and (self.iterations >= MOST or self.residual > 1e30)
+        return not self.has_converged and (self.iterations >= most or self.residual > 1e30)
 
 
 class IterationBudget:
-    def __init__(self) -> None:
+    def __init__(self, most: int | None = None) -> None:
+        self._most = most or MOST
         self.latest = Report(0, 0.0, 0.0)
         self.has_failed = False
         self._needs = deque[int](maxlen=_MEMORY)
@@ -68,7 +68,7 @@ class IterationBudget:
         if not self._needs:
             return _FIRST
         need = max(self._needs)
-        return min(max(need + 1 + need // 8, _LEAST), MOST)
+        return min(max(need + 1 + need // 8, _LEAST), self._most)
 
     def expect(self, report: ReadEvent) -> None:
         self._pending.append(report)
@@ -90,7 +90,7 @@ class IterationBudget:
 
     def _note(self, report: Report) -> None:
         self.latest = report
-        self.has_failed |= report.has_failed
+        self.has_failed |= report.has_failed(self._most)
 
 
 def _resolved(report: ReadEvent | Report) -> Report:

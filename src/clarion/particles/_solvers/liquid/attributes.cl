@@ -7,7 +7,7 @@ INLINE Grid grid_of_liquid(constant Liquid *liquid) { return grid_of(vload8(0, l
 
 // Cells that no particle reaches, as in a solid, are left out of the interpolation.
 INLINE void describe_liquid(constant Liquid *self, const System *system, uint entry, Particle *particle,
-                            global const float *fraction, global const float *pressure) {
+                            global const float *fraction, global const float *pressure, global const float *grips) {
     const Grid grid = grid_of_liquid(self);
     float3 at = fmin(fmax(grid_coordinates(&grid, particle->position) - 0.5f, 0.0f), convert_float3(grid.shape) - 1.01f);
     int3 base = convert_int3(at);

@@ -15,9 +15,11 @@ from clarion.particles._solvers.solids.solids import Solids
 if TYPE_CHECKING:
     from clarion import Buffer, Context
     from clarion.particles._solvers.liquid.coupling import BodyCoupling
+    from clarion.particles._solvers.liquid.viscosity.solver import Viscosity
 
 _HERE = Path(__file__).parent
 _TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
+_VISCOUS_ITERATIONS = 3  # of the second projection
 _CORRECTION_ITERATIONS = 2  # what they leave is corrected in the next step
 
 
@@ -61,13 +63,7 @@ class LiquidFields:
             inflow=self.inflow, excess=self._excess, pressure=self.pressure, face_walls=solids.walls,
         )  # fmt: skip
         self._apply = grid.over_tiles(projection.apply_pressure).bind(
-            **common,
-            **cells,
-            **faces,
-            wall_flags=solids.wall_flags,
-            pressure=self.pressure,
-            potential=self._potential,
-            changes=self.change,
+            **common, **cells, velocity=self.velocity, wall_flags=solids.wall_flags, potential=self._potential
         )
 
     @property
@@ -90,8 +86,17 @@ class LiquidFields:
             self._scatter(parity, starts, points, motions, affine, visible)
         self._normalise(self._up)
 
-    def project(self, surface_pressure: Buffer | None = None, bodies: BodyCoupling | None = None) -> None:
-        """Takes the divergence out of `velocity`, and replaces `weight` by the density correction."""
+    def project(
+        self,
+        surface_pressure: Buffer | None = None,
+        bodies: BodyCoupling | None = None,
+        viscosity: Viscosity | None = None,
+    ) -> None:
+        """Takes the divergence out of `velocity`, and replaces `weight` by the density correction.
+
+        Viscosity acts on the projected velocity. Before the pressure, it would drag on liquid that is not going to
+        move. What it changes is then projected again, unless that is little.
+        """
         self._build(surface_pressure, self._release, self._fall)
         if bodies:
             bodies.join_system()
@@ -100,4 +105,11 @@ class LiquidFields:
         if bodies:
             bodies.push()
         self.solver.solve(self._excess, self._potential, iterations=_CORRECTION_ITERATIONS)
-        self._apply(surface_pressure)
+        is_thick = viscosity is not None and viscosity.is_thick
+        changes = viscosity.spare if viscosity and is_thick else self.change  # the matrix may be needed again
+        self._apply(self.pressure, surface_pressure, self.weight, changes)
+        if viscosity:
+            viscosity.solve()
+        if viscosity and is_thick:
+            self.solver.solve(self.inflow, self._excess, iterations=_VISCOUS_ITERATIONS)
+            self._apply(self._excess, None, viscosity.inertia, self.change)

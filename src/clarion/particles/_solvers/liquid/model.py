@@ -26,9 +26,9 @@ _HERE = Path(__file__).parent
 _MODULE = EngineModule(
     _HERE / "attributes.cl",
     "Liquid",
-    parameters=BOX_FIELDS | dict.fromkeys(("spacing", "density", "stickiness"), float32),
+    parameters=BOX_FIELDS | dict.fromkeys(("spacing", "density"), float32),
     uniforms={"layout": float32[8], "pascals": float32},
-    buffers={"fraction": float32, "pressure": float32},
+    buffers={"fraction": float32, "pressure": float32, "grips": float32},
     hooks={"describe": "describe_liquid"},
 )
 _AFFINE = EngineModule(_HERE / "affine.cl", arrays=(Array("affine", ushort8),), hooks={"on_birth": "clear_affine"})
@@ -45,7 +45,11 @@ class Liquid(NeighbourModel, kind="liquid"):
     density: Positive = setting(default=1000.0, doc="In kg/m³.", span=(100, 5000))
     viscosity: NonNegative = setting(default=1e-3, doc="In Pa s; honey's is about 10.", span=(0, 100))
     surface_tension: NonNegative = setting(default=0.072, doc="In N/m.", span=(0, 20))
-    stickiness: Fraction = setting(default=0.0, doc="From walls that it slips along, to 1 for no slip.", span=(0, 1))
+    stickiness: Fraction | None = setting(
+        default=None,
+        doc="At 0 even honey slides along walls, and at 1 even water clings. Unset, walls grip as its viscosity says.",
+        span=(0, 1),
+    )
     flip: Fraction = setting(
         default=0.9, doc="From 0 for smooth APIC, to 1 for FLIP, which is livelier and noisier.", span=(0, 1)
     )
@@ -96,4 +100,4 @@ class Liquid(NeighbourModel, kind="liquid"):
         return 2 * self.spacing, self.bounds, (False, False, False)
 
     def _values(self) -> Values:
-        return {**super()._values(), "spacing": self.spacing, "density": self.density, "stickiness": self.stickiness}
+        return {**super()._values(), "spacing": self.spacing, "density": self.density}

@@ -97,7 +97,8 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
             int3 home = home_cell(at, seen);
             int own = cell_index(&grid, home);
             is_drop = !seen || !is_liquid(model_fraction[own]);
-            WallContact contact = {seen, home, is_drop, is_drop || model_pressure[own] < 0, liquid->stickiness};
+            float hold = vload4(wall_owner(walls[own]), model_grips).z;
+            WallContact contact = {seen, home, is_drop, is_drop || model_pressure[own] < 0, hold};
             found = motion_by_walls(&grid, face_velocity, face_change, &solids, &contact, at, velocity);
             if (seen) shift = shift_by_walls(&grid, face_shift, &solids, home, at) * grid.cell;
         } else {

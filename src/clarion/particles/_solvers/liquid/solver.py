@@ -16,6 +16,7 @@ from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Step
 from clarion.particles._solvers.liquid.coupling import BodyCoupling
 from clarion.particles._solvers.liquid.fields import LiquidFields
+from clarion.particles._solvers.liquid.material import Material
 from clarion.particles._solvers.neighbours.pouring import PouringSolver
 from clarion.particles._solvers.neighbours.solver import Substep
 from clarion.particles.checkpoint import DeviceRows, Tree, take
@@ -41,7 +42,10 @@ class LiquidSolver(PouringSolver):
     def _check_room(cls, model: Liquid, device: Device, capacity: int) -> None:  # type: ignore[override]
         def fits(spacing: float) -> bool:
             cells = Grid.covering(model.bounds, 2 * spacing).cells
-            whole = cells * (LiquidFields.bytes_per_cell + 4) + capacity * _PARTICLE_BYTES
+            whole = (
+                cells * (LiquidFields.bytes_per_cell + Material.bytes_per_cell(model, spacing) + 4)
+                + capacity * _PARTICLE_BYTES
+            )
             return cells <= min(_MOST_CELLS, device.max_allocation // 12) and whole <= _USABLE_MEMORY * device.memory
 
         if fits(model.spacing):
@@ -57,6 +61,7 @@ class LiquidSolver(PouringSolver):
 
     def _attach(self, run: Run) -> None:
         self.fields = LiquidFields(self.context, Grid.covering(self.model.bounds, 2 * self.model.spacing))
+        self.material = Material(self.context, self.fields)
         super()._attach(run)
         self._visible = self.context.zeros(self.capacity or 1, "u1")
         self._speed = 0.0  # the greatest that was measured lately
@@ -70,6 +75,7 @@ class LiquidSolver(PouringSolver):
         return (
             super().nbytes
             + self.fields.nbytes
+            + self.material.nbytes
             + self._visible.nbytes
             + (self._coupling.nbytes if self._coupling else 0)
         )
@@ -79,17 +85,19 @@ class LiquidSolver(PouringSolver):
         return {"layout": grid.layout, "pascals": self.model.density * grid.cell / self._last_dt}
 
     def buffers(self) -> dict[str, Buffer | None]:
-        return {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
+        return {"fraction": self.fields.fraction, "pressure": self.fields.pressure, "grips": self.material.grips.table}
 
     def check(self) -> None:
         super().check()
         self.fields.solver.check()
+        self.material.check()
         self._warn_of_failure()
 
     def state(self) -> Tree:
         grids = {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
         fields = {name: DeviceRows(each, "<f4", each.shape) for name, each in grids.items()}
-        own = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
+        own: Tree = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
+        own["viscosity"] = self.material.budget.state()
         return super().state() | {"liquid": own | fields | {"solver": self.fields.solver.state()}}
 
     def restore(self, state: Tree) -> None:
@@ -102,6 +110,7 @@ class LiquidSolver(PouringSolver):
                 field.write(rows, first)
         self.fields.active.fill(1)  # so that the next step clears what it leaves
         self.fields.solver.restore(own["solver"])
+        self.material.budget.restore(own["viscosity"])
 
     def _new_grid(self) -> CellSort:
         grid = self.fields.grid
@@ -140,13 +149,16 @@ class LiquidSolver(PouringSolver):
         self._over_entries(program.prepare_liquid)(
             *shared, grid.order, self._motions, self._visible, fields.wanted, fields.top_speed
         )
-        fields.lean(self._gravity(), step.dt, self.model.stickiness)
+        gravity, material = self._gravity(), self.material
+        material.follow(self.model, self._run, math.hypot(*gravity))
+        fields.lean(gravity, step.dt, material.grips.tank.hold)
         fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
-        fields.project(bodies=bodies)
+        material.project(self.model, self._run, step, bodies)
+        flip = self.model.flip * material.detail_kept
         if bodies:
             self._run.finish_bodies(step)
         self._over_entries(program.move_liquid)(
-            *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight, self.model.flip,
+            *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight, flip,
             step.slots, self._fastest, fields.top_speed,
         )  # fmt: skip
         self._expected = [*self._expected[1:], 0.0]

@@ -53,6 +53,8 @@ class Solids:
             self.wall_offsets, self.cell_walls, ctx.empty(cells, "u1"), ctx.zeros(2 * grid.tiles, "u8"),
         )  # fmt: skip
         """The arguments for a kernel's SOLID_PARAMETERS."""
+        self.tank: tuple[float, ...] = ()
+        """The tank's high corner in grid coordinates, after the first update."""
         self._dirty = ctx.empty(grid.tiles, "u1")
         self._program: Program | None = None
         self._layout: object = None
@@ -81,17 +83,17 @@ class Solids:
         masks = changed, closed, containers, _mask(map(_is_body, colliders))
         common = *step.arguments, *self.arguments, self._grid.layout, self._dirty, *masks
         self._measure(*common, int(everything))
-        self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self._tank)
+        self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self.tank)
         self._survey()
         self._layout, self._poses = layout, poses
 
     def _bind(self, program: Program, high: Iterable[float]) -> None:
         grid = self._grid
         ends = [(end - start) / grid.cell for end, start in zip(high, grid.origin, strict=True)]
-        self._tank = tuple(round(end) if abs(end - round(end)) < _SLIVER else end for end in ends)
+        self.tank = tuple(round(end) if abs(end - round(end)) < _SLIVER else end for end in ends)
         self._measure: Launch = grid.over_tiles(program.measure_walls)
         self._weigh: Launch = grid.over_tiles(program.weigh_faces)
-        self._survey = grid.over_tiles(program.survey_cells).bind(*self.arguments, grid.layout, self._dirty, self._tank)
+        self._survey = grid.over_tiles(program.survey_cells).bind(*self.arguments, grid.layout, self._dirty, self.tank)
         self._program = program
 
 
