@@ -5,6 +5,7 @@
 
 #define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
 #define TANK_MARGIN 0.1f   // in spacings
+#define MOST_RETURNS 4
 #define DRAIN_REACH 0.75f  // in spacings; a particle at rest lies half a spacing from a wall
 
 INLINE Substep whole_step(const System *system) {
@@ -48,15 +49,27 @@ static bool is_at_drain(const System *system, float3 position) {
 }
 
 // Moves a particle at its velocity and by `shift`, with continuous collision. The shift is no part of its velocity.
+// A slanted wall may lead it out of the tank. The way back is swept too, as going straight could cross that wall.
 INLINE bool sweep_liquid(const System *system, float3 *position, float3 *velocity, float3 shift, Substep part,
-                         Impact *impact) {
-    float3 before = *velocity + shift / part.dt, after = before;
-    bool lives = drift(system, position, &after, part, impact);
-    if (any(after != before)) {
-        float3 away = normalize(after - before);
-        *velocity += away * fmax(dot(after - *velocity, away), 0.0f);
+                         float3 low, float3 high, Impact *impact) {
+    float3 end = *position + *velocity * part.dt + shift;
+    confine(&end, velocity, low, high);
+#pragma unroll 1
+    for (int round = 0; round < MOST_RETURNS; round++) {
+        float3 before = (end - *position) / part.dt, after = before;
+        Impact found = *impact;
+        if (!drift(system, position, &after, part, &found)) return *impact = found, false;
+        if (round == 0 && any(after != before)) {
+            float3 away = normalize(after - before);
+            *velocity += away * fmax(dot(after - *velocity, away), 0.0f);
+            *impact = found;
+        }
+        end = *position;
+        confine(&end, velocity, low, high);
+        if (!(bvh_squared(end - *position) > 1e-4f * system->params->model.spacing * system->params->model.spacing)) break;
+        part.from = part.until, part.dt *= 1e-3f;  // the colliders stay where they have ended up
     }
-    return lives;
+    return true;
 }
 
 kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
@@ -114,9 +127,13 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
 
     Impact impact = no_impact();
     float3 travel = velocity * part.dt + shift;
-    if (!COLLIDER_COUNT || dot(travel, travel) < room * room) position += travel;
-    else lives &= sweep_liquid(&system, &position, &velocity, shift, part, &impact);
-    float margin = TANK_MARGIN * liquid->spacing;
-    confine(&position, &velocity, vload3(0, liquid->low) + margin, vload3(0, liquid->high) - margin);
+    float3 low = vload3(0, liquid->low), high = vload3(0, liquid->high), margin = TANK_MARGIN * liquid->spacing;
+    if (!COLLIDER_COUNT || dot(travel, travel) < room * room) {
+        position += travel;
+        confine(&position, &velocity, low + margin, high - margin);
+    } else {
+        lives &= sweep_liquid(&system, &position, &velocity, shift, part, low + margin, high - margin, &impact);
+        confine(&position, &velocity, low + 0.1f * margin, high - 0.1f * margin);
+    }
     store_entry(&system, j, tag, lives, position, (float4)(velocity, motion.w), whole_step(&system), &impact, fastest);
 }
