@@ -2,6 +2,7 @@
 //
 // A work-item sums its cell's particles in their sorted order, and adds the sums to the grid as fixed-point integers.
 // So the result does not depend on timing. A CPU takes no two tiles that touch at once, and so needs no atomics.
+#include <clarion/quirks.h>
 #include "affine.cl"
 #include "wall_cells.cl"
 
@@ -10,7 +11,7 @@
 
 // The faces hold integers until `normalise` has run.
 #if CELL_GROUP == 1
-#define ADD(target, value) (*(global int *)(target) += convert_int_rte(value))
+#define ADD(target, value) (*(global int *)(target) += (int)((value) + copysign(0.5f, value)))  // PoCL is slow at convert_int_rte
 #else
 #define ADD(target, value) atomic_add((global int *)(target), convert_int_rte(value))
 #endif
@@ -72,6 +73,10 @@ kernel void scatter(float8 layout, global const uint *active, int parity, global
         int index = cell_index(&grid, cell);
         uint first = starts[index], end = starts[index + 1], skip = (end - first + MOST_SUMMED - 1) / MOST_SUMMED;
         if (first == end || !is_inner_cell(&grid, cell)) continue;
+#if CELL_GROUP == 1  // affine velocities lie by slot, all over memory, so those of the next row are fetched now
+        for (uint j = starts[index + grid.stride.y]; j < starts[index + grid.stride.y + 1]; j++)
+            CLARION_PREFETCH_FOR_WRITE(affine + (as_uint(points[j].w) & ~FRESH_BIT));
+#endif
         bool is_cut = wall_flags[index] & NEAR_THIN;
         float3 corner = convert_float3(cell);
 
