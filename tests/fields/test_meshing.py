@@ -101,9 +101,19 @@ def test_a_pool_is_a_box_that_fills_its_tank_to_the_corners(surface):
     for box_corner in np.indices((2, 2, 2)).reshape(3, -1).T * (21, 14, 8):
         assert np.linalg.norm(at - box_corner, axis=1).min() < 0.03
     on_walls = normals[:, 2] < 0.5
-    outwards = (abs(at - (21, 14, 20)) < 1e-4) * 1.0 - (abs(at) < 1e-4)
-    assert np.array_equal(normals[on_walls], outwards[on_walls])
+    outwards = (abs(at - (21, 14, 20)) < 0.002) * 1.0 - (abs(at) < 0.002)
+    assert np.sum(normals * outwards, axis=1)[on_walls].min() > 0.999
     assert len(np.unique(mesh.vertices, axis=0)) == len(at)
+
+
+def test_normals_do_not_bleed_across_a_sloping_waterline(surface):
+    points = block(20, 12, 16, jitter=0.3)
+    mesh = surface(points[points[:, 2] < 5 + points[:, :2] @ (0.3, 0.2)], ((0, 0, 0), (20, 12, 20)))
+    a, b, c = (mesh.vertices.astype("f8") / SPACING)[mesh.triangles].transpose(1, 0, 2)
+    facing = np.cross(b - a, c - a)
+    areas = np.linalg.norm(facing, axis=1)
+    agreement = np.einsum("tk,tck->tc", facing, mesh.vertex_normals[mesh.triangles]).min(axis=1)
+    assert areas[agreement < 0.9 * areas].sum() < 0.001 * areas.sum()
 
 
 def test_smoothing_flattens_irregular_particles_and_keeps_their_level(surface):

@@ -36,7 +36,7 @@ class Lattice(NamedTuple):
         else:
             sides = tank[1] - tank[0]
             voxels = sides / np.maximum(np.ceil(sides / voxel - 1e-4), 2)
-            anchor = tank[0] - voxels  # a layer of air closes the surface
+            anchor = tank[0] - 2 * voxels  # see marching.cl for the two layers beyond a wall
         low, high = np.floor((extent.clip(*tank) + np.array([[-margin], [margin]]) - anchor) / (TILE_SIDE * voxels))
         origin = anchor + (low - 1) * TILE_SIDE * voxels
         x, y, z = map(int, high - low + 3)

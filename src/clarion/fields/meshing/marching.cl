@@ -1,20 +1,35 @@
 // Marching cubes. A node owns the three edges and the cube on its high side, and each crossed edge has one vertex.
 // Vertices and triangles are numbered by a scan over the rows, so their order is fixed.
+//
+// The layer of nodes beyond a wall repeats that on the wall, and the next is air. Their vertices are pressed flat against
+// the wall, and take its normal. So the liquid meets the wall at a sharp edge, with two rings of vertices along it.
 #pragma once
 #include "lattice.cl"
 
 #define CASE_SIZE 16  // see cases.py
 #define LEAST_SHARE 0.01f  // of an edge, between a vertex and a node, so that no two vertices coincide
+#define WALL_LAYER 0.002f  // voxels between the layers that are pressed against a wall, for the same reason
+
+INLINE float level_at(const Lattice *lattice, global const float *levels, int3 node) {
+    return levels[node_index(lattice, mirrored(lattice, node))];
+}
 
 // Sets a bit for each node in the liquid.
 kernel void classify(LATTICE_PARAMETERS, global const int4 *tile_corners, global const float8 *levels, float surface,
                      global uchar *insides) {
     Lattice lattice = THE_LATTICE;
     int3 node = row_start(tile_corners, own_row());
+    int3 nearest = clamp(node, lattice.first, lattice.last);
     int8 x = node.x + LANE_INDICES;
-    int8 bits = (levels[own_row()] > surface) & (x >= lattice.first.x) & (x <= lattice.last.x) & ((int8)1 << LANE_INDICES);
+    int8 bits = (levels[row_at(&lattice, (int3)(node.x, nearest.yz))] > surface) & (x >= lattice.first.x)
+                & (x <= lattice.last.x) & ((int8)1 << LANE_INDICES);
     int4 folded = bits.lo | bits.hi;
-    uint inside = row_is_in_tank(&lattice, node) ? folded.x | folded.y | folded.z | folded.w : 0;
+    uint inside = folded.x | folded.y | folded.z | folded.w;
+    uint low_ghost = lattice.first.x - 1 - node.x, high_ghost = lattice.last.x + 1 - node.x;
+    if (low_ghost < TILE_SIDE) inside |= inside >> 1 & 1 << low_ghost;
+    if (high_ghost < TILE_SIDE)
+        inside |= (level_at(&lattice, (global const float *)levels, (int3)(lattice.last.x, nearest.yz)) > surface) << high_ghost;
+    if (abs(node.y - nearest.y) > 1 || abs(node.z - nearest.z) > 1) inside = 0;
     // No work-item has the cubes of an absent tile, so a node that touches one is air. The surface then always closes.
     if (inside)
         for (int k = 0; k < 4; k++) {
@@ -74,37 +89,10 @@ kernel void connect_rows(LATTICE_PARAMETERS, global const int4 *tile_corners, gl
     }
 }
 
-INLINE float level_at(const Lattice *lattice, global const float *levels, int3 node) {
-    return levels[node_index(lattice, mirrored(lattice, node))];
-}
-
 INLINE float3 gradient_at(const Lattice *lattice, global const float *levels, int3 node) {
 #define DIFFERENCE(axis) (level_at(lattice, levels, node + axis_step(axis)) - level_at(lattice, levels, node - axis_step(axis)))
     return (float3)(DIFFERENCE(0), DIFFERENCE(1), DIFFERENCE(2)) / lattice->voxel;
 #undef DIFFERENCE
-}
-
-// How far along an edge the surface lies, from 0 to 1.
-INLINE float crossing_share(float from, float to, float surface) {
-    return from == to ? 0.5f : clamp((surface - from) / (to - from), LEAST_SHARE, 1 - LEAST_SHARE);
-}
-
-// Nodes on a wall are moved just inside it. Then the vertices of two walls that meet are apart.
-INLINE float3 position_of(const Lattice *lattice, float3 at) {
-    float3 inset = LEAST_SHARE / 2 * lattice->voxel;
-    return clamp(lattice->origin + at * lattice->voxel, lattice->low + inset, lattice->high - inset);
-}
-
-// A wall's vertex beside the waterline slides up to it, so that the normals turn within a narrow band.
-INLINE float3 towards_waterline(const Lattice *lattice, global const float *levels, int3 node, float surface) {
-    float3 gradient = gradient_at(lattice, levels, node), steepness = fabs(gradient);
-    int axis = steepness.z >= max(steepness.x, steepness.y) ? 2 : steepness.y >= steepness.x;
-    float3 along = convert_float3(axis_step(axis));
-    float slope = dot(gradient, along);
-    int3 way = axis_step(axis) * (slope < 0 ? 1 : -1);
-    float beyond = level_at(lattice, levels, node + way);
-    if (slope == 0 || beyond > surface) return 0;
-    return convert_float3(way) * (0.95f * crossing_share(level_at(lattice, levels, node), beyond, surface));
 }
 
 kernel void place_vertices(LATTICE_PARAMETERS, global const int4 *tile_corners, global const uchar *insides,
@@ -117,19 +105,22 @@ kernel void place_vertices(LATTICE_PARAMETERS, global const int4 *tile_corners, 
     int3 step = axis_step(vertex_edges[vertex].y >> 3), low = row_start(tile_corners, row) + (int3)(x, 0, 0);
     bool starts_inside = insides[row] >> x & 1;
     int3 inner = starts_inside ? low : low + step, outer = starts_inside ? low + step : low;
-    float3 outwards = convert_float3(outer - inner), position, normal = outwards;
-    if (any((outer < lattice.first) | (outer > lattice.last))) {
-        position = position_of(&lattice, convert_float3(inner) + towards_waterline(&lattice, levels, inner, surface));
-        position = outer < lattice.first ? lattice.low : outer > lattice.last ? lattice.high : position;
-    } else {
-        float from = level_at(&lattice, levels, inner), to = level_at(&lattice, levels, outer);
-        float share = crossing_share(from, to, surface);
-        position = position_of(&lattice, convert_float3(inner) + share * outwards);
-        float3 downhill = -mix(gradient_at(&lattice, levels, inner), gradient_at(&lattice, levels, outer), share);
+    int3 near = clamp(inner, lattice.first, lattice.last), far = clamp(outer, lattice.first, lattice.last);
+    float from = level_at(&lattice, levels, near), to = level_at(&lattice, levels, far);
+    float share = from == to ? 0.5f : clamp((surface - from) / (to - from), LEAST_SHARE, 1 - LEAST_SHARE);
+    float3 outwards = convert_float3(outer - inner), normal = outwards;
+    float3 position = lattice.origin + (convert_float3(inner) + share * outwards) * lattice.voxel;
+
+    float3 beyond = convert_float3(outer - far), inset = (2.0f - fabs(beyond)) * WALL_LAYER * lattice.voxel;
+    position = clamp(position, lattice.low + inset, lattice.high - inset);
+    if (all(outer == far)) {
+        float3 downhill = -mix(gradient_at(&lattice, levels, near), gradient_at(&lattice, levels, far), share);
         // Central differences can miss a part that is a voxel thin. The edge itself always knows which way is out.
-        float along = dot(downhill, outwards), own = 2 * (from - to) / fabs(dot(lattice.voxel, outwards));
-        downhill += outwards * max(0.5f * own - along, 0.0f);
+        float least = (from - to) / fabs(dot(lattice.voxel, outwards));
+        downhill += outwards * max(least - dot(downhill, outwards), 0.0f);
         if (dot(downhill, downhill) > 0) normal = normalize(downhill);
+    } else if (any(near != far)) {
+        normal = normalize(beyond);
     }
     vstore3(position, vertex, positions);
     vstore3(normal, vertex, normals);

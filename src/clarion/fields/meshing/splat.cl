@@ -10,8 +10,8 @@ kernel void mark_tiles(LATTICE_PARAMETERS, SORTED_PARAMETERS, float margin) {
     if (get_global_id(0) >= neighbour_total(layout, starts)) return;
     Lattice lattice = THE_LATTICE;
     float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz), reach = margin / lattice.voxel;
-    int3 low = max(max(convert_int3(at - reach), lattice.first - 1) >> 3, (int3)1);
-    int3 high = min(min(convert_int3(at + reach), lattice.last) >> 3, lattice.tiles - 2);
+    int3 low = max(max(convert_int3(at - reach), lattice.first - 2) >> 3, (int3)1);
+    int3 high = min(min(convert_int3(at + reach), lattice.last + 1) >> 3, lattice.tiles - 2);
     for (int z = low.z; z <= high.z; z++)
         for (int y = low.y; y <= high.y; y++)
             for (int x = low.x; x <= high.x; x++) tile_numbers[tile_index(&lattice, x, y, z)] = 1;
