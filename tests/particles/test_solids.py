@@ -17,7 +17,7 @@ from clarion.particles._solvers.solids.solids import SOLIDS, Solids
 CELL = 0.05
 TANK = (-0.55, -0.55, -0.55), (0.55, 0.55, 0.53)
 GRID = Grid.covering(TANK, CELL)
-NEAR_WALL, NEAR_THIN, NEAR_DRAIN, IN_SOLID = 1, 2, 4, 8
+NEAR_WALL, NEAR_THIN, NEAR_DRAIN, IN_SOLID, AT_DRAIN = 1, 2, 4, 8, 16
 LOOK = """
 kernel void look(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, global const float *points, global uint *seen) {
     const System system = SYSTEM;
@@ -318,13 +318,14 @@ def test_clearance_holds_throughout_a_step(stage, change):
     assert (clearance <= np.maximum(gaps, 0)).all() and clearance.max() >= 2
 
 
-def test_a_drain_is_no_wall(stage):
+def test_a_drain_is_no_wall_and_marks_the_cells_where_it_meets_one(stage):
     stage.put("sphere", kill=True)
-    radii = np.linalg.norm(CENTRES[IN_TANK], axis=1)
+    gaps = np.linalg.norm(CENTRES[IN_TANK], axis=1) - 0.3 - CELL
+    assert (stage.read("wall_flags")[IN_TANK] == NEAR_DRAIN * (gaps < 0))[np.abs(gaps) > 1e-3].all()
     assert not stage.closed_volumes().any()
-    assert (stage.read("wall_flags")[IN_TANK] == NEAR_DRAIN * (radii < 0.3 + 2 * CELL))[
-        np.abs(radii - 0.4) > 1e-3
-    ].all()
+    for depth, cells in (0, 10 * 8), (0.3 * CELL, 0):
+        stage.put("box", kill=True, position=(0, 0, -0.7 - depth))
+        assert (stage.read("wall_flags")[1:] & AT_DRAIN > 0).sum() == cells
 
 
 def test_only_tiles_near_a_change_are_redone_and_history_leaves_no_trace(ctx, stage):

@@ -6,7 +6,6 @@
 #define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
 #define TANK_MARGIN 0.1f   // in spacings
 #define MOST_RETURNS 4
-#define DRAIN_REACH 0.75f  // in spacings; a particle at rest lies half a spacing from a wall
 
 INLINE Substep whole_step(const System *system) {
     Substep part = {system->params->uniforms.dt, 0, 1};
@@ -36,16 +35,6 @@ kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uin
     if (j != starts[index]) return;
     int3 low = max(cell - REACH, 0), high = min(cell + REACH, grid.shape - 1);
     for (int k = 0; k < 8; k++) wanted[tile_of(&grid, select(low, high, (int3)(k & 1, k & 2, k & 4) != 0))] = 1;
-}
-
-// A wall keeps particles from reaching a drain that is flush with it, so being near the drain is enough.
-static bool is_at_drain(const System *system, float3 position) {
-    Walls walls;
-    clear_walls(&walls);
-    float reach = DRAIN_REACH * system->params->model.spacing;
-    WallSearch search = {&walls, position, reach, 0, true, ALL_COLLIDERS};
-    find_walls(system, &search);
-    return walls.drain_gap < reach && (!walls.count || walls.drain_gap < 1.01f * walls.at[0].gap);
 }
 
 // Moves a particle at its velocity and by `shift`, with continuous collision. The shift is no part of its velocity.
@@ -109,6 +98,7 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
             uint seen = COLLIDER_COUNT && flags & NEAR_THIN ? visible[j] : 255;
             int3 home = home_cell(at, seen);
             int own = cell_index(&grid, home);
+            if (COLLIDER_COUNT && seen && wall_flags[own] & AT_DRAIN) lives = false;
             is_drop = !seen || !is_liquid(model_fraction[own]);
             float hold = vload4(wall_owner(walls[own]), model_grips).z;
             WallContact contact = {seen, home, is_drop, is_drop || model_pressure[own] < 0, hold};
@@ -122,7 +112,6 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         motion.w = store_affine(affine, slot, found.affine);
         if (!is_drop) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
         if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
-        if (COLLIDER_COUNT && flags & NEAR_DRAIN) lives = !is_at_drain(&system, position);
     }
 
     Impact impact = no_impact();

@@ -163,6 +163,7 @@ kernel void normalise(float8 layout, global const uint *active, global const uin
                 around += share > 0 ? fmin(mass[other] / (FULL_CELL * fmax(capacity[other], 0.05f)), 1.0f) : own;
                 openness += share;
             }
+            if (wall_flags[index] & AT_DRAIN) openness = 0;  // it is empty, so that the pressure drives liquid in
             own = openness > 0 ? fmax(own, around * (1.0f / 6) - MOST_BELOW_NEIGHBOURS) : 0;
         }
         fraction[index] = own;

@@ -103,7 +103,7 @@ kernel void survey_cells(SOLID_PARAMETERS, float8 layout, global const uchar *di
         int3 cell = cell_in_tile(corner, k);
         int index = cell_index(&grid, cell);
         float3 centre = convert_float3(cell) + 0.5f;
-        float from_tank = bvh_smallest(min(centre - 1, tank - centre)), distance = wall_distance(&solids, index);
+        float from_tank = tank_distance(tank, centre), distance = wall_distance(&solids, index);
         uint flags = min(from_tank, distance) < 0 ? IN_SOLID : 0;
         float share = 1;
         if (!is_inner_cell(&grid, cell) || distance <= -WALL_REACH) {

@@ -6,6 +6,7 @@
 #define TILE_CELLS 512
 #define CELL_RADIUS 0.87f   // in cells, from a cell's centre to its corner
 #define BLOCK_RADIUS 3.47f  // the same for a block of 4 by 4 by 4 cells
+#define FLUSH 0.1f          // in cells; a drain may lie so far behind a wall
 
 // A bit for each collider.
 #define MASK_PARAMETERS ulong changed, ulong closed, ulong containers, ulong bodies
@@ -13,6 +14,9 @@
 enum { FAR_FROM_TILE, NEAR_TILE, BURIES_TILE };
 
 INLINE int3 cell_in_tile(int3 corner, int k) { return corner + (int3)(k & 7, k >> 3 & 7, k >> 6); }
+
+// `tank` is the tank's high corner in grid coordinates. Its low corner is (1, 1, 1).
+INLINE float tank_distance(float3 tank, float3 point) { return bvh_smallest(min(point - 1, tank - point)); }
 
 INLINE float3 block_centre(const Grid *grid, int3 corner, int block) {
     return grid->origin + convert_float3(corner + 4 * corner_step(block) + 2) * grid->cell;
@@ -42,11 +46,12 @@ static float rough_distance(const SolidShape *shape, const Grid *grid, float3 po
 
 // `dirty` receives whether the tile has been redone. With `everything`, all are.
 kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, global uchar *dirty, MASK_PARAMETERS,
-                          int everything) {
+                          int everything, float3 tank) {
     const System system = SYSTEM;
     const Grid grid = grid_of(layout);
     local uchar relations[COLLIDER_COUNT + 1];
-    local float rough[8 * COLLIDER_COUNT + 1], least_distances[TILE_CELLS], least_gaps[TILE_CELLS];
+    local float rough[8 * COLLIDER_COUNT + 1], least_distances[TILE_CELLS], least_gaps[TILE_CELLS],
+        drain_distances[TILE_CELLS];
     int tile = get_group_id(0), item = get_local_id(0), items = get_local_size(0);
     int3 corner = tile_corner(&grid, tile);
 
@@ -76,10 +81,9 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
 
     for (int k = item; k < TILE_CELLS; k += items) {
         int index = cell_index(&grid, cell_in_tile(corner, k));
-        least_distances[k] = WALL_REACH, least_gaps[k] = MOST_CLEARANCE;
+        least_distances[k] = drain_distances[k] = WALL_REACH, least_gaps[k] = MOST_CLEARANCE;
         vstore_half4((float4)(0, 0, 0, WALL_REACH), index, wall_offsets);
         cell_walls[index] = packed_wall((float3)0, NO_WALL);
-        wall_flags[index] = 0;
     }
     for (ulong left = near | buried; left; left &= left - 1) {
         int number = lowest_collider(left);
@@ -103,7 +107,7 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
             if (near >> number & 1) margin += travels[block].x * grid.per_cell + travels[block].y * (aside + fabs(gap));
             least_gaps[k] = min(least_gaps[k], nearest.distance < 0 ? 0 : gap - margin);
             if (shape.collider->kill) {
-                if (nearest.distance < WALL_REACH) wall_flags[index] = NEAR_DRAIN;
+                drain_distances[k] = min(drain_distances[k], nearest.distance);
             } else if (nearest.distance < least_distances[k]) {
                 least_distances[k] = nearest.distance;
                 vstore_half4((float4)(nearest.travel * grid.per_cell, nearest.distance), index, wall_offsets);
@@ -111,6 +115,12 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
             }
         }
     }
-    for (int k = item; k < TILE_CELLS; k += items)
-        clearance[cell_index(&grid, cell_in_tile(corner, k))] = (uchar)max(least_gaps[k], 0.0f);
+    for (int k = item; k < TILE_CELLS; k += items) {
+        int3 cell = cell_in_tile(corner, k);
+        int index = cell_index(&grid, cell);
+        float from_wall = min(least_distances[k], tank_distance(tank, convert_float3(cell) + 0.5f));
+        bool is_flush = from_wall < 1 && drain_distances[k] < from_wall + FLUSH;
+        wall_flags[index] = (drain_distances[k] < 1 ? NEAR_DRAIN : 0) | (is_flush ? AT_DRAIN : 0);
+        clearance[index] = (uchar)max(least_gaps[k], 0.0f);
+    }
 }

@@ -1,5 +1,4 @@
-// The second pass: how open each face is, and the wall nearest to it. `tank` is the tank's high corner in grid
-// coordinates; its low corner is (1, 1, 1).
+// The second pass: how open each face is, and the wall nearest to it.
 #pragma once
 #include "distances.cl"
 
@@ -123,7 +122,7 @@ kernel void weigh_faces(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, glob
         int3 cell = cell_in_tile(corner, k);
         int index = cell_index(&grid, cell);
         float3 centre = convert_float3(cell) + 0.5f;
-        bool is_free = clearance[index] >= 3 && bvh_smallest(min(centre - 1, tank - centre)) > WALL_REACH + 0.5f;
+        bool is_free = clearance[index] >= 3 && tank_distance(tank, centre) > WALL_REACH + 0.5f;
         uint links = 0;
 #pragma unroll 1
         for (int axis = 0; axis < 3; axis++) {

@@ -1,7 +1,14 @@
 // How the walls' fields are packed, for kernels that need nothing else of the colliders.
 #pragma once
 
-enum { NEAR_WALL = 1, NEAR_THIN = 2, NEAR_DRAIN = 4, IN_SOLID = 8 };  // the bits of `wall_flags`
+// The bits of `wall_flags`.
+enum {
+    NEAR_WALL = 1,   // some face among the 27 cells round it is not fully open
+    NEAR_THIN = 2,   // a thin wall cuts some link among them
+    NEAR_DRAIN = 4,  // its centre is within a cell of a collider that kills
+    IN_SOLID = 8,    // its centre is in a solid, or outside the tank
+    AT_DRAIN = 16,   // that collider is flush with a wall there, so no particle could reach it
+};
 enum { TANK_WALL = 254, NO_WALL = 255 };
 
 #define LEAST_CAPACITY (1.0f / 64)

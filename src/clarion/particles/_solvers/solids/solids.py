@@ -82,7 +82,7 @@ class Solids:
         containers = _mask(isinstance(each, MeshCollider) and each.inside for each in colliders)
         masks = changed, closed, containers, _mask(map(_is_body, colliders))
         common = *step.arguments, *self.arguments, self._grid.layout, self._dirty, *masks
-        self._measure(*common, int(everything))
+        self._measure(*common, int(everything), self.tank)
         self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self.tank)
         self._survey()
         self._layout, self._poses = layout, poses
