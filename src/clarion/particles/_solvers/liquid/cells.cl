@@ -9,9 +9,11 @@
 static inline bool is_liquid(float fraction) { return fraction > SURFACE_FRACTION; }
 
 // How far from a liquid cell's centre to an air cell's the surface lies, for the ghost-fluid method (Gibou et al. 2002).
+// Two cells across a flat surface hold all the liquid between their centres, so the sum of their fractions gives its
+// place exactly. Interpolating would weaken gravity's hold on small waves by a third; that is for a slanting surface.
 static inline float surface_share(float liquid, float air) {
     liquid = fmin(liquid, 1.0f);
-    return fmax((liquid - SURFACE_FRACTION) / (liquid - air), 0.02f);
+    return fmax(0.5f + (liquid + air - 1) / fmin(2 * (liquid - air), 1.0f), 0.02f);
 }
 
 // Puts this axis's component first, and the others after it in cyclic order.
