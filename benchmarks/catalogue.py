@@ -16,6 +16,7 @@ BENCHMARKS = {
     "fluid": Benchmark("Simulation"),
     "dam_break": Benchmark("Simulation"),
     "kleefsman": Benchmark("Simulation"),
+    "sloshing": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),

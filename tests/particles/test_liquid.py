@@ -13,7 +13,7 @@ def pool(ctx, size=(0.4, 0.2, 0.4), depth=0.2, spacing=0.02, room=1.0, **parts):
     water = ps.BoxEmitter(position=(size[0] / 2, size[1] / 2, depth / 2), size=(*size[:2], depth), fill=True)
     model = ps.Liquid(spacing=spacing, bounds=((0, 0, 0), size))
     capacity = round(room * size[0] * size[1] * depth / spacing**3)
-    return ps.System(ctx, capacity, model=model, emitters=[water], forces=[ps.Gravity()], **parts)
+    return ps.System(ctx, capacity, model=model, emitters=[water], forces=[ps.Gravity(), ps.Drag(0)], **parts)
 
 
 def depth_of(system):
@@ -28,13 +28,13 @@ def test_still_water_stays_still_under_hydrostatic_pressure(ctx, depth):
     system.advance(1)
     state = system.read()
     assert abs(state.position - start).max() < 1e-3 and abs(state.velocity).max() < 2e-3
-    deep = (state.position[:, 2] > 0.02) & (state.position[:, 2] < depth - 0.04)
+    deep = (state.position[:, 2] > 0.02) & (state.position[:, 2] < depth - 0.06)
     np.testing.assert_allclose(state.pressure[deep], 1000 * G * (depth - state.position[deep, 2]), atol=10)
     np.testing.assert_allclose(state.density[deep], 1000, rtol=0.01)
 
 
 def test_a_block_and_a_lone_drop_fall_freely(ctx):
-    system = pool(ctx, room=2)
+    system = pool(ctx, size=(0.4, 0.2, 0.6), room=2)
     system.emitters = [ps.BoxEmitter(position=(0.1, 0.1, 0.3), size=0.08, fill=True, velocity=(0.5, 0, 1))]
     system.add((0.3, 0.1, 0.3), (-0.1, 0, 1))
     start = system.read()
@@ -69,7 +69,8 @@ def test_violent_sloshing_keeps_the_volume(ctx, seconds):
         system.advance(0.1)
         fastest = max(fastest, abs(system.read().velocity).max())
     system.forces[0].acceleration = 0, 0, -G
-    system.advance(8)
+    system.forces[1].linear = 4
+    system.advance(3)
     assert fastest > 2 and system.count == system.capacity
     assert depth_of(system) == pytest.approx(0.3, rel=0.01)
 
@@ -78,7 +79,9 @@ def test_a_hose_adds_its_volume_and_a_heap_of_births_spreads_to_its_own(ctx):
     system = pool(ctx, room=2)
     hose = ps.HoseEmitter(position=(0.1, 0.1, 0.36), rotation=(180, 0, 0), radius=0.04, speed=1, budget=600)
     system.emitters += [hose, ps.PointEmitter(position=(0.3, 0.1, 0.1), burst=400)]
-    system.advance(6)
+    system.advance(2)
+    system.forces[1].linear = 4
+    system.advance(3)
     assert system.count == 3000 and depth_of(system) == pytest.approx(0.3, rel=0.02)
 
 

@@ -9,13 +9,16 @@
 #define CORRECTION_RATE 0.7f                       // the share of a density error that one step removes
 #define MOST_ERROR 0.5f
 
-static bool touches_air(const Grid *grid, int index, global const float *fraction, global const float *capacity) {
-    bool found = false;
-    for (int z = -1; z <= 1; z++) for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++) {
-        int other = index + cell_index(grid, (int3)(x, y, z));
-        found |= !is_liquid(fraction[other]) & (capacity[other] >= 0.25f);
-    }
-    return found;
+// The fraction that a cell would have if the surface near it were sharp, judged from its emptiest neighbour. Drawing
+// cells up to that keeps the surface from turning into a froth that the pressure holds up.
+static float sharp_fraction(const float *around) {
+    float3 low = (float3)(around[0], around[2], around[4]), high = (float3)(around[1], around[3], around[5]);
+    float3 slope = fabs(high - low) + 1e-6f, least = fmin(low, high);
+    float emptiest = clamp(fmin(fmin(least.x, least.y), least.z), 0.0f, 1.0f);
+    // The kernel's integral is a parabola on each side of the surface. These are its inverse, and then itself.
+    float depth = emptiest < 0.5f ? sqrt(2 * emptiest) - 1 : 1 - sqrt(2 - 2 * emptiest);
+    float lacking = fmax(1 - depth - fmax(fmax(slope.x, slope.y), slope.z) / length(slope), 0.0f);
+    return 1 - 0.5f * lacking * lacking;
 }
 
 // `surface_pressure` is null without surface tension. `release` points up, and is shorter for a liquid that sticks.
@@ -33,7 +36,7 @@ kernel void build_system(float8 layout, global const uint *active, global const 
     const CellWalls walls = {capacity, wall_flags, 0, cell_walls};
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
-        float own = fraction[index], sum = 0, flux = 0, error = 0, low_couplings[3] = {0, 0, 0};
+        float own = fraction[index], sum = 0, flux = 0, error = 0, low_couplings[3] = {0, 0, 0}, around[6];
         if (is_liquid(own)) {
 #pragma unroll
             for (int k = 0; k < 6; k++) {
@@ -47,6 +50,7 @@ kernel void build_system(float8 layout, global const uint *active, global const 
                         speed = velocity_around(&grid, &walls, face - plane, velocity + plane, weight + plane, open + plane);
                     if (share < 1) speed = mix(wall_velocity[face], speed, share);
                 }
+                around[k] = share > 0 ? theirs : own;
                 flux += k % 2 ? -speed : speed;
                 if (is_liquid(theirs)) {
                     if (k % 2 == 0) low_couplings[axis] = share;
@@ -59,9 +63,8 @@ kernel void build_system(float8 layout, global const uint *active, global const 
             }
             if (wall_flags[index] & NEAR_THIN && sum > 0)
                 flux += inflow_along_stairs(&grid, &walls, index, velocity, weight, open, wall_velocity, face_walls, fall);
-            // Near the surface a lack of particles is only the air.
             error = clamp(mass[index] * (1 / FULL_CELL) - capacity[index], -MOST_ERROR, MOST_ERROR);
-            if (error < 0 && touches_air(&grid, index, fraction, capacity)) error = 0;
+            if (error < 0) error = fmin(error + capacity[index] * (1 - sharp_fraction(around)), 0.0f);
             float gap = pressure[index] < 0 ? ceiling_release(&grid, open, index, release) : 0;
             if (gap > 0) sum += gap, error = fmax(error, 0.0f);
         }
@@ -123,12 +126,12 @@ kernel void apply_pressure(float8 layout, global const uint *active, global cons
     const Grid grid = grid_of(layout);
     const Solution solved = {fraction, open, pressure, potential, surface_pressure};
     EACH_CELL_OF_TILE(cell, &grid) {
-        if (!is_inner_cell(&grid, cell)) continue;
         int index = cell_index(&grid, cell);
+        bool is_inner = is_inner_cell(&grid, cell);
 #pragma unroll
         for (int axis = 0; axis < 3; axis++) {
             size_t face = axis * grid.cells + index;
-            float3 change = face_change(&grid, &solved, axis, index);
+            float3 change = is_inner ? face_change(&grid, &solved, axis, index) : 0;
             if (change.z == 0 && weight[face] > 0 && open[face] > 0)
                 change = extrapolated_change(&grid, &solved, axis, cell, wall_flags[index] & NEAR_THIN);
             velocity[face] += change.x;
