@@ -27,4 +27,6 @@ def volume_change(ctx, spacing):
 
 def measure(ctx):
     count, change = volume_change(ctx, 0.01 if ctx.device.kind == "gpu" else 0.02)
-    yield row(f"Change of volume in a minute of sloshing, {short(count)} particles", 100 * abs(change), unit="%", within=1)
+    yield row(
+        f"Change of volume in a minute of sloshing, {short(count)} particles", 100 * abs(change), unit="%", within=1
+    )
