@@ -86,8 +86,8 @@ def test_a_cones_mass_centre_and_inertia_are_the_textbooks(spoil):
     found = moments(spoil(cone.with_vertices(cone.vertices + np.float32([3, 0, 1]))))
     assert found.volume == pytest.approx(math.pi * 0.25 / 3, rel=1e-3)
     np.testing.assert_allclose(found.centre, (3, 0, 0.75), atol=1e-5)
-    across = 3 / 20 * 0.25 + 3 / 80
-    np.testing.assert_allclose(found.inertia, np.diag([across, across, 0.3 * 0.25]), atol=1e-4)
+    across, inertia = 3 / 20 * 0.25 + 3 / 80, found.covariance.trace() * np.eye(3) - found.covariance
+    np.testing.assert_allclose(inertia, np.diag([across, across, 0.3 * 0.25]), atol=1e-4)
 
 
 def test_cavities_holes_and_mirrored_parts_have_their_right_volumes():

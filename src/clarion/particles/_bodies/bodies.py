@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from clarion.particles._core.setup import Setup
 
 _CENTRE, _INVERSE_INERTIA, _FREE, _PUSH, _MOTION = 0, slice(1, 4), slice(4, 6), slice(6, 8), slice(8, 10)  # of a Body
-_BODY_SHAPE = 10, 4
+_VOLUME, _BODY_SHAPE = 10, (11, 4)
 _GENTLE = 0.2  # m/s; slower impacts do not bounce
 _STILL = 2e-6  # radii a step; a body that is slower and bears on something stays where it is
 
@@ -109,6 +109,7 @@ class Bodies:
         rows[:, _CENTRE, :3], rows[:, _CENTRE, 3] = poses.centres, 1 / poses.masses
         rows[:, _INVERSE_INERTIA, :3], rows[:, _PUSH, :3] = poses.inverse_inertias, pushes
         rows[:, _FREE, :3] = rows[:, _MOTION, :3] = free
+        rows[:, _VOLUME, 0] = [body.volume * body.shape.is_closed for body in self.own]
         self.buffer.write_bytes_async(rows.tobytes())
 
         others = solids.place(self._kinematics.sweeps, dt)

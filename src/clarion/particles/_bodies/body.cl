@@ -10,6 +10,7 @@ typedef struct {
     Twist free;                 // how it would move if only the forces acted
     Twist push;                 // the change of motion that the system's matter gives it; at first a forecast
     Twist motion;               // `free` and the effect of the contacts, without `push`
+    float volume;               // that it takes up; an open mesh takes up none
 } Body;
 
 static inline Twist twist_sum(Twist a, Twist b, float factor) {

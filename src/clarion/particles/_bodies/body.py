@@ -43,7 +43,8 @@ class Body:
             self._set_going()
         assert record.density is not None
         self.centre = shape.moments.centre if record.center_of_mass is None else np.array(record.center_of_mass)
-        self.shape, self.mass = shape, record.density * shape.moments.mapped(self._start[:3, :3]).volume
+        self.shape, self.volume = shape, shape.moments.volume * abs(np.linalg.det(self._start[:3, :3]))
+        self.mass = record.density * self.volume
 
     def state(self) -> Tree:
         return {"pose": self.matrix.tolist(), "motion": self.motion.tolist(), "push": self.push.tolist()}

@@ -1,4 +1,4 @@
-"""The volume, the centre and the inertia of a shape of even density."""
+"""The volume, the centre and the second moments of a shape of even density."""
 
 from __future__ import annotations
 
@@ -35,14 +35,3 @@ class Moments(NamedTuple):
         centre = volumes @ sums / (4 * volume)
         products = np.einsum("t,tci,tcj->ij", volumes, corners, corners) + (sums.T * volumes) @ sums
         return cls(volume, origin + centre, products / (20 * volume) - np.outer(centre, centre))
-
-    def mapped(self, linear: Floats) -> Moments:
-        """Returns those of the shape's image under a 3x3 matrix."""
-        return Moments(
-            self.volume * abs(np.linalg.det(linear)), linear @ self.centre, linear @ self.covariance @ linear.T
-        )
-
-    @property
-    def inertia(self) -> Floats:
-        """The inertia tensor about the centre, for each kilogram."""
-        return np.asarray(np.trace(self.covariance) * np.eye(3) - self.covariance)

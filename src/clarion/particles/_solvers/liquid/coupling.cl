@@ -9,6 +9,8 @@
 #include "../../../fields/grid.cl"
 
 #define BLOCK_CELLS 512
+#define NO_WALL 255  // as in solids.cl
+#define LEAST_ROOM 0.05f  // the capacity below which a cell between a body and another wall is shut
 
 // A body's tiles. `first`.w is its collider's number, and `size`.w its first block.
 typedef struct { int4 first, size; } Span;
@@ -80,24 +82,55 @@ kernel void set_wall_velocity(BLOCK_PARAMETERS, global const uint *walls, global
     }
 }
 
+static inline bool is_crevice(const Grid *grid, int3 cell, uint owner, global const uint *walls,
+                              global const float *capacity) {
+    int index = cell_index(grid, cell);
+    if (!is_inner_cell(grid, cell) || capacity[index] >= LEAST_ROOM) return false;
+    for (int k = 0; k < 6; k++) {
+        uint other = walls[k / 2 * grid->cells + index + k % 2 * stride_along(grid, k / 2)] >> 24;
+        if (other != owner && other != NO_WALL) return true;
+    }
+    return false;
+}
+
+// A body's blurred surface leaves a gap where it lies on something. No particle fits in it, so it would be a leak.
+kernel void shut_crevices(BLOCK_PARAMETERS, global const uint *walls, global const float *capacity, global float *open) {
+    const Grid grid = grid_of(layout);
+    Block block = own_block(&grid, spans, count);
+    uint owner = spans[block.body].first.w;
+    for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
+        int3 cell = cell_of_block(block.corner, k);
+        for (int axis = 0; axis < 3; axis++) {
+            size_t face = axis * grid.cells + cell_index(&grid, cell);
+            if (walls[face] >> 24 != owner || open[face] == 0 || open[face] == 1) continue;
+            if (is_crevice(&grid, cell, owner, walls, capacity)
+                || is_crevice(&grid, cell - axis_step(axis), owner, walls, capacity))
+                open[face] = 0;
+        }
+    }
+}
+
 // Writes each cell's area vector, and in w whether it lies on the rim of a seal.
 //
 // Where a body lies on another solid, no cell between them holds liquid. The pressure above would then hold it down
 // like a suction cup, though real liquid seeps in. So the sealed area is shared out among the cells round it.
-// A block's `seals` are its sealed area and the moment of that, then its cells on a rim, and whether any are wet.
+// A block's `seals` are its sealed area and the moment of that, then its cells on a rim, and its wet cells.
+// Its `sums` are the moment of its wet area, that area, its whole area, and the volume that buoyancy sees.
 kernel void measure_surfaces(BLOCK_PARAMETERS, global const float *open, global const uint *walls,
-                             global const float *diagonal, global float4 *areas, global float8 *seals) {
+                             global const float *diagonal, global float4 *areas, global float8 *seals,
+                             global float8 *sums, float3 fall) {
     local float8 scratch[CELL_GROUP];
     const Grid grid = grid_of(layout);
     Block block = own_block(&grid, spans, count);
     uint owner = spans[block.body].first.w;
     float3 centre = grid_coordinates(&grid, bodies[block.body].centre.xyz) - 0.5f;
+    float3 upright = fall * fall / fmax(dot(fall, fall), 1e-30f);
     bool is_active = active[block.tile];
-    float8 sum = 0;
+    float8 sum = 0, extent = 0;
     for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
         int3 cell = cell_of_block(block.corner, k);
         int index = cell_index(&grid, cell);
-        float3 area = 0;
+        float3 area = 0, filled = 0, arm = convert_float3(cell) - centre;
         float opening = 0;
         bool is_near = false, meets_other = false, is_pinched = false;
         for (int axis = 0; axis < 3 && all(cell < grid.shape - 1); axis++) {
@@ -105,6 +138,7 @@ kernel void measure_surfaces(BLOCK_PARAMETERS, global const float *open, global 
             float2 closed = 1 - (float2)(open[low], open[high]);
             float2 own = (float2)(walls[low] >> 24 == owner, walls[high] >> 24 == owner);
             area += convert_float3(axis_step(axis)) * (closed.y * own.y - closed.x * own.x);
+            filled += convert_float3(axis_step(axis)) * (closed.x * own.x);
             opening += 2 - closed.x - closed.y;
             is_near |= own.x + own.y > 0;
             meets_other |= dot(closed, 1 - own) > 0.5f;
@@ -112,24 +146,37 @@ kernel void measure_surfaces(BLOCK_PARAMETERS, global const float *open, global 
         }
         bool is_wet = is_active && diagonal[index] > 0, is_sealed = !is_wet && (is_pinched || opening == 0);
         bool is_rim = is_near && meets_other && !is_sealed;
-        if (is_sealed) sum += (float8)(area, cross(convert_float3(cell) - centre, area), 0, 0);
+        if (is_sealed) sum += (float8)(area, cross(arm, area), 0, 0);
+        else extent += (float8)((float4)(arm, 1) * (float)is_wet, 1, 0, 0, 0) * sqrt(dot(area, area));
+        extent.s5 += dot(filled, upright);
         sum.s6 += is_rim;
         sum.s7 += is_wet && is_near;
         areas[get_group_id(0) * BLOCK_CELLS + k] = is_wet ? (float4)(area, is_rim) : 0;
     }
-    sum = group_sum(sum, scratch);
-    if (get_local_id(0) == 0) seals[get_group_id(0)] = sum;
-}
-
-// A work-group takes a body. It leaves the row of J that each cell on the rim adds to its own.
-kernel void share_seals(BLOCK_PARAMETERS, global const float8 *seals, global float8 *rim_rows) {
-    local float8 scratch[CELL_GROUP];
-    float8 sum = body_sum(spans[get_group_id(0)], seals, scratch);
-    if (get_local_id(0) == 0) rim_rows[get_group_id(0)] = sum / fmax(sum.s6, 1.0f);
+    sum = group_sum(sum, scratch), extent = group_sum(extent, scratch);
+    if (get_local_id(0) == 0) seals[get_group_id(0)] = sum, sums[get_group_id(0)] = extent;
 }
 
 #define PRODUCT_PARAMETERS \
-    global const float4 *areas, global const float8 *seals, global const float8 *rim_rows, global float8 *sums
+    global const float4 *areas, global const float8 *seals, global float8 *rim_rows, global float8 *sums
+
+// A work-group takes a body. It leaves the row of J that each cell on the rim adds to its own.
+//
+// The grid makes a body a little too large, and a thin one a whole cell thick. So that this false skin gives no
+// buoyancy, the `push` starts as the weight of the liquid that its wet part displaces. `fall` is gravity times the step.
+kernel void weigh_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, float3 fall) {
+    local float8 scratch[CELL_GROUP];
+    const Grid grid = grid_of(layout);
+    global Body *body = bodies + get_group_id(0);
+    Span span = spans[get_group_id(0)];
+    float8 seal = body_sum(span, seals, scratch), extent = body_sum(span, sums, scratch);
+    if (get_local_id(0)) return;
+    rim_rows[get_group_id(0)] = seal / fmax(seal.s6, 1.0f);
+    float skin = (extent.s5 - body->volume * pown(grid.per_cell, 3)) / fmax(extent.s4, 1.0f);
+    float3 weight = fall * (cell_mass * clamp(skin, -0.5f, 1.0f));
+    Twist impulse = {weight * extent.s3, cross(extent.s012 * grid.cell, weight)};
+    body->push = response_to(body, impulse);
+}
 
 // Each block's part of J^T times the vector, with lengths in cells.
 kernel void sum_pressure(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global const float *vector) {
@@ -178,21 +225,22 @@ kernel void add_response(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, 
     }
 }
 
-// Takes from the rims' inflows what seeps under the bodies as they move. It also raises the diagonal a little beside
-// them, or the solver would take liquid that a body has trapped for a sealed pocket, and let it be squeezed.
-kernel void add_seepage(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *inflow, global float *diagonal) {
+// Adds to the cells' inflows what that first `push` and the rims give. It also raises the diagonal a little beside
+// bodies, or the solver would take liquid that a body has trapped for a sealed pocket, and let it be squeezed.
+kernel void complete_system(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *inflow, global float *diagonal) {
     const Grid grid = grid_of(layout);
     Block own = own_block(&grid, spans, count);
     for (int body = 0; body < count; body++) {
         int block = block_at(spans[body], own.corner);
         if (block < 0 || seals[block].s7 == 0) continue;
         if (body < own.body || seals[get_group_id(0)].s7 == 0) return;
-        Twist motion = bodies[body].motion;
+        Twist push = bodies[body].push, motion = twist_sum(bodies[body].motion, push, 1);
         float seepage = dot(rim_rows[body].s012, motion.linear) + dot(rim_rows[body].s345, motion.angular) * grid.cell;
         for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
-            int index = cell_index(&grid, cell_of_block(own.corner, k));
+            int3 cell = cell_of_block(own.corner, k);
+            int index = cell_index(&grid, cell);
             float4 area = areas[block * BLOCK_CELLS + k];
-            inflow[index] -= area.w * seepage;
+            inflow[index] -= dot(area, (float4)(velocity_at(push, cell_centre(&grid, cell) - bodies[body].centre.xyz), seepage));
             if (dot(area, area) > 0) diagonal[index] *= 1.00001f;
         }
     }
@@ -204,5 +252,5 @@ kernel void push_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass) {
     const Grid grid = grid_of(layout);
     int body = get_group_id(0);
     Twist change = pushed(&grid, bodies + body, body_sum(spans[body], sums, scratch), rim_rows[body], cell_mass);
-    if (get_local_id(0) == 0) bodies[body].push = change;
+    if (get_local_id(0) == 0) bodies[body].push = twist_sum(bodies[body].push, change, 1);
 }

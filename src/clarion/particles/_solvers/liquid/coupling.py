@@ -12,6 +12,7 @@ import numpy as np
 from clarion.fields.grid import TILE_SIDE, tile_defines
 from clarion.particles._bodies.contacts import MOST_BODIES
 from clarion.particles._codegen import programs
+from clarion.records import Vector
 from clarion.types import float4, float8
 
 if TYPE_CHECKING:
@@ -55,15 +56,16 @@ class BodyCoupling:
             "set_wall_velocity", self._blocks, fields.solids.walls, fields.solids.wall_velocity
         )
         self._set_walls()
+        self._launch("shut_crevices", self._blocks, fields.solids.walls, fields.solids.capacity, fields.solids.open)()
 
-    def join_system(self) -> None:
-        """Works out the bodies' part of the matrix, once the liquid's own is written."""
+    def join_system(self, fall: Vector) -> None:
+        """Works out the bodies' part of the matrix, once the liquid's own is written. `fall` is gravity times dt."""
         fields, blocks = self._fields, self._blocks
         walls = fields.solids.open, fields.solids.walls, fields.solver.diagonal
-        self._launch("measure_surfaces", blocks, *walls, self._areas, self._seals)()
-        self._launch("share_seals", self._count, self._seals, self._rim_rows)()
+        self._launch("measure_surfaces", blocks, *walls, self._areas, self._seals, self._sums, fall)()
         rows = self._areas, self._seals, self._rim_rows, self._sums
-        self._launch("add_seepage", blocks, *rows, fields.inflow, fields.solver.diagonal)()
+        self._launch("weigh_bodies", self._count, *rows, self._cell_mass, fall)()
+        self._launch("complete_system", blocks, *rows, fields.inflow, fields.solver.diagonal)()
         self._sum = self._launch("sum_pressure", blocks, *rows)
         self._respond = self._launch("add_response", blocks, *rows, self._cell_mass)
         self._push = self._launch("push_bodies", self._count, *rows, self._cell_mass)

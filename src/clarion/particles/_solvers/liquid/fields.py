@@ -99,7 +99,7 @@ class LiquidFields:
         """
         self._build(surface_pressure, self._release, self._fall)
         if bodies:
-            bodies.join_system()
+            bodies.join_system(self._fall)
         self.solver.prepare(self.active)
         self.solver.solve(self.inflow, self.pressure, _TOLERANCE, extra=bodies.add_response if bodies else None)
         if bodies:
