@@ -17,6 +17,7 @@ BENCHMARKS = {
     "dam_break": Benchmark("Simulation"),
     "kleefsman": Benchmark("Simulation"),
     "sloshing": Benchmark("Simulation"),
+    "whitewater": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),

@@ -60,8 +60,11 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
         float3 ray = frame->corner + (found % frame->size.x + 0.5f) * frame->across +
                      (found / frame->size.x + 0.5f) * frame->down;
         float limit = tank->is_shown ? 0.999f * tank_interval(tank, frame->eye, ray).leave : 1e30f;
-        if (colliders.depth[found] < limit)
+        if (colliders.depth[found] < limit) {
             seen = (FilmSample){collider_light(colliders, found), 1.0f, fmax(colliders.depth[found] - depth, 0.0f)};
+            if (map.shadow_depth && tank->is_shown)
+                seen.light *= caustics_on_collider(tank, map, frame->eye + ray * colliders.depth[found]);
+        }
     }
     float3 clear = native_exp(-tank->absorption * (fmin(thickness, seen.depth) + 2.0f * frame->spacing));
     // Deep liquid glows a little with the light that it scatters.

@@ -78,9 +78,20 @@ static inline float unshadowed(SunMap map, float3 point) {
     return lit / total;
 }
 
+static inline float2 under_sun(const Tank *tank, float3 point) {
+    return (float2)(dot(tank->to_u.xyz, point) + tank->to_u.w, dot(tank->to_v.xyz, point) + tank->to_v.w);
+}
+
+// The factor on the light of a sunken collider, which is already lit as if it were dry.
+static inline float3 caustics_on_collider(const Tank *tank, SunMap map, float3 point) {
+    float2 at = under_sun(tank, point);
+    float3 passed = native_exp(-0.4f * bilinear(map.thickness, tank->map_size, at) * tank->absorption);
+    return passed * (0.25f + 0.55f * bilinear(map.gain, tank->map_size, at));
+}
+
 // The sunlight that reaches a point of the tank. All the liquid on the sun's ray is taken to lie in front of it.
 static inline float3 sunlight(const Tank *tank, SunMap map, float3 point) {
-    float2 at = (float2)(dot(tank->to_u.xyz, point) + tank->to_u.w, dot(tank->to_v.xyz, point) + tank->to_v.w);
+    float2 at = under_sun(tank, point);
     float thickness = bilinear(map.thickness, tank->map_size, at);
     float sun = unshadowed(map, point);
     if (thickness <= 0.0f) return sun;
