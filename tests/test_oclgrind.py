@@ -16,9 +16,11 @@ from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
 from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
+from clarion.render._liquid import shadows
 from clarion.render._splat import staging
 
 SIZE = (21, 13)
+SLOW = {"whitewater"}
 
 
 def sums_and_sorts(ctx):
@@ -138,6 +140,21 @@ def linear_films(ctx):
         for _ in range(2):
             renderer.draw(render.Sphere() if isinstance(renderer, render.RayTracer) else system)
         assert 0 < np.isfinite(renderer._film.depth.read()).mean() < 1
+
+
+def whitewater(ctx):
+    """Two jets of liquid meet by a collider. It is also the workload of a cloudy, dyed and shadowed surface."""
+    model = particles.Liquid(spacing=0.1, bounds=((0, 0, 0), (0.8, 0.4, 0.8)))
+    ball = particles.SphereCollider(radius=0.25, position=(0.4, 0.4, 0))
+    pool = particles.System(ctx, 96, model=model, forces=[particles.Gravity()], colliders=[ball])
+    points = np.indices((6, 4, 4)).reshape(3, -1).T * 0.1 + (0.15, 0.05, 0.25)
+    pool.add(points, np.sign(0.4 - points[:, :1]) * (2, 0, 0) + (0, 0, 2), color="#ff8000")
+    foam = particles.System(ctx, 70, model=particles.Whitewater(pool, amount=1000))
+    camera = render.Camera(position=(0.4, -2, 1), target=(0.4, 0.2, 0.3))
+    shadows._SIDE = 8
+    renderer = render.SurfaceRenderer(ctx, SIZE, render.Look(mode="surface", opacity=0.5), camera)
+    renderer.draw([pool, foam], 1 / 60)
+    assert foam.count
 
 
 def crowds(ctx):
@@ -317,6 +334,7 @@ WORKLOADS = {
         strokes,
         meshes,
         linear_films,
+        whitewater,
         crowds,
         crowds_among_walls,
         crowded_cell,
@@ -358,7 +376,7 @@ def findings(need, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["gpu", "cpu"])
-@pytest.mark.parametrize("name", WORKLOADS)
+@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.long] * (name in SLOW)) for name in WORKLOADS])
 def test_nothing_is_found(findings, name, kind):
     found = findings(name, kind)
     assert not found, found

@@ -12,17 +12,17 @@ TANK = np.array([(0, 0, 0), (1.6, 0.4, 1)])
 POST = np.array([(1.0, 0.0, 0), (1.3, 0.4, 0.4)])
 
 
-def liquid(ctx, size, scale=1.0, fineness=1):
+def liquid(ctx, size, scale=1.0):
     """Every one has the same make-up, so that its programs are built once."""
-    model = ps.Liquid(spacing=SPACING * scale / fineness, bounds=TANK * scale, max_step=FRAME * scale**0.5)
+    model = ps.Liquid(spacing=SPACING * scale, bounds=TANK * scale, max_step=FRAME * scale**0.5)
     water = ps.BoxEmitter(size=np.multiply(size, scale), position=np.multiply(size, scale / 2), fill=True)
     post = ps.BoxCollider(size=np.ptp(POST, axis=0) * scale, position=POST.mean(axis=0) * scale)
-    capacity = round(np.prod(size) * (fineness / SPACING) ** 3)
+    capacity = round(np.prod(size) / SPACING**3)
     return ps.System(ctx, capacity, model=model, emitters=[water], forces=[ps.Gravity()], colliders=[post])
 
 
-def dam(ctx, capacity=5000, scale=1.0, fineness=1, **settings):
-    pool = liquid(ctx, (0.5, 0.4, 0.8), scale, fineness)
+def dam(ctx, capacity=5000, scale=1.0, **settings):
+    pool = liquid(ctx, (0.5, 0.4, 0.8), scale)
     return ps.World([pool, ps.System(ctx, capacity, model=ps.Whitewater(pool, **settings))])
 
 
@@ -94,6 +94,7 @@ def test_the_amount_and_the_lifetime_set_how_much_there_is_within_the_capacity(c
     assert 4500 < flood <= 5000 and systems[-1].dropped > 0 == systems[0].dropped
 
 
+@pytest.mark.long
 def test_it_looks_alike_at_any_scale_and_capacity(ctx):
     shares = []
     for scale, capacity in (1, 5000), (100, 5000), (1, 20_000):

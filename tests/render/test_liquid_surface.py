@@ -19,7 +19,8 @@ def lattice(low, high):
 
 def liquid(ctx, *blocks):
     """Each block is its two corners and its colour."""
-    system = particles.System(ctx, 6000, model=particles.Liquid(spacing=SPACING, bounds=TANK))
+    model = particles.Liquid(spacing=SPACING, bounds=TANK)
+    system = particles.System(ctx, 6000, model=model, forces=[particles.Gravity()])
     for low, high, color in blocks:
         system.add(lattice(low, high), color=color)
     return system
@@ -49,6 +50,7 @@ def test_two_emitters_or_two_systems_differ_in_colour(ctx, renderer):
             assert red[0] > 1.5 * red[1:].max() and blue[2] > 1.5 * blue[:2].max()
 
 
+@pytest.mark.long
 def test_an_opaque_liquid_shows_only_its_top_layer_unless_that_is_clear(ctx, renderer):
     renderer.look.opacity = 1
     below = TANK[0], (0.6, 0.6, 0.3), RED

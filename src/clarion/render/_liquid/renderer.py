@@ -189,9 +189,8 @@ def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
 
 def _sunward(view: View) -> tuple[float, float]:
     """The way to the sun in the picture, over which whitewater shades itself."""
-    here, there = view.project(
-        [view.target, np.add(view.target, np.multiply(SUN, 0.004 * math.dist(view.position, view.target)))]
-    )
+    reach = 0.004 * math.dist(view.position, view.target)
+    here, there = view.project(np.add(view.target, np.outer((0, reach), SUN)))
     return there[0] - here[0], there[1] - here[1]
 
 

@@ -33,7 +33,7 @@ kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uin
     const Solids solids = SOLIDS;
     if (COLLIDER_COUNT && wall_flags[index] & NEAR_THIN) visible[j] = visible_corners(&system, &grid, &solids, point.xyz);
     if (j != starts[index]) return;
-    int3 low = max(cell - REACH, 0), high = min(cell + REACH, grid.shape - 1);
+    int3 low = max(cell - REACH, (int3)0), high = min(cell + REACH, grid.shape - 1);
     for (int k = 0; k < 8; k++) wanted[tile_of(&grid, select(low, high, (int3)(k & 1, k & 2, k & 4) != 0))] = 1;
 }
 

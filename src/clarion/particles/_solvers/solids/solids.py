@@ -33,7 +33,7 @@ class Solids:
 
     def __init__(self, ctx: Context, grid: Grid) -> None:
         self._grid, cells = grid, grid.cells
-        self.open = ctx.empty(3 * cells, "f4")
+        self.open = ctx.zeros(3 * cells, "f4")
         """The share of each face that is outside all solids (Batty 2007). It is 0 where a thin wall parts two cells."""
         self.wall_velocity = ctx.empty(3 * cells, "f4")
         """The nearest wall's velocity along each face's axis. It is 0 beyond two cells."""
@@ -41,7 +41,7 @@ class Solids:
         """That wall's normal as three signed bytes, and then its collider's index, TANK_WALL or NO_WALL."""
         self.capacity = ctx.empty(cells, "f4")
         """The share of each cell's trilinear kernel that liquid on its side of the walls can fill."""
-        self.wall_flags = ctx.empty(cells, "u1")
+        self.wall_flags = ctx.zeros(cells, "u1")  # whitewater may read this and `open` before the first update
         self.clearance = ctx.empty(cells, "u1")
         """A lower bound, in whole cells, on the distance from any part of a cell to any collider during the step."""
         self.wall_offsets = ctx.empty(4 * cells, "f2")
