@@ -15,7 +15,7 @@
 enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
 
 #define GRAIN_SHUTTER (1.0f / 150)  // seconds of flight over which spray is smeared
-#define GRAIN_FOAM_OPACITY 0.3f     // faint grains merge into a film, where solid ones would look like beads
+#define GRAIN_FOAM_OPACITY 0.18f    // faint grains merge into a film, where solid ones would look like beads
 #define GRAIN_MOST_STAMPS 5
 
 static inline float2 grain_pixel(float3 position, float4 x, float4 y, float depth) {
@@ -27,7 +27,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (!(depth > 4.0f * p.size)) return;
     float2 at = grain_pixel(p.position, grain_x, grain_y, depth), smear = 0;
     float per_metre = grain_scale.x / depth;
-    float radius = fmin((p.kind == GRAIN_FOAM ? 0.9f : 0.5f) * p.size * per_metre, grain_scale.y);
+    float radius = fmin((p.kind == GRAIN_FOAM ? 1.25f : 0.5f) * p.size * per_metre, grain_scale.y);
     float opacity = clamp(p.color.w, 0.0f, 1.0f) * (p.kind == GRAIN_FOAM ? GRAIN_FOAM_OPACITY : 1.0f);
     if (p.kind == GRAIN_SPRAY) {
         float3 before = p.position - p.velocity * GRAIN_SHUTTER;
