@@ -18,6 +18,7 @@ BENCHMARKS = {
     "kleefsman": Benchmark("Simulation"),
     "sloshing": Benchmark("Simulation"),
     "whitewater": Benchmark("Simulation"),
+    "floating": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),

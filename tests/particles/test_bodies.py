@@ -22,6 +22,7 @@ class DrySolver(particles.Solver):
     def step(self, step):
         if step.dt and self.run.bodies.own:
             self.run.bodies.begin(step.dt)
+            self.run.bodies.forecast()
             self.run.bodies.solve()
             self.run.finish_bodies(step)
         step.run()

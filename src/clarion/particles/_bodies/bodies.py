@@ -1,7 +1,7 @@
 """A run's rigid bodies. Their poses are kept on the host, and their contacts are solved on the device.
 
 A solver whose model has `_moves_bodies` does this in each step:
-1. It calls `begin`. Each Body in `buffer` (see body.cl) then has the `motion` that it would take without the matter.
+1. It calls `begin` and `forecast`. Each Body in `buffer` (see body.cl) then has its `motion` without the matter.
 2. It writes each one's `push`.
 3. It calls `solve`, and then `finish`, which waits for the result and gives the colliders their true ends.
 """
@@ -100,7 +100,7 @@ class Bodies:
                 self._set_ends(bodies, poses.moved(poses.motions, dt * (fraction - reached) / (fraction - before)))
 
     def begin(self, dt: float) -> None:
-        """Applies the forces, and queues the search for contacts and a first solve."""
+        """Applies the forces, and queues the search for contacts."""
         poses, solids, contacts = self._poses, self._table(), self._device()
         free = poses.motions.copy()
         free[:, 0] = accelerated(self._setup.forces, poses.centres, free[:, 0], dt)
@@ -118,8 +118,11 @@ class Bodies:
         gentle = _GENTLE + 2 * float(np.abs(free - poses.motions).max())
         timing = dt / (self._last_dt or dt), (2 * fastest + others) * dt, gentle
         contacts.find(solids, self.buffer, timing, self._kinematics.tree_of)
-        contacts.forecast(self.buffer, len(self.own), dt)
         self._last_dt, self._is_forced = dt, (free != poses.motions).any(axis=(1, 2))
+
+    def forecast(self) -> None:
+        """Queues a first solve of the contacts, with the last step's `push`."""
+        self._device().forecast(self.buffer, len(self.own), self._last_dt)
 
     def bounds(self) -> tuple[Floats, Floats]:
         """Returns the low and the high corners of boxes round the bodies, as `begin` found them."""

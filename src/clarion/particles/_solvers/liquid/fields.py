@@ -14,7 +14,7 @@ from clarion.particles._solvers.solids.solids import Solids
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
-    from clarion.particles._solvers.liquid.coupling import BodyCoupling
+    from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
     from clarion.particles._solvers.liquid.viscosity.solver import Viscosity
 
 _HERE = Path(__file__).parent
@@ -38,7 +38,7 @@ class LiquidFields:
         self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
         self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
-        self._up = self._release = self._fall = (0.0,) * 3
+        self._up = self._release = self.fall = (0.0,) * 3
         self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
 
         defines = tile_defines(ctx.device)
@@ -77,7 +77,7 @@ class LiquidFields:
         strength = math.hypot(*gravity) or 1
         self._up = tuple(-part / strength for part in gravity)
         self._release = tuple(part * (1 - stickiness) for part in self._up)
-        self._fall = tuple(part * dt for part in gravity)
+        self.fall = tuple(part * dt for part in gravity)
 
     def gather(self, starts: Buffer, points: Buffer, motions: Buffer, affine: Buffer, visible: Buffer) -> None:
         """Fills `velocity`, `weight` and `fraction` from the sorted particles."""
@@ -97,9 +97,9 @@ class LiquidFields:
         Viscosity acts on the projected velocity. Before the pressure, it would drag on liquid that is not going to
         move. What it changes is then projected again, unless that is little.
         """
-        self._build(surface_pressure, self._release, self._fall)
+        self._build(surface_pressure, self._release, self.fall)
         if bodies:
-            bodies.join_system(self._fall)
+            bodies.join_system()
         self.solver.prepare(self.active)
         self.solver.solve(self.inflow, self.pressure, _TOLERANCE, extra=bodies.add_response if bodies else None)
         if bodies:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from clarion import Context
     from clarion.particles._core.run import Run
     from clarion.particles._core.solver import Step
-    from clarion.particles._solvers.liquid.coupling import BodyCoupling
+    from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
     from clarion.particles._solvers.liquid.fields import LiquidFields
     from clarion.particles._solvers.liquid.model import Liquid
 
@@ -56,6 +56,8 @@ class Material:
 
     def project(self, model: Liquid, run: Run, step: Step, bodies: BodyCoupling | None) -> None:
         """Takes the gathered velocity to the end of the step."""
+        if bodies:
+            bodies.forecast(model.viscosity * step.dt if self.viscosity else 0.0)
         if self.viscosity:
             self.viscosity.weigh(self._rate, step.dt)
             for emitter, batch in zip(run.setup.emitters, step._batches, strict=True):

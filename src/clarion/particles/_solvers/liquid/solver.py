@@ -14,7 +14,7 @@ from clarion.fields.grid import Grid
 from clarion.geometry.cell_sort import CellSort
 from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Step
-from clarion.particles._solvers.liquid.coupling import BodyCoupling
+from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
 from clarion.particles._solvers.liquid.fields import LiquidFields
 from clarion.particles._solvers.liquid.material import Material
 from clarion.particles._solvers.neighbours.pouring import PouringSolver

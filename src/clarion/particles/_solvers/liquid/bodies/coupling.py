@@ -12,7 +12,6 @@ import numpy as np
 from clarion.fields.grid import TILE_SIDE, tile_defines
 from clarion.particles._bodies.contacts import MOST_BODIES
 from clarion.particles._codegen import programs
-from clarion.records import Vector
 from clarion.types import float4, float8
 
 if TYPE_CHECKING:
@@ -31,6 +30,7 @@ class BodyCoupling:
         self._program = programs.shared(ctx, Path(__file__).with_name("coupling.cl"), defines, programs.FLUSH_DENORMALS)
         self._group = defines["CELL_GROUP"]
         self._spans, self._rim_rows = ctx.empty(32 * MOST_BODIES, "u1"), ctx.empty(MOST_BODIES, float8)
+        self._skins = ctx.empty(32 * MOST_BODIES, "u1")
         self._make_room(1)
 
     @property
@@ -38,7 +38,7 @@ class BodyCoupling:
         return sum(each.nbytes for each in (self._spans, self._rim_rows, self._areas, self._seals, self._sums))
 
     def begin(self, run: Run, dt: float, density: float) -> None:
-        """Starts the bodies' step, and gives the walls the motion that they would have with no pressure."""
+        """Starts the bodies' step, once the solids' fields are up to date."""
         fields, grid, bodies = self._fields, self._fields.grid, run.bodies
         self._bodies = bodies
         bodies.begin(dt)
@@ -52,19 +52,26 @@ class BodyCoupling:
         if self._blocks > len(self._sums):
             self._make_room(self._blocks * 3 // 2)
         self._shared = grid.layout, fields.active, self._spans, self._count, bodies.buffer
-        self._set_walls = self._launch(
-            "set_wall_velocity", self._blocks, fields.solids.walls, fields.solids.wall_velocity
-        )
-        self._set_walls()
         self._launch("shut_crevices", self._blocks, fields.solids.walls, fields.solids.capacity, fields.solids.open)()
 
-    def join_system(self, fall: Vector) -> None:
-        """Works out the bodies' part of the matrix, once the liquid's own is written. `fall` is gravity times dt."""
+    def forecast(self, grip: float) -> None:
+        """Gives the walls the bodies' likely motion. `grip` is the dynamic viscosity times dt, or 0 if negligible."""
+        fields, solids = self._fields, self._fields.solids
+        if grip:
+            liquid = fields.fraction, fields.velocity, solids.wall_offsets, solids.cell_walls
+            self._launch("sum_shear", self._blocks, *liquid, fields.fall, self._sums)()
+            self._launch("drag_bodies", self._count, self._sums, grip * fields.grid.cell)()
+        self._bodies.forecast()
+        self._set_walls = self._launch("set_wall_velocity", self._blocks, solids.walls, solids.wall_velocity)
+        self._set_walls(1.0)
+
+    def join_system(self) -> None:
+        """Works out the bodies' part of the matrix, once the liquid's own is written."""
         fields, blocks = self._fields, self._blocks
         walls = fields.solids.open, fields.solids.walls, fields.solver.diagonal
-        self._launch("measure_surfaces", blocks, *walls, self._areas, self._seals, self._sums, fall)()
-        rows = self._areas, self._seals, self._rim_rows, self._sums
-        self._launch("weigh_bodies", self._count, *rows, self._cell_mass, fall)()
+        self._launch("measure_surfaces", blocks, *walls, self._areas, self._seals, self._sums, fields.fall)()
+        rows = self._areas, self._seals, self._rim_rows, self._skins, self._sums
+        self._launch("weigh_bodies", self._count, *rows, self._cell_mass, fields.fall)()
         self._launch("complete_system", blocks, *rows, fields.inflow, fields.solver.diagonal)()
         self._sum = self._launch("sum_pressure", blocks, *rows)
         self._respond = self._launch("add_response", blocks, *rows, self._cell_mass)
@@ -79,7 +86,7 @@ class BodyCoupling:
         self._sum(self._fields.pressure)
         self._push()
         self._bodies.solve()
-        self._set_walls()
+        self._set_walls(0.0)
 
     def _launch(self, kernel: str, groups: int, *arguments: Any) -> Callable[..., object]:
         launch = self._program[kernel].over(groups * self._group, self._group).without_event()

@@ -3,112 +3,8 @@
 // J maps a body's motion to the outflow that it causes from each cell, and its transpose maps pressures to the impulse
 // on the body. With W the inverse of its inertia, the pressure's matrix gains J W J^T. A cell's row of J follows from
 // one vector: the area of the body's surface in that cell, pointing into the body.
-//
-// A work-group takes a block: one tile of the box of tiles round one body. The blocks of a body are consecutive.
-#include "../../_bodies/body.cl"
-#include "../../../fields/grid.cl"
-
-#define BLOCK_CELLS 512
-#define NO_WALL 255  // as in solids.cl
-#define LEAST_ROOM 0.05f  // the capacity below which a cell between a body and another wall is shut
-
-// A body's tiles. `first`.w is its collider's number, and `size`.w its first block.
-typedef struct { int4 first, size; } Span;
-
-typedef struct {
-    int body, tile;
-    int3 corner;
-} Block;
-
-#define BLOCK_PARAMETERS \
-    float8 layout, global const uint *active, global const Span *spans, int count, global Body *bodies
-
-static inline int blocks_of(Span span) { return span.size.x * span.size.y * span.size.z; }
-
-static inline Block own_block(const Grid *grid, global const Span *spans, int count) {
-    int body = 0, block = get_group_id(0);
-    while (body + 1 < count && spans[body + 1].size.w <= block) body++;
-    int4 size = spans[body].size;
-    int k = block - size.w;
-    int3 corner = (spans[body].first.xyz + (int3)(k % size.x, k / size.x % size.y, k / (size.x * size.y))) * TILE_SIDE;
-    Block found = {body, tile_of(grid, corner), corner};
-    return found;
-}
-
-// The body's block at this corner, or -1.
-static inline int block_at(Span span, int3 corner) {
-    int3 at = corner / TILE_SIDE - span.first.xyz;
-    return any(at < 0) || any(at >= span.size.xyz) ? -1 : span.size.w + (at.z * span.size.y + at.y) * span.size.x + at.x;
-}
-
-static inline int3 cell_of_block(int3 corner, int k) { return corner + (int3)(k & 7, k >> 3 & 7, k >> 6); }
-
-// Every work-item gets the sum, which is taken in a fixed order.
-static inline float8 group_sum(float8 own, local float8 *scratch) {
-#if CELL_GROUP > 1
-    int item = get_local_id(0);
-    scratch[item] = own;
-    barrier(CLK_LOCAL_MEM_FENCE);
-    for (int width = CELL_GROUP / 2; width; width /= 2) {
-        if (item < width) scratch[item] += scratch[item + width];
-        barrier(CLK_LOCAL_MEM_FENCE);
-    }
-    own = scratch[0];
-    barrier(CLK_LOCAL_MEM_FENCE);
-#endif
-    return own;
-}
-
-static inline float8 body_sum(Span span, global const float8 *sums, local float8 *scratch) {
-    float8 sum = 0;
-    for (int k = get_local_id(0); k < blocks_of(span); k += CELL_GROUP) sum += sums[span.size.w + k];
-    return group_sum(sum, scratch);
-}
-
-// Gives the faces that a body owns its `motion`.
-kernel void set_wall_velocity(BLOCK_PARAMETERS, global const uint *walls, global float *wall_velocity) {
-    const Grid grid = grid_of(layout);
-    Block block = own_block(&grid, spans, count);
-    global const Body *body = bodies + block.body;
-    uint owner = spans[block.body].first.w;
-    for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
-        int3 cell = cell_of_block(block.corner, k);
-        float3 velocity = velocity_at(body->motion, cell_centre(&grid, cell) - body->centre.xyz);
-        float speeds[] = {velocity.x, velocity.y, velocity.z};
-        for (int axis = 0; axis < 3; axis++) {
-            size_t face = axis * grid.cells + cell_index(&grid, cell);
-            if (walls[face] >> 24 == owner) wall_velocity[face] = speeds[axis];
-        }
-    }
-}
-
-static inline bool is_crevice(const Grid *grid, int3 cell, uint owner, global const uint *walls,
-                              global const float *capacity) {
-    int index = cell_index(grid, cell);
-    if (!is_inner_cell(grid, cell) || capacity[index] >= LEAST_ROOM) return false;
-    for (int k = 0; k < 6; k++) {
-        uint other = walls[k / 2 * grid->cells + index + k % 2 * stride_along(grid, k / 2)] >> 24;
-        if (other != owner && other != NO_WALL) return true;
-    }
-    return false;
-}
-
-// A body's blurred surface leaves a gap where it lies on something. No particle fits in it, so it would be a leak.
-kernel void shut_crevices(BLOCK_PARAMETERS, global const uint *walls, global const float *capacity, global float *open) {
-    const Grid grid = grid_of(layout);
-    Block block = own_block(&grid, spans, count);
-    uint owner = spans[block.body].first.w;
-    for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
-        int3 cell = cell_of_block(block.corner, k);
-        for (int axis = 0; axis < 3; axis++) {
-            size_t face = axis * grid.cells + cell_index(&grid, cell);
-            if (walls[face] >> 24 != owner || open[face] == 0 || open[face] == 1) continue;
-            if (is_crevice(&grid, cell, owner, walls, capacity)
-                || is_crevice(&grid, cell - axis_step(axis), owner, walls, capacity))
-                open[face] = 0;
-        }
-    }
-}
+#include "drag.cl"
+#include "walls.cl"
 
 // Writes each cell's area vector, and in w whether it lies on the rim of a seal.
 //
@@ -158,12 +54,13 @@ kernel void measure_surfaces(BLOCK_PARAMETERS, global const float *open, global 
 }
 
 #define PRODUCT_PARAMETERS \
-    global const float4 *areas, global const float8 *seals, global float8 *rim_rows, global float8 *sums
+    global const float4 *areas, global const float8 *seals, global float8 *rim_rows, global Twist *skins, \
+        global float8 *sums
 
 // A work-group takes a body. It leaves the row of J that each cell on the rim adds to its own.
 //
 // The grid makes a body a little too large, and a thin one a whole cell thick. So that this false skin gives no
-// buoyancy, the `push` starts as the weight of the liquid that its wet part displaces. `fall` is gravity times the step.
+// buoyancy, its wet part weighs what it displaces. `skins` gets the effect of that. `fall` is gravity times the step.
 kernel void weigh_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, float3 fall) {
     local float8 scratch[CELL_GROUP];
     const Grid grid = grid_of(layout);
@@ -175,7 +72,7 @@ kernel void weigh_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, 
     float skin = (extent.s5 - body->volume * pown(grid.per_cell, 3)) / fmax(extent.s4, 1.0f);
     float3 weight = fall * (cell_mass * clamp(skin, -0.5f, 1.0f));
     Twist impulse = {weight * extent.s3, cross(extent.s012 * grid.cell, weight)};
-    body->push = response_to(body, impulse);
+    skins[get_group_id(0)] = response_to(body, impulse);
 }
 
 // Each block's part of J^T times the vector, with lengths in cells.
@@ -225,8 +122,9 @@ kernel void add_response(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass, 
     }
 }
 
-// Adds to the cells' inflows what that first `push` and the rims give. It also raises the diagonal a little beside
-// bodies, or the solver would take liquid that a body has trapped for a sealed pocket, and let it be squeezed.
+// Adds to the cells' inflows what the rims and the skin's weight give, less the forecast `push` that the walls hold.
+// It also raises the diagonal a little beside bodies, or the solver would take liquid that one has trapped for a sealed
+// pocket, and let it be squeezed.
 kernel void complete_system(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *inflow, global float *diagonal) {
     const Grid grid = grid_of(layout);
     Block own = own_block(&grid, spans, count);
@@ -234,7 +132,7 @@ kernel void complete_system(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *
         int block = block_at(spans[body], own.corner);
         if (block < 0 || seals[block].s7 == 0) continue;
         if (body < own.body || seals[get_group_id(0)].s7 == 0) return;
-        Twist push = bodies[body].push, motion = twist_sum(bodies[body].motion, push, 1);
+        Twist push = twist_sum(skins[body], bodies[body].push, -1), motion = twist_sum(bodies[body].motion, skins[body], 1);
         float seepage = dot(rim_rows[body].s012, motion.linear) + dot(rim_rows[body].s345, motion.angular) * grid.cell;
         for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
             int3 cell = cell_of_block(own.corner, k);
@@ -252,5 +150,5 @@ kernel void push_bodies(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, float cell_mass) {
     const Grid grid = grid_of(layout);
     int body = get_group_id(0);
     Twist change = pushed(&grid, bodies + body, body_sum(spans[body], sums, scratch), rim_rows[body], cell_mass);
-    if (get_local_id(0) == 0) bodies[body].push = twist_sum(bodies[body].push, change, 1);
+    if (get_local_id(0) == 0) bodies[body].push = twist_sum(skins[body], change, 1);
 }

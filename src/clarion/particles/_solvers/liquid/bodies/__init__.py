@@ -1,0 +1,1 @@
+"""The push of a liquid on rigid bodies, and theirs on it."""
