@@ -17,7 +17,9 @@ INLINE int3 offset_in_patch(int row) {
 
 INLINE int3 offset_in_tile(int row) { return (int3)(row % (8 / ROW) * ROW, row / (8 / ROW) % 8, row / (64 / ROW)); }
 
-INLINE int row_in_patch(int3 offset) { return offset.x / ROW + 1 + (offset.y + 1 + (offset.z + 1) * 10) * PATCH_ACROSS; }
+INLINE int row_in_patch(int3 offset) {
+    return offset.x / ROW + 1 + (offset.y + 1 + (offset.z + 1) * 10) * PATCH_ACROSS;
+}
 
 // Whether a stencil from the tile reaches this row, and the row's own stencil lies in memory. A row of an inactive tile
 // gives some finite value, which no unknown is coupled to.
@@ -66,8 +68,8 @@ INLINE float ascend_level(const Level *level, const Level *coarser, local Row *p
     EACH_TILE(tile, level) {
         int3 corner = convert_int3(level->tiles[tile].xyz) * 8;
         IN_GROUP(row, PATCH_ROWS) {
-            int3 offset = offset_in_patch(row);
-            patch[row] = is_needed(level, corner, offset) ? corrected(level, coarser, level->spare, corner + offset) : 0;
+            int3 offset = offset_in_patch(row), cell = corner + offset;
+            patch[row] = is_needed(level, corner, offset) ? corrected(level, coarser, level->spare, cell) : 0;
         }
         barrier(CLK_LOCAL_MEM_FENCE);
         IN_GROUP(row, TILE_ROWS) {

@@ -77,8 +77,9 @@ INLINE bool find_block(const Level *level, uint block, uint side, int3 *corner) 
     return true;
 }
 
-#define EACH_BLOCK(corner, level, side) \
-    for (int3 corner, block_ = get_global_id(0); find_block(level, block_.x, side, &corner); block_.x += get_global_size(0))
+#define EACH_BLOCK(corner, level, side)                                                      \
+    for (int3 corner, block_ = get_global_id(0); find_block(level, block_.x, side, &corner); \
+         block_.x += get_global_size(0))
 #endif
 
 INLINE Mask unknowns_at(const Level *level, int index) { return ROW_AT(level->diagonal, index) > LEAST_DIAGONAL; }

@@ -83,7 +83,8 @@ KERNEL void remove_excess(PARAMETERS, global const int *labels, global const int
     EACH_BLOCK(corner, &level, 1) {
         int index = index_of(&level, corner);
         if (has_any(*(global const Mask *)(labels + index) != AIR))
-            for (int cell = index; cell < index + ROW; cell++) residual[cell] -= excess_at(&level, labels, excess, cell);
+            for (int cell = index; cell < index + ROW; cell++)
+                residual[cell] -= excess_at(&level, labels, excess, cell);
         Row b = ROW_AT(residual, index);
         alignment += b * ROW_AT(direction, index);
         norm += b * b;

@@ -33,13 +33,8 @@ class Tiling(NamedTuple):
     def of(cls, device: Device) -> Tiling:
         if device.prefers_long_loops:
             return cls(8, 1, 64, 64)
-        return cls(
-            4,
-            256 if device.max_group >= 256 else 64,
-            min(8 * device.compute_units, 1024),
-            8,
-            128 * device.compute_units,
-        )
+        group, units = 256 if device.max_group >= 256 else 64, device.compute_units
+        return cls(4, group, min(8 * units, 1024), 8, 128 * units)
 
 
 class _Multigrid(NamedTuple):
@@ -47,8 +42,9 @@ class _Multigrid(NamedTuple):
     cycle: list[Callable[..., None]]
 
 
-def _program(ctx: Context, tiling: Tiling) -> Program:
-    return ctx.program(Path(__file__).with_name("solver.cl"), {"ROW": tiling.row, "GROUP": tiling.group})
+def _program(ctx: Context, row: int, group: int) -> Program:
+    defines = {"ROW": row, "GROUP": group}
+    return ctx.program(Path(__file__).with_name("solver.cl"), defines, options=["-cl-denorms-are-zero"])
 
 
 class PressureSolver:
@@ -82,7 +78,7 @@ class PressureSolver:
         common = *matrix, self._direction, sums, self._scalars
         self.nbytes: int = sum(buffer.nbytes for buffer in (*common, flags, labels, pockets))
         self._budget = IterationBudget()
-        program = ctx.cached(_program, tiling)
+        program = ctx.cached(_program, tiling.row, tiling.group)
 
         def launch(name: str, count: int, *arguments: Any) -> Callable[..., None]:
             return partial(program[name].over(count * tiling.group, tiling.group).without_event(), *arguments)

@@ -1,5 +1,5 @@
 // Keeps a thin wall from being bridged by the coarse cells that it passes through. Of a block of eight cells, the
-// largest connected part stays with the block's coarse cell, and the others move to a neighbour that they are joined to.
+// largest connected part stays with the block's coarse cell, and the others move to a neighbour that they join.
 // These passes amend the results of the plain ones, for the few cells that move.
 //
 // A coarse cell's `moves` has three bits for each of its eight: 0, or 1 + the face that it moves across. A float holds
@@ -21,7 +21,9 @@ INLINE int3 face_step(int face) { return (int3)(face / 2 == 0, face / 2 == 1, fa
 // The face of a child that lies on the outside of its block.
 INLINE int outer_face(int child, int axis) { return 2 * axis + (child >> axis & 1); }
 
-INLINE bool is_unknown(const Level *level, int3 cell) { return level->diagonal[index_of(level, cell)] > LEAST_DIAGONAL; }
+INLINE bool is_unknown(const Level *level, int3 cell) {
+    return level->diagonal[index_of(level, cell)] > LEAST_DIAGONAL;
+}
 
 INLINE float coupling_across(const Level *level, int3 cell, int face) {
     return level->couplings[face / 2 * level->plane + index_of(level, cell + face % 2 * face_step(face))];
