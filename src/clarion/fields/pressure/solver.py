@@ -34,7 +34,7 @@ class Tiling(NamedTuple):
         if device.prefers_long_loops:
             return cls(8, 1, 64, 64)
         group, units = 256 if device.max_group >= 256 else 64, device.compute_units
-        return cls(4, group, min(8 * units, 1024), 8, 128 * units)
+        return cls(4, group, min(8 * units, 1024), 8, 64 * units)
 
 
 class _Multigrid(NamedTuple):
@@ -44,7 +44,7 @@ class _Multigrid(NamedTuple):
 
 def _program(ctx: Context, row: int, group: int) -> Program:
     defines = {"ROW": row, "GROUP": group}
-    return ctx.program(Path(__file__).with_name("solver.cl"), defines, options=["-cl-denorms-are-zero"])
+    return ctx.program(Path(__file__).with_name("solver.cl"), defines, options=["-cl-denorms-are-zero"], cache="auto")
 
 
 class PressureSolver:
