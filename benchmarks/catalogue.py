@@ -19,6 +19,7 @@ BENCHMARKS = {
     "sloshing": Benchmark("Simulation"),
     "whitewater": Benchmark("Simulation"),
     "floating": Benchmark("Simulation"),
+    "walls": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),
