@@ -20,7 +20,7 @@ from clarion.render._liquid import shadows
 from clarion.render._splat import staging
 
 SIZE = (21, 13)
-SLOW = {"whitewater"}
+SLOW = {"liquid_walls", "whitewater"}
 
 
 def sums_and_sorts(ctx):
@@ -155,6 +155,19 @@ def whitewater(ctx):
     renderer = render.SurfaceRenderer(ctx, SIZE, render.Look(mode="surface", opacity=0.5), camera)
     renderer.draw([pool, foam], 1 / 60)
     assert foam.count
+
+
+def liquid_walls(ctx):
+    """A thin bowl that turns and deforms, and a cone that reaches out of the tank, over a drain."""
+    bowl = particles.MeshCollider(geometry.Mesh.primitive("bowl", 8, size=0.7), position=(0.4, 0.4, 0.35))
+    cone = particles.MeshCollider(geometry.Mesh.primitive("cone", 4, size=0.6), position=(1, 1, 0))
+    model = particles.Liquid(spacing=0.1, bounds=((0, 0, 0), (1.2, 1.2, 0.7)))
+    colliders = [bowl, cone, particles.BoxCollider(size=0.4, position=(0.2, 0.2, -0.2), kill=True)]
+    pool = particles.System(ctx, 64, model=model, forces=[particles.Gravity()], colliders=colliders)
+    pool.add(np.indices((4, 4, 4)).reshape(3, -1).T * 0.1 + (0.25, 0.25, 0.05))
+    bowl.rotation, bowl.vertices = (5, 0, 0), bowl.vertices * 1.05
+    pool.step(1 / 60)
+    assert 0 < pool.count < 64
 
 
 def crowds(ctx):
@@ -335,6 +348,7 @@ WORKLOADS = {
         meshes,
         linear_films,
         whitewater,
+        liquid_walls,
         crowds,
         crowds_among_walls,
         crowded_cell,

@@ -100,7 +100,7 @@ def test_a_sheet_slides_down_a_slope_without_spray(ctx, kind, least):
     system.advance(0.5)
     state = system.read()
     assert least < (state.velocity @ downhill).mean() / (0.5 * GRAVITY * sine) < 1.04
-    assert 0 < (state.position @ normal).min() and (state.position @ normal).max() < 0.08
+    assert (state.position @ normal).min() > 0 and (state.position @ normal).max() < 0.08
 
 
 @pytest.mark.parametrize("kind", ["tank", "solid", "thin"])

@@ -38,7 +38,7 @@ class LiquidFields:
         self.wanted, self.active = (ctx.zeros(grid.tiles, "u4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
         self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
-        self._up = self._release = self.fall = (0.0,) * 3
+        self.lean((0, 0, 0), 0, 0)
         self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
 
         defines = tile_defines(ctx.device)
