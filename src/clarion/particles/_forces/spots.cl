@@ -7,10 +7,13 @@
 #include "../_storage/stripes.cl"
 #include "spot_layout.cl"
 
+// From one slot's place on the line to the next's, as a binary fraction. Every target has this step, so neighbours
+// stay neighbours in a morph, which keeps it from dissolving into fog.
+#define GOLDEN_STEP 0x9e3779b97f4a7c15ul
+
 // A row is a triangle, a point of a cloud or a pixel. `bounds` is their cumulative distribution along the curve.
 // `items` has each row's index in the mesh, or its pixel's index and colour.
 typedef struct {
-    uint stride_high, stride_low;  // from one slot's place on the line to the next's, as a binary fraction
     uint rows, bounds, items;
     uint picture_columns, picture_rows;  // 0 for a mesh
     uint vertices, triangles;
@@ -54,7 +57,7 @@ INLINE float2 along_square(uint place) {
 kernel void place_spots(global const uint *tables, uint stripe_bits, uint shard, uint shards, global float *spots) {
     global const TargetTable *target = (global const TargetTable *)tables;
     uint slot = get_global_id(0), whole = slot + stripe_shift(slot, stripe_bits, shard, shards), rest, rgba;
-    uint place = (whole * upsample(target->stride_high, target->stride_low) >> 32) + 0x80000000u;
+    uint place = (whole * GOLDEN_STEP >> 32) + 0x80000000u;
     uint row = row_at(tables + target->bounds, target->rows, place, &rest);
     float3 spot;
     if (target->picture_columns) {  // in pixels from its centre

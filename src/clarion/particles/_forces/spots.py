@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import zlib
-from fractions import Fraction
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -59,7 +57,7 @@ def picture_table(pixels: NDArray[np.uint8], as_light: bool) -> Table:
     if as_light:
         channels = np.rint(LINEAR_FLOATS * 255).astype("u1")[channels]
     colors = channels.view("<u4")[:, 0] | np.uint32(0xFF000000)  # opacity already thins the spots
-    return *_stride(seen), len(seen), running_shares(opacity[seen]), np.column_stack([seen, colors]), columns, rows
+    return len(seen), running_shares(opacity[seen]), np.column_stack([seen, colors]), columns, rows
 
 
 def mesh_rows(mesh: Mesh) -> Table:
@@ -70,19 +68,7 @@ def mesh_rows(mesh: Mesh) -> Table:
         if not weights.any():
             raise ArgumentError("Goal.target: the mesh's triangles have no area")
     order = _morton_order(places).astype("u4")
-    return *_stride(np.append(mesh.triangles, len(order))), len(order), running_shares(weights[order]), order, 0, 0
-
-
-def _stride(indices: NDArray[np.integer]) -> tuple[int, int]:
-    """Returns the two words of the step of a target's Kronecker sequence, which a hash of its indices chooses.
-
-    If all targets had one step, a morph would tear into clumps, as neighbours would stay neighbours. Any continued
-    fraction of ones and twos spreads points about as evenly as the golden ratio does.
-    """
-    bits, fraction = zlib.crc32(indices.astype("<u4").tobytes()), Fraction(0)
-    for place in range(64):
-        fraction = 1 / (1 + (bits >> place % 32 & 1) + fraction)
-    return divmod(int(fraction * 2**64), 2**32)
+    return len(order), running_shares(weights[order]), order, 0, 0
 
 
 def _morton_order(places: NDArray[Any]) -> NDArray[np.intp]:
