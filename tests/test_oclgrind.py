@@ -20,7 +20,7 @@ from clarion.render._liquid import shadows
 from clarion.render._splat import staging
 
 SIZE = (21, 13)
-SLOW = {"liquid_walls", "whitewater"}
+SLOW = {"bodies", "liquid_walls", "whitewater"}
 
 
 def sums_and_sorts(ctx):
@@ -168,6 +168,21 @@ def liquid_walls(ctx):
     bowl.rotation, bowl.vertices = (5, 0, 0), bowl.vertices * 1.05
     pool.step(1 / 60)
     assert 0 < pool.count < 64
+
+
+def bodies(ctx):
+    """Two bodies that touch each other and the floor, in a viscous liquid."""
+    model = particles.Liquid(spacing=0.1, bounds=((0, 0, 0), (1, 0.6, 0.6)), viscosity=20)
+    ball = particles.SphereCollider(radius=0.15, position=(0.3, 0.3, 0.15), density=2000, velocity=(1, 0, 0))
+    cube = geometry.Mesh.primitive("cube")
+    box = particles.MeshCollider(cube, scale=0.3, position=(0.6, 0.3, 0.15), density=2000, friction=1)
+    water = particles.BoxEmitter(position=(0.5, 0.3, 0.1), size=(1, 0.6, 0.2), fill=True)
+    system = particles.System(
+        ctx, 120, model=model, emitters=[water], forces=[particles.Gravity()], colliders=[ball, box]
+    )
+    for _ in range(2):
+        system.step(0.01)
+    assert system.pose(box)[0, 3] > 0.6
 
 
 def crowds(ctx):
@@ -349,6 +364,7 @@ WORKLOADS = {
         linear_films,
         whitewater,
         liquid_walls,
+        bodies,
         crowds,
         crowds_among_walls,
         crowded_cell,

@@ -10,9 +10,10 @@ from clarion.geometry import Mesh
 from clarion.particles import BoxCollider, MeshCollider, PlaneCollider, SphereCollider, System, World
 from clarion.particles._bodies.hull import Hull
 from clarion.particles._bodies.mass import Moments
+from clarion.scene import CacheWriter
 
 G = 9.81
-CUBE, BALL = Mesh.primitive("cube"), Mesh.primitive("sphere", 24)
+CUBE = Mesh.primitive("cube")
 
 
 class DrySolver(particles.Solver):
@@ -197,7 +198,9 @@ SHAPES = {
 }
 
 
-@pytest.mark.parametrize("support", SUPPORTS)
+@pytest.mark.parametrize(
+    "support", [pytest.param(name, marks=[pytest.mark.long] * (name != "sheet")) for name in SUPPORTS]
+)
 @pytest.mark.parametrize("shape", SHAPES)
 def test_a_body_that_is_thrown_down_comes_to_rest_on_top(ctx, shape, support):
     body = SHAPES[shape](density=500, friction=0.8, bounce=0.2, position=(0, 0, 1.5), velocity=(0, 0, -5))
@@ -226,6 +229,53 @@ def test_a_plank_balances_on_a_post_and_a_ball_settles_in_a_bowl(ctx):
     system.advance(3)
     np.testing.assert_allclose(place(system, plank), (1, 1, 1.025), atol=3e-3)
     assert place(system, ball)[2] == pytest.approx(1 + bowl.mesh.bounds[0, 2] + 0.1, abs=5e-3)
+
+
+@pytest.mark.parametrize("shape", SHAPES)
+def test_bodies_that_start_in_each_other_part_gently(ctx, shape):
+    one, other = (SHAPES[shape](position=(0.01 * k, 0, 1 + 0.08 * k), density=500) for k in range(2))
+    system = dry(ctx, one, other, forces=[])
+    system.advance(1)
+    assert 0.195 < np.linalg.norm(place(system, one) - place(system, other)) < 0.35
+
+
+def test_ballast_rights_a_ball(ctx):
+    ball = SHAPES["ball"](position=(0, 0, 0.1), rotation=(120, 0, 0), density=500, center_of_mass=(0, 0, -0.06))
+    system = dry(ctx, ball, forces=[particles.Gravity(), particles.Drag(20)])
+    system.advance(3)
+    assert system.pose(ball)[2, 2] > 0.9
+
+
+def test_a_usd_cache_has_each_bodys_shape_and_motion(ctx, tmp_path):
+    from pxr import Usd, UsdGeom
+
+    box = BoxCollider(size=(0.2, 0.4, 0.6), position=(0, 0, 3), density=500, angular_velocity=(90, 30, 0))
+    mesh = MeshCollider(Mesh(CUBE.vertices, CUBE.triangles, CUBE.vertices + 0.5), position=(1, 1, 1), density=500)
+    system, poses = dry(ctx, BoxCollider(position=(-1, -1, 0)), box, mesh), []
+    with CacheWriter(tmp_path / "cache.usdc") as writer:
+        for _ in range(3):
+            system.advance(0.1)
+            writer.write(system)
+            poses.append([system.pose(box) @ np.diag([0.1, 0.2, 0.3, 1]), system.pose(mesh)])
+    stage = Usd.Stage.Open(str(tmp_path / "cache.usdc"))
+    cube, shape = (stage.GetPrimAtPath(f"/Particles/system0_body{place}") for place in (1, 2))
+    found = [
+        [np.array(UsdGeom.XformCache(k).GetLocalToWorldTransform(each)).T for each in (cube, shape)] for k in range(3)
+    ]
+    np.testing.assert_allclose(found, poses)
+    assert UsdGeom.Cube(cube).GetSizeAttr().Get() == 2 and not stage.GetPrimAtPath("/Particles/system0_body0")
+    np.testing.assert_array_equal(UsdGeom.Mesh(shape).GetPointsAttr().Get(), CUBE.vertices)
+    np.testing.assert_allclose(UsdGeom.Mesh(shape).GetDisplayColorAttr().Get(), CUBE.vertices + 0.5, atol=1e-6)
+
+
+def test_only_a_body_is_drawn_in_its_meshs_colours(ctx):
+    green = MeshCollider(Mesh(CUBE.vertices, CUBE.triangles, [(0, 1, 0)] * len(CUBE.vertices)), position=(0, 0, 1))
+    system = dry(ctx, green)
+    renderer = render.Splatter(ctx, (64, 32), camera=render.Camera(position=(0, -6, 1), target=(0, 0, 1)))
+    for green.density in None, 500:
+        renderer.draw(system)
+        red, middle = renderer.read()[16, 32, :2].astype(int)
+        assert (middle > red + 60) == bool(green.density)
 
 
 def test_a_moving_collider_carries_and_pushes_bodies(ctx):

@@ -11,7 +11,7 @@ from clarion.scene import Player, Scene, builtin_scenes
 
 LIQUIDS = "dam-break", "hose", "wave-tank"
 # In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
-CHAOTIC = "fireworks", "rain", "particle-life"
+CHAOTIC = "ducks", "fireworks", "rain", "particle-life"
 
 
 def main(folder: Path, names: list[str]) -> None:

@@ -19,7 +19,10 @@ typedef struct {
 
 typedef struct { float3 point, normal; float gap; } Touch;
 
-static inline float3 mapped(global const float4 *m, float4 p) { return (float3)(dot(m[0], p), dot(m[1], p), dot(m[2], p)); }
+static inline float3 mapped(global const float4 *m, float4 p) {
+    return (float3)(dot(m[0], p), dot(m[1], p), dot(m[2], p));
+}
+
 static inline float3 mapped_point(global const float4 *m, float3 p) { return mapped(m, (float4)(p, 1)); }
 
 static inline float3 world_normal(global const Solid *solid, float3 n) {
@@ -35,7 +38,8 @@ static inline Touch touch_plane(global const Solid *solid, float3 point, float3 
 
 static inline Touch touch_box(global const Solid *box, float3 point, float3 own) {
     float3 half_size = box->half_size.xyz, foot = clamp(own, -half_size, half_size);
-    float3 per_metre = (float3)(length(box->to_local[0].xyz), length(box->to_local[1].xyz), length(box->to_local[2].xyz));
+    global const float4 *rows = box->to_local;
+    float3 per_metre = (float3)(length(rows[0].xyz), length(rows[1].xyz), length(rows[2].xyz));
     float3 beyond = (fabs(own) - half_size) / per_metre;
     float most = bvh_largest(beyond);
     if (most > 1e-4f * box->middle.w) return touch_plane(box, point, foot, (own - foot) / (per_metre * per_metre));
@@ -50,22 +54,25 @@ static inline float3 triangle_normal(global const float4 *triangles, int triangl
 }
 
 // `behind` is a place on the point's own side of the mesh. If it `is_anchor`, no wall may lie between the two.
+// Only a point that `may_be_deep` is found beyond `reach`. A few are enough to part solids that start in each other.
 static inline Touch touch_mesh(global const Solid *mesh, global const float4 *nodes, global const float4 *triangles,
-                               float3 point, float3 own, float3 behind, bool is_anchor, float reach) {
+                               float3 point, float3 own, float3 behind, bool is_anchor, bool may_be_deep, float reach) {
     Touch none = {point, (float3)0, INFINITY};
     reach *= mesh->surface.z;
     behind = mapped_point(mesh->to_local, behind);
     bool is_closed = mesh->ids.x == CLOSED_MESH;
     if (is_anchor && !is_closed) {
         BvhHit hit = bvh_segment(nodes, triangles, behind, own);
-        if (hit.triangle >= 0)
-            return touch_plane(mesh, point, mix(behind, own, hit.t), triangle_normal(triangles, hit.triangle, behind - own));
+        if (hit.triangle >= 0) {
+            float3 back = triangle_normal(triangles, hit.triangle, behind - own);
+            return touch_plane(mesh, point, mix(behind, own, hit.t), back);
+        }
     }
     float outside = bvh_largest(fabs(own - mesh->middle.xyz) - mesh->half_size.xyz);
     if (outside > reach) return none;
-    bool is_inside = is_closed && outside < 0 && bvh_contains(nodes, triangles, own);
-    BvhNearest nearest = bvh_closest(nodes, triangles, own, is_inside ? INFINITY : reach);
+    BvhNearest nearest = bvh_closest(nodes, triangles, own, is_closed && may_be_deep ? INFINITY : reach);
     if (nearest.triangle < 0) return none;
+    bool is_inside = is_closed && outside < 0 && bvh_contains(nodes, triangles, own);
     float3 away = is_inside ? nearest.point - own : own - nearest.point;
     if (nearest.distance < 2e-5f * bvh_largest(fabs(own) + mesh->half_size.xyz))  // rounding hides the direction
         away = triangle_normal(triangles, nearest.triangle, behind - own);
@@ -95,7 +102,7 @@ static inline Touch touch_of(global const Solid *first, global const Solid *seco
         touch = touch_plane(second, point, ray * second->half_size.x, kind == BALL ? ray : -ray);
     } else {
         touch = touch_mesh(second, nodes, triangles, point, own, place.w > 0 ? anchor : middle,
-                           place.w > 0 && !is_centre, is_centre ? reach + radius : reach);
+                           place.w > 0 && !is_centre, index % 16 == 0, is_centre ? reach + radius : reach);
         touch.gap -= 0.004f * fmin(first->middle.w, second->middle.w);  // so that resting points keep their side
     }
     if (is_centre) {
@@ -104,7 +111,12 @@ static inline Touch touch_of(global const Solid *first, global const Solid *seco
     } else if (kind != PLANE && kind != HOLLOW_BALL) {
         // A surface is pushed only from outside. Without this, a box would catch on the edges of what it slides over.
         float facing_it = -dot(touch.normal, outward);
-        if (facing.w == CLOSED ? facing_it < 0.1f : facing.w == SHEET && fabs(facing_it) < 0.3f) touch.gap = INFINITY;
+        if (facing.w == CLOSED ? facing_it >= 0.1f : facing.w == RIM || fabs(facing_it) >= 0.3f) return touch;
+        // Two bodies that start deep in each other may have no other contacts, so they part along their centres.
+        bool is_deep = first->ids.y >= 0 && second->ids.y >= 0 && touch.gap < -0.15f * second->middle.w;
+        float side = 1e-9f * (first->ids.y - second->ids.y);  // for when those coincide
+        touch.normal = normalize(middle - mapped_point(second->to_world, second->middle.xyz) + (float3)(0, 0, side));
+        if (!is_deep) touch.gap = INFINITY;
     }
     return touch;
 }
@@ -128,7 +140,8 @@ static inline Contact contact_of(Touch touch, global const Solid *first, global 
     int a = first->ids.y, b = second->ids.y;
     float size = fmin(first->middle.w, second->middle.w), friction = fmax(first->surface.x, second->surface.x);
     float3 far_point = touch.point - touch.normal * touch.gap;
-    float3 arm = a < 0 ? 0 : touch.point - bodies[a].centre.xyz, other_arm = b < 0 ? 0 : far_point - bodies[b].centre.xyz;
+    float3 arm = a < 0 ? 0 : touch.point - bodies[a].centre.xyz;
+    float3 other_arm = b < 0 ? 0 : far_point - bodies[b].centre.xyz;
     float3 drift = mapped_point(first->velocity, touch.point) - mapped_point(second->velocity, far_point);
     float3 relative = drift;
     if (a >= 0) relative += velocity_at(bodies[a].free, arm);

@@ -35,12 +35,14 @@ static inline float mobility(const Solver *solver, int body, float3 arm, float3 
 }
 
 static inline float mass_along(const Solver *solver, const Contact *c, float3 direction) {
-    return 1 / (mobility(solver, c->ids.x, c->arm.xyz, direction) + mobility(solver, c->ids.y, c->other_arm.xyz, direction));
+    return 1 / (mobility(solver, c->ids.x, c->arm.xyz, direction)
+                + mobility(solver, c->ids.y, c->other_arm.xyz, direction));
 }
 
 static inline void push_body(const Solver *solver, int body, float3 arm, float3 impulse, float3 moment) {
+    if (body < 0) return;
     Twist both = {impulse, cross(arm, impulse) + moment};
-    if (body >= 0) solver->motions[body] = twist_sum(solver->motions[body], response_to(solver->bodies + body, both), 1);
+    solver->motions[body] = twist_sum(solver->motions[body], response_to(solver->bodies + body, both), 1);
 }
 
 static inline void push_apart(const Solver *solver, const Contact *c, float3 impulse, float3 moment) {
@@ -64,7 +66,8 @@ static inline float3 limited(float3 vector, float most) {
 static inline void resist_rolling(const Solver *solver, Contact *c) {
     int a = c->ids.x, b = c->ids.y;
     float3 spin = (a < 0 ? 0 : solver->motions[a].angular) - (b < 0 ? 0 : solver->motions[b].angular);
-    float3 response = (a < 0 ? 0 : spin_from(solver->bodies + a, spin)) + (b < 0 ? 0 : spin_from(solver->bodies + b, spin));
+    float3 response = (a < 0 ? 0 : spin_from(solver->bodies + a, spin))
+                      + (b < 0 ? 0 : spin_from(solver->bodies + b, spin));
     float inertia = dot(spin, spin) / fmax(dot(spin, response), 1e-30f);
     float3 moment = limited(c->rolling.xyz - spin * inertia, c->rolling.w * c->impulse.w);
     push_apart(solver, c, (float3)0, moment - c->rolling.xyz);
@@ -124,8 +127,9 @@ static inline void solve(const Solver *solver, int stage) {
     }
 }
 
-#define SOLVER_PARAMETERS \
-    global Body *bodies, int count, global Contact *contacts, global const int *counts, int pairs, global int *loaded, float dt
+#define SOLVER_PARAMETERS                                                                              \
+    global Body *bodies, int count, global Contact *contacts, global const int *counts, int pairs, \
+        global int *loaded, float dt
 
 // Finds the contacts' impulses, supposing that the system's matter pushes as it did in the last step.
 // So the matter does not see a body that rests on the floor as sinking into it.
@@ -138,7 +142,7 @@ kernel void forecast_contacts(SOLVER_PARAMETERS) {
     for (int k = 0; k < count; k++) bodies[k].motion = twist_sum(motions[k], bodies[k].push, -1);
 }
 
-// Solves again with the true `push`. It leaves how each body moves in this step in `motion`, and how it goes on in `free`.
+// Solves again with the true `push`. It leaves a body's motion in this step in `motion`, and after it in `free`.
 kernel void finish_contacts(SOLVER_PARAMETERS) {
     local Twist motions[MOST_BODIES];
     Solver solver = {bodies, motions, contacts, counts, loaded, pairs, 1 / dt};

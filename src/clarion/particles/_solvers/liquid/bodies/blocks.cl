@@ -32,7 +32,8 @@ static inline Block own_block(const Grid *grid, global const Span *spans, int co
 // The body's block at this corner, or -1.
 static inline int block_at(Span span, int3 corner) {
     int3 at = corner / TILE_SIDE - span.first.xyz;
-    return any(at < 0) || any(at >= span.size.xyz) ? -1 : span.size.w + (at.z * span.size.y + at.y) * span.size.x + at.x;
+    if (any(at < 0) || any(at >= span.size.xyz)) return -1;
+    return span.size.w + (at.z * span.size.y + at.y) * span.size.x + at.x;
 }
 
 static inline int3 cell_of_block(int3 corner, int k) { return corner + (int3)(k & 7, k >> 3 & 7, k >> 6); }

@@ -132,13 +132,15 @@ kernel void complete_system(BLOCK_PARAMETERS, PRODUCT_PARAMETERS, global float *
         int block = block_at(spans[body], own.corner);
         if (block < 0 || seals[block].s7 == 0) continue;
         if (body < own.body || seals[get_group_id(0)].s7 == 0) return;
-        Twist push = twist_sum(skins[body], bodies[body].push, -1), motion = twist_sum(bodies[body].motion, skins[body], 1);
+        Twist push = twist_sum(skins[body], bodies[body].push, -1);
+        Twist motion = twist_sum(bodies[body].motion, skins[body], 1);
         float seepage = dot(rim_rows[body].s012, motion.linear) + dot(rim_rows[body].s345, motion.angular) * grid.cell;
         for (int k = get_local_id(0); k < BLOCK_CELLS; k += CELL_GROUP) {
             int3 cell = cell_of_block(own.corner, k);
             int index = cell_index(&grid, cell);
             float4 area = areas[block * BLOCK_CELLS + k];
-            inflow[index] -= dot(area, (float4)(velocity_at(push, cell_centre(&grid, cell) - bodies[body].centre.xyz), seepage));
+            float3 velocity = velocity_at(push, cell_centre(&grid, cell) - bodies[body].centre.xyz);
+            inflow[index] -= dot(area, (float4)(velocity, seepage));
             if (dot(area, area) > 0) diagonal[index] *= 1.00001f;
         }
     }

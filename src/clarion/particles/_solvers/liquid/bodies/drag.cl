@@ -9,7 +9,8 @@
 
 // A block's sums are the liquid's velocity past the body and its moment, then the wet area and its second moment.
 kernel void sum_shear(BLOCK_PARAMETERS, global const float *fraction, global const float *velocity,
-                      global const half *wall_offsets, global const uint *cell_walls, float3 fall, global float8 *sums) {
+                      global const half *wall_offsets, global const uint *cell_walls, float3 fall,
+                      global float8 *sums) {
     local float8 scratch[CELL_GROUP];
     const Grid grid = grid_of(layout);
     Block block = own_block(&grid, spans, count);
@@ -22,7 +23,8 @@ kernel void sum_shear(BLOCK_PARAMETERS, global const float *fraction, global con
         global const float *x = velocity + index, *y = x + grid.cells, *z = y + grid.cells;
         float3 flow = 0.5f * (float3)(x[0] + x[1], y[0] + y[grid.stride.y], z[0] + z[grid.stride.z]) - fall;
         float3 arm = cell_centre(&grid, cell) - body->centre.xyz, slip = flow - velocity_at(body->free, arm);
-        sum += fmax(1 - fabs(distance_in(wall_offsets, index) - 1), 0.0f) * (float8)(slip, cross(arm, slip), 1, dot(arm, arm));
+        float share = fmax(1 - fabs(distance_in(wall_offsets, index) - 1), 0.0f);
+        sum += share * (float8)(slip, cross(arm, slip), 1, dot(arm, arm));
     }
     sum = group_sum(sum, scratch);
     if (get_local_id(0) == 0) sums[get_group_id(0)] = sum;

@@ -34,7 +34,8 @@ static inline bool is_crevice(const Grid *grid, int3 cell, uint owner, global co
 }
 
 // A body's blurred surface leaves a gap where it lies on something. No particle fits in it, so it would be a leak.
-kernel void shut_crevices(BLOCK_PARAMETERS, global const uint *walls, global const float *capacity, global float *open) {
+kernel void shut_crevices(BLOCK_PARAMETERS, global const uint *walls, global const float *capacity,
+                          global float *open) {
     const Grid grid = grid_of(layout);
     Block block = own_block(&grid, spans, count);
     uint owner = spans[block.body].first.w;
