@@ -9,7 +9,7 @@ from PIL import Image
 from clarion import Context
 from clarion.scene import Player, Scene, builtin_scenes
 
-LIQUIDS = "dam-break", "hose", "wave-tank"
+LIQUIDS = "dam-break", "ducks", "hose", "splash", "wave-tank"
 # In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
 CHAOTIC = "ducks", "fireworks", "rain", "particle-life"
 

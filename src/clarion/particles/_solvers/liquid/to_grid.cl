@@ -153,18 +153,20 @@ kernel void normalise(float8 layout, global const uint *active, global const uin
             velocity[face] = sum > 0 ? as_int(velocity[face]) * fastest / sum : 0;
             weight[face] = sum * (1 / ONE);
         }
-        float own = 0, around = 0, openness = 0;
-        if (is_inner_cell(&grid, cell)) {
-            own = capacity[index] < 1 ? fraction_by_wall(&grid, &walls, index, mass, FULL_CELL, up) : mass[index] / FULL_CELL;
+        float own = 0, around = 0, openness = 0, closed = 0;
+        // A cell on a drain is empty, so that the pressure drives liquid into it.
+        if (is_inner_cell(&grid, cell) && !(wall_flags[index] & AT_DRAIN)) {
 #pragma unroll
             for (int k = 0; k < 6; k++) {
                 int stride = stride_along(&grid, k / 2), other = index + (k % 2 ? stride : -stride);
                 float share = open[k / 2 * grid.cells + max(index, other)];
-                around += share > 0 ? fmin(mass[other] / (FULL_CELL * fmax(capacity[other], 0.05f)), 1.0f) : own;
-                openness += share;
+                around += share > 0 ? min(mass[other] / (FULL_CELL * max(capacity[other], 0.05f)), 1.0f) : 0;
+                openness += share, closed += share == 0;
             }
-            if (wall_flags[index] & AT_DRAIN) openness = 0;  // it is empty, so that the pressure drives liquid in
-            own = openness > 0 ? fmax(own, around * (1.0f / 6) - MOST_BELOW_NEIGHBOURS) : 0;
+        }
+        if (openness > 0) {
+            own = capacity[index] < 1 ? fraction_by_wall(&grid, &walls, index, mass, FULL_CELL, up) : mass[index] / FULL_CELL;
+            own = fmax(own, (around + closed * own) * (1.0f / 6) - MOST_BELOW_NEIGHBOURS);
         }
         fraction[index] = own;
     }

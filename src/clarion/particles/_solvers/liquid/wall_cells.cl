@@ -30,8 +30,9 @@ static inline float centroid_height(const CellWalls *walls, int index, float3 up
 // `mass` counts in units of `full`.
 static float fraction_by_wall(const Grid *grid, const CellWalls *walls, int index, global const int *mass, float full,
                               float3 up) {
-    float room = walls->capacity[index], held = mass[index], height = room * centroid_height(walls, index, up);
-    float lack = ENOUGH_CAPACITY - room;
+    float room = walls->capacity[index], held = mass[index], lack = ENOUGH_CAPACITY - room;
+    if (lack <= 0 && (held == 0 || distance_in(walls->offsets, index) >= 1)) return held / (full * room);
+    float height = room * centroid_height(walls, index, up);
     if (lack > 0)
         for (int z = -1; z <= 1; z++) for (int y = -1; y <= 1; y++) for (int x = -1; x <= 1; x++) {
             int other = index + cell_index(grid, (int3)(x, y, z));
