@@ -90,8 +90,8 @@ def hand_over(count):
     scene.frame_set(1)
     mesh = extension.display.point_mesh.mesh_of(system)
     simulation = extension.simulating.timeline.status(system).run._simulation
-    appearances = simulation.description.appearances
-    (points,) = simulation.points(appearances)
+    looks = simulation.description.looks
+    (points,) = simulation.points(looks)
     arrays = {
         "position": ("vector", points.position),
         "velocity": ("vector", points.velocity),
@@ -108,7 +108,7 @@ def hand_over(count):
     works = {
         "bare": bare,
         "arrays": lambda: extension.display.point_mesh.write(mesh, points),
-        "device": lambda: extension.display.point_mesh.write(mesh, *simulation.points(appearances)),
+        "device": lambda: extension.display.point_mesh.write(mesh, *simulation.points(looks)),
     }
     times = {name: [] for name in works}
     extension.handlers.remove()

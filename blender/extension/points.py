@@ -1,9 +1,9 @@
-"""The particles of one frame, and their interpolation between frames."""
+"""The particles, surface and rigid bodies of one frame, and their interpolation between frames."""
 
 from __future__ import annotations
 
 import dataclasses
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,12 +12,32 @@ from clarion import particles
 from clarion.particles.inspection import orientations
 from clarion.particles.trails.paths import Paths, read_paths
 
+from .poses import Pose
+
+
+class Surface(NamedTuple):
+    """A liquid's mesh. All but `triangles` have a row for each vertex."""
+
+    position: NDArray[np.float32]
+    normal: NDArray[np.float32]
+    velocity: NDArray[np.float32]
+    color: NDArray[np.float32]
+    triangles: NDArray[np.uint32]
+
+    @classmethod
+    def of(cls, system: particles.System, meshing: dict[str, float]) -> Surface:
+        if (mesh := system.surface(**meshing)) is None:
+            return cls(*(np.empty((0, width), dtype) for dtype, width in SURFACE_COLUMNS.values()))
+        assert mesh.velocities is not None and mesh.colors is not None
+        return cls(mesh.vertices, mesh.vertex_normals, mesh.velocities, mesh.colors, mesh.triangles)
+
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Points:
     """Positions are in world space. Velocities, ages and `streak` are in simulated seconds.
 
     `attributes` are the model's and the system's own. `orientation` has quaternions, as (x, y, z, w).
+    With a `surface`, the particles may be left out. `bodies` are those that the system moves.
     """
 
     id: NDArray[np.uint64]
@@ -32,6 +52,8 @@ class Points:
     orientation: NDArray[np.float32] | None = None
     streak: float = 0.0
     trails: Paths | None = None
+    surface: Surface | None = None
+    bodies: dict[str, Pose] = dataclasses.field(default_factory=dict)
 
     @classmethod
     def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
@@ -56,13 +78,20 @@ class Points:
     def drifted(self, frames: float) -> Points:
         """The same particles, moved along their velocities."""
         seconds = np.float32(frames * self.time_scale / self.fps)
-        return dataclasses.replace(self, position=self.position + self.velocity * seconds, age=self.age + seconds)
+        surface = self.surface
+        return dataclasses.replace(
+            self,
+            position=self.position + self.velocity * seconds,
+            age=self.age + seconds,
+            surface=surface and surface._replace(position=surface.position + surface.velocity * seconds),
+            bodies={name: pose.drifted(frames) for name, pose in self.bodies.items()},
+        )
 
     def towards(self, later: Points, share: float) -> Points:
         """Interpolates a `share` of the way to the next frame.
 
         A new particle appears at its time of birth. One that dies between the frames disappears half way.
-        The trails are those of the nearer frame.
+        The trails and the surface are those of the nearer frame.
         """
         _, here, there = np.intersect1d(self.id, later.id, assume_unique=True, return_indices=True)
         dying, born = self.drifted(share), later.drifted(share - 1)
@@ -89,8 +118,10 @@ class Points:
             first[here[np.einsum("ij,ij->i", first[here], last[there]) < 0]] *= -1  # the shorter way round
             orientation = joined(first, last, first, last)
             orientation /= np.linalg.norm(orientation, axis=1, keepdims=True)
-        trails = self.trails if share < 0.5 else later.trails
-        return dataclasses.replace(later, **standard, attributes=own, orientation=orientation, trails=trails)
+        nearer = dying if share < 0.5 else born
+        return dataclasses.replace(
+            born, **standard, attributes=own, orientation=orientation, trails=nearer.trails, surface=nearer.surface
+        )
 
 
 # The type and shape of each standard attribute, as bakes store them.
@@ -101,6 +132,13 @@ COLUMNS = {
     "color": ("f4", (4,)),
     "size": ("f4", ()),
     "age": ("f4", ()),
+}
+SURFACE_COLUMNS = {
+    "position": ("f4", 3),
+    "normal": ("f4", 3),
+    "velocity": ("f4", 3),
+    "color": ("f4", 4),
+    "triangles": ("u4", 3),
 }
 _UNTURNED = np.array([0, 0, 0, 1], "f4")
 _NOTHING: dict[str, Any] = {name: np.empty((0, *shape), dtype) for name, (dtype, shape) in COLUMNS.items()}

@@ -1,4 +1,4 @@
-"""Writes particles to Blender as the vertices of a hidden mesh, and their streaks and trails as those of another.
+"""Writes particles to Blender as the vertices of a hidden mesh. Their streaks and trails, and a surface, have others.
 
 Those meshes' objects are in no scene. Geometry nodes on the system instance them, so the system keeps its own mesh.
 """
@@ -11,12 +11,14 @@ import bmesh
 import bpy
 import numpy as np
 
-from ..points import Points
-from ..properties.catalog import surface_spacing
+from ..points import NO_POINTS, Points
+from ..properties.catalog import is_meshed, is_whitewater, surface_spacing
 from ..properties.references import may_have_mesh
-from . import instancing, lines, nodes, surface
+from . import instancing, lines, materials, nodes, surface
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles; its value is the name of their node
+_SOURCES = nodes.SOURCE, lines.SOURCE, surface.SOURCE
+_TRIANGLES = ".triangles"  # a column that is no attribute
 _VECTORS = {2: "FLOAT2", 3: "FLOAT_VECTOR", 4: "FLOAT_COLOR"}
 _KEYS = {"FLOAT2": "vector", "FLOAT_VECTOR": "vector", "FLOAT_COLOR": "color"}
 
@@ -40,11 +42,12 @@ def set_up(system: Any, members: list[Any]) -> None:
         found.node_group = found.node_group.copy()
     tree, spacing, instanced = found.node_group, surface_spacing(system.clarion), system.clarion.appearance.mesh
     lines.insert(tree)
-    for node in filter(None, map(tree.nodes.get, (nodes.SOURCE, lines.SOURCE))):
-        _give_own_mesh(node)
     nodes.depend_on(tree, members)
     instancing.show(tree, instanced if instanced and not spacing and may_have_mesh(None, instanced) else None)
-    surface.show(tree, spacing)
+    surface.show(tree, spacing, is_meshed=is_meshed(system.clarion))
+    materials.choose_for_points(tree, is_whitewater=is_whitewater(system.clarion))
+    for node in filter(None, map(tree.nodes.get, _SOURCES)):
+        _give_own_mesh(node)
 
 
 def _give_own_mesh(node: Any) -> None:
@@ -78,17 +81,20 @@ def mesh_of(system: Any, source: str = nodes.SOURCE) -> Any:
 
 
 def meshes_of(system: Any) -> list[Any]:
-    return [mesh for source in (nodes.SOURCE, lines.SOURCE) if (mesh := mesh_of(system, source))]
+    return [mesh for source in _SOURCES if (mesh := mesh_of(system, source))]
 
 
 def show(system: Any, points: Points) -> None:
+    """Shows either the frame's surface or its particles."""
+    as_surface = points.surface is not None and is_meshed(system.clarion)
     for mesh in meshes_of(system):
-        if _shown.get(mesh.session_uid) is not points:
-            write(mesh, points)
+        wanted = points if (mesh.get(_MARK) == surface.SOURCE) == as_surface else NO_POINTS
+        if _shown.get(mesh.session_uid) is not wanted:
+            write(mesh, wanted)
 
 
 def write(mesh: Any, points: Points) -> None:
-    columns = lines.columns(points) if mesh.get(_MARK) == lines.SOURCE else _columns(points)
+    columns = {lines.SOURCE: lines.columns, surface.SOURCE: _surface_columns}.get(mesh.get(_MARK), _columns)(points)
     if columns or mesh.vertices:
         (_fill_linked if mesh.library else _fill)(mesh, columns)
         mesh.update_tag()
@@ -121,11 +127,22 @@ def _columns(points: Points) -> dict[str, Any]:
     return columns | {nodes.PREFIX + name: values for name, values in points.attributes.items()}
 
 
+def _surface_columns(points: Points) -> dict[str, Any]:
+    if not (skin := points.surface) or not len(skin.triangles):
+        return {}
+    velocity = skin.velocity if points.time_scale == 1 else skin.velocity * np.float32(points.time_scale)
+    columns = {_TRIANGLES: skin.triangles, "position": skin.position, "velocity": velocity, nodes.COLOR: skin.color}
+    # Earlier versions of Blender take normals only in a way that is many times slower, so they compute their own.
+    return columns | ({"custom_normal": skin.normal} if bpy.app.version >= (4, 5) else {})
+
+
 def _fill(mesh: Any, columns: dict[str, Any]) -> None:
-    count = len(columns.get("position", ()))
-    if len(mesh.vertices) != count:
+    count, triangles = len(columns.get("position", ())), columns.pop(_TRIANGLES, None)
+    if len(mesh.vertices) != count or triangles is not None:
         mesh.clear_geometry()
         mesh.vertices.add(count)
+    if triangles is not None:
+        _add_faces(mesh, triangles)
     wanted = {key: each for name, values in columns.items() for key, each in _blender_attributes(name, values).items()}
     stale = [
         each.name
@@ -137,6 +154,14 @@ def _fill(mesh: Any, columns: dict[str, Any]) -> None:
     for name, (kind, values) in wanted.items() if count else ():
         attribute = mesh.attributes.get(name) or mesh.attributes.new(name, kind, "POINT")
         attribute.data.foreach_set(_KEYS.get(kind, "value"), values.ravel())
+
+
+def _add_faces(mesh: Any, triangles: Any) -> None:
+    mesh.loops.add(triangles.size)
+    mesh.polygons.add(len(triangles))
+    mesh.attributes[".corner_vert"].data.foreach_set("value", triangles.view("i4").ravel())
+    mesh.polygons.foreach_set("loop_start", np.arange(0, triangles.size, 3, dtype="i4"))
+    mesh.update(calc_edges=True)
 
 
 def _blender_attributes(name: str, values: Any) -> dict[str, tuple[str, Any]]:

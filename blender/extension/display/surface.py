@@ -1,22 +1,21 @@
-"""The geometry nodes that show a fluid's points as a surface, and its default material."""
+"""The geometry nodes that show a liquid's surface: the engine's mesh, or one made from points through a volume."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-import bpy
+from . import materials, nodes
 
-from . import nodes
-
-MATERIAL = "Clarion Surface Material"  # like the next three, a node that is looked up by name
+MATERIAL = "Clarion Surface Material"  # like the next four, a node that is looked up by name
+SOURCE = "Clarion Liquid Mesh"
 _SWITCH, _VOLUME, _OWN_MESH = "Clarion Surface", "Clarion Volume", "Clarion Surface Mesh"
-_MATERIAL_NAME = "Clarion Water"
+_WATER = 0.7, 0.9, 1, 1  # the colour of a surface that is made through a volume
 
 _RADIUS, _VOXEL = 1.05, 0.5  # in spacings; smaller balls leave bubbles between particles at rest
 
 
-def show(tree: Any, spacing: float | None) -> None:
+def show(tree: Any, spacing: float | None, *, is_meshed: bool) -> None:
     """Shows a surface for particles of this spacing, or the points if it is None.
 
     Only values that differ are written, as each write makes Blender evaluate the tree.
@@ -27,6 +26,8 @@ def show(tree: Any, spacing: float | None) -> None:
         _insert(tree)
     if _OWN_MESH not in tree.nodes and tree.nodes[_SWITCH].inputs["True"].is_linked:
         _make_own_mesh(tree)
+    if is_meshed and SOURCE not in tree.nodes and {_OWN_MESH, MATERIAL} <= set(tree.nodes.keys()):
+        _add_engines_mesh(tree)
     switches = [name for name in (_SWITCH, _OWN_MESH) if name in tree.nodes]
     wanted: list[tuple[str, str, float]] = [(name, "Switch", spacing is not None) for name in switches]
     if spacing is not None and _VOLUME in tree.nodes:
@@ -56,7 +57,9 @@ def _insert(tree: Any) -> None:
     position = add("InputPosition", 0, {}, row=-2)
     blurred = add("BlurAttribute", 1, {"Value": position, "Iterations": 8}, row=-2, data_type="FLOAT_VECTOR")
     smooth = add("SetShadeSmooth", 3, {0: add("SetPosition", 2, {"Geometry": mesh, "Position": blurred})})
-    painted = add("SetMaterial", 4, {"Geometry": smooth, "Material": _material()}, name=MATERIAL)
+    inputs = {0: smooth, "Name": nodes.COLOR, "Value": _WATER}
+    colored = add("StoreNamedAttribute", 3, inputs, row=-2, data_type="FLOAT_COLOR")
+    painted = add("SetMaterial", 4, {"Geometry": colored, "Material": materials.liquid()}, name=MATERIAL)
     chosen = add("Switch", 5, {"False": points, "True": painted}, name=_SWITCH, input_type="GEOMETRY")
     for socket in onward:
         tree.links.new(chosen, socket)
@@ -94,12 +97,27 @@ def _make_own_mesh(tree: Any) -> None:
     output.node.location.x = 220 * 11
 
 
-def _material() -> Any:
-    if found := bpy.data.materials.get(_MATERIAL_NAME):
-        return found
-    made = nodes.blank_material(_MATERIAL_NAME)
-    made.diffuse_color, made.roughness = (0.25, 0.55, 0.9, 1), 0.1  # for the Solid view
-    inputs = {"Base Color": (0.7, 0.9, 1, 1), "Roughness": 0.03, "IOR": 1.33, "Transmission Weight": 1.0}
-    shader = nodes.add_node(made.node_tree, "ShaderNodeBsdfPrincipled", (0, 0), inputs)
-    nodes.add_node(made.node_tree, "ShaderNodeOutputMaterial", (2, 0), {"Surface": shader.outputs[0]})
-    return made
+def _add_engines_mesh(tree: Any) -> None:
+    """Shows the engine's mesh on each frame that has one. The volume's remains for older files and their bakes.
+
+    The surface's material moves to after that choice.
+    """
+    flipped = tree.nodes[_OWN_MESH].inputs["True"].links[0].from_node.inputs[0].links
+    outward = next(link.from_node for link in flipped if link.from_node.type == "FLIP_FACES")
+    painted, of_volume = tree.nodes[MATERIAL], outward.inputs[0].links[0].from_socket
+    for link in painted.outputs[0].links:
+        tree.links.new(painted.inputs[0].links[0].from_socket, link.to_socket)
+
+    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+        return nodes.add_node(tree, kind, place, inputs, **values).outputs
+
+    stored = add("GeometryNodeObjectInfo", (4, -6), {}, name=SOURCE, transform_space="RELATIVE")
+    velocity = add("GeometryNodeInputNamedAttribute", (4, -5), {"Name": "velocity"}, data_type="FLOAT_VECTOR")[0]
+    local = add("FunctionNodeTransformDirection", (5, -5), {0: velocity, 1: stored["Transform"]})[0]
+    inputs = {0: stored["Geometry"], "Name": "velocity", "Value": local}
+    of_engine = add("GeometryNodeStoreNamedAttribute", (6, -6), inputs, data_type="FLOAT_VECTOR")[0]
+    has_faces = add("GeometryNodeAttributeDomainSize", (5, -7), {0: stored["Geometry"]})["Face Count"]
+    inputs = {"Switch": has_faces, "False": of_volume, "True": of_engine}
+    tree.links.new(add("GeometryNodeSwitch", (7, -5), inputs, input_type="GEOMETRY")[0], painted.inputs[0])
+    tree.links.new(painted.outputs[0], outward.inputs[0])
+    painted.location = 220 * 7, 240 * 2

@@ -1,4 +1,4 @@
-"""Bakes a system and those that events join it to, one frame at a time."""
+"""Bakes a system and those that it is joined to, one frame at a time."""
 
 from __future__ import annotations
 
@@ -24,6 +24,7 @@ class Baking:
         for each in together:
             bakes.free(each)
             timeline.restart(each)
+            timeline.status(each).is_baking = True
         self.done = 0
         self.warnings: dict[str, None] = {}
         self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
@@ -48,8 +49,10 @@ class Baking:
     def finish(self, context: Any) -> None:
         """Keeps the frames so far as the bake, even if it was stopped or has failed."""
         Baking.current = None
-        for system in self._systems(context.scene) if self.done else ():
-            bakes.adopt(system, self.folders[system.session_uid])
+        for system in self._systems(context.scene):
+            timeline.status(system).is_baking = False
+            if self.done:
+                bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)
 
     def _systems(self, scene: Any) -> list[Any]:

@@ -82,7 +82,21 @@ def _write_scene(path: Path, text: str) -> None:
 
 def _sample(description: Description, files: SideFiles) -> Table:
     systems = {each.name: _system(each, files) for each in description.systems}
-    return {"fps": description.fps, "time_scale": description.time_scale, "systems": systems}
+    for each in description.systems:
+        if each.lender:
+            _borrow_colliders(each.name, systems, each.lender)
+    meshing = [{"meshing": each.meshing} for each in description.systems if each.meshing]
+    return {"fps": description.fps, "time_scale": description.time_scale, "systems": systems} | next(iter(meshing), {})
+
+
+def _borrow_colliders(name: str, systems: dict[str, Table], lender: str) -> None:
+    """In a scene file, a system meets a liquid's rigid bodies only by taking all of its colliders."""
+    for collider in systems[lender]["colliders"]:
+        if not systems[name]["colliders"].pop(collider, None):
+            raise clarion.ArgumentError(
+                f"{name}: it meets a rigid body of {lender} but not {collider}, which a scene file cannot hold"
+            )
+    systems[name]["colliders_from"] = lender
 
 
 def _system(description: SystemDescription, files: SideFiles) -> Table:

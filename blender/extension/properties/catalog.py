@@ -19,7 +19,9 @@ _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "ballistic": {"max_step": 0.05},
     "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
     "fluid": {"spacing": 0.05},
+    "liquid": {"spacing": 0.05},
 }
+OF_BODIES = "density", "center_of_mass", "velocity", "angular_velocity"  # a collider's settings as a rigid body
 
 
 def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[str]:
@@ -29,7 +31,7 @@ def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[
     ]
 
 
-MODEL_RECORDS = {kind: record for kind, record in kinds(particles.Model).items() if "source" not in settings(record)}
+MODEL_RECORDS = kinds(particles.Model)
 SHAPE_RECORDS = {
     kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event")
 }
@@ -48,12 +50,13 @@ MEMBERS = {
     "emitter": Form("Emitter", particles.Emitter, _names(particles.Emitter), rate=10_000.0, lifetime=4.0, speed=1.0),
     "hose": Form("Hose", particles.HoseEmitter, _names(particles.HoseEmitter), radius=0.15, budget=100_000),
     "volume": Form("Volume", particles.MeshEmitter, ["start", "lifetime", "velocity", "color"]),
-    "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside"]),
+    "collider": Form("Collider", particles.MeshCollider, ["bounce", "friction", "kill", "inside", *OF_BODIES]),
     "goal": Form("Goal", particles.Goal, _names(particles.Goal)),
     "force": Form("Force", particles.CustomForce, _names(particles.CustomForce), source="-p"),
 }
 FIELD = Form("Field", particles.Force, ["within"])  # what Clarion adds to one of Blender's force fields
-FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE, "field": FIELD}
+MESHING = Form("Meshing", particles.Meshing, settings(particles.Meshing))
+FORMS = MODELS | SHAPES | MEMBERS | {"appearance": APPEARANCE, "field": FIELD, "meshing": MESHING}
 
 
 _OF_RULES = "on_birth", "on_step", "on_collision", "on_death", "header", "parameters"
@@ -98,7 +101,21 @@ def has_bounds(own: Any) -> bool:
 
 
 def can_show_surface(own: Any) -> bool:
-    return model_of(own).default_mode == "surface"
+    return model_of(own).default_mode == "surface" and model_of(own).resolution_setting is not None
+
+
+def is_meshed(own: Any) -> bool:
+    """Whether it is shown as the engine's mesh. Only a Fluid may have its surface made through a volume instead."""
+    return bool(surface_spacing(own)) and (own.model != "fluid" or own.surface_method == "mesh")
+
+
+def is_whitewater(own: Any) -> bool:
+    return model_of(own) is particles.Whitewater
+
+
+def is_body(obj: Any) -> bool:
+    own = obj.clarion
+    return bool(own.role == "collider" and own.collider.use_density)
 
 
 def surface_spacing(own: Any) -> float | None:

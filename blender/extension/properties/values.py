@@ -35,6 +35,7 @@ _SHORT_LABELS = {
     "size_spread": "Size ±",
     "strength_spread": "Strength ±",
     "surface_tension": "Tension",
+    "angular_velocity": "Spin (°/s)",
     "max_substeps": "Substeps",
     "personal_space": "Space",
     "avoid_distance": "Avoid Within",
@@ -45,7 +46,7 @@ _SHORT_LABELS = {
     "delay_noise_size": "Noise Size",
 }
 # What a setting that is None by default shows until it is switched on.
-_WHEN_OFF = {"color_range": (0.0, 1.0), "size_range": (0.0, 1.0), "max_events": 10_000}
+_WHEN_OFF = {"color_range": (0.0, 1.0), "size_range": (0.0, 1.0), "max_events": 10_000, "density": 500.0}
 
 _STOPS = {
     "colors": property_group("ColorStop", {"value": prop(props.FloatVectorProperty, "Color", **COLOR)}),
@@ -65,7 +66,8 @@ class Value:
         setting, default = self.setting, self.default
         is_off = default is None or default == math.inf
         if is_off:
-            default = (0.0, 0.0, 0.0) if Vector in get_args(setting.type) else _WHEN_OFF.get(self.name, 10.0)
+            usual = min(10.0, _limits(setting.annotation).get("max", math.inf))
+            default = (0.0, 0.0, 0.0) if Vector in get_args(setting.type) else _WHEN_OFF.get(self.name, usual)
         kind, options = self._form(setting.check(default))
         live = setting.live and kind is not props.EnumProperty
         found = {self.name: prop(kind, self.label, setting.doc, live=live, **options)}

@@ -4,15 +4,27 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from clarion import ArgumentError, particles
-from clarion.particles.inspection import LISTS
+from clarion.particles.inspection import LISTS, moves_bodies
 from clarion.records import kinds, settings
 
-from ..properties.catalog import APPEARANCE, EVENTS, MODELS, RULES, has_bounds, model_of, surface_spacing
+from ..display import bodies
+from ..properties.catalog import (
+    APPEARANCE,
+    EVENTS,
+    MESHING,
+    MODELS,
+    RULES,
+    has_bounds,
+    is_meshed,
+    is_whitewater,
+    model_of,
+    surface_spacing,
+)
 from ..properties.declaring import Table
 from . import fields, shapes
 from .member_tables import MemberReader
@@ -21,12 +33,20 @@ from .shapes import EvaluatedMeshes, Use
 from .worlds import Joined
 
 
+class Look(NamedTuple):
+    """What a system's frames are read with. `meshing` is None unless it is shown as the engine's mesh."""
+
+    appearance: Table
+    meshing: Table | None
+
+
 @dataclasses.dataclass(frozen=True)
 class SystemDescription:
     """All that is one system's own. Colours are linear.
 
     `attributes` maps names to the names of their types. `lists` maps "emitters", "forces", "colliders" and "rules" to
-    their tables, each under the name that messages give it.
+    their tables, each under the name that messages give it. `bodies` maps the names of the colliders that are rigid
+    bodies to their keys, and `lender` names the system that moves them, if that is another.
     """
 
     name: str
@@ -36,6 +56,9 @@ class SystemDescription:
     model: Table
     appearance: Table
     lists: dict[str, dict[str, Table]]
+    meshing: Table | None
+    bodies: dict[str, str]
+    lender: str | None
     warnings: tuple[str, ...] = ()  # about what the Blender scene has that the tables leave out
 
     @property
@@ -43,17 +66,22 @@ class SystemDescription:
         """Everything that affects the particles' state. A trail records the colours and sizes that it was laid with."""
         tables = [list(each.values()) for each in self.lists.values()]
         look = self.appearance if self.appearance["trail"] else None
-        return self.capacity, self.seed, self.attributes, self.model, tables, look
+        return self.capacity, self.seed, self.attributes, self.model, tables, look, self.bodies
 
     @property
-    def fixed(self) -> tuple[Any, ...]:
-        """The settings that cannot change without a restart of the simulation."""
+    def fixed(self) -> dict[str, Any]:
+        """The settings that cannot change without a restart of the simulation, each by the error for animating it."""
         known = settings(kinds(particles.Model)[self.model["type"]])
         model = [value for name, value in self.model.items() if name == "type" or not known[name].live]
         pools = [
             (name, each["type"], each["pool"]) for name, each in self.lists["emitters"].items() if each.get("pool")
         ]
-        return self.capacity, self.seed, list(self.attributes.items()), model, pools
+        return {
+            "A fixed setting changes at frame {}": (self.capacity, self.seed, list(self.attributes.items())),
+            "A liquid's tank moves or changes at frame {}; keep it still, and move a collider in it": model,
+            "An emitter with a Pool comes or goes at frame {}; use its Rate or Burst": pools,
+            "A rigid body comes or goes at frame {}": self.bodies,
+        }
 
     def with_emitters_of(self, earlier: SystemDescription) -> SystemDescription:
         emitters = dict(self.lists["emitters"])
@@ -67,7 +95,7 @@ class SystemDescription:
 
 @dataclasses.dataclass(frozen=True)
 class Description:
-    """All that a frame depends on, for one system or for several that events join."""
+    """All that a frame depends on, for one system or for several that are joined."""
 
     fps: float
     time_scale: float
@@ -79,12 +107,17 @@ class Description:
         return hash(repr((self.fps, self.time_scale, [each.simulated for each in self.systems])))
 
     @functools.cached_property
-    def fixed(self) -> list[Any]:
+    def fixed(self) -> list[dict[str, Any]]:
         return [each.fixed for each in self.systems]
 
+    def fixed_change(self, earlier: Description) -> str | None:
+        """The error, as a format for the frame, if a setting that needs a restart differs from an earlier frame's."""
+        pairs = zip(self.fixed, earlier.fixed, strict=True)
+        return next((text for now, before in pairs for text in now if now[text] != before[text]), None)
+
     @property
-    def appearances(self) -> list[Table]:
-        return [each.appearance for each in self.systems]
+    def looks(self) -> list[Look]:
+        return [Look(each.appearance, each.meshing) for each in self.systems]
 
     @property
     def inherits(self) -> bool:
@@ -106,22 +139,51 @@ def describe(systems: Joined, depsgraph: Any) -> Description:
     time_scale = first.time_scale * (render.frame_map_old / render.frame_map_new)
     fps, meshes = render.fps / render.fps_base, EvaluatedMeshes(depsgraph)
     readers = {system: MemberReader(members(depsgraph.scene, system), depsgraph, meshes) for system in systems}
-    colliders = {system: reader.colliders() for system, reader in readers.items()}
+    colliders = _colliders(readers)
     for system in systems[1:]:
         own = system.evaluated_get(depsgraph).clarion
         for key, label in ("frame_start", "Start Frame"), ("time_scale", "Speed"):
             if system.clarion.is_property_set(key) and getattr(own, key) != getattr(first, key):
-                readers[system].warn(system, f"events join it to {systems[0].name}, so it takes that one's {label}")
+                readers[system].warn(system, f"it is joined to {systems[0].name}, so it takes that one's {label}")
     described = (_describe(system, depsgraph, readers[system], colliders, time_scale / fps) for system in systems)
     return Description(fps, time_scale, tuple(described))
 
 
+class _Colliders(NamedTuple):
+    """One system's. See `SystemDescription`."""
+
+    tables: dict[str, Table]
+    bodies: dict[str, str]
+    lender: str | None
+
+
+def _colliders(readers: dict[Any, MemberReader]) -> dict[Any, _Colliders]:
+    """Whitewater has none of its own. Those that a system shares with its lender come last, as in a scene file."""
+    met = {system: reader.bodies() for system, reader in readers.items() if not is_whitewater(system.clarion)}
+    movers = [system for system in met if moves_bodies(model_of(system.clarion))]
+    moved = {obj for system in movers for obj in met[system]}
+    tables = {system: readers[system].colliders(moved) for system in met}
+    found = {system: _Colliders({}, {}, None) for system in readers}
+    for system, own in tables.items():
+        for obj in (obj for obj in met[system] if obj not in moved):
+            readers[system].warn(obj, "only a Liquid moves a rigid body, so its Density has no effect")
+        keys = {obj.name_full: bodies.key(obj) for obj in met[system] if obj in moved and obj.name_full in own}
+        lender = next((each for each in movers if keys.keys() & tables[each].keys()), system)
+        ordered = dict(sorted(own.items(), key=lambda item: item[0] in tables[lender]))
+        found[system] = _Colliders(ordered, keys, None if lender == system else lender.name_full)
+    return found
+
+
 def _describe(
-    system: Any, depsgraph: Any, reader: MemberReader, colliders: dict[Any, dict[str, Table]], frame_seconds: float
+    system: Any, depsgraph: Any, reader: MemberReader, colliders: dict[Any, _Colliders], frame_seconds: float
 ) -> SystemDescription:
     scene, evaluated = depsgraph.scene_eval, system.evaluated_get(depsgraph)
     own, references = evaluated.clarion, reader.references
     model = {"type": own.model} | references.resolved(system.name, MODELS[own.model].read(getattr(own, own.model)))
+    if is_whitewater(own):
+        if (source := model["source"]) not in colliders or source.clarion.model != "liquid":
+            raise ArgumentError(f"{system.name}: under Motion, set its Source to a Liquid in this scene")
+        model["source"] = source.name_full
     appearance = APPEARANCE.read(own.appearance)
     if surface_spacing(own):
         appearance |= {"mesh": None, "streak": 0.0, "trail": 0.0}
@@ -131,39 +193,48 @@ def _describe(
 
     lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
     if has_bounds(own):
-        model["bounds"] = _bounds(system, evaluated)
+        model["bounds"] = _bounds(system, references.matrix(system))
         if _is_tilted(evaluated):
             reader.warn(system, "it is tilted, but its box stays square to the world. Use a collider as the container")
     if model_of(own).takes_forces:
-        gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
-        lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
-        step = min(frame_seconds, model["max_step"])
+        if not is_whitewater(own):
+            gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
+            lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
+        step = min(frame_seconds, model.get("max_step") or model_of(own).max_step)
         lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step))
-    if own.use_emitters:
+    if own.use_emitters and not is_whitewater(own):
         lists["emitters"] = reader.emitters(takes_fills=model_of(own).takes_fills)
     for name, table in EVENTS.read(own):
         if table := _event_table(system, name, references.resolved(name, table), colliders, reader):
             lists["emitters"][_unused_name(name, lists["emitters"])] = table
     for name, table in (each for rules in RULES for each in rules.read(own)):
         lists["rules"][_unused_name(name, lists["rules"])] = references.resolved(name, table)
-    lists["colliders"] = colliders[system]
+    lists["colliders"], keys, lender = colliders[system]
     return SystemDescription(
-        system.name_full, own.capacity, own.seed, _attributes(own), model, appearance, lists, tuple(reader.warnings)
+        name=system.name_full,
+        capacity=own.capacity,
+        seed=own.seed,
+        attributes=_attributes(own),
+        model=model,
+        appearance=appearance,
+        lists=lists,
+        meshing=MESHING.read(own.meshing) if is_meshed(own) else None,
+        bodies=keys,
+        lender=lender,
+        warnings=tuple(reader.warnings),
     )
 
 
-def _event_table(
-    system: Any, name: str, table: Table, colliders: dict[Any, dict[str, Table]], reader: MemberReader
-) -> Table:
+def _event_table(system: Any, name: str, table: Table, colliders: dict[Any, _Colliders], reader: MemberReader) -> Table:
     """An event emitter's table, with the name of its source and the index of its collider. It is empty if unusable."""
     source, collider = table["source"], table["collider"]
     if source not in colliders:
         reader.warn(system, f"{name} has no effect until its Source is a particle system in this scene")
         return {}
-    if collider and collider.name_full not in colliders[source]:
+    if collider and collider.name_full not in colliders[source].tables:
         reader.warn(system, f"{name} has no effect, as {collider.name} is not a collider of {source.name}")
         return {}
-    index = list(colliders[source]).index(collider.name_full) if collider else None
+    index = list(colliders[source].tables).index(collider.name_full) if collider else None
     return table | {"source": None if source == system else source.name_full, "collider": index}
 
 
@@ -182,9 +253,9 @@ def _unused_name(name: str, tables: dict[str, Table]) -> str:
     return name
 
 
-def _bounds(system: Any, evaluated: Any) -> tuple[tuple[float, ...], ...]:
+def _bounds(system: Any, placement: Any) -> tuple[tuple[float, ...], ...]:
     """The world-space box round the system's own mesh."""
-    matrix = np.array(evaluated.matrix_world)
+    matrix = np.array(placement)
     corners = shapes.positions(system.data) @ matrix[:3, :3].T + matrix[:3, 3]
     if not len(corners) or not np.ptp(corners, axis=0).all():
         raise ArgumentError(f"{system.name}: the box round its mesh holds the particles, so it must not be flat")

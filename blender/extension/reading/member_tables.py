@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Container
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ from mathutils import Matrix
 
 from clarion import ArgumentError
 
-from ..properties.catalog import FIELD, MEMBERS, SHAPES, model_of
+from ..properties.catalog import FIELD, MEMBERS, OF_BODIES, SHAPES, is_body, model_of
 from ..properties.declaring import Table
 from ..properties.references import HAS_GEOMETRY
 from . import fields, instances, shapes
@@ -38,7 +39,7 @@ class MemberReader:
             copies = self._instances.copies.get(obj, {})
             is_there = obj in members.own and not (obj in members.copied and _is_only_a_source(obj, view_layer))
             if is_there or copies:
-                own = {obj.name_full: obj.evaluated_get(depsgraph).matrix_world} if is_there else {}
+                own = {obj.name_full: self.references.matrix(obj)} if is_there else {}
                 self._places[obj] = own | copies
             if obj in members.instancers and obj not in self._instancers:
                 self.warn(obj, "it is hidden in the viewport, so any instances that it makes have no effect")
@@ -105,7 +106,7 @@ class MemberReader:
             elif takes_fills:
                 table["fill"] = True
             else:
-                self._needs_fluid(obj, "a Fluid Volume fills only a system whose model is Fluid")
+                self._needs_fluid(obj, "a Fluid Volume fills only a system whose model is Liquid or Fluid")
                 continue
             if table["type"] == "mesh":
                 if not (parts := self._parts(obj)):
@@ -131,8 +132,21 @@ class MemberReader:
             self.warn(obj, f"it has no vertex group called {chosen}, so its mask has no effect")
         return weights
 
-    def colliders(self) -> dict[str, Table]:
-        """Joins an object and its instances as one mesh, since a system takes only a few mesh colliders."""
+    def bodies(self) -> list[Any]:
+        """The colliders that have a density, and whose objects can show their motion."""
+        found = []
+        for obj in filter(is_body, self._places):
+            if list(self._places[obj]) == [obj.name_full] and not self._instances.parts.get(obj):
+                found.append(obj)
+            else:
+                self.warn(obj, "it makes instances or is instanced, so its Density has no effect. Make them real")
+        return found
+
+    def colliders(self, moved: Container[Any]) -> dict[str, Table]:
+        """Joins an object and its instances as one mesh, since a system takes only a few mesh colliders.
+
+        Only the objects in `moved` are rigid bodies.
+        """
         tables: dict[str, Table] = {}
         for obj, places in self._places.items():
             own = obj.evaluated_get(self._depsgraph).clarion
@@ -143,6 +157,8 @@ class MemberReader:
                 outer, matrix = map(np.array, places.values()), Matrix()
                 parts = [(part, each if inner is None else each @ inner) for each in outer for part, inner in parts]
             table = {"type": "mesh"} | MEMBERS["collider"].read(own.collider)
+            if obj not in moved:
+                table = {key: value for key, value in table.items() if key not in OF_BODIES}
             tables[obj.name_full] = table | {"mesh": Shape.of(parts), "transform": transform(matrix)}
         return tables
 

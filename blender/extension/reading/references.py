@@ -10,6 +10,7 @@ from mathutils import Matrix
 from clarion import ArgumentError
 
 from ..properties.declaring import Table
+from ..properties.placement import misreading, unmoved_matrix
 from ..properties.references import HAS_GEOMETRY, may_have_mesh
 from . import textures
 from .shapes import EvaluatedMeshes, Shape, Use
@@ -31,11 +32,17 @@ class References:
             table["parameters"] = self._parameters(owner, table["parameters"])
         return table
 
+    def matrix(self, obj: Any) -> Any:
+        """An object's world matrix, without the motion that a rigid body gives it."""
+        if text := misreading(obj):
+            self._warnings[f"{obj.name}: {text}."] = None
+        return unmoved_matrix(obj.evaluated_get(self._depsgraph))
+
     def mesh(self, owner: str, obj: Any, use: Use, *, in_world: bool) -> Shape:
         part = self._meshes.part(obj, use) if may_have_mesh(None, obj) else None
         if part is None:
             raise ArgumentError(f"{owner}: {obj.name} must have faces, and must not be a particle system")
-        matrix = np.array(obj.evaluated_get(self._depsgraph).matrix_world) if in_world else None
+        matrix = np.array(self.matrix(obj)) if in_world else None
         return Shape.of([(part, matrix)], may_tint=not use.colored)
 
     def _region(self, owner: str, table: Table) -> Table:
@@ -45,7 +52,7 @@ class References:
         if obj.clarion.role == "system":
             raise ArgumentError(f"{owner}: its region cannot be a particle system")
         evaluated = obj.evaluated_get(self._depsgraph)
-        matrix, size = evaluated.matrix_world, np.full(3, 2 * evaluated.empty_display_size)
+        matrix, size = self.matrix(obj), np.full(3, 2 * evaluated.empty_display_size)
         if obj.type in HAS_GEOMETRY:
             corners = np.array(evaluated.bound_box)
             matrix, size = matrix @ Matrix.Translation(corners.mean(axis=0)), np.ptp(corners, axis=0)
@@ -68,7 +75,7 @@ class References:
             elif kind == "mesh":
                 value = self.mesh(subject, value.original, Use(), in_world=True)
             elif kind == "location":
-                value = tuple(value.original.evaluated_get(self._depsgraph).matrix_world.translation)
+                value = tuple(self.matrix(value.original).translation)
             elif kind != "number":
                 value = tuple(value)
             found[name] = value

@@ -1,4 +1,4 @@
-"""Finds the systems that events join. Those are simulated together, as one `particles.World`."""
+"""Finds the systems that events, whitewater or rigid bodies join. Those are simulated as one World."""
 
 from __future__ import annotations
 
@@ -6,7 +6,10 @@ from typing import Any
 
 import bpy
 
-from ..properties.catalog import EVENTS
+from clarion.particles.inspection import moves_bodies
+
+from ..properties.catalog import EVENTS, is_body, is_whitewater, model_of
+from .members import marked
 
 # Systems in the order of their steps. The first one's start frame and speed apply to them all.
 Joined = tuple[Any, ...]
@@ -22,16 +25,17 @@ def systems(owner: Any) -> list[Any]:
 
 
 def joined(system: Any, scene: Any) -> Joined:
-    """The system and all that its events join it to, directly or not. Sources come before their targets."""
+    """The system and all that it is joined to, directly or not. Sources come before their targets."""
     return joined_by_system([system], scene)[system]
 
 
 def joined_by_system(wanted: list[Any], scene: Any) -> dict[Any, Joined]:
     found = {system: (system,) for system in wanted}
-    if not any(obj.clarion.events for obj in systems(bpy.data)):
+    everything = (obj.clarion for obj in systems(bpy.data))
+    if not any(own.events or is_whitewater(own) or moves_bodies(model_of(own)) for own in everything):
         return found
     present = sorted(systems(scene), key=lambda obj: obj.name_full)
-    sources = {obj: [each.source for each in EVENTS.items(obj.clarion) if each.source in present] for obj in present}
+    sources = {obj: _sources(obj, present, scene) for obj in present}
     ordered: list[Any] = []
     for obj in present:
         _add_after_sources(obj, sources, ordered, set())
@@ -40,6 +44,21 @@ def joined_by_system(wanted: list[Any], scene: Any) -> dict[Any, Joined]:
         merged = groups[target].union(*(groups[source] for source in sources[target]))
         groups |= dict.fromkeys(merged, merged)
     return found | {obj: tuple(each for each in ordered if each in groups[obj]) for obj in wanted if obj in groups}
+
+
+def bodies_moved_by(system: Any, scene: Any) -> set[Any]:
+    return set(filter(is_body, marked(scene, system))) if moves_bodies(model_of(system.clarion)) else set()
+
+
+def _sources(system: Any, present: list[Any], scene: Any) -> list[Any]:
+    """The systems that give it events or whitewater, or that move a rigid body that it meets."""
+    own = system.clarion
+    found = [each.source for each in EVENTS.items(own)]
+    if is_whitewater(own):
+        found.append(own.whitewater.source)
+    elif len(present) > 1 and (met := marked(scene, system)):
+        found += [each for each in present if each != system and not bodies_moved_by(each, scene).isdisjoint(met)]
+    return [each for each in found if each in present]
 
 
 def _add_after_sources(obj: Any, sources: dict[Any, list[Any]], ordered: list[Any], seen: set[Any]) -> None:
@@ -52,8 +71,9 @@ def _add_after_sources(obj: Any, sources: dict[Any, list[Any]], ordered: list[An
 
 
 def is_source(system: Any) -> bool:
-    """Whether an event emitter names it. It is then in the depsgraph even if disabled, but without its keyframes."""
-    return any(each.source == system for obj in systems(bpy.data) for each in obj.clarion.events)
+    """Whether another system names it. It is then in the depsgraph even if disabled, but without its keyframes."""
+    everything = (obj.clarion for obj in systems(bpy.data))
+    return any(each.source == system for own in everything for each in (*own.events, own.whitewater))
 
 
 def is_disabled(obj: Any, view_layer: Any, *, in_renders: bool = False) -> bool:

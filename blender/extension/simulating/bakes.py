@@ -18,13 +18,16 @@ from clarion.files.atomic import atomic_write
 from clarion.particles.trails.paths import Paths
 
 from ..addon import PACKAGE
-from ..points import COLUMNS, Points
+from ..points import COLUMNS, SURFACE_COLUMNS, Points, Surface
+from ..poses import Pose
 
 VERSION = 1
 
 _SUFFIX = ".clarion.npz"
 _ATTRIBUTE = "attributes."  # starts the name of each of a system's own attributes in an archive
 _TRAILS = "trails."  # and of each array of its trails
+_SURFACE = "surface."  # and of its surface
+_BODIES = "bodies."  # and of its rigid bodies
 
 # A frame that is being shown is never read from disk again, even if it has left the cache of `_load`.
 _in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
@@ -95,6 +98,11 @@ def write(place: Path, frame: int, points: Points) -> None:
         arrays["streak"] = points.streak
     if points.trails:
         arrays |= {_TRAILS + name: values for name, values in points.trails._asdict().items()}
+    if points.surface:
+        arrays |= {_SURFACE + name: values for name, values in points.surface._asdict().items()}
+    if points.bodies:
+        arrays[f"{_BODIES}names"] = list(points.bodies)
+        arrays[f"{_BODIES}matrices"] = [(pose.now, pose.before) for pose in points.bodies.values()]
     try:
         place.mkdir(parents=True, exist_ok=True)
         with atomic_write(target) as temporary, temporary.open("wb") as file:
@@ -137,6 +145,8 @@ def _load(file: Path, _modified: int) -> Points:
                 attributes=own,
                 streak=float(archive.get("streak", 0)),
                 trails=_trails(archive) if f"{_TRAILS}counts" in archive else None,
+                surface=_surface(archive) if f"{_SURFACE}triangles" in archive else None,
+                bodies=_bodies(archive) if f"{_BODIES}names" in archive else {},
             )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise FileError(f"{file}: the baked frame is damaged; bake again") from None
@@ -149,6 +159,25 @@ def _trails(archive: Any) -> Paths:
     shapes = {"position": (3,), "color": (4,), "size": (), "fade": ()}
     total = sum(counts.tolist())
     return Paths(counts, *(archive[_TRAILS + name].astype("f4").reshape(total, *shapes[name]) for name in shapes))
+
+
+def _surface(archive: Any) -> Surface:
+    """Blender crashes on a triangle that names a vertex that is not there."""
+    columns = {
+        name: np.ascontiguousarray(archive[_SURFACE + name], dtype).reshape(-1, width)
+        for name, (dtype, width) in SURFACE_COLUMNS.items()
+    }
+    triangles, count = columns.pop("triangles"), len(columns["position"])
+    if any(len(each) != count for each in columns.values()) or (triangles.size and triangles.max() >= count):
+        raise ValueError("the surface's arrays do not match")
+    return Surface(**columns, triangles=triangles)
+
+
+def _bodies(archive: Any) -> dict[str, Pose]:
+    names, matrices = archive[f"{_BODIES}names"], archive[f"{_BODIES}matrices"].astype("f8").reshape(-1, 2, 4, 4)
+    if not np.isfinite(matrices).all():
+        raise ValueError("a body's pose is not finite")
+    return {str(name): Pose(*pair) for name, pair in zip(names, matrices, strict=True)}
 
 
 def _file(place: Path, frame: int) -> Path:

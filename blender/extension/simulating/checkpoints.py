@@ -8,6 +8,7 @@ from pathlib import Path
 
 import clarion
 
+from ..poses import Transform
 from ..reading.describe import Description
 from .simulation import Simulation
 
@@ -22,7 +23,7 @@ class Checkpoints:
 
     def __init__(self) -> None:
         self._folder = tempfile.TemporaryDirectory(prefix="clarion-states-", ignore_cleanup_errors=True)
-        self._descriptions: dict[int, Description] = {}
+        self._descriptions: dict[int, tuple[Description, dict[str, Transform]]] = {}  # and the bodies' earlier poses
         self._work, self._save_seconds = 0.0, 0.0
 
     def __contains__(self, frame: int) -> bool:
@@ -36,7 +37,7 @@ class Checkpoints:
         """Returns None if the file is gone, as when the temporary folder has been cleaned."""
         self._work = 0.0
         try:
-            return Simulation.load(ctx, self._path(frame), self._descriptions[frame])
+            return Simulation.load(ctx, self._path(frame), *self._descriptions[frame])
         except clarion.FileError:
             self.clear()
             return None
@@ -55,7 +56,7 @@ class Checkpoints:
                 simulation.world.save(self._path(frame))
             except clarion.FileError:  # a full disk only makes jumps slower
                 return
-            self._descriptions[frame] = simulation.description
+            self._descriptions[frame] = simulation.description, simulation.earlier_poses
             self._save_seconds = time.perf_counter() - started
             count = len(self._descriptions)
             if count > MOST_STATES or count * self._path(frame).stat().st_size > MOST_BYTES:

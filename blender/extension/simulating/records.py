@@ -8,7 +8,7 @@ from typing import Any
 
 import clarion
 from clarion import particles
-from clarion.particles.inspection import label_code, use_linear_colors
+from clarion.particles.inspection import Linked, label_code, use_linear_colors
 from clarion.records import kinds
 
 from ..properties.declaring import Table
@@ -20,7 +20,7 @@ from . import trust
 
 
 def make(family: Any, name: str, table: Table) -> Any:
-    """An event emitter's source stays a name until `connect` is called."""
+    """A record's source stays a name until `connect` is called."""
     values = {key: _engine_value(value) for key, value in table.items() if key != "type"}
     with naming(name):
         record = (kinds(family)[table["type"]] if "type" in table else family)(**values)
@@ -46,9 +46,9 @@ def update(record: Any, name: str, before: Table, table: Table) -> None:
 
 
 def connect(system: particles.System, sources: Mapping[str, particles.System]) -> None:
-    for emitter in system.emitters:
-        if isinstance(emitter, particles.EventEmitter) and isinstance(emitter.source, str):
-            emitter.source = sources[emitter.source]
+    for record in system.model, *system.emitters:
+        if isinstance(record, Linked) and isinstance(record.source, str):
+            record.source = sources[record.source]
 
 
 def label(record: Any, name: str, table: Table) -> None:

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 import clarion
 
 from ..points import Points
-from ..properties.declaring import Table
-from ..reading.describe import Description
+from ..reading.describe import Description, Look
 from .checkpoints import Checkpoints
 from .simulation import Simulation
 
@@ -36,7 +35,7 @@ class Run:
         self._frame = start - 1
         self._digests: dict[int, int] = {}
         self._unseen: int | None = None
-        self._recent: dict[int, tuple[list[Table], list[Points]]] = {}
+        self._recent: dict[int, tuple[list[Look], list[Points]]] = {}
         self._of_scene: dict[int, tuple[str, ...]] = {}
         self._of_engine: dict[str, None] = {}
 
@@ -49,7 +48,7 @@ class Run:
         """Marks the run as outdated if a frame differs from how it was when it was simulated."""
         self._of_scene = dict(enumerate(each.warnings for each in description.systems))
         self.outdated |= self._digests.get(frame, description.digest) != description.digest
-        if frame in self._recent and self._recent[frame][0] != description.appearances:
+        if frame in self._recent and self._recent[frame][0] != description.looks:
             self._recent.clear()
 
     def check_unseen(self, checksum: int) -> None:
@@ -57,7 +56,7 @@ class Run:
         self.outdated |= bool(self._digests) and self._unseen != checksum
         self._unseen = checksum
 
-    def reach(self, target: int, *, live: bool) -> FrameTask:
+    def reach(self, target: int, *, live: bool, all_particles: bool = False) -> FrameTask:
         """Simulates up to a frame. If `live`, it continues even when outdated, so that edits show without a pause."""
         trusted = not self.outdated or (live and target != self.start)
         if trusted and target in self._recent:
@@ -72,11 +71,9 @@ class Run:
                 description, is_fresh = (yield from self._begin()), True
             else:
                 description = yield self._frame + 1
-                if description.fixed != self._simulation.description.fixed:
+                if change := description.fixed_change(self._simulation.description):
                     if is_fresh:  # The change is animated, not an edit, so a restart would meet it again.
-                        raise clarion.ArgumentError(
-                            f"An emitter with a Pool comes or goes at frame {self._frame + 1}; use its Rate or Burst"
-                        )
+                        raise clarion.ArgumentError(change.format(self._frame + 1))
                     self.forget()
                     continue
             with self._noting_warnings():
@@ -88,9 +85,9 @@ class Run:
         started = time.perf_counter()
         self._of_scene = dict(enumerate(each.warnings for each in description.systems))
         with self._noting_warnings():
-            points = self._simulation.points(description.appearances)
+            points = self._simulation.points(description.looks, all_particles=all_particles)
         self.checkpoints.add_work(time.perf_counter() - started)  # On a GPU, most of the time is in this read.
-        self._recent = dict([*self._recent.items(), (target, (description.appearances, points))][-_RECENT_FRAMES:])
+        self._recent = dict([*self._recent.items(), (target, (description.looks, points))][-_RECENT_FRAMES:])
         return points
 
     def forget(self) -> None:

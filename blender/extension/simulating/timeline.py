@@ -13,13 +13,14 @@ import bpy
 import clarion
 
 from ..device import opencl
-from ..display import point_mesh
+from ..display import bodies, point_mesh
 from ..points import NO_POINTS, Points
+from ..poses import Pose
 from ..properties.catalog import used_groups
 from ..reading import keyframes, scrubbing, textures
 from ..reading.describe import Description, describe
 from ..reading.members import marked, members, referenced
-from ..reading.worlds import Joined, is_disabled, is_source, is_system, joined_by_system, systems
+from ..reading.worlds import Joined, bodies_moved_by, is_disabled, is_source, is_system, joined_by_system, systems
 from . import bakes
 from .run import FrameTask, Run
 
@@ -37,6 +38,8 @@ class Status:
     whole_frame: int | None = None  # the last frame that was shown with no subframe
     time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
+    poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
+    is_baking: bool = False
 
 
 _statuses: dict[int, Status] = {}
@@ -71,6 +74,7 @@ def restart(system: Any) -> None:
 
 
 def set_up_display(scene: Any) -> None:
+    bodies.set_up()
     for system, together in joined_by_system(systems(scene), scene).items():
         acting = marked(scene, system)
         needed = [*acting, *referenced([system, *acting])]
@@ -87,6 +91,8 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
     """
     scene = depsgraph.scene
     shown = [system for system in systems(bpy.data) if _is_evaluated(system, depsgraph)]
+    if depsgraph.mode == "RENDER":  # A liquid that is left out of a render still moves its bodies.
+        shown += [system for system in systems(scene) if system not in shown and bodies_moved_by(system, scene)]
     for system in shown if depsgraph.mode != "RENDER" else ():
         if scene.session_uid not in status(system).scenes:  # made, appended or linked
             status(system).scenes.add(scene.session_uid)
@@ -101,8 +107,11 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         state = status(system)
         state.behind = system not in found
         if not state.behind or state.time not in (None, time):  # A hidden one kept an old frame.
-            point_mesh.show(system, found.get(system, NO_POINTS))
+            points = found.get(system, NO_POINTS)
+            point_mesh.show(system, points)
+            state.poses = points.bodies
         state.time = time
+    bodies.show({key: pose for system in shown for key, pose in status(system).poses.items()}, depsgraph)
 
 
 def points_now(wanted: list[Any], depsgraph: Any) -> dict[Any, Points]:
@@ -208,7 +217,7 @@ def _task(
         run = _run(together, scene)
         if present:
             run.check_frame(frame, present())
-        simulated = yield from run.reach(whole, live=live)
+        simulated = yield from run.reach(whole, live=live, all_particles=any(state.is_baking for state in states))
         baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
         stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]
         for system, points in zip(shown, found, strict=True):

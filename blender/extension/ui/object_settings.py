@@ -15,13 +15,25 @@ from ..properties.system_lists import ATTRIBUTE
 from ..simulating import timeline
 
 # The Model menu's labels, in its order. Any other model follows under its own name.
-_MODEL_LABELS = {"ballistic": "Gravity", "lorenz": "Lorenz", "flow": "Custom Flow", "fluid": "Fluid", "flock": "Flock"}
+_MODEL_LABELS = {
+    "ballistic": "Gravity",
+    "lorenz": "Lorenz",
+    "flow": "Custom Flow",
+    "liquid": "Liquid",
+    "whitewater": "Whitewater",
+    "fluid": "Fluid",
+    "flock": "Flock",
+}
+_SURFACE_METHODS = {
+    "mesh": "Made on the device, with the particles' colours and motion blur",
+    "volume": "Made by geometry nodes, as in Clarion 0.1",
+}
 _ROLES = {
     "none": "Takes no part",
     "system": "Simulates particles, and shows them in place of its mesh",
     "emitter": "Particles are born here",
     "hose": "A jet along the object's Z axis",
-    "volume": "Its closed mesh starts full of fluid",
+    "volume": "Its closed mesh starts full of liquid",
     "collider": "Particles cannot cross its mesh",
     "goal": "Particles gather on its mesh, or form an image",
     "force": "A force that you write in OpenCL C",
@@ -42,6 +54,26 @@ def _role_changed(self: Any, context: Any) -> None:
     declaring.tag(self)
 
 
+def _model_changed(self: Any, _context: Any) -> None:
+    """Gives the model its own defaults, for the settings that the user has not set."""
+    if self.model == "liquid" and not self.is_property_set("use_surface"):
+        self.use_surface = True
+    if self.model == "whitewater" and not self.appearance.is_property_set("size"):
+        self.appearance.size, self.was_whitewater = 0, True  # so that the model chooses
+    elif self.model != "whitewater" and self.was_whitewater:
+        self.was_whitewater = False
+        if self.appearance.size == 0:
+            self.appearance.property_unset("size")
+    declaring.tag(self)
+
+
+def _surface_switched(self: Any, _context: Any) -> None:
+    """The mesh is not the method's default, so that a surface that is already on in an older file keeps its look."""
+    if self.use_surface and not self.is_property_set("surface_method"):
+        self.surface_method = "mesh"
+    declaring.tag(self)
+
+
 def _problem(self: Any) -> str:
     return "\n".join(filter(None, [timeline.status(self.id_data).problem, *timeline.warnings(self.id_data)]))
 
@@ -54,7 +86,7 @@ ObjectSettings = declaring.property_group(
     "Object",
     {
         "role": menu("Role", _ROLES, "none", _ROLE_LABELS, update=_role_changed),
-        "model": menu("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS),
+        "model": menu("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS, update=_model_changed),
         "shape": menu("Shape", _docs(SHAPE_RECORDS), "mesh"),
         "capacity": prop(
             props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
@@ -82,7 +114,16 @@ ObjectSettings = declaring.property_group(
             default=True,
         ),
         "attributes": props.CollectionProperty(type=ATTRIBUTE, name="Attributes"),
-        "use_surface": prop(props.BoolProperty, "Surface", "Show the fluid as a liquid's surface", live=False),
+        "use_surface": prop(
+            props.BoolProperty,
+            "Surface",
+            "Show the liquid's surface, not its particles",
+            live=False,
+            update=_surface_switched,
+        ),
+        "surface_method": menu("Method", _SURFACE_METHODS, "volume"),
+        "was_whitewater": props.BoolProperty(options={"HIDDEN"}),
+        "carrier": props.PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),  # see display/bodies.py
         "use_material": prop(
             props.BoolProperty, "Material Color", "Particles take its material's colour where they are born", live=False
         ),

@@ -206,27 +206,4 @@ class EditCode(_OnSettings):
         return {"FINISHED"}
 
 
-class AddSystem(bpy.types.Operator):
-    """Add a particle system at the cursor, with a fountain to start from"""
-
-    bl_idname, bl_label = "clarion.add_system", "Clarion Particles"
-    bl_options: ClassVar = {"REGISTER", "UNDO"}
-
-    @classmethod
-    def poll(cls, context: Any) -> bool:
-        return bool(context.mode == "OBJECT")
-
-    def execute(self, context: Any) -> set[str]:
-        bpy.ops.object.empty_add(type="SINGLE_ARROW")
-        context.object.name, emitter = "Emitter", context.object.clarion
-        emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 8
-        emitter.emitter.rate, emitter.emitter.speed_spread = 4000, 0.1
-        emitter.emitter.lifetime = 1.6  # about until a particle lands
-        bpy.ops.mesh.primitive_cube_add()
-        context.object.name, system = "Particles", context.object.clarion
-        system.role, system.frame_start, system.frame_end = "system", context.scene.frame_start, context.scene.frame_end
-        system.appearance.size = 0.07  # several pixels in a new file's viewport, which darkens each point's rim
-        return {"FINISHED"}
-
-
-CLASSES = [Bake, FreeBake, Update, Allow, Export, ResizeList, EditCode, AddSystem]
+CLASSES = [Bake, FreeBake, Update, Allow, Export, ResizeList, EditCode]

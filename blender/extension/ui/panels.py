@@ -14,11 +14,16 @@ from ..properties.catalog import (
     EVENTS,
     FIELD,
     MEMBERS,
+    MESHING,
     MODELS,
+    OF_BODIES,
     RULES,
     SHAPES,
     can_show_surface,
     has_bounds,
+    is_body,
+    is_meshed,
+    is_whitewater,
     model_of,
 )
 from ..properties.system_lists import draw_attributes
@@ -62,6 +67,8 @@ class RolePanel(_Panel):
             if own.shape == "mesh":
                 layout.prop(own, "use_material")
             MEMBERS["emitter"].draw(layout, own.emitter, without={*shape.names, *_IN_SUBPANELS})
+        elif own.role == "collider":
+            MEMBERS["collider"].draw(layout, own.collider, without=OF_BODIES)
         elif own.role == "goal":
             MEMBERS["goal"].draw(layout, own.goal, without={*_IN_SUBPANELS, *["width"] * (not own.goal.image)})
             if not goal_image(obj):
@@ -117,6 +124,20 @@ class _MemberPanel(_Panel):
         return [(form, group) for form, group in forms if cls.names[0] in form.names]
 
 
+class BodyPanel(_Panel):
+    bl_idname, bl_label, bl_parent_id = "CLARION_PT_body", "Rigid Body", RolePanel.bl_idname
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return context.object is not None and context.object.clarion.role == "collider"
+
+    @staticmethod
+    def fill(layout: Any, obj: Any, own: Any) -> None:
+        MEMBERS["collider"].draw(layout, own.collider, only=OF_BODIES if is_body(obj) else ["density"])
+        if not is_body(obj):
+            messages.draw(layout, "With a density, a Liquid moves it. Below 1000, it floats in water.")
+
+
 class MaskPanel(_MemberPanel):
     bl_idname, bl_label, names = "CLARION_PT_mask", "Mask", ("mask",)
 
@@ -154,10 +175,15 @@ class ModelPanel(_SystemPanel):
             messages.draw(layout, "The particles stay in the box round this object's mesh.")
         if not model_of(own).takes_forces:
             messages.draw(layout, "Gravity and force fields do not act on this model.")
+        elif is_whitewater(own):
+            messages.draw(layout, "It takes its liquid's tank, gravity and colliders.")
+            layout.prop(own, "fields")
         else:
             layout.prop(own, "gravity")
             layout.prop(own, "fields")
         MODELS[own.model].draw(layout, getattr(own, own.model))
+        if own.model == "liquid":
+            layout.operator("clarion.add_whitewater", icon="ADD")
 
 
 class AttributesPanel(_SystemPanel):
@@ -190,7 +216,8 @@ class EventsPanel(_SystemPanel):
                 f"It shares its start frame and speed with {', '.join(others)}. They are baked and exported together."
             )
             messages.draw(layout, text)
-        layout.prop(own, "use_emitters")
+        if not is_whitewater(own):
+            layout.prop(own, "use_emitters")
         EVENTS.draw(layout, own)
 
 
@@ -206,8 +233,17 @@ class AppearancePanel(_SystemPanel):
         name = surface.MATERIAL if as_surface else nodes.MATERIAL
         if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")
-        if not as_surface:
+        if as_surface and own.model == "fluid":
+            layout.prop(own, "surface_method")
+        if is_meshed(own):
+            MESHING.draw(layout, own.meshing)
+            APPEARANCE.draw(layout, own.appearance, only=_colors_in_use(own.appearance))
+        elif not as_surface:
             APPEARANCE.draw(layout, own.appearance, only=_appearance_in_use(own.appearance))
+
+
+def _colors_in_use(look: Any) -> list[str]:
+    return ["colors", "color_by", "color_range", *["speed_range"] * (look.color_by == "speed")]
 
 
 def _appearance_in_use(look: Any) -> list[str]:
@@ -238,7 +274,12 @@ class BakePanel(_SystemPanel):
 
 def draw_add_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator("clarion.add_system", icon="PARTICLES")
+    menu.layout.operator("clarion.add_liquid", icon="MOD_FLUIDSIM")
 
 
-_OF_MEMBERS = MaskPanel, DelayPanel, RegionPanel, FieldRegionPanel
+def draw_quick_menu(menu: Any, _context: Any) -> None:
+    menu.layout.operator("clarion.quick_liquid")
+
+
+_OF_MEMBERS = BodyPanel, MaskPanel, DelayPanel, RegionPanel, FieldRegionPanel
 CLASSES = [RolePanel, *_OF_MEMBERS, ModelPanel, AttributesPanel, RulesPanel, EventsPanel, AppearancePanel, BakePanel]

@@ -9,6 +9,7 @@ import tempfile
 from os import environ
 from pathlib import Path
 
+import numpy as np
 import pytest
 
 ROOT = Path(__file__).parents[3]
@@ -65,3 +66,29 @@ def steps(extension, monkeypatch):
 def clarion_command():
     """The start of a command line that runs `clarion` outside Blender."""
     return [OUTER_PYTHON, "-m", "clarion"]
+
+
+@pytest.fixture
+def render(scene, tmp_path):
+    """Renders frames with Cycles from above, under a white sky, as RGBA with row 0 at the least Y."""
+    import bpy
+    from stage import SIDE
+
+    bpy.ops.object.camera_add(location=(0, 0, 10))
+    scene.camera = bpy.context.object
+    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 4
+    scene.world = bpy.data.worlds.new("sky")
+    scene.world.color = (1, 1, 1)
+    scene.view_settings.view_transform = "Standard"
+    scene.use_gravity, scene.cycles.samples, scene.cycles.use_denoising = False, 32, False
+    settings = scene.render
+    settings.engine, settings.film_transparent, settings.filepath = "CYCLES", True, str(tmp_path / "#")
+    settings.resolution_x = settings.resolution_y = SIDE
+
+    def frames(first, last):
+        scene.frame_start, scene.frame_end = first, last
+        bpy.ops.render.render(animation=True)
+        images = [bpy.data.images.load(str(tmp_path / f"{frame}.png")) for frame in range(first, last + 1)]
+        return [np.reshape(image.pixels, (SIDE, SIDE, 4)) for image in images]
+
+    return frames

@@ -3,6 +3,8 @@
 import bpy
 import numpy as np
 
+SIDE = 64  # pixels of a render, for 4 m
+
 
 def marked(role, add=bpy.ops.mesh.primitive_cube_add, *, name=None, settings=None, **placement):
     add(**placement)
@@ -130,3 +132,38 @@ def activate(obj):
 def same(first, second):
     assert len(first) > 0
     np.testing.assert_array_equal(first, second)
+
+
+def blob(picture):
+    """The centre and the standard deviations, in metres, of what covers a picture."""
+    cover, across = picture[..., 3], (np.arange(SIDE) + 0.5) * 4 / SIDE - 2
+    weights = cover.sum(axis=0), cover.sum(axis=1)
+    centre = [np.average(across, weights=each) for each in weights]
+    return centre, [
+        np.average((across - mean) ** 2, weights=each) ** 0.5 for mean, each in zip(centre, weights, strict=True)
+    ]
+
+
+def pool():
+    """Water 0.5 m deep, in a tank of 1.6 m each way whose floor is at 0."""
+    marked("volume", size=1.6, location=(0, 0, -0.3))
+    system = marked("system", name="pool", size=1.6, location=(0, 0, 0.8), settings={"model": "liquid"})
+    system.clarion.capacity, system.clarion.liquid.spacing = 2000, 0.1
+    return system
+
+
+def skin(system):
+    """A system's triangles, and their vertices' attributes in the world's axes."""
+    mesh = system.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
+    matrix, corners = np.array(system.matrix_world), np.reshape([each.vertex_index for each in mesh.loops], (-1, 3))
+    used, first, triangles = np.unique(corners.astype(int), return_index=True, return_inverse=True)
+    if not len(used):
+        return {"position": np.empty((0, 3))}
+    found = {name: attributes(mesh)[name][used] for name in ("position", "velocity", "particle_color")}
+    normals = np.array([each.vector for each in mesh.corner_normals])[first] @ np.linalg.inv(matrix[:3, :3])
+    return found | {
+        "position": found["position"] @ matrix[:3, :3].T + matrix[:3, 3],
+        "velocity": found["velocity"] @ matrix[:3, :3].T,
+        "normal": normals / np.linalg.norm(normals, axis=1, keepdims=True),
+        "triangles": triangles.reshape(-1, 3)[:, :: -1 if system.matrix_world.is_negative else 1],
+    }

@@ -47,7 +47,7 @@ def test_a_hidden_source_acts_and_gives_its_start_and_speed(scene, how):
     same(played(sparks, 37)[37], expected[37])
     sparks.clarion.frame_start = 2
     at(sparks, 37)
-    assert sparks.clarion.problem == "sparks: events join it to rockets, so it takes that one's Start Frame."
+    assert sparks.clarion.problem == "sparks: it is joined to rockets, so it takes that one's Start Frame."
 
 
 @pytest.mark.long

@@ -58,6 +58,20 @@ def test_each_role_model_and_shape_shows_its_settings(drawn, extension):
         assert drawn(obj).count("speed") == 1
 
 
+def test_a_liquid_its_whitewater_and_a_body_show_their_settings(drawn):
+    obj = marked("system", settings={"frame_start": 100, "model": "liquid"})
+    assert {"stickiness", "smoothing", "color_by", "clarion.add_whitewater"} <= set(drawn(obj))
+    obj.clarion.model = "whitewater"
+    assert {"source", "amount", "size"} <= set(drawn(obj)) and not {"gravity", "use_surface"} & set(drawn(obj))
+    assert obj.clarion.appearance.size == 0
+    obj.clarion.model = "fluid"
+    assert "surface_method" in drawn(obj) and obj.clarion.appearance.size > 0
+    obj.clarion.role = "collider"
+    assert drawn(obj).count("density") == 1 and "velocity" not in drawn(obj)
+    obj.clarion.collider.use_density = True
+    assert {"velocity", "angular_velocity", "center_of_mass"} <= set(drawn(obj))
+
+
 def test_every_setting_of_the_lists_and_subpanels_can_be_reached(drawn, extension):
     catalog, obj = extension.properties.catalog, marked("system", settings={"frame_start": 100})
     own = obj.clarion

@@ -4,32 +4,7 @@ from pathlib import Path
 import bpy
 import numpy as np
 import pytest
-from stage import added, keyed, marked, seen
-
-SIDE = 64  # pixels, for 4 m
-
-
-@pytest.fixture
-def render(scene, tmp_path):
-    """Renders frames with Cycles from above, under a white sky, as RGBA with row 0 at the least Y."""
-    bpy.ops.object.camera_add(location=(0, 0, 10))
-    scene.camera = bpy.context.object
-    scene.camera.data.type, scene.camera.data.ortho_scale = "ORTHO", 4
-    scene.world = bpy.data.worlds.new("sky")
-    scene.world.color = (1, 1, 1)
-    scene.view_settings.view_transform = "Standard"
-    scene.use_gravity, scene.cycles.samples, scene.cycles.use_denoising = False, 32, False
-    settings = scene.render
-    settings.engine, settings.film_transparent, settings.filepath = "CYCLES", True, str(tmp_path / "#")
-    settings.resolution_x = settings.resolution_y = SIDE
-
-    def frames(first, last):
-        scene.frame_start, scene.frame_end = first, last
-        bpy.ops.render.render(animation=True)
-        images = [bpy.data.images.load(str(tmp_path / f"{frame}.png")) for frame in range(first, last + 1)]
-        return [np.reshape(image.pixels, (SIDE, SIDE, 4)) for image in images]
-
-    return frames
+from stage import SIDE, added, blob, keyed, marked, seen
 
 
 def shot(velocity):
@@ -40,16 +15,6 @@ def shot(velocity):
     system = marked("system", rotation=(0, 0, 1))
     system.scale, system.clarion.appearance.size = (3, 1, 0.2), 0.5
     keyed(system, "location", {1: (0, 0, 0), 10: (0, 20, 0)})
-
-
-def blob(picture):
-    """The centre and the standard deviations, in metres, of what covers a picture."""
-    cover, across = picture[..., 3], (np.arange(SIDE) + 0.5) * 4 / SIDE - 2
-    weights = cover.sum(axis=0), cover.sum(axis=1)
-    centre = [np.average(across, weights=each) for each in weights]
-    return centre, [
-        np.average((across - mean) ** 2, weights=each) ** 0.5 for mean, each in zip(centre, weights, strict=True)
-    ]
 
 
 def test_cycles_shows_a_round_red_point_where_it_is_on_each_frame(render):
@@ -128,16 +93,19 @@ def test_a_render_uses_the_viewports_colliders(render):
     assert blob(render(9, 10)[-1])[0][0] == pytest.approx(-1, abs=0.02)
 
 
-def test_a_fluids_surface_is_one_skin_round_its_volume(scene):
+@pytest.mark.parametrize(("method", "faces_for_a_vertex"), [("mesh", 2), ("volume", 1)])
+def test_a_fluids_surface_is_one_skin_round_its_volume(scene, method, faces_for_a_vertex):
     marked("volume", size=0.6)
     system = marked("system", settings={"model": "fluid", "gravity": 0, "capacity": 300, "use_surface": True})
     system.scale, system.clarion.fluid.spacing = (3, 1, 0.5), 0.1
+    assert system.clarion.surface_method == "mesh"
+    system.clarion.surface_method = method
     scene.frame_set(1)
     mesh = system.evaluated_get(bpy.context.evaluated_depsgraph_get()).data
     corners = [system.matrix_world @ mesh.vertices[i].co for i in {i for face in mesh.polygons for i in face.vertices}]
     faces, (material,) = len(mesh.polygons), {mesh.materials[face.material_index].name for face in mesh.polygons}
     np.testing.assert_allclose(np.abs(corners).max(axis=0), 0.3, atol=0.05)
-    assert len(corners) - faces == 2 and material == "Clarion Water"  # Euler's formula, for a sphere of quads
+    assert len(corners) - faces / faces_for_a_vertex == 2 and material == "Clarion Liquid"  # Euler's formula
     system.clarion.use_surface = False
     assert len(seen(system)["position"]) == 216
 

@@ -1,0 +1,120 @@
+"""The operators that add a set-up to start from."""
+
+from __future__ import annotations
+
+from typing import Any, ClassVar
+
+import bpy
+import numpy as np
+from mathutils import Matrix, Vector
+
+from ..properties.references import HAS_GEOMETRY
+from ..reading.worlds import is_system
+
+_WATER = 0.7, 0.9, 1, 1
+_SPACINGS_ALONG_TANK = 80  # few enough to play on a CPU
+
+
+class _Adding(bpy.types.Operator):
+    bl_options: ClassVar = {"REGISTER", "UNDO"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return bool(context.mode == "OBJECT")
+
+
+class AddSystem(_Adding):
+    """Add a particle system at the cursor, with a fountain to start from"""
+
+    bl_idname, bl_label = "clarion.add_system", "Clarion Particles"
+
+    def execute(self, context: Any) -> set[str]:
+        bpy.ops.object.empty_add(type="SINGLE_ARROW")
+        context.object.name, emitter = "Emitter", context.object.clarion
+        emitter.role, emitter.shape, emitter.cone.speed = "emitter", "cone", 8
+        emitter.emitter.rate, emitter.emitter.speed_spread = 4000, 0.1
+        emitter.emitter.lifetime = 1.6  # about until a particle lands
+        system = _system(context, _box(context, "Particles", context.scene.cursor.location, (2, 2, 2)), "ballistic")
+        system.appearance.size = 0.07  # several pixels in a new file's viewport, which darkens each point's rim
+        return {"FINISHED"}
+
+
+class AddLiquid(_Adding):
+    """Add a tank at the cursor, with a block of water that breaks over a floating crate"""
+
+    bl_idname, bl_label = "clarion.add_liquid", "Clarion Liquid"
+
+    def execute(self, context: Any) -> set[str]:
+        floor = context.scene.cursor.location
+        _fill(_box(context, "Water", floor + Vector((-1.4, 0, 0.7)), (1.2, 2, 1.4)))
+        crate = _box(context, "Crate", floor + Vector((0.5, 0.2, 0.2)), (0.6, 0.6, 0.4)).clarion
+        crate.role, crate.collider.use_density, crate.collider.density = "collider", True, 300
+        crate.collider.bounce, crate.collider.friction = 0.2, 0.3
+        _tank(context, floor + Vector((0, 0, 1.25)), (4, 2, 2.5))
+        return {"FINISHED"}
+
+
+class QuickLiquid(_Adding):
+    """Turn the selected objects into liquid, in a tank that fits round them"""
+
+    bl_idname, bl_label = "clarion.quick_liquid", "Clarion Quick Liquid"
+
+    def execute(self, context: Any) -> set[str]:
+        chosen = [obj for obj in context.selected_objects if obj.type in HAS_GEOMETRY and not is_system(obj)]
+        corners = np.array([obj.matrix_world @ Vector(corner) for obj in chosen for corner in obj.bound_box])
+        if not chosen or not np.ptp(corners, axis=0).all():
+            self.report({"ERROR"}, "Select at least one closed mesh")
+            return {"CANCELLED"}
+        for obj in chosen:
+            _fill(obj)
+        sides = np.ptp(corners, axis=0)
+        margin = sides.max()
+        _tank(context, corners.min(axis=0) + sides / 2 - (0, 0, margin / 4), sides + margin)
+        return {"FINISHED"}
+
+
+class AddWhitewater(_Adding):
+    """Add a system for this liquid's spray, foam and bubbles"""
+
+    bl_idname, bl_label = "clarion.add_whitewater", "Add Whitewater"
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        cls.poll_message_set("The active object is no Liquid")
+        return super().poll(context) and is_system(context.object) and context.object.clarion.model == "liquid"
+
+    def execute(self, context: Any) -> set[str]:
+        liquid = context.object
+        obj = _box(context, "Whitewater", liquid.matrix_world.translation, (1, 1, 1))
+        obj.data.clear_geometry()
+        own = obj.clarion
+        own.role, own.model, own.whitewater.source = "system", "whitewater", liquid
+        own.frame_end, own.collection = liquid.clarion.frame_end, liquid.clarion.collection
+        return {"FINISHED"}
+
+
+def _box(context: Any, name: str, centre: Any, sides: Any) -> Any:
+    bpy.ops.mesh.primitive_cube_add(size=1, location=centre, rotation=(0, 0, 0), enter_editmode=False)
+    context.object.name = name
+    context.object.data.transform(Matrix.Diagonal((*sides, 1)))
+    return context.object
+
+
+def _system(context: Any, obj: Any, model: str) -> Any:
+    own, scene = obj.clarion, context.scene
+    own.role, own.model, own.frame_start, own.frame_end = "system", model, scene.frame_start, scene.frame_end
+    return own
+
+
+def _fill(obj: Any) -> None:
+    obj.clarion.role, obj.clarion.volume.color = "volume", _WATER
+    obj.display_type, obj.hide_render = "WIRE", True
+
+
+def _tank(context: Any, centre: Any, sides: Any) -> None:
+    own = _system(context, _box(context, "Liquid", centre, sides), "liquid")
+    own.liquid.spacing = max(sides) / _SPACINGS_ALONG_TANK
+    own.capacity = int(np.prod(sides) / own.liquid.spacing**3 / 2)
+
+
+CLASSES = [AddSystem, AddLiquid, QuickLiquid, AddWhitewater]
