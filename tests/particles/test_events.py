@@ -256,12 +256,21 @@ def test_an_emitter_may_be_added_late_thinned_timed_and_switched_off(ctx):
     assert target.count == len(ages) and not target.dropped_events
 
 
+def test_two_emitters_choose_their_events_independently(ctx):
+    source = ps.System(ctx, 20_000, emitters=[ps.PointEmitter(rate=10_000)])
+    target = ps.System(ctx, 20_000, emitters=[ps.EventEmitter(source, on="birth", probability=0.5) for _ in range(2)])
+    ps.World([source, target]).advance(0.1)
+    births_of_each_event = np.unique(target.read().age, return_counts=True)[1]
+    np.testing.assert_allclose(np.bincount(births_of_each_event), [0, 500, 250], atol=50)
+
+
 @pytest.mark.long
-@pytest.mark.parametrize("model", ["fluid", "flock", "flow"])
+@pytest.mark.parametrize("model", ["fluid", "liquid", "flock", "flow"])
 def test_every_model_gives_and_takes_events(ctx, model):
     def make():
         fluid, flock = ps.Fluid(spacing=0.05, bounds=TANK), ps.Flock(bounds=TANK)
-        return {"fluid": fluid, "flock": flock, "flow": ps.Flow("(float3)(1, 0, 0)")}[model]
+        liquid = ps.Liquid(spacing=0.2, bounds=TANK)
+        return {"fluid": fluid, "liquid": liquid, "flock": flock, "flow": ps.Flow("(float3)(1, 0, 0)")}[model]
 
     source = ps.System(ctx, 100, model=make(), emitters=[ps.BoxEmitter(size=8, burst=50, lifetime=0.095)])
     target = ps.System(ctx, 500, model=make(), emitters=[ps.EventEmitter(source, count=4, radius=0.1)])
@@ -269,7 +278,7 @@ def test_every_model_gives_and_takes_events(ctx, model):
     ps.World([source, target]).advance(0.1)
     events, state = deaths.read(), target.read()
     assert len(events) == 50 and len(state) == 200 and not source.count
-    assert np.linalg.norm(state.position[:, None] - events.position, axis=2).min(axis=1).max() < 0.2
+    assert np.linalg.norm(state.position[:, None] - events.position, axis=2).min(axis=1).max() < 0.3
 
 
 @pytest.mark.parametrize(

@@ -108,3 +108,14 @@ def test_new_bounds_wait_for_a_reset(ctx):
     system.reset()
     system.advance(1)
     assert system.read().position[:, 0].max() > 0.7
+
+
+@pytest.mark.long
+def test_liquid_that_lands_on_a_collider_raises_collisions_at_its_speed(ctx):
+    system = pool(ctx, size=(0.4, 0.2, 0.6), colliders=[ps.PlaneCollider(position=(0, 0, 0.05))])
+    system.emitters = [ps.BoxEmitter(position=(0.2, 0.1, 0.43), size=0.12, fill=True)]
+    reader = system.listen("collision", min_speed=1)
+    system.advance(0.4)
+    first = reader.read()
+    assert len(first) >= 36 and (abs(first.position[:, 2] - 0.05) < 0.005).all()
+    np.testing.assert_allclose(first.speed[:36], np.sqrt(2 * G * 0.32), rtol=0.12)

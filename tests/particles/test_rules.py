@@ -13,6 +13,7 @@ MODELS = {
     "ballistic": ps.Ballistic,
     "flow": lambda: ps.Flow("(float3)(1, 0, 0)"),
     "fluid": lambda: ps.Fluid(spacing=0.05, bounds=TANK),
+    "liquid": lambda: ps.Liquid(spacing=0.1, bounds=TANK),
     "flock": lambda: ps.Flock(bounds=TANK),
 }
 EVERY_MODEL = [pytest.param(name, marks=[] if name == "ballistic" else pytest.mark.long) for name in MODELS]

@@ -100,7 +100,9 @@ class EventEmitter(Listener, Emitter, Linked, kind="event"):
         limit = self.max_events or min(max(filling, _FEWEST_WAITING), _MOST_WAITING)
         queue = target._run.events.queue_of(self)
         queue.follow(source._run, target.time)
-        return Feed(self.on, weakref.ref(self), queue, limit)
+        return Feed(
+            self.on, weakref.ref(self), queue, limit, hash((target.seed, target.capacity, target.emitters.index(self)))
+        )
 
     def _feeds_from(self, source: System) -> list[Feed]:
         if self.source is not source:

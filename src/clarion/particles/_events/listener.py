@@ -28,6 +28,7 @@ class Feed(NamedTuple):
     listener: weakref.ref[Listener]  # a source must not keep alive a reader that its user has dropped
     queue: EventQueue
     limit: int  # the most events that may wait in it
+    seed: int = 0  # chooses the events that a `probability` keeps
 
 
 class Listener(Component):

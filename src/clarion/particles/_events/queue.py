@@ -100,7 +100,7 @@ class EventQueue:
             self._load(self.size, records, step_ends + shift, self.dropped)
             self._ahead, self._latest = ahead, max(self._latest + shift, 0)
 
-    def append(self, staging: Staging, listener: Listener, limit: int, source: Run) -> None:
+    def append(self, staging: Staging, listener: Listener, limit: int, seed: int, source: Run) -> None:
         """Takes the staged events that the listener wants."""
         end, (start, stop) = source.time + (self._ahead or 0.0), listener._hours()
         slots = source.storage.high_water * staging.places
@@ -112,7 +112,7 @@ class EventQueue:
             self._resize(min(max(self._most, 2 * self.size), max(limit, self._most)))
         self._latest = max(round(end * TICKS), self._latest)
         mark_words, items = -(-slots // 32), -(-slots // staging.slots_each)
-        key = hash((source.seed, source.time, listener.probability)) % (2**32 - 5)
+        key = hash((source.seed, source.time, seed)) % (2**32 - 5)
         staged = (
             staging.marks, mark_words, staging.slots_each, staging.staged, self.words, listener.spacing * is_path,
             listener.min_speed, listener.probability, end - start, end - stop,

@@ -87,9 +87,9 @@ class EventTraffic:
 
     def deliver(self, source: Run) -> None:
         """Hands what has been staged to the listeners."""
-        for on, reference, queue, limit in self.feeds:
+        for on, reference, queue, limit, seed in self.feeds:
             if (staging := self._stagings.get(on)) and (listener := reference()):
-                queue.append(staging, listener, limit, source)
+                queue.append(staging, listener, limit, seed, source)
         for staging in self._stagings.values():
             staging.marks.fill(0)
 

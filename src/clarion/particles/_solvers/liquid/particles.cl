@@ -81,6 +81,7 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
     Substep part = whole_step(&system);
     float room = 0;  // how far it may go without meeting a collider
     bool lives = true;
+    Impact impact = no_impact();
 
     if (is_waiting(&system, tag, part)) {  // it goes to its birthplace, and flies freely from there
         float since = fmax(age[slot], 1e-3f * part.dt);
@@ -112,9 +113,17 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         motion.w = store_affine(affine, slot, found.affine);
         if (!is_drop) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
         if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
+#ifdef HAS_IMPACTS
+        if (room < grid.cell) {  // the grid slows a particle from one cell before a wall
+            Walls nearby;
+            clear_walls(&nearby);
+            WallSearch search = {&nearby, position, grid.cell, 0, true, ALL_COLLIDERS};
+            find_walls(&system, &search);
+            note_arrival(&system, &nearby, position, motion.xyz, grid.cell, part, &impact);
+        }
+#endif
     }
 
-    Impact impact = no_impact();
     float3 travel = velocity * part.dt + shift;
     float3 low = vload3(0, liquid->low), high = vload3(0, liquid->high), margin = TANK_MARGIN * liquid->spacing;
     if (!COLLIDER_COUNT || dot(travel, travel) < room * room) {

@@ -100,6 +100,23 @@ INLINE bool drift(const System *system, float3 *position, float3 *velocity, Subs
     return lives;
 }
 
+// A wall's pressure stops a particle before it touches, so its contact is when it comes within `near` of one.
+INLINE void note_arrival(const System *system, const Walls *walls, float3 position, float3 velocity, float near,
+                         Substep part, Impact *impact) {
+#ifdef HAS_IMPACTS
+    for (int k = 0; k < walls->count + (walls->drain_gap < near); k++) {
+        Wall wall = k < walls->count ? walls->at[k] : walls->drain;
+        float speed = dot(wall.velocity - velocity, wall.away);
+        bool arrives = wall.gap < near && wall.gap + speed * part.dt >= near;
+        if (!arrives || wall.collider < 0 || speed <= impact->speed) continue;
+        Impact harder = {position - wall.away * (0.99f * wall.gap), wall.away,
+                         velocity + wall.away * ((1 + wall.bounce) * speed), speed,
+                         system->params->uniforms.dt * (1 - part.from), wall.collider};
+        *impact = harder;
+    }
+#endif
+}
+
 // Keeps a particle within a box, and takes away its speed into the walls.
 // An infinite speed becomes NaN rather than zero, so that it is still noticed.
 INLINE void confine(float3 *position, float3 *velocity, float3 low, float3 high) {

@@ -128,7 +128,7 @@ kernel void move_fluid(SYSTEM_PARAMETERS, SORTED_PARAMETERS, float4 timing, uint
         Walls walls;
         float slopes[MOST_WALLS];
         list_walls(&system, &walls, position, part.from, true);
-        note_arrival(&system, &walls, position, velocity, part, &impact);
+        note_arrival(&system, &walls, position, velocity, ARRIVAL_DISTANCE * fluid->spacing, part, &impact);
         Cover cover;
         if (walls.count) cover = walls_cover(&walls, 2 * per_support, slopes);
         if (motion.w > 0) {

@@ -101,24 +101,6 @@ static float3 apply_wall_contacts(const Walls *walls, const float *slopes, float
     return velocity;
 }
 
-// A wall's pressure stops a particle before it touches, so its contact is when it comes within the arrival distance.
-INLINE void note_arrival(const System *system, const Walls *walls, float3 position, float3 velocity, Substep part,
-                         Impact *impact) {
-#ifdef HAS_IMPACTS
-    float near = ARRIVAL_DISTANCE * system->params->model.spacing;
-    for (int k = 0; k < walls->count + (walls->drain_gap < near); k++) {
-        Wall wall = k < walls->count ? walls->at[k] : walls->drain;
-        float speed = dot(wall.velocity - velocity, wall.away);
-        bool arrives = wall.gap < near && wall.gap + speed * part.dt >= near;
-        if (!arrives || wall.collider < 0 || speed <= impact->speed) continue;
-        Impact harder = {position - wall.away * (0.99f * wall.gap), wall.away,
-                         velocity + wall.away * ((1 + wall.bounce) * speed), speed,
-                         system->params->uniforms.dt * (1 - part.from), wall.collider};
-        *impact = harder;
-    }
-#endif
-}
-
 // A drain is a collider that kills. A wall keeps particles from reaching a drain that is flush with it, so contact
 // with the wall there is enough.
 INLINE bool is_drained(const Walls *walls, float3 position, constant Fluid *fluid) {
