@@ -1,26 +1,25 @@
-"""One run of a system from time zero. It packs the records' current settings, and launches the kernels."""
+"""One run of a system from time zero. It takes the steps, and launches the kernels."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from functools import lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
 from clarion.particles._bodies.bodies import Bodies
-from clarion.particles._codegen.module import EngineModule, layouts
+from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.uploads import Uploads
 from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
+from clarion.particles._core.parameter_buffer import ParameterBuffer
 from clarion.particles._core.recipes import Recipes
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.solver import Solver, Step
 from clarion.particles._core.system_programs import SystemPrograms
-from clarion.particles._core.uniforms import CLOCK, STEP
-from clarion.particles._emitters.emitters import SPAWNING_LAYOUT, Emitter
+from clarion.particles._emitters.emitters import Emitter
 from clarion.particles._emitters.requests import Requests
 from clarion.particles._emitters.schedule import Clock, Schedule, SpawnBatch
 from clarion.particles._events.listener import Feed
@@ -28,7 +27,7 @@ from clarion.particles._events.traffic import EventTraffic
 from clarion.particles._output.visitor import Visitor
 from clarion.particles._rules.rule import AnyRule, Pass
 from clarion.particles._storage import adding
-from clarion.particles._storage.storage import NO_ID, WHITE, LaterBirths, Storage
+from clarion.particles._storage.storage import NO_ID, LaterBirths, Storage
 from clarion.particles._storage.tiling import over_exactly
 from clarion.particles._user_code.record import UserCode
 from clarion.particles.checkpoint import Tree, require, take
@@ -39,18 +38,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch
 
 _MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
-_PARAMETER_BYTES = 65536  # the constant memory that every device has
-_LARGEST_PRIME = 2**32 - 5  # of those that a uint holds
 _NO_EVENTS: frozenset[str] = frozenset()
-_STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
-
-
-class _Shown(NamedTuple):
-    """All that can change of the parameters that a visit reads. The clock follows from the time."""
-
-    time: float
-    shared: dict[str, Any]  # the lifetime and the colour, where they are not stored
-    settings: list[bytes]  # of the appearance and the model
 
 
 class Run:
@@ -72,10 +60,8 @@ class Run:
         self.bodies = Bodies(storage.context, self.kinematics)
         self.trails: History | None = None
         self._schedules: dict[Emitter, Schedule] = {}
-        self._parameters = storage.context.empty(_PARAMETER_BYTES, "u1")
-        self._written = b""
-        self._written_shown: _Shown | None = None
         self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
+        self._parameters = ParameterBuffer(storage.context, self._model_module)
         self._has_user_module = not isinstance(self._model_module, EngineModule | None)
         self._checked_revision = revision(setup.model)
         self.uploads = Uploads(storage.context, storage.capacity, storage.whole_capacity, storage.stripes)
@@ -150,7 +136,7 @@ class Run:
                 setup.model.check()
                 self._checked_revision = revision(setup.model)
         if self._has_user_module:
-            self._shown()  # checks the solver's uniforms
+            self._parameters.shown(self)  # checks the solver's uniforms
             self._common_arguments()  # and its buffers
         for record in self._recipes.with_checked_buffers:
             record._buffers(self.uploads)
@@ -209,7 +195,7 @@ class Run:
     def finish_bodies(self, step: Step) -> None:
         """Waits for the rigid bodies' motion in this step, and gives it to the kernels that are queued from now on."""
         self.bodies.finish()
-        self._write_parameters(step.dt, step._batches, 0, filling=False)
+        self._parameters.write_for_step(self, step.dt, step._batches, 0, filling=False)
 
     def launch_step(self, births: int, later: LaterBirths | None, dt: float, visitor: Visitor | None) -> None:
         if dt and self.time == dt:
@@ -222,9 +208,8 @@ class Run:
     def visit(self, visitor: Visitor, samples: int | None = None) -> None:
         """Runs the visitor over every tile in use. With `samples`, it visits only that many spaced batches."""
         built = self.programs.get("visit" if samples is None else "sample", visitor)
-        kernel, shown = built.program.visit_particles, self._shown()
-        if shown != self._written_shown:  # otherwise the last launch's parameters will do
-            self._write([*self._packed_uniforms(0.0, 0, 0, filling=False), *shown.settings], shown)
+        kernel = built.program.visit_particles
+        self._parameters.write_for_visit(self)
         launch = self._over_tiles(kernel) if samples is None else over_exactly(kernel, samples)
         launch(*self._common_arguments(), **visitor.arguments)
 
@@ -242,7 +227,7 @@ class Run:
         ids = adding.add(self.storage, rows)
         if "births" in self._recipes.needs:
             self._follow()
-            self._write_parameters(0.0, [], 0, filling=False)
+            self._parameters.write_for_step(self, 0.0, [], 0, filling=False)
             kernel = self.programs.get("adding").program.finish_adding
             over_exactly(kernel, len(ids))(*self.arguments(), ids, self.storage.indices())
             self.events.deliver(self)
@@ -337,7 +322,7 @@ class Run:
 
     def _solve(self, step: Step, reborn: int) -> None:
         self.solver._plan(step)
-        self._write_parameters(step.dt, step._batches, reborn, filling=not step.dt)
+        self._parameters.write_for_step(self, step.dt, step._batches, reborn, filling=not step.dt)
         if self._passes and step.dt:
             for rule in self.setup.rules:
                 if own_pass := self._passes[rule]:
@@ -349,64 +334,15 @@ class Run:
             self.events.deliver(self)
         self.uploads.drop_unused()
 
-    def _write_parameters(self, dt: float, batches: list[SpawnBatch], reborn: int, *, filling: bool) -> None:
-        """Packs the struct `Parameters` in the order of recipes.py, and then the emitters."""
-        setup, kinematics, shown = self.setup, self.kinematics, self._shown()
-        births = sum([batch.births for batch in batches])
-        parts = [*self._packed_uniforms(dt, births, reborn, filling=filling), *shown.settings]
-        if setup.colliders or setup.model._senses_colliders:
-            parts += kinematics.packed_colliders(setup.colliders)
-        for record in *setup.forces, *setup.rules:
-            parts.append(record._packed())
-        if self.events.is_active:
-            parts += self.events.packed()
-        pool_end = 0
-        for emitter, batch, table_start in zip(setup.emitters, batches, kinematics.tables.starts, strict=False):
-            pool_end += emitter.pool
-            spawning = SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start)
-            parts += emitter._packed(), kinematics.packed_motion(emitter), spawning
-        self._write(parts, shown)
-
     def _add_inherited_velocity(self) -> None:
         """Gives the pools the velocity that their emitters have in the first step."""
         if self.setup.model.takes_forces and any(self.kinematics.inherits_velocity(each) for each, _ in self.pools):
             kernel = self.programs.get("pool_velocity").program.add_inherited_velocity
             over_exactly(kernel, self.storage.high_water)(*self.arguments())
 
-    def _packed_uniforms(self, dt: float, births: int, reborn: int, *, filling: bool) -> tuple[bytes, bytes]:
-        """Packs the two structs of uniforms.py."""
-        storage = self.storage
-        lifetime, color = storage.shared["lifetime"], storage.shared["color"]
-        uniforms = _STEP_LAYOUT.pack_in_order(
-            dt, dt and 1 / dt, self.time, self.seed, hash(self.time) % _LARGEST_PRIME, births, filling,
-            storage.pool_end, storage.tiles, *self.kinematics.fractions, math.inf if lifetime is None else lifetime,
-            *_channels(color), *storage.stripes,
-        )  # fmt: skip
-        return uniforms, _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
-
-    def _shown(self) -> _Shown:
-        setup, module = self.setup, self._model_module
-        parts = [setup.appearance._packed(), setup.model._packed()]
-        if module is not None and module.uniforms:
-            layout, values = layouts(module)[1], self.solver.uniforms()
-            owner = f"{type(self.solver).__name__}.uniforms"
-            parts.append(layout.checked_pack(owner, values) if self._has_user_module else layout.pack(values))
-        return _Shown(self.time, self.storage.shared.copy(), parts)
-
-    def _write(self, parts: list[bytes], shown: _Shown) -> None:
-        parameters = b"".join(parts)
-        if len(parameters) > _PARAMETER_BYTES:
-            raise ArgumentError(
-                f"a system's settings take {len(parameters):,} bytes; the limit is {_PARAMETER_BYTES:,}"
-            )
-        if parameters != self._written:
-            self._parameters.write_bytes_async(parameters)
-            self._written = parameters
-        self._written_shown = shown
-
     def _common_arguments(self) -> tuple[Buffer | None, ...]:
         storage, module = self.storage, self._model_module
-        shared = self._parameters, self.kinematics.tables.buffer, storage.free_counts, storage.allocated
+        shared = self._parameters.buffer, self.kinematics.tables.buffer, storage.free_counts, storage.allocated
         if module is None or not module.buffers:
             return *storage.arrays.values(), *shared, *self.setup.model._buffers(self.uploads)
         buffers = self.solver.buffers()
@@ -417,8 +353,3 @@ class Run:
     def _over_tiles(self, kernel: Kernel) -> Launch:
         group = self.storage.tiling.group
         return kernel.over(self.storage.tiles_in_use * group, group=group)
-
-
-@lru_cache(64)
-def _channels(color: int | None) -> tuple[float, ...]:
-    return tuple(byte / 255 for byte in (WHITE if color is None else color).to_bytes(4, "little"))
