@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from clarion import particles
+from clarion import geometry, particles, render
 from clarion.errors import ArgumentError, DeviceError
 from clarion.fields.meshing import mesher
 from clarion.fields.meshing.cases import triangle_table
@@ -154,6 +154,16 @@ def test_lone_drops_are_kept_wherever_they_lie_and_nothing_grows_between_them(su
     assert euler(pool) == 4
 
 
+def test_chance_gaps_are_filled_and_a_large_bubble_is_kept(surface):
+    points = block(30, 20, 20)
+    gaps = np.linalg.norm(points[:, None] - [(5, 10, 10), (0, 0, 9), (19, 10, 10)], axis=2) < (1.5, 1.5, 5)
+    mesh = surface(points[~gaps.any(axis=1)], ((0, 0, 0), (30, 20, 20)))
+    free = abs(mesh.vertex_normals).max(axis=1) < 0.7
+    assert (
+        euler(mesh) == 4 and abs(np.linalg.norm(mesh.vertices[free] / SPACING - (19, 10, 10), axis=1) - 5).max() < 0.5
+    )
+
+
 def test_a_moving_body_keeps_its_shape_as_it_crosses_the_lattice(surface):
     points, measures = ball(7, jitter=0.4), []
     for shift in np.outer(np.linspace(0, 6, 9), (1, 0.37, -0.61)):
@@ -199,6 +209,18 @@ def test_hard_cases_still_close(surface, settings):
     assert (narrow.bounds[0] >= 0).all() and (narrow.bounds[1] <= np.float32(SPACING * np.array([15, 0.7, 20]))).all()
 
 
+@pytest.mark.long
+@pytest.mark.parametrize(("model", "tolerance"), [(particles.Liquid, 0.03), (particles.Fluid, 0.06)])
+def test_a_breaking_dam_keeps_its_volume(ctx, model, tolerance):
+    water = particles.BoxEmitter(size=(0.3, 0.3, 0.4), position=(0.15, 0.15, 0.2), fill=True)
+    tank = model(spacing=SPACING, bounds=((0, 0, 0), (0.9, 0.3, 0.8)))
+    dam = particles.System(ctx, 4500, model=tank, emitters=[water], forces=[particles.Gravity()])
+    for _ in range(8):
+        dam.advance(0.15)
+        mesh = dam.surface()
+        assert is_closed_manifold(mesh.triangles) and volume(mesh) == pytest.approx(dam.count, rel=tolerance)
+
+
 def test_no_liquid_has_no_surface(surface, system):
     assert surface([(1, 2, 3)], resolution=0.25) is None
     system.remove(system.read().id)
@@ -233,3 +255,15 @@ def test_refusals(ctx, surface, system, monkeypatch):
     with pytest.raises(DeviceError, match="try a resolution of") as refusal:
         surface(block(25, 25, 25))
     assert surface(block(25, 25, 25), resolution=float(str(refusal.value).split()[-1]))
+
+
+@pytest.mark.long
+def test_the_ray_tracer_shades_by_given_normals(ctx):
+    def brightness(normal):
+        mesh = geometry.Mesh([(-9, -9, 0), (9, -9, 0), (0, 9, 0)], [(0, 1, 2)], normals=[normal] * 3)
+        tracer = render.RayTracer(ctx, (16, 16), light=render.Light(elevation=25), camera=camera)
+        tracer.draw(render.MeshSolid(mesh, material="matte"), samples=4)
+        return tracer.read()[..., :3].mean()
+
+    camera = render.Camera(position=(0, -0.1, 2), target=(0, 0, 0))
+    assert np.ptp([brightness((x, y, 2)) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]) > 15

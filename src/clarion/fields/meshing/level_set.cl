@@ -38,7 +38,7 @@ kernel void find_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, glo
 
 // Replaces the level by that of a wider blur, of `width` units in all, where that shows a similar, deep surface.
 kernel void smooth_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, global const float8 *blurred, float unit,
-                          float width, global float8 *levels) {
+                          float width, float2 tolerance, global float8 *levels) {
     Lattice lattice = THE_LATTICE;
     int3 node = row_start(tile_corners, own_row());
     if (!row_is_in_tank(&lattice, node)) return;
@@ -46,13 +46,16 @@ kernel void smooth_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, g
     Derivatives wide = derivatives_at(&lattice, blurred, node, per_voxel);
     float8 steepness = SQRT_2_PI * sqrt(slope_squared(&wide));  // 1 at a deep liquid's surface, and low at a sheet's
     float8 share = smoothstep(0.4f, 0.65f, steepness);
+    // Chance gaps between particles would flicker as bubbles, so those deep in the liquid are filled.
+    float8 level = max(levels[own_row()], smoothstep(0.6f, 0.9f, wide.value) * wide.value);
+    levels[own_row()] = level;
     if (!any(share > 0.0f)) return;
     // Blurring moves a surface by its curvature, and thins a sheet. These terms undo both, which keeps the volume.
     float8 across = second_along_gradient(&lattice, blurred, node, per_voxel, &wide);
     float8 excess = (wide.value - 0.5f - SHEET_SHARPENING * across) / (1 + SHEET_SHARPENING);
     excess -= (0.25f + 0.25f / clamp(steepness, 0.4f, 1.0f)) * (laplacian(&wide) - across);
-    float8 level = levels[own_row()], smooth = 0.5f + excess * (width / BLUR);
+    float8 smooth = 0.5f + excess * (width / BLUR);
     // A large change would remove a drop or close a gap.
-    share *= 1.0f - smoothstep(0.2f, 0.4f, fabs(clamp(smooth, 0.1f, 0.9f) - clamp(level, 0.1f, 0.9f)));
+    share *= 1.0f - smoothstep(tolerance.x, tolerance.y, fabs(clamp(smooth, 0.1f, 0.9f) - clamp(level, 0.1f, 0.9f)));
     levels[own_row()] = mix(level, smooth, share);
 }

@@ -25,10 +25,12 @@ if TYPE_CHECKING:
 _BLUR = 0.9  # the standard deviation of the Gaussian round a particle
 _LEAST_MARGIN = 2.6  # of tiles round a particle
 _REACH = 1.8  # how far a vertex looks for particles
+# Each stage's widest blur, and the changes of level between which it fades out. The second only polishes calm parts.
+_SMOOTHING_STAGES = (2.1, (0.2, 0.4)), (math.inf, (0.03, 0.15))
 
 _PARTICLE_SUM = 2**16  # what a particle adds to its nodes in all
 _SPLINE_VARIANCE = 0.25  # in square voxels
-_WIDEST_BLUR = 3.0  # voxels, of which one pass can reach nearly three times as far
+_WIDEST_BLUR = 3.3  # voxels; one pass reaches 8
 _TILE_ROWS = TILE_SIDE**2
 _TILE_BYTES = 3 * 4 * TILE_SIDE**3 + 13 * _TILE_ROWS
 _MOST_TILES = 2**22  # so that 32 bits can number the nodes
@@ -59,7 +61,7 @@ class Mesher:
             return None
         voxel = spacing / settings.resolution
         unit = max(spacing, voxel)
-        margin = max(_LEAST_MARGIN * unit, 1.5 * settings.smoothing * spacing)
+        margin = max(_LEAST_MARGIN * unit, 1.2 * settings.smoothing * spacing)
         lattice = Lattice.around(extent, None if tank is None else np.array(tank), voxel, margin)
         if (excess := lattice.tile_count / min(_MOST_SPANNED_TILES, self._context.device.max_allocation // 8)) > 1:
             sides = " by ".join(f"{side:.3g}" for side in extent[1] - extent[0])
@@ -106,12 +108,16 @@ class Mesher:
         tiles.blur(first, second, widths, spacing**3 / (voxel.prod() * _PARTICLE_SUM), logarithms=levels)
         fractions, spare, levels = second, levels, first
         tiles.run("find_levels", fractions, spare, unit, levels)
-        if smoothing:
-            passes = math.ceil((smoothing / voxel.min() / _WIDEST_BLUR) ** 2 - 0.2) or 1
-            for _ in range(passes):
-                tiles.blur(fractions, spare, smoothing / voxel / math.sqrt(passes))
-                fractions, spare = spare, fractions
-            tiles.run("smooth_levels", fractions, unit, math.hypot(_BLUR, smoothing / unit), levels)
+        blurred = 0.0
+        for widest, tolerance in _SMOOTHING_STAGES:
+            width = min(smoothing, widest * unit)
+            if further := math.sqrt(width**2 - blurred**2):
+                passes = math.ceil((further / voxel.min() / _WIDEST_BLUR) ** 2)
+                for _ in range(passes):
+                    tiles.blur(fractions, spare, further / math.sqrt(passes) / voxel)
+                    fractions, spare = spare, fractions
+                tiles.run("smooth_levels", fractions, unit, math.hypot(_BLUR, width / unit), tolerance, levels)
+            blurred = width
         return levels
 
     def _extract(self, tiles: _Tiles, levels: Buffer, surface: float) -> DeviceMesh | None:
