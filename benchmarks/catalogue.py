@@ -16,6 +16,7 @@ BENCHMARKS = {
     "fluid": Benchmark("Simulation"),
     "dam_break": Benchmark("Simulation"),
     "kleefsman": Benchmark("Simulation"),
+    "viscosity": Benchmark("Simulation"),
     "sloshing": Benchmark("Simulation"),
     "whitewater": Benchmark("Simulation"),
     "floating": Benchmark("Simulation"),

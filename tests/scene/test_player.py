@@ -32,13 +32,13 @@ def lit_share(picture):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.long] * (name in ("ducks", "splash")))
+        pytest.param(name, marks=[pytest.mark.long] * (name in ("ducks", "honey", "splash")))
         for name in builtin_scenes()
         if name not in ("raytracing", *PROGRAMMED)
     ],
 )
 def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
-    if name in ("dam-break", "ducks", "hose", "splash", "wave-tank"):  # they are slow, and tanks fill the picture
+    if name in ("dam-break", "ducks", "honey", "hose", "splash", "wave-tank"):  # slow, and they fill the picture
         player = Player(ctx, Scene(name), size=(96, 54), particles=2000, fps=10)
         first, *_, last = player.frames(4)
         assert np.abs(last.astype(int) - first).max() > 30 and player.systems[0].count > 0

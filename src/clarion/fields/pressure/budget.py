@@ -42,7 +42,7 @@ class Report(NamedTuple):
 
 class IterationBudget:
     def __init__(self, most: int | None = None) -> None:
-        self._most = most or MOST
+        self.most = most or MOST
         self.latest = Report(0, 0.0, 0.0)
         self.has_failed = False
         self._needs = deque[int](maxlen=_MEMORY)
@@ -68,7 +68,7 @@ class IterationBudget:
         if not self._needs:
             return _FIRST
         need = max(self._needs)
-        return min(max(need + 1 + need // 8, _LEAST), self._most)
+        return min(max(need + 1 + need // 8, _LEAST), self.most)
 
     def expect(self, report: ReadEvent) -> None:
         self._pending.append(report)
@@ -90,7 +90,7 @@ class IterationBudget:
 
     def _note(self, report: Report) -> None:
         self.latest = report
-        self.has_failed |= report.has_failed(self._most)
+        self.has_failed |= report.has_failed(self.most)
 
 
 def _resolved(report: ReadEvent | Report) -> Report:

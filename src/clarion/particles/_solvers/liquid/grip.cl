@@ -35,10 +35,10 @@ static inline float4 grip_at(const Grip *grip, size_t face) { return grip->grips
 // Each link to a face beyond a wall ends at the wall (Gibou et al. 2002), so a wall need not lie on the grid.
 // Liquid that only comes near a wall must not be held. It touches if it fills the face, or if it weighs on the far one.
 static float wall_drag(const Grid *grid, const Grip *grip, int axis, int3 cell, global const float *fraction,
-                       global const float *weight, bool is_filled) {
+                       global const float *weight, bool is_filled, float diffusion) {
     int index = cell_index(grid, cell), along = stride_along(grid, axis);
     size_t face = axis * grid->cells + index;
-    float gap = face_gap(grid, grip, axis, cell), drag = 0;
+    float gap = face_gap(grid, grip, axis, cell), drag = 0, squeeze = 0;
     float4 own = grip_at(grip, face);
     if (gap <= 0) return grip->dt * own.x / (NEAREST_WALL + own.y);
     for (int k = 0; k < 6; k++) {
@@ -49,6 +49,11 @@ static float wall_drag(const Grid *grid, const Grip *grip, int axis, int3 cell, 
         if (across == axis) {
             if (share == 0 || !is_liquid(fraction[min(index, index + step)])) continue;
             if (beyond > 0) reach = 1;
+            // Liquid is squeezed against a wall that it faces squarely, whether or not it slips.
+            if (abs(ROTATED(as_char4(grip->walls[face + step]), axis).x) >= 126) {
+                squeeze += 2 / reach;
+                continue;
+            }
         } else if (share == 0) {  // a thin wall may pass between them
             global const float *between = grip->open + across * grid->cells + max(index, index + step);
             share = 0.5f * ((between[0] == 0) + (between[-along] == 0));
@@ -57,7 +62,7 @@ static float wall_drag(const Grid *grid, const Grip *grip, int axis, int3 cell, 
         }
         drag += share / (reach + own.y);
     }
-    return grip->dt * own.x * drag;
+    return grip->dt * own.x * drag + diffusion * squeeze;
 }
 
 // For a liquid whose own viscosity is negligible. `changes` is what the step has added to each face's velocity.
@@ -72,7 +77,7 @@ kernel void grip_walls(float8 layout, global const uint *active, GRIP_PARAMETERS
         for (int axis = 0; axis < 3; axis++) {
             size_t face = axis * grid.cells + index;
             if (open[face] == 0 || fraction[index] + fraction[index - stride_along(&grid, axis)] == 0) continue;
-            float drag = wall_drag(&grid, &grip, axis, cell, fraction, 0, true);
+            float drag = wall_drag(&grid, &grip, axis, cell, fraction, 0, true, 0);
             float change = (wall_velocity[face] - velocity[face]) * drag / (1 + drag);
             velocity[face] += change, changes[face] += change;
         }

@@ -9,7 +9,7 @@ from clarion.particles._core.diagnosis import warn
 from clarion.particles._emitters.emitters import HoseEmitter
 from clarion.particles._solvers.liquid.grip import WallGrips
 from clarion.particles._solvers.liquid.tension import SurfaceTension, has_surface_tension
-from clarion.particles._solvers.liquid.viscosity.solver import MOST_ITERATIONS, Viscosity, diffusion_rate
+from clarion.particles._solvers.liquid.viscosity.solver import Viscosity, diffusion_rate
 
 if TYPE_CHECKING:
     from clarion import Context
@@ -19,13 +19,19 @@ if TYPE_CHECKING:
     from clarion.particles._solvers.liquid.fields import LiquidFields
     from clarion.particles._solvers.liquid.model import Liquid
 
+_MOST_ITERATIONS = 3000  # of a viscous solve
+
+
+def is_viscous(model: Liquid, spacing: float) -> bool:
+    return diffusion_rate(model.viscosity / model.density, 2 * spacing) > 0
+
 
 class Material:
     """Each part is built and kept only while it is not negligible."""
 
     def __init__(self, ctx: Context, fields: LiquidFields) -> None:
         self._context, self._fields = ctx, fields
-        self.grips, self.budget = WallGrips(ctx, fields), IterationBudget(MOST_ITERATIONS)
+        self.grips, self.budget = WallGrips(ctx, fields), IterationBudget(_MOST_ITERATIONS)
         self.viscosity: Viscosity | None = None
         self.tension: SurfaceTension | None = None
         self._rate, self._has_warned = 0.0, False
@@ -33,17 +39,16 @@ class Material:
     @staticmethod
     def bytes_per_cell(model: Liquid, spacing: float) -> int:
         """What it would take at this spacing. Surface tension counts always, as gravity may be turned off."""
-        is_viscous = diffusion_rate(model.viscosity / model.density, 2 * spacing) > 0
-        return is_viscous * Viscosity.bytes_per_cell + SurfaceTension.bytes_per_cell
+        return is_viscous(model, spacing) * Viscosity.bytes_per_cell + SurfaceTension.bytes_per_cell
 
     @property
     def nbytes(self) -> int:
         return self.grips.table.nbytes + sum(part.nbytes for part in (self.viscosity, self.tension) if part)
 
     @property
-    def detail_kept(self) -> float:
-        """The share of the motion within a cell that outlasts the latest step."""
-        return self.viscosity.detail_kept if self.viscosity else 1.0
+    def freedom(self) -> float:
+        """The share of a particle's own motion, apart from its neighbours', that outlasts the latest step."""
+        return self.viscosity.freedom if self.viscosity else 1.0
 
     def follow(self, model: Liquid, run: Run, gravity: float) -> None:
         ctx, fields = self._context, self._fields

@@ -32,6 +32,7 @@ _MODULE = EngineModule(
     hooks={"describe": "describe_liquid"},
 )
 _AFFINE = EngineModule(_HERE / "affine.cl", arrays=(Array("affine", ushort8),), hooks={"on_birth": "clear_affine"})
+_THREADS = EngineModule(_HERE / "viscosity/births.cl", hooks={"place_in_layer": "scatter_layer_site"})
 _KERNELS = EngineModule(_HERE / "particles.cl", registers=None)
 
 
@@ -90,7 +91,7 @@ class Liquid(NeighbourModel, kind="liquid"):
         return *super()._motion_modules(), _AFFINE
 
     def _step_modules(self) -> tuple[EngineModule, ...]:
-        return _KERNELS, SOLIDS, LAYERS
+        return _KERNELS, SOLIDS, LAYERS, _THREADS
 
     def _grid(self) -> tuple[float, Bounds, tuple[bool, bool, bool]]:
         if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 1.999 * self.spacing:

@@ -65,7 +65,7 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
                         global const float4 *restrict points, global const float4 *restrict motions,
                         global const uchar *restrict visible, global const float *restrict face_velocity,
                         global const float *restrict face_change, global const float *restrict face_shift, float flip,
-                        uint high_water, global uint *fastest, global uint *top_speed) {
+                        float freedom, uint high_water, global uint *fastest, global uint *top_speed) {
     const System system = SYSTEM;
     constant Liquid *liquid = &params->model;
     const Grid grid = grid_of_liquid(liquid);
@@ -87,7 +87,7 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         float since = fmax(age[slot], 1e-3f * part.dt);
         position += velocity * (part.dt - since);
         part.from = 1 - since / part.dt, part.dt = since;
-        float3 change = forced_change(&system, point, velocity, part);
+        float3 change = freedom * forced_change(&system, point, velocity, part);  // a thick liquid holds it back
         velocity += change, shift = change * (-0.5f * since);
     } else if (all(at >= 1.0f) && all(at < convert_float3(grid.shape - 1))) {
         int index = cell_index(&grid, convert_int3(at));

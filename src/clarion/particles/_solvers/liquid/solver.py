@@ -16,7 +16,7 @@ from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Step
 from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
 from clarion.particles._solvers.liquid.fields import LiquidFields
-from clarion.particles._solvers.liquid.material import Material
+from clarion.particles._solvers.liquid.material import Material, is_viscous
 from clarion.particles._solvers.neighbours.pouring import PouringSolver
 from clarion.particles._solvers.neighbours.solver import Substep
 from clarion.particles.checkpoint import DeviceRows, Tree, take
@@ -25,6 +25,8 @@ from clarion.records import NonNegative, Positive
 if TYPE_CHECKING:
     from clarion import Buffer, Device
     from clarion.particles._core.run import Run
+    from clarion.particles._emitters.emitters import Emitter
+    from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._solvers.liquid.model import Liquid
 
 _MOST_CELLS = 2**29  # so that an int holds a cell's index, with room to spare
@@ -123,14 +125,20 @@ class LiquidSolver(PouringSolver):
     def _expect(self, places: NDArray[np.floating], speed: float) -> None:
         self._expected[-1] = max(self._expected[-1], speed)
 
+    def _spawn_batch(self, emitter: Emitter, schedule: Schedule, time: float, dt: float) -> SpawnBatch:
+        batch = super()._spawn_batch(emitter, schedule, time, dt)
+        return batch._replace(site_rise=0.0) if is_viscous(self.model, self.model.spacing) else batch
+
     def _measured(self, fastest: float) -> None:
         self._speed = fastest
 
     def _divisions(self, dt: float) -> int:
-        """Keeps to the CFL number, and to the periods of the shortest gravity and capillary waves."""
+        """Keeps to the CFL number, and to the periods of the shortest waves that viscosity lets swing."""
         model, cell, gravity = self.model, self.fields.grid.cell, math.hypot(*self._gravity())
         speed = max(self._speed + gravity * dt, *self._expected)
-        waves = gravity * math.pi / cell + model.surface_tension / model.density * (math.pi / cell) ** 3
+        tension, damping = model.surface_tension / model.density, (model.viscosity / model.density) ** 2 + 1e-30
+        number = min(math.pi / cell, (gravity / damping) ** (1 / 3) + tension / damping)
+        waves = gravity * number + tension * number**3
         rate = max(speed / (model.cfl * cell), math.sqrt(waves) / 1.3)
         return min(max(math.ceil(rate * dt), 1), math.ceil(model.max_substeps * dt / model.max_step - 1e-6) or 1)
 
@@ -154,12 +162,12 @@ class LiquidSolver(PouringSolver):
         fields.lean(gravity, step.dt, material.grips.tank.hold)
         fields.gather(grid.starts, grid.points, self._motions, self._affine, self._visible)
         material.project(self.model, self._run, step, bodies)
-        flip = self.model.flip * material.detail_kept
+        freedom = material.freedom
         if bodies:
             self._run.finish_bodies(step)
         self._over_entries(program.move_liquid)(
-            *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight, flip,
-            step.slots, self._fastest, fields.top_speed,
+            *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight,
+            self.model.flip * freedom, freedom, step.slots, self._fastest, fields.top_speed,
         )  # fmt: skip
         self._expected = [*self._expected[1:], 0.0]
         self._warn_of_failure()

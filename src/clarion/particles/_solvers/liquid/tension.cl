@@ -7,6 +7,9 @@
 
 #define MOST_CURVATURE 1.0f  // per cell; the grid shows nothing sharper
 #define LEAST_CAPACITY 0.25f
+#define BUMP_STIFFNESS 0.05f  // per cell squared, on a flat surface; more sheds particles
+#define VARIANCE 1.5f         // of the filter, in cells squared
+#define STEEPEST 0.3f         // the slope of a flat surface's smoothed fraction, per cell
 
 // The binomial filter, and its first and second derivatives.
 constant float SMOOTH[8] = {1, 6, 15, 20, 15, 6, 1, 0};
@@ -49,7 +52,11 @@ static inline float curvature_of(Derivatives held, Derivatives room) {
     float3 mixed = held.mixed - mean * room.mixed - g.yzx * rise.zxy - g.zxy * rise.yzx;
     float squared = dot(g, g) + 1e-8f;
     float bend = dot(straight, g.yzx * g.yzx + g.zxy * g.zxy) - 2 * dot(mixed, g.yzx * g.zxy);
-    return clamp(-bend * rsqrt(squared) / squared, -MOST_CURVATURE, MOST_CURVATURE);
+    float curvature = clamp(-bend * rsqrt(squared) / squared, -MOST_CURVATURE, MOST_CURVATURE);
+    // A bump that the filter hides reaches out to a flatter level set, where less pressure would make it grow. So its
+    // height counts as curvature too. Smoothing alone draws a surface in by its curvature times half the variance.
+    float height = (SURFACE_FRACTION - mean) / STEEPEST - 0.5f * VARIANCE * curvature;
+    return curvature + height * (BUMP_STIFFNESS + fmin(curvature * curvature, 0.5f));
 }
 
 // `tension` turns a curvature per cell into the pressure's units. Only cells beside the surface are written.

@@ -26,7 +26,6 @@ _LEAST_RATE = 0.25  # per second; with less, momentum spreads under half a cell 
 _THICK = 0.1  # a step's diffusion number, from which it smooths away all detail within a cell
 _MOST_DIFFUSION = 1e6  # beyond this the liquid is as good as solid, and float32 loses its mass
 _TOLERANCE = 0.02  # of the viscous force
-MOST_ITERATIONS = 3000
 _SUMS = 7
 
 
@@ -83,7 +82,7 @@ class Viscosity:
         self._iteration = [stage("multiply"), stage("advance")]
 
     @property
-    def detail_kept(self) -> float:
+    def freedom(self) -> float:
         """The share of the motion within a cell that outlasts this step."""
         return max(1 - self._diffusion / _THICK, 0.0)
 
@@ -94,7 +93,7 @@ class Viscosity:
 
     def weigh(self, rate: float, dt: float) -> None:
         self._diffusion = min(rate * dt, _MOST_DIFFUSION)
-        self._weigh_faces(self._diffusion / rate)
+        self._weigh_faces(self._diffusion / rate, self._diffusion)
         self._weigh_strains(self._diffusion)
 
     def hold_in_nozzle(self, hose: HoseEmitter, sweep: Sweep, dt: float) -> None:
@@ -107,8 +106,8 @@ class Viscosity:
     def solve(self) -> None:
         """Changes the velocity, and leaves in the fields' `inflow` what that brings into each cell."""
         self._begin()
-        # Liquid may appear at any time, so there are always enough iterations for a small body of it.
-        least = min(round(12 * math.sqrt(self._diffusion)), 100)
+        # Liquid may appear at any time, and the budget would learn of it too late.
+        least = min(round(18 * math.sqrt(self._diffusion)), 8 * max(self._grid.shape), self._budget.most)
         for launch in self._iteration * max(self._budget.next(), least):
             launch()
         self._budget.expect(self._scalars.read_async())

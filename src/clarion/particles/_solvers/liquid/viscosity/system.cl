@@ -6,14 +6,12 @@
 
 // The solve knows nothing of the pressure, so a bulk viscosity of this many times the shear one stands in for it.
 // The error falls as its inverse, and the iterations grow as its root.
-#ifndef BULK_VISCOSITY
-#define BULK_VISCOSITY 4.0f
-#endif
+#define BULK_VISCOSITY 6.0f
 #define NOZZLE_DRAG 20.0f  // times the diffusion
 #define MOST_FILL 1.5f
 
 // A face's `fill` is the share of its room that the liquid takes. `pull` is its drag times the velocity that it tends to.
-kernel void weigh_faces(float8 layout, global const uint *active, GRIP_PARAMETERS,
+kernel void weigh_faces(float8 layout, global const uint *active, GRIP_PARAMETERS, float diffusion,
                         global const float *fraction, global const float *weight, global const float *capacity,
                         global float *masses, global float *fills, global float *drags, global float *pulls) {
     if (!active[get_group_id(0)]) return;
@@ -27,8 +25,10 @@ kernel void weigh_faces(float8 layout, global const uint *active, GRIP_PARAMETER
             if (mass > 0 && open[face] > 0 && is_inner_cell(&grid, cell)) {
                 int along = stride_along(&grid, axis);
                 fill = fmin(mass / fmax(0.5f * (capacity[index] + capacity[index - along]), 0.1f), MOST_FILL);
-                if (wall_flags[index] & NEAR_WALL) {
-                    drag = fill * wall_drag(&grid, &grip, axis, cell, fraction, weight, fill > SURFACE_FRACTION);
+                if ((wall_flags[index] | wall_flags[index - along]) & NEAR_WALL) {
+                    mass = fill * open[face];  // with what the particles put on faces in the wall
+                    bool is_filled = fill > SURFACE_FRACTION;
+                    drag = fill * wall_drag(&grid, &grip, axis, cell, fraction, weight, is_filled, diffusion);
                     pull = drag * wall_velocity[face];
                     // The wall's drag replaces the links to a face whose centre is in it, unless the liquid slips.
                     float slip = grip_at(&grip, face).y;
