@@ -9,7 +9,7 @@ A solver whose model has `_moves_bodies` does this in each step:
 from __future__ import annotations
 
 import copy
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -201,6 +201,5 @@ class Bodies:
         sizes = np.sqrt((motions**2).sum(axis=2))
         return np.asarray(sizes[:, 0] + sizes[:, 1] * self._radii)
 
-    def _set_ends(self, bodies: Iterable[Body], ends: Iterable[Matrix]) -> None:
-        for body, end in zip(bodies, ends, strict=True):
-            self._kinematics.sweeps[body.record].end = end
+    def _set_ends(self, bodies: Iterable[Body], ends: Sequence[Matrix]) -> None:
+        self._kinematics.move_rigidly([body.record for body in bodies], ends)

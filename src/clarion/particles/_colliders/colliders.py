@@ -81,8 +81,23 @@ class Collider(Placed):
         from_end = from_start if end is start else np.linalg.inv(end)[:3]
         arc = arc_between(start, end)
         frames = np.concatenate([packed_frames(start, end, arc), from_start.ravel(), from_end.ravel()])
-        substeps = min(max(math.ceil(arc.angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
-        return _MOTION.pack({"frames": frames, "moves": end is not start, "substeps": substeps})
+        return _MOTION.pack({"frames": frames, "moves": end is not start, "substeps": _substeps(arc.angle)})
+
+
+def packed_rigid_motions(ends: NDArray[np.float64], inverses: NDArray[np.float64]) -> list[bytes]:
+    """Does what `Collider._motion` does, for many that only turn and shift. Each row has a start and an end matrix."""
+    turns = ends[:, 1, :3, :3] @ inverses[:, 0, :3, :3]
+    cosines = np.minimum(np.maximum((turns.trace(axis1=1, axis2=2) - 1) / 2, -1), 1)
+    spins = (turns - turns.transpose(0, 2, 1))[:, (2, 0, 1), (1, 2, 0)] / np.maximum(1 + cosines, 1)[:, None]
+    frames = np.hstack([ends[:, :, :3].reshape(-1, 24), spins, inverses[:, :, :3].reshape(-1, 24)])
+    angles = np.arccos(cosines).tolist()
+    return [
+        _MOTION.pack_in_order(*row, 1, _substeps(angle)) for row, angle in zip(frames.tolist(), angles, strict=True)
+    ]
+
+
+def _substeps(angle: float) -> int:
+    return min(max(math.ceil(angle / _TURN_IN_A_SUBSTEP - 1e-3), 1), _MOST_SUBSTEPS)
 
 
 class PlaneCollider(Collider, kind="plane"):

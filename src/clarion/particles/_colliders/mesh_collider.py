@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -12,7 +13,6 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.geometry import BVH, Mesh
 from clarion.particles._codegen import programs
 from clarion.particles._codegen.module import EngineModule, KernelModule, layouts
-from clarion.particles._codegen.structs import Values
 from clarion.particles._colliders.colliders import FiniteCollider, shape_module
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, take
@@ -81,6 +81,7 @@ class MeshBuffers:
         self._extent = collider._extent()
         self._fractions = 0.0, 0.0
         self._still_at: Matrix | None = None
+        self._planned: tuple[Matrix, Matrix, bytes] | None = None
 
     def state(self) -> Tree:
         """It saves the mesh that the tree was built from too, as a refit keeps that order and the order breaks ties."""
@@ -152,23 +153,31 @@ class MeshBuffers:
 
     def packed(self, sweep: Sweep) -> bytes:
         """Packs the module's uniforms. They are worked out again only while something moves."""
+        if self._planned and self._planned[0] is sweep.start and self._planned[1] is sweep.end:
+            return self._planned[2]
         moves = self._deforming or sweep.start is not sweep.end
         if moves or self._still_at is not sweep.end:
-            self._packed = layouts(_MODULE)[1].pack(
-                _shape_values(self._extent, sweep.start, sweep.end, self._fractions)
-            )
+            matrices = np.array([[sweep.start, sweep.end]])
+            self._packed = _packed_shapes([self], matrices, np.linalg.inv(matrices[..., :3, :3]))[0]
             self._still_at = None if moves else sweep.end
         return self._packed
 
+    @staticmethod
+    def pack_together(
+        meshes: Sequence[MeshBuffers], sweeps: Sequence[Sweep], matrices: Matrix, inverses: Matrix
+    ) -> None:
+        """Works out what `packed` will return for these sweeps, given each one's two matrices and their inverses."""
+        for mesh, sweep, data in zip(meshes, sweeps, _packed_shapes(meshes, matrices, inverses), strict=True):
+            mesh._planned = sweep.start, sweep.end, data
 
-def _shape_values(extent: NDArray[Any], start: Matrix, end: Matrix, fractions: tuple[float, float]) -> Values:
-    """The fields of the C struct that depend on the shape and its motion."""
-    reach = np.abs(extent).max(axis=0).astype("f8")
+
+def _packed_shapes(meshes: Sequence[MeshBuffers], matrices: Matrix, inverses: Matrix) -> list[bytes]:
+    """Packs the fields of the C struct that depend on the shape and its motion."""
+    extents, sizes = np.array([mesh._extent for mesh in meshes]), np.abs(matrices[..., :3, :])
+    reaches = np.abs(extents).max(axis=1).astype("f8")[:, None, :, None]
     # How large the roundings of world coordinates are, seen from the mesh's own space.
-    rounding = max(
-        (np.abs(np.linalg.inv(matrix[:3, :3])) @ (np.abs(matrix[:3, :3]) @ reach + np.abs(matrix[:3, 3]))).max()
-        for matrix in ([end] if start is end else [start, end])
-    )
-    skin = float(_ROUNDINGS * rounding)
-    box = {"centre": extent.mean(axis=0), "reach": (extent[1] - extent[0]) / 2 + 8 * skin}
-    return box | {"skin": skin, "shape_from": fractions[0], "shape_to": fractions[1]}
+    roundings = np.abs(inverses[..., :3, :3]) @ (sizes[..., :3] @ reaches + sizes[..., 3:])
+    skins = (_ROUNDINGS * roundings.max(axis=(1, 2, 3))).astype("f4")[:, None]
+    rows = np.hstack([extents.mean(axis=1), (extents[:, 1] - extents[:, 0]) / 2 + 8 * skins, skins]).tolist()
+    layout = layouts(_MODULE)[1]
+    return [layout.pack_in_order(*row, *mesh._fractions) for mesh, row in zip(meshes, rows, strict=True)]

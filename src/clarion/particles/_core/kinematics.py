@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from clarion.particles._codegen.module import layouts
-from clarion.particles._colliders.colliders import COLLIDERS, Collider
+from clarion.particles._colliders.colliders import COLLIDERS, Collider, packed_rigid_motions
 from clarion.particles._colliders.mesh_collider import MeshBuffers, MeshCollider
 from clarion.particles._core.setup import Setup
 from clarion.particles._emitters.birth_tables import BirthTables, Table
@@ -17,7 +17,7 @@ from clarion.particles._emitters.options.birth_options import BirthOptions
 from clarion.particles._emitters.table_emitters import Deformation, MeshEmitter, PictureEmitter
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.checkpoint import Tree, require
-from clarion.particles.placement import Placed, Sweep
+from clarion.particles.placement import Matrix, Placed, Sweep
 
 if TYPE_CHECKING:
     from clarion import Buffer, Context
@@ -69,6 +69,23 @@ class Kinematics:
                 self.sweeps[record] = Sweep(record)
                 self.sweeps[record].is_free = record in bodies
         self._has_bodies = bool(bodies)
+
+    def move_rigidly(self, bodies: Sequence[Collider], ends: Sequence[Matrix]) -> None:
+        """Sets where these bodies end this step. They are packed together, as one by one they would bound a step."""
+        moving = []
+        for record, end in zip(bodies, ends, strict=True):
+            sweep = self.sweeps[record]
+            sweep.end = end
+            moving += [(record, sweep)] * (end is not sweep.start)
+        if not moving:
+            return
+        matrices = np.array([(sweep.start, sweep.end) for _, sweep in moving])
+        inverses = np.linalg.inv(matrices)
+        for (record, sweep), data in zip(moving, packed_rigid_motions(matrices, inverses), strict=True):
+            self._packed[record] = sweep.start, sweep.end, data
+        if rows := [row for row, (record, _) in enumerate(moving) if record in self._meshes]:
+            meshes, sweeps = [self._meshes[moving[row][0]] for row in rows], [moving[row][1] for row in rows]
+            MeshBuffers.pack_together(meshes, sweeps, matrices[rows], inverses[rows])
 
     def tree_of(self, collider: Collider) -> BVH:
         return self._meshes[collider].tree

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any, Literal, get_args, get_origin
 
 from imgui_bundle import imgui
 
-from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS
+from clarion.particles import Collider
+from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, is_body
 from clarion.records import Color, Record, Setting, settings
 from clarion.types import float3, float4
 
@@ -36,13 +37,14 @@ def titled(systems: Sequence[System], names: Sequence[str | None]) -> dict[str, 
 
 def edit(record: Record, change: Change, systems: Sequence[System]) -> None:
     choices = _appearance_choices(record, systems)
+    unused = ("velocity", "angular_velocity") if isinstance(record, Collider) and not is_body(record) else ()
     for name, field in settings(type(record)).items():
         value = getattr(record, name)
         if isinstance(value, Record):
             if imgui.tree_node_ex(name, imgui.TreeNodeFlags_.default_open):
                 edit(value, change, systems)
                 imgui.tree_pop()
-        elif field.live:
+        elif field.live and name not in unused:
             imgui.begin_group()
             changed, value = _combo(name, value, choices[name]) if name in choices else _widget(name, value, field)
             imgui.end_group()
