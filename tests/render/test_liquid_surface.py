@@ -92,6 +92,21 @@ def test_irregular_particles_make_a_level_surface(ctx, renderer):
     assert heights.mean() == pytest.approx(0.3, abs=SPACING) and heights.std() < SPACING / 20
 
 
+@pytest.mark.long
+def test_a_stretched_sheet_has_no_holes_but_a_tear_in_it_stays(ctx, renderer):
+    renderer.resize((192, 144))
+    points = (np.indices((12, 12, 1)).reshape(3, -1).T - (5.5, 5.5, -7)) * 1.4 * SPACING
+    points += np.random.default_rng(0).uniform(-0.2, 0.2, points.shape) * SPACING
+    system = liquid(ctx)
+    system.add(points[np.abs(points[:, 0] - 0.14) > 0.07])
+    renderer.draw(system, 1e-4)
+    wet = renderer._buffers[0].surface.read()[..., 0] > 0
+    (left, top), (right, bottom), (tear, _) = renderer.view.project(
+        [(-0.3, 0.3, 0.5), (-0.05, -0.3, 0.5), (0.14, 0, 0.5)]
+    )[:, :2].astype(int)
+    assert wet[top:bottom, left:right].mean() > 0.99 and not wet[top:bottom, tear].any()
+
+
 def test_whitewater_is_white_on_the_surface_tinted_under_it_and_no_liquid(ctx, renderer):
     system = pool(ctx, 0.5)
     foam = particles.System(ctx, 3000, model=particles.Whitewater(system))

@@ -106,7 +106,7 @@ static inline float4 scattered(const Frame *frame, const Tank *tank, global cons
     float facing = dot(normal, tank->sun), open = openness(frame, surface, x, y);
     float direct = (0.3f + 0.7f * sun) * smoothstep(-0.35f, 1.1f, facing) * open;
     float3 light = (float3)(0.28f, 0.32f, 0.38f) * (0.8f + 0.2f * normal.z) * open;
-    light += mix(albedo * (float3)(0.18f, 0.15f, 0.11f), (float3)(0.74f, 0.71f, 0.66f), direct);
+    light += mix(albedo * (float3)(0.18f, 0.15f, 0.11f), (float3)(0.62f, 0.59f, 0.54f), direct);
     return (float4)(albedo * light, share);
 }
 

@@ -49,6 +49,40 @@ kernel void smooth(global const float2 *source, int2 size, float2 stride, float 
     to[index] = (float2)(here.x + native_divide(change, total), native_divide(spray, total));
 }
 
+#define WIDEST_HOLE 1.5f  // in spacings
+
+// The first of three taps along `stride` that is well in front of `depth`, with its number in z; or zeros.
+static inline float3 nearer_rim(global const float2 *source, int2 size, int x, int y, float2 stride, float depth) {
+    for (int tap = 1; tap <= 3; tap++) {
+        int column = (int)(x + 0.5f + stride.x * tap), row = (int)(y + 0.5f + stride.y * tap);
+        if (column < 0 || row < 0 || column >= size.x || row >= size.y) break;
+        float2 found = source[row * size.x + column];
+        if (found.x > 0.0f && found.x < depth) return (float3)(found, tap);
+    }
+    return 0.0f;
+}
+
+// Closes the holes between the particles of a stretched sheet, along `way` and across it. A hole shows no liquid or a
+// farther one, so its own depth cannot space the taps: `usual_depth` does. `thickness` spares the dry pixels the search.
+kernel void close_holes(global const float2 *source, int2 size, float2 way, global const float *thickness,
+                        int cells_across, int cell, float spacing, float focal, float usual_depth, global float2 *to) {
+    PIXEL_OR_RETURN;
+    float2 here = source[index];
+    float pixels = fmax(0.33f * spacing * focal / (here.x > 0.0f ? fmin(here.x, usual_depth) : usual_depth), 1.0f);
+    float limit = here.x > 0.0f ? here.x - RANGE * spacing : FLT_MAX;
+    bool is_wet = thickness[y / cell * cells_across + x / cell] > 0.0f;
+    for (int turn = 0; turn < 2 && is_wet; turn++, way = (float2)(-way.y, way.x)) {
+        float3 a = nearer_rim(source, size, x, y, way * pixels, limit);
+        if (a.z == 0.0f) continue;
+        float3 b = nearer_rim(source, size, x, y, -way * pixels, limit);
+        float width = (a.z + b.z - 1.0f) * pixels * a.x / focal;
+        if (b.z == 0.0f || width > WIDEST_HOLE * spacing || fabs(a.x - b.x) > RANGE * spacing) continue;
+        here = mix(a.xy, b.xy, a.z / (a.z + b.z));
+        break;
+    }
+    to[index] = here;
+}
+
 constant float GAUSSIAN[5] = {0.2416f, 0.1994f, 0.1208f, 0.0466f, 0.0124f};
 
 kernel void blur_rows(global const uint *accum, int2 size, global float *rows) {

@@ -74,7 +74,7 @@ class SurfaceRenderer(Renderer):
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
         screen.keep_dye(any(map(dyes_liquid, systems)))
         self._splat(systems, view, tank, screen, sun, spacing / _STEPS)
-        screen.resolve(spacing, view.focal, spacing / _STEPS, is_irregular=has_grid)
+        screen.resolve(spacing, view, spacing / _STEPS, is_irregular=has_grid)
         if look.tank:
             sun.resolve(spacing / _STEPS)
             sun.focus(cell=1 / (tank.cells_per_metre or 1.0))

@@ -6,12 +6,13 @@ import math
 from pathlib import Path
 
 from clarion.compute import Buffer, Context
+from clarion.render._camera.camera import View
 from clarion.render._film.film import FAST_MATH
 
 _THICKNESS_ROWS = 180  # thickness is accumulated at about this height, whatever the picture's
 # Each pass's angle in degrees, and the spacings between its taps. Fine passes hide the coarse ones' streaks.
 _PASSES = ((0, 0.9), (90, 0.9), (45, 0.6), (135, 0.6), (0, 0.25), (90, 0.25), (45, 0.1), (135, 0.1))
-_WIDE_PASSES, _WIDER = 4, 1.7
+_WIDE_PASSES, _WIDER = 4, 1.8
 _SOURCE = Path(__file__).with_name("liquid_smooth.cl")
 
 
@@ -60,6 +61,11 @@ class ScreenSurface:
             along = (stride * math.cos(math.radians(degrees)), stride * math.sin(math.radians(degrees)))
             source, to = (spare, self.surface) if index % 2 else (self.surface, spare)
             self._passes.append(program["smooth"].covering(size).bind(source=source, size=size, stride=along, to=to))
+        wet = {"thickness": self.thickness.metres, "cells_across": self.thickness.size[0], "cell": self.cell}
+        self._closings = [
+            program["close_holes"].covering(size).bind(source=source, size=size, way=way, **wet, to=to)
+            for source, way, to in [(self.surface, (1, 0), spare), (spare, (0.5**0.5, 0.5**0.5), self.surface)]
+        ]
 
     def keep_dye(self, is_dyed: bool) -> None:
         if is_dyed != bool(self.dye):
@@ -72,12 +78,15 @@ class ScreenSurface:
         self._sums[each].fill(0)
         return self._sums[each]
 
-    def resolve(self, spacing: float, focal: float, step: float, *, is_irregular: bool) -> None:
-        """Particles that lie irregularly take a round of wider passes first."""
-        self._unpack()
-        for smooth in self._passes[: _WIDE_PASSES * is_irregular]:
-            smooth(spacing=spacing, focal=focal * _WIDER)
-        for smooth in self._passes:
-            smooth(spacing=spacing, focal=focal)
+    def resolve(self, spacing: float, view: View, step: float, *, is_irregular: bool) -> None:
+        """Particles that lie irregularly have their holes closed, and take a round of wider passes first."""
         for each in self.thickness, *self.dye:
             each.resolve(step)
+        self._unpack()
+        if is_irregular:
+            for close in self._closings:
+                close(spacing=spacing, focal=view.focal, usual_depth=math.dist(view.position, view.target) or 1.0)
+            for smooth in self._passes[:_WIDE_PASSES]:
+                smooth(spacing=spacing * _WIDER, focal=view.focal)
+        for smooth in self._passes:
+            smooth(spacing=spacing, focal=view.focal)
