@@ -32,7 +32,8 @@ def test_a_loss_of_each_kind_is_noticed(monkeypatch):
     monkeypatch.setattr(clarion.Buffer, "write", lambda self, offset, array: None)
     monkeypatch.setattr(app, "registered_commands", [each for each in app.registered_commands if not is_info(each)])
     monkeypatch.setattr(app.registered_commands[0], "callback", run)
-    monkeypatch.delitem(schema.SYSTEM_LISTS, "colliders")  # the last, so that restoring it keeps the order
+    monkeypatch.setattr(schema, "SYSTEM_LISTS", dict(schema.SYSTEM_LISTS))  # a copy, so that its order is kept
+    del schema.SYSTEM_LISTS["colliders"]
     assert set(broken_since("0.1.0")) >= {
         "clarion.particles.Wind is gone",
         "clarion.particles.System.save is gone",
