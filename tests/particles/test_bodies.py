@@ -29,16 +29,16 @@ class DrySolver(particles.Solver):
         step.run()
 
 
-class Dry(particles.Model, kind="dry"):
+class Dry(particles.Model):
     """Moves bodies in a tank, and never pushes them."""
 
     solver, _moves_bodies = DrySolver, True
     tank = ((-2, -2, 0), (2, 2, 4))
 
 
-def dry(ctx, *colliders, forces=None, step=1 / 120):
+def dry(ctx, *colliders, forces=None, step=1 / 120, model=Dry):
     forces = [particles.Gravity()] if forces is None else forces
-    return System(ctx, 1, model=Dry(max_step=step), forces=forces, colliders=colliders)
+    return System(ctx, 1, model=model(max_step=step), forces=forces, colliders=colliders)
 
 
 @pytest.fixture(autouse=True)
@@ -315,11 +315,14 @@ def test_settings_restart_a_body_only_when_they_change(ctx):
 
 
 def test_a_heap_repeats_across_a_checkpoint_and_stays_shared(ctx, tmp_path):
+    class Saved(Dry, kind="test-dry"):
+        pass
+
     bodies = [
         make(position=(0.03 * k, 0, 0.2 + 0.3 * k), rotation=(9 * k, 20, 0), density=500, friction=0.4)
         for k, make in enumerate(SHAPES.values())
     ]
-    world = World([System(ctx, 1, colliders=bodies[1:2]), dry(ctx, *bodies)])
+    world = World([System(ctx, 1, colliders=bodies[1:2]), dry(ctx, *bodies, model=Saved)])
     world.advance(0.6)
     world.save(tmp_path / "heap.clarion")
     loaded = World.load(ctx, tmp_path / "heap.clarion")

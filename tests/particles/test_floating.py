@@ -59,6 +59,14 @@ def test_a_run_repeats_across_a_checkpoint_and_additions_avoid_the_body(ctx, tmp
 
 
 @long
+def test_a_light_box_stays_still_when_a_shelf_holds_it_under(ctx):
+    box = BoxCollider(size=(0.16, 0.16, 0.1), position=(0, 0, 0.09), density=50, bounce=0, friction=0.3)
+    system = pool(ctx, box, depth=0.32)
+    system.colliders.append(BoxCollider(size=(0.3, 0.3, 0.04), position=(0, 0, 0.2)))
+    assert np.abs(heights(system, 1)[30:] - 0.13).max() < 1e-3
+
+
+@long
 def test_a_tall_box_tips_over(ctx):
     box = BoxCollider(size=(0.08, 0.08, 0.24), position=(0, 0, DEPTH), rotation=(3, 0, 0), density=500)
     system = pool(ctx, box)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from typing import Any
 
@@ -10,7 +11,7 @@ import numpy as np
 from clarion.errors import ArgumentError
 from clarion.particles._bodies.hull import Floats
 from clarion.particles._bodies.shapes import Shape
-from clarion.particles._colliders.colliders import FiniteCollider
+from clarion.particles._colliders.colliders import FiniteCollider, SphereCollider
 from clarion.particles.checkpoint import Tree, require, take
 from clarion.particles.placement import Matrix, _saved_matrix
 from clarion.records import Vector
@@ -44,7 +45,15 @@ class Body:
         assert record.density is not None
         self.centre = shape.moments.centre if record.center_of_mass is None else np.array(record.center_of_mass)
         self.shape, self.volume = shape, shape.moments.volume * abs(np.linalg.det(self._start[:3, :3]))
+        reach = np.abs(shape.extent - self.centre).max(axis=0) * np.linalg.norm(self._start[:3, :3], axis=0)
+        self._radius = float(reach.max() if isinstance(record, SphereCollider) else np.linalg.norm(reach))
         self.mass = record.density * self.volume
+
+    @property
+    def top_speed(self) -> float:
+        """A bound on the speed of its points."""
+        velocity, spin = self.motion.tolist()
+        return math.hypot(*velocity) + math.hypot(*spin) * self._radius
 
     def state(self) -> Tree:
         return {"pose": self.matrix.tolist(), "motion": self.motion.tolist(), "push": self.push.tolist()}

@@ -32,6 +32,7 @@ if TYPE_CHECKING:
 _MOST_CELLS = 2**29  # so that an int holds a cell's index, with room to spare
 _PARTICLE_BYTES = 104
 _USABLE_MEMORY = 0.9
+_BODY_CAUTION = 2  # a body feels liquid only a step after it meets it, so it crosses fewer cells than a particle
 _STALE_STEPS = 3  # how old a report of the greatest speed is when it is used
 
 
@@ -138,6 +139,8 @@ class LiquidSolver(PouringSolver):
         speed = max(self._speed + gravity * dt, *self._expected)
         tension, damping = model.surface_tension / model.density, (model.viscosity / model.density) ** 2 + 1e-30
         number = min(math.pi / cell, (gravity / damping) ** (1 / 3) + tension / damping)
+        for body in self._run.bodies.own:
+            speed = max(speed, _BODY_CAUTION * body.top_speed)
         waves = gravity * number + tension * number**3
         rate = max(speed / (model.cfl * cell), math.sqrt(waves) / 1.3)
         return min(max(math.ceil(rate * dt), 1), math.ceil(model.max_substeps * dt / model.max_step - 1e-6) or 1)
