@@ -117,7 +117,7 @@ INLINE void amend_matrix(const Level *level, const Level *coarser) {
                 int3 step = coupling > 0 ? parent_of(coarser, cell + face_step(face)) - parent : 0;
                 if (step.x * step.x + step.y * step.y + step.z * step.z != 1) continue;
                 sum += coupling;
-                low -= coupling * convert_float3(min(step, 0));
+                low -= coupling * convert_float3(min(step, (int3)0));  // Oclgrind misreads a scalar here
             }
         }
         int index = index_of(coarser, parent);
