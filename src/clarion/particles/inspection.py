@@ -75,7 +75,7 @@ def body_colors(body: Collider) -> NDArray[np.floating]:
     colors = body.mesh.colors if isinstance(body, MeshCollider) else None
     if colors is None:
         return np.array([body.color])
-    return colors if body.color == MeshCollider.color else colors * body.color
+    return colors if body.color == MeshCollider.color else colors * np.array(body.color)
 
 
 def body_poses(systems: Iterable[System]) -> dict[Collider, Matrix]:

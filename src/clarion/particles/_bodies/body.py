@@ -46,12 +46,12 @@ class Body:
         self.centre = shape.moments.centre if record.center_of_mass is None else np.array(record.center_of_mass)
         self.shape, self.volume = shape, shape.moments.volume * abs(np.linalg.det(self._start[:3, :3]))
         reach = np.abs(shape.extent - self.centre).max(axis=0) * np.linalg.norm(self._start[:3, :3], axis=0)
-        self._radius = float(reach.max() if isinstance(record, SphereCollider) else np.linalg.norm(reach))
+        self._radius = float(np.ptp(reach) if isinstance(record, SphereCollider) else np.linalg.norm(reach))
         self.mass = record.density * self.volume
 
     @property
     def top_speed(self) -> float:
-        """A bound on the speed of its points."""
+        """A bound on the speed at which its surface advances. A ball's spin adds nothing to that."""
         velocity, spin = self.motion.tolist()
         return math.hypot(*velocity) + math.hypot(*spin) * self._radius
 
