@@ -1,4 +1,5 @@
 // The visitor that adds one grain of whitewater to the layers. The liquid's surface and the colliders are already drawn.
+#include <clarion/random.h>
 #include "liquid_discs.h"
 #include "whitewater_layers.h"
 
@@ -22,6 +23,12 @@ static inline float2 grain_pixel(float3 position, float4 x, float4 y, float dept
     return (float2)(liquid_row(x, position), liquid_row(y, position)) / depth;
 }
 
+// A factor whose mean is 1, for a pixel at (x, y) from a grain's centre. It breaks a large grain of foam into froth.
+static inline float grain_froth(uint slot, float x, float y) {
+    float chance = (clarion_hash(slot * 0x9E3779B9u + (int)(x + 256.0f) + 512 * (int)(y + 256.0f)) >> 8) * 0x1p-24f;
+    return 5.0f * (chance * chance) * (chance * chance);
+}
+
 static inline void visit(Particle p, VISIT_PARAMETERS) {
     float depth = liquid_row(grain_z, p.position), spacing = grain_scale.z;
     if (!(depth > 4.0f * p.size)) return;
@@ -39,6 +46,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     smear *= fmin(1.0f / stamps, drawn / (length + 1e-6f));
     float peak = WHOLE_PIXEL * 2.0f * radius * radius * per_area * opacity / stamps;
     float hollow = p.kind == GRAIN_BUBBLE ? smoothstep(1.5f, 3.0f, radius) : 0.0f;  // a bubble shines at its rim
+    float frothy = p.kind == GRAIN_FOAM ? 0.85f * smoothstep(1.0f, 3.0f, radius) : 0.0f;
     // The drawn surface lies a little above the true one, on which foam rides.
     float skin = (p.kind == GRAIN_BUBBLE ? 0.0f : 3.0f) * spacing;
     float thickness = grain_thickness[liquid_nearest(at * grain_per_cell, grain_cells)] + spacing;
@@ -51,6 +59,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                 int index = row * grain_size.x + column;
                 if (inside <= 0.0f || (grain_solids && depth > grain_solids[index])) continue;
                 float area = peak * inside * mix(1.0f, 3.5f * (1.0f - inside) * (1.0f - inside) + 0.1f, hollow);
+                if (frothy > 0.0f) area *= mix(1.0f, grain_froth(p.slot, x, y), frothy);
                 float surface = grain_surface[index].x, behind = surface > 0.0f ? depth - surface : -INFINITY;
                 float sunk = clamp((behind - skin) / (3.0f * spacing), 0.0f, 1.0f);
                 global uint *layers = grain_layers + WHITEWATER_LAYERS * index;

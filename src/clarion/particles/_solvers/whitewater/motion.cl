@@ -27,7 +27,7 @@ INLINE float3 spreading(const System *system, const Grid *grid, float3 position,
     RandomState rng = {as_uint(rank), 0};
     float3 aside, normal = flow->slope / (length(flow->slope) + 1e-3f);
     aside.x = sample_signed(&rng), aside.y = sample_signed(&rng), aside.z = sample_signed(&rng);
-    aside *= sample_uniform(&rng) * fmax(BAND * system->params->model.unit_length, 0.7f * grid->cell);
+    aside *= sample_uniform(&rng) * fmax(BAND * system->params->model.unit_length, 1.6f * grid->cell);
     LocalFlow there = flow_at(system, grid, position + aside - normal * dot(aside, normal));
     float3 change = (there.velocity - flow->velocity) * smoothstep(0.1f, 0.4f, there.fraction);
     return change - normal * dot(change, normal);
