@@ -55,7 +55,7 @@ INLINE bool sweep_liquid(const System *system, float3 *position, float3 *velocit
         }
         end = *position;
         confine(&end, velocity, low, high);
-        if (!(bvh_squared(end - *position) > 1e-4f * system->params->model.spacing * system->params->model.spacing)) break;
+        if (!(fast_distance(end, *position) > 0.01f * system->params->model.spacing)) break;
         part.from = part.until, part.dt *= 1e-3f;  // the colliders stay where they have ended up
     }
     return true;

@@ -2,8 +2,7 @@
 #pragma once
 #include "from_grid.cl"
 
-#define STAND_OFF 0.15f     // in cells; nearer particles are eased away from a collider, so that a film has some depth
-#define WEAK_SUPPORT 0.05f  // a component whose faces have less weight than this is not known from the grid
+#define STAND_OFF 0.15f  // in cells; nearer particles are eased away from a collider, so that a film has some depth
 
 // 1 for each face whose cell's centre, in the particle's own layer along the axis, is among the `visible` ones.
 INLINE float8 visible_faces(uint visible, float3 at, int axis) {
@@ -49,7 +48,8 @@ INLINE float3 wall_velocity_at(const Grid *grid, const Solids *solids, int index
 INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity, global const float *change,
                                   const Solids *solids, const WallContact *contact, float3 at, float3 own) {
     Corners8 values[3], usable[3];
-    float means[3], changes[3], supports[3];
+    float means[3], changes[3];
+    int home = cell_index(grid, contact->home);
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         Stencil stencil = stencil_of(at, axis);
@@ -57,24 +57,24 @@ INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity
         // The pressure has little hold on a face that is mostly closed.
         usable[axis].all = min(2 * load_corners(grid, solids->open + axis * grid->cells, stencil), 1.0f);
         if (contact->visible != 255) usable[axis].all *= visible_faces(contact->visible, at, axis);
-        supports[axis] = interpolate(usable[axis].all, stencil.past).w;
-        // The particle's own velocity counts a little, for when it sees no face at all.
-        float per_weight = native_recip(supports[axis] + 1e-4f);
-        means[axis] = (interpolate(values[axis].all * usable[axis].all, stencil.past).w + 1e-4f * ROTATED(own, axis).x)
-                      * per_weight;
+        // For when it sees no face at all, its own velocity counts a little. In liquid that is its home cell's instead,
+        // since a particle that felt no pressure would slide down the wall, and stir the liquid for ever.
+        float2 fallback = (float2)(ROTATED(own, axis).x, 0);
+        if (contact->visible != 255 && !contact->is_drop) {
+            size_t low = axis * grid->cells + home, high = low + stride_along(grid, axis);
+            float2 shares = (float2)(solids->open[low], solids->open[high]);
+            if (shares.x + shares.y > 0)
+                fallback = ((float2)(velocity[low], change[low]) * shares.x
+                            + (float2)(velocity[high], change[high]) * shares.y) / (shares.x + shares.y);
+        }
+        float per_weight = native_recip(interpolate(usable[axis].all, stencil.past).w + 1e-4f);
         float8 added = load_corners(grid, change + axis * grid->cells, stencil);
-        changes[axis] = interpolate(added * usable[axis].all, stencil.past).w * per_weight;
+        means[axis] = (interpolate(values[axis].all * usable[axis].all, stencil.past).w + 1e-4f * fallback.x) * per_weight;
+        changes[axis] = (interpolate(added * usable[axis].all, stencil.past).w + 1e-4f * fallback.y) * per_weight;
     }
-    float3 mean = (float3)(means[0], means[1], means[2]), side = 0;
+    float3 mean = (float3)(means[0], means[1], means[2]);
+    float3 side = contact->visible != 255 ? unit_wall_normal(solids->cell_walls[home]) : (float3)0;
     float3 detail = (own - mean + vload3(0, changes)) * (1 - contact->stickiness);
-    if (contact->visible != 255) {
-        // A component that has felt no pressure is made to follow the wall. Otherwise it would slide down the slope.
-        int home = cell_index(grid, contact->home);
-        side = unit_wall_normal(solids->cell_walls[home]);
-        float3 unknown = side * max(1 - vload3(0, supports) * (1 / WEAK_SUPPORT), 0.0f);
-        float leaving = bvh_dot(mean - wall_velocity_at(grid, solids, home), side);
-        if (!contact->is_drop && !contact->may_leave) mean -= unknown * (leaving / max(bvh_dot(unknown, side), 0.2f));
-    }
     float4 rows[3];
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {

@@ -65,7 +65,8 @@ INLINE float capacity_among_walls(const Grid *grid, const Solids *solids, int3 c
     float8 sum = 0;
     for (int z = -1; z <= 1; z++)
         for (int y = -1; y <= 1; y++) {
-            float8 row = octant_weights(OCTANT_Z + z, centre.z, tank.z) * octant_weights(OCTANT_Y + y, centre.y, tank.y);
+            float8 row = octant_weights(OCTANT_Z + z, centre.z, tank.z)
+                         * octant_weights(OCTANT_Y + y, centre.y, tank.y);
             for (int x = -1; x <= 1; x++, joined >>= 1) {
                 int other = index + cell_index(grid, (int3)(x, y, z));
                 float distance = wall_distance(solids, other);

@@ -89,7 +89,8 @@ kernel void measure_walls(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, gl
         int number = lowest_collider(left);
         SolidShape shape = shape_of(&system, number, closed, containers);
         float2 travels[8];
-        for (int block = 0; block < 8; block++) travels[block] = travel_near(&shape, block_centre(&grid, corner, block));
+        for (int block = 0; block < 8; block++)
+            travels[block] = travel_near(&shape, block_centre(&grid, corner, block));
         for (int k = item; k < TILE_CELLS; k += items) {
             int3 cell = cell_in_tile(corner, k);
             int index = cell_index(&grid, cell), block = (k >> 2 & 1) | (k >> 4 & 2) | (k >> 6 & 4);
