@@ -76,6 +76,23 @@ def column_error(ctx, viscosity=2000, cells=4):
     )
 
 
+def puddle_error(ctx, seconds=2):
+    """A puddle of volume V spreads to a radius of 0.894 (g V^3 t / 3 nu)^(1/8) (Huppert 1982). It ends 3 cells deep."""
+    spacing, viscosity = 0.0025, 10
+    points = lattice((28, 28, 16), spacing) + np.array([0, 0, 8 * spacing])
+    points = points[np.hypot(*points[:, :2].T) < 14 * spacing]
+    bounds = (-0.1, -0.1, 0), (0.1, 0.1, 0.06)
+    model = particles.Liquid(spacing=spacing, bounds=bounds, viscosity=viscosity, surface_tension=0)
+    system = particles.System(ctx, len(points), model=model, forces=[particles.Gravity()])
+    system.add(position=points)
+    system.advance(seconds)
+    radius = math.sqrt(7 / 3 * (system.read().position[:, :2] ** 2).sum(axis=1).mean())  # for his profile
+    return (
+        radius / (0.894 * (GRAVITY * (len(points) * spacing**3) ** 3 * seconds * DENSITY / (3 * viscosity)) ** 0.125)
+        - 1
+    )
+
+
 def vortex_viscosity(ctx, viscosity, cells=16, speed=0.2):
     """The viscosity that a Taylor-Green vortex shows by its decay, exp(-2 nu k^2 t), in a slippery tank."""
     side, cell = 0.16, 0.16 / cells
@@ -146,6 +163,7 @@ if __name__ == "__main__":
                 channel_error(context, 100, 8, walls, *place) for place in ((0, 0), (0.3, 0), (0.5, 0), (0.3, 25))
             )
             print(f"between {walls}, on the grid, off it and tilted:", *(f"{each:+.1%}" for each in errors))
+        print(f"a spreading puddle: {puddle_error(context):+.1%}")
         print(f"a sinking column: {column_error(context):+.1%}")
         for viscosity in 0.001, 0.03, 0.1, 1, 10:
             print(f"a vortex at {viscosity} Pa s shows {vortex_viscosity(context, viscosity):.3g}")

@@ -58,6 +58,11 @@ def test_a_column_sinks_by_troutons_law(ctx, cases):
     assert 0 < cases.column_error(ctx) < 0.13  # without the pressure's part it would sink half as fast again
 
 
+@pytest.mark.long
+def test_a_puddle_spreads_by_hupperts_law(ctx, cases):
+    assert abs(cases.puddle_error(ctx)) < 0.03
+
+
 def test_a_vortex_decays_at_its_viscosity(ctx, cases):
     assert cases.vortex_viscosity(ctx, 10) == pytest.approx(10, rel=0.05)
 
@@ -118,6 +123,7 @@ def test_a_drop_has_laplaces_pressure_and_rayleighs_period(ctx, cases):
     assert abs(pressure) < 0.04 and abs(period) < 0.07
 
 
+@pytest.mark.long
 def test_a_drop_at_rest_keeps_its_shape(ctx, cases):
     points = cases.lattice([16] * 3, 0.0015)
     points = points[np.linalg.norm(points, axis=1) < 0.012]
