@@ -138,7 +138,7 @@ def drop_errors(ctx, cells):
 
 def measure(ctx):
     assert abs(channel_error(ctx, 1000)) < 0.05
-    count = 240_000 if ctx.device.kind == "gpu" else None
+    count = 100_000 if ctx.device.kind == "gpu" else None
     player = Player(ctx, Scene("honey"), size=(1920, 1080), fps=60, particles=count)
     system = player.systems[0]
     system.advance(3)

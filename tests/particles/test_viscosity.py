@@ -55,7 +55,7 @@ def test_so_has_flow_between_plates_that_are_off_the_grid_or_tilted(ctx, cases, 
 
 
 def test_a_column_sinks_by_troutons_law(ctx, cases):
-    assert 0 < cases.column_error(ctx) < 0.13  # without the pressure's part it would sink half as fast again
+    assert abs(cases.column_error(ctx)) < 0.08  # without the pressure's part it would sink half as fast again
 
 
 @pytest.mark.long
@@ -103,19 +103,38 @@ def test_honey_grips_and_water_slips_unless_stickiness_says_otherwise(ctx):
 
 @pytest.mark.long
 def test_a_colliders_friction_makes_it_sticky(ctx):
+    rough_end = ps.PlaneCollider(position=(-0.13, 0, 0), rotation=(0, 90, 0), friction=1)  # which it does not touch
     floors = [ps.PlaneCollider(position=(0, 0, 0.02), friction=each) for each in (0, 0.4, 1)]
-    slick, rough, sticky = (slide(ctx, height=2, colliders=[floor]) for floor in floors)
+    slick, rough, sticky = (slide(ctx, height=2, colliders=[rough_end, floor]) for floor in floors)
     assert slick > 0.97 and 0.2 < rough < 0.8 and abs(sticky) < 0.05
 
 
 @pytest.mark.long
-def test_a_moving_sheet_carries_the_honey_on_it(ctx):
-    sheet = ps.MeshCollider(clarion.geometry.Mesh.primitive("quad"), position=(0, 0, 0.043))
-    system = block(ctx, (6, 4, 2), height=4.3, colliders=[sheet], viscosity=100)
-    for frame in range(1, 13):
-        sheet.position = 0.2 * frame / 60, 0, 0.043
+def test_a_piston_drives_honey_fastest_down_the_middle(ctx):
+    piston = ps.PlaneCollider(position=(0, 0, 0.01))
+    unused = ps.PlaneCollider(position=(-0.1, 0, 0), rotation=(0, 90, 0))  # with two, it compiles nothing new
+    model = ps.Liquid(spacing=0.005, bounds=((-0.04, -0.04, 0), (0.04, 0.04, 0.4)), viscosity=100)
+    fill = ps.BoxEmitter(position=(0, 0, 0.17), size=(0.08, 0.08, 0.32), fill=True)
+    system = ps.System(ctx, 16_384, model=model, emitters=[fill], forces=[ps.Gravity()], colliders=[piston, unused])
+    for frame in range(1, 31):
+        piston.position = 0, 0, 0.01 + 0.05 * frame / 60
         system.advance(1 / 60)
-    assert system.read().velocity[:, 0] == pytest.approx(0.2, abs=0.02)
+    state = system.read()
+    peak = state.velocity[abs(state.position[:, 2] - 0.2) < 0.02, 2].max()
+    assert peak == pytest.approx(2.096 * 0.05, rel=0.1)  # as in any square duct
+
+
+@pytest.mark.long
+def test_a_moving_sheet_shears_honey_evenly(ctx):
+    quad = clarion.geometry.Mesh.primitive("quad")
+    below, above = (ps.MeshCollider(quad, position=(0, 0, height)) for height in (0.043, 0.083))
+    system = block(ctx, (24, 6, 4), height=4.3, colliders=[below, above], viscosity=100, gravity=(0, 0, 0))
+    for frame in range(1, 7):
+        above.position = 0.1 * frame / 60, 0, 0.083
+        system.advance(1 / 60)
+    state = system.read()
+    core = (abs(state.position[:, 0]) < 0.03) & (abs(state.position[:, 2] - 0.063) < 0.013)
+    np.testing.assert_allclose(state.velocity[core, 0], 0.1 * (state.position[core, 2] - 0.043) / 0.04, atol=0.006)
 
 
 def test_a_drop_has_laplaces_pressure_and_rayleighs_period(ctx, cases):
@@ -142,7 +161,7 @@ def test_viscosity_takes_memory_only_while_it_matters(ctx):
     assert parts.viscosity is None and parts.tension is None
     system.model.viscosity = 10
     system.advance(0.02)
-    assert (system.nbytes - water) / system._run.solver.fields.grid.cells == pytest.approx(100, rel=0.01)
+    assert (system.nbytes - water) / system._run.solver.fields.grid.cells == pytest.approx(104, rel=0.01)
     system.model.viscosity = 1e-3
     system.advance(0.02)
     assert system.nbytes == water

@@ -113,3 +113,5 @@ class LiquidFields:
         if viscosity and is_thick:
             self.solver.solve(self.inflow, self._excess, iterations=_VISCOUS_ITERATIONS)
             self._apply(self._excess, None, viscosity.inertia, self.change)
+        if viscosity:
+            viscosity.keep_pressure(self._excess if is_thick else None)

@@ -10,9 +10,10 @@ from clarion.particles._emitters.emitters import HoseEmitter
 from clarion.particles._solvers.liquid.grip import WallGrips
 from clarion.particles._solvers.liquid.tension import SurfaceTension, has_surface_tension
 from clarion.particles._solvers.liquid.viscosity.solver import Viscosity, diffusion_rate
+from clarion.particles.checkpoint import DeviceRows, Tree
 
 if TYPE_CHECKING:
-    from clarion import Context
+    from clarion import Buffer, Context
     from clarion.particles._core.run import Run
     from clarion.particles._core.solver import Step
     from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
@@ -34,6 +35,7 @@ class Material:
         self.grips, self.budget = WallGrips(ctx, fields), IterationBudget(_MOST_ITERATIONS)
         self.viscosity: Viscosity | None = None
         self.tension: SurfaceTension | None = None
+        self._compression: Buffer | None = None  # all that the viscous solve carries from step to step
         self._rate, self._has_warned = 0.0, False
 
     @staticmethod
@@ -54,9 +56,13 @@ class Material:
         ctx, fields = self._context, self._fields
         self._rate = rate = diffusion_rate(model.viscosity / model.density, fields.grid.cell)
         self.grips.follow(rate, model.stickiness, run.setup.colliders)
-        if rate and not self.viscosity:
+        if not rate:
+            self.viscosity = self._compression = None
+        elif not self.viscosity:
             model.solver._check_room(model, ctx.device, run.storage.capacity)
-        self.viscosity = (self.viscosity or Viscosity(ctx, fields, self.grips, self.budget)) if rate else None
+            if self._compression is None:
+                self._compression = ctx.zeros(fields.grid.cells, "f4")
+            self.viscosity = Viscosity(ctx, fields, self.grips, self.budget, self._compression)
         self.tension = (self.tension or SurfaceTension(ctx, fields)) if has_surface_tension(model, gravity) else None
 
     def project(self, model: Liquid, run: Run, step: Step, bodies: BodyCoupling | None) -> None:
@@ -76,6 +82,18 @@ class Material:
     def check(self) -> None:
         self.budget.check()
         self._warn_of_failure()
+
+    def state(self) -> Tree:
+        kept = self._compression
+        return self.budget.state() | {"compression": None if kept is None else DeviceRows(kept, "<f4", kept.shape)}
+
+    def restore(self, state: Tree) -> None:
+        self.budget.restore(state)
+        self.viscosity = self._compression = None
+        if state["compression"] is not None:
+            self._compression = field = self._context.zeros(self._fields.grid.cells, "f4")
+            for first, rows in state["compression"].chunks("<f4", field.shape):
+                field.write(rows, first)
 
     def _warn_of_failure(self) -> None:
         if self.budget.has_failed and not self._has_warned:

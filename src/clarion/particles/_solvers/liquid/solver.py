@@ -100,7 +100,7 @@ class LiquidSolver(PouringSolver):
         grids = {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
         fields = {name: DeviceRows(each, "<f4", each.shape) for name, each in grids.items()}
         own: Tree = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
-        own["viscosity"] = self.material.budget.state()
+        own["viscosity"] = self.material.state()
         return super().state() | {"liquid": own | fields | {"solver": self.fields.solver.state()}}
 
     def restore(self, state: Tree) -> None:
@@ -113,7 +113,7 @@ class LiquidSolver(PouringSolver):
                 field.write(rows, first)
         self.fields.active.fill(1)  # so that the next step clears what it leaves
         self.fields.solver.restore(own["solver"])
-        self.material.budget.restore(own["viscosity"])
+        self.material.restore(own["viscosity"])
 
     def _new_grid(self) -> CellSort:
         grid = self.fields.grid

@@ -101,7 +101,7 @@ INLINE float total(global const float *sums, int which, local float *scratch) {
 }
 
 // Starts from no change. It finds the masses in `inertia`, the drags in `product` and the pulls in `residual`.
-KERNEL void begin(PARAMETERS, global const float *velocity, float tolerance) {
+KERNEL void begin(PARAMETERS, global const float *velocity, global const float *compression, float tolerance) {
     local float scratch[SCRATCH_SIZE];
     const Matrix m = MATRIX;
     Row norm = 0;
@@ -112,7 +112,10 @@ KERNEL void begin(PARAMETERS, global const float *velocity, float tolerance) {
             Row left = 0, inverse = 0;
             if (is_used) {
                 Row mass = ROW_AT(inertia, face), drag = ROW_AT(product, face), own = ROW_AT(velocity, face);
-                left = where(mass > 0, ROW_AT(residual, face) - drag * own - viscous_loss(&m, velocity, a, index));
+                Row drop = moved(&m, bulk, 0, index, -axis_step(a)) * moved(&m, compression, 0, index, -axis_step(a))
+                           - moved(&m, bulk, 0, index, (int3)0) * moved(&m, compression, 0, index, (int3)0);
+                Row gain = ROW_AT(residual, face) - drag * own + moved(&m, open, a, index, (int3)0) * drop;
+                left = where(mass > 0, gain - viscous_loss(&m, velocity, a, index));
                 inverse = where(mass > 0, 1 / (mass + drag + stiffness(&m, a, index)));
                 norm += mass * own * mass * own;
                 ROW_AT(inertia, face) = mass + drag;

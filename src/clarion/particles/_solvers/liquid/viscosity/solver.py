@@ -14,7 +14,7 @@ from clarion.fields.grid import tile_defines
 from clarion.particles._codegen import programs
 
 if TYPE_CHECKING:
-    from clarion import Context
+    from clarion import Buffer, Context
     from clarion.fields.pressure.budget import IterationBudget
     from clarion.particles._emitters.emitters import HoseEmitter
     from clarion.particles._solvers.liquid.fields import LiquidFields
@@ -38,9 +38,11 @@ def diffusion_rate(kinematic_viscosity: float, cell: float) -> float:
 class Viscosity:
     """A step calls `weigh` while the faces' weights are still there, and `solve` on the projected velocity."""
 
-    bytes_per_cell = 4 * (8 * 3 + 1)
+    bytes_per_cell = 4 * (8 * 3 + 2)
 
-    def __init__(self, ctx: Context, fields: LiquidFields, grips: WallGrips, budget: IterationBudget) -> None:
+    def __init__(
+        self, ctx: Context, fields: LiquidFields, grips: WallGrips, budget: IterationBudget, compression: Buffer
+    ) -> None:
         self._grid = grid = fields.grid
         faces = [ctx.zeros(3 * grid.cells, "f4") for _ in range(8)]
         stretch, shear, self.inertia, self.spare, change, residual, direction, product = faces
@@ -48,7 +50,7 @@ class Viscosity:
         row, group, groups = (8, 1, 31) if ctx.device.prefers_long_loops else (4, min(ctx.device.max_group, 128), 1021)
         groups = min(groups, grid.tiles)
         bulk, sums, self._scalars = (ctx.zeros(count, "f4") for count in (grid.cells, _SUMS * groups, 4))
-        self.nbytes = sum(each.nbytes for each in (*faces, bulk, sums, self._scalars))
+        self.nbytes = sum(each.nbytes for each in (*faces, bulk, compression, sums, self._scalars))
         self._budget = budget
         self._diffusion = 0.0
 
@@ -68,6 +70,10 @@ class Viscosity:
         self._apply = grid.over_tiles(system.apply_viscosity).bind(
             **common, **cells, change=change, velocity=fields.velocity, inflow=fields.inflow
         )
+        self.keep_pressure = grid.over_tiles(system.keep_pressure).bind(
+            **common, bulk=bulk, inflow=fields.inflow, compression=compression
+        )
+        """Takes the second projection's pressure, or None."""
         self._changes = fields.change
 
         tiling = defines | {"ROW": row, "GROUP": group}
@@ -78,7 +84,7 @@ class Viscosity:
         def stage(name: str, *arguments: object) -> Callable[[], object]:
             return partial(solver[name].over(groups * group, group).without_event(), *matrix, *vectors, *arguments)
 
-        self._begin = stage("begin", fields.velocity, _TOLERANCE)
+        self._begin = stage("begin", fields.velocity, compression, _TOLERANCE)
         self._iteration = [stage("multiply"), stage("advance")]
 
     @property

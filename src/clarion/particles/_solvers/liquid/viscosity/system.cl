@@ -4,8 +4,8 @@
 // Masses are in full cells, and `diffusion` is the kinematic viscosity times the step, over a cell's area.
 #include "../grip.cl"
 
-// The solve knows nothing of the pressure, so a bulk viscosity of this many times the shear one stands in for it.
-// The error falls as its inverse, and the iterations grow as its root.
+// Viscous stress needs a pressure of its own, as in a pipe. The solve takes the last step's, and a bulk viscosity of this
+// many times the shear one stands in for its change (an augmented Lagrangian). The iterations grow as its root.
 #define BULK_VISCOSITY 6.0f
 #define NOZZLE_DRAG 20.0f  // times the diffusion
 #define MOST_FILL 1.5f
@@ -108,5 +108,18 @@ kernel void apply_viscosity(float8 layout, global const uint *active, global con
             if (is_liquid(fraction[index])) flux += open[face] * change[face] - open[next] * change[next];
         }
         inflow[index] = flux;
+    }
+}
+
+// That pressure is kept as `compression` times `bulk`, which holds when the step or the viscosity changes. It gains what
+// the bulk viscosity bore, and the second projection's pressure (Cahouet and Chabard 1988), which is null if there was none.
+kernel void keep_pressure(float8 layout, global const uint *active, global const float *bulk, global const float *inflow,
+                          global float *compression, global const float *pressure) {
+    if (!active[get_group_id(0)]) return;
+    const Grid grid = grid_of(layout);
+    EACH_CELL_OF_TILE(cell, &grid) {
+        int index = cell_index(&grid, cell);
+        bool is_kept = pressure && bulk[index] > 0;
+        compression[index] = is_kept ? compression[index] + inflow[index] + pressure[index] / bulk[index] : 0;
     }
 }
