@@ -5,26 +5,34 @@ import os
 import subprocess
 import sys
 import tempfile
+from contextlib import contextmanager
 from pathlib import Path
 
 from timing import row
 
 ROOT = Path(__file__).parents[1]
+PEERS = ROOT / "benchmarks/peers"
 
 
-def measure(ctx):
+@contextmanager
+def extension_built():
+    """Gives a folder, the extension's zip in it, and a function that runs one of peers/ in Blender's Python."""
     python = Path(os.environ.get("CLARION_BLENDER_PYTHON", ROOT / ".venv-blender/bin/python"))
     if not python.exists():
         raise SystemExit(f"there is no Python with bpy at {python}; see docs/blender.md")
     with tempfile.TemporaryDirectory() as folder:
         build = [sys.executable, ROOT / "blender/build.py", "--platform", "this", "--out", folder]
         subprocess.run(build, check=True, stdout=subprocess.DEVNULL)
-        results = Path(folder, "results.json")
-        subprocess.run(
-            [python, Path(__file__).parent / "peers/in_blender.py", *Path(folder).glob("*.zip"), results],
-            env=os.environ | {"BLENDER_USER_RESOURCES": folder, "CLARION_DEVICE": "cpu"},
-            check=True,
-            stdout=subprocess.DEVNULL,
-        )
-        for *values, target in json.loads(results.read_text()):
+        variables = os.environ | {"BLENDER_USER_RESOURCES": folder, "CLARION_DEVICE": "cpu"}
+
+        def run(script, *arguments):
+            subprocess.run([python, PEERS / script, *arguments], env=variables, check=True, stdout=subprocess.DEVNULL)
+
+        yield Path(folder), next(Path(folder).glob("*.zip")), run
+
+
+def measure(ctx):
+    with extension_built() as (folder, archive, run):
+        run("in_blender.py", archive, folder / "results.json")
+        for *values, target in json.loads((folder / "results.json").read_text()):
             yield row(*values, speed_up=target)

@@ -8,7 +8,6 @@ import sys
 import time
 from pathlib import Path
 
-import bmesh
 import bpy
 import numpy as np
 
@@ -27,7 +26,7 @@ def box(low, high):
 
 
 def mantaflow():
-    """Its defaults, but with particles all through the liquid. Its outermost cells are the walls."""
+    """Its defaults, but with a fixed set of particles all through the liquid. Its outermost cells are the walls."""
     flow = box((0, 0, 0), WATER).modifiers.new("", "FLUID")
     flow.fluid_type = "FLOW"
     flow.flow_settings.flow_type, flow.flow_settings.flow_behavior = "LIQUID", "GEOMETRY"
@@ -35,6 +34,7 @@ def mantaflow():
     tank.modifiers.new("", "FLUID").fluid_type = "DOMAIN"
     own = tank.modifiers[0].domain_settings
     own.domain_type, own.resolution_max, own.use_mesh, own.particle_band_width = "LIQUID", int(cells) + 2, True, 1000
+    own.particle_min, own.particle_max = 0, 1000
     own.cache_type, own.cache_frame_end, own.cache_directory = "ALL", FRAMES, str(Path(results).with_name("cache"))
     return tank, bpy.ops.fluid.bake_all, lambda evaluated: len(evaluated.particle_systems[0].particles)
 
@@ -61,13 +61,21 @@ def measured(build, **options):
     started, worked = time.perf_counter(), time.process_time()
     bake()
     found = {"ms": (time.perf_counter() - started) / FRAMES * 1e3, "cpu": (time.process_time() - worked) / FRAMES * 1e3}
+    found["frames"] = []
     for frame in CHECKED:
         bpy.context.scene.frame_set(frame)
-        depsgraph, solid = bpy.context.evaluated_depsgraph_get(), bmesh.new()
-        solid.from_object(tank, depsgraph)
-        front = max((tank.matrix_world @ each.co).x for each in solid.verts if each.link_faces)
-        shape = {"volume": solid.calc_volume() / WATER.prod(), "front": front, "triangles": len(solid.faces)}
-        found[frame] = shape | {"particles": count(tank.evaluated_get(depsgraph))}
+        evaluated = tank.evaluated_get(bpy.context.evaluated_depsgraph_get())
+        evaluated.data.calc_loop_triangles()
+        vertices = np.array([tank.matrix_world @ each.co for each in evaluated.data.vertices])
+        corners = vertices[[each.vertices[:] for each in evaluated.data.loop_triangles]]
+        volumes = np.linalg.det(corners) / 6  # of the tetrahedra from the origin
+        shape = {
+            "volume": volumes.sum() / WATER.prod(),
+            "centre": np.average(corners.sum(axis=1) / 4, axis=0, weights=volumes).tolist(),
+            "triangles": len(corners),
+            "particles": count(evaluated),
+        }
+        found["frames"].append(shape)
     return found
 
 

@@ -13,7 +13,7 @@ _IS_WHITEWATER = "clarion_whitewater"  # a custom property of a node group
 
 
 def liquid() -> Any:
-    """Clear, in the particles' colour. Shadow rays pass, or all that is under it would be lit only by caustics."""
+    """Clear, in the particles' colour. Light passes straight through to what is under it, as caustics are noisy."""
     if found := bpy.data.materials.get(_LIQUID):
         return found
     made = nodes.blank_material(_LIQUID)
@@ -23,7 +23,9 @@ def liquid() -> Any:
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
     inputs = {"Base Color": color, "Roughness": 0.03, "IOR": 1.33, "Transmission Weight": 1.0}
     glass, clear = add("BsdfPrincipled", (1, 0), inputs)[0], add("BsdfTransparent", (1, 2), {"Color": color})[0]
-    mixed = add("MixShader", (3, 0), {0: add("LightPath", (2, -2), {})["Is Shadow Ray"], 1: glass, 2: clear})[0]
+    path = add("LightPath", (1, -2), {})
+    lights = add("Math", (2, -1), {0: path["Is Shadow Ray"], 1: path["Is Diffuse Ray"]}, operation="MAXIMUM")[0]
+    mixed = add("MixShader", (3, 0), {0: lights, 1: glass, 2: clear})[0]
     add("OutputMaterial", (4, 0), {"Surface": mixed})
     return made
 

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
+import bpy
+
 from clarion import ArgumentError
 
 from ..reading import scrubbing
@@ -16,7 +18,7 @@ class Baking:
 
     current: Baking | None = None
 
-    def __init__(self, system: Any, scene: Any) -> None:
+    def __init__(self, system: Any, scene: Any, *, is_watched: bool = True) -> None:
         together = joined(system, scene)
         self.frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
         if not self.frames:
@@ -24,7 +26,7 @@ class Baking:
         for each in together:
             bakes.free(each)
             timeline.restart(each)
-            timeline.status(each).is_baking = True
+            timeline.status(each).is_baking, timeline.status(each).is_watched = True, is_watched
         self.done = 0
         self.warnings: dict[str, None] = {}
         self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
@@ -49,10 +51,10 @@ class Baking:
     def finish(self, context: Any) -> None:
         """Keeps the frames so far as the bake, even if it was stopped or has failed."""
         Baking.current = None
-        for system in self._systems(context.scene):
-            timeline.status(system).is_baking = False
-            if self.done:
-                bakes.adopt(system, self.folders[system.session_uid])
+        for system in (obj for obj in bpy.data.objects if obj.session_uid in self.folders):
+            timeline.status(system).is_baking, timeline.status(system).is_watched = False, True
+        for system in self._systems(context.scene) if self.done else ():
+            bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)
 
     def _systems(self, scene: Any) -> list[Any]:

@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from clarion import particles
+from clarion.particles import inspection
 from clarion.records import Record, kinds, settings
 
 from .forms import Form
@@ -106,11 +107,16 @@ def can_show_surface(own: Any) -> bool:
 
 def is_meshed(own: Any) -> bool:
     """Whether it is shown as the engine's mesh. Only a Fluid may have its surface made through a volume instead."""
-    return bool(surface_spacing(own)) and (own.model != "fluid" or own.surface_method == "mesh")
+    return bool(surface_spacing(own)) and (is_liquid(own) or own.surface_method == "mesh")
+
+
+def is_liquid(own: Any) -> bool:
+    """Whether it is a liquid on a grid, from which whitewater can come."""
+    return inspection.is_gridded(model_of(own))
 
 
 def is_whitewater(own: Any) -> bool:
-    return model_of(own) is particles.Whitewater
+    return inspection.is_whitewater(model_of(own))
 
 
 def is_body(obj: Any) -> bool:

@@ -24,12 +24,6 @@ def _or_attribute(fixed: Iterable[str], name_key: str) -> Callable[[Setting, Any
     return partial(ChoiceOrName, fixed=fixed, other="attribute", name_key=name_key, search=_attribute_names)
 
 
-def _source(setting: Setting, default: Any) -> Value:
-    is_liquid = setting == settings(particles.Whitewater)["source"]
-    doc = setting.doc if is_liquid else "The system whose events give birth; it may be this one"
-    return references.ObjectValue(setting, default, doc=doc, role="system")
-
-
 _SPECIAL: dict[str, Callable[[Setting, Any], Value]] = {
     "colors": Stops,
     "sizes": Stops,
@@ -41,7 +35,7 @@ _SPECIAL: dict[str, Callable[[Setting, Any], Value]] = {
     "within": references.Region,
     "mask": references.Mask,
     "target": references.Target,
-    "source": _source,
+    "source": partial(references.ObjectValue, doc="The system that gives it its births", role="system"),
     "collider": partial(references.ObjectValue, doc="Only collisions with this object count", role="collider"),
     "on": partial(
         ChoiceOrName,

@@ -20,6 +20,7 @@ from ..properties.catalog import (
     MODELS,
     RULES,
     has_bounds,
+    is_liquid,
     is_meshed,
     is_whitewater,
     model_of,
@@ -181,7 +182,7 @@ def _describe(
     own, references = evaluated.clarion, reader.references
     model = {"type": own.model} | references.resolved(system.name, MODELS[own.model].read(getattr(own, own.model)))
     if is_whitewater(own):
-        if (source := model["source"]) not in colliders or source.clarion.model != "liquid":
+        if (source := model["source"]) not in colliders or not is_liquid(source.clarion):
             raise ArgumentError(f"{system.name}: under Motion, set its Source to a Liquid in this scene")
         model["source"] = source.name_full
     appearance = APPEARANCE.read(own.appearance)

@@ -40,6 +40,7 @@ class Status:
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
     poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
     is_baking: bool = False
+    is_watched: bool = True  # false during a bake that blocks the window, whose frames nobody would see
 
 
 _statuses: dict[int, Status] = {}
@@ -103,7 +104,7 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= starts[s]]
     time = scrubbing.current_time(scene)
     found = _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing)
-    for system in shown:
+    for system in (system for system in shown if status(system).is_watched):
         state = status(system)
         state.behind = system not in found
         if not state.behind or state.time not in (None, time):  # A hidden one kept an old frame.

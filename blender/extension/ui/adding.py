@@ -8,6 +8,7 @@ import bpy
 import numpy as np
 from mathutils import Matrix, Vector
 
+from ..properties.catalog import is_liquid
 from ..properties.references import HAS_GEOMETRY
 from ..reading.worlds import is_system
 
@@ -81,7 +82,7 @@ class AddWhitewater(_Adding):
     @classmethod
     def poll(cls, context: Any) -> bool:
         cls.poll_message_set("The active object is no Liquid")
-        return super().poll(context) and is_system(context.object) and context.object.clarion.model == "liquid"
+        return super().poll(context) and is_system(context.object) and is_liquid(context.object.clarion)
 
     def execute(self, context: Any) -> set[str]:
         liquid = context.object

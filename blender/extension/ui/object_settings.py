@@ -9,7 +9,7 @@ from bpy import props
 
 from ..display import point_mesh
 from ..properties import declaring
-from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS
+from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS, is_liquid, is_whitewater
 from ..properties.declaring import menu, prop
 from ..properties.system_lists import ATTRIBUTE
 from ..simulating import timeline
@@ -56,11 +56,11 @@ def _role_changed(self: Any, context: Any) -> None:
 
 def _model_changed(self: Any, _context: Any) -> None:
     """Gives the model its own defaults, for the settings that the user has not set."""
-    if self.model == "liquid" and not self.is_property_set("use_surface"):
+    if is_liquid(self) and not self.is_property_set("use_surface"):
         self.use_surface = True
-    if self.model == "whitewater" and not self.appearance.is_property_set("size"):
+    if is_whitewater(self) and not self.appearance.is_property_set("size"):
         self.appearance.size, self.was_whitewater = 0, True  # so that the model chooses
-    elif self.model != "whitewater" and self.was_whitewater:
+    elif not is_whitewater(self) and self.was_whitewater:
         self.was_whitewater = False
         if self.appearance.size == 0:
             self.appearance.property_unset("size")

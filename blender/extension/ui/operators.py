@@ -60,7 +60,7 @@ class Bake(_OnSystem):
     bl_idname, bl_label = "clarion.bake", "Bake"
 
     def act(self, context: Any) -> None:
-        baking = Baking(context.object, context.scene)
+        baking = Baking(context.object, context.scene, is_watched=False)
         try:
             while baking.progress < 1:
                 baking.step(context)

@@ -22,6 +22,7 @@ from ..properties.catalog import (
     can_show_surface,
     has_bounds,
     is_body,
+    is_liquid,
     is_meshed,
     is_whitewater,
     model_of,
@@ -182,7 +183,7 @@ class ModelPanel(_SystemPanel):
             layout.prop(own, "gravity")
             layout.prop(own, "fields")
         MODELS[own.model].draw(layout, getattr(own, own.model))
-        if own.model == "liquid":
+        if is_liquid(own):
             layout.operator("clarion.add_whitewater", icon="ADD")
 
 
@@ -233,7 +234,7 @@ class AppearancePanel(_SystemPanel):
         name = surface.MATERIAL if as_surface else nodes.MATERIAL
         if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
             layout.prop(node.inputs["Material"], "default_value", text="Material")
-        if as_surface and own.model == "fluid":
+        if as_surface and not is_liquid(own):
             layout.prop(own, "surface_method")
         if is_meshed(own):
             MESHING.draw(layout, own.meshing)

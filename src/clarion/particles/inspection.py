@@ -103,12 +103,12 @@ def check_events(record: Linked, system: System) -> None:
     record._check_link(system)
 
 
-def is_gridded(model: Model) -> bool:
+def is_gridded(model: Model | type[Model]) -> bool:
     """Returns whether its particles read their `density` from a grid. They then lie irregularly, even at rest."""
     return model._is_gridded
 
 
-def is_whitewater(model: Model) -> bool:
+def is_whitewater(model: Model | type[Model]) -> bool:
     """Returns whether its particles are spray, foam and bubbles. It then sizes them, and needs no emitter."""
     return model._is_whitewater
 
