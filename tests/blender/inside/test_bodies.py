@@ -31,6 +31,12 @@ def thrown():
     return system, body
 
 
+def limit_to(system, *objects):
+    system.clarion.collection = bpy.data.collections.new("wet")
+    for obj in objects:
+        system.clarion.collection.objects.link(obj)
+
+
 def flight(frame):
     cos, sin = np.cos(np.radians(10 * frame)), np.sin(np.radians(10 * frame))
     return [[0.6 * cos, -0.5 * sin, 0, frame / 2 - 1], [0.6 * sin, 0.5 * cos, 0, 0], [0, 0, 0.3, 0.3], [0, 0, 0, 1]]
@@ -86,19 +92,19 @@ def test_the_users_pose_survives_saving_undo_and_the_end_of_the_density(scene, t
     np.testing.assert_allclose(place(body, 3), flight(0), atol=1e-6)
 
 
-def test_a_duplicate_moves_by_itself_and_a_child_does_not_feed_back(scene, extension):
+def test_a_duplicate_does_not_share_the_motion_and_a_child_does_not_feed_back(scene, extension):
     system, body = thrown()
+    child = bpy.data.objects["volume"]
+    child.parent, child.matrix_parent_inverse = body, body.matrix_basis.inverted()
+    limit_to(system, body, child)
     scene.frame_set(2)
     scene.collection.objects.link(twin := body.copy())
-    twin.location, twin.clarion.collider.velocity = (1.5, 0, 0.3), (0, 0, 0)
-    bpy.ops.object.effector_add(type="WIND")
-    child = bpy.context.object
-    child.parent, child.field.strength = body, 0
+    twin.location.x = 1.5
     for frame in 1, 2, 3, 1, 2:
         np.testing.assert_allclose(place(body, frame), flight(frame), atol=5e-3)
         assert place(twin, frame)[0, 3] == pytest.approx(1.5, abs=1e-3)
         assert not extension.simulating.timeline.status(system).run.outdated
-    same(place(child, 2), place(body, 2))
+    assert place(child, 2)[0, 3] > 0.8
     assert "it follows a rigid body, but acts as if that stayed at its start" in system.clarion.problem
 
 
@@ -140,9 +146,8 @@ def test_blenders_exporters_write_a_bodys_motion(scene, tmp_path, suffix):
 
 def test_another_system_meets_a_body_where_it_is_and_so_does_an_export(scene, tmp_path, clarion_command):
     system, body = thrown()
-    body.clarion.collider.angular_velocity, system.clarion.collection = (0, 0, 0), bpy.data.collections.new("wet")
-    for obj in body, bpy.data.objects["volume"]:
-        system.clarion.collection.objects.link(obj)
+    body.clarion.collider.angular_velocity = 0, 0, 0
+    limit_to(system, body, bpy.data.objects["volume"])
     point_emitter((0, 0, 0.3), burst=1)
     dust = marked("system", name="dust", settings={"gravity": 0, "capacity": 8, "frame_end": 3})
     (struck,) = at(dust, 3)
