@@ -20,7 +20,7 @@ def lattice(low, high):
 def liquid(ctx, *blocks):
     """Each block is its two corners and its colour."""
     model = particles.Liquid(spacing=SPACING, bounds=TANK)
-    system = particles.System(ctx, 6000, model=model, forces=[particles.Gravity()])
+    system = particles.System(ctx, 6000, model=model, forces=[particles.Gravity(), particles.Drag(0)])
     for low, high, color in blocks:
         system.add(lattice(low, high), color=color)
     return system

@@ -92,8 +92,8 @@ static inline float openness(const Frame *frame, global const float2 *surface, i
 
 // The light that a cloudy liquid scatters back, with the share of the refracted ray that it replaces in w.
 // `skin` is null unless particles colour the liquid; see liquid_skin.cl.
-static inline float4 scattered(const Frame *frame, const Tank *tank, global const float2 *surface, global const uint *skin,
-                               int x, int y, float3 normal, float thickness, float sun) {
+static inline float4 scattered(const Frame *frame, const Tank *tank, global const float2 *surface,
+                               global const uint *skin, int x, int y, float3 normal, float thickness, float sun) {
     if (tank->scattering == 0.0f) return 0.0f;
     float3 albedo = frame->albedo;
     float share = 1.0f - native_exp(-tank->scattering * (thickness + 2.0f * frame->spacing));
@@ -160,8 +160,8 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
-                  global const float *collider_depth, global const uint4 *whitewater_layers, global const uint *skin,
-                  global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
+                  global const float *collider_depth, global const uint4 *whitewater_layers,
+                  global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};

@@ -63,7 +63,7 @@ static inline float3 nearer_rim(global const float2 *source, int2 size, int x, i
 }
 
 // Closes the holes between the particles of a stretched sheet, along `way` and across it. A hole shows no liquid or a
-// farther one, so its own depth cannot space the taps: `usual_depth` does. `thickness` spares the dry pixels the search.
+// farther one, so its own depth cannot space the taps: `usual_depth` does. `thickness` spares dry pixels the search.
 kernel void close_holes(global const float2 *source, int2 size, float2 way, global const float *thickness,
                         int cells_across, int cell, float spacing, float focal, float usual_depth, global float2 *to) {
     PIXEL_OR_RETURN;

@@ -67,8 +67,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
 
     float relative_density = p.density > 0.0f && liquid_material.y > 0.0f ? p.density * liquid_material.y : 1.0f;
 #if LIQUID_GRIDDED
-    // A particle on its own has about 0.04 of the density at rest, one in a stretched sheet 0.15, and one at the surface
-    // 0.5. From there it rises with depth. A ball that grows with it reaches the same level wherever its particle lies.
+    // A particle on its own has about 0.04 of the density at rest, one in a stretched sheet 0.15, and one at the
+    // surface 0.5. It then rises with depth, so a ball that grows with it reaches one level wherever its particle lies.
     float sparse = 1.0f - smoothstep(0.06f, 0.18f, relative_density);
     float share = mix(LIQUID_BULK + 1.6f * clamp(relative_density - 0.6f, 0.0f, 0.3f), 0.36f, sparse);
     // Only a drop that is too small to see into looks white. A larger one would look like snow.

@@ -12,7 +12,7 @@ from clarion.render._film.film import FAST_MATH
 _THICKNESS_ROWS = 180  # thickness is accumulated at about this height, whatever the picture's
 # Each pass's angle in degrees, and the spacings between its taps. Fine passes hide the coarse ones' streaks.
 _PASSES = ((0, 0.9), (90, 0.9), (45, 0.6), (135, 0.6), (0, 0.25), (90, 0.25), (45, 0.1), (135, 0.1))
-_WIDE_PASSES, _WIDER = 4, 1.6
+_WIDE_PASSES, _WIDER = 4, 1.8  # these also flatten the drops that ride on a calm pool
 _SOURCE = Path(__file__).with_name("liquid_smooth.cl")
 
 
@@ -87,6 +87,6 @@ class ScreenSurface:
             for close in self._closings:
                 close(spacing=spacing, focal=view.focal, usual_depth=math.dist(view.position, view.target) or 1.0)
             for smooth in self._passes[:_WIDE_PASSES]:
-                smooth(spacing=spacing, focal=view.focal * _WIDER)
+                smooth(spacing=spacing * _WIDER, focal=view.focal)
         for smooth in self._passes:
             smooth(spacing=spacing, focal=view.focal)

@@ -1,4 +1,4 @@
-// The visitor that adds one grain of whitewater to the layers. The liquid's surface and the colliders are already drawn.
+// The visitor that adds one grain of whitewater to the layers. The surface and the colliders are already drawn.
 #include <clarion/random.h>
 #include "liquid_discs.h"
 #include "whitewater_layers.h"
@@ -63,8 +63,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                 float surface = grain_surface[index].x, behind = surface > 0.0f ? depth - surface : -INFINITY;
                 float sunk = clamp((behind - skin) / (3.0f * spacing), 0.0f, 1.0f);
                 global uint *layers = grain_layers + WHITEWATER_LAYERS * index;
-                if (sunk < 1.0f)
-                    atomic_add(layers + (p.kind == GRAIN_SPRAY ? SPRAY_LAYER : FOAM_LAYER), (uint)(area * (1.0f - sunk)));
+                int front = p.kind == GRAIN_SPRAY ? SPRAY_LAYER : FOAM_LAYER;
+                if (sunk < 1.0f) atomic_add(layers + front, (uint)(area * (1.0f - sunk)));
                 if (sunk > 0.0f) {
                     float deep = fmin(fmin(behind, thickness) * grain_scale.w * (1.0f / DEEPEST_SEEN), 1.0f);
                     area *= sunk * (1.0f - deep) * (1.0f - deep);

@@ -81,9 +81,9 @@ kernel void count_births(float8 layout, global const uint *active, global const 
         uint count = 0;
         if (own.w > 0.2f && !(wall_flags[index] & IN_SOLID)) {
             float3 velocity = own.xyz / own.w;
-            float speed = length(velocity) / unit_speed, energy = ramp(speed * speed, 0.02f, 0.4f);
+            float speed = length(velocity), froude = speed / unit_speed, energy = ramp(froude * froude, 0.02f, 0.4f);
             if (energy > 0) {
-                float potential = air_potential(&grid, cell, velocity, speed * unit_speed, eddy_speed, flow, wall_flags);
+                float potential = air_potential(&grid, cell, velocity, speed, eddy_speed, flow, wall_flags);
                 float chance = (clarion_hash(clarion_hash(index) + key) >> 8) * 0x1p-24f;
                 count = convert_uint_sat(most * energy * potential * own.w + chance);
             }
