@@ -58,7 +58,9 @@ class Collider(Placed):
     bounce: Fraction = setting(
         default=0.5, doc="The share of the speed along the normal that a bounce keeps.", span=(0, 1)
     )
-    friction: NonNegative = setting(default=0.0, doc="Coulomb's coefficient.", span=(0, 2))
+    friction: NonNegative = setting(
+        default=0.0, doc="Coulomb's coefficient. To a Liquid it is stickiness, up to 1.", span=(0, 2)
+    )
     kill: bool = setting(default=False, doc="Removes the particles that touch it.")
     color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
     visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
