@@ -62,7 +62,7 @@ def test_the_lowest_sloshing_mode_has_the_period_of_linear_theory(ctx):
 
 @pytest.mark.parametrize("seconds", [4, pytest.param(60, marks=pytest.mark.long)])
 def test_violent_sloshing_keeps_the_volume(ctx, seconds):
-    system = pool(ctx, size=(0.6, 0.12, 0.6), depth=0.3, spacing=0.015)
+    system = pool(ctx, size=(0.6, 0.18, 0.6), depth=0.3, spacing=0.015)
     fastest = 0
     for frame in range(seconds * 10):
         system.forces[0].acceleration = 8 * np.sin(frame * 0.65), 0, -G

@@ -4,7 +4,7 @@
 #include "wall_motion.cl"
 
 #define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
-#define TANK_MARGIN 0.1f   // in spacings
+#define TANK_MARGIN 0.07f  // in spacings; a wider gap adds to the volume, and a narrower one takes from it
 #define MOST_RETURNS 4
 
 INLINE Substep whole_step(const System *system) {
@@ -131,7 +131,7 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         confine(&position, &velocity, low + margin, high - margin);
     } else {
         lives &= sweep_liquid(&system, &position, &velocity, shift, part, low + margin, high - margin, &impact);
-        confine(&position, &velocity, low + 0.1f * margin, high - 0.1f * margin);
+        confine(&position, &velocity, low + 0.25f * margin, high - 0.25f * margin);
     }
     store_entry(&system, j, tag, lives, position, (float4)(velocity, motion.w), whole_step(&system), &impact, fastest);
 }
