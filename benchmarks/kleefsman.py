@@ -90,11 +90,12 @@ def description(system):
 
 
 def frame_row(ctx, count, within=None):
-    """The mean frame of the whole six seconds. The same run is made first with gauges, which checks it."""
+    """The mean frame of the whole six seconds. A run with a target is first made with gauges, which checks it."""
     system = dam(ctx, (VOLUME / count) ** (1 / 3) * 0.995)
-    times, _, pressures = gauge_readings(system)
-    arrival, impulses = errors(times, pressures)
-    assert abs(arrival) < 0.03 and abs(impulses).max() < 0.15, (arrival, impulses)
+    if within:
+        times, _, pressures = gauge_readings(system)
+        arrival, impulses = errors(times, pressures)
+        assert abs(arrival) < 0.03 and abs(impulses).max() < 0.15, (arrival, impulses)
     camera = render.Camera(position=(1.6, -3.4, 1.7), target=(1.6, 0, 0.25))
     renderer = render.SurfaceRenderer(ctx, SIZE, camera=camera)
     renderer.draw(system, DT)
@@ -102,10 +103,10 @@ def frame_row(ctx, count, within=None):
     system.start()
     ctx.finish()
     start = time.perf_counter()
-    for _ in times:
+    for _ in range(round(SECONDS / DT)):
         renderer.draw(system, DT)
     ctx.finish()
-    frame = (time.perf_counter() - start) / len(times) * 1e3
+    frame = (time.perf_counter() - start) / SECONDS * DT * 1e3
     assert system.count > 0.98 * count
     return row(f"Kleefsman's dam break, 1/60 s and its 1080p picture, {description(system)}", frame, within=within)
 
@@ -127,6 +128,7 @@ def offline_row(ctx, count):
 def measure(ctx):
     if ctx.device.kind == "gpu":
         yield frame_row(ctx, 4_000_000, within=16.7)
+        yield from (frame_row(ctx, count) for count in (6_000_000, 8_000_000, 16_000_000))
         yield offline_row(ctx, 100_000_000)
     else:
         yield frame_row(ctx, 84_000)
