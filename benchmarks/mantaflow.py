@@ -41,7 +41,7 @@ def measure(ctx):
     name, count = f"Mantaflow in Blender {peer['version']}", short(alike["frames"][0]["particles"])
     for found, work, target in (
         (alike, f"Baking a frame of a liquid and its mesh, {count} particles", 5),
-        (by_default, "The same with Clarion's defaults: shorter steps and a finer mesh", None),
+        (by_default, "The same with Clarion's defaults: shorter steps, a finer mesh, and no particles stored", None),
     ):
         check(found, theirs)
         columns = {"Processor time": f"{found['cpu']:,.0f} ms against {theirs['cpu']:,.0f}"}

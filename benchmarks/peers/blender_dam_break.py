@@ -45,11 +45,13 @@ def clarion(*, like_mantaflow=True):
     own = tank.clarion
     own.role, own.model, own.liquid.spacing, own.frame_end = "system", "liquid", CELL / 2, FRAMES
     own.capacity = round(8 * WATER.prod() / CELL**3)
+    own.bake_particles = like_mantaflow
     if like_mantaflow:
         own.liquid.cfl, own.liquid.max_step, own.liquid.max_substeps, own.meshing.resolution = 4, 0.05, 4, 1
 
     def count(_):
-        return len(np.load(Path(own.bake_folder, f"{bpy.context.scene.frame_current:06d}.clarion.npz"))["id"])
+        (system,) = sys.modules["bl_ext.user_default.clarion"].simulating.timeline.status(tank).run._simulation.world
+        return system.count
 
     return tank, bpy.ops.clarion.bake, count
 

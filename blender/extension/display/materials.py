@@ -25,7 +25,10 @@ def liquid() -> Any:
     glass, clear = add("BsdfPrincipled", (1, 0), inputs)[0], add("BsdfTransparent", (1, 2), {"Color": color})[0]
     path = add("LightPath", (1, -2), {})
     lights = add("Math", (2, -1), {0: path["Is Shadow Ray"], 1: path["Is Diffuse Ray"]}, operation="MAXIMUM")[0]
-    mixed = add("MixShader", (3, 0), {0: lights, 1: glass, 2: clear})[0]
+    # A ray that is trapped in a shallow layer would use up Cycles' four glossy bounces, and turn black.
+    trapped = add("Math", (2, -3), {0: path["Glossy Depth"], 1: 2.5}, operation="GREATER_THAN")[0]
+    passes = add("Math", (3, -2), {0: lights, 1: trapped}, operation="MAXIMUM")[0]
+    mixed = add("MixShader", (3, 0), {0: passes, 1: glass, 2: clear})[0]
     add("OutputMaterial", (4, 0), {"Surface": mixed})
     return made
 

@@ -8,6 +8,7 @@ import bpy
 
 from clarion import ArgumentError
 
+from ..properties.catalog import is_liquid
 from ..reading import scrubbing
 from ..reading.worlds import joined
 from ..simulating import bakes, timeline
@@ -26,7 +27,8 @@ class Baking:
         for each in together:
             bakes.free(each)
             timeline.restart(each)
-            timeline.status(each).is_baking, timeline.status(each).is_watched = True, is_watched
+            state, own = timeline.status(each), each.clarion
+            state.bakes_particles, state.is_watched = own.bake_particles or not is_liquid(own), is_watched
         self.done = 0
         self.warnings: dict[str, None] = {}
         self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
@@ -52,7 +54,7 @@ class Baking:
         """Keeps the frames so far as the bake, even if it was stopped or has failed."""
         Baking.current = None
         for system in (obj for obj in bpy.data.objects if obj.session_uid in self.folders):
-            timeline.status(system).is_baking, timeline.status(system).is_watched = False, True
+            timeline.status(system).bakes_particles, timeline.status(system).is_watched = False, True
         for system in self._systems(context.scene) if self.done else ():
             bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)

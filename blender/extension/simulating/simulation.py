@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+from collections.abc import Container
 from pathlib import Path
 from typing import Any
 
@@ -62,10 +63,10 @@ class Simulation:
         self.description = description
         self.world.advance(description.time_scale / description.fps)
 
-    def points(self, looks: list[Look], *, all_particles: bool = False) -> list[Points]:
+    def points(self, looks: list[Look], *, with_particles: Container[int] = ()) -> list[Points]:
         """Reads each system with its look, which may differ from that of the last step.
 
-        The particles under a surface are read only with `all_particles`.
+        The particles under a surface are read only for the systems whose indices are in `with_particles`.
         """
         description, found = self.description, []
         for system, each, (appearance, meshing) in zip(self.world, description.systems, looks, strict=True):
@@ -73,7 +74,7 @@ class Simulation:
             try:
                 if appearance != each.appearance:
                     system.appearance = records.make(particles.Appearance, "Appearance", appearance)
-                if meshing and not all_particles:
+                if meshing and len(found) not in with_particles:
                     points = dataclasses.replace(NO_POINTS, time_scale=description.time_scale, fps=description.fps)
                 else:
                     points = Points.of(system, description.time_scale, description.fps)

@@ -16,7 +16,7 @@ from ..device import opencl
 from ..display import bodies, point_mesh
 from ..points import NO_POINTS, Points
 from ..poses import Pose
-from ..properties.catalog import used_groups
+from ..properties.catalog import is_meshed, used_groups
 from ..reading import keyframes, scrubbing, textures
 from ..reading.describe import Description, describe
 from ..reading.members import marked, members, referenced
@@ -39,7 +39,7 @@ class Status:
     time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
     poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
-    is_baking: bool = False
+    bakes_particles: bool = False  # whether a bake is running that needs them even under a surface
     is_watched: bool = True  # false during a bake that blocks the window, whose frames nobody would see
 
 
@@ -210,15 +210,17 @@ def _task(
     def at(whole: int) -> FrameTask:
         found = [bakes.read(system, whole) for system in shown]
         if whole < together[0].clarion.frame_start or all(points is not None for points in found):
-            for state in states:
-                state.warnings = ()
+            for system, points in zip(shown, found, strict=True):
+                is_lost = points is not None and points.surface and not len(points) and not is_meshed(system.clarion)
+                _warn(system, ("Only its surface was baked. Turn Surface on, or bake again.",) if is_lost else ())
             return [NO_POINTS if points is None else points for points in found]
         if scene not in together[0].users_scene:
             raise clarion.ArgumentError(f"frame {whole} is not baked, as an instanced or background system must be")
         run = _run(together, scene)
         if present:
             run.check_frame(frame, present())
-        simulated = yield from run.reach(whole, live=live, all_particles=any(state.is_baking for state in states))
+        needed = {index for index, system in enumerate(together) if status(system).bakes_particles}
+        simulated = yield from run.reach(whole, live=live, with_particles=needed)
         baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
         stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]
         for system, points in zip(shown, found, strict=True):

@@ -122,6 +122,11 @@ ObjectSettings = declaring.property_group(
             update=_surface_switched,
         ),
         "surface_method": menu("Method", _SURFACE_METHODS, "volume"),
+        "bake_particles": props.BoolProperty(
+            name="Particles",
+            description="Bake the particles under the surface too, so that Surface can be turned off afterwards",
+            options=set(),
+        ),
         "was_whitewater": props.BoolProperty(options={"HIDDEN"}),
         "carrier": props.PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),  # see display/bodies.py
         "use_material": prop(

@@ -269,6 +269,8 @@ class BakePanel(_SystemPanel):
         else:
             if own.bake_folder:
                 messages.draw(layout, f"The bake is missing from {own.bake_folder}", "ERROR")
+            if is_liquid(own) and is_meshed(own):
+                layout.prop(own, "bake_particles")
             layout.operator("clarion.bake")
         layout.operator("clarion.export_scene")
 

@@ -64,7 +64,7 @@ def test_cycles_blurs_the_surface_and_shows_its_colour(render, scene):
 
 
 def test_a_baked_surface_plays_with_no_device_and_keeps_its_particles(scene, extension, tmp_path, monkeypatch):
-    flying_ball(frame_end=2)
+    flying_ball(frame_end=2, bake_particles=True)
     scene.frame_set(2)
     expected = skin(bpy.context.object)
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "shot.blend"))
@@ -82,6 +82,14 @@ def test_a_baked_surface_plays_with_no_device_and_keeps_its_particles(scene, ext
     arrays = dict(np.load(file))
     np.savez(file, **arrays | {"surface.triangles": arrays["surface.triangles"] + 1})
     assert len(at(system, 1)) == 0 and "damaged" in system.clarion.problem
+
+
+def test_a_liquid_is_baked_as_its_surface_alone_by_default(scene):
+    system = flying_ball(frame_end=1)
+    bpy.ops.clarion.bake()
+    assert enclosed(system) == pytest.approx(np.pi / 6, rel=0.1) and not system.clarion.problem
+    system.clarion.use_surface = False
+    assert len(at(system, 1)) == 0 and "Only its surface was baked" in system.clarion.problem
 
 
 def test_a_bake_with_no_mesh_gets_its_surface_through_a_volume(scene):
