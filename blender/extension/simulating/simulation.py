@@ -68,7 +68,8 @@ class Simulation:
 
         The particles under a surface are read only for the systems whose indices are in `with_particles`.
         """
-        description, found = self.description, []
+        description = self.description
+        found: list[Points] = []
         for system, each, (appearance, meshing) in zip(self.world, description.systems, looks, strict=True):
             own = system.appearance
             try:

@@ -174,9 +174,10 @@ def test_whitewater_comes_from_its_liquid_and_is_exported_with_it(scene, steps, 
     liquid.hide_viewport = True
     same(at(foam, 12), expected)
 
+    liquid.clarion.meshing.smoothing = 1
     bpy.ops.clarion.export_scene(filepath=str(tmp_path / "shot.toml"))
     written = tomllib.loads((tmp_path / "shot.toml").read_text())
-    assert written["systems"][1]["model"]["source"] == "pool" and written["meshing"]["smoothing"] == 2
+    assert written["systems"][1]["model"]["source"] == "pool" and written["meshing"]["smoothing"] == 1
     subprocess.run([*clarion_command, "run", "shot.toml", "--out", "last.ply"], cwd=tmp_path, check=True)
     written = {tuple(row) for row in trimesh.load(tmp_path / "last.ply", process=False).vertices}
     assert {tuple(row) for row in expected.tolist()} <= written
