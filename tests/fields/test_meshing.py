@@ -267,3 +267,14 @@ def test_the_ray_tracer_shades_by_given_normals(ctx):
 
     camera = render.Camera(position=(0, -0.1, 2), target=(0, 0, 0))
     assert np.ptp([brightness((x, y, 2)) for x, y in ((1, 0), (-1, 0), (0, 1), (0, -1))]) > 15
+
+
+@pytest.mark.parametrize("resolution", [0.6, 1, 2.5])
+@pytest.mark.parametrize("tank", [None, ((0, 3.3, 2), (9, 21, 24.5))])
+def test_a_cpus_blocks_give_the_same_mesh_as_atomics(ctx, surface, monkeypatch, tank, resolution):
+    points = np.random.default_rng(0).uniform(0, (9, 26, 28), (5000, 3))  # some are outside the tank
+    meshes = []
+    for in_blocks in False, True:
+        monkeypatch.setattr(ctx.device, "prefers_long_loops", in_blocks)
+        meshes.append(surface(points, tank, resolution=resolution))
+    assert np.array_equal(meshes[0].vertices, meshes[1].vertices)

@@ -30,6 +30,7 @@ _SMOOTHING_STAGES = (2.1, (0.2, 0.4)), (math.inf, (0.03, 0.15))
 
 _PARTICLE_SUM = 2**16  # what a particle adds to its nodes in all
 _SPLINE_VARIANCE = 0.25  # in square voxels
+_BLOCK_VOXELS = 3.5  # a particle's nodes lie within 1.5 voxels of it; the rest allows for rounding
 _WIDEST_BLUR = 3.3  # voxels; one pass reaches 8
 _TILE_ROWS = TILE_SIDE**2
 _TILE_BYTES = 3 * 4 * TILE_SIDE**3 + 13 * _TILE_ROWS
@@ -103,7 +104,7 @@ class Mesher:
         first, second, levels = (self._field(name, tiles, "f4", TILE_SIDE) for name in ("first", "second", "levels"))
         voxel = tiles.lattice.voxel
         first.fill(0, size=_TILE_ROWS + tiles.rows)
-        self._over("splat", count)(*tiles.arguments, *self._sorted, first)
+        self._splat(tiles, count, first)
         widths = np.sqrt((_BLUR * unit / voxel) ** 2 - _SPLINE_VARIANCE)
         tiles.blur(first, second, widths, spacing**3 / (voxel.prod() * _PARTICLE_SUM), logarithms=levels)
         fractions, spare, levels = second, levels, first
@@ -119,6 +120,19 @@ class Mesher:
                 tiles.run("smooth_levels", fractions, unit, math.hypot(_BLUR, width / unit), tolerance, levels)
             blurred = width
         return levels
+
+    def _splat(self, tiles: _Tiles, count: int, field: Buffer) -> None:
+        arguments = *tiles.arguments, *self._sorted, field
+        if not self._context.device.prefers_long_loops:
+            self._over("splat", count)(*arguments)
+            return
+        low, per_metre, rows, _ = np.reshape(self._neighbours.layout, (4, 4))[:, 1:3]
+        first, last = ((tiles.lattice.tank[:, 1:] - low) * per_metre).clip(0, rows - 1).astype(int)
+        side = math.ceil(_BLOCK_VOXELS * (tiles.lattice.voxel[1:] * per_metre).max())
+        blocks = (last - first) // side + 1
+        launch = self._program.splat_blocks.over(tuple(((blocks + 1) // 2).tolist()), (1, 1))
+        for parity in np.ndindex(2, 2):
+            launch(*arguments, first, blocks, side, parity)
 
     def _extract(self, tiles: _Tiles, levels: Buffer, surface: float) -> DeviceMesh | None:
         insides, crossings = self._field("insides", tiles, "u1"), self._field("crossings", tiles, "u4")

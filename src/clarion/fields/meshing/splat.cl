@@ -27,21 +27,19 @@ kernel void number_tiles(LATTICE_PARAMETERS, global const uint *ranks, global in
 }
 
 // By a quadratic B-spline, whose variance is the same wherever the particle lies, so that a moving drop keeps its size.
-kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
-    global uint *sums = (global uint *)field;  // the first pass of the blur converts them
-    if (get_global_id(0) >= neighbour_total(layout, starts)) return;
-    Lattice lattice = THE_LATTICE;
-    float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz);
+// The first pass of the blur converts the sums to floats.
+INLINE void splat_particle(const Lattice *lattice, float3 position, global uint *sums, bool is_alone) {
+    float3 at = node_coordinates(lattice, position);
     int3 nearest = convert_int3(at + 0.5f), tiles[3], places[3];  // each axis's term of a tile's and a node's index
     float3 offset = at - convert_float3(nearest);
     float3 weights[3] = {0.5f * (0.5f - offset) * (0.5f - offset), 0.75f - offset * offset, 0.5f * (0.5f + offset) * (0.5f + offset)};
 #pragma unroll
     for (int k = 0; k < 3; k++) {
-        int3 node = mirrored(&lattice, nearest + k - 1);
-        tiles[k] = (node >> 3) * (int3)(1, lattice.tiles.x, lattice.tiles.x * lattice.tiles.y);
+        int3 node = mirrored(lattice, nearest + k - 1);
+        tiles[k] = (node >> 3) * (int3)(1, lattice->tiles.x, lattice->tiles.x * lattice->tiles.y);
         places[k] = (node & 7) * (int3)(1, TILE_SIDE, TILE_ROWS);
         // A node on a wall gets as much again from the particle's mirror image.
-        weights[k] *= (node == lattice.first) | (node == lattice.last) ? (float3)2 : (float3)1;
+        weights[k] *= (node == lattice->first) | (node == lattice->last) ? (float3)2 : (float3)1;
     }
 #pragma unroll
     for (int z = 0; z < 3; z++)
@@ -50,7 +48,31 @@ kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
 #pragma unroll
             for (int x = 0; x < 3; x++) {
                 int share = PARTICLE_SUM * weights[z].z * weights[y].y * weights[x].x + 0.5f;
-                uint tile = tile_numbers[tiles[z].z + tiles[y].y + tiles[x].x];
-                atomic_add(sums + (tile * TILE_ROWS * TILE_SIDE + places[z].z + places[y].y + places[x].x), share);
+                uint tile = lattice->tile_numbers[tiles[z].z + tiles[y].y + tiles[x].x];
+                global uint *sum = sums + (tile * TILE_ROWS * TILE_SIDE + places[z].z + places[y].y + places[x].x);
+                if (is_alone) *sum += share;
+                else atomic_add(sum, share);
             }
+}
+
+kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
+    if (get_global_id(0) >= neighbour_total(layout, starts)) return;
+    Lattice lattice = THE_LATTICE;
+    splat_particle(&lattice, points[get_global_id(0)].xyz, (global uint *)field, false);
+}
+
+// The same sums for a CPU, whose atomics are slow. A work-item takes a block of `side` by `side` rows of the neighbour
+// grid, and `parity` chooses every other block along Y and Z, so no two touch a node at once. Particles outside the tank
+// count as on its walls, so the blocks begin at the `first` row in it, and those at the edges take what lies beyond.
+kernel void splat_blocks(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field, int2 first, int2 blocks, int side,
+                         int2 parity) {
+    Lattice lattice = THE_LATTICE;
+    int2 block = 2 * (int2)(get_global_id(0), get_global_id(1)) + parity, rows = convert_int2(layout.s9a);
+    if (any(block >= blocks)) return;
+    int2 low = block == 0 ? (int2)0 : first + block * side, high = block == blocks - 1 ? rows : first + (block + 1) * side;
+    for (int z = low.y; z < high.y; z++) {
+        uint end = starts[(z * rows.x + high.x) * (int)layout.s8];
+        for (uint j = starts[(z * rows.x + low.x) * (int)layout.s8]; j < end; j++)
+            splat_particle(&lattice, points[j].xyz, (global uint *)field, true);
+    }
 }
