@@ -22,7 +22,7 @@ typedef struct {
 
 // From a face's centre to the nearest wall, in cells. It is negative in a solid.
 static inline float face_gap(const Grid *grid, const Grip *grip, int axis, int3 cell) {
-    size_t high = cell_index(grid, cell), low = cell_index(grid, max(cell - axis_step(axis), 0));
+    size_t high = cell_index(grid, cell), low = cell_index(grid, max(cell - axis_step(axis), (int3)0));
     float3 place = convert_float3(cell) + 0.5f - 0.5f * convert_float3(axis_step(axis));
     float3 sides = fmin(place - 1, grip->tank - place);
     float colliders = 0.5f * (vload_half(4 * low + 3, grip->wall_offsets) + vload_half(4 * high + 3, grip->wall_offsets));

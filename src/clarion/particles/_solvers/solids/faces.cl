@@ -133,7 +133,7 @@ kernel void weigh_faces(SYSTEM_PARAMETERS, SOLID_PARAMETERS, float8 layout, glob
             float in_tank = open_in_tank(tank, cell, axis), share = 1;
             float4 side = nearest_side(tank, place, axis);
             if (side.w < WALL_REACH) walls[face] = packed_wall(side.xyz, TANK_WALL);
-            Probe low = probe_of(&grid, &solids, max(cell - axis_step(axis), 0)), high = probe_of(&grid, &solids, cell);
+            Probe low = probe_of(&grid, &solids, max(cell - axis_step(axis), (int3)0)), high = probe_of(&grid, &solids, cell);
             bool is_cut = false;
             if (COLLIDER_COUNT && in_tank > 0 && min(low.distance, high.distance) < WALL_REACH) {
                 share = open_beside(low, high, axis, sheets, bodies);
