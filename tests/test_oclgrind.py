@@ -20,7 +20,6 @@ from clarion.render._liquid import shadows
 from clarion.render._splat import staging
 
 SIZE = (21, 13)
-SLOW = {"bodies", "liquid_walls", "whitewater"}
 
 
 def sums_and_sorts(ctx):
@@ -405,8 +404,9 @@ def findings(need, tmp_path):
     return run
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["gpu", "cpu"])
-@pytest.mark.parametrize("name", [pytest.param(name, marks=[pytest.mark.long] * (name in SLOW)) for name in WORKLOADS])
+@pytest.mark.parametrize("name", WORKLOADS)
 def test_nothing_is_found(findings, name, kind):
     found = findings(name, kind)
     assert not found, found

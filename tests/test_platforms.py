@@ -53,7 +53,8 @@ def test_another_driver_than_the_intended_one_fails(load, tmp_path):
 @pytest.mark.parametrize(
     ("body", "complaint"), [("assert False", "0 passed, 1 failed"), ("pytest.skip()", "0 passed, 0 failed, 1 skipped")]
 )
-def test_a_run_in_which_nothing_passes_fails(load, tmp_path, body, complaint):
+def test_a_run_in_which_nothing_passes_fails(load, tmp_path, monkeypatch, body, complaint):
+    monkeypatch.delenv("PYTEST_ADDOPTS", raising=False)  # CI's options are unknown outside this suite
     (tmp_path / "test_one.py").write_text(f"import pytest\ndef test_one():\n    {body}\n")
     checks = load("checks")
     with pytest.raises(checks.Failure, match=complaint):

@@ -3,7 +3,10 @@
 import importlib
 from pathlib import Path
 
+import pytest
 
+
+@pytest.mark.long
 def test_changing_frames_keep_no_more_objects_or_device_memory(ctx, monkeypatch):
     monkeypatch.syspath_prepend(Path(__file__).parents[1] / "benchmarks")
     workload = importlib.import_module("stress").Workload(ctx, 500, (32, 18), cycle=60)

@@ -22,7 +22,9 @@ def check(ctx, keys, values=None, compared=None, **options):
 
 
 @pytest.mark.parametrize(
-    ("key", "value"), [("u4", "u4"), ("i4", None), ("f4", "u8"), ("u8", "u4,u4,u4,u4"), ("i8", "f4"), ("f8", "u4")]
+    ("key", "value"),
+    [("u4", "u4"), ("f4", "u8"), ("f8", "u4")]
+    + [pytest.param(*pair, marks=pytest.mark.long) for pair in [("i4", None), ("u8", "u4,u4,u4,u4"), ("i8", "f4")]],
 )
 def test_any_bits_sort_as_in_numpy(tuned, key, value):
     for length in LENGTHS:

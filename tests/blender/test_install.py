@@ -26,8 +26,9 @@ def requirements(wheel):
     return {canonicalize_name(each.name) for each in listed if not each.marker or each.marker.evaluate({"extra": ""})}
 
 
+@pytest.mark.long
 @pytest.mark.timeout(600)
-@pytest.mark.parametrize("marks", ["not long", pytest.param("long", marks=pytest.mark.long)])
+@pytest.mark.parametrize("marks", ["not long", "long"])  # two processes, each within its time limit
 def test_the_extension_works_in_blender(blender_python, extension_zip, marks):
     variables = {name: value for name, value in environ.items() if not name.startswith(("PYTEST_", "PYTHONPATH"))}
     variables |= {"CLARION_PYTHON": sys.executable, "CLARION_BLENDER_ZIP": str(extension_zip)}

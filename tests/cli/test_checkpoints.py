@@ -16,6 +16,7 @@ def run(*words):
     assert result.exit_code == 0, result.output
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("suffix", ["ply", "png"])
 def test_a_resumed_run_writes_the_remaining_frames(tmp_path, monkeypatch, suffix):
     monkeypatch.chdir(tmp_path)

@@ -50,6 +50,7 @@ def signal_in_frame(patch, frame, *numbers):
     patch.setattr(World, "advance", interrupted)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("suffix", "mode", "number", "frame"),
     [

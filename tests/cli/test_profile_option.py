@@ -6,6 +6,7 @@ import pytest
 RUN = ["-c", "from clarion.cli import main; main()", "run", "lorenz", "--size", "64x48", "--particles", "2k"]
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("where", ["file", "window"])
 def test_a_run_prints_its_table_and_writes_its_trace(python, tmp_path, request, where):
     out = ["--out", tmp_path / "still.png"] if where == "file" else []

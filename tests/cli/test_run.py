@@ -46,6 +46,7 @@ def test_without_out_it_writes_a_video_and_says_so(clarion, ctx, tmp_path):
     assert "4/4" in result.stderr
 
 
+@pytest.mark.long
 def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(in_process, tmp_path):
     assert "picture" in in_process("scenes").stdout
     assert in_process("scenes", "picture", "mine").returncode == 0

@@ -37,6 +37,7 @@ def test_bouncing_comes_to_rest(ctx):
     assert np.abs(state.velocity).max() < 1e-5
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", [ps.BoxCollider(size=2, inside=True), ps.SphereCollider(radius=1, inside=True)])
 def test_containers_hold_fast_particles(ctx, tiling, shape):
     system = ps.System(ctx, 2000, colliders=[shape], forces=[ps.Gravity()])

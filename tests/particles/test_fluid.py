@@ -66,6 +66,7 @@ def test_fills_have_their_shapes_volume(ctx):
         assert (system.count * 1e-6, system.dropped) == (pytest.approx(volume, rel=0.03), 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     "solid", [ps.SphereCollider(radius=0.15), ps.MeshCollider(Mesh.primitive("sphere", 24, size=0.3))]
 )

@@ -93,6 +93,7 @@ def test_shots_at_every_edge_and_vertex_stay_inside(ctx, either_path, bounce, pl
     assert (winding(mesh, system.read().position, collider.transform) == 1).all()
 
 
+@pytest.mark.long
 def test_a_fast_turning_cup_carries_its_particles(ctx):
     mesh = spiky_ball()
     cup = ps.MeshCollider(mesh, bounce=0.3)
@@ -156,6 +157,7 @@ def test_a_writhing_mesh_keeps_its_particles(ctx):
     assert (winding(skin.mesh, system.read().position) == 1).all()
 
 
+@pytest.mark.long
 def test_several_meshes_and_kill(ctx, either_path):
     floor, drain = ps.MeshCollider(QUAD, bounce=0), ps.MeshCollider(QUAD, position=(1, 0, 0.1), kill=True)
     system = falling(ctx, 1000, floor, drain)
@@ -167,6 +169,7 @@ def test_several_meshes_and_kill(ctx, either_path):
     assert (state.position[:, 2] > 0).all() and state.position[:, 2].max() < 1e-4
 
 
+@pytest.mark.long
 def test_births_on_a_moving_collider_stay_outside_it(ctx, tiling):
     mesh = spiky_ball(spikes=0.1)
     emitter, obstacle = ps.MeshEmitter(mesh, rate=10_000, speed=0.1), ps.MeshCollider(mesh, bounce=0.4)
@@ -191,6 +194,7 @@ def test_roundings_do_not_work_trapped_particles_through(ctx, either_path, moves
     assert (winding(mesh, system.read().position, pit.transform) == 1).all()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("lanes", [8, 16])
 def test_lanes_fly_as_single_particles_do(ctx, monkeypatch, lanes):
     def run(tiling):

@@ -137,6 +137,7 @@ def test_curl_noise_has_its_strength_and_no_divergence(ctx):
     assert np.abs(slopes.sum(0)).mean() < 0.01 * np.abs(slopes).mean()
 
 
+@pytest.mark.long
 def test_every_kind_of_force_and_collider_fits_in_one_kernel(ctx):
     forces = [ps.Gravity(), ps.Drag(), ps.Wind(), ps.Attractor(), ps.Vortex(), ps.CurlNoise(), ps.CustomForce("-p")]
     far = {"position": (0, 0, -50)}

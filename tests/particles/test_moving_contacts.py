@@ -150,6 +150,7 @@ FLOORS = {
 PRESSES = {"ball": ps.SphereCollider, "box": ps.BoxCollider, "mesh": lambda **at: ps.MeshCollider(BALL, **at)}
 
 
+@pytest.mark.long
 @pytest.mark.parametrize(
     ("floor", "press"),
     [("mesh", "ball"), ("mesh", "box"), ("mesh", "mesh"), ("thin box", "ball"), ("plane", "mesh")],

@@ -32,7 +32,7 @@ def lit_share(picture):
 @pytest.mark.parametrize(
     "name",
     [
-        pytest.param(name, marks=[pytest.mark.long] * (name in ("ducks", "honey", "splash")))
+        pytest.param(name, marks=[pytest.mark.long] * (name not in ("dam-break", "fountain", "lorenz")))
         for name in builtin_scenes()
         if name not in ("raytracing", *PROGRAMMED)
     ],

@@ -1,6 +1,8 @@
 import runpy
 from pathlib import Path
 
+import pytest
+
 import clarion
 
 PROGRAM = Path(__file__).with_name("typed_program.py")
@@ -12,6 +14,7 @@ def test_the_typed_program_runs():
     assert (names["weather"].dtype["pressure"], names["weather"].gusts.shape) == ("f8", (2,))
 
 
+@pytest.mark.long
 def test_the_typed_program_passes_mypy(python, need, tmp_path):
     need(module="mypy")
     # As for an installed package: none of the project's settings, and no report on the library's own code.
