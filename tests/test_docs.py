@@ -80,7 +80,7 @@ def test_the_readme_lists_every_page():
 
 def test_no_snippet_escapes_the_tests():
     elsewhere = {
-        ("docs/window.md", "python window"),  # tests/window/test_pictures.py
+        ("docs/python-windows.md", "python window"),  # tests/window/test_pictures.py
         ("docs/scenes.md", "toml"),  # tests/scene/test_player.py
         ("docs/ray-tracing.md", "toml"),  # tests/scene/test_traced.py
         ("docs/mesh-files.md", "toml"),  # tests/geometry/test_animation.py

@@ -98,7 +98,7 @@ def test_mistakes_are_named(open_window, ctx):
 
 
 def test_the_manuals_programs_draw_something(open_window, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/window.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/python-windows.md").read_text("utf-8")
     programs = re.findall(r"^```python window\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     pictures, frames = [], render.Window.__iter__
 
