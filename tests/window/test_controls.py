@@ -185,7 +185,8 @@ def test_every_kind_of_record_has_widgets(open_window, imgui):
 
 
 def test_a_rules_numbers_and_a_forces_region_have_sliders(open_window, imgui, monkeypatch):
-    from clarion.render._window.sliders import edit, titled
+    from clarion.render._window.sliders import edit
+    from clarion.render.editable import titled
 
     window = open_window((900, 500))
     rule = particles.Rule(parameters={"k": 0.1, "other": 0.1, "table": np.arange(9.0)})

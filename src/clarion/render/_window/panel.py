@@ -9,6 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 import glfw
 
+from clarion.render.editable import titled
+
 if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.records import Record
@@ -77,7 +79,7 @@ class Panel:
             return
         from imgui_bundle import imgui
 
-        from clarion.render._window.sliders import edit, titled
+        from clarion.render._window.sliders import edit
 
         self._begin_frame(width, height)
         imgui.set_next_window_pos((width - 6, _TOP), pivot=(1, 0))
@@ -87,7 +89,7 @@ class Panel:
         if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
             imgui.push_item_width(_WIDTH * 0.58)
             for title, record in (titled(systems, self.system_names) | more).items():
-                if imgui.collapsing_header(title):
+                if imgui.collapsing_header(title.replace("##", "# #")):  # ImGui hides what follows "##"
                     imgui.push_id(title)
                     edit(record, self._change, systems)
                     imgui.pop_id()
