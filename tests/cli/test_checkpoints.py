@@ -20,8 +20,8 @@ def run(*words):
 def test_a_resumed_run_writes_the_remaining_frames(tmp_path, monkeypatch, suffix):
     monkeypatch.chdir(tmp_path)
     run("--out", f"whole/%02d.{suffix}")
-    run("--out", f"parts/%02d.{suffix}", "--frames", "5", "--checkpoint", "saved")
-    run("--out", f"parts/%02d.{suffix}", "--resume", "saved")
+    run("--out", f"parts/%02d.{suffix}", "--frames", "5", "--checkpoint", "new/folders/saved")
+    run("--out", f"parts/%02d.{suffix}", "--resume", "new/folders/saved")
     whole, parts = (  # a PLY's header has the time of writing
         [file.read_bytes().split(b"end_header")[-1] for file in sorted(Path(name).iterdir())]
         for name in ("whole", "parts")

@@ -82,9 +82,9 @@ def test_a_failed_write_keeps_the_old_page(info, monkeypatch, tmp_path):
         path.write_bytes(b"<!doc")
         raise OSError(28, "No space left on device")
 
-    with pytest.raises(clarion.FileError, match="absent"):
-        info("--html", tmp_path / "absent/a.html")
     (tmp_path / "a.html").write_text("old")
+    with pytest.raises(clarion.FileError, match=r"a\.html is not a folder"):
+        info("--html", tmp_path / "a.html/b.html")
     monkeypatch.setattr(Path, "write_text", fill_the_disk)
     with pytest.raises(clarion.FileError, match="No space"):
         info("--html", tmp_path / "a.html")

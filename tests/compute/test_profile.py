@@ -81,8 +81,10 @@ def test_the_trace_is_capped_but_the_table_is_not(ctx, program, tmp_path):
             program.digit[1](0, number)
     profile.save(tmp_path / "trace.json")
     assert (profile["digit"].calls, len(spans(tmp_path / "trace.json"))) == (20, 5)
-    with pytest.raises(clarion.FileError, match="cannot write"):
-        profile.save(tmp_path / "missing" / "trace.json")
+    profile.save(tmp_path / "new/folders/trace.json")
+    assert len(spans(tmp_path / "new/folders/trace.json")) == 5
+    with pytest.raises(clarion.FileError, match=r"cannot write.*trace\.json is not a folder"):
+        profile.save(tmp_path / "trace.json" / "trace.json")
     with pytest.raises(clarion.ArgumentError, match="digit"):
         profile["spin"]
 

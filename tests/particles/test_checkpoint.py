@@ -94,9 +94,9 @@ def test_a_resumed_run_equals_an_unbroken_one(ctx, tmp_path, monkeypatch, make, 
 def test_it_opens_under_another_tiling(ctx, tmp_path, monkeypatch):
     system = fountain(ctx)
     play(system, 7)
-    system.save(tmp_path / "run")
+    system.save(tmp_path / "new/folders/run")
     monkeypatch.setattr(Tiling, "choose", lambda *_, light: Tiling(1, 64, 64))
-    moved = p.System.load(ctx, tmp_path / "run")
+    moved = p.System.load(ctx, tmp_path / "new/folders/run")
     for each in system, moved:
         play(each, 5)
     assert (moved.count, moved.dropped) == (system.count, system.dropped)

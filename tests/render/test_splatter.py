@@ -134,10 +134,12 @@ def test_reading_late_and_saving(ctx, cloud, tmp_path):
     np.testing.assert_array_equal(event.result()[..., :3], drawn)
     with Image.open(tmp_path / "a.png") as image:
         np.testing.assert_array_equal(image, drawn)
-    for name in "a.nonsense", "missing/a.png":
+    for name in "a.nonsense", "a.png/b.png":
         with pytest.raises(clarion.FileError, match=name):
             splatter.save(tmp_path / name)
     assert [path.name for path in tmp_path.iterdir()] == ["a.png"]
+    splatter.save(tmp_path / "new/folders/a.png")
+    assert (tmp_path / "new/folders/a.png").is_file()
 
 
 def test_bad_arguments(ctx, cloud):

@@ -65,7 +65,7 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
         _write_scene(path, tomli_w.dumps(header | document, multiline_strings=True))
     except OSError as error:
-        raise clarion.FileError(f"{path}: cannot write the scene: {error.strerror}") from None
+        raise clarion.FileError(f"{path}: cannot write the scene: {error.strerror or error}") from None
     return list(warnings)
 
 

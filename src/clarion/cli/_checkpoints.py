@@ -47,8 +47,8 @@ class Checkpoints:
         if out is None:
             raise ArgumentError(f"{flag}: it needs --out")
         # Path.is_dir raises on a name that is too long.
-        if save is not None and (os.path.isdir(save) or not os.path.isdir(save.parent)):  # noqa: PTH112
-            raise ArgumentError(f"--checkpoint: expected a file in a folder that exists, got {save}")
+        if save is not None and os.path.isdir(save):  # noqa: PTH112
+            raise ArgumentError(f"--checkpoint: expected a file, got the folder {save}")
         inputs = set(map(os.path.realpath, source.files))
         if save is not None and (FramePattern(out).includes(save) or os.path.realpath(save) in inputs):
             raise ArgumentError(f"--checkpoint: this run has another use for {save}; choose another name")
@@ -60,6 +60,7 @@ class Checkpoints:
     @contextmanager
     def locked(self) -> Iterator[None]:
         """Locks the checkpoint. Raises a FileError if it cannot be written, or another run is saving to it."""
+        from clarion.files.folders import make_folder
         from clarion.io.outputs import OutputLock, check_writable, writing
 
         if self._save is None:
@@ -68,6 +69,7 @@ class Checkpoints:
         with writing(f"--checkpoint: {self._save}"):
             target = Path(os.path.realpath(self._save))  # A save follows links.
             check_writable(target)
+            make_folder(target.parent)
             lock = OutputLock(target.parent, target.name)
         try:
             yield

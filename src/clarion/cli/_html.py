@@ -28,7 +28,7 @@ def write_page(report: Report, path: Path) -> None:
         with atomic_write(path) as temporary:
             temporary.write_text(_page(report), encoding="utf-8")
     except OSError as error:
-        raise FileError(f"{path}: cannot be written: {error.strerror}") from None
+        raise FileError(f"{path}: cannot be written: {error.strerror or error}") from None
 
 
 def _page(report: Report) -> str:

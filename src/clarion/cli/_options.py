@@ -55,8 +55,8 @@ def parse(
         checked("--fps", FrameRate, fps)
     if samples is not None:
         checked("--samples", Samples, samples)
-    if trace is not None and (trace.suffix.lower() != ".json" or trace.is_dir() or not trace.parent.is_dir()):
-        raise ArgumentError(f"--trace: expected a .json file in a folder that exists, got {trace}")
+    if trace is not None and (trace.suffix.lower() != ".json" or trace.is_dir()):
+        raise ArgumentError(f"--trace: expected a .json file, got {trace}")
     if trace is not None:
         with writing(f"--trace: {trace}"):
             check_writable(trace)

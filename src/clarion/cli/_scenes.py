@@ -30,10 +30,9 @@ def scenes(
         for target, content in copies.items():
             if target.exists() and target.read_bytes() != content:
                 raise FileError(f"{target}: exists already; move it, or name another folder")
-        folder.mkdir(parents=True, exist_ok=True)
         for target, content in copies.items():
             with atomic_write(target) as temporary:
                 temporary.write_bytes(content)
             typer.echo(f"Wrote {target}")
     except OSError as error:
-        raise FileError(f"{folder}: cannot be written: {error.strerror}") from None
+        raise FileError(f"{folder}: cannot be written: {error.strerror or error}") from None

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
+from clarion.files.folders import make_folder
+
 __all__ = ["TEMPORARY_PREFIX", "atomic_write", "temporary_beside"]
 
 TEMPORARY_PREFIX = ".clarion-"
@@ -17,7 +19,11 @@ def temporary_beside(path: Path, suffix: str = ".part", prefix: str = TEMPORARY_
 
 @contextmanager
 def atomic_write(path: Path, suffix: str = ".part", prefix: str = TEMPORARY_PREFIX) -> Iterator[Path]:
-    """Gives a temporary path to write to. That file replaces `path` if the block succeeds, and is removed if not."""
+    """Gives a temporary path to write to. That file replaces `path` if the block succeeds, and is removed if not.
+
+    Missing folders are made.
+    """
+    make_folder(path.parent)
     temporary = temporary_beside(path, suffix, prefix)
     try:
         yield temporary

@@ -11,8 +11,9 @@ from typing import Annotated, Self
 from msgspec import Meta
 
 from clarion.errors import ArgumentError
+from clarion.files.folders import make_folder
 from clarion.io.frame_pattern import FramePattern
-from clarion.io.outputs import OutputLock, check_writable, make_folder, writing
+from clarion.io.outputs import OutputLock, check_writable, writing
 
 FrameNumber = Annotated[int, Meta(ge=0)]
 

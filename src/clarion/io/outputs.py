@@ -13,11 +13,12 @@ from typing import TYPE_CHECKING
 
 from clarion.errors import ClarionWarning, FileError
 from clarion.files.atomic import TEMPORARY_PREFIX, temporary_beside
+from clarion.files.folders import nearest_folder
 
 if TYPE_CHECKING:
     from filelock import BaseFileLock
 
-__all__ = ["OutputLock", "check_writable", "make_folder", "writing"]
+__all__ = ["OutputLock", "check_writable", "writing"]
 
 
 @contextmanager
@@ -32,7 +33,7 @@ def writing(subject: object, faults: tuple[type[Exception], ...] = (OSError,)) -
 
 def check_writable(path: Path) -> None:
     """Raises OSError unless a temporary file can be made beside `path` and renamed to it. It leaves nothing behind."""
-    folder = _nearest_folder(path.parent)
+    folder = nearest_folder(path.parent)
     temporary = temporary_beside(folder / path.name)
     temporary.touch()
     temporary.unlink()
@@ -46,19 +47,6 @@ def check_writable(path: Path) -> None:
         path.open("r+b").close()  # Windows does not replace a read-only file, or one that a player has locked.
     elif folder.stat().st_mode & stat.S_ISVTX and os.geteuid() not in (0, folder.stat().st_uid, path.lstat().st_uid):
         raise OSError("it belongs to another user")
-
-
-def make_folder(folder: Path) -> None:
-    _nearest_folder(folder)
-    folder.mkdir(parents=True, exist_ok=True)
-
-
-def _nearest_folder(folder: Path) -> Path:
-    """The folder, or the nearest one above it that exists. Raises OSError if a file is in the way."""
-    nearest = next((each for each in (folder, *folder.parents) if os.path.lexists(each)), folder)
-    if not nearest.is_dir():
-        raise OSError(f"{nearest} is not a folder")
-    return nearest
 
 
 class OutputLock:

@@ -61,4 +61,4 @@ def _write_atomically(path: str | PathLike[str], text: str) -> None:
         with atomic_write(target) as temporary:
             temporary.write_text(text, "utf-8")
     except OSError as error:
-        raise FileError(f"cannot write {target}: {error.strerror}") from None
+        raise FileError(f"cannot write {target}: {error.strerror or error}") from None

@@ -9,12 +9,12 @@ import numpy as np
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
+from clarion.files.folders import make_folder
 from clarion.geometry import Mesh
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
 from clarion.io.cache._usd_bodies import read_bodies
-from clarion.io.outputs import make_folder
 from clarion.particles import Meshing, State, System
 from clarion.particles.inspection import has_sizes
 from clarion.records import FrameRate, NonNegative, Positive, checked, settings
