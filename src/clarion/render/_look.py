@@ -57,6 +57,14 @@ class Look(Record):
         default=1.0, doc="In surface mode, how white a liquid's own fast drops turn.", span=(0, 1)
     )
     tank: bool = setting(default=True, doc="In surface mode, whether the tiled tank is drawn.")
+    antialias: bool = setting(
+        default=False, doc="Whether edges are smoothed, and small particles glide between pixels."
+    )
+    samples: Annotated[int, msgspec.Meta(ge=0, le=1024)] = setting(
+        default=0,
+        doc="Samples for motion blur, depth of field and antialiasing. More is smoother and slower; 0 chooses.",
+        span=(0, 64),
+    )
 
     _mode_is_open = False  # whether `choose_mode` may still set it
 

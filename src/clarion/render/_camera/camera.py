@@ -30,6 +30,17 @@ class Camera(Record):
         default=1.0, doc="Divides the distance to the target.", span=(0.25, 4)
     )
     orbit: float = setting(default=0.0, doc="Degrees added to the azimuth in each simulated second.", span=(-90, 90))
+    shutter: Annotated[float, msgspec.Meta(ge=0, le=360)] = setting(
+        default=0.0, doc="Motion blur: the shutter angle. 180 exposes half of each frame, and 0 is off.", span=(0, 360)
+    )
+    aperture: Annotated[float, msgspec.Meta(ge=0, le=1000)] = setting(
+        default=0.0,
+        doc="Depth of field: the f-number, on a sensor whose longer side is 36 mm. Less blurs more, but 0 is off.",
+        span=(0, 2),
+    )
+    focus: Annotated[float, msgspec.Meta(ge=0, le=1e12)] = setting(
+        default=0.0, doc="The depth in metres that is sharp, with an aperture; 0 is that of the target.", span=(0, 30)
+    )
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
