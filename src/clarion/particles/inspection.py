@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.particles._colliders.colliders import is_body
+from clarion.particles._colliders.colliders import Collider, is_body
 from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
@@ -23,7 +23,7 @@ from clarion.particles._user_code.record import UserCode, code_settings, label_c
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
     from clarion.geometry import Mesh
-    from clarion.particles import Collider, Goal, MeshEmitter, Model, System
+    from clarion.particles import Goal, MeshEmitter, Model, System
     from clarion.particles.placement import Matrix
 
 __all__ = [
@@ -52,6 +52,7 @@ __all__ = [
     "orientation_defines",
     "orientations",
     "sample_balls",
+    "stepped_poses",
     "use_linear_colors",
     "uses_colors",
 ]
@@ -86,6 +87,17 @@ def body_poses(systems: Iterable[System]) -> dict[Collider, Matrix]:
             system._update()
             poses = system._run.bodies.poses() | poses
     return poses
+
+
+def stepped_poses(systems: Sequence[System]) -> dict[Collider, Matrix]:
+    """Returns where each collider's next step starts. It sweeps from there to its `transform`, unless it is a body."""
+    poses: dict[Collider, Matrix] = {}
+    for system in systems:
+        for collider in system.colliders:
+            if isinstance(collider, Collider):  # the step refuses anything else
+                sweep = system._run.kinematics.sweeps.get(collider)
+                poses.setdefault(collider, collider.transform if sweep is None or sweep.jumps else sweep.end)
+    return poses | body_poses(systems)
 
 
 def has_own_colors(emitter: Emitter) -> bool:

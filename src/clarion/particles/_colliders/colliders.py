@@ -64,6 +64,10 @@ class Collider(Placed):
     kill: bool = setting(default=False, doc="Removes the particles that touch it.")
     color: Color = setting(default=(0.55, 0.57, 0.62, 1.0), doc="What it is drawn in.")
     visible: bool = setting(default=True, doc="Whether renderers draw it. One that kills is never drawn.")
+    holdout: bool = setting(
+        default=False,
+        doc="It hides what is behind it and leaves the background, for compositing. It does so even if not `visible`.",
+    )
 
     def _shape_module(self, tiling: Tiling) -> KernelModule | None:
         return self._module

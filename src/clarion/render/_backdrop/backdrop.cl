@@ -1,4 +1,4 @@
-// Ray casts the colliders. backdrop.py defines MESHES, and EACH_MESH(DO) as DO(0) DO(1) and so on.
+// Ray casts the colliders. backdrop.py defines MESHES, HOLDOUTS, and EACH_MESH(DO) as DO(0) DO(1) and so on.
 #include "../_film/film.cl"
 #include "backdrop_shapes.cl"
 #include "lighting.cl"
@@ -36,6 +36,7 @@ static inline float grid(global const Shape *plane, const CameraRays *camera, fl
 // Display-encoded colour, premultiplied by the alpha in w.
 static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit) {
     global const Shape *shape = hit.shape;
+    if (HOLDOUTS && shape->holdout) return (float4)(0.0f);
     float3 point = camera->eye + ray * hit.depth, toward = -normalize(ray), normal = hit.smooth;
     float opacity = 1.0f;
     if (shape->kind == PLANE) {
@@ -82,7 +83,7 @@ constant float2 EDGE_SAMPLES[4] = {
 
 // Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
 kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
-                  global uchar4 *aliased, global float *depth, global float *cutoff,
+                  global uchar4 *aliased, global float *depth, global float *cutoff, global float *holdout_depth,
                   FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
@@ -107,6 +108,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         if (antialiasing) continue;
         depth[index] = hit.depth;
         cutoff[index] = hit.shape ? hit.depth + depth_bias(&camera, ray, hit) : hit.depth;
+        if (HOLDOUTS) holdout_depth[index] = hit.shape && hit.shape->holdout ? hit.depth : 0.0f;
     }
     if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed
     Film film = FILM;

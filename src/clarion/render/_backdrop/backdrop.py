@@ -14,6 +14,7 @@ from clarion import particles
 from clarion.compute import Buffer, Context
 from clarion.particles.inspection import body_poses, is_body
 from clarion.records import Color, revision
+from clarion.render._backdrop.motion import Poses
 from clarion.render._backdrop.shaded_mesh import ShadedMesh
 from clarion.render._camera.camera import View, pixel_rays
 from clarion.render._film.film import Film
@@ -30,6 +31,8 @@ class Layer:
     """Of the surface at each pixel's centre, as `View.project` measures it; huge where there is none."""
     cutoff: Buffer
     """What lies deeper is hidden. It is `depth` plus a bias, so that particles that rest on the surface show."""
+    holdout_depth: Buffer | None = None
+    """Equal to `depth` where a holdout is the nearest surface. It is None if there is no holdout."""
 
 
 class Backdrop:
@@ -44,29 +47,42 @@ class Backdrop:
         self._drawn: tuple[Any, ...] = ()
 
     def draw(
-        self, systems: Sequence[particles.System], view: View, background: Color, *, linear: bool = False
+        self,
+        systems: Sequence[particles.System],
+        view: View,
+        background: Color,
+        *,
+        linear: bool = False,
+        poses: Poses | None = None,
     ) -> Layer | None:
-        """The systems' visible colliders, or None if there are none. It is the same layer while nothing changes."""
+        """The systems' visible colliders and holdouts, or None if there are none.
+
+        `poses` puts them elsewhere than they are now. It is the same layer while nothing changes.
+        """
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
-        shown = {collider: revision(collider) for collider in listed if collider.visible and not collider.kill}
+        shown = {each: revision(each) for each in listed if each.holdout or (each.visible and not each.kill)}
         if not shown:
             return None
-        poses = body_poses(systems) if any(map(is_body, shown)) else {}
+        if poses is None:
+            poses = body_poses(systems) if any(map(is_body, shown)) else {}
         revisions = (view, background, linear, shown)
         if poses or revisions != self._revisions:
             self._redraw({each: poses.get(each, each.transform) for each in shown}, view, background, linear)
-            self._revisions = revisions
+            self._revisions = () if poses else revisions
         return self._layer
 
     def _redraw(self, colliders: dict[particles.Collider, Any], view: View, background: Color, linear: bool) -> None:
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
-        if self._built != (len(colliders), len(meshed), view.size, linear):
-            self._build(len(colliders), len(meshed), view.size, linear)
+        make_up = len(colliders), len(meshed), view.size, linear, any(each.holdout for each in colliders)
+        if self._built != make_up:
+            self._build(*make_up)
+            self._built, self._drawn = make_up, ()
         shapes = np.zeros(len(colliders), self._shapes.dtype)
         for index, (collider, pose) in enumerate(colliders.items()):
             kind, to_world = _placed(collider, pose)
             shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
+            shapes["holdout"][index] = collider.holdout
             if isinstance(collider, particles.MeshCollider) and _shows_colors(collider):
                 shapes["colors"][index] = collider.mesh.triangles.size
                 if collider.color == particles.MeshCollider.color:
@@ -85,18 +101,20 @@ class Backdrop:
             self._paint(camera=camera, antialiasing=antialiasing, **meshes)
         self._layer, self._drawn = Layer(*self._outputs), drawn
 
-    def _build(self, count: int, meshes: int, size: tuple[int, int], linear: bool) -> None:
+    def _build(self, count: int, meshes: int, size: tuple[int, int], linear: bool, has_holdouts: bool) -> None:
         ctx, shape = self._ctx, size[::-1]
         film = Film(ctx, size, linear=linear)
         each = " ".join(f"DO({index})" for index in range(meshes))
         source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
-        program = ctx.program(source, include=[Path(__file__).parent], defines={"MESHES": meshes} | film.defines)
+        defines = {"MESHES": meshes, "HOLDOUTS": int(has_holdouts)} | film.defines
+        program = ctx.program(source, include=[Path(__file__).parent], defines=defines)
         self._shapes = ctx.buffer(np.zeros(count, program.dtype("Shape")))
         depth, cutoff = ctx.empty(shape, "f4"), ctx.empty(shape, "f4")
-        self._outputs = film, depth, cutoff
+        holdout_depth = ctx.empty(shape, "f4") if has_holdouts else None
+        self._outputs = film, depth, cutoff, holdout_depth
         outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
+        outputs["holdout_depth"] = holdout_depth
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
-        self._built, self._drawn = (count, meshes, size, linear), ()
 
 
 def _shows_colors(collider: particles.MeshCollider) -> bool:

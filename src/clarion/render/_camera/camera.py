@@ -3,6 +3,7 @@
 import dataclasses
 import functools
 import math
+import operator
 from typing import Annotated, Any
 
 import msgspec
@@ -12,6 +13,9 @@ from numpy.typing import ArrayLike, NDArray
 from clarion.errors import ArgumentError
 from clarion.records import Record, Vector, setting
 from clarion.render._camera.extent import Extent
+
+Shift = Annotated[float, msgspec.Meta(ge=-100, le=100)]
+_Axis = tuple[float, float, float]
 
 
 class Camera(Record):
@@ -30,6 +34,9 @@ class Camera(Record):
         default=1.0, doc="Divides the distance to the target.", span=(0.25, 4)
     )
     orbit: float = setting(default=0.0, doc="Degrees added to the azimuth in each simulated second.", span=(-90, 90))
+    roll: float = setting(default=0.0, doc="Turns the camera anticlockwise about its line of sight.", span=(-180, 180))
+    shift_x: Shift = setting(default=0.0, doc="Slides the frame right, in heights of the picture.", span=(-1, 1))
+    shift_y: Shift = setting(default=0.0, doc="Slides it up. Unlike a tilt, it keeps uprights parallel.", span=(-1, 1))
     shutter: Annotated[float, msgspec.Meta(ge=0, le=360)] = setting(
         default=0.0, doc="Motion blur: the shutter angle. 180 exposes half of each frame, and 0 is off.", span=(0, 360)
     )
@@ -119,6 +126,24 @@ def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> V
         a, b, c = focal * dx + middle * ax, focal * dy + middle * ay, focal * dz + middle * az
         return a, b, c, -(a * x + b * y + c * z)
 
-    right, down = row(cos_a, sin_a, 0.0, width / 2), row(sin_a * sin_e, -cos_a * sin_e, -cos_e, height / 2)
-    matrix = np.array((right, down, row(0.0, 0.0, 0.0, 1.0)))
+    right, down = (cos_a, sin_a, 0.0), (sin_a * sin_e, -cos_a * sin_e, -cos_e)
+    if camera.roll:
+        right, down = _turned(right, down, -camera.roll), _turned(down, right, camera.roll)
+    middle_x, middle_y = width / 2 - camera.shift_x * height, height / 2 + camera.shift_y * height
+    matrix = np.array((row(*right, middle_x), row(*down, middle_y), row(0.0, 0.0, 0.0, 1.0)))
     return View((x, y, z), target, size, focal, matrix)
+
+
+def _turned(axis: _Axis, toward: _Axis, degrees: float) -> _Axis:
+    cos, sin = math.cos(math.radians(degrees)), math.sin(math.radians(degrees))
+    return cos * axis[0] + sin * toward[0], cos * axis[1] + sin * toward[1], cos * axis[2] + sin * toward[2]
+
+
+def view_axes(view: View) -> tuple[list[float], list[float], list[float]]:
+    """Unit vectors to the right and down, and the ray through the picture's middle, to a depth of 1."""
+    columns, rows, ahead = view.matrix[:, :3].tolist()
+    column, row = (sum(map(operator.mul, each, ahead)) for each in (columns, rows))  # of the principal point
+    right = [(c - column * a) / view.focal for c, a in zip(columns, ahead, strict=True)]
+    down = [(r - row * a) / view.focal for r, a in zip(rows, ahead, strict=True)]
+    across, below = (view.size[0] / 2 - column) / view.focal, (view.size[1] / 2 - row) / view.focal
+    return right, down, [a + across * r + below * d for a, r, d in zip(ahead, right, down, strict=True)]

@@ -15,10 +15,10 @@ typedef struct {
     float2 sunward;             // as in whitewater_at
 } Frame;
 
-// The colliders' picture. Both are null if there are none.
+// The colliders' picture. Its buffers are those of a Layer, and are null if there are none.
 typedef struct {
     global const uchar4 *color;
-    global const float *depth;
+    global const float *depth, *holdout_depth;
 } Colliders;
 
 static inline float3 collider_light(Colliders colliders, int index) {
@@ -62,7 +62,9 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
         float limit = tank->is_shown ? 0.999f * tank_interval(tank, frame->eye, ray).leave : 1e30f;
         if (colliders.depth[found] < limit) {
             seen = (FilmSample){collider_light(colliders, found), 1.0f, fmax(colliders.depth[found] - depth, 0.0f)};
-            if (map.shadow_depth && tank->is_shown)
+            if (colliders.holdout_depth && colliders.holdout_depth[found] == colliders.depth[found])
+                seen.light = 0.0f, seen.alpha = 0.0f;  // it has no surface for caustics to fall on
+            else if (map.shadow_depth && tank->is_shown)
                 seen.light *= caustics_on_collider(tank, map, frame->eye + ray * colliders.depth[found]);
         }
     }
@@ -160,12 +162,13 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
-                  global const float *collider_depth, global const uint4 *whitewater_layers,
+                  global const float *collider_depth, global const float *holdout_depth,
+                  global const uint4 *whitewater_layers,
                   global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};
-    Colliders colliders = {collider_color, collider_depth};
+    Colliders colliders = {collider_color, collider_depth, holdout_depth};
     float2 at = (float2)(x + 0.5f, y + 0.5f), here = surface[index];
     float3 ray = frame.corner + at.x * frame.across + at.y * frame.down, toward = normalize(ray);
     float collider = collider_color ? collider_depth[index] : FLT_MAX, depth = here.x;

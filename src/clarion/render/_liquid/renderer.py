@@ -99,6 +99,7 @@ class SurfaceRenderer(Renderer):
             shadow_view=shadow_view,
             collider_color=None if layer is None else layer.film.picture,
             collider_depth=None if layer is None else layer.depth,
+            holdout_depth=None if layer is None else layer.holdout_depth,
             **self._film.over(None if layer is None else layer.film),
         )
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from clarion.compute import Kernel, KernelParameter
 from clarion.errors import BuildError
-from clarion.render._camera.camera import View
+from clarion.render._camera.camera import View, view_axes
 from clarion.types import DataType, float4, uchar4
 
 
@@ -66,12 +66,9 @@ def read_signature(kernel: Kernel) -> tuple[KernelParameter, dict[str, DataType]
 
 def camera_values(view: View, picture_height: int) -> dict[str, Sequence[float]]:
     """Each vector has a fourth number for those who declare a float4: 1 for the position, 0 for a direction."""
-    columns, rows, ahead = view.matrix[:, :3].tolist()
-    (width, height), focal = view.size, view.focal
-    forward = (*ahead, 0.0)
-    right = (*((c - width / 2 * a) / focal for c, a in zip(columns, ahead, strict=True)), 0.0)
-    up = (*((height / 2 * a - r) / focal for r, a in zip(rows, ahead, strict=True)), 0.0)
-    focal *= picture_height / height  # a picture of another size keeps the view's vertical angle
+    across, down, middle = view_axes(view)
+    forward, right, up = (*middle, 0.0), (*across, 0.0), (*(-each for each in down), 0.0)
+    focal = view.focal * (picture_height / view.size[1])  # a picture of another size keeps the view's vertical angle
     return {
         "camera_position": (*view.position, 1.0),
         "camera_forward": forward,

@@ -15,7 +15,7 @@ from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, Image, Kernel
 from clarion.errors import ArgumentError
 from clarion.records import NonNegative, checked
-from clarion.render._camera.camera import Camera, View, aim, needs_extent
+from clarion.render._camera.camera import Camera, View, aim, needs_extent, view_axes
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import check_class, is_paintable
 from clarion.render._film.device_picture import DevicePicture
@@ -133,10 +133,8 @@ class RayTracer(DevicePicture):
 
 def _packed_setup(view: View, light: Light) -> bytes:
     """The bytes of trace.h's `Setup`. It avoids NumPy, which is slow on single vectors, as it runs each frame."""
-    (width, height), focal = view.size, view.focal
-    across, below, ahead = view.matrix[:, :3].tolist()
-    right = [(x - width / 2 * z) / focal**2 for x, z in zip(across, ahead, strict=True)]
-    down = [(y - height / 2 * z) / focal**2 for y, z in zip(below, ahead, strict=True)]
+    across, below, ahead = view_axes(view)
+    right, down = ([each / view.focal for each in axis] for axis in (across, below))
     azimuth, elevation = math.radians(light.azimuth), math.radians(light.elevation)
     sun = math.sin(azimuth) * math.cos(elevation), -math.cos(azimuth) * math.cos(elevation), math.sin(elevation)
     rows = (
