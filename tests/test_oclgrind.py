@@ -136,7 +136,7 @@ def linear_films(ctx):
     camera = render.Camera(position=(0, -5, 1), target=(0, 0, 0))
     renderers = [render.Splatter(ctx, SIZE, render.Look(mode=mode), camera) for mode in ("additive", "darts")]
     for renderer in *renderers, render.SurfaceRenderer(ctx, SIZE, camera=camera), render.RayTracer(ctx, SIZE):
-        renderer._keep_linear()
+        renderer.keep_layers()
         for _ in range(2):
             renderer.draw(render.Sphere() if isinstance(renderer, render.RayTracer) else system)
         assert 0 < np.isfinite(renderer._film.depth.read()).mean() < 1

@@ -147,7 +147,7 @@ def test_a_liquid_with_no_spacing_takes_each_particles_size(ctx):
     renderer = render.SurfaceRenderer(
         ctx, (192, 128), camera=render.Camera(position=(0, -60, 0), target=(0, 0, 0), fov=5)
     )
-    renderer._keep_linear()
+    renderer.keep_layers()
     renderer.draw(system)
     wet = np.isfinite(renderer._film.depth.read())
     assert wet[:, 96:].sum() / wet[:, :96].sum() == pytest.approx(4, rel=0.05)

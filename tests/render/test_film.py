@@ -37,7 +37,7 @@ def make(ctx, request):
         else:
             renderer = (render.SurfaceRenderer if name == "surface" else render.Splatter)(ctx, SIZE, look, camera())
         if linear:
-            renderer._keep_linear()
+            renderer.keep_layers()
         return renderer
 
     return make
@@ -46,7 +46,7 @@ def make(ctx, request):
 @pytest.fixture
 def tracer(ctx):
     tracer = render.RayTracer(ctx, SIZE, camera=camera())
-    tracer._keep_linear()
+    tracer.keep_layers()
     return tracer
 
 

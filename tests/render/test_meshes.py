@@ -29,7 +29,7 @@ def camera():
 
 def splatter(ctx, **look):
     made = render.Splatter(ctx, SIZE, render.Look(background=BLACK, glow=0, **look), camera())
-    made._keep_linear()
+    made.keep_layers()
     return made
 
 

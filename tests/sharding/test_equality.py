@@ -47,7 +47,7 @@ def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, 
 
 def test_a_linear_film_equals_that_of_one_device(ctx, in_shards, load):
     def film(player):
-        player.renderer._keep_linear()
+        player.renderer.keep_layers()
         for _ in range(3):
             player.step()
         return player.renderer._film.color.read(), player.renderer._film.depth.read()

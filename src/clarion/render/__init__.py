@@ -1,6 +1,7 @@
 """Pictures of particle systems and of solids, drawn in OpenCL."""
 
 from clarion.render._camera.camera import Camera, View
+from clarion.render._film.layers import Layers
 from clarion.render._liquid.renderer import SurfaceRenderer
 from clarion.render._look import Look
 from clarion.render._pixel_kernel.pixel_kernel import PixelKernel
@@ -14,6 +15,7 @@ from clarion.render._window.window import Window
 __all__ = [
     "Camera",
     "Floor",
+    "Layers",
     "Light",
     "Look",
     "MeshSolid",

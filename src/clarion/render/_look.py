@@ -33,12 +33,14 @@ class Look(Record):
         default="additive", doc="How points and sprites join what is behind them."
     )
     exposure: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
-        default=1.0, doc="Multiplies the light, on top of the automatic exposure.", span=(0, 8)
+        default=1.0, doc="Multiplies the light, on top of any automatic exposure.", span=(0, 8)
     )
     glow: Annotated[float, msgspec.Meta(ge=0, le=100)] = setting(
         default=1.0, doc="Strength of the halo around bright parts, in additive mode.", span=(0, 4)
     )
-    background: Color = setting(default=(0.016, 0.02, 0.04), doc="Colour behind the particles.")
+    background: Color = setting(
+        default=(0.016, 0.02, 0.04), doc='Colour behind the particles. "#00000000" makes it transparent.'
+    )
     liquid: Color = setting(
         default=(0.36, 0.78, 0.88), doc="In surface mode, what white looks like through `clarity` metres of the liquid."
     )
@@ -64,6 +66,9 @@ class Look(Record):
         default=0,
         doc="Samples for motion blur, depth of field and antialiasing. More is smoother and slower; 0 chooses.",
         span=(0, 64),
+    )
+    auto_exposure: bool = setting(
+        default=True, doc="Whether added light is metered. If not, a white particle's centre has a light of `exposure`."
     )
 
     _mode_is_open = False  # whether `choose_mode` may still set it

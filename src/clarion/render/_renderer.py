@@ -59,6 +59,12 @@ class Renderer(DevicePicture):
     def _restore_exposure(self, exposure: float) -> None:
         """Makes the next frame adapt from this exposure, if its mode has an automatic one."""
 
+    def _renew_film(self) -> None:
+        exposure = self._read_exposure()
+        super()._renew_film()
+        if exposure:
+            self._restore_exposure(exposure)
+
     def _draw_solids(self, world: World, view: View, advance: float, gain: float) -> tuple[Layer | None, float]:
         """Draws the colliders, and the systems that have a mesh, which `gain` exposes.
 
@@ -94,6 +100,7 @@ class Renderer(DevicePicture):
             if has_mesh(system) and system.appearance.streak:
                 raise ArgumentError(f"{self._name}.draw: an Appearance cannot have both a mesh and a streak")
         self._world = world
+        self._set_background(self.look.background)  # type: ignore[arg-type]
         return world
 
     def _check_settings(self) -> None:

@@ -9,9 +9,12 @@ from pathlib import Path
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, ReadEvent
+from clarion.errors import ArgumentError
 from clarion.render._checks import checked_size
 from clarion.render._film.film import Film
+from clarion.render._film.layers import Layers, is_exr
 from clarion.render._film.picture_file import save_picture
 
 
@@ -20,7 +23,9 @@ class DevicePicture(ABC):
 
     _ctx: Context
     _film: Film
-    _is_linear = False
+    _keeps_layers = False
+    _background: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
+    _gamma = 2.0  # by which the background is decoded
 
     @property
     def size(self) -> tuple[int, int]:
@@ -43,14 +48,44 @@ class DevicePicture(ABC):
         """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
         return self._film.picture.read_async()
 
-    def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes the picture, in the format that the suffix names."""
-        save_picture(self.read(), Path(path))
+    def keep_layers(self) -> None:
+        """Makes later frames keep what `read_layers` returns, which takes more time and memory."""
+        if not self._keeps_layers:
+            self._keeps_layers = True
+            self._renew_film()
 
-    def _keep_linear(self) -> None:
-        """Makes later frames fill the film's `color` and `depth` too."""
-        self._is_linear = True
+    def read_layers(self) -> Layers:
+        """Blocks until the frame is ready, and returns its linear colour, depth and velocity."""
+        film = self._film
+        if not self._keeps_layers:
+            raise ArgumentError("call keep_layers() before the draw whose layers you want")
+        assert film.color is not None and film.depth is not None and film.velocity is not None
+        color = film.color.read()
+        if alpha := self._background[3]:
+            color += (1 - color[..., 3:]) * np.array([*decode_gamma(self._background, self._gamma, alpha), alpha], "f4")
+        return Layers(color, film.depth.read(), film.velocity.read())
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Writes the picture, in the format that the suffix names. An `.exr` file gets the layers."""
+        if is_exr(Path(path)):
+            self.read_layers().save(path)
+        else:
+            save_picture(self.read(), Path(path))
+
+    def _set_background(self, color: tuple[float, ...]) -> None:
+        """Call it before each frame, with RGBA. It replaces the film if that must gain or lose transparency."""
+        if color != self._background:
+            self._background = color
+            if (color[3] < 1) != self._film.transparent:
+                self._renew_film()
+            elif self._film.background is not None:
+                self._film.background.write_async(np.array([color], "f4"))
+
+    def _renew_film(self) -> None:
         self.resize(self.size)
 
     def _new_film(self, size: tuple[int, int]) -> Film:
-        return Film(self._ctx, checked_size(size), linear=self._is_linear)
+        film = Film(self._ctx, checked_size(size), linear=self._keeps_layers, transparent=self._background[3] < 1)
+        if film.background is not None:
+            film.background.write(np.array([self._background], "f4"))
+        return film

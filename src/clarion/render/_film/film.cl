@@ -2,13 +2,15 @@
 //
 // The film always has the picture, in tone-mapped bytes. With FILM_LINEAR it also keeps linear colour, alpha and depth.
 // Without, the compiler removes all that only they need, so they cost an ordinary frame nothing.
+// A linear film may also be FILM_TRANSPARENT. Its picture is then made from the linear samples, with straight alpha.
 #pragma once
 #include "tone_map.cl"
+#include "transparency.cl"
 
 // What a renderer sees in a pixel, without the background.
 typedef struct {
     float3 light;  // linear, exposed, and premultiplied by alpha
-    float alpha;   // the share of the background that it hides
+    float alpha;   // the share of the background that it hides; added light hides none
     float depth;   // of the nearest surface, as View.project measures it
 } FilmSample;
 
@@ -21,16 +23,20 @@ typedef struct {
     global const float4 *backdrop_color;  // the colliders' own film, which lies behind; null if there is none
     global const float *backdrop_depth;
     float gain;  // multiplies all the light, with that of the backdrop and the background
+    global float2 *velocity;          // in pixels a frame, right and down; film_store leaves it alone
+    global const float4 *background;  // one encoded colour with straight alpha, for a transparent film
 } Film;
 
 #if FILM_LINEAR
-#define FILM_PARAMETERS                                                                    \
-    global uchar4 *restrict picture, global float4 *film_color, global float *film_depth, \
-    global const float4 *backdrop_color, global const float *backdrop_depth
-#define FILM ((Film){picture, film_color, film_depth, backdrop_color, backdrop_depth, 1.0f})
+#define FILM_PARAMETERS                                                                                       \
+    global uchar4 *restrict picture, global float4 *film_color, global float *film_depth,                    \
+    global const float4 *backdrop_color, global const float *backdrop_depth, global float2 *film_velocity, \
+    global const float4 *film_background
+#define FILM \
+    ((Film){picture, film_color, film_depth, backdrop_color, backdrop_depth, 1.0f, film_velocity, film_background})
 #else
 #define FILM_PARAMETERS global uchar4 *restrict picture
-#define FILM ((Film){picture, 0, 0, 0, 0, 1.0f})
+#define FILM ((Film){picture, 0, 0, 0, 0, 1.0f, 0, 0})
 #endif
 
 // Porter and Duff's "over" (Compositing Digital Images, 1984).
@@ -44,15 +50,19 @@ static inline float film_stored_depth(Film film, uint pixel) { return FILM_LINEA
 
 // Every pixel of every renderer ends here. `levels` are what the tone mapper made of the sample and its background.
 static inline void film_store(Film film, uint pixel, FilmSample sample, float4 levels) {
-    film.picture[pixel] = convert_uchar4(convert_int4(levels));
 #if FILM_LINEAR
-    if (film.backdrop_color) {
-        float4 collider = film.backdrop_color[pixel];
-        sample = sample_over(sample, (FilmSample){collider.xyz, collider.w, film.backdrop_depth[pixel]});
-    }
-    film.color[pixel] = (float4)(sample.light * film.gain, sample.alpha);
-    film.depth[pixel] = sample.alpha > 0.0f ? sample.depth : INFINITY;
+    FilmSample back = EMPTY_SAMPLE;
+    if (film.backdrop_color)
+        back = (FilmSample){film.backdrop_color[pixel].xyz, film.backdrop_color[pixel].w, film.backdrop_depth[pixel]};
+#if FILM_TRANSPARENT
+    float4 gain = (float4)((float3)(film.gain), 1.0f), front = (float4)(sample.light, sample.alpha);
+    levels = straight_levels(front * gain, (float4)(back.light, back.alpha) * gain, *film.background);
 #endif
+    sample = sample_over(sample, back);
+    film.color[pixel] = (float4)(sample.light * film.gain, sample.alpha);
+    film.depth[pixel] = sample.alpha > 0.0f || brightest(sample.light) > 0.0f ? sample.depth : INFINITY;
+#endif
+    film.picture[pixel] = convert_uchar4(convert_int4(levels));
 }
 
 // For a renderer that works in linear light. `behind` is the light of the background, or of the backdrop's picture.

@@ -12,17 +12,22 @@ FAST_MATH = ("-cl-mad-enable", "-cl-denorms-are-zero")
 
 
 class Film:
-    """Buffers of (height, width) pixels, top row first. Only a linear film has `color` and `depth`."""
+    """Buffers of (height, width) pixels, top row first. Only a linear film has more than the `picture`."""
 
-    def __init__(self, ctx: Context, size: tuple[int, int], *, linear: bool) -> None:
-        self.context, self.size, self.linear = ctx, size, linear
+    def __init__(self, ctx: Context, size: tuple[int, int], *, linear: bool, transparent: bool = False) -> None:
+        linear = linear or transparent
+        self.context, self.size, self.linear, self.transparent = ctx, size, linear, transparent
         width, height = size
         self.picture = ctx.zeros((height, width, 4), "u1")
-        """Tone-mapped RGBA bytes, with the background filled in."""
+        """Tone-mapped RGBA bytes, with the background filled in. Alpha is straight, and 255 unless `transparent`."""
         self.color = ctx.zeros((height, width, 4), "f4") if linear else None
         """Linear light, premultiplied, and alpha. It has the colliders, but not the background."""
         self.depth = ctx.empty((height, width), "f4") if linear else None
         """Of the nearest surface, as `View.project` measures it. It is infinite where there is none."""
+        self.velocity = ctx.zeros((height, width, 2), "f4") if linear else None
+        """How far what a pixel shows has moved since the last frame: in pixels, right and down."""
+        self.background = ctx.zeros((1, 4), "f4") if transparent else None
+        """The encoded colour behind a transparent film, with straight alpha."""
         self.clear_depth()
 
     def program(self, path: Path, options: tuple[str, ...] = (), **defines: float) -> Program:
@@ -31,13 +36,13 @@ class Film:
 
     @property
     def defines(self) -> dict[str, int]:
-        return {"FILM_LINEAR": int(self.linear)}
+        return {"FILM_LINEAR": int(self.linear), "FILM_TRANSPARENT": int(self.transparent)}
 
     @property
     def arguments(self) -> dict[str, Buffer | None]:
         """A kernel's FILM_PARAMETERS, to be bound once."""
-        linear = {"film_color": self.color, "film_depth": self.depth} if self.linear else {}
-        return {"picture": self.picture, **linear, **self.over(None)}
+        names = ("color", "depth", "velocity", "background") if self.linear else ()
+        return {"picture": self.picture, **{f"film_{name}": getattr(self, name) for name in names}, **self.over(None)}
 
     def over(self, backdrop: Film | None) -> dict[str, Buffer | None]:
         """Those of the `arguments` that put the colliders' film behind this one, to be given at each launch."""

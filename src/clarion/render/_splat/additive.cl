@@ -61,10 +61,11 @@ static inline float metered(global const uint *histogram, float exposure, float 
 }
 
 // The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
+// `damping` limits a hot spot's glow.
 // Every group repeats the metering, which saves a launch. exposure[1] passes the result to `blur_columns`.
 kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int radius,
                       global const uint *histogram, global float *exposure, float blend, float3 metering, float gain,
-                      global float8 *rows) {
+                      float damping, global float8 *rows) {
     local float adapted;
     int x = get_global_id(0), y = get_global_id(1);
     if (!(get_local_id(0) | get_local_id(1))) adapted = metered(histogram, exposure[0], blend, metering);
@@ -75,7 +76,7 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
     float4 narrow = 0.0f, wide = 0.0f;
     for (int i = max(x - radius, 0); i <= min(x + radius, grid.x - 1); i++) {
         float4 light = cells[y * grid.x + i] * scale;
-        light *= native_recip(1.0f + brightest(light.xyz) * (1.0f / TONE_WHITE));  // limits a hot spot's glow
+        light *= native_recip(1.0f + brightest(light.xyz) * (damping * (1.0f / TONE_WHITE)));
         float2 weight = weights[abs(i - x)];
         narrow += weight.x * light;
         wide += weight.y * light;
@@ -83,9 +84,9 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
     rows[y * grid.x + x] = (float8)(narrow, wide);
 }
 
-// Added light has no outline. Its alpha is the share of the background that the tone mapper's screen blend replaces.
+// Added light hides nothing, so it has no alpha.
 static inline FilmSample additive_sample(Film film, int index, float3 light) {
-    return (FilmSample){light, FILM_LINEAR ? brightest(tone_curve(light)) : 0.0f, film_stored_depth(film, index)};
+    return (FilmSample){light, 0.0f, film_stored_depth(film, index)};
 }
 
 // Writes the glow both as light and tone mapped, so that the many pixels without a particle skip the tone mapper.

@@ -44,6 +44,13 @@ def footprints(crowds: Sequence[Crowd], point_size: float, size: tuple[int, int]
     return [_footprint(each, point_size, size, finest) for each in crowds]
 
 
+def absolute_footprint(crowd: Crowd, point_size: float, size: tuple[int, int]) -> Footprint:
+    """For a fixed exposure. It depends on no other system and no earlier frame, and a tiny disc dims with its area."""
+    radius = usual_radius(max(crowd.capacity, 1), size)
+    footprint = _footprint(crowd._replace(usual_count=crowd.capacity), point_size, size, radius)
+    return footprint if point_size else footprint._replace(gain=footprint.gain * min(radius, 1) ** 2)
+
+
 def _footprint(crowd: Crowd, point_size: float, size: tuple[int, int], finest: float) -> Footprint:
     """`finest` is the usual radius in the largest system, when that is full."""
     worst = math.ceil(max(crowd.usual_count, crowd.capacity / 8, 1))  # allows for a burst not yet counted

@@ -62,8 +62,8 @@ class AdditiveResolver:
             return program[name].covering(over).bind(**arguments).without_event()
 
         self._gather = bound("gather", grid, **frame, cell=cell, cells=cells, histogram=histogram)
-        self._blur_rows = bound("blur_rows", grid, **blur, cells=cells, metering=Metering())
-        self._only_meter = bound("blur_rows", (1, 1), **blur, cells=cells, metering=Metering())
+        self._blur_rows = bound("blur_rows", grid, **blur, cells=cells, metering=Metering(), damping=1.0)
+        self._only_meter = bound("blur_rows", (1, 1), **blur, cells=cells, metering=Metering(), damping=1.0)
         self._blur_columns = bound("blur_columns", grid, **blur, **glow)
         self._resolve = (
             program["resolve_rows"].over(height, group=1).bind(**resolve, **glow, cell=cell).without_event()
@@ -86,7 +86,10 @@ class AdditiveResolver:
         per_unit, gain, background = 1 / unit, look.exposure, look.background[:3]
         self._gather(per_unit=per_unit)
         meter, blend = self._blur_rows if look.glow else self._only_meter, -math.expm1(-seconds / _ADAPTATION)
-        if metering is None:
+        if not look.auto_exposure:  # The meter keeps an exposure of 1, and the glow is linear, so that layers add up.
+            self._exposure.fill(1)
+            meter(blend=0.0, gain=gain, damping=0.0)
+        elif metering is None:
             meter(blend=blend, gain=gain)
         else:
             meter(blend=blend, gain=gain, metering=metering)

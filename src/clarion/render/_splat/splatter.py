@@ -13,6 +13,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Appearance, System, Visitor
 from clarion.particles.census import is_event_fed
+from clarion.particles.inspection import has_sizes
 from clarion.records import NonNegative, checked
 from clarion.render._backdrop.backdrop import Layer
 from clarion.render._camera.camera import Camera, View
@@ -22,7 +23,7 @@ from clarion.render._meshes.mesh_layer import has_mesh
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._renderer import Renderer
 from clarion.render._splat import staging
-from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, footprints
+from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, absolute_footprint, footprints
 from clarion.render._splat.resolve import AdditiveResolver, Metering, OpaqueResolver, Resolver
 from clarion.render._splat.ribbons import draw_ribbons
 from clarion.render._splat.user_buffers import Rows, UserBuffers
@@ -93,6 +94,9 @@ class Splatter(Renderer):
         ribbons: dict[System, dict[str, Any]] = {}
         if self.look.mode == "darts":
             visitors = [self._darts(system, frame) for system in systems]
+        elif is_plain and self._is_absolute:
+            own = [self._absolute_arguments(frame, each.capacity, has_sizes(each)) for each in systems]
+            visitors = [Visitor(_DISCS, frame.defines, arguments) for arguments in own]
         elif is_plain:
             visitors = [frame.discs] * len(systems)
         else:
@@ -138,14 +142,17 @@ class Splatter(Renderer):
         if is_new and not advance:
             self._tracker.cut()
         subject.time += advance
+        self._set_background(self.look.background)  # type: ignore[arg-type]
         view = self._tracker.look_at((subject,), subject.time, self.camera, self.size)
 
         count = max(subject.capacity, 1)
         frame = self._open_frame(view, None, count, is_plain=not streak)
         arguments = frame.arguments | ({"splat_length": 0.0} if is_darts else {})
         if streak:
-            (footprint,) = footprints([Crowd(count, count, True, False)], self.look.point_size, self.size)
+            (footprint,) = self._footprints_of([Crowd(count, count, True, False)])
             arguments = _stroke_arguments(frame, footprint) | {"streak_seconds": streak}
+        elif self._is_absolute:
+            arguments = self._absolute_arguments(frame, count, sizes is not None)
         defines = frame.defines | {"DRAWS_DARTS": int(is_darts), "DRAWS_STREAKS": int(streak > 0)}
         for index in range(self._depth_passes()):
             subject.draw(defines, arguments | {"splat_pass": index}, age=streak or subject.time)
@@ -227,7 +234,22 @@ class Splatter(Renderer):
     def _footprints(self, systems: Sequence[System]) -> dict[System, Footprint]:
         count = self._tracker.usual_count
         crowds = [Crowd(s.capacity, count(s), s.appearance.streak > 0, s.appearance.trail > 0) for s in systems]
-        return dict(zip(systems, footprints(crowds, self.look.point_size, self.size), strict=True))
+        return dict(zip(systems, self._footprints_of(crowds), strict=True))
+
+    def _footprints_of(self, crowds: Sequence[Crowd]) -> list[Footprint]:
+        if self._is_absolute:
+            return [absolute_footprint(each, self.look.point_size, self.size) for each in crowds]
+        return footprints(crowds, self.look.point_size, self.size)
+
+    @property
+    def _is_absolute(self) -> bool:
+        return not self.look.auto_exposure and self.look.mode == "additive"
+
+    def _absolute_arguments(self, frame: _Frame, capacity: int, is_sized: bool) -> dict[str, Any]:
+        """A plain frame's kernel has no gain, so the unit carries it."""
+        footprint = absolute_footprint(Crowd(capacity, capacity, False, False), self.look.point_size, self.size)
+        radii = footprint.radius, footprint.largest, frame.view.focal / 2
+        return frame.arguments | {"splat_radii": radii, "splat_unit": frame.unit * (1 if is_sized else footprint.gain)}
 
     def _staging_for(self, resolver: Resolver, count: int) -> staging.StagingBuffer | None:
         if not (self.look.mode == "additive" and self._wide_atomics and staging.is_worthwhile(self._ctx, count)):

@@ -11,6 +11,7 @@ uniform vec4 viewport;
 uniform vec3 radii;     // in pixels: of a particle of size 0, the largest, and of one 1 m across at a depth of 1 m
 uniform float near;
 uniform bool colored;
+uniform bool own_radii;  // whether a negative size is a radius in pixels
 
 flat out vec4 tint;
 flat out vec3 disc;     // centre and radius in pixels; a radius of 0 is a single pixel
@@ -23,10 +24,13 @@ void main() {
     float depth = projected.z;
     vec2 center = projected.xy / depth;
     float radius = size > 0.0 ? min(size * radii.z / depth, radii.y) : radii.x;
+    bool has_own_radius = own_radii && size < 0.0;
+    if (has_own_radius) radius = min(-size, radii.y);
     tint = colored ? clamp(color, 0.0, 1.0) : vec4(1.0);
     ball = depth * vec2(1.0, min(0.5 * radius / radii.z, 0.5));
     if (radius < 1.0) {
         if (size > 0.0) tint.a *= max(radius * radius, FAINTEST);
+        if (has_own_radius) tint.a *= radius * radius;
         radius = 0.0;
     }
     disc = vec3(center, radius);

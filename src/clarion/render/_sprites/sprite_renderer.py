@@ -113,3 +113,4 @@ class SpriteRenderer(Renderer):
             self._sprites._set_shape(look.mode, look.sprite)
             self._shape_settings = (look.mode, look.sprite)
         self._sprites.blend, self._sprites.point_size = look.blend, look.point_size
+        self._sprites._is_absolute = not look.auto_exposure and look.blend == "additive" and look.mode != "spheres"

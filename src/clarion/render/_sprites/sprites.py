@@ -14,7 +14,7 @@ from msgspec import Meta
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
-from clarion.particles import World
+from clarion.particles import System, World
 from clarion.records import checked
 from clarion.render._camera.camera import View, depth_range
 from clarion.render._checks import Systems, checked_gl_context, checked_world
@@ -61,7 +61,7 @@ class Sprites:
         self._systems: SystemVertices | None = None
         self._buffers: UserVertices | None = None
         self._texture: moderngl.Texture | None = None
-        self._released = False
+        self._released = self._is_absolute = False
         self._set_shape(checked("Sprites: mode", Literal["points", "sprites", "spheres"], mode), texture)
 
     def draw(self, systems: Systems, view: View) -> None:
@@ -121,8 +121,15 @@ class Sprites:
         if world.systems:
             if self._systems is None:
                 self._systems = SystemVertices(world.systems)
-            self._systems.write(world, advance, view if self._ordered else None)
+            radii = [self._own_radius(system, view) for system in world.systems]
+            self._systems.write(world, advance, view if self._ordered else None, radii)
         return self._systems
+
+    def _own_radius(self, system: System, view: View) -> float:
+        """With a fixed exposure, the radius in pixels that the system's particles have when it is drawn alone."""
+        if not self._is_absolute or self.point_size:
+            return 0.0
+        return usual_radius(max(system.capacity, 1), view.size) * _WIDTHS[self._shape]
 
     def _render(
         self,
@@ -141,6 +148,7 @@ class Sprites:
         program = self._program(linear=linear, backdrop=cutoff is not None, depth_only=depth_only)
         uniforms = self._placement(view, len(vertices), 1 if film_pass else -1)
         uniforms |= {"gain": (1.0, float(not additive)), "colored": vertices.colored, "cutoff": 1}
+        uniforms["own_radii"] = self._is_absolute
         for name, value in uniforms.items():
             if program.get(name, None) is not None:  # each shape uses only some
                 program[name] = value

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -103,14 +104,18 @@ class SystemVertices(Vertices):
         self._visitors = [Visitor(Path(__file__).with_name("vertices.cl")) for _ in systems]
         super().__init__([(self._shared[0], "3f4 1f4", ["position", "size"]), (self._shared[1], "4f2", ["color"])])
 
-    def write(self, world: World, advance: float, sort_for: View | None) -> None:
-        """Advances the systems, writing the vertices in their last step. The buffers are acquired only once."""
+    def write(self, world: World, advance: float, sort_for: View | None, radii: Sequence[float]) -> None:
+        """Advances the systems, writing the vertices in their last step. The buffers are acquired only once.
+
+        `radii` has the pixels of each system's particles that have no size, or 0 for the shader's choice.
+        """
         shared = self._shared if sort_for is None else [*self._shared, self._depth_order().indices]
         with gl.acquire(*shared, access="write") as (positions, colors, *indices):
             positions.fill(math.nan)
             colors.fill(0)
             first = 0
-            for system, visitor in zip(world, self._visitors, strict=True):
+            for system, visitor, radius in zip(world, self._visitors, radii, strict=True):
+                visitor.arguments["vertex_unsized"] = -radius
                 visitor.arguments.update(vertex_positions=positions, vertex_colors=colors, vertex_first=first)
                 first += system.capacity
             world.advance(advance, then=self._visitors)
