@@ -29,11 +29,20 @@ class ColliderMotion:
         return not self.seconds or all(np.array_equal(start, self._ends[each]) for each, start in self._starts.items())
 
     def poses(self, ago: float) -> Poses:
-        """Each collider's matrix, this many seconds before the frame's end."""
-        if ago <= 0 or not self.seconds:
+        """Each collider's matrix, this many seconds before the frame's end. After its end, the motion goes on."""
+        if not (ago and self.seconds):
             return self._ends
-        fraction, ends = 1 - ago / self.seconds, self._ends
-        return {
-            each: start if np.array_equal(start, ends[each]) else path_between(start, ends[each])(fraction)
-            for each, start in self._starts.items()
-        }
+        return {each: _between(start, self._ends[each], 1 - ago / self.seconds) for each, start in self._starts.items()}
+
+
+def _between(start: Matrix, end: Matrix, fraction: float) -> Matrix:
+    if np.array_equal(start, end):
+        return end
+    path = path_between(start, end)
+    if fraction <= 1:
+        return path(fraction)
+    # The last part of the way is repeated: its turn and stretch about the collider's origin, and its shift.
+    earlier, later = path(2 - fraction), end.copy()
+    later[:3, :3] = end[:3, :3] @ np.linalg.solve(earlier[:3, :3], end[:3, :3])
+    later[:3, 3] += end[:3, 3] - earlier[:3, 3]
+    return later
