@@ -8,7 +8,6 @@ from collections.abc import Hashable
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import tomli_w
 
 import clarion
@@ -24,12 +23,14 @@ from ..reading.shapes import Shape
 from ..reading.vertex_groups import Weights
 from ..reading.worlds import joined
 from ..simulating import timeline
+from .camera import camera_table, without_jumps
 from .side_files import SideFiles
 
-_LONGEST_SIDE, _WIDEST_FOV = 8192, 170.0  # the limits of a scene file
+_LONGEST_SIDE = 8192  # the limit of a scene file
+_FOR_COMPOSITING = {"background": "#00000000", "antialias": True, "auto_exposure": False, "glow": 0}
 
 
-def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
+def export(system: Any, scene: Any, view_layer: Any, path: Path, *, for_compositing: bool = False) -> list[str]:
     """Writes the scene file, with its meshes and pictures in a folder beside it, and returns any warnings.
 
     Frame 0 of the exported scene is the system's start frame.
@@ -52,11 +53,16 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path) -> list[str]:
                 description = describe(together, depsgraph)
                 warnings |= dict.fromkeys(text for each in description.systems for text in each.warnings)
                 samples.append(_sample(description, files))
-                views.append(_view(system, depsgraph))
+                views.append(camera_table(system, depsgraph, warnings))
                 _require_keyable(samples[0], samples[-1], frame)
         fps = samples[0]["fps"]
         times = [index / fps for index in range(len(samples))]
-        document = _keyed(samples, times) | ({"camera": _keyed(views, times[1:])} if all(views) else {})
+        document = _keyed(samples, times)
+        if all(views):
+            document["camera"] = _keyed(without_jumps(list(filter(None, views))), times[1:])
+        if for_compositing:
+            document["render"] = _FOR_COMPOSITING
+        _mark_holdouts(document, scene, view_layer, every=for_compositing)
         systems = [
             {"name": name} | table | {family: list(table[family].values()) for family in LISTS}
             for name, table in document.pop("systems").items()
@@ -145,16 +151,13 @@ def _parameter(owner: Hashable, value: Any, files: SideFiles) -> Any:
     return value
 
 
-def _view(system: Any, depsgraph: Any) -> Table | None:
-    """The table of the scene's camera, or None unless it is a perspective one. Roll and shift are left out."""
-    camera = depsgraph.scene.camera and depsgraph.scene.camera.evaluated_get(depsgraph)
-    if not camera or camera.type != "CAMERA" or camera.data.type != "PERSP":
-        return None
-    position, back = camera.matrix_world.translation, camera.matrix_world.col[2].xyz.normalized()
-    distance = max((system.evaluated_get(depsgraph).matrix_world.translation - position).length, 1)
-    corners = np.array(camera.data.view_frame(scene=depsgraph.scene))
-    fov = math.degrees(2 * math.atan(np.ptp(corners[:, 1]) / 2 / -corners[0, 2]))
-    return {"position": tuple(position), "target": tuple(position - distance * back), "fov": min(fov, _WIDEST_FOV)}
+def _mark_holdouts(document: Table, scene: Any, view_layer: Any, *, every: bool) -> None:
+    """A collider is a holdout if its object is one in Blender, or else with `every`."""
+    held = {obj.name_full for obj in scene.objects if obj.is_holdout or obj.holdout_get(view_layer=view_layer)}
+    for system in document["systems"].values():
+        for name, collider in system["colliders"].items():
+            if every or name in held:
+                collider["holdout"] = True
 
 
 def _size(render: Any) -> list[int]:

@@ -137,10 +137,16 @@ class Export(_OnSystem, ExportHelper):
 
     bl_idname, bl_label, filename_ext = "clarion.export_scene", "Export Scene File", ".toml"
     bl_options: ClassVar[set[str]] = set()
+    __annotations__ = {
+        "for_compositing": props.BoolProperty(
+            name="For Compositing",
+            description="Make the background transparent, the exposure fixed and every collider a holdout",
+        )
+    }
 
     def act(self, context: Any) -> None:
-        path = Path(bpy.path.abspath(self.filepath))
-        self.warn(export.export(context.object, context.scene, context.view_layer, path))
+        path, layer = Path(bpy.path.abspath(self.filepath)), context.view_layer
+        self.warn(export.export(context.object, context.scene, layer, path, for_compositing=self.for_compositing))
 
 
 class _OnSettings(bpy.types.Operator):
