@@ -28,6 +28,8 @@ class CameraTracker:
         self.view: View | None = None
         self.seconds = math.inf
         """The time over which this frame's exposure adapts. It is infinite at the start of a shot."""
+        self.held = False
+        """While it is true, the automatic framing stands still."""
         self._systems: tuple[Subject, ...] = ()
         self._populations: dict[Subject, Population] = {}
         self._time = 0.0
@@ -87,6 +89,6 @@ class CameraTracker:
             self._framing = None
         elif self._framing is None:
             self._framing = Framing(self._systems)
-        else:
+        elif not self.held:
             self._framing.follow(self.seconds)
         return self._framing.extent if self._framing else _UNUSED_EXTENT

@@ -26,6 +26,7 @@ class InputEvent:
     code: int = 0  # GLFW's number of the button or key, or the character's
     amount: float = 0.0
     shift: bool = False
+    control: bool = False  # Ctrl, or a Mac's Command
 
 
 class GlfwWindow:
@@ -54,6 +55,13 @@ class GlfwWindow:
     @property
     def hidden(self) -> bool:
         return bool(glfw.get_window_attrib(self._handle, glfw.ICONIFIED))
+
+    def stay_open(self) -> None:
+        """Turns down the user's request to close it."""
+        glfw.set_window_should_close(self._handle, False)
+
+    def set_title(self, title: str) -> None:
+        glfw.set_window_title(self._handle, title)
 
     def use(self) -> None:
         glfw.make_context_current(self._handle)
@@ -86,7 +94,8 @@ class GlfwWindow:
 
     def _record(self, kind: Any, code: int = 0, modifiers: int = 0, amount: float = 0.0) -> None:
         x, y = (value * self._pixels_per_point for value in self._cursor)
-        self._inputs.append(InputEvent(kind, x, y, code, amount, bool(modifiers & glfw.MOD_SHIFT)))
+        shift, control = bool(modifiers & glfw.MOD_SHIFT), bool(modifiers & (glfw.MOD_CONTROL | glfw.MOD_SUPER))
+        self._inputs.append(InputEvent(kind, x, y, code, amount, shift, control))
 
     def _on_move(self, handle: object, x: float, y: float) -> None:
         self._cursor = x, y

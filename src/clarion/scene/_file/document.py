@@ -26,13 +26,15 @@ _COMMENT_OR_STRING = re.compile(
 
 
 class Document:
-    """Reads a TOML file. Any fault is a SceneError."""
+    """Reads a TOML file, or `data` in its stead. Any fault is a SceneError."""
 
-    def __init__(self, place: Place) -> None:
+    def __init__(self, place: Place, data: bytes | None = None) -> None:
         self._place = place
         try:
-            with place.file.open("rb") as file:
-                data = file.read(MAX_BYTES + 1)
+            if data is None:
+                with place.file.open("rb") as file:
+                    data = file.read(MAX_BYTES + 1)
+            self.data = data
             if len(data) > MAX_BYTES:
                 raise place.error(f"larger than the limit of {MAX_BYTES >> 20} MiB for a scene file")
             if _DEEP_KEY.search(data):

@@ -34,6 +34,8 @@ def builtin_scenes() -> dict[str, Path]:
 class Scene:
     """A checked scene, with its meshes and pictures loaded. A `Player` runs it."""
 
+    _data: bytes | None = None  # the file as it was read; a mesh preview has none
+
     def __init__(self, source: str | os.PathLike[str], *, up: str | None = None) -> None:
         """Reads a TOML file, a built-in scene, or a mesh file whose upward axis is `up`.
 
@@ -43,7 +45,8 @@ class Scene:
         self._up, self._is_mesh_preview = up, mesh_preview.is_mesh_file(place.file)
         if up is not None and not self._is_mesh_preview:
             raise ArgumentError(f"up: applies only to a mesh file; in {place.file.name}, give `up` beside each mesh")
-        file = None if self._is_mesh_preview else Document(place)
+        file = None if self._is_mesh_preview else Document(place, self._data)
+        self._data = None if file is None else file.data
         document = mesh_preview.SETTINGS if file is None else file.table
         version = document.get("version")
         if isinstance(version, int) and version > VERSION:
@@ -67,6 +70,14 @@ class Scene:
         self._sources = find_sources(self._systems)
         self._lenders = find_lenders(self._systems)
         self._files = tuple(dict.fromkeys([place.file, *reader.assets.files]))
+
+    @classmethod
+    def _from_data(cls, path: Path, data: bytes) -> "Scene":
+        """The scene that the file at `path` would give if it held `data`."""
+        scene = cls.__new__(cls)
+        scene._data = data
+        cls.__init__(scene, path)
+        return scene
 
     @property
     def path(self) -> Path:
