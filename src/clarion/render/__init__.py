@@ -11,6 +11,7 @@ from clarion.render._splat.splatter import Splatter
 from clarion.render._sprites.sprite_renderer import SpriteRenderer
 from clarion.render._sprites.sprites import Sprites
 from clarion.render._window.window import Window
+from clarion.render.slider import Slider
 
 __all__ = [
     "Camera",
@@ -21,6 +22,7 @@ __all__ = [
     "MeshSolid",
     "PixelKernel",
     "RayTracer",
+    "Slider",
     "Solid",
     "Sphere",
     "Splatter",

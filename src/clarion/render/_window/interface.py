@@ -18,6 +18,7 @@ from clarion.render._camera.camera import Camera
 from clarion.render._window.controls import HANDLE_RADIUS, Controls, handles
 from clarion.render._window.hud import Hud
 from clarion.render._window.panel import Panel
+from clarion.render.slider import Sliders
 
 if TYPE_CHECKING:
     from clarion.particles import Emitter, System
@@ -34,6 +35,7 @@ class Interface:
         self.systems: Sequence[System] = ()
         self.solids: Sequence[Solid] = ()
         self.more_records: dict[str, Record] = {}  # for the panel
+        self.sliders = Sliders()  # the program's own
         self.on_change: Callable[[Record, str], None] | None = None
         self.steps_asked = 0
         self.restarted = self.stopping = False
@@ -79,6 +81,7 @@ class Interface:
         records: dict[str, Record] = {f"solid {n}: {solid.kind}": solid for n, solid in enumerate(self.solids, 1)}
         records |= {"camera": window.camera} | ({"light": window.light} if self.solids else {"render": window.look})
         shown = self.hud.visible and (self.systems or self.solids)
+        self.panel.sliders = self.sliders if self.hud.visible else None
         self.panel.draw(self.systems, records | self.more_records if shown else {}, window.size, scale)
 
     def _emitters(self) -> list[Emitter]:

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from clarion.records import Record
     from clarion.render._window.controls import Change
     from clarion.render._window.glfw_window import InputEvent
+    from clarion.render.slider import Sliders
 
 _WIDTH, _TOP = 330, 36  # in points; the status line is above it
 _EDITING_KEYS = {
@@ -41,6 +42,7 @@ class Panel:
     def __init__(self, change: Change) -> None:
         self.available = importlib.util.find_spec("imgui_bundle") is not None
         self.system_names: Sequence[str | None] = ()
+        self.sliders: Sliders | None = None
         self._change = change
         self._context: Any = None
         self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
@@ -75,19 +77,22 @@ class Panel:
     def draw(self, systems: Sequence[System], more: dict[str, Record], size: tuple[int, int], scale: float) -> None:
         self._box, self._scale = None, scale
         width, height = size[0] / scale, size[1] / scale
-        if not ((systems or more) and self.available) or width < _WIDTH or height < 2 * _TOP:
+        if not ((systems or more or self.sliders) and self.available) or width < _WIDTH or height < 2 * _TOP:
             return
         from imgui_bundle import imgui
 
         from clarion.render._window.sliders import edit
+        from clarion.render._window.user_sliders import edit_sliders
 
         self._begin_frame(width, height)
         imgui.set_next_window_pos((width - 6, _TOP), pivot=(1, 0))
         imgui.set_next_window_size_constraints((_WIDTH, 0), (_WIDTH, height - _TOP - 6))
-        imgui.set_next_window_collapsed(width < 2.5 * _WIDTH, imgui.Cond_.once)
+        imgui.set_next_window_collapsed(width < 2.5 * _WIDTH and not self.sliders, imgui.Cond_.once)
         flags = imgui.WindowFlags_
         if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
             imgui.push_item_width(_WIDTH * 0.58)
+            if self.sliders:
+                edit_sliders(self.sliders)
             for title, record in (titled(systems, self.system_names) | more).items():
                 if imgui.collapsing_header(title.replace("##", "# #")):  # ImGui hides what follows "##"
                     imgui.push_id(title)
