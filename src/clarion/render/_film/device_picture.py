@@ -12,10 +12,10 @@ from numpy.typing import NDArray
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, ReadEvent
 from clarion.errors import ArgumentError
+from clarion.files.picture_file import save_picture
 from clarion.render._checks import checked_size
 from clarion.render._film.film import Film
 from clarion.render._film.layers import Layers, is_exr
-from clarion.render._film.picture_file import save_picture
 
 
 class DevicePicture(ABC):

@@ -15,12 +15,12 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context, Device
 from clarion.errors import ArgumentError
+from clarion.files.picture_file import save_picture
 from clarion.particles import System, World
 from clarion.records import Count, as_color, checked
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import Systems, as_world, check_class, checked_size
-from clarion.render._film.picture_file import save_picture
 from clarion.render._look import Look, choose_mode, leave_mode_open
 from clarion.render._raytrace.ray_tracer import RayTracer
 from clarion.render._raytrace.solids import Light, Solid

@@ -1,24 +1,30 @@
 """Writes a picture to a file."""
 
 from pathlib import Path
+from typing import Any
 
-import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import FileError
 from clarion.files.alpha import has_transparency, over_black, warn_of_lost_alpha
 from clarion.files.atomic import atomic_write
 
+__all__ = ["save_picture"]
+
 _WITH_ALPHA = {".png", ".apng", ".tif", ".tiff", ".tga", ".webp", ".avif", ".qoi", ".dds", ".jp2", ".ico", ".sgi"}
 
 
-def save_picture(pixels: NDArray[np.uint8], path: Path) -> None:
-    """Writes atomically, in the format that the suffix names. An opaque picture is written as RGB."""
+def save_picture(pixels: NDArray[Any], path: Path, *, keep_alpha: bool = False) -> None:
+    """Writes greys, RGB or RGBA atomically, in the format that the suffix names.
+
+    An opaque picture is written as RGB, unless `keep_alpha` is set.
+    """
     from PIL import Image
 
-    is_transparent = has_transparency(pixels)
-    loses_alpha = is_transparent and path.suffix.lower() not in _WITH_ALPHA
-    if loses_alpha or not is_transparent:
+    is_rgba, holds_alpha = pixels.shape[2:] == (4,), path.suffix.lower() in _WITH_ALPHA
+    is_transparent = is_rgba and has_transparency(pixels)
+    loses_alpha = is_transparent and not holds_alpha
+    if is_rgba and not (holds_alpha and (is_transparent or keep_alpha)):
         pixels = (over_black(pixels) if loses_alpha else pixels)[..., :3]
     try:
         with atomic_write(path, path.suffix) as draft:
