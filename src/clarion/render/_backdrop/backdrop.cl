@@ -1,11 +1,12 @@
 // Ray casts the colliders. backdrop.py defines MESHES, HOLDOUTS, and EACH_MESH(DO) as DO(0) DO(1) and so on.
 #include "../_film/film.cl"
 #include "backdrop_shapes.cl"
+#include "depth_bias.cl"
 #include "lighting.cl"
 
 // A plane is faint, so that it does not distract from the particles.
 #define PLANE_OPACITY 0.24f
-// In bytes of colour: pixels that differ more from a neighbour are on an edge.
+// In bytes of colour or alpha: pixels that differ more from a neighbour are on an edge.
 #define EDGE_CONTRAST 10
 
 typedef struct {
@@ -57,11 +58,11 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 
-// A particle on the surface may be anywhere in the pixel, and so deeper than the surface is at its centre.
-static inline float depth_bias(const CameraRays *camera, float3 ray, Hit hit) {
-    float slope = (fabs(dot(hit.normal, camera->across)) + fabs(dot(hit.normal, camera->down))) /
-                  fmax(fabs(dot(hit.normal, ray)), 0.01f);
-    return hit.depth * (0.75f * slope + 0.5f * camera->pixel) + 4e-6f * length(camera->eye);
+// The pixels that a surface has moved by since the last frame, to come to `place`.
+static inline float2 screen_velocity(global const Shape *shape, float3 point, float2 place) {
+    float4 whole = (float4)(point, 1.0f);
+    float3 then = (float3)(dot(shape->earlier[0], whole), dot(shape->earlier[1], whole), dot(shape->earlier[2], whole));
+    return then.z > 0.0f ? place - then.xy / then.z : (float2)(0.0f);
 }
 
 static inline bool on_edge(global const uchar4 *aliased, int2 size, int x, int y) {
@@ -70,7 +71,7 @@ static inline bool on_edge(global const uchar4 *aliased, int2 size, int x, int y
     uchar4 above = aliased[max(y - 1, 0) * size.x + x], below = aliased[min(y + 1, size.y - 1) * size.x + x];
     uchar4 most = max(abs_diff(here, left), abs_diff(here, right));
     most = max(most, max(abs_diff(here, above), abs_diff(here, below)));
-    return max(most.x, max(most.y, most.z)) > EDGE_CONTRAST;
+    return max(max(most.x, most.w), max(most.y, most.z)) > EDGE_CONTRAST;
 }
 
 constant float2 EDGE_SAMPLES[4] = {
@@ -88,7 +89,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     if (antialiasing && !on_edge(aliased, size, x, y)) {
-        picture[index] = aliased[index];
+        picture[index] = (uchar4)(aliased[index].xyz, 255);
         return;
     }
     World world;
@@ -104,14 +105,21 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         float3 ray = camera.corner + (x + within.x) * camera.across + (y + within.y) * camera.down;
         Hit hit = closest_hit(&world, camera.eye, ray);
         if (hit.shape) total += shade(&world, &camera, ray, hit);
+        if (FILM_LINEAR && (!antialiasing || (depth[index] == FLT_MAX && hit.depth < nearest))) {
+            float2 place = (float2)(x, y) + within;
+            float3 point = camera.eye + ray * hit.depth;
+            FILM.velocity[index] = hit.shape ? screen_velocity(hit.shape, point, place) : (float2)(0.0f);
+        }
         nearest = fmin(nearest, hit.depth);
         if (antialiasing) continue;
         depth[index] = hit.depth;
-        cutoff[index] = hit.shape ? hit.depth + depth_bias(&camera, ray, hit) : hit.depth;
+        float bias = depth_bias(camera.eye, camera.across, camera.down, camera.pixel, ray, hit.depth, hit.normal);
+        cutoff[index] = hit.shape ? hit.depth + bias : hit.depth;
         if (HOLDOUTS) holdout_depth[index] = hit.shape && hit.shape->holdout ? hit.depth : 0.0f;
     }
     if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed
     Film film = FILM;
     if (!antialiasing) film.picture = aliased;
     film_write_encoded(film, index, total * (antialiasing ? 0.25f : 1.0f), nearest, camera.background);
+    if (FILM_LINEAR && !antialiasing) aliased[index].w = convert_uchar_sat(255.0f * total.w);
 }

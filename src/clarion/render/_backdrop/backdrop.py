@@ -33,6 +33,8 @@ class Layer:
     """What lies deeper is hidden. It is `depth` plus a bias, so that particles that rest on the surface show."""
     holdout_depth: Buffer | None = None
     """Equal to `depth` where a holdout is the nearest surface. It is None if there is no holdout."""
+    front_depth: Buffer | None = None
+    """Of all that the picture shows, with glass, which hides no particle. It is None if there are no solids."""
 
 
 class Backdrop:
@@ -54,10 +56,12 @@ class Backdrop:
         *,
         linear: bool = False,
         poses: Poses | None = None,
+        earlier: tuple[View, Poses] | None = None,
     ) -> Layer | None:
         """The systems' visible colliders and holdouts, or None if there are none.
 
-        `poses` puts them elsewhere than they are now. It is the same layer while nothing changes.
+        `poses` puts them elsewhere than they are now. `earlier` has the last frame's view and poses, for a linear film's
+        velocity. It is the same layer while nothing changes.
         """
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
         shown = {each: revision(each) for each in listed if each.holdout or (each.visible and not each.kill)}
@@ -66,12 +70,15 @@ class Backdrop:
         if poses is None:
             poses = body_poses(systems) if any(map(is_body, shown)) else {}
         revisions = (view, background, linear, shown)
-        if poses or revisions != self._revisions:
-            self._redraw({each: poses.get(each, each.transform) for each in shown}, view, background, linear)
-            self._revisions = () if poses else revisions
+        if poses or earlier or revisions != self._revisions:
+            placed = {each: poses.get(each, each.transform) for each in shown}
+            self._redraw(placed, view, background, linear, earlier)
+            self._revisions = () if poses or earlier else revisions
         return self._layer
 
-    def _redraw(self, colliders: dict[particles.Collider, Any], view: View, background: Color, linear: bool) -> None:
+    def _redraw(
+        self, colliders: Poses, view: View, background: Color, linear: bool, earlier: tuple[View, Poses] | None
+    ) -> None:
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
         make_up = len(colliders), len(meshed), view.size, linear, any(each.holdout for each in colliders)
         if self._built != make_up:
@@ -83,6 +90,8 @@ class Backdrop:
             shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
             shapes["holdout"][index] = collider.holdout
+            if earlier is not None:
+                shapes["earlier"][index] = _to_last_frame(view, pose, earlier[0], earlier[1].get(collider, pose))
             if isinstance(collider, particles.MeshCollider) and _shows_colors(collider):
                 shapes["colors"][index] = collider.mesh.triangles.size
                 if collider.color == particles.MeshCollider.color:
@@ -115,6 +124,13 @@ class Backdrop:
         outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
         outputs["holdout_depth"] = holdout_depth
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
+
+
+def _to_last_frame(view: View, pose: Any, last_view: View, last_pose: Any) -> Any:
+    """From a point of a collider to its place in the last frame's picture. Zeros stand for no motion at all."""
+    if np.array_equal(pose, last_pose) and np.array_equal(view.matrix, last_view.matrix):
+        return 0
+    return last_view.matrix @ last_pose @ np.linalg.inv(pose)
 
 
 def _shows_colors(collider: particles.MeshCollider) -> bool:

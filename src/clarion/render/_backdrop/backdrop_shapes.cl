@@ -7,6 +7,7 @@ enum { PLANE, BOX, SPHERE, MESH };
 
 typedef struct {
     float4 to_local[3];  // rows, from the world
+    float4 earlier[3];   // rows, from the world to the last frame's picture; all 0 if nothing has moved
     float3 color;
     int kind, inside, mesh, holdout;
     int colors;  // where the corners' colours start in its mesh's `corners`, or 0 if it is drawn without them

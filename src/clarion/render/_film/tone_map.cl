@@ -1,6 +1,7 @@
 // The tone mapper, which turns linear light into the levels of the display. A kernel's file sets it up by defining:
 //   TONE_KNEE      the light above which highlights are compressed. The default of 1 only clips.
 //   TONE_ADDITIVE  in place of a knee, for light that particles add up, which has no natural scale.
+//   TONE_OWN_BACKGROUND  to leave the background out of the curve, so that it keeps its colour.
 #pragma once
 #include "../../color/color.cl"
 
@@ -50,6 +51,8 @@ static inline float4 tone_map(float3 light, float alpha, float3 behind) {
 #ifdef TONE_ADDITIVE
     // A screen blend after the curve, so that the background keeps its colour at any exposure.
     return to_levels(clarion_encode_gamma(behind + (1.0f - behind) * tone_curve(light)));
+#elif defined(TONE_OWN_BACKGROUND)
+    return to_levels(clarion_encode_gamma(LERP(behind, tone_curve(light / larger(alpha, 1e-6f)), alpha)));
 #else
     return to_levels(clarion_encode_gamma(tone_curve(light + (1.0f - alpha) * behind)));
 #endif

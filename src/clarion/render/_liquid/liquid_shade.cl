@@ -162,7 +162,7 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
-                  global const float *collider_depth, global const float *holdout_depth,
+                  global const float *collider_depth, global const float *holdout_depth, global const float *front_depth,
                   global const uint4 *whitewater_layers,
                   global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
@@ -194,6 +194,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     if (cover < 1.0f) {
         FilmSample seen = scenery(&frame, &tank, map, ray);
         seen.depth /= length(ray);
+        if (front_depth) collider = fmin(collider, front_depth[index]);
         shows_collider = collider < 0.999f * seen.depth && collider < 1e30f;
         if (!shows_collider) sample = seen;
     }

@@ -100,6 +100,7 @@ class SurfaceRenderer(Renderer):
             collider_color=None if layer is None else layer.film.picture,
             collider_depth=None if layer is None else layer.depth,
             holdout_depth=None if layer is None else layer.holdout_depth,
+            front_depth=None if layer is None else layer.front_depth,
             **self._film.over(None if layer is None else layer.film),
         )
 

@@ -118,7 +118,7 @@ class MeshLayer:
             collider_cutoff=None if colliders is None else colliders.cutoff,
             **self._outputs[0].over(None if colliders is None else colliders.film),
         )
-        return Layer(*self._outputs, None if colliders is None else colliders.holdout_depth)
+        return Layer(*self._outputs, *(() if colliders is None else (colliders.holdout_depth, colliders.front_depth)))
 
     def _prepare(self, meshes: dict[System, Mesh]) -> None:
         """Makes the buffers that this frame needs, and drops the others."""

@@ -13,7 +13,7 @@ from clarion.errors import ArgumentError
 from clarion.geometry import BVH, Mesh
 from clarion.records import revision
 from clarion.render._backdrop.corners import shading_corners
-from clarion.render._camera.extent import Extent
+from clarion.render._camera.extent import Bounds, Extent
 from clarion.render._raytrace.mesh_textures import MeshTextures
 from clarion.render._raytrace.solids import Floor, MeshSolid, Solid, Sphere
 
@@ -35,6 +35,8 @@ _ROW = np.dtype(
     ]
 )
 
+_STILL = np.array([np.zeros((3, 4)), np.eye(3, 4)], "f4")  # a Motion
+
 MeshKey = tuple[Mesh, float]  # with its crease angle
 
 
@@ -44,7 +46,12 @@ class DeviceScene:
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
         self._table = ctx.zeros(MAX_SOLIDS * _ROW.itemsize, "u1")
-        self._rows = b""
+        self._motions = ctx.zeros(MAX_SOLIDS * _STILL.nbytes, "u1")
+        self._rows = self._earlier_rows = self._motion_bytes = b""
+        self._loaded_motions: tuple[bytes, bytes] | None = None
+        self._bounds: Bounds | None = None
+        self.revision = 0
+        """Counts the changes that would show in the picture."""
         self._solids: list[Solid] = []
         self._revisions: list[int] = []
         self._extent: Extent | None = None
@@ -60,7 +67,7 @@ class DeviceScene:
 
     @property
     def buffers(self) -> list[Buffer | None]:
-        return [self._table, *self._pools, self._textures.buffer]
+        return [self._table, self._motions, *self._pools, self._textures.buffer]
 
     @property
     def has_textures(self) -> bool:
@@ -79,12 +86,25 @@ class DeviceScene:
     def forget_extent(self) -> None:
         self._extent = None
 
-    def update(self, solids: Solid | Sequence[Solid]) -> bool:
-        """Returns whether the picture would differ. Assigning a setting its present value changes nothing."""
-        listed = _checked(solids)
+    @property
+    def bounds(self) -> Bounds | None:
+        """A box round the meshes and spheres as they are now, or None if there are none."""
+        if self._bounds is None:
+            corners = np.concatenate([np.empty((0, 3)), *(solid._corners_now() for solid in self._solids)])
+            self._bounds = (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
+        return self._bounds
+
+    def update(self, caller: str, solids: Solid | Sequence[Solid], *, is_later: bool) -> None:
+        """Takes the solids as they are now. If time has passed, a change of place since the last call is motion.
+
+        Assigning a setting its present value changes nothing.
+        """
+        listed = _checked(caller, solids)
         revisions = [revision(solid) for solid in listed]
+        if is_later:
+            self._earlier_rows = self._rows
         if listed == self._solids and revisions == self._revisions:
-            return False
+            return
         keys = dict.fromkeys((solid.mesh, solid.crease) for solid in listed if isinstance(solid, MeshSolid))
         new_meshes = keys.keys() != self._parts.keys()
         if new_meshes:
@@ -95,9 +115,26 @@ class DeviceScene:
         changed = rows != self._rows
         if changed and rows:
             self._table.write_async(np.frombuffer(rows, "u1"))
-        self._solids, self._revisions, self._rows = listed, revisions, rows
+        if listed != self._solids or (changed and not is_later):
+            self._earlier_rows = rows
+        self._solids, self._revisions, self._rows, self._bounds = listed, revisions, rows, None
         self.has_bounces = any(solid.material in ("metal", "glass") for solid in listed)
-        return changed or new_meshes
+        self.revision += changed or new_meshes
+
+    def load_motions(self, wanted: bool) -> bytes:
+        """Gives the kernel the solids' motion, or none unless it is `wanted`. The result changes whenever that does."""
+        rows = self._rows, self._earlier_rows if wanted else self._rows
+        if rows != self._loaded_motions:
+            now, earlier = (np.frombuffer(each, _ROW)["to_local"] for each in rows)
+            moved = (now != earlier).any(axis=(1, 2))
+            motions = np.tile(_STILL, (len(now), 1, 1, 1))
+            for index in np.flatnonzero(moved):
+                here, there = (np.vstack([each[index], (0, 0, 0, 1)]) for each in (now, earlier))
+                motions[index] = (here - there)[:3], np.linalg.solve(there, here)[:3]
+            if (data := motions.tobytes()) != self._motion_bytes and data:
+                self._motions.write_async(np.frombuffer(data, "u1"))
+            self._loaded_motions, self._motion_bytes = rows, data
+        return self._motion_bytes
 
     def _load(self, keys: list[MeshKey]) -> None:
         """Builds the meshes that are new, and gathers all into fresh pools."""
@@ -134,13 +171,11 @@ class DeviceScene:
         return to_local, *surface, shape, _MATERIALS.index(solid.material), *starts
 
 
-def _checked(solids: Solid | Sequence[Solid]) -> list[Solid]:
+def _checked(caller: str, solids: Solid | Sequence[Solid]) -> list[Solid]:
     listed: list[Any] = list(solids) if isinstance(solids, list | tuple) else [solids]
     if len(listed) > MAX_SOLIDS:
-        raise ArgumentError(f"RayTracer.draw: expected at most {MAX_SOLIDS} solids, got {len(listed):,}")
+        raise ArgumentError(f"{caller}: expected at most {MAX_SOLIDS} solids, got {len(listed):,}")
     for solid in listed:
         if not isinstance(solid, _SHAPES):
-            raise ArgumentError(
-                f"RayTracer.draw: expected a MeshSolid, a Sphere or a Floor, got {type(solid).__name__}"
-            )
+            raise ArgumentError(f"{caller}: expected a MeshSolid, a Sphere or a Floor, got {type(solid).__name__}")
     return listed

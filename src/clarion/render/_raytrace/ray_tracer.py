@@ -3,35 +3,36 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Any
 
 import numpy as np
 from msgspec import Meta
 
-from clarion.color import decode_gamma
-from clarion.compute import Buffer, Context, Image, Kernel
+from clarion.compute import Context, Image, Kernel
 from clarion.errors import ArgumentError
-from clarion.records import NonNegative, checked
-from clarion.render._camera.camera import Camera, View, aim, needs_extent, view_axes
+from clarion.records import Color, NonNegative, checked
+from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import check_class, is_paintable
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
+from clarion.render._raytrace.path_tracer import PathTracer, Shot
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.types.convert import describe
 
 MAX_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
 Samples = Annotated[int, Meta(ge=1, le=MAX_SAMPLES)]
 
-_TILE = (8, 8)
 _ANY_EXTENT = Extent.ball()
 
 
 class RayTracer(DevicePicture):
-    """Draws solids into a picture on the device. `light` and `camera` may be changed or replaced between frames."""
+    """Draws solids into a picture on the device. Its settings may be changed or replaced between frames."""
+
+    _gamma = GAMMA
 
     def __init__(
         self,
@@ -39,16 +40,32 @@ class RayTracer(DevicePicture):
         size: tuple[int, int] = (1280, 720),
         light: Light | None = None,
         camera: Camera | None = None,
+        *,
+        background: Color | str | None = None,
+        antialias: bool = False,
     ) -> None:
         if not isinstance(ctx, Context):
             raise ArgumentError(f"RayTracer.ctx: expected a clarion.Context, got {describe(ctx)}")
         self.light = Light() if light is None else light
         self.camera = Camera() if camera is None else camera
+        self.background = background
+        self.antialias = antialias
+        """Whether the first sample has smooth edges too, for five times the work."""
         self._check_settings()
         self._ctx, self._scene = ctx, DeviceScene(ctx)
         self._view: View | None = None
+        self._previous: View | None = None
         self._time = 0.0
         self.resize(size)
+
+    @property
+    def background(self) -> Any:
+        """The RGBA colour that shows where there is no solid, or None for the sky. "#00000000" is transparent."""
+        return self._own_background
+
+    @background.setter
+    def background(self, color: Any) -> None:
+        self._own_background = None if color is None else checked("RayTracer.background", Color, color)
 
     @property
     def view(self) -> View | None:
@@ -58,18 +75,16 @@ class RayTracer(DevicePicture):
     @property
     def samples(self) -> int:
         """How many samples each pixel has had since anything last changed."""
-        return self._samples
+        return self._tracer.samples
 
     def resize(self, size: tuple[int, int]) -> None:
         """Changes the picture's size. It is blank until the next `draw`."""
         self._film = self._new_film(size)
-        self._samples, self._setup = 0, b""
-        self._accum: Buffer | None = None
-        self._launches: dict[tuple[bool, ...], Callable[..., None]] = {}
+        self._tracer = PathTracer(self._scene, self._film)
 
     def reset(self) -> None:
         """Starts again: the camera's orbit, its framing and the refinement."""
-        self._time, self._samples = 0.0, 0
+        self._time, self._view, self._tracer.samples = 0.0, None, 0
         self._scene.forget_extent()
 
     def draw(
@@ -77,44 +92,35 @@ class RayTracer(DevicePicture):
     ) -> None:
         """Queues more samples for each pixel, starting afresh if anything has changed.
 
-        `advance` is seconds of the camera's orbit. `into` is an image, such as a shared texture, that gets the picture.
+        `advance` is the seconds since the last frame, for the camera's orbit. Without it, a change is not motion.
+        `into` is an image, such as a shared texture, that gets the picture.
         """
         advance = checked("RayTracer.draw: advance", NonNegative, advance)
         samples = checked("RayTracer.draw: samples", Samples, samples)
         self._check_settings()
         if into is not None:
             self._check_image(into)
-        scene = self._scene
-        if scene.update(solids):
-            self._samples = 0
-        extent = scene.extent if needs_extent(self.camera) else _ANY_EXTENT
-        self._view = aim(self.camera, self.size, self._time + advance, extent)
-        self._time += advance
-        setup = _packed_setup(self._view, self.light)
-        if setup != self._setup:
-            self._setup, self._samples = setup, 0
-
-        for sample in range(self._samples, min(self._samples + samples, MAX_SAMPLES)):
-            self._launch(refining=sample > 0)(setup, sample, scene.count, *scene.buffers)
-            self._samples = sample + 1
+        scene, background = self._scene, self.background
+        self._set_background(background or DevicePicture._background)
+        scene.update("RayTracer.draw", solids, is_later=advance > 0)
+        self._aim(advance)
+        assert self._view is not None and self._previous is not None
+        shot = Shot(self.camera, self._view, self._previous, self.light, background, self.antialias, self._keeps_layers)
+        self._tracer.refine(shot, samples, MAX_SAMPLES)
         if into is not None:
             # One shape of group, because PoCL compiles a kernel anew for each.
             self._copier.over(self.size, (math.gcd(self.size[0], 32), 1))(self.picture, into)
 
-    def _launch(self, *, refining: bool) -> Callable[..., None]:
-        # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.
-        variant = refining, refining or self._scene.has_bounces, self._scene.has_textures
-        if variant not in self._launches:
-            rows = min(_TILE[1], self._ctx.device.max_group_shape[1])  # Apple's CPU device allows one
-            defines = {"REFINING": refining, "BOUNCING": variant[1], "TEXTURED": variant[2], "TILE_ROWS": rows}
-            program = self._film.program(Path(__file__).with_name("trace.cl"), (), COLOR_GAMMA=GAMMA, **defines)
-            width, height = self.size
-            if refining and self._accum is None:
-                self._accum = self._ctx.empty((height, width, 4), "f4")
-            launch = program.trace.covering(self.size, _TILE)
-            launch = launch.bind(size=self.size, accum=self._accum, **self._film.arguments)
-            self._launches[variant] = launch.without_event()
-        return self._launches[variant]
+    def _aim(self, advance: float) -> None:
+        """Finds this frame's view and the last one's. More samples of the same frame keep both."""
+        extent = self._scene.extent if needs_extent(self.camera) else _ANY_EXTENT
+        last, view = self._view, aim(self.camera, self.size, self._time + advance, extent)
+        if advance:
+            is_cut = last is None or last.size != view.size
+            self._previous = aim(self.camera, self.size, self._time, extent) if is_cut else last
+        elif last is None or not np.array_equal(last.matrix, view.matrix):
+            self._previous = view
+        self._view, self._time = view, self._time + advance
 
     @cached_property
     def _copier(self) -> Kernel:
@@ -123,28 +129,10 @@ class RayTracer(DevicePicture):
     def _check_settings(self) -> None:
         check_class("RayTracer", "light", self.light, Light)
         check_class("RayTracer", "camera", self.camera, Camera)
+        check_class("RayTracer", "antialias", self.antialias, bool)
 
     def _check_image(self, image: Image) -> None:
         if not is_paintable(image):
             raise ArgumentError(f"RayTracer.draw: into: expected a 2d Image such as rgba8, got {describe(image)}")
         if image.size != self.size:
             raise ArgumentError(f"RayTracer.draw: into: the image's size is {image.size}, not {self.size}")
-
-
-def _packed_setup(view: View, light: Light) -> bytes:
-    """The bytes of trace.h's `Setup`. It avoids NumPy, which is slow on single vectors, as it runs each frame."""
-    across, below, ahead = view_axes(view)
-    right, down = ([each / view.focal for each in axis] for axis in (across, below))
-    azimuth, elevation = math.radians(light.azimuth), math.radians(light.elevation)
-    sun = math.sin(azimuth) * math.cos(elevation), -math.cos(azimuth) * math.cos(elevation), math.sin(elevation)
-    rows = (
-        (*view.position, 0),
-        (*ahead, 0),
-        (*right, 0),
-        (*down, 0),
-        (*sun, math.tan(math.radians(light.sun_size) / 2)),
-        (*decode_gamma(light.sun_color, GAMMA, light.sun * light.exposure), 0),
-        (*decode_gamma(light.sky, GAMMA, light.exposure), 0),
-        (*decode_gamma(light.horizon, GAMMA, light.exposure), 0),
-    )
-    return np.array(rows, "f4").tobytes()

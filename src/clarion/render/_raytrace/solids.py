@@ -31,6 +31,13 @@ class Solid(Placed):
         """The points, in its own space, that a camera should show."""
         return np.empty((0, 3))
 
+    def _corners_now(self) -> NDArray[Any]:
+        """The corners of its box, in the world. A floor has none."""
+        return self._world_corners()
+
+    def _extent(self) -> NDArray[Any] | None:
+        return None
+
 
 class MeshSolid(Solid, kind="mesh"):
     """A mesh, seen from both sides. It may be open or badly wound."""
@@ -48,6 +55,9 @@ class MeshSolid(Solid, kind="mesh"):
     def _framed_points(self) -> NDArray[Any]:
         return self.mesh.vertices
 
+    def _extent(self) -> NDArray[Any]:
+        return np.asarray(self.mesh.bounds)
+
 
 class Sphere(Solid, kind="sphere"):
     """An exact sphere, centred on its position."""
@@ -56,6 +66,9 @@ class Sphere(Solid, kind="sphere"):
 
     def _framed_points(self) -> NDArray[Any]:
         return Mesh.primitive("sphere", 24, size=2 * self.radius).vertices
+
+    def _extent(self) -> NDArray[Any]:
+        return np.outer([-self.radius, self.radius], np.ones(3))
 
 
 class Floor(Solid, kind="floor"):

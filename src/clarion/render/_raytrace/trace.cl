@@ -2,15 +2,20 @@
 //
 // The first sample has no noise: a ray through the pixel's middle, a hard shadow, a sky that nothing hides, and sharp
 // mirrors and glass. With REFINING, samples are random paths, whose mean takes the first picture's place.
+// With SPREAD the first sample is the mean of several such rays, spread over the pixel, any LENS and any SHUTTER.
+// With BACKGROUND the camera sees that in place of the sky, directly and through glass. The sky still gives its light.
 
 #define TONE_KNEE 0.5f
+#if BACKGROUND
+#define TONE_OWN_BACKGROUND
+#endif
 #include "../_film/film.cl"
 #include "trace.h"
 #include "trace_sampling.h"
+#include "trace_camera.h"
 
 #define MAX_PATH_LENGTH (BOUNCING ? 12 : 1)  // along one path
 #define MAX_DIFFUSE_BOUNCES 3
-#define FADE_IN 8.0f     // samples over which the noisy mean replaces the first picture
 #define FIREFLY_CLAMP 6.0f   // limits one sample's light; rare highlights would otherwise stay as specks
 
 static float3 sky(const Setup *setup, float3 direction) {
@@ -55,20 +60,34 @@ static float sun_highlight(const Setup *setup, float3 direction, float3 normal, 
     return width / (4 * spread * spread * fmax(-dot(direction, normal), 0.25f));
 }
 
-// The light along a camera ray. A linear film's samples leave out the sky that the camera sees directly, and get their
-// alpha and depth in `primary`. Any other film's include it, which keeps those two out of the loop's registers.
-static float3 trace_path(const Setup *setup, const World *world, float3 direction, Sampler *sampler,
-                         FilmSample *primary) {
-    float3 origin = setup->eye.xyz, light = 0, weight = 1;
+// What the camera sees along a ray, besides the light. The compiler drops whatever the film does not keep.
+typedef struct {
+    float alpha;
+    float3 point;  // of the first surface
+    int solid;     // negative if there is none
+} Sight;
+
+// The light of a share of a path that leaves the solids. A `direct` path has only passed through things.
+static float3 escaped(const Setup *setup, float3 direction, float3 share, bool direct, bool is_primary, Sight *sight) {
+    if (!BACKGROUND || !direct) return share * sky(setup, direction);
+    // Glass tints an opaque background, and leaves a hole in front of a transparent one, which the film fills.
+    float hole = (share.x + share.y + share.z) * (1 / 3.0f) * (is_primary ? 1 : 1 - setup->background.w);
+    sight->alpha -= hole;
+    return is_primary ? (float3)(0) : (share - hole) * setup->background.xyz;
+}
+
+static float3 trace_path(const Setup *setup, const World *world, float3 origin, float3 direction, Sampler *sampler,
+                         Sight *sight) {
+    float3 light = 0, weight = 1;
     bool in_glass = false;  // toggled at each refraction, because winding cannot be trusted
+    bool direct = true;
     int scatterings = 0;
     for (int depth = 0; depth < MAX_PATH_LENGTH; depth++) {
         Surface at;
-        bool is_primary = FILM_LINEAR && depth == 0;
-        if (!closest_surface(world, origin, direction, &at))
-            return is_primary ? light : light + weight * sky(setup, direction);
-        if (is_primary) primary->alpha = at.opacity, primary->depth = dot(at.point - origin, setup->ahead.xyz);
-        else light += weight * (1 - at.opacity) * sky(setup, direction);
+        if (!closest_surface(world, origin, direction, false, &at))
+            return light + escaped(setup, direction, weight, direct, depth == 0, sight);
+        if (FILM_LINEAR && depth == 0) sight->point = at.point, sight->solid = at.solid;
+        light += escaped(setup, direction, weight * (1 - at.opacity), direct, depth == 0, sight);
         weight *= at.opacity;
 
         float alpha = at.roughness * at.roughness, ratio = in_glass && at.material == GLASS ? at.ior : 1 / at.ior;
@@ -116,6 +135,7 @@ static float3 trace_path(const Setup *setup, const World *world, float3 directio
             direction = kept_above(cosine_sample(at.normal, next_2d(sampler)), side);
             onward = ++scatterings <= MAX_DIFFUSE_BOUNCES;
         }
+        direct &= dot(side, at.side) < 0 || in_glass;
         origin = at.point + at.margin * side;
 
         if (facing > 0 && largest(sunlit) > 1e-4f) light += sunlit * transmittance(world, at.lifted, to_sun);
@@ -125,28 +145,43 @@ static float3 trace_path(const Setup *setup, const World *world, float3 directio
 }
 
 kernel __attribute__((reqd_work_group_size(8, TILE_ROWS, 1)))
-void trace(Setup setup, uint sample, uint count, global const Solid *restrict solids,
-           global const float4 *restrict nodes, global const float4 *restrict triangles,
-           global const float4 *restrict corners, global const uint *restrict textures, int2 size,
+void trace(Setup setup, Optics optics, uint sample, uint rays, uint count, WORLD_PARAMETERS, int2 size,
            global float4 *restrict accum, FILM_PARAMETERS) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     uint pixel = at.y * size.x + at.x;
-    World world = {solids, nodes, triangles, corners, textures, count};
+    World world = WORLD;
     Sampler sampler = {sample - 1, clarion_hash(pixel)};
 
-    float2 place = convert_float2(at) - 0.5f * convert_float2(size) + (REFINING ? next_2d(&sampler) : (float2)(0.5f));
-    float3 direction = normalize(setup.ahead.xyz + place.x * setup.right.xyz + place.y * setup.down.xyz);
     FilmSample seen = EMPTY_SAMPLE;
-    seen.light = trace_path(&setup, &world, direction, &sampler, &seen);
-    float3 behind = FILM_LINEAR ? sky(&setup, direction) : (float3)(0);
+    float2 velocity = 0;
+    if (!SPREAD) rays = 1;
+    for (uint index = 0; index < rays; index++) {
+        CameraSample chosen = {(float2)(0.5f), (float2)(0), 0};
+        if (REFINING) chosen = random_camera_sample(&sampler);
+        else if (SPREAD) chosen = even_camera_sample(index, rays);
+        world.time = chosen.time * optics.shutter;
+        float2 place = convert_float2(at) - 0.5f * convert_float2(size) + chosen.pixel;
+        float3 origin, ray = camera_ray(setup.rays, &optics, place, chosen.lens, world.time, &origin);
+        Sight sight = {1, (float3)(0), -1};
+        seen.light += trace_path(&setup, &world, origin, normalize(ray), &sampler, &sight) / rays;
+        seen.alpha += sight.alpha / rays;
+        if (FILM_LINEAR && sight.solid >= 0 && isinf(seen.depth)) {
+            seen.depth = transformed(optics.matrix, sight.point).z;
+            velocity = screen_velocity(&optics, motions + sight.solid, sight.point);
+        }
+    }
+    if (FILM_LINEAR && (!REFINING || isinf(FILM.depth[pixel]))) FILM.velocity[pixel] = velocity;
 #if REFINING
     float4 total = (float4)(fmin(fmax(seen.light, 0.0f), FIREFLY_CLAMP), seen.alpha);  // also keeps a NaN out
     if (sample > 1) total += accum[pixel];
     accum[pixel] = total;
     seen.light = total.xyz / sample, seen.alpha = total.w / sample;
-    film_blend(FILM, pixel, seen, behind, fmin(sample / FADE_IN, 1.0f));
+#endif
+    seen.alpha = BACKGROUND ? clamp(seen.alpha, 0.0f, 1.0f) : 1;
+#if REFINING
+    film_blend(FILM, pixel, seen, setup.background.xyz, fmin((float)sample / FADE_IN, 1.0f));
 #else
-    film_write(FILM, pixel, seen, behind);
+    film_write(FILM, pixel, seen, setup.background.xyz);
 #endif
 }

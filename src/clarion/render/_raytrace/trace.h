@@ -12,9 +12,14 @@ enum { MATTE, PLASTIC, METAL, GLASS };
 #define THROUGH_GLASS 0.6f  // the share of sunlight that passes; it is not bent
 
 typedef struct {
-    float4 eye, ahead, right, down;  // right and down are a pixel long
-    float4 sun;                      // w: the tangent of half its size
+    float4 eye, middle, right, down;  // `middle` reaches a depth of 1, where `right` and `down` are a pixel long
+} Rays;
+
+typedef struct {
+    Rays rays;
+    float4 sun;  // w: the tangent of half its size
     float4 sunlight, sky, horizon;
+    float4 background;  // premultiplied
 } Setup;
 
 typedef struct {
@@ -26,6 +31,12 @@ typedef struct {
     uint shape, material, first_node, first_corner;
 } Solid;
 
+// How a solid has moved since the last frame.
+typedef struct {
+    float4 change[3];  // of `to_local`
+    float4 back[3];    // rows, from a point of it to where that was
+} Motion;
+
 // How a texture lies on a triangle.
 typedef struct {
     float uv[6];
@@ -36,34 +47,50 @@ typedef struct {
     global const Solid *solids;
     global const float4 *nodes, *triangles, *corners;
     global const uint *textures;  // mesh_textures.py lays it out
+    global const Motion *motions;
     uint count;
+    float time;  // in frames from now
 } World;
+
+#define WORLD_PARAMETERS                                                                                      \
+    global const Solid *restrict solids, global const Motion *restrict motions,                               \
+    global const float4 *restrict nodes, global const float4 *restrict triangles,                             \
+    global const float4 *restrict corners, global const uint *restrict textures
+#define WORLD ((World){solids, nodes, triangles, corners, textures, motions, count, 0.0f})
 
 typedef struct {
     float3 point, lifted;  // shadow rays leave from `lifted`
     float3 side, normal;   // the true normal and the smooth one, both on the ray's side
     float3 color;
     float margin;          // covers the rounding of `point`
+    float distance;        // in lengths of the ray
     float opacity, roughness, ior;
-    uint material;
+    uint material, solid;
 } Surface;
 
 static float largest(float3 v) { return fmax(fmax(v.x, v.y), v.z); }
 
-static float3 to_local(global const Solid *solid, float3 v, float w) {
-    float4 whole = (float4)(v, w);
-    return (float3)(dot(solid->to_local[0], whole), dot(solid->to_local[1], whole), dot(solid->to_local[2], whole));
+static float4 local_row(const World *world, global const Solid *solid, int row) {
+    if (!SHUTTER) return solid->to_local[row];
+    return solid->to_local[row] + world->time * world->motions[solid - world->solids].change[row];
 }
 
-static float3 normal_to_world(global const Solid *solid, float3 n) {
-    return normalize(n.x * solid->to_local[0].xyz + n.y * solid->to_local[1].xyz + n.z * solid->to_local[2].xyz);
+static float3 to_local(const World *world, global const Solid *solid, float3 v, float w) {
+    float4 whole = (float4)(v, w);
+    return (float3)(dot(local_row(world, solid, 0), whole), dot(local_row(world, solid, 1), whole),
+                    dot(local_row(world, solid, 2), whole));
+}
+
+static float3 normal_to_world(const World *world, global const Solid *solid, float3 n) {
+    return normalize(n.x * local_row(world, solid, 0).xyz + n.y * local_row(world, solid, 1).xyz +
+                     n.z * local_row(world, solid, 2).xyz);
 }
 
 // The first hit before `limit`, or with `any_hit`, some hit. A miss has a negative triangle.
 static BvhHit intersect(const World *world, global const Solid *solid, float3 origin, float3 direction, float limit,
                    bool any_hit) {
-    origin = to_local(solid, origin, 1);
-    direction = to_local(solid, direction, 0);
+    origin = to_local(world, solid, origin, 1);
+    direction = to_local(world, solid, direction, 0);
     if (solid->shape == MESH)
         return bvh_trace(world->nodes + solid->first_node, world->triangles + solid->first_corner, origin, direction,
                          limit, any_hit);
@@ -114,16 +141,19 @@ static float on_mesh(const World *world, global const Solid *solid, BvhHit hit, 
     return dot(fmax(below, 0.0f), (float3)(w, u, v));
 }
 
-static bool closest_surface(const World *world, float3 origin, float3 direction, Surface *at) {
+static bool closest_surface(const World *world, float3 origin, float3 direction, bool past_glass, Surface *at) {
     BvhHit hit = {FAR, -1, (float2)(0)};
     uint nearest = 0;
     for (uint i = 0; i < world->count; i++) {
+        if (past_glass && world->solids[i].material == GLASS) continue;
         BvhHit other = intersect(world, world->solids + i, origin, direction, hit.t, false);
         if (other.triangle >= 0) hit = other, nearest = i;
     }
     if (hit.triangle < 0) return false;
 
     global const Solid *solid = world->solids + nearest;
+    at->solid = nearest;
+    at->distance = hit.t;
     at->point = origin + hit.t * direction;
     at->margin = 4e-6f * (solid->magnitude + largest(fabs(origin)) + hit.t);
     at->color = solid->color.xyz;
@@ -131,7 +161,7 @@ static bool closest_surface(const World *world, float3 origin, float3 direction,
     at->ior = solid->tile_color.w;
     at->material = solid->material;
     at->opacity = 1;
-    float3 p = to_local(solid, at->point, 1), heading = to_local(solid, direction, 0);
+    float3 p = to_local(world, solid, at->point, 1), heading = to_local(world, solid, direction, 0);
     float height = 0;
     if (solid->shape == MESH) {
         height = on_mesh(world, solid, hit, heading, at);
@@ -144,11 +174,11 @@ static bool closest_surface(const World *world, float3 origin, float3 direction,
     if (solid->fade > 0) at->opacity = native_exp(-fmin(dot(p.xy, p.xy) / (solid->fade * solid->fade), 50.0f));
 
     float3 own_side = at->side;
-    at->side = normal_to_world(solid, at->side);
-    at->normal = normal_to_world(solid, at->normal);
+    at->side = normal_to_world(world, solid, at->side);
+    at->normal = normal_to_world(world, solid, at->normal);
     // Near a silhouette a smooth normal can face away from the ray.
     at->normal = normalize(at->normal - fmax(dot(at->normal, direction) + 0.02f, 0.0f) * (height > 0) * direction);
-    if (height > 0) height /= dot(to_local(solid, at->side, 0), own_side);
+    if (height > 0) height /= dot(to_local(world, solid, at->side, 0), own_side);
     at->lifted = at->point + (at->margin + height) * at->side;
     return true;
 }

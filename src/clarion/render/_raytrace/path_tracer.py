@@ -1,0 +1,90 @@
+"""Adds samples of solids to a film, for as long as nothing changes."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from pathlib import Path
+from typing import NamedTuple
+
+from clarion.compute import Buffer
+from clarion.render._camera.camera import Camera, View
+from clarion.render._film.film import Film
+from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
+from clarion.render._raytrace.setup import packed_optics, packed_setup
+from clarion.render._raytrace.solids import Light
+
+_TILE = (8, 8)
+_FADE_IN = 8  # samples over which the noisy mean replaces the first picture
+_SMOOTHING_RAYS, _BLURRING_RAYS = 5, 17  # for each pixel of the first picture
+
+
+class Shot(NamedTuple):
+    """All that a traced picture depends on, besides the solids."""
+
+    camera: Camera
+    view: View
+    previous: View  # the last frame's view
+    light: Light
+    background: Sequence[float] | None  # None for the sky
+    antialias: bool
+    has_velocity: bool  # whether the film's velocity is wanted
+
+
+class _Variant(NamedTuple):
+    """The switches of trace.cl."""
+
+    refining: bool
+    bouncing: bool
+    textured: bool
+    background: bool
+    spread: bool
+    lens: bool
+    shutter: bool
+
+
+class PathTracer:
+    def __init__(self, scene: DeviceScene, film: Film) -> None:
+        self.film, self._scene = film, scene
+        self.samples = 0
+        """How many each pixel has had since anything changed."""
+        self._traced: tuple[object, ...] = ()
+        self._accum: Buffer | None = None
+        self._launches: dict[_Variant, Callable[..., None]] = {}
+
+    def refine(self, shot: Shot, samples: int, limit: int) -> bool:
+        """Adds samples up to a limit, starting afresh if anything has changed. Returns whether it traced any."""
+        scene, camera = self._scene, shot.camera
+        has_lens, has_shutter = camera.aperture > 0, camera.shutter > 0
+        has_motion = has_shutter or shot.has_velocity
+        setup = packed_setup(shot.view, shot.light, shot.background)
+        optics = packed_optics(camera, shot.view, shot.previous if has_motion else shot.view)
+        rays = _BLURRING_RAYS if has_lens or has_shutter else _SMOOTHING_RAYS if shot.antialias else 1
+        traced = setup, optics, rays, shot.background is None, scene.revision, scene.load_motions(has_motion)
+        if traced != self._traced:
+            self._traced, self.samples = traced, 0
+        wanted = range(self.samples, min(self.samples + samples, limit))
+        if wanted.stop > _FADE_IN:  # nothing of the first picture will be left but its depth and velocity
+            rays = 1
+        for sample in wanted:
+            is_refining = sample > 0
+            # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.
+            variant = _Variant(
+                is_refining, is_refining or scene.has_bounces, scene.has_textures, shot.background is not None,
+                not is_refining and rays > 1, has_lens, has_shutter,
+            )  # fmt: skip
+            self._launch(variant)(setup, optics, sample, rays, scene.count, *scene.buffers)
+            self.samples = sample + 1
+        return bool(wanted)
+
+    def _launch(self, variant: _Variant) -> Callable[..., None]:
+        if variant not in self._launches:
+            film, ctx = self.film, self.film.context
+            defines = {name.upper(): value for name, value in variant._asdict().items()}
+            rows = min(_TILE[1], ctx.device.max_group_shape[1])  # Apple's CPU device allows one
+            source = Path(__file__).with_name("trace.cl")
+            program = film.program(source, (), COLOR_GAMMA=GAMMA, TILE_ROWS=rows, FADE_IN=_FADE_IN, **defines)
+            if variant.refining and self._accum is None:
+                self._accum = ctx.empty((*film.size[::-1], 4), "f4")
+            launch = program.trace.covering(film.size, _TILE).bind(size=film.size, accum=self._accum, **film.arguments)
+            self._launches[variant] = launch.without_event()
+        return self._launches[variant]
