@@ -11,7 +11,7 @@ from clarion.io.outputs import check_writable, writing
 from clarion.records import FrameRate, checked
 from clarion.render.renderers import Samples
 from clarion.scene import Scene
-from clarion.scene.inspection import LONGEST_SIDE, MOST_PARTICLES, has_liquid, is_ray_traced
+from clarion.scene.inspection import LONGEST_SIDE, MOST_PARTICLES, has_liquid, has_solids, is_ray_traced
 
 _MOST_FRAMES = 10**9
 
@@ -68,7 +68,7 @@ def parse(
     traced = isinstance(source, Scene) and is_ray_traced(source)
     if traced and count is not None:
         raise ArgumentError(f"--particles: {scene} is ray traced, and has none")
-    if samples is not None and not traced:
+    if samples is not None and not (isinstance(source, Scene) and has_solids(source)):
         raise ArgumentError(f"--samples: {scene} is not ray traced")
     if up is not None and isinstance(source, Path):
         raise ArgumentError(f"--up: {scene} is not a mesh file")

@@ -70,9 +70,10 @@ def _player(ctx: Context, options: Options, path: Path, resume: Path | None, *, 
     if is_ray_traced(source) and keeps_only_the_last(path):
         return Still(ctx, source, size=size, fps=fps, frames=options.frames, samples=samples)
     settings: dict[str, Any] = {"size": size, "particles": options.particles, "fps": fps, "draw": not cache}
+    settings["samples"] = samples
     if resume is not None:
         return BatchPlayer.resumed(ctx, source, resume, **settings)
-    player = BatchPlayer(ctx, source, samples=samples, **settings)
+    player = BatchPlayer(ctx, source, **settings)
     if is_mesh_preview(source):  # one whole turn, so that the video loops
         player.renderer.camera.orbit = 360 * player.fps / (options.frames or player.length)
     return player

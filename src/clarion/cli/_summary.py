@@ -33,7 +33,7 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
     if isinstance(player, Still):
         yield f"Samples    {len(recording.device_seconds):,} for each pixel, at {device * 1e3:.2f} ms each"
         return
-    if not isinstance(player, BatchPlayer) or player.solids:
+    if not isinstance(player, BatchPlayer) or not player.systems:
         yield f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding"
         return
     alive, capacity, dropped = (

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 
 from clarion.errors import ArgumentError
 from clarion.particles.inspection import is_body
+from clarion.records import checked
 from clarion.render._backdrop.backdrop import Backdrop, Layer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
@@ -16,10 +17,16 @@ from clarion.render._checks import Systems, check_class, checked_world
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._look import Look
 from clarion.render._meshes.mesh_layer import MeshLayer, has_mesh
+from clarion.render._raytrace.device_scene import DeviceScene
+from clarion.render._raytrace.path_tracer import Samples, Shot
+from clarion.render._raytrace.solid_layer import SolidLayer
+from clarion.render._raytrace.solids import Light, Solid
 
 if TYPE_CHECKING:
+    from collections.abc import Sequence
+
     from clarion.compute import Buffer, Context
-    from clarion.particles import World
+    from clarion.particles import System, World
 
 # The name of the class that draws each mode.
 DRAWN_BY = {
@@ -37,8 +44,16 @@ class Renderer(DevicePicture):
     def __init__(self, ctx: Context, look: Look, camera: Camera | None) -> None:
         self.look = look
         self.camera = Camera() if camera is None else camera
+        self.solids: Solid | Sequence[Solid] = ()
+        """Ray traced into the same picture as the particles."""
+        self.light = Light()
+        """What the `solids` are lit by."""
+        self.solid_samples = 1
+        """The rays that each frame adds to a pixel of the `solids`, until they have converged."""
         self._check_settings()
         self._ctx = ctx
+        self._scenery: DeviceScene | None = None
+        self._solid_layer: SolidLayer | None = None
         self._world: World | None = None
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
         self._meshes: MeshLayer | None = None
@@ -75,7 +90,8 @@ class Renderer(DevicePicture):
             world.advance(advance)
             advance = 0.0
         background = self.look.background
-        colliders = self._backdrop.draw(world.systems, view, background, linear=self._film.linear)
+        self._refine_solids(view)
+        colliders = self._draw_scenery(world.systems, view)
         if not any(map(has_mesh, world.systems)):
             self._meshes = None
             return colliders, advance
@@ -84,6 +100,33 @@ class Renderer(DevicePicture):
         self._meshes.rasterize(world, view, advance)
         self._merge_mesh_samples(self._meshes.samples)
         return self._meshes.resolve(view, colliders, background, gain), 0.0
+
+    def _take_solids(self, advance: float) -> None:
+        """Checks the solids and loads them. Call it before the camera is aimed, as it frames them too."""
+        if not self.solids and isinstance(self.solids, list | tuple):
+            self._scenery = self._solid_layer = self._tracker.scenery = None
+            return
+        check_class(self._name, "light", self.light, Light)
+        checked(f"{self._name}.solid_samples", Samples, self.solid_samples)
+        scenery = self._scenery = self._scenery or DeviceScene(self._ctx)
+        scenery.update(f"{self._name}.solids", self.solids, is_later=advance > 0)
+        self._tracker.scenery = scenery.bounds
+
+    def _refine_solids(self, view: View) -> None:
+        """Traces the solids. Call it once a frame, with the frame's own view."""
+        if self._scenery is None:
+            return
+        if self._solid_layer is None or self._solid_layer.made_for is not self._film:
+            self._solid_layer = SolidLayer(self._scenery, self._film)
+        look, previous = self.look, view
+        shot = Shot(self.camera, view, previous, self.light, look.background, look.antialias, self._keeps_layers)
+        self._solid_layer.refine(shot, self.solid_samples)
+
+    def _draw_scenery(self, systems: Sequence[System], view: View, **motion: Any) -> Layer | None:
+        """The colliders and the traced solids, from any of the frame's views. `motion` is for `Backdrop.draw`."""
+        solids, background = self._solid_layer, self.look.background
+        colliders = self._backdrop.draw(systems, view, background, linear=self._film.linear or bool(solids), **motion)
+        return colliders if solids is None else solids.over(colliders, view, background)
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:
         """The hook where shards share their meshes' samples."""
@@ -99,6 +142,7 @@ class Renderer(DevicePicture):
         for system in world.systems:
             if has_mesh(system) and system.appearance.streak:
                 raise ArgumentError(f"{self._name}.draw: an Appearance cannot have both a mesh and a streak")
+        self._take_solids(advance)
         self._world = world
         self._set_background(self.look.background)  # type: ignore[arg-type]
         return world

@@ -11,7 +11,7 @@ from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._liquid.renderer import SurfaceRenderer
 from clarion.render._look import choose_mode, leave_mode_open
-from clarion.render._raytrace.ray_tracer import Samples
+from clarion.render._raytrace.path_tracer import Samples
 from clarion.render._renderer import DRAWN_BY, Renderer
 from clarion.render._splat.splatter import Splatter
 from clarion.render._sprites.sprite_renderer import SpriteRenderer

@@ -9,6 +9,7 @@ __all__ = [
     "MOST_PARTICLES",
     "Playback",
     "has_liquid",
+    "has_solids",
     "is_mesh_preview",
     "is_ray_traced",
     "playback_of",
@@ -22,7 +23,11 @@ def has_liquid(scene: Scene) -> bool:
 
 
 def is_ray_traced(scene: Scene) -> bool:
-    """Whether it has solids, and so no particles."""
+    """Whether it has only solids, and no particles."""
+    return not scene._systems
+
+
+def has_solids(scene: Scene) -> bool:
     return bool(scene._solids)
 
 

@@ -60,8 +60,8 @@ class Backdrop:
     ) -> Layer | None:
         """The systems' visible colliders and holdouts, or None if there are none.
 
-        `poses` puts them elsewhere than they are now. `earlier` has the last frame's view and poses, for a linear film's
-        velocity. It is the same layer while nothing changes.
+        `poses` puts them elsewhere than they are now. `earlier` has the last frame's view and poses, for a linear
+        film's velocity. It is the same layer while nothing changes.
         """
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
         shown = {each: revision(each) for each in listed if each.holdout or (each.visible and not each.kill)}

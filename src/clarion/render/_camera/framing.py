@@ -48,7 +48,7 @@ class Subject(Protocol):
 class Framing:
     """The extent to show. It grows at once, shrinks after a delay, and otherwise does not change."""
 
-    def __init__(self, systems: Sequence[Subject]) -> None:
+    def __init__(self, systems: Sequence[Subject], scenery: Bounds | None = None) -> None:
         self._systems = systems
         self._pending: list[Any] = []
         self._frames = self._steady_frames = 0  # since the last sample was asked for; since the scene changed
@@ -57,14 +57,14 @@ class Framing:
         self._time_constant = _ZOOM_OUT
         self._is_guess = True  # nothing with any size has been seen yet
         self._goal = Extent.ball()
-        self._update_goal([_sample_enough(system) for system in systems])
+        self._update_goal([_sample_enough(system) for system in systems], scenery)
         self.extent = self._half_eased = self._goal
 
-    def follow(self, seconds: float) -> None:
-        """Call once a frame."""
+    def follow(self, seconds: float, scenery: Bounds | None = None) -> None:
+        """Call once a frame. `scenery` is a box to show besides the systems."""
         self._loose_for += seconds
         if self._pending and self._frames == _LATENCY:
-            self._update_goal([event.result() for event in self._pending])
+            self._update_goal([event.result() for event in self._pending], scenery)
             self._pending = []
         if not self._pending and (self._steady_frames < _STEADY or self._frames >= _STEADY_INTERVAL):
             self._pending, self._frames = [_sample(system, _SAMPLES) for system in self._systems], 0
@@ -114,12 +114,13 @@ class Framing:
         self._is_guess = take(state, "guessed", bool)
         return self
 
-    def _update_goal(self, samples: list[Any]) -> None:
-        rows = np.concatenate(samples)
+    def _update_goal(self, samples: list[Any], scenery: Bounds | None) -> None:
+        rows = np.concatenate(samples) if samples else np.empty((0, 4))
         columns = np.array(rows.T, "f8", order="C")
         balls = columns.compress((columns[3] > 0) & np.isfinite(columns).all(axis=0), axis=1)
         points = _outlines(balls)
         boxes = [bounds for system in self._systems if (bounds := system.bounds) is not None]
+        boxes += [scenery] if scenery else []
         if not boxes and not points.size:
             return
         goal = self._goal

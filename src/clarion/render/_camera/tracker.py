@@ -9,7 +9,7 @@ from clarion.particles.census import is_event_fed
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import revision
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
-from clarion.render._camera.extent import Extent
+from clarion.render._camera.extent import Bounds, Extent
 from clarion.render._camera.framing import Framing, Subject
 from clarion.render._camera.population import Population
 
@@ -30,6 +30,8 @@ class CameraTracker:
         """The time over which this frame's exposure adapts. It is infinite at the start of a shot."""
         self.held = False
         """While it is true, the automatic framing stands still."""
+        self.scenery: Bounds | None = None
+        """A box that is framed together with the systems."""
         self._systems: tuple[Subject, ...] = ()
         self._populations: dict[Subject, Population] = {}
         self._time = 0.0
@@ -85,10 +87,10 @@ class CameraTracker:
         self._populations = {system: Population.restored(system, each) for system, each in saved if each}
 
     def _extent(self, camera: Camera) -> Extent:
-        if not needs_extent(camera) or not self._systems:
+        if not needs_extent(camera) or not (self._systems or self.scenery):
             self._framing = None
         elif self._framing is None:
-            self._framing = Framing(self._systems)
+            self._framing = Framing(self._systems, self.scenery)
         elif not self.held:
-            self._framing.follow(self.seconds)
+            self._framing.follow(self.seconds, self.scenery)
         return self._framing.extent if self._framing else _UNUSED_EXTENT

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import NamedTuple
+from typing import Annotated, NamedTuple
+
+from msgspec import Meta
 
 from clarion.compute import Buffer
 from clarion.render._camera.camera import Camera, View
@@ -12,6 +14,9 @@ from clarion.render._film.film import Film
 from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
 from clarion.render._raytrace.setup import packed_optics, packed_setup
 from clarion.render._raytrace.solids import Light
+
+MAX_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
+Samples = Annotated[int, Meta(ge=1, le=MAX_SAMPLES)]
 
 _TILE = (8, 8)
 _FADE_IN = 8  # samples over which the noisy mean replaces the first picture

@@ -6,10 +6,9 @@ import math
 from collections.abc import Sequence
 from functools import cached_property
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
 import numpy as np
-from msgspec import Meta
 
 from clarion.compute import Context, Image, Kernel
 from clarion.errors import ArgumentError
@@ -19,12 +18,9 @@ from clarion.render._camera.extent import Extent
 from clarion.render._checks import check_class, is_paintable
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
-from clarion.render._raytrace.path_tracer import PathTracer, Shot
+from clarion.render._raytrace.path_tracer import MAX_SAMPLES, PathTracer, Samples, Shot
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.types.convert import describe
-
-MAX_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
-Samples = Annotated[int, Meta(ge=1, le=MAX_SAMPLES)]
 
 _ANY_EXTENT = Extent.ball()
 

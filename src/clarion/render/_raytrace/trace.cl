@@ -135,7 +135,7 @@ static float3 trace_path(const Setup *setup, const World *world, float3 origin, 
             direction = kept_above(cosine_sample(at.normal, next_2d(sampler)), side);
             onward = ++scatterings <= MAX_DIFFUSE_BOUNCES;
         }
-        direct &= dot(side, at.side) < 0 || in_glass;
+        direct &= at.material == GLASS && (in_glass || dot(side, at.side) < 0);
         origin = at.point + at.margin * side;
 
         if (facing > 0 && largest(sunlit) > 1e-4f) light += sunlit * transmittance(world, at.lifted, to_sun);

@@ -143,10 +143,12 @@ class Splatter(Renderer):
             self._tracker.cut()
         subject.time += advance
         self._set_background(self.look.background)  # type: ignore[arg-type]
+        self._take_solids(advance)
         view = self._tracker.look_at((subject,), subject.time, self.camera, self.size)
+        self._refine_solids(view)
 
         count = max(subject.capacity, 1)
-        frame = self._open_frame(view, None, count, is_plain=not streak)
+        frame = self._open_frame(view, self._draw_scenery((), view), count, is_plain=not streak)
         arguments = frame.arguments | ({"splat_length": 0.0} if is_darts else {})
         if streak:
             (footprint,) = self._footprints_of([Crowd(count, count, True, False)])

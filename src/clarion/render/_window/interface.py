@@ -79,7 +79,8 @@ class Interface:
                 painter.ring(place, HANDLE_RADIUS * scale, (1, 0.8, 0.2) if lit else (0.6, 0.65, 0.75))
         self.hud.draw(painter, window.status, window.error)
         records: dict[str, Record] = {f"solid {n}: {solid.kind}": solid for n, solid in enumerate(self.solids, 1)}
-        records |= {"camera": window.camera} | ({"light": window.light} if self.solids else {"render": window.look})
+        records |= {"camera": window.camera} | ({"light": window.light} if self.solids else {})
+        records |= {"render": window.look} if self.systems else {}
         shown = self.hud.visible and (self.systems or self.solids)
         self.panel.sliders = self.sliders if self.hud.visible else None
         self.panel.draw(self.systems, records | self.more_records if shown else {}, window.size, scale)

@@ -66,7 +66,7 @@ class Window:
             raise ArgumentError("Window.context: it has its device and route already; give it or them, not both")
         self.camera, self.look = camera or Camera(), look or leave_mode_open(Look())
         self.light = Light()
-        """The light that `trace` uses."""
+        """What solids are lit by."""
         self.paused = False
         self.error: str | None = None
         """Shown in red until it is set to None."""
@@ -174,8 +174,11 @@ class Window:
             self._interface.draw(self._painter)
             self._glfw.swap()
 
-    def draw(self, systems: Systems, advance: float | None = None) -> None:
-        """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says."""
+    def draw(self, systems: Systems, advance: float | None = None, *, solids: Solid | Sequence[Solid] = ()) -> None:
+        """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says.
+
+        `solids` are ray traced into the same picture, in `light`.
+        """
         self._use()
         world = self._world = as_world("Window.draw", systems, self._world)
         listed = world.systems
@@ -185,14 +188,15 @@ class Window:
             world.reset()
         choose_mode(self.look, listed)
         self._renderer = renderer_for(self._context, self.size, self.look, self.camera, self.gl, self._renderer)
+        self._renderer.solids, self._renderer.light = solids, self.light
         self._renderer.draw(world, min(self._dt, _LONGEST_ADVANCE) if advance is None else advance)
-        self._present(self._renderer, listed)
+        self._present(self._renderer, listed, [solids] if isinstance(solids, Solid) else solids)
 
     def trace(self, solids: Solid | Sequence[Solid]) -> None:
         """Ray traces solids in `light`. The picture is refined from frame to frame while nothing changes."""
         self._use()
         tracer = self._tracer = self._tracer or RayTracer(self._context, self.size)
-        tracer.light, tracer.camera = self.light, self.camera
+        tracer.light, tracer.camera, tracer.antialias = self.light, self.camera, self.look.antialias
         if tracer.size != self.size:
             tracer.resize(self.size)
         if self.restarted:

@@ -16,6 +16,7 @@ from clarion.scene._file.entry import Entry, Place
 from clarion.scene._file.schema import (
     SCENE_LISTS,
     SCENE_TABLES,
+    TRACED_LOOK,
     VERSION,
     Playback,
 )
@@ -62,8 +63,10 @@ class Scene:
         if isinstance(look := self._tables["render"].record, Look) and "mode" not in document.get("render", {}):
             leave_mode_open(look)
         self._solids = _read_mesh_preview(place, up) if self._is_mesh_preview else _read_solids(reader, document, place)
-        _refuse_mixture(document, place, traced=bool(self._solids))
-        systems = [] if self._solids else _system_tables(document, place)
+        has_particles = not self._solids or bool(only(document, [*SYSTEM_KEYS, "systems"]))
+        _refuse_idle_keys(document, place, has_solids=bool(self._solids), has_particles=has_particles)
+        self._has_background = "background" in document.get("render", {})
+        systems = _system_tables(document, place) if has_particles else []
         self._systems = [read_system(reader, table, where) for table, where in systems]
         if "meshing" in document and not self._has_liquid:
             raise (place / "meshing").error("applies only to a scene that has a liquid")
@@ -124,12 +127,15 @@ def _read_solids(reader: TableReader, document: Table, place: Place) -> list[Ent
     ]
 
 
-def _refuse_mixture(document: Table, place: Place, *, traced: bool) -> None:
-    """Refuses particle keys in a ray-traced scene, and the reverse, since they would have no effect."""
-    if traced and (stray := only(document, [*SYSTEM_KEYS, "systems", "render", "meshing", "warm_up"])):
-        raise (place / next(iter(stray))).error("is for particles, which a ray-traced scene of [[solids]] cannot hold")
-    if not traced and (stray := only(document, ["light", "samples"])):
-        raise (place / next(iter(stray))).error("applies only to a ray-traced scene, which lists [[solids]]")
+def _refuse_idle_keys(document: Table, place: Place, *, has_solids: bool, has_particles: bool) -> None:
+    """Refuses the keys for particles in a scene without any, and likewise for solids, as they would have no effect."""
+    if not has_particles:
+        stray = [place / key for key in only(document, ["meshing", "warm_up"])]
+        stray += [place / "render" / key for key in document.get("render", {}) if key not in TRACED_LOOK]
+        if stray:
+            raise stray[0].error("is for particles, and this scene has only [[solids]]")
+    if not has_solids and (idle := only(document, ["light", "samples"])):
+        raise (place / next(iter(idle))).error("applies only to a ray-traced scene, which lists [[solids]]")
 
 
 def _system_tables(document: Table, place: Place) -> list[tuple[Table, Place]]:

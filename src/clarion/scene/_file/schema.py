@@ -33,7 +33,7 @@ class Playback(Record):
     )
     samples: Samples | None = setting(
         default=None,
-        doc="Rays for each pixel of a ray-traced video or still; chosen by the device if not given.",
+        doc="Rays for each pixel of the solids, in a video or a still; chosen by the device if not given.",
         live=False,
     )
 
@@ -69,6 +69,7 @@ class Population(Record):
 # The record class for each table's key. A system's keys are also the names of `System`'s arguments.
 SCENE_TABLES: dict[str, type[Record]] = {"camera": Camera, "render": Look, "light": Light, "meshing": Meshing}
 SCENE_LISTS: dict[str, type[Record]] = {"solids": Solid}
+TRACED_LOOK = "background", "antialias"  # the keys of [render] that a scene with no particles takes
 SYSTEM_TABLES: dict[str, type[Record]] = {"model": Model, "appearance": Appearance}
 SYSTEM_LISTS: dict[str, type[Record]] = dict(LISTS)
 DEFAULT_KINDS: dict[type[Record], str] = {AnyRule: "particle"}  # for a table that has no `type`

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Meshing, System, World
-from clarion.records import Count, NonNegative, Record, checked
+from clarion.records import Count, NonNegative, Record, checked, revision
 from clarion.render import Camera, Look, RayTracer, Solid
 from clarion.render.renderers import Renderer, Samples, choose_mode, release
 from clarion.scene._file.entry import Entry
@@ -30,7 +30,7 @@ _GPU_VIDEO_SAMPLES = 64
 class Player:
     """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it.
 
-    Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a ray-traced scene.
+    Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a scene's solids.
     With `draw=False` it only simulates, and has no renderer.
     """
 
@@ -52,7 +52,7 @@ class Player:
             raise ArgumentError(f"Player.ctx: expected a Context, got {type(ctx).__name__}")
         if not isinstance(scene, Scene):
             raise ArgumentError(f"Player.scene: expected a Scene, got {type(scene).__name__}")
-        if not draw and scene._solids:
+        if not draw and not scene._systems:
             raise ArgumentError(f"draw: {scene.path} is ray traced, so there is nothing to simulate")
         self._scene, self._ctx, self._gl, self._draws = scene, ctx, gl_context, draw
         self._animated: list[Entry[Any]] = []
@@ -64,10 +64,12 @@ class Player:
             self._playback.size = size
         if fps is not None:
             self._playback.fps = fps
-        if particles is not None and scene._solids:
+        if particles is not None and not scene._systems:
             raise ArgumentError(f"particles: {scene.path} is ray traced, and has none")
         if samples is not None and not scene._solids:
             raise ArgumentError(f"samples: {scene.path} is not ray traced")
+        if samples is not None and not draw:
+            raise ArgumentError("samples: with draw=False nothing is ray traced")
         if samples is not None:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
@@ -82,12 +84,18 @@ class Player:
             return
         look, camera, light = (self._copy_record(scene._tables[key]) for key in ("render", "camera", "light"))
         choose_mode(look, self.systems)
+        self._look, self._look_revision = look, -1  # for a ray tracer, which has none of its own
         with scene._place.locating_run_errors():
             self._renderer: Renderer | RayTracer = (
-                RayTracer(ctx, self._playback.size, light, camera)
-                if self._solids
-                else self._renderer_for(self._playback.size, look, camera, None)
+                self._renderer_for(self._playback.size, look, camera, None)
+                if self.systems
+                else RayTracer(ctx, self._playback.size, light, camera)
             )
+        self._renderer.light = light
+        if isinstance(self._renderer, Renderer):
+            self._renderer.solids, self._renderer.solid_samples = self._solids, self._samples()
+        else:
+            self._follow_look(self._renderer)
 
     @property
     def systems(self) -> tuple[System, ...]:
@@ -106,7 +114,7 @@ class Player:
 
     @property
     def solids(self) -> tuple[Solid, ...]:
-        """What a ray-traced scene shows. They may be changed between frames, though keyframes override that."""
+        """What the scene has to ray trace. They may be changed between frames, though keyframes override that."""
         return self._solids
 
     @property
@@ -161,8 +169,8 @@ class Player:
             if last is None:
                 self._world.advance(advance)
             elif isinstance(last, RayTracer):
-                usual = _GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1
-                last.draw(self._solids, advance, samples=self._playback.samples or usual)
+                self._follow_look(last)
+                last.draw(self._solids, advance, samples=self._samples())
             else:
                 self._renderer = self._renderer_for(last.size, last.look, last.camera, last)
                 self._renderer.draw(self._world, advance=advance)
@@ -194,7 +202,19 @@ class Player:
         self._check()
 
     def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
-        return self._backend.renderer_for(self._ctx, size, look, camera, self._gl, last)
+        renderer = self._backend.renderer_for(self._ctx, size, look, camera, self._gl, last)
+        if last is not None and renderer is not last:
+            renderer.solids, renderer.light, renderer.solid_samples = last.solids, last.light, last.solid_samples
+        return renderer
+
+    def _samples(self) -> int:
+        return self._playback.samples or (_GPU_VIDEO_SAMPLES if self._ctx.device.kind == "gpu" else 1)
+
+    def _follow_look(self, tracer: RayTracer) -> None:
+        """Passes on the scene's `[render]` when that changes. In between, the tracer's own settings may be changed."""
+        if self._look_revision != revision(self._look):
+            self._look_revision, tracer.antialias = revision(self._look), self._look.antialias
+            tracer.background = self._look.background if self._scene._has_background else None
 
     def _check(self) -> None:
         """Blocks until the device has finished, and reports any trouble that `step` has not yet seen."""
