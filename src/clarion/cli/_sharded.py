@@ -94,10 +94,12 @@ def _record_shard(
     scene, is_root = require_shardable(options.source), comm.rank == 0
     path = out or Path(f"{scene.path.stem}.mp4")
     cache = check_out(options, path)
-    _require_same_inputs(comm, scene, (path, options.frames, options.size, options.particles, options.fps))
+    _require_same_inputs(
+        comm, scene, (path, options.frames, options.size, options.particles, options.fps, options.samples)
+    )
 
     ctx = Context(devices[comm.local_rank % len(devices)])
-    settings = {"size": options.size, "particles": options.particles, "fps": options.fps}
+    settings = {"size": options.size, "particles": options.particles, "fps": options.fps, "samples": options.samples}
     player = ShardPlayer(ctx, scene, comm, **settings, draw=not cache)
     frames = options.frames or player.length
     before_frames()
