@@ -118,7 +118,7 @@ class Renderer(DevicePicture):
             return
         if self._solid_layer is None or self._solid_layer.made_for is not self._film:
             self._solid_layer = SolidLayer(self._scenery, self._film)
-        look, previous = self.look, view
+        look, previous = self.look, self._tracker.previous
         shot = Shot(self.camera, view, previous, self.light, look.background, look.antialias, self._keeps_layers)
         self._solid_layer.refine(shot, self.solid_samples)
 

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clarion.render._camera.camera import Camera, View
 
 _SENSOR = 0.036  # metres along the picture's longer side: 35 mm film, and Blender's default
+_JUMP = math.cos(math.radians(30))
 
 
 class Lens(NamedTuple):
@@ -36,7 +37,7 @@ def moved(view: View, previous: View, frames: float) -> View:
     """The view `frames` later, or earlier, if the camera goes on as it came from the `previous` frame's."""
     if previous is view or not frames:
         return view
-    return _with_matrix(view, view.matrix + frames * (view.matrix - previous.matrix))
+    return with_matrix(view, view.matrix + frames * (view.matrix - previous.matrix))
 
 
 def through(view: View, lens: Lens, point: tuple[float, float], jitter: tuple[float, float] = (0.0, 0.0)) -> View:
@@ -46,9 +47,17 @@ def through(view: View, lens: Lens, point: tuple[float, float], jitter: tuple[fl
     """
     depth = view.matrix[2]
     defocus = lens.radius * view.focal * (depth / lens.focus - (0, 0, 0, 1))
-    return _with_matrix(view, view.matrix + np.outer((*point, 0), defocus) + np.outer((*jitter, 0), depth))
+    return with_matrix(view, view.matrix + np.outer((*point, 0), defocus) + np.outer((*jitter, 0), depth))
 
 
-def _with_matrix(view: View, matrix: NDArray[np.float64]) -> View:
+def is_jump_cut(previous: View, view: View) -> bool:
+    """Whether the camera has turned or moved so far in one frame that it was not carried there."""
+    reach = math.dist(view.position, view.target) or 1.0
+    return (
+        bool(previous.matrix[2, :3] @ view.matrix[2, :3] < _JUMP) or math.dist(previous.position, view.position) > reach
+    )
+
+
+def with_matrix(view: View, matrix: NDArray[np.float64]) -> View:
     x, y, z = np.linalg.solve(matrix[:, :3], -matrix[:, 3]).tolist()
     return dataclasses.replace(view, position=(x, y, z), matrix=matrix)

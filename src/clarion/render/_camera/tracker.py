@@ -5,12 +5,15 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING, Any
 
+import numpy as np
+
 from clarion.particles.census import is_event_fed
-from clarion.particles.checkpoint import Tree, take
+from clarion.particles.checkpoint import Tree, require, take
 from clarion.records import revision
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Bounds, Extent
 from clarion.render._camera.framing import Framing, Subject
+from clarion.render._camera.lens import is_jump_cut, with_matrix
 from clarion.render._camera.population import Population
 
 if TYPE_CHECKING:
@@ -28,6 +31,8 @@ class CameraTracker:
         self.view: View | None = None
         self.seconds = math.inf
         """The time over which this frame's exposure adapts. It is infinite at the start of a shot."""
+        self.frame_seconds = _PAUSED_FRAME
+        """The simulated time from one frame to the next. It keeps its value in a pause, and across a jump."""
         self.held = False
         """While it is true, the automatic framing stands still."""
         self.scenery: Bounds | None = None
@@ -37,11 +42,27 @@ class CameraTracker:
         self._time = 0.0
         self._framing: Framing | None = None
         self._key: tuple[Any, ...] = ()
+        self._jump = 0.0
+        self._last: View | None = None  # the view of the frame before this one, if there was one in this shot
+        self._restored: list[float] | None = None  # stands for it after a checkpoint: a size, and a matrix
+
+    @property
+    def previous(self) -> View:
+        """The view one frame ago. It is `view` itself if the camera stands still."""
+        view, last = self.view, self._last
+        assert view is not None
+        camera, _, size, _, extent = self._key
+        if last is None or last.size != size or (last is not view and is_jump_cut(last, view)):
+            last = self._last = aim(camera, size, self._time - self.frame_seconds, extent) if camera.orbit else view
+        return view if last is view or np.array_equal(last.matrix, view.matrix) else last
 
     def begin(self, world: World, camera: Camera, size: tuple[int, int], advance: float) -> tuple[View, float]:
         """Returns the view `advance` seconds from now, and the seconds by which the caller must still advance."""
         systems = world.systems
         time = (systems[0].time if systems else 0.0) + advance
+        if advance and (advance <= _CUT or advance == self._jump):  # equal jumps are the frames of a slow video
+            self.frame_seconds = advance
+        self._jump = advance
         if advance > _CUT and (needs_extent(camera) or any(map(is_event_fed, systems))):
             world.advance(advance)  # the new shot must see the particles as they end up
             advance = 0.0
@@ -57,9 +78,19 @@ class CameraTracker:
         self._time, self.seconds = time, seconds or _PAUSED_FRAME
         extent = self._extent(camera)
         key = (camera, revision(camera), size, camera.orbit * time, extent)
-        if self.view is None or key != self._key:
-            self.view, self._key = aim(camera, size, time, extent), key
-        return self.view
+        last = view = self.view
+        if view is None or key != self._key:
+            view = self.view = aim(camera, size, time, extent)
+            self._key = key
+        if self._restored:
+            width, height, *matrix = self._restored
+            last = with_matrix(view, np.reshape(matrix, (3, 4))) if (width, height) == size else None
+            self._restored = None
+        if 0 < seconds < math.inf:
+            self._last, self.frame_seconds = last, seconds
+        elif seconds or last is None or (last is not view and not np.array_equal(last.matrix, view.matrix)):
+            self._last = None  # a new shot, or the camera was moved in a pause
+        return view
 
     def cut(self) -> None:
         """Makes the next frame start a new shot."""
@@ -77,7 +108,12 @@ class CameraTracker:
 
     def state(self) -> Tree:
         populations = [each and each.state() for each in map(self._populations.get, self._systems)]
-        return {"time": self._time, "framing": self._framing and self._framing.state(), "populations": populations}
+        return {
+            "time": self._time,
+            "framing": self._framing and self._framing.state(),
+            "populations": populations,
+            "view": self.view and [*map(float, self.view.size), *self.view.matrix.ravel().tolist()],
+        }
 
     def restore(self, systems: tuple[System, ...], state: Tree) -> None:
         """Makes the next frame of these systems a part of the shot that `state` was taken from."""
@@ -85,6 +121,9 @@ class CameraTracker:
         self._framing = None if state["framing"] is None else Framing.restored(systems, state["framing"])
         saved = zip(systems, state.get("populations", ()), strict=False)  # not in Clarion 0.1
         self._populations = {system: Population.restored(system, each) for system, each in saved if each}
+        self._restored = view = take(state, "view", list[float] | None) if "view" in state else None
+        is_sound = view is None or (len(view) == 14 and abs(np.linalg.det(np.reshape(view[2:], (3, 4))[:, :3])) > 0)
+        require(is_sound, "the last view is wrong")
 
     def _extent(self, camera: Camera) -> Extent:
         if not needs_extent(camera) or not (self._systems or self.scenery):
