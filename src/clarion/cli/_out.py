@@ -23,6 +23,8 @@ def check_out(options: Options, path: Path) -> bool:
             if path.suffix.lower() in video.SUFFIXES:
                 raise
             raise ArgumentError(f"{error}; or, for a point cache, {cache.EXAMPLES}") from None
+    if isinstance(source, Path) and takes_layers(path):
+        raise ArgumentError(f"--out: {path} holds linear layers, and {source} is a pixel kernel, which has none")
     if not isinstance(source, Path):
         for file in source.files:
             if FramePattern(path).includes(file):
@@ -38,6 +40,10 @@ def _check_cache(options: Options, path: Path) -> None:
     if options.size is not None:
         raise ArgumentError(f"--size: {path} is a cache of particles, so no picture is drawn")
     cache.format_for(path, fps=1, surface=options.surface)
+
+
+def takes_layers(path: Path) -> bool:
+    return path.suffix.lower() not in cache.SUFFIXES and video.encoder_for(path).takes_layers
 
 
 def keeps_only_the_last(path: Path) -> bool:

@@ -10,7 +10,7 @@ from rich.console import Console
 
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
-from clarion.cli._out import check_out, keeps_only_the_last
+from clarion.cli._out import check_out, keeps_only_the_last, takes_layers
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
 from clarion.compute import Context
@@ -27,6 +27,8 @@ def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window
     with one_interrupt(), checkpoints.locked():
         ctx = Context(options.device)
         player = _player(ctx, options, path, checkpoints.resume, cache=cache)
+        if takes_layers(path) and not isinstance(player, PixelPlayer):
+            player.keep_layers()
         frames = player.length if isinstance(player, Still) else options.frames or player.length
         first = checkpoints.begin(player, frames) if isinstance(player, BatchPlayer) else 0
         surface = player.meshing if options.surface and isinstance(player, BatchPlayer) else False

@@ -29,8 +29,8 @@ def run(
         typer.Option(
             "--out",
             "-o",
-            help="movie.mp4, movie.gif, frames/%04d.png or frames/####.png, or still.png for the last frame; "
-            "or a point cache: cache.usdc, cache.pvd or cache/%04d.ply.",
+            help="movie.mp4, .mov, .webm or .gif; frames/%04d.png or frames/####.exr; still.png or still.exr for the "
+            "last frame; or a point cache: cache.usdc, cache.pvd or cache/%04d.ply.",
         ),
     ] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames to write, or to show before closing.")] = None,

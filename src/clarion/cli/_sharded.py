@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from clarion.cli._options import Options
-from clarion.cli._out import check_out
+from clarion.cli._out import check_out, takes_layers
 from clarion.cli._record import run_with_progress, say_what_was_written
 from clarion.cli._summary import summary
 from clarion.cli._terminal import (
@@ -101,6 +101,8 @@ def _record_shard(
     ctx = Context(devices[comm.local_rank % len(devices)])
     settings = {"size": options.size, "particles": options.particles, "fps": options.fps, "samples": options.samples}
     player = ShardPlayer(ctx, scene, comm, **settings, draw=not cache)
+    if takes_layers(path):
+        player.keep_layers()
     frames = options.frames or player.length
     before_frames()
     writer = ShardCacheWriter(path, player.fps, comm) if cache else VideoWriter(path, player.fps) if is_root else None

@@ -15,8 +15,8 @@ __all__ = ["has_transparency", "over_black", "warn_of_lost_alpha"]
 
 def has_transparency(pixels: NDArray[np.uint8]) -> bool:
     """Whether any pixel is less than opaque. Colour whose alpha is 0 throughout is taken to have left alpha unset."""
-    alpha = pixels[..., 3]
-    return bool(alpha.min() < 255 and (alpha.any() or not pixels.any()))
+    words = np.ascontiguousarray(pixels).view("<u4")  # alpha is the top byte
+    return bool(words.min() >> 24 < 255 and not 0 < words.max() < 1 << 24)
 
 
 def over_black(pixels: NDArray[np.uint8]) -> NDArray[np.uint8]:

@@ -9,6 +9,7 @@ from clarion.particles.checkpoint import Tree, take
 from clarion.records import NonNegative
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
+from clarion.render._film.layers import write_exr
 from clarion.render._liquid.renderer import SurfaceRenderer
 from clarion.render._look import choose_mode, leave_mode_open
 from clarion.render._raytrace.path_tracer import Samples
@@ -35,6 +36,7 @@ __all__ = [
     "renderer_for",
     "restore_shot",
     "shot_state",
+    "write_exr",
 ]
 
 
@@ -54,6 +56,8 @@ def renderer_for(
             made = SpriteRenderer(ctx, size, look, camera, gl_context)
         else:
             made = (Splatter if name == Splatter._name else SurfaceRenderer)(ctx, size, look, camera)
+        if last is not None and last._keeps_layers:
+            made.keep_layers()
         release(last)
         return made
     last.look, last.camera = look, camera

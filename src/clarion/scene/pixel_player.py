@@ -38,7 +38,9 @@ class PixelPlayer:
         self._frame += 1
 
     def read(self) -> NDArray[np.uint8]:
-        return self._image.read()
+        pixels: NDArray[np.uint8] = self._image.read()
+        pixels[..., 3] = 255  # as in a window, a kernel's alpha is not used
+        return pixels
 
 
 class PixelViewer:

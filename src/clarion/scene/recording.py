@@ -46,6 +46,9 @@ class Recording:
 
     def _write(self) -> None:
         if isinstance(self.writer, VideoWriter):
-            self.writer.write(self.player.read())
+            player, takes_layers = self.player, self.writer.takes_layers
+            self.writer.write(
+                player.read_layers() if takes_layers and not isinstance(player, PixelPlayer) else player.read()
+            )
         elif self.writer is not None and isinstance(self.player, Player):
             self.writer.write(self.player.world, time_scale=self.player._playback.time_scale)

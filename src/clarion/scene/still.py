@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context
+from clarion.render import Layers
 from clarion.scene._file.scene import Scene
 from clarion.scene._playback.player import Player
 
@@ -38,3 +39,12 @@ class Still:
 
     def read(self) -> NDArray[np.uint8]:
         return self._player.read()
+
+    def keep_layers(self) -> None:
+        """Also makes the frame before, which the velocity is measured from."""
+        self._player.keep_layers()
+        self._player.step(max(self._seconds - 1 / self.fps, 0.0))
+        self._seconds = 1 / self.fps
+
+    def read_layers(self) -> Layers:
+        return self._player.read_layers()

@@ -1,5 +1,6 @@
 """The base classes of video formats. An encoder writes to a temporary file, and renames it when it is complete."""
 
+from fractions import Fraction
 from pathlib import Path
 from typing import Any, ClassVar
 
@@ -17,6 +18,8 @@ class Encoder(FileFormat):
     """Turns RGBA pictures of one size into files."""
 
     threads: int = 1  # With more than one, `add` is called for several pictures at once.
+    has_alpha: ClassVar[bool] = False  # Without, it is given only opaque pictures.
+    takes_layers: ClassVar[bool] = False  # With, it is given `render.Layers` in place of pictures.
 
     def __init__(self, path: Path, fps: float, first: int) -> None:
         self.path, self.fps, self.first = path, fps, first
@@ -26,7 +29,7 @@ class Encoder(FileFormat):
         """The exceptions that it raises when the file cannot be written."""
         return (OSError,)
 
-    def add(self, picture: Picture, index: int) -> None:
+    def add(self, picture: Any, index: int) -> None:
         raise NotImplementedError
 
     def finish(self) -> None:
@@ -73,6 +76,13 @@ class FfmpegEncoder(Encoder):
                 self._container.close()
         finally:
             super().discard()
+
+    def _add_tagged_stream(self, codec: str, options: dict[str, str]) -> Any:
+        """A stream of sRGB pictures. Untagged video is shown with whichever colour matrix the player guesses."""
+        tags = {"color_primaries": "bt709", "color_trc": "iec61966-2-1", "colorspace": "bt709", "color_range": "tv"}
+        stream = self._container.add_stream(codec, Fraction(self.fps).limit_denominator(1001), options | tags)
+        stream.codec_context.thread_type = "AUTO"
+        return stream
 
     def _add_stream(self) -> Any:
         raise NotImplementedError

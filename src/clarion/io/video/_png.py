@@ -3,12 +3,14 @@
 import os
 from pathlib import Path
 
+from clarion.files.alpha import has_transparency
 from clarion.files.atomic import atomic_write
 from clarion.io.video._encoder import Encoder, Picture
 
 
 class PngFrames(Encoder):
     suffixes, example, is_numbered = (".png",), "frames/%04d.png", True
+    has_alpha = True
     threads = min(os.cpu_count() or 1, 8)
 
     def add(self, picture: Picture, index: int) -> None:
@@ -17,6 +19,7 @@ class PngFrames(Encoder):
 
 class PngStill(Encoder):
     suffixes, example, keeps_only_last = (".png",), "last-frame.png", True
+    has_alpha = True
 
     def add(self, picture: Picture, index: int) -> None:
         self._last = picture
@@ -29,4 +32,5 @@ def _save_png(picture: Picture, path: Path) -> None:
     from PIL import Image
 
     with atomic_write(path) as temporary:
-        Image.fromarray(picture).convert("RGB").save(temporary, "png", compress_level=3)
+        image = Image.fromarray(picture)
+        (image if has_transparency(picture) else image.convert("RGB")).save(temporary, "png", compress_level=3)

@@ -5,11 +5,14 @@ from pathlib import Path
 from clarion.errors import ArgumentError
 from clarion.io._file_format import examples, find_format
 from clarion.io.video._encoder import Encoder
+from clarion.io.video._exr import ExrFrames, ExrStill
 from clarion.io.video._gif import Gif
 from clarion.io.video._mp4 import Mp4
 from clarion.io.video._png import PngFrames, PngStill
+from clarion.io.video._prores import ProRes
+from clarion.io.video._webm import WebM
 
-ENCODERS: list[type[Encoder]] = [Mp4, Gif, PngFrames, PngStill]
+ENCODERS: list[type[Encoder]] = [Mp4, ProRes, WebM, Gif, PngFrames, ExrFrames, PngStill, ExrStill]
 
 SUFFIXES = {suffix for each in ENCODERS for suffix in each.suffixes}
 

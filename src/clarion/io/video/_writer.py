@@ -1,6 +1,8 @@
 """Encodes pictures in the background, while the caller makes the next ones."""
 
+import copy
 import os
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
@@ -9,16 +11,18 @@ from numpy.typing import ArrayLike
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
+from clarion.files.alpha import has_transparency, over_black, warn_of_lost_alpha
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.video._registry import encoder_for
 from clarion.records import FrameRate, checked
+from clarion.render import Layers
 from clarion.types.convert import as_array
 
 _SPARE_PICTURES = 2  # How far the caller may run ahead of the encoder's threads.
 
 
 class VideoWriter(BackgroundWriter):
-    """Writes `movie.mp4`, `movie.gif`, numbered frames such as `frames/%04d.png`, or the last frame to `still.png`.
+    """Writes a video (.mp4, .mov, .webm, .gif), numbered frames (`frames/%04d.png`, or .exr), or the last frame alone.
 
     Use it in a `with` block. A file is replaced only by a whole one: when the block ends, or is left by
     Ctrl-C. After any other exception, or with no pictures, an earlier video stays as it was. Numbered frames count
@@ -30,19 +34,24 @@ class VideoWriter(BackgroundWriter):
         self._encoder = encoder_for(path)(path, checked("fps", FrameRate, fps), checked("first", FrameNumber, first))
         super().__init__(path, [self._encoder.pattern.path(first)], self._encoder.faults(), self._encoder.threads)
         self._shape: tuple[int, ...] | None = None
+        self._has_warned = False
 
-    def write(self, picture: ArrayLike) -> None:
-        """Queues a copy of a picture: rows of RGB or RGBA bytes, top row first. Blocks if the encoder is behind."""
+    @property
+    def takes_layers(self) -> bool:
+        """Whether `write` wants a renderer's `read_layers()`, as for OpenEXR, and not its `read()`."""
+        return self._encoder.takes_layers
+
+    def write(self, picture: ArrayLike | Layers) -> None:
+        """Queues a copy of a picture: rows of RGB or straight RGBA bytes, top row first, or `Layers` for OpenEXR.
+
+        It blocks if the encoder is behind.
+        """
         self._require_open()
-        pixels = np.array(as_array(picture), order="C")
-        if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:
-            raise ArgumentError(f"{self._path}: expected RGB or RGBA rows of uint8, got {pixels.dtype} {pixels.shape}")
-        self._shape = self._shape or pixels.shape
-        if pixels.shape != self._shape:
-            raise ArgumentError(f"{self._path}: expected the first picture's shape {self._shape}, got {pixels.shape}")
-        if pixels.shape[2] == 3:
-            pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255)
-        self._queue(partial(self._encoder.add, pixels), behind=self._encoder.threads + _SPARE_PICTURES)
+        if isinstance(picture, Layers) != self.takes_layers:
+            wanted = "linear layers, as from read_layers()" if self.takes_layers else "a picture, as from read()"
+            raise ArgumentError(f"{self._path}: this format takes {wanted}, got {type(picture).__name__}")
+        add = self._layers_task(picture) if isinstance(picture, Layers) else self._picture_task(picture)
+        self._queue(add, behind=self._encoder.threads + _SPARE_PICTURES)
 
     def close(self) -> None:
         """Encodes what is still waiting and puts the file in place."""
@@ -68,3 +77,29 @@ class VideoWriter(BackgroundWriter):
         with suppress(FileError), self._reporting():  # The failure that led here is the one to report.
             self._encoder.discard()
         self._unlock()
+
+    def _layers_task(self, layers: Layers) -> Callable[[int], None]:
+        self._require_same_shape(np.shape(layers.color))
+        return partial(self._encoder.add, copy.deepcopy(layers))
+
+    def _picture_task(self, picture: ArrayLike) -> Callable[[int], None]:
+        pixels, encoder = np.array(as_array(picture), order="C"), self._encoder
+        if pixels.dtype != np.uint8 or pixels.shape[2:] not in ((3,), (4,)) or not pixels.size:
+            raise ArgumentError(f"{self._path}: expected RGB or RGBA rows of uint8, got {pixels.dtype} {pixels.shape}")
+        self._require_same_shape(pixels.shape)
+        if pixels.shape[2] == 3:
+            pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255)
+        elif not has_transparency(pixels):
+            if not pixels[0, 0, 3]:  # alpha was left unset
+                pixels[..., 3] = 255
+        elif not encoder.has_alpha:
+            if not self._has_warned:
+                warn_of_lost_alpha(self._path, ".mov, .webm, .png or .exr")
+                self._has_warned = True
+            return lambda index: encoder.add(over_black(pixels), index)
+        return partial(encoder.add, pixels)
+
+    def _require_same_shape(self, shape: tuple[int, ...]) -> None:
+        self._shape = self._shape or shape
+        if shape != self._shape:
+            raise ArgumentError(f"{self._path}: expected the first picture's shape {self._shape}, got {shape}")

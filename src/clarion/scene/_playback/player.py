@@ -12,7 +12,7 @@ from clarion.compute import Context
 from clarion.errors import ArgumentError
 from clarion.particles import Meshing, System, World
 from clarion.records import Count, NonNegative, Record, checked, revision
-from clarion.render import Camera, Look, RayTracer, Solid
+from clarion.render import Camera, Layers, Look, RayTracer, Solid
 from clarion.render.renderers import Renderer, Samples, choose_mode, release
 from clarion.scene._file.entry import Entry
 from clarion.scene._file.scene import Scene
@@ -179,6 +179,14 @@ class Player:
     def read(self) -> NDArray[np.uint8]:
         """Waits for the last frame's picture, as (height, width, 4) RGBA."""
         return self.renderer.read()
+
+    def keep_layers(self) -> None:
+        """Makes later frames keep what `read_layers` returns, so that its first call need not draw a frame again."""
+        self.renderer.keep_layers()
+
+    def read_layers(self) -> Layers:
+        """Waits for the last frame's linear colour, depth and velocity."""
+        return self.renderer.read_layers()
 
     def reset(self) -> None:
         """Goes back to the first frame. Settings that have been changed stay changed."""
