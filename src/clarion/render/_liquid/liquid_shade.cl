@@ -4,6 +4,8 @@
 #include "whitewater_shade.cl"
 
 #define IOR 1.333f
+// One alpha cannot tint what lies behind a clear liquid, so the tint is that which a background of this light would take.
+#define UNKNOWN_BACKGROUND 0.3f
 
 typedef struct {
     float3 eye, corner, across, down;  // pixel (x, y) looks along corner + x across + y down, to a depth of 1
@@ -216,9 +218,18 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
         }
         float sun = unshadowed(map, point);
         float4 cloud = scattered(&frame, &tank, surface, skin, x, y, normal, path_length, sun);
-        float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud,
-                            whitewater, sun);
-        sample = sample_over((FilmSample){wet * cover, cover, depth}, sample);
+#define LIQUID_LIGHT \
+    liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud, whitewater, sun)
+        if (FILM_TRANSPARENT) tank.background = 0.0f;
+        float3 wet = LIQUID_LIGHT;
+        float hidden = 1.0f;
+        if (FILM_TRANSPARENT) {  // What a white background would add is what the liquid lets through.
+            tank.background = 1.0f;
+            float3 through = LIQUID_LIGHT - wet;
+            hidden -= fmin(through.x, fmin(through.y, through.z));
+            wet += (through - (1.0f - hidden)) * UNKNOWN_BACKGROUND;
+        }
+        sample = sample_over((FilmSample){wet * cover, hidden * cover, depth}, sample);
         foam_sun = sun * smoothstep(-0.3f, 1.0f, dot(normal, tank.sun));
     }
     float white = 1.0f - (1.0f - whitewater.foam) * (1.0f - whitewater.spray);

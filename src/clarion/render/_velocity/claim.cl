@@ -44,9 +44,9 @@ static inline void claim_disc(float3 center, float size, float3 step, VISIT_PARA
             if (!(distance <= reach)) continue;
             // A flat particle gives its pixels its own depth. A point on a ball is outside every other ball.
             float misfit = is_flat ? behind + 1e-3f * aside : distance / radius;
-            uint halves;
-            vstore_half2(pixel_velocity(column, row, depth, step, REPROJECTION_ARGUMENTS), 0, (private half *)&halves);
-            accum_keep_nearest(claim_keys + index, 1.0f / (misfit + 1e-6f), halves, claim_pass);
+            ushort halves[2];
+            vstore_half2(pixel_velocity(column, row, depth, step, REPROJECTION_ARGUMENTS), 0, (half *)halves);
+            accum_keep_nearest(claim_keys + index, 1.0f / (misfit + 1e-6f), upsample(halves[1], halves[0]), claim_pass);
         }
     }
 }

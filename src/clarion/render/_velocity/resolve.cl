@@ -7,10 +7,10 @@ kernel void resolve(global ulong *keys, global const float *depth, int2 size, gl
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     ulong key = keys[index];
-    uint halves = (uint)key;
+    ushort halves[2] = {(ushort)key, (ushort)(key >> 16)};
     keys[index] = 0;
     if (isinf(depth[index])) velocity[index] = 0.0f;
     else if (backdrop_depth && backdrop_depth[index] == depth[index]) velocity[index] = backdrop_velocity[index];
-    else if (key) velocity[index] = vload_half2(0, (private half *)&halves);
+    else if (key) velocity[index] = vload_half2(0, (half *)halves);
     else velocity[index] = pixel_velocity(x, y, depth[index], (float3)(0.0f), REPROJECTION_ARGUMENTS);
 }

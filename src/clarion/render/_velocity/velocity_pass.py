@@ -38,7 +38,12 @@ class VelocityPass:
         shared |= {"seconds": seconds, **dict(zip("xyz", map(tuple, view.matrix.tolist()), strict=True))}
         for index in range(1 if self._wide_atomics else 2):
             for visit, reach in sources:
-                own = shared | {"radii": reach[:4], "streak": reach.streak, "is_flat": int(reach.is_flat), "pass": index}
+                own = shared | {
+                    "radii": reach[:4],
+                    "streak": reach.streak,
+                    "is_flat": int(reach.is_flat),
+                    "pass": index,
+                }
                 visit(defines, {f"claim_{name}": value for name, value in own.items()} | _reprojection(view, previous))
 
     def resolve(self, view: View, previous: View, backdrop: Film | None) -> None:
@@ -52,7 +57,7 @@ def visit_of(system: System) -> Visit:
 
 
 def _reprojection(view: View, previous: View) -> dict[str, Any]:
-    """The arguments of reprojection.cl. A still camera's are exact, so that what stands still has no velocity."""
+    """The arguments of reprojection.cl."""
     to_world = np.linalg.inv(np.vstack([view.matrix, (0, 0, 0, 1)]))
-    rows = np.eye(3, 4) + (previous.matrix - view.matrix) @ to_world
+    rows = (previous.matrix - view.matrix) @ to_world
     return {f"reproject_{axis}": tuple(row) for axis, row in zip("xyz", rows.tolist(), strict=True)}

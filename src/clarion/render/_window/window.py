@@ -294,4 +294,5 @@ class Window:
         self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
         samples = renderer.samples if isinstance(renderer, RayTracer) else 0
         self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
+        self._painter.shows_alpha = renderer._film.transparent
         self.show(picture_of(renderer))
