@@ -2,11 +2,13 @@ import threading
 
 import av
 import numpy as np
+import OpenEXR
 import pytest
 from PIL import Image, ImageSequence
 
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import ArgumentError, ClarionWarning, FileError
 from clarion.io.video import _mp4, _png
+from clarion.render import Layers
 from clarion.scene import VideoWriter
 
 COLORS = [(200, 30, 30), (30, 200, 30), (200, 30, 30), (30, 30, 200), (0, 0, 0)]
@@ -149,3 +151,68 @@ def test_first_numbers_pictures_but_does_not_delay_a_movie(tmp_path):
         assert writer.count == 1
     with av.open(str(tmp_path / "a.mp4")) as video:
         assert [frame.time for frame in video.decode(video=0)] == [0]
+
+
+def soft_disc(color):
+    """Its alpha fades out toward a ring of black, unseen pixels. Its sides are odd."""
+    rows, columns = np.indices((47, 63))
+    alpha = np.clip(255 * (2 - np.hypot(rows - 23, columns - 31) / 9), 0, 255).astype("u1")
+    return np.dstack([np.multiply.outer(alpha > 0, color), alpha]).astype("u1")
+
+
+def decoded_with_alpha(path):
+    """By BT.709's own matrix. FFmpeg's built-in VP9 decoder leaves out the alpha."""
+    with av.open(str(path)) as video:
+        stream = video.streams.video[0]
+        assert stream.average_rate == 25 and stream.codec_context.colorspace == 1
+        codec = av.CodecContext.create("libvpx-vp9", "r") if path.suffix == ".webm" else stream.codec_context
+        frames = [frame for packet in video.demux(stream) for frame in codec.decode(packet)]
+    planes = np.array([frame.to_ndarray(format="yuva444p16le") for frame in frames]) / 256
+    levels = (planes[..., :3] - (16, 128, 128)) * 255 / (219, 224, 224)
+    return levels @ np.array([(1, 0, 1.5748), (1, -0.1873, -0.4681), (1, 1.8556, 0)]).T, planes[..., 3] * 256 / 257
+
+
+@pytest.mark.parametrize(("name", "tolerance"), [("a.mov", 3), ("a.webm", 12)])
+def test_a_video_with_alpha_keeps_it_and_the_colour_of_its_edges(tmp_path, name, tolerance):
+    pictures = np.array([soft_disc(color) for color in COLORS])
+    with VideoWriter(tmp_path / name, 25) as writer:
+        for each in pictures:
+            writer.write(each)
+    colors, alpha = decoded_with_alpha(tmp_path / name)
+    np.testing.assert_allclose(alpha, pictures[..., 3], atol=tolerance)
+    seen = pictures[..., 3] > 0
+    np.testing.assert_allclose(colors[seen], pictures[seen, :3], atol=tolerance)
+
+
+def test_png_frames_keep_alpha_unless_it_was_left_unset(tmp_path):
+    unset = soft_disc(COLORS[0]) * np.array([1, 1, 1, 0], "u1")
+    pictures = [soft_disc(COLORS[0]), np.zeros_like(unset), unset]
+    with VideoWriter(tmp_path / "#.png") as writer:
+        for each in pictures:
+            writer.write(each)
+    for index, expected in enumerate([*pictures[:2], unset[..., :3]]):
+        np.testing.assert_array_equal(Image.open(tmp_path / f"{index}.png"), expected)
+
+
+@pytest.mark.parametrize("name", ["a.mp4", "a.gif"])
+def test_a_video_without_alpha_warns_once_and_shows_the_picture_over_black(tmp_path, name):
+    with pytest.warns(ClarionWarning, match="no alpha") as caught, VideoWriter(tmp_path / name) as writer:
+        for _ in range(2):
+            writer.write(np.full((16, 16, 4), (200, 100, 50, 102), "u1"))
+    assert len(caught) == 1 and caught[0].filename == __file__
+    np.testing.assert_allclose(decoded(tmp_path / name)[1][8, 8], (80, 40, 20), atol=3)
+
+
+def test_exr_frames_are_copies_of_the_layers(tmp_path):
+    layers = Layers(*(np.zeros((4, 6, *channels), "f4") for channels in [(4,), (), (2,)]))
+    for name in "##.exr", "last.exr":
+        with VideoWriter(tmp_path / name, first=7) as writer:
+            for level in 1, 1e6:
+                layers.color[:] = level
+                writer.write(layers)
+            with pytest.raises(ArgumentError, match=r"read_layers\(\)"):
+                writer.write(picture(0))
+    stored = {file.name: OpenEXR.File(str(file)).channels()["RGBA"].pixels.max() for file in tmp_path.iterdir()}
+    assert stored == {"07.exr": 1, "08.exr": 65504, "last.exr": 65504}
+    with VideoWriter(tmp_path / "a.mov") as writer, pytest.raises(ArgumentError, match=r"takes a picture"):
+        writer.write(layers)

@@ -21,6 +21,8 @@ from clarion.render._raytrace.device_scene import DeviceScene
 from clarion.render._raytrace.path_tracer import Samples, Shot
 from clarion.render._raytrace.solid_layer import SolidLayer
 from clarion.render._raytrace.solids import Light, Solid
+from clarion.render._velocity.reach import Reach, mesh_reach, particle_reach
+from clarion.render._velocity.velocity_pass import VelocityPass, Visit, visit_of
 
 if TYPE_CHECKING:
     from collections.abc import Sequence
@@ -57,6 +59,8 @@ class Renderer(DevicePicture):
         self._world: World | None = None
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
         self._meshes: MeshLayer | None = None
+        self._scenery_layer: Layer | None = None  # the last frame's colliders and solids, without the meshes
+        self._velocity: VelocityPass | None = None
         self._wide_atomics = _has_wide_atomics(ctx)
 
     @property
@@ -80,6 +84,45 @@ class Renderer(DevicePicture):
         if exposure:
             self._restore_exposure(exposure)
 
+    def _renew_with_last_frame(self) -> None:
+        view, tracker = self.view, self._tracker
+        self._renew_film()
+        if view is not None and view.size == self.size:
+            tracker.repeats = True
+            try:
+                self._draw_again()
+            finally:
+                tracker.repeats = False
+
+    def _draw_again(self) -> None:
+        if self._world is not None:
+            self.draw(self._world)
+
+    def _finish_frame(self, world: World) -> None:
+        """The last call of `draw`, when the film has its depth."""
+        if self._keeps_layers:
+            reaches = {each: mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in world}
+            self._find_velocity(
+                [(visit_of(each), reach) for each, reach in reaches.items() if reach], self._scenery_layer
+            )
+
+    def _reach(self, system: System) -> Reach | None:
+        """How far from their centres its particles were drawn, or None if they have no depth."""
+        count = self._tracker.last_count(system) if self.look.auto_exposure else system.capacity
+        return particle_reach(self.look, self.size, count, system.appearance.streak)
+
+    def _find_velocity(self, sources: Sequence[tuple[Visit, Reach]], scenery: Layer | None) -> None:
+        if self._velocity is None or self._velocity.film is not self._film:
+            self._velocity = VelocityPass(self._film, self._wide_atomics)
+        view, previous = self.view, self._tracker.previous
+        self._share_depth()
+        self._velocity.claim(sources, view, previous, self._tracker.frame_seconds)
+        self._merge_mesh_samples(self._velocity.keys)
+        self._velocity.resolve(view, previous, None if scenery is None else scenery.film)
+
+    def _share_depth(self) -> None:
+        """The hook where shards get the finished picture's depth."""
+
     def _draw_solids(self, world: World, view: View, advance: float, gain: float) -> tuple[Layer | None, float]:
         """Draws the colliders, and the systems that have a mesh, which `gain` exposes.
 
@@ -91,7 +134,7 @@ class Renderer(DevicePicture):
             advance = 0.0
         background = self.look.background
         self._refine_solids(view)
-        colliders = self._draw_scenery(world.systems, view)
+        colliders = self._scenery_layer = self._draw_scenery(world.systems, view)
         if not any(map(has_mesh, world.systems)):
             self._meshes = None
             return colliders, advance
@@ -129,7 +172,7 @@ class Renderer(DevicePicture):
         return colliders if solids is None else solids.over(colliders, view, background)
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:
-        """The hook where shards share their meshes' samples."""
+        """The hook where shards merge their meshes' samples, or other words of which the greatest wins."""
 
     def _checked_frame(self, systems: Systems, advance: float) -> World:
         """Checks the arguments of `draw` and the settings, before anything has moved."""

@@ -54,6 +54,11 @@ class ShardSplatter(Splatter):
             words[places] = np.maximum(words[places], theirs)
         samples.write(words)
 
+    def _share_depth(self) -> None:
+        depth, is_root = self._film.depth, self._tree.parent is None
+        assert depth is not None
+        depth.write(self._tree.allgather(depth.read() if is_root else None)[0])
+
     def _reduce(self, resolver: Resolver) -> bool:
         tree, tiles = self._tree, self._tiles
         if tiles is None or tiles.resolver is not resolver:

@@ -35,6 +35,8 @@ class CameraTracker:
         """The simulated time from one frame to the next. It keeps its value in a pause, and across a jump."""
         self.held = False
         """While it is true, the automatic framing stands still."""
+        self.repeats = False
+        """While it is true, the last frame is being drawn again, so nothing moves or adapts."""
         self.scenery: Bounds | None = None
         """A box that is framed together with the systems."""
         self._systems: tuple[Subject, ...] = ()
@@ -58,6 +60,8 @@ class CameraTracker:
 
     def begin(self, world: World, camera: Camera, size: tuple[int, int], advance: float) -> tuple[View, float]:
         """Returns the view `advance` seconds from now, and the seconds by which the caller must still advance."""
+        if self.repeats:
+            return self._repeated(), 0.0
         systems = world.systems
         time = (systems[0].time if systems else 0.0) + advance
         if advance and (advance <= _CUT or advance == self._jump):  # equal jumps are the frames of a slow video
@@ -70,6 +74,8 @@ class CameraTracker:
 
     def look_at(self, subjects: tuple[Subject, ...], time: float, camera: Camera, size: tuple[int, int]) -> View:
         """The part of `begin` that needs no system."""
+        if self.repeats:
+            return self._repeated()
         seconds = time - self._time
         if abs(seconds) < 1e-9 * time:  # a system's own sum of its steps is rounded differently
             seconds = 0.0
@@ -106,6 +112,10 @@ class CameraTracker:
             self._populations[system] = Population(system)
         return self._populations[system].count
 
+    def last_count(self, system: System) -> float:
+        """What `usual_count` gave last, or the capacity."""
+        return self._populations[system].count if system in self._populations else system.capacity
+
     def state(self) -> Tree:
         populations = [each and each.state() for each in map(self._populations.get, self._systems)]
         return {
@@ -124,6 +134,11 @@ class CameraTracker:
         self._restored = view = take(state, "view", list[float] | None) if "view" in state else None
         is_sound = view is None or (len(view) == 14 and abs(np.linalg.det(np.reshape(view[2:], (3, 4))[:, :3])) > 0)
         require(is_sound, "the last view is wrong")
+
+    def _repeated(self) -> View:
+        assert self.view is not None
+        self.seconds = 0.0
+        return self.view
 
     def _extent(self, camera: Camera) -> Extent:
         if not needs_extent(camera) or not (self._systems or self.scenery):

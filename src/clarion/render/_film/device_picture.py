@@ -11,7 +11,6 @@ from numpy.typing import NDArray
 
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, ReadEvent
-from clarion.errors import ArgumentError
 from clarion.files.picture_file import save_picture
 from clarion.render._checks import checked_size
 from clarion.render._film.film import Film
@@ -49,16 +48,15 @@ class DevicePicture(ABC):
         return self._film.picture.read_async()
 
     def keep_layers(self) -> None:
-        """Makes later frames keep what `read_layers` returns, which takes more time and memory."""
+        """Makes frames keep what `read_layers` returns, at some cost. It draws the last one again, if there is one."""
         if not self._keeps_layers:
             self._keeps_layers = True
-            self._renew_film()
+            self._renew_with_last_frame()
 
     def read_layers(self) -> Layers:
         """Blocks until the frame is ready, and returns its linear colour, depth and velocity."""
+        self.keep_layers()
         film = self._film
-        if not self._keeps_layers:
-            raise ArgumentError("call keep_layers() before the draw whose layers you want")
         assert film.color is not None and film.depth is not None and film.velocity is not None
         color = film.color.read()
         if alpha := self._background[3]:
@@ -80,6 +78,10 @@ class DevicePicture(ABC):
                 self._renew_film()
             elif self._film.background is not None:
                 self._film.background.write_async(np.array([color], "f4"))
+
+    @abstractmethod
+    def _renew_with_last_frame(self) -> None:
+        """Calls `_renew_film`, and draws the last frame again if the old film had one."""
 
     def _renew_film(self) -> None:
         self.resize(self.size)

@@ -23,6 +23,7 @@ from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
+from clarion.render._velocity.reach import Reach, liquid_reach
 
 _STEPS = 4096  # fixed-point steps of thickness in one spacing
 _IRREGULAR_SUN_CELL = 2.0  # times the usual one; irregular particles would speckle finer caustics
@@ -103,6 +104,13 @@ class SurfaceRenderer(Renderer):
             front_depth=None if layer is None else layer.front_depth,
             **self._film.over(None if layer is None else layer.film),
         )
+        self._finish_frame(world)
+
+    def _reach(self, system: System) -> Reach | None:
+        if is_whitewater(system.model):
+            return None
+        is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
+        return liquid_reach(system.capacity, _spacing(system, self.view), is_sized=is_sized)
 
     def _splat(
         self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float

@@ -100,12 +100,22 @@ class RayTracer(DevicePicture):
         self._set_background(background or DevicePicture._background)
         scene.update("RayTracer.draw", solids, is_later=advance > 0)
         self._aim(advance)
-        assert self._view is not None and self._previous is not None
-        shot = Shot(self.camera, self._view, self._previous, self.light, background, self.antialias, self._keeps_layers)
-        self._tracer.refine(shot, samples, MAX_SAMPLES)
+        self._refine(samples)
         if into is not None:
             # One shape of group, because PoCL compiles a kernel anew for each.
             self._copier.over(self.size, (math.gcd(self.size[0], 32), 1))(self.picture, into)
+
+    def _renew_with_last_frame(self) -> None:
+        samples = self.samples
+        self._renew_film()
+        if samples:
+            self._refine(samples)
+
+    def _refine(self, samples: int) -> None:
+        view, previous = self._view, self._previous
+        assert view is not None and previous is not None
+        shot = Shot(self.camera, view, previous, self.light, self.background, self.antialias, self._keeps_layers)
+        self._tracer.refine(shot, samples, MAX_SAMPLES)
 
     def _aim(self, advance: float) -> None:
         """Finds this frame's view and the last one's. More samples of the same frame keep both."""

@@ -27,6 +27,7 @@ from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, absolu
 from clarion.render._splat.resolve import AdditiveResolver, Metering, OpaqueResolver, Resolver
 from clarion.render._splat.ribbons import draw_ribbons
 from clarion.render._splat.user_buffers import Rows, UserBuffers
+from clarion.render._velocity.reach import Reach, particle_reach
 
 _DISCS, _DARTS, _STREAKS = (Path(__file__).with_name(name) for name in ("splat.cl", "darts.cl", "streak.cl"))
 _DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, such as a flock's radius
@@ -62,6 +63,7 @@ class Splatter(Renderer):
     ) -> None:
         super().__init__(ctx, leave_mode_open(Look()) if look is None else look, camera)
         self._user_buffers = UserBuffers(ctx)
+        self._buffers_streak: float | None = None  # of the last `draw_buffers`
         self.resize(size)
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -114,6 +116,7 @@ class Splatter(Renderer):
             for system, arguments in ribbons.items():
                 draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
         self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, film.size))
+        self._finish_frame(world)
 
     def draw_buffers(
         self,
@@ -159,6 +162,21 @@ class Splatter(Renderer):
         for index in range(self._depth_passes()):
             subject.draw(defines, arguments | {"splat_pass": index}, age=streak or subject.time)
         self._close_frame(frame, _metering(True, False, self.size) if streak else None)
+        self._world, self._buffers_streak = None, streak
+        if self._keeps_layers:
+            self._find_velocity([(subject.claim_pixels, particle_reach(self.look, self.size, count, streak))], None)
+
+    def _draw_again(self) -> None:
+        if self._world is None and self._buffers_streak is not None:
+            subject = self._user_buffers
+            self.draw_buffers(**subject.buffers, count=subject.capacity, streak=self._buffers_streak)
+        else:
+            super()._draw_again()
+
+    def _reach(self, system: System) -> Reach | None:
+        if self.look.mode != "darts":
+            return super()._reach(system)
+        return particle_reach(self.look, self.size, system.capacity, 0.0, _dart_length(self.look, system))
 
     def _open_frame(self, view: View, layer: Layer | None, count: int, *, is_plain: bool) -> _Frame:
         """In a plain frame, all particles without a size are alike, and none has a streak or a trail."""

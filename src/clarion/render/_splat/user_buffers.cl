@@ -32,7 +32,9 @@ typedef struct {
 } Particle;
 
 #define LANES 1
-#if DRAWS_DARTS
+#if DRAWS_VELOCITY
+#include "../_velocity/claim.cl"
+#elif DRAWS_DARTS
 #include "darts.cl"
 #elif DRAWS_STREAKS
 #include "streak.cl"

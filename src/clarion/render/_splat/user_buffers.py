@@ -37,6 +37,11 @@ class UserBuffers:
         self.capacity = 0
         self.time = 0.0
 
+    @property
+    def buffers(self) -> dict[str, Any]:
+        """By the names of their arguments."""
+        return self._buffers
+
     def take(self, count: int | None, **given: Rows | None) -> bool:
         """Checks the arguments, and keeps them. Returns whether the positions are another buffer than before."""
         buffers = {name: self._checked(name, rows) for name, rows in given.items()}
@@ -60,6 +65,10 @@ class UserBuffers:
     def draw(self, defines: dict[str, int], arguments: dict[str, Any], age: float) -> None:
         kernel = self._program(defines)["draw_rows"]
         kernel.covering(self.capacity, 64)(**self._buffers, count=self.capacity, age=age, **arguments)
+
+    def claim_pixels(self, defines: dict[str, int], arguments: dict[str, Any]) -> None:
+        """Runs the velocity layer's visitor."""
+        self.draw(defines | {"DRAWS_VELOCITY": 1}, arguments, age=arguments["claim_streak"])
 
     def sample(self, count: int) -> ReadEvent:
         rows, buffers = self._ctx.empty((count, 4), "f4"), self._buffers

@@ -87,6 +87,7 @@ class SpriteRenderer(Renderer):
                 with self._target.depth_pass(self._film.depth):
                     self._sprites._render(vertices, view, "depth", cutoff)
             self._target.resolve(self.look, view, self._tracker.seconds, None if layer is None else layer.film)
+        self._finish_frame(world)
 
     def release(self) -> None:
         """Frees the OpenGL objects. The last picture can still be read."""
