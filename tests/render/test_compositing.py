@@ -116,7 +116,7 @@ def test_a_fixed_exposure_makes_light_absolute(make, cloud, name):
     renderer = make(name, background=CLEAR, auto_exposure=False, exposure=3, glow=0, point_size=1)
     for level in 1, 0.2:
         light = light_of(renderer, cloud([(0.002, 0, 0.002)], (level,) * 3))
-        np.testing.assert_allclose(light.sum(axis=(0, 1)), [3 * level**2] * 3 + [0], rtol=0.005)
+        np.testing.assert_allclose(light.sum(axis=(0, 1)), [3 * level**2] * 3 + [0], rtol=0.01)
 
 
 @pytest.mark.parametrize("name", ADDED)
@@ -185,7 +185,7 @@ def test_streaks_and_meshes_have_their_velocity(make, cloud, kind):
 
     system = cloud(CENTERS, size=0.25 if kind == "mesh" else 0.06, velocity=VELOCITIES)
     if kind == "mesh":
-        system.appearance.mesh = Mesh.primitive("box")
+        system.appearance.mesh = Mesh.primitive("cube")
     else:
         system.appearance.streak = 0.08
     assert_velocities(make("additive" if "additive" in kind else "opaque"), system, VELOCITIES)

@@ -25,8 +25,10 @@ def _with_colors_spread(picture: Picture) -> Picture:
     """Gives unseen pixels a nearby colour. Neighbours share their chroma, so black would dull each edge."""
     from PIL import Image
 
-    image = Image.fromarray(picture)
+    is_unseen, solid = picture[..., 3:] == 0, picture.copy()
+    solid[..., 3:] = np.where(is_unseen, 0, 255)
+    image = Image.fromarray(solid)
     nearby = np.asarray(image.reduce(4).resize(image.size, Image.Resampling.BILINEAR))  # both weigh colour by alpha
-    spread = np.where(picture[..., 3:] == 0, nearby, picture)
+    spread = np.where(is_unseen, nearby, picture)
     spread[..., 3] = picture[..., 3]
     return spread
