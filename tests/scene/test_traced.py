@@ -64,9 +64,24 @@ def test_the_builtin_scene_is_refined_once_its_keyframes_end(ctx):
 
 
 def test_the_manuals_scene_draws(ctx, write):
-    (text,) = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    text, _ = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
     (picture,) = Player(ctx, Scene(write(text)), size=(64, 36), samples=1).frames(1)
     assert (picture[..., 1] > picture[..., 0].astype(int) + 25).mean() > 0.03
+
+
+def test_a_scene_of_solids_takes_a_background(ctx, write):
+    (picture,) = Player(
+        ctx, Scene(write(BALL + '[render]\nbackground = "#00000000"')), size=(32, 24), samples=1
+    ).frames(1)
+    assert picture[12, 16, 3] == 255 and not picture[:, 0].any()
+
+
+def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path, capsys):
+    _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2, particles="2000")
+    assert "alive of 2,000" in capsys.readouterr().out
+    red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png"), int), -1, 0)
+    assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
 
 
 def test_a_mesh_collider_takes_a_meshs_keys(ctx, write):
@@ -80,8 +95,8 @@ def test_a_mesh_collider_takes_a_meshs_keys(ctx, write):
     ("text", "words"),
     [
         (BALL + 'material = "wood"', "solids[0].material: "),
-        (BALL + '[[emitters]]\ntype = "point"', "emitters: is for particles"),
-        (BALL + "[render]\nglow = 2", "render: is for particles"),
+        ("warm_up = 1\n" + BALL, "warm_up: is for particles"),
+        (BALL + "[render]\nglow = 2", "render.glow: is for particles"),
         ('[[emitters]]\ntype = "point"\n[light]\nsun = 2', "light: applies only to a ray-traced scene"),
     ],
 )

@@ -1,0 +1,107 @@
+"""The ray tracer's background, edges, lens, shutter and velocity, by the alpha that they leave."""
+
+import numpy as np
+import pytest
+
+from clarion import ArgumentError
+from clarion.geometry import Mesh
+from clarion.render import Camera, MeshSolid, RayTracer, Sphere
+
+SIZE = (96, 24)
+FOCAL = 12 / np.tan(np.radians(5))
+COLUMNS = np.arange(96) + 0.5
+
+
+@pytest.fixture
+def tracer(ctx):
+    camera = Camera(position=(0, -10, 0), target=(0, 0, 0), fov=10)
+    tracer = RayTracer(ctx, SIZE, camera=camera, background="#00000000")
+    tracer.keep_layers()
+    return tracer
+
+
+def wall(edge=0.0, y=0.0):
+    """It faces the camera, and covers all that is to the right of `edge`."""
+    return MeshSolid(Mesh.primitive("quad", size=20), position=(10 + edge, y, 0), rotation=(90, 0, 0), material="matte")
+
+
+def profile(tracer):
+    return tracer.read_layers().color[..., 3].mean(axis=0)
+
+
+def test_the_background_keeps_its_colour_and_may_be_transparent(tracer):
+    tracer.draw(wall(), samples=9)
+    clear = tracer.read()
+    assert not clear[:, :47].any() and (clear[:, 49:, 3] == 255).all()
+    tracer.background = "#ffffff"
+    tracer.draw(wall(), samples=9)
+    assert (tracer.read()[:, :47] == 255).all()
+    np.testing.assert_allclose(tracer.read()[:, 49:].astype(int), clear[:, 49:], atol=1)
+    with pytest.raises(ArgumentError, match=r"RayTracer\.background"):
+        tracer.background = "sky"
+
+
+def test_glass_lets_a_transparent_background_through_by_fresnels_equations(tracer):
+    tracer.draw(Sphere(radius=0.8, material="glass", color=(1, 1, 1)), samples=513)
+    # Of the light at the middle, only the 4% that the first surface reflects comes from the sky.
+    assert tracer.read_layers().color[10:14, 46:50, 3].mean() == pytest.approx(0.04, abs=0.01)
+
+
+def test_antialiasing_smooths_the_first_sample(tracer):
+    tracer.antialias = True
+    tracer.draw(Sphere(radius=0.8, material="matte"))
+    y, x = (np.indices((SIZE[1] * 16, SIZE[0] * 16)) + 0.5) / 16
+    inside = np.hypot(x - 48, y - 12) < FOCAL * 0.8 / (100 - 0.64) ** 0.5
+    expected = inside.reshape(SIZE[1], 16, SIZE[0], 16).mean(axis=(1, 3))
+    assert np.abs(tracer.read_layers().color[..., 3] - expected).max() < 0.2
+
+
+def test_a_shifted_and_rolled_camera_keeps_places_and_depths(tracer):
+    tracer.camera.roll, tracer.camera.shift_x, tracer.camera.shift_y = 90, 1, 0.1
+    tracer.draw(Sphere(radius=0.4, position=(0, 0, 1), material="matte"))
+    layers = tracer.read_layers()
+    rows, columns = np.nonzero(layers.color[..., 3])
+    assert (columns.mean() + 0.5, rows.mean() + 0.5) == pytest.approx((48 - 24 + FOCAL / 10, 12 + 2.4), abs=0.2)
+    assert layers.depth.min() == pytest.approx(9.6, abs=0.01)
+
+
+def test_velocity_is_the_motion_of_solid_and_camera_since_the_last_frame(tracer):
+    solid = wall()
+    tracer.draw(solid, 0.1)
+    solid.position = (10.1, 0, 0)
+    tracer.camera.position, tracer.camera.target = (0, -10, 0.2), (0, 0, 0.2)
+    for advance, speed in (0.1, FOCAL / 10), (0, FOCAL / 10), (0.1, 0):  # more samples of a frame keep its motion
+        tracer.draw(solid, advance, samples=2)
+        velocity = tracer.read_layers().velocity
+        assert np.abs(velocity[:, 52:] - (0.1 * speed, 0.2 * speed)).max() < 1e-3
+        assert not velocity[:, :46].any()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("samples", "tolerance"), [(1, 0.1), (129, 0.015)])
+def test_an_edge_out_of_focus_is_spread_over_the_circle_of_confusion(tracer, samples, tolerance):
+    tracer.camera.aperture = 0.03
+    radius = 0.036 * FOCAL / 96 / 0.03 / 2 * FOCAL * (1 / 5 - 1 / 10)
+    tracer.draw(wall(y=-5), samples=samples)
+    edge = np.clip((48 - COLUMNS) / radius, -1, 1)
+    assert radius > 10
+    assert np.abs(profile(tracer) - (np.arccos(edge) - edge * np.sqrt(1 - edge**2)) / np.pi).max() < tolerance
+    tracer.camera.focus = 5
+    tracer.draw(wall(y=-5), samples=samples)
+    assert np.abs(profile(tracer) - (COLUMNS > 48)).max() < 0.01
+
+
+@pytest.mark.long
+@pytest.mark.parametrize(("samples", "tolerance"), [(1, 0.1), (129, 0.015)])
+@pytest.mark.parametrize("mover", ["camera", "solid"])
+def test_a_moving_edge_is_spread_over_the_time_that_the_shutter_is_open(tracer, mover, samples, tolerance):
+    camera, solid = tracer.camera, wall(-3 * (mover == "solid"))
+    camera.shutter = 180
+    if mover == "camera":
+        camera.position, camera.target = (3, -10, 0), (3, 0, 0)
+    tracer.draw(solid, 0.1)
+    camera.position, camera.target, solid.position = (0, -10, 0), (0, 0, 0), (10, 0, 0)
+    tracer.draw(solid, 0.1, samples=samples)
+    assert np.abs(profile(tracer) - np.clip(0.5 + (COLUMNS - 48) / (0.15 * FOCAL), 0, 1)).max() < tolerance
+    tracer.draw(solid, 0.1, samples=samples)
+    assert np.abs(profile(tracer) - (COLUMNS > 48)).max() < 0.01
