@@ -167,7 +167,7 @@ def test_colliders_have_their_screen_velocity(ctx, make):
     renderer, system = make(), particles.System(ctx, 1)
     box = particles.BoxCollider(size=(2, 0.5, 2), position=(0.2, 0, 0), rotation=(0, 10, 0))
     system.colliders.append(box)
-    renderer.camera.position = EYE + (0.3, 0, 0.2)
+    renderer.camera.position = (0.3, -6, 0.2)
     renderer.draw([])
     last_view, renderer.camera.position = renderer.view, EYE
     renderer.draw([])
