@@ -53,7 +53,8 @@ def test_antialiasing_smooths_the_first_sample(tracer):
     y, x = (np.indices((SIZE[1] * 16, SIZE[0] * 16)) + 0.5) / 16
     inside = np.hypot(x - 48, y - 12) < FOCAL * 0.8 / (100 - 0.64) ** 0.5
     expected = inside.reshape(SIZE[1], 16, SIZE[0], 16).mean(axis=(1, 3))
-    assert np.abs(tracer.read_layers().color[..., 3] - expected).max() < 0.2
+    errors = np.abs(tracer.read_layers().color[..., 3] - expected)
+    assert errors.max() < 0.3 and errors[expected % 1 > 0].mean() < 0.1
 
 
 def test_a_shifted_and_rolled_camera_keeps_places_and_depths(tracer):
