@@ -97,10 +97,9 @@ def test_a_holdout_shows_nothing_of_itself_through_a_liquid(ctx, make):
     for box.color in RED, GREEN:
         pictures.append(drawn(renderer, pool))
     assert np.array_equal(*pictures)
-    renderer.look.tank = False
-    np.testing.assert_allclose(
-        pictures[0][28:36, 44:52].mean((0, 1)), drawn(renderer, pool)[28:36, 44:52].mean((0, 1)), atol=4
-    )
+    assert pictures[0][28:36, 44:52, 2].mean() == pytest.approx(153, abs=8)  # the background, with no caustics on it
+    renderer.look.background = "#00000000"
+    assert drawn(renderer, pool)[28:36, 44:52, 3].max() < 40  # though the tank's wall is behind it
 
 
 def test_the_layers_hold_the_nearest_of_solids_colliders_and_holdouts(make, cloud):
