@@ -3,8 +3,6 @@
 import tempfile
 from pathlib import Path
 
-from PIL import Image
-
 import clarion
 
 PHOTO = Path(__file__).parents[1] / "docs/images/lorenz.jpg"
@@ -17,10 +15,10 @@ program = ctx.program("""
         write_imagef(corrected, pixel, (float4)(pow(color.xyz, 1 / gamma), color.w));
     }""")
 
-photo = ctx.image(Image.open(PHOTO).convert("RGB"), access="read_only")
+photo = ctx.image(PHOTO, access="read_only")
 corrected = ctx.empty_image(photo.size, photo.format)
 program.correct[photo.size](photo, 2.2, corrected)
 
 path = Path(tempfile.mkdtemp()) / "gamma.png"
-Image.fromarray(corrected.read()).save(path)
+corrected.save(path)
 print(f"Saved {corrected} to {path}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+import os
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
@@ -19,6 +20,8 @@ from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
 from clarion.compute.checks import Shape
 from clarion.errors import ArgumentError
+from clarion.files import as_path
+from clarion.files.picture_file import save_picture
 from clarion.files.pictures import Picture
 from clarion.types.convert import describe
 from clarion.types.datatype import as_type
@@ -164,6 +167,22 @@ class Image(ImageBase):
             mapping._begin_with_copy(np.empty(shape, self.dtype), read, write)
         mapping._lock(self._lock)
         return mapping
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Wait for the work queued so far, and write the pixels in the format that the suffix names.
+
+        .npy keeps the array that `read` gives, and .exr keeps floats. Layers of a picture lie one below another.
+        """
+        from clarion.compute._images import image_picture
+
+        target, array = as_path("Image.save: path", path), self.read()
+        suffix, pixels = target.suffix.lower(), array.reshape(-1, self.size[0], self.format.channels)
+        if suffix == ".npy":
+            image_picture.save_array(array, target)
+        elif suffix == ".exr":
+            image_picture.save_exr(pixels, self.format, target)
+        else:
+            save_picture(image_picture.for_file(pixels, self.format, suffix), target, keep_alpha=True)
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return for_numpy(self.read, dtype, copy)
