@@ -37,6 +37,13 @@ def sums_and_sorts(ctx):
     assert (keys.read() == np.sort(host)).all() and (values.read() == np.sort(host)).all()
 
 
+def conversions(ctx):
+    host = np.arange(21.0).reshape(7, 3)
+    halves = ctx.buffer(host, access="write_only").astype(("f2", 3))
+    assert (halves.astype(clarion.int3).astype("c8").read() == host).all()
+    assert (np.from_dlpack(halves, device="cpu") == host).all()
+
+
 def particle_steps(ctx):
     ball = geometry.Mesh.primitive("sphere", 4)
     system = particles.System(
@@ -355,6 +362,7 @@ WORKLOADS = {
     each.__name__: each
     for each in (
         sums_and_sorts,
+        conversions,
         particle_steps,
         effects,
         splats,

@@ -48,6 +48,21 @@ def test_two_slices_of_one_buffer(ctx):
     assert both.read().tolist() == [*range(1024, 2048), *range(1024)]
 
 
+def test_any_shape_is_one_list(ctx):
+    random = np.random.default_rng(0)
+    for shape in (7, 1), (5, 6), (3, 4, 5), (3, 0):
+        host = random.integers(0, 9, shape, "u4")
+        x, order = ctx.buffer(host), ctx.buffer(np.arange(host.size, dtype="u4"))
+        assert reduce(x)[0] == host.sum()
+        np.testing.assert_array_equal(scan(x, inclusive=True), host.cumsum(dtype="u4"), strict=True)
+        np.testing.assert_array_equal(scan(x, ctx.empty_like(x), True), host.cumsum().reshape(shape))
+        out, kept = compact(x, ctx.buffer(host % 2))
+        np.testing.assert_array_equal(out.read(size=kept[0]), host[host % 2 == 1])
+        sort(x, order)
+        np.testing.assert_array_equal(x, np.sort(host, axis=None).reshape(shape))
+        np.testing.assert_array_equal(order, np.argsort(host, axis=None, kind="stable"))
+
+
 def released(buffer):
     buffer.release()
     return buffer
@@ -60,6 +75,8 @@ def released(buffer):
         (lambda x, make: sort(make(9, "u2")), "32- or 64-bit"),
         (lambda x, make: sort(x, make(9, "u4")), "values has 9 elements, but needs 2,048"),
         (lambda x, make: sort(x, make(2048, "u1")), "4, 8 or 16 bytes"),
+        (lambda x, make: sort(x, make((2048, 3), "u4")), "keep rows whole"),
+        (lambda x, make: compact(make((2048, 3), "u4"), x, count=2048), "keep rows whole"),
         (lambda x, make: sort(x, x), "overlap"),
         (lambda x, make: sort(x, released(make(2048, "u4"))), "values: the buffer has been released"),
         (lambda x, make: sort(x, clarion.Context().zeros(2048, "u4")), "another context"),

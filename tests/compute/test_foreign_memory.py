@@ -3,6 +3,7 @@
 import gc
 import importlib
 import os
+import time
 
 import numpy as np
 import pyopencl as cl
@@ -90,6 +91,87 @@ def test_what_cannot_come_in_is_named(ctx, ours, queue):
     ]:
         with pytest.raises(ArgumentError, match=message):
             Buffer.from_pyopencl(*arguments)
+
+
+@pytest.fixture(scope="module")
+def program(ours):
+    return ours.program("""
+        typedef struct { int id; float mass; } Body;
+        kernel void add(int amount, global int *x) { x[get_global_id(0)] += amount; }
+        kernel void weigh(global const float4 *x, global Body *bodies) { bodies->mass = x[1].y; }
+        kernel void look(read_only image2d_t image) {}""")
+
+
+def test_a_kernel_takes_arrays(ours, queue, program):
+    array, add = cla.to_device(queue, np.zeros(2048, "i4")), program.add.over(1024, 64)
+    add(1, array)
+    add(2, x=array[1024:])
+    add.bind(x=array)(4)
+    add.without_event()(8, array[1024:])
+    add.check(16, array)
+    program.add[0](32, array[:0])
+    for _ in range(20):
+        add(0, array)
+    assert array.get().tolist() == [5] * 1024 + [10] * 1024 and len(array.events) <= 2
+
+    bodies, numbers = cla.to_device(queue, np.zeros(1, program.dtype("Body"))), np.arange(8, dtype="f4")
+    for scale, host in enumerate([numbers, numbers.reshape(2, 4), numbers.view(cl.cltypes.float4)], 1):
+        program.weigh[1](cla.to_device(queue, (host.view("f4") * scale).view(host.dtype)), bodies)
+        assert bodies.get()["mass"] == 5 * scale
+    like = ours.zeros_like(cla.empty(queue, (2, 3), cl.cltypes.int2))
+    assert (like.type, like.shape) == (clarion.int2, (2, 3, 2))
+
+
+def test_arithmetic_goes_out_and_comes_back(ours, program):
+    buffer = ours.buffer(np.arange(64), "i4")
+    doubled = buffer.to_pyopencl() * 2
+    program.add.over(64, 64)(1, doubled)
+    np.testing.assert_array_equal(doubled.get(), np.arange(64) * 2 + 1)
+
+
+@pytest.mark.parametrize("known_by", ["queue", "events"])
+def test_a_launch_is_in_order_with_an_array_of_another_queue(ours, queue, program, known_by):
+    other, gate, held = cl.CommandQueue(queue.context), cl.UserEvent(queue.context), ours.user_event()
+    array = cla.to_device(other, np.zeros(64, "i4"))
+    array.finish()
+    filled = cl.enqueue_fill_buffer(other, array.data, np.int32(6), 0, 256, wait_for=[gate])
+    if known_by == "events":
+        array = array.with_queue(None)
+        array.add_event(filled)
+    other.flush()
+    first = program.add.over(64, 64)(1, array)
+    ours.flush()
+    time.sleep(0.05)
+    ran_early = first.done
+    program.add.over(64, 64).after(held)(10, array)
+    later = cl.enqueue_marker(other, array.events if known_by == "events" else None)
+    other.flush()
+    gate.set_status(cl.command_execution_status.COMPLETE)
+    first.wait()
+    time.sleep(0.05)
+    overtook = later.command_execution_status == cl.command_execution_status.COMPLETE
+    held.complete()
+    assert (ran_early, overtook) == (False, False) and array.get(other).tolist() == [17] * 64
+
+
+def test_an_array_is_checked_as_a_buffer_is(ctx, queue, program):
+    numbers = cla.empty(queue, (8, 3), "i4")
+    add, floats = program.add[1], cla.empty(queue, 8, "f4")
+    for call, message in [
+        (lambda: add(1, floats), r"\*x`: expected a Buffer of int"),
+        (lambda: add.bind(x=floats), "expected a Buffer of int"),
+        (lambda: add.check(1, floats), "expected a Buffer of int"),
+        (lambda: add(1, numbers.T), r"\*x`: .*contiguous"),
+        (lambda: add(1, numbers[::2]), "contiguous"),
+        (lambda: add(1, numbers[1:]), r"\*x`: .*alignment"),
+        (lambda: add(1, ctx.zeros(1, "i4").to_pyopencl()), r"\*x`: .*another context"),
+        (lambda: add(numbers, numbers), "amount`: "),
+        (lambda: program.weigh[1](cla.empty(queue, (4, 3), "f4"), None), "rows of 12 bytes"),
+        (lambda: program.weigh[1](floats, floats), "expected a Buffer of .*Body"),
+        (lambda: program.look[1](floats), "image`: .*only a global or constant pointer"),
+    ]:
+        with pytest.raises(ArgumentError, match=message):
+            call()
 
 
 def test_pyvkfft_transforms_a_buffer_in_place(ours):

@@ -252,11 +252,9 @@ def test_after_takes_lists_of_events(ctx, program):
         program.put[1].after([done, 3])
 
 
-def test_pyopencl_memory_is_refused_with_a_remedy(ctx, program):
-    array = ctx.zeros(2, "f4").to_pyopencl()
-    for memory in array, array.data:
-        with pytest.raises(ArgumentError, match=r"adopt it with clarion\.Buffer\.from_pyopencl"):
-            program.put[1](1, 2, memory)
+def test_a_raw_pyopencl_buffer_is_refused_with_a_remedy(ctx, program):
+    with pytest.raises(ArgumentError, match=r"adopt it with clarion\.Buffer\.from_pyopencl"):
+        program.put[1](1, 2, ctx.zeros(2, "f4").to_pyopencl().data)
 
 
 def test_use_after_release(ctx, program):

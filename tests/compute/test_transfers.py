@@ -281,7 +281,7 @@ def test_bad_parts_and_options_are_named(ctx):
         (lambda: grid.copy_to(ctx.zeros(24, "i4"), size=(2, 2)), "same number of axes"),
         (lambda: grid.copy_to(grid, to=1), "96 bytes to a buffer of 72 from row 1"),
         (lambda: grid[::2], "whole rows"),
-        (lambda: grid[0], "whole rows"),
+        (lambda: grid[:, 0], "whole rows"),
         (lambda: grid.map("all"), "read, write, read_write"),
         (lambda: grid.read(queue=stranger.queue), "same context"),
         (lambda: grid.read(after=stranger.queue.marker()), "own context"),

@@ -57,6 +57,23 @@ def test_several_at_once_each_with_its_access(opengl, shared_ctx):
     assert indices.read() == vertices.read() == numbers.tobytes()
 
 
+def test_views_are_usable_only_while_acquired_and_dlpack_copies(shared_ctx, program, gl_read):
+    shared = gl.SharedBuffer(shared_ctx, 6, "u4")
+    with shared.acquire() as held:
+        view = held.reshape(2, 3).view("i4")
+    for call in (lambda: view[0, 0], view.copy, lambda: view.astype("f4"), lambda: np.from_dlpack(view, device="cpu")):
+        with pytest.raises(clarion.ArgumentError, match="acquire"):
+            call()
+    with shared.acquire():
+        program.increment[6](view)
+        kept, converted = np.from_dlpack(view, device="cpu"), view.astype("u1")
+        with pytest.raises(BufferError, match="without a copy"):
+            np.from_dlpack(view, device="cpu", copy=False)
+    assert gl_read(shared) == kept.tobytes() == np.ones(6, "i4").tobytes()
+    shared.release()
+    assert kept.tolist() == converted.read().tolist() == [[1] * 3] * 2
+
+
 def test_work_on_another_queue_is_waited_for(shared_ctx, program, gl_read):
     shared, queue = gl.SharedBuffer(shared_ctx, 500_000, "i4"), clarion.Queue(shared_ctx)
     with shared.acquire() as x:

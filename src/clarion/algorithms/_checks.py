@@ -20,13 +20,7 @@ def length_of(buffer: Buffer, name: str, beside: Buffer | None = None) -> int:
         raise ArgumentError(f"{name}: {reason}")
     if beside is not None and buffer.context is not beside.context:
         raise ArgumentError(f"{name} belongs to another context")
-    length = buffer.nbytes // buffer.type.itemsize
-    if length != len(buffer):  # rows would be torn apart
-        raise ArgumentError(
-            f"{name} must have one element to a row, not shape {buffer.shape}: "
-            "flatten it, or give it a vector type such as clarion.float3"
-        )
-    return length
+    return buffer.nbytes // buffer.type.itemsize
 
 
 def whole_number(value: object, name: str, most: int) -> int:
@@ -48,6 +42,16 @@ def check_holds(buffer: Buffer, name: str, count: int, beside: Buffer, type: Dat
         raise ArgumentError(f"{name} has {length:,} elements, but needs {count:,}")
     if type is not None and buffer.type is not type and buffer.type != type:
         raise ArgumentError(f"{name} must be a buffer of {type}, not of {buffer.type}")
+
+
+def check_paired(first: Buffer, second: Buffer, names: str) -> None:
+    """Two lists may differ in length. With more axes, a difference means that rows would be torn apart."""
+    lengths = first.nbytes // first.type.itemsize, second.nbytes // second.type.itemsize
+    if lengths[0] != lengths[1] and lengths != (len(first), len(second)):
+        raise ArgumentError(
+            f"{names} are paired element by element, but have the shapes {first.shape} and {second.shape}: "
+            "to keep rows whole, give them a vector type, as with astype(clarion.float3)"
+        )
 
 
 def check_apart(first: Buffer, second: Buffer, names: str) -> None:

@@ -26,6 +26,7 @@ def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None
     bits = width if bits is None else _checks.whole_number(bits, "bits", width)
     if values is not None:
         _checks.check_holds(values, "values", count, keys)
+        _checks.check_paired(keys, values, "keys and values")
         _checks.check_apart(keys, values, "keys and values")
         _checks.opaque_type(values.type, "values")
     if count > 1 and bits:

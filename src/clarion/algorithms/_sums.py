@@ -73,6 +73,8 @@ def compact(
     """
     count = _checks.count_of(x, "x", count)
     value = _checks.opaque_type(x.type, "x")
+    _checks.length_of(keep, "keep", x)
+    _checks.check_paired(x, keep, "x and keep")
     _checks.check_holds(keep, "keep", count, x)
     if keep.dtype.kind not in "biu" or keep.type.lanes > 1:
         raise ArgumentError(f"keep must hold integers or booleans, not {keep.type}")

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import pyopencl as cl
 
 from clarion.compute._driver import check_process, device_error, driver_call
+from clarion.compute._launch.arrays import ArrayArgument, new_token
 from clarion.compute._launch.parameters import (
     LocalParameter,
     ObjectParameter,
@@ -34,7 +35,7 @@ _OBJECT = """
 try:
     token = arg{i}._token
 except AttributeError:
-    token = None if arg{i} is None else object()
+    token = None if arg{i} is None else new_token(arg{i})
 if token is not last{i}:
     last{i} = UNSET
     set_object({i}, check{i}(arg{i}, None))
@@ -90,6 +91,9 @@ def invoke(launch, args):
             return Event(enqueue(queue._raw, kernel, size, group, offset), queue)
     except (DriverError, TypeError, AttributeError) as error:
         fail(error)
+    except ArrayArgument:
+        pass
+    return launch._call_with_arrays(args)
 """
 
 
@@ -143,6 +147,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
     scope: dict[str, Any] = {
         "UNSET": unset,
         "PACK_ERRORS": PACK_ERRORS,
+        "ArrayArgument": ArrayArgument,
         "DriverError": cl.Error,
         "Event": Event,
         "LocalMemory": cl.LocalMemory,
@@ -151,6 +156,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
         "kernel": kernel,
         "local_limit": local_limit,
         "lock": threading.Lock(),  # a kernel's arguments are state in the driver, shared by all threads
+        "new_token": new_token,
         "refuse_local": refuse_local,
         # set_arg reaches bytes and local memory only after throwing C++ exceptions, which takes 10 µs.
         "set_bytes": kernel._set_arg_buf,  # type: ignore[attr-defined]

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, Self, TypeAlias
 
 import pyopencl as cl
 
+from clarion.compute._driver import driver_call
 from clarion.compute._launch import eventless
+from clarion.compute._launch.arrays import is_array
 from clarion.compute._launch.invoker import Invoker
 from clarion.compute._launch.signature import PythonSignature
 from clarion.compute._queues import waiting
@@ -80,6 +82,22 @@ class Launch(Resource):
         """A launch that gives None, and for which the driver makes no event. Use `bind` and `after` first."""
         return _EventlessLaunch(self._invoker, self._range, self._bound, self._wait_for)  # type: ignore[return-value]
 
+    def _call_with_arrays(self, args: Sequence[Any]) -> Event | None:
+        """Launch with PyOpenCL arrays among the arguments, after the work pending on them and before any later."""
+        from clarion.compute._memory.foreign import make_arrays_wait, wait_for_arrays
+
+        adopted, queue = self._adopted(args), self._range[3]
+        arrays = [each for each in args if is_array(each) and each.size]
+        with driver_call(f"launch kernel {self._invoker.name}"):
+            wait_for_arrays(queue, arrays)
+            event: Event | None = self._invoker.generate()(self, adopted)
+            make_arrays_wait(queue, arrays, queue._marker() if event is None else event._raw)
+        return event
+
+    def _adopted(self, args: Sequence[Any]) -> list[Any]:
+        pairs = zip(self._invoker.signature.parameters, args, strict=True)
+        return [parameter.adopt(each) if is_array(each) else each for parameter, each in pairs]
+
     def _enqueue(self, kernel: cl.Kernel) -> Event | None:
         """Queue a kernel whose arguments are set, in the cases that the generated function leaves out."""
         size, group, offset, queue = self._range
@@ -101,6 +119,9 @@ class _DryRun(Launch):
     def __init__(self, invoker: Invoker, range: Range, bound: dict[str, Any], wait_for: list[cl.Event] | None) -> None:
         super().__init__(invoker, range, bound, wait_for)
         self._unusual = True
+
+    def _call_with_arrays(self, args: Sequence[Any]) -> None:
+        self._invoker.generate()(self, self._adopted(args))
 
     def _enqueue(self, kernel: cl.Kernel) -> None:
         if self._wait_for:

@@ -15,6 +15,7 @@ import pyopencl as cl
 from clarion.compute._context_base import ContextBase
 from clarion.compute._images.image_base import ImageBase
 from clarion.compute._images.sampler import Sampler
+from clarion.compute._launch.arrays import is_array
 from clarion.compute._launch.local import Local, LocalPerItem
 from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._programs.source_types import SourceTypes
@@ -58,6 +59,10 @@ class Parameter(ABC):
     @abstractmethod
     def check(self, value: Any, group: tuple[int, ...] | None) -> Any:
         """Check an argument, and convert it to what the driver takes."""
+
+    def adopt(self, array: Any) -> BufferBase:
+        """A buffer over a PyOpenCL array, for one launch."""
+        raise self.refusal("a PyOpenCL Array suits only a global or constant pointer")
 
     def public(self) -> KernelParameter:
         return KernelParameter(self.name, self.kind, self.type, self.declaration)
@@ -190,10 +195,20 @@ class ImageParameter(ObjectParameter):
 class PointerParameter(ObjectParameter):
     kind = "buffer"
 
+    def adopt(self, array: Any) -> BufferBase:
+        from clarion.compute._memory.foreign import as_argument
+
+        try:
+            return as_argument(self._context, array)
+        except ArgumentError as error:
+            raise self.refusal(error) from None
+
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Buffer | None:
         if not isinstance(value, BufferBase):
             if value is None:
                 return None
+            if is_array(value):
+                return self.check(self.adopt(value), group)
             remedy = _remedy(value, "Buffer")
             if isinstance(value, ImageBase):
                 remedy = f": declare the parameter as image{value.kind}_t, or use image.copy_to(buffer)"
@@ -233,6 +248,8 @@ class PointerParameter(ObjectParameter):
                 f"a {wanted} takes {wanted.itemsize} bytes, but this buffer of {buffer.type} has {found}: "
                 f"make it with {remake}"
             )
+        if buffer.memory == "host" and (problem := buffer._why_misaligned(wanted)):
+            raise self.refusal(problem)
 
 
 class NamedPointerParameter(PointerParameter):
@@ -252,7 +269,7 @@ class NamedPointerParameter(PointerParameter):
 
     def check(self, value: Any, group: tuple[int, ...] | None) -> cl.Buffer | None:
         raw = super().check(value, group)
-        if value is None:
+        if not isinstance(value, BufferBase):
             return raw
         for dtype in tuple(self._accepted):
             if dtype is value.dtype:

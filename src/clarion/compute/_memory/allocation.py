@@ -6,6 +6,7 @@ Drivers promise memory that they do not have, and fail later: at a launch or, on
 from __future__ import annotations
 
 import gc
+import math
 import threading
 import weakref
 from collections import Counter
@@ -20,10 +21,13 @@ from numpy.typing import NDArray
 from clarion.compute._context_base import ContextBase
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import driver_call, is_forked
+from clarion.compute._memory.shapes import alignment_of
 from clarion.compute._queues.queue import Queue
 from clarion.compute._queues.waiting import is_pending
 from clarion.compute.checks import choice
 from clarion.errors import DeviceError, Error
+from clarion.types.convert import describe
+from clarion.types.datatype import DataType
 
 _LARGE = 64 << 20
 _bytes_in_use: Counter[Device] = Counter()
@@ -48,6 +52,8 @@ class Allocation:
 
     With memory="host" it uses the array `host`, or else a new one.
     """
+
+    alignment = 128  # in bytes; only a user's array may have less than the widest vector needs
 
     def __init__(
         self,
@@ -74,12 +80,30 @@ class Allocation:
             else:
                 host = page_aligned(nbytes) if host is None else host
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
+                self.alignment = host_alignment(host)
                 keep_until_work_ends(self, context, host)
 
 
 def page_aligned(nbytes: int) -> NDArray[np.uint8]:
     spare = np.empty(nbytes + _PAGE, np.uint8)
     return spare[-spare.ctypes.data % _PAGE :][:nbytes]
+
+
+def host_alignment(array: NDArray[Any]) -> int:
+    return math.gcd(array.ctypes.data, Allocation.alignment)
+
+
+def why_not_in_place(array: object, element: DataType) -> str | None:
+    """What keeps a kernel from working in an array's own bytes, as the end of a sentence about the array."""
+    if not isinstance(array, np.ndarray) or array.dtype != element.scalar:
+        return f"is {describe(array)}"
+    if element.lanes == 3:
+        return "lacks the padding of a vector of three"
+    if not (array.flags.c_contiguous and array.flags.writeable):
+        return "is read-only or not contiguous"
+    if array.size and host_alignment(array) < alignment_of(element):
+        return f"is not aligned to {alignment_of(element)} bytes"
+    return None
 
 
 def pinned_bytes(context: ContextBase, nbytes: int) -> NDArray[np.uint8]:

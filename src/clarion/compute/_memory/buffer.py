@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterator
 from functools import partial
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self, SupportsIndex, overload
 
 import numpy as np
 import pyopencl as cl
@@ -13,13 +14,14 @@ from numpy.typing import DTypeLike, NDArray
 from clarion.compute._memory.blocks import Block, checked_block, copy_commands, fill_commands, host_commands, overlap
 from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._memory.memory_map import MemoryMap
+from clarion.compute._memory.shapes import position
 from clarion.compute._memory.transfer import Transfer, deliver, for_numpy
 from clarion.compute._queues.event import Event, ReadEvent
 from clarion.compute._queues.queue import After, Queue
 from clarion.compute.checks import Shape, as_shape
 from clarion.errors import ArgumentError
 from clarion.types.convert import PACK_ERRORS, describe, layout
-from clarion.types.datatype import BY_NAME, TypeLike
+from clarion.types.datatype import BY_NAME, TypeLike, as_type
 from clarion.types.elements import Values, as_element, as_elements
 
 if TYPE_CHECKING:
@@ -39,6 +41,31 @@ class Buffer(BufferBase):
     """
 
     context: Context
+
+    @overload
+    def __getitem__(self, index: slice) -> Self: ...
+
+    @overload
+    def __getitem__(self, index: SupportsIndex | tuple[SupportsIndex, ...]) -> Any: ...
+
+    def __getitem__(self, index: object) -> Any:
+        """A slice gives a buffer over those rows, with no copy. The first must have the device's alignment.
+
+        Whole numbers wait for the work queued so far, and give what they would pick from `read()`, but read only that.
+        """
+        if isinstance(index, slice):
+            return self._slice(index)
+        place = position(index, self.shape)
+        start = place[: len(self._elements)]
+        values = self.read(offset=start, size=(1,) * len(start))
+        values.flags.writeable = False  # or `buffer[i][j] = x` would seem to work
+        return values[(0,) * len(start) + place[len(start) :]]
+
+    def __iter__(self) -> Iterator[Any]:
+        """The rows, as `buffer[i]` gives them, from one read."""
+        values = self.read()
+        values.flags.writeable = False
+        return iter(values)
 
     def read(
         self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
@@ -123,6 +150,29 @@ class Buffer(BufferBase):
         commands = copy_commands(self._raw, here, spare, here.packed)
         return transfer.on_device("copy a buffer", commands + copy_commands(spare, there.packed, other._raw, there))
 
+    def copy(self, *, queue: Queue | None = None, after: After = None) -> Buffer:
+        """Queue a copy to a new buffer, in the device's own memory, and give that."""
+        self._check_usable()
+        other = self.context.empty(self._elements, self.type)
+        self.copy_to(other, queue=queue, after=after)
+        return other
+
+    def astype(self, dtype: TypeLike, *, queue: Queue | None = None, after: After = None) -> Buffer:
+        """Queue a conversion to a new buffer of the same `shape`, and give that. Numbers convert as in NumPy.
+
+        A vector type takes its lanes from the last axis. Any other type gives plain numbers.
+        """
+        from clarion.compute._memory.conversion import convert
+
+        self._check_usable()
+        other = self.context.empty_like(self, as_type(dtype))
+        if other.dtype == self.dtype and other.nbytes == self.nbytes:
+            commands = copy_commands(self._raw, self._block(0, None), other._raw, other._block(0, None))
+            Transfer(self.context, queue, after).on_device("copy a buffer", commands)
+        else:
+            convert(self, other, Transfer(self.context, queue, after))
+        return other
+
     def map(
         self, access: str = "read_write", *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
@@ -151,6 +201,20 @@ class Buffer(BufferBase):
 
     def __array__(self, dtype: DTypeLike | None = None, copy: bool | None = None) -> NDArray[Any]:
         return for_numpy(self.read, dtype, copy)
+
+    def __dlpack__(
+        self, *, stream: object = None, max_version: tuple[int, int] | None = None,
+        dl_device: tuple[int, int] | None = None, copy: bool | None = None,
+    ) -> Any:  # fmt: skip
+        """Wait for the context's work, and give a DLPack capsule: the memory itself on a CPU, or a copy on the host."""
+        from clarion.compute._memory import dlpack
+
+        return dlpack.export(self, stream, max_version, dl_device, copy)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        from clarion.compute._memory import dlpack
+
+        return dlpack.device_of(self)
 
     @staticmethod
     def from_pyopencl(

@@ -15,15 +15,15 @@ from clarion.compute._driver import driver_call
 from clarion.compute._memory.allocation import Allocation
 from clarion.compute._memory.blocks import Block, block_of, overlap
 from clarion.compute._memory.memory_map import MAPPED
+from clarion.compute._memory.shapes import alignment_of, reinterpreted, reshaped, unsupported_index
 from clarion.compute._resource import Releasable
 from clarion.compute.checks import Shape
 from clarion.errors import ArgumentError
-from clarion.types import DataType
-from clarion.types.convert import describe
+from clarion.types.datatype import DataType, TypeLike, as_type
 
 
 class BufferBase(Releasable):
-    """A buffer or a slice of one.
+    """A buffer, or a slice of one. `reshape` and `view` give slices too, which cover all of it.
 
     OpenCL has no sub-buffers of sub-buffers, so every slice's parent is the root buffer, which owns the memory.
     """
@@ -66,19 +66,26 @@ class BufferBase(Releasable):
         notes = [note for note in (self.memory, self.access) if note not in ("device", "read_write")]
         return ", ".join([f"<Buffer of {self.type}", f"shape {self.shape}", *notes]) + ">"
 
-    def __getitem__(self, rows: slice) -> Self:
-        """A buffer over some of these rows, with no copy. The first must have the device's alignment."""
-        try:
-            start, stop, step = rows.indices(len(self))
-        except (AttributeError, TypeError, ValueError):
-            start = stop = step = 0
-        if step != 1:
-            raise ArgumentError(
-                f"a buffer is sliced by whole rows, as buffer[start:stop], not by {describe(rows)}: "
-                "for other parts, give offset= and size= to read, write or copy_to"
-            )
-        block = self._block(start, max(stop - start, 0))
-        return self._view(block.span.start, block.size, self.type)
+    @property
+    def size(self) -> int:
+        """The product of `shape`, as in NumPy. So a vector counts once for each lane."""
+        return math.prod(self.shape)
+
+    def reshape(self, *shape: Shape) -> Self:
+        """A buffer of another `shape` over the same memory. One length may be -1, as in NumPy.
+
+        A vector's lanes count as the last axis. If that axis changes, the result holds plain numbers.
+        """
+        return self._view(0, *reshaped(self.shape, self.type, shape[0] if len(shape) == 1 else shape))
+
+    def view(self, dtype: TypeLike | None = None) -> Self:
+        """A buffer that takes the same bytes as another type. The last axis changes to suit, as in NumPy."""
+        if dtype is None:
+            return self._view(0, self._elements, self.type)
+        wanted = as_type(dtype)
+        if problem := self._why_misaligned(wanted):
+            raise ArgumentError(problem)
+        return self._view(0, *reinterpreted(self._elements, self.type, wanted))
 
     def release(self) -> None:
         """Give the memory back now, or once queued work has used it. Dropping the buffer and its slices does the same.
@@ -95,12 +102,33 @@ class BufferBase(Releasable):
     def _root(self) -> BufferBase:
         return self if self._parent is None else self._parent
 
+    def _slice(self, rows: slice) -> Self:
+        try:
+            start, stop, step = rows.indices(len(self))
+        except (TypeError, ValueError):
+            start = stop = step = 0
+        if step != 1:
+            raise unsupported_index(rows)
+        block = self._block(start, max(stop - start, 0))
+        return self._view(block.span.start, block.size, self.type)
+
+    def _why_misaligned(self, type: DataType) -> str | None:
+        """A CPU works in the user's own array, and its vector instructions crash on an address that is misaligned."""
+        held = self._allocation
+        if self.memory != "host" or held is None or held.alignment >= alignment_of(type):
+            return None
+        if self.context.device.kind != "cpu":
+            return None
+        return f"a {type} must be aligned to {alignment_of(type)} bytes, unlike this buffer's array: use buffer.copy()"
+
     def _view(self, offset: int, elements: tuple[int, ...], type: DataType) -> Self:
         root, start, nbytes = self._root, self._start + offset, math.prod(elements) * type.itemsize
         if self._reason or root._reason:
             raise ArgumentError(self._reason or root._reason)
         raw = root._raw if nbytes else None
-        if raw is not None and nbytes != root.nbytes:
+        if nbytes == self.nbytes:
+            raw = self._raw
+        elif raw is not None:
             with driver_call("slice a buffer"):
                 if start % (alignment := self.context.device._raw.mem_base_addr_align // 8):
                     step = alignment // math.gcd(alignment, nbytes // elements[0])

@@ -17,13 +17,15 @@ from clarion.compute._images.image_base import as_pixels
 from clarion.compute._images.image_format import ImageFormat, as_kind, stored_formats
 from clarion.compute._images.image_making import allocate_image, upload_image
 from clarion.compute._images.sampler import Sampler
-from clarion.compute._memory.allocation import ACCESSES, Allocation, page_aligned, pinned_bytes
+from clarion.compute._launch.arrays import is_array
+from clarion.compute._memory.allocation import ACCESSES, Allocation, page_aligned, pinned_bytes, why_not_in_place
 from clarion.compute._memory.buffer import Buffer
+from clarion.compute._memory.shapes import Layout, elements_of
 from clarion.compute._memory.transfer import as_bytes
-from clarion.compute.checks import Shape, as_shape, choice
+from clarion.compute.checks import Shape, as_flag, as_shape, choice
 from clarion.errors import ArgumentError
 from clarion.files.pictures import Picture
-from clarion.types.convert import as_array, describe
+from clarion.types.convert import as_array
 from clarion.types.datatype import DataType, TypeLike, as_type
 from clarion.types.elements import Values, as_elements
 
@@ -46,11 +48,7 @@ class MemoryFactory(ContextBase):
         element = as_type(given.dtype if dtype is None else dtype)
         # `write` converts an array, so that one too large for the device is refused before it is copied.
         values = np.atleast_1d(given if isinstance(given, np.ndarray) else as_elements(given, element))
-        shape = values.shape
-        if element.lanes > 1 and shape != (0,):
-            if shape[-1] != element.lanes:
-                raise ArgumentError(f"a buffer of {element} needs an array of shape (n, {element.lanes}), not {shape}")
-            shape = shape[:-1] or (1,)
+        shape = elements_of(values.shape, element)
         if memory == "host":
             host = _backing(array, element)
             return Buffer(self, shape, element, allocation=Allocation(self, host.nbytes, memory, access, host))
@@ -69,6 +67,31 @@ class MemoryFactory(ContextBase):
         buffer = self.empty(shape, dtype, memory=memory, access=access)
         buffer._fill_bytes(b"\0")
         return buffer
+
+    def empty_like(
+        self, array: Values, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
+    ) -> Buffer:
+        """A buffer with the `shape` of a buffer or an array, and its type unless `dtype` is given."""
+        return self.empty(*_layout_like(array, dtype), memory=memory, access=access)
+
+    def zeros_like(
+        self, array: Values, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
+    ) -> Buffer:
+        """As `empty_like`, but all zero."""
+        return self.zeros(*_layout_like(array, dtype), memory=memory, access=access)
+
+    def from_dlpack(self, array: Any, *, copy: bool | None = None) -> Buffer:
+        """A buffer of any library's array that has `__dlpack__`. A CPU works in the array's own memory if it can.
+
+        With copy=True the memory is never shared. With copy=False it is, or a BufferError says why not.
+        """
+        from clarion.compute._memory import dlpack
+
+        if copy is not None:
+            as_flag(copy, "copy")
+        if isinstance(array, Buffer) and array.context is self:
+            return array.copy() if copy else array.view()
+        return dlpack.adopt(self, array, copy)
 
     def pinned_array(self, shape: Shape, dtype: TypeLike) -> NDArray[Any]:
         """A NumPy array in page-locked memory, with undefined contents. Transfers to and from it are the quickest."""
@@ -136,19 +159,25 @@ def _try_zero_copy(context: MemoryFactory) -> bool:
     return bool(array.all())
 
 
-def _backing(array: object, element: DataType) -> NDArray[np.uint8]:
+def _backing(array: Any, element: DataType) -> NDArray[np.uint8]:
     """An array's own bytes, if a kernel can work in them."""
-    if not isinstance(array, np.ndarray) or array.dtype != element.scalar:
-        problem = f"is {describe(array)}"
-    elif element.lanes == 3:
-        problem = "lacks the padding of a vector of three"
-    elif not (array.flags.c_contiguous and array.flags.writeable):
-        problem = "is read-only or not contiguous"
-    elif array.size and array.ctypes.data % (alignment := math.gcd(element.itemsize, 128)):
-        problem = f"is not aligned to {alignment} bytes"
+    if problem := why_not_in_place(array, element):
+        raise ArgumentError(
+            f'memory="host" needs an array that is laid out as {element} on the device, but this one {problem}: '
+            'use ctx.empty(shape, dtype, memory="host"), and write to that'
+        )
+    return as_bytes(array)
+
+
+def _layout_like(array: Any, dtype: TypeLike | None) -> Layout:
+    if is_array(array):
+        from clarion.compute._memory.foreign import element_of
+
+        element = element_of(array)
+        shape = tuple(array.shape) + element.dtype.shape
     else:
-        return as_bytes(array)
-    raise ArgumentError(
-        f'memory="host" needs an array that is laid out as {element} on the device, but this one {problem}: '
-        'use ctx.empty(shape, dtype, memory="host"), and write to that'
-    )
+        array = array if isinstance(array, Buffer | Image) else as_array(array)
+        shape = array.shape
+        element = array.type if isinstance(array, Buffer) else array.dtype
+    element = as_type(element if dtype is None else dtype)
+    return elements_of(shape or (1,), element), element
