@@ -1,6 +1,5 @@
-// A Julia set. Run `clarion run julia.cl`, move the mouse, then edit this file and save it.
+// A Julia set. Run `clarion run julia.cl`, move the mouse and the sliders, then edit this file and save it.
 
-#define STEPS 400
 #define ESCAPE 1e4f
 
 float2 times(float2 a, float2 b) { return (float2)(a.x * b.x - a.y * b.y, a.x * b.y + a.y * b.x); }
@@ -17,28 +16,34 @@ float3 palette(float t) {
     return shade * shade;
 }
 
-kernel void julia(write_only image2d_t picture, int2 size, float time, float2 mouse) {
+// slider zoom = 1 from 0.5 to 20
+// slider most_steps = 400 from 10 to 2000
+// slider glow = #e65914
+// slider sway = true
+kernel void julia(write_only image2d_t picture, int2 size, float time, float2 mouse, float zoom, int most_steps,
+                  float3 glow, int sway) {
     int2 pixel = (int2)(get_global_id(0), get_global_id(1));
     float2 extent = convert_float2(size);
 
     // Moving across takes the constant round the heart, and moving down away from it. It also sways by itself.
     float2 pointer = any(mouse != 0.0f) ? mouse / extent - 0.5f : (float2)(0.0f);
-    float2 c = constant_near_heart(2.85f + 4.6f * pointer.x + 0.15f * cos(0.25f * time), 1.024f + 0.07f * pointer.y);
+    float angle = 2.85f + 4.6f * pointer.x + 0.15f * cos(sway ? 0.25f * time : 0.0f);
+    float2 c = constant_near_heart(angle, 1.024f + 0.07f * pointer.y);
 
-    float pixel_width = max(3.3f / extent.x, 2.25f / extent.y);
+    float pixel_width = max(3.3f / extent.x, 2.25f / extent.y) / zoom;
     float2 z = (convert_float2(pixel) + 0.5f - 0.5f * extent) * pixel_width;
     float stretch = 1.0f;  // how much the steps so far have magnified this pixel
     float nearest = 4.0f;  // the orbit's closest pass by the origin, squared
     float squared = dot(z, z);
     int n = 0;
-    for (; n < STEPS && squared < ESCAPE; n++) {
+    for (; n < most_steps && squared < ESCAPE; n++) {
         stretch *= 2.0f * sqrt(squared);
         z = times(z, z) + c;
         squared = dot(z, z);
         nearest = min(nearest, squared);
     }
 
-    float3 color = (float3)(0.9f, 0.35f, 0.08f) * exp(-14.0f * sqrt(nearest)) + (float3)(0.02f, 0.004f, 0.01f);
+    float3 color = glow * exp(-14.0f * sqrt(nearest)) + (float3)(0.02f, 0.004f, 0.01f);
     if (squared >= ESCAPE) {
         float steps = n + 1 - log2(0.5f * log2(squared));  // without bands
         float pixels_away = 0.25f * sqrt(squared) * log(squared) / (stretch * pixel_width);

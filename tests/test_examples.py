@@ -22,7 +22,7 @@ from PIL import Image
 EXAMPLES = sorted((Path(__file__).parents[1] / "examples").glob("*.py"))
 FRAMES = {"gravity_moderngl": 100, "system_moderngl": 70, "gravity_pyglet": 40}  # for what takes time to unfold
 FRAMES["quaternion_julia"] = 4  # slow on a CPU
-DRAG_TO = {"julia_texture": "500 250", "gravity_pyglet": "640 320"}  # from (400, 300)
+DRAG_TO = {"julia_texture": "500 250", "gravity_pyglet": "640 320", "gray_scott": "420 310"}  # from (400, 300)
 
 
 def lit(frame):
@@ -110,6 +110,21 @@ def check_julia_texture(first, middle, last, output):
             z = np.where(abs(z) < 16, z * z + c, z)
         inside, black = abs(z) < 16, frame[::4, ::4].max(axis=2) == 0
         assert (inside & black).sum() > 0.9 * (inside | black).sum() > 0
+
+
+def check_gray_scott(first, middle, last, output):
+    """The middle frame is 120 steps from the start. Then the mouse draws at the cell (120, 90)."""
+    import cmap
+
+    seeds = np.kron(np.random.default_rng(0).random((27, 48)) < 0.02, np.ones((8, 8)))
+    u, v = 1 - seeds / 2, seeds / 4
+    for _ in range(120):
+        du, dv = (sum(np.roll(each, by, axis) for by in (-1, 1) for axis in (0, 1)) - 4 * each for each in (u, v))
+        u, v = u + 0.2 * du - u * v * v + 0.037 * (1 - u), v + 0.1 * dv + u * v * v - 0.097 * v
+    centers = np.ix_(*(((np.arange(count) + 0.5) * 10 / 3).astype(int) for count in v.shape))
+    expected = 255 * cmap.Colormap("magma")(np.clip(v / 0.4, 0, 1))[..., :3]
+    np.testing.assert_allclose(middle[centers][45:], expected[45:], atol=4)  # below the text and the panel
+    assert not lit(middle)[295:305, 395:405].any() and lit(last)[295:305, 395:405].all()
 
 
 def check_vector_add(first, middle, last, output):

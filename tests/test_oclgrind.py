@@ -18,6 +18,7 @@ from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._liquid import shadows
 from clarion.render._splat import staging
+from clarion.render.colormap import ColorMapper
 
 SIZE = (21, 13)
 
@@ -42,6 +43,12 @@ def conversions(ctx):
     halves = ctx.buffer(host, access="write_only").astype(("f2", 3))
     assert (halves.astype(clarion.int3).astype("c8").read() == host).all()
     assert (np.from_dlpack(halves, device="cpu") == host).all()
+
+
+def color_maps(ctx):
+    values = np.random.default_rng(0).random((13, 21, 3), "f4")
+    pixels = ColorMapper(ctx).map(ctx.buffer(values, clarion.float3), range=(None, None)).read()
+    np.testing.assert_allclose(pixels[..., :3], 255 * (values - values.min()) / np.ptp(values), atol=1)
 
 
 def particle_steps(ctx):
@@ -363,6 +370,7 @@ WORKLOADS = {
     for each in (
         sums_and_sorts,
         conversions,
+        color_maps,
         particle_steps,
         effects,
         splats,

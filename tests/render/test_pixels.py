@@ -7,6 +7,7 @@ from clarion import ArgumentError, BuildError, FileError, render
 from clarion.render._camera.camera import aim
 from clarion.render._camera.extent import Extent
 from clarion.render._pixel_kernel import source_watch
+from clarion.render._pixel_kernel.slider_comments import read_sliders
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
 XY = "(int2)(get_global_id(0), get_global_id(1))"
@@ -105,7 +106,7 @@ def test_the_kernel_is_found_among_others(load, source):
         ("", "no kernel"),
         ("\nkernel void paint() { oops; }", r"my-art\.cl:2: error"),
         (painting(0, name="a") + painting(0, name="b"), "name the one to run `main`"),
-        (painting(0, ", float speed"), "`float speed`.*On offer are float time, int frame.*float16 camera"),
+        (painting(0, ", float8 speed"), "`float8 speed`.*On offer are float time, int frame.*float16 camera"),
         (painting(0, ", int time"), "declare it as `float time`"),
         (painting(0, ", int size"), "declare it as `int2 size`"),
         (painting(0, ", global float *time"), "declare it as `float time`"),
@@ -137,7 +138,10 @@ def test_bad_arguments(ctx, load, tmp_path):
 def test_a_save_rebuilds_and_a_bad_one_keeps_the_last_kernel(load):
     kernel = load(painting(1))
     assert not kernel.refresh()
-    for source, complaint in (painting("oops"), "oops"), (painting(3, ", float16 camera, int speed"), "On offer"):
+    for source, complaint in (
+        (painting("oops"), "oops"),
+        (painting(3, ", float16 camera, global int *speed"), "On offer"),
+    ):
         kernel.path.write_text(source)
         assert not kernel.refresh()
         assert complaint in kernel.error
@@ -146,6 +150,49 @@ def test_a_save_rebuilds_and_a_bad_one_keeps_the_last_kernel(load):
     kernel.path.write_text(painting(2, ", float16 camera"))
     assert [kernel.refresh(), kernel.refresh(), kernel.error, kernel.wants_camera] == [True, False, None, True]
     assert (drawn(kernel) == 2).all()
+
+
+def test_extra_parameters_are_sliders_that_outlast_a_save(load, tmp_path):
+    (tmp_path / "more.h").write_text("// slider tint = #ff8000\n/* // slider tint = 1 */\n")
+    parameters = ", float gain, uchar count, int flag, float4 tint, float2 at, float plain, float3 color"
+    comments = """#include "more.h"
+        // slider gain = 1.5f from 0 to 4
+        // slider count = 3 from 1 to 9
+        // slider flag = true
+        // slider at = (-1, 2e0)
+        // slider values are described above
+    """
+    code = painting("gain * count, flag + tint.y + tint.w, at.x * at.y, plain + color.z", parameters)
+    kernel = load(comments + code)
+    assert [(each.name, each.kind, each.low, each.high) for each in kernel.sliders.values()] == [
+        ("gain", "float", 0, 4), ("count", "int", 1, 9), ("flag", "switch", None, None), ("tint", "color", None, None),
+        ("at", "float", None, None), ("plain", "float", 0, 1), ("color", "color", None, None),
+    ]  # fmt: skip
+    np.testing.assert_allclose(drawn(kernel)[0, 0], [4.5, 2 + 128 / 255, -2, 1.5])
+    for name, value in {"gain": 3, "count": 8, "flag": False, "tint": "#00000000", "at": (2, 2)}.items():
+        kernel.sliders[name].value = value
+    assert drawn(kernel)[0, 0].tolist() == [24, 0, 4, 1.5]
+
+    kernel.path.write_text(comments.replace("to 9", "to 5").replace("(-1, 2e0)", "3") + code)
+    assert kernel.refresh()  # The count is cut to its new limit, and a new default takes over.
+    assert drawn(kernel)[0, 0].tolist() == [15, 0, 9, 1.5]
+
+    for right, wrong, message in [
+        ("slider gain", "slider gian", r"my-art.cl:2: .*no parameter gian.*did you mean 'gain'"),
+        ("gain = ", "gain ", "write `// slider gain = DEFAULT from LOW to HIGH`"),
+        ("from 0 to 4", "from 2 to 4", "not between"),
+        ("to 9", "to 256", "'256' is not a value for `uchar count`"),
+        ("= 3", "= 2.5", "'2.5' is not a value"),
+        ("= true", "= #ffffff", "a colour is a float3"),
+        ("(-1, 2e0)", "false", "a switch is a scalar"),
+        ("(-1, 2e0)", "1, 2, 3", "cannot be set to 3 numbers"),
+        ("values are", "flag = false", "described twice"),
+    ]:
+        with pytest.raises(BuildError, match=message):
+            read_sliders({"my-art.cl": comments.replace(right, wrong)}, kernel._slider_types, ())
+    kernel.path.write_text(comments.replace("gain", "gian") + code)
+    assert not kernel.refresh() and "gian" in kernel.error
+    assert drawn(kernel)[0, 0].tolist() == [15, 0, 9, 1.5]
 
 
 def test_headers_are_watched_even_before_they_exist(load, tmp_path):

@@ -18,7 +18,7 @@ def pytest_pyfunc_call(pyfuncitem):
     if IS_CHILD or "open_window" not in pyfuncitem.fixturenames:
         return None
     variables = {"DISPLAY": pyfuncitem.funcargs["display"], "CLARION_TEST_DISPLAY": "1"}
-    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", pyfuncitem.nodeid]
+    command = [sys.executable, "-m", "pytest", "-q", "-p", "no:cacheprovider", "--long", pyfuncitem.nodeid]
     variables |= {"CLARION_TEST_WINDOW_PROCESS": "1", "PYTEST_ADDOPTS": ""}
     child = subprocess.run(
         command, cwd=pyfuncitem.config.rootpath, env=environ | variables, capture_output=True, text=True

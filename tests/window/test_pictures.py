@@ -88,8 +88,12 @@ def test_mistakes_are_named(open_window, ctx):
     window = open_window()
     with pytest.raises(clarion.ArgumentError, match=r"window\.context"):
         window.draw(spray(ctx))
-    with pytest.raises(clarion.ArgumentError, match="height, width, 4"):
-        window.show(window.context.zeros((4, 4, 4), "f4"))
+    with pytest.raises(clarion.ArgumentError, match=r"Window\.show: .*1 to 4 channels"):
+        window.show(window.context.zeros((4, 4, 5), "f4"))
+    with pytest.raises(clarion.ArgumentError, match="texture is shown as it is"):
+        window.show(window.gl.texture((2, 2), 1), "magma")
+    with pytest.raises(clarion.ArgumentError, match="too large"):
+        window.show(window.context.zeros((1, 70_000, 4), "u1"))
     with pytest.raises(clarion.ArgumentError, match="not both"):
         open_window(context=ctx, route="copy")
     window.close()

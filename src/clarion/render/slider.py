@@ -40,7 +40,7 @@ class Slider:
         else:
             is_whole = all(isinstance(each, numbers.Integral | None) for each in (*parts, low, high))
             self.kind, self._lanes = "int" if is_whole else "float", len(parts)
-        self._set_limits(low, high)
+        self.low, self.high = self._checked_limits(low, high)
         self.value = default
         self.default = self.value
 
@@ -74,7 +74,11 @@ class Slider:
         """Sets the value, or the nearest that the limits allow."""
         self.value = self._clamped(value) if self.kind in _LARGEST else value
 
-    def _set_limits(self, low: Any, high: Any) -> None:
+    def _set_limits(self, low: float | None, high: float | None) -> None:
+        self.low, self.high = self._checked_limits(low, high)
+        self._move(self.value)
+
+    def _checked_limits(self, low: Any, high: Any) -> tuple[float | None, float | None]:
         if low is not None or high is not None:
             if self.kind not in _LARGEST:
                 raise self._refusal(f"a {self.kind} has no limits")
@@ -83,8 +87,7 @@ class Slider:
             low, high = self._number(low), self._number(high)
             if low > high:
                 raise self._refusal(f"the low limit, {low}, is above the high one, {high}")
-        self.low: float | None = low
-        self.high: float | None = high
+        return low, high
 
     def _number(self, value: Any) -> float:
         if isinstance(value, bool) or not isinstance(value, numbers.Integral if self.kind == "int" else numbers.Real):
@@ -124,7 +127,6 @@ class Sliders:
         slider = self._own[name]
         if (low, high) != (slider.low, slider.high):
             slider._set_limits(low, high)
-            slider._move(slider.value)
         self._last_calls[name] = default, slider.value
         return slider.value
 

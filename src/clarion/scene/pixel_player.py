@@ -49,12 +49,6 @@ class PixelViewer:
     def __init__(self, window: Window, path: Path) -> None:
         self._window, self._kernel = window, PixelKernel(window.context, path)
         warn_of_native_code(path, window.context.device)
-        self._frame = -1
 
     def step(self) -> None:
-        window, kernel = self._window, self._kernel
-        kernel.refresh()
-        window.error = str(kernel.error) if kernel.error else None
-        self._frame = 0 if window.restarted else max(self._frame + (window.dt > 0), 0)
-        with window.canvas() as image:
-            kernel.draw(image, time=window.time, frame=self._frame, mouse=window.mouse, camera=window.view)
+        self._window.paint(self._kernel)

@@ -44,24 +44,30 @@ def is_picture(parameter: KernelParameter) -> bool:
     return parameter.declaration.startswith("global ") and parameter.type in (uchar4, float4)
 
 
-def read_signature(kernel: Kernel) -> tuple[KernelParameter, dict[str, DataType]]:
-    """The parameter that takes the picture, and the declared type of each of the others."""
+def read_signature(kernel: Kernel) -> tuple[KernelParameter, dict[str, DataType], dict[str, DataType]]:
+    """The parameter that takes the picture, the declared types of those given by name, and those of the sliders."""
     pictures = [each for each in kernel.parameters if is_picture(each)]
     if len(pictures) != 1:
         raise BuildError(f"kernel {kernel.name} needs one parameter to paint, {_PICTURES}, but has {len(pictures)}")
-    inputs = {}
+    inputs, sliders = {}, {}
     for each in kernel.parameters:
         if each == pictures[0]:
             continue
         where = f"kernel {kernel.name}, parameter `{each.declaration}`"
-        if (offer := _INPUTS.get(each.name)) is None:
-            listed = ", ".join(f"{offered.usual} {name}" for name, offered in _INPUTS.items())
-            raise BuildError(f"{where}: nothing is given by that name. On offer are {listed}")
         type = each.type if each.kind == "value" else None
+        if (offer := _INPUTS.get(each.name)) is None:
+            if type is not None and type.scalar.kind in "iuf" and type.lanes <= 4:
+                sliders[each.name] = type
+                continue
+            listed = ", ".join(f"{offered.usual} {name}" for name, offered in _INPUTS.items())
+            raise BuildError(
+                f"{where}: nothing is given by that name, and a slider is a number or a vector of up to 4. "
+                f"On offer are {listed}"
+            )
         if type is None or type.lanes not in offer.lanes or not (offer.allows_integers or type.scalar.kind == "f"):
             raise BuildError(f"{where}: declare it as `{offer.usual} {each.name}`")
         inputs[each.name] = type
-    return pictures[0], inputs
+    return pictures[0], inputs, sliders
 
 
 def camera_values(view: View, picture_height: int) -> dict[str, Sequence[float]]:

@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
+from types import MappingProxyType
 
 from clarion.compute import Buffer, Context, Image, Kernel, Program
 from clarion.compute.checks import as_count
+from clarion.compute.sources import read_source, source_files
 from clarion.errors import ArgumentError, BuildError, Error
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import is_paintable
 from clarion.render._pixel_kernel.pixel_inputs import as_argument, camera_values, is_picture, read_signature
+from clarion.render._pixel_kernel.slider_comments import read_sliders
 from clarion.render._pixel_kernel.source_watch import SourceWatch
+from clarion.render.slider import Slider, canvas_sliders
 from clarion.types import DataType
 from clarion.types.convert import describe
 
@@ -26,6 +30,7 @@ _CPU_GROUP = 32
 class PixelKernel:
     """Runs a file's kernel once for each pixel, giving it the time, size, mouse or camera that its parameters name.
 
+    Its other parameters are `sliders`.
     The file must build at first. After that, `error` says why the last save did not, and the kernel before it stays.
     """
 
@@ -38,6 +43,7 @@ class PixelKernel:
         self.path = Path(path)
         self.error: str | None = None
         self._pixels: Buffer | None = None
+        self._known_sliders: dict[str, Slider] = {}  # also those that a save has taken away
         self._watch = SourceWatch(self.path)
         self._load()
 
@@ -45,6 +51,11 @@ class PixelKernel:
     def wants_camera(self) -> bool:
         """Whether the running kernel takes the camera. A save can change this."""
         return any(name.startswith("camera") for name in self._inputs)
+
+    @property
+    def sliders(self) -> Mapping[str, Slider]:
+        """The running kernel's extra parameters, by name. `draw` gives each its slider's `value`."""
+        return self._sliders
 
     def refresh(self) -> bool:
         """Rebuild if the file or one of its headers was saved. True if a new kernel took over. Call it each frame."""
@@ -86,6 +97,11 @@ class PixelKernel:
             view = camera if isinstance(camera, View) else aim(camera or Camera(), (width, height), seconds, _SUBJECT)
             values |= camera_values(view, height)
         arguments = {name: as_argument(values[name], type) for name, type in self._inputs.items()}
+        for name, declared in self._slider_types.items():
+            value = self._sliders[name].value
+            arguments[name] = as_argument(value if declared.lanes > 1 else (float(value),), declared)
+        if (shown := canvas_sliders.get()) is not None:
+            shown.borrow(self, self._sliders)
 
         # PoCL compiles a kernel anew for each shape of group. If it chose the shape, each resize would compile.
         group = (math.gcd(width, _CPU_GROUP), 1) if self._fixes_group else None
@@ -102,7 +118,7 @@ class PixelKernel:
         program = self.context.program(self.path)
         try:
             kernel = _choose(program, self.path.stem)
-            picture, inputs = read_signature(kernel)
+            picture, inputs, slider_types = read_signature(kernel)
             if kernel.required_group:
                 raise BuildError(f"kernel {kernel.name} must run at any size: remove its reqd_work_group_size")
             if (needed := kernel.local_memory) > (limit := self.context.device.local_memory):  # now, not at a draw
@@ -111,8 +127,21 @@ class PixelKernel:
                 )
         except (ArgumentError, BuildError) as error:
             raise BuildError(f"{self.path}: {error}") from None
-        self._kernel, self._picture, self._inputs = kernel, picture, inputs
+        sources = {str(path): read_source(path) for path in source_files(self.path) if path.is_file()}
+        others = {each.name for name in program if name != kernel.name for each in program[name].parameters}
+        self._adopt_sliders(read_sliders(sources, slider_types, others))
+        self._kernel, self._picture, self._inputs, self._slider_types = kernel, picture, inputs, slider_types
         self._fixes_group = self.context.device.kind == "cpu" and kernel.max_group >= _CPU_GROUP
+
+    def _adopt_sliders(self, sliders: dict[str, Slider]) -> None:
+        """A slider keeps its value, within its new limits, unless the save gave it another default."""
+        for name, new in sliders.items():
+            old = self._known_sliders.get(name)
+            if old is not None and (old.kind, old.default) == (new.kind, new.default):
+                old._set_limits(new.low, new.high)
+                sliders[name] = old
+        self._known_sliders |= sliders
+        self._sliders = MappingProxyType(sliders)
 
     def _buffer(self, shape: tuple[int, int], type: DataType) -> Buffer:
         if self._pixels is None or (self._pixels.shape[:2], self._pixels.type) != (shape, type):

@@ -12,7 +12,6 @@ from PIL import Image, ImageDraw, ImageFont
 Rgb = tuple[int, int, int]
 
 _TEXT_HEIGHT = 14  # in points
-_CHECKER = 12  # in points
 _MOST_LINES = 24
 
 
@@ -21,8 +20,6 @@ class Painter:
 
     def __init__(self, gl: moderngl.Context) -> None:
         self.size, self.scale = (1, 1), 1.0
-        self.shows_alpha = False
-        """Whether a checkerboard shows through the next picture."""
         self._gl = gl
         source = Path(__file__).with_name("quad.glsl").read_text("utf-8")
         self._program = gl.program(f"#version 330\n#define VERTEX\n{source}", f"#version 330\n{source}")
@@ -63,7 +60,6 @@ class Painter:
         (x, y), (width, height), gl = corner, self.size, self._gl
         self._program["corners"] = x / width, y / height, (x + size[0]) / width, (y + size[1]) / height
         self._program["flip"], self._program["ring"] = flip, ring
-        self._program["checker"], self.shows_alpha = _CHECKER * self.scale * self.shows_alpha, False
         if texture is not None:
             texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, which holds no texture of the user's
         wireframe, gl.wireframe = gl.wireframe, False

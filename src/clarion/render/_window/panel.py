@@ -77,7 +77,8 @@ class Panel:
     def draw(self, systems: Sequence[System], more: dict[str, Record], size: tuple[int, int], scale: float) -> None:
         self._box, self._scale = None, scale
         width, height = size[0] / scale, size[1] / scale
-        if not ((systems or more or self.sliders) and self.available) or width < _WIDTH or height < 2 * _TOP:
+        has_room = width >= _WIDTH and height >= 2 * _TOP
+        if not (self.available and (self.sliders or ((systems or more) and has_room))):
             return
         from imgui_bundle import imgui
 
@@ -86,11 +87,12 @@ class Panel:
 
         self._begin_frame(width, height)
         imgui.set_next_window_pos((width - 6, _TOP), pivot=(1, 0))
-        imgui.set_next_window_size_constraints((_WIDTH, 0), (_WIDTH, height - _TOP - 6))
+        across = min(_WIDTH, max(width - 12, 1))  # A program's own sliders are shown however small its window is.
+        imgui.set_next_window_size_constraints((across, 0), (across, max(height - _TOP - 6, 1)))
         imgui.set_next_window_collapsed(width < 2.5 * _WIDTH and not self.sliders, imgui.Cond_.once)
         flags = imgui.WindowFlags_
         if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
-            imgui.push_item_width(_WIDTH * 0.58)
+            imgui.push_item_width(across * 0.58)
             if self.sliders:
                 edit_sliders(self.sliders)
             for title, record in (titled(systems, self.system_names) | more).items():

@@ -12,19 +12,13 @@ void main() {
 #else
 uniform sampler2D picture;
 uniform bool flip;
-uniform float checker;  // the side of the squares that show through its alpha, in pixels; 0 ignores alpha
 uniform vec4 ring;  // its colour; an alpha of 0 shows the picture instead
 in vec2 place;
 out vec4 color;
 
 void main() {
     if (ring.a == 0.0) {
-        vec4 texel = texture(picture, vec2(place.x, flip ? 1.0 - place.y : place.y));
-        color = vec4(texel.rgb, 1.0);
-        if (checker > 0.0) {  // dark, so that faint light shows
-            ivec2 square = ivec2(gl_FragCoord.xy / checker);
-            color.rgb = mix(vec3(((square.x ^ square.y) & 1) == 0 ? 0.12 : 0.2), texel.rgb, texel.a);
-        }
+        color = vec4(texture(picture, vec2(place.x, flip ? 1.0 - place.y : place.y)).rgb, 1.0);
         return;
     }
     float off = abs(length(2.0 * place - 1.0) - 0.8);

@@ -5,16 +5,17 @@ from __future__ import annotations
 import itertools
 import os
 import time
+import warnings
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING, Self
+from typing import TYPE_CHECKING, Any, Self, cast
 
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.compute import Buffer, Context, Device
-from clarion.errors import ArgumentError
+from clarion.compute import Buffer, Context, Device, Image
+from clarion.errors import ArgumentError, ClarionWarning
 from clarion.files.picture_file import save_picture
 from clarion.particles import System, World
 from clarion.records import Count, as_color, checked
@@ -22,17 +23,20 @@ from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
 from clarion.render._checks import Systems, as_world, check_class, checked_size
 from clarion.render._look import Look, choose_mode, leave_mode_open
+from clarion.render._pixel_kernel.pixel_kernel import PixelKernel
 from clarion.render._raytrace.ray_tracer import RayTracer
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.render._renderer import Renderer
+from clarion.render._window.letterbox import Box, Letterbox, fitted
 from clarion.render._window.no_window import NoWindowError
 from clarion.render.renderers import picture_of, release, renderer_for
+from clarion.render.slider import canvas_sliders
 
 if TYPE_CHECKING:
     import moderngl
 
-    from clarion.compute import Image
     from clarion.render._window.screen import ScreenTexture
+    from clarion.render.colormap import Colormap, ColorMapper, Range
 
 _SINGLE_STEP = 1 / 60
 _LONGEST_FRAME = 0.1  # in seconds, so that time does not leap after a stall
@@ -73,8 +77,12 @@ class Window:
         title, size = checked("Window.title", str, title), checked_size(size)
         self._limit: int | None = None if frames is None else checked("Window.frames", Count, frames)
         self._time = self._dt = 0.0
-        self._closed = False
+        self._frames_played = -1
+        self._closed = self._has_warned = False
         self._screen: ScreenTexture | None = None
+        self._mapper: ColorMapper | None = None
+        self._letterbox: Letterbox | None = None
+        self._placement: tuple[tuple[int, int], Box] | None = None  # the last picture's size, and where it was shown
         self._renderer: Renderer | None = None
         self._tracer: RayTracer | None = None
         self._world: World | None = None
@@ -125,6 +133,16 @@ class Window:
         """Column and row of the pointer, in pixels from the top left, and whether the left button is down."""
         controls = self._interface.controls
         return *controls.pointer, controls.button == 0
+
+    @property
+    def mouse_cell(self) -> tuple[float, float, bool]:
+        """As `mouse`, in the cells of the picture last shown. Cell `n` runs from `n` to `n + 1`."""
+        x, y, is_down = self.mouse
+        if self._placement is None:
+            return x, y, is_down
+        (columns, rows), (left, top, width, height) = self._placement
+        # The pointer is in the middle of its pixel.
+        return (x + 0.5 - left) * columns / width, (y + 0.5 - top) * rows / height, is_down
 
     @property
     def time(self) -> float:
@@ -204,29 +222,87 @@ class Window:
         tracer.draw(solids, self._dt)
         self._present(tracer, (), [solids] if isinstance(solids, Solid) else solids)
 
-    def show(self, picture: Buffer | moderngl.Texture) -> None:
-        """Fills the window with a ModernGL texture, or a Buffer of (height, width, 4) bytes. Row 0 is the top."""
+    def paint(self, kernel: PixelKernel) -> None:
+        """Fills the window with a pixel kernel, given the time, mouse and camera. A save of its file rebuilds it."""
+        check_class("Window.paint", "kernel", kernel, PixelKernel)
+        if kernel.context is not self._context:
+            raise ArgumentError("Window.paint: make the kernel on window.context, or give Window its context=")
+        last_error = kernel.error
+        kernel.refresh()
+        if kernel.error != last_error:
+            self.error = kernel.error
+        with self.canvas() as image:
+            kernel.draw(image, self._time, max(self._frames_played, 0), self.mouse, self.view)
+
+    def show(
+        self,
+        picture: Buffer | Image | NDArray[Any] | moderngl.Texture,
+        colormap: Colormap | None = None,
+        range: Range | None = None,
+        *,
+        channel: int | None = None,
+        layer: int | None = None,
+        stretch: bool | None = None,
+        alpha: bool | None = None,
+    ) -> None:
+        """Shows 2D data in its own proportions, with row 0 at the top. Data on the device stays there.
+
+        One channel, or the one that `channel` picks, goes through `colormap`. `range` is the values at the ends of the
+        scale. `stretch` fills the window, and with `alpha` a checkerboard shows through. Unless told otherwise, a
+        ModernGL texture or a Buffer of RGBA bytes is a finished frame: it is stretched, and its alpha is ignored.
+        """
         import moderngl
 
         self._use()
-        if isinstance(picture, Buffer) and picture.shape[2:] == (4,) and picture.dtype == np.uint8 and len(picture):
-            screen = self._screen_for(picture.context, (picture.shape[1], picture.shape[0]))
-            screen.shared.write(picture)
-            picture = screen.texture
-        if not isinstance(picture, moderngl.Texture):
-            raise ArgumentError(
-                f"Window.show: expected a ModernGL texture or a Buffer of (height, width, 4) uint8, got {picture!r}"
-            )
-        self._painter.picture(picture)
+        is_mapped = any(option is not None for option in (colormap, range, channel, layer))
+        if isinstance(picture, moderngl.Texture):
+            if is_mapped:
+                raise ArgumentError(
+                    "Window.show: a texture is shown as it is; to map it, show gl.share_texture's Image"
+                )
+            texture, is_frame = picture, True
+        else:
+            is_frame = not is_mapped and _holds_rgba_bytes(picture)
+            pixels = cast(Buffer, picture) if is_frame else self._mapped(picture, colormap, range, channel, layer)
+            screen = self._screen_for(pixels.context, (pixels.shape[1], pixels.shape[0]))
+            screen.shared.write(pixels)
+            texture = screen.texture
+        stretch = is_frame if stretch is None else checked("Window.show: stretch", bool, stretch)
+        alpha = not is_frame if alpha is None else checked("Window.show: alpha", bool, alpha)
+        box = (0, 0, *self.size) if stretch else fitted(texture.size, self.size)
+        self._placement = texture.size, box
+        if is_frame and stretch and not alpha:
+            self._painter.picture(texture)
+        else:
+            self._letterbox = self._letterbox or Letterbox(self.gl)
+            self._letterbox.draw(texture, box, self.size[1], self._glfw.scale, alpha=alpha)
+
+    def slider(self, name: str, default: Any, low: float | None = None, high: float | None = None) -> Any:
+        """The value of the panel's slider of this name, which the first call adds. Call it in each frame.
+
+        `default` is a float, an integer, a vector of 2 to 4, a bool for a switch, or "#rrggbb" for a colour.
+        """
+        value = self._interface.sliders.value(name, default, low, high)
+        self._warn_without_panel(stacklevel=3)
+        return value
 
     @contextmanager
     def canvas(self) -> Iterator[Image]:
-        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends."""
+        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends.
+
+        A `PixelKernel` that draws in the block brings its sliders.
+        """
         self._use()
         screen = self._screen_for(self._context, self.size)
-        with screen.shared.acquire(access="write") as image:
-            yield image
+        token = canvas_sliders.set(self._interface.sliders)
+        try:
+            with screen.shared.acquire(access="write") as image:
+                yield image
+        finally:
+            canvas_sliders.reset(token)
+        self._placement = None
         self._painter.picture(screen.texture)
+        self._warn_without_panel(stacklevel=4)
 
     def read(self) -> NDArray[np.uint8]:
         """What this frame has drawn so far, or the last frame after the loop: (height, width, 4), top row first."""
@@ -254,7 +330,7 @@ class Window:
                 self._screen.release()
         finally:
             self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
-            self._world = None
+            self._world = self._mapper = None
             self._glfw.destroy()
 
     def __enter__(self) -> Self:
@@ -278,11 +354,32 @@ class Window:
         self._interface.steps_asked = max(asked - 1, 0)
         self._dt = (_SINGLE_STEP if asked else 0.0) if self.paused else min(seconds, _LONGEST_FRAME)
         self._time = self._dt + (0.0 if self.restarted else self._time)
+        self._frames_played = 0 if self.restarted else self._frames_played + (self._dt > 0)
+
+    def _mapped(self, picture: Any, *options: Any) -> Buffer:
+        from clarion.render.colormap import ColorMapper
+
+        ctx = picture.context if isinstance(picture, Buffer | Image) else self._context
+        if self._mapper is None or self._mapper.context is not ctx:
+            self._mapper = ColorMapper(ctx)
+        try:
+            return self._mapper.map(picture, *options)
+        except ArgumentError as error:
+            raise ArgumentError(f"Window.show: {error}") from None
+
+    def _warn_without_panel(self, stacklevel: int) -> None:
+        if not (self._interface.panel.available or self._has_warned) and self._interface.sliders:
+            self._has_warned = True
+            message = 'The sliders cannot be moved without the extra: pip install "clarion[ui]"'
+            self._interface.hud.notify(message)
+            warnings.warn(message, ClarionWarning, stacklevel=stacklevel)
 
     def _screen_for(self, ctx: Context, size: tuple[int, int]) -> ScreenTexture:
         from clarion.render._window.screen import ScreenTexture
 
         if self._screen is None or (self._screen.context, self._screen.size) != (ctx, size):
+            if max(size) > (limit := self.gl.info["GL_MAX_TEXTURE_SIZE"]):
+                raise ArgumentError(f"a picture of size {size} is too large: this OpenGL takes {limit:,} on a side")
             stale, self._screen = self._screen, None
             if stale:
                 stale.release()
@@ -294,5 +391,10 @@ class Window:
         self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
         samples = renderer.samples if isinstance(renderer, RayTracer) else 0
         self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
-        self._painter.shows_alpha = renderer._film.transparent
-        self.show(picture_of(renderer))
+        self.show(picture_of(renderer), alpha=renderer._film.transparent or None)
+
+
+def _holds_rgba_bytes(picture: object) -> bool:
+    return (
+        isinstance(picture, Buffer) and picture.shape[2:] == (4,) and picture.dtype == np.uint8 and picture.nbytes > 0
+    )
