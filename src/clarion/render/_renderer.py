@@ -11,6 +11,9 @@ from clarion.errors import ArgumentError
 from clarion.particles.inspection import is_body
 from clarion.records import checked
 from clarion.render._backdrop.backdrop import Backdrop, Layer
+from clarion.render._backdrop.motion import ColliderMotion
+from clarion.render._blur.average import Average, LayerAverage
+from clarion.render._blur.blur import Blur, Moment, is_blurred
 from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
 from clarion.render._checks import Systems, check_class, checked_world
@@ -25,10 +28,13 @@ from clarion.render._velocity.reach import Reach, mesh_reach, particle_reach
 from clarion.render._velocity.velocity_pass import VelocityPass, Visit, visit_of
 
 if TYPE_CHECKING:
-    from collections.abc import Sequence
+    from collections.abc import Iterable, Iterator, Sequence
 
     from clarion.compute import Buffer, Context
     from clarion.particles import System, World
+
+# A view, what lies behind its particles, the seconds that are left to advance, and its moment if the frame is blurred.
+Pass = tuple[View, Layer | None, float, Moment | None]
 
 # The name of the class that draws each mode.
 DRAWN_BY = {
@@ -61,6 +67,9 @@ class Renderer(DevicePicture):
         self._meshes: MeshLayer | None = None
         self._scenery_layer: Layer | None = None  # the last frame's colliders and solids, without the meshes
         self._velocity: VelocityPass | None = None
+        self._motion: ColliderMotion | None = None
+        self._average: Average | None = None
+        self._blurred_layer: LayerAverage | None = None
         self._wide_atomics = _has_wide_atomics(ctx)
 
     @property
@@ -123,26 +132,69 @@ class Renderer(DevicePicture):
     def _share_depth(self) -> None:
         """The hook where shards get the finished picture's depth."""
 
-    def _draw_solids(self, world: World, view: View, advance: float, gain: float) -> tuple[Layer | None, float]:
-        """Draws the colliders, and the systems that have a mesh, which `gain` exposes.
+    def _passes(self, world: World, view: View, advance: float, gain: float) -> Iterable[Pass]:
+        """What the caller must draw into the film: one pass, or for a blurred frame many, which are then averaged."""
+        if is_blurred(self.camera, self.look):
+            return self._blurred_passes(world, self._blur(view), advance, gain)
+        layer, advance = self._draw_solids(world, view, self._begin_solids(world, view, advance), gain)
+        return ((view, layer, advance, None),)
 
-        Meshes hide other particles, and rigid bodies move, so with either it advances the world.
-        It returns the seconds that are left to advance.
-        """
+    def _blurred_passes(self, world: World, blur: Blur, advance: float, gain: float) -> Iterator[Pass]:
+        film = self._film
+        world.advance(self._begin_solids(world, blur.view, advance))
+        if self._average is None or self._average.film is not film:
+            self._average = Average(film, is_liquid=self.look.mode == "surface")
+        for moment in blur.moments(ends_sharp=film.linear):
+            yield moment.view, self._draw_solids(world, moment.view, 0.0, gain, moment)[0], 0.0, moment
+            self._average.add(film, moment)
+        self._average.develop(film)
+
+    def _blur(self, view: View) -> Blur:
+        return Blur.of(self.camera, self.look, view, self._tracker.previous, self._tracker.frame_seconds)
+
+    def _layer_average(self) -> LayerAverage:
+        if self._blurred_layer is None or self._blurred_layer.made_for is not self._film:
+            self._blurred_layer = LayerAverage(self._film)
+        return self._blurred_layer
+
+    def _begin_solids(self, world: World, view: View, advance: float) -> float:
+        """Call it once a frame. If there are rigid bodies it advances the world. Returns the seconds that are left."""
+        motion = ColliderMotion(world.systems, advance) if self.camera.shutter or self._keeps_layers else None
         if any(is_body(collider) for system in world.systems for collider in system.colliders):
             world.advance(advance)
             advance = 0.0
-        background = self.look.background
+            if motion:
+                motion.finish()
+        if motion:
+            motion.resume(self._motion)
+        self._motion = motion
         self._refine_solids(view)
-        colliders = self._scenery_layer = self._draw_scenery(world.systems, view)
+        return advance
+
+    def _draw_solids(
+        self, world: World, view: View, advance: float, gain: float, moment: Moment | None = None
+    ) -> tuple[Layer | None, float]:
+        """Draws the colliders, the solids, and the systems that have a mesh, which `gain` exposes.
+
+        Meshes hide other particles, so with any it advances the world. It returns the seconds that are left.
+        """
+        if (motion := self._motion) is None:
+            colliders = self._draw_scenery(world.systems, view)
+        elif moment and moment.weight:
+            colliders = self._draw_scenery(world.systems, view, poses=motion.poses(-moment.seconds))
+        else:
+            tracker = self._tracker
+            earlier = (tracker.previous, motion.poses(tracker.frame_seconds)) if self._keeps_layers else None
+            colliders = self._draw_scenery(world.systems, view, earlier=earlier)
+        self._scenery_layer = colliders
         if not any(map(has_mesh, world.systems)):
             self._meshes = None
             return colliders, advance
         if self._meshes is None or self._meshes.made_for is not self._film:
             self._meshes = MeshLayer(self._film, self._wide_atomics)
-        self._meshes.rasterize(world, view, advance)
+        self._meshes.rasterize(world, view, advance, moment)
         self._merge_mesh_samples(self._meshes.samples)
-        return self._meshes.resolve(view, colliders, background, gain), 0.0
+        return self._meshes.resolve(view, colliders, self.look.background, gain), 0.0
 
     def _take_solids(self, advance: float) -> None:
         """Checks the solids and loads them. Call it before the camera is aimed, as it frames them too."""

@@ -20,9 +20,21 @@ class ColliderMotion:
         self._systems, self.seconds = systems, seconds
         self._starts = stepped_poses(systems)
         self._ends = {each: each.transform for each in self._starts}
+        self._time = seconds + (systems[0].time if systems else 0.0)
 
     def finish(self) -> None:
         self._ends |= body_poses(self._systems)
+
+    def resume(self, last: ColliderMotion | None) -> None:
+        """For a frame that did not advance the systems itself: the motion since `last`, or in a pause that one's."""
+        if self.seconds or last is None or last._systems != self._systems:
+            return
+        elapsed = self._time - last._time
+        if abs(elapsed) <= 1e-9 * self._time:
+            unmoved = (each for each, end in self._ends.items() if np.array_equal(end, last._ends.get(each, ())))
+            self._starts, self.seconds = self._ends | {each: last._starts[each] for each in unmoved}, last.seconds
+        elif elapsed > 0:
+            self._starts, self.seconds = {each: last._ends.get(each, end) for each, end in self._ends.items()}, elapsed
 
     @property
     def is_still(self) -> bool:

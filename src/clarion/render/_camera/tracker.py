@@ -64,13 +64,17 @@ class CameraTracker:
             return self._repeated(), 0.0
         systems = world.systems
         time = (systems[0].time if systems else 0.0) + advance
-        if advance and (advance <= _CUT or advance == self._jump):  # equal jumps are the frames of a slow video
-            self.frame_seconds = advance
-        self._jump = advance
+        self.expect(advance)
         if advance > _CUT and (needs_extent(camera) or any(map(is_event_fed, systems))):
             world.advance(advance)  # the new shot must see the particles as they end up
             advance = 0.0
         return self.look_at(systems, time, camera, size), advance
+
+    def expect(self, advance: float) -> None:
+        """Takes a frame's length from its `advance`, which a new shot could not tell from the time."""
+        if advance and (advance <= _CUT or advance == self._jump):  # equal jumps are the frames of a slow video
+            self.frame_seconds = advance
+        self._jump = advance
 
     def look_at(self, subjects: tuple[Subject, ...], time: float, camera: Camera, size: tuple[int, int]) -> View:
         """The part of `begin` that needs no system."""

@@ -1,5 +1,5 @@
 // Shades the smoothed surface of a liquid, in its tank and among the colliders.
-#define TONE_KNEE 0.67f  // high, so that colliders and the background keep their colour
+#include "liquid_tone.h"  // first, as it sets up the tone mapper
 #include "liquid_tank.cl"
 #include "whitewater_shade.cl"
 
@@ -165,7 +165,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
                   global const float *collider_depth, global const float *holdout_depth, global const float *front_depth,
-                  global const uint4 *whitewater_layers,
+                  global const uint4 *whitewater_layers, global float4 *unmapped,
                   global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
@@ -242,5 +242,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     Film film = FILM;
     film.gain = frame.gain;
     if (!shows_collider) film.backdrop_color = 0;
-    film_write(film, index, sample, shows_collider ? collider_light(colliders, index) : tank.background);
+    float3 behind = shows_collider ? collider_light(colliders, index) : tank.background;
+    film_write(film, index, sample, behind);
+    if (unmapped) unmapped[index] = (float4)((sample.light + (1.0f - sample.alpha) * behind) * frame.gain, 0.0f);
 }

@@ -1,4 +1,5 @@
 // The visitor that finds the colour of an opaque liquid: that of the particles just behind its smoothed surface.
+#include "../_blur/shutter.cl"
 #include "liquid_discs.h"
 
 // skin_sums has five for each pixel: red, green and blue times alpha, then alpha, and the weight of them all.
@@ -6,13 +7,15 @@
 // skin_color is the colour of the look's liquid, and in w is 1 if the particle's colour replaces it.
 #define VISIT_PARAMETERS                                                                                   \
     global uint *skin_sums, int2 skin_size, global const float2 *skin_surface, float4 skin_x, float4 skin_y, \
-    float4 skin_z, float3 skin_scale, float4 skin_color
-#define VISIT_ARGUMENTS skin_sums, skin_size, skin_surface, skin_x, skin_y, skin_z, skin_scale, skin_color
+    float4 skin_z, float3 skin_scale, float4 skin_color SHUTTER_PARAMETERS
+#define VISIT_ARGUMENTS \
+    skin_sums, skin_size, skin_surface, skin_x, skin_y, skin_z, skin_scale, skin_color SHUTTER_ARGUMENTS
 
 #define SKIN_RADIUS 1.5f  // in spacings
 #define SKIN_DEPTH 4.0f
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float depth = liquid_row(skin_z, p.position), spacing = skin_scale.z;
     if (!(depth > 2.0f * spacing)) return;
     float2 at = (float2)(liquid_row(skin_x, p.position), liquid_row(skin_y, p.position)) / depth;

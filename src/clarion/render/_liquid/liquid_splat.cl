@@ -1,4 +1,5 @@
 // The visitor that adds one particle of a liquid to the depths, and to its thickness as the eye and the sun see it.
+#include "../_blur/shutter.cl"
 #include "liquid_discs.h"
 #include "liquid_keys.h"
 
@@ -18,10 +19,10 @@
 #define VISIT_PARAMETERS                                                                                   \
     global uint *liquid_keys, int2 liquid_size, global uint *liquid_thickness, int2 liquid_thickness_size, \
     global uint *liquid_sun, int2 liquid_sun_size, float4 liquid_x, float4 liquid_y, float4 liquid_z,      \
-    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_material DYE_PARAMETERS
+    float4 liquid_u, float4 liquid_v, float4 liquid_scale, float3 liquid_material DYE_PARAMETERS SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                             \
     liquid_keys, liquid_size, liquid_thickness, liquid_thickness_size, liquid_sun, liquid_sun_size, \
-    liquid_x, liquid_y, liquid_z, liquid_u, liquid_v, liquid_scale, liquid_material DYE_ARGUMENTS
+    liquid_x, liquid_y, liquid_z, liquid_u, liquid_v, liquid_scale, liquid_material DYE_ARGUMENTS SHUTTER_ARGUMENTS
 
 // Radii in spacings. Balls in the bulk must leave no gaps; a lone drop is drawn small, to pass for spray.
 #define LIQUID_BULK 0.95f
@@ -43,6 +44,7 @@ static inline void liquid_spread(global uint *cells, int2 size, float2 at, float
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float spacing = LIQUID_SIZED && p.size > 0.0f ? p.size : liquid_material.x;
     if (LIQUID_SIZED && spacing < 1e-3f * liquid_material.x) return;  // it would still be drawn a pixel wide
     float steps = spacing * liquid_material.z, cells = spacing * liquid_scale.w;

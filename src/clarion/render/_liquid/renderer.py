@@ -11,8 +11,10 @@ import numpy as np
 
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context
-from clarion.particles import System, Visitor
+from clarion.particles import System, Visitor, World
 from clarion.particles.inspection import dyes_liquid, has_varied_sizes, is_gridded, is_whitewater
+from clarion.render._backdrop.backdrop import Layer
+from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
@@ -59,10 +61,12 @@ class SurfaceRenderer(Renderer):
         world = self._checked_frame(systems, advance)
         refuse_streaks_and_trails("SurfaceRenderer.draw", world, "surface")
         view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
-        layer, advance = self._draw_solids(world, view, advance, gain=1.0)  # the film's gain exposes the layer
-        if advance:
-            world.advance(advance)
+        for seen, layer, left, moment in self._passes(world, view, advance, gain=1.0):  # the film's gain exposes all
+            if left:
+                world.advance(left)
+            self._draw_pass(world, seen, layer, moment)
 
+    def _draw_pass(self, world: World, view: View, layer: Layer | None, moment: Moment | None) -> None:
         look, drawn = self.look, without_meshes(world).systems
         systems = [system for system in drawn if not is_whitewater(system.model)]
         whitewater = [system for system in drawn if is_whitewater(system.model)]
@@ -74,7 +78,7 @@ class SurfaceRenderer(Renderer):
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
         screen.keep_dye(any(map(dyes_liquid, systems)))
-        self._splat(systems, view, tank, screen, sun, spacing / _STEPS)
+        self._splat(systems, view, tank, screen, sun, spacing / _STEPS, moment)
         screen.resolve(spacing, view, spacing / _STEPS, is_irregular=has_grid)
         if look.tank:
             sun.resolve(spacing / _STEPS)
@@ -88,8 +92,9 @@ class SurfaceRenderer(Renderer):
         self._shade(
             frame=_frame_fields(view, screen) | _material(look, whitewater) | {"spacing": spacing},
             tank=tank.fields | _colors(look) | {"is_shown": int(look.tank and bool(tank.cells_per_metre))},
-            skin=self._skin(systems, view, screen) if screen.dye and look.opacity else None,
-            whitewater_layers=self._layers(whitewater, view, screen, solids, spacing) if whitewater else None,
+            skin=self._skin(systems, view, screen, moment) if screen.dye and look.opacity else None,
+            whitewater_layers=self._layers(whitewater, view, screen, solids, spacing, moment) if whitewater else None,
+            unmapped=self._average.unmapped if moment and self._average else None,
             surface=screen.surface,
             thickness=screen.thickness.metres,
             **{f"dye_{name}": screen.dye[k].metres if screen.dye else None for k, name in enumerate(_CHANNELS)},
@@ -113,8 +118,9 @@ class SurfaceRenderer(Renderer):
         return liquid_reach(system.capacity, _spacing(system, self.view), is_sized=is_sized)
 
     def _splat(
-        self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float
-    ) -> None:
+        self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float,
+        moment: Moment | None,
+    ) -> None:  # fmt: skip
         largest = _largest_radius(systems)
         x, y, z = map(tuple, view.matrix.tolist())
         arguments: dict[str, Any] = {
@@ -140,22 +146,25 @@ class SurfaceRenderer(Renderer):
                 arguments["liquid_color"] = self._own_color(system)
             is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
             switches = {"DYED": bool(screen.dye), "SIZED": is_sized, "GRIDDED": is_gridded(system.model)}
-            system.visit(Visitor(_SPLAT, {f"LIQUID_{name}": int(on) for name, on in switches.items()}, arguments))
+            defines = {f"LIQUID_{name}": int(on) for name, on in switches.items()}
+            system.visit(at_moment(Visitor(_SPLAT, defines, arguments), moment))
 
     def _own_color(self, system: System) -> tuple[float, ...]:
         return *self.look.liquid[:3], float(dyes_liquid(system))
 
-    def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface) -> Buffer:
+    def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface, moment: Moment | None) -> Buffer:
         """Sums the colours of the particles at the surface."""
         sums, largest = screen.cleared_sums(_SKIN_SUMS), _largest_radius(systems)
         for system in systems:
             own = {"scale": (view.focal, largest, _spacing(system, view)), "color": self._own_color(system)}
-            system.visit(Visitor(_SKIN, arguments=_over_surface("skin", view, screen, sums=sums, **own)))
+            arguments = _over_surface("skin", view, screen, sums=sums, **own)
+            system.visit(at_moment(Visitor(_SKIN, arguments=arguments), moment))
         return sums
 
     def _layers(
-        self, systems: Sequence[System], view: View, screen: ScreenSurface, solids: Buffer | None, spacing: float
-    ) -> Buffer:
+        self, systems: Sequence[System], view: View, screen: ScreenSurface, solids: Buffer | None, spacing: float,
+        moment: Moment | None,
+    ) -> Buffer:  # fmt: skip
         """Sums the whitewater in front of the surface and behind it."""
         layers, thickness = screen.cleared_sums(_WHITEWATER_LAYERS), screen.thickness
         arguments = _over_surface(
@@ -163,7 +172,7 @@ class SurfaceRenderer(Renderer):
             per_cell=1 / screen.cell, scale=(view.focal, _largest_radius(systems), spacing, 1 / self.look.clarity),
         )  # fmt: skip
         for system in systems:
-            system.visit(Visitor(_WHITEWATER, arguments=arguments))
+            system.visit(at_moment(Visitor(_WHITEWATER, arguments=arguments), moment))
         return layers
 
 

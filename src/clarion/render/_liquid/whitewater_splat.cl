@@ -1,5 +1,6 @@
 // The visitor that adds one grain of whitewater to the layers. The surface and the colliders are already drawn.
 #include <clarion/random.h>
+#include "../_blur/shutter.cl"
 #include "liquid_discs.h"
 #include "whitewater_layers.h"
 
@@ -8,14 +9,19 @@
 #define VISIT_PARAMETERS                                                                                       \
     global uint *grain_layers, int2 grain_size, global const float2 *grain_surface, global const float *grain_solids, \
     global const float *grain_thickness, int2 grain_cells, float grain_per_cell, float4 grain_x, float4 grain_y, \
-    float4 grain_z, float4 grain_scale
+    float4 grain_z, float4 grain_scale SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                                            \
     grain_layers, grain_size, grain_surface, grain_solids, grain_thickness, grain_cells, grain_per_cell, grain_x, \
-    grain_y, grain_z, grain_scale
+    grain_y, grain_z, grain_scale SHUTTER_ARGUMENTS
 
 enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
 
-#define GRAIN_SHUTTER (1.0f / 150)  // seconds of flight over which spray is smeared
+// The seconds of flight over which spray is smeared. With motion blur, it is smeared from one pass to the next.
+#if SHUTTER_TIMED
+#define GRAIN_SHUTTER shutter.y
+#else
+#define GRAIN_SHUTTER (1.0f / 150)
+#endif
 #define GRAIN_FOAM_OPACITY 0.18f    // faint grains merge into a film, where solid ones would look like beads
 #define GRAIN_MOST_STAMPS 5
 
@@ -30,6 +36,7 @@ static inline float grain_froth(uint slot, float x, float y) {
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float depth = liquid_row(grain_z, p.position), spacing = grain_scale.z;
     if (!(depth > 4.0f * p.size)) return;
     float2 at = grain_pixel(p.position, grain_x, grain_y, depth), smear = 0;

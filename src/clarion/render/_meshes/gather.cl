@@ -1,19 +1,22 @@
 // The visitor that lists the particles whose meshes may be in view. The list's order does not affect the picture.
 #include "../../particles/_output/orientation.cl"
+#include "../_blur/shutter.cl"
 #include "instance.cl"
 
 // mesh_radius is that of a ball round a mesh of size 1. mesh_focal and mesh_largest, a radius, are in samples.
 // MESH_BUDGET is the most samples that the meshes larger than that may cover between them.
 #define VISIT_PARAMETERS                                                                               \
     global uint *mesh_instances, global uint *mesh_tally, float4 mesh_x, float4 mesh_y, float4 mesh_z, \
-    int2 mesh_grid, float mesh_radius, float mesh_focal, float mesh_largest, uint mesh_seed, float mesh_spin
+    int2 mesh_grid, float mesh_radius, float mesh_focal, float mesh_largest, uint mesh_seed, float mesh_spin \
+    SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                                   \
     mesh_instances, mesh_tally, mesh_x, mesh_y, mesh_z, mesh_grid, mesh_radius, mesh_focal, mesh_largest, \
-    mesh_seed, mesh_spin
+    mesh_seed, mesh_spin SHUTTER_ARGUMENTS
 
 #define MESH_AREA_UNIT 4096.0f  // samples
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float3 center = mesh_project(mesh_x, mesh_y, mesh_z, p.position);
     float radius = p.size * mesh_radius;
     float2 grid = convert_float2(mesh_grid), margin = radius * (float2)(length(mesh_x.xyz), length(mesh_y.xyz));

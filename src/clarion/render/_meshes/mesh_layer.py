@@ -14,6 +14,7 @@ from clarion.particles import System, Visitor, World
 from clarion.particles.inspection import orientation_defines
 from clarion.records import Color
 from clarion.render._backdrop.backdrop import Layer
+from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._camera.camera import View
 from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._meshes.device_mesh import DeviceMesh
@@ -84,14 +85,14 @@ class MeshLayer:
         resolve = own.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))["resolve"].covering(film.size)
         self._resolve = resolve.bind(samples=self.samples, size=film.size, depth=depth, cutoff=cutoff, **own.arguments)
 
-    def rasterize(self, world: World, view: View, advance: float) -> None:
+    def rasterize(self, world: World, view: View, advance: float, moment: Moment | None = None) -> None:
         """Advances all the systems, and draws those that have a mesh into `samples`."""
         meshes = {system: system.appearance.mesh for system in world if system.appearance.mesh is not None}
         self._prepare(meshes)
         x, y, depth = map(tuple, (view.matrix * [[_SAMPLES], [_SAMPLES], [1]]).tolist())
         rows, focal = {"to_x": x, "to_y": y, "to_depth": depth}, _SAMPLES * view.focal
         visitors = {system: self._gatherer(system, self._meshes[mesh], rows, focal) for system, mesh in meshes.items()}
-        world.advance(advance, then=[visitors.get(system) for system in world])
+        world.advance(advance, then=[at_moment(visitors[each], moment) if each in visitors else None for each in world])
 
         for system, mesh in meshes.items():
             shape, sizes = self._meshes[mesh], {"focal": focal, "largest": _largest(system)}

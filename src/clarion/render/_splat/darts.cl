@@ -1,12 +1,15 @@
 // The visitor that draws one particle as a dart along its velocity: two beating wings and a keel. It is opaque.
+#include "../_blur/shutter.cl"
 #include "accumulation.cl"
 
 // As in splat.cl. splat_length is that of a dart of size 0, in metres; if it is 0 too, splat_radii.x decides.
 #define VISIT_PARAMETERS                                                                                  \
     global ulong *splat_accum, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,            \
-    float3 splat_radii, float splat_length, uint splat_plane, int splat_pass, global const float *splat_cutoff
+    float3 splat_radii, float splat_length, uint splat_plane, int splat_pass, global const float *splat_cutoff \
+    SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS \
-    splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_length, splat_plane, splat_pass, splat_cutoff
+    splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_length, splat_plane, splat_pass, \
+    splat_cutoff SHUTTER_ARGUMENTS
 
 #define DART_LAMP ((float3)(-0.35f, -0.45f, 0.82f))
 #define DART_SMALLEST 1.5f  // pixels from the middle to the nose, below which it is one pixel
@@ -54,6 +57,7 @@ static inline void dart_face(DartTarget target, float3 nose, float3 tail, float3
 static inline float dart_light(float3 normal) { return 0.5f + 0.6f * fabs(dot(normal, DART_LAMP)); }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float3 middle = dart_project(p.position, splat_x, splat_y, splat_z);
     float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
     if (!(middle.z > 0.0f && color.w > 0.0f)) return;

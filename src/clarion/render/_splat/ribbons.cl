@@ -86,6 +86,22 @@ static inline void draw_curve(global const TrailKnot *knots, uint ring_size, uin
     }
 }
 
+#if SPLAT_BLUR
+// A trail stands still in the world, so only the camera's motion smears it.
+static inline void draw_exposed(global const TrailKnot *knots, uint ring_size, uint number, uint count, long now,
+                                float trail, STROKE_PARAMETERS) {
+    TrailKnot knot = knots[number % ring_size];
+    int copies = stroke_copies(knot_position(knot), knot.size, STROKE_ARGUMENTS);
+    splat_unit /= copies;
+    BLUR_MOVE_CAMERA(stroke_first_time(copies, as_uint(knot.x), stroke_samples));
+#pragma unroll 1
+    for (int k = 0; k < copies; k++, BLUR_MOVE_CAMERA(1.0f / copies))
+        draw_curve(knots, ring_size, number, count, now, trail, STROKE_ARGUMENTS);
+}
+#else
+#define draw_exposed draw_curve
+#endif
+
 // RIBBON_ITEMS work-items share the curves of each slot.
 kernel void draw_ribbons(global const uint *trail_knots, global const uint *trail_rings, uint ring_size, uint slots,
                          long now, float trail, STROKE_PARAMETERS) {
@@ -95,5 +111,5 @@ kernel void draw_ribbons(global const uint *trail_knots, global const uint *trai
     uint count = ((global const TrailRing *)trail_rings)[slot].count;
     if (!count || knot_seconds(now - knots[(count - 1) % ring_size].time) >= trail) return;
     for (uint back = 1 + get_global_id(0) % RIBBON_ITEMS; back < min(count, ring_size); back += RIBBON_ITEMS)
-        draw_curve(knots, ring_size, count - back, count, now, trail, STROKE_ARGUMENTS);
+        draw_exposed(knots, ring_size, count - back, count, now, trail, STROKE_ARGUMENTS);
 }

@@ -1,11 +1,13 @@
 // The visitor that draws one particle. It is fused into the step, so the path of a one-pixel particle is kept short.
+#include "../_blur/shutter.cl"
 #include "splat_common.cl"
 
-#define VISIT_PARAMETERS SPLAT_PARAMETERS
-#define VISIT_ARGUMENTS SPLAT_ARGUMENTS
+#define VISIT_PARAMETERS SPLAT_PARAMETERS SHUTTER_PARAMETERS
+#define VISIT_ARGUMENTS SPLAT_ARGUMENTS SHUTTER_ARGUMENTS
 #define VISITS_NOT_FINITE  // a position that is not finite fails the bounds tests, so it needs no check of its own
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float depth = splat_row(splat_z, p.position), inverse_depth = native_recip(depth);
     float x = splat_row(splat_x, p.position) * inverse_depth, y = splat_row(splat_y, p.position) * inverse_depth;
     float width = splat_size.x, height = splat_size.y;

@@ -35,13 +35,21 @@
 #define GAIN_ARGUMENTS
 #define splat_gain 1.0f
 #endif
+// With SPLAT_BLUR, additive light is blurred by the shutter and the lens.
+#if SPLAT_BLUR
+#include "../_blur/additive.cl"
+#else
+#define BLUR_PARAMETERS
+#define BLUR_ARGUMENTS
+#define SPLAT_CUTOFF(index, seed) splat_cutoff[index]
+#endif
 #define SPLAT_PARAMETERS                                                                                    \
     global ulong *splat_accum, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,             \
     float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff \
-    STAGING_PARAMETERS DEPTH_PARAMETERS GAIN_PARAMETERS
+    STAGING_PARAMETERS DEPTH_PARAMETERS GAIN_PARAMETERS BLUR_PARAMETERS
 #define SPLAT_ARGUMENTS                                                                                   \
     splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
-    splat_cutoff STAGING_ARGUMENTS DEPTH_ARGUMENTS GAIN_ARGUMENTS
+    splat_cutoff STAGING_ARGUMENTS DEPTH_ARGUMENTS GAIN_ARGUMENTS BLUR_ARGUMENTS
 
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)
@@ -50,6 +58,11 @@
 
 static inline float splat_row(float4 row, float3 at) {
     return mad(row.x, at.x, mad(row.y, at.y, mad(row.z, at.z, row.w)));
+}
+
+// Column times depth, row times depth, and depth.
+static inline float3 splat_project(float4 x, float4 y, float4 z, float3 at) {
+    return (float3)(splat_row(x, at), splat_row(y, at), splat_row(z, at));
 }
 
 // Dither keeps faint light right on average after truncation. The golden ratio's multiples cost one multiply.

@@ -4,24 +4,25 @@ from __future__ import annotations
 
 import dataclasses
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
-from clarion.particles import Appearance, System, Visitor
+from clarion.particles import Appearance, Collider, System, Visitor, World
 from clarion.particles.census import is_event_fed
-from clarion.particles.inspection import has_sizes
-from clarion.records import NonNegative, checked
+from clarion.particles.inspection import has_sizes, is_body
+from clarion.records import NonNegative, checked, revision
 from clarion.render._backdrop.backdrop import Layer
+from clarion.render._blur.blur import Blur, Moment, at_moment, is_blurred
 from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems
 from clarion.render._look import Look, choose_mode, leave_mode_open, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import has_mesh
 from clarion.render._radii import largest_radius, usual_radius
-from clarion.render._renderer import Renderer
+from clarion.render._renderer import Pass, Renderer
 from clarion.render._splat import staging
 from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, absolute_footprint, footprints
 from clarion.render._splat.resolve import AdditiveResolver, Metering, OpaqueResolver, Resolver
@@ -30,11 +31,13 @@ from clarion.render._splat.user_buffers import Rows, UserBuffers
 from clarion.render._velocity.reach import Reach, particle_reach
 
 _DISCS, _DARTS, _STREAKS = (Path(__file__).with_name(name) for name in ("splat.cl", "darts.cl", "streak.cl"))
+_BLURRED_DISCS = Path(__file__).parents[1] / "_blur/discs.cl"
+_NO_SYSTEMS = World(())
 _DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, such as a flock's radius
 _USUAL_STREAK = 1 / 60  # seconds
 
 
-_FrameKey = tuple[Resolver, View, Layer | None, int, bool, float]
+_FrameKey = tuple[Resolver, View, Layer | None, int, bool, float, Blur | None]
 
 
 @dataclasses.dataclass(slots=True)
@@ -44,6 +47,7 @@ class _Frame:
     key: _FrameKey
     view: View
     layer: Layer | None
+    blur: Blur | None  # of additive light
     resolver: Resolver
     unit: float
     staged: staging.StagingBuffer | None
@@ -86,36 +90,16 @@ class Splatter(Renderer):
             has_events |= is_event_fed(system)
         if has_strokes and self.look.mode == "darts":
             refuse_streaks_and_trails("Splatter.draw", world, self.look.mode)
-        film = self._film
-        view, advance = self._tracker.begin(world, self.camera, film.size, float(advance))
-        layer, advance = self._draw_solids(world, view, advance, self.look.exposure)
-
-        count = max(1, sum(system.capacity for system in systems if self._meshes is None or not has_mesh(system)))
+        view, advance = self._tracker.begin(world, self.camera, self._film.size, float(advance))
         is_plain = not (has_strokes or has_events) or self.look.mode == "darts"
-        frame = self._open_frame(view, layer, count, is_plain=is_plain)
-        ribbons: dict[System, dict[str, Any]] = {}
-        if self.look.mode == "darts":
-            visitors = [self._darts(system, frame) for system in systems]
-        elif is_plain and self._is_absolute:
-            own = [self._absolute_arguments(frame, each.capacity, has_sizes(each)) for each in systems]
-            visitors = [Visitor(_DISCS, frame.defines, arguments) for arguments in own]
-        elif is_plain:
-            visitors = [frame.discs] * len(systems)
-        else:
-            sized = self._footprints(systems)
-            visitors = [_own_visitor(system, frame, sized[system], advance) for system in systems]
-            ribbons = {each: _stroke_arguments(frame, sized[each]) for each in systems if each.appearance.trail}
-        passes = self._depth_passes()
-        if passes > 1 and advance:
-            world.advance(advance)  # the passes must run the same kernel, or their depths could differ in the last bit
-            advance = 0.0
-        for index in range(passes):
-            for visitor in visitors:
-                visitor.arguments["splat_pass"] = index
-            world.advance(advance, then=visitors if self._meshes is None else _skip_meshes(systems, visitors))
-            for system, arguments in ribbons.items():
-                draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
-        self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, film.size))
+        blur, sized = self._additive_blur(view), None
+        for seen, layer, left, moment in self._splat_passes(world, view, advance, blur):
+            count = max(1, sum(system.capacity for system in systems if self._meshes is None or not has_mesh(system)))
+            frame = self._open_frame(seen, layer, count, blur, is_plain=is_plain)
+            if not is_plain:
+                sized = sized or self._footprints(systems)
+            self._splat(world, frame, left, sized, moment)
+            self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, self.size))
         self._finish_frame(world)
 
     def draw_buffers(
@@ -132,13 +116,14 @@ class Splatter(Renderer):
         """Draws the first `count` rows of your own buffers or arrays as particles, with no `System`.
 
         With `velocities` they are streaks `streak` seconds long, 1/60 by default, or darts in that mode.
+        With a camera's `shutter` they are blurred along those, and are streaks only if `streak` is given.
         `advance` is the seconds since the last frame, for the camera and the exposure.
         """
         caller, subject = "Splatter.draw_buffers", self._user_buffers
         self._check_settings()
         advance, is_darts = checked(f"{caller}: advance", NonNegative, advance), self.look.mode == "darts"
         if streak is None:
-            streak = 0.0 if is_darts or velocities is None else _USUAL_STREAK
+            streak = 0.0 if is_darts or velocities is None or self.camera.shutter else _USUAL_STREAK
         elif (streak := checked(f"{caller}: streak", NonNegative, streak)) and (is_darts or velocities is None):
             raise ArgumentError(f'{caller}: a streak needs velocities, and the mode "additive" or "opaque"')
         is_new = subject.take(count, positions=positions, colors=colors, sizes=sizes, velocities=velocities)
@@ -147,21 +132,24 @@ class Splatter(Renderer):
         subject.time += advance
         self._set_background(self.look.background)  # type: ignore[arg-type]
         self._take_solids(advance)
+        self._tracker.expect(advance)
         view = self._tracker.look_at((subject,), subject.time, self.camera, self.size)
-        self._refine_solids(view)
 
-        count = max(subject.capacity, 1)
-        frame = self._open_frame(view, self._draw_scenery((), view), count, is_plain=not streak)
-        arguments = frame.arguments | ({"splat_length": 0.0} if is_darts else {})
-        if streak:
-            (footprint,) = self._footprints_of([Crowd(count, count, True, False)])
-            arguments = _stroke_arguments(frame, footprint) | {"streak_seconds": streak}
-        elif self._is_absolute:
-            arguments = self._absolute_arguments(frame, count, sizes is not None)
-        defines = frame.defines | {"DRAWS_DARTS": int(is_darts), "DRAWS_STREAKS": int(streak > 0)}
-        for index in range(self._depth_passes()):
-            subject.draw(defines, arguments | {"splat_pass": index}, age=streak or subject.time)
-        self._close_frame(frame, _metering(True, False, self.size) if streak else None)
+        count, blur = max(subject.capacity, 1), self._additive_blur(view)
+        for seen, layer, _, moment in self._splat_passes(_NO_SYSTEMS, view, 0.0, blur):
+            frame = self._open_frame(seen, layer, count, blur, is_plain=not streak)
+            arguments = frame.arguments | ({"splat_length": 0.0} if is_darts else {})
+            if streak:
+                (footprint,) = self._footprints_of([Crowd(count, count, True, False)])
+                arguments = _stroke_arguments(frame, footprint) | {"streak_seconds": streak}
+            elif self._is_absolute:
+                arguments = self._absolute_arguments(frame, count, sizes is not None)
+            defines = frame.defines | {"DRAWS_DARTS": int(is_darts), "DRAWS_STREAKS": int(streak > 0)}
+            if moment:
+                defines, arguments = defines | moment.defines, arguments | moment.arguments
+            for index in range(self._depth_passes()):
+                subject.draw(defines, arguments | {"splat_pass": index}, age=math.inf if streak else subject.time)
+            self._close_frame(frame, _metering(True, False, self.size) if streak else None)
         self._world, self._buffers_streak = None, streak
         if self._keeps_layers:
             self._find_velocity([(subject.claim_pixels, particle_reach(self.look, self.size, count, streak))], None)
@@ -178,13 +166,83 @@ class Splatter(Renderer):
             return super()._reach(system)
         return particle_reach(self.look, self.size, system.capacity, 0.0, _dart_length(self.look, system))
 
-    def _open_frame(self, view: View, layer: Layer | None, count: int, *, is_plain: bool) -> _Frame:
+    def _additive_blur(self, view: View) -> Blur | None:
+        """Added light is blurred particle by particle, in one pass."""
+        return self._blur(view) if is_blurred(self.camera, self.look) and self.look.mode == "additive" else None
+
+    def _splat_passes(self, world: World, view: View, advance: float, blur: Blur | None) -> Iterable[Pass]:
+        if blur is None:
+            return self._passes(world, view, advance, self.look.exposure)
+        advance = self._begin_solids(world, view, advance)
+        if any(map(has_mesh, world.systems)):
+            world.advance(advance)
+            advance = 0.0
+        return ((view, self._blurred_solids(world, blur), advance, None),)
+
+    def _blurred_solids(self, world: World, blur: Blur) -> Layer | None:
+        """The average of what lies behind the particles, with a cutoff for each of several times."""
+        key = self._still_solids(world, blur)
+        if (last := self._blurred_layer) and last.made_for is self._film and key is not None and key == last.key:
+            return last.layer
+        for moment in blur.moments(ends_sharp=self._film.linear):
+            layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
+            if layer is None:
+                return None
+            average = self._layer_average()
+            average.key = None
+            average.add(layer.film, moment)
+            cutoffs = average.keep_cutoffs(layer, moment, blur)
+        assert layer is not None
+        average.develop(layer.film)
+        average.layer, average.key = Layer(average.film, layer.depth, cutoffs), key
+        return average.layer
+
+    def _still_solids(self, world: World, blur: Blur) -> object:
+        """All that decides the blurred colliders' picture, or None if more than that is drawn, or they move."""
+        colliders = [each for system in world.systems for each in system.colliders if isinstance(each, Collider)]
+        moves = any(map(is_body, colliders)) or (self._motion is not None and not self._motion.is_still)
+        if moves or self._scenery is not None or self._meshes is not None or any(map(has_mesh, world.systems)):
+            return None
+        return blur._replace(seconds=0.0), self.look.background, {each: revision(each) for each in colliders}
+
+    def _splat(
+        self, world: World, frame: _Frame, advance: float, sized: dict[System, Footprint] | None, moment: Moment | None
+    ) -> None:
+        """Advances the systems, and draws them into the accumulation buffer. A plain frame has no `sized`."""
+        systems = world.systems
+        ribbons: dict[System, dict[str, Any]] = {}
+        if self.look.mode == "darts":
+            visitors = [self._darts(system, frame) for system in systems]
+        elif sized is not None:
+            visitors = [_own_visitor(system, frame, sized[system], advance) for system in systems]
+            ribbons = {each: _stroke_arguments(frame, sized[each]) for each in systems if each.appearance.trail}
+        elif self._is_absolute:
+            own = [self._absolute_arguments(frame, each.capacity, has_sizes(each)) for each in systems]
+            visitors = [Visitor(frame.discs.source, frame.defines, arguments) for arguments in own]
+        else:
+            visitors = [frame.discs] * len(systems)
+        if moment:
+            visitors = [at_moment(visitor, moment) for visitor in visitors]
+        elif frame.blur:
+            visitors = [_with_own_budget(*pair, frame.blur) for pair in zip(visitors, systems, strict=True)]
+        passes = self._depth_passes()
+        if passes > 1 and advance:
+            world.advance(advance)  # the passes must run the same kernel, or their depths could differ in the last bit
+            advance = 0.0
+        for index in range(passes):
+            for visitor in visitors:
+                visitor.arguments["splat_pass"] = index
+            world.advance(advance, then=visitors if self._meshes is None else _skip_meshes(systems, visitors))
+            for system, arguments in ribbons.items():
+                draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
+
+    def _open_frame(self, view: View, layer: Layer | None, count: int, blur: Blur | None, *, is_plain: bool) -> _Frame:
         """In a plain frame, all particles without a size are alike, and none has a streak or a trail."""
         resolver, frame, mode, seconds = self._resolver, self._frame, self.look.mode, self._tracker.seconds
         self._resolver = None  # if a step raises, the accumulation buffer is left dirty, and must not be used again
         if resolver is None or self._resolver_mode != mode:
             resolver, seconds = self._new_resolver(), math.inf
-        key = resolver, view, layer, count, is_plain, self.look.point_size
+        key = resolver, view, layer, count, is_plain, self.look.point_size, blur
         if frame is None or frame.key != key:
             frame = self._frame = self._new_frame(key)
         frame.seconds, frame.arguments["splat_plane"] = seconds, resolver.plane
@@ -193,9 +251,9 @@ class Splatter(Renderer):
         return frame
 
     def _new_frame(self, key: _FrameKey) -> _Frame:
-        resolver, view, layer, count, is_plain, point_size = key
+        resolver, view, layer, count, is_plain, point_size, blur = key
         film, mode = self._film, self.look.mode
-        unit = _unit(count) if is_plain else _unit(count, MOST_UNIT)
+        unit = _unit(count) if is_plain and not blur else _unit(count, MOST_UNIT)
         staged = self._staging_for(resolver, count) if is_plain else None
         keeps_depth = film.linear and mode == "additive"
         defines = {
@@ -222,7 +280,11 @@ class Splatter(Renderer):
             arguments["splat_unit"] = unit
         if keeps_depth:
             arguments["splat_depth"] = film.depth
-        return _Frame(key, view, layer, resolver, unit, staged, defines, arguments, Visitor(_DISCS, defines, arguments))
+        if blur:
+            defines |= blur.additive_defines
+            arguments |= blur.additive_arguments(count)
+        discs = Visitor(_BLURRED_DISCS if blur else _DISCS, defines, arguments)
+        return _Frame(key, view, layer, blur, resolver, unit, staged, defines, arguments, discs)
 
     def _close_frame(self, frame: _Frame, metering: Metering | None) -> None:
         if frame.staged:
@@ -289,10 +351,16 @@ def _skip_meshes(systems: Sequence[System], visitors: Sequence[Visitor]) -> list
 
 def _own_visitor(system: System, frame: _Frame, footprint: Footprint, advance: float) -> Visitor:
     if not system.appearance.streak:
-        return Visitor(_DISCS, frame.defines, _disc_arguments(frame, footprint))
+        return Visitor(frame.discs.source, frame.defines, _disc_arguments(frame, footprint))
     # A pool's first particles claim ages that they never lived.
     seconds = min(system.appearance.streak, system.time + advance)
     return Visitor(_STREAKS, frame.defines, _stroke_arguments(frame, footprint) | {"streak_seconds": seconds})
+
+
+def _with_own_budget(visitor: Visitor, system: System, blur: Blur) -> Visitor:
+    """A few sparks stay smooth beside millions. A system that events feed is seldom more than an eighth full."""
+    count = system.capacity / (8 if is_event_fed(system) else 1)
+    return Visitor(visitor.source, visitor.defines, visitor.arguments | blur.additive_arguments(count))
 
 
 def _disc_arguments(frame: _Frame, footprint: Footprint) -> dict[str, Any]:

@@ -1,11 +1,12 @@
 // The visitor that draws one particle as a streak, from where it is back along its velocity.
+#include "../_blur/shutter.cl"
 #include "stroke.cl"
 
-#define VISIT_PARAMETERS STROKE_PARAMETERS, float streak_seconds
-#define VISIT_ARGUMENTS STROKE_ARGUMENTS, streak_seconds
+#define VISIT_PARAMETERS STROKE_PARAMETERS, float streak_seconds SHUTTER_PARAMETERS
+#define VISIT_ARGUMENTS STROKE_ARGUMENTS, streak_seconds SHUTTER_ARGUMENTS
 #define VISITS_NOT_FINITE  // clipping drops what is not finite
 
-static inline void visit(Particle p, VISIT_PARAMETERS) {
+STROKE_INLINE void streak_draw(Particle p, float streak_seconds, STROKE_PARAMETERS) {
     float4 color = fmin(fmax(p.color, 0.0f), 1.0f);
     float3 head = stroke_project(p.position, STROKE_ARGUMENTS);
     float3 tail = stroke_project(p.position - p.velocity * fmin(p.age, streak_seconds), STROKE_ARGUMENTS);
@@ -24,4 +25,21 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         b.light = light * (1.0f + ramp * (1.0f - 2.0f * b.along));
     }
     stroke_draw(a, b, length, (uint)p.id, STROKE_ARGUMENTS);
+}
+
+static inline void visit(Particle p, VISIT_PARAMETERS) {
+#if SPLAT_BLUR
+    // A streak slides along itself, so its own motion only lengthens it.
+    int copies = stroke_copies(p.position, p.size, STROKE_ARGUMENTS);
+    float share = 1.0f / copies;
+    splat_unit *= share;
+    BLUR_MOVE_CAMERA(stroke_first_time(copies, (uint)p.id, stroke_samples));
+#pragma unroll 1
+    for (int k = 1; k <= copies; k++, BLUR_MOVE_CAMERA(share)) {
+        Particle head = shutter_moved(p, (k * share - 0.5f) * blur_seconds);
+        streak_draw(head, streak_seconds + share * blur_seconds, STROKE_ARGUMENTS);
+    }
+#else
+    streak_draw(AT_SHUTTER_TIME(p), streak_seconds, STROKE_ARGUMENTS);
+#endif
 }

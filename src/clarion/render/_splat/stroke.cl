@@ -15,6 +15,7 @@
 #define STROKE_INLINE static inline __attribute__((always_inline))
 #define STROKE_LERP(from, to, part) ((from) + ((to) - (from)) * (part))
 #define STROKE_BRIGHTEST 2097000.0f  // what one field of the accumulation buffer can take at once
+#define STROKE_WIDEST 512.0f        // the largest radius in pixels that the lens may blur it to
 
 typedef struct {
     float2 at;  // in pixels
@@ -26,7 +27,7 @@ typedef struct {
 
 // Column times depth, row times depth, and depth.
 STROKE_INLINE float3 stroke_project(float3 position, STROKE_PARAMETERS) {
-    return (float3)(splat_row(splat_x, position), splat_row(splat_y, position), splat_row(splat_z, position));
+    return splat_project(splat_x, splat_y, splat_z, position);
 }
 
 // Narrows `kept` to the part of a line that is inside a plane, given how far inside its two ends are.
@@ -50,6 +51,9 @@ STROKE_INLINE StrokeEnd stroke_end(float3 from, float3 to, float along, float ne
 // Returns false if nothing is left. The caller then gives each end its radius and light.
 STROKE_INLINE bool stroke_clip(float3 from, float3 to, StrokeEnd *a, StrokeEnd *b, STROKE_PARAMETERS) {
     float near = fmax(1e-4f * fmin(fabs(from.z), fabs(to.z)), 1e-20f), margin = splat_radii.y + 1.0f;
+#if SPLAT_BLUR
+    margin += fmin(1.5f * blur_confusion(blur_lens, native_recip(fmax(from.z, near))), STROKE_WIDEST);
+#endif
     float2 low = -margin, high = convert_float2(splat_size) + margin, kept = (float2)(0.0f, 1.0f);
     kept = stroke_keep_inside(kept, from.z - near, to.z - near);
     kept = stroke_keep_inside(kept, from.x - low.x * from.z, to.x - low.x * to.z);
@@ -66,6 +70,22 @@ STROKE_INLINE bool stroke_clip(float3 from, float3 to, StrokeEnd *a, StrokeEnd *
 STROKE_INLINE float stroke_radius(float size, float inverse_depth, float3 radii) {
     return size > 0.0f ? fmin(size * radii.z * inverse_depth, radii.y) : radii.x;
 }
+
+#if SPLAT_BLUR
+// How many copies of a stroke it takes to smear it smoothly as the camera moves. In a crowd, one at a random time does.
+STROKE_INLINE int stroke_copies(float3 position, float size, STROKE_PARAMETERS) {
+    float3 at = stroke_project(position, STROKE_ARGUMENTS), drift = splat_project(blur_x, blur_y, blur_z, position);
+    float inverse_depth = native_recip(at.z), radius = stroke_radius(size, inverse_depth, splat_radii);
+    float shift = fast_length((drift.xy - at.xy * (drift.z * inverse_depth)) * inverse_depth);
+    float spacing = fmax(0.5f * blur_widened(radius, blur_confusion(blur_lens, inverse_depth)), 1.0f);
+    return (int)fmin(native_divide(shift, spacing) + 1.0f, stroke_samples > 0.0f ? 1.0f : 24.0f);
+}
+
+// The camera's time for the first copy, as a share of the exposure from its middle.
+STROKE_INLINE float stroke_first_time(int copies, uint seed, float stroke_samples) {
+    return (stroke_samples > 0.0f ? blur_fraction(clarion_hash(~seed)) : 0.5f) / copies - 0.5f;
+}
+#endif
 
 STROKE_INLINE void stroke_add(uint index, float3 light, float inverse_depth, uint dither, STROKE_PARAMETERS) {
     uint3 amount = splat_quantize(light < STROKE_BRIGHTEST ? light : (float3)(STROKE_BRIGHTEST), dither);
@@ -98,7 +118,7 @@ STROKE_INLINE void stroke_points(StrokeEnd a, StrokeEnd b, uint seed, STROKE_PAR
         if (!(at.x >= 0.0f && at.x < size.x && at.y >= 0.0f && at.y < size.y)) continue;
         uint index = (int)at.y * splat_size.x + (int)at.x;
         float inverse_depth = STROKE_LERP(a.inverse_depth, b.inverse_depth, part);
-        if (SPLAT_BACKDROP && inverse_depth * splat_cutoff[index] < 1.0f) continue;
+        if (SPLAT_BACKDROP && inverse_depth * SPLAT_CUTOFF(index, seed) < 1.0f) continue;
         float3 light = first + change * part;
         if (!SPLAT_OPAQUE) stroke_add(index, light, inverse_depth, seed + k, STROKE_ARGUMENTS);
         else accum_keep_nearest(splat_accum + splat_plane + index, inverse_depth, accum_pack_color(light), splat_pass);
@@ -123,7 +143,7 @@ STROKE_INLINE void stroke_hairline(StrokeEnd a, StrokeEnd b, uint seed, STROKE_P
         for (int minor = (int)edge, k = 0; k < 2; k++, minor--, share = 1.0f - share) {
             uint index = major * stride.x + minor * stride.y;
             if (minor < 0 || minor >= size.y) continue;
-            if (SPLAT_BACKDROP && inverse_depth * splat_cutoff[index] < 1.0f) continue;
+            if (SPLAT_BACKDROP && inverse_depth * SPLAT_CUTOFF(index, seed) < 1.0f) continue;
             stroke_add(index, light * share, inverse_depth, seed + index, STROKE_ARGUMENTS);
         }
     }
@@ -161,7 +181,7 @@ STROKE_INLINE void stroke_pixel(StrokeEnd a, StrokeEnd b, float2 direction, floa
     float3 light = STROKE_LERP(a.light, b.light, part);
     if (SPLAT_OPAQUE) {
         float inverse_surface = native_divide(inverse_depth, 1.0f - bulge * toward);
-        if (SPLAT_BACKDROP && inverse_surface * splat_cutoff[index] < 1.0f) return;
+        if (SPLAT_BACKDROP && inverse_surface * SPLAT_CUTOFF(index, seed) < 1.0f) return;
         uint shaded = accum_pack_color(splat_shade(light, (float3)(aside, toward)));
         accum_keep_nearest(splat_accum + splat_plane + index, inverse_surface, shaded, splat_pass);
         return;
@@ -169,7 +189,7 @@ STROKE_INLINE void stroke_pixel(StrokeEnd a, StrokeEnd b, float2 direction, floa
     float swept = stroke_integral(along * per_pixel, toward) - stroke_integral((along - length) * per_pixel, toward);
     float strength = swept * per_pixel * per_length;
     if (SPLAT_BACKDROP)  // fades over its radius as it sinks into a collider
-        strength *= stroke_saturated(1.0f + native_divide(splat_cutoff[index] * inverse_depth - 1.0f, bulge));
+        strength *= stroke_saturated(1.0f + native_divide(SPLAT_CUTOFF(index, seed) * inverse_depth - 1.0f, bulge));
     if (strength > 0.0f) stroke_add(index, light * strength, inverse_depth, seed + index, STROKE_ARGUMENTS);
 }
 
@@ -208,6 +228,10 @@ STROKE_INLINE void stroke_prefetch(float2 from, float2 to, STROKE_PARAMETERS) {
 
 // `length` is the distance between the ends. `seed` must be the same on every shard.
 STROKE_INLINE void stroke_draw(StrokeEnd a, StrokeEnd b, float length, uint seed, STROKE_PARAMETERS) {
+#if SPLAT_BLUR
+    a.radius = fmin(blur_widened(a.radius, blur_confusion(blur_lens, a.inverse_depth)), STROKE_WIDEST);
+    b.radius = fmin(blur_widened(b.radius, blur_confusion(blur_lens, b.inverse_depth)), STROKE_WIDEST);
+#endif
     float radius = fmax(a.radius, b.radius), widest = native_divide(0.5f * stroke_pixels, length + 2.0f * radius);
     if (SPLAT_PREFETCH) stroke_prefetch(a.at, b.at, STROKE_ARGUMENTS);
     bool is_thin = radius <= SPLAT_SMALLEST_DISC;

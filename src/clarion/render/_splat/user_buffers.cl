@@ -32,12 +32,15 @@ typedef struct {
 } Particle;
 
 #define LANES 1
+#define SHUTTER_AGELESS  // the rows have no time of birth
 #if DRAWS_VELOCITY
 #include "../_velocity/claim.cl"
 #elif DRAWS_DARTS
 #include "darts.cl"
 #elif DRAWS_STREAKS
 #include "streak.cl"
+#elif SPLAT_BLUR
+#include "../_blur/discs.cl"
 #else
 #include "splat.cl"
 #endif

@@ -62,9 +62,9 @@ class RenderTarget:
             self._cutoff_of = layer
         return texture
 
-    def color_pass(self, look: Look) -> contextlib.AbstractContextManager[None]:
+    def color_pass(self, look: Look, *, clears: bool = True) -> contextlib.AbstractContextManager[None]:
         """A block in which OpenGL draws the colour that `resolve` reads."""
-        return self._drawing_into(_blending(look), 0.0)
+        return self._drawing_into(_blending(look), 0.0 if clears else None)
 
     @contextlib.contextmanager
     def depth_pass(self, depth: Buffer) -> Iterator[None]:
@@ -88,8 +88,12 @@ class RenderTarget:
             with drawn.acquire("read") as image:
                 self._program["accumulate"].covering(self._size)(image, _UNIT, self._resolver.accum)
             self._resolver.resolve(look, view, _UNIT, seconds, backdrop)
+
+    def publish(self) -> None:
+        """Copies the picture to the `texture`, if there is one."""
         if self.texture is not None:
-            self._publish()
+            with self._shown.acquire("write") as shown:
+                self._program["publish"].covering(self._size)(self._film.picture, shown)
 
     def read_exposure(self) -> float:
         return 0.0 if self._resolver is None else self._resolver.read_exposure()
@@ -101,7 +105,7 @@ class RenderTarget:
     def make_texture(self) -> moderngl.Texture:
         """From now on each picture is also copied to this texture."""
         self.texture, self._shown = self._shared_texture("f1")
-        self._publish()
+        self.publish()
         return self.texture
 
     def release(self) -> None:
@@ -110,12 +114,13 @@ class RenderTarget:
             self._owned.pop().release()
 
     @contextlib.contextmanager
-    def _drawing_into(self, name: str, red: float) -> Iterator[None]:
-        """Clears a framebuffer to `red` and binds it, then goes back to the one that was in use."""
+    def _drawing_into(self, name: str, red: float | None) -> Iterator[None]:
+        """Binds a framebuffer and clears it to any `red`, then goes back to the one that was in use."""
         previous = self._gl.fbo
         framebuffer, _ = self._framebuffer(name)
         framebuffer.use()
-        framebuffer.clear(red)
+        if red is not None:
+            framebuffer.clear(red)
         try:
             yield
         finally:
@@ -123,10 +128,6 @@ class RenderTarget:
                 self._gl.fbo = previous
             else:
                 previous.use()
-
-    def _publish(self) -> None:
-        with self._shown.acquire("write") as shown:
-            self._program["publish"].covering(self._size)(self._film.picture, shown)
 
     def _framebuffer(self, name: str) -> tuple[moderngl.Framebuffer, gl.SharedTexture]:
         if name not in self._framebuffers:

@@ -6,7 +6,8 @@ import contextlib
 from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
-from clarion.render._camera.camera import Camera
+from clarion.render._blur.blur import Moment, is_blurred
+from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems, checked_gl_context
 from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
@@ -18,6 +19,9 @@ if TYPE_CHECKING:
     import moderngl
 
     from clarion.compute import Context
+    from clarion.particles import World
+    from clarion.render._backdrop.backdrop import Layer
+    from clarion.render._film.film import Film
     from clarion.render._sprites.render_target import RenderTarget
 
 
@@ -78,15 +82,14 @@ class SpriteRenderer(Renderer):
         with self._current():
             self._apply_look()
             view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
-            layer, advance = self._draw_solids(world, view, advance, self.look.exposure)
-            vertices = self._sprites._write_vertices(without_meshes(world), view, advance)
-            cutoff = None if layer is None else self._target.cutoff_texture(layer)
-            with self._target.color_pass(self.look):
-                self._sprites._render(vertices, view, "color", cutoff)
-            if self._film.depth is not None:
-                with self._target.depth_pass(self._film.depth):
-                    self._sprites._render(vertices, view, "depth", cutoff)
-            self._target.resolve(self.look, view, self._tracker.seconds, None if layer is None else layer.film)
+            look, seconds = self.look, self._tracker.seconds
+            if is_blurred(self.camera, look) and look.blend == "additive" and look.mode != "spheres":
+                self._target.resolve(look, view, seconds, self._add_passes(world, view, advance))
+            else:
+                for seen, layer, left, moment in self._passes(world, view, advance, look.exposure):
+                    self._draw_pass(world, seen, layer, left, moment)
+                    self._target.resolve(look, seen, seconds, None if layer is None else layer.film)
+            self._target.publish()
         self._finish_frame(world)
 
     def release(self) -> None:
@@ -96,6 +99,40 @@ class SpriteRenderer(Renderer):
                 self._sprites.release()
                 self._target.release()
             self._released = True
+
+    def _draw_pass(
+        self,
+        world: World,
+        view: View,
+        layer: Layer | None,
+        advance: float,
+        moment: Moment | None,
+        *,
+        adds: bool = False,
+    ) -> None:
+        """With `adds`, it adds the moment's share of the light to that of the earlier ones."""
+        vertices = self._sprites._write_vertices(without_meshes(world), view, advance, moment)
+        cutoff = None if layer is None else self._target.cutoff_texture(layer)
+        gain, number = (moment.weight, moment.number) if moment and adds else (1.0, 0)
+        if gain:
+            with self._target.color_pass(self.look, clears=number == 0):
+                self._sprites._render(vertices, view, "color", cutoff, gain)
+        if self._film.depth is not None and not (moment and moment.weight):
+            with self._target.depth_pass(self._film.depth):
+                self._sprites._render(vertices, view, "depth", cutoff)
+
+    def _add_passes(self, world: World, view: View, advance: float) -> Film | None:
+        """Sums blurred additive light, which is exposed only afterwards. Returns the average of what lies behind it."""
+        world.advance(self._begin_solids(world, view, advance))
+        for moment in self._blur(view).moments(ends_sharp=self._film.linear):
+            layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
+            self._draw_pass(world, moment.view, layer, 0.0, moment, adds=True)
+            if layer is not None:
+                self._layer_average().add(layer.film, moment)
+        if layer is None:
+            return None
+        self._layer_average().develop(layer.film)
+        return self._layer_average().film
 
     def _read_exposure(self) -> float:
         return self._target.read_exposure()

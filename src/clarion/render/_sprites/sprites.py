@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
     from clarion import gl
     from clarion.compute import Context
+    from clarion.render._blur.blur import Moment
     from clarion.render._sprites.vertices import SystemVertices, UserVertices, Vertices
 
 _FLAT_DISC, _SOFT_DISC, _PICTURE, _SPHERE = range(4)  # as in sprite.frag.glsl
@@ -112,7 +113,9 @@ class Sprites:
         self._texture = texture
         self._shape = {"points": _FLAT_DISC, "spheres": _SPHERE}.get(mode, _SOFT_DISC if texture is None else _PICTURE)
 
-    def _write_vertices(self, world: World, view: View, advance: float = 0.0) -> Vertices | None:
+    def _write_vertices(
+        self, world: World, view: View, advance: float = 0.0, moment: Moment | None = None
+    ) -> Vertices | None:
         from clarion.render._sprites.vertices import SystemVertices
 
         if self._systems is not None and self._systems.systems != world.systems:
@@ -122,7 +125,7 @@ class Sprites:
             if self._systems is None:
                 self._systems = SystemVertices(world.systems)
             radii = [self._own_radius(system, view) for system in world.systems]
-            self._systems.write(world, advance, view if self._ordered else None, radii)
+            self._systems.write(world, advance, view if self._ordered else None, radii, moment)
         return self._systems
 
     def _own_radius(self, system: System, view: View) -> float:
@@ -137,6 +140,7 @@ class Sprites:
         view: View,
         film_pass: Literal["color", "depth"] | None = None,
         cutoff: moderngl.Texture | None = None,
+        gain: float = 1.0,
     ) -> None:
         """A RenderTarget's passes have row 0 at the top, and add light linearly. `cutoff` is a backdrop's."""
         if vertices is None:
@@ -147,7 +151,7 @@ class Sprites:
         linear = film_pass == "color" and additive
         program = self._program(linear=linear, backdrop=cutoff is not None, depth_only=depth_only)
         uniforms = self._placement(view, len(vertices), 1 if film_pass else -1)
-        uniforms |= {"gain": (1.0, float(not additive)), "colored": vertices.colored, "cutoff": 1}
+        uniforms |= {"gain": (gain, float(not additive)), "colored": vertices.colored, "cutoff": 1}
         uniforms["own_radii"] = self._is_absolute
         for name, value in uniforms.items():
             if program.get(name, None) is not None:  # each shape uses only some

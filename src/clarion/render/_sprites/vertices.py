@@ -11,6 +11,7 @@ from clarion import gl
 from clarion.errors import ArgumentError
 from clarion.gl.inspection import check_ready
 from clarion.particles import System, Visitor, World
+from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._sprites.depth_order import DepthOrder
 from clarion.types import float3, float4, float32, uchar4
 
@@ -104,7 +105,9 @@ class SystemVertices(Vertices):
         self._visitors = [Visitor(Path(__file__).with_name("vertices.cl")) for _ in systems]
         super().__init__([(self._shared[0], "3f4 1f4", ["position", "size"]), (self._shared[1], "4f2", ["color"])])
 
-    def write(self, world: World, advance: float, sort_for: View | None, radii: Sequence[float]) -> None:
+    def write(
+        self, world: World, advance: float, sort_for: View | None, radii: Sequence[float], moment: Moment | None
+    ) -> None:
         """Advances the systems, writing the vertices in their last step. The buffers are acquired only once.
 
         `radii` has the pixels of each system's particles that have no size, or 0 for the shader's choice.
@@ -118,7 +121,7 @@ class SystemVertices(Vertices):
                 visitor.arguments["vertex_unsized"] = -radius
                 visitor.arguments.update(vertex_positions=positions, vertex_colors=colors, vertex_first=first)
                 first += system.capacity
-            world.advance(advance, then=self._visitors)
+            world.advance(advance, then=[at_moment(each, moment) for each in self._visitors])
             if sort_for is not None:
                 self._depth_order().sort(positions, indices[0], sort_for)
 

@@ -1,0 +1,1 @@
+"""Motion blur, depth of field and antialiasing."""
