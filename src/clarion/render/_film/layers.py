@@ -55,7 +55,7 @@ def write_exr(layers: Layers, path: Path) -> None:
     """Raises an OSError if it cannot."""
     import OpenEXR
 
-    header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
+    header = {"compression": OpenEXR.ZIPS_COMPRESSION, "type": OpenEXR.scanlineimage}
     with path.open("wb") as file:
         OpenEXR.File(header, _channels(layers)).write(file)
 
