@@ -4,6 +4,7 @@ import sys
 import time
 
 import av
+import OpenEXR
 import pytest
 from PIL import Image
 
@@ -58,6 +59,50 @@ def test_a_copied_scene_gives_the_builtin_ones_frames_and_is_not_overwritten(in_
     (tmp_path / "mine/picture.toml").write_text("edited")
     assert in_process("scenes", "picture", "mine").returncode == 1
     assert (tmp_path / "mine/picture.toml").read_text() == "edited"
+
+
+def channels(path):
+    return {name: each.pixels for name, each in OpenEXR.File(str(path), separate_channels=True).channels().items()}
+
+
+@pytest.mark.long
+def test_exr_frames_keep_their_layers_when_the_mode_changes(in_process, tmp_path):
+    (tmp_path / "s.toml").write_text("""
+        fps = 10
+        capacity = 1
+        emitters = [{ type = "point", burst = 1, speed = 0 }]
+        forces = [{ type = "gravity" }]
+        appearance = { size = 1 }
+        camera = { position = [0, -10, 0], target = [0, 0, 0], fov = 90 }
+        render = { background = "#00000000", mode = { times = [0, 0.15], values = ["opaque", "spheres"] } }
+    """)
+    result = in_process("run", "s.toml", "--frames", "2", "--size", "200x200", "--out", "shot/####.exr")
+    assert result.returncode == 0, result.stderr
+    for frame in 0, 1:
+        stored, fall = channels(tmp_path / f"shot/000{frame}.exr"), 9.81 * 0.1 * (frame + 1) * 0.1
+        assert (stored["A"][0, 0], stored["A"][101, 100]) == (0, 1)
+        assert stored["forward.v"][101, 100] == pytest.approx(-fall * 100 / stored["Z"][101, 100], rel=0.02)
+
+
+@pytest.mark.long
+def test_a_traced_still_has_alpha_and_its_last_frames_velocity(in_process, tmp_path):
+    (tmp_path / "s.toml").write_text("""
+        fps = 10
+        duration = 1
+        solids = [{ type = "sphere", radius = 1, position = { times = [0, 1], values = [[-5, 0, 0], [0, 0, 0]] } }]
+        camera = { position = [0, -10, 0], target = [0, 0, 0], fov = 90 }
+        render = { background = "#00000000" }
+    """)
+    for out in "a.exr", "a.png":
+        assert in_process("run", "s.toml", "--samples", "2", "--size", "64x64", "--out", out).returncode == 0
+    stored, picture = channels(tmp_path / "a.exr"), Image.open(tmp_path / "a.png")
+    assert (stored["A"][0, 0], stored["A"][32, 32]) == (0, 1)
+    assert (picture.getpixel((0, 0))[3], picture.getpixel((32, 32))[3]) == (0, 255)
+    assert stored["forward.u"][32, 32] == pytest.approx(0.5 * 32 / 9, rel=0.02)
+
+
+def test_a_pixel_kernel_has_no_layers(in_process, tmp_path):
+    assert "k.cl is a pixel kernel, which has none" in in_process("run", "k.cl", "--out", "a.exr").stderr
 
 
 @pytest.mark.parametrize("out", ["shot2003.png", "shot%d.png", "shot2%03d.png"])

@@ -123,12 +123,12 @@ def test_a_traced_floor_fades_out_in_alpha(tracer):
 def test_discs_have_the_nearest_centres_depth(make, cloud, name):
     renderer, near = make(name), np.array([0.1, -1, 0])
     for centers in [near, CENTER], [CENTER]:  # the second frame must forget the first
-        _, alpha, depth = exposed(renderer, cloud(centers, size=2 * RADIUS))
+        light, _, depth = exposed(renderer, cloud(centers, size=2 * RADIUS))
         misses = [ball(renderer.view, center)[0] for center in centers]
         expected = np.select([miss < 1 for miss in misses], [10 + center[1] for center in centers], np.inf)
         clear = np.min([abs(miss - 1) for miss in misses], axis=0) > 0.1
         np.testing.assert_allclose(depth[clear], expected[clear], rtol=1e-5)
-        assert np.array_equal(alpha[clear] > 0, np.isfinite(expected[clear]))
+        assert np.array_equal(light[clear, 0] > 0, np.isfinite(expected[clear]))
 
 
 def test_one_pixel_particles_have_their_depth(make, cloud, wide_atomics):
@@ -150,14 +150,9 @@ def test_a_soft_sprite_is_premultiplied_by_its_profile(make, cloud):
 
 
 @pytest.mark.parametrize("name", ADDED)
-def test_added_light_has_the_alpha_by_which_it_hides_the_background(make, cloud, name):
-    system = cloud([CENTER], (1, 0.6, 0.3), size=2 * RADIUS)
-    dark, bright = (make(name, background=level, glow=1) for level in (BLACK, (1, 1, 1)))
-    _, alpha, _ = exposed(dark, system)
-    bright.draw(system)
-    let_through = ((bright.read()[..., :3] / 255) ** 2 - (dark.read()[..., :3] / 255) ** 2).min(axis=-1)
-    assert alpha.max() > 0.6
-    np.testing.assert_allclose(alpha, 1 - let_through, atol=0.015)  # the glow is interpolated after tone mapping
+def test_added_light_hides_nothing(make, cloud, name):
+    light, alpha, _ = exposed(make(name, glow=1), cloud([CENTER], (1, 0.6, 0.3), size=2 * RADIUS))
+    assert light.max() > 1 and not alpha.any()
 
 
 def test_a_dart_seen_from_above_lies_at_its_own_depth(make, cloud):

@@ -45,17 +45,20 @@ def test_particles_and_pictures_equal_those_of_one_device(ctx, in_shards, load, 
         assert max(counts) - min(counts) <= 4096 < min(counts)
 
 
-def test_a_linear_film_equals_that_of_one_device(ctx, in_shards, load):
+@pytest.mark.parametrize("mode", ["additive", pytest.param("opaque", marks=pytest.mark.long)])
+def test_layers_and_alpha_equal_those_of_one_device(ctx, in_shards, load, mode):
     def film(player):
-        player.renderer.keep_layers()
+        look = player.renderer.look
+        look.mode, look.background, look.auto_exposure = mode, "#00000000", False
+        player.keep_layers()
         for _ in range(3):
             player.step()
-        return player.renderer._film.color.read(), player.renderer._film.depth.read()
+        return {"picture": player.read(), **vars(player.read_layers())}
 
-    color, depth = film(BatchPlayer(ctx, load("flows")))
+    alone = film(BatchPlayer(ctx, load("flows")))
     shared = in_shards(2, lambda context, shards: film(ShardPlayer(context, load("flows"), shards)))[0]
-    assert np.isfinite(depth).sum() > 100
-    assert np.array_equal(shared[0], color) and np.array_equal(shared[1], depth)
+    assert alone["velocity"].any(axis=-1).sum() > 100 and alone["picture"][..., 3].min() == 0
+    np.testing.assert_equal(shared, alone)
 
 
 def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, load):

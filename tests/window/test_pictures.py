@@ -36,6 +36,21 @@ def test_each_frame_shows_what_the_kernel_wrote_with_row_0_on_top(open_window, r
     assert window.context.device.name in window.status and f"route: {route or ''}" in window.status
 
 
+@pytest.mark.long
+def test_a_checkerboard_shows_through_a_transparent_background(open_window, ctx):
+    look = render.Look(background="#00000000")
+    window, renderer = open_window(context=ctx, look=look, frames=1), render.Splatter(ctx, (320, 240), look)
+    for _ in window:
+        window.draw(spray(ctx), 0.4)
+        shown = window.read()[..., :3] / 255
+    renderer.draw(spray(ctx), 0.4)
+    picture = renderer.read() / 255
+    rows, columns = np.indices((240, 320))
+    squares = np.where(((239 - rows) // 12 + columns // 12) % 2, 0.2, 0.12)[..., None]
+    assert picture[..., 3].max() > 0.8
+    np.testing.assert_allclose(shown, squares + (picture[..., :3] - squares) * picture[..., 3:], atol=0.01)
+
+
 @pytest.mark.parametrize("mode", ["additive", "opaque", "points", "sprites"])
 def test_a_system_in_a_plain_context_looks_as_its_renderer_draws_it(open_window, ctx, mode):
     look = render.Look(mode=mode)
