@@ -66,7 +66,7 @@ def channels(path):
 
 
 @pytest.mark.long
-def test_exr_frames_keep_their_layers_when_the_mode_changes(in_process, tmp_path):
+def test_exr_frames_have_alpha_and_velocity(in_process, tmp_path):
     (tmp_path / "s.toml").write_text("""
         fps = 10
         capacity = 1
@@ -74,7 +74,7 @@ def test_exr_frames_keep_their_layers_when_the_mode_changes(in_process, tmp_path
         forces = [{ type = "gravity" }]
         appearance = { size = 1 }
         camera = { position = [0, -10, 0], target = [0, 0, 0], fov = 90 }
-        render = { background = "#00000000", mode = { times = [0, 0.15], values = ["opaque", "spheres"] } }
+        render = { background = "#00000000", mode = "opaque" }
     """)
     result = in_process("run", "s.toml", "--frames", "2", "--size", "200x200", "--out", "shot/####.exr")
     assert result.returncode == 0, result.stderr

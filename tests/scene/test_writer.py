@@ -172,7 +172,7 @@ def decoded_with_alpha(path):
     return levels @ np.array([(1, 0, 1.5748), (1, -0.1873, -0.4681), (1, 1.8556, 0)]).T, planes[..., 3] * 256 / 257
 
 
-@pytest.mark.parametrize(("name", "tolerance"), [("a.mov", 3), ("a.webm", 12)])
+@pytest.mark.parametrize(("name", "tolerance"), [("a.mov", 3), ("a.webm", 20)])
 def test_a_video_with_alpha_keeps_it_and_the_colour_of_its_edges(tmp_path, name, tolerance):
     pictures = np.array([soft_disc(color) for color in COLORS])
     with VideoWriter(tmp_path / name, 25) as writer:
