@@ -33,7 +33,8 @@ static inline void claim_disc(float3 center, float size, float3 step, VISIT_PARA
     float2 at = center.xy / center.z;
     float radius = claim_radius(size, center.z, claim_focal, claim_radii), reach = radius + 1.0f;
     if (!(center.z > 0.0f && all(at > -reach) && all(at < convert_float2(claim_size) + reach))) return;
-    int2 first = max(convert_int2(at - reach + 0.5f), 0), end = min(convert_int2(at + reach + 0.5f), claim_size);
+    int2 first = max(convert_int2(at - reach + 0.5f), (int2)(0));
+    int2 end = min(convert_int2(at + reach + 0.5f), claim_size);
     bool is_flat = claim_is_flat || radius < 0.75f;
     for (int row = first.y; row < end.y; row++) {
         for (int column = first.x; column < end.x; column++) {

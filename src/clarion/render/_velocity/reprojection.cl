@@ -13,5 +13,7 @@ static inline float2 pixel_velocity(int column, int row, float depth, float3 ste
     float4 before = (float4)((float3)(at, 1.0f) * depth - step, 1.0f);
     float3 change = (float3)(dot(reproject_x, before), dot(reproject_y, before), dot(reproject_z, before)) - step;
     float2 moved = (at * change.z - change.xy) / (depth + change.z);
-    return depth + change.z > 0.0f && all(isfinite(moved)) ? clamp(moved, -65504.0f, 65504.0f) : (float2)(0.0f);
+    float2 largest_half = 65504.0f;
+    if (!(depth + change.z > 0.0f && all(isfinite(moved)))) return 0.0f;
+    return clamp(moved, -largest_half, largest_half);
 }
