@@ -12,6 +12,7 @@ from clarion.errors import ClarionWarning as ClarionWarning
 from clarion.errors import DeviceError as DeviceError
 from clarion.errors import Error as Error
 from clarion.errors import FileError as FileError
+from clarion.errors import KernelError as KernelError
 from clarion.errors import SceneError as SceneError
 from clarion.errors import SimulationError as SimulationError
 

@@ -21,6 +21,10 @@ class FileError(Error):
     """A file is missing, unreadable, damaged or cannot be written."""
 
 
+class KernelError(Error):
+    """Checked mode has found a stray access or a race in a kernel. The message is a report of several lines."""
+
+
 class SceneError(FileError):
     """A scene file has a wrong key or value."""
 

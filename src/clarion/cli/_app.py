@@ -5,6 +5,7 @@ import sys
 import typer
 
 from clarion.cli._bench import bench
+from clarion.cli._debug import CONTEXT_SETTINGS, debug
 from clarion.cli._info import info
 from clarion.cli._run import run
 from clarion.cli._scenes import scenes
@@ -15,6 +16,7 @@ app = typer.Typer(
     help="OpenCL for real-time work.", no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False
 )
 app.command()(run)
+app.command(context_settings=CONTEXT_SETTINGS)(debug)
 app.command()(scenes)
 app.command()(info)
 app.command()(bench)

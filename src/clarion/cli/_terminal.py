@@ -12,7 +12,7 @@ from typing import TYPE_CHECKING
 
 import typer
 
-from clarion.errors import BuildError, ClarionWarning, Error
+from clarion.errors import BuildError, ClarionWarning, Error, KernelError
 
 if TYPE_CHECKING:
     from clarion.cli._options import Options
@@ -23,6 +23,12 @@ INTERRUPTED = 130  # as a shell reports Ctrl-C
 
 
 def print_error(error: Error | ClarionWarning) -> None:
+    if isinstance(error, KernelError):
+        from clarion.compute.supervision import is_supervised
+
+        if not is_supervised():  # or it has been printed already
+            print("clarion:", error, file=sys.stderr)
+        return
     # A BuildError's second line is the source at fault. Later errors mostly follow from the first.
     shown = str(error).split("\n")[: 2 if isinstance(error, BuildError) else 1]
     print("clarion:", "\n".join(shown), file=sys.stderr)

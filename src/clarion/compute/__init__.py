@@ -1,6 +1,7 @@
 """Devices, memory and checked kernel calls."""
 
 from clarion.compute._context import Context, live_objects
+from clarion.compute._debug.switch import debug
 from clarion.compute._devices.device import Device
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_format import ImageFormat
@@ -40,6 +41,7 @@ __all__ = [
     "ReadEvent",
     "Sampler",
     "UserEvent",
+    "debug",
     "devices",
     "live_objects",
 ]

@@ -9,7 +9,8 @@ from typing import Any, TypeAlias
 import numpy as np
 import pyopencl as cl
 
-from clarion.compute._devices import library_caches, loader, quirks
+from clarion.compute._debug import mode
+from clarion.compute._devices import library_caches, loader, oclgrind, quirks
 from clarion.compute._devices.device import KIND_ORDER, Device
 from clarion.compute._driver import check_process
 from clarion.compute.checks import as_flag
@@ -46,7 +47,7 @@ def devices(
         device
         for device in _installed()
         if not quirks.why_unusable(device._raw)
-        and kind in (None, device.kind)
+        and (kind in (None, device.kind) or mode.simulates(device._raw))
         and device.opencl_version >= tuple(map(int, (version or "0").split(".")))
         and device.extensions.issuperset(needed)
         and gl_sharing in (None, device.gl_sharing)
@@ -58,6 +59,8 @@ def choose(selector: Selector) -> Device:
     """The best device of a kind, with some words in its description, or at an index in `devices()`."""
     if isinstance(selector, Device):
         return selector
+    if mode.method() == "oclgrind":  # it stands in for whichever device the program asks for
+        return _installed()[0]
     if callable(selector):
         return _best_scored(selector)
     if not isinstance(selector, str | int | None):
@@ -127,8 +130,9 @@ def _installed() -> list[Device]:
 def _offers() -> list[tuple[cl.Platform, list[Device]]]:
     check_process()
     offers = []
+    simulator = oclgrind.platform() if mode.method() == "oclgrind" else None
     with library_caches.usable_folders():
-        for platform in loader.platforms():
+        for platform in [simulator] if simulator else loader.platforms():
             try:
                 offers.append((platform, list(map(Device, platform.get_devices()))))
             except cl.Error:  # the driver is installed, but its hardware is gone

@@ -14,11 +14,12 @@ from pathlib import Path
 from typing import NamedTuple
 
 from clarion.compute._context import Context
+from clarion.compute._debug import mode
 from clarion.compute._devices.device import Device
 from clarion.compute._launch.kernel import Kernel
 from clarion.compute._launch.launch import Launch
 from clarion.compute._programs import cache
-from clarion.errors import ClarionWarning
+from clarion.errors import ClarionWarning, DeviceError
 from clarion.files.atomic import atomic_write
 
 __all__ = ["Speed", "speed_of"]
@@ -52,6 +53,8 @@ def speed_of(device: Device) -> Speed:
 
 def measure(device: Device) -> Speed:
     """Measure in a new context, so as neither to wait for the caller's work nor to show in a profile."""
+    if mode.simulates(device._raw):
+        raise DeviceError("Oclgrind's speed cannot be measured: give a particle count, of a few hundred")
     wide = all(f"cl_khr_int64_{kind}_atomics" in device.extensions for kind in ("base", "extended"))
     items = _units(device) * _ITEMS_FOR_A_UNIT
     with Context(device) as ctx:
@@ -97,6 +100,7 @@ def _core_time(cores: int) -> float:
 
 
 def _over(kernel: Kernel, items: int) -> Launch:
+    kernel._invoker.wrap = None  # the cost of checked mode must not be remembered as the device's
     return kernel.over(items, group=2 ** (min(256, kernel.max_group).bit_length() - 1))
 
 

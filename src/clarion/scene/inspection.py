@@ -8,6 +8,7 @@ __all__ = [
     "LONGEST_SIDE",
     "MOST_PARTICLES",
     "Playback",
+    "capacity_of",
     "has_liquid",
     "has_solids",
     "is_mesh_preview",
@@ -15,6 +16,11 @@ __all__ = [
     "playback_of",
     "why_not_sharded",
 ]
+
+
+def capacity_of(scene: Scene) -> int:
+    """The sum of its systems' `capacity`."""
+    return sum(plan.population.record.capacity for plan in scene._systems)
 
 
 def has_liquid(scene: Scene) -> bool:

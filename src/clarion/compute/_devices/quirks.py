@@ -13,7 +13,8 @@ import sys
 import tempfile
 import threading
 from collections.abc import Collection, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
+from typing import IO
 
 import pyopencl as cl
 
@@ -28,6 +29,9 @@ DUMMY_PARAMETER = "clarion_dummy"
 EXTERNAL_MEMORY_PAGE = 2 << 20
 # The macros that drivers define for kernels start with one of these.
 MACRO_PREFIXES = ("__", "cl_", "cles_", "CL_", "FP_", "POCL_")
+# The optimiser merges accesses and loses their lines, and inlining leaves an LLVM intrinsic that Oclgrind 21.10 cannot
+# run. NO_STALE_READS turns off the races that Clarion's own kernels mean to have.
+OCLGRIND_OPTIONS = ("-cl-opt-disable", "-fno-inline", "-Dalways_inline=", "-DNO_STALE_READS")
 
 _BARE_KERNEL = re.compile(r"(\b(?:__)?kernel\b[^;{}#]*?\bvoid\s+\w+\s*\()(\s*)(?:void)?(\s*)\)")
 _OPAQUE_TYPEDEF = re.compile(r"typedef\s+((?:\w+[ \t]+)?(?:sampler|image[123]d\w*)_t)\s+(\w+)\s*;")
@@ -82,6 +86,10 @@ def mistakes_opaque_typedefs(device: cl.Device) -> bool:
 
 def _is_pocl_cpu(device: cl.Device) -> bool:
     return device.platform.name == "Portable Computing Language" and bool(device.type & cl.device_type.CPU)
+
+
+def is_oclgrind(platform: cl.Platform) -> bool:
+    return bool(platform.name == "Oclgrind")
 
 
 def hardware_identity(device: cl.Device) -> str:
@@ -228,16 +236,20 @@ def install_advice() -> str:
 @contextmanager
 def quiet_compiler() -> Iterator[None]:
     """Drop the "1 warning generated." that Clang writes to descriptor 2, and pass on anything else written there."""
-    captured = None
-    with suppress(OSError):  # there may be no folder that can be written
-        captured = None if sys.__stderr__ is None else tempfile.TemporaryFile()  # noqa: SIM115
-    if captured is None:
+    with ExitStack() as capture:
+        if sys.__stderr__ is not None:
+            with suppress(OSError):  # there may be no folder that can be written
+                capture.enter_context(captured_stderr())
         yield
-        return
-    with captured, _stderr_lock, os.fdopen(os.dup(2), "wb") as stderr:
+
+
+@contextmanager
+def captured_stderr() -> Iterator[IO[bytes]]:
+    """Sends descriptor 2 to a file. What is in the file at the end is passed on, but for Clang's chatter."""
+    with tempfile.TemporaryFile() as captured, _stderr_lock, os.fdopen(os.dup(2), "wb") as stderr:
         try:
             os.dup2(captured.fileno(), 2)
-            yield
+            yield captured
         finally:
             os.dup2(stderr.fileno(), 2)
             captured.seek(0)

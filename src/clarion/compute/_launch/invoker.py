@@ -105,6 +105,7 @@ class Invoker:
         self.name = signature.kernel_name
         self.arity = len(signature.parameters)
         self.function: Function | None = None
+        self.wrap: Callable[[Function], Function] | None = None  # set in checked mode
         self._kernel = kernel
         self._device = device
         self._lock = threading.Lock()
@@ -112,7 +113,8 @@ class Invoker:
     def generate(self) -> Function:
         with driver_call(f"launch kernel {self.name}"), self._lock:
             if self.function is None:
-                self.function = _generate(self._kernel, self.name, self.signature.parameters, self._device)
+                function = _generate(self._kernel, self.name, self.signature.parameters, self._device)
+                self.function = self.wrap(function) if self.wrap else function
             return self.function
 
 

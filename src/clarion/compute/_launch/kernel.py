@@ -3,10 +3,12 @@
 from __future__ import annotations
 
 import math
+from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn
 
 import pyopencl as cl
 
+from clarion.compute._debug import mode
 from clarion.compute._devices import quirks
 from clarion.compute._images.image import Image
 from clarion.compute._images.sampler import Sampler
@@ -56,6 +58,10 @@ class Kernel(Resource):
             raw.set_arg(0, bytes(4))
             parameters = []
         self._invoker = Invoker(raw, Signature(name, parameters, _ANNOTATIONS), device)
+        if mode.method():
+            from clarion.compute._debug.checking import checked
+
+            self._invoker.wrap = partial(checked, context, built, raw, name)
         # A loop mostly repeats its range, so the last size and group are kept with their launch.
         self._recent: tuple[Shape, Shape | None, Launch] | None = None
         self._recent_covering: tuple[Shape, Shape | None, Launch] | None = None

@@ -11,12 +11,13 @@ from typing import Any
 
 import pyopencl as cl
 
+from clarion.compute._debug import mode
 from clarion.compute._devices import quirks, trial_build
 from clarion.compute._devices.device import Device
 from clarion.compute._driver import driver_call
 from clarion.compute._programs import cache
 from clarion.compute._programs.diagnostics import explain
-from clarion.compute._programs.source import Expansion, read_source
+from clarion.compute._programs.source import Expansion, Line, read_source, with_line_directives
 from clarion.errors import ArgumentError, BuildError, DeviceError
 from clarion.types.convert import describe
 
@@ -25,9 +26,12 @@ _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COM
 
 
 class Built:
-    """A compiled program, and what has been found out about it."""
+    """A compiled program, and what has been found out about it. Only checked mode keeps its lines' `origins`."""
 
-    def __init__(self, raw: cl._cl._Program, entry: cache.Entry, path: Path | None = None) -> None:
+    def __init__(
+        self, raw: cl._cl._Program, entry: cache.Entry, path: Path | None = None, origins: Sequence[Line] = ()
+    ) -> None:
+        self.origins = origins
         self.raw, self.text, self.flags, self.log = raw, entry.text, entry.flags, entry.log
         self._entry, self._path = entry, path
         self._lock = threading.RLock()
@@ -86,6 +90,8 @@ def build(
     expansion, name = _expand(source, _macros(defines), [Path(folder) for folder in folders], flags, declarations)
     text, targets = expansion.text.encode(errors="replace").decode(), cache.targets(devices)
     text = quirks.with_plain_opaque_types(text)
+    if quirks.is_oclgrind(devices[0]._raw.platform):
+        return _build_for_oclgrind(context, devices, cache.Entry(targets, text, flags, "", {}, []), expansion, name)
     path = None if saving is None else cache.path_for(targets, text, flags)
     if saving is not None and path is not None and quirks.races_on_binaries(devices[0]._raw):
         saving.enter_context(cache.locked(path))
@@ -108,11 +114,32 @@ def build(
     raise BuildError(explain(log, expansion.origins, name))
 
 
+def _build_for_oclgrind(
+    context: cl.Context, devices: Sequence[Device], entry: cache.Entry, expansion: Expansion, name: str
+) -> Built:
+    """Builds so that a fault can be traced to the user's line. Nothing is cached, as the key lacks those lines."""
+    origins, is_checked = expansion.origins, mode.simulates(devices[0]._raw)
+    flags = [*entry.flags, *quirks.OCLGRIND_OPTIONS] if is_checked else entry.flags
+    text = entry.text if is_checked else with_line_directives(entry.text, origins)
+    with driver_call(f"build {name}"):
+        program, log = _compile(context, devices, text, flags, name)
+        if log and not is_checked:  # `explain` counts the lines of the plain text
+            log = _compile(context, devices, entry.text, flags, name)[1]
+    if program is None:
+        raise BuildError(explain(log, origins, name))
+    entry.log = explain(log, origins, name, "warning")
+    if is_checked:
+        return Built(program, entry, origins=origins)
+    # Oclgrind ignores #line when it quotes a line, and so would quote a wrong one. From a binary it quotes none.
+    return Built(_load(context, devices, Built(program, entry)._with_binaries()), entry)
+
+
 def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes, saving: ExitStack) -> Built:
     entry = cache.Entry.from_bytes(binary)
     if entry is None:
         raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
-    if entry.targets != cache.targets(devices):  # another device or driver: the source travels with the binary
+    # The source travels with the binary, for another device or driver, and for Oclgrind's reports.
+    if entry.targets != cache.targets(devices) or mode.simulates(devices[0]._raw):
         return build(context, devices, entry.text, {}, (), entry.flags, saving=saving)
     _check_can_build(devices[0])
     return Built(_load(context, devices, entry), entry)

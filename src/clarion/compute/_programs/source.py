@@ -159,6 +159,24 @@ class Expansion:
         self.origins.append(origin)
 
 
+def with_line_directives(text: str, origins: Sequence[Line]) -> str:
+    """An expansion's text, marked so that a tool that reports the compiler's own positions gives the user's."""
+    # A directive cannot follow a line that ends in a backslash, or within a comment.
+    code = _STRING_OR_COMMENT.sub(lambda found: found[0].replace("\n", "\\\n") if found[1] else found[0], text)
+    marked, expected, is_continued = [], None, False
+    for line, code_line, origin in zip(text.split("\n"), code.split("\n"), origins, strict=False):
+        if expected != origin[:2] and not is_continued:
+            quoted = re.sub(r'[\\"]', r"\\\g<0>", origin.file).replace("\n", " ")
+            marked.append(f'#line {origin.number} "{quoted}"')
+            expected = origin[:2]
+        marked.append(line)
+        # The compiler misses the marks in a branch that it skips.
+        ends_branch = re.match(r"\s*#\s*(el|endif)", line)
+        expected = None if ends_branch or expected is None else (expected[0], expected[1] + 1)
+        is_continued = code_line.rstrip().endswith("\\")
+    return "\n".join(marked) + "\n"
+
+
 def source_files(path: Path) -> list[Path]:
     """The file, its headers, and every other path where a header was looked for, as one may appear there later."""
     expansion = Expansion([path.parent], {})

@@ -1,0 +1,119 @@
+"""Finds places in the user's Python: the lines that launch a kernel, and those on which its source is written."""
+
+from __future__ import annotations
+
+import ast
+import difflib
+import linecache
+import re
+import sys
+import sysconfig
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from types import FrameType
+
+from clarion.compute._programs.source import Line
+
+_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
+_MOST_CALLERS = 3
+_NEIGHBOURS = 12  # the lines on each side that tell a line from another like it
+_ALIKE = 0.7  # a line of a template differs a little from the text that is made of it
+
+
+def launching_lines() -> list[tuple[str, str]]:
+    """The place and text of the line that called Clarion, and of a few that led to it."""
+    places = [(frame.f_code.co_filename, frame.f_lineno) for frame in _users_frames()][:_MOST_CALLERS]
+    return [(_place(file, number), linecache.getline(file, number).strip()) for file, number in places]
+
+
+def as_written(origins: Sequence[Line], index: int) -> tuple[str, str]:
+    """The place and text of a line of a program. One that came from a string is looked for in the user's files."""
+    line = origins[index]
+    best = (0.0, line.file, line.number, line.text)
+    if not _is_file(line.file) and not re.search(r"In\s?\[\d+\]", line.file):
+        near = {
+            other.number - line.number: _squeezed(other.text)
+            for other in origins[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
+            if other.file == line.file and re.search(r"\w", other.text)
+        }
+        for file, lines, numbers in _texts():
+            squeezed = dict(enumerate(map(_squeezed, lines), 1))
+            for number in numbers:
+                if own := _likeness(_squeezed(line.text), squeezed.get(number, "")):
+                    score = own + sum(_likeness(text, squeezed.get(number + at, "")) for at, text in near.items())
+                    if score > best[0] and (own == 1 or score > 2 * own or len(near) == 1):
+                        best = score, file, number, lines[number - 1]
+    return _place(best[1], best[2]), best[3].strip()
+
+
+def _users_frames() -> Iterator[FrameType]:
+    frame: FrameType | None = sys._getframe()
+    is_first = True
+    while frame:
+        module, file = frame.f_globals.get("__name__") or "", frame.f_code.co_filename
+        if module.startswith("clarion.cli"):  # a scene or a pixel kernel, which no line of Python launches
+            return
+        if module.partition(".")[0] not in ("clarion", *sys.stdlib_module_names) and not file.startswith("<launch"):
+            if is_first or not file.startswith(_LIBRARIES):  # the user's own package may be installed
+                yield frame
+            is_first = False
+        frame = frame.f_back
+
+
+def _texts() -> Iterator[tuple[str, list[str], list[int]]]:
+    """Each file that may hold a kernel's source, the likeliest first, with its lines and those that are in strings."""
+    running = [frame.f_code.co_filename for frame in _users_frames()]
+    cells = [file for file, entry in list(linecache.cache.items()) if len(entry) == 4 and entry[1] is None]
+    modules = [
+        file
+        for name, module in list(sys.modules.items())
+        if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
+        and file.endswith(".py")
+        and not file.startswith(_LIBRARIES)
+        and name.partition(".")[0] != "clarion"
+    ]
+    for file in dict.fromkeys([*running, *reversed(cells), *modules]):
+        lines = linecache.getlines(file)
+        try:
+            nodes = list(ast.walk(ast.parse("".join(lines))))
+        except (SyntaxError, ValueError):
+            continue
+        strings = [node for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+        yield file, lines, sorted({n for each in strings for n in range(each.lineno, (each.end_lineno or 0) + 1)})
+        # The program may have read a kernel's file itself.
+        for name in [str(each.value) for each in strings if str(each.value).endswith(".cl")]:
+            for path in filter(_is_file, (name, str(Path(file).parent / name))):
+                read = Path(path).read_text("utf-8", errors="replace").split("\n")
+                yield path, read, list(range(1, len(read) + 1))
+
+
+def _is_file(name: str) -> bool:
+    with suppress(OSError):  # it may be too long for a path
+        return Path(name).is_file()
+    return False
+
+
+def _squeezed(text: str) -> str:
+    """Without spaces, the doubled braces of templates, or the `f` that is added to a rule's numbers."""
+    return re.sub(r"[\s{}]|(?<=[\d.])f\b", "", text)
+
+
+def _likeness(built: str, written: str) -> float:
+    """The share of a built line that is in a written one, or 0 if that is small."""
+    if built and built in written:
+        return 1
+    if not built or len(set(built) - set(written)) > len(set(built)) / 3:
+        return 0
+    blocks = difflib.SequenceMatcher(None, built, written, autojunk=False).get_matching_blocks()
+    share = sum(each.size for each in blocks if each.size > 2) / (len(built) + 1)
+    return share * (share >= _ALIKE)
+
+
+def _place(file: str, number: int) -> str:
+    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    if shell and (cell := shell.compile.format_code_name(file)):
+        return f"{' '.join(cell)}:{number}"
+    with suppress(ValueError, OSError):
+        file = str(Path(file).relative_to(Path.cwd()))
+    return f"{file}:{number}"

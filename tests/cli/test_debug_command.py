@@ -1,0 +1,86 @@
+import os
+import shutil
+
+import pytest
+
+PROGRAM = """\
+import sys, clarion
+ctx = clarion.Context()
+program = ctx.program("kernel void put(global int *x, long i) { x[i] = 1; }")
+try:
+    program.put[1](ctx.zeros(4, "i4"), int(sys.argv[1]))
+except clarion.Error:
+    if "--catch" not in sys.argv:
+        raise
+print("done", *sys.argv[2:])
+"""
+
+
+@pytest.fixture
+def debug(python, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "put.py").write_text(PROGRAM)
+    return lambda *arguments, **variables: python("-m", "clarion", "debug", *arguments, **variables)
+
+
+def test_a_fault_is_one_report_and_status_1(debug, need):
+    need(program="oclgrind")
+    done = debug("put.py", "4")
+    assert (done.returncode, done.stdout) == (1, "")
+    assert done.stderr.splitlines()[::2] == [
+        "clarion: kernel put writes past the end of `x`, which has 4 elements: element 4",
+        '    program = ctx.program("kernel void put(global int *x, long i) { x[i] = 1; }")',
+        '    program.put[1](ctx.zeros(4, "i4"), int(sys.argv[1]))',
+    ]
+    assert "put.py:3\n" in done.stderr and "put.py:5\n" in done.stderr
+
+
+def test_a_clean_module_gets_its_own_options(debug):
+    done = debug("--guards", "-m", "put", "3", "--help", "-m")
+    assert (done.returncode, done.stdout) == (0, "done --help -m\n")
+    assert done.stderr == "clarion: no faults in 1 launch; guard bytes cannot see stray reads or races\n"
+
+
+@pytest.mark.long
+def test_without_oclgrind_guards_find_a_fault_that_the_program_catches(debug, tmp_path):
+    (tmp_path / "bin").mkdir()
+    if linker := shutil.which("ld"):  # PoCL needs it
+        os.symlink(linker, tmp_path / "bin/ld")  # noqa: PTH211
+    done = debug("put.py", "-2", "--catch", PATH=str(tmp_path / "bin"))
+    assert (done.returncode, done.stdout) == (1, "done --catch\n")
+    assert "Oclgrind is not installed" in done.stderr and "before the start of `x`" in done.stderr
+
+
+def test_a_crash_names_the_kernel(debug):
+    done = debug("--guards", "put.py", str(1 << 44))
+    assert done.returncode == 1
+    assert "kernel put" in done.stderr and "far outside a buffer" in done.stderr and "put.py:5\n" in done.stderr
+
+
+@pytest.mark.long
+def test_a_crash_names_the_kernel_without_the_command(debug, python):
+    done = python("put.py", 1 << 44, CLARION_DEBUG="guards")
+    assert done.returncode and "kernel put" in done.stderr and 'put.py", line 5' in done.stderr
+
+
+@pytest.mark.long
+def test_a_pixel_kernel_and_a_scenes_rule(debug, need, tmp_path):
+    need(program="oclgrind")
+    (tmp_path / "paint.cl").write_text(
+        "kernel void paint(global uchar4 *pixels, int height) {\n"
+        "    pixels[get_global_id(0) * height + get_global_id(1) + 1] = 255;\n}\n"
+    )
+    done = debug("paint.cl", "--size", "8x4")
+    assert done.returncode == 1 and "`pixels`, which has 32 elements" in done.stderr and "paint.cl:2\n" in done.stderr
+    (tmp_path / "scene.toml").write_text(
+        'capacity = 9\n[[emitters]]\ntype = "point"\nburst = 9\n[[rules]]\nparameters = { sizes = [1, 2, 3, 4, 5] }\n'
+        'on_step = """\np.size = 1;\np.size = sizes[p.slot % 6];\n"""\n'
+    )
+    done = debug("scene.toml")
+    assert done.returncode == 1 and "past the end of `sizes`" in done.stderr and "scene.toml:9\n" in done.stderr
+    assert done.stderr.count("past the end") == 1
+
+
+def test_a_missing_program_or_a_wrong_method_is_an_error(debug, python):
+    assert debug("absent.py").stderr == "clarion: cannot read absent.py: there is no such file\n"
+    assert "CLARION_DEBUG is 0, 1, oclgrind or guards" in python("put.py", 0, CLARION_DEBUG="gaurds").stderr
