@@ -72,6 +72,7 @@ def released(buffer):
     ("call", "message"),
     [
         (lambda x, make: sort(np.zeros(3)), "keys must be a Buffer"),
+        (lambda x, make: sort(clarion.Context().zeros(2, "u4").to_pyopencl()), "adopt it with Buffer.from_pyopencl"),
         (lambda x, make: sort(make(9, "u2")), "32- or 64-bit"),
         (lambda x, make: sort(x, make(9, "u4")), "values has 9 elements, but needs 2,048"),
         (lambda x, make: sort(x, make(2048, "u1")), "4, 8 or 16 bytes"),

@@ -104,6 +104,8 @@ def test_a_misaligned_array_is_not_taken_as_vectors(cpu):
     ):
         with pytest.raises(clarion.ArgumentError, match="aligned to 16 bytes"):
             call()
+    with pytest.raises(clarion.ArgumentError, match=r"adopt it with ctx\.from_dlpack"):
+        program.clear[1](Foreign(np.zeros(4, "f4")))
 
 
 def test_what_cannot_be_shared_is_copied_or_refused(ctx):

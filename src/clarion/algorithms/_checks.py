@@ -15,7 +15,8 @@ MAX_COUNT = 2**31  # kernels index with uint, and may step a chunk past the end
 
 def length_of(buffer: Buffer, name: str, beside: Buffer | None = None) -> int:
     if not isinstance(buffer, Buffer):
-        raise ArgumentError(f"{name} must be a Buffer, not {describe(buffer)}")
+        remedy = ": adopt it with Buffer.from_pyopencl(ctx, array)" * type(buffer).__module__.startswith("pyopencl")
+        raise ArgumentError(f"{name} must be a Buffer, not {describe(buffer)}{remedy}")
     if reason := why_unusable(buffer):
         raise ArgumentError(f"{name}: {reason}")
     if beside is not None and buffer.context is not beside.context:

@@ -161,6 +161,8 @@ def _remedy(value: object, name: Literal["Buffer", "Image"]) -> str:
     if "pyopencl" in packages:
         arguments = "memory, dtype" if name == "Buffer" else "image"
         return f": adopt it with clarion.{name}.from_pyopencl(ctx, {arguments})"
+    if name == "Buffer" and hasattr(value, "__dlpack__"):
+        return ": adopt it with ctx.from_dlpack(array)"
     return ""
 
 

@@ -41,7 +41,9 @@ float to_float(Number x) {
 // Casting a float that does not fit is undefined, so it saturates at 64 bits. A narrower target then wraps round.
 ulong to_integer(Number x) {
 #if SOURCE_KIND >= HALF
-    return isnan(x) ? 0 : x < 0 ? (ulong)convert_long_sat(x) : convert_ulong_sat(x);
+    if (x >= 0) return x < 0x1p64f ? (ulong)x : ULONG_MAX;
+    if (x < 0) return x > -0x1p63f ? (long)x : LONG_MIN;
+    return 0;  // a NaN
 #else
     return (ulong)x;
 #endif

@@ -40,7 +40,7 @@ def export(
     if tuple(device or device_of(buffer)) != _HOST:
         raise _CannotExchange(
             f"DLPack can take a buffer on {buffer.context.device.name} only to the host: "
-            'ask for that, as in np.from_dlpack(buffer, device="cpu")'
+            'use np.from_dlpack(buffer, device="cpu"), or buffer.read()'
         )
     if buffer.dtype.kind == "V":
         raise _CannotExchange(f"DLPack has no type for a {buffer.type}: view the buffer as numbers")
