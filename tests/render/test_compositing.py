@@ -179,6 +179,14 @@ def test_each_of_many_single_pixels_has_its_own_velocity(make, cloud, wide_atomi
 
 
 @pytest.mark.long
+@pytest.mark.parametrize("name", ["additive", "opaque"])
+def test_a_blurred_frame_has_velocity_wherever_it_has_depth(make, cloud, name):
+    renderer = make(name, samples=4)
+    renderer.camera.shutter, renderer.camera.aperture = 180, 2
+    assert_velocities(renderer, cloud(CENTERS, size=0.1, velocity=VELOCITIES), VELOCITIES)
+
+
+@pytest.mark.long
 @pytest.mark.parametrize("kind", ["additive streak", "opaque streak", "mesh"])
 def test_streaks_and_meshes_have_their_velocity(make, cloud, kind):
     from clarion.geometry import Mesh
@@ -191,11 +199,13 @@ def test_streaks_and_meshes_have_their_velocity(make, cloud, kind):
     assert_velocities(make("additive" if "additive" in kind else "opaque"), system, VELOCITIES)
 
 
-def test_a_moving_collider_has_its_velocity(make, cloud):
+@pytest.mark.parametrize("ahead", [True, False])
+def test_a_moving_collider_has_its_velocity(make, cloud, ahead):
     ball, renderer = particles.SphereCollider(radius=0.2), make("opaque")
     system = cloud([(0, -1, 0)], size=0.1)
     system.colliders.append(ball)
-    renderer.keep_layers()
+    if ahead:
+        renderer.keep_layers()
     renderer.draw(system, FRAME)
     ball.position = (0.05, 0, 0.02)
     renderer.draw(system, FRAME)

@@ -11,7 +11,7 @@ from clarion.errors import ArgumentError
 from clarion.particles.inspection import is_body
 from clarion.records import checked
 from clarion.render._backdrop.backdrop import Backdrop, Layer
-from clarion.render._backdrop.motion import ColliderMotion
+from clarion.render._backdrop.motion import ColliderMotion, Poses
 from clarion.render._blur.average import Average, LayerAverage
 from clarion.render._blur.blur import Blur, Moment, is_blurred
 from clarion.render._camera.camera import Camera, View
@@ -66,6 +66,7 @@ class Renderer(DevicePicture):
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
         self._meshes: MeshLayer | None = None
         self._scenery_layer: Layer | None = None  # the last frame's colliders and solids, without the meshes
+        self._earlier_poses: Poses = {}  # the colliders' in the frame before the last, for when that is drawn again
         self._velocity: VelocityPass | None = None
         self._motion: ColliderMotion | None = None
         self._average: Average | None = None
@@ -110,20 +111,18 @@ class Renderer(DevicePicture):
     def _finish_frame(self, world: World) -> None:
         """The last call of `draw`, when the film has its depth."""
         if self._keeps_layers:
-            reaches = {each: mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in world}
-            self._find_velocity(
-                [(visit_of(each), reach) for each, reach in reaches.items() if reach], self._scenery_layer
-            )
+            reaches = [mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in world]
+            self._find_velocity(list(zip(map(visit_of, world), reaches, strict=True)))
 
-    def _reach(self, system: System) -> Reach | None:
-        """How far from their centres its particles were drawn, or None if they have no depth."""
+    def _reach(self, system: System) -> Reach:
+        """How far from their centres its particles were drawn."""
         count = self._tracker.last_count(system) if self.look.auto_exposure else system.capacity
         return particle_reach(self.look, self.size, count, system.appearance.streak)
 
-    def _find_velocity(self, sources: Sequence[tuple[Visit, Reach]], scenery: Layer | None) -> None:
+    def _find_velocity(self, sources: Sequence[tuple[Visit, Reach]]) -> None:
         if self._velocity is None or self._velocity.film is not self._film:
             self._velocity = VelocityPass(self._film, self._wide_atomics)
-        view, previous = self.view, self._tracker.previous
+        view, previous, scenery = self.view, self._tracker.previous, self._scenery_layer
         self._share_depth()
         self._velocity.claim(sources, view, previous, self._tracker.frame_seconds)
         self._merge_mesh_samples(self._velocity.keys)
@@ -144,7 +143,7 @@ class Renderer(DevicePicture):
         world.advance(self._begin_solids(world, blur.view, advance))
         if self._average is None or self._average.film is not film:
             self._average = Average(film, is_liquid=self.look.mode == "surface")
-        for moment in blur.moments(ends_sharp=film.linear):
+        for moment in blur.moments(ends_sharp=self._keeps_layers):
             yield moment.view, self._draw_solids(world, moment.view, 0.0, gain, moment)[0], 0.0, moment
             self._average.add(film, moment)
         self._average.develop(film)
@@ -165,8 +164,11 @@ class Renderer(DevicePicture):
             advance = 0.0
             if motion:
                 motion.finish()
-        if motion:
+        if motion and self._tracker.repeats and self._motion is None:
+            motion.start_from(self._earlier_poses, self._tracker.frame_seconds)
+        elif motion:
             motion.resume(self._motion)
+        self._earlier_poses = self._backdrop.poses
         self._motion = motion
         self._refine_solids(view)
         return advance

@@ -64,7 +64,7 @@ class ShardSplatter(Splatter):
         if tiles is None or tiles.resolver is not resolver:
             tiles = self._tiles = PackedTiles(resolver, self._wide_atomics)
         # Additive particles keep their depth in a linear film, and not in the accumulation buffer.
-        depth = self._film.depth if isinstance(resolver, AdditiveResolver) else None
+        depth = self._film.depth if self._keeps_layers and isinstance(resolver, AdditiveResolver) else None
         self._ctx.queue.flush()  # so that the device draws during the wait
         for child in tree.children:
             tiles.merge(tree.receive(child))

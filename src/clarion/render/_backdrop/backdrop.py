@@ -42,6 +42,8 @@ class Backdrop:
 
     def __init__(self, ctx: Context) -> None:
         self._ctx = ctx
+        self.poses: Poses = {}
+        """Where the colliders were last drawn."""
         self._layer: Layer | None = None
         self._meshes: dict[particles.MeshCollider, ShadedMesh] = {}
         self._built: tuple[Any, ...] = ()
@@ -71,7 +73,7 @@ class Backdrop:
             poses = body_poses(systems) if any(map(is_body, shown)) else {}
         revisions = (view, background, linear, shown)
         if poses or earlier or revisions != self._revisions:
-            placed = {each: poses.get(each, each.transform) for each in shown}
+            placed = self.poses = {each: poses.get(each, each.transform) for each in shown}
             self._redraw(placed, view, background, linear, earlier)
             self._revisions = () if poses or earlier else revisions
         return self._layer

@@ -36,6 +36,10 @@ class ColliderMotion:
         elif elapsed > 0:
             self._starts, self.seconds = {each: last._ends.get(each, end) for each, end in self._ends.items()}, elapsed
 
+    def start_from(self, poses: Poses, seconds: float) -> None:
+        """For a frame that has been made already: the motion since the colliders had these poses, `seconds` ago."""
+        self._starts, self.seconds = {each: poses.get(each, end) for each, end in self._ends.items()}, seconds
+
     @property
     def is_still(self) -> bool:
         return not self.seconds or all(np.array_equal(start, self._ends[each]) for each, start in self._starts.items())

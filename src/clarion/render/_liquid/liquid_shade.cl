@@ -235,9 +235,8 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     float white = 1.0f - (1.0f - whitewater.foam) * (1.0f - whitewater.spray);
     if (white > 0.0f) {
         float3 light = whitewater_light(whitewater.sunlit * mix(foam_sun, 1.0f, whitewater.spray / white));
-        // The layers keep no depth, so spray takes that of what lies behind it.
-        float behind = shows_collider ? collider : sample.depth;
-        sample = sample_over((FilmSample){frame.foam_color * light * white, white, behind}, sample);
+        float nearest = fmin(film_stored_depth(FILM, index), shows_collider ? collider : sample.depth);
+        sample = sample_over((FilmSample){frame.foam_color * light * white, white, nearest}, sample);
     }
     Film film = FILM;
     film.gain = frame.gain;

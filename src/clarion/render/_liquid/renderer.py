@@ -25,7 +25,7 @@ from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
-from clarion.render._velocity.reach import Reach, liquid_reach
+from clarion.render._velocity.reach import Reach, liquid_reach, whitewater_reach
 
 _STEPS = 4096  # fixed-point steps of thickness in one spacing
 _IRREGULAR_SUN_CELL = 2.0  # times the usual one; irregular particles would speckle finer caustics
@@ -65,6 +65,7 @@ class SurfaceRenderer(Renderer):
             if left:
                 world.advance(left)
             self._draw_pass(world, seen, layer, moment)
+        self._finish_frame(world)
 
     def _draw_pass(self, world: World, view: View, layer: Layer | None, moment: Moment | None) -> None:
         look, drawn = self.look, without_meshes(world).systems
@@ -109,11 +110,10 @@ class SurfaceRenderer(Renderer):
             front_depth=None if layer is None else layer.front_depth,
             **self._film.over(None if layer is None else layer.film),
         )
-        self._finish_frame(world)
 
-    def _reach(self, system: System) -> Reach | None:
+    def _reach(self, system: System) -> Reach:
         if is_whitewater(system.model):
-            return None
+            return whitewater_reach(system.capacity)
         is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
         return liquid_reach(system.capacity, _spacing(system, self.view), is_sized=is_sized)
 
@@ -171,8 +171,11 @@ class SurfaceRenderer(Renderer):
             "grain", view, screen, layers=layers, solids=solids, thickness=thickness.metres, cells=thickness.size,
             per_cell=1 / screen.cell, scale=(view.focal, _largest_radius(systems), spacing, 1 / self.look.clarity),
         )  # fmt: skip
+        if self._keeps_layers:
+            self._film.clear_depth()
+            arguments["grain_depth"] = self._film.depth
         for system in systems:
-            system.visit(at_moment(Visitor(_WHITEWATER, arguments=arguments), moment))
+            system.visit(at_moment(Visitor(_WHITEWATER, {"GRAIN_DEPTH": int(self._keeps_layers)}, arguments), moment))
         return layers
 
 

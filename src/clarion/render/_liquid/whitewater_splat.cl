@@ -6,13 +6,21 @@
 
 // grain_x, grain_y and grain_z are the rows of View.matrix. grain_solids is the colliders' depth, or null.
 // grain_scale: the focal length, the largest radius in pixels, the liquid's spacing, and 1 / the look's clarity.
+// With GRAIN_DEPTH, spray and what is clear of the surface keep their nearest depth in a linear film's buffer.
+#if GRAIN_DEPTH
+#define GRAIN_DEPTH_PARAMETERS , global float *grain_depth
+#define GRAIN_DEPTH_ARGUMENTS , grain_depth
+#else
+#define GRAIN_DEPTH_PARAMETERS
+#define GRAIN_DEPTH_ARGUMENTS
+#endif
 #define VISIT_PARAMETERS                                                                                       \
     global uint *grain_layers, int2 grain_size, global const float2 *grain_surface, global const float *grain_solids, \
     global const float *grain_thickness, int2 grain_cells, float grain_per_cell, float4 grain_x, float4 grain_y, \
-    float4 grain_z, float4 grain_scale SHUTTER_PARAMETERS
+    float4 grain_z, float4 grain_scale GRAIN_DEPTH_PARAMETERS SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                                            \
     grain_layers, grain_size, grain_surface, grain_solids, grain_thickness, grain_cells, grain_per_cell, grain_x, \
-    grain_y, grain_z, grain_scale SHUTTER_ARGUMENTS
+    grain_y, grain_z, grain_scale GRAIN_DEPTH_ARGUMENTS SHUTTER_ARGUMENTS
 
 enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
 
@@ -72,6 +80,10 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                 global uint *layers = grain_layers + WHITEWATER_LAYERS * index;
                 int front = p.kind == GRAIN_SPRAY ? SPRAY_LAYER : FOAM_LAYER;
                 if (sunk < 1.0f) atomic_add(layers + front, (uint)(area * (1.0f - sunk)));
+#if GRAIN_DEPTH
+                if (p.kind == GRAIN_SPRAY || surface <= 0.0f)
+                    atomic_min((global uint *)grain_depth + index, as_uint(depth));
+#endif
                 if (sunk > 0.0f) {
                     float deep = fmin(fmin(behind, thickness) * grain_scale.w * (1.0f / DEEPEST_SEEN), 1.0f);
                     area *= sunk * (1.0f - deep) * (1.0f - deep);

@@ -152,7 +152,8 @@ class Splatter(Renderer):
             self._close_frame(frame, _metering(True, False, self.size) if streak else None)
         self._world, self._buffers_streak = None, streak
         if self._keeps_layers:
-            self._find_velocity([(subject.claim_pixels, particle_reach(self.look, self.size, count, streak))], None)
+            reach = self._with_blur(particle_reach(self.look, self.size, count, streak))
+            self._find_velocity([(subject.claim_pixels, reach)])
 
     def _draw_again(self) -> None:
         if self._world is None and self._buffers_streak is not None:
@@ -161,10 +162,15 @@ class Splatter(Renderer):
         else:
             super()._draw_again()
 
-    def _reach(self, system: System) -> Reach | None:
+    def _reach(self, system: System) -> Reach:
         if self.look.mode != "darts":
-            return super()._reach(system)
+            return self._with_blur(super()._reach(system))
         return particle_reach(self.look, self.size, system.capacity, 0.0, _dart_length(self.look, system))
+
+    def _with_blur(self, reach: Reach) -> Reach:
+        """Added light is blurred as it is drawn, and its depth with it. The other modes' depth is sharp."""
+        blur = self._additive_blur(self.view)
+        return reach if blur is None else reach._replace(shutter=blur.frames, lens=blur.confusion)
 
     def _additive_blur(self, view: View) -> Blur | None:
         """Added light is blurred particle by particle, in one pass."""
@@ -184,7 +190,7 @@ class Splatter(Renderer):
         key = self._still_solids(world, blur)
         if (last := self._blurred_layer) and last.made_for is self._film and key is not None and key == last.key:
             return last.layer
-        for moment in blur.moments(ends_sharp=self._film.linear):
+        for moment in blur.moments(ends_sharp=self._keeps_layers):
             layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
             if layer is None:
                 return None
@@ -255,7 +261,7 @@ class Splatter(Renderer):
         film, mode = self._film, self.look.mode
         unit = _unit(count) if is_plain and not blur else _unit(count, MOST_UNIT)
         staged = self._staging_for(resolver, count) if is_plain else None
-        keeps_depth = film.linear and mode == "additive"
+        keeps_depth = self._keeps_layers and mode == "additive"
         defines = {
             "WIDE_ATOMICS": int(self._wide_atomics),
             "SPLAT_OPAQUE": int(mode == "opaque"),

@@ -68,7 +68,7 @@ class UserBuffers:
 
     def claim_pixels(self, defines: dict[str, int], arguments: dict[str, Any]) -> None:
         """Runs the velocity layer's visitor."""
-        self.draw(defines | {"DRAWS_VELOCITY": 1}, arguments, age=arguments["claim_streak"])
+        self.draw(defines | {"DRAWS_VELOCITY": 1}, arguments, age=arguments["claim_sweep"][0])
 
     def sample(self, count: int) -> ReadEvent:
         rows, buffers = self._ctx.empty((count, 4), "f4"), self._buffers

@@ -117,14 +117,14 @@ class SpriteRenderer(Renderer):
         if gain:
             with self._target.color_pass(self.look, clears=number == 0):
                 self._sprites._render(vertices, view, "color", cutoff, gain)
-        if self._film.depth is not None and not (moment and moment.weight):
+        if self._keeps_layers and self._film.depth is not None and not (moment and moment.weight):
             with self._target.depth_pass(self._film.depth):
                 self._sprites._render(vertices, view, "depth", cutoff)
 
     def _add_passes(self, world: World, view: View, advance: float) -> Film | None:
         """Sums blurred additive light, which is exposed only afterwards. Returns the average of what lies behind it."""
         world.advance(self._begin_solids(world, view, advance))
-        for moment in self._blur(view).moments(ends_sharp=self._film.linear):
+        for moment in self._blur(view).moments(ends_sharp=self._keeps_layers):
             layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
             self._draw_pass(world, moment.view, layer, 0.0, moment, adds=True)
             if layer is not None:

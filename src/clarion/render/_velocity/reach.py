@@ -10,6 +10,7 @@ from clarion.render._radii import largest_radius, usual_radius
 
 _MESH_RADIUS = math.sqrt(3) / 2  # of a mesh of size 1
 _LIQUID_SPACINGS = 2.5  # from a particle to the smoothed surface that it is a part of
+_FOAM_RADIUS, _SPRAY_STREAK = 1.25, 1 / 150  # as in whitewater_splat.cl
 
 
 class Reach(NamedTuple):
@@ -19,6 +20,8 @@ class Reach(NamedTuple):
     largest: float  # in pixels
     streak: float  # seconds
     is_flat: bool  # whether all its pixels have the depth of its centre
+    shutter: float = 0.0  # the frames of motion over which its depth is smeared
+    lens: tuple[float, float] = (0.0, 0.0)  # its depth spreads by lens[0] * |1 / depth - lens[1]| pixels
 
 
 def particle_reach(look: Look, size: tuple[int, int], count: float, streak: float, dart_length: float = 0.0) -> Reach:
@@ -39,3 +42,7 @@ def mesh_reach(size: tuple[int, int]) -> Reach:
 def liquid_reach(count: int, spacing: float, *, is_sized: bool) -> Reach:
     largest = _LIQUID_SPACINGS * largest_radius(max(count, 1))
     return Reach(0.0, _LIQUID_SPACINGS * spacing, _LIQUID_SPACINGS * is_sized, largest, 0.0, is_flat=False)
+
+
+def whitewater_reach(count: int) -> Reach:
+    return Reach(1.0, 0.0, _FOAM_RADIUS, largest_radius(max(count, 1)), _SPRAY_STREAK, is_flat=True)

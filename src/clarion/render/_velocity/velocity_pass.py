@@ -38,12 +38,8 @@ class VelocityPass:
         shared |= {"seconds": seconds, **dict(zip("xyz", map(tuple, view.matrix.tolist()), strict=True))}
         for index in range(1 if self._wide_atomics else 2):
             for visit, reach in sources:
-                own = shared | {
-                    "radii": reach[:4],
-                    "streak": reach.streak,
-                    "is_flat": int(reach.is_flat),
-                    "pass": index,
-                }
+                own = shared | {"radii": reach[:4], "sweep": (reach.streak, reach.shutter), "lens": reach.lens}
+                own |= {"is_flat": int(reach.is_flat), "pass": index}
                 visit(defines, {f"claim_{name}": value for name, value in own.items()} | _reprojection(view, previous))
 
     def resolve(self, view: View, previous: View, backdrop: Film | None) -> None:
