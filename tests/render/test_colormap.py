@@ -27,8 +27,7 @@ def assert_levels(found, values, low=None, high=None):
 
 @pytest.mark.parametrize("kind", ["cpu", "gpu"])
 def test_the_automatic_range_finds_extremes_wherever_they_are(ctx, monkeypatch, kind):
-    mapper = ColorMapper(ctx)
-    mapper.map(np.zeros((1, 1), "f4"))  # builds for the true device
+    ColorMapper(ctx).map(np.zeros((1, 1), "f4"))  # builds for the true device
     monkeypatch.setattr(ctx.device, "kind", kind)
     mapper = ColorMapper(ctx)
     for shape in (1, 2), (3, 5), (131, 257):
@@ -95,13 +94,13 @@ def test_bytes_and_bools(ctx, mapped):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("dtype", ["i1", "i2", "u2", "i4", "u4", "i8", "u8", "f2", ">f8", "g", "c8", "c16"])
-def test_every_type_of_number(mapped, dtype):
+@pytest.mark.parametrize("dtype", ["i8", "u8", ">f8", "g", "c8"])
+def test_numbers_that_no_image_holds(mapped, dtype):
     dtype, steps = np.dtype(dtype), RNG.integers(0, 100, (5, 6))
-    # Near the type's limit, where float32 cannot tell the wide types' values apart.
-    base = min(np.iinfo(dtype).max, 2**40) - 100 if dtype.kind in "iu" else 2**40 * (dtype.itemsize >= 8)
+    base = 0 if dtype.kind == "c" else 2**40  # where float32 could not tell the values apart
     values = steps * (0.6 + 0.8j) if dtype.kind == "c" else steps + base
-    assert_levels(mapped(values.astype(dtype), RAMP)[..., 0], steps)
+    ends = (None, None) if dtype.kind == "f" else (base, base + 99)  # a fixed range compiles less
+    assert_levels(mapped(values.astype(dtype), RAMP, ends)[..., 0], steps + base, *ends)
 
 
 @pytest.mark.long
@@ -110,7 +109,8 @@ def test_every_format_of_image(ctx, mapped):
         image = ctx.empty_image((6, 5), format)
         values = RNG.integers(0, 120, image.shape).astype(image.dtype)
         image.write(values)
-        assert_levels(mapped(image, RAMP, channel=format.channels - 1)[..., 0], values.reshape(5, 6, -1)[..., -1])
+        last = mapped(image, RAMP, (0, 120), channel=format.channels - 1)
+        assert_levels(last[..., 0], values.reshape(5, 6, -1)[..., -1], 0, 120)
         if format.channels > 2:
             rgb = values[..., 2::-1] if format == "bgra8" else values[..., :3]
             assert_levels(mapped(image, range=(0, 120))[..., :3], rgb, 0, 120)

@@ -70,6 +70,7 @@ def test_a_transparent_background_is_a_checkerboard(open_window):
         assert (picture[..., 1] - picture[..., 0]).max() > 60
 
 
+@pytest.mark.long
 def test_the_mouse_moves_sliders_and_points_at_cells(open_window, user, imgui, tmp_path):
     window = open_window((700, 300))
     (tmp_path / "flat.cl").write_text(GAIN)
@@ -103,6 +104,10 @@ def test_the_mouse_moves_sliders_and_points_at_cells(open_window, user, imgui, t
     kernel.path.write_text(GAIN.replace("gain, 0, 0", "0, gain, 0"))
     user.until(lambda: window.error is None, frame)
     assert window.read()[200, 9].tolist() == [0, 255, 0, 255]
+
+    other, small = render.PixelKernel(window.context, kernel.path), window.context.empty_image((4, 4))
+    frame(lambda: other.draw(small))
+    assert [*window._interface.sliders][6:] == [other.sliders["gain"]]
 
     user.move(215, 255)
     user.xdotool("mousedown", 1)

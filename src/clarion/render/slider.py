@@ -7,7 +7,6 @@ import numbers
 from collections.abc import Iterator, Mapping
 from contextvars import ContextVar
 from typing import Any, Literal
-from weakref import WeakKeyDictionary
 
 import numpy as np
 
@@ -114,7 +113,8 @@ class Sliders:
     def __init__(self) -> None:
         self._own: dict[str, Slider] = {}
         self._last_calls: dict[str, tuple[Any, Any]] = {}  # the default that was given, and the value returned
-        self._borrowed: WeakKeyDictionary[object, Mapping[str, Slider]] = WeakKeyDictionary()
+        self._borrowed: dict[object, Mapping[str, Slider]] = {}
+        self._is_new_frame = False
 
     def value(self, name: str, default: Any, low: float | None = None, high: float | None = None) -> Any:
         """The value of the slider of this name, which the first call makes.
@@ -130,19 +130,25 @@ class Sliders:
         self._last_calls[name] = default, slider.value
         return slider.value
 
+    def begin_frame(self) -> None:
+        self._is_new_frame = True
+
     def borrow(self, owner: object, sliders: Mapping[str, Slider]) -> None:
-        """Includes an object's sliders, in place of its earlier ones, for as long as it lives."""
+        """Includes an object's sliders. Those borrowed in earlier frames go, as their kernels are no longer drawn."""
+        if self._is_new_frame:
+            self._is_new_frame = False
+            self._borrowed.clear()
         self._borrowed[owner] = sliders
 
     def __iter__(self) -> Iterator[Slider]:
         return (slider for group in (self._own, *self._borrowed.values()) for slider in group.values())
 
     def __bool__(self) -> bool:
-        return bool(self._own or (self._borrowed and any(self._borrowed.values())))
+        return bool(self._own) or any(self._borrowed.values())
 
 
 canvas_sliders: ContextVar[Sliders | None] = ContextVar("canvas_sliders", default=None)
-"""Those of the window whose canvas is being painted. A pixel kernel that draws meanwhile adds its own."""
+"""Those of the window that was used last. A pixel kernel adds its own when it draws."""
 
 
 def _plain(value: Any) -> Any:

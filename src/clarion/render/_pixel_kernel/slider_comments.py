@@ -26,6 +26,8 @@ def read_sliders(
 
     `others` are the parameters of the program's other kernels, whose comments are passed over.
     """
+    if not types:
+        return {}  # A kernel without sliders may say anything in its comments.
     found: dict[str, Slider] = {}
     for where, name, setting in _comments(sources):
         if name in found and setting.startswith("="):
@@ -36,8 +38,9 @@ def read_sliders(
             except ArgumentError as error:
                 raise BuildError(f"{where}: {error}") from None
         elif setting.startswith("=") and name not in others:
-            hint = f"; {suggestion(name, types)}" if types else ""
-            raise BuildError(f"{where}: the kernel has no parameter {name} that can be a slider{hint}")
+            raise BuildError(
+                f"{where}: the kernel has no parameter {name} that can be a slider; {suggestion(name, types)}"
+            )
     return {name: found.get(name) or _undescribed(name, type) for name, type in types.items()}
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import re
 from contextlib import suppress
 from typing import Any
 
@@ -10,13 +11,14 @@ from imgui_bundle import imgui
 from clarion.errors import ArgumentError
 from clarion.render.slider import Slider, Sliders
 
+_HIDING = re.compile("#(?=#|$)")
 _WIDE_RATIO = 1000  # a slider whose limits differ by this factor is logarithmic
 
 
 def edit_sliders(sliders: Sliders) -> None:
     for index, slider in enumerate(sliders):
         # ImGui hides what follows "##", and tells widgets apart by it.
-        changed, value = _widget(f"{slider.name.replace('#', '# ')}##own {index}", slider)
+        changed, value = _widget(_HIDING.sub("# ", slider.name) + f"##own {index}", slider)
         if changed:
             with suppress(ArgumentError):  # A typed number that is too large springs back.
                 slider._move(value)

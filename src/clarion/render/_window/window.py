@@ -181,10 +181,12 @@ class Window:
             self._fit()
             red, green, blue, _ = as_color(self.look.background)
             self.gl.clear(red, green, blue, 1.0)
+            self._interface.sliders.begin_frame()
             yield frame
             if self._closed:
                 return
             self._use()
+            self._warn_without_panel()
             self._interface.end_frame()
             if self._interface.stopping or self._glfw.closing or frame + 1 == self._limit:
                 return  # without a swap, so that `read` still finds the last picture
@@ -282,27 +284,17 @@ class Window:
 
         `default` is a float, an integer, a vector of 2 to 4, a bool for a switch, or "#rrggbb" for a colour.
         """
-        value = self._interface.sliders.value(name, default, low, high)
-        self._warn_without_panel(stacklevel=3)
-        return value
+        return self._interface.sliders.value(name, default, low, high)
 
     @contextmanager
     def canvas(self) -> Iterator[Image]:
-        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends.
-
-        A `PixelKernel` that draws in the block brings its sliders.
-        """
+        """An RGBA image of the window's size for a kernel to fill. It is shown when the block ends."""
         self._use()
         screen = self._screen_for(self._context, self.size)
-        token = canvas_sliders.set(self._interface.sliders)
-        try:
-            with screen.shared.acquire(access="write") as image:
-                yield image
-        finally:
-            canvas_sliders.reset(token)
+        with screen.shared.acquire(access="write") as image:
+            yield image
         self._placement = None
         self._painter.picture(screen.texture)
-        self._warn_without_panel(stacklevel=4)
 
     def read(self) -> NDArray[np.uint8]:
         """What this frame has drawn so far, or the last frame after the loop: (height, width, 4), top row first."""
@@ -331,6 +323,7 @@ class Window:
         finally:
             self._closed, self._renderer, self._tracer, self._interface.systems = True, None, None, ()
             self._world = self._mapper = None
+            canvas_sliders.set(None)
             self._glfw.destroy()
 
     def __enter__(self) -> Self:
@@ -343,6 +336,7 @@ class Window:
         if self._closed:
             raise ArgumentError("the window is closed")
         self._glfw.use()
+        canvas_sliders.set(self._interface.sliders)
 
     def _fit(self) -> None:
         self._painter.size, self._painter.scale = self.size, self._glfw.scale
@@ -367,12 +361,12 @@ class Window:
         except ArgumentError as error:
             raise ArgumentError(f"Window.show: {error}") from None
 
-    def _warn_without_panel(self, stacklevel: int) -> None:
+    def _warn_without_panel(self) -> None:
         if not (self._interface.panel.available or self._has_warned) and self._interface.sliders:
             self._has_warned = True
             message = 'The sliders cannot be moved without the extra: pip install "clarion[ui]"'
             self._interface.hud.notify(message)
-            warnings.warn(message, ClarionWarning, stacklevel=stacklevel)
+            warnings.warn(message, ClarionWarning, stacklevel=3)
 
     def _screen_for(self, ctx: Context, size: tuple[int, int]) -> ScreenTexture:
         from clarion.render._window.screen import ScreenTexture
