@@ -30,6 +30,7 @@ BENCHMARKS = {
     "meshing": Benchmark("Algorithms and geometry"),
     "bvh": Benchmark("Algorithms and geometry"),
     "raytracing": Benchmark("Drawing and sharing"),
+    "motion_blur": Benchmark("Drawing and sharing"),
     "meshes": Benchmark("Drawing and sharing"),
     "sprites": Benchmark("Drawing and sharing"),
     "sharing": Benchmark("Drawing and sharing"),

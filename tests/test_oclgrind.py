@@ -127,6 +127,22 @@ def strokes(ctx):
         assert splatter.read()[..., :3].std() > 5
 
 
+def blurs(ctx):
+    """Points, stamps and streaks that leave the picture or pass the eye, behind a solid, and an average of passes."""
+    points = np.random.default_rng(0).normal(size=(19, 3)) * 1.5
+    camera = render.Camera(position=(0, -3, 0), target=(0, 0, 0), orbit=900, shutter=360, aperture=0.1)
+    system = particles.System(ctx, len(points), colliders=[particles.SphereCollider()])
+    system.add(points, points[::-1] ** 5)
+    splatter = render.Splatter(ctx, SIZE, render.Look(samples=2, point_size=1), camera)
+    staging.is_worthwhile = lambda *_: ctx.device.kind == "gpu"
+    splatter.draw(system)
+    assert splatter.read()[..., :3].std() > 5
+    for mode, streak in ("additive", 0.1), ("opaque", 0):
+        splatter.look.mode = mode
+        splatter.draw_buffers(points, None, np.linspace(0, 0.5, 19), points[::-1] * 9, streak=streak)
+        assert splatter.read()[..., :3].std() > 5
+
+
 def meshes(ctx):
     """A textured triangle, at sizes that fall in each of a GPU's bins, and one that reaches behind the camera."""
     if ctx.device.kind == "cpu":
@@ -375,6 +391,7 @@ WORKLOADS = {
         effects,
         splats,
         strokes,
+        blurs,
         meshes,
         linear_films,
         whitewater,

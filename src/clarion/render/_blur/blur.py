@@ -102,6 +102,6 @@ def _pattern(count: int) -> list[list[float]]:
     x, y, ring = (np.argsort(np.argsort(order * step % 1)) for step in (0.7548777, 0.5698403, 0.4142136))
     lens = np.sqrt((ring + 0.5) / count) * np.exp(1j * _GOLDEN_ANGLE * ring)
     lens -= lens.mean()
-    time, x, y = ((each + 0.5) / count - 0.5 for each in (order, x, y))
-    rows: list[list[float]] = np.column_stack([time, lens.real, lens.imag, x, y]).tolist()
+    time, right, down = ((each + 0.5) / count - 0.5 for each in (order, x, y))
+    rows: list[list[float]] = np.column_stack([time, lens.real, lens.imag, right, down]).tolist()
     return rows

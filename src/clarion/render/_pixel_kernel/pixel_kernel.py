@@ -82,6 +82,8 @@ class PixelKernel:
             raise ArgumentError(f"target must be a 2d Image in a format such as rgba8, not {describe(target)}")
         if not isinstance(camera, Camera | View | None):
             raise ArgumentError(f"camera must be a render.Camera or a render.View, not {describe(camera)}")
+        if isinstance(camera, Camera) and (camera.shutter or camera.aperture):
+            raise ArgumentError("camera: a pixel kernel casts its own rays, so it cannot have a shutter or an aperture")
         (seconds,) = _numbers([time], 1, f"time must be a finite number, not {describe(time)}")
         x, y, pressed = _numbers(mouse, 3, "mouse must be three finite numbers: (x, y, pressed)")
         width, height = target.size

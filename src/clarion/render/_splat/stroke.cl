@@ -229,8 +229,13 @@ STROKE_INLINE void stroke_prefetch(float2 from, float2 to, STROKE_PARAMETERS) {
 // `length` is the distance between the ends. `seed` must be the same on every shard.
 STROKE_INLINE void stroke_draw(StrokeEnd a, StrokeEnd b, float length, uint seed, STROKE_PARAMETERS) {
 #if SPLAT_BLUR
+    float sharp = a.radius + b.radius;
     a.radius = fmin(blur_widened(a.radius, blur_confusion(blur_lens, a.inverse_depth)), STROKE_WIDEST);
     b.radius = fmin(blur_widened(b.radius, blur_confusion(blur_lens, b.inverse_depth)), STROKE_WIDEST);
+    // The two ends' light mingles, or a short stroke would be a disc with one half brighter than the other.
+    float gained = fmax(a.radius + b.radius - sharp, 0.0f);
+    float3 shift = (b.light - a.light) * native_divide(0.5f * gained, gained + length + 1e-3f);
+    a.light += shift, b.light -= shift;
 #endif
     float radius = fmax(a.radius, b.radius), widest = native_divide(0.5f * stroke_pixels, length + 2.0f * radius);
     if (SPLAT_PREFETCH) stroke_prefetch(a.at, b.at, STROKE_ARGUMENTS);
