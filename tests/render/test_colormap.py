@@ -46,9 +46,10 @@ def test_fixed_half_fixed_and_reversed_ranges(mapped):
     assert_levels(mapped(values * 1e38 / 2, RAMP, (-3e38, 3e38))[..., 0], values / 2, -3, 3)
 
 
-def test_named_maps_and_stops(mapped):
+def test_named_maps_and_stops(mapped, caplog):
     ramp = np.arange(256, dtype="f4")[None]
     assert mapped(ramp)[0, [0, -1]].tolist() == [[0x44, 0x01, 0x54, 255], [0xFD, 0xE7, 0x25, 255]]  # viridis
+    assert mapped(ramp, "RdBu_r")[0, 0].tolist() == [5, 48, 97, 255] and not caplog.records
     for name in "magma", "inferno", "plasma", "cividis", "turbo", "coolwarm", "twilight", "gray", "magma_r":
         np.testing.assert_allclose(mapped(ramp, name)[0], 255 * cmap.Colormap(name)(ramp[0] / 255), atol=1)
     places = np.array([[0, 0.125, 0.25, 0.625, 1]], "f4")

@@ -40,13 +40,14 @@ def _named(name: str) -> NDArray[np.uint8]:
     import cmap
 
     try:
-        found = cmap.Colormap(name)
-    except ValueError:
+        # The full name, since cmap warns of a short one that several of its collections have.
+        full_name = cmap.Colormap.catalog().resolve(name.removesuffix("_r"))
+    except KeyError:
         raise ArgumentError(
             f"colormap: none is named {name!r}; try viridis, magma, inferno, plasma, cividis, turbo, coolwarm, "
             "twilight or gray, or give a list of colours"
         ) from None
-    return _as_bytes(found(np.linspace(0, 1, LEVELS)))
+    return _as_bytes(cmap.Colormap(full_name + "_r" * name.endswith("_r"))(np.linspace(0, 1, LEVELS)))
 
 
 def _as_bytes(colors: NDArray[Any]) -> NDArray[np.uint8]:
