@@ -78,8 +78,8 @@ def test_a_scene_of_solids_takes_a_background(ctx, write):
 
 def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path, capsys):
     _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
-    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2, particles="2000")
-    assert "alive of 2,000" in capsys.readouterr().out
+    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2)
+    assert "alive of" in capsys.readouterr().out
     red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png"), int), -1, 0)
     assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
 

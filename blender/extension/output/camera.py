@@ -54,9 +54,9 @@ def camera_table(system: Any, depsgraph: Any, warnings: dict[str, None]) -> Tabl
     }
     if (dof := camera.data.dof).use_dof:
         table["aperture"] = min(float(dof.aperture_fstop * _SENSOR / sides.max() / camera.data.lens), 1000)
-        table["focus"] = abs(
-            float((position - _focus_point(dof, depsgraph, position - dof.focus_distance * back)) @ back)
-        )
+        table["focus"] = dof.focus_distance
+        if dof.focus_object:
+            table["focus"] = round(abs(float((position - _focus_point(dof, depsgraph)) @ back)), 6)
     if render.use_motion_blur:
         table["shutter"] = 360 * min(render.motion_blur_shutter, 1)
         if render.motion_blur_shutter > 1 or render.motion_blur_position != "CENTER":
@@ -81,9 +81,7 @@ def _roll(away: Any, right: Any) -> float:
     return round(math.degrees(math.atan2(right @ up, right @ level)), 4)
 
 
-def _focus_point(dof: Any, depsgraph: Any, otherwise: Any) -> Any:
-    if not dof.focus_object:
-        return otherwise
+def _focus_point(dof: Any, depsgraph: Any) -> Any:
     obj = dof.focus_object.evaluated_get(depsgraph)
     bone = obj.pose.bones.get(dof.focus_subtarget) if obj.pose else None
     return np.array((obj.matrix_world @ bone.matrix if bone else obj.matrix_world).translation)

@@ -30,6 +30,8 @@ def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window
         if takes_layers(path) and not isinstance(player, PixelPlayer):
             player.keep_layers()
         frames = player.length if isinstance(player, Still) else options.frames or player.length
+        if isinstance(player, BatchPlayer) and not cache and keeps_only_the_last(path):
+            player.aim_for_still(frames, options.samples)
         first = checkpoints.begin(player, frames) if isinstance(player, BatchPlayer) else 0
         surface = player.meshing if options.surface and isinstance(player, BatchPlayer) else False
         writer = (

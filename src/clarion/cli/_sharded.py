@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from clarion.cli._options import Options
-from clarion.cli._out import check_out, takes_layers
+from clarion.cli._out import check_out, keeps_only_the_last, takes_layers
 from clarion.cli._record import run_with_progress, say_what_was_written
 from clarion.cli._summary import summary
 from clarion.cli._terminal import (
@@ -104,6 +104,8 @@ def _record_shard(
     if takes_layers(path):
         player.keep_layers()
     frames = options.frames or player.length
+    if not cache and keeps_only_the_last(path):
+        player.aim_for_still(frames, options.samples)
     before_frames()
     writer = ShardCacheWriter(path, player.fps, comm) if cache else VideoWriter(path, player.fps) if is_root else None
     recording = Recording(ctx, player, writer)

@@ -4,11 +4,13 @@ from typing import Any
 
 from clarion.compute import Context, Device
 from clarion.particles.checkpoint import FilePath, opened, take
+from clarion.render.renderers import Renderer
 from clarion.scene._file.scene import Scene
 from clarion.scene._file.schema import Capacity
 from clarion.scene._playback import saving
 from clarion.scene._playback.player import Player
 from clarion.scene.backend import Backend
+from clarion.scene.still import still_samples
 
 __all__ = ["BatchPlayer"]
 
@@ -19,6 +21,7 @@ class BatchPlayer(Player):
     def __init__(self, ctx: Context, scene: Scene, backend: Backend | None = None, **options: Any) -> None:
         self._backend = backend or self._backend
         super().__init__(ctx, scene, **options)
+        self._still: tuple[int, int] | None = None
 
     @classmethod
     def resumed(cls, ctx: Context, scene: Scene, checkpoint: FilePath, **options: Any) -> "BatchPlayer":
@@ -30,6 +33,17 @@ class BatchPlayer(Player):
     @property
     def draws(self) -> bool:
         return self._draws
+
+    def aim_for_still(self, frames: int, samples: int | None) -> None:
+        """Only the last of so many frames will be kept, so the solids get their samples in that one alone."""
+        if self.solids:
+            self._still = frames, still_samples(self._ctx, self._scene, samples)
+
+    def step(self, seconds: float | None = None) -> None:
+        if self._still and isinstance(self._renderer, Renderer):
+            frames, samples = self._still
+            self._renderer.solid_samples = samples if self.frame + 1 == frames else 1
+        super().step(seconds)
 
     def save(self, path: FilePath) -> None:
         saving.save(self, path)

@@ -10,9 +10,14 @@ from clarion.render import Layers
 from clarion.scene._file.scene import Scene
 from clarion.scene._playback.player import Player
 
-__all__ = ["Still"]
+__all__ = ["Still", "still_samples"]
 
 _GPU_SAMPLES, _CPU_SAMPLES = 1024, 32
+
+
+def still_samples(ctx: Context, scene: Scene, asked: int | None) -> int:
+    """The samples of a scene's solids in a single picture."""
+    return asked or scene._playback.record.samples or (_GPU_SAMPLES if ctx.device.kind == "gpu" else _CPU_SAMPLES)
 
 
 class Still:
@@ -30,10 +35,14 @@ class Still:
     ) -> None:
         self._player = player = Player(ctx, scene, size=size, fps=fps, samples=1)
         self.fps, self._seconds = player.fps, (frames or player.length) / player.fps
-        usual = _GPU_SAMPLES if ctx.device.kind == "gpu" else _CPU_SAMPLES
-        self.length = samples or scene._playback.record.samples or usual
+        self.length = still_samples(ctx, scene, samples)
+        camera = scene._tables["camera"]
+        self._has_motion = bool(camera.record.shutter) or ("shutter", None) in camera.tracks
 
     def step(self) -> None:
+        if self._has_motion and self._seconds:  # which is measured from the frame before
+            self._player.step(max(self._seconds - 1 / self.fps, 0.0))
+            self._seconds = 1 / self.fps
         self._player.step(self._seconds)
         self._seconds = 0.0
 
@@ -41,10 +50,8 @@ class Still:
         return self._player.read()
 
     def keep_layers(self) -> None:
-        """Also makes the frame before, which the velocity is measured from."""
         self._player.keep_layers()
-        self._player.step(max(self._seconds - 1 / self.fps, 0.0))
-        self._seconds = 1 / self.fps
+        self._has_motion = True
 
     def read_layers(self) -> Layers:
         return self._player.read_layers()
