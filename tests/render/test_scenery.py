@@ -155,6 +155,21 @@ def test_the_camera_frames_solids_and_particles_together(ctx, cloud):
         assert np.ptp(y) > SIZE[1] / 3
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("name", ["additive", "opaque"])
+def test_a_blurred_solid_covers_as_much_as_in_the_ray_tracer(ctx, make, cloud, name):
+    renderer, system = make(name, background="#00000000", samples=64), cloud([BESIDE], RED, size=0.3)
+    renderer.camera.shutter, renderer.solid_samples = 180, 256
+    tracer = render.RayTracer(ctx, SIZE, camera=renderer.camera, background="#00000000")
+    renderer.solids = ball = render.Sphere(radius=0.6, material="matte")
+    for ball.position in (-3, 0, 0), (-0.5, 0, 0):
+        renderer.draw(system, 0.1)
+        tracer.draw(ball, 0.1, samples=256)
+    alpha, expected = (each.read()[:, :70, 3] / 255 for each in (renderer, tracer))
+    assert ((expected > 0.1) & (expected < 0.9)).sum() > 400
+    assert np.abs(alpha - expected).max() < 0.12
+
+
 def test_users_buffers_are_hidden_by_solids(make):
     renderer = make()
     renderer.solids = render.Sphere(radius=1, color=GREEN, material="matte")

@@ -10,6 +10,7 @@ from clarion.cli._run import run
 from clarion.errors import ArgumentError, SceneError
 from clarion.geometry import Mesh
 from clarion.scene import Player, Scene
+from clarion.scene.batch import BatchPlayer
 
 MANUAL = (Path(__file__).parents[2] / "docs/ray-tracing.md").read_text("utf-8")
 BALL = '[[solids]]\ntype = "sphere"\n'
@@ -78,10 +79,20 @@ def test_a_scene_of_solids_takes_a_background(ctx, write):
 
 def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path, capsys):
     _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
-    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2)
+    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=2, frames=2, fps=2)
     assert "alive of" in capsys.readouterr().out
     red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png"), int), -1, 0)
     assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
+
+
+def test_a_resumed_run_goes_on_refining_its_solids(ctx, write, tmp_path):
+    _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    scene, options = Scene(write(text + "[camera]\nposition = [0, -4, 2]\ntarget = [0, 0, 0.5]")), {"size": (48, 32)}
+    whole = BatchPlayer(ctx, scene, samples=2, **options)
+    list(whole.frames(3))
+    whole.save(tmp_path / "saved")
+    resumed = BatchPlayer.resumed(ctx, scene, tmp_path / "saved", samples=2, **options)
+    assert np.array_equal(list(resumed.frames(2)), list(whole.frames(2)))
 
 
 def test_a_mesh_collider_takes_a_meshs_keys(ctx, write):

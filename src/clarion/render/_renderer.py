@@ -183,7 +183,8 @@ class Renderer(DevicePicture):
         if (motion := self._motion) is None:
             colliders = self._draw_scenery(world.systems, view)
         elif moment and moment.weight:
-            colliders = self._draw_scenery(world.systems, view, poses=motion.poses(-moment.seconds))
+            frames = moment.seconds / self._tracker.frame_seconds
+            colliders = self._draw_scenery(world.systems, view, frames, poses=motion.poses(-moment.seconds))
         else:
             tracker = self._tracker
             earlier = (tracker.previous, motion.poses(tracker.frame_seconds)) if self._keeps_layers else None
@@ -213,17 +214,22 @@ class Renderer(DevicePicture):
         """Traces the solids. Call it once a frame, with the frame's own view."""
         if self._scenery is None:
             return
-        if self._solid_layer is None or self._solid_layer.made_for is not self._film:
-            self._solid_layer = SolidLayer(self._scenery, self._film)
         look, previous = self.look, self._tracker.previous
         shot = Shot(self.camera, view, previous, self.light, look.background, look.antialias, self._keeps_layers)
-        self._solid_layer.refine(shot, self.solid_samples)
+        self._layer_of(self._scenery).refine(shot, self.solid_samples)
 
-    def _draw_scenery(self, systems: Sequence[System], view: View, **motion: Any) -> Layer | None:
-        """The colliders and the traced solids, from any of the frame's views. `motion` is for `Backdrop.draw`."""
+    def _layer_of(self, scenery: DeviceScene) -> SolidLayer:
+        if (last := self._solid_layer) is None or last.made_for is not self._film:
+            self._solid_layer = SolidLayer(scenery, self._film)
+            self._solid_layer.tracer.restored = None if last is None else last.tracer.restored
+            return self._solid_layer
+        return last
+
+    def _draw_scenery(self, systems: Sequence[System], view: View, frames: float = 0.0, **motion: Any) -> Layer | None:
+        """The colliders and the traced solids, from a view `frames` after the frame's. `motion` is the backdrop's."""
         solids, background = self._solid_layer, self.look.background
         colliders = self._backdrop.draw(systems, view, background, linear=self._film.linear or bool(solids), **motion)
-        return colliders if solids is None else solids.over(colliders, view, background)
+        return colliders if solids is None else solids.over(colliders, view, background, frames)
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:
         """The hook where shards merge their meshes' samples, or other words of which the greatest wins."""

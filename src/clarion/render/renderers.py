@@ -84,11 +84,15 @@ def default_view(size: tuple[int, int]) -> View:
 
 def shot_state(renderer: Renderer) -> Tree:
     """The automatic framing and exposure, for a checkpoint. Blocks until the device has finished."""
-    return renderer._tracker.state() | {"exposure": renderer._read_exposure(), "by": renderer._name}
+    solids = {"solids": renderer._solid_layer.tracer.state()} if renderer._solid_layer else {}
+    return renderer._tracker.state() | {"exposure": renderer._read_exposure(), "by": renderer._name} | solids
 
 
 def restore_shot(renderer: Renderer, systems: Sequence[System], state: Tree) -> None:
     """Continues from `shot_state`. Framing and exposure adapt over many frames, so otherwise the picture would jump."""
     renderer._tracker.restore(tuple(systems), state)
+    renderer._take_solids(0.0)
+    if renderer._scenery is not None and "solids" in state:
+        renderer._layer_of(renderer._scenery).tracer.restore(*take(state, "solids", tuple[Samples, int]))
     if (exposure := take(state, "exposure", NonNegative)) and state["by"] == renderer._name:
         renderer._restore_exposure(exposure)

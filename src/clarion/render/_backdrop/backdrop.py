@@ -34,7 +34,7 @@ class Layer:
     holdout_depth: Buffer | None = None
     """Equal to `depth` where a holdout is the nearest surface. It is None if there is no holdout."""
     front_depth: Buffer | None = None
-    """Of all that the picture shows, with glass, which hides no particle. It is None if there are no solids."""
+    """Of all that the picture shows, with glass, through which particles show. It is None if there are no solids."""
 
 
 class Backdrop:

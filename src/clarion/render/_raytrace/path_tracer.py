@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import zlib
 from collections.abc import Callable, Sequence
 from pathlib import Path
 from typing import Annotated, NamedTuple
@@ -52,7 +53,9 @@ class PathTracer:
         self.film, self._scene = film, scene
         self.samples = 0
         """How many each pixel has had since anything changed."""
-        self._traced: tuple[object, ...] = ()
+        self._traced: tuple[bytes, int] = b"", 0  # the settings, and the revision of the solids
+        self.restored: tuple[int, int, int] | None = None
+        """What `restore` was given, until the next frame."""
         self._accum: Buffer | None = None
         self._launches: dict[_Variant, Callable[..., None]] = {}
 
@@ -64,9 +67,13 @@ class PathTracer:
         setup = packed_setup(shot.view, shot.light, shot.background)
         optics = packed_optics(camera, shot.view, shot.previous if has_motion else shot.view)
         rays = _BLURRING_RAYS if has_lens or has_shutter else _SMOOTHING_RAYS if shot.antialias else 1
-        traced = setup, optics, rays, shot.background is None, scene.revision, scene.load_motions(has_motion)
-        if traced != self._traced:
-            self._traced, self.samples = traced, 0
+        settings = b"".join((setup, optics, bytes((rays, shot.background is None)), scene.load_motions(has_motion)))
+        if (settings, scene.revision) != self._traced:
+            self._traced, self.samples = (settings, scene.revision), 0
+        if self.restored:
+            count, *saved = self.restored
+            samples += count if saved == [zlib.crc32(settings), scene.revision] else 0
+            self.restored = None
         wanted = range(self.samples, min(self.samples + samples, limit))
         if wanted.stop > _FADE_IN:  # nothing of the first picture will be left but its depth and velocity
             rays = 1
@@ -80,6 +87,14 @@ class PathTracer:
             self._launch(variant)(setup, optics, sample, rays, scene.count, *scene.buffers)
             self.samples = sample + 1
         return bool(wanted)
+
+    def state(self) -> list[int]:
+        """For a checkpoint: how far the picture has converged, and a checksum of its settings."""
+        return [self.samples, zlib.crc32(self._traced[0])]
+
+    def restore(self, samples: int, checksum: int) -> None:
+        """Makes the next frame trace those samples again, unless the solids or the settings change before it."""
+        self.restored = samples, checksum, self._scene.revision
 
     def _launch(self, variant: _Variant) -> Callable[..., None]:
         if variant not in self._launches:

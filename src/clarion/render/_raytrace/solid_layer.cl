@@ -2,10 +2,13 @@
 #define TONE_KNEE 0.5f  // as in trace.cl
 #define TONE_OWN_BACKGROUND
 #define TEXTURED 0
-#define SHUTTER 0
+#define SHUTTER 1
 #include "../_backdrop/depth_bias.cl"
 #include "../_film/film.cl"
 #include "trace.h"
+
+// Glass hides particles only where its reflection stands out: at its rim, and in a highlight.
+#define RIM_REFLECTANCE 0.06f
 
 // As `pixel_rays` gives them.
 typedef struct {
@@ -13,10 +16,11 @@ typedef struct {
     float pixel;
 } CameraRays;
 
-// The traced picture is already blurred. With `is_partial` this view is one of several that will be averaged, so it
-// takes only its colour from there, and its outline from its own rays. The colliders' buffers are null if there are none.
-kernel void merge(CameraRays camera, float3 background, int is_partial, uint count, WORLD_PARAMETERS, int2 size,
-                  global const float4 *traced_color, global const float *traced_depth,
+// The traced picture is already blurred. With `is_partial` this view is one of several that will be averaged, at `time`
+// frames from now. It then takes only its colour from that picture, and its outline from its own rays.
+// Light above `highlight` is the sun's image. The colliders' buffers are null if there are none.
+kernel void merge(CameraRays camera, float3 background, int is_partial, float time, float highlight, uint count,
+                  WORLD_PARAMETERS, int2 size, global const float4 *traced_color, global const float *traced_depth,
                   global const float2 *traced_velocity, global const uchar4 *collider_picture,
                   global const float4 *collider_color, global const float *collider_nearest,
                   global const float2 *collider_velocity, global const float *collider_depth,
@@ -25,12 +29,13 @@ kernel void merge(CameraRays camera, float3 background, int is_partial, uint cou
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     World world = WORLD;
+    world.time = time;
     float3 ray = camera.corner + (x + 0.5f) * camera.across + (y + 0.5f) * camera.down;
     float4 traced = traced_color[index];
     FilmSample solid = {traced.xyz, traced.w, traced_depth[index]};
     if (is_partial) solid = EMPTY_SAMPLE;
 
-    // Glass hides no particle, so a second ray looks for what is behind it.
+    // A second ray looks for what is behind glass.
     float own_depth = FLT_MAX, own_cutoff = FLT_MAX;
     for (int past_glass = 0; past_glass < 2; past_glass++) {
         Surface at;
@@ -40,9 +45,12 @@ kernel void merge(CameraRays camera, float3 background, int is_partial, uint cou
             float4 color = keeps_alpha ? traced : traced * (at.opacity / fmax(traced.w, 1e-6f));
             solid = (FilmSample){color.xyz, color.w, at.distance};
         }
-        if (at.material == GLASS) continue;
+        // The rise over the reflectance at normal incidence, which is high for a diamond.
+        float reflectance = fresnel(fabs(dot(at.normal, normalize(ray))), 1 / at.ior) - fresnel(1, 1 / at.ior);
+        if (at.material == GLASS && reflectance < RIM_REFLECTANCE && brightest(traced.xyz) < highlight) continue;
         own_depth = at.distance;
-        own_cutoff = own_depth + depth_bias(camera.eye, camera.across, camera.down, camera.pixel, ray, own_depth, at.side);
+        own_cutoff = own_depth;
+        own_cutoff += depth_bias(camera.eye, camera.across, camera.down, camera.pixel, ray, own_depth, at.side);
         break;
     }
 
@@ -69,6 +77,7 @@ kernel void merge(CameraRays camera, float3 background, int is_partial, uint cou
     FilmSample seen = is_in_front ? sample_over(solid, collider) : sample_over(collider, solid);
     film_store(FILM, index, seen, levels);
 #if FILM_LINEAR
-    film_velocity[index] = seen.depth == solid.depth || !collider_picture ? traced_velocity[index] : collider_velocity[index];
+    bool shows_solid = !collider_picture || (seen.depth == solid.depth && solid.alpha > 0);
+    film_velocity[index] = shows_solid ? traced_velocity[index] : collider_velocity[index];
 #endif
 }

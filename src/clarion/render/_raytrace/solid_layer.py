@@ -27,18 +27,25 @@ class SolidLayer:
         inputs = {"traced_color": traced.color, "traced_depth": traced.depth, "traced_velocity": traced.velocity}
         merge = self._film.program(Path(__file__).with_name("solid_layer.cl"), (), COLOR_GAMMA=GAMMA)["merge"]
         self._merge = merge.covering(film.size).bind(size=film.size, **inputs, **self._depths, **self._film.arguments)
+        self.revision = 0
+        """Counts the changes of the traced picture."""
         self._view: View | None = None
+        self._highlight = 0.0  # more light than any matte surface has
         self._layer: Layer | None = None
         self._merged: tuple[object, ...] = ()
 
     def refine(self, shot: Shot, samples: int) -> None:
         if self.tracer.refine(shot, samples, max(samples, _CONVERGED)):
-            self._layer = None
-        self._view = shot.view
+            self.revision += 1
+        self._view, self._highlight = shot.view, (1 + shot.light.sun) * shot.light.exposure
 
-    def over(self, colliders: Layer | None, view: View, background: Color) -> Layer:
-        """Joins the solids and the colliders, whose film must be linear. The view may be one of a blurred frame's."""
-        if self._layer is not None and self._merged == (colliders, view, background):
+    def over(self, colliders: Layer | None, view: View, background: Color, frames: float = 0.0) -> Layer:
+        """Joins the solids and the colliders, whose film must be linear.
+
+        The view may be one of a blurred frame's, which is `frames` later than the frame itself.
+        """
+        merged = self.revision, colliders, view, background, frames
+        if self._layer is not None and self._merged == merged:
             return self._layer
         buffers = dict.fromkeys(("picture", "color", "nearest", "velocity", "depth", "cutoff", "holdout"))
         if colliders is not None:
@@ -49,10 +56,12 @@ class SolidLayer:
             pixel_rays(view),
             background[:3],
             int(view is not self._view),
+            frames,
+            self._highlight,
             self._scene.count,
             *self._scene.buffers,
             **{f"collider_{name}": buffer for name, buffer in buffers.items()},
         )
         self._layer = Layer(self._film, holdout_depth=buffers["holdout"], **self._depths)
-        self._merged = colliders, view, background
+        self._merged = merged
         return self._layer

@@ -28,16 +28,6 @@ static float3 ambient(const Setup *setup, float3 normal) {
     return mix(0.65f * setup->horizon.xyz, mix(setup->sky.xyz, setup->horizon.xyz, 0.1f), 0.5f + 0.5f * normal.z);
 }
 
-// Fresnel reflectance for unpolarised light. `ratio` is this side's refractive index over the other's.
-static float fresnel(float cosine, float ratio) {
-    float beyond = 1 - ratio * ratio * (1 - cosine * cosine);
-    if (beyond <= 0) return 1;
-    beyond = sqrt(beyond);
-    float s = (ratio * cosine - beyond) / (ratio * cosine + beyond);
-    float p = (cosine - ratio * beyond) / (cosine + ratio * beyond);
-    return 0.5f * (s * s + p * p);
-}
-
 static float3 reflected(float3 direction, float3 normal) {
     return direction - 2 * dot(direction, normal) * normal;
 }

@@ -70,6 +70,16 @@ typedef struct {
 
 static float largest(float3 v) { return fmax(fmax(v.x, v.y), v.z); }
 
+// Fresnel reflectance for unpolarised light. `ratio` is this side's refractive index over the other's.
+static float fresnel(float cosine, float ratio) {
+    float beyond = 1 - ratio * ratio * (1 - cosine * cosine);
+    if (beyond <= 0) return 1;
+    beyond = sqrt(beyond);
+    float s = (ratio * cosine - beyond) / (ratio * cosine + beyond);
+    float p = (cosine - ratio * beyond) / (cosine + ratio * beyond);
+    return 0.5f * (s * s + p * p);
+}
+
 static float4 local_row(const World *world, global const Solid *solid, int row) {
     if (!SHUTTER) return solid->to_local[row];
     return solid->to_local[row] + world->time * world->motions[solid - world->solids].change[row];

@@ -207,9 +207,10 @@ class Splatter(Renderer):
         """All that decides the blurred colliders' picture, or None if more than that is drawn, or they move."""
         colliders = [each for system in world.systems for each in system.colliders if isinstance(each, Collider)]
         moves = any(map(is_body, colliders)) or (self._motion is not None and not self._motion.is_still)
-        if moves or self._scenery is not None or self._meshes is not None or any(map(has_mesh, world.systems)):
+        if moves or self._meshes is not None or any(map(has_mesh, world.systems)):
             return None
-        return blur._replace(seconds=0.0), self.look.background, {each: revision(each) for each in colliders}
+        solids = self._solid_layer and (self._solid_layer, self._solid_layer.revision)
+        return blur._replace(seconds=0.0), self.look.background, {each: revision(each) for each in colliders}, solids
 
     def _splat(
         self, world: World, frame: _Frame, advance: float, sized: dict[System, Footprint] | None, moment: Moment | None
