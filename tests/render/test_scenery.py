@@ -140,6 +140,8 @@ def test_still_solids_converge_on_the_ray_tracers_picture_and_are_then_left_alon
     tracer.keep_layers()
     tracer.draw(renderer.solids, samples=256)
     np.testing.assert_allclose(picture[:, :70], tracer.read()[:, :70], atol=1)
+    np.testing.assert_allclose(renderer.read_layers().color[:, :70, 3], 1)
+    np.testing.assert_allclose(renderer.read(), picture, atol=1)  # drawn again for its layers, it is as refined
     renderer.light.sun = 0.1
     assert drawn(renderer, system)[20:44, 36:60].mean() < picture[20:44, 36:60].mean() - 10
 

@@ -215,8 +215,9 @@ class Renderer(DevicePicture):
         if self._scenery is None:
             return
         look, previous = self.look, self._tracker.previous
-        shot = Shot(self.camera, view, previous, self.light, look.background, look.antialias, self._keeps_layers)
-        self._layer_of(self._scenery).refine(shot, self.solid_samples)
+        shot = Shot(self.camera, view, previous, self.light, self._background, look.antialias, self._keeps_layers)
+        last = self._solid_layer if self._tracker.repeats else None
+        self._layer_of(self._scenery).refine(shot, last.tracer.samples if last else self.solid_samples)
 
     def _layer_of(self, scenery: DeviceScene) -> SolidLayer:
         if (last := self._solid_layer) is None or last.made_for is not self._film:

@@ -36,8 +36,7 @@ class Still:
         self._player = player = Player(ctx, scene, size=size, fps=fps, samples=1)
         self.fps, self._seconds = player.fps, (frames or player.length) / player.fps
         self.length = still_samples(ctx, scene, samples)
-        camera = scene._tables["camera"]
-        self._has_motion = bool(camera.record.shutter) or ("shutter", None) in camera.tracks
+        self._has_motion = bool(player.renderer.camera.shutter) or ("shutter", None) in scene._tables["camera"].tracks
 
     def step(self) -> None:
         if self._has_motion and self._seconds:  # which is measured from the frame before

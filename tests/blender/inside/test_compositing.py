@@ -36,7 +36,7 @@ def system(scene):
     emitter.emitter.rate, emitter.emitter.burst, emitter.emitter.speed = 0, 40, 0
     emitter.emitter.color = (1, 0.3, 0.05, 1)
     scene.use_gravity = False
-    system = marked("system", settings={"capacity": 40, "frame_end": 1})
+    system = marked("system", settings={"capacity": 40, "frame_end": 2})
     system.clarion.appearance.size = 0.3
     return system
 
@@ -58,10 +58,13 @@ def around(pixels):
 @pytest.mark.long
 def test_a_frame_fits_over_a_render_by_cycles(scene, camera, system, tmp_path, clarion_command):
     held = marked("collider", bpy.ops.mesh.primitive_monkey_add, name="held", rotation=(0, 0, 0.5))
-    marked("collider", name="drawn", size=1, location=(2.3, 0, 0.6), rotation=(0.3, 0.4, 0.5))
+    drawn = marked("collider", name="drawn", size=1, location=(2.3, 0, 0.6), rotation=(0.3, 0.4, 0.5))
+    keyed(drawn, "rotation_euler", {1: (0.3, 0.4, 0.3), 2: (0.3, 0.4, 0.5)})
+    keyed(camera, "location", {1: (3.1, -8, 2.8), 2: (3, -8, 3)})
+    scene.frame_set(2)
     document = exported(system, tmp_path / "shot.toml", for_compositing=True)
     assert [each["holdout"] for each in document["colliders"]] == [True, True]
-    next(each for each in document["colliders"] if each["transform"][0][3] > 2)["holdout"] = False
+    next(each for each in document["colliders"] if "times" in each["transform"])["holdout"] = False
     document["render"]["mode"] = "opaque"
     (tmp_path / "shot.toml").write_text(tomli_w.dumps(document))
     subprocess.run([*clarion_command, "run", "shot.toml", "--out", "frame.exr"], cwd=tmp_path, check=True)
@@ -69,7 +72,7 @@ def test_a_frame_fits_over_a_render_by_cycles(scene, camera, system, tmp_path, c
     settings = scene.render
     settings.engine, settings.film_transparent, scene.view_layers[0].use_pass_z = "CYCLES", True, True
     settings.image_settings.file_format, settings.image_settings.color_mode = "OPEN_EXR", "RGBA"
-    settings.image_settings.color_depth = "32"
+    settings.image_settings.color_depth, scene.view_layers[0].use_pass_vector = "32", True
     scene.cycles.samples, scene.cycles.use_denoising, scene.cycles.pixel_filter_type = 32, False, "BOX"
     scene.world, scene.use_nodes = bpy.data.worlds.new("sky"), True
     scene.world.color = (0.5, 0.6, 0.8)
@@ -79,19 +82,22 @@ def test_a_frame_fits_over_a_render_by_cycles(scene, camera, system, tmp_path, c
     assert {"Combined", "Depth", "Vector"} <= {each.name for each in frame.outputs if each.enabled}
 
     held.is_holdout = True
-    ours, our_depth, theirs, their_depth = (
-        composited(scene, socket, tmp_path / f"{index}.exr")
-        for index, socket in enumerate([frame.outputs["Combined"], frame.outputs["Depth"], cycles[0], cycles["Depth"]])
+    ours, our_depth, our_vector, theirs, their_depth, their_vector = (
+        composited(scene, outputs[name], tmp_path / f"{name} {outputs[0].node.name}.exr")
+        for outputs in (frame.outputs, cycles)
+        for name in (0, "Depth", "Vector")
     )
     alpha, expected = ours[..., 3], theirs[..., 3]
     is_edge = np.ptp(around(expected), axis=2) > 0.02
     assert 0.08 < expected.mean() < 0.3
     assert np.abs(alpha - expected)[~is_edge].max() < 0.15  # so no outline is a pixel away
     outline = np.hypot(*np.gradient(expected)).sum()  # its length in pixels
-    assert np.abs(alpha - expected).sum() / outline < 0.2
+    assert np.abs(alpha - expected).sum() / outline < 0.12
     is_inside = (around(expected).min(axis=2) > 0.99) & (np.ptp(around(their_depth[..., 0]), axis=2) < 0.25)
     errors = np.abs(our_depth - their_depth)[..., 0][is_inside]
-    assert is_inside.sum() > 500 and np.median(errors) < 0.005 and errors.max() < 0.06
+    assert is_inside.sum() > 500 and np.median(errors) < 0.001 and errors.max() < 0.03
+    assert np.abs(their_vector[is_inside, :2]).mean() > 1
+    assert np.abs(our_vector - their_vector)[is_inside, :2].mean() < 0.05
 
     held.is_holdout, system.hide_render, settings.film_transparent = False, True, False
     over = nodes.new("CompositorNodeAlphaOver")
@@ -123,7 +129,6 @@ def test_an_export_has_the_lens_the_shutter_and_blenders_holdouts(scene, camera,
     marked("collider", name="held", location=(5, 0, 0)).is_holdout = True
     camera.location, camera.rotation_euler = (0, -4, 1), (np.pi / 2, 0, 0)
     keyed(camera, "rotation_euler", {1: (np.pi / 2, 3.1, 0), 2: (np.pi / 2, 3.2, 0)})
-    system.clarion.frame_end = 2
     dof = camera.data.dof
     dof.use_dof, dof.aperture_fstop, dof.focus_object = True, 2, bpy.data.objects["held"]
     scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 0.25
