@@ -20,7 +20,7 @@ def test_a_mesh_file_is_shown_and_keeps_its_up_when_saved(open_window, tmp_path)
     window = open_window((400, 120), frames=3)
     viewer = Viewer(window, Scene(path, up="y"), particles=None, fps=None)
     path.write_text("v 0 0 0\nv 2.0 0 0\nv 0 4 0\nf 1 2 3\n")
-    viewer._reload_if_saved()
+    viewer.editor.saving.poll()
     for _ in window:
         viewer.step()
     assert window.error is None and "4 samples" in window.status

@@ -24,7 +24,7 @@ def show(window: Window, source: Scene | Path, *, particles: int | None, fps: fl
         if isinstance(source, Path):
             step = PixelViewer(window, source).step
         else:
-            viewer = Viewer(window, source, particles=particles, fps=fps)
+            viewer = Viewer(window, source, particles=particles, fps=fps, echo=typer.echo)
             stack.callback(viewer.release)
             step = viewer.step
             if not importlib.util.find_spec("imgui_bundle"):

@@ -11,18 +11,19 @@ if TYPE_CHECKING:
     from clarion.render._window.painter import Painter
 
 _HELP = """\
-Drag: orbit.  Right drag or Shift drag: pan.  Wheel: zoom.  Drag a ring: move that emitter.
+Drag: orbit.  Right drag or Shift drag: pan.  Wheel: zoom.  Drag a ring: move what it marks.
 Space: pause.  Right arrow: one step.  R: reset.  C: camera back.  S: screenshot.  Tab: hide all this.  Esc: close."""
 _REFRESH = 0.5  # seconds over which the frame rate is averaged
 _NOTICE = 4.0  # seconds for which a notice stays
-_DARK, _RED = (18, 20, 28), (120, 16, 24)
+DARK, _RED = (18, 20, 28), (120, 16, 24)
 
 
 class Hud:
-    """The status line, and below it an error, a temporary notice or the help."""
+    """The status line, and below it an error, and a temporary notice or the help."""
 
     def __init__(self) -> None:
         self.visible, self.shows_help = True, False
+        self.help = _HELP
         self._rate = ""
         self._alive: int | None = None
         self._since, self._frames = time.perf_counter(), 0
@@ -46,12 +47,14 @@ class Hud:
         count = "" if self._alive is None else f"{self._alive:,} particles"
         return "   |   ".join(filter(None, [self._rate, count, *details]))
 
-    def draw(self, painter: Painter, status: str, error: str | None) -> None:
+    def draw(self, painter: Painter, status: str, error: str | None) -> float:
+        """Draws the status and any error, and returns the top of that error or else the window's height."""
         if self.visible:
-            painter.label("status", f"{status}   |   H: help", _DARK)
-        if error:
-            painter.label("message", error, _RED, at_bottom=True)
-        elif time.perf_counter() < self._notice_ends:
-            painter.label("message", self._notice, _DARK, at_bottom=True)
+            painter.place(painter.text("status", f"{status}   |   H: help", DARK), (0, 0))
+        return painter.label("error", error, _RED, above=painter.size[1]) if error else painter.size[1]
+
+    def draw_notice(self, painter: Painter, above: float) -> None:
+        if self._notice and time.perf_counter() < self._notice_ends:
+            painter.label("notice", self._notice, DARK, above=above)
         elif self.shows_help and self.visible:
-            painter.label("message", _HELP, _DARK, at_bottom=True)
+            painter.label("notice", self.help, DARK, above=above)

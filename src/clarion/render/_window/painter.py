@@ -26,6 +26,7 @@ class Painter:
         self._program["picture"] = gl.default_texture_unit
         self._quad = gl.vertex_array(self._program, [])
         self._plain = gl.scope(gl.screen, enable_only=moderngl.NOTHING)
+        self._swatches: dict[Rgb, moderngl.Texture] = {}
         self._labels: dict[str, tuple[object, moderngl.Texture]] = {}
 
     def picture(self, texture: moderngl.Texture, *, flip: bool = False) -> None:
@@ -35,18 +36,30 @@ class Painter:
     def ring(self, center: tuple[float, float], radius: float, color: tuple[float, float, float]) -> None:
         self._draw((center[0] - radius, center[1] - radius), (2 * radius, 2 * radius), ring=(*color, 1))
 
-    def label(self, name: str, text: str, background: Rgb, *, at_bottom: bool = False) -> None:
-        """Text in a box at a left corner. Its texture is kept under `name` until the text changes."""
-        if not text:
-            return
+    def box(self, corner: tuple[float, float], size: tuple[float, float], color: Rgb) -> None:
+        if color not in self._swatches:
+            self._swatches[color] = self._gl.texture((1, 1), 4, bytes((*color, 255)))
+        self._draw(corner, size, self._swatches[color])
+
+    def text(self, name: str, text: str, background: Rgb, *, margin: int = 0) -> moderngl.Texture:
+        """Text in a box, `margin` narrower than the window at most. It is kept under `name` until it changes."""
         key = (text, background, self.size[0], self.scale)
         if name not in self._labels or self._labels[name][0] != key:
             if name in self._labels:
                 self._labels[name][1].release()
-            image = _typeset(text, background, self.size[0], self.scale)
+            image = _typeset(text, background, self.size[0] - margin, self.scale)
             self._labels[name] = key, self._gl.texture(image.size, 4, image.tobytes())
-        texture = self._labels[name][1]
-        self._draw((0, max(self.size[1] - texture.height, 0) if at_bottom else 0), texture.size, texture)
+        return self._labels[name][1]
+
+    def place(self, texture: moderngl.Texture, corner: tuple[float, float]) -> None:
+        self._draw((round(corner[0]), round(corner[1])), texture.size, texture)
+
+    def label(self, name: str, text: str, background: Rgb, *, above: float) -> float:
+        """Text at the left edge, above a row. Returns the row of its top."""
+        texture = self.text(name, text, background)
+        top = max(above - texture.height, 0)
+        self.place(texture, (0, top))
+        return float(top)
 
     def _draw(
         self,

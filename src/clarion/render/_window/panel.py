@@ -4,17 +4,20 @@ from __future__ import annotations
 
 import importlib.util
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import glfw
 
+from clarion.render._window import editor_overlay
 from clarion.render.editable import titled
 
 if TYPE_CHECKING:
     from clarion.particles import System
     from clarion.records import Record
     from clarion.render._window.controls import Change
+    from clarion.render._window.editing import Editor
     from clarion.render._window.glfw_window import InputEvent
     from clarion.render.slider import Sliders
 
@@ -43,6 +46,8 @@ class Panel:
         self.available = importlib.util.find_spec("imgui_bundle") is not None
         self.system_names: Sequence[str | None] = ()
         self.sliders: Sliders | None = None
+        self.editor: Editor | None = None
+        self.is_active = self.is_typing = False  # whether a widget is being worked, and whether by the keyboard
         self._change = change
         self._context: Any = None
         self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
@@ -70,43 +75,53 @@ class Panel:
             io.add_mouse_wheel_event(0, event.amount)
         elif event.kind != "move" and event.code < 3:
             io.add_mouse_button_event(event.code, event.kind == "press")
-        # ImGui's own answer is a frame old, so it is wrong for a quick move and click.
+        return self.covers(event)
+
+    def covers(self, event: InputEvent) -> bool:
+        """Whether the pointer is the panel's. ImGui's own answer is a frame old, so it is wrong for a quick click."""
+        if self._box is None:
+            return False
         left, top, right, bottom = self._box
-        return self._popup or (left <= x < right and top <= y < bottom)
+        return self._popup or (left <= event.x / self._scale < right and top <= event.y / self._scale < bottom)
 
     def draw(self, systems: Sequence[System], more: dict[str, Record], size: tuple[int, int], scale: float) -> None:
-        self._box, self._scale = None, scale
+        self._box, self._scale, self.is_active, self.is_typing = None, scale, False, False
         width, height = size[0] / scale, size[1] / scale
         has_room = width >= _WIDTH and height >= 2 * _TOP
         if not (self.available and (self.sliders or ((systems or more) and has_room))):
             return
         from imgui_bundle import imgui
 
-        from clarion.render._window.sliders import edit
+        from clarion.render._window.editor_panel import toolbar
         from clarion.render._window.user_sliders import edit_sliders
 
         self._begin_frame(width, height)
         imgui.set_next_window_pos((width - 6, _TOP), pivot=(1, 0))
+        editor, command = self.editor, None
         across = min(_WIDTH, max(width - 12, 1))  # A program's own sliders are shown however small its window is.
-        imgui.set_next_window_size_constraints((across, 0), (across, max(height - _TOP - 6, 1)))
+        down = max(height - _TOP - 6 - (editor_overlay.HEIGHT if editor else 0), 1)
+        imgui.set_next_window_size_constraints((across, 0), (across, down))
         imgui.set_next_window_collapsed(width < 2.5 * _WIDTH and not self.sliders, imgui.Cond_.once)
         flags = imgui.WindowFlags_
-        if imgui.begin("Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
+        heading = "Settings" + " (unsaved)" * bool(editor and editor.saving.is_unsaved)
+        if imgui.begin(f"{heading}###Settings", flags=flags.always_auto_resize | flags.no_move | flags.no_nav)[0]:
             imgui.push_item_width(across * 0.58)
+            if editor:
+                command = toolbar(editor, len(systems), self.system_names)
             if self.sliders:
                 edit_sliders(self.sliders)
             for title, record in (titled(systems, self.system_names) | more).items():
-                if imgui.collapsing_header(title.replace("##", "# #")):  # ImGui hides what follows "##"
-                    imgui.push_id(title)
-                    edit(record, self._change, systems)
-                    imgui.pop_id()
+                command = self._section(title, record, systems) or command
             imgui.pop_item_width()
         corner, extent = imgui.get_window_pos(), imgui.get_window_size()
         self._box = corner.x, corner.y, corner.x + extent.x, corner.y + extent.y
         self._popup = imgui.is_popup_open("", imgui.PopupFlags_.any_popup)
         imgui.end()
+        self.is_active, self.is_typing = imgui.is_any_item_active(), imgui.get_io().want_text_input
         imgui.render()
         imgui.backends.opengl3_render_draw_data(imgui.get_draw_data())
+        if command:  # only now, since it may replace the records that were listed
+            command()
 
     def release(self) -> None:
         if self._context is not None:
@@ -116,6 +131,24 @@ class Panel:
             imgui.backends.opengl3_shutdown()
             imgui.destroy_context(self._context)
             self._context = self._box = None
+
+    def _section(self, title: str, record: Record, systems: Sequence[System]) -> Callable[[], object] | None:
+        """A record's header and widgets. Returns the command that removes it, if the user has asked for that."""
+        from imgui_bundle import imgui
+
+        from clarion.render._window.sliders import edit
+
+        editor, title = self.editor, title.replace("##", "# #")  # ImGui hides what follows "##"
+        label, stays = f"{title}{' *' * bool(editor and editor.is_changed(record))}###{title}", True
+        if editor and editor.can_remove(record):
+            is_open, stays = imgui.collapsing_header(label, p_visible=True)
+        else:
+            is_open = imgui.collapsing_header(label)
+        if is_open:
+            imgui.push_id(title)
+            edit(record, self._change, systems)
+            imgui.pop_id()
+        return partial(editor.remove, record) if editor and not stays else None
 
     def _begin_frame(self, width: float, height: float) -> None:
         from imgui_bundle import imgui

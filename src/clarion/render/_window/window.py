@@ -165,7 +165,8 @@ class Window:
         shared = self._screen.shared if self._screen else None
         route = f"route: {shared.route}{', zero copy' * shared.zero_copy}" if shared else ""
         device = (self._screen.context if self._screen else self._context).device
-        return self._interface.hud.status(device.name, route, self._progress, "paused" * self.paused)
+        states = "paused" * self.paused, *self._interface.editor_states()
+        return self._interface.hud.status(device.name, route, self._progress, *states)
 
     def __iter__(self) -> Iterator[int]:
         """Counts frames from 0. Each begins with the window cleared and bound, and is shown when the body ends."""
@@ -187,8 +188,8 @@ class Window:
                 return
             self._use()
             self._warn_without_panel()
-            self._interface.end_frame()
-            if self._interface.stopping or self._glfw.closing or frame + 1 == self._limit:
+            self._interface.end_frame(self._glfw)
+            if self._interface.may_close(self._glfw) or frame + 1 == self._limit:
                 return  # without a swap, so that `read` still finds the last picture
             self._fit()
             self._interface.draw(self._painter)
@@ -385,6 +386,8 @@ class Window:
         self._interface.systems, self._interface.solids, self._shown_view = systems, solids, renderer.view
         samples = renderer.samples if isinstance(renderer, RayTracer) else 0
         self._progress = f"{samples:,} sample{'s' * (samples > 1)}" if samples else ""
+        if isinstance(renderer, Renderer):  # or the automatic framing would chase what is dragged
+            renderer._tracker.held = bool(self._interface.controls.dragged)
         self.show(picture_of(renderer), alpha=renderer._film.transparent or None)
 
 

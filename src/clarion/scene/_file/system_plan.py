@@ -77,9 +77,13 @@ def read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
         types = " or ".join(f'"{kind}"' for kind, cls in kinds(Model).items() if cls.takes_fills)
         raise (fills[0].place / "fill").error(f"needs a [model] of type = {types}; otherwise use burst or pool")
     if "appearance" not in tables and not _brings_colors(table, lists) and (points is None or points.color is None):
-        appearance = model.default_appearance() or {"colors": _DEFAULT_COLORS}
-        tables["appearance"] = reader.read(Appearance, appearance, place / "appearance")
+        tables["appearance"] = reader.read(Appearance, default_appearance(model), place / "appearance")
     return SystemPlan(population, tables, lists, attributes, points)
+
+
+def default_appearance(model: Model) -> Table:
+    """The [appearance] of a system that has none, and whose particles bring no colours."""
+    return dict(model.default_appearance() or {"colors": _DEFAULT_COLORS})
 
 
 def _attribute(name: str, type_name: str, place: Place) -> Attribute:

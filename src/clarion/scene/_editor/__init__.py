@@ -1,0 +1,1 @@
+"""Edits a scene while it plays. Nothing here needs a window."""
