@@ -69,7 +69,7 @@ def test_any_frame_comes_back_as_it_was_within_bounded_memory(edit, eager, monke
 
 
 def test_going_back_past_an_edit_gives_what_the_saved_file_does(ctx, edit, eager, monkeypatch):
-    monkeypatch.setattr(timeline, "_WORK_SECONDS", 0)
+    monkeypatch.setattr(timeline, "_WORK_SECONDS", (0, 0))
     editor = edit("warm_up = 0.2\n" + SCENE)
     play(editor, 20)
     editor.change(editor.player.systems[0].forces[0], "acceleration", (1.0, 0.0, 0.0))

@@ -87,7 +87,7 @@ def test_saving_reloads_and_a_fault_is_shown_over_the_last_good_one(
 def test_a_dragged_emitter_leaves_its_keyframes_and_the_camera_outlasts_a_reload(start, user, tmp_path):
     held = "position = { times = [0, 1], values = [[0, 0, 0], [0, 0, 0]] }\nradius = 0.1\n"
     text = SCENE + held.replace("{", "{{").replace("}", "}}") + "[camera]\nposition = [0, -3, 0]\ntarget = [0, 0, 0]"
-    file, user.title = tmp_path / "live.toml", "live"
+    file, user.title = tmp_path / "live.toml", "live.*"
     file.write_text(text.format("#00ff00"))
 
     def is_at(x, y, channel):
@@ -98,7 +98,9 @@ def test_a_dragged_emitter_leaves_its_keyframes_and_the_camera_outlasts_a_reload
     user.drag((160, 120), (260, 170))
     user.until(lambda: is_at(260, 170, GREEN) and not is_at(160, 120, GREEN))
     process.send_signal(signal.SIGINT)
-    assert (process.communicate()[1], process.returncode) == ("", 130)
+    out, errors = process.communicate()
+    assert (errors, process.returncode) == ("", 130)
+    assert "live-unsaved.toml" in out and "times" not in (tmp_path / "live-unsaved.toml").read_text()
 
     start("live.toml", DISPLAY=user.display)
     user.until(lambda: is_at(160, 120, GREEN))

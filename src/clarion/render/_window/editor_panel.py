@@ -12,7 +12,7 @@ if TYPE_CHECKING:
     from clarion.render._window.editing import Editor
 
 Command = Callable[[], object] | None
-_BUTTON = 56, 0  # its size; 0 fits the text
+_BUTTON = 53, 0  # its size; 0 fits the text
 
 
 def toolbar(editor: Editor, systems: int, names: Sequence[str | None]) -> Command:

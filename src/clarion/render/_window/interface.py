@@ -18,7 +18,7 @@ from clarion.render._camera.camera import Camera
 from clarion.render._window import editor_overlay
 from clarion.render._window.controls import Controls
 from clarion.render._window.handles import RINGS, handles, under
-from clarion.render._window.hud import Hud
+from clarion.render._window.hud import DARK, Hud
 from clarion.render._window.panel import Panel
 from clarion.render.slider import Sliders
 
@@ -96,6 +96,9 @@ class Interface:
             self._wants_screenshot = False
             self._screenshot()
         self._end_step()
+        command, self.panel.command = self.panel.command, None
+        if command:
+            command()
         if self._editor:
             title = self._editor.saving.name + " (unsaved)" * self._editor.saving.is_unsaved
             if title != self._shown_title:
@@ -127,6 +130,8 @@ class Interface:
         shown = self.hud.visible and (self.systems or self.solids)
         self.panel.sliders = self.sliders if self.hud.visible else None
         self.panel.draw(self.systems, records | self.more_records if shown else {}, window.size, scale)
+        if self.panel.command:  # It waits for the next frame, since building kernels may hold this one on the screen.
+            painter.label("working", "Working...", DARK, above=bottom)
         if self._overlay:
             self._overlay.draw_question(painter)
 

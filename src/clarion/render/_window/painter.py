@@ -89,9 +89,11 @@ def _font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
 def _typeset(text: str, background: Rgb, widest: int, scale: float) -> Image.Image:
     font, margin = _font(round(_TEXT_HEIGHT * scale)), round(6 * scale)
     columns = max(int((widest - 2 * margin) / font.getlength("n")), 8)
-    lines = [part for line in text.splitlines()[:_MOST_LINES] for part in textwrap.wrap(line[:2000], columns) or [""]][
-        :_MOST_LINES
-    ]
+    lines = []
+    for line in (each[:2000].expandtabs() for each in text.splitlines()[:_MOST_LINES]):
+        fits = len(line) <= columns or font.getlength(line) <= widest - 2 * margin
+        lines += [line] if fits else textwrap.wrap(line, columns)
+    del lines[_MOST_LINES:]
     pitch = round(1.35 * _TEXT_HEIGHT * scale)
     width = int(max(map(font.getlength, lines))) + 2 * margin
     image = Image.new("RGBA", (width, pitch * len(lines) + 2 * margin), background)

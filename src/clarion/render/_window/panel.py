@@ -48,6 +48,7 @@ class Panel:
         self.sliders: Sliders | None = None
         self.editor: Editor | None = None
         self.is_active = self.is_typing = False  # whether a widget is being worked, and whether by the keyboard
+        self.command: Callable[[], object] | None = None  # for the editor, from a button; the caller runs it
         self._change = change
         self._context: Any = None
         self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
@@ -63,6 +64,10 @@ class Panel:
 
         imgui.set_current_context(self._context)
         io = imgui.get_io()
+        if self._popup and event.kind == "key down" and event.code == glfw.KEY_ESCAPE and not io.want_text_input:
+            imgui.internal.close_popups_except_modals()  # and not the window
+            self._popup = False
+            return True
         if event.kind == "character":
             io.add_input_character(event.code)
         elif event.kind.startswith("key") and event.code in _EDITING_KEYS:
@@ -120,8 +125,7 @@ class Panel:
         self.is_active, self.is_typing = imgui.is_any_item_active(), imgui.get_io().want_text_input
         imgui.render()
         imgui.backends.opengl3_render_draw_data(imgui.get_draw_data())
-        if command:  # only now, since it may replace the records that were listed
-            command()
+        self.command = command
 
     def release(self) -> None:
         if self._context is not None:

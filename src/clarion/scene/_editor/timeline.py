@@ -13,7 +13,7 @@ from clarion.scene._editor.snapshot import Snapshot
 MOST_BYTES = 512 << 20  # for all snapshots together
 _MOST_SNAPSHOTS = 100
 _LEAST_BYTES = 12  # of a particle
-_WORK_SECONDS = 0.03  # of catching up in one frame of the window
+_WORK_SECONDS = 0.03, 0.2  # the least and the most catching up in one frame of the window
 _PATIENCE = 0.5  # seconds between pictures of the way to the goal
 # While it plays and while it catches up: the largest snapshot, the fewest seconds between two, and their share of time.
 _PLAYING, _SEEKING = (MOST_BYTES // 8, 0.25, 0.01), (MOST_BYTES // 4, 0.05, 0.2)
@@ -30,7 +30,8 @@ class Timeline:
         self._times, self._frame = array("d", [player.time]), 0
         self._is_edited = self._must_restart = False
         self._least_bytes = _LEAST_BYTES * sum(system.capacity for system in player.systems)  # of a snapshot
-        self._snapshot_at, self._snapshot_cost, self._drawn_at = -float("inf"), 0.0, 0.0
+        self._snapshot_at, self._snapshot_cost = -float("inf"), 0.0
+        self._drawn_at = self._paused_at = 0.0  # by the clock: when catching up last drew, and last gave way
 
     @property
     def time(self) -> float:
@@ -39,7 +40,7 @@ class Timeline:
     def seek(self, time: float) -> None:
         """Sets the goal, which the next calls of `step` work towards."""
         if self.goal is None:
-            self._drawn_at = perf_counter()
+            self._drawn_at = self._paused_at = perf_counter()
         self.goal = max(time, 0.0)
 
     def seek_previous_frame(self) -> None:
@@ -77,13 +78,16 @@ class Timeline:
 
     def _catch_up(self, goal: float) -> None:
         player, began = self._player, perf_counter()
+        least, most = _WORK_SECONDS
+        work = min(max(began - self._paused_at, least), most)  # A slow window must not leave it a sliver of the time.
         self._start_before(goal)
         while self._step_towards(goal):
             player._ctx.finish()  # or a quick host would queue far more than a moment's work
-            if perf_counter() - began > _WORK_SECONDS:
+            if perf_counter() - began > work:
                 if perf_counter() - self._drawn_at > _PATIENCE:
                     player.draw_at(self.time)
                     self._drawn_at = perf_counter()
+                self._paused_at = perf_counter()
                 return
         self.goal = None
         player.draw_at(self.time)
