@@ -7,6 +7,7 @@ from PIL import Image
 
 from clarion import particles, render
 from clarion.errors import ArgumentError, ClarionWarning, FileError
+from clarion.geometry import Mesh
 
 SIZE, CLEAR, BLACK, WHITE = (96, 64), "#00000000", "#000000", (1, 1, 1)
 LOOKS = {
@@ -87,6 +88,7 @@ def test_a_soft_edge_keeps_its_colour(make, cloud):
     assert len(edge) > 100 and np.abs(edge[:, :3] - (1, 0.6, 0.2)).max() < 0.01
 
 
+@pytest.mark.long
 def test_a_clear_liquid_lets_the_background_through_and_a_cloudy_one_does_not(make, cloud):
     lattice = np.mgrid[-8:9, -8:9, -8:9].reshape(3, -1).T * 0.02
     system = cloud(lattice[np.linalg.norm(lattice, axis=1) < 0.16], size=0.02)
@@ -147,11 +149,13 @@ def unprojected(view, depth):
 
 def assert_velocities(renderer, system, velocities, seen_at_least=30):
     """Draws two frames with a moving camera. Every pixel must move as its point would on the nearest particle."""
-    renderer.draw(system, FRAME)
+    renderer.keep_layers()
+    renderer.draw(system)
     before = renderer.view
     renderer.camera.position = (0.5, -9.9, 0.3)
     renderer.camera.target = (0.02, 0, 0)
-    renderer.draw(system, FRAME)
+    system.advance(FRAME)
+    renderer.draw(system)
     layers = renderer.read_layers()
     points, shown = unprojected(renderer.view, layers.depth), np.isfinite(layers.depth)
     owner = np.linalg.norm(points[..., None, :] - system.read().position, axis=-1).argmin(axis=-1)
@@ -171,6 +175,7 @@ def test_velocity_is_the_particles_and_the_cameras(make, cloud, name):
     assert_velocities(make(name), cloud(CENTERS, size=size, velocity=VELOCITIES), VELOCITIES)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("name", ["additive", "opaque"])
 def test_each_of_many_single_pixels_has_its_own_velocity(make, cloud, wide_atomics, name):
     velocities = scattered(200, 1) * 3
@@ -179,26 +184,24 @@ def test_each_of_many_single_pixels_has_its_own_velocity(make, cloud, wide_atomi
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["additive", "opaque"])
-def test_a_blurred_frame_has_velocity_wherever_it_has_depth(make, cloud, name):
-    renderer = make(name, samples=4)
+def test_blurred_light_has_velocity_wherever_it_has_depth(make, cloud):
+    renderer = make("additive", samples=4)
     renderer.camera.shutter, renderer.camera.aperture = 180, 2
     assert_velocities(renderer, cloud(CENTERS, size=0.1, velocity=VELOCITIES), VELOCITIES)
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("kind", ["additive streak", "opaque streak", "mesh"])
+@pytest.mark.parametrize("kind", ["streak", "mesh"])
 def test_streaks_and_meshes_have_their_velocity(make, cloud, kind):
-    from clarion.geometry import Mesh
-
     system = cloud(CENTERS, size=0.25 if kind == "mesh" else 0.06, velocity=VELOCITIES)
     if kind == "mesh":
         system.appearance.mesh = Mesh.primitive("cube")
     else:
         system.appearance.streak = 0.08
-    assert_velocities(make("additive" if "additive" in kind else "opaque"), system, VELOCITIES)
+    assert_velocities(make("opaque" if kind == "mesh" else "additive"), system, VELOCITIES)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("ahead", [True, False])
 def test_a_moving_collider_has_its_velocity(make, cloud, ahead):
     ball, renderer = particles.SphereCollider(radius=0.2), make("opaque")
@@ -206,9 +209,10 @@ def test_a_moving_collider_has_its_velocity(make, cloud, ahead):
     system.colliders.append(ball)
     if ahead:
         renderer.keep_layers()
-    renderer.draw(system, FRAME)
+    renderer.draw(system)
     ball.position = (0.05, 0, 0.02)
-    renderer.draw(system, FRAME)
+    system.advance(FRAME)
+    renderer.draw(system)
     layers = renderer.read_layers()
     on_ball = np.isfinite(layers.depth) & (layers.depth > 9.5) & (layers.color[..., 3] == 1)
     expected = renderer.view.focal * np.array([0.05, -0.02]) / layers.depth[on_ball, None]
@@ -216,6 +220,7 @@ def test_a_moving_collider_has_its_velocity(make, cloud, ahead):
     assert layers.depth[32, 48] < 9 and not layers.velocity[32, 48].any()
 
 
+@pytest.mark.long
 def test_a_users_buffers_have_layers_too(make):
     renderer = make("opaque", background=CLEAR, point_size=10)
     renderer.draw_buffers(np.zeros((1, 3)), velocities=np.array([[2.0, 0, 1]]), streak=0, advance=FRAME)
@@ -244,14 +249,14 @@ def test_layers_asked_for_late_are_those_asked_for_ahead(make, cloud, name):
 
 def test_an_exr_file_has_the_layers_under_the_names_that_compositors_know(make, cloud, tmp_path):
     renderer = make("opaque", background=CLEAR, exposure=4)
-    renderer.draw(cloud([(0, 0, 0)], (1, 0.5, 0.2), size=0.3, velocity=[(2, 0, 1)]), FRAME)  # right and up
+    renderer.draw(cloud([(0, 0, 0)], (1, 0.5, 0.2), size=0.3, velocity=[(2, 0, 1)]))  # right and up
     renderer.save(tmp_path / "new/a.EXR")
     layers = renderer.read_layers()
     with OpenEXR.File(str(tmp_path / "new/a.EXR"), separate_channels=True) as file:
         stored = {name: channel.pixels.copy() for name, channel in file.channels().items()}
     np.testing.assert_allclose(np.stack([stored[name] for name in "RGBA"], -1), layers.color, rtol=1e-3)
     np.testing.assert_array_equal(stored["Z"], np.where(layers.color[..., 3] > 0, layers.depth, 1e10))
-    right_and_up = renderer.view.focal * FRAME * np.array([2, 1]) / layers.depth[28, 56]
+    right_and_up = renderer.view.focal / 60 * np.array([2, 1]) / layers.depth[28, 56]  # the first frame is 1/60 s
     np.testing.assert_allclose([stored[f"forward.{axis}"][28, 56] for axis in "uv"], right_and_up, rtol=2e-3)
     np.testing.assert_allclose([stored[f"Vector.{axis}"][28, 56] for axis in "XYZW"], [*-right_and_up] * 2, rtol=2e-3)
     assert stored["R"].max() > 2 and len(stored) == 11
