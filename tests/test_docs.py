@@ -85,9 +85,18 @@ def test_no_snippet_escapes_the_tests():
         ("docs/ray-tracing.md", "toml"),  # tests/scene/test_traced.py
         ("docs/mesh-files.md", "toml"),  # tests/geometry/test_animation.py
         ("docs/scenes.md", "toml files"),  # below
+        ("docs/compositing.md", "toml"),  # below
     }
     kinds = {(name, kind) for name, text in PAGES.items() for kind, _ in FENCE.findall(text)}
     assert {(name, kind) for name, kind in kinds if kind not in ("python", "sh", "console", "text", "c")} == elsewhere
+
+
+def test_the_scenes_for_compositing_load(tmp_path):
+    texts = [text for kind, text in FENCE.findall(PAGES["docs/compositing.md"]) if kind == "toml"]
+    assert texts
+    for text in texts:
+        (tmp_path / "sparks.toml").write_text(text)
+        Scene(tmp_path / "sparks.toml")  # raises a SceneError for any wrong key or value
 
 
 def test_the_scene_with_mesh_files_loads(tmp_path):

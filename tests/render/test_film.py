@@ -45,7 +45,7 @@ def make(ctx, request):
 
 @pytest.fixture
 def tracer(ctx):
-    tracer = render.RayTracer(ctx, SIZE, camera=camera())
+    tracer = render.RayTracer(ctx, SIZE, camera=camera(), background=BLACK)
     tracer.keep_layers()
     return tracer
 
@@ -240,7 +240,7 @@ def test_a_linear_film_changes_no_picture_and_an_ordinary_one_stores_nothing_els
 @pytest.mark.parametrize("samples", [1, 4, 16])
 def test_a_linear_film_changes_no_traced_picture(ctx, tracer, samples):
     solids = [render.Sphere(radius=RADIUS, material="metal"), render.Floor(rotation=(90, 0, 0), fade=0.3)]
-    ordinary = render.RayTracer(ctx, SIZE, camera=camera())
+    ordinary = render.RayTracer(ctx, SIZE, camera=camera(), background=BLACK)
     for each in tracer, ordinary:
         each.draw(solids, samples=samples)
     np.testing.assert_allclose(tracer.read().astype(int), ordinary.read(), atol=1)

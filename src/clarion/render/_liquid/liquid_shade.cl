@@ -240,7 +240,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     }
     Film film = FILM;
     film.gain = frame.gain;
-    if (!shows_collider) film.backdrop_color = 0;
+    if (!shows_collider && sample.alpha > 0.0f) film.backdrop_color = 0;  // against nothing, its soft edge is kept
     float3 behind = shows_collider ? collider_light(colliders, index) : tank.background;
     film_write(film, index, sample, behind);
     if (unmapped) unmapped[index] = (float4)((sample.light + (1.0f - sample.alpha) * behind) * frame.gain, 0.0f);
