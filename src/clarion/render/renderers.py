@@ -26,6 +26,7 @@ if TYPE_CHECKING:
     from clarion.render._raytrace.ray_tracer import RayTracer
 
 __all__ = [
+    "OPENGL_MODES",
     "Renderer",
     "Samples",
     "choose_mode",
@@ -38,6 +39,8 @@ __all__ = [
     "shot_state",
     "write_exr",
 ]
+
+OPENGL_MODES = tuple(mode for mode, name in DRAWN_BY.items() if name == SpriteRenderer._name)
 
 
 def renderer_for(
@@ -77,9 +80,9 @@ def release(renderer: Renderer | RayTracer | None) -> None:
         renderer.release()
 
 
-def default_view(size: tuple[int, int]) -> View:
-    """What a default camera sees of a ball of radius 1 at the origin."""
-    return aim(Camera(), size, 0, Extent.ball())
+def default_view(size: tuple[int, int], camera: Camera | None = None, time: float = 0.0) -> View:
+    """What a camera, or a default one, sees of a ball of radius 1 at the origin."""
+    return aim(camera or Camera(), size, time, Extent.ball())
 
 
 def shot_state(renderer: Renderer) -> Tree:

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, ReadEvent
 from clarion.files.picture_file import save_picture
+from clarion.files.png import as_png
 from clarion.render._checks import checked_size
 from clarion.render._film.film import Film
 from clarion.render._film.layers import Layers, is_exr
@@ -69,6 +70,10 @@ class DevicePicture(ABC):
             self.read_layers().save(path)
         else:
             save_picture(self.read(), Path(path))
+
+    def _repr_png_(self) -> bytes:
+        """Shows the picture in Jupyter."""
+        return as_png(self.read())
 
     def _set_background(self, color: tuple[float, ...]) -> None:
         """Call it before each frame, with RGBA. It replaces the film if that must gain or lose transparency."""

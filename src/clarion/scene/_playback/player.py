@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
+from clarion.files.png import as_png
 from clarion.particles import Meshing, System, World
 from clarion.records import Count, NonNegative, Record, checked, revision
 from clarion.render import Camera, Layers, Look, RayTracer, Solid
@@ -208,6 +209,10 @@ class Player:
             self.step()
             yield self.read()
         self._check()
+
+    def _repr_png_(self) -> bytes | None:
+        """Shows the last frame in Jupyter."""
+        return as_png(self.read()) if self._draws else None
 
     def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
         renderer = self._backend.renderer_for(self._ctx, size, look, camera, self._gl, last)
