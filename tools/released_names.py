@@ -27,6 +27,7 @@ PACKAGES = [
     ".compute",
     ".geometry",
     ".gl",
+    ".notebook",
     ".particles",
     ".records",
     ".render",
@@ -36,7 +37,7 @@ PACKAGES = [
 # Only Clarion makes these, so their constructors are no promise.
 MADE_FOR_USERS = {
     "Buffer", "Device", "Event", "Image", "Kernel", "Launch", "MemoryMap", "Profile", "Program", "ReadEvent", "Sampler",
-    "Shared", "UserEvent",
+    "Shared", "UserEvent", "Viewer",
 }  # fmt: skip
 PROTOCOLS = {"__array__", "__call__", "__enter__", "__getitem__", "__iter__", "__len__", "_repr_png_"}
 

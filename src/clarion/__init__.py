@@ -17,12 +17,13 @@ from clarion.errors import SceneError as SceneError
 from clarion.errors import SimulationError as SimulationError
 
 _ERRORS = [name for name in dir() if name.endswith(("Error", "Warning"))]
-_PACKAGES = ("algorithms", "compute", "geometry", "gl", "particles", "records", "render", "scene", "types")
+_PACKAGES = ("algorithms", "compute", "geometry", "gl", "notebook", "particles", "records", "render", "scene", "types")
 
 if TYPE_CHECKING:
     from clarion import algorithms as algorithms
     from clarion import geometry as geometry
     from clarion import gl as gl
+    from clarion import notebook as notebook
     from clarion import particles as particles
     from clarion import records as records
     from clarion import render as render
@@ -54,6 +55,8 @@ def _load(name: str) -> object:
         return _import(f"clarion.{name}")
     if name == "__all__":
         return _names()
+    if name == "load_ipython_extension":  # what `%load_ext clarion` calls
+        return _import("clarion.notebook.magic").load_ipython_extension
     if name == "__version__":
         return _import("importlib.metadata").version("clarion")
     if not name.startswith("_") and name != "cli":  # tools probe for such names, and so does `from clarion import cli`

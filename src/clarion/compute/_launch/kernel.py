@@ -42,7 +42,7 @@ class Kernel(Resource):
     """
 
     def __init__(self, context: Context, built: Built, types: SourceTypes, driver_name: str) -> None:
-        self.context = context
+        self.context, self._source = context, built.text
         self.name = name = quirks.source_name(driver_name)
         self._raw = raw = cl.Kernel(built.raw, driver_name)
         info, device = cl.kernel_work_group_info, context.device._raw

@@ -14,6 +14,7 @@ from numpy.typing import DTypeLike, NDArray
 from clarion.compute._memory.blocks import Block, checked_block, copy_commands, fill_commands, host_commands, overlap
 from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._memory.memory_map import MemoryMap
+from clarion.compute._memory.preview import preview
 from clarion.compute._memory.shapes import position
 from clarion.compute._memory.transfer import Transfer, deliver, for_numpy
 from clarion.compute._queues.event import Event, ReadEvent
@@ -215,6 +216,10 @@ class Buffer(BufferBase):
         from clarion.compute._memory import dlpack
 
         return dlpack.device_of(self)
+
+    def _repr_pretty_(self, printer: Any, cycle: bool) -> None:
+        """Adds some values in IPython. `repr` itself never waits for the device."""
+        printer.text(f"{self!r}\n{preview(self)}")
 
     @staticmethod
     def from_pyopencl(

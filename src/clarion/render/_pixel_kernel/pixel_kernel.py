@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from types import MappingProxyType
 
-from clarion.compute import Buffer, Context, Image, Kernel, Program
+from clarion.compute import Buffer, Context, Image, Kernel, KernelParameter, Program
 from clarion.compute.checks import as_count
-from clarion.compute.sources import read_source, source_files
+from clarion.compute.sources import kernel_source, read_source, source_files
 from clarion.errors import ArgumentError, BuildError, Error
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
@@ -25,26 +26,31 @@ from clarion.types.convert import describe
 
 _SUBJECT = Extent.ball()  # what a camera without a position looks at
 _CPU_GROUP = 32
+_PREVIEW = 640, 360
 
 
 class PixelKernel:
     """Runs a file's kernel once for each pixel, giving it the time, size, mouse or camera that its parameters name.
 
-    Its other parameters are `sliders`.
+    Its other parameters are `sliders`. In place of a file, it takes a kernel that is already built.
     The file must build at first. After that, `error` says why the last save did not, and the kernel before it stays.
     """
 
-    def __init__(self, ctx: Context, path: str | PathLike[str]) -> None:
+    def __init__(self, ctx: Context, path: str | PathLike[str] | Kernel) -> None:
         if not isinstance(ctx, Context):
             raise ArgumentError(f"ctx must be a clarion.Context, not {describe(ctx)}")
-        if not isinstance(path, str | PathLike):
-            raise ArgumentError(f"path must name a .cl file, not {describe(path)}")
+        if not isinstance(path, str | PathLike | Kernel):
+            raise ArgumentError(f"path must name a .cl file, or be a Kernel, not {describe(path)}")
+        if isinstance(path, Kernel) and path.context is not ctx:
+            raise ArgumentError(f"kernel {path.name} belongs to another context")
         self.context = ctx
-        self.path = Path(path)
+        self._source = path if isinstance(path, Kernel) else Path(path)
+        self.path = self._source if isinstance(self._source, Path) else None
         self.error: str | None = None
         self._pixels: Buffer | None = None
         self._known_sliders: dict[str, Slider] = {}  # also those that a save has taken away
-        self._watch = SourceWatch(self.path)
+        self._target: Image | None = None
+        self._watch = self.path and SourceWatch(self.path)
         self._load()
 
     @property
@@ -59,7 +65,7 @@ class PixelKernel:
 
     def refresh(self) -> bool:
         """Rebuild if the file or one of its headers was saved. True if a new kernel took over. Call it each frame."""
-        if not self._watch.was_saved():
+        if not self._watch or not self._watch.was_saved():
             return False
         try:
             self._load()
@@ -114,23 +120,29 @@ class PixelKernel:
             pixels = self._buffer((height, width), type)
             paint(**arguments, **{self._picture.name: pixels})
             self._copiers[f"from_{type}"].over(target.size, group)(pixels, target)
+        self._target = target
+
+    def _repr_png_(self) -> bytes | None:
+        """Shows the image that it last painted in Jupyter, or else its first frame."""
+        if self._target is None:
+            self.draw(self.context.empty_image(_PREVIEW, "rgba8"), mouse=(_PREVIEW[0] / 2, _PREVIEW[1] / 2, False))
+        return self._target._repr_png_() if self._target else None
 
     def _load(self) -> None:
         """Changes nothing unless the new kernel can run."""
-        program = self.context.program(self.path)
-        try:
-            kernel = _choose(program, self.path.stem)
-            picture, inputs, slider_types = read_signature(kernel)
-            if kernel.required_group:
-                raise BuildError(f"kernel {kernel.name} must run at any size: remove its reqd_work_group_size")
-            if (needed := kernel.local_memory) > (limit := self.context.device.local_memory):  # now, not at a draw
-                raise BuildError(
-                    f"kernel {kernel.name} declares {needed:,} bytes of local memory, but the device has {limit:,}"
-                )
-        except (ArgumentError, BuildError) as error:
-            raise BuildError(f"{self.path}: {error}") from None
-        sources = {str(path): read_source(path) for path in source_files(self.path) if path.is_file()}
-        others = {each.name for name in program if name != kernel.name for each in program[name].parameters}
+        if isinstance(source := self._source, Kernel):
+            kernel, sources = source, {"": kernel_source(source)}
+            others = set(re.findall(r"(\w+)\s*[,)]", sources[""]))  # all that may be another kernel's parameter
+            picture, inputs, slider_types = _checked_signature(kernel)
+        else:
+            program = self.context.program(source)
+            try:
+                kernel = _choose(program, source.stem)
+                picture, inputs, slider_types = _checked_signature(kernel)
+            except (ArgumentError, BuildError) as error:
+                raise BuildError(f"{source}: {error}") from None
+            sources = {str(path): read_source(path) for path in source_files(source) if path.is_file()}
+            others = {each.name for name in program if name != kernel.name for each in program[name].parameters}
         self._adopt_sliders(read_sliders(sources, slider_types, others))
         self._kernel, self._picture, self._inputs, self._slider_types = kernel, picture, inputs, slider_types
         self._fixes_group = self.context.device.kind == "cpu" and kernel.max_group >= _CPU_GROUP
@@ -153,6 +165,17 @@ class PixelKernel:
     @cached_property
     def _copiers(self) -> Program:
         return self.context.program(Path(__file__).with_name("pixels.cl"))
+
+
+def _checked_signature(kernel: Kernel) -> tuple[KernelParameter, dict[str, DataType], dict[str, DataType]]:
+    signature = read_signature(kernel)
+    if kernel.required_group:
+        raise BuildError(f"kernel {kernel.name} must run at any size: remove its reqd_work_group_size")
+    if (needed := kernel.local_memory) > (limit := kernel.context.device.local_memory):  # now, not at a draw
+        raise BuildError(
+            f"kernel {kernel.name} declares {needed:,} bytes of local memory, but the device has {limit:,}"
+        )
+    return signature
 
 
 def _choose(program: Program, stem: str) -> Kernel:

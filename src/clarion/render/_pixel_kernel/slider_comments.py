@@ -22,7 +22,7 @@ _COLOR_NAME = re.compile(r"colou?r", re.IGNORECASE)
 def read_sliders(
     sources: Mapping[str, str], types: Mapping[str, DataType], others: Collection[str]
 ) -> dict[str, Slider]:
-    """A slider for each parameter in `types`. `sources` is each file's text, by its name.
+    """A slider for each parameter in `types`. `sources` is each file's text, by its name or else by "".
 
     `others` are the parameters of the program's other kernels, whose comments are passed over.
     """
@@ -50,7 +50,7 @@ def _comments(sources: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
         for each in _STRING_OR_COMMENT.finditer(text):
             if comment := _SLIDER.fullmatch(each[1] or ""):
                 line = text.count("\n", 0, each.start()) + 1
-                yield f"{file}:{line}", comment[1], comment[2]
+                yield f"{file}:{line}" if file else f"`//{each[1]}`", comment[1], comment[2]
 
 
 def _undescribed(name: str, type: DataType) -> Slider:

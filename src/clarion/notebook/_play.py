@@ -1,0 +1,139 @@
+"""The functions that a notebook's cells call."""
+
+from __future__ import annotations
+
+import inspect
+import os
+from functools import partial
+from typing import Any
+
+from clarion.compute import Buffer, Context, Image, Kernel
+from clarion.errors import ArgumentError
+from clarion.files.png import as_png
+from clarion.notebook import _cells
+from clarion.notebook._subjects import GeneratorSubject, Pixels, PixelSubject, SceneSubject, Subject, WorldSubject
+from clarion.notebook._viewer import Viewer
+from clarion.particles import System, World
+from clarion.records import checked
+from clarion.render import Camera, Look, PixelKernel
+from clarion.render.colormap import ColorMapper
+from clarion.render.renderers import leave_mode_open
+from clarion.render.slider import canvas_sliders
+from clarion.scene import Scene
+from clarion.scene.inline import InlinePlayer
+from clarion.scene.inspection import Playback
+from clarion.types.convert import describe
+
+_SIZE = 640, 360
+
+
+def play(
+    subject: Any,
+    size: tuple[int, int] | None = None,
+    *,
+    paused: bool = False,
+    context: Context | None = None,
+    particles: int | None = None,
+    camera: Camera | None = None,
+    look: Look | None = None,
+    colormap: Any = None,
+    range: tuple[float, float] | None = None,
+) -> Viewer:
+    """Plays in this cell, until the cell is run again. It needs the `notebook` extra.
+
+    `subject` is one of these, each with the keywords that apply to it:
+    - a Scene, or its name or path: `context`, `particles`
+    - a System, a list of them or a World: `camera`, `look`
+    - a PixelKernel, a Kernel that is one, or its .cl file: `camera`, and for a file `context`
+    - a generator function that yields pictures: `colormap`, `range`
+    """
+    paused = checked("play: paused", bool, paused)
+    size = None if size is None else Playback(size=size).size
+    given: dict[str, Any] = {"context": context, "particles": particles, "camera": camera, "look": look}
+    given |= {"colormap": colormap, "range": range}
+    options = {name: value for name, value in given.items() if value is not None}
+    for name, cls in ("context", Context), ("camera", Camera), ("look", Look):
+        if name in options and not isinstance(options[name], cls):
+            raise ArgumentError(f"play: {name}: expected a {cls.__name__}, got {describe(options[name])}")
+    _cells.close_stale()
+    playing = _subject(subject, size or _SIZE, options)
+    return Viewer(playing, size if isinstance(playing, GeneratorSubject) else size or _SIZE, paused)
+
+
+def slider(name: str, default: Any, low: float | None = None, high: float | None = None) -> Any:
+    """The value of a slider, which the first call makes. Call it in a generator that `play` is playing."""
+    if (sliders := canvas_sliders.get()) is None:
+        raise ArgumentError("slider: call it inside a generator function that is given to play")
+    return sliders.value(name, default, low, high)
+
+
+class Still:
+    """A picture that shows as a cell's value."""
+
+    def __init__(self, pixels: Pixels) -> None:
+        self._pixels = pixels
+
+    def __repr__(self) -> str:
+        return f"<Picture of size {self._pixels.shape[1::-1]}>"
+
+    def _repr_png_(self) -> bytes:
+        return as_png(self._pixels)
+
+
+def show(
+    picture: Any,
+    colormap: Any = None,
+    range: tuple[float, float] | None = None,
+    *,
+    channel: int | None = None,
+    layer: int | None = None,
+) -> Still:
+    """A Buffer, an array or an Image as a cell's value, coloured as by `Window.show`. It needs no extra."""
+    return Still(_Colorer()(picture, colormap=colormap, range=range, channel=channel, layer=layer))
+
+
+class _Colorer:
+    """Colours each picture in its own context, and keeps the last mapper for the next."""
+
+    _context: Context | None = None
+
+    def __call__(self, picture: Any, **options: Any) -> Pixels:
+        ctx = picture.context if isinstance(picture, Buffer | Image) else self._context or _cells.default_context()
+        if ctx is not self._context:
+            self._context, self._mapper = ctx, ColorMapper(ctx)
+        return self._mapper.map(picture, **options).read()
+
+
+def _subject(given: Any, size: tuple[int, int], options: dict[str, Any]) -> Subject:
+    def allow(kind: str, *names: str) -> None:
+        if stray := [name for name in options if name not in names]:
+            raise ArgumentError(f"play: {stray[0]} does not apply to {kind}, which takes {' and '.join(names)}")
+
+    is_path = isinstance(given, str | os.PathLike)
+    camera = options.get("camera") or Camera()
+    if is_path and os.fspath(given).lower().endswith(".cl"):
+        allow("a pixel kernel's file", "context", "camera")
+        return PixelSubject(PixelKernel(options.get("context") or _cells.default_context(), given), size, camera)
+    if isinstance(given, PixelKernel | Kernel):
+        allow("a pixel kernel", "camera")
+        kernel = given if isinstance(given, PixelKernel) else PixelKernel(given.context, given)
+        return PixelSubject(kernel, size, camera)
+    if is_path or isinstance(given, Scene):
+        allow("a scene", "context", "particles")
+        scene, ctx = Scene(given) if is_path else given, options.get("context") or _cells.default_context()
+        return SceneSubject(InlinePlayer(ctx, scene, size, options.get("particles")))
+    if isinstance(given, System | World | list | tuple):
+        allow("systems", "camera", "look")
+        world = given if isinstance(given, World) else World([given] if isinstance(given, System) else given)
+        if not world.systems:
+            raise ArgumentError("play: there is no system to play")
+        return WorldSubject(world, size, camera, options.get("look") or leave_mode_open(Look()))
+    if inspect.isgeneratorfunction(given):
+        allow("a generator function", "colormap", "range")
+        return GeneratorSubject(given, partial(_Colorer(), **options))
+    if inspect.isgenerator(given):
+        raise ArgumentError(f"play: give the function {given.__name__} without calling it, so that it can restart")
+    raise ArgumentError(
+        "play: expected a scene, systems, a pixel kernel or a generator function that yields pictures, "
+        f"got {describe(given)}"
+    )

@@ -1,0 +1,51 @@
+"""Plays a scene without OpenGL, for a notebook. It is shared within Clarion, not public API."""
+
+from __future__ import annotations
+
+import warnings
+from typing import TYPE_CHECKING
+
+from clarion.errors import ClarionWarning
+from clarion.render.renderers import OPENGL_MODES, Renderer
+from clarion.scene._playback.player import Player
+from clarion.scene.backend import Backend
+
+if TYPE_CHECKING:
+    import moderngl
+
+    from clarion.compute import Context
+    from clarion.records import Record
+    from clarion.render import Camera, Look
+    from clarion.scene._file.scene import Scene
+
+__all__ = ["InlinePlayer"]
+
+
+class _BackendWithoutOpenGL(Backend):
+    def renderer_for(
+        self,
+        ctx: Context,
+        size: tuple[int, int],
+        look: Look,
+        camera: Camera,
+        gl: moderngl.Context | None,
+        last: Renderer | None,
+    ) -> Renderer:
+        if (asked := look.mode) in OPENGL_MODES:
+            look.mode = "opaque" if asked == "spheres" else "additive"
+            message = f"mode {asked!r} needs OpenGL, so a notebook draws this scene as {look.mode!r}"
+            warnings.warn(message, ClarionWarning, stacklevel=1)
+        return super().renderer_for(ctx, size, look, camera, gl, last)
+
+
+class InlinePlayer(Player):
+    _backend = _BackendWithoutOpenGL()
+
+    def __init__(self, ctx: Context, scene: Scene, size: tuple[int, int], particles: int | None) -> None:
+        # A viewer adds a ray tracer's samples from frame to frame.
+        super().__init__(ctx, scene, size=size, particles=particles, samples=1 if scene._solids else None)
+        self.system_names = [plan.population.record.name for plan in scene._systems]
+        self.playback = self._playback
+
+    def drop_keyframes(self, record: Record, name: str) -> None:
+        self._drop_keyframes(record, name)
