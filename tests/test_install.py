@@ -65,13 +65,18 @@ def test_the_command_shows_the_source_line_that_does_not_compile(from_wheel, tmp
     assert source == "    return up * sped;"
 
 
+def is_for_ci(requirement):
+    marker = requirement.marker
+    return not marker or marker.evaluate({"sys_platform": "linux", "platform_machine": "x86_64"})
+
+
 def test_the_lock_meets_every_requirement():
     project = tomllib.loads((ROOT / "pyproject.toml").read_text("utf-8"))["project"]
     extras = project["optional-dependencies"]
     pins = [Requirement(line) for line in (ROOT / "requirements.lock").read_text().splitlines() if line[:1].isalnum()]
+    pins = list(filter(is_for_ci, pins))
     for wanted in map(Requirement, [*project["dependencies"], *extras["test"], *extras["dev"]]):
-        is_for_ci = not wanted.marker or wanted.marker.evaluate({"sys_platform": "linux", "platform_machine": "x86_64"})
-        if wanted.name != "clarion" and is_for_ci:
+        if wanted.name != "clarion" and is_for_ci(wanted):
             versions = [each.version for pin in pins if pin.name == wanted.name.lower() for each in pin.specifier]
             assert versions, f"{wanted.name} is not locked"
             assert all(version in wanted.specifier for version in versions), wanted
