@@ -128,6 +128,7 @@ def test_bad_arguments(ctx, load, tmp_path):
         (lambda: kernel.draw(target, frame=0.5), "frame must be"),
         (lambda: kernel.draw(target, mouse=(1, 2)), "mouse must be"),
         (lambda: kernel.draw(target, camera="front"), "camera must be"),
+        (lambda: kernel.draw(target, camera=render.Camera(shutter=180)), "cannot have a shutter"),
     ]:
         with pytest.raises(ArgumentError, match=message):
             call()

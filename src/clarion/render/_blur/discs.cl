@@ -86,18 +86,20 @@ BLUR_INLINE void blur_points(BlurPath path, int count, float3 light, VISIT_PARAM
 BLUR_INLINE void blur_stamps(BlurPath path, int count, float flat, float rim, float3 light, VISIT_PARAMETERS) {
     float reach = rim > 0.0f ? flat + rim : 1.0f, per_rim = native_recip(fmax(rim, 1.0f));
     float area = rim > 0.0f ? M_PI_F * (flat * flat + rim * (flat * (16.0f / 15) + rim * (1.0f / 3))) : 1.0f;
-    float2 size = convert_float2(splat_size);
+    float2 limit = convert_float2(splat_size) + reach;
     light *= native_recip(area * count);
 #pragma unroll 1
     for (int k = 0; k < count; k++) {
         float3 at = blur_place(path, native_divide(k + 0.5f, (float)count));
-        if (!(at.z > 0.0f && at.x > -reach && at.x < size.x + reach && at.y > -reach && at.y < size.y + reach)) continue;
-        int2 first = max(convert_int2(at.xy - reach + 0.5f), 0), end = min(convert_int2(at.xy + reach + 0.5f), splat_size);
+        if (!(at.z > 0.0f && at.x > -reach && at.x < limit.x && at.y > -reach && at.y < limit.y)) continue;
+        int2 first = max(convert_int2(at.xy - reach + 0.5f), 0);
+        int2 end = min(convert_int2(at.xy + reach + 0.5f), splat_size);
         int2 planes = (int2)(k * CUTOFF_PLANES, (k + 1) * CUTOFF_PLANES + count - 1) / count;
         for (int row = first.y; row < end.y; row++) {
             for (int column = first.x; column < end.x; column++) {
                 float x = column + 0.5f - at.x, y = row + 0.5f - at.y;
-                float out = (native_sqrt(x * x + y * y) - flat) * per_rim, inside = out > 0.0f ? 1.0f - out * out : 1.0f;
+                float out = (native_sqrt(x * x + y * y) - flat) * per_rim;
+                float inside = out > 0.0f ? 1.0f - out * out : 1.0f;
                 float strength = rim > 0.0f ? inside * fabs(inside) : (1.0f - fabs(x)) * (1.0f - fabs(y));
                 if (strength <= 0.0f) continue;
                 uint index = row * splat_size.x + column, dither = clarion_hash(path.seed + k + index * 64);

@@ -210,7 +210,8 @@ class Splatter(Renderer):
         if moves or self._meshes is not None or any(map(has_mesh, world.systems)):
             return None
         solids = self._solid_layer and (self._solid_layer, self._solid_layer.revision)
-        return blur._replace(seconds=0.0), self.look.background, {each: revision(each) for each in colliders}, solids
+        revisions = {each: revision(each) for each in colliders}
+        return blur._replace(seconds=0.0), self._tracker.previous, self.look.background, revisions, solids
 
     def _splat(
         self, world: World, frame: _Frame, advance: float, sized: dict[System, Footprint] | None, moment: Moment | None

@@ -3,7 +3,8 @@
 #include "../_blur/shutter.cl"
 
 #define VISIT_PARAMETERS \
-    global float4 *vertex_positions, global half *vertex_colors, uint vertex_first, float vertex_unsized SHUTTER_PARAMETERS
+    global float4 *vertex_positions, global half *vertex_colors, uint vertex_first, float vertex_unsized \
+    SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS vertex_positions, vertex_colors, vertex_first, vertex_unsized SHUTTER_ARGUMENTS
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
