@@ -342,6 +342,11 @@ def ray_tracing(ctx):
     tracer = render.RayTracer(ctx, SIZE)
     tracer.draw(solids, samples=2)
     assert tracer.read()[..., :3].std() > 5
+    system = particles.System(ctx, 1, colliders=[particles.BoxCollider(position=(0, -1, 0), holdout=True)])
+    splatter = render.Splatter(ctx, SIZE, render.Look(mode="opaque", samples=1), render.Camera(shutter=90))
+    splatter.solids = solids[1:]
+    splatter.draw(system)
+    assert splatter.read()[..., :3].std() > 5
 
 
 def pressure_solves(ctx):

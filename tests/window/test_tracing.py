@@ -1,4 +1,6 @@
-from clarion import render
+import numpy as np
+
+from clarion import particles, render
 from clarion.scene import Scene
 from clarion.scene.viewer import Viewer
 
@@ -12,6 +14,16 @@ def test_a_window_refines_until_the_camera_moves(open_window):
     assert counts == [1, 2, 3, 1, 2]
     red, green = window.read()[60, 200, :2].astype(int)
     assert red > 2 * green
+
+
+def test_solids_hide_the_particles_that_are_drawn_with_them(open_window):
+    window = open_window((400, 120), frames=2)
+    window.look.mode, window.camera = "opaque", render.Camera(position=(0, -5, 0), target=(0, 0, 0))
+    system = particles.System(window.context, 2, appearance=particles.Appearance(colors=["#00ff00"], size=0.3))
+    system.add([(0, 2, 0), (2, 0, 0)], np.zeros((2, 3)))
+    for _ in window:
+        window.draw(system, 0, solids=render.Sphere(color="#ff0000", material="matte"))
+    assert window.read()[60, [200, 276], :3].argmax(axis=1).tolist() == [0, 1]
 
 
 def test_a_mesh_file_is_shown_and_keeps_its_up_when_saved(open_window, tmp_path):

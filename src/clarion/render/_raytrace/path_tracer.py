@@ -13,7 +13,7 @@ from clarion.compute import Buffer
 from clarion.render._camera.camera import Camera, View
 from clarion.render._film.film import Film
 from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
-from clarion.render._raytrace.setup import packed_optics, packed_setup
+from clarion.render._raytrace.setup import NO_OPTICS, packed_optics, packed_setup
 from clarion.render._raytrace.solids import Light
 
 MAX_SAMPLES = 4096  # more would not show in 8 bits, and an idle window should let the device rest
@@ -65,7 +65,9 @@ class PathTracer:
         has_lens, has_shutter = camera.aperture > 0, camera.shutter > 0
         has_motion = has_shutter or shot.has_velocity
         setup = packed_setup(shot.view, shot.light, shot.background)
-        optics = packed_optics(camera, shot.view, shot.previous if has_motion else shot.view)
+        optics = NO_OPTICS
+        if has_lens or has_shutter or self.film.linear:
+            optics = packed_optics(camera, shot.view, shot.previous if has_motion else shot.view)
         rays = _BLURRING_RAYS if has_lens or has_shutter else _SMOOTHING_RAYS if shot.antialias else 1
         settings = b"".join((setup, optics, bytes((rays, shot.background is None)), scene.load_motions(has_motion)))
         if (settings, scene.revision) != self._traced:

@@ -15,6 +15,7 @@ from clarion.errors import ArgumentError
 from clarion.records import Color, NonNegative, checked
 from clarion.render._camera.camera import Camera, View, aim, needs_extent
 from clarion.render._camera.extent import Extent
+from clarion.render._camera.lens import is_jump_cut
 from clarion.render._checks import check_class, is_paintable
 from clarion.render._film.device_picture import DevicePicture
 from clarion.render._raytrace.device_scene import GAMMA, DeviceScene
@@ -122,7 +123,7 @@ class RayTracer(DevicePicture):
         extent = self._scene.extent if needs_extent(self.camera) else _ANY_EXTENT
         last, view = self._view, aim(self.camera, self.size, self._time + advance, extent)
         if advance:
-            is_cut = last is None or last.size != view.size
+            is_cut = last is None or last.size != view.size or is_jump_cut(last, view)
             self._previous = aim(self.camera, self.size, self._time, extent) if is_cut else last
         elif last is None or not np.array_equal(last.matrix, view.matrix):
             self._previous = view

@@ -16,6 +16,8 @@ from clarion.render._camera.lens import Lens
 from clarion.render._raytrace.device_scene import GAMMA
 from clarion.render._raytrace.solids import Light
 
+NO_OPTICS = bytes(11 * 16)  # for a kernel that does not read them
+
 _Rows = list[Sequence[float]]
 
 
