@@ -12,8 +12,11 @@ import pytest
 
 from clarion.records import Record, settings
 from clarion.render.editable import titled
+from clarion.render.renderers import default_view
 from clarion.scene import Player, Scene, builtin_scenes
 from clarion.scene._editor import scene_file
+from clarion.scene._editor.new_tables import FAMILIES, addable_kinds, new_table
+from clarion.scene._editor.saving import first_draft
 
 SCENE = """# A spray.
 capacity = 1_000
@@ -160,6 +163,13 @@ def test_a_failed_save_leaves_the_file_and_the_changes(edit, monkeypatch):
     assert list(Path().iterdir()) == [FILE] and FILE.read_text() == SCENE
 
 
+def test_settings_that_would_not_start_are_not_saved(edit):
+    editor = edit(SCENE)
+    editor.change(editor.player.renderer.camera, "position", (0.0, 0.0, 0.0))
+    assert not editor.saving.save() and "the same point" in editor.said[-1] and FILE.read_text() == SCENE
+
+
+@pytest.mark.filterwarnings("ignore:.*its own OpenCL C")
 def test_a_read_only_scene_is_saved_as_a_copy_that_finds_its_assets(edit, tmp_path):
     folder = tmp_path / "theirs"
     folder.mkdir()
@@ -289,6 +299,18 @@ def test_adding_and_removing_are_saved_and_undone(edit):
         editor.move(-1)
     editor.saving.save()
     assert FILE.read_text() == SCENE
+
+
+@pytest.mark.parametrize("name", ["fountain", "lorenz", "hose"])
+def test_every_kind_on_offer_loads(name):
+    scene = Scene(name)
+    draft, plan = first_draft(scene), scene._systems[0]
+    offered = {family: addable_kinds(plan, family) for family in FAMILIES}
+    assert "cone" in offered["emitters"] and ("vortex" in offered["forces"]) == (name != "lorenz")
+    for family, kinds in offered.items():
+        for kind in kinds:
+            added = draft.adding(scene, 0, family, new_table(plan, family, kind, default_view((64, 48))))
+            assert added.scene(scene.path)._systems[0].lists[family][-1].record.kind == kind
 
 
 SHARED = """[[systems]]

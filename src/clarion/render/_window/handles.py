@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, NamedTuple
+from contextlib import suppress
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
+from clarion.errors import Error
 from clarion.particles import EventEmitter
 from clarion.particles.inspection import is_body
 
@@ -31,7 +33,7 @@ class Handle(NamedTuple):
 def handles(view: View, systems: Sequence[System]) -> list[Handle]:
     """Those in front of the camera. A rigid body's is where it has floated to."""
     placed = {
-        record: (family, tuple(system.pose(record)[:3, 3].tolist()) if is_body(record) else record.position)
+        record: (family, _position(record, system))
         for system in reversed(systems)
         for family in RINGS
         for record in getattr(system, family)
@@ -43,6 +45,13 @@ def handles(view: View, systems: Sequence[System]) -> list[Handle]:
         pixels = view.project([position for _, position in placed.values()]).tolist()
     pairs = zip(placed.items(), pixels, strict=True)
     return [Handle(record, *where, (x, y)) for (record, where), (x, y, depth) in pairs if depth > 0]
+
+
+def _position(record: Any, system: System) -> Vector:
+    if is_body(record):
+        with suppress(Error):  # The frame's own step has reported it.
+            return tuple(system.pose(record)[:3, 3].tolist())
+    return record.position
 
 
 def under(pointer: tuple[float, float], shown: Sequence[Handle], scale: float) -> list[Handle]:

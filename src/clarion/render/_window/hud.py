@@ -4,7 +4,10 @@ from __future__ import annotations
 
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from typing import TYPE_CHECKING
+
+from clarion.errors import Error
 
 if TYPE_CHECKING:
     from clarion.particles import System
@@ -38,7 +41,8 @@ class Hud:
         # `recent_count` gives the result of the previous request. Asking in two frames in a row keeps it fresh.
         due = now - self._since >= _REFRESH or not self._rate
         if due or self._frames == 1:
-            self._alive = sum(system.recent_count for system in systems) if systems else None
+            with suppress(Error):  # Settings that do not go together must not close the window.
+                self._alive = sum(system.recent_count for system in systems) if systems else None
         if due:
             self._rate = f"{self._frames / (now - self._since):.0f} fps"
             self._since, self._frames = now, 0

@@ -6,9 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from clarion.compute import Context
-from clarion.errors import Error
+from clarion.errors import Error, SceneError
 from clarion.particles import Collider, Emitter, Force
-from clarion.records import Record
+from clarion.records import Record, as_color
 from clarion.scene._editor.draft import Draft
 from clarion.scene._editor.history import History
 from clarion.scene._editor.live_player import LivePlayer
@@ -79,6 +79,14 @@ class Editor:
         if frozen := [key for key in draft.values if key not in before.values and self.player.has_keyframes(key)]:
             self.notify(f"{key_text(frozen[0])} no longer follows its keyframes. Ctrl+Z brings them back.")
 
+    def refused_setting(self) -> str | None:
+        """Why the settings do not go together, if they do not."""
+        try:
+            self.player.draw_at(self.player.time)
+        except Error as error:  # Any but a SceneError is about this run, and not about the settings.
+            return str(error) if isinstance(error, SceneError) else None
+        return None
+
     def end_step(self) -> None:
         self.history.end_step()
 
@@ -136,7 +144,8 @@ class Editor:
         recorder, self._recorder = self._recorder, None
         try:
             if recorder is None:
-                self._recorder = Recorder(self.saving.file.path.stem, self.player.fps, self.player.size)
+                suffix = ".mov" if as_color(self.player._look.background)[3] < 1 else ".mp4"  # MP4 has no alpha
+                self._recorder = Recorder(self.saving.name, suffix, self.player.fps, self.player.size)
                 return self.notify(f"Recording {self._recorder.path}. V stops.")
             recorder.writer.close()
         except Error as error:

@@ -13,10 +13,10 @@ from clarion.io.video import VideoWriter
 
 
 class Recorder:
-    """Writes `NAME-001.mp4` in the current folder, or the next number that is free."""
+    """Writes a file such as `NAME-001.mp4` in the current folder, or the next number that is free."""
 
-    def __init__(self, name: str, fps: float, size: tuple[int, int]) -> None:
-        self.path = next(path for n in itertools.count(1) if not (path := Path(f"{name}-{n:03}.mp4")).exists())
+    def __init__(self, name: str, suffix: str, fps: float, size: tuple[int, int]) -> None:
+        self.path = next(path for n in itertools.count(1) if not (path := Path(f"{name}-{n:03}{suffix}")).exists())
         self.writer = VideoWriter(self.path, fps)
         self.fps, self._size = fps, size
         self._owed = 0.0  # seconds that the window has played and the video has not

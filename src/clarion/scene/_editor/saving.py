@@ -49,6 +49,9 @@ class Saving:
         """Writes the file, or a copy if the file must stay as it is. Returns whether all changes are now saved."""
         editor, file = self._editor, self.file
         editor.end_step()
+        if fault := editor.refused_setting():
+            editor.report(f"Not saved, as the scene would not start. {fault}")
+            return False
         if reason := file.why_not_writable():
             return self._save_copy(f"{reason}, so a copy is saved")
         if not self.is_unsaved and file.path.exists():
@@ -93,9 +96,9 @@ class Saving:
         if (scene := self._read()) is None:
             return
         if not self.is_unsaved:
-            self._reload(merging=False)
+            self._reload(scene, merging=False)
         elif file.is_preview or self._has_only_moved_camera(scene):
-            self._reload(merging=True)
+            self._reload(scene, merging=True)
         else:
             self._ask_about_conflict(scene)
 
@@ -149,8 +152,8 @@ class Saving:
             self.load_error = str(error)
             return None
 
-    def _reload(self, *, merging: bool) -> None:
-        if (scene := self._read()) is None:
+    def _reload(self, scene: Scene | None = None, *, merging: bool) -> None:
+        if (scene := scene or self._read()) is None:
             return
         loaded = first_draft(scene)
         if (draft := self._merged(scene) if merging else loaded) is None:  # The file has changed once more.

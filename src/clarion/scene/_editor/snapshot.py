@@ -10,8 +10,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.geometry import Mesh
 from clarion.particles import checkpoint
 from clarion.particles.checkpoint import DeviceRows, Tree
+from clarion.particles.inspection import LISTS
 from clarion.scene._editor.live_player import LivePlayer
 
 
@@ -37,6 +39,9 @@ class Snapshot:
     def take(cls, player: LivePlayer, most_bytes: int) -> Snapshot | None:
         """Blocks until the device has finished. If the state is too large, it reads no particle and returns None."""
         states = [checkpoint.system_state(system, player.systems) for system in player.systems]
+        for state in states:  # Restoring needs no settings, and they may hold whole pictures.
+            for record in state["model"], state["appearance"], *(each for name in LISTS for each in state[name]):
+                del record["settings"]
         sizes: list[int] = []
         _mapped([state["run"] for state in states], lambda value: sizes.append(_size(value)))
         if sum(sizes) > most_bytes:
@@ -61,6 +66,8 @@ def _mapped(value: Any, function: Callable[[Any], Any]) -> Any:
 def _size(value: Any) -> int:
     if isinstance(value, DeviceRows):
         return math.prod(value.shape) * np.dtype(value.dtype).itemsize
+    if isinstance(value, Mesh):  # one pose of an animation
+        return int(value.vertices.nbytes)
     return value.nbytes if isinstance(value, np.ndarray) else 0
 
 

@@ -63,7 +63,7 @@ class Timeline:
             try:
                 self._catch_up(self.goal)
             except Error:
-                self.goal = None
+                self.goal, self._player.warm_up_left = None, 0.0
                 self.forget()
                 raise
             return False
@@ -144,8 +144,11 @@ class Timeline:
         if not is_due or self._frame in self.snapshots or self._least_bytes > most_bytes:
             return
         self._player._ctx.finish()
-        began = perf_counter()
-        snapshot = Snapshot.take(self._player, most_bytes)
+        began = self._snapshot_at = perf_counter()
+        try:
+            snapshot = Snapshot.take(self._player, most_bytes)
+        except Error:  # If the run itself is at fault, its next step says so.
+            return
         self._snapshot_at = perf_counter()
         self._snapshot_cost = self._snapshot_at - began
         if snapshot is None:
