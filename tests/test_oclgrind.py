@@ -163,7 +163,8 @@ def linear_films(ctx):
     system = particles.System(ctx, capacity=23, model=fluid, colliders=[particles.SphereCollider(radius=0.4)])
     system.add(np.random.default_rng(0).uniform(-0.9, 0.9, (23, 3)))
     camera = render.Camera(position=(0, -5, 1), target=(0, 0, 0))
-    renderers = [render.Splatter(ctx, SIZE, render.Look(mode=mode), camera) for mode in ("additive", "darts")]
+    looks = render.Look(background="#00000000"), render.Look(mode="darts")
+    renderers = [render.Splatter(ctx, SIZE, look, camera) for look in looks]
     for renderer in *renderers, render.SurfaceRenderer(ctx, SIZE, camera=camera), render.RayTracer(ctx, SIZE):
         renderer.keep_layers()
         for _ in range(2):

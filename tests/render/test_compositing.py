@@ -8,6 +8,7 @@ from PIL import Image
 from clarion import particles, render
 from clarion.errors import ArgumentError, ClarionWarning, FileError
 from clarion.geometry import Mesh
+from clarion.render.renderers import renderer_for
 
 SIZE, CLEAR, BLACK, WHITE = (96, 64), "#00000000", "#000000", (1, 1, 1)
 LOOKS = {
@@ -245,6 +246,12 @@ def test_layers_asked_for_late_are_those_asked_for_ahead(make, cloud, name):
     assert first_time == second_time and np.abs(first.velocity).max() > 1
     for layer in "color", "depth", "velocity":
         np.testing.assert_allclose(getattr(second, layer), getattr(first, layer), rtol=1e-3, atol=1e-3)
+
+
+def test_the_renderer_of_another_mode_goes_on_keeping_layers(ctx, make):
+    first = make("additive")
+    first.keep_layers()
+    assert renderer_for(ctx, SIZE, render.Look(mode="surface"), first.camera, None, first)._film.linear
 
 
 def test_an_exr_file_has_the_layers_under_the_names_that_compositors_know(make, cloud, tmp_path):

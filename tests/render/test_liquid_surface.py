@@ -122,3 +122,15 @@ def test_whitewater_is_white_on_the_surface_tinted_under_it_and_no_liquid(ctx, r
     assert min(spray.min(), riding.min()) > 200 and np.array_equal(clear, bare[3])
     assert bare[2, 0] + 10 < bubbles[0] < 0.6 * bubbles[2]
     np.testing.assert_array_equal(renderer._buffers[0].surface.read(), surface)
+
+
+@pytest.mark.long
+def test_spray_has_its_own_depth_and_velocity(ctx, renderer):
+    system, place, velocity = pool(ctx, 0.5), np.array([-0.3, 0, 0.8]), np.array([0.5, 0, 0.2])
+    foam = particles.System(ctx, 3000, model=particles.Whitewater(system))
+    foam.add([place], [velocity], attributes={"kind": 0})
+    renderer.draw([system, foam])
+    layers, (now, before) = renderer.read_layers(), renderer.view.project([place, place - velocity / 60])
+    pixel = int(now[1]), int(now[0])
+    assert layers.depth[pixel] == pytest.approx(now[2], rel=1e-5)
+    np.testing.assert_allclose(layers.velocity[pixel], (now - before)[:2], atol=0.01)
