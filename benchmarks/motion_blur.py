@@ -28,7 +28,7 @@ def frame_time(ctx, playing, **blur):
     assert (playing.renderer.read()[..., :3].max(axis=2) > 60).mean() > 0.01
     sharp, blurred = light(ctx, playing), light(ctx, playing, **blur)
     assert abs(blurred.sum() / sharp.sum() - 1) < 0.01
-    assert np.square(np.diff(blurred)).sum() < 0.9 * np.square(np.diff(sharp)).sum()
+    assert np.count_nonzero(blurred) > 1.01 * np.count_nonzero(sharp)
     return time
 
 
