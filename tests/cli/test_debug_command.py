@@ -76,11 +76,25 @@ def test_a_pixel_kernel_and_a_scenes_rule(debug, need, tmp_path):
         'capacity = 9\n[[emitters]]\ntype = "point"\nburst = 9\n[[rules]]\nparameters = { sizes = [1, 2, 3, 4, 5] }\n'
         'on_step = """\np.size = 1;\np.size = sizes[p.slot % 6];\n"""\n'
     )
-    done = debug("scene.toml")
+    done = debug("scene.toml", "--size", "8x4")
     assert done.returncode == 1 and "past the end of `sizes`" in done.stderr and "scene.toml:9\n" in done.stderr
     assert done.stderr.count("past the end") == 1
 
 
+@pytest.mark.long
+def test_oclgrind_runs_beside_opengl(debug, need, tmp_path):
+    """Mesa loads an LLVM of its own first."""
+    need(program="oclgrind")
+    (tmp_path / "shared.py").write_text(
+        "import moderngl; from clarion import gl\n"
+        "window = moderngl.create_standalone_context(backend='egl'); ctx = gl.context()\n"
+        "with gl.SharedBuffer(ctx, 4, 'i4').acquire() as held:\n"
+        "    ctx.program('kernel void put(global int *x) { x[4] = 1; }').put[1](held)\n"
+    )
+    assert "writes past the end of `x`, which has 4 elements" in debug("shared.py").stderr
+
+
+@pytest.mark.long
 def test_a_missing_program_or_a_wrong_method_is_an_error(debug, python):
     assert debug("absent.py").stderr == "clarion: cannot read absent.py: there is no such file\n"
     assert "CLARION_DEBUG is 0, 1, oclgrind or guards" in python("put.py", 0, CLARION_DEBUG="gaurds").stderr

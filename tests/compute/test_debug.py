@@ -132,6 +132,8 @@ def cases(ctx, method):
         "local race": lambda: program.reverse.over(8, 8)(ramp(8), clarion.Local(32), 8),
         "barrier": lambda: program.reverse.over(8, 8)(ramp(8), clarion.Local(32), 5),
         "rule": rule,
+        "first twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # first twin
+        "second twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # second twin
     }
 
 
@@ -206,6 +208,11 @@ def test_oclgrind_names_the_line_in_a_string_a_file_a_header_and_a_rule(oclgrind
     assert "before the start of `row` (the argument `line`)" in oclgrind["file"]
     assert "reads past the end of `limits`, which has 5 elements" in oclgrind["rule"]
     assert line_of("  // rule") in oclgrind["rule"]
+
+
+def test_of_two_equal_strings_the_one_that_was_launched_is_named(oclgrind):
+    for twin in "first twin", "second twin":
+        assert oclgrind[twin].count(line_of(f"  # {twin}")) == 2
 
 
 def test_oclgrind_finds_reads_races_and_barriers(oclgrind):

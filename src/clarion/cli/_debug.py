@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -65,17 +64,18 @@ def _command(program: str, small_output: Path | None) -> list[str]:
     command = ["-m", "clarion", "run", program]
     if small_output is None:
         return command
-    small = ["--size", _SIZE, "--frames", str(_FRAMES)]
+    small = {"--size": _SIZE, "--frames": str(_FRAMES)}
     if path.suffix.lower() != ".cl":
         from clarion.scene import Scene
         from clarion.scene.inspection import capacity_of, is_ray_traced
 
-        scene = Scene(program)
-        small += (
-            ["--samples", "1"] if is_ray_traced(scene) else ["--particles", str(min(capacity_of(scene), _PARTICLES))]
-        )
-    _say(f"Oclgrind is slow, so the defaults are {shlex.join(small)}")
-    return [*command, *small, "--out", str(small_output / "frames.gif")]  # the user's options come later, and win
+        if is_ray_traced(scene := Scene(program)):
+            small |= {"--frames": "1", "--samples": "1"}
+        else:
+            small["--particles"] = str(min(capacity_of(scene), _PARTICLES))
+    options = [word for pair in small.items() for word in pair]
+    _say(f"Oclgrind is slow, so the defaults are {' '.join(options)}, and an --out that is thrown away")
+    return [*command, *options, "--out", str(small_output / "frames.gif")]  # the user's options come later, and win
 
 
 def _run(command: list[str], variables: dict[str, str]) -> int:
@@ -110,7 +110,7 @@ def _conclude(status: int, journals: list[Journal], method: str) -> int:
         count = sum(each.launches for each in journals)
         launches = f"{count:,} launch{'es' * (count != 1)}"
         blind = "; guard bytes cannot see stray reads or races" * (method == "guards")
-        _say(f"no faults in {launches}{blind}" if count else "the program launched no kernel through Clarion")
+        _say(f"no faults in {launches}{blind}" if count else "the program made no launch that could be checked")
     if has_crashed or (unfinished and not status):
         return 1
     return 128 - status if status < 0 else status  # as a shell reports a signal

@@ -47,5 +47,9 @@ class Call:
         return KernelError("\n".join([*findings, self.place]))
 
 
+def elements(count: int) -> str:
+    return f"{count:,} element{'s' * (count != 1)}"
+
+
 def named(arguments: Sequence[Argument]) -> str:
     return " or ".join(f"`{each.parameter.name}`" for each in arguments)

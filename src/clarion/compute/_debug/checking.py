@@ -46,8 +46,8 @@ def checked(context: ContextBase, built: Built, kernel: cl.Kernel, name: str, in
                 try:
                     with journal.recording(name, call.place_and_buffers):
                         event = run(call)
-                except KernelError as error:
-                    raise error.with_traceback(None) from None  # the checker's own frames would only be noise
+                except KernelError as error:  # the checker's own frames would only be noise
+                    raise error.with_traceback(None) from None
                 finally:
                     for each in call.arguments:
                         kernel.set_arg(each.position, each.raw)

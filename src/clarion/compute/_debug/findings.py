@@ -7,7 +7,7 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from clarion.compute._debug.call import Call
+from clarion.compute._debug.call import Call, elements
 from clarion.compute._debug.messages import Access, Message
 from clarion.compute._debug.python_lines import as_written
 from clarion.compute._launch.parameters import ImageParameter, LocalParameter, PointerParameter
@@ -113,7 +113,7 @@ def _outside(verb: str, name: str, index: int, length: int, accesses: tuple[Acce
     where = "before the start" if index < 0 else "past the end"
     # Unsigned arithmetic turns an index just below zero into one of these.
     wrapped = f", which is {index - 2**32} as a uint" if 2**32 - 2**24 <= index < 2**32 else ""
-    summary = f"{verb} {where} of {name}, which has {length:,} element{'s' * (length != 1)}"
+    summary = f"{verb} {where} of {name}, which has {elements(length)}"
     return _Finding(summary, f"element {index:,}{wrapped}", accesses)
 
 

@@ -10,7 +10,7 @@ import numpy as np
 import pyopencl as cl
 
 from clarion.compute._context_base import ContextBase
-from clarion.compute._debug.call import Call, named
+from clarion.compute._debug.call import Call, elements, named
 from clarion.compute._debug.copies import Region
 from clarion.compute._programs.build import build
 from clarion.compute._queues.event import Event
@@ -67,12 +67,12 @@ class _Guarded:
         low, high = (self.region.span.start - self.start + guard.start + each for each in (first, last))
         arguments = self.region.nearest(low)
         low, high = arguments[0].element_at(low), arguments[0].element_at(high)
-        elements = f"element {low:,}" if low == high else f"elements {low:,} to {high:,}"
+        damaged = f"element {low:,}" if low == high else f"elements {low:,} to {high:,}"
         reaches_edge = (len(guard) - last if side else first) < _ALIGNMENT // 4
         where = "past the end" if side else "before the start"
         return (
-            f"kernel {kernel} writes {where} of {named(arguments)}, which has {arguments[0].length:,} elements: "
-            f"{elements}{', and probably further' * reaches_edge}"
+            f"kernel {kernel} writes {where} of {named(arguments)}, which has {elements(arguments[0].length)}: "
+            f"{damaged}{', and probably further' * reaches_edge}"
         )
 
 

@@ -17,19 +17,16 @@ JOURNAL_VARIABLE = "CLARION_DEBUG_JOURNAL"  # set by `clarion debug`: see journa
 METHODS = ("auto", "oclgrind", "guards")
 
 _method: str | None = None
-_is_decided = False
 
 
 def method() -> str | None:
-    """Returns "oclgrind", "guards", or None if checked mode is off. The first call reads CLARION_DEBUG."""
-    global _is_decided
-    if not _is_decided:
+    """Returns "oclgrind", "guards", or None if checked mode is off. While it is off, this reads CLARION_DEBUG."""
+    if _method is None:
         wish = os.environ.get(VARIABLE, "").strip().lower()
         if wish not in ("", "0", "1", *METHODS):
             raise ArgumentError(f"{VARIABLE} is 0, 1, oclgrind or guards, not {wish!r}")
         if wish not in ("", "0"):
             turn_on("auto" if wish == "1" else wish)
-        _is_decided = True
     return _method
 
 
@@ -43,11 +40,11 @@ def available(wish: str) -> str:
 
 
 def turn_on(wish: str) -> None:
-    global _method, _is_decided
+    global _method
     if JOURNAL_VARIABLE not in os.environ and not faulthandler.is_enabled():
         with suppress(OSError):  # a program without a console has no descriptor 2
             faulthandler.enable(os.dup(2))  # its traceback names the kernel that crashed the process
-    _method, _is_decided = available(wish), True
+    _method = available(wish)
     if _method == "oclgrind":
         oclgrind.report_everything()
     if JOURNAL_VARIABLE in os.environ and sys.excepthook is sys.__excepthook__:

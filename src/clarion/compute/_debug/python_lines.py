@@ -30,21 +30,27 @@ def launching_lines() -> list[tuple[str, str]]:
 def as_written(origins: Sequence[Line], index: int) -> tuple[str, str]:
     """The place and text of a line of a program. One that came from a string is looked for in the user's files."""
     line = origins[index]
-    best = (0.0, line.file, line.number, line.text)
     if not _is_file(line.file) and not re.search(r"In\s?\[\d+\]", line.file):
-        near = {
-            other.number - line.number: _squeezed(other.text)
-            for other in origins[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
-            if other.file == line.file and re.search(r"\w", other.text)
-        }
-        for file, lines, numbers in _texts():
-            squeezed = dict(enumerate(map(_squeezed, lines), 1))
-            for number in numbers:
-                if own := _likeness(_squeezed(line.text), squeezed.get(number, "")):
-                    score = own + sum(_likeness(text, squeezed.get(number + at, "")) for at, text in near.items())
-                    if score > best[0] and (own == 1 or score > 2 * own or len(near) == 1):
-                        best = score, file, number, lines[number - 1]
-    return _place(best[1], best[2]), best[3].strip()
+        neighbours = origins[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
+        line = max(_matches(line, neighbours), key=lambda match: match[0], default=(0, line))[1]
+    return _place(line.file, line.number), line.text.strip()
+
+
+def _matches(line: Line, neighbours: Sequence[Line]) -> Iterator[tuple[float, Line]]:
+    """The written lines that a built one may have come from, with their scores. Of equals, the likelier is first."""
+    near = {
+        other.number - line.number: _squeezed(other.text)
+        for other in neighbours
+        if other.file == line.file and re.search(r"\w", other.text)
+    }
+    running = {frame.f_code.co_filename: frame.f_lineno for frame in reversed(list(_users_frames()))}
+    for file, lines, numbers in _texts():
+        squeezed, launch = dict(enumerate(map(_squeezed, lines), 1)), running.get(file, 0)
+        for number in sorted(numbers, key=lambda number: (number > launch, abs(number - launch))):
+            if own := _likeness(_squeezed(line.text), squeezed.get(number, "")):
+                score = own + sum(_likeness(text, squeezed.get(number + at, "")) for at, text in near.items())
+                if own == 1 or score > 2 * own or len(near) == 1:  # a line that differs needs a neighbour's support
+                    yield score, Line(file, number, lines[number - 1])
 
 
 def _users_frames() -> Iterator[FrameType]:

@@ -4,6 +4,7 @@ import ctypes
 import functools
 import os
 import shutil
+import sys
 from pathlib import Path
 
 import pyopencl as cl
@@ -24,8 +25,10 @@ def platform() -> cl.Platform | None:
     if driver is None:  # it may be registered as any other driver is
         with library_caches.usable_folders():
             return next(filter(quirks.is_oclgrind, loader.platforms()), None)
+    # Mesa's OpenGL loads another LLVM for the whole process, and Oclgrind crashes if it calls that in place of its own.
+    has_other_llvm = sys.platform == "linux" and hasattr(ctypes.CDLL(None), "LLVMContextCreate")
     try:
-        library = ctypes.CDLL(str(driver))
+        library = ctypes.CDLL(str(driver), os.RTLD_DEEPBIND if has_other_llvm else ctypes.DEFAULT_MODE)
     except OSError as error:
         raise DeviceError(f"cannot load Oclgrind: {error}") from None
     handle = ctypes.c_void_p()
