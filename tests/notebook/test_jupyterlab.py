@@ -157,8 +157,8 @@ def test_the_tutorial(lab, tmp_path):
     page = lab.page
     lab.command("notebook:run-all-cells")
     assert page.locator("[data-mime-type='application/vnd.jupyter.stderr']").all_inner_texts() == []
-    output = lab.cell("square[8](x)").inner_text()
-    assert "item 1 holds 1.0" in output and "49." in output
+    assert "49." in lab.cell("square[8](x)").inner_text()
+    page.get_by_text("item 1 holds 1.0").wait_for()
     for still in "notebook.show(", "render.Splatter(":
         assert lab.cell(still).locator(".jp-RenderedImage img").count() == 1
 
@@ -187,8 +187,8 @@ def test_the_tutorial(lab, tmp_path):
     until(lambda: changed(bright, picture(cell)) > 0.02)
     assert settled(cell).mean() < 0.9 * bright.mean()
     camera = json.loads(lab.run("c = viewer.records['camera']; print([c.azimuth, c.zoom])"))
-    assert lab.run("spray.rate") == "30000.0"  # showing a slider changes nothing
-    assert camera == pytest.approx([35 - 0.25 * 640 * 180 / 360, 1.12**4], abs=1.5, rel=0) and camera[1] > 1.5
+    assert lab.run("print(spray.rate)") == "30000.0"  # showing a slider changes nothing
+    assert camera == pytest.approx([35 - 0.25 * 640 * 180 / 360, 1.12**4], rel=0.03)
 
     # A cell that is run again closes its viewer, and frees what that held.
     play = "again = notebook.play('lorenz', particles=1000)"

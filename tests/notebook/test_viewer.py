@@ -51,8 +51,10 @@ def rows(viewer, title):
 
 
 def drag(viewer, across, modifiers=()):
-    for kind, x, buttons in ("pointer_down", 40, (1,)), ("pointer_move", 40 + across, (1,)), ("pointer_up", 0, ()):
-        viewer._page.canvas.handle_event({"type": kind, "x": x, "y": 45, "buttons": buttons, "modifiers": modifiers})
+    """The last move comes after the release, as it may from a browser."""
+    for kind, part in ("down", 0), ("move", 0.5), ("up", 1), ("move", 1):
+        buttons = {"button": 1, "buttons": () if kind == "up" else (1,), "modifiers": modifiers}
+        viewer._page.canvas.handle_event({"type": f"pointer_{kind}", "x": 40 + part * across, "y": 45, **buttons})
 
 
 def message(viewer):
@@ -131,8 +133,8 @@ def test_an_error_is_shown_until_it_is_mended(ctx):
 def test_a_scene_plays_without_opengl_and_a_slider_ends_keyframes(ctx, tmp_path):
     path = tmp_path / "s.toml"
     path.write_text(f"{SCENE}render = {{ mode = 'sprites' }}\ncamera.fov = {{ times = [0, 1], values = [30, 60] }}")
-    with pytest.warns(clarion.ClarionWarning, match="'sprites' needs OpenGL"):
-        viewer = notebook.play(path, SIZE, context=ctx, particles=1000)
+    viewer = notebook.play(path, SIZE, context=ctx, particles=1000)
+    assert "needs OpenGL" in message(viewer) and viewer.error is None
     viewer.step(0.5)
     (fov,) = rows(viewer, "camera")["fov"]
     assert fov.value == pytest.approx(45) and viewer.systems[0].capacity == 1000 and viewer.read().max() > 100
@@ -177,7 +179,7 @@ def test_a_pixel_kernel_gets_the_mouse_and_its_sliders(ctx):
     rows(viewer, "sliders")["blue"][0].value = 1
     drag(viewer, 10)
     frame(viewer)
-    assert viewer.read()[0, 0].tolist() == [0, 45, 255] == decoded(kernel)[0, 0, :3].tolist()
+    assert viewer.read()[0, 0].tolist() == [50, 45, 255] == decoded(kernel)[0, 0, :3].tolist()
     assert notebook.play(program.paint, SIZE).read()[0, 0, 2] == 51
     assert decoded(render.PixelKernel(ctx, program.paint))[0, 0].tolist() == [255, 180, 51, 255]
 
@@ -192,10 +194,11 @@ def test_a_generator_plays_until_it_raises_and_restarts(ctx):
     assert viewer._page.size == (640, 320) and viewer.read().max() == 0
     assert frame(viewer) and viewer.read().min() == 255
     assert not frame(viewer) and not frame(viewer) and "KeyError" in viewer.error
+    assert "in levels" in viewer.error and "_draw_frame" not in viewer.error
     rows(viewer, "sliders")["gain"][0].value = 0
     viewer.restart()
     assert frame(viewer) and viewer.error is None and viewer.read().max() == 0
-    assert decoded(notebook.show(np.eye(2), "gray"))[..., 0].tolist() == [[255, 0], [0, 255]]
+    assert decoded(notebook.show(np.eye(2), "gray"))[::240, ::240, 0].tolist() == [[255, 0], [0, 255]]
 
 
 @pytest.mark.parametrize(

@@ -53,7 +53,7 @@ def close_stale(_: object = None) -> None:
     now, deleted = current_run(), _request().get("metadata", {}).get("deletedCells") or ()
     for viewer, run in list(_viewers.items()):
         if run.cell in deleted or (run.cell == now.cell and run.request != now.request):
-            viewer.close()
+            viewer._release()  # its outputs have gone
 
 
 def _redraw(_: object) -> None:

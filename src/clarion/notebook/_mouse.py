@@ -12,26 +12,33 @@ _NOTCH = 100  # a wheel event's `dy` for one notch
 
 
 class Mouse:
+    """The browser holds moves back, so a drag's last one may follow its release. The release stands in for it."""
+
     def __init__(self) -> None:
-        self._last: tuple[float, float] | None = None
+        self._pointer = 0.0, 0.0
+        self._button: int | None = None
+        self._panning = False
 
     def handle(self, event: dict[str, Any], subject: Subject, scale: tuple[float, float]) -> bool:
         """Returns whether the picture may have changed. `scale` is the picture's pixels in one of the page's."""
         kind = event["type"]
         if kind not in ("pointer_down", "pointer_move", "pointer_up", "wheel"):
             return False
-        x, y, buttons = event["x"] * scale[0], event["y"] * scale[1], event["buttons"]
-        last, self._last = self._last, (x, y) if buttons else None
-        subject.mouse = x, y, _LEFT in buttons
-        camera, view = subject.camera, subject.view
-        if camera is None or view is None:
-            return True
-        changes = {}
-        if kind == "wheel":
+        x, y = event["x"] * scale[0], event["y"] * scale[1]
+        across, down = x - self._pointer[0], y - self._pointer[1]
+        camera, view, changes = subject.camera, subject.view, {}
+        if kind == "pointer_down":
+            self._button, self._panning = event["button"], event["button"] != _LEFT or "Shift" in event["modifiers"]
+        elif camera and kind == "wheel":
             changes = navigation.zoom(camera, -event["dy"] / _NOTCH)
-        elif kind == "pointer_move" and buttons and last:
-            is_orbit = _LEFT in buttons and "Shift" not in event["modifiers"]
-            changes = (navigation.orbit if is_orbit else navigation.pan)(camera, view, x - last[0], y - last[1])
-        for name, value in changes.items():
-            subject.change(camera, name, value)
-        return bool(changes) or not subject.systems
+        elif camera and view and self._button and (event["buttons"] or kind == "pointer_up") and (across or down):
+            changes = (navigation.pan if self._panning else navigation.orbit)(camera, view, across, down)
+        elif self._button and kind == "pointer_move" and not event["buttons"]:
+            return False  # from before the press
+        if kind == "pointer_up":
+            self._button = None
+        self._pointer, subject.mouse = (x, y), (x, y, self._button == _LEFT)
+        if camera:
+            for name, value in changes.items():
+                subject.change(camera, name, value)
+        return bool(changes) or subject.follows_mouse

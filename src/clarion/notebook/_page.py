@@ -17,6 +17,7 @@ from IPython.utils.capture import capture_output
 from jupyter_rfb import RemoteFrameBuffer
 from PIL import Image
 
+from clarion.notebook._fitting import resized
 from clarion.notebook._panel import Panel, close_all
 from clarion.notebook._subjects import Pixels
 
@@ -64,12 +65,19 @@ class Page:
         if not np.array_equal(pixels, self._kept):
             self._output("still", self._still(pixels), update=True)
 
-    def tell(self, text: str) -> None:
+    def send(self, pixels: Pixels) -> None:
+        self.canvas.send_frame(resized(pixels, self.size))
+
+    def tell(self, text: str, note: str) -> None:
         style = "color: var(--jp-error-color1, red); white-space: pre-wrap; line-height: 1.3"
-        self._message.value = f'<pre style="{style}">{html.escape(text)}</pre>' if text else ""
+        error = f'<pre style="{style}">{html.escape(text)}</pre>' if text else ""
+        self._message.value = html.escape(note) + error
+
+    def leave_still(self, pixels: Pixels) -> None:
+        self.keep_still(pixels)
+        self._output("live", {"text/plain": ""}, update=True)
 
     def close(self) -> None:
-        self._output("live", {"text/plain": ""}, update=True)
         close_all(self.root)
 
     def _output(self, name: str, bundle: dict[str, Any], *, update: bool = False) -> None:
@@ -78,7 +86,7 @@ class Page:
 
     def _still(self, pixels: Pixels) -> dict[str, str]:
         self._kept = pixels
-        Image.fromarray(pixels[..., :3]).save(file := io.BytesIO(), "JPEG", quality=90)
+        Image.fromarray(resized(pixels, self.size)[..., :3]).save(file := io.BytesIO(), "JPEG", quality=90)
         source = f"data:image/jpeg;base64,{base64.b64encode(file.getvalue()).decode()}"
         picture = f'<img class="{self._id}" width="{self.size[0]}" alt="A still frame" src="{source}">'
         return {"text/html": picture, "text/plain": "<A still frame>"}

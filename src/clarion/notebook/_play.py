@@ -11,6 +11,7 @@ from clarion.compute import Buffer, Context, Image, Kernel
 from clarion.errors import ArgumentError
 from clarion.files.png import as_png
 from clarion.notebook import _cells
+from clarion.notebook._fitting import fitted_size, resized
 from clarion.notebook._subjects import GeneratorSubject, Pixels, PixelSubject, SceneSubject, Subject, WorldSubject
 from clarion.notebook._viewer import Viewer
 from clarion.particles import System, World
@@ -77,7 +78,7 @@ class Still:
         return f"<Picture of size {self._pixels.shape[1::-1]}>"
 
     def _repr_png_(self) -> bytes:
-        return as_png(self._pixels)
+        return as_png(resized(self._pixels, fitted_size(self._pixels)))
 
 
 def show(

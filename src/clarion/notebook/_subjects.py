@@ -32,7 +32,9 @@ class Subject(ABC):
     systems: Sequence[System] = ()
     mouse = (0.0, 0.0, False)
     """Column, row and whether the left button is down."""
-    has_ended = False
+    follows_mouse = has_ended = False
+    note = ""
+    """Shown under the picture."""
 
     @abstractmethod
     def draw(self, seconds: float, time: float) -> Pixels:
@@ -60,7 +62,7 @@ class SceneSubject(Subject):
 
     def draw(self, seconds: float, time: float) -> Pixels:
         self._player.step(seconds)
-        self.view = self._player.renderer.view
+        self.view, self.note = self._player.renderer.view, self._player.note
         return _over_checkers(self._player.read())
 
     def restart(self) -> None:
@@ -105,6 +107,8 @@ class WorldSubject(Subject):
 
 
 class PixelSubject(Subject):
+    follows_mouse = True
+
     def __init__(self, kernel: PixelKernel, size: tuple[int, int], camera: Camera) -> None:
         self._kernel, self._size, self._camera, self._frame = kernel, size, camera, 0
         self._image = kernel.context.empty_image(size, "rgba8")
@@ -143,6 +147,7 @@ class GeneratorSubject(Subject):
     def draw(self, seconds: float, time: float) -> Pixels:
         if self._pixels is None or (seconds and not self.has_ended):
             self.has_ended = True  # as it is if the generator raises
+            self._sliders.begin_frame()
             outer = canvas_sliders.set(self._sliders)
             try:
                 for picture in self._pictures:

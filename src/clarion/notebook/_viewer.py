@@ -17,6 +17,7 @@ import numpy as np
 
 from clarion.errors import ArgumentError, Error
 from clarion.notebook import _cells
+from clarion.notebook._fitting import fitted_size
 from clarion.notebook._mouse import Mouse
 from clarion.notebook._subjects import Pixels, Subject
 from clarion.particles import System
@@ -26,7 +27,6 @@ _FRAME = 1 / 60
 _LONGEST_FRAME = 1 / 20  # a slower device or network plays in slow motion
 _SETTLING_FRAMES = 200  # the most that a paused picture is redrawn while its exposure, framing or samples settle
 _STATUS_SECONDS, _STILL_SECONDS = 0.5, 3.0  # between updates of the status line and sliders, and of the saved picture
-_FITTED = 640, 480  # the box that a picture of its own size is scaled to
 
 
 class Viewer:
@@ -53,7 +53,7 @@ class Viewer:
             self._loop = asyncio.get_running_loop()
 
         self._panel = Panel(self._defer)
-        page = self._page = Page(size or _fitted(self._pixels), self._panel)
+        page = self._page = Page(size or fitted_size(self._pixels), self._panel)
         page.canvas.on_request = self._request_frame
         page.canvas.on_event = lambda event: self._soon(partial(self._on_event, event))
         page.pause.on_click(lambda _: self._defer(lambda _: setattr(self, "paused", not self._paused)))
@@ -128,9 +128,13 @@ class Viewer:
     def close(self) -> None:
         """Stops playing, leaves a still picture, and frees the device memory that only the viewer held."""
         if self._playing is not None:
+            self._page.leave_still(self._pixels)
+            self._release()
+
+    def _release(self) -> None:
+        if self._playing is not None:
             self._playing = None
             _cells.forget(self)
-            self._page.keep_still(self._pixels)
             self._page.close()
             self._panel.clear()
             gc.collect()  # systems and renderers have cycles, and a new viewer may need their memory at once
@@ -169,8 +173,9 @@ class Viewer:
 
     def _on_event(self, event: dict[str, Any]) -> None:
         (height, width), shown = self._pixels.shape[:2], self._page.size
-        if self._mouse.handle(event, self._subject, (width / shown[0], height / shown[1])):
-            self._wake()
+        with self._reporting():
+            if self._mouse.handle(event, self._subject, (width / shown[0], height / shown[1])):
+                self._wake()
 
     def _reset_view(self, subject: Subject) -> None:
         if subject.camera and self._home:
@@ -191,7 +196,7 @@ class Viewer:
         seconds = _FRAME if self._drawn_at is None else min(now - self._drawn_at, _LONGEST_FRAME)
         with self._reporting():
             self._advance(0.0 if self._paused else seconds)
-        self._page.canvas.send_frame(self._pixels)
+        self._page.send(self._pixels)
         self._frames, self._settling = self._frames + 1, self._settling - 1
         is_still = self._paused or self._subject.has_ended
         # After an error, only a change by the user brings another try.
@@ -226,7 +231,9 @@ class Viewer:
         self._show_message()
 
     def _show_message(self) -> None:
-        self._page.tell("\n".join(filter(None, [self._error, self._notice])))
+        self._page.tell(
+            "\n".join(filter(None, [self._error, self._notice])), self._playing.note if self._playing else ""
+        )
 
     def _update_widgets(self, rate: float = 0) -> None:
         page, subject = self._page, self._subject
@@ -241,11 +248,10 @@ class Viewer:
 
 
 def _explained(error: Exception) -> str:
-    """Clarion's errors explain themselves. Any other needs its traceback."""
-    return str(error) if isinstance(error, Error) else "".join(traceback.format_exception(error))
-
-
-def _fitted(pixels: Pixels) -> tuple[int, int]:
-    height, width = pixels.shape[:2]
-    scale = min(_FITTED[0] / width, _FITTED[1] / height)
-    return max(round(width * scale), 1), max(round(height * scale), 1)
+    """Clarion's errors explain themselves. Any other needs its traceback, from where that leaves this package."""
+    if isinstance(error, Error):
+        return str(error)
+    frames = error.__traceback__
+    while frames and frames.tb_next and frames.tb_frame.f_globals.get("__package__") == __package__:
+        frames = frames.tb_next
+    return "".join(traceback.format_exception(type(error), error, frames))
