@@ -82,6 +82,14 @@ def test_a_pixel_kernel_and_a_scenes_rule(debug, need, tmp_path):
 
 
 @pytest.mark.long
+def test_the_engines_own_kernels_give_no_report(debug, need, tmp_path):
+    need(program="oclgrind")
+    done = debug("fountain", "--particles", "60", "--size", "9x5", "--frames", "2", "--out", "last.png")
+    assert done.returncode == 0 and "no faults in" in done.stderr, done.stderr
+    assert (tmp_path / "last.png").exists()
+
+
+@pytest.mark.long
 def test_oclgrind_runs_beside_opengl(debug, need, tmp_path):
     """Mesa loads an LLVM of its own first."""
     need(program="oclgrind")

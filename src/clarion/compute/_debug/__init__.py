@@ -1,1 +1,1 @@
-"""Checked mode, which finds stray accesses and races in kernels. Only mode.py is loaded while it is off."""
+"""Checked mode, which finds stray accesses and races in kernels. The checks are loaded only when it is on."""
