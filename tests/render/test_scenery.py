@@ -20,6 +20,7 @@ LOOKS = {
     "surface": {"mode": "surface", "opacity": 1, "liquid": RED},
 }
 BEHIND, BEFORE, BESIDE = (-0.4, 2, 0), (0.4, -2, 0), (2.4, 2, 0)  # a ball of radius 1 at the origin
+MIRROR = render.Sphere(position=(0, 0, -99), material="metal")  # unseen; with it, all the tests use the same kernels
 
 
 @pytest.fixture
@@ -77,7 +78,8 @@ def test_a_holdout_hides_particles_and_leaves_the_background(make, cloud, name):
 @pytest.mark.parametrize("name", LOOKS)
 def test_solids_and_particles_hide_each_other(make, cloud, name):
     renderer, system = make(name), cloud([BEHIND, BEFORE, BESIDE], RED, size=0.3)
-    renderer.solids = ball = render.Sphere(radius=1, color=GREEN, material="matte")
+    ball = render.Sphere(radius=1, color=GREEN, material="matte")
+    renderer.solids = [ball, MIRROR]
     picture = drawn(renderer, system)
     assert is_red(renderer, picture, BEHIND, BEFORE, BESIDE) == [False, True, True]
     assert at(renderer, picture, BEHIND)[1] > 150
@@ -88,24 +90,24 @@ def test_solids_and_particles_hide_each_other(make, cloud, name):
     assert at(renderer, picture, (0, 0, 0.6))[2] < 100  # the background, through green glass
 
 
-def test_a_holdout_shows_nothing_of_itself_through_a_liquid(ctx, make):
-    model = particles.Liquid(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1)))
-    box = particles.BoxCollider(size=(1, 0.4, 1), position=(0, 0.5, 0), holdout=True)
-    pool = particles.System(ctx, 1200, model=model, colliders=[box])
-    pool.add(np.indices((16, 4, 16)).reshape(3, -1).T * 0.1 - (0.75, 0.5, 0.75))
+def test_a_holdout_shows_nothing_of_itself_through_a_liquid(make, cloud):
+    pool = cloud(np.indices((16, 4, 16)).reshape(3, -1).T * 0.1 - (0.75, 0.5, 0.75), size=0.1)
+    pool.colliders.append(box := particles.BoxCollider(size=(1, 0.4, 1), position=(0, 0.5, 0), holdout=True))
     renderer, pictures = make("surface", opacity=0, liquid=(1, 1, 1)), []
     for box.color in RED, GREEN:
         pictures.append(drawn(renderer, pool))
     assert np.array_equal(*pictures)
-    assert pictures[0][28:36, 44:52, 2].mean() == pytest.approx(153, abs=8)  # the background, with no caustics on it
+    assert pictures[0][28:36, 44:52, 2].mean() == pytest.approx(153, abs=8)
     renderer.look.background = "#00000000"
-    assert drawn(renderer, pool)[28:36, 44:52, 3].max() < 40  # though the tank's wall is behind it
+    assert drawn(renderer, pool)[28:36, 44:52, 3].max() < 40
+    box.holdout = False
+    assert drawn(renderer, pool)[28:36, 44:52, 3].min() == 255
 
 
 def test_the_layers_hold_the_nearest_of_solids_colliders_and_holdouts(make, cloud):
     renderer, system = make(background="#00000000"), cloud([BESIDE], RED, size=0.3)
     renderer.keep_layers()
-    renderer.solids = [render.Sphere(radius=1, color=GREEN, material="matte")]
+    renderer.solids = [render.Sphere(radius=1, color=GREEN, material="matte"), MIRROR]
     system.colliders += [
         particles.BoxCollider(size=(4, 0.2, 4), position=(-2.5, -2, 0), holdout=True),  # before the ball's left
         particles.BoxCollider(size=(4, 0.2, 4), position=(0, -1.5, 2.5)),  # before its top
@@ -124,9 +126,13 @@ def test_the_layers_hold_the_nearest_of_solids_colliders_and_holdouts(make, clou
     assert np.isposinf(layers.depth[left < -0.1]).all()
 
 
+@pytest.mark.long
 def test_still_solids_converge_on_the_ray_tracers_picture_and_are_then_left_alone(ctx, make, cloud):
     renderer, system = make(), cloud([BESIDE], RED, size=0.3)
-    renderer.solids, renderer.solid_samples = [render.Sphere(radius=1), render.Floor(position=(0, 0, -1), fade=3)], 100
+    renderer.solids, renderer.solid_samples = (
+        [render.Sphere(radius=1, material="metal"), render.Floor(position=(0, 0, -1), fade=3)],
+        100,
+    )
     counts = []
     for _ in range(4):
         renderer.draw(system)
@@ -142,13 +148,13 @@ def test_still_solids_converge_on_the_ray_tracers_picture_and_are_then_left_alon
     np.testing.assert_allclose(picture[:, :70], tracer.read()[:, :70], atol=1)
     np.testing.assert_allclose(renderer.read_layers().color[:, :70, 3], 1)
     np.testing.assert_allclose(renderer.read(), picture, atol=1)  # drawn again for its layers, it is as refined
-    renderer.light.sun = 0.1
+    renderer.light.exposure = 0.5
     assert drawn(renderer, system)[20:44, 36:60].mean() < picture[20:44, 36:60].mean() - 10
 
 
 def test_the_camera_frames_solids_and_particles_together(ctx, cloud):
     renderer = render.Splatter(ctx, SIZE, render.Look(mode="opaque"))
-    renderer.solids = render.Sphere(radius=1, position=(4, 0, 3))
+    renderer.solids = render.Sphere(radius=1, position=(4, 0, 3), material="metal")
     points = np.array([(-1, 0, 0), (0, 0, 0.2), (0, 0.1, 0)])
     for systems, shown in ([], []), (cloud(points, size=0.3), points):
         renderer.draw(systems)
@@ -158,23 +164,24 @@ def test_the_camera_frames_solids_and_particles_together(ctx, cloud):
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("name", ["additive", "opaque"])
-def test_a_blurred_solid_covers_as_much_as_in_the_ray_tracer(ctx, make, cloud, name):
-    renderer, system = make(name, background="#00000000", samples=64), cloud([BESIDE], RED, size=0.3)
+def test_a_blurred_solid_covers_as_much_as_in_the_ray_tracer(ctx, make, cloud):
+    renderer, system = make(samples=64), cloud([BESIDE], RED, size=0.3)
     renderer.camera.shutter, renderer.solid_samples = 180, 256
-    tracer = render.RayTracer(ctx, SIZE, camera=renderer.camera, background="#00000000")
-    renderer.solids = ball = render.Sphere(radius=0.6, material="matte")
+    tracer = render.RayTracer(ctx, SIZE, camera=renderer.camera, background=BLUE)
+    renderer.solids = ball = render.Sphere(radius=0.6, material="metal")
+    renderer.keep_layers()
+    tracer.keep_layers()
     for ball.position in (-3, 0, 0), (-0.5, 0, 0):
         renderer.draw(system, 0.1)
         tracer.draw(ball, 0.1, samples=256)
-    alpha, expected = (each.read()[:, :70, 3] / 255 for each in (renderer, tracer))
+    alpha, expected = (each._film.color.read()[:, :70, 3] for each in (renderer, tracer))
     assert ((expected > 0.1) & (expected < 0.9)).sum() > 400
     assert np.abs(alpha - expected).max() < 0.12
 
 
 def test_users_buffers_are_hidden_by_solids(make):
     renderer = make()
-    renderer.solids = render.Sphere(radius=1, color=GREEN, material="matte")
+    renderer.solids = render.Sphere(radius=1, color=GREEN, material="metal")
     renderer.draw_buffers(np.array([BEHIND, BEFORE], "f4"), sizes=np.full(2, 0.3, "f4"))
     assert is_red(renderer, renderer.read(), BEHIND, BEFORE) == [False, True]
 

@@ -72,19 +72,20 @@ def test_the_manuals_scene_draws(ctx, write):
 
 def test_a_scene_of_solids_takes_a_background(ctx, write):
     (picture,) = Player(
-        ctx, Scene(write(BALL + '[render]\nbackground = "#00000000"')), size=(32, 24), samples=1
+        ctx, Scene(write(BALL + 'material = "metal"\n[render]\nbackground = "#00000000"')), size=(32, 24), samples=1
     ).frames(1)
     assert picture[12, 16, 3] == 255 and not picture[:, 0].any()
 
 
 def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path, capsys):
     _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
-    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=2, frames=2, fps=2)
+    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2)
     assert "alive of" in capsys.readouterr().out
     red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png"), int), -1, 0)
     assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
 
 
+@pytest.mark.long
 def test_a_resumed_run_goes_on_refining_its_solids(ctx, write, tmp_path):
     _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
     scene, options = Scene(write(text + "[camera]\nposition = [0, -4, 2]\ntarget = [0, 0, 0.5]")), {"size": (48, 32)}

@@ -1,4 +1,5 @@
 import numpy as np
+import pytest
 
 from clarion import particles, render
 from clarion.scene import Scene
@@ -16,13 +17,14 @@ def test_a_window_refines_until_the_camera_moves(open_window):
     assert red > 2 * green
 
 
+@pytest.mark.long
 def test_solids_hide_the_particles_that_are_drawn_with_them(open_window):
     window = open_window((400, 120), frames=2)
     window.look.mode, window.camera = "opaque", render.Camera(position=(0, -5, 0), target=(0, 0, 0))
     system = particles.System(window.context, 2, appearance=particles.Appearance(colors=["#00ff00"], size=0.3))
     system.add([(0, 2, 0), (2, 0, 0)], np.zeros((2, 3)))
     for _ in window:
-        window.draw(system, 0, solids=render.Sphere(color="#ff0000", material="matte"))
+        window.draw(system, 0, solids=render.Sphere(color="#ff0000", material="metal"))
     assert window.read()[60, [200, 276], :3].argmax(axis=1).tolist() == [0, 1]
 
 

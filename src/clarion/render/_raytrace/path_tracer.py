@@ -43,9 +43,7 @@ class _Variant(NamedTuple):
     bouncing: bool
     textured: bool
     background: bool
-    spread: bool
-    lens: bool
-    shutter: bool
+    blurred: bool
 
 
 class PathTracer:
@@ -62,13 +60,12 @@ class PathTracer:
     def refine(self, shot: Shot, samples: int, limit: int) -> bool:
         """Adds samples up to a limit, starting afresh if anything has changed. Returns whether it traced any."""
         scene, camera = self._scene, shot.camera
-        has_lens, has_shutter = camera.aperture > 0, camera.shutter > 0
-        has_motion = has_shutter or shot.has_velocity
+        is_blurred, has_motion = bool(camera.aperture or camera.shutter), camera.shutter > 0 or shot.has_velocity
         setup = packed_setup(shot.view, shot.light, shot.background)
         optics = NO_OPTICS
-        if has_lens or has_shutter or self.film.linear:
+        if is_blurred or shot.antialias or self.film.linear:
             optics = packed_optics(camera, shot.view, shot.previous if has_motion else shot.view)
-        rays = _BLURRING_RAYS if has_lens or has_shutter else _SMOOTHING_RAYS if shot.antialias else 1
+        rays = _BLURRING_RAYS if is_blurred else _SMOOTHING_RAYS if shot.antialias else 1
         settings = b"".join((setup, optics, bytes((rays, shot.background is None)), scene.load_motions(has_motion)))
         if (settings, scene.revision) != self._traced:
             self._traced, self.samples = (settings, scene.revision), 0
@@ -84,7 +81,7 @@ class PathTracer:
             # Without mirrors or glass, the first sample needs no loop over bounces, and so far fewer registers.
             variant = _Variant(
                 is_refining, is_refining or scene.has_bounces, scene.has_textures, shot.background is not None,
-                not is_refining and rays > 1, has_lens, has_shutter,
+                is_blurred or (shot.antialias and not is_refining),
             )  # fmt: skip
             self._launch(variant)(setup, optics, sample, rays, scene.count, *scene.buffers)
             self.samples = sample + 1

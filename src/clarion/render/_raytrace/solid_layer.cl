@@ -2,7 +2,7 @@
 #define TONE_KNEE 0.5f  // as in trace.cl
 #define TONE_OWN_BACKGROUND
 #define TEXTURED 0
-#define SHUTTER 1
+#define BLURRED 1
 #include "../_backdrop/depth_bias.cl"
 #include "../_film/film.cl"
 #include "trace.h"

@@ -2,7 +2,7 @@
 //
 // The first sample has no noise: a ray through the pixel's middle, a hard shadow, a sky that nothing hides, and sharp
 // mirrors and glass. With REFINING, samples are random paths, whose mean takes the first picture's place.
-// With SPREAD the first sample is the mean of several such rays, spread over the pixel, any LENS and any SHUTTER.
+// With BLURRED the camera has a lens and a shutter. The first sample is then the mean of several evenly spread rays.
 // With BACKGROUND the camera sees that in place of the sky, directly and through glass. The sky still gives its light.
 
 #define TONE_KNEE 0.5f
@@ -145,11 +145,11 @@ void trace(Setup setup, Optics optics, uint sample, uint rays, uint count, WORLD
 
     FilmSample seen = EMPTY_SAMPLE;
     float2 velocity = 0;
-    if (!SPREAD) rays = 1;
+    if (REFINING || !BLURRED) rays = 1;
     for (uint index = 0; index < rays; index++) {
         CameraSample chosen = {(float2)(0.5f), (float2)(0), 0};
         if (REFINING) chosen = random_camera_sample(&sampler);
-        else if (SPREAD) chosen = even_camera_sample(index, rays);
+        else if (BLURRED) chosen = even_camera_sample(index, rays);
         world.time = chosen.time * optics.shutter;
         float2 place = convert_float2(at) - 0.5f * convert_float2(size) + chosen.pixel;
         float3 origin, ray = camera_ray(setup.rays, &optics, place, chosen.lens, world.time, &origin);

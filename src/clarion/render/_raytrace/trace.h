@@ -81,7 +81,7 @@ static float fresnel(float cosine, float ratio) {
 }
 
 static float4 local_row(const World *world, global const Solid *solid, int row) {
-    if (!SHUTTER) return solid->to_local[row];
+    if (!BLURRED) return solid->to_local[row];
     return solid->to_local[row] + world->time * world->motions[solid - world->solids].change[row];
 }
 

@@ -19,11 +19,11 @@ static float2 unit_vector(float turns) { return (float2)(native_cos(2 * M_PI_F *
 
 static CameraSample random_camera_sample(Sampler *sampler) {
     CameraSample chosen = {next_2d(sampler), (float2)(0), 0};
-    if (LENS) {
+    if (BLURRED) {
         float2 u = next_2d(sampler);
         chosen.lens = sqrt(u.x) * unit_vector(u.y);
+        chosen.time = next_2d(sampler).x - 0.5f;
     }
-    if (SHUTTER) chosen.time = next_2d(sampler).x - 0.5f;
     return chosen;
 }
 
@@ -38,7 +38,7 @@ static CameraSample even_camera_sample(uint index, uint count) {
 
 // `place` is in pixels from the picture's middle. The ray reaches a depth of 1, and `time` is in frames from now.
 static float3 camera_ray(Rays rays, const Optics *optics, float2 place, float2 lens, float time, float3 *origin) {
-    if (SHUTTER) {
+    if (BLURRED) {
         rays.eye += time * (rays.eye - optics->earlier.eye);
         rays.middle += time * (rays.middle - optics->earlier.middle);
         rays.right += time * (rays.right - optics->earlier.right);
@@ -46,7 +46,7 @@ static float3 camera_ray(Rays rays, const Optics *optics, float2 place, float2 l
     }
     float3 ray = rays.middle.xyz + place.x * rays.right.xyz + place.y * rays.down.xyz;
     *origin = rays.eye.xyz;
-    if (!LENS) return ray;
+    if (!BLURRED) return ray;
     float3 offset = optics->lens * (lens.x * rays.right.xyz + lens.y * rays.down.xyz);
     *origin += offset;
     return ray - offset / optics->focus;
