@@ -346,11 +346,12 @@ def test_the_preview_of_a_mesh_is_saved_as_a_scene(edit):
     Path("m.obj").write_text("v 0 0 0\nv 1 0 0\nv 0 1 3\nf 1 2 3\n")
     editor = edit("m.obj")
     editor.change(editor.player.solids[0], "color", (0.0, 1.0, 0.0, 1.0))
-    assert editor.saving.save() and editor.saving.file.path.name == "m.toml"
     editor.step(0, editor.player.size)
+    shown = editor.player.read()  # of one sample; each later frame adds another
+    assert editor.saving.save() and editor.saving.file.path.name == "m.toml"
     player = Player(editor.player._ctx, Scene("m.toml"), size=editor.player.size, samples=1)
     player.step(0)
-    assert np.abs(player.read().astype(int) - editor.player.read()).mean() < 0.1
+    assert np.abs(player.read().astype(int) - shown).mean() < 0.1
 
 
 def test_a_recording_has_even_frames_whatever_the_windows_rate(edit):
