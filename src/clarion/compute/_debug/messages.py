@@ -17,7 +17,7 @@ class Access(NamedTuple):
     item: tuple[int, ...] | None
     line: int
     column: int
-    verb: str  # "reads" or "writes"
+    verb: str  # such as "reads"
 
 
 class Message(NamedTuple):
@@ -39,6 +39,8 @@ def parse(log: str, is_cut: bool) -> tuple[list[Message], str]:
 def _message(heading: str, details: str) -> Message:
     at = _ADDRESS.search(heading)
     accesses = tuple(map(_access, details.split("Second entity:")))
+    if heading.startswith("Read-write") and all(each.verb == "writes" for each in accesses):
+        accesses = tuple(each._replace(verb="accesses it") for each in accesses)  # a struct's copy may be either
     return Message(heading, at[1] if at else "", int(at[2], 16) if at else 0, accesses, details)
 
 
