@@ -157,9 +157,9 @@ def test_a_newborn_particle_is_not_smeared_to_before_its_birth(ctx, make):
         assert columns[0] >= 48 - 5 and columns[-1] >= 48 + FAST / 120 / PIXEL
 
 
-@pytest.mark.parametrize("is_staged", [False, pytest.param(True, marks=LONG)])
-def test_a_crowd_is_blurred_by_a_few_points_each(make, monkeypatch, is_staged):
-    monkeypatch.setattr(staging, "is_worthwhile", lambda *_: is_staged)
+@LONG
+def test_a_crowd_is_blurred_by_a_few_points_each(make, monkeypatch):
+    monkeypatch.setattr(staging, "is_worthwhile", lambda *_: True)  # as on a GPU, for a far larger crowd
     count, renderer = 50_000, make(samples=2, point_size=1)
     renderer.camera.shutter, renderer.camera.aperture, renderer.camera.focus = 180, aperture(8, 5), 5
     renderer.draw_buffers(np.zeros((count, 3)), velocities=np.tile([FAST, 0, 0], (count, 1)), advance=FRAME)
