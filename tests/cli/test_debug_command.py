@@ -3,6 +3,8 @@ import shutil
 
 import pytest
 
+import clarion
+
 PROGRAM = """\
 import sys, clarion
 ctx = clarion.Context()
@@ -21,6 +23,14 @@ def debug(python, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     (tmp_path / "put.py").write_text(PROGRAM)
     return lambda *arguments, **variables: python("-m", "clarion", "debug", *arguments, **variables)
+
+
+@pytest.fixture
+def on_a_cpu(monkeypatch):
+    """A kernel is never crashed on a GPU, which others may be using."""
+    if not clarion.devices("cpu"):
+        pytest.skip("there is no CPU device")
+    monkeypatch.setenv("CLARION_DEVICE", "cpu")
 
 
 def test_a_fault_is_one_report_and_status_1(debug, need):
@@ -51,14 +61,14 @@ def test_without_oclgrind_guards_find_a_fault_that_the_program_catches(debug, tm
     assert "Oclgrind is not installed" in done.stderr and "before the start of `x`" in done.stderr
 
 
-def test_a_crash_names_the_kernel(debug):
+def test_a_crash_names_the_kernel(debug, on_a_cpu):
     done = debug("--guards", "put.py", str(1 << 44))
     assert done.returncode == 1
     assert "kernel put" in done.stderr and "far outside a buffer" in done.stderr and "put.py:5\n" in done.stderr
 
 
 @pytest.mark.long
-def test_a_crash_names_the_kernel_without_the_command(debug, python):
+def test_a_crash_names_the_kernel_without_the_command(debug, python, on_a_cpu):
     done = python("put.py", 1 << 44, CLARION_DEBUG="guards")
     assert done.returncode and "kernel put" in done.stderr and 'put.py", line 5' in done.stderr
 

@@ -7,9 +7,11 @@ import warnings
 from pathlib import Path
 
 import numpy as np
+import pyopencl as cl
 import pytest
 
 import clarion
+from clarion.compute._queues import draining
 
 SOURCE = f"""
 #include <clarion/random.h>
@@ -87,9 +89,9 @@ def cases(ctx, method):
         program.greet[4096](7)
 
     def foreign():
-        import pyopencl.array
+        from pyopencl.array import zeros
 
-        array = pyopencl.array.zeros(ctx.queue.to_pyopencl(), 7, "f4")
+        array = zeros(ctx.queue.to_pyopencl(), 7, "f4")
         program.add[8](ramp(8), ramp(8), clarion.Buffer.from_pyopencl(ctx, array))
 
     def rule():
@@ -194,7 +196,7 @@ def test_a_report_names_the_launching_line(reports):
 
 
 def test_guards_say_how_far_and_see_arithmetic_on_them(guards):
-    assert "elements 100 to 127\n" in guards["padded"] and "elements 9 to 1,048,575" in guards["million"]
+    assert "elements 100 to 127\n" in guards["padded"] and "elements 9 to 1,048,575\n" in guards["million"]
     assert "`c`, which has 8 elements: element 8" in guards["sum"]
 
 
@@ -240,6 +242,24 @@ def test_it_is_refused_once_there_is_a_context(ctx):
         clarion.debug("guards")
     with pytest.raises(clarion.ArgumentError, match="oclgrind"):
         clarion.debug("valgrind")
+
+
+def test_a_crashed_gpu_is_explained_and_lets_its_queue_go(ctx, monkeypatch):
+    """NVIDIA's driver then refuses every call, as this event does."""
+
+    class Refusing:
+        def get_info(self, _=None):
+            raise cl.LogicError(cl._cl._ErrorRecord("", -9999, "clGetEventInfo"))
+
+        command_execution_status = property(get_info)
+
+    queue = clarion.Queue(ctx)
+    monkeypatch.setattr(cl, "enqueue_marker", lambda *_: Refusing())
+    with pytest.raises(clarion.DeviceError, match=r"a kernel has crashed.*clarion debug"):
+        queue.finish()
+    queue.release()
+    draining._leak_pending([Refusing()])
+    assert "released" in repr(queue)
 
 
 if __name__ == "__main__":

@@ -4,6 +4,7 @@ import os
 
 import pyopencl as cl
 
+from clarion.compute._devices import quirks
 from clarion.errors import DeviceError
 
 USE_SPAWN = 'make a Context in each worker, and start workers with multiprocessing.get_context("spawn")'
@@ -38,6 +39,8 @@ def device_error(action: str, error: cl.Error) -> DeviceError:
     cause = "the device is out of memory; " if error.code in _OUT_OF_MEMORY else ""
     if error.code == cl.status_code.EXEC_STATUS_ERROR_FOR_EVENTS_IN_WAIT_LIST:
         cause = "it failed, or waited for an event that failed; "
+    if error.code == quirks.KERNEL_CRASHED:
+        cause = "a kernel has crashed, perhaps by an access outside a buffer, and `clarion debug` can say which; "
     return DeviceError(f"cannot {action}: {cause}{error}")
 
 

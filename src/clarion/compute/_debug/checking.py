@@ -47,7 +47,7 @@ def checked(context: ContextBase, built: Built, kernel: cl.Kernel, name: str, in
                     with journal.recording(name, call.place_and_buffers):
                         event = run(call)
                 except KernelError as error:  # the checker's own frames would only be noise
-                    raise error.with_traceback(None) from None
+                    raise error.with_traceback(None) from error.__cause__
                 finally:
                     for each in call.arguments:
                         kernel.set_arg(each.position, each.raw)

@@ -44,7 +44,7 @@ class _Guarded:
     def __init__(self, call: Call, region: Region, slot: int, workspace: _Workspace) -> None:
         self.region, nbytes = region, len(region.span)
         # The usual overrun is by a launch with more items than the buffer has elements.
-        reach = max(nbytes, math.prod(call.size) * max(each.itemsize for each in region.arguments), _LEAST)
+        reach = max(nbytes, math.prod(call.size) * max(each.itemsize for each in region.arguments)) + _LEAST
         room = (call.queue.device.max_allocation - nbytes - 4) // 2
         width = min(reach, _MOST, room) // _ALIGNMENT * _ALIGNMENT
         if width <= 0:
@@ -95,10 +95,8 @@ def run(call: Call) -> Event | None:
         call.queue.finish()
         damage = _find_damage(call, workspace, copies) if copies else []
     except (DeviceError, cl.Error) as error:
-        raise KernelError(
-            f"kernel {call.name} made the device fail, probably by an access far outside a buffer ({error})\n"
-            f"{call.place_and_buffers}"
-        ) from None
+        summary = f"kernel {call.name} made the device fail, probably by an access far outside a buffer"
+        raise KernelError(f"{summary}\n{call.place_and_buffers}") from error
     del parts
     if damage:
         raise call.error(damage)

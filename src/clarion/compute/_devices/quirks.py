@@ -24,6 +24,8 @@ from clarion.compute._devices import library_caches
 PRELUDE = "#define main clarion_main"
 # Some drivers fill wrongly past 32-bit sizes.
 LARGEST_FILL = 1 << 30
+# NVIDIA answers every call with this status once a kernel has crashed.
+KERNEL_CRASHED = -9999
 DUMMY_PARAMETER = "clarion_dummy"
 # NVIDIA imports external memory only in whole large pages.
 EXTERNAL_MEMORY_PAGE = 2 << 20

@@ -62,26 +62,36 @@ def drain(raws: dict[bool, cl.CommandQueue], transfers: deque[cl.Event], wait: b
                 markers.append(cl.enqueue_marker(raw))
                 raw.flush()
             # Do not wait while a user event is open: this thread may be the one that is to complete it.
-            while wait and any(map(is_pending, markers)) and not open_user_events:
+            while wait and any(map(_may_still_run, markers)) and not open_user_events:
                 time.sleep(0.001)
     finally:
         if not threading.main_thread().is_alive():
             _leak_pending(needed[1])
-        _unfinished.extend((marker, needed) for marker in markers if is_pending(marker))
+        _unfinished.extend((marker, needed) for marker in markers if _may_still_run(marker))
         transfers.clear()
         raws.clear()
+
+
+def _may_still_run(event: cl.Event) -> bool:
+    """After a kernel has crashed, NVIDIA refuses even to give an event's status."""
+    try:
+        return is_pending(event)
+    except cl.Error:
+        return False
 
 
 def _leak_pending(transfers: list[cl.Event]) -> None:
     """At exit, never destroy a transfer that has not completed: PyOpenCL would wait for it, or print a warning."""
     for transfer in transfers:
-        if transfer.command_execution_status:
-            ctypes.pythonapi.Py_IncRef(ctypes.py_object(transfer))
+        with suppress(cl.Error):
+            if not transfer.command_execution_status:
+                continue
+        ctypes.pythonapi.Py_IncRef(ctypes.py_object(transfer))
 
 
 def _forget_finished() -> None:
     for entry in list(_unfinished):
-        if not is_pending(entry[0]):
+        if not _may_still_run(entry[0]):
             with suppress(ValueError):  # another thread came first
                 _unfinished.remove(entry)
 
