@@ -1,6 +1,7 @@
 """Runs cells in IPython, in a process of its own, because a shell replaces `__main__`."""
 
 import json
+from pathlib import Path
 
 import pytest
 
@@ -53,6 +54,11 @@ def test_errors_and_warnings_give_the_cells_own_lines(outputs):
 
 def test_a_named_program_makes_no_other_variable_and_a_failed_build_changes_none(outputs):
     assert outputs["names"][1] == "['other'] False x\n"
+
+
+def test_the_tutorial_stores_no_outputs():
+    cells = json.loads((Path(__file__).parents[2] / "examples/tutorial.ipynb").read_text("utf-8"))["cells"]
+    assert cells and not any(cell.get("outputs") or cell.get("execution_count") for cell in cells)
 
 
 def test_a_buffer_shows_its_first_and_last_values(outputs):

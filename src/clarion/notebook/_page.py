@@ -21,6 +21,8 @@ from clarion.notebook._fitting import resized
 from clarion.notebook._panel import Panel, close_all
 from clarion.notebook._subjects import Pixels
 
+_BAR_WIDTH = 500
+
 
 class Canvas(RemoteFrameBuffer):
     """It asks for a frame only while it is in view and the browser has kept up. `send_frame` answers."""
@@ -53,6 +55,7 @@ class Page:
         self.status, self._message = widgets.Label(), widgets.HTML()
         hider = widgets.HTML(f"<style>.{self._id} {{ display: none !important }}</style>", layout={"display": "none"})
         left = widgets.VBox([self.canvas, widgets.HBox([self.pause, self.restart, self.home, self.status])])
+        left.layout.width = f"{max(size[0], _BAR_WIDTH)}px"  # or the status line would push the sliders to and fro
         top = widgets.HBox([left, panel.widget], layout={"flex_flow": "row wrap", "grid_gap": "0 8px"})
         self.root = widgets.VBox([top, self._message, hider])
 
