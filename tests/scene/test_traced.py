@@ -85,6 +85,11 @@ def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path
     assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
 
 
+def test_a_cache_of_a_scene_with_solids_takes_no_samples(write, tmp_path):
+    with pytest.raises(ArgumentError, match=r"--samples: .* no picture is drawn"):
+        run(str(write(BALL + '[[emitters]]\ntype = "point"')), out=tmp_path / "a.ply", samples=2)
+
+
 @pytest.mark.long
 def test_a_resumed_run_goes_on_refining_its_solids(ctx, write, tmp_path):
     _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)

@@ -37,8 +37,9 @@ def _check_cache(options: Options, path: Path) -> None:
     if isinstance(source, Path) or is_ray_traced(source):
         name = source if isinstance(source, Path) else source.path
         raise ArgumentError(f"--out: {path} is a cache of particles, and {name} has none")
-    if options.size is not None:
-        raise ArgumentError(f"--size: {path} is a cache of particles, so no picture is drawn")
+    for flag, value in ("--size", options.size), ("--samples", options.samples):
+        if value is not None:
+            raise ArgumentError(f"{flag}: {path} is a cache of particles, so no picture is drawn")
     cache.format_for(path, fps=1, surface=options.surface)
 
 
