@@ -67,4 +67,4 @@ def _request() -> dict[str, Any]:
 
 
 def _shell() -> Any:
-    return sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
+    return sys.modules["IPython"].get_ipython() if sys.modules.get("IPython") else None
