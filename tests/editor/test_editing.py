@@ -15,8 +15,10 @@ from clarion.render.editable import titled
 from clarion.render.renderers import default_view
 from clarion.scene import Player, Scene, builtin_scenes
 from clarion.scene._editor import scene_file
+from clarion.scene._editor.draft import first_draft
+from clarion.scene._editor.live_player import LivePlayer
+from clarion.scene._editor.merging import merged
 from clarion.scene._editor.new_tables import FAMILIES, addable_kinds, new_table
-from clarion.scene._editor.saving import first_draft
 
 SCENE = """# A spray.
 capacity = 1_000
@@ -250,6 +252,67 @@ def test_no_merge_is_offered_where_changes_could_go_astray(edit):
     answer(editor, "Esc")
     edit_elsewhere(editor, SCENE.replace("[[emitters]]", '[[emitters]]\ntype = "ball"\n[[emitters]]'))
     assert [each.key for each in editor.saving.question.answers] == ["L", "C", "Esc"]
+
+
+@pytest.mark.parametrize(
+    ("theirs", "is_offered"),
+    [
+        ("ab", True),
+        ("aB", True),
+        ("abc", True),
+        ("ba", False),
+        ("Ba", False),
+        ("acb", False),
+        ("acB", False),
+        ("bc", False),
+    ],
+)
+def test_a_merge_tells_tables_of_one_type_apart(theirs, is_offered):
+    numbers = {"a": (1, 1), "b": (2, 2), "B": (2, 9), "c": (3, 3)}  # B is b after an edit
+
+    def scene(names):
+        tables = ('[[emitters]]\ntype = "cone"\nrate = {}\nspeed = {}\n'.format(*numbers[each]) for each in names)
+        return Scene._from_data(FILE, "".join(tables).encode())
+
+    old = scene("ab")
+    draft = merged({("emitters", 1, "angle"): 5.0}, old, first_draft(old).table(), scene(theirs))
+    assert (draft is not None) == is_offered
+
+
+@pytest.mark.parametrize("key", ["K", "R"])
+def test_looking_round_does_not_cost_the_camera_its_keyframes_unasked(edit, key):
+    keyframes = "{ times = [0, 1], values = [[0, -5, 0], [5, 0, 0]] }"
+    text = SCENE.replace("[0, -5, 0]", keyframes)
+    editor = edit(text)
+    for name, value in {"position": (1.0, -4.0, 0.0), "target": (1.0, 0.0, 0.0), "fov": 50.0}.items():
+        editor.change(editor.player.renderer.camera, name, value)
+    editor.saving.ask_to_close()
+    answer(editor, "S")
+    assert FILE.read_text() == text and not editor.saving.may_close
+    answer(editor, key)
+    replaced = text.replace(keyframes, "[1, -4, 0]").replace("target = [0,", "target = [1,")
+    assert FILE.read_text() == (text if key == "K" else replaced) + "fov = 50\n"
+    assert editor.saving.may_close and not editor.saving.is_unsaved
+
+
+def test_changes_are_rescued_even_if_the_scene_no_longer_loads(edit):
+    Path("dot.png").write_bytes(builtin_scenes()["picture"].with_name("butterfly.png").read_bytes())
+    editor = edit(SCENE + '[render]\nsprite = "dot.png"\n')
+    editor.change(emitter(editor), "angle", 5.0)
+    Path("dot.png").unlink()
+    editor.release()
+    assert tomllib.loads(Path("s-unsaved.toml").read_text())["emitters"][0]["angle"] == 5
+
+
+def test_a_mode_left_open_follows_streaks_as_the_saved_file_does(ctx):
+    text = 'capacity = 100\nmodel.type = "flock"\nemitters = [{ type = "ball", burst = 10 }]\n'
+    player = LivePlayer(ctx, Scene._from_data(FILE, text.encode()), {}, size=(64, 48))
+    streak, modes = {("appearance", "streak"): 0.1}, []
+    for values in streak, {}, streak:
+        player.follow(values)
+        modes.append(player._look.mode)
+    assert modes == ["opaque", "darts", "opaque"]
+    assert player.values_with(player._look, "mode", "darts")["render", "mode"] == "darts"
 
 
 def test_a_moved_camera_outlasts_a_reload_and_can_be_put_back(edit):

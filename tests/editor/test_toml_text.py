@@ -39,6 +39,9 @@ INTERLEAVED = "[[emitters]]\nrate = 1\n\n[[forces]]\nk = 2\n\n# The second.\n[[e
         ("[[emitters]]\nrate = { times = [0], values = [1] } # c\n", RATE, 5, "[[emitters]]\nrate = 5 # c\n"),
         ("[[emitters]]\nrate.times = [0] # c\nrate.values = [1]\n", RATE, 5, "[[emitters]]\nrate = 5\n# c\n"),
         ("[[emitters]]\na = 1\n[emitters.rate]\ntimes = [0]\n", RATE, 5, "[[emitters]]\na = 1\nrate = 5\n"),
+        ("t = { u.a = 1, x = 1, u.b = 2 }\n", ("t", "u", "c"), 3, "t = { u.a = 1, x = 1, u.b = 2, u.c = 3 }\n"),
+        ("t = { a.times = [0], x = 1, a.values = [1] }\n", ("t", "a"), 3, "t = { x = 1, a = 3 }\n"),
+        ("a = { times = [0], values = [1] }  # c\n", ("a",), 3, "a = 3  # c\n"),
         (INTERLEAVED, ("emitters", 1, "rate"), 4, INTERLEAVED.replace("3", "4")),
     ],
 )
@@ -55,6 +58,24 @@ def test_adding_and_removing_tables():
     inline = "forces = [\n    { a = 1 },  # first\n    { a = 2 },\n]\n"
     assert add_table(inline, ("forces", 2), {"a": 3}) == inline.replace("]", "    { a = 3 },\n]")
     assert remove_table(inline, ("forces", 1)) == inline.replace("    { a = 2 },\n", "")
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [
+        ("[]", "[{ n = 1 }]"),
+        ("[ {a = ','} ]", "[ {a = ','}, { n = 1 } ]"),
+        ("[\n  # none\n]", "[\n  # none\n    { n = 1 },\n]"),
+        ("[\n  {},  # one, ]\n  # {},\n]", "[\n  {},  # one, ]\n  { n = 1 },\n  # {},\n]"),
+        ("[\n  {}  # one\n  # {},\n]", "[\n  {},  # one\n  { n = 1 }\n  # {},\n]"),
+    ],
+)
+def test_adding_to_a_list_with_comments(before, after):
+    text = f"f = {before}\n"
+    key = "f", len(tomllib.loads(text)["f"])
+    added = add_table(text, key, {"n": 1})
+    assert added == f"f = {after}\n"
+    assert remove_table(added, key).replace("{},  #", "{}  #") == text.replace("{},  #", "{}  #")
 
 
 def tables(value, key=()):

@@ -123,6 +123,11 @@ def test_the_panel_adds_changes_removes_and_saves(open_window, user, imgui):
     assert [each.get("bounce") for each in tomllib.loads(FILE.read_text())["colliders"]] == [1, None]
     session.click(655, 72)  # Undo
     assert editor.player.systems[0].colliders[0].bounce == 0.5
+    user.move(680, 234)
+    for words in ("keydown", "ctrl"), ("click", 1), ("keyup", "ctrl"), ("type", "0.25"), ("key", "ctrl+s"):  # no Enter
+        user.xdotool(*words)
+        session.settle()
+    session.until(lambda: tomllib.loads(FILE.read_text())["colliders"][0].get("bounce") == 0.25)
     session.click(866, 142)  # the first one's cross
     session.until(lambda: len(editor.player.systems[0].colliders) == 1)
     session.click(595, 72)

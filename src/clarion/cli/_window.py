@@ -4,6 +4,8 @@ from __future__ import annotations
 
 import contextlib
 import importlib.util
+import signal
+import sys
 import time
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -25,6 +27,10 @@ def show(window: Window, source: Scene | Path, *, particles: int | None, fps: fl
             step = PixelViewer(window, source).step
         else:
             viewer = Viewer(window, source, particles=particles, fps=fps, echo=typer.echo)
+            if sys.platform != "win32" and signal.getsignal(signal.SIGHUP) == signal.SIG_DFL:
+                # Closing the terminal ends the run as SIGTERM does, so that unsaved changes are rescued.
+                signal.signal(signal.SIGHUP, lambda *_: signal.raise_signal(signal.SIGTERM))
+                stack.callback(signal.signal, signal.SIGHUP, signal.SIG_DFL)
             stack.callback(viewer.release)
             step = viewer.step
             if not importlib.util.find_spec("imgui_bundle"):

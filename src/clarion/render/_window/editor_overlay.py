@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from clarion.render._window.editing import Answer, Editor, Question
     from clarion.render._window.glfw_window import InputEvent
     from clarion.render._window.painter import Painter
+    from clarion.render._window.panel import Panel
     from clarion.render._window.window import Window
 
 HELP = """\
@@ -26,15 +27,15 @@ Box = tuple[float, float, float, float]  # left, top, right, bottom
 
 
 class EditorOverlay:
-    def __init__(self, window: Window, editor: Editor) -> None:
-        self._window, self._editor = window, editor
+    def __init__(self, window: Window, editor: Editor, panel: Panel) -> None:
+        self._window, self._editor, self._panel = window, editor, panel
         self._bar: Box | None = None  # while it is shown
         self._track = 0.0, 1.0  # the columns of the timeline's ends
         self._scrubbed: float | None = None  # during a drag, the time at the timeline's end
         self._buttons: dict[Answer, Box] = {}
         self._pointer = 0.0, 0.0
 
-    def consumes(self, event: InputEvent, *, is_typing: bool, is_busy: bool) -> bool:
+    def consumes(self, event: InputEvent, *, is_busy: bool) -> bool:
         """Acts on the event if it is the editor's. `is_busy` says that the mouse is another's."""
         self._pointer = event.x, event.y
         if event.kind == "release" and event.code == 0:
@@ -45,7 +46,7 @@ class EditorOverlay:
             self._answer(question, event)
             return True
         if event.kind.startswith("key"):
-            return self._take_key(event, is_typing)
+            return self._take_key(event)
         if (
             event.kind == "press"
             and event.code == 0
@@ -111,12 +112,14 @@ class EditorOverlay:
             if (event.kind == "key down" and event.code == code) or (event.kind == "press" and is_clicked):
                 return self._editor.saving.answer(answer)
 
-    def _take_key(self, event: InputEvent, is_typing: bool) -> bool:
+    def _take_key(self, event: InputEvent) -> bool:
         editor, is_first = self._editor, event.kind == "key down"
         if event.control and event.code == glfw.KEY_S:
-            if is_first:
+            if is_first and self._panel.is_typing:
+                self._panel.enter_typed_value(then=editor.saving.save)
+            elif is_first:
                 editor.saving.save()
-        elif is_typing:
+        elif self._panel.is_typing:
             return False
         elif event.control and event.code in (glfw.KEY_Z, glfw.KEY_Y):
             editor.move(1 if event.shift or event.code == glfw.KEY_Y else -1)

@@ -54,7 +54,7 @@ class Interface:
 
     def connect(self, editor: Editor) -> None:
         self._editor = self.panel.editor = editor
-        self._overlay = editor_overlay.EditorOverlay(self._window, editor)
+        self._overlay = editor_overlay.EditorOverlay(self._window, editor, self.panel)
         self.hud.help += f"\n{editor_overlay.HELP}"
 
     def editor_states(self) -> tuple[str, ...]:
@@ -65,7 +65,7 @@ class Interface:
     def handle(self, event: InputEvent, scale: float) -> None:
         window = self._window
         is_busy = self.controls.button is not None or self.panel.is_active or self.panel.covers(event)
-        if self._overlay and self._overlay.consumes(event, is_typing=self.panel.is_typing, is_busy=is_busy):
+        if self._overlay and self._overlay.consumes(event, is_busy=is_busy):
             return
         if event.kind == "press":
             self._wheel_rests = 0.0

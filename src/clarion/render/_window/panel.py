@@ -49,6 +49,7 @@ class Panel:
         self.editor: Editor | None = None
         self.is_active = self.is_typing = False  # whether a widget is being worked, and whether by the keyboard
         self.command: Callable[[], object] | None = None  # for the editor, from a button; the caller runs it
+        self._after_typing: Callable[[], object] | None = None
         self._change = change
         self._context: Any = None
         self._box: tuple[float, float, float, float] | None = None  # its rectangle, while it is shown
@@ -81,6 +82,15 @@ class Panel:
         elif event.kind != "move" and event.code < 3:
             io.add_mouse_button_event(event.code, event.kind == "press")
         return self.covers(event)
+
+    def enter_typed_value(self, then: Callable[[], object]) -> None:
+        """Presses Enter for the user. `then` becomes the `command` once the value has been taken."""
+        from imgui_bundle import imgui
+
+        imgui.set_current_context(self._context)
+        for is_down in True, False:
+            imgui.get_io().add_key_event(imgui.Key.enter, is_down)
+        self._after_typing = then
 
     def covers(self, event: InputEvent) -> bool:
         """Whether the pointer is the panel's. ImGui's own answer is a frame old, so it is wrong for a quick click."""
@@ -125,6 +135,8 @@ class Panel:
         self.is_active, self.is_typing = imgui.is_any_item_active(), imgui.get_io().want_text_input
         imgui.render()
         imgui.backends.opengl3_render_draw_data(imgui.get_draw_data())
+        if self._after_typing and not self.is_typing:
+            command, self._after_typing = self._after_typing, None
         self.command = command
 
     def release(self) -> None:

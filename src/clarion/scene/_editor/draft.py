@@ -11,6 +11,7 @@ from typing import Any
 from clarion.errors import SceneError
 from clarion.scene._editor import toml_text
 from clarion.scene._editor.entries import key_of
+from clarion.scene._editor.preview_text import preview_text
 from clarion.scene._editor.statements import Key, key_text, value_at
 from clarion.scene._file.document import Table
 from clarion.scene._file.scene import Scene
@@ -37,14 +38,23 @@ class Draft:
         """The scene of its text alone."""
         return Scene._from_data(path, self.text.encode())
 
-    def written(self, scene: Scene, path: Path) -> str:
-        """The text with the values in it. `scene` is that of the text. Raises a SceneError if it would not load."""
-        text, document = self.text, tomllib.loads(self.text)
+    def table(self) -> Table:
+        """What its text alone holds."""
+        return tomllib.loads(self.text)
+
+    def unchecked(self, scene: Scene) -> str:
+        """The text with the values in it, whether or not that would load. `scene` is that of the text."""
+        text, document = self.text, self.table()
         for key, table in _implied_tables(scene).items():
             if value_at(document, key) is None and any(each[: len(key)] == key for each in self.values):
                 text = toml_text.add_table(text, key, table)
         for key, value in self.values.items():
             text = toml_text.set_value(text, key, value)
+        return text
+
+    def written(self, scene: Scene, path: Path) -> str:
+        """The text that a save writes. Raises a SceneError if it would not load."""
+        text = self.unchecked(scene)
         # The default colours come and go with those of the emitters, so they are written out if that would happen.
         document = tomllib.loads(text)
         for before, after in zip(scene._systems, Draft(text).scene(path)._systems, strict=True):
@@ -86,6 +96,10 @@ class Draft:
             if setting in values and index <= values[setting]:
                 values[setting] += change
         return Draft(text, values)
+
+
+def first_draft(scene: Scene) -> Draft:
+    return Draft(preview_text(scene) if scene._data is None else scene._data.decode("utf-8-sig"))
 
 
 def _index_among(owners: list[SystemPlan], key: Key) -> int | None:

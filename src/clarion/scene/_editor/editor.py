@@ -2,19 +2,20 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from clarion.compute import Context
 from clarion.errors import Error, SceneError
 from clarion.particles import Collider, Emitter, Force
-from clarion.records import Record, as_color
-from clarion.scene._editor.draft import Draft
+from clarion.records import Record, as_color, settings
+from clarion.render import Camera
+from clarion.scene._editor.draft import Draft, first_draft
 from clarion.scene._editor.history import History
 from clarion.scene._editor.live_player import LivePlayer
 from clarion.scene._editor.new_tables import FAMILIES, addable_kinds, new_table
 from clarion.scene._editor.recorder import Recorder
-from clarion.scene._editor.saving import Saving, first_draft
+from clarion.scene._editor.saving import Saving
 from clarion.scene._editor.statements import Key, key_text
 from clarion.scene._editor.timeline import Timeline
 from clarion.scene._file.scene import Scene
@@ -110,11 +111,11 @@ class Editor:
             changes = ", ".join(map(key_text, draft.differences(before)))
             self.notify(f"{verb.title()}: {changes if draft.text == before.text else 'adding or removing'}")
 
-    def restore_camera(self) -> None:
-        """Puts it back as it was saved."""
-        present, saved = self.history.present, self.history.saved
-        values = {key: each for key, each in present.values.items() if key[0] != "camera"}
-        values |= {key: each for key, each in saved.values.items() if key[0] == "camera"}
+    def restore_camera(self, names: Iterable[str] = settings(Camera)) -> None:
+        """Puts these of its settings back as they were saved."""
+        present, saved, keys = self.history.present, self.history.saved, {("camera", name) for name in names}
+        values = {key: each for key, each in present.values.items() if key not in keys}
+        values |= {key: each for key, each in saved.values.items() if key in keys}
         self._take_step(Draft(present.text, values))
 
     def addable(self, system: int) -> dict[str, list[str]]:

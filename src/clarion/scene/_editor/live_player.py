@@ -10,6 +10,7 @@ from typing import Any
 from clarion.compute import Context
 from clarion.records import Record, settings
 from clarion.render import RayTracer
+from clarion.render.renderers import choose_mode
 from clarion.scene._editor.draft import Values
 from clarion.scene._editor.entries import by_key, completed
 from clarion.scene._editor.statements import Key, value_at
@@ -84,6 +85,8 @@ class LivePlayer(Player):
         for key, value in values.items():
             if self._values.get(key) != value:
                 self._assign(self._by_key[self.table_of(key)], key, value)
+        if any(key[-1] in ("streak", "trail") for key in (*values, *self._values)):
+            self._choose_mode(values)
         self._values, self._animated = values, []
         for table, entry in self._by_key.items():
             tracks = {at: each for at, each in entry.tracks.items() if (*table, *filter(None, at)) not in values}
@@ -142,6 +145,13 @@ class LivePlayer(Player):
     def _copy_record(self, entry: Entry[Any]) -> Any:
         self._copies.append(entry.instance())
         return self._copies[-1].record
+
+    def _choose_mode(self, values: Values) -> None:
+        """A mode that the file leaves open depends on streaks and trails, and must be what a save would give."""
+        look = copy.copy(self._scene._tables["render"].record)
+        choose_mode(look, self.systems)
+        self._originals["render",].mode = look.mode
+        self._look.mode = values.get(("render", "mode"), look.mode)
 
     def _parts(self, key: Key) -> tuple[Key, str, str | None]:
         """A setting's table, its name, and the name within it if it is one of the `parameters`."""

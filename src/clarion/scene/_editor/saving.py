@@ -2,27 +2,23 @@
 
 from __future__ import annotations
 
-import tomllib
 from collections.abc import Callable
 from functools import partial
 from typing import TYPE_CHECKING
 
 from clarion.errors import Error
 from clarion.render.viewer import Answer, Question
-from clarion.scene._editor.draft import Draft
-from clarion.scene._editor.entries import outline
+from clarion.scene._editor.draft import Draft, first_draft
 from clarion.scene._editor.file_watch import FileWatch
 from clarion.scene._editor.history import History
-from clarion.scene._editor.preview_text import preview_text
+from clarion.scene._editor.merging import merged
 from clarion.scene._editor.scene_file import SceneFile, relocate
 from clarion.scene._file.scene import Scene
 
 if TYPE_CHECKING:
     from clarion.scene._editor.editor import Editor
 
-
-def first_draft(scene: Scene) -> Draft:
-    return Draft(preview_text(scene) if scene._data is None else scene._data.decode("utf-8-sig"))
+_VIEW = "position", "target", "azimuth", "elevation", "zoom"  # the camera's settings that the mouse changes
 
 
 class Saving:
@@ -45,7 +41,63 @@ class Saving:
         self.question = None
         answer.action()
 
-    def save(self) -> bool:
+    def save(self, then: Callable[[], None] = lambda: None) -> bool:
+        """Returns whether all changes are now saved. `then` is called once they are, which may be after a question."""
+
+        def finish(*, keeps_keyframes: bool = False) -> bool:
+            if keeps_keyframes:
+                self._editor.restore_camera(_VIEW)
+            if is_saved := self._write():
+                then()
+            return is_saved
+
+        if not self._would_lose_camera_keyframes():
+            return finish()
+        self._ask(
+            "You have moved a camera that has keyframes.",
+            Answer("K", "Keep the keyframes, and save the rest", partial(finish, keeps_keyframes=True)),
+            Answer("R", "Replace them with this view", finish),
+            cancel="Do not save yet",
+        )
+        return False
+
+    def ask_to_close(self) -> None:
+        """Sets `may_close`, at once or when the user has answered."""
+        if not self.is_unsaved:
+            return self._close()
+        self._ask(
+            f"{self.name} has unsaved changes.",
+            Answer("S", "Save them and close", partial(self.save, then=self._close)),
+            Answer("D", "Drop them and close", self._close),
+            cancel="Keep working",
+        )
+
+    def rescue(self) -> None:
+        """Writes unsaved changes to a file of their own, when the run ends with no chance to ask."""
+        if self.is_unsaved and not self.may_close:
+            try:
+                text = self._text()
+            except Error:  # A file that needs mending is better than none.
+                text = self._editor.history.present.unchecked(self._editor.player.scene)
+            self._save_copy("There were unsaved changes, so a copy is saved", "-unsaved", text)
+
+    def poll(self) -> None:
+        """Reloads if one of the scene's files has been saved. Unsaved changes are kept, or asked about."""
+        if self.question is not None or not self.watch.changed():
+            return
+        editor, file = self._editor, self.file
+        if not (file.is_preview or file.is_changed_elsewhere() or not file.path.exists()):  # a mesh or another asset
+            return self._restart(lambda: editor.history.present.scene(file.path), editor.history.present)
+        if (scene := self._read()) is None:
+            return
+        if not self.is_unsaved:
+            self._reload(scene, merging=False)
+        elif file.is_preview or self._has_only_moved_camera(scene):
+            self._reload(scene, merging=True)
+        else:
+            self._ask_about_conflict(scene)
+
+    def _write(self) -> bool:
         """Writes the file, or a copy if the file must stay as it is. Returns whether all changes are now saved."""
         editor, file = self._editor, self.file
         editor.end_step()
@@ -70,37 +122,13 @@ class Saving:
         editor.report(f"Saved {file.path.resolve()}")
         return True
 
-    def ask_to_close(self) -> None:
-        """Sets `may_close`, at once or when the user has answered."""
-        if not self.is_unsaved:
-            return self._close()
-        self._ask(
-            f"{self.name} has unsaved changes.",
-            Answer("S", "Save them and close", lambda: self._close() if self.save() else None),
-            Answer("D", "Drop them and close", self._close),
-            cancel="Keep working",
+    def _would_lose_camera_keyframes(self) -> bool:
+        """People move the camera just to look round, which must not cost them its animation."""
+        history = self._editor.history
+        unsaved = history.present.values.keys() - history.saved.values.keys()
+        return any(
+            ("camera", name) in unsaved and self._editor.player.has_keyframes(("camera", name)) for name in _VIEW
         )
-
-    def rescue(self) -> None:
-        """Writes unsaved changes to a file of their own, when the run ends with no chance to ask."""
-        if self.is_unsaved and not self.may_close:
-            self._save_copy("There were unsaved changes, so a copy is saved", "-unsaved")
-
-    def poll(self) -> None:
-        """Reloads if one of the scene's files has been saved. Unsaved changes are kept, or asked about."""
-        if self.question is not None or not self.watch.changed():
-            return
-        editor, file = self._editor, self.file
-        if not (file.is_preview or file.is_changed_elsewhere() or not file.path.exists()):  # a mesh or another asset
-            return self._restart(lambda: editor.history.present.scene(file.path), editor.history.present)
-        if (scene := self._read()) is None:
-            return
-        if not self.is_unsaved:
-            self._reload(scene, merging=False)
-        elif file.is_preview or self._has_only_moved_camera(scene):
-            self._reload(scene, merging=True)
-        else:
-            self._ask_about_conflict(scene)
 
     def _close(self) -> None:
         self.may_close = True
@@ -123,12 +151,12 @@ class Saving:
         path = self.file.path.with_suffix(".toml") if self.file.is_preview else self.file.path
         return self._editor.history.present.written(self._editor.player.scene, path)
 
-    def _save_copy(self, message: str, label: str = "") -> bool:
+    def _save_copy(self, message: str, label: str = "", text: str | None = None) -> bool:
         """The copy is the file that is edited from then on."""
         editor, file = self._editor, self.file
         assets = editor.player.scene.files[0 if file.is_preview else 1 :]
         try:
-            text, copy = self._text(), file.prepare_copy(assets, label)
+            text, copy = text or self._text(), file.prepare_copy(assets, label)
             relocated = partial(relocate, source=file.path, assets=assets, copy=copy)
             file.write(relocated(text), copy)
             editor.history.rewrite(relocated)
@@ -178,20 +206,14 @@ class Saving:
         player, present, saved = self._editor.player, self._editor.history.present, self._editor.history.saved
         if present.text != saved.text or saved.values.keys() - present.values.keys():
             return None
-        draft = Draft(first_draft(scene).text, {key: present.values[key] for key in present.differences(saved)})
+        values = {key: present.values[key] for key in present.differences(saved)}
         if self.file.is_preview:
-            return draft
-        if any(key[0] != "camera" for key in draft.values) and not outline(player.scene) <= outline(scene):
-            return None
-        try:
-            draft.written(scene, scene.path)
-        except Error:
-            return None
-        return draft
+            return Draft(first_draft(scene).text, values)
+        return merged(values, player.scene, self.file.table(), scene)
 
     def _has_only_moved_camera(self, scene: Scene) -> bool:
         """Whether that is the only unsaved change, and the file's camera is as it was. Nothing is then in conflict."""
         draft = self._merged(scene)
         if draft is None or any(key[0] != "camera" for key in draft.values):
             return False
-        return tomllib.loads(draft.text).get("camera") == self.file.table().get("camera")
+        return draft.table().get("camera") == self.file.table().get("camera")

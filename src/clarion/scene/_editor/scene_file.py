@@ -7,7 +7,7 @@ import itertools
 import os
 import shutil
 import tomllib
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from pathlib import Path
 from typing import Any
@@ -15,7 +15,7 @@ from typing import Any
 from clarion.errors import FileError
 from clarion.files.atomic import atomic_write
 from clarion.scene._editor import toml_text
-from clarion.scene._editor.statements import Key
+from clarion.scene._editor.statements import leaves
 from clarion.scene._file.scene import Scene
 
 _PACKAGE = Path(__file__).resolve().parents[2]
@@ -97,8 +97,8 @@ def relocate(text: str, source: Path, assets: Iterable[Path], copy: Path) -> str
     """The text of `source` for a copy in another folder. It names the assets that stay behind by their full paths."""
     staying = {each for each in assets if not each.resolve().is_relative_to(_PACKAGE)}
     if staying and copy.parent.resolve() != source.parent.resolve():
-        for key, name in _strings(tomllib.loads(text), ()):
-            if (path := source.parent / name.replace("\\", "/")) in staying:
+        for key, name in leaves(tomllib.loads(text)):
+            if isinstance(name, str) and (path := source.parent / name.replace("\\", "/")) in staying:
                 text = toml_text.set_value(text, key, path.resolve().as_posix())
     return text
 
@@ -111,11 +111,3 @@ def _free_path(folder: Path, stem: str, suffix: str) -> Path:
 def _is_writable(path: Path) -> bool:
     """An administrator may write anything, but should not undo a file's protection by accident."""
     return os.access(path, os.W_OK) and bool(path.stat().st_mode & 0o222)
-
-
-def _strings(value: Any, key: Key) -> Iterator[tuple[Key, str]]:
-    if isinstance(value, str):
-        yield key, value
-    elif isinstance(value, dict | list):
-        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
-            yield from _strings(item, (*key, part))

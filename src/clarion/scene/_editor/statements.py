@@ -13,7 +13,7 @@ from typing import Any
 
 Key = tuple[str | int, ...]  # the way to a value, such as ("emitters", 0, "rate")
 
-_TOKEN = re.compile(
+TOKEN = re.compile(
     r"""\#[^\r\n]* | [\[\]{}=\n]
     | \"{3}(?:[^"\\]|\\[\s\S]|"(?!""))*+"{3,5} | '{3}[\s\S]*?'{3,5} | "(?:[^"\\]|\\.)*+" | '[^']*+'""",
     re.VERBOSE,
@@ -40,7 +40,7 @@ def statements(text: str) -> Iterator[Statement]:
     section: Key = ()
     lengths: dict[Key, int] = {}  # of the lists of tables so far
     start, depth, equals, comment = 0, 0, 0, ""
-    for match in _TOKEN.finditer(text):
+    for match in TOKEN.finditer(text):
         token = match[0]
         depth += (token in ("[", "{")) - (token in ("]", "}"))
         if depth:
@@ -53,7 +53,7 @@ def statements(text: str) -> Iterator[Statement]:
             code = text[start : match.start()].removesuffix("\r").removesuffix(comment).rstrip()
             if equals:
                 value = slice(start + len(code) - len(code[equals - start :].lstrip()), start + len(code))
-                key = (*section, *_names(f"{text[start:equals]} 0"))
+                key = (*section, *names_in(f"{text[start:equals]} 0"))
                 yield Statement(key, section, start, match.end(), value, comment)
             elif code:
                 section = _section(code, lengths)
@@ -61,7 +61,7 @@ def statements(text: str) -> Iterator[Statement]:
             start, equals, comment = match.end(), 0, ""
 
 
-def _names(statement: str) -> list[str]:
+def names_in(statement: str) -> list[str]:
     """The parts of its dotted key."""
     names, table = [], tomllib.loads(statement)
     while isinstance(table, dict) and table:
@@ -71,7 +71,7 @@ def _names(statement: str) -> list[str]:
 
 
 def _section(header: str, lengths: dict[Key, int]) -> Key:
-    *parents, last = _names(header)
+    *parents, last = names_in(header)
     key: Key = ()
     for name in parents:
         key = (*key, name)
@@ -92,6 +92,15 @@ def value_at(table: Any, key: Key) -> Any:
     except (LookupError, TypeError):
         return None
     return table
+
+
+def leaves(value: Any, key: Key = ()) -> Iterator[tuple[Key, Any]]:
+    """Each number, string or switch within parsed TOML, with its key."""
+    if isinstance(value, dict | list):
+        for part, item in value.items() if isinstance(value, dict) else enumerate(value):
+            yield from leaves(item, (*key, part))
+    else:
+        yield key, value
 
 
 def key_text(key: Key) -> str:
