@@ -50,6 +50,11 @@ def test_a_row_that_was_read_cannot_be_changed_in_vain(ctx):
         ctx.zeros(2, RECORD)[0]["id"] = 1
 
 
+def test_membership_is_numpys(ctx):
+    grid = ctx.buffer(np.arange(6).reshape(2, 3), "i4")
+    assert 4 in grid and 6 not in grid
+
+
 def test_reshape_is_numpys(ctx):
     for random, buffer, host in random_buffers(ctx, 1):
         lanes = buffer.type.lanes

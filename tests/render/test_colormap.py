@@ -37,6 +37,11 @@ def test_the_automatic_range_finds_extremes_wherever_they_are(ctx, monkeypatch, 
             assert_levels(mapper.map(ctx.buffer(values), RAMP).read()[..., 0], values)
 
 
+def test_a_pyopencl_array_is_a_picture(ctx, mapped):
+    values = RNG.random((3, 5), "f4")
+    assert_levels(mapped(ctx.buffer(values).to_pyopencl(), RAMP)[..., 0], values)
+
+
 def test_fixed_half_fixed_and_reversed_ranges(mapped):
     values = RNG.normal(size=(7, 9)).astype("f4")
     for ends in (-1, 1), (0, None), (None, 0.5), (1, -1), (None, None):

@@ -158,8 +158,8 @@ def test_extra_parameters_are_sliders_that_outlast_a_save(load, tmp_path):
     parameters = ", float gain, uchar count, int flag, float4 tint, float2 at, float plain, float3 color"
     comments = """#include "more.h"
         // slider gain = 1.5f from 0 to 4
-        // slider count = 3 from 1 to 9
-        // slider flag = true
+        // slider count = 3 from 1 to 9  // a remark
+        /* slider flag = true */
         // slider at = (-1, 2e0)
         // slider values are described above
     """
@@ -180,6 +180,8 @@ def test_extra_parameters_are_sliders_that_outlast_a_save(load, tmp_path):
 
     for right, wrong, message in [
         ("slider gain", "slider gian", r"my-art.cl:2: .*no parameter gian.*did you mean 'gain'"),
+        ("slider gain =", "slider =", "name the parameter"),
+        ("slider gain =", "slider", "name the parameter"),
         ("gain = ", "gain ", "write `// slider gain = DEFAULT from LOW to HIGH`"),
         ("from 0 to 4", "from 2 to 4", "not between"),
         ("to 9", "to 256", "'256' is not a value for `uchar count`"),

@@ -12,6 +12,8 @@ from clarion.render.slider import Sliders
         ((0.5, 0, 1), "float", 0.5),
         ((0, 0, 0.1), "float", 0.0),
         ((np.int32(3), 1, np.int64(9)), "int", 3),
+        ((np.float32(0.1), 0, 0.1), "float", 0.1),
+        ((np.array([0.1, 0], "f4"), 0, 0.1), "float", (0.1, 0.0)),
         ((np.True_,), "switch", True),
         (("#ff0033",), "color", (1.0, 0.0, 0.2)),
         (("#ff003300",), "color", (1.0, 0.0, 0.2, 0.0)),

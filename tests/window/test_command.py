@@ -97,7 +97,7 @@ def test_a_dragged_emitter_leaves_its_keyframes_and_the_camera_outlasts_a_reload
     user.until(lambda: is_at(160, 120, GREEN))
     user.drag((160, 120), (260, 170))
     user.until(lambda: is_at(260, 170, GREEN) and not is_at(160, 120, GREEN))
-    process.send_signal(signal.SIGINT)
+    process.send_signal(signal.SIGHUP)  # as when its terminal is closed
     out, errors = process.communicate()
     assert (errors, process.returncode) == ("", 130)
     assert "live-unsaved.toml" in out and "times" not in (tmp_path / "live-unsaved.toml").read_text()

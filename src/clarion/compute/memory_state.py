@@ -4,12 +4,14 @@ from typing import Any, TypeAlias
 
 from clarion.compute._images.image import Image
 from clarion.compute._images.image_format import ImageFormat
+from clarion.compute._launch.arrays import is_array as is_pyopencl_array
 from clarion.compute._memory.buffer import Buffer
 
 __all__ = [
     "RawMemory",
     "check_holds_image",
     "clear",
+    "is_pyopencl_array",
     "overlap",
     "raw_memory",
     "set_unusable",

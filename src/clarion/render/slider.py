@@ -153,5 +153,7 @@ canvas_sliders: ContextVar[Sliders | None] = ContextVar("canvas_sliders", defaul
 
 def _plain(value: Any) -> Any:
     """Python's own numbers and tuples, which can be compared."""
-    value = value.tolist() if isinstance(value, np.ndarray | np.generic) else value
+    if isinstance(value, np.ndarray | np.generic):
+        # By its text, or a float32's 0.1 would be beyond a limit of 0.1.
+        value = (value.astype(str).astype(float) if value.dtype.kind == "f" else value).tolist()
     return tuple(map(_plain, value)) if isinstance(value, list | tuple) else value

@@ -68,6 +68,9 @@ class Buffer(BufferBase):
         values.flags.writeable = False
         return iter(values)
 
+    def __contains__(self, value: object) -> bool:
+        return value in self.read()
+
     def read(
         self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,

@@ -13,8 +13,10 @@ from clarion.records import suggestion
 from clarion.render.slider import Slider
 from clarion.types import DataType
 
-_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|/\*.*?\*/|//([^\n]*)', re.DOTALL)
-_SLIDER = re.compile(r"\s*slider\s+(\w+)\s*(.*?)\s*")
+_STRING_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\\n])*"|/\*(.*?)\*/|//([^\n]*)', re.DOTALL)
+_SLIDER = re.compile(
+    r"\s*slider\b\s*([A-Za-z_]\w*|(?==|-?[\d.]+f?\s+from\b))\s*(.*?)\s*(?://.*)?"
+)  # a remark may follow
 _SETTING = re.compile(r"=\s*(.+?)(?:\s+from\s+(\S+)\s+to\s+(\S+))?")
 _COLOR_NAME = re.compile(r"colou?r", re.IGNORECASE)
 
@@ -30,6 +32,8 @@ def read_sliders(
         return {}  # A kernel without sliders may say anything in its comments.
     found: dict[str, Slider] = {}
     for where, name, setting in _comments(sources):
+        if not name:
+            raise BuildError(f"{where}: name the parameter, as in `// slider NAME = DEFAULT from LOW to HIGH`")
         if name in found and setting.startswith("="):
             raise BuildError(f"{where}: the slider {name} is described twice")
         if name in types and name not in found:
@@ -48,9 +52,9 @@ def _comments(sources: Mapping[str, str]) -> Iterator[tuple[str, str, str]]:
     """The place, the name and the rest of each comment that begins with "slider"."""
     for file, text in sources.items():
         for each in _STRING_OR_COMMENT.finditer(text):
-            if comment := _SLIDER.fullmatch(each[1] or ""):
+            if comment := _SLIDER.fullmatch((each[1] or each[2] or "").strip()):
                 line = text.count("\n", 0, each.start()) + 1
-                yield f"{file}:{line}" if file else f"`//{each[1]}`", comment[1], comment[2]
+                yield f"{file}:{line}" if file else f"`{each[0]}`", comment[1], comment[2]
 
 
 def _undescribed(name: str, type: DataType) -> Slider:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer, Context, Image
 from clarion.compute.checks import as_count
-from clarion.compute.memory_state import stored_format
+from clarion.compute.memory_state import is_pyopencl_array, stored_format
 from clarion.errors import ArgumentError
 from clarion.types.convert import describe
 from clarion.types.datatype import TypeLike, as_type
@@ -32,6 +32,8 @@ class CellReader:
         self._staging: Buffer | None = None
 
     def read(self, picture: object, layer: int | None) -> Cells:
+        if is_pyopencl_array(picture):
+            picture = Buffer.from_pyopencl(self._ctx, picture)
         if not isinstance(picture, Buffer | Image | np.ndarray):
             raise ArgumentError(f"expected a Buffer, an Image or a NumPy array, got {describe(picture)}")
         if not isinstance(picture, np.ndarray) and picture.context is not self._ctx:

@@ -5,11 +5,11 @@ from __future__ import annotations
 import copy
 import dataclasses
 import tomllib
-from typing import Any
+from typing import Any, cast
 
 from clarion.compute import Context
 from clarion.records import Record, settings
-from clarion.render import RayTracer
+from clarion.render import Look, RayTracer
 from clarion.render.renderers import choose_mode
 from clarion.scene._editor.draft import Values
 from clarion.scene._editor.entries import by_key, completed
@@ -148,9 +148,9 @@ class LivePlayer(Player):
 
     def _choose_mode(self, values: Values) -> None:
         """A mode that the file leaves open depends on streaks and trails, and must be what a save would give."""
-        look = copy.copy(self._scene._tables["render"].record)
+        look = cast(Look, copy.copy(self._scene._tables["render"].record))
         choose_mode(look, self.systems)
-        self._originals["render",].mode = look.mode
+        cast(Look, self._originals["render",]).mode = look.mode
         self._look.mode = values.get(("render", "mode"), look.mode)
 
     def _parts(self, key: Key) -> tuple[Key, str, str | None]:
