@@ -344,6 +344,27 @@ def test_undo_and_redo_go_by_steps(edit):
     assert not editor.can_move(1)
 
 
+def test_a_collider_sweeps_particles_only_when_it_is_dragged_in_play(edit):
+    editor = edit("""capacity = 100
+emitters = [{ type = "ball", radius = 0.2, burst = 100, speed = 0, lifetime = 9 }]
+colliders = [{ type = "sphere", radius = 0.5, position = [-3, 0, 0] }]
+""")
+    system, size = editor.player.systems[0], editor.player.size
+
+    def fastest():
+        editor.step(0.02, size)
+        return np.linalg.norm(system.read().velocity, axis=1).max()
+
+    assert fastest() == 0
+    editor.step(0, size)
+    step(editor, system.colliders[0], "position", (3.0, 0.0, 0.0))
+    assert fastest() == 0
+    editor.move(-1)
+    assert fastest() == 0
+    step(editor, system.colliders[0], "position", (3.0, 0.0, 0.0))
+    assert fastest() > 100
+
+
 def test_adding_and_removing_are_saved_and_undone(edit):
     editor = edit(SCENE)
     editor.remove(emitter(editor))

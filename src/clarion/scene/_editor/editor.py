@@ -43,6 +43,7 @@ class Editor:
         self.notify, self.report = notify, report
         self._ctx, self._options, self._on_new_player = ctx, options, on_new_player
         self._recorder: Recorder | None = None
+        self._is_paused = False
         self.history = History(first_draft(scene))
         self.saving = Saving(self, scene)
         self._adopt(self._started(scene, self.history.present))
@@ -53,7 +54,7 @@ class Editor:
 
     def step(self, seconds: float, size: tuple[int, int]) -> None:
         """Draws the next frame, `seconds` of the clock later. Raises an Error if the scene cannot run as it is."""
-        recorder, player = self._recorder, self.player
+        recorder, player, self._is_paused = self._recorder, self.player, not seconds
         if player.size != size:
             player.size = self._options["size"] = size
             player.draw_at(player.time)  # The timeline may keep the last picture, and there is none of this size.
@@ -75,7 +76,7 @@ class Editor:
             draft = Draft(before.text, self.player.values_with(record, name, value))
         except Error as error:
             return self.notify(str(error))
-        self._follow(draft)
+        self._follow(draft, jumps=self._is_paused)
         self.history.present = draft
         if frozen := [key for key in draft.values if key not in before.values and self.player.has_keyframes(key)]:
             self.notify(f"{key_text(frozen[0])} no longer follows its keyframes. Ctrl+Z brings them back.")
@@ -181,7 +182,7 @@ class Editor:
     def _show(self, draft: Draft) -> bool:
         """Makes the player follow the draft, and returns whether it could."""
         if draft.text == self.history.present.text:
-            self._follow(draft)
+            self._follow(draft, jumps=True)
             return True
         time = self.timeline.time if self.timeline.goal is None else self.timeline.goal
         try:
@@ -194,10 +195,14 @@ class Editor:
             self.timeline.seek(time)
         return True
 
-    def _follow(self, draft: Draft) -> None:
-        if any(map(_changes_the_run, draft.differences(self.history.present))):
+    def _follow(self, draft: Draft, *, jumps: bool) -> None:
+        """With `jumps`, what has moved does not sweep the way there, which would fling particles in the next frame."""
+        changed = draft.differences(self.history.present)
+        if any(map(_changes_the_run, changed)):
             self.timeline.forget()
         self.player.follow(draft.values)
+        if jumps:
+            self.player.teleport(changed)
 
     def _started(self, scene: Scene, draft: Draft) -> LivePlayer:
         """A player that has drawn a frame, which proves that its kernels build."""

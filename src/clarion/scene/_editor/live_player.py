@@ -5,9 +5,11 @@ from __future__ import annotations
 import copy
 import dataclasses
 import tomllib
+from collections.abc import Iterable
 from typing import Any, cast
 
 from clarion.compute import Context
+from clarion.particles import Collider, Emitter
 from clarion.records import Record, settings
 from clarion.render import Look, RayTracer
 from clarion.render.renderers import choose_mode
@@ -92,6 +94,13 @@ class LivePlayer(Player):
             tracks = {at: each for at, each in entry.tracks.items() if (*table, *filter(None, at)) not in values}
             if tracks:
                 self._animated.append(dataclasses.replace(entry, tracks=tracks))
+
+    def teleport(self, keys: Iterable[Key]) -> None:
+        """Teleports the emitters and colliders that any of these settings place."""
+        for key in keys:
+            record = self._by_key[self.table_of(key)].record
+            if key[-1] in (*PLACE_KEYS, "transform") and isinstance(record, Emitter | Collider):
+                record.teleport()
 
     def set_quality(self, *, final: bool) -> None:
         """Solids get a video's count of rays in each frame, or else one, to which a window adds while nothing moves."""
