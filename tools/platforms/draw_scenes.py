@@ -12,6 +12,8 @@ from clarion.scene import Player, Scene, builtin_scenes
 LIQUIDS = "dam-break", "ducks", "hose", "splash", "wave-tank"
 # In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
 CHAOTIC = "ducks", "fireworks", "rain", "particle-life"
+# Liquids are compared before they splash or coil, which magnifies rounding. The honey lands in frame 7.
+FRAMES = dict.fromkeys(LIQUIDS, 6) | {"honey": 8, "raytracing": 2}
 
 
 def main(folder: Path, names: list[str]) -> None:
@@ -20,7 +22,7 @@ def main(folder: Path, names: list[str]) -> None:
         print(name, flush=True)
         work = {"samples": 4} if name == "raytracing" else {"particles": 2000 if name in LIQUIDS else 5000}
         player = Player(ctx, Scene(name), size=(192, 108), fps=10, **work)
-        *_, last = player.frames(2 if name == "raytracing" else 6 if name in LIQUIDS else 20)
+        *_, last = player.frames(FRAMES.get(name, 20))
         Image.fromarray(last).convert("RGB").save(folder / f"{name}.png")
         np.savez(folder / f"{name}.npz", *(system.read().position for system in player.systems))
 
