@@ -1,4 +1,5 @@
 import threading
+import warnings
 
 import av
 import numpy as np
@@ -8,7 +9,8 @@ from PIL import Image, ImageSequence
 
 from clarion.errors import ArgumentError, ClarionWarning, FileError
 from clarion.io.video import _mp4, _png
-from clarion.render import Layers
+from clarion.particles import System
+from clarion.render import Layers, Look, Splatter
 from clarion.scene import VideoWriter
 
 COLORS = [(200, 30, 30), (30, 200, 30), (200, 30, 30), (30, 30, 200), (0, 0, 0)]
@@ -187,7 +189,7 @@ def test_a_video_with_alpha_keeps_it_and_the_colour_of_its_edges(tmp_path, name,
 def test_png_frames_keep_alpha_unless_it_was_left_unset(tmp_path):
     unset = soft_disc(COLORS[0]) * np.array([1, 1, 1, 0], "u1")
     pictures = [soft_disc(COLORS[0]), np.zeros_like(unset), unset]
-    with VideoWriter(tmp_path / "#.png") as writer:
+    with VideoWriter(tmp_path / "#.png", alpha=True) as writer:
         for each in pictures:
             writer.write(each)
     for index, expected in enumerate([*pictures[:2], unset[..., :3]]):
@@ -196,11 +198,33 @@ def test_png_frames_keep_alpha_unless_it_was_left_unset(tmp_path):
 
 @pytest.mark.parametrize("name", ["a.mp4", "a.gif"])
 def test_a_video_without_alpha_warns_once_and_shows_the_picture_over_black(tmp_path, name):
-    with pytest.warns(ClarionWarning, match="no alpha") as caught, VideoWriter(tmp_path / name) as writer:
+    with pytest.warns(ClarionWarning, match="no alpha") as caught, VideoWriter(tmp_path / name, alpha=True) as writer:
         for _ in range(2):
             writer.write(np.full((16, 16, 4), (200, 100, 50, 102), "u1"))
     assert len(caught) == 1 and caught[0].filename == __file__
     np.testing.assert_allclose(decoded(tmp_path / name)[1][8, 8], (80, 40, 20), atol=3)
+
+
+@pytest.mark.parametrize(("name", "options"), [("a.mp4", {}), ("a.gif", {}), ("a.mov", {"alpha": False})])
+def test_a_picture_that_was_dimmed_with_its_alpha_is_not_dimmed_twice(tmp_path, name, options):
+    with warnings.catch_warnings(action="error"), VideoWriter(tmp_path / name, 25, **options) as writer:
+        writer.write(np.full((16, 16, 4), (200, 100, 50, 255), "u1") // 2)
+    if name == "a.mov":
+        assert decoded_with_alpha(tmp_path / name)[1].min() > 254
+    else:
+        np.testing.assert_allclose(decoded(tmp_path / name)[0][8, 8], (100, 50, 25), atol=3)
+
+
+def test_png_frames_keep_the_alpha_of_a_renderer_and_not_of_any_array(ctx, tmp_path):
+    renderer = Splatter(ctx, (16, 8), look=Look(background="#ff000080"))
+    renderer.draw(System(ctx, 1))
+    with VideoWriter(tmp_path / "#.png") as writer:
+        for each in renderer.read(), renderer.read()[:, ::-1].copy(), renderer.read() // 2:
+            writer.write(each)
+    corners = [Image.open(tmp_path / f"{index}.png").getpixel((0, 0)) for index in range(3)]
+    assert corners == [(255, 0, 0, 128), (255, 0, 0, 128), (127, 0, 0)]
+    with pytest.raises(ArgumentError, match="alpha=False does not apply"):
+        VideoWriter(tmp_path / "#.exr", alpha=False)
 
 
 def test_exr_frames_are_copies_of_the_layers(tmp_path):

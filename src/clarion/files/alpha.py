@@ -4,13 +4,21 @@ from __future__ import annotations
 
 import warnings
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ClarionWarning
 
-__all__ = ["has_transparency", "over_black", "warn_of_lost_alpha"]
+__all__ = ["TransparentPicture", "has_transparency", "over_black", "warn_of_lost_alpha"]
+
+
+class TransparentPicture(np.ndarray[Any, np.dtype[np.uint8]]):
+    """RGBA bytes whose alpha is known to be meant. Slices and copies stay so, but arithmetic gives plain arrays."""
+
+    def __array_wrap__(self, array: Any, context: Any = None, return_scalar: bool = False, /) -> Any:
+        return array[()] if array.ndim == 0 else np.asarray(array)
 
 
 def has_transparency(pixels: NDArray[np.uint8]) -> bool:

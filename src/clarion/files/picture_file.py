@@ -21,6 +21,8 @@ def save_picture(pixels: NDArray[Any], path: Path, *, keep_alpha: bool = False) 
     """
     from PIL import Image
 
+    if Image.registered_extensions().get(path.suffix.lower()) not in Image.SAVE:
+        raise FileError(f"{path}: the suffix names no picture format that can be written; try .png")
     is_rgba, holds_alpha = pixels.shape[2:] == (4,), path.suffix.lower() in _WITH_ALPHA
     is_transparent = is_rgba and has_transparency(pixels)
     loses_alpha = is_transparent and not holds_alpha
@@ -31,7 +33,7 @@ def save_picture(pixels: NDArray[Any], path: Path, *, keep_alpha: bool = False) 
             Image.fromarray(pixels).save(draft)
     except OSError as error:
         raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
-    except (ValueError, KeyError):
-        raise FileError(f"{path}: the suffix names no picture format that can be written; try .png") from None
+    except ValueError as error:
+        raise FileError(f"{path}: cannot write the picture: {error}") from None
     if loses_alpha:
         warn_of_lost_alpha(path, ".png or .exr")

@@ -19,6 +19,7 @@ class Encoder(FileFormat):
 
     threads: int = 1  # With more than one, `add` is called for several pictures at once.
     has_alpha: ClassVar[bool] = False  # Without, it is given only opaque pictures.
+    expects_alpha: ClassVar[bool] = False  # With, any picture's fourth channel is taken as opacity.
     takes_layers: ClassVar[bool] = False  # With, it is given `render.Layers` in place of pictures.
 
     def __init__(self, path: Path, fps: float, first: int) -> None:

@@ -7,7 +7,7 @@ from clarion.io.video._encoder import FfmpegEncoder, Picture
 
 class ProRes(FfmpegEncoder):
     suffixes, example, format = (".mov",), "movie.mov", "mov"
-    has_alpha = True
+    has_alpha = expects_alpha = True
 
     def _add_stream(self) -> Any:
         return self._add_tagged_stream("prores_ks", {"profile": "4444", "alpha_bits": "8"})

@@ -9,7 +9,7 @@ from clarion.io.video._encoder import FfmpegEncoder, Picture
 
 class WebM(FfmpegEncoder):
     suffixes, example, format = (".webm",), "movie.webm", "webm"
-    has_alpha = True
+    has_alpha = expects_alpha = True
 
     def _add_stream(self) -> Any:
         return self._add_tagged_stream("libvpx-vp9", {"crf": "18", "b": "0", "cpu-used": "5", "row-mt": "1"})

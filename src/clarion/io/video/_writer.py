@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files import as_path
-from clarion.files.alpha import has_transparency, over_black, warn_of_lost_alpha
+from clarion.files.alpha import TransparentPicture, has_transparency, over_black, warn_of_lost_alpha
 from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.video._registry import encoder_for
 from clarion.records import FrameRate, checked
@@ -27,11 +27,19 @@ class VideoWriter(BackgroundWriter):
     Use it in a `with` block. A file is replaced only by a whole one: when the block ends, or is left by
     Ctrl-C. After any other exception, or with no pictures, an earlier video stays as it was. Numbered frames count
     from `first`. A second writer of the same output, in any process, raises `FileError` until this one is closed.
+
+    `alpha` says whether a fourth channel is opacity. Left out, it is for .mov and .webm, and for the pictures of a
+    renderer whose background is transparent. Otherwise it is ignored, since `picture // 2` halves it by accident.
     """
 
-    def __init__(self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0) -> None:
+    def __init__(
+        self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, alpha: bool | None = None
+    ) -> None:
         path = as_path("VideoWriter.path", path)
+        self._alpha = None if alpha is None else checked("alpha", bool, alpha)
         self._encoder = encoder_for(path)(path, checked("fps", FrameRate, fps), checked("first", FrameNumber, first))
+        if self._alpha is False and self.takes_layers:
+            raise ArgumentError(f"{path}: alpha=False does not apply to layers; give the renderer an opaque background")
         super().__init__(path, [self._encoder.pattern.path(first)], self._encoder.faults(), self._encoder.threads)
         self._shape: tuple[int, ...] | None = None
         self._has_warned = False
@@ -89,15 +97,19 @@ class VideoWriter(BackgroundWriter):
         self._require_same_shape(pixels.shape)
         if pixels.shape[2] == 3:
             pixels = np.pad(pixels, ((0, 0), (0, 0), (0, 1)), constant_values=255)
-        elif not has_transparency(pixels):
-            if not pixels[0, 0, 3]:  # alpha was left unset
-                pixels[..., 3] = 255
+        elif not (self._has_alpha(picture) and has_transparency(pixels)):
+            pixels[..., 3] = 255
         elif not encoder.has_alpha:
             if not self._has_warned:
                 warn_of_lost_alpha(self._path, ".mov, .webm, .png or .exr")
                 self._has_warned = True
             return lambda index: encoder.add(over_black(pixels), index)
         return partial(encoder.add, pixels)
+
+    def _has_alpha(self, picture: ArrayLike) -> bool:
+        if self._alpha is None:
+            return self._encoder.expects_alpha or isinstance(picture, TransparentPicture)
+        return self._alpha
 
     def _require_same_shape(self, shape: tuple[int, ...]) -> None:
         self._shape = self._shape or shape

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context, ReadEvent
+from clarion.files.alpha import TransparentPicture
 from clarion.files.picture_file import save_picture
 from clarion.files.png import as_png
 from clarion.render._checks import checked_size
@@ -42,7 +43,8 @@ class DevicePicture(ABC):
 
     def read(self) -> NDArray[np.uint8]:
         """Blocks until the picture is ready, and returns it: (height, width, 4) RGBA, with row 0 at the top."""
-        return self._film.picture.read()
+        pixels = self._film.picture.read()
+        return pixels.view(TransparentPicture) if self._film.transparent else pixels
 
     def read_async(self) -> ReadEvent:
         """Starts reading the picture; the event's `result()` is as `read()`. Later frames do not disturb it."""
