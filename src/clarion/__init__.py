@@ -56,7 +56,7 @@ def _load(name: str) -> object:
     if name == "__all__":
         return _names()
     if name == "load_ipython_extension":  # what `%load_ext clarion` calls
-        return _import("clarion.notebook.magic").load_ipython_extension
+        return _import("clarion.notebook").load_ipython_extension
     if name == "__version__":
         return _import("importlib.metadata").version("clarion")
     if not name.startswith("_") and name != "cli":  # tools probe for such names, and so does `from clarion import cli`

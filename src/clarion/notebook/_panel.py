@@ -2,49 +2,19 @@
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections import deque
-from collections.abc import Callable, Iterator
+from collections.abc import Callable
 from functools import partial
-from typing import Any, Literal
+from typing import Any
 
 import ipywidgets as widgets
 
-from clarion.errors import ArgumentError
+from clarion.notebook._parts import Part, parts_by_title, write
 from clarion.notebook._subjects import Subject
-from clarion.records import Color, Record, Setting, as_color
-from clarion.render.editable import WIDE_SPAN, editable_settings, is_color, part_labels
-from clarion.render.renderers import OPENGL_MODES
-from clarion.render.slider import Slider
-
-Kind = Literal["choice", "switch", "color", "slider", "log slider", "number", "text"]
-Path = tuple[int | str, ...]
 
 _SLIDER_STEPS = 1e5  # A slider shows only whole steps, so they are fine enough for its four digits.
 _MOST_ECHOES = 16
-
-
-@dataclasses.dataclass(frozen=True)
-class _Part:
-    """One value that has a widget: a setting, or what `path` leads to inside its tuples and dicts."""
-
-    owner: Record | Slider
-    name: str
-    path: Path
-    label: str
-    kind: Kind
-    span: tuple[float, float] | None
-    doc: str
-    value: Any = dataclasses.field(compare=False)
-    choices: tuple[Any, ...] = ()
-
-    @property
-    def shown(self) -> Any:
-        """The value as its widget holds it."""
-        if self.kind == "color":
-            return "#" + bytes(round(255 * channel) for channel in self.value[:3]).hex()
-        return str(self.value) if self.kind == "text" else self.value
 
 
 class Panel:
@@ -56,14 +26,13 @@ class Panel:
         self._title.observe(lambda _: defer(self.follow), "value")
         self._rows = widgets.VBox(layout={"overflow": "hidden auto", "max_height": "360px"})
         self.widget = widgets.VBox([self._title, self._rows], layout={"flex": "1 1 300px", "max_width": "420px"})
-        self._controls: dict[_Part, widgets.ValueWidget] = {}
-        self._shown: dict[_Part, deque[Any]] = {}  # the values that each widget was last given
+        self._controls: dict[Part, widgets.ValueWidget] = {}
+        self._shown: dict[Part, deque[Any]] = {}  # the values that each widget was last given
 
     def follow(self, subject: Subject) -> None:
         """Shows the settings as they are now."""
-        groups = {"sliders": [part for slider in subject.sliders() for part in _slider_parts(slider)]}
-        groups |= {title: list(_record_parts(record, subject)) for title, record in subject.records().items()}
-        titles = tuple(title for title, parts in groups.items() if parts)
+        groups = parts_by_title(subject)
+        titles = tuple(groups)
         self.widget.layout.display = None if titles else "none"
         if titles != self._title.options:
             chosen = self._title.value
@@ -82,7 +51,7 @@ class Panel:
         """Lets go of the records, which may hold device memory."""
         self._rebuild([])
 
-    def _rebuild(self, parts: list[_Part]) -> None:
+    def _rebuild(self, parts: list[Part]) -> None:
         old = self._rows.children
         self._controls = {part: _widget(part) for part in parts}
         self._shown = {part: deque([part.shown], _MOST_ECHOES) for part in parts}
@@ -98,16 +67,16 @@ class Panel:
         for row in old:
             close_all(row)
 
-    def _show(self, part: _Part, control: widgets.ValueWidget) -> None:
+    def _show(self, part: Part, control: widgets.ValueWidget) -> None:
         if part.kind in ("slider", "log slider"):  # a value beyond the ends moves them
             position = math.log10(part.value) if part.kind == "log slider" else part.value
             control.min, control.max = min(control.min, position), max(control.max, position)
         control.value = part.shown
 
-    def _on_edit(self, part: _Part, change: Any) -> None:
+    def _on_edit(self, part: Part, change: Any) -> None:
         if part in self._shown and not _is_echo(part, change.owner, change.new, list(self._shown[part])):
             self._shown[part] = deque([change.new], _MOST_ECHOES)
-            self._defer(partial(_write, part, change.new))
+            self._defer(partial(write, part, change.new))
 
 
 def close_all(widget: widgets.Widget) -> None:
@@ -118,60 +87,7 @@ def close_all(widget: widgets.Widget) -> None:
     widget.close()
 
 
-def _record_parts(record: Record, subject: Subject, prefix: str = "") -> Iterator[_Part]:
-    listed = editable_settings(record, subject.systems)
-    # A placement takes nine rows, which would push the settings that matter most out of view.
-    for field, value, choices in sorted(listed, key=lambda each: each[0].name in ("position", "rotation", "scale")):
-        label = prefix + field.name
-        if isinstance(value, Record):
-            yield from _record_parts(value, subject, f"{label} ")
-        elif choices:
-            offered = tuple(each for each in choices if each == value or label != "mode" or each not in OPENGL_MODES)
-            yield _Part(record, field.name, (), label, "choice", None, field.doc, value, offered)
-        else:
-            for path, item_label, kind, item in _items((), label, value, field):
-                yield _Part(record, field.name, path, item_label, kind, field.span, field.doc, item)
-
-
-def _slider_parts(slider: Slider) -> Iterator[_Part]:
-    span = None if slider.low is None or slider.high is None or slider.low == slider.high else (slider.low, slider.high)
-    field = Setting("value", Color if slider.kind == "color" else None, slider.default, span=span)
-    for path, label, kind, item in _items((), slider.name, slider.value, field):
-        yield _Part(slider, "value", path, label, kind, span, "", item)
-
-
-def _items(path: Path, label: str, value: Any, field: Setting) -> Iterator[tuple[Path, str, Kind, Any]]:
-    """Items with the same label share a row. Arrays, meshes, files and what is unset have no widget."""
-    if isinstance(value, bool):
-        yield path, label, "switch", value
-    elif isinstance(value, int | float):
-        yield path, label, _number_kind(value, field), value
-    elif isinstance(value, dict):
-        for key, item in value.items():
-            yield from _items((*path, key), key, item, field)
-    elif isinstance(value, tuple) and (is_color(value, field) or field.annotation == Color):
-        yield path, label, "color", value
-        if len(value) == 4:
-            yield (*path, 3), label, "number", value[3]
-    elif isinstance(value, tuple):
-        is_row = not field.span and len(value) <= 4 and all(isinstance(item, int | float) for item in value)
-        is_vector = len(value) == 3 and all(isinstance(item, float) for item in value)
-        labels = [f"{label} {axis}" for axis in "xyz"] if is_vector else part_labels(label, value)
-        for index, item in enumerate(value):
-            yield from _items((*path, index), label if is_row else labels[index], item, field)
-
-
-def _number_kind(value: float, field: Setting) -> Kind:
-    if not math.isfinite(value):  # JSON has no infinity
-        return "text"
-    if (span := field.span) is None:
-        return "number"
-    if span[1] - span[0] <= WIDE_SPAN or field.annotation is None:  # the user's own are never logarithmic
-        return "slider"
-    return "log slider" if value > 0 else "number"
-
-
-def _widget(part: _Part) -> widgets.ValueWidget:
+def _widget(part: Part) -> widgets.ValueWidget:
     low, high = part.span or (0, 1)
     common: dict[str, Any] = {"layout": {"flex": "1 1 0", "min_width": "0", "width": "auto"}}
     match part.kind:
@@ -197,36 +113,10 @@ def _widget(part: _Part) -> widgets.ValueWidget:
             return widgets.FloatLogSlider(**ends, step=1 / _SLIDER_STEPS, readout_format=".0f", **common)
 
 
-def _is_echo(part: _Part, control: widgets.ValueWidget, value: Any, given: list[Any]) -> bool:
+def _is_echo(part: Part, control: widgets.ValueWidget, value: Any, given: list[Any]) -> bool:
     """Whether `follow` caused a change. A browser sends a float slider's value back, late and rounded to a step."""
     if part.kind == "log slider":
         return any(abs(math.log10(value / each)) <= control.step for each in given)
     if isinstance(control, widgets.FloatSlider):
         return any(abs(value - each) <= control.step for each in given)
     return bool(value == given[-1])
-
-
-def _write(part: _Part, shown: Any, subject: Subject) -> None:
-    def replaced(old: Any, path: Path) -> Any:
-        if path:
-            copy: Any = dict(old) if isinstance(old, dict) else list(old)
-            copy[path[0]] = replaced(old[path[0]], path[1:])
-            return copy
-        if part.kind == "color":
-            return (*as_color(shown)[:3], *old[3:])
-        if part.kind == "text":
-            return _number(part.label, shown)
-        return round(shown) if part.kind == "log slider" and isinstance(old, int) else shown
-
-    value = replaced(getattr(part.owner, part.name), part.path)
-    if isinstance(part.owner, Slider):
-        part.owner.value = value
-    else:
-        subject.change(part.owner, part.name, value)
-
-
-def _number(label: str, text: str) -> float:
-    try:
-        return float(text)
-    except ValueError:
-        raise ArgumentError(f"{label}: expected a number, got {text!r}") from None

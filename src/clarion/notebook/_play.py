@@ -1,4 +1,4 @@
-"""The functions that a notebook's cells call."""
+"""Makes a viewer of whatever a cell gives to `play`."""
 
 from __future__ import annotations
 
@@ -7,17 +7,15 @@ import os
 from functools import partial
 from typing import Any
 
-from clarion.compute import Buffer, Context, Image, Kernel
+from clarion.compute import Context, Kernel
 from clarion.errors import ArgumentError
-from clarion.files.png import as_png
 from clarion.notebook import _cells
-from clarion.notebook._fitting import fitted_size, resized
-from clarion.notebook._subjects import GeneratorSubject, Pixels, PixelSubject, SceneSubject, Subject, WorldSubject
+from clarion.notebook._show import Colorer
+from clarion.notebook._subjects import GeneratorSubject, PixelSubject, SceneSubject, Subject, WorldSubject
 from clarion.notebook._viewer import Viewer
 from clarion.particles import System, World
 from clarion.records import checked
 from clarion.render import Camera, Look, PixelKernel
-from clarion.render.colormap import ColorMapper
 from clarion.render.renderers import leave_mode_open
 from clarion.render.slider import canvas_sliders
 from clarion.scene import Scene
@@ -68,43 +66,6 @@ def slider(name: str, default: Any, low: float | None = None, high: float | None
     return sliders.value(name, default, low, high)
 
 
-class Still:
-    """A picture that shows as a cell's value."""
-
-    def __init__(self, pixels: Pixels) -> None:
-        self._pixels = pixels
-
-    def __repr__(self) -> str:
-        return f"<Picture of size {self._pixels.shape[1::-1]}>"
-
-    def _repr_png_(self) -> bytes:
-        return as_png(resized(self._pixels, fitted_size(self._pixels)))
-
-
-def show(
-    picture: Any,
-    colormap: Any = None,
-    range: tuple[float, float] | None = None,
-    *,
-    channel: int | None = None,
-    layer: int | None = None,
-) -> Still:
-    """A Buffer, an array or an Image as a cell's value, coloured as by `Window.show`. It needs no extra."""
-    return Still(_Colorer()(picture, colormap=colormap, range=range, channel=channel, layer=layer))
-
-
-class _Colorer:
-    """Colours each picture in its own context, and keeps the last mapper for the next."""
-
-    _context: Context | None = None
-
-    def __call__(self, picture: Any, **options: Any) -> Pixels:
-        ctx = picture.context if isinstance(picture, Buffer | Image) else self._context or _cells.default_context()
-        if ctx is not self._context:
-            self._context, self._mapper = ctx, ColorMapper(ctx)
-        return self._mapper.map(picture, **options).read()
-
-
 def _subject(given: Any, size: tuple[int, int], options: dict[str, Any]) -> Subject:
     def allow(kind: str, *names: str) -> None:
         if stray := [name for name in options if name not in names]:
@@ -131,7 +92,7 @@ def _subject(given: Any, size: tuple[int, int], options: dict[str, Any]) -> Subj
         return WorldSubject(world, size, camera, options.get("look") or leave_mode_open(Look()))
     if inspect.isgeneratorfunction(given):
         allow("a generator function", "colormap", "range")
-        return GeneratorSubject(given, partial(_Colorer(), **options))
+        return GeneratorSubject(given, partial(Colorer(), **options))
     if inspect.isgenerator(given):
         raise ArgumentError(f"play: give the function {given.__name__} without calling it, so that it can restart")
     raise ArgumentError(

@@ -8,8 +8,8 @@ from typing import Any
 import pyopencl as cl
 
 from clarion.compute._context_base import ContextBase
+from clarion.compute._debug.callers import launching_lines
 from clarion.compute._debug.copies import Argument, buffer_arguments, regions_of
-from clarion.compute._debug.python_lines import launching_lines
 from clarion.compute._launch.launch import Launch
 from clarion.compute._programs.build import Built
 from clarion.errors import KernelError

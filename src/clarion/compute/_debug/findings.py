@@ -9,22 +9,11 @@ from typing import NamedTuple
 
 from clarion.compute._debug.call import Call, elements
 from clarion.compute._debug.messages import Access, Message
-from clarion.compute._debug.python_lines import as_written
-from clarion.compute._launch.parameters import ImageParameter, LocalParameter, PointerParameter
+from clarion.compute._debug.targets import array_at, target_of
+from clarion.compute._debug.written_lines import as_written
 from clarion.errors import DeviceError, Error
 
 _MOST_FINDINGS = 3
-# Oclgrind's allocations lie this far apart, so a stray address is still nearest to the one that it was meant for.
-_SPACING = {"global": 1 << 48, "constant": 1 << 48, "local": 1 << 48, "private": 1 << 32}
-_LOCAL_DECLARATION = re.compile(r"\b(?:__)?local\s+[\w\s]+?([^;(){}]*\[[^;{}]*|\w+);")
-
-
-class _Target(NamedTuple):
-    """What an address is in, or beside."""
-
-    name: str
-    element: int | None = None
-    length: int | None = None
 
 
 class _Finding(NamedTuple):
@@ -88,23 +77,23 @@ def _item(call: Call, access: Access) -> str:
 def _finding(call: Call, message: Message, addresses: Sequence[int]) -> _Finding:
     heading, accesses = message.heading, message.accesses
     if message.space and "data race" in heading:
-        target = _target(call, message, addresses)
+        target = target_of(call, message, addresses)
         detail = "" if target.element is None else f"element {target.element:,}"
         return _Finding(f"has a race on {target.name}", detail, tuple(sorted(accesses, key=lambda a: a.verb)[::-1]))
     if stray := re.match(r"Invalid (read|write) of size", heading):
-        verb, target = f"{stray[1]}s", _target(call, message, addresses)
+        verb, target = f"{stray[1]}s", target_of(call, message, addresses)
         if target.element is None or target.length is None:
             return _Finding(f"{verb} outside {target.name}", "", accesses)
         return _outside(verb, target.name, target.element, target.length, accesses)
     if index := re.match(r"Index \((-?\d+)\) exceeds static array size \((\d+)\)", heading):
-        name = _array_at(call, accesses[0]) or "an array"
+        name = array_at(call, accesses[0]) or "an array"
         return _outside(accesses[0].verb, name, int(index[1]), int(index[2]), accesses)
     if "divergence" in heading and "barrier" in heading:
         reached = re.search(r"Only (\d+) out of (\d+)", message.details)
         detail = f"only {reached[1]} of {reached[2]} do" if reached else "some wait at another"
         return _Finding("has a barrier that not all the items of a group reach", detail, accesses[:1])
     if access := re.match(r"Invalid (read|write) (?:from|to) (\w+)-only buffer", heading):
-        name = _array_at(call, accesses[0]) or "a buffer"
+        name = array_at(call, accesses[0]) or "a buffer"
         return _Finding(f'{access[1]}s {name}, which has access="{access[2]}_only"', "", accesses)
     return _Finding("has a fault", re.sub(r"^\w", lambda first: first[0].lower(), heading), accesses[:1])
 
@@ -115,70 +104,3 @@ def _outside(verb: str, name: str, index: int, length: int, accesses: tuple[Acce
     wrapped = f", which is {index - 2**32} as a uint" if 2**32 - 2**24 <= index < 2**32 else ""
     summary = f"{verb} {where} of {name}, which has {elements(length)}"
     return _Finding(summary, f"element {index:,}{wrapped}", accesses)
-
-
-def _target(call: Call, message: Message, addresses: Sequence[int]) -> _Target:
-    spacing = _SPACING.get(message.space, 1 << 48)
-    offset = (message.address + spacing // 2) % spacing - spacing // 2
-    base, access = (message.address - offset) % 2**64, message.accesses[0]
-    if message.space == "local":
-        return _local_target(call, access, offset)
-    if message.space == "private":
-        return _Target(_array_at(call, access) or "a private variable")
-    if base in addresses:
-        region = call.regions[addresses.index(base)]
-        nearest = region.nearest(byte := region.span.start + offset)
-        names = [_as_called(call, each.parameter.name, access) for each in nearest]
-        index, length = nearest[0].element_at(byte), nearest[0].length
-        if message.heading.startswith("Invalid") and 0 <= index < length:  # a wide access that starts inside
-            index = length
-        return _Target(" or ".join(names), index, length)
-    if base == 0:
-        given = {each.position for each in call.arguments}
-        nulls = [p.name for i, p in enumerate(call.parameters) if isinstance(p, PointerParameter) and i not in given]
-        return _Target(f"{_named_at(call, access, nulls) or 'a pointer'}, which is None or empty")
-    images = [each.name for each in call.parameters if isinstance(each, ImageParameter)]
-    if images and "_image" in message.details:
-        return _Target(f"the image {_named_at(call, access, images)}")
-    return _Target(_array_at(call, access) or "all its buffers")
-
-
-def _local_target(call: Call, access: Access, offset: int) -> _Target:
-    """Oclgrind numbers local memory in no set order, so only the source line can tell which it is."""
-    parameters = {each.name: index for index, each in enumerate(call.parameters) if isinstance(each, LocalParameter)}
-    declarations = _LOCAL_DECLARATION.findall(call.built.text)
-    declared = [name for each in declarations for name in re.findall(r"(\w+)\s*(?:\[[^;,]*)?(?:,|$)", each)]
-    name = _named_at(call, access, [*parameters, *dict.fromkeys(declared)])
-    position = parameters.get(name.strip("`"))
-    if position is None or not (type := call.parameters[position].type):
-        return _Target(f"local {name}" if name else "local memory")
-    nbytes = call.parameters[position].check(call.values[position], call.group)
-    return _Target(f"local {name}", offset // type.itemsize, nbytes // type.itemsize)
-
-
-def _code(call: Call, access: Access) -> str:
-    return call.built.origins[access.line - 1].text if 0 < access.line <= len(call.built.origins) else ""
-
-
-def _named_at(call: Call, access: Access, names: Sequence[str]) -> str:
-    """Those of some names that an access may be to, by its line."""
-    on_line = [name for name in names if re.search(rf"\b{name}\b", _code(call, access))]
-    exact = [name for name in on_line if f"`{name}`" == _array_at(call, access)]
-    return " or ".join(f"`{name}`" for name in exact or on_line or names[: len(names) == 1])
-
-
-def _array_at(call: Call, access: Access) -> str:
-    """The array that is indexed at an access. A load's column is its name's, and a store's is its operator's."""
-    code, column = _code(call, access), max(access.column - 1, 0)
-    indexing = r"(\w+)\s*(?:\[(?:[^][]|\[[^][]*\])*\]\s*)+"
-    found = re.match(indexing, code[column:]) or re.search(rf"{indexing}(?:\.\w+\s*)*$", code[:column])
-    return f"`{found[1]}`" if found else ""
-
-
-def _as_called(call: Call, name: str, access: Access) -> str:
-    """A parameter's name, after the name by which the line reaches it if that differs, as it does in a function."""
-    array = _array_at(call, access).strip("`")
-    if not array or any(each.name == array for each in call.parameters):
-        return f"`{name}`"
-    # The particle engine prefixes the names of a rule's parameters.
-    return f"`{array}`" if name.endswith(f"_user_{array}_") else f"`{array}` (the argument `{name}`)"

@@ -1,4 +1,4 @@
-"""Finds places in the user's Python: the lines that launch a kernel, and those on which its source is written."""
+"""Finds where a line of a program is written, even if that is in a string of the user's Python."""
 
 from __future__ import annotations
 
@@ -7,24 +7,15 @@ import difflib
 import linecache
 import re
 import sys
-import sysconfig
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
-from types import FrameType
 
+from clarion.compute._debug.callers import LIBRARIES, place, users_frames
 from clarion.compute._programs.source import Line
 
-_LIBRARIES = tuple(sysconfig.get_path(name) for name in ("stdlib", "purelib", "platlib"))
-_MOST_CALLERS = 3
 _NEIGHBOURS = 12  # the lines on each side that tell a line from another like it
 _ALIKE = 0.7  # a line of a template differs a little from the text that is made of it
-
-
-def launching_lines() -> list[tuple[str, str]]:
-    """The place and text of the line that called Clarion, and of a few that led to it."""
-    places = [(frame.f_code.co_filename, frame.f_lineno) for frame in _users_frames()][:_MOST_CALLERS]
-    return [(_place(file, number), linecache.getline(file, number).strip()) for file, number in places]
 
 
 def as_written(origins: Sequence[Line], index: int) -> tuple[str, str]:
@@ -33,7 +24,7 @@ def as_written(origins: Sequence[Line], index: int) -> tuple[str, str]:
     if not _is_file(line.file) and not re.search(r"In\s?\[\d+\]", line.file):
         neighbours = origins[max(index - _NEIGHBOURS, 0) : index + _NEIGHBOURS + 1]
         line = max(_matches(line, neighbours), key=lambda match: match[0], default=(0, line))[1]
-    return _place(line.file, line.number), line.text.strip()
+    return place(line.file, line.number), line.text.strip()
 
 
 def _matches(line: Line, neighbours: Sequence[Line]) -> Iterator[tuple[float, Line]]:
@@ -43,7 +34,7 @@ def _matches(line: Line, neighbours: Sequence[Line]) -> Iterator[tuple[float, Li
         for other in neighbours
         if other.file == line.file and re.search(r"\w", other.text)
     }
-    running = {frame.f_code.co_filename: frame.f_lineno for frame in reversed(list(_users_frames()))}
+    running = {frame.f_code.co_filename: frame.f_lineno for frame in reversed(list(users_frames()))}
     for file, lines, numbers in _texts():
         squeezed, launch = dict(enumerate(map(_squeezed, lines), 1)), running.get(file, 0)
         for number in sorted(numbers, key=lambda number: (number > launch, abs(number - launch))):
@@ -53,30 +44,16 @@ def _matches(line: Line, neighbours: Sequence[Line]) -> Iterator[tuple[float, Li
                     yield score, Line(file, number, lines[number - 1])
 
 
-def _users_frames() -> Iterator[FrameType]:
-    frame: FrameType | None = sys._getframe()
-    is_first = True
-    while frame:
-        module, file = frame.f_globals.get("__name__") or "", frame.f_code.co_filename
-        if module.startswith("clarion.cli"):  # a scene or a pixel kernel, which no line of Python launches
-            return
-        if module.partition(".")[0] not in ("clarion", *sys.stdlib_module_names) and not file.startswith("<launch"):
-            if is_first or not file.startswith(_LIBRARIES):  # the user's own package may be installed
-                yield frame
-            is_first = False
-        frame = frame.f_back
-
-
 def _texts() -> Iterator[tuple[str, list[str], list[int]]]:
     """Each file that may hold a kernel's source, the likeliest first, with its lines and those that are in strings."""
-    running = [frame.f_code.co_filename for frame in _users_frames()]
+    running = [frame.f_code.co_filename for frame in users_frames()]
     cells = [file for file, entry in list(linecache.cache.items()) if len(entry) == 4 and entry[1] is None]
     modules = [
         file
         for name, module in list(sys.modules.items())
         if isinstance(file := getattr(module, "__dict__", {}).get("__file__"), str)
         and file.endswith(".py")
-        and not file.startswith(_LIBRARIES)
+        and not file.startswith(LIBRARIES)
         and name.partition(".")[0] != "clarion"
     ]
     for file in dict.fromkeys([*running, *reversed(cells), *modules]):
@@ -114,12 +91,3 @@ def _likeness(built: str, written: str) -> float:
     blocks = difflib.SequenceMatcher(None, built, written, autojunk=False).get_matching_blocks()
     share = sum(each.size for each in blocks if each.size > 2) / (len(built) + 1)
     return share * (share >= _ALIKE)
-
-
-def _place(file: str, number: int) -> str:
-    shell = sys.modules["IPython"].get_ipython() if "IPython" in sys.modules else None
-    if shell and (cell := shell.compile.format_code_name(file)):
-        return f"{' '.join(cell)}:{number}"
-    with suppress(ValueError, OSError):
-        file = str(Path(file).relative_to(Path.cwd()))
-    return f"{file}:{number}"

@@ -1,4 +1,4 @@
-"""The `%%opencl` cell, which `%load_ext clarion` adds. It is shared within Clarion, and is not public API."""
+"""The `%%opencl` cell, which `%load_ext clarion` adds."""
 
 import sys
 from typing import Any
@@ -10,12 +10,6 @@ from IPython.core.magic import Magics, cell_magic, magics_class
 from clarion.compute import Context
 from clarion.errors import BuildError
 from clarion.notebook._cells import default_context
-
-__all__ = ["load_ipython_extension"]
-
-
-def load_ipython_extension(shell: Any) -> None:
-    shell.register_magics(OpenCLMagics)
 
 
 class CellBuildError(BuildError):
