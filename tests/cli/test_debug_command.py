@@ -115,4 +115,5 @@ def test_oclgrind_runs_beside_opengl(debug, need, tmp_path):
 @pytest.mark.long
 def test_a_missing_program_or_a_wrong_method_is_an_error(debug, python):
     assert debug("absent.py").stderr == "clarion: cannot read absent.py: there is no such file\n"
+    assert "leave out python3: " in debug("python3", "put.py").stderr
     assert "CLARION_DEBUG is 0, 1, oclgrind or guards" in python("put.py", 0, CLARION_DEBUG="gaurds").stderr

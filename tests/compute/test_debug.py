@@ -35,7 +35,16 @@ kernel void reverse(global float *x, local float *tile, int count) {{
     if (count < 8) barrier(CLK_LOCAL_MEM_FENCE);  // barrier
     x[i] = tile[count - 1 - i];  // load
 }}
+kernel void accented(global int *x) {{ /* {"é" * 9} */ int few[2], i = x[0]; few[i] = x[0]; }}
 kernel void greet(int n) {{ if (get_global_id(0) == 0) printf("n is %d\\n", n); }}
+"""
+FLOAT_SUM = """
+kernel void add_floats(global float *sum, int racers_from) {
+    float seen = *sum, old;
+    do old = seen;
+    while ((seen = as_float(atomic_cmpxchg((global int *)sum, as_int(old), as_int(old + 1)))) != old);
+    if (get_global_id(0) >= racers_from) sum[1] = get_global_id(0);
+}
 """
 HEADER = """#pragma once
 #ifdef NEVER
@@ -111,6 +120,15 @@ def cases(ctx, method):
         gate.complete()
         assert x.read()[7] == 14 and "not checked" in str(caught[0].message)
 
+    def float_sum(racers_from):
+        total = ctx.zeros(2, "f4")
+        ctx.program(FLOAT_SUM).add_floats[4096](total, racers_from)
+        assert total.read()[0] == 4096
+
+    def large():
+        with warnings.catch_warnings(action="error"), pytest.raises(clarion.ClarionWarning, match="minutes over the"):
+            program.add[1 << 20](*(ramp(1 << 20) for _ in range(3)))
+
     both = {
         "padded": padded,
         "slice": lambda: program.add[257](ramp(257), ramp(257), ramp(1024)[256:512]),
@@ -134,6 +152,10 @@ def cases(ctx, method):
         "local race": lambda: program.reverse.over(8, 8)(ramp(8), clarion.Local(32), 8),
         "barrier": lambda: program.reverse.over(8, 8)(ramp(8), clarion.Local(32), 5),
         "rule": rule,
+        "float sum": lambda: float_sum(4096),
+        "float sum beside a race": lambda: float_sum(4094),
+        "large": large,
+        "accented": lambda: program.accented[1](ctx.buffer([2], "i4")),
         "first twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # first twin
         "second twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # second twin
     }
@@ -225,6 +247,19 @@ def test_oclgrind_finds_reads_races_and_barriers(oclgrind):
     assert "race on local `tile`" in oclgrind["local race"]
     assert line_of("  // store") in oclgrind["local race"] and line_of("  // load") in oclgrind["local race"]
     assert "only 5 of 8" in oclgrind["barrier"] and line_of("  // barrier") in oclgrind["barrier"]
+
+
+def test_adding_floats_by_swaps_is_no_race_and_hides_none_on_another_element(oclgrind):
+    assert oclgrind["float sum"] is None
+    assert "race on `sum`" in oclgrind["float sum beside a race"] and "4,095" in oclgrind["float sum beside a race"]
+
+
+def test_a_launch_that_would_seem_to_hang_gives_a_warning(oclgrind):
+    assert oclgrind["large"] is None
+
+
+def test_an_array_is_named_after_text_that_is_not_ascii(oclgrind):
+    assert "writes past the end of `few`, which has 2 elements" in oclgrind["accented"]
 
 
 def test_oclgrinds_own_launcher_reports_the_users_lines(need, python, folder):

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+import re
 import signal
 import subprocess
 import sys
@@ -57,6 +58,8 @@ def _command(program: str, small_output: Path | None) -> list[str]:
     path = Path(program)
     if path.suffix.lower() == ".ipynb":
         raise ArgumentError(f"{program} is a notebook: call clarion.debug() in its first cell")
+    if re.fullmatch(r"python[\d.]*(exe)?", path.name):
+        raise ArgumentError(f"leave out {program}: run `clarion debug program.py`, or `clarion debug -m module`")
     if path.suffix.lower() in (".py", ".pyw") or (not path.suffix and path.is_file()):
         if not path.is_file():
             raise FileError(f"cannot read {program}: there is no such file")

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import inspect
 import os
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
@@ -15,7 +16,7 @@ from clarion.notebook._subjects import GeneratorSubject, PixelSubject, SceneSubj
 from clarion.notebook._viewer import Viewer
 from clarion.particles import System, World
 from clarion.records import checked
-from clarion.render import Camera, Look, PixelKernel
+from clarion.render import Camera, Look, PixelKernel, Solid
 from clarion.render.renderers import leave_mode_open
 from clarion.render.slider import canvas_sliders
 from clarion.scene import Scene
@@ -35,6 +36,7 @@ def play(
     particles: int | None = None,
     camera: Camera | None = None,
     look: Look | None = None,
+    solids: Solid | Sequence[Solid] | None = None,
     colormap: Any = None,
     range: tuple[float, float] | None = None,
 ) -> Viewer:
@@ -42,14 +44,14 @@ def play(
 
     `subject` is one of these, each with the keywords that apply to it:
     - a Scene, or its name or path: `context`, `particles`
-    - a System, a list of them or a World: `camera`, `look`
+    - a System, a list of them or a World: `camera`, `look`, `solids`
     - a PixelKernel, a Kernel that is one, or its .cl file: `camera`, and for a file `context`
     - a generator function that yields pictures: `colormap`, `range`
     """
     paused = checked("play: paused", bool, paused)
     size = None if size is None else Playback(size=size).size
     given: dict[str, Any] = {"context": context, "particles": particles, "camera": camera, "look": look}
-    given |= {"colormap": colormap, "range": range}
+    given |= {"solids": solids, "colormap": colormap, "range": range}
     options = {name: value for name, value in given.items() if value is not None}
     for name, cls in ("context", Context), ("camera", Camera), ("look", Look):
         if name in options and not isinstance(options[name], cls):
@@ -69,7 +71,7 @@ def slider(name: str, default: Any, low: float | None = None, high: float | None
 def _subject(given: Any, size: tuple[int, int], options: dict[str, Any]) -> Subject:
     def allow(kind: str, *names: str) -> None:
         if stray := [name for name in options if name not in names]:
-            raise ArgumentError(f"play: {stray[0]} does not apply to {kind}, which takes {' and '.join(names)}")
+            raise ArgumentError(f"play: {stray[0]} does not apply to {kind}, which takes {', '.join(names)}")
 
     is_path = isinstance(given, str | os.PathLike)
     camera = options.get("camera") or Camera()
@@ -85,11 +87,12 @@ def _subject(given: Any, size: tuple[int, int], options: dict[str, Any]) -> Subj
         scene, ctx = Scene(given) if is_path else given, options.get("context") or _cells.default_context()
         return SceneSubject(InlinePlayer(ctx, scene, size, options.get("particles")))
     if isinstance(given, System | World | list | tuple):
-        allow("systems", "camera", "look")
+        allow("systems", "camera", "look", "solids")
         world = given if isinstance(given, World) else World([given] if isinstance(given, System) else given)
         if not world.systems:
             raise ArgumentError("play: there is no system to play")
-        return WorldSubject(world, size, camera, options.get("look") or leave_mode_open(Look()))
+        look, solids = options.get("look") or leave_mode_open(Look()), options.get("solids", ())
+        return WorldSubject(world, size, camera, look, [solids] if isinstance(solids, Solid) else solids)
     if inspect.isgeneratorfunction(given):
         allow("a generator function", "colormap", "range")
         return GeneratorSubject(given, partial(Colorer(), **options))

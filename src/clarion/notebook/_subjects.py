@@ -13,7 +13,7 @@ from clarion.errors import ArgumentError, BuildError
 from clarion.files.alpha import has_transparency
 from clarion.particles import System, World
 from clarion.records import Record
-from clarion.render import Camera, Look, PixelKernel, RayTracer, View
+from clarion.render import Camera, Light, Look, PixelKernel, RayTracer, Solid, View
 from clarion.render.editable import titled
 from clarion.render.renderers import OPENGL_MODES, Renderer, choose_mode, default_view, renderer_for
 from clarion.render.slider import Slider, Sliders, canvas_sliders
@@ -70,9 +70,7 @@ class SceneSubject(Subject):
 
     def records(self) -> dict[str, Record]:
         player, renderer = self._player, self._player.renderer
-        records = titled(player.systems, player.system_names)
-        records |= {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(player.solids, 1)}
-        records |= {"light": renderer.light} if player.solids else {}
+        records = titled(player.systems, player.system_names) | _titled_solids(player.solids, renderer.light)
         records |= {} if isinstance(renderer, RayTracer) else {"render": renderer.look}
         return records | {"camera": renderer.camera, "playback": player.playback}
 
@@ -84,8 +82,10 @@ class SceneSubject(Subject):
 class WorldSubject(Subject):
     camera: Camera
 
-    def __init__(self, world: World, size: tuple[int, int], camera: Camera, look: Look) -> None:
-        self._world, self._size, self._look = world, size, look
+    def __init__(
+        self, world: World, size: tuple[int, int], camera: Camera, look: Look, solids: Sequence[Solid]
+    ) -> None:
+        self._world, self._size, self._look, self._solids, self._light = world, size, look, solids, Light()
         self.systems, self.camera = world.systems, camera
         self._renderer: Renderer | None = None
 
@@ -95,6 +95,7 @@ class WorldSubject(Subject):
         if look.mode in OPENGL_MODES:
             raise ArgumentError(f"Look.mode: {look.mode!r} needs OpenGL; in a notebook, use 'additive' or 'opaque'")
         self._renderer = renderer_for(ctx, self._size, look, self.camera, None, self._renderer)
+        self._renderer.solids, self._renderer.light = self._solids, self._light
         self._renderer.draw(self._world, seconds)
         self.view = self._renderer.view
         return _over_checkers(self._renderer.read())
@@ -103,7 +104,8 @@ class WorldSubject(Subject):
         self._world.reset()
 
     def records(self) -> dict[str, Record]:
-        return titled(self.systems, ()) | {"render": self._look, "camera": self.camera}
+        records = titled(self.systems, ()) | _titled_solids(self._solids, self._light)
+        return records | {"render": self._look, "camera": self.camera}
 
 
 class PixelSubject(Subject):
@@ -165,6 +167,11 @@ class GeneratorSubject(Subject):
 
     def sliders(self) -> Iterable[Slider]:
         return self._sliders
+
+
+def _titled_solids(solids: Sequence[Solid], light: Light) -> dict[str, Record]:
+    records: dict[str, Record] = {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(solids, 1)}
+    return records | {"light": light} if solids else {}
 
 
 def _over_checkers(pixels: Pixels) -> Pixels:

@@ -2,10 +2,14 @@
 
 from __future__ import annotations
 
+import mmap
+import os
 import re
-from typing import NamedTuple
+from typing import IO, NamedTuple
 
-_MESSAGE = re.compile(r"\n([^\t\n][^\n]*\n(?:[^\t\n][^\n]*\n)?)(\tKernel: [^\n]*\n(?:\t[^\n]*\n)*)")
+_MOST_MESSAGES = 3000
+_SWAP_LOOP_LINES = 10  # the most between a loop's first read and its compare-and-swap
+_MESSAGE = re.compile(rb"\n([^\t\n][^\n]*\n(?:[^\t\n][^\n]*\n)?)(\tKernel: [^\n]*\n(?:\t[^\n]*\n)*)")
 _ITEM = re.compile(r"Global\((\d+),(\d+),(\d+)\)")
 _LINE = re.compile(r"At line (\d+) \(column (\d+)\)")
 _ADDRESS = re.compile(r" at (\w+) memory address 0x([0-9a-f]+)")
@@ -28,12 +32,27 @@ class Message(NamedTuple):
     details: str
 
 
-def parse(log: str, is_cut: bool) -> tuple[list[Message], str]:
-    """The messages, and whatever else was written to the same stream. A log that is cut loses its last message."""
-    found = list(_MESSAGE.finditer(log))
-    if is_cut and found:
-        log = log[: found.pop().start()]
-    return [_message(" ".join(each[1].split()), each[2]) for each in found], _MESSAGE.sub("", log)
+def parse(log: IO[bytes]) -> tuple[list[Message], bytes]:
+    """The first messages that are of faults, and whatever else was written to the same file before the last."""
+    found: list[Message] = []
+    if not log.seek(0, os.SEEK_END):  # an empty file cannot be mapped
+        return found, b""
+    other, end = b"", 0
+    with mmap.mmap(log.fileno(), 0, access=mmap.ACCESS_READ) as text:  # it may be gigabytes
+        while len(found) < _MOST_MESSAGES and (match := _MESSAGE.search(text, end)):
+            other, end = other + text[end : match.start()], match.end()
+            heading, details = (each.decode(errors="replace") for each in match.groups())
+            if not _is_swap_loop(message := _message(" ".join(heading.split()), details)):
+                found.append(message)
+        return found, other + (text[end:] if len(found) < _MOST_MESSAGES else b"")
+
+
+def _is_swap_loop(message: Message) -> bool:
+    """OpenCL 1.2 has no atomic load, so a loop that adds floats starts with a plain one. Its swap checks the value."""
+    if not message.heading.startswith("Read-write") or "cmpxchg" not in message.details:
+        return False
+    first, second = message.accesses
+    return first.verb != second.verb and abs(first.line - second.line) <= _SWAP_LOOP_LINES
 
 
 def _message(heading: str, details: str) -> Message:

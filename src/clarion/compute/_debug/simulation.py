@@ -8,6 +8,7 @@ import os
 import re
 import sys
 import tempfile
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import lru_cache, partial
@@ -23,12 +24,13 @@ from clarion.compute._debug.findings import explain
 from clarion.compute._devices import quirks
 from clarion.compute._programs.build import build
 from clarion.compute._queues.event import Event
+from clarion.errors import ClarionWarning
 
 T = TypeVar("T")
 
 _USUAL_GROUP = 256
 _TRIAL_FROM = 8  # work-groups
-_MOST_BYTES = 1 << 20  # of messages that are read
+_SLOW_FROM = 100_000  # work-items
 _LOOP = re.compile(r"\bwhile\s*\(")
 _ATOMIC = re.compile(r"\batom(ic)?_\w+\s*\(")
 _VOLATILE = re.compile(r"volatile\s+(__)?global|global\s+volatile")
@@ -49,12 +51,10 @@ def run(call: Call) -> Event | None:
         with quirks.captured_stderr() as captured:
             event = enqueue()
             queue.finish()
-            captured.seek(0)
-            log = captured.read(_MOST_BYTES).decode(errors="replace")
-            found, other_text = messages.parse(log, is_cut=bool(captured.read(1)))
+            found, other_text = messages.parse(captured)
             captured.seek(0)
             captured.truncate()
-            captured.write(other_text.encode())
+            captured.write(other_text)
         del parts
         _flush_printf()
         if found:
@@ -65,6 +65,9 @@ def run(call: Call) -> Event | None:
     if math.prod(call.size) >= _TRIAL_FROM * math.prod(group) and not _may_wait_for_a_group(call.built.text):
         with _first_and_last_groups(), _printing_only_on_error("printf" in call.built.text):
             simulate(partial(cl.enqueue_nd_range_kernel, queue, call.kernel, call.size, group, call.offset))
+    if (items := math.prod(call.size)) >= _SLOW_FROM:
+        message = f"Oclgrind may take minutes over the {items:,} work-items of kernel {call.name}"
+        warnings.warn(f"{message}: shrink it, or check with guards", ClarionWarning, stacklevel=4)
     event = simulate(partial(launch._enqueue, call.kernel))
     for region, copy in zip(call.regions, copies, strict=True):
         region.copy_out(queue, copy)
