@@ -71,7 +71,7 @@ static inline bool on_edge(global const uchar4 *aliased, int2 size, int x, int y
     uchar4 above = aliased[max(y - 1, 0) * size.x + x], below = aliased[min(y + 1, size.y - 1) * size.x + x];
     uchar4 most = max(abs_diff(here, left), abs_diff(here, right));
     most = max(most, max(abs_diff(here, above), abs_diff(here, below)));
-    return max(max(most.x, most.w), max(most.y, most.z)) > EDGE_CONTRAST;
+    return max(most.x, max(most.y, most.z)) > EDGE_CONTRAST || (FILM_LINEAR && most.w > EDGE_CONTRAST);
 }
 
 constant float2 EDGE_SAMPLES[4] = {
@@ -89,7 +89,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     if (antialiasing && !on_edge(aliased, size, x, y)) {
-        picture[index] = (uchar4)(aliased[index].xyz, 255);
+        picture[index] = FILM_LINEAR ? (uchar4)(aliased[index].xyz, 255) : aliased[index];
         return;
     }
     World world;
@@ -113,8 +113,10 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         nearest = fmin(nearest, hit.depth);
         if (antialiasing) continue;
         depth[index] = hit.depth;
-        float bias = depth_bias(camera.eye, camera.across, camera.down, camera.pixel, ray, hit.depth, hit.normal);
-        cutoff[index] = hit.shape ? hit.depth + bias : hit.depth;
+        float bias = 0.0f;
+        if (hit.shape)
+            bias = depth_bias(camera.eye, camera.across, camera.down, camera.pixel, ray, hit.depth, hit.normal);
+        cutoff[index] = hit.depth + bias;
         if (HOLDOUTS) holdout_depth[index] = hit.shape && hit.shape->holdout ? hit.depth : 0.0f;
     }
     if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed

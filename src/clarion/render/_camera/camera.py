@@ -130,7 +130,7 @@ def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> V
     if camera.roll:
         right, down = _turned(right, down, -camera.roll), _turned(down, right, camera.roll)
     middle_x, middle_y = width / 2 - camera.shift_x * height, height / 2 + camera.shift_y * height
-    matrix = np.array((row(*right, middle_x), row(*down, middle_y), row(0.0, 0.0, 0.0, 1.0)))
+    matrix = np.array((row(*right, middle_x), row(*down, middle_y), (ax, ay, az, -(ax * x + ay * y + az * z))))
     return View((x, y, z), target, size, focal, matrix)
 
 

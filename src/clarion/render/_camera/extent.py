@@ -7,7 +7,7 @@ import dataclasses
 import itertools
 import math
 import operator
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike, NDArray
 
 # (outward, up), from straight down to straight up
 _DIRECTIONS = tuple((math.cos(angle), math.sin(angle)) for angle in np.linspace(-np.pi / 2, np.pi / 2, 13).tolist())
+_OUTS, _UPS = zip(*_DIRECTIONS, strict=True)
 _MATRIX = np.array(_DIRECTIONS)
 _OUTLIERS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
 _ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
@@ -78,13 +79,11 @@ class Extent:
 
     @cached_property
     def radius(self) -> float:
-        height = self.center[2]
-        return max([support - height * up for support, (_, up) in zip(self.support, _DIRECTIONS, strict=True)])
+        return _greatest_sum(self.support, -self.center[2], _UPS)
 
     def excess(self, other: Extent) -> float:
         """How far the other sticks out of this one, at most."""
-        apart, sides = math.dist(self.axis, other.axis), zip(self.support, other.support, _DIRECTIONS, strict=True)
-        return max([theirs - own + apart * out for own, theirs, (out, _) in sides])
+        return _greatest_sum(map(operator.sub, other.support, self.support), math.dist(self.axis, other.axis), _OUTS)
 
     def is_within(self, tolerance: float, other: Extent) -> bool:
         """Whether neither sticks out of the other by this much."""
@@ -122,6 +121,11 @@ class Extent:
         past = angle - below * step
         mixed = self.support[below] * math.sin(step - past) + self.support[below + 1] * math.sin(past)
         return mixed * math.hypot(out, z) / math.sin(step)
+
+
+def _greatest_sum(terms: Iterable[float], factor: float, weights: Iterable[float]) -> float:
+    """The greatest `term + factor * weight`."""
+    return float(max(map(operator.add, terms, map(operator.mul, itertools.repeat(factor), weights))))
 
 
 def _supports(points: NDArray[np.float64], axis: Sequence[float]) -> NDArray[np.float64]:
