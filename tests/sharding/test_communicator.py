@@ -1,8 +1,10 @@
 """How shards speak, fail and find their devices."""
 
 import dataclasses
+import os
 import threading
 from pathlib import Path
+from unittest import mock
 
 import pytest
 
@@ -48,9 +50,9 @@ def test_one_failure_ends_every_shard(culprit, error):
         ({"PMI_SIZE": "2", "PMI_RANK": "1", "CLARION_MPI": "0"}, (0, 1)),
     ],
 )
-def test_launchers_are_recognised(monkeypatch, variables, expected):
-    monkeypatch.setattr(mpi.os, "environ", variables)
-    assert mpi.launched() == expected
+def test_launchers_are_recognised(variables, expected):
+    with mock.patch.dict(os.environ, variables, clear=True):
+        assert mpi.launched() == expected
 
 
 @dataclasses.dataclass(frozen=True)

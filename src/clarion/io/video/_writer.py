@@ -36,7 +36,7 @@ class VideoWriter(BackgroundWriter):
         self, path: str | os.PathLike[str], fps: float = 60.0, *, first: int = 0, alpha: bool | None = None
     ) -> None:
         path = as_path("VideoWriter.path", path)
-        self._alpha = None if alpha is None else checked("alpha", bool, alpha)
+        self._alpha: bool | None = None if alpha is None else checked("alpha", bool, alpha)
         self._encoder = encoder_for(path)(path, checked("fps", FrameRate, fps), checked("first", FrameNumber, first))
         if self._alpha is False and self.takes_layers:
             raise ArgumentError(f"{path}: alpha=False does not apply to layers; give the renderer an opaque background")
