@@ -46,7 +46,7 @@ def signal_in_frame(patch, frame, *numbers):
             for number in numbers:
                 signal.raise_signal(number)
 
-    patch.setattr(Player, "step", lambda player: (players.append(player), step(player)))
+    patch.setattr(Player, "step", lambda player, *seconds: (players.append(player), step(player, *seconds)))
     patch.setattr(World, "advance", interrupted)
 
 

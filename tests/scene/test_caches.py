@@ -163,10 +163,10 @@ def test_ctrl_c_leaves_a_cache(tmp_path, monkeypatch, name):
     (tmp_path / "s.toml").write_text('capacity = 50\nemitters = [{ type = "point", pool = 7 }]')
     step = Player.step
 
-    def interrupted(player):
+    def interrupted(player, *seconds):
         if player.frame == 20:
             signal.raise_signal(signal.SIGINT)
-        step(player)
+        step(player, *seconds)
 
     monkeypatch.setattr(Player, "step", interrupted)
     with pytest.raises(typer.Exit) as stopped:

@@ -46,7 +46,7 @@ def test_a_checkerboard_shows_through_a_transparent_background(open_window, ctx)
     renderer.draw(spray(ctx), 0.4)
     picture = renderer.read() / 255
     rows, columns = np.indices((240, 320))
-    squares = np.where(((239 - rows) // 12 + columns // 12) % 2, 0.2, 0.12)[..., None]
+    squares = np.where((rows // 8 + columns // 8) % 2, 0.2, 0.12)[..., None]
     assert picture[..., 3].max() > 0.8
     np.testing.assert_allclose(shown, squares + (picture[..., :3] - squares) * picture[..., 3:], atol=0.01)
 

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 import textwrap
+import unicodedata
 from pathlib import Path
 
 import moderngl
@@ -86,11 +87,16 @@ def _font(height: int) -> ImageFont.FreeTypeFont | ImageFont.ImageFont:
     return ImageFont.load_default(height)
 
 
+def _without_accents(text: str) -> str:
+    """Pillow's own font would draw a box for each accented letter."""
+    return "".join(each for each in unicodedata.normalize("NFD", text) if not unicodedata.combining(each))
+
+
 def _typeset(text: str, background: Rgb, widest: int, scale: float) -> Image.Image:
     font, margin = _font(round(_TEXT_HEIGHT * scale)), round(6 * scale)
     columns = max(int((widest - 2 * margin) / font.getlength("n")), 8)
     lines = []
-    for line in (each[:2000].expandtabs() for each in text.splitlines()[:_MOST_LINES]):
+    for line in (_without_accents(each[:2000].expandtabs()) for each in text.splitlines()[:_MOST_LINES]):
         fits = len(line) <= columns or font.getlength(line) <= widest - 2 * margin
         lines += [line] if fits else textwrap.wrap(line, columns)
     del lines[_MOST_LINES:]
