@@ -54,8 +54,20 @@ static inline int tile_of(const Grid *grid, int3 cell) {
     return (tile.z * (grid->shape.y / TILE_SIDE) + tile.y) * (grid->shape.x / TILE_SIDE) + tile.x;
 }
 
+// The tile of this work-group. A CPU's threads each take a range of groups, and a liquid lies in the low tiles,
+// so there the groups run upwards before they run along Y.
+static inline int group_tile(const Grid *grid) {
+#if CELL_GROUP == 1
+    int3 tiles = grid->shape / TILE_SIDE;
+    int group = get_group_id(0), row = group / tiles.x;
+    return (row % tiles.z * tiles.y + row / tiles.z) * tiles.x + group % tiles.x;
+#else
+    return get_group_id(0);
+#endif
+}
+
 // Loops over this work-item's share of its group's tile. `continue` works in it, but `break` does not leave it.
 #define EACH_CELL_OF_TILE(cell, grid)                                                                      \
-    for (int3 corner_ = tile_corner(grid, get_group_id(0)); corner_.x >= 0; corner_.x = -1)                \
+    for (int3 corner_ = tile_corner(grid, group_tile(grid)); corner_.x >= 0; corner_.x = -1)               \
         for (int k_ = get_local_id(0), once_ = 1; k_ < 512; k_ += CELL_GROUP, once_ = 1)                   \
             for (int3 cell = corner_ + (int3)(k_ & 7, k_ >> 3 & 7, k_ >> 6); once_; once_ = 0)

@@ -130,7 +130,7 @@ class Mesher:
         first, last = ((tiles.lattice.tank[:, 1:] - low) * per_metre).clip(0, rows - 1).astype(int)
         side = math.ceil(_BLOCK_VOXELS * (tiles.lattice.voxel[1:] * per_metre).max())
         blocks = (last - first) // side + 1
-        launch = self._program.splat_blocks.over(tuple(((blocks + 1) // 2).tolist()), (1, 1))
+        launch = self._program.splat_blocks.over(tuple(((blocks[::-1] + 1) // 2).tolist()), (1, 1))
         for parity in np.ndindex(2, 2):
             launch(*arguments, first, blocks, side, parity)
 

@@ -67,7 +67,8 @@ kernel void splat(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field) {
 kernel void splat_blocks(LATTICE_PARAMETERS, SORTED_PARAMETERS, global float *field, int2 first, int2 blocks, int side,
                          int2 parity) {
     Lattice lattice = THE_LATTICE;
-    int2 block = 2 * (int2)(get_global_id(0), get_global_id(1)) + parity, rows = convert_int2(layout.s9a);
+    // Z runs first, so that each thread's range of groups has its share of a pool's depth.
+    int2 block = 2 * (int2)(get_global_id(1), get_global_id(0)) + parity, rows = convert_int2(layout.s9a);
     if (any(block >= blocks)) return;
     int2 low = block == 0 ? (int2)0 : first + block * side, high = block == blocks - 1 ? rows : first + (block + 1) * side;
     for (int z = low.y; z < high.y; z++) {

@@ -68,8 +68,8 @@ static float wall_drag(const Grid *grid, const Grip *grip, int axis, int3 cell, 
 // For a liquid whose own viscosity is negligible. `changes` is what the step has added to each face's velocity.
 kernel void grip_walls(float8 layout, global const uint *active, GRIP_PARAMETERS, global const float *fraction,
                        global float *velocity, global float *changes) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const Grip grip = GRIP;
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);

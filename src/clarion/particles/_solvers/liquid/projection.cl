@@ -31,8 +31,8 @@ kernel void build_system(float8 layout, global const uint *active, global const 
                          global const float *restrict weight, global const float *restrict pressure,
                          global const uchar *restrict wall_flags, global const uint *restrict cell_walls,
                          global const uint *restrict face_walls, float3 release, float3 fall) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const CellWalls walls = {capacity, wall_flags, 0, cell_walls};
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
@@ -122,8 +122,8 @@ kernel void apply_pressure(float8 layout, global const uint *active, global cons
                            global const float *restrict pressure, global const float *restrict potential,
                            global const float *restrict surface_pressure, global float *restrict velocity,
                            global float *restrict weight, global float *restrict changes) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const Solution solved = {fraction, open, pressure, potential, surface_pressure};
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);

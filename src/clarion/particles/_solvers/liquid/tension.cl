@@ -64,8 +64,8 @@ kernel void find_surface_pressure(float8 layout, global const uint *active, floa
                                   global const float *restrict fraction, global const float *restrict capacity,
                                   global const uchar *restrict wall_flags, global const half *wall_offsets,
                                   global const uint *restrict cell_walls, global float *restrict surface_pressure) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const float8 offsets = (float8)(-3, -2, -1, 0, 1, 2, 3, 4);
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell), unlike = 0;

@@ -47,7 +47,7 @@ INLINE float speed_scale(global const uint *top_speed) { return fmax(sqrt(as_flo
 kernel void clear_tiles(float8 layout, global uint *wanted, global uint *active, global float *velocity,
                         global float *weight, global int *mass, global float *fraction, global float *pressure) {
     const Grid grid = grid_of(layout);
-    uint tile = get_group_id(0), is_wanted = wanted[tile], was_active = active[tile];
+    uint tile = group_tile(&grid), is_wanted = wanted[tile], was_active = active[tile];
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (!is_wanted && !was_active) return;
     if (get_local_id(0) == 0) active[tile] = is_wanted, wanted[tile] = 0;
@@ -66,8 +66,8 @@ kernel void scatter(float8 layout, global const uint *active, int parity, global
                     global const uchar *restrict wall_flags, global const uint *top_speed, global float *velocity,
                     global float *weight, global int *mass) {
     const Grid grid = grid_of(layout);
-    int3 odd = tile_corner(&grid, get_group_id(0)) / TILE_SIDE & 1;
-    if (!active[get_group_id(0)] || (parity >= 0 && odd.x + 2 * odd.y + 4 * odd.z != parity)) return;
+    int3 odd = tile_corner(&grid, group_tile(&grid)) / TILE_SIDE & 1;
+    if (!active[group_tile(&grid)] || (parity >= 0 && odd.x + 2 * odd.y + 4 * odd.z != parity)) return;
     float fastest = speed_scale(top_speed);
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
@@ -140,8 +140,8 @@ kernel void normalise(float8 layout, global const uint *active, global const uin
                       global const float *restrict capacity, global const uchar *restrict wall_flags,
                       global const half *restrict wall_offsets, global const uint *restrict cell_walls,
                       global float *restrict fraction, float3 up) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const CellWalls walls = {capacity, wall_flags, wall_offsets, cell_walls};
     float fastest = speed_scale(top_speed);
     EACH_CELL_OF_TILE(cell, &grid) {

@@ -12,7 +12,7 @@ kernel void sample_flow(float8 layout, global const uint *active, global uint *f
                         global const float *restrict fraction, global const float *restrict velocity,
                         global const float *restrict open, global float4 *restrict flow) {
     const Grid grid = grid_of(layout);
-    uint tile = get_group_id(0), is_active = active[tile], was_filled = filled[tile];
+    uint tile = group_tile(&grid), is_active = active[tile], was_filled = filled[tile];
     barrier(CLK_GLOBAL_MEM_FENCE);
     if (!is_active && !was_filled) return;
     if (get_local_id(0) == 0) filled[tile] = is_active;
@@ -73,7 +73,7 @@ kernel void count_births(float8 layout, global const uint *active, global const 
                          global const uchar *restrict wall_flags, float most, float unit_length, float unit_speed,
                          uint key, global uint *restrict births) {
     const Grid grid = grid_of(layout);
-    bool is_active = active[get_group_id(0)];
+    bool is_active = active[group_tile(&grid)];
     float eddy_speed = unit_speed * sqrt(grid.cell / unit_length);
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);

@@ -14,8 +14,8 @@
 kernel void weigh_faces(float8 layout, global const uint *active, GRIP_PARAMETERS, float diffusion,
                         global const float *fraction, global const float *weight, global const float *capacity,
                         global float *masses, global float *fills, global float *drags, global float *pulls) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     const Grip grip = GRIP;
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
@@ -51,8 +51,8 @@ static inline float strain_weight(float4 fills) {
 kernel void weigh_strains(float8 layout, global const uint *active, float diffusion, global const float *fraction,
                           global const float *open, global const float *masses, global const float *fills,
                           global float *stretch, global float *shear, global float *bulk) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
         bool is_solved = is_liquid(fraction[index]);
@@ -74,9 +74,9 @@ kernel void weigh_strains(float8 layout, global const uint *active, float diffus
 // `mouth`.w is its radius, and `heading`.w how far behind it this step's births lie, in cells.
 kernel void hold_in_nozzle(float8 layout, global const uint *active, float diffusion, float4 mouth, float4 heading,
                            float3 velocity, global const float *fills, global float *drags, global float *pulls) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
-    float3 middle = convert_float3(tile_corner(&grid, get_group_id(0))) + 0.5f * TILE_SIDE;
+    if (!active[group_tile(&grid)]) return;
+    float3 middle = convert_float3(tile_corner(&grid, group_tile(&grid))) + 0.5f * TILE_SIDE;
     if (distance(middle, mouth.xyz) > mouth.w + heading.w + TILE_SIDE + 2) return;
     EACH_CELL_OF_TILE(cell, &grid) {
         for (int axis = 0; axis < 3; axis++) {
@@ -95,8 +95,8 @@ kernel void hold_in_nozzle(float8 layout, global const uint *active, float diffu
 kernel void apply_viscosity(float8 layout, global const uint *active, global const float *open,
                             global const float *fraction, global const float *change, global float *velocity,
                             global float *inflow, global float *changes) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
         float flux = 0;
@@ -115,8 +115,8 @@ kernel void apply_viscosity(float8 layout, global const uint *active, global con
 // the bulk viscosity bore, and the second projection's pressure (Cahouet and Chabard 1988), which is null if there was none.
 kernel void keep_pressure(float8 layout, global const uint *active, global const float *bulk, global const float *inflow,
                           global float *compression, global const float *pressure) {
-    if (!active[get_group_id(0)]) return;
     const Grid grid = grid_of(layout);
+    if (!active[group_tile(&grid)]) return;
     EACH_CELL_OF_TILE(cell, &grid) {
         int index = cell_index(&grid, cell);
         bool is_kept = pressure && bulk[index] > 0;
