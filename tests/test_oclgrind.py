@@ -18,6 +18,7 @@ from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._liquid import shadows
 from clarion.render._splat import staging
+from clarion.render.colormap import ColorMapper
 
 SIZE = (21, 13)
 
@@ -35,6 +36,19 @@ def sums_and_sorts(ctx):
     keys, values = ctx.buffer(host), ctx.buffer(host.astype("c16"))
     algorithms.sort(keys, values, bits=8)
     assert (keys.read() == np.sort(host)).all() and (values.read() == np.sort(host)).all()
+
+
+def conversions(ctx):
+    host = np.arange(21.0).reshape(7, 3)
+    halves = ctx.buffer(host, access="write_only").astype(("f2", 3))
+    assert (halves.astype(clarion.int3).astype("c8").read() == host).all()
+    assert (np.from_dlpack(halves, device="cpu") == host).all()
+
+
+def color_maps(ctx):
+    values = np.random.default_rng(0).random((13, 21, 3), "f4")
+    pixels = ColorMapper(ctx).map(ctx.buffer(values, clarion.float3), range=(None, None)).read()
+    np.testing.assert_allclose(pixels[..., :3], 255 * (values - values.min()) / np.ptp(values), atol=1)
 
 
 def particle_steps(ctx):
@@ -113,6 +127,22 @@ def strokes(ctx):
         assert splatter.read()[..., :3].std() > 5
 
 
+def blurs(ctx):
+    """Points, stamps and streaks that leave the picture or pass the eye, behind a solid, and an average of passes."""
+    points = np.random.default_rng(0).normal(size=(19, 3)) * 1.5
+    camera = render.Camera(position=(0, -3, 0), target=(0, 0, 0), orbit=900, shutter=360, aperture=0.1)
+    system = particles.System(ctx, len(points), colliders=[particles.SphereCollider()])
+    system.add(points, points[::-1] ** 5)
+    splatter = render.Splatter(ctx, SIZE, render.Look(samples=2, point_size=1), camera)
+    staging.is_worthwhile = lambda *_: ctx.device.kind == "gpu"
+    splatter.draw(system)
+    assert splatter.read()[..., :3].std() > 5
+    for mode, streak in ("additive", 0.1), ("opaque", 0):
+        splatter.look.mode = mode
+        splatter.draw_buffers(points, None, np.linspace(0, 0.5, 19), points[::-1] * 9, streak=streak)
+        assert splatter.read()[..., :3].std() > 5
+
+
 def meshes(ctx):
     """A textured triangle, at sizes that fall in each of a GPU's bins, and one that reaches behind the camera."""
     if ctx.device.kind == "cpu":
@@ -133,9 +163,10 @@ def linear_films(ctx):
     system = particles.System(ctx, capacity=23, model=fluid, colliders=[particles.SphereCollider(radius=0.4)])
     system.add(np.random.default_rng(0).uniform(-0.9, 0.9, (23, 3)))
     camera = render.Camera(position=(0, -5, 1), target=(0, 0, 0))
-    renderers = [render.Splatter(ctx, SIZE, render.Look(mode=mode), camera) for mode in ("additive", "darts")]
+    looks = render.Look(background="#00000000"), render.Look(mode="darts")
+    renderers = [render.Splatter(ctx, SIZE, look, camera) for look in looks]
     for renderer in *renderers, render.SurfaceRenderer(ctx, SIZE, camera=camera), render.RayTracer(ctx, SIZE):
-        renderer._keep_linear()
+        renderer.keep_layers()
         for _ in range(2):
             renderer.draw(render.Sphere() if isinstance(renderer, render.RayTracer) else system)
         assert 0 < np.isfinite(renderer._film.depth.read()).mean() < 1
@@ -312,6 +343,11 @@ def ray_tracing(ctx):
     tracer = render.RayTracer(ctx, SIZE)
     tracer.draw(solids, samples=2)
     assert tracer.read()[..., :3].std() > 5
+    system = particles.System(ctx, 1, colliders=[particles.BoxCollider(position=(0, -1, 0), holdout=True)])
+    splatter = render.Splatter(ctx, SIZE, render.Look(mode="opaque", samples=1), render.Camera(shutter=90))
+    splatter.solids = solids[1:]
+    splatter.draw(system)
+    assert splatter.read()[..., :3].std() > 5
 
 
 def pressure_solves(ctx):
@@ -355,10 +391,13 @@ WORKLOADS = {
     each.__name__: each
     for each in (
         sums_and_sorts,
+        conversions,
+        color_maps,
         particle_steps,
         effects,
         splats,
         strokes,
+        blurs,
         meshes,
         linear_films,
         whitewater,

@@ -10,6 +10,7 @@ from clarion.cli._run import run
 from clarion.errors import ArgumentError, SceneError
 from clarion.geometry import Mesh
 from clarion.scene import Player, Scene
+from clarion.scene.batch import BatchPlayer
 
 MANUAL = (Path(__file__).parents[2] / "docs/ray-tracing.md").read_text("utf-8")
 BALL = '[[solids]]\ntype = "sphere"\n'
@@ -64,9 +65,40 @@ def test_the_builtin_scene_is_refined_once_its_keyframes_end(ctx):
 
 
 def test_the_manuals_scene_draws(ctx, write):
-    (text,) = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    text, _ = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
     (picture,) = Player(ctx, Scene(write(text)), size=(64, 36), samples=1).frames(1)
     assert (picture[..., 1] > picture[..., 0].astype(int) + 25).mean() > 0.03
+
+
+def test_a_scene_of_solids_takes_a_background(ctx, write):
+    (picture,) = Player(
+        ctx, Scene(write(BALL + 'material = "metal"\n[render]\nbackground = "#00000000"')), size=(32, 24), samples=1
+    ).frames(1)
+    assert picture[12, 16, 3] == 255 and not picture[:, 0].any()
+
+
+def test_the_manuals_scene_of_solids_and_particles_has_both(ctx, write, tmp_path, capsys):
+    _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    run(str(write(text)), out=tmp_path / "a.png", size="96x54", samples=1, frames=2, fps=2)
+    assert "alive of" in capsys.readouterr().out
+    red, _, blue = np.moveaxis(np.asarray(Image.open(tmp_path / "a.png"), int), -1, 0)
+    assert (red > blue + 60).mean() > 0.01 and (blue > red + 60).mean() > 0.01
+
+
+def test_a_cache_of_a_scene_with_solids_takes_no_samples(write, tmp_path):
+    with pytest.raises(ArgumentError, match=r"--samples: .* no picture is drawn"):
+        run(str(write(BALL + '[[emitters]]\ntype = "point"')), out=tmp_path / "a.ply", samples=2)
+
+
+@pytest.mark.long
+def test_a_resumed_run_goes_on_refining_its_solids(ctx, write, tmp_path):
+    _, text = re.findall(r"```toml\n(.*?)```", MANUAL, re.DOTALL)
+    scene, options = Scene(write(text + "[camera]\nposition = [0, -4, 2]\ntarget = [0, 0, 0.5]")), {"size": (48, 32)}
+    whole = BatchPlayer(ctx, scene, samples=2, **options)
+    list(whole.frames(3))
+    whole.save(tmp_path / "saved")
+    resumed = BatchPlayer.resumed(ctx, scene, tmp_path / "saved", samples=2, **options)
+    assert np.array_equal(list(resumed.frames(2)), list(whole.frames(2)))
 
 
 def test_a_mesh_collider_takes_a_meshs_keys(ctx, write):
@@ -80,8 +112,8 @@ def test_a_mesh_collider_takes_a_meshs_keys(ctx, write):
     ("text", "words"),
     [
         (BALL + 'material = "wood"', "solids[0].material: "),
-        (BALL + '[[emitters]]\ntype = "point"', "emitters: is for particles"),
-        (BALL + "[render]\nglow = 2", "render: is for particles"),
+        ("warm_up = 1\n" + BALL, "warm_up: is for particles"),
+        (BALL + "[render]\nglow = 2", "render.glow: is for particles"),
         ('[[emitters]]\ntype = "point"\n[light]\nsun = 2', "light: applies only to a ray-traced scene"),
     ],
 )

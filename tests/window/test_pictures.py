@@ -36,6 +36,21 @@ def test_each_frame_shows_what_the_kernel_wrote_with_row_0_on_top(open_window, r
     assert window.context.device.name in window.status and f"route: {route or ''}" in window.status
 
 
+@pytest.mark.long
+def test_a_checkerboard_shows_through_a_transparent_background(open_window, ctx):
+    look = render.Look(background="#00000000")
+    window, renderer = open_window(context=ctx, look=look, frames=1), render.Splatter(ctx, (320, 240), look)
+    for _ in window:
+        window.draw(spray(ctx), 0.4)
+        shown = window.read()[..., :3] / 255
+    renderer.draw(spray(ctx), 0.4)
+    picture = renderer.read() / 255
+    rows, columns = np.indices((240, 320))
+    squares = np.where((rows // 8 + columns // 8) % 2, 0.2, 0.12)[..., None]
+    assert picture[..., 3].max() > 0.8
+    np.testing.assert_allclose(shown, squares + (picture[..., :3] - squares) * picture[..., 3:], atol=0.01)
+
+
 @pytest.mark.parametrize("mode", ["additive", "opaque", "points", "sprites"])
 def test_a_system_in_a_plain_context_looks_as_its_renderer_draws_it(open_window, ctx, mode):
     look = render.Look(mode=mode)
@@ -88,8 +103,12 @@ def test_mistakes_are_named(open_window, ctx):
     window = open_window()
     with pytest.raises(clarion.ArgumentError, match=r"window\.context"):
         window.draw(spray(ctx))
-    with pytest.raises(clarion.ArgumentError, match="height, width, 4"):
-        window.show(window.context.zeros((4, 4, 4), "f4"))
+    with pytest.raises(clarion.ArgumentError, match=r"Window\.show: .*1 to 4 channels"):
+        window.show(window.context.zeros((4, 4, 5), "f4"))
+    with pytest.raises(clarion.ArgumentError, match="texture is shown as it is"):
+        window.show(window.gl.texture((2, 2), 1), "magma")
+    with pytest.raises(clarion.ArgumentError, match="too large"):
+        window.show(window.context.zeros((1, 70_000, 4), "u1"))
     with pytest.raises(clarion.ArgumentError, match="not both"):
         open_window(context=ctx, route="copy")
     window.close()
@@ -98,7 +117,7 @@ def test_mistakes_are_named(open_window, ctx):
 
 
 def test_the_manuals_programs_draw_something(open_window, monkeypatch):
-    page = (Path(__file__).parents[2] / "docs/window.md").read_text("utf-8")
+    page = (Path(__file__).parents[2] / "docs/python-windows.md").read_text("utf-8")
     programs = re.findall(r"^```python window\n(.*?)^```", page, re.DOTALL | re.MULTILINE)
     pictures, frames = [], render.Window.__iter__
 

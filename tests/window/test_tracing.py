@@ -1,4 +1,7 @@
-from clarion import render
+import numpy as np
+import pytest
+
+from clarion import particles, render
 from clarion.scene import Scene
 from clarion.scene.viewer import Viewer
 
@@ -14,13 +17,24 @@ def test_a_window_refines_until_the_camera_moves(open_window):
     assert red > 2 * green
 
 
+@pytest.mark.long
+def test_solids_hide_the_particles_that_are_drawn_with_them(open_window):
+    window = open_window((400, 120), frames=2)
+    window.look.mode, window.camera = "opaque", render.Camera(position=(0, -5, 0), target=(0, 0, 0))
+    system = particles.System(window.context, 2, appearance=particles.Appearance(colors=["#00ff00"], size=0.3))
+    system.add([(0, 2, 0), (2, 0, 0)], np.zeros((2, 3)))
+    for _ in window:
+        window.draw(system, 0, solids=render.Sphere(color="#ff0000", material="metal"))
+    assert window.read()[60, [200, 276], :3].argmax(axis=1).tolist() == [0, 1]
+
+
 def test_a_mesh_file_is_shown_and_keeps_its_up_when_saved(open_window, tmp_path):
     path = tmp_path / "m.obj"
     path.write_text("v 0 0 0\nv 1 0 0\nv 0 4 0\nf 1 2 3\n")
     window = open_window((400, 120), frames=3)
     viewer = Viewer(window, Scene(path, up="y"), particles=None, fps=None)
     path.write_text("v 0 0 0\nv 2.0 0 0\nv 0 4 0\nf 1 2 3\n")
-    viewer._reload_if_saved()
+    viewer.editor.saving.poll()
     for _ in window:
         viewer.step()
     assert window.error is None and "4 samples" in window.status

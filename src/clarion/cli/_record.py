@@ -10,7 +10,7 @@ from rich.console import Console
 
 from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
-from clarion.cli._out import check_out, keeps_only_the_last
+from clarion.cli._out import check_out, keeps_only_the_last, takes_layers
 from clarion.cli._summary import summary
 from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
 from clarion.compute import Context
@@ -27,7 +27,11 @@ def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window
     with one_interrupt(), checkpoints.locked():
         ctx = Context(options.device)
         player = _player(ctx, options, path, checkpoints.resume, cache=cache)
+        if takes_layers(path) and not isinstance(player, PixelPlayer):
+            player.keep_layers()
         frames = player.length if isinstance(player, Still) else options.frames or player.length
+        if isinstance(player, BatchPlayer) and not cache and keeps_only_the_last(path):
+            player.aim_for_still(frames, options.samples)
         first = checkpoints.begin(player, frames) if isinstance(player, BatchPlayer) else 0
         surface = player.meshing if options.surface and isinstance(player, BatchPlayer) else False
         writer = (
@@ -70,9 +74,10 @@ def _player(ctx: Context, options: Options, path: Path, resume: Path | None, *, 
     if is_ray_traced(source) and keeps_only_the_last(path):
         return Still(ctx, source, size=size, fps=fps, frames=options.frames, samples=samples)
     settings: dict[str, Any] = {"size": size, "particles": options.particles, "fps": fps, "draw": not cache}
+    settings["samples"] = samples
     if resume is not None:
         return BatchPlayer.resumed(ctx, source, resume, **settings)
-    player = BatchPlayer(ctx, source, samples=samples, **settings)
+    player = BatchPlayer(ctx, source, **settings)
     if is_mesh_preview(source):  # one whole turn, so that the video loops
         player.renderer.camera.orbit = 360 * player.fps / (options.frames or player.length)
     return player

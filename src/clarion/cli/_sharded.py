@@ -11,7 +11,7 @@ from pathlib import Path
 import typer
 
 from clarion.cli._options import Options
-from clarion.cli._out import check_out
+from clarion.cli._out import check_out, keeps_only_the_last, takes_layers
 from clarion.cli._record import run_with_progress, say_what_was_written
 from clarion.cli._summary import summary
 from clarion.cli._terminal import (
@@ -94,12 +94,18 @@ def _record_shard(
     scene, is_root = require_shardable(options.source), comm.rank == 0
     path = out or Path(f"{scene.path.stem}.mp4")
     cache = check_out(options, path)
-    _require_same_inputs(comm, scene, (path, options.frames, options.size, options.particles, options.fps))
+    _require_same_inputs(
+        comm, scene, (path, options.frames, options.size, options.particles, options.fps, options.samples)
+    )
 
     ctx = Context(devices[comm.local_rank % len(devices)])
-    settings = {"size": options.size, "particles": options.particles, "fps": options.fps}
+    settings = {"size": options.size, "particles": options.particles, "fps": options.fps, "samples": options.samples}
     player = ShardPlayer(ctx, scene, comm, **settings, draw=not cache)
+    if takes_layers(path):
+        player.keep_layers()
     frames = options.frames or player.length
+    if not cache and keeps_only_the_last(path):
+        player.aim_for_still(frames, options.samples)
     before_frames()
     writer = ShardCacheWriter(path, player.fps, comm) if cache else VideoWriter(path, player.fps) if is_root else None
     recording = Recording(ctx, player, writer)

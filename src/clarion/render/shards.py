@@ -54,12 +54,17 @@ class ShardSplatter(Splatter):
             words[places] = np.maximum(words[places], theirs)
         samples.write(words)
 
+    def _share_depth(self) -> None:
+        depth, is_root = self._film.depth, self._tree.parent is None
+        assert depth is not None
+        depth.write(self._tree.allgather(depth.read() if is_root else None)[0])
+
     def _reduce(self, resolver: Resolver) -> bool:
         tree, tiles = self._tree, self._tiles
         if tiles is None or tiles.resolver is not resolver:
             tiles = self._tiles = PackedTiles(resolver, self._wide_atomics)
         # Additive particles keep their depth in a linear film, and not in the accumulation buffer.
-        depth = self._film.depth if isinstance(resolver, AdditiveResolver) else None
+        depth = self._film.depth if self._keeps_layers and isinstance(resolver, AdditiveResolver) else None
         self._ctx.queue.flush()  # so that the device draws during the wait
         for child in tree.children:
             tiles.merge(tree.receive(child))

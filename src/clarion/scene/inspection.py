@@ -8,12 +8,19 @@ __all__ = [
     "LONGEST_SIDE",
     "MOST_PARTICLES",
     "Playback",
+    "capacity_of",
     "has_liquid",
+    "has_solids",
     "is_mesh_preview",
     "is_ray_traced",
     "playback_of",
     "why_not_sharded",
 ]
+
+
+def capacity_of(scene: Scene) -> int:
+    """The sum of its systems' `capacity`."""
+    return sum(plan.population.record.capacity for plan in scene._systems)
 
 
 def has_liquid(scene: Scene) -> bool:
@@ -22,7 +29,11 @@ def has_liquid(scene: Scene) -> bool:
 
 
 def is_ray_traced(scene: Scene) -> bool:
-    """Whether it has solids, and so no particles."""
+    """Whether it has only solids, and no particles."""
+    return not scene._systems
+
+
+def has_solids(scene: Scene) -> bool:
     return bool(scene._solids)
 
 

@@ -14,6 +14,7 @@ from typing import Any, TypeAlias
 import pyopencl as cl
 
 from clarion.compute._driver import check_process, device_error, driver_call
+from clarion.compute._launch.arrays import ArrayArgument, new_token
 from clarion.compute._launch.parameters import (
     LocalParameter,
     ObjectParameter,
@@ -34,7 +35,7 @@ _OBJECT = """
 try:
     token = arg{i}._token
 except AttributeError:
-    token = None if arg{i} is None else object()
+    token = None if arg{i} is None else new_token(arg{i})
 if token is not last{i}:
     last{i} = UNSET
     set_object({i}, check{i}(arg{i}, None))
@@ -90,6 +91,9 @@ def invoke(launch, args):
             return Event(enqueue(queue._raw, kernel, size, group, offset), queue)
     except (DriverError, TypeError, AttributeError) as error:
         fail(error)
+    except ArrayArgument:
+        pass
+    return launch._call_with_arrays(args)
 """
 
 
@@ -101,6 +105,7 @@ class Invoker:
         self.name = signature.kernel_name
         self.arity = len(signature.parameters)
         self.function: Function | None = None
+        self.wrap: Callable[[Function], Function] | None = None  # set in checked mode
         self._kernel = kernel
         self._device = device
         self._lock = threading.Lock()
@@ -108,7 +113,8 @@ class Invoker:
     def generate(self) -> Function:
         with driver_call(f"launch kernel {self.name}"), self._lock:
             if self.function is None:
-                self.function = _generate(self._kernel, self.name, self.signature.parameters, self._device)
+                function = _generate(self._kernel, self.name, self.signature.parameters, self._device)
+                self.function = self.wrap(function) if self.wrap else function
             return self.function
 
 
@@ -143,6 +149,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
     scope: dict[str, Any] = {
         "UNSET": unset,
         "PACK_ERRORS": PACK_ERRORS,
+        "ArrayArgument": ArrayArgument,
         "DriverError": cl.Error,
         "Event": Event,
         "LocalMemory": cl.LocalMemory,
@@ -151,6 +158,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
         "kernel": kernel,
         "local_limit": local_limit,
         "lock": threading.Lock(),  # a kernel's arguments are state in the driver, shared by all threads
+        "new_token": new_token,
         "refuse_local": refuse_local,
         # set_arg reaches bytes and local memory only after throwing C++ exceptions, which takes 10 µs.
         "set_bytes": kernel._set_arg_buf,  # type: ignore[attr-defined]

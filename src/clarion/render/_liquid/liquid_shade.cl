@@ -1,9 +1,11 @@
 // Shades the smoothed surface of a liquid, in its tank and among the colliders.
-#define TONE_KNEE 0.67f  // high, so that colliders and the background keep their colour
+#include "liquid_tone.h"  // first, as it sets up the tone mapper
 #include "liquid_tank.cl"
 #include "whitewater_shade.cl"
 
 #define IOR 1.333f
+// One alpha cannot tint what lies behind a clear liquid, so the tint is that which a background of this light would take.
+#define UNKNOWN_BACKGROUND 0.3f
 
 typedef struct {
     float3 eye, corner, across, down;  // pixel (x, y) looks along corner + x across + y down, to a depth of 1
@@ -15,10 +17,10 @@ typedef struct {
     float2 sunward;             // as in whitewater_at
 } Frame;
 
-// The colliders' picture. Both are null if there are none.
+// The colliders' picture. Its buffers are those of a Layer, and are null if there are none.
 typedef struct {
     global const uchar4 *color;
-    global const float *depth;
+    global const float *depth, *holdout_depth;
 } Colliders;
 
 static inline float3 collider_light(Colliders colliders, int index) {
@@ -62,7 +64,9 @@ static inline float3 transmitted(const Frame *frame, const Tank *tank, SunMap ma
         float limit = tank->is_shown ? 0.999f * tank_interval(tank, frame->eye, ray).leave : 1e30f;
         if (colliders.depth[found] < limit) {
             seen = (FilmSample){collider_light(colliders, found), 1.0f, fmax(colliders.depth[found] - depth, 0.0f)};
-            if (map.shadow_depth && tank->is_shown)
+            if (colliders.holdout_depth && colliders.holdout_depth[found] == colliders.depth[found])
+                seen.light = 0.0f, seen.alpha = 0.0f;  // it has no surface for caustics to fall on
+            else if (map.shadow_depth && tank->is_shown)
                 seen.light *= caustics_on_collider(tank, map, frame->eye + ray * colliders.depth[found]);
         }
     }
@@ -160,12 +164,13 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
-                  global const float *collider_depth, global const uint4 *whitewater_layers,
+                  global const float *collider_depth, global const float *holdout_depth, global const float *front_depth,
+                  global const uint4 *whitewater_layers, global float4 *unmapped,
                   global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};
-    Colliders colliders = {collider_color, collider_depth};
+    Colliders colliders = {collider_color, collider_depth, holdout_depth};
     float2 at = (float2)(x + 0.5f, y + 0.5f), here = surface[index];
     float3 ray = frame.corner + at.x * frame.across + at.y * frame.down, toward = normalize(ray);
     float collider = collider_color ? collider_depth[index] : FLT_MAX, depth = here.x;
@@ -191,6 +196,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     if (cover < 1.0f) {
         FilmSample seen = scenery(&frame, &tank, map, ray);
         seen.depth /= length(ray);
+        if (front_depth) collider = fmin(collider, front_depth[index]);
         shows_collider = collider < 0.999f * seen.depth && collider < 1e30f;
         if (!shows_collider) sample = seen;
     }
@@ -212,20 +218,30 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
         }
         float sun = unshadowed(map, point);
         float4 cloud = scattered(&frame, &tank, surface, skin, x, y, normal, path_length, sun);
-        float3 wet = liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud,
-                            whitewater, sun);
-        sample = sample_over((FilmSample){wet * cover, cover, depth}, sample);
+#define LIQUID_LIGHT \
+    liquid(&frame, &tank, map, colliders, index, point, toward, normal, path_length, here.y, cloud, whitewater, sun)
+        if (FILM_TRANSPARENT) tank.background = 0.0f;
+        float3 wet = LIQUID_LIGHT;
+        float hidden = 1.0f;
+        if (FILM_TRANSPARENT) {  // What a white background would add is what the liquid lets through.
+            tank.background = 1.0f;
+            float3 through = LIQUID_LIGHT - wet;
+            hidden -= fmin(through.x, fmin(through.y, through.z));
+            wet += (through - (1.0f - hidden)) * UNKNOWN_BACKGROUND;
+        }
+        sample = sample_over((FilmSample){wet * cover, hidden * cover, depth}, sample);
         foam_sun = sun * smoothstep(-0.3f, 1.0f, dot(normal, tank.sun));
     }
     float white = 1.0f - (1.0f - whitewater.foam) * (1.0f - whitewater.spray);
     if (white > 0.0f) {
         float3 light = whitewater_light(whitewater.sunlit * mix(foam_sun, 1.0f, whitewater.spray / white));
-        // The layers keep no depth, so spray takes that of what lies behind it.
-        float behind = shows_collider ? collider : sample.depth;
-        sample = sample_over((FilmSample){frame.foam_color * light * white, white, behind}, sample);
+        float nearest = fmin(film_stored_depth(FILM, index), shows_collider ? collider : sample.depth);
+        sample = sample_over((FilmSample){frame.foam_color * light * white, white, nearest}, sample);
     }
     Film film = FILM;
     film.gain = frame.gain;
-    if (!shows_collider) film.backdrop_color = 0;
-    film_write(film, index, sample, shows_collider ? collider_light(colliders, index) : tank.background);
+    if (!shows_collider && sample.alpha > 0.0f) film.backdrop_color = 0;  // against nothing, its soft edge is kept
+    float3 behind = shows_collider ? collider_light(colliders, index) : tank.background;
+    film_write(film, index, sample, behind);
+    if (unmapped) unmapped[index] = (float4)((sample.light + (1.0f - sample.alpha) * behind) * frame.gain, 0.0f);
 }

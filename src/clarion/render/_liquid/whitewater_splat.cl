@@ -1,21 +1,35 @@
 // The visitor that adds one grain of whitewater to the layers. The surface and the colliders are already drawn.
 #include <clarion/random.h>
+#include "../_blur/shutter.cl"
 #include "liquid_discs.h"
 #include "whitewater_layers.h"
 
 // grain_x, grain_y and grain_z are the rows of View.matrix. grain_solids is the colliders' depth, or null.
 // grain_scale: the focal length, the largest radius in pixels, the liquid's spacing, and 1 / the look's clarity.
+// With GRAIN_DEPTH, spray and what is clear of the surface keep their nearest depth in a linear film's buffer.
+#if GRAIN_DEPTH
+#define GRAIN_DEPTH_PARAMETERS , global float *grain_depth
+#define GRAIN_DEPTH_ARGUMENTS , grain_depth
+#else
+#define GRAIN_DEPTH_PARAMETERS
+#define GRAIN_DEPTH_ARGUMENTS
+#endif
 #define VISIT_PARAMETERS                                                                                       \
     global uint *grain_layers, int2 grain_size, global const float2 *grain_surface, global const float *grain_solids, \
     global const float *grain_thickness, int2 grain_cells, float grain_per_cell, float4 grain_x, float4 grain_y, \
-    float4 grain_z, float4 grain_scale
+    float4 grain_z, float4 grain_scale GRAIN_DEPTH_PARAMETERS SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                                            \
     grain_layers, grain_size, grain_surface, grain_solids, grain_thickness, grain_cells, grain_per_cell, grain_x, \
-    grain_y, grain_z, grain_scale
+    grain_y, grain_z, grain_scale GRAIN_DEPTH_ARGUMENTS SHUTTER_ARGUMENTS
 
 enum { GRAIN_SPRAY, GRAIN_FOAM, GRAIN_BUBBLE };  // the attribute `kind`
 
-#define GRAIN_SHUTTER (1.0f / 150)  // seconds of flight over which spray is smeared
+// The seconds of flight over which spray is smeared. With motion blur, it is smeared from one pass to the next.
+#if SHUTTER_TIMED
+#define GRAIN_SHUTTER shutter.y
+#else
+#define GRAIN_SHUTTER (1.0f / 150)
+#endif
 #define GRAIN_FOAM_OPACITY 0.18f    // faint grains merge into a film, where solid ones would look like beads
 #define GRAIN_MOST_STAMPS 5
 
@@ -30,6 +44,7 @@ static inline float grain_froth(uint slot, float x, float y) {
 }
 
 static inline void visit(Particle p, VISIT_PARAMETERS) {
+    p = AT_SHUTTER_TIME(p);
     float depth = liquid_row(grain_z, p.position), spacing = grain_scale.z;
     if (!(depth > 4.0f * p.size)) return;
     float2 at = grain_pixel(p.position, grain_x, grain_y, depth), smear = 0;
@@ -65,6 +80,10 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                 global uint *layers = grain_layers + WHITEWATER_LAYERS * index;
                 int front = p.kind == GRAIN_SPRAY ? SPRAY_LAYER : FOAM_LAYER;
                 if (sunk < 1.0f) atomic_add(layers + front, (uint)(area * (1.0f - sunk)));
+#if GRAIN_DEPTH
+                if (p.kind == GRAIN_SPRAY || surface <= 0.0f)
+                    atomic_min((global uint *)grain_depth + index, as_uint(depth));
+#endif
                 if (sunk > 0.0f) {
                     float deep = fmin(fmin(behind, thickness) * grain_scale.w * (1.0f / DEEPEST_SEEN), 1.0f);
                     area *= sunk * (1.0f - deep) * (1.0f - deep);
