@@ -150,6 +150,7 @@ def check_galaxies(first, middle, last, output):
     assert not lit(last)[:, 440:520].any() and changed(first, last) > 0.005
 
 
+@pytest.mark.long
 def test_the_galaxies_are_saved_and_resumed(python, display, tmp_path):
     path, times = tmp_path / "run", []
     for _ in range(2):
@@ -185,6 +186,7 @@ def test_the_quaternion_julia_set_of_zero_is_a_smooth_edged_ball_with_a_shadow(c
     assert softened.sum() > 20 and not softened[ball | floor].any()
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("example", EXAMPLES, ids=lambda path: path.stem)
 def test_example(example, python, display, tmp_path, need):
     if example.stem in DRAG_TO:

@@ -255,6 +255,7 @@ def renderers(ctx):
         release(renderer)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("mode", MODES)
 def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, renderers, mode):
     renderer, undrawn, empty = renderers[mode], started_system(ctx, entry), make_system(ctx, entry, 0)

@@ -344,6 +344,7 @@ def test_undo_and_redo_go_by_steps(edit):
     assert not editor.can_move(1)
 
 
+@pytest.mark.long
 def test_a_collider_sweeps_particles_only_when_it_is_dragged_in_play(edit):
     editor = edit("""capacity = 100
 emitters = [{ type = "ball", radius = 0.2, burst = 100, speed = 0, lifetime = 9 }]

@@ -129,6 +129,7 @@ def test_particles_stream_off_a_clip_with_its_velocity(ctx, model, keys, start, 
     np.testing.assert_allclose(state.position[top, 0], start + speed * (0.5 - state.age[top] / 2), atol=1e-4)
 
 
+@pytest.mark.long
 def test_a_clip_sweeps_particles_as_a_collider(ctx, gltf):
     gltf.mesh([(0, -9, -9), (0, 9, -9), (0, 0, 9)])
     gltf.clip("Push", "translation", [0, 1, 2], THERE_AND_BACK)

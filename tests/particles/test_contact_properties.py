@@ -53,6 +53,7 @@ def rocking(time):
     return matrix(position=(0.2 * time, 0, 0.3 * time), rotation=(25 * time, 0, 60 * time))
 
 
+@pytest.mark.long
 @each_shape
 @pytest.mark.parametrize("moves", [False, True])
 def test_a_rotated_scene_gives_the_same_result(ctx, shape, moves):

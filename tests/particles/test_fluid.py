@@ -83,6 +83,7 @@ def test_filling_around_a_solid_drops_the_overlap_and_stays_calm(ctx, solid):
     assert np.linalg.norm(state.position - solid.position, axis=1).min() > 0.15
 
 
+@pytest.mark.long
 def test_a_hose_runs_full_without_a_burst_and_a_drain_frees_slots(ctx, tiling):
     hose = ps.HoseEmitter(radius=0.1, speed=2, position=(0, 0, 0.9), rotation=(180, 0, 0), budget=10**6)
     system = water(ctx, hose, capacity=250, colliders=[ps.BoxCollider(size=(2, 2, 0.4), kill=True)])

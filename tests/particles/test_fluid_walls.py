@@ -30,6 +30,7 @@ def cube_of_water(ctx, container):
     return water(ctx, [CONTAINERS[container]()] if container else [], cube, bounds=bounds, sound_speed=25)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("container", CONTAINERS)
 def test_water_rests_in_a_container_as_in_the_tank(ctx, container):
     tank, held = cube_of_water(ctx, None), cube_of_water(ctx, container)

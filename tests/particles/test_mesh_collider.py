@@ -52,6 +52,7 @@ def falling(ctx, count, *colliders):
     return ps.System(ctx, count, forces=[ps.Gravity()], colliders=colliders)
 
 
+@pytest.mark.long
 def test_a_quad_bounces_as_a_plane_does(ctx, either_path):
     def run(collider):
         system = falling(ctx, 200, collider)

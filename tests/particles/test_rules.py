@@ -149,6 +149,7 @@ def test_a_slow_fade_is_not_lost_to_rounding_and_rules_may_come_and_go(ctx):
     np.testing.assert_allclose(system.read().size, 2.5, rtol=1e-5)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("shape", ["plane", pytest.param("mesh", marks=pytest.mark.long)])
 def test_a_collision_rule_gets_the_contact_of_a_free_fall(ctx, tiling, shape):
     square = clarion.geometry.Mesh([(-9, -9, 0), (9, -9, 0), (9, 9, 0), (-9, 9, 0)], [(0, 1, 2), (0, 2, 3)])

@@ -237,6 +237,7 @@ def test_a_linear_film_changes_no_picture_and_an_ordinary_one_stores_nothing_els
     assert ordinary._film.color is None and ordinary._film.depth is None
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("samples", [1, 4, 16])
 def test_a_linear_film_changes_no_traced_picture(ctx, tracer, samples):
     solids = [render.Sphere(radius=RADIUS, material="metal"), render.Floor(rotation=(90, 0, 0), fade=0.3)]

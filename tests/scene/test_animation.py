@@ -73,6 +73,7 @@ def test_an_exported_ply_loads_unchanged(ply, tmp_path, faces, colored):
     np.testing.assert_array_equal(mesh.colors, (colors / 255).astype("f4") if colored else None)
 
 
+@pytest.mark.long
 def test_a_transform_meets_its_keys_exactly_and_turns_between_them(play):
     track = "mesh = 'quad'\n" + keys("transform", [0, 0.2, 3 * 0.1], [STILL, QUARTER_TURN, SHEARED])
     player, half = play(track, track), 0.5**0.5

@@ -61,6 +61,7 @@ def test_programmed_scenes_draw_and_lose_nothing(ctx, name, count):
         assert system.count and (system.dropped, system.dropped_events, system.lost) == (0, 0, 0)
 
 
+@pytest.mark.long
 @pytest.mark.parametrize("text", SNIPPETS, ids=lambda text: text[:12])
 def test_the_manuals_scenes_draw(play, text):
     *_, last = play(text, particles=4000, fps=10).frames(10)

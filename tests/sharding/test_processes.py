@@ -65,6 +65,7 @@ def assert_is_the_picture(path, player):
     np.testing.assert_array_equal(np.array(Image.open(path).convert("RGBA")), picture)
 
 
+@pytest.mark.long
 def test_two_ranks_make_the_picture_of_one_device(ctx, mpirun, scenes, load, tmp_path):
     result = mpirun("-n", 2, sys.executable, "-m", "clarion", "run", scenes["flows"], "--frames", 8, "--out", "a.png")
     assert result.returncode == 0, result.stderr
