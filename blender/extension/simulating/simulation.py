@@ -70,12 +70,13 @@ class Simulation:
         """
         description = self.description
         found: list[Points] = []
-        for system, each, (appearance, meshing) in zip(self.world, description.systems, looks, strict=True):
+        described = zip(self.world, description.systems, looks, strict=True)
+        for index, (system, each, (appearance, meshing)) in enumerate(described):
             own = system.appearance
             try:
                 if appearance != each.appearance:
                     system.appearance = records.make(particles.Appearance, "Appearance", appearance)
-                if meshing and len(found) not in with_particles:
+                if meshing and index not in with_particles:
                     points = dataclasses.replace(NO_POINTS, time_scale=description.time_scale, fps=description.fps)
                 else:
                     points = Points.of(system, description.time_scale, description.fps)

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from clarion.errors import ArgumentError
 from clarion.particles.shard import Shard
+from clarion.render.renderers import SPLATTER_SUBSTITUTES
 from clarion.render.shards import ShardSplatter
 from clarion.scene.backend import Backend
 from clarion.scene.batch import BatchPlayer
@@ -23,9 +24,6 @@ if TYPE_CHECKING:
     from clarion.scene import Scene
 
 __all__ = ["ShardPlayer", "require_shardable"]
-
-# The modes on the left need all the particles on one device.
-_SUBSTITUTES: dict[str, Any] = {"points": "additive", "sprites": "additive", "spheres": "opaque", "surface": "opaque"}
 
 
 def require_shardable(source: Scene | Path) -> Scene:
@@ -78,7 +76,7 @@ class _ShardBackend(Backend):
         gl: moderngl.Context | None,
         last: Renderer | None,
     ) -> Renderer:
-        if substitute := _SUBSTITUTES.get(look.mode):
+        if substitute := SPLATTER_SUBSTITUTES.get(look.mode):  # These need all the particles on one device.
             self.notice = f"Mode {look.mode!r} needs one device, so this run draws in mode {substitute!r}."
             look.mode = substitute
         return last or ShardSplatter(ctx, size, look, camera, self._comm)

@@ -1,5 +1,7 @@
 """Writes a picture to a file."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -9,7 +11,7 @@ from clarion.errors import FileError
 from clarion.files.alpha import has_transparency, over_black, warn_of_lost_alpha
 from clarion.files.atomic import atomic_write
 
-__all__ = ["save_picture"]
+__all__ = ["save_picture", "writing_picture"]
 
 _WITH_ALPHA = {".png", ".apng", ".tif", ".tiff", ".tga", ".webp", ".avif", ".qoi", ".dds", ".jp2", ".ico", ".sgi"}
 
@@ -29,11 +31,19 @@ def save_picture(pixels: NDArray[Any], path: Path, *, keep_alpha: bool = False) 
     if is_rgba and not (holds_alpha and (is_transparent or keep_alpha)):
         pixels = (over_black(pixels) if loses_alpha else pixels)[..., :3]
     try:
-        with atomic_write(path, path.suffix) as draft:
+        with writing_picture(path) as draft:
             Image.fromarray(pixels).save(draft)
-    except OSError as error:
-        raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
     except ValueError as error:
         raise FileError(f"{path}: cannot write the picture: {error}") from None
     if loses_alpha:
         warn_of_lost_alpha(path, ".png or .exr")
+
+
+@contextmanager
+def writing_picture(path: Path) -> Iterator[Path]:
+    """As `atomic_write`, but the temporary path keeps the suffix, and a failure is a FileError."""
+    try:
+        with atomic_write(path, path.suffix) as draft:
+            yield draft
+    except OSError as error:
+        raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None

@@ -14,7 +14,7 @@ from clarion.files.alpha import has_transparency
 from clarion.particles import System, World
 from clarion.records import Record
 from clarion.render import Camera, Light, Look, PixelKernel, RayTracer, Solid, View
-from clarion.render.editable import titled
+from clarion.render.editable import titled, titled_solids
 from clarion.render.renderers import OPENGL_MODES, Renderer, choose_mode, default_view, renderer_for
 from clarion.render.slider import Slider, Sliders, canvas_sliders
 from clarion.scene.inline import InlinePlayer
@@ -70,7 +70,7 @@ class SceneSubject(Subject):
 
     def records(self) -> dict[str, Record]:
         player, renderer = self._player, self._player.renderer
-        records = titled(player.systems, player.system_names) | _titled_solids(player.solids, renderer.light)
+        records = titled(player.systems, player.system_names) | _solids_and_light(player.solids, renderer.light)
         records |= {} if isinstance(renderer, RayTracer) else {"render": renderer.look}
         return records | {"camera": renderer.camera, "playback": player.playback}
 
@@ -104,7 +104,7 @@ class WorldSubject(Subject):
         self._world.reset()
 
     def records(self) -> dict[str, Record]:
-        records = titled(self.systems, ()) | _titled_solids(self._solids, self._light)
+        records = titled(self.systems, ()) | _solids_and_light(self._solids, self._light)
         return records | {"render": self._look, "camera": self.camera}
 
 
@@ -169,9 +169,8 @@ class GeneratorSubject(Subject):
         return self._sliders
 
 
-def _titled_solids(solids: Sequence[Solid], light: Light) -> dict[str, Record]:
-    records: dict[str, Record] = {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(solids, 1)}
-    return records | {"light": light} if solids else {}
+def _solids_and_light(solids: Sequence[Solid], light: Light) -> dict[str, Record]:
+    return titled_solids(solids) | {"light": light} if solids else {}
 
 
 def _over_checkers(pixels: Pixels) -> Pixels:

@@ -10,7 +10,7 @@ from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, i
 from clarion.records import Color, Record, Setting, settings
 from clarion.types import float3, float4
 
-__all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled"]
+__all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled", "titled_solids"]
 
 WIDE_SPAN = 1e4  # a slider with a wider span is logarithmic
 
@@ -27,6 +27,10 @@ def titled(systems: Sequence[System], names: Sequence[str | None]) -> dict[str, 
                 records[f"{prefix}{family.removesuffix('s')} {index}: {record.kind}"] = record
         records[f"{prefix}appearance"] = system.appearance
     return records
+
+
+def titled_solids(solids: Sequence[Record]) -> dict[str, Record]:
+    return {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(solids, 1)}
 
 
 def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tuple[Setting, Any, Sequence[Any]]]:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import NonNegative
@@ -27,6 +27,7 @@ if TYPE_CHECKING:
 
 __all__ = [
     "OPENGL_MODES",
+    "SPLATTER_SUBSTITUTES",
     "Renderer",
     "Samples",
     "choose_mode",
@@ -41,6 +42,13 @@ __all__ = [
 ]
 
 OPENGL_MODES = tuple(mode for mode, name in DRAWN_BY.items() if name == SpriteRenderer._name)
+# The nearest of a Splatter's modes, for where a mode's own renderer cannot run.
+SPLATTER_SUBSTITUTES: dict[str, Any] = {
+    "points": "additive",
+    "sprites": "additive",
+    "spheres": "opaque",
+    "surface": "opaque",
+}
 
 
 def renderer_for(

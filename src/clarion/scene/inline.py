@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from clarion.render.renderers import OPENGL_MODES, Renderer
+from clarion.render.renderers import OPENGL_MODES, SPLATTER_SUBSTITUTES, Renderer
 from clarion.scene._playback.player import Player
 from clarion.scene.backend import Backend
 
@@ -32,7 +32,7 @@ class _BackendWithoutOpenGL(Backend):
         last: Renderer | None,
     ) -> Renderer:
         if (asked := look.mode) in OPENGL_MODES:
-            look.mode = "opaque" if asked == "spheres" else "additive"
+            look.mode = SPLATTER_SUBSTITUTES[asked]
             self.note = f"The mode {asked!r} needs OpenGL, so this scene is drawn as {look.mode!r}."
         return super().renderer_for(ctx, size, look, camera, gl, last)
 

@@ -1,18 +1,15 @@
 """An image as a picture: in a file, or as a PNG for notebooks."""
 
 import io
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image
 
 from clarion.compute._images.image_format import ImageFormat
-from clarion.errors import FileError
-from clarion.files.atomic import atomic_write
+from clarion.files.picture_file import writing_picture
 
 _LONGEST_SIDE = 2048
 _STRIP_HEIGHT = 16
@@ -51,22 +48,13 @@ def save_exr(pixels: NDArray[Any], format: ImageFormat, path: Path) -> None:
     names = "BGRA" if format == "bgra8" else _EXR_CHANNELS[format.channels]
     channels = {name: np.ascontiguousarray(pixels[..., index]) for index, name in enumerate(names)}
     header = {"compression": OpenEXR.ZIP_COMPRESSION, "type": OpenEXR.scanlineimage}
-    with _writing(path) as file:
+    with writing_picture(path) as draft, draft.open("wb") as file:
         OpenEXR.File(header, channels).write(file)
 
 
 def save_array(pixels: NDArray[Any], path: Path) -> None:
-    with _writing(path) as file:
+    with writing_picture(path) as draft, draft.open("wb") as file:
         np.save(file, pixels)
-
-
-@contextmanager
-def _writing(path: Path) -> Iterator[BinaryIO]:
-    try:
-        with atomic_write(path) as temporary, temporary.open("wb") as file:
-            yield file
-    except OSError as error:
-        raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
 
 
 def _white(pixels: NDArray[Any], format: ImageFormat, least: int) -> int:

@@ -81,7 +81,10 @@ class FfmpegEncoder(Encoder):
     def _add_tagged_stream(self, codec: str, options: dict[str, str]) -> Any:
         """A stream of sRGB pictures. Untagged video is shown with whichever colour matrix the player guesses."""
         tags = {"color_primaries": "bt709", "color_trc": "iec61966-2-1", "colorspace": "bt709", "color_range": "tv"}
-        stream = self._container.add_stream(codec, Fraction(self.fps).limit_denominator(1001), options | tags)
+        return self._add_codec_stream(codec, options | tags)
+
+    def _add_codec_stream(self, codec: str, options: dict[str, str]) -> Any:
+        stream = self._container.add_stream(codec, Fraction(self.fps).limit_denominator(1001), options)
         stream.codec_context.thread_type = "AUTO"
         return stream
 

@@ -1,6 +1,5 @@
 """H.264 video in an MP4 file."""
 
-from fractions import Fraction
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,10 +14,7 @@ class Mp4(FfmpegEncoder):
     def _add_stream(self) -> Any:
         # Untagged video is shown with whichever colour matrix the player guesses from its size.
         tags = "colorprim=bt709:transfer=iec61966-2-1:colormatrix=bt709"
-        options = {"crf": "18", "preset": "veryfast", "x264-params": tags}
-        stream = self._container.add_stream("libx264", Fraction(self.fps).limit_denominator(1001), options)
-        stream.codec_context.thread_type = "AUTO"
-        return stream
+        return self._add_codec_stream("libx264", {"crf": "18", "preset": "veryfast", "x264-params": tags})
 
     def _frame(self, picture: Picture) -> Any:
         import av

@@ -10,9 +10,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import ArgumentError
 from clarion.files import as_path
-from clarion.files.atomic import atomic_write
+from clarion.files.picture_file import writing_picture
 
 _NO_DEPTH = 1e10  # as Cycles writes it; an infinity would spread through a compositor's filters
 _LARGEST_HALF = float(np.finfo("f2").max)
@@ -40,11 +40,8 @@ class Layers:
         path = as_path("Layers.save: path", path)
         if not is_exr(path):
             raise ArgumentError(f"{path}: layers are saved as OpenEXR, so the name must end in .exr")
-        try:
-            with atomic_write(path) as temporary:
-                write_exr(self, temporary)
-        except OSError as error:
-            raise FileError(f"{path}: cannot write the picture: {error.strerror or error}") from None
+        with writing_picture(path) as draft:
+            write_exr(self, draft)
 
 
 def is_exr(path: Path) -> bool:

@@ -3,16 +3,15 @@
 from __future__ import annotations
 
 import copy
-import itertools
 import re
 import time
 from collections.abc import Sequence
-from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import glfw
 
 from clarion.errors import ArgumentError, Error
+from clarion.files.numbered import next_numbered
 from clarion.records import Record, settings
 from clarion.render._camera.camera import Camera
 from clarion.render._window import editor_overlay
@@ -20,6 +19,7 @@ from clarion.render._window.controls import Controls
 from clarion.render._window.handles import RINGS, handles, under
 from clarion.render._window.hud import DARK, Hud
 from clarion.render._window.panel import Panel
+from clarion.render.editable import titled_solids
 from clarion.render.slider import Sliders
 
 if TYPE_CHECKING:
@@ -124,7 +124,7 @@ class Interface:
         if self._overlay:
             bottom = self._overlay.draw_timeline(painter, bottom, visible=self.hud.visible)
         self.hud.draw_notice(painter, bottom)
-        records: dict[str, Record] = {f"solid {n}: {solid.kind}": solid for n, solid in enumerate(self.solids, 1)}
+        records = titled_solids(self.solids)
         records |= {"camera": window.camera} | ({"light": window.light} if self.solids else {})
         records |= {"render": window.look} if self.systems else {}
         shown = self.hud.visible and (self.systems or self.solids)
@@ -161,7 +161,7 @@ class Interface:
 
     def _screenshot(self) -> None:
         stem = re.sub(r"[^\w-]+", "-", self._title)[:100].strip("-").lower() or "clarion"
-        path = next(path for index in itertools.count(1) if not (path := Path(f"{stem}-{index:03}.png")).exists())
+        path = next_numbered(stem, ".png")
         try:
             self._window.save(path)
             self.hud.notify(f"Saved {path.resolve()}")

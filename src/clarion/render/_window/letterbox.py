@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import math
-from pathlib import Path
 from typing import TYPE_CHECKING
+
+from clarion.render._window.screen_shader import ScreenShader
 
 if TYPE_CHECKING:
     import moderngl
@@ -26,24 +27,13 @@ class Letterbox:
     """Draws inside a box, and leaves the rest of the window and the user's OpenGL settings as they were."""
 
     def __init__(self, gl: moderngl.Context) -> None:
-        import moderngl
-
-        self._gl = gl
-        source = Path(__file__).with_name("letterbox.glsl").read_text("utf-8")
-        self._program = gl.program(f"#version 330\n#define VERTEX\n{source}", f"#version 330\n{source}")
-        self._program["picture"] = gl.default_texture_unit
-        self._triangle = gl.vertex_array(self._program, [])
-        self._plain = gl.scope(gl.screen, enable_only=moderngl.NOTHING)
+        self._shader = ScreenShader(gl, "letterbox.glsl")
 
     def draw(self, texture: moderngl.Texture, box: Box, window_height: int, scale: float, *, alpha: bool) -> None:
         """A point is `scale` pixels. With `alpha`, a checkerboard shows through."""
-        gl, program = self._gl, self._program
+        program = self._shader.program
         program["box"], program["height"], program["square"] = box, window_height, round(_SQUARE * scale) * alpha
         program["taps"] = tuple(
             min(math.ceil(cells / pixels), _MOST_TAPS) for cells, pixels in zip(texture.size, box[2:], strict=True)
         )
-        texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, which holds no texture of the user's
-        wireframe, gl.wireframe = gl.wireframe, False
-        with self._plain:
-            self._triangle.render(vertices=3)
-        gl.wireframe = wireframe
+        self._shader.draw(3, texture)

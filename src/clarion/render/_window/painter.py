@@ -5,10 +5,11 @@ from __future__ import annotations
 import functools
 import textwrap
 import unicodedata
-from pathlib import Path
 
 import moderngl
 from PIL import Image, ImageDraw, ImageFont
+
+from clarion.render._window.screen_shader import ScreenShader
 
 Rgb = tuple[int, int, int]
 
@@ -22,11 +23,7 @@ class Painter:
     def __init__(self, gl: moderngl.Context) -> None:
         self.size, self.scale = (1, 1), 1.0
         self._gl = gl
-        source = Path(__file__).with_name("quad.glsl").read_text("utf-8")
-        self._program = gl.program(f"#version 330\n#define VERTEX\n{source}", f"#version 330\n{source}")
-        self._program["picture"] = gl.default_texture_unit
-        self._quad = gl.vertex_array(self._program, [])
-        self._plain = gl.scope(gl.screen, enable_only=moderngl.NOTHING)
+        self._shader = ScreenShader(gl, "quad.glsl")
         self._swatches: dict[Rgb, moderngl.Texture] = {}
         self._labels: dict[str, tuple[object, moderngl.Texture]] = {}
 
@@ -71,15 +68,10 @@ class Painter:
         flip: bool = False,
         ring: tuple[float, ...] = (0, 0, 0, 0),
     ) -> None:
-        (x, y), (width, height), gl = corner, self.size, self._gl
-        self._program["corners"] = x / width, y / height, (x + size[0]) / width, (y + size[1]) / height
-        self._program["flip"], self._program["ring"] = flip, ring
-        if texture is not None:
-            texture.use(gl.default_texture_unit)  # ModernGL's scratch unit, which holds no texture of the user's
-        wireframe, gl.wireframe = gl.wireframe, False
-        with self._plain:
-            self._quad.render(moderngl.TRIANGLE_STRIP, 4)
-        gl.wireframe = wireframe
+        (x, y), (width, height), program = corner, self.size, self._shader.program
+        program["corners"] = x / width, y / height, (x + size[0]) / width, (y + size[1]) / height
+        program["flip"], program["ring"] = flip, ring
+        self._shader.draw(4, texture)
 
 
 @functools.cache

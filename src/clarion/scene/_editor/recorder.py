@@ -2,13 +2,11 @@
 
 from __future__ import annotations
 
-import itertools
-from pathlib import Path
-
 import numpy as np
 from numpy.typing import NDArray
 from PIL import Image, ImageOps
 
+from clarion.files.numbered import next_numbered
 from clarion.io.video import VideoWriter
 
 
@@ -16,7 +14,7 @@ class Recorder:
     """Writes a file such as `NAME-001.mp4` in the current folder, or the next number that is free."""
 
     def __init__(self, name: str, suffix: str, fps: float, size: tuple[int, int]) -> None:
-        self.path = next(path for n in itertools.count(1) if not (path := Path(f"{name}-{n:03}{suffix}")).exists())
+        self.path = next_numbered(name, suffix)
         self.writer = VideoWriter(self.path, fps)
         self.fps, self._size = fps, size
         self._owed = 0.0  # seconds that the window has played and the video has not
