@@ -1,5 +1,6 @@
 """Ctrl-C and SIGTERM with `--checkpoint`, and what is refused before the first frame."""
 
+import ctypes
 import os
 import signal
 import subprocess
@@ -157,3 +158,17 @@ def test_a_checkpoint_is_not_one_of_the_frames(flag):
 def test_a_still_is_not_reported_as_many_frames():
     assert "Wrote 50%done.ply (the last of 12 frames)." in run("--out", "50%done.ply")
     assert "Wrote d##/a.ply (12 frames)." in run("--out", "d##/a.ply")
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="it calls the C library's signal()")
+def test_a_signal_ends_the_run_after_a_driver_has_taken_its_handler(monkeypatch):
+    signal_in_frame(monkeypatch, 4, signal.SIGTERM)
+    step = Player.step
+
+    def taking_the_handler(player, *seconds):
+        if player.frame == 1:
+            ctypes.CDLL(None).signal(signal.SIGTERM, ctypes.c_void_p(signal.SIG_IGN))
+        step(player, *seconds)
+
+    monkeypatch.setattr(Player, "step", taking_the_handler)
+    assert "Interrupted; wrote" in run("--out", "##.ply", status=130)

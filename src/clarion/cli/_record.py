@@ -12,7 +12,7 @@ from clarion.cli._checkpoints import Checkpoints
 from clarion.cli._options import Options
 from clarion.cli._out import check_out, keeps_only_the_last, takes_layers
 from clarion.cli._summary import summary
-from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled
+from clarion.cli._terminal import INTERRUPTED, ignore_interrupts, one_interrupt, profiled, reclaim_interrupts
 from clarion.compute import Context
 from clarion.scene import CacheWriter, VideoWriter
 from clarion.scene.batch import BatchPlayer
@@ -43,10 +43,15 @@ def record(options: Options, path: Path, checkpoints: Checkpoints, why_no_window
         if why_no_window:
             video = f"{frames / player.fps:.3g} s of video to {path}"
             typer.echo(f"No --out was given and {why_no_window}, so this writes {video}.")
+
+        def after_frame() -> None:
+            reclaim_interrupts()
+            checkpoints.after_frame(writer)
+
         try:
             with profiled(ctx, options), writer:
                 checkpoints.defer_interrupts()
-                run_with_progress(recording, frames - first, lambda: checkpoints.after_frame(writer))
+                run_with_progress(recording, frames - first, after_frame)
                 ignore_interrupts()
         except KeyboardInterrupt:
             for line in summary(recording, with_step=False):

@@ -94,6 +94,12 @@ def one_interrupt(*, leave_ignored: bool = False) -> Iterator[None]:
             signal.signal(number, signal.SIG_IGN if leave_ignored else signal.SIG_DFL if handler is None else handler)
 
 
+def reclaim_interrupts() -> None:
+    """Puts Python's handlers back. A driver's LLVM installs its own, under which a repeated signal can kill."""
+    for number in signal.SIGINT, signal.SIGTERM:
+        signal.signal(number, signal.getsignal(number))
+
+
 def ignore_interrupts() -> None:
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.SIG_IGN)
