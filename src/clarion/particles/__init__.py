@@ -34,10 +34,12 @@ from clarion.particles._rules.rule import Rule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
+from clarion.particles._solvers.gas.model import Gas
 from clarion.particles._solvers.liquid.model import Liquid
 from clarion.particles._solvers.sph.model import Fluid
 from clarion.particles._solvers.whitewater.model import Whitewater
 from clarion.particles._storage.attributes import Attribute
+from clarion.particles.volumes.volume import Volume
 
 __all__ = [
     "Appearance",
@@ -61,6 +63,7 @@ __all__ = [
     "Flow",
     "Fluid",
     "Force",
+    "Gas",
     "Goal",
     "Gravity",
     "HoseEmitter",
@@ -85,6 +88,7 @@ __all__ = [
     "Step",
     "System",
     "Visitor",
+    "Volume",
     "Vortex",
     "Whitewater",
     "Wind",

@@ -59,6 +59,8 @@ class Model(Extensible):
     """False if its module's `velocity` hook sets the velocity, which is then never stored."""
     takes_fills: ClassVar[bool] = False
     """Whether an emitter's `fill` works. The model then needs a `tank` and a `particle_spacing`."""
+    has_volume: ClassVar[bool] = False
+    """Whether it keeps smoke, heat and fuel on a grid, which emitters feed and `System.volume` reads."""
     can_shard: ClassVar[bool] = False
     """True if its particles never act on each other, so that several devices can share them."""
     default_mode: ClassVar[Mode] = "additive"

@@ -16,6 +16,7 @@ if TYPE_CHECKING:
     from clarion.particles._output.visitor import Visitor
     from clarion.particles._storage.adding import Changes, Rows
     from clarion.particles._storage.storage import LaterBirths
+    from clarion.particles.volumes.grid import GasGrid
 
 
 class Step:
@@ -104,6 +105,8 @@ class Solver:
     _state_key: ClassVar[str | None] = "solver"  # its key in a checkpoint; None merges its state with the run's
 
     _divides_steps: ClassVar[bool] = False  # whether `_divisions` is asked
+
+    _gas: GasGrid | None = None  # the fields of a model that `has_volume`
 
     @classmethod
     def _check_room(cls, model: Model, device: Device, capacity: int) -> None:

@@ -45,6 +45,8 @@ from clarion.particles._storage.attributes import Attribute, own_attributes
 from clarion.particles._storage.storage import Storage
 from clarion.particles._storage.tiling import Tiling
 from clarion.particles.placement import Matrix, Placed
+from clarion.particles.volumes.grid import GasGrid
+from clarion.particles.volumes.volume import Volume, read_volume, write_volume
 from clarion.records import Count, NonNegative, checked
 
 if TYPE_CHECKING:
@@ -288,6 +290,24 @@ class System:
         self._run.solver.check()
         return self._surfacer.read(self._run, meshing)
 
+    def volume(self, *, velocity: bool = True, crop: bool = False) -> Volume:
+        """Waits for the device, and copies a gas's grid to the host. `crop` keeps only a box round what it holds."""
+        gas = self._gas_grid("volume")
+        self._run.solver.check()
+        return read_volume(gas, velocity=velocity, crop=crop)
+
+    def write_volume(
+        self,
+        *,
+        smoke: ArrayLike | None = None,
+        temperature: ArrayLike | None = None,
+        fuel: ArrayLike | None = None,
+        velocity: ArrayLike | None = None,
+    ) -> None:
+        """Sets what is given in every cell of a gas. Each is one value, or an array as `volume` gives it."""
+        given = {"smoke": smoke, "temperature": temperature, "fuel": fuel, "velocity": velocity}
+        write_volume(self._gas_grid("write_volume"), given)
+
     def write_vertices(self, positions: Buffer, colors: Buffer | None = None, sizes: Buffer | None = None) -> None:
         """Fills float4 buffers (and a float one for sizes) with an entry for each slot.
 
@@ -372,6 +392,13 @@ class System:
             self._requests_of(emitter).restore(emitter, saved["state"])
         if state["run"] is not None:
             self._run.restore(state["run"])
+
+    def _gas_grid(self, caller: str) -> GasGrid:
+        if self._run.solver._gas is not None:
+            self.start()
+        if (gas := self._run.solver._gas) is None:
+            raise ArgumentError(f"{caller}: {type(self._model).__name__} is no gas")
+        return gas
 
     def _sample(self, count: int, *, with_radii: bool) -> ReadEvent:
         return self._sampler.take(self._run, count, with_radii=with_radii)

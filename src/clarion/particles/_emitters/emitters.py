@@ -37,6 +37,7 @@ if TYPE_CHECKING:
 LIVE_SYSTEMS: weakref.WeakValueDictionary[int, System] = weakref.WeakValueDictionary()
 
 Degrees = Annotated[float, Meta(ge=0, le=180)]
+Level = Annotated[float, Meta(ge=0, le=1000)]
 Rate = Annotated[float, Meta(ge=0, le=1e15)]
 
 
@@ -158,6 +159,15 @@ class Emitter(Limited, Placed):
         default=0.0, doc="Adds up to this many seconds in smooth patches, which makes a front ragged.", span=(0, 5)
     )
     delay_noise_size: Positive = setting(default=0.25, doc="The width of those patches, in metres.", span=(0.01, 5))
+    smoke: Level | None = setting(
+        default=None, doc="The density of smoke that it keeps up in a gas. Unset, 1, or 0 with `fuel`.", span=(0, 5)
+    )
+    heat: Annotated[float, Meta(ge=0, le=1e4)] | None = setting(
+        default=None,
+        doc="The kelvins by which it warms a gas. Unset, 100, or enough to light its `fuel`.",
+        span=(0, 2000),
+    )
+    fuel: Level = setting(default=0.0, doc="The fuel that it keeps up in a gas; 1 makes a fire.", span=(0, 5))
 
     _shape: ClassVar[Shape]
     _may_flatten: ClassVar[bool] = True
@@ -199,9 +209,18 @@ class Emitter(Limited, Placed):
         return [Instance(each) for each in (self._sampler, *self._options) if each]
 
     def _program_key(self) -> Hashable:
-        return self._sampler, self._options
+        return self._sampler, self._options, self._gas_setting()
+
+    def _gas_setting(self) -> str | None:
+        """Returns the name of a setting that it has and that only a gas can take."""
+        return "fuel" if self.fuel else "smoke" if self.smoke else "heat" if self.heat else None
 
     def _check(self, setup: Setup) -> None:
+        if (name := self._gas_setting()) and not setup.model.has_volume:
+            raise ArgumentError(
+                f"{type(self).__name__}.{name}: only a Gas takes smoke, heat and fuel, and this system's model is "
+                f"{type(setup.model).__name__}"
+            )
         if self._delays() and not setup.model._storage.by_slot:
             raise ArgumentError(
                 f"{type(self).__name__}.delay: {type(setup.model).__name__} cannot hold a particle still among its "

@@ -2,9 +2,8 @@
 #pragma once
 #include "../../../fields/grid.cl"
 #include "flags.cl"
+#include "links.cl"
 #include "shapes.cl"
-
-enum { OPEN_LINK, NARROWED_LINK, CLOSED_LINK, CUT_LINK };  // two bits for each low face; a thin wall cuts a link
 
 #define WALL_REACH 2.0f  // in cells; no distance is greater
 
@@ -28,8 +27,6 @@ typedef struct {
 
 INLINE float wall_distance(const Solids *solids, int index) { return distance_in(solids->wall_offsets, index); }
 
-INLINE uint link_along(uint links, int axis) { return links >> 2 * axis & 3; }
-
 INLINE int lowest_collider(ulong colliders) { return 63 - clz(colliders & -colliders); }
 
 // Walls are measured a little aside from a cell's centre, as one with round coordinates may pass right through that.
@@ -37,23 +34,8 @@ INLINE float3 probe_point(const Grid *grid, int3 cell) {
     return grid->origin + (convert_float3(cell) + (float3)(0.50061f, 0.50083f, 0.50047f)) * grid->cell;
 }
 
-INLINE int3 corner_step(int corner) { return (int3)(corner & 1, corner >> 1 & 1, corner >> 2); }
-
-// Returns a bit for each of the 8 cells from `first` on that is joined to cell number `start` by faces among them.
 INLINE uint joined_corners(const Grid *grid, const Solids *solids, int3 first, int start) {
-    uint x = 0, y = 0, z = 0;  // for each axis, the corners whose low face is not closed
-    for (int corner = 1; corner < 8; corner++) {
-        uint links = ~solids->wall_links[cell_index(grid, first + corner_step(corner))];
-        x |= (links >> 1 & 1) << corner, y |= (links >> 3 & 1) << corner, z |= (links >> 5 & 1) << corner;
-    }
-    x &= 0xaa, y &= 0xcc, z &= 0xf0;
-    uint joined = 1 << start;
-    for (int round = 0; round < 3; round++) {
-        joined |= (joined << 1 & x) | (joined & x) >> 1;
-        joined |= (joined << 2 & y) | (joined & y) >> 2;
-        joined |= (joined << 4 & z) | (joined & z) >> 4;
-    }
-    return joined;
+    return corners_joined_to(grid, solids->wall_links, first, start);
 }
 
 // Whether a cell stands for the liquid at a position. A cell in a solid belongs to the side that it is nearest to.

@@ -48,9 +48,11 @@ class Solids:
         """For each cell, in cells: how far its nearest collider deforms in the step, and then the distance to it."""
         self.cell_walls = ctx.empty(cells, "u4")
         """That collider's normal and index, as in `walls`."""
+        self.wall_links = ctx.zeros(cells, "u1")
+        """What the walls leave of the links through each cell's low faces; see links.cl."""
         self.arguments = (
             self.open, self.wall_velocity, self.walls, self.capacity, self.wall_flags, self.clearance,
-            self.wall_offsets, self.cell_walls, ctx.empty(cells, "u1"), ctx.zeros(2 * grid.tiles, "u8"),
+            self.wall_offsets, self.cell_walls, self.wall_links, ctx.zeros(2 * grid.tiles, "u8"),
         )  # fmt: skip
         """The arguments for a kernel's SOLID_PARAMETERS."""
         self.tank: tuple[float, ...] = ()

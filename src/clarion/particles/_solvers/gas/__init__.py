@@ -1,0 +1,1 @@
+"""Smoke and fire on a grid."""

@@ -1,0 +1,76 @@
+"""The settings of a gas."""
+
+from __future__ import annotations
+
+from typing import Annotated, Any, ClassVar
+
+import numpy as np
+from msgspec import Meta
+
+from clarion.errors import ArgumentError
+from clarion.geometry import Bounds
+from clarion.particles._core.model import Model
+from clarion.particles._core.solver import Solver
+from clarion.particles._solvers.gas.solver import GasSolver
+from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, SIDES
+from clarion.records import Convert, Converted, NonNegative, Positive, setting
+
+Kelvins = Annotated[float, Meta(ge=AMBIENT_TEMPERATURE, le=10_000)]
+
+
+def _as_sides(value: Any) -> tuple[str, ...]:
+    sides = SIDES if value == "all" else value.split() if isinstance(value, str) else list(value)
+    if unknown := [side for side in sides if side not in SIDES]:
+        raise ValueError(f'expected "all", or sides out of {", ".join(SIDES)}; got {unknown[0]!r}')
+    return tuple(side for side in SIDES if side in sides)
+
+
+class Gas(Model, kind="gas"):
+    """Smoke, heat and burning fuel on a grid. Emitters feed it, and the system's particles drift in it."""
+
+    spacing: Annotated[float, Meta(ge=1e-6, le=1e6)] = setting(doc="The side of a cell, in metres.", live=False)
+    bounds: Bounds = setting(doc="The low and the high corner of its grid, in metres.", span=(-10, 10), live=False)
+    closed: Annotated[Converted[tuple[str, ...]], Convert(_as_sides)] = setting(
+        default=("-z",),
+        doc='The sides that are walls, out of "-x", "+x", "-y", "+y", "-z" and "+z". The rest are open.',
+    )
+    buoyancy: float = setting(default=1.0, doc="Multiplies the lift of hot gas.", span=(0, 5))
+    weight: float = setting(default=0.0, doc="Of a unit of smoke, as a share of the air's.", span=(0, 1))
+    vorticity: NonNegative = setting(default=1.0, doc="How strongly small eddies are kept spinning.", span=(0, 5))
+    viscosity: NonNegative = setting(default=0.0, doc="Kinematic, in m²/s.", span=(0, 0.01))
+    dissipation: NonNegative = setting(default=0.1, doc="How quickly smoke fades, in 1/s.", span=(0, 5))
+    cooling: NonNegative = setting(default=1.0, doc="How quickly heat fades, in 1/s.", span=(0, 10))
+    burn_rate: NonNegative = setting(
+        default=2.5, doc="The fuel that burns in a second. Less gives taller flames.", span=(0.1, 10)
+    )
+    ignition_temperature: Kelvins = setting(
+        default=500.0, doc="Fuel burns where it is this hot, in kelvins.", span=(293, 1500)
+    )
+    flame_temperature: Kelvins = setting(default=1900.0, doc="Of the hottest flame, in kelvins.", span=(1000, 3500))
+    soot: NonNegative = setting(default=0.5, doc="The smoke that a unit of fuel leaves.", span=(0, 5))
+    expansion: NonNegative = setting(
+        default=0.5, doc="The volumes of gas that a unit of fuel adds as it burns. About 10 explodes.", span=(0, 30)
+    )
+    particle_drag: Positive = setting(
+        default=20.0, doc="How quickly the system's particles take the gas's velocity, in 1/s.", span=(0.1, 100)
+    )
+    cfl: Annotated[float, Meta(ge=0.1, le=100)] = setting(
+        default=4.0, doc="The most cells that the gas crosses in a step. Less is more exact.", span=(1, 10)
+    )
+    max_substeps: Annotated[int, Meta(ge=1, le=10**6)] = setting(
+        default=4, doc="In `max_step`. With fewer than `cfl` asks for it is still stable.", span=(1, 16)
+    )
+
+    solver: ClassVar[type[Solver]] = GasSolver
+    resolution_setting: ClassVar[str | None] = "spacing"
+    has_volume: ClassVar[bool] = True
+
+    @property
+    def tank(self) -> Bounds:
+        return self.bounds
+
+    def check(self) -> None:
+        if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 0.999 * self.spacing:
+            raise ArgumentError(f"Gas.bounds: a side of {side:g} m is less than the spacing of {self.spacing:g}")
+        if self.flame_temperature < self.ignition_temperature:
+            raise ArgumentError("Gas.flame_temperature: it is below ignition_temperature, so a flame would go out")
