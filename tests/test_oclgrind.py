@@ -16,7 +16,7 @@ from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
 from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
-from clarion.render._liquid import shadows
+from clarion.render._backdrop import shadows
 from clarion.render._splat import staging
 from clarion.render.colormap import ColorMapper
 

@@ -68,6 +68,7 @@ class Collider(Placed):
         default=False,
         doc="It hides what is behind it and leaves the background, for compositing. It does so even if not `visible`.",
     )
+    glass: bool = setting(default=False, doc="Draws it as thin glass, tinted by its `color`.")
 
     def _shape_module(self, tiling: Tiling) -> KernelModule | None:
         return self._module

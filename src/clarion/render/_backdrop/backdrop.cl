@@ -1,11 +1,15 @@
-// Ray casts the colliders. backdrop.py defines MESHES, HOLDOUTS, and EACH_MESH(DO) as DO(0) DO(1) and so on.
+// Ray casts the colliders. backdrop.py defines MESHES, HOLDOUTS, GLASS, and EACH_MESH(DO) as DO(0) DO(1) and so on.
+// With DAYLIT, the camera's `daylight` replaces the fixed light, and a level plane is solid ground.
 #include "../_film/film.cl"
 #include "backdrop_shapes.cl"
+#include "daylight.cl"
 #include "depth_bias.cl"
+#include "glass.cl"
 #include "lighting.cl"
 
 // A plane is faint, so that it does not distract from the particles.
 #define PLANE_OPACITY 0.24f
+#define LEVEL 0.7f  // the least z of the ground's normal, as in backdrop.py
 // In bytes of colour or alpha: pixels that differ more from a neighbour are on an edge.
 #define EDGE_CONTRAST 10
 
@@ -14,7 +18,16 @@ typedef struct {
     float3 target, background;
     float span;   // from the eye to the target
     float pixel;  // its width at a depth of 1
+#if DAYLIT
+    Daylight daylight;
+#endif
 } CameraRays;
+
+#if DAYLIT
+#define SUN_OF(camera) ((camera)->daylight.sun)
+#else
+#define SUN_OF(camera) SUN
+#endif
 
 // How much of a pixel lies on the lines of a unit grid. `blur` is the pixel's extent along each axis.
 static inline float on_lines(float2 at, float2 blur) {
@@ -40,21 +53,29 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     if (HOLDOUTS && shape->holdout) return (float4)(0.0f);
     float3 point = camera->eye + ray * hit.depth, toward = -normalize(ray), normal = hit.smooth;
     float opacity = 1.0f;
+    bool is_ground = DAYLIT && shape->kind == PLANE && normal.z > LEVEL;
     if (shape->kind == PLANE) {
         float2 away = local_vector(shape, point - camera->target).xy / camera->span;
         opacity = PLANE_OPACITY * native_exp(-2.2f * dot(away, away));
+        if (is_ground) opacity = 1.0f - smoothstep(0.3f, 1.0f, 1.0f - native_exp(-1.3f * length(away)));
         if (opacity < 0.002f) return (float4)(0.0f);
     }
-    float sun = fmax(dot(normal, SUN), 0.0f);
+    float3 to_sun = SUN_OF(camera);
+    float sun = fmax(dot(normal, to_sun), 0.0f);
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
-    if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), SUN)) sun = 0.0f;
+    if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), to_sun)) sun = 0.0f;
     float facing = fabs(dot(normal, toward));
+#if DAYLIT
+    float3 light = daylight_ambient(&camera->daylight, normal) + camera->daylight.sunlight * sun;
+    float3 color = daylight_shown(clarion_decode_gamma(hit.color) * light);
+#else
     float3 color = hit.color * diffuse_gain(normal, toward, sun);
+#endif
     if (shape->kind == PLANE) {
-        color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
+        if (!is_ground) color += copysign(0.25f, 0.5f - camera->background.y) * grid(shape, camera, ray, hit.depth);
         return (float4)(color, 1.0f) * opacity;
     }
-    float shine = highlight(normal, normalize(SUN + toward)), rim = (1.0f - facing) * (1.0f - facing);
+    float shine = highlight(normal, normalize(to_sun + toward)), rim = (1.0f - facing) * (1.0f - facing);
     return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 
@@ -85,7 +106,7 @@ constant float2 EDGE_SAMPLES[4] = {
 // Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
 kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
                   global uchar4 *aliased, global float *depth, global float *cutoff, global float *holdout_depth,
-                  FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
+                  global uchar4 *glass_color, global float *glass_depth, FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     if (antialiasing && !on_edge(aliased, size, x, y)) {
@@ -103,15 +124,20 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
     for (int i = 0; i < samples; i++) {
         float2 within = antialiasing ? EDGE_SAMPLES[i] : (float2)(0.5f);
         float3 ray = camera.corner + (x + within.x) * camera.across + (y + within.y) * camera.down;
-        Hit hit = closest_hit(&world, camera.eye, ray);
-        if (hit.shape) total += shade(&world, &camera, ray, hit);
+        Hit hit = closest_hit(&world, camera.eye, ray, false);
+        Pane front = {(float4)(0.0f), FLT_MAX, 0};
+        float4 glass = GLASS ? glass_before(&world, camera.eye, ray, hit.depth, SUN_OF(&camera), &front) : 0.0f;
+        if (GLASS) total += glass;
+        if (hit.shape) total += shade(&world, &camera, ray, hit) * (1.0f - glass.w);
         if (FILM_LINEAR && (!antialiasing || (depth[index] == FLT_MAX && hit.depth < nearest))) {
             float2 place = (float2)(x, y) + within;
-            float3 point = camera.eye + ray * hit.depth;
-            FILM.velocity[index] = hit.shape ? screen_velocity(hit.shape, point, place) : (float2)(0.0f);
+            global const Shape *moving = hit.shape ? hit.shape : front.shape;
+            float3 point = camera.eye + ray * (hit.shape ? hit.depth : front.depth);
+            FILM.velocity[index] = moving ? screen_velocity(moving, point, place) : (float2)(0.0f);
         }
-        nearest = fmin(nearest, hit.depth);
+        nearest = fmin(nearest, hit.shape ? hit.depth : front.depth);
         if (antialiasing) continue;
+        if (GLASS) glass_color[index] = convert_uchar4_sat(to_levels(front.color)), glass_depth[index] = front.depth;
         depth[index] = hit.depth;
         float bias = 0.0f;
         if (hit.shape)

@@ -6,7 +6,7 @@ import dataclasses
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -14,12 +14,14 @@ from clarion import particles
 from clarion.compute import Buffer, Context
 from clarion.particles.inspection import body_poses, is_body
 from clarion.records import Color, revision
+from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.motion import Poses
 from clarion.render._backdrop.shaded_mesh import ShadedMesh
 from clarion.render._camera.camera import View, pixel_rays
 from clarion.render._film.film import Film
 
 _PLANE, _BOX, _SPHERE, _MESH = range(4)  # as in backdrop_shapes.cl
+_LEVEL = 0.7  # the least z of the ground's normal, as in backdrop.cl
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -37,6 +39,22 @@ class Layer:
     """Of all that the picture shows, with glass, through which particles show. It is None if there are no solids."""
 
 
+class Stage(NamedTuple):
+    """What replaces the colliders' fixed light and faint floor."""
+
+    daylight: Daylight
+    ground: particles.PlaneCollider | None = None
+    """It is drawn unless the systems have a level plane of their own."""
+
+
+class Glass(NamedTuple):
+    """The nearest pane in each pixel, to lay over what is drawn behind it. The layer's picture has all the panes."""
+
+    color: Buffer
+    """Encoded bytes, premultiplied by their alpha."""
+    depth: Buffer
+
+
 class Backdrop:
     """Casts rays at the colliders, again only when they or the view have changed."""
 
@@ -44,6 +62,8 @@ class Backdrop:
         self._ctx = ctx
         self.poses: Poses = {}
         """Where the colliders were last drawn."""
+        self.glass: Glass | None = None
+        """Of the last layer, if it has any."""
         self._layer: Layer | None = None
         self._meshes: dict[particles.MeshCollider, ShadedMesh] = {}
         self._built: tuple[Any, ...] = ()
@@ -59,6 +79,7 @@ class Backdrop:
         linear: bool = False,
         poses: Poses | None = None,
         earlier: tuple[View, Poses] | None = None,
+        stage: Stage | None = None,
     ) -> Layer | None:
         """The systems' visible colliders and holdouts, or None if there are none.
 
@@ -67,22 +88,28 @@ class Backdrop:
         """
         listed = (c for system in systems for c in system.colliders if isinstance(c, particles.Collider))
         shown = {each: revision(each) for each in listed if each.holdout or (each.visible and not each.kill)}
+        if stage and stage.ground and not any(map(_is_level, shown)):
+            shown[stage.ground] = revision(stage.ground)
         if not shown:
+            self.glass, self._revisions, self._drawn = None, (), ()
             return None
         if poses is None:
             poses = body_poses(systems) if any(map(is_body, shown)) else {}
-        revisions = (view, background, linear, shown)
+        daylight = stage and stage.daylight
+        revisions = (view, background, linear, shown, daylight)
         if poses or earlier or revisions != self._revisions:
             placed = self.poses = {each: poses.get(each, each.transform) for each in shown}
-            self._redraw(placed, view, background, linear, earlier)
+            self._redraw(placed, view, background, linear, earlier, daylight)
             self._revisions = () if poses or earlier else revisions
         return self._layer
 
     def _redraw(
-        self, colliders: Poses, view: View, background: Color, linear: bool, earlier: tuple[View, Poses] | None
-    ) -> None:
+        self, colliders: Poses, view: View, background: Color, linear: bool, earlier: tuple[View, Poses] | None,
+        daylight: Daylight | None,
+    ) -> None:  # fmt: skip
         meshed = [collider for collider in colliders if isinstance(collider, particles.MeshCollider)]
-        make_up = len(colliders), len(meshed), view.size, linear, any(each.holdout for each in colliders)
+        has_holdouts, has_glass = any(each.holdout for each in colliders), any(map(_is_glass, colliders))
+        make_up = len(colliders), len(meshed), view.size, linear, has_holdouts, has_glass, daylight is not None
         if self._built != make_up:
             self._build(*make_up)
             self._built, self._drawn = make_up, ()
@@ -91,7 +118,7 @@ class Backdrop:
             kind, to_world = _placed(collider, pose)
             shapes["to_local"][index], shapes["color"][index] = np.linalg.inv(to_world)[:3], collider.color[:3]
             shapes["kind"][index], shapes["inside"][index] = kind, getattr(collider, "inside", False)
-            shapes["holdout"][index] = collider.holdout
+            shapes["holdout"][index], shapes["glass"][index] = collider.holdout, _is_glass(collider)
             if earlier is not None:
                 shapes["earlier"][index] = _to_last_frame(view, pose, earlier[0], earlier[1].get(collider, pose))
             if isinstance(collider, particles.MeshCollider) and _shows_colors(collider):
@@ -99,7 +126,7 @@ class Backdrop:
                 if collider.color == particles.MeshCollider.color:
                     shapes["color"][index] = 1
         shapes["mesh"][shapes["kind"] == _MESH] = range(len(meshed))
-        drawn = (view, background, shapes.tobytes(), [collider.mesh for collider in meshed])
+        drawn = (view, background, shapes.tobytes(), [collider.mesh for collider in meshed], daylight)
         if drawn == self._drawn:  # keyframes assign a setting in every frame, even while it stands still
             return
 
@@ -108,16 +135,22 @@ class Backdrop:
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
         span = math.dist(view.position, view.target) or 1.0
         camera = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
+        if daylight is not None:
+            camera["daylight"] = daylight._asdict()
         for antialiasing in 0, 1:
             self._paint(camera=camera, antialiasing=antialiasing, **meshes)
-        self._layer, self._drawn = Layer(*self._outputs), drawn
+        self._layer, self.glass, self._drawn = Layer(*self._outputs), self._glass, drawn
 
-    def _build(self, count: int, meshes: int, size: tuple[int, int], linear: bool, has_holdouts: bool) -> None:
+    def _build(
+        self, count: int, meshes: int, size: tuple[int, int], linear: bool, has_holdouts: bool, has_glass: bool,
+        is_daylit: bool,
+    ) -> None:  # fmt: skip
         ctx, shape = self._ctx, size[::-1]
         film = Film(ctx, size, linear=linear)
         each = " ".join(f"DO({index})" for index in range(meshes))
         source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
-        defines = {"MESHES": meshes, "HOLDOUTS": int(has_holdouts)} | film.defines
+        switches = {"HOLDOUTS": int(has_holdouts), "GLASS": int(has_glass), "DAYLIT": int(is_daylit)}
+        defines = {"MESHES": meshes} | switches | film.defines
         program = ctx.program(source, include=[Path(__file__).parent], defines=defines)
         self._shapes = ctx.buffer(np.zeros(count, program.dtype("Shape")))
         depth, cutoff = ctx.empty(shape, "f4"), ctx.empty(shape, "f4")
@@ -125,6 +158,8 @@ class Backdrop:
         self._outputs = film, depth, cutoff, holdout_depth
         outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
         outputs["holdout_depth"] = holdout_depth
+        self._glass = Glass(ctx.empty((*shape, 4), "u1"), ctx.empty(shape, "f4")) if has_glass else None
+        outputs["glass_color"], outputs["glass_depth"] = self._glass or (None, None)
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
 
 
@@ -133,6 +168,14 @@ def _to_last_frame(view: View, pose: Any, last_view: View, last_pose: Any) -> An
     if np.array_equal(pose, last_pose) and np.array_equal(view.matrix, last_view.matrix):
         return 0
     return last_view.matrix @ last_pose @ np.linalg.inv(pose)
+
+
+def _is_glass(collider: particles.Collider) -> bool:
+    return collider.glass and not collider.holdout
+
+
+def _is_level(collider: particles.Collider) -> bool:
+    return isinstance(collider, particles.PlaneCollider) and _placed(collider, collider.transform)[1][2, 2] > _LEVEL
 
 
 def _shows_colors(collider: particles.MeshCollider) -> bool:

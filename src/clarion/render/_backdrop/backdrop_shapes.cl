@@ -9,7 +9,7 @@ typedef struct {
     float4 to_local[3];  // rows, from the world
     float4 earlier[3];   // rows, from the world to the last frame's picture; all 0 if nothing has moved
     float3 color;
-    int kind, inside, mesh, holdout;
+    int kind, inside, mesh, holdout, glass;
     int colors;  // where the corners' colours start in its mesh's `corners`, or 0 if it is drawn without them
 } Shape;
 
@@ -97,9 +97,11 @@ static inline float3 mesh_color(global const Shape *shape, MeshBuffers mesh, Bvh
 }
 #endif
 
-static inline Hit closest_hit(const World *world, float3 eye, float3 ray) {
+// Among the shapes of glass, or among the others.
+static inline Hit closest_hit(const World *world, float3 eye, float3 ray, bool of_glass) {
     Hit hit = {0, FLT_MAX, (float3)(0.0f), (float3)(0.0f), (float3)(0.0f)};
     for (global const Shape *shape = world->shapes; shape < world->shapes + world->count; shape++) {
+        if (GLASS && shape->glass != of_glass) continue;
         float3 from = local_point(shape, eye), along = local_vector(shape, ray);
 #if MESHES
         if (shape->kind == MESH) {
@@ -127,7 +129,7 @@ static inline Hit closest_hit(const World *world, float3 eye, float3 ray) {
 // Planes and containers cast no shadow: it would cover the whole scene.
 static inline bool shadowed(const World *world, float3 point, float3 toward) {
     for (global const Shape *shape = world->shapes; shape < world->shapes + world->count; shape++) {
-        if (shape->kind == PLANE || shape->inside) continue;
+        if (shape->kind == PLANE || shape->inside || (GLASS && shape->glass)) continue;
         float3 from = local_point(shape, point), along = local_vector(shape, toward);
 #if MESHES
         if (shape->kind == MESH) {

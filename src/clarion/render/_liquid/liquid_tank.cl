@@ -1,4 +1,5 @@
 // What surrounds a liquid: the tiled floor and far walls of its tank, the ground, and a sky. Light is linear.
+#include "../_backdrop/shadow_view.cl"
 #include "../_film/film.cl"
 
 typedef struct {
@@ -11,13 +12,6 @@ typedef struct {
     float scattering;  // in a metre; it is 0 for a clear liquid
     int is_shown;
 } Tank;
-
-// The sun's view of the colliders: the rows of its matrix, and the side of its picture and of a pixel in metres.
-typedef struct {
-    float4 to_x, to_y, to_depth;
-    int side;
-    float pixel;
-} ShadowView;
 
 typedef struct {
     global const float *thickness, *gain;

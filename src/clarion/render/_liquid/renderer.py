@@ -14,12 +14,12 @@ from clarion.compute import Buffer, Context
 from clarion.particles import System, Visitor, World
 from clarion.particles.inspection import dyes_liquid, has_varied_sizes, is_gridded, is_whitewater
 from clarion.render._backdrop.backdrop import Layer
+from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
-from clarion.render._liquid.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._liquid.tank import SUN, Tank, tank_around
 from clarion.render._look import Look, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import without_meshes
@@ -88,7 +88,8 @@ class SurfaceRenderer(Renderer):
         solids = None if layer is None else layer.cutoff
         shadow_depth, shadow_view = NO_SHADOWS
         if has_grid and layer is not None:
-            shadow_depth, shadow_view = self._shadows.draw(world.systems, (tank.fields["low"], tank.fields["high"]))
+            box = tank.fields["low"], tank.fields["high"]
+            shadow_depth, shadow_view = self._shadows.draw(world.systems, box, SUN)
 
         self._shade(
             frame=_frame_fields(view, screen) | _material(look, whitewater) | {"spacing": spacing},

@@ -11,6 +11,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from clarion.color import decode_gamma
+from clarion.render._backdrop.daylight import sun_direction
 from clarion.render._camera.camera import Camera, View, view_axes
 from clarion.render._camera.lens import Lens
 from clarion.render._raytrace.device_scene import GAMMA
@@ -23,11 +24,9 @@ _Rows = list[Sequence[float]]
 
 def packed_setup(view: View, light: Light, background: Sequence[float] | None) -> bytes:
     """trace.h's `Setup`."""
-    azimuth, elevation = math.radians(light.azimuth), math.radians(light.elevation)
-    sun = math.sin(azimuth) * math.cos(elevation), -math.cos(azimuth) * math.cos(elevation), math.sin(elevation)
     rows = (
         *_rays(view),
-        (*sun, math.tan(math.radians(light.sun_size) / 2)),
+        (*sun_direction(light), math.tan(math.radians(light.sun_size) / 2)),
         (*decode_gamma(light.sun_color, GAMMA, light.sun * light.exposure), 0),
         (*decode_gamma(light.sky, GAMMA, light.exposure), 0),
         (*decode_gamma(light.horizon, GAMMA, light.exposure), 0),

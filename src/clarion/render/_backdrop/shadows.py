@@ -1,4 +1,4 @@
-"""The shadows that colliders cast on a liquid and its tank."""
+"""The shadows that colliders cast on particles."""
 
 from __future__ import annotations
 
@@ -10,13 +10,13 @@ from typing import Any
 from clarion.compute import Buffer, Context
 from clarion.geometry import Bounds
 from clarion.particles import System
+from clarion.records import Vector
 from clarion.render._backdrop.backdrop import Backdrop
 from clarion.render._camera.camera import Camera, View, aim
 from clarion.render._camera.extent import Extent
-from clarion.render._liquid.tank import SUN
 
 _SIDE = 384  # pixels
-_DISTANCE = 40  # of the sun, in radii of the tank
+_DISTANCE = 40  # of the sun, in radii of the box
 
 
 class ShadowMap:
@@ -25,9 +25,9 @@ class ShadowMap:
     def __init__(self, ctx: Context) -> None:
         self._backdrop = Backdrop(ctx)
 
-    def draw(self, systems: Sequence[System], tank: Bounds) -> tuple[Buffer | None, dict[str, Any]]:
-        """Returns the depths, and the fields of `ShadowView` in liquid_tank.cl."""
-        view, fields = _sun_view(tank)
+    def draw(self, systems: Sequence[System], box: Bounds, sun: Vector) -> tuple[Buffer | None, dict[str, Any]]:
+        """Returns the depths over a box, and the fields of `ShadowView` in shadow_view.cl."""
+        view, fields = _sun_view(box, sun)
         layer = self._backdrop.draw(systems, view, (0.0, 0.0, 0.0, 1.0))
         return None if layer is None else layer.cutoff, fields
 
@@ -39,10 +39,10 @@ NO_SHADOWS: tuple[None, dict[str, Any]] = (
 
 
 @functools.lru_cache(maxsize=8)
-def _sun_view(tank: Bounds) -> tuple[View, dict[str, Any]]:
-    radius = math.dist(*tank) / 2
-    centre = tuple((low + high) / 2 for low, high in zip(*tank, strict=True))
-    position = tuple(middle + way * _DISTANCE * radius for middle, way in zip(centre, SUN, strict=True))
+def _sun_view(box: Bounds, sun: Vector) -> tuple[View, dict[str, Any]]:
+    radius = math.dist(*box) / 2
+    centre = tuple((low + high) / 2 for low, high in zip(*box, strict=True))
+    position = tuple(middle + way * _DISTANCE * radius for middle, way in zip(centre, sun, strict=True))
     camera = Camera(position=position, target=centre, fov=math.degrees(2 * math.asin(1 / _DISTANCE)))
     view = aim(camera, (_SIDE, _SIDE), 0.0, Extent.ball())
     rows = dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
