@@ -101,6 +101,7 @@ class Model(Extensible):
 
     _storage: ClassVar[type[Storage]] = Storage
     _registers_among_colliders: ClassVar[int] = 80
+    _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = ()  # that its step needs only if there are any
     _senses_colliders: ClassVar[bool] = False  # whether its kernels use the colliders' code even if there are none
     _is_whitewater: ClassVar[bool] = False  # whether it has the attribute `kind`, by which a surface draws it
     _is_gridded: ClassVar[bool] = False  # whether its `density` is read from a grid, and its particles lie irregularly

@@ -147,6 +147,7 @@ class Recipes:
         if purpose == "adding":
             constants["HAS_RULE_KERNELS"] = 1
         else:
+            instances += map(Instance, model._modules_among_colliders if setup.colliders and purpose == "step" else ())
             instances += map(Instance, model._step_modules() if purpose == "step" else (POOL_VELOCITY,))
         return Recipe(self._completed(instances), base.attributes, constants)
 

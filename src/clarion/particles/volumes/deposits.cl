@@ -4,7 +4,7 @@
 #include "sampling.cl"
 
 // A cell's words. After the last cell's comes a flag for each tile that has received something.
-enum { HELD_WORDS = 0, ADDED_WORDS = 3, MOMENTUM_WORDS = 6, DRAG_WORD = 9, DEPOSIT_WORDS = 10 };
+enum { HELD_WORDS = 0, ADDED_WORDS = 3, MOMENTUM_WORDS = 6, DRAG_WORD = 9, SWELL_WORD = 10, DEPOSIT_WORDS = 11 };
 
 #define ADDED_UNITS (float3)(0x1p20f, 0x1p12f, 0x1p20f)  // in a unit of smoke, a kelvin, and a unit of fuel
 #define DRAG_UNITS 0x1p14f
@@ -17,6 +17,7 @@ typedef struct {
     // It draws the cell's velocity to `velocity`, by this share. Shares add up, as far as 1.
     float3 velocity;
     float drag;
+    float swell;   // the least rate at which the cell's gas expands, in 1/s
 } Deposit;
 
 static inline global uint *deposit_flags(const Grid *grid, global uint *deposits) {
@@ -42,6 +43,7 @@ static inline void deposit_in_cell(const GasGrid *gas, global uint *deposits, in
     if (!*flag) atomic_max(flag, 1);
     float3 held = deposit.held, added = deposit.added, most = MOST_DEPOSIT;
     hold_word(words, held.x), hold_word(words + 1, held.y), hold_word(words + 2, held.z);
+    hold_word(words + SWELL_WORD, deposit.swell);
     added = (added > 0.0f ? (added < most ? added : most) : (float3)0) * ADDED_UNITS;
     add_word(words, 0, added.x, most.x), add_word(words, 1, added.y, most.y), add_word(words, 2, added.z, most.z);
     uint drag = deposit.drag > 0 ? min(deposit.drag, 1.0f) * DRAG_UNITS + 0.5f : 0;
@@ -63,9 +65,9 @@ static inline void deposit_in_corners(const GasGrid *gas, global uint *deposits,
     for (int corner = 0; corner < 8; corner++) {
         if (!(corners >> corner & 1)) continue;
         float3 near = corner_step(corner) != 0 ? beyond : 1 - beyond, cover = near < 0.5f ? 2 * near : (float3)1;
-        float weight = near.x * near.y * near.z;
-        Deposit share = {deposit.held * (cover.x * cover.y * cover.z), deposit.added * weight, deposit.velocity,
-                         deposit.drag * weight};
+        float weight = near.x * near.y * near.z, covered = cover.x * cover.y * cover.z;
+        Deposit share = {deposit.held * covered, deposit.added * weight, deposit.velocity, deposit.drag * weight,
+                         deposit.swell * covered};
         deposit_in_cell(gas, deposits, first - 1 + corner_step(corner), share);
     }
 }

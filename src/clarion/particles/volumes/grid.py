@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 AMBIENT_TEMPERATURE = 293.0  # kelvins
 MARGIN = 2  # cells of the grid before the bounds' low sides; at least as many follow their high sides
 SIDES = "-x", "+x", "-y", "+y", "-z", "+z"
-_DEPOSIT_WORDS = 10  # for each cell, as in deposits.cl
+DEPOSIT_BYTES = 44  # for each cell, as in deposits.cl
 
 
 class GasGrid:
@@ -26,7 +26,7 @@ class GasGrid:
     The buffers are the same objects until the system is reset, which makes a new GasGrid.
     """
 
-    bytes_per_cell = 32 + 4 * _DEPOSIT_WORDS
+    bytes_per_cell = 32 + DEPOSIT_BYTES
 
     def __init__(self, ctx: Context, bounds: Bounds, cell: float) -> None:
         self.grid, self.shape = self.covering(bounds, cell), cells_within(bounds, cell)
@@ -40,7 +40,7 @@ class GasGrid:
         """In m/s. The last component is 0."""
         self.active = ctx.zeros(self.grid.tiles, "u4")
         """For each tile, 0 if `fields` is zero throughout it. A sample near its side may still reach the next tile."""
-        self.deposits = ctx.zeros(_DEPOSIT_WORDS * self.grid.cells + self.grid.tiles, "u4")
+        self.deposits = ctx.zeros(DEPOSIT_BYTES // 4 * self.grid.cells + self.grid.tiles, "u4")
         """What deposits.cl has put in, until the gas's next step takes it."""
         self.wall_links: Buffer | None = None
         """Which faces the colliders close, for deposits.cl. It is None while the gas has none."""
@@ -48,6 +48,8 @@ class GasGrid:
         """The closed sides, out of SIDES."""
         self.wind: tuple[float, ...] = (0.0, 0.0, 0.0)
         """The velocity of the air outside the bounds."""
+        self.written_speed: float | None = None
+        """The greatest in a velocity that the host has written, until the solver has taken note of it."""
         self.revision = 0
         """It grows whenever the fields change."""
 

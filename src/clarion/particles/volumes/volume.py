@@ -56,6 +56,7 @@ def write_volume(gas: GasGrid, given: dict[str, ArrayLike | None]) -> None:
             fields[(*inside, channel)] = values[name].T - (AMBIENT_TEMPERATURE if name == "temperature" else 0)
     if "velocity" in values:
         velocity[(*inside, slice(3))] = values["velocity"].transpose(2, 1, 0, 3)
+        gas.written_speed = float(np.linalg.norm(values["velocity"].astype("f8"), axis=-1).max())
     gas.fields.write(fields.reshape(-1, 4))
     gas.velocity.write(velocity.reshape(-1, 4))
     tiles = fields.reshape([size for cells in gas.grid.shape[::-1] for size in (cells // TILE_SIDE, TILE_SIDE)] + [4])

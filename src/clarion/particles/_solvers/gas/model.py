@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Set
+from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
 import numpy as np
@@ -9,11 +11,28 @@ from msgspec import Meta
 
 from clarion.errors import ArgumentError
 from clarion.geometry import Bounds
+from clarion.particles._codegen.module import EngineModule, KernelModule
 from clarion.particles._core.model import Model
 from clarion.particles._core.solver import Solver
 from clarion.particles._solvers.gas.solver import GasSolver
+from clarion.particles._solvers.solids.solids import SOLIDS
+from clarion.particles._storage.attributes import Attribute
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, SIDES
 from clarion.records import Convert, Converted, NonNegative, Positive, setting
+from clarion.types import float4, float32
+
+_HERE = Path(__file__).parent
+_MODULE = EngineModule(
+    _HERE / "attributes.cl",
+    "Gas",
+    parameters={"particle_drag": float32},
+    uniforms={"layout": float32[16], "gravity": float32[3]},
+    buffers={"fields": float4, "velocity": float4},
+    hooks={"describe": "describe_gas"},
+)
+_TRACERS = EngineModule(_HERE / "tracers.cl", hooks={"integrate": "drift_with_gas"}, registers=None)
+_FORCES = EngineModule(_HERE / "forces.cl", hooks={"add_forces": "bear_weight"})
+_SOURCES = EngineModule(_HERE / "sources.cl")
 
 Kelvins = Annotated[float, Meta(ge=AMBIENT_TEMPERATURE, le=10_000)]
 
@@ -61,9 +80,16 @@ class Gas(Model, kind="gas"):
         default=4, doc="In `max_step`. With fewer than `cfl` asks for it is still stable.", span=(1, 16)
     )
 
+    module: ClassVar[KernelModule | None] = _MODULE
     solver: ClassVar[type[Solver]] = GasSolver
+    attributes: ClassVar[tuple[Attribute, ...]] = (
+        Attribute("smoke", float32, "The density of the smoke round it.", stored=False),
+        Attribute("temperature", float32, "That of the gas round it, in kelvins.", stored=False),
+    )
     resolution_setting: ClassVar[str | None] = "spacing"
     has_volume: ClassVar[bool] = True
+    cost_exponent: ClassVar[float] = 1.2  # a finer gas takes more steps
+    _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = (SOLIDS,)
 
     @property
     def tank(self) -> Bounds:
@@ -74,3 +100,9 @@ class Gas(Model, kind="gas"):
             raise ArgumentError(f"Gas.bounds: a side of {side:g} m is less than the spacing of {self.spacing:g}")
         if self.flame_temperature < self.ignition_temperature:
             raise ArgumentError("Gas.flame_temperature: it is below ignition_temperature, so a flame would go out")
+
+    def _step_modules(self) -> tuple[EngineModule, ...]:
+        return super()._step_modules()[0], _TRACERS, _FORCES, _SOURCES
+
+    def _needs(self) -> Set[str]:
+        return {"kills"}

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.errors import ArgumentError, DeviceError
+from clarion.errors import ArgumentError
 from clarion.fields.grid import Grid
 from clarion.geometry.cell_sort import CellSort
 from clarion.particles._core.diagnosis import warn
@@ -19,6 +19,7 @@ from clarion.particles._solvers.liquid.fields import LiquidFields
 from clarion.particles._solvers.liquid.material import Material, is_viscous
 from clarion.particles._solvers.neighbours.pouring import PouringSolver
 from clarion.particles._solvers.neighbours.solver import Substep
+from clarion.particles._solvers.room import Needs, require_room
 from clarion.particles.checkpoint import DeviceRows, Tree, take
 from clarion.records import NonNegative, Positive
 
@@ -29,9 +30,7 @@ if TYPE_CHECKING:
     from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._solvers.liquid.model import Liquid
 
-_MOST_CELLS = 2**29  # so that an int holds a cell's index, with room to spare
 _PARTICLE_BYTES = 104
-_USABLE_MEMORY = 0.9
 _BODY_CAUTION = 2  # a body feels liquid only a step after it meets it, so it crosses fewer cells than a particle
 _STALE_STEPS = 3  # how old a report of the greatest speed is when it is used
 
@@ -43,24 +42,11 @@ class LiquidSolver(PouringSolver):
 
     @classmethod
     def _check_room(cls, model: Liquid, device: Device, capacity: int) -> None:  # type: ignore[override]
-        def fits(spacing: float) -> bool:
-            cells = Grid.covering(model.bounds, 2 * spacing).cells
-            whole = (
-                cells * (LiquidFields.bytes_per_cell + Material.bytes_per_cell(model, spacing) + 4)
-                + capacity * _PARTICLE_BYTES
-            )
-            return cells <= min(_MOST_CELLS, device.max_allocation // 12) and whole <= _USABLE_MEMORY * device.memory
+        def needs_at(spacing: float) -> Needs:
+            cell_bytes = LiquidFields.bytes_per_cell + Material.bytes_per_cell(model, spacing) + 4
+            return Needs(Grid.covering(model.bounds, 2 * spacing), cell_bytes, 12, _PARTICLE_BYTES)
 
-        if fits(model.spacing):
-            return
-        spacing, largest = model.spacing, float(np.ptp(model.bounds, axis=0).min()) / 2
-        while spacing < largest and not fits(spacing):
-            spacing = float(f"{spacing * 1.06:.2g}")
-        cells = " by ".join(f"{side:,}" for side in Grid.covering(model.bounds, 2 * model.spacing).shape)
-        remedy = f"a spacing of {spacing:g} would" if fits(spacing) else "lower the capacity, or shrink the bounds"
-        raise DeviceError(
-            f"Liquid: a grid of {cells} cells and {capacity:,} particles do not fit on {device.name}; {remedy}"
-        )
+        require_room("Liquid", device, capacity, needs_at, model.spacing, float(np.ptp(model.bounds, axis=0).min()) / 2)
 
     def _attach(self, run: Run) -> None:
         self.fields = LiquidFields(self.context, Grid.covering(self.model.bounds, 2 * self.model.spacing))

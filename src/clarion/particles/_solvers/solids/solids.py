@@ -14,6 +14,7 @@ from clarion.records import revision
 
 if TYPE_CHECKING:
     from clarion import Context, Launch, Program
+    from clarion.geometry import Bounds
     from clarion.particles._core.run import Run
     from clarion.particles._core.solver import Step
 
@@ -66,16 +67,19 @@ class Solids:
     def nbytes(self) -> int:
         return sum(buffer.nbytes for buffer in (*self.arguments, self._dirty))
 
-    def update(self, step: Step, run: Run) -> None:
-        """Redoes the tiles near each collider that moves, has just stopped, or has been changed."""
-        colliders, tank = run.setup.colliders, run.setup.model.tank
+    def update(self, step: Step, run: Run, tank: Bounds | None = None) -> bool:
+        """Redoes the tiles near each collider that moves, has just stopped, or has been changed.
+
+        Returns whether there were any. The tank is the model's, unless one is given.
+        """
+        colliders, tank = run.setup.colliders, tank or run.setup.model.tank
         assert tank is not None
         layout, poses = (tank, *colliders), [_resting_pose(run, each) for each in colliders]
         everything = layout != self._layout
         before = [None] * len(poses) if everything else self._poses
         changed = _mask(pose is None or pose != last for pose, last in zip(poses, before, strict=True))
         if not (changed or everything):
-            return
+            return False
         if everything or step.program is not self._program:
             self._bind(step.program, tank[1])
         # The mesh that the tree was built from stands for all its deformations, and survives a checkpoint.
@@ -88,6 +92,7 @@ class Solids:
         self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self.tank)
         self._survey()
         self._layout, self._poses = layout, poses
+        return True
 
     def _bind(self, program: Program, high: Iterable[float]) -> None:
         grid = self._grid

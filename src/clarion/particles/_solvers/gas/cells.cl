@@ -1,0 +1,101 @@
+// What the kernels on a gas's grid share. The walls' fields are null, and never read, unless HAS_WALLS is 1.
+#pragma once
+#include <clarion/quirks.h>
+
+#include "../../volumes/sampling.cl"
+#include "../solids/flags.cl"
+#include "../solids/links.cl"
+
+#define INLINE static inline __attribute__((always_inline))
+#define KERNEL kernel CLARION_ALREADY_VECTORISED __attribute__((reqd_work_group_size(CELL_GROUP, 1, 1)))
+
+// Loops over this work-item's share of the cells in the bounds. A GPU's group has a tile, and a CPU's a row of tiles.
+#if CELL_GROUP == 1
+#define EACH_GAS_CELL(cell, gas)                                                                               \
+    for (int deep_ = (gas)->grid.shape.y / TILE_SIDE, y0_ = (int)get_group_id(0) % deep_ * TILE_SIDE,          \
+             z0_ = (int)get_group_id(0) / deep_ * TILE_SIDE, z_ = max(z0_, GAS_MARGIN);                        \
+         z_ < z0_ + TILE_SIDE && z_ <= (gas)->last.z; z_++)                                                    \
+        for (int y_ = max(y0_, GAS_MARGIN); y_ < y0_ + TILE_SIDE && y_ <= (gas)->last.y; y_++)                 \
+            for (int3 cell = (int3)(GAS_MARGIN, y_, z_); cell.x <= (gas)->last.x; cell += (int3)(1, 0, 0))
+#else
+#define EACH_GAS_CELL(cell, gas) EACH_CELL_OF_TILE(cell, &(gas)->grid) if (is_gas_cell(gas, cell))
+#endif
+
+#define WALL_PARAMETERS                                                                             \
+    global const float *open, global const float *wall_velocity, global const uchar *wall_flags,    \
+        global const uchar *clearance, global const uchar *wall_links
+#define WALLS {open, wall_velocity, wall_flags, clearance, wall_links}
+
+typedef struct {
+    global const float *open, *velocity;
+    global const uchar *flags, *clearance, *links;
+} Walls;
+
+// Unlike the built-in functions, these are one instruction on a CPU.
+#define LESSER(a, b) ((a) < (b) ? (a) : (b))
+#define GREATER(a, b) ((a) > (b) ? (a) : (b))
+
+INLINE float largest(float3 v) { return GREATER(GREATER(v.x, v.y), v.z); }
+INLINE float squared(float3 v) { return v.x * v.x + v.y * v.y + v.z * v.z; }
+
+INLINE void clear_tile_flags(const Grid *grid, global uint *flags) {
+    for (size_t tile = get_global_id(0); tile < grid->cells / 512; tile += get_global_size(0)) flags[tile] = 0;
+}
+
+// Each component comes from the cell that lies `steps` further along that component's own axis.
+INLINE float3 vectors_along(const Grid *grid, global const float4 *own, int steps) {
+    return (float3)(own[steps].x, own[steps * grid->stride.y].y, own[steps * grid->stride.z].z);
+}
+
+INLINE float3 values_along(const Grid *grid, global const float *own, int steps) {
+    return (float3)(own[steps], own[steps * grid->stride.y], own[steps * grid->stride.z]);
+}
+
+INLINE float3 faces_along(const Grid *grid, global const float *own, int steps) {
+    return (float3)(own[steps], (own + grid->cells)[steps * grid->stride.y],
+                    (own + 2 * grid->cells)[steps * grid->stride.z]);
+}
+
+INLINE int3 solids_along(const Grid *grid, global const uchar *own, int steps) {
+    return ((int3)(own[steps], own[steps * grid->stride.y], own[steps * grid->stride.z]) & IN_SOLID) != 0;
+}
+
+// Whether a stencil that reaches two cells from this one may meet a collider.
+INLINE bool is_near_wall(const Walls *walls, int index) { return HAS_WALLS && walls->clearance[index] < 2; }
+
+// How open a cell's three low faces and three high ones are.
+typedef struct { float3 low, high; } Apertures;
+
+INLINE Apertures apertures_of(const GasGrid *gas, const Walls *walls, int3 cell, int index) {
+    Apertures open = {(float3)1, (float3)1};
+    int3 low_closed = ~gas->low_open, high_closed = ~gas->high_open;
+    if (is_near_wall(walls, index)) {
+        open.low = faces_along(&gas->grid, walls->open + index, 0);
+        open.high = faces_along(&gas->grid, walls->open + index, 1);
+        // A solid that lies flush against an open side closes it.
+        low_closed |= solids_along(&gas->grid, walls->flags + index, -1);
+        high_closed |= solids_along(&gas->grid, walls->flags + index, 1);
+    }
+    open.low = (cell == gas->first) & low_closed ? (float3)0 : open.low;
+    open.high = (cell == gas->last) & high_closed ? (float3)0 : open.high;
+    return open;
+}
+
+// Whether it lies so deep in a solid that no gas can reach it.
+INLINE bool is_shut(const GasGrid *gas, const Walls *walls, int3 cell, int index) {
+    if (!is_near_wall(walls, index) || !(walls->flags[index] & IN_SOLID)) return false;
+    Apertures open = apertures_of(gas, walls, cell, index);
+    return largest(open.low + open.high) == 0;
+}
+
+// The offsets to a cell's six neighbours. One beyond a side or a wall is 0, so that the cell stands in for it.
+typedef struct { int3 low, high; } Neighbours;
+
+INLINE Neighbours neighbours_of(const GasGrid *gas, const Walls *walls, int3 cell, int index) {
+    Neighbours next = {-gas->grid.stride & (cell > gas->first), gas->grid.stride & (cell < gas->last)};
+    if (is_near_wall(walls, index)) {
+        next.low &= faces_along(&gas->grid, walls->open + index, 0) > 0.0f;
+        next.high &= faces_along(&gas->grid, walls->open + index, 1) > 0.0f;
+    }
+    return next;
+}

@@ -1,0 +1,69 @@
+// Feeds a gas from its emitters. Each is sampled as densely as if it gave several births to every cell that it covers.
+// The cells take the greatest of what they are offered, so more samples make a source smoother, and no stronger.
+#pragma once
+#include "../../_emitters/births.cl"
+#include "../../volumes/deposits.cl"
+#include "attributes.cl"
+
+#define SAMPLE_DRAG 0.5f  // so two samples set a cell's velocity
+
+// A program with colliders has solids.cl before this file, and one with event emitters has event_births.cl.
+#ifdef COLLIDER_COUNT
+#define SOURCE_PARAMETERS SYSTEM_PARAMETERS, SOLID_PARAMETERS, global uint *deposits
+#define OPEN_SOURCE const System system = SYSTEM; const Solids solids = SOLIDS; const GasGrid gas = grid_of_gas(&system)
+#define CORNERS_SEEN(position) corners_seen(&system, &gas.grid, &solids, position)
+
+INLINE uint corners_seen(const System *system, const Grid *grid, const Solids *solids, float3 position) {
+    int index = cell_index(grid, convert_int3(grid_coordinates(grid, position)));
+    return solids->wall_flags[index] & NEAR_THIN ? visible_corners(system, grid, solids, position) : 255;
+}
+#else
+#define SOURCE_PARAMETERS SYSTEM_PARAMETERS, global uint *deposits
+#define OPEN_SOURCE const System system = SYSTEM; const GasGrid gas = grid_of_gas(&system)
+#define CORNERS_SEEN(position) 255
+#endif
+
+INLINE RandomState source_random_state(const System *system, uint number, uint sample) {
+    constant StepUniforms *uniforms = &system->params->uniforms;
+    return random_state(~uniforms->seed + number, sample, uniforms->time_key);
+}
+
+// `levels` has the smoke, the heat, the fuel and the swelling.
+INLINE Deposit deposit_of(const Newborn *born, float4 levels, int blows) {
+    Deposit deposit = {levels.xyz, (float3)0, born->velocity, blows ? SAMPLE_DRAG : 0, levels.w};
+    return deposit;
+}
+
+// `span` has the fractions of the step between which the emitter is on.
+kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows, float2 span) {
+    if (get_global_id(0) >= samples) return;
+    OPEN_SOURCE;
+    RandomState rng = source_random_state(&system, number, get_global_id(0));
+    float when = mix(span.x, span.y, sample_uniform(&rng));
+    Newborn born = emit(&system, &rng, emitters_of(&system) + number, -1, when);
+    if (born.lifetime > 0 && reaches_gas(&gas, born.position))
+        deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position), deposit_of(&born, levels, blows));
+}
+
+#ifdef HAS_EVENT_BIRTHS
+// The groups share the step's events, and a group's items share an event's samples.
+kernel void feed_from_events(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows) {
+    OPEN_SOURCE;
+    uint births = 0;
+    count_event_births(&system, &births);
+    for (uint birth = get_group_id(0); birth < births; birth += get_num_groups(0)) {
+        Cause cause = {0};
+        uint own = birth;
+        find_cause(&system, &own, &cause);
+        if (cause.listener->emitter != number || own % cause.listener->births_each) continue;
+        for (uint sample = get_local_id(0); sample < samples; sample += get_local_size(0)) {
+            RandomState rng = source_random_state(&system, clarion_hash(birth), sample);
+            Birthplace place = birthplace_of(&rng, &cause, system.params->uniforms.dt);
+            Newborn born = newborn_at(&system, &rng, emitters_of(&system) + number, place, 0);
+            if (born.lifetime > 0 && reaches_gas(&gas, born.position))
+                deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position),
+                                   deposit_of(&born, levels, blows));
+        }
+    }
+}
+#endif

@@ -1,0 +1,123 @@
+"""Decides what each emitter gives a gas in a step, and queues the kernels of sources.cl."""
+
+from __future__ import annotations
+
+import math
+from typing import TYPE_CHECKING, Any, NamedTuple
+from weakref import WeakKeyDictionary
+
+import numpy as np
+
+from clarion.particles._emitters.emitters import Emitter, HoseEmitter, Shape, _Round
+from clarion.particles._emitters.table_emitters import MeshEmitter
+from clarion.particles._events.emitter import EventEmitter
+from clarion.particles._events.linked import Linked
+from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE
+from clarion.records import revision
+
+if TYPE_CHECKING:
+    from clarion.particles._core.run import Run
+    from clarion.particles._core.solver import Step
+    from clarion.particles._emitters.schedule import SpawnBatch
+    from clarion.particles._solvers.gas.model import Gas
+
+_USUAL_HEAT = 100.0  # kelvins
+_SAMPLES_IN_A_CELL = 5
+_FEWEST_SAMPLES, _MOST_SAMPLES = 16, 2**25
+_EVENT_GROUPS = 256
+_SKIN = 1.5  # cells; the thickness that a surface has on the grid
+_SLACK = 1e-6  # of a step, for the rounding of times
+
+
+class _Footprint(NamedTuple):
+    """An emitter's size, in cells."""
+
+    cells: float  # that it covers at rest
+    thickness: float  # how far it must move to cover as many more
+    depth: float  # its volume over its area, if it encloses any, and otherwise infinite
+
+
+def levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
+    """Returns the smoke, the heat and the fuel that an emitter keeps up, with the defaults of those that are unset."""
+    lighting = (model.ignition_temperature + model.flame_temperature) / 2 - AMBIENT_TEMPERATURE
+    smoke = (0.0 if emitter.fuel else 1.0) if emitter.smoke is None else emitter.smoke
+    heat = (lighting if emitter.fuel else _USUAL_HEAT) if emitter.heat is None else emitter.heat
+    return smoke, heat, emitter.fuel
+
+
+class Sources:
+    def __init__(self, model: Gas) -> None:
+        self._model = model
+        self._footprints: WeakKeyDictionary[Emitter, tuple[int, _Footprint]] = WeakKeyDictionary()
+
+    def feed(self, step: Step, run: Run, arguments: tuple[Any, ...]) -> None:
+        """`arguments` are those for SOURCE_PARAMETERS."""
+        model, group = self._model, min(run.storage.tiling.group, 64)
+        for number, (emitter, batch) in enumerate(zip(run.setup.emitters, step._batches, strict=True)):
+            levels, travel = levels_of(emitter, model), _travel(run, emitter) / model.spacing
+            if isinstance(emitter, EventEmitter):
+                samples = _samples(4 / 3 * math.pi * (emitter.radius / model.spacing + 0.5) ** 3)
+                blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))
+                launch = step.program.feed_from_events.over(_EVENT_GROUPS * group, group)
+                launch(*arguments, number, samples, (*levels, 0.0), int(blows))
+            elif not isinstance(emitter, Linked) and (span := _span(emitter, batch, step, run)):
+                footprint = self._footprint(emitter)
+                samples = _samples(footprint.cells * (1 + travel * (span[1] - span[0]) / footprint.thickness))
+                blows = bool(emitter.speed or any(emitter.velocity) or (emitter.inherit and travel))
+                # Gas that leaves a closed shape on all sides must come from somewhere.
+                swell = max(emitter.speed, 0) / (footprint.depth * model.spacing) if span[1] > span[0] else 0.0
+                launch = step.program.feed_from_shape.covering(samples, 64)
+                launch(*arguments, number, samples, (*levels, swell), int(blows), span)
+
+    def _footprint(self, emitter: Emitter) -> _Footprint:
+        known = self._footprints.get(emitter)
+        if known is None or known[0] != revision(emitter):
+            known = self._footprints[emitter] = revision(emitter), _measure(emitter, self._model.spacing)
+        return known[1]
+
+
+def _span(emitter: Emitter, batch: SpawnBatch, step: Step, run: Run) -> tuple[float, float] | None:
+    """Returns the fractions of the step between which the emitter is on. For a burst, they are the same."""
+    if not emitter._gives_births():
+        return None
+    start = run.time - step.dt
+    begin, end = max((emitter.start - start) / step.dt, 0.0), min((emitter.stop - start) / step.dt, 1.0)
+    is_steady = emitter.rate or emitter.pool or not emitter.burst
+    is_dry = isinstance(emitter, HoseEmitter) and not batch.births and not run._requests_of(emitter).remaining(emitter)
+    if is_steady and end - begin > _SLACK and not is_dry:
+        return begin, end
+    return (batch.burst_at, batch.burst_at) if batch.burst else None
+
+
+def _travel(run: Run, emitter: Emitter) -> float:
+    deformation = run.kinematics._deformations.get(emitter)
+    return run.kinematics.travel(emitter) + (deformation.farthest_move if deformation else 0.0)
+
+
+def _samples(cells: float) -> int:
+    return int(min(max(_SAMPLES_IN_A_CELL * cells, _FEWEST_SAMPLES), _MOST_SAMPLES))
+
+
+def _measure(emitter: Emitter, cell: float) -> _Footprint:
+    axes, extent = emitter.transform[:3, :3] / cell, emitter._extent()
+    assert extent is not None
+    sides = np.ptp(extent, axis=0) * np.linalg.norm(axes, axis=0) + 1
+    box, thinnest = float(sides.prod()), float(sides.min())
+    if isinstance(emitter, MeshEmitter):
+        mesh = emitter.mesh
+        if emitter.sample == "vertices":
+            return _Footprint(min(2.0 * len(mesh.vertices), box), 1.0, math.inf)
+        a, b, c = (mesh.vertices @ axes.T)[mesh.triangles.T]
+        areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
+        lengths = np.linalg.norm([b - a, c - b, a - c], axis=2).max(axis=0)  # a sliver covers more than its area
+        cells = _SKIN * areas.sum() + np.maximum(lengths - 4 * np.sqrt(areas), 0).sum() + sides.sum()
+        return _Footprint(min(float(cells), box), 1.0, _SKIN if mesh.closed else math.inf)
+    if not isinstance(emitter, _Round):
+        return _Footprint(box, thinnest, math.inf)
+    inner, outer = emitter._radii()
+    width = float(sides.max())
+    hole = max(inner / (outer or 1) * (width - 1) - _SKIN, 0) / width  # as a share of the width
+    if emitter._shape in (Shape.DISC, Shape.RING):
+        return _Footprint(_SKIN * box * math.pi / 4 * (1 - hole**2), 1.0, math.inf)
+    share = 1 - hole**3
+    return _Footprint(box * math.pi / 6 * share, max(thinnest * share / 2, 1.0), max(thinnest * share / 6, 0.5))
