@@ -69,6 +69,7 @@ MODELS = {
     "flow": Entry(lambda: ps.Flow("spin * (float3)(-p.y, p.x, t)", {"spin": 2})),
     "fluid": Entry(lambda: ps.Fluid(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
     "liquid": Entry(lambda: ps.Liquid(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
+    "gas": Entry(lambda: ps.Gas(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1)), closed="all"), ("smoke", "temperature")),
     "flock": Entry(lambda: ps.Flock(radius=0.3, min_speed=0.5, max_speed=2)),
     "n-body": Entry(galaxies.NBody, ("mass",)),
     "tagged": Entry(Tagged, ("goal", "steps", "height")),

@@ -39,4 +39,6 @@ def require_room(
     while spacing < largest and not fits(spacing):
         spacing = float(f"{spacing * 1.06:.2g}")
     remedy = f"a spacing of {spacing:g} would" if fits(spacing) else "lower the capacity, or shrink the bounds"
-    raise DeviceError(f"{name}: a grid of {cells} cells and {capacity:,} particles do not fit on {device.name}; {remedy}")
+    raise DeviceError(
+        f"{name}: a grid of {cells} cells and {capacity:,} particles do not fit on {device.name}; {remedy}"
+    )

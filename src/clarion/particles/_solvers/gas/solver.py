@@ -41,7 +41,9 @@ class GasSolver(Solver):
     def _check_room(cls, model: Gas, device: Device, capacity: int) -> None:  # type: ignore[override]
         def needs_at(spacing: float) -> Needs:
             cell_bytes = GasFields.bytes_per_cell + Solids.bytes_per_cell + 4  # colliders may be added at any time
-            return Needs(GasGrid.covering(model.bounds, spacing), cell_bytes, DEPOSIT_BYTES + 1, model.bytes_per_particle)
+            return Needs(
+                GasGrid.covering(model.bounds, spacing), cell_bytes, DEPOSIT_BYTES + 1, model.bytes_per_particle
+            )
 
         require_room("Gas", device, capacity, needs_at, model.spacing, float(np.ptp(model.bounds, axis=0).min()))
 
@@ -148,7 +150,9 @@ class GasSolver(Solver):
         fields, gas, arguments = self.fields, self._gas, step.arguments
         self._follow_writes()
         fields.follow_walls(step, self._run)
-        self._sources.feed(step, self._run, (*arguments, *(fields.solids.arguments if fields.solids else ()), gas.deposits))
+        self._sources.feed(
+            step, self._run, (*arguments, *(fields.solids.arguments if fields.solids else ()), gas.deposits)
+        )
         fields.advect_and_react(self.model, self._gravity or _EARTH, step.dt)
         if self._has_forces:
             batches = math.ceil(gas.shape[0] / self._run.storage.tiling.lanes) * gas.shape[1] * gas.shape[2]
