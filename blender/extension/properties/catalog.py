@@ -34,7 +34,7 @@ def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[
 
 MODEL_RECORDS = kinds(particles.Model)
 SHAPE_RECORDS = {
-    kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event")
+    kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event", "particles")
 }
 
 MODELS = {

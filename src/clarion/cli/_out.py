@@ -6,7 +6,7 @@ from clarion.cli._options import Options
 from clarion.errors import ArgumentError
 from clarion.io import cache, video
 from clarion.io.frame_pattern import FramePattern
-from clarion.scene.inspection import is_ray_traced
+from clarion.scene.inspection import has_gas, is_ray_traced
 
 
 def check_out(options: Options, path: Path) -> bool:
@@ -22,7 +22,7 @@ def check_out(options: Options, path: Path) -> bool:
         except ArgumentError as error:
             if path.suffix.lower() in video.SUFFIXES:
                 raise
-            raise ArgumentError(f"{error}; or, for a point cache, {cache.EXAMPLES}") from None
+            raise ArgumentError(f"{error}; or, for a cache, {cache.EXAMPLES}") from None
     if isinstance(source, Path) and takes_layers(path):
         raise ArgumentError(f"--out: {path} holds linear layers, and {source} is a pixel kernel, which has none")
     if not isinstance(source, Path):
@@ -34,13 +34,13 @@ def check_out(options: Options, path: Path) -> bool:
 
 def _check_cache(options: Options, path: Path) -> None:
     source = options.source
-    if isinstance(source, Path) or is_ray_traced(source):
-        name = source if isinstance(source, Path) else source.path
-        raise ArgumentError(f"--out: {path} is a cache of particles, and {name} has none")
+    holds_volumes = cache.format_for(path, fps=1, surface=options.surface).holds_volumes
+    what = f"{path} is a cache of {'gases' if holds_volumes else 'particles'}"
+    if isinstance(source, Path) or is_ray_traced(source) or (holds_volumes and not has_gas(source)):
+        raise ArgumentError(f"--out: {what}, and {source if isinstance(source, Path) else source.path} has none")
     for flag, value in ("--size", options.size), ("--samples", options.samples):
         if value is not None:
-            raise ArgumentError(f"{flag}: {path} is a cache of particles, so no picture is drawn")
-    cache.format_for(path, fps=1, surface=options.surface)
+            raise ArgumentError(f"{flag}: {what}, so no picture is drawn")
 
 
 def takes_layers(path: Path) -> bool:

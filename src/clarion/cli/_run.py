@@ -30,7 +30,7 @@ def run(
             "--out",
             "-o",
             help="movie.mp4, .mov, .webm or .gif; frames/%04d.png or frames/####.exr; still.png or still.exr for the "
-            "last frame; or a point cache: cache.usdc, cache.pvd or cache/%04d.ply.",
+            "last frame; a point cache: cache.usdc, cache.pvd or cache/%04d.ply; or a gas's grids: smoke/%04d.vdb.",
         ),
     ] = None,
     frames: Annotated[int | None, typer.Option(help="How many frames to write, or to show before closing.")] = None,

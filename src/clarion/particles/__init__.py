@@ -34,6 +34,8 @@ from clarion.particles._rules.rule import Rule
 from clarion.particles._solvers.ballistic import Ballistic
 from clarion.particles._solvers.boids.model import Flock
 from clarion.particles._solvers.flow.models import Flow, Lorenz
+from clarion.particles._solvers.gas.links.drag import GasDrag
+from clarion.particles._solvers.gas.links.emitter import ParticleEmitter
 from clarion.particles._solvers.gas.model import Gas
 from clarion.particles._solvers.liquid.model import Liquid
 from clarion.particles._solvers.sph.model import Fluid
@@ -64,6 +66,7 @@ __all__ = [
     "Fluid",
     "Force",
     "Gas",
+    "GasDrag",
     "Goal",
     "Gravity",
     "HoseEmitter",
@@ -75,6 +78,7 @@ __all__ = [
     "Meshing",
     "Model",
     "PairRule",
+    "ParticleEmitter",
     "PictureEmitter",
     "PlaneCollider",
     "PointEmitter",

@@ -9,6 +9,7 @@ __all__ = [
     "MOST_PARTICLES",
     "Playback",
     "capacity_of",
+    "has_gas",
     "has_liquid",
     "has_solids",
     "is_mesh_preview",
@@ -21,6 +22,10 @@ __all__ = [
 def capacity_of(scene: Scene) -> int:
     """The sum of its systems' `capacity`."""
     return sum(plan.population.record.capacity for plan in scene._systems)
+
+
+def has_gas(scene: Scene) -> bool:
+    return any(plan.model.has_volume for plan in scene._systems)
 
 
 def has_liquid(scene: Scene) -> bool:
@@ -49,6 +54,8 @@ def playback_of(scene: Scene) -> Playback:
 def why_not_sharded(scene: Scene) -> str | None:
     """The start of a sentence that says what keeps its particles from being shared, or None if nothing does."""
     for plan in scene._systems:
+        if plan.model.has_volume:
+            return "a gas is solved on one grid, so it cannot be shared"
         if not plan.model.can_shard:
             return f"a {plan.model.kind}'s particles act on each other, so they cannot be shared"
         for entry in plan.entries():

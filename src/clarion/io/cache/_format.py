@@ -11,7 +11,7 @@ from clarion.geometry import Mesh
 from clarion.io._file_format import FileFormat
 from clarion.io.cache._usd_bodies import BodyPose
 from clarion.io.frame_pattern import FramePattern
-from clarion.particles import State
+from clarion.particles import State, Volume
 
 _UNLISTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff]")  # A surrogate stands for a byte that is not UTF-8.
 
@@ -22,6 +22,7 @@ class Frame(NamedTuple):
     time_scale: float
     surfaces: Mapping[int, Mesh | None] = {}  # by the index of a system that is meshed, whose state is then empty
     bodies: Sequence[BodyPose] = ()
+    volumes: Sequence[Volume] = ()  # one for each gas
 
 
 class Format(FileFormat):
@@ -33,6 +34,8 @@ class Format(FileFormat):
     """The error for a sharded run. A format that has `write_shard` and `commit_shards` sets it to None."""
     holds_surfaces: ClassVar[bool] = False
     """Whether it writes a frame's `surfaces`."""
+    holds_volumes: ClassVar[bool] = False
+    """Whether it writes a frame's `volumes`. The frame then has nothing else."""
     shard, shards = 0, 1  # this writer's index among those that write the cache together, and their number
 
     def __init__(self, path: Path, fps: float) -> None:
@@ -63,6 +66,22 @@ class Format(FileFormat):
 
     def finish(self) -> None:
         """Makes the frames that were added readable, as by writing an index."""
+
+
+class KeepsOnlyLast(Format):
+    """Put before a numbered format among a class's bases, it makes that write the last frame alone."""
+
+    is_numbered, keeps_only_last = False, True
+
+    _last: Frame | None = None
+
+    def add(self, frame: Frame) -> None:
+        self._last = frame
+
+    def finish(self) -> None:
+        last, self._last = self._last, None
+        if last is not None:
+            super().add(last)
 
 
 class IndexedFormat(Format):

@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from clarion.errors import ArgumentError
 from clarion.files.atomic import atomic_write
 from clarion.io.cache._columns import Columns, joined_columns
-from clarion.io.cache._format import Format, Frame
+from clarion.io.cache._format import Format, Frame, KeepsOnlyLast
 from clarion.io.cache._surfaces import Surface
 from clarion.particles import State
 
@@ -43,18 +43,8 @@ class PlyFrames(Format):
         return self.folder / f"{prefix}-{number}.ply"
 
 
-class PlyStill(PlyFrames):
-    example, is_numbered, keeps_only_last = "last-frame.ply", False, True
-
-    _last: Frame | None = None
-
-    def add(self, frame: Frame) -> None:
-        self._last = frame
-
-    def finish(self) -> None:
-        last, self._last = self._last, None
-        if last is not None:
-            super().add(last)
+class PlyStill(KeepsOnlyLast, PlyFrames):
+    example = "last-frame.ply"
 
 
 def write_rows(path: Path, columns: Columns, counts: Sequence[int], shard: int) -> None:

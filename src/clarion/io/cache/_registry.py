@@ -7,9 +7,10 @@ from clarion.io._file_format import examples, find_format
 from clarion.io.cache._format import Format
 from clarion.io.cache._ply import PlyFrames, PlyStill
 from clarion.io.cache._usd import Usd
+from clarion.io.cache._vdb import VdbFrames, VdbStill
 from clarion.io.cache._vtk import Vtk, VtuFrames
 
-FORMATS: list[type[Format]] = [Usd, Vtk, VtuFrames, PlyFrames, PlyStill]
+FORMATS: list[type[Format]] = [Usd, Vtk, VtuFrames, PlyFrames, PlyStill, VdbFrames, VdbStill]
 
 SUFFIXES = {suffix for each in FORMATS for suffix in each.suffixes}
 EXAMPLES = examples(FORMATS)

@@ -2,12 +2,13 @@
 
 import dataclasses
 import os
-from collections.abc import Container, Iterable
+import warnings
+from collections.abc import Container, Iterable, Sequence
 from contextlib import suppress
 
 import numpy as np
 
-from clarion.errors import ArgumentError, FileError
+from clarion.errors import ArgumentError, ClarionWarning, FileError
 from clarion.files import as_path
 from clarion.files.folders import make_folder
 from clarion.geometry import Mesh
@@ -15,6 +16,7 @@ from clarion.io._background import BackgroundWriter, FrameNumber
 from clarion.io.cache._format import Frame
 from clarion.io.cache._registry import format_for
 from clarion.io.cache._usd_bodies import read_bodies
+from clarion.io.cache._vdb import VdbFrames
 from clarion.particles import Meshing, State, System
 from clarion.particles.inspection import has_sizes
 from clarion.records import FrameRate, NonNegative, Positive, checked, settings
@@ -32,6 +34,8 @@ class CacheWriter(BackgroundWriter):
 
     With `surface`, which is True or a `Meshing`, a liquid is written as its surface mesh. USD then has the other
     systems' particles too, and PLY has only the mesh.
+
+    `smoke/%04d.vdb` or `last.vdb` holds the grid of each gas, and no particles. The other formats hold no grid.
     """
 
     def __init__(
@@ -50,6 +54,8 @@ class CacheWriter(BackgroundWriter):
         self._size: float | None = checked("size", Positive | None, size)
         path = as_path("CacheWriter.path", path)
         self._format = format_for(path, checked("fps", FrameRate, fps), surface=bool(surface))
+        if self._format.holds_volumes and size is not None:
+            raise ArgumentError(f"size: {path} holds no particles")
         super().__init__(path, self._format.first_files(self._first), self._format.faults)
         with self._reporting():
             make_folder(self._format.folder)
@@ -58,16 +64,15 @@ class CacheWriter(BackgroundWriter):
     def write(self, systems: System | Iterable[System], *, time_scale: float = 1.0) -> None:
         """Copies the particles from the device as the next frame, and waits for the frame before to be on disk.
 
-        `time_scale` is the simulated seconds in a second of playback; USD's velocities are multiplied by it.
+        `time_scale` is the simulated seconds in a second of playback; USD's and VDB's velocities are multiplied by it.
         """
         self._require_open()
         listed = list(systems) if isinstance(systems, Iterable) else [systems]
         if not listed or not all(isinstance(system, System) for system in listed):
             raise ArgumentError(f"{self._path}: expected a System or a list of them, got {type(systems).__name__}")
         time_scale = checked("time_scale", NonNegative, time_scale)
-        surfaces = self._mesh_all(listed)
-        contents = self._read_all(listed, surfaces), time_scale, surfaces, read_bodies(listed)
-        self._queue(lambda index: self._format.add(Frame(self._first + index, *contents)), behind=0)
+        frame = (self._read_volumes if self._format.holds_volumes else self._read_particles)(listed, time_scale)
+        self._queue(lambda index: self._format.add(frame._replace(number=self._first + index)), behind=0)
 
     def close(self) -> None:
         """Writes the frame that is still waiting, and the index."""
@@ -92,6 +97,22 @@ class CacheWriter(BackgroundWriter):
                 self._format.finish()
         finally:
             self._unlock()
+
+    def _read_particles(self, systems: Sequence[System], time_scale: float) -> Frame:
+        if not self._queued and any(system.model.has_volume for system in systems):
+            advice = f"for a gas's smoke and fire, write a name like {VdbFrames.example}"
+            warnings.warn(f"{self._path} holds only particles; {advice}", ClarionWarning, 3)
+        surfaces = self._mesh_all(systems)
+        return Frame(0, self._read_all(systems, surfaces), time_scale, surfaces, read_bodies(systems))
+
+    def _read_volumes(self, systems: Sequence[System], time_scale: float) -> Frame:
+        volumes = [system.volume(crop=True) for system in systems if system.model.has_volume]
+        if not volumes:
+            raise ArgumentError(f"{self._path}: a VDB file holds a gas, and no system is one")
+        for volume in volumes:
+            if volume.velocity is not None and time_scale != 1:
+                np.multiply(volume.velocity, np.float32(time_scale), out=volume.velocity)
+        return Frame(0, (), time_scale, volumes=volumes)
 
     def _mesh_all(self, systems: Iterable[System]) -> dict[int, Mesh | None]:
         if self._meshing is None:

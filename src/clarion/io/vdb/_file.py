@@ -29,6 +29,8 @@ class Grid(NamedTuple):
     voxel_size: float
     background: float = 0.0
     """The value outside the array. Voxels that have it are not stored."""
+    where: NDArray[np.bool_] | None = None
+    """If it is given, the voxels outside this mask are not stored either."""
 
 
 def write_grids(path: Path, grids: Sequence[Grid]) -> None:
@@ -50,7 +52,7 @@ def _write_grid(file: BinaryIO, grid: Grid) -> int:
     """Returns a checksum of it."""
     values = np.asarray(grid.values, "<f4")
     is_vector = values.ndim == 4
-    tree = Tree(values if is_vector else values[..., None], grid.background)
+    tree = Tree(values if is_vector else values[..., None], grid.background, grid.where)
     facts: dict[str, str | int | list[int]] = {
         "name": grid.name,
         "file_bbox_min": tree.bounds[0],

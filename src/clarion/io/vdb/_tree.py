@@ -16,13 +16,14 @@ _BATCH = 256  # the leaves that are compressed at a time, which fit in the proce
 class Tree:
     """A voxel is active, and is stored, if it differs from the background."""
 
-    def __init__(self, values: NDArray[np.float32], background: float) -> None:
+    def __init__(self, values: NDArray[np.float32], background: float, where: NDArray[np.bool_] | None) -> None:
         """`values` is indexed by x, y, z and component."""
         self._background = np.full(values.shape[3], background, "<f4")
-        padding = [(0, -length % _LEAF) for length in values.shape[:3]]
-        if any(after for _, after in padding):
-            values = np.pad(values, [*padding, (0, 0)], constant_values=background)
-        active = np.logical_or.reduce([values[..., each] != self._background[0] for each in range(values.shape[3])])
+        active = values[..., 0] != self._background[0]
+        for component in range(1, values.shape[3]):
+            active |= values[..., component] != self._background[0]
+        if where is not None:
+            active &= where
         self.voxel_count = int(np.count_nonzero(active))
         self.bounds = _bounds(active)
         self._values, self._active = _by_leaf(values), _by_leaf(active)
@@ -56,6 +57,8 @@ class Tree:
 
 def _by_leaf(array: NDArray[np.generic]) -> NDArray[np.generic]:
     """The array, indexed by a leaf's x, y and z, and then by a voxel's within it."""
+    padding = [(0, -length % _LEAF * (axis < 3)) for axis, length in enumerate(array.shape)]
+    array = np.pad(array, padding)
     sides = [side for length in array.shape[:3] for side in (length // _LEAF, _LEAF)]
     return np.moveaxis(array.reshape(*sides, *array.shape[3:]), (2, 4), (1, 2))
 

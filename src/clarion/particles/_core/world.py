@@ -22,7 +22,7 @@ Visitors = Visitor | Sequence[Visitor | None] | None
 class World:
     """Steps systems in order. Each takes steps of its own length, and none gets ahead of the others by more than one.
 
-    The source of another's events or whitewater steps ahead of it, wherever it is listed.
+    The `source` of another's emitter, force or model steps ahead of it, wherever it is listed.
     A call with a wrong argument or setting changes none of the systems.
     """
 

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import copy
 import weakref
 from collections.abc import Hashable, Set
 from typing import TYPE_CHECKING, Annotated, Any, ClassVar, Self
@@ -14,7 +13,7 @@ from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._emitters.emitters import Degrees, Emitter, Shape
 from clarion.particles._events.layout import EventLayout, births_module
-from clarion.particles._events.linked import Linked, Source
+from clarion.particles._events.linked import Linked, Source, as_any_source
 from clarion.particles._events.listener import Feed, Listener, MaxEvents
 from clarion.records import Convert, Converted, NonNegative, Vector, setting
 
@@ -26,19 +25,13 @@ MOST_BIRTHS = 2**26  # of one emitter in one step, so that those of all fit in a
 _FEWEST_WAITING, _MOST_WAITING = 2**12, 2**22  # the bounds of the default `max_events`
 
 
-def _as_source(value: Any) -> Any:
-    if not (isinstance(value, str | None) or hasattr(value, "_listeners")):
-        raise TypeError("expected a particles.System, or None for the system that lists it")
-    return value
-
-
 class EventEmitter(Listener, Emitter, Linked, kind="event"):
     """Turns a system's events into births, at each event's own time and place.
 
     Births head out of the surface after a collision, and otherwise the way that the particle was going.
     """
 
-    source: Annotated[Source, Convert(_as_source)] = setting(
+    source: Annotated[Source, Convert(as_any_source)] = setting(
         default=None, doc="The system whose events these are. If none is given, its own.", kw_only=False, live=False
     )
     count: Annotated[int, Meta(ge=0, le=MOST_BIRTHS)] = setting(default=1, doc="Births for each event.", span=(0, 1000))
@@ -70,16 +63,8 @@ class EventEmitter(Listener, Emitter, Linked, kind="event"):
             self._introduce()
 
     def __copy__(self) -> Self:
-        return self._with(vars(self))
-
-    def __deepcopy__(self, memo: dict[int, Any]) -> Self:
-        """The copy listens to the same source."""
-        memo.setdefault(id(self.source), self.source)
-        return self._with(copy.deepcopy(self.__getstate__(), memo))
-
-    def _with(self, fields: dict[str, Any]) -> Self:
         twin = object.__new__(type(self))
-        vars(twin).update(fields)
+        vars(twin).update(vars(self))
         twin._introduce()
         return twin
 

@@ -37,15 +37,20 @@ def require_sources(system: System) -> None:
                 f"{type(record).__name__}.source: {record.source!r} is only a name; set it to a System. "
                 "World.save and World.load keep the links between systems"
             )
-    if isinstance(system.model, Linked):
-        system.model._check_link(system)
+        if record not in system._event_emitters:  # those are checked as their queues are found
+            record._check_link(system)
 
 
 def sources_first(systems: Sequence[System]) -> list[int]:
     """Returns the systems' indices with each after its sources. Otherwise, and in a cycle, the first listed leads."""
     waiting, order = dict(enumerate(systems)), []
     while waiting:
-        ready = (index for index, system in waiting.items() if not _sources(system) & set(waiting.values()))
+        ready = (
+            index
+            for in_cycle in (False, True)
+            for index, system in waiting.items()
+            if not _sources(system, in_cycle=in_cycle) & set(waiting.values())
+        )
         order.append(next(ready, min(waiting)))
         del waiting[order[-1]]
     return order
@@ -61,7 +66,8 @@ def tie_clocks(systems: Sequence[System]) -> None:
 
 def name_sources(system: System, records: Tree, saved_with: Sequence[System]) -> None:
     """Notes each linked record's source in its checkpoint, by its place among the systems that are saved."""
-    for record, saved in zip((system.model, *system.emitters), (records["model"], *records["emitters"]), strict=True):
+    own = system.model, *system.emitters, *system.forces
+    for record, saved in zip(own, (records["model"], *records["emitters"], *records["forces"]), strict=True):
         if isinstance(record, Linked):
             source = record._source_for(system)
             name = _SAVED_NAME.format(saved_with.index(source)) if source in saved_with else _UNSAVED
@@ -77,5 +83,5 @@ def link_loaded(systems: Sequence[System]) -> None:
                 record.source = by_name.get(record.source, record.source)
 
 
-def _sources(system: System) -> set[System | None]:
-    return {record._source_for(system) for record in system._linked} - {system}
+def _sources(system: System, *, in_cycle: bool) -> set[System | None]:
+    return {each._source_for(system) for each in system._linked if not (in_cycle and each._gives_way)} - {system}

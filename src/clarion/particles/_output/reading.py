@@ -159,7 +159,7 @@ class Sampler:
         if self._buffer is None or len(self._buffer) != count * self._rows:
             self._buffer = storage.context.empty((count * self._rows, 4), "f4")
         self._buffer.fill(0)
-        if self._rows == 1 and any(isinstance(record, Linked) for record in run.setup.records):
+        if self._rows == 1 and any(isinstance(record, Linked) for record in (run.setup.model, *run.setup.emitters)):
             if self._live is None or self._live.sample is not self._buffer:
                 self._live = LiveSampler(run, self._buffer)
             self._live.write(run, with_radii=with_radii)

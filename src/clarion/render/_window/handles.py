@@ -10,8 +10,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from clarion.errors import Error
-from clarion.particles import EventEmitter
-from clarion.particles.inspection import is_body
+from clarion.particles.inspection import Linked, is_body
 
 if TYPE_CHECKING:
     from clarion.particles import System
@@ -37,7 +36,7 @@ def handles(view: View, systems: Sequence[System]) -> list[Handle]:
         for system in reversed(systems)
         for family in RINGS
         for record in getattr(system, family)
-        if hasattr(record, "position") and not isinstance(record, EventEmitter)
+        if hasattr(record, "position") and not isinstance(record, Linked)
     }
     if not placed:
         return []

@@ -1,4 +1,4 @@
-"""Finds the systems that a scene's event emitters and whitewater name."""
+"""Finds the systems that a scene's emitters, forces and models name as their `source`."""
 
 from collections.abc import Sequence
 

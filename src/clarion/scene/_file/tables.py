@@ -5,8 +5,7 @@ from pathlib import Path
 from typing import Any, cast
 
 from clarion.geometry import Mesh
-from clarion.particles import EventEmitter
-from clarion.particles.inspection import UserCode, code_settings, label_code
+from clarion.particles.inspection import Linked, UserCode, code_settings, label_code
 from clarion.particles.placement import Placed
 from clarion.records import Record, Setting, kinds, settings, suggestion
 from clarion.scene._file.assets import MESH_OPTIONS, Assets, names_array, names_mesh
@@ -52,7 +51,7 @@ class TableReader:
             field, where = fields[name], place / name
             if name in code:
                 values[name] = self._code(value, where)
-            elif name == "source" and cls is EventEmitter and not isinstance(value, str):
+            elif name == "source" and issubclass(cls, Linked) and not isinstance(value, str):
                 raise where.error(f"expected the name of a system, got {reprlib.repr(value)}")
             elif field.record_type is not None:
                 nested[name] = self.read(field.record_type, as_table(value, where), where)

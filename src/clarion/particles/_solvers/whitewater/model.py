@@ -20,7 +20,6 @@ from clarion.records import Convert, Positive, setting
 from clarion.types import float4, float32, half, int32, uchar, uint32
 
 if TYPE_CHECKING:
-    from clarion.particles import System
     from clarion.particles._core.setup import Setup
 
 _HERE = Path(__file__).parent
@@ -84,7 +83,3 @@ class Whitewater(Model, Linked, kind="whitewater"):
     def _check(self, setup: Setup) -> None:
         if any(isinstance(each, Linked) for each in setup.emitters):
             raise ArgumentError("emitters: Whitewater takes no EventEmitter; give that a system of its own")
-
-    def _check_link(self, target: System) -> None:
-        if (source := self._source_for(target)) is not None and source.context is not target.context:
-            raise ArgumentError("Whitewater.source: it belongs to another context than the whitewater's system")
