@@ -34,7 +34,9 @@ def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[
 
 MODEL_RECORDS = kinds(particles.Model)
 SHAPE_RECORDS = {
-    kind: record for kind, record in kinds(particles.Emitter).items() if kind not in ("hose", "picture", "event", "particles")
+    kind: record
+    for kind, record in kinds(particles.Emitter).items()
+    if kind not in ("hose", "picture", "event", "particles")
 }
 
 MODELS = {

@@ -11,7 +11,7 @@ import numpy as np
 from clarion.particles._emitters.emitters import Emitter, HoseEmitter, Shape, _Round
 from clarion.particles._emitters.table_emitters import MeshEmitter
 from clarion.particles._events.emitter import EventEmitter
-from clarion.particles._events.linked import Linked
+from clarion.particles._solvers.gas.links.emitter import ParticleEmitter
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE
 from clarion.records import revision
 
@@ -60,7 +60,9 @@ class Sources:
                 blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))
                 launch = step.program.feed_from_events.over(_EVENT_GROUPS * group, group)
                 launch(*arguments, number, samples, (*levels, 0.0), int(blows))
-            elif not isinstance(emitter, Linked) and (span := _span(emitter, batch, step, run)):
+            elif isinstance(emitter, ParticleEmitter):
+                emitter._deposit(run, levels, step.dt)
+            elif span := _span(emitter, batch, step, run):
                 footprint = self._footprint(emitter)
                 samples = _samples(footprint.cells * (1 + travel * (span[1] - span[0]) / footprint.thickness))
                 blows = bool(emitter.speed or any(emitter.velocity) or (emitter.inherit and travel))

@@ -13,7 +13,6 @@ from clarion.errors import ArgumentError
 from clarion.particles._emitters.emitters import Emitter, Shape
 from clarion.particles._events.linked import Linked, Source, as_any_source
 from clarion.particles._output.visitor import Visitor
-from clarion.particles.volumes.grid import GasGrid
 from clarion.records import Convert, Fraction, NonNegative, Positive, Vector, setting, suggestion
 from clarion.types import float32
 
@@ -99,10 +98,10 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
             raise ArgumentError(f"ParticleEmitter.attribute: its source has no float {self.attribute!r}; {advice}")
         return Visitor(_TRAILS, {"PARTICLE_STRENGTH": f"p.{floats[self.attribute]}"})
 
-    def _deposit(self, run: Run, gas: GasGrid, levels: Sequence[float], dt: float) -> None:
+    def _deposit(self, run: Run, levels: Sequence[float], dt: float) -> None:
         """Queues the trails of the gas's step. They follow from velocities, so nothing is kept between steps."""
         first, last = max(run.time - dt, self.start), min(run.time, self.stop)
-        if not self.enabled or last <= first:
+        if not self.enabled or last <= first or (gas := run.solver._gas) is None:
             return
         if isinstance(self.source, str | None):
             source, now = run, run.time - dt
