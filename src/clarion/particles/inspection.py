@@ -14,11 +14,12 @@ from clarion.particles._core.setup import LISTS
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
 from clarion.particles._events.linked import Linked
-from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS
+from clarion.particles._output.appearance import GRADIENT_INPUTS, ORIENTATIONS, Appearance
 from clarion.particles._output.orientation import orientation_defines, orientations
 from clarion.particles._rules.rule import AnyRule
 from clarion.particles._storage.storage import WHITE
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
+from clarion.records import as_color
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
@@ -155,10 +156,23 @@ def dyes_liquid(system: System) -> bool:
     """Returns whether a surface takes the particles' colours. Mapped ones always count, and plain ones on a grid."""
     if has_mapped_colors(system) or not is_gridded(system.model):
         return has_mapped_colors(system)
+    stops = system.appearance.colors
+    return _has_own_colors(system) or (len(stops) == 1 and stops != Appearance.colors)
+
+
+def stand_in_color(system: System) -> tuple[float, ...] | None:
+    """Returns the colour of a granular model's default appearance, if nothing gives the particles another."""
+    model = system.model
+    if model.default_mode != "grains" or system.appearance.colors != Appearance.colors or _has_own_colors(system):
+        return None
+    stops = [as_color(each) for each in (model.default_appearance() or {}).get("colors", ())]
+    return tuple(sum(channel) / len(stops) for channel in zip(*stops, strict=True)) or None
+
+
+def _has_own_colors(system: System) -> bool:
     system.start()
-    storage, stops = system._run.storage, system.appearance.colors
-    has_own = storage.arrays["color"] is not None or storage.shared["color"] not in (None, WHITE)
-    return has_own or (len(stops) == 1 and stops[0] != (1.0, 1.0, 1.0, 1.0))
+    storage = system._run.storage
+    return storage.arrays["color"] is not None or storage.shared["color"] not in (None, WHITE)
 
 
 def sample_balls(system: System, count: int) -> ReadEvent:

@@ -20,11 +20,12 @@ def _as_path(value: object) -> Path | None:
 class Look(Record):
     """The `[render]` table of a scene. Any setting may change between frames."""
 
-    mode: Literal["additive", "opaque", "darts", "points", "sprites", "spheres", "surface"] = setting(
+    mode: Literal["additive", "opaque", "darts", "points", "sprites", "spheres", "surface", "grains"] = setting(
         default="additive",
         doc="Particles add their light, or hide one another as balls or as darts along their velocity; "
-        "or OpenGL draws them, as points, sprites or lit spheres; or they form a liquid's surface. "
-        "A scene that gives none has darts for a flock, and a surface for a fluid or a liquid.",
+        "or OpenGL draws them, as points, sprites or lit spheres; or they form a liquid's surface; "
+        "or they are lit and shadowed grains. "
+        "A scene that gives none has darts for a flock, a surface for liquids and jelly, and grains for sand and snow.",
     )
     sprite: Annotated[Path | None, Convert(_as_path)] = setting(
         default=None, doc="The picture of each particle in sprites mode; a soft disc if not given."
@@ -58,7 +59,7 @@ class Look(Record):
     whitening: Fraction = setting(
         default=1.0, doc="In surface mode, how white a liquid's own fast drops turn.", span=(0, 1)
     )
-    tank: bool = setting(default=True, doc="In surface mode, whether the tiled tank is drawn.")
+    tank: bool = setting(default=True, doc="Whether a surface has its tiled tank, and grains their ground.")
     antialias: bool = setting(
         default=False, doc="Whether edges are smoothed, and small particles glide between pixels."
     )
@@ -69,6 +70,11 @@ class Look(Record):
     )
     auto_exposure: bool = setting(
         default=True, doc="Whether added light is metered. If not, a white particle's centre has a light of `exposure`."
+    )
+    softness: Fraction | None = setting(
+        default=None,
+        doc="How far light sinks into grains, from 0 for sand to 1 for snow. Unset, each model has its own.",
+        span=(0, 1),
     )
 
     _mode_is_open = False  # whether `choose_mode` may still set it
@@ -90,9 +96,11 @@ def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool =
     if look._mode_is_open and systems:
         modes = {system.model.default_mode for system in systems if getattr(system.appearance, "mesh", None) is None}
         if any(map(_streak_or_trail, systems)):
-            look.mode = "opaque" if modes & {"opaque", "darts", "surface"} else look.mode
-        elif may_be_surface and modes == {"surface"}:  # it would draw any other particles as liquid too
+            look.mode = "opaque" if modes & {"opaque", "darts", "surface", "grains"} else look.mode
+        elif may_be_surface and modes - {"grains"} == {"surface"}:  # it would draw any other particles as liquid too
             look.mode = "surface"
+        elif "grains" in modes:
+            look.mode = "grains"
         else:
             look.mode = "darts" if "darts" in modes else "opaque" if "opaque" in modes else look.mode
 

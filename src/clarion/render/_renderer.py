@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from clarion.errors import ArgumentError
 from clarion.particles.inspection import is_body
 from clarion.records import checked
-from clarion.render._backdrop.backdrop import Backdrop, Layer
+from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
 from clarion.render._backdrop.motion import ColliderMotion, Poses
 from clarion.render._blur.average import Average, LayerAverage
 from clarion.render._blur.blur import Blur, Moment, is_blurred
@@ -38,7 +38,7 @@ Pass = tuple[View, Layer | None, float, Moment | None]
 
 # The name of the class that draws each mode.
 DRAWN_BY = {
-    **dict.fromkeys(("additive", "opaque", "darts"), "Splatter"),
+    **dict.fromkeys(("additive", "opaque", "darts", "grains"), "Splatter"),
     **dict.fromkeys(("points", "sprites", "spheres"), "SpriteRenderer"),
     "surface": "SurfaceRenderer",
 }
@@ -64,6 +64,7 @@ class Renderer(DevicePicture):
         self._solid_layer: SolidLayer | None = None
         self._world: World | None = None
         self._tracker, self._backdrop = CameraTracker(), Backdrop(ctx)
+        self._stage: Stage | None = None
         self._meshes: MeshLayer | None = None
         self._scenery_layer: Layer | None = None  # the last frame's colliders and solids, without the meshes
         self._earlier_poses: Poses = {}  # the colliders' in the frame before the last, for when that is drawn again
@@ -229,7 +230,8 @@ class Renderer(DevicePicture):
     def _draw_scenery(self, systems: Sequence[System], view: View, frames: float = 0.0, **motion: Any) -> Layer | None:
         """The colliders and the traced solids, from a view `frames` after the frame's. `motion` is the backdrop's."""
         solids, background = self._solid_layer, self.look.background
-        colliders = self._backdrop.draw(systems, view, background, linear=self._film.linear or bool(solids), **motion)
+        linear = self._film.linear or bool(solids)
+        colliders = self._backdrop.draw(systems, view, background, linear=linear, stage=self._stage, **motion)
         return colliders if solids is None else solids.over(colliders, view, background, frames)
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:

@@ -42,12 +42,13 @@ __all__ = [
 ]
 
 OPENGL_MODES = tuple(mode for mode, name in DRAWN_BY.items() if name == SpriteRenderer._name)
-# The nearest of a Splatter's modes, for where a mode's own renderer cannot run.
+# The nearest of a Splatter's modes, for where a mode lacks OpenGL, or all the particles on one device.
 SPLATTER_SUBSTITUTES: dict[str, Any] = {
     "points": "additive",
     "sprites": "additive",
     "spheres": "opaque",
     "surface": "opaque",
+    "grains": "opaque",
 }
 
 

@@ -15,7 +15,7 @@ from clarion.particles._storage.storage import Storage
 from clarion.records import Positive, setting
 from clarion.types import float32
 
-Mode = Literal["additive", "opaque", "darts", "surface"]
+Mode = Literal["additive", "opaque", "darts", "surface", "grains"]
 
 
 _HERE = Path(__file__).parent
@@ -95,6 +95,10 @@ class Model(Extensible):
     def default_appearance(self) -> dict[str, Any] | None:
         """Returns the `Appearance` settings for a scene that sets no colours of its own."""
         return None
+
+    def default_look(self) -> dict[str, Any]:
+        """Returns the `Look` settings for its grains or its surface. They count where a look keeps its defaults."""
+        return {}
 
     def check(self) -> None:
         """Raises an ArgumentError if its settings do not go together."""

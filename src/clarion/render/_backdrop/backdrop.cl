@@ -47,8 +47,8 @@ static inline float grid(global const Shape *plane, const CameraRays *camera, fl
     return fmax(on_lines(at * fine, blur) * (1.0f - level + floor(level)), on_lines(at * fine * 0.1f, blur * 0.1f));
 }
 
-// Display-encoded colour, premultiplied by the alpha in w.
-static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit) {
+// Display-encoded colour, premultiplied by the alpha in w. `sunlit` gets the share of the sun on the surface.
+static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit, float *sunlit) {
     global const Shape *shape = hit.shape;
     if (HOLDOUTS && shape->holdout) return (float4)(0.0f);
     float3 point = camera->eye + ray * hit.depth, toward = -normalize(ray), normal = hit.smooth;
@@ -64,6 +64,7 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     float sun = fmax(dot(normal, to_sun), 0.0f);
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
     if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), to_sun)) sun = 0.0f;
+    *sunlit = sun * (is_ground ? opacity : 1.0f);
     float facing = fabs(dot(normal, toward));
 #if DAYLIT
     float3 light = daylight_ambient(&camera->daylight, normal) + camera->daylight.sunlight * sun;
@@ -106,7 +107,8 @@ constant float2 EDGE_SAMPLES[4] = {
 // Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
 kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
                   global uchar4 *aliased, global float *depth, global float *cutoff, global float *holdout_depth,
-                  global uchar4 *glass_color, global float *glass_depth, FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
+                  global uchar4 *glass_color, global float *glass_depth, global float *sunlit,
+                  FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     if (antialiasing && !on_edge(aliased, size, x, y)) {
@@ -120,7 +122,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
 
     int samples = antialiasing ? 4 : 1;
     float4 total = 0.0f;
-    float nearest = FLT_MAX;
+    float nearest = FLT_MAX, all_sun = 0.0f;
     for (int i = 0; i < samples; i++) {
         float2 within = antialiasing ? EDGE_SAMPLES[i] : (float2)(0.5f);
         float3 ray = camera.corner + (x + within.x) * camera.across + (y + within.y) * camera.down;
@@ -128,7 +130,9 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         Pane front = {(float4)(0.0f), FLT_MAX, 0};
         float4 glass = GLASS ? glass_before(&world, camera.eye, ray, hit.depth, SUN_OF(&camera), &front) : 0.0f;
         if (GLASS) total += glass;
-        if (hit.shape) total += shade(&world, &camera, ray, hit) * (1.0f - glass.w);
+        float sun = 0.0f;
+        if (hit.shape) total += shade(&world, &camera, ray, hit, &sun) * (1.0f - glass.w);
+        all_sun += sun;
         if (FILM_LINEAR && (!antialiasing || (depth[index] == FLT_MAX && hit.depth < nearest))) {
             float2 place = (float2)(x, y) + within;
             global const Shape *moving = hit.shape ? hit.shape : front.shape;
@@ -145,6 +149,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         cutoff[index] = hit.depth + bias;
         if (HOLDOUTS) holdout_depth[index] = hit.shape && hit.shape->holdout ? hit.depth : 0.0f;
     }
+    if (DAYLIT) sunlit[index] = all_sun / samples;
     if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed
     Film film = FILM;
     if (!antialiasing) film.picture = aliased;

@@ -55,6 +55,14 @@ class Glass(NamedTuple):
     depth: Buffer
 
 
+class Sunlit(NamedTuple):
+    """What a later pass needs to add shadows to the colliders."""
+
+    share: Buffer
+    """Of the sun on each pixel's surface: the cosine of Lambert's law, or 0 in a shadow."""
+    depth: Buffer
+
+
 class Backdrop:
     """Casts rays at the colliders, again only when they or the view have changed."""
 
@@ -63,7 +71,9 @@ class Backdrop:
         self.poses: Poses = {}
         """Where the colliders were last drawn."""
         self.glass: Glass | None = None
-        """Of the last layer, if it has any."""
+        """Of the last layer, if it has any glass."""
+        self.sunlit: Sunlit | None = None
+        """Of the last layer, if it had a stage."""
         self._layer: Layer | None = None
         self._meshes: dict[particles.MeshCollider, ShadedMesh] = {}
         self._built: tuple[Any, ...] = ()
@@ -91,7 +101,8 @@ class Backdrop:
         if stage and stage.ground and not any(map(_is_level, shown)):
             shown[stage.ground] = revision(stage.ground)
         if not shown:
-            self.glass, self._revisions, self._drawn = None, (), ()
+            self.glass = self.sunlit = None
+            self._built = self._revisions = ()
             return None
         if poses is None:
             poses = body_poses(systems) if any(map(is_body, shown)) else {}
@@ -139,7 +150,7 @@ class Backdrop:
             camera["daylight"] = daylight._asdict()
         for antialiasing in 0, 1:
             self._paint(camera=camera, antialiasing=antialiasing, **meshes)
-        self._layer, self.glass, self._drawn = Layer(*self._outputs), self._glass, drawn
+        self._layer, self._drawn = Layer(*self._outputs), drawn
 
     def _build(
         self, count: int, meshes: int, size: tuple[int, int], linear: bool, has_holdouts: bool, has_glass: bool,
@@ -158,8 +169,10 @@ class Backdrop:
         self._outputs = film, depth, cutoff, holdout_depth
         outputs = {"aliased": ctx.empty((*shape, 4), "u1"), "depth": depth, "cutoff": cutoff, **film.arguments}
         outputs["holdout_depth"] = holdout_depth
-        self._glass = Glass(ctx.empty((*shape, 4), "u1"), ctx.empty(shape, "f4")) if has_glass else None
-        outputs["glass_color"], outputs["glass_depth"] = self._glass or (None, None)
+        self.glass = Glass(ctx.empty((*shape, 4), "u1"), ctx.empty(shape, "f4")) if has_glass else None
+        outputs["glass_color"], outputs["glass_depth"] = self.glass or (None, None)
+        self.sunlit = Sunlit(ctx.empty(shape, "f4"), depth) if is_daylit else None
+        outputs["sunlit"] = self.sunlit and self.sunlit.share
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
 
 

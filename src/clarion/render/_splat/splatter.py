@@ -18,10 +18,12 @@ from clarion.records import NonNegative, checked, revision
 from clarion.render._backdrop.backdrop import Layer
 from clarion.render._blur.blur import Blur, Moment, at_moment, is_blurred
 from clarion.render._camera.camera import Camera, View
-from clarion.render._checks import Systems
+from clarion.render._checks import Systems, check_class
+from clarion.render._grains.painter import GrainPainter, grain_reach
 from clarion.render._look import Look, choose_mode, leave_mode_open, refuse_streaks_and_trails
-from clarion.render._meshes.mesh_layer import has_mesh
+from clarion.render._meshes.mesh_layer import has_mesh, without_meshes
 from clarion.render._radii import largest_radius, usual_radius
+from clarion.render._raytrace.solids import Light
 from clarion.render._renderer import Pass, Renderer
 from clarion.render._splat import staging
 from clarion.render._splat.footprints import MOST_UNIT, Crowd, Footprint, absolute_footprint, footprints
@@ -77,12 +79,17 @@ class Splatter(Renderer):
         self._resolver_mode = ""
         self._frame: _Frame | None = None
         self._staging: staging.StagingBuffer | None = None
+        self._grains: GrainPainter | None = None
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them as a part of their last step."""
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
+        if self.look.mode == "grains":
+            self._draw_grains(world, float(advance))
+            return
+        self._stage = self._grains = None
         has_strokes = has_events = False
         for system in systems:
             if isinstance(look := system.appearance, Appearance):  # the step refuses one of another class
@@ -100,6 +107,19 @@ class Splatter(Renderer):
                 sized = sized or self._footprints(systems)
             self._splat(world, frame, left, sized, moment)
             self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, self.size))
+        self._finish_frame(world)
+
+    def _draw_grains(self, world: World, advance: float) -> None:
+        refuse_streaks_and_trails("Splatter.draw", world, "grains")
+        check_class(self._name, "light", self.light, Light)
+        view, advance = self._tracker.begin(world, self.camera, self.size, advance)
+        painter = self._grains = self._grains or GrainPainter(self._film, self._wide_atomics)
+        stage = self._stage = painter.stage(world.systems, self.look, self.light)
+        systems = without_meshes(world).systems
+        for seen, layer, left, moment in self._passes(world, view, advance, self.look.exposure):
+            if left:
+                world.advance(left)
+            painter.draw(systems, world.systems, self.look, stage.daylight, seen, moment, layer, self._backdrop, view)
         self._finish_frame(world)
 
     def draw_buffers(
@@ -121,6 +141,9 @@ class Splatter(Renderer):
         """
         caller, subject = "Splatter.draw_buffers", self._user_buffers
         self._check_settings()
+        if self.look.mode == "grains":
+            raise ArgumentError(f'{caller}: the mode "grains" needs a System; use "opaque", or add the points to one')
+        self._stage = self._grains = None
         advance, is_darts = checked(f"{caller}: advance", NonNegative, advance), self.look.mode == "darts"
         if streak is None:
             streak = 0.0 if is_darts or velocities is None or self.camera.shutter else _USUAL_STREAK
@@ -163,6 +186,8 @@ class Splatter(Renderer):
             super()._draw_again()
 
     def _reach(self, system: System) -> Reach:
+        if self.look.mode == "grains":
+            return grain_reach(system, self.look, self.size)
         if self.look.mode != "darts":
             return self._with_blur(super()._reach(system))
         return particle_reach(self.look, self.size, system.capacity, 0.0, _dart_length(self.look, system))

@@ -1,0 +1,1 @@
+"""Draws particles as lit and shadowed grains, such as sand and snow."""

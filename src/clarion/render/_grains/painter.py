@@ -1,0 +1,192 @@
+"""Queues the passes that draw systems as grains into a film."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Any
+
+from clarion.compute import Buffer, Context
+from clarion.geometry import Bounds
+from clarion.particles import PlaneCollider, System, Visitor
+from clarion.particles.inspection import stand_in_color
+from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
+from clarion.render._backdrop.daylight import Daylight
+from clarion.render._backdrop.shadows import ShadowMap
+from clarion.render._blur.blur import Moment, at_moment
+from clarion.render._camera.camera import View, pixel_rays, view_axes
+from clarion.render._film.film import FAST_MATH, Film
+from clarion.render._grains.density import DensityPyramid
+from clarion.render._look import Look
+from clarion.render._radii import largest_radius, usual_radius
+from clarion.render._raytrace.solids import Light
+from clarion.render._velocity.reach import Reach
+
+_SPLAT, _RESOLVE = (Path(__file__).with_name(name) for name in ("splat.cl", "resolve.cl"))
+_DEPOSIT = -1  # as in splat.cl
+_GROUND_COLOR = "#74777e"
+_GRAIN_ROWS = 800  # grains to the picture's height
+_FARTHEST_GRAIN = 3.0  # from its particle, in spacings
+_SUN_PIXEL, _SUN_SIDES = 0.7, (256, 2048)  # in spacings; the least and the most pixels along the sun's map
+_CELLS_EACH, _CELLS = 24, (2**19, 2**25)  # of density: the most for each particle, within these limits
+
+
+class GrainPainter:
+    """Draws into one film. Each frame takes its `stage` for the colliders, and then calls `draw` for each view."""
+
+    def __init__(self, film: Film, wide_atomics: bool, *, is_layer: bool = False) -> None:
+        ctx = self._ctx = film.context
+        self.film, self._wide_atomics = film, wide_atomics
+        self._keys, self._is_dirty = ctx.zeros(film.size[::-1], "u8"), False
+        self.depth, self.cutoff = (ctx.empty(film.size[::-1], "f4") if is_layer else None for _ in range(2))
+        """With `is_layer`, these make the film a `Layer`."""
+        resolve = film.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))["resolve"].covering(film.size)
+        own = {"own_depth": self.depth, "own_cutoff": self.cutoff}
+        self._resolve = resolve.bind(keys=self._keys, size=film.size, **own, **film.arguments)
+        self._shadows = ShadowMap(ctx)
+        self._ground = PlaneCollider(color=_GROUND_COLOR)
+        self._maps: _Maps | None = None
+
+    def stage(self, systems: Sequence[System], look: Look, light: Light) -> Stage:
+        """The light, and a ground under the systems' tanks."""
+        box = _tanks(systems) if look.tank else None
+        if box is not None:
+            place = 0.0, 0.0, box[0][2] - 2e-4 * math.dist(*box)  # under any collider that is level with it
+            if place != self._ground.position:
+                self._ground.position = place
+        return Stage(Daylight.of(light, look.exposure), None if box is None else self._ground)
+
+    def draw(
+        self, systems: Sequence[System], everything: Sequence[System], look: Look, daylight: Daylight, view: View,
+        moment: Moment | None, layer: Layer | None, backdrop: Backdrop, frame_view: View,
+    ) -> None:  # fmt: skip
+        """Draws `systems` over the layer, in the shadows of the colliders of `everything`.
+
+        `frame_view` is the same for all the views of a blurred frame.
+        """
+        count = max(sum(system.capacity for system in systems), 1)
+        materials = [_material(system, look, frame_view, count) for system in systems]
+        box = _tanks(systems) or _box_in_view(frame_view)
+        spacing = max((each["spacing"] for each in materials), default=math.dist(*box))
+        if (maps := self._maps) is None or maps.key != (box, spacing, count):
+            self._maps = None  # frees its memory first
+            maps = self._maps = _Maps(self._ctx, box, spacing, count)
+        collider_map, sun_view = self._shadows.draw(everything, box, daylight.sun)
+        lighting = {"layout": maps.density.layout, "sun_view": sun_view, "daylight": daylight._asdict()}
+        lighting["sun_side"] = maps.sun_side
+        shared = {"view": _view_fields(view), "lighting": lighting, "keys": self._keys, "density": maps.density.cells}
+        shared |= {"sun_map": maps.sun, "collider_map": collider_map}
+        arguments = {f"grain_{name}": value for name, value in shared.items()}
+        defines = {"WIDE_ATOMICS": int(self._wide_atomics)}
+
+        def visit(grain_pass: int) -> None:
+            for system, material in zip(systems, materials, strict=True):
+                own = arguments | {"grain_pass": grain_pass, "grain_material": material}
+                system.visit(at_moment(Visitor(_SPLAT, defines, own), moment))
+
+        if self._is_dirty:  # a visit raised
+            self._keys.fill(0)
+        self._is_dirty = True
+        maps.clear()
+        visit(_DEPOSIT)
+        maps.density.coarsen()
+        for depth_pass in range(1 if self._wide_atomics else 2):
+            visit(depth_pass)
+        self._resolve(
+            camera=pixel_rays(view),
+            lighting=lighting,
+            spacing=spacing,
+            background=look.background[:3],
+            density=maps.density.cells,
+            sun_map=maps.sun,
+            **_behind(layer, backdrop),
+            **self.film.over(None if layer is None else layer.film),
+        )
+        self._is_dirty = False
+
+
+class _Maps:
+    """The density and the sun's depths over a box. They are as fine as the particles, within limits."""
+
+    def __init__(self, ctx: Context, box: Bounds, spacing: float, count: int) -> None:
+        self.key = box, spacing, count
+        sides, cell = [high - low for low, high in zip(*box, strict=True)], 2 * spacing
+        most = min(max(_CELLS_EACH * count, _CELLS[0]), _CELLS[1])
+        while math.prod(side / cell + 5 for side in sides) > most:
+            cell *= 1.25
+        self.density = DensityPyramid(ctx, box, cell)
+        self.sun_side = min(max(math.ceil(math.dist(*box) / (_SUN_PIXEL * spacing)), _SUN_SIDES[0]), _SUN_SIDES[1])
+        self.sun = ctx.empty(self.sun_side**2, "f4")
+
+    def clear(self) -> None:
+        self.density.cells.fill(0)
+        self.sun.fill(math.inf)
+
+
+def grain_reach(system: System, look: Look, size: tuple[int, int]) -> Reach:
+    count = max(system.capacity, 1)
+    metres = _FARTHEST_GRAIN * (system.model.particle_spacing or 0.0)
+    radius, largest = _grain_radius(system, look, size, count), _FARTHEST_GRAIN * largest_radius(count)
+    return Reach(radius, metres, 0.5, largest, 0.0, is_flat=False)
+
+
+def _grain_radius(system: System, look: Look, size: tuple[int, int], count: int) -> float:
+    """In pixels, for particles that have no size."""
+    if system.model.particle_spacing is None:
+        return look.point_size / 2 or usual_radius(count, size)
+    return max(look.point_size or size[1] / _GRAIN_ROWS, 1) / 2
+
+
+def _material(system: System, look: Look, view: View, count: int) -> dict[str, Any]:
+    """The fields of `GrainMaterial` in splat.cl."""
+    model, radius = system.model, _grain_radius(system, look, view.size, count)
+    spacing = model.particle_spacing or system.appearance.size
+    return {
+        "tint": (stand_in_color(system) or (1, 1, 1))[:3],
+        "spacing": spacing or _rounded(2 * radius * _distance(view) / view.focal),
+        "radius": radius,
+        "largest": 2 * largest_radius(count),
+        "softness": model.default_look().get("softness", 0.0) if look.softness is None else look.softness,
+        "is_bulk": int(model.particle_spacing is not None),
+    }
+
+
+def _tanks(systems: Sequence[System]) -> Bounds | None:
+    """The box round the systems' tanks, if they have any."""
+    corners = list(itertools.chain.from_iterable(system.model.tank or () for system in systems))
+    if not corners:
+        return None
+    x, y, z = zip(*corners, strict=True)
+    return (min(x), min(y), min(z)), (max(x), max(y), max(z))
+
+
+def _box_in_view(view: View) -> Bounds:
+    """A cube round the target that fills the picture. It changes in steps, so that the light holds still."""
+    half = _rounded(1.3 * _distance(view) * min(max(view.size) / 2 / view.focal, 2))
+    x, y, z = (round(8 * each / half) * half / 8 for each in view.target)
+    return (x - half, y - half, z - half), (x + half, y + half, z + half)
+
+
+def _distance(view: View) -> float:
+    return math.dist(view.position, view.target) or 1.0
+
+
+def _rounded(length: float) -> float:
+    return float(2 ** (round(2 * math.log2(length)) / 2))
+
+
+def _view_fields(view: View) -> dict[str, Any]:
+    rows = dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
+    right, down, _ = view_axes(view)
+    return rows | {"eye": view.position, "right": right, "down": down, "size": view.size, "focal": view.focal}
+
+
+def _behind(layer: Layer | None, backdrop: Backdrop) -> dict[str, Buffer | None]:
+    """The arguments of resolve.cl that describe what lies behind the grains."""
+    names = "behind", "depth", "cutoff", "holdout_depth", "sunlit", "sunlit_depth", "glass_color", "glass_depth"
+    if layer is None:
+        return dict.fromkeys(names)
+    own = layer.film.picture, layer.depth, layer.cutoff, layer.holdout_depth
+    return dict(zip(names, (*own, *(backdrop.sunlit or (None, None)), *(backdrop.glass or (None, None))), strict=True))
