@@ -36,7 +36,10 @@ def run(
     frames: Annotated[int | None, typer.Option(help="How many frames to write, or to show before closing.")] = None,
     size: Annotated[str | None, typer.Option(metavar="WxH", help="The picture's size, such as 1920x1080.")] = None,
     particles: Annotated[
-        str | None, typer.Option(metavar="COUNT", help="The capacity, such as 20000 or 5M. Births scale with it.")
+        str | None,
+        typer.Option(
+            metavar="COUNT", help="The capacity, such as 20000 or 5M. Births scale with it, and so do a gas's cells."
+        ),
     ] = None,
     fps: Annotated[float | None, typer.Option(help="Frames in a second of video.")] = None,
     samples: Annotated[int | None, typer.Option(help="Rays for each pixel of a ray-traced video or still.")] = None,

@@ -1,5 +1,6 @@
 """The lines that end a run: the device, the count and the times."""
 
+import math
 import statistics
 import time
 import warnings
@@ -8,6 +9,7 @@ from collections.abc import Iterator
 
 from clarion.compute import Context
 from clarion.distributed.player import ShardPlayer
+from clarion.particles.volumes.grid import gas_grid_of
 from clarion.scene.batch import BatchPlayer
 from clarion.scene.recording import Recording
 from clarion.scene.still import Still
@@ -36,11 +38,17 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
     if not isinstance(player, BatchPlayer) or not player.systems:
         yield f"Frame      {device * 1e3:.2f} ms to draw, {whole * 1e3:.2f} ms with encoding"
         return
+    gases = list(filter(None, map(gas_grid_of, player.systems)))
+    for gas in gases:
+        sides = " x ".join(map(str, gas.shape))
+        yield f"Gas        {math.prod(gas.shape):,} cells ({sides}) of {gas.grid.cell:.3g} m"
+    with_particles = [system for system in player.systems if system.capacity]
     alive, capacity, dropped = (
-        sum(getattr(system, name) for system in player.systems) for name in ("count", "capacity", "dropped")
+        sum(getattr(system, name) for system in with_particles) for name in ("count", "capacity", "dropped")
     )
     alive = sum(allgather(alive))
-    yield f"Particles  {alive:,} alive of {capacity:,}"
+    if capacity:
+        yield f"Particles  {alive:,} alive of {capacity:,}"
     if with_step:
         yield f"Step       {_step_seconds(ctx, player) * 1e3:.2f} ms without drawing"
     work, output = ("simulate and draw", "encoding") if player.draws else ("simulate", "writing")
@@ -54,7 +62,7 @@ def _lines(recording: Recording, with_step: bool) -> Iterator[str]:
         yield f"{dropped:,} births were dropped for lack of room: raise `capacity`, or lower `rate` or `lifetime`."
     if events := sum(system.dropped_events for system in player.systems):
         yield f"{events:,} events were dropped: raise the event emitter's `max_events`."
-    if not alive:
+    if not alive and not gases:
         yield "No particle is alive in the last frame. An emitter needs a `rate`, a `burst` or a `pool`."
 
 

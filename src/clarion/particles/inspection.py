@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING
 
@@ -19,6 +20,7 @@ from clarion.particles._output.orientation import orientation_defines, orientati
 from clarion.particles._rules.rule import AnyRule
 from clarion.particles._storage.storage import WHITE
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
+from clarion.particles.volumes.grid import cells_within
 from clarion.records import as_color
 
 if TYPE_CHECKING:
@@ -36,6 +38,7 @@ __all__ = [
     "UserCode",
     "body_colors",
     "body_poses",
+    "cell_count",
     "check_events",
     "check_mesh",
     "code_settings",
@@ -65,6 +68,12 @@ def filled_count(
     """Returns how many particles the emitters' fills make, up to `most` for each."""
     room = Room(ctx, model, colliders)
     return sum(len(Lattice(each, room).take(most)[0]) for each in emitters if isinstance(each, Fillable) and each.fill)
+
+
+def cell_count(model: Model) -> int:
+    """Returns how many cells lie in the bounds of a model that `has_volume`."""
+    assert model.tank and model.resolution_setting
+    return math.prod(cells_within(model.tank, getattr(model, model.resolution_setting)))
 
 
 def moves_bodies(model: Model | type[Model]) -> bool:

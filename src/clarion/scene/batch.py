@@ -3,10 +3,9 @@
 from typing import Any
 
 from clarion.compute import Context, Device
-from clarion.particles.checkpoint import FilePath, opened, take
+from clarion.particles.checkpoint import FilePath, opened
 from clarion.render.renderers import Renderer
 from clarion.scene._file.scene import Scene
-from clarion.scene._file.schema import Capacity
 from clarion.scene._playback import saving
 from clarion.scene._playback.player import Player
 from clarion.scene.backend import Backend
@@ -54,8 +53,7 @@ class _SavedCapacities(Backend):
 
     def __init__(self, checkpoint: FilePath) -> None:
         with opened(checkpoint) as tree:
-            states = tree["systems"] if "player" in tree else []
-            self._saved: list[int] = [take(state, "capacity", Capacity) for state in states]
+            self._saved = saving.saved_counts(tree) if "player" in tree else []
 
     def capacities(self, scene: Scene, device: Device, total: int | None) -> list[int]:
         populations = [plan.population.record for plan in scene._systems]

@@ -43,7 +43,7 @@ def new_table(plan: SystemPlan, family: str, kind: str, view: View) -> Table:
         table["size"] = 2 * length if "size" not in fields else length
     elif "radius" in fields and fields["radius"].default:
         table["radius"] = length / (4 if cls is HoseEmitter else 2)
-    if issubclass(cls, Emitter):
+    if issubclass(cls, Emitter) and not plan.model.has_volume:
         table |= {"rate": _rounded(plan.population.record.capacity / 5 / _LIFETIME), "lifetime": _LIFETIME}
         table["speed"] = 2 * length
     return table

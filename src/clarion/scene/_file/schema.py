@@ -47,7 +47,9 @@ class Population(Record):
     colliders_from: str | None = setting(
         None, "The `name` of a system whose colliders this one meets too, rigid bodies among them.", live=False
     )
-    capacity: Capacity = setting(200_000, "The most particles alive at once.", live=False)
+    capacity: Capacity = setting(
+        200_000, "The most particles alive at once. A gas's default is the number of its cells.", live=False
+    )
     gpu_capacity: Capacity | None = setting(
         None, "The count on a large GPU. With it, a slower device takes a share. Births scale with it.", live=False
     )

@@ -7,11 +7,11 @@ from typing import Any
 from clarion.errors import FileError
 from clarion.io.point_cloud import PointCloud
 from clarion.particles import Appearance, Attribute, Ballistic, Model, PairRule
-from clarion.particles.inspection import has_own_colors, is_whitewater, uses_colors
+from clarion.particles.inspection import cell_count, has_own_colors, is_whitewater, uses_colors
 from clarion.records import kinds, settings, suggestion
 from clarion.scene._file.document import Table, as_table, as_tables, only, refuse_unknown
 from clarion.scene._file.entry import Entry, Place
-from clarion.scene._file.schema import SYSTEM_LISTS, SYSTEM_TABLES, Population
+from clarion.scene._file.schema import MOST_PARTICLES, SYSTEM_LISTS, SYSTEM_TABLES, Population
 from clarion.scene._file.tables import TableReader
 from clarion.types.datatype import BY_NAME
 
@@ -33,6 +33,7 @@ class SystemPlan:
     lists: dict[str, list[Entry[Any]]]
     attributes: tuple[Attribute, ...]  # its own, without the model's
     points: PointCloud | None
+    has_particles: bool = True  # A gas may have none. Its `capacity` then only sets its resolution.
 
     @property
     def model(self) -> Model:
@@ -74,11 +75,25 @@ def read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
         _check_model(tables["model"])
     fills = [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]
     if fills and not model.takes_fills:
+        if model.has_volume:
+            raise (fills[0].place / "fill").error("a gas's emitter fills its shape already; burst = 1 gives one puff")
         types = " or ".join(f'"{kind}"' for kind, cls in kinds(Model).items() if cls.takes_fills)
         raise (fills[0].place / "fill").error(f"needs a [model] of type = {types}; otherwise use burst or pool")
     if "appearance" not in tables and not _brings_colors(table, lists) and (points is None or points.color is None):
         tables["appearance"] = reader.read(Appearance, default_appearance(model), place / "appearance")
-    return SystemPlan(population, tables, lists, attributes, points)
+    if not model.has_volume or "capacity" in table:
+        return SystemPlan(population, tables, lists, attributes, points)
+    population.record.capacity = min(cell_count(model), MOST_PARTICLES)
+    has_particles = points is not None or any(map(_asks_for_particles, lists["emitters"]))
+    if not has_particles and (idle := only(table, ["appearance", "rules", "attributes"])):
+        raise (place / next(iter(idle))).error("is for particles, and this gas has none; give an emitter a `rate`")
+    return SystemPlan(population, tables, lists, attributes, points, has_particles)
+
+
+def _asks_for_particles(entry: Entry[Any]) -> bool:
+    """In a gas, a burst of one is only a puff."""
+    emitter, animated = entry.record, {name for name, _ in entry.tracks}
+    return bool(emitter.rate or emitter.pool or emitter.burst > 1 or "rate" in animated)
 
 
 def default_appearance(model: Model) -> Table:

@@ -7,6 +7,7 @@ import math
 
 from clarion.compute import Device
 from clarion.compute.speed import Speed, speed_of
+from clarion.particles.inspection import cell_count
 from clarion.scene._file.system_plan import SystemPlan
 
 _H100 = Speed(splats=70e9, traffic=3e12, arithmetic=60e12)
@@ -15,6 +16,7 @@ _LAPTOP_CPU = Speed(splats=7e8)
 _FEWEST = 500_000
 _WIDEST_ATTRIBUTE_BYTES = 16
 _PAIR_RULE_BYTES, _TRAIL_BYTES = 64, 650
+_CELL_BYTES, _WIDEST_CELL_BYTES = 256, 64  # of a gas, with room for the margins of its grid
 
 
 def default_capacities(plans: list[SystemPlan], device: Device) -> list[int]:
@@ -25,7 +27,10 @@ def default_capacities(plans: list[SystemPlan], device: Device) -> list[int]:
     # Half of the memory is left for pictures, meshes and other programs.
     needs = [count * _bytes_per_particle(plan) for count, plan in zip(counts, plans, strict=True)]
     fit = device.memory / 2 / max(sum(needs), 1)
-    most = [_rounded(min(count * fit, device.max_allocation / _WIDEST_ATTRIBUTE_BYTES)) for count in counts]
+    widest = [max(_WIDEST_ATTRIBUTE_BYTES, _WIDEST_CELL_BYTES * _cells_per_particle(plan)) for plan in plans]
+    most = [
+        _rounded(min(count * fit, device.max_allocation / each)) for count, each in zip(counts, widest, strict=True)
+    ]
     return [min(count, max(limit, _least(plan))) for count, limit, plan in zip(counts, most, plans, strict=True)]
 
 
@@ -57,11 +62,16 @@ def _share(plan: SystemPlan, device: Device) -> float:
     return min(speed.splats / _H100.splats, speed.traffic / _H100.traffic, arithmetic)
 
 
-def _bytes_per_particle(plan: SystemPlan) -> int:
+def _bytes_per_particle(plan: SystemPlan) -> float:
     own = sum(each.type.itemsize for each in plan.attributes)
     has_trail = "appearance" in plan.tables and plan.tables["appearance"].record.trail > 0
     pairs = _PAIR_RULE_BYTES + own if plan.pair_rules else 0  # its grid, and a copy of what `other` shows
-    return plan.model.bytes_per_particle + own + pairs + _TRAIL_BYTES * has_trail
+    each = plan.model.bytes_per_particle + own + pairs + _TRAIL_BYTES * has_trail
+    return each * plan.has_particles + _CELL_BYTES * _cells_per_particle(plan)
+
+
+def _cells_per_particle(plan: SystemPlan) -> float:
+    return cell_count(plan.model) / plan.population.record.capacity if plan.model.has_volume else 0.0
 
 
 def _is_large_gpu(device: Device) -> bool:

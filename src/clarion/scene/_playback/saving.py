@@ -9,6 +9,7 @@ from clarion.particles import checkpoint
 from clarion.particles.checkpoint import FilePath, Tree
 from clarion.records import Count, NonNegative
 from clarion.render.renderers import Renderer, restore_shot, shot_state
+from clarion.scene._file.schema import Capacity
 
 if TYPE_CHECKING:
     from clarion.scene._playback.player import Player
@@ -18,7 +19,7 @@ def save(player: Player, path: FilePath) -> None:
     """Writes a checkpoint of every system, and of the position in the video."""
     player._check()
     place = {"frame": player._frame, "whole_frames": player._whole_frames, "odd_seconds": player._odd_seconds}
-    playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale}
+    playback: Tree = {"fps": player.fps, "time_scale": player._playback.time_scale, "counts": player._counts}
     if player._draws and isinstance(renderer := player.renderer, Renderer):
         playback["shot"] = shot_state(renderer)
     systems = [checkpoint.system_state(system, player.systems) for system in player.systems]
@@ -42,7 +43,9 @@ def resume(player: Player, path: FilePath) -> None:
         player._odd_seconds = checkpoint.take(place, "odd_seconds", NonNegative)
         player._seek(player._whole_frames / player.fps + player._odd_seconds)
         require_same("time_scale", player._playback.time_scale, place["time_scale"])
-        for system, state in zip(player.systems, tree["systems"], strict=True):
+        rows = zip(player.systems, tree["systems"], player._counts, saved_counts(tree), strict=True)
+        for system, state, count, saved_count in rows:
+            require_same("particles", count, saved_count)
             require_same("particles", system.capacity, state["capacity"])
             require_same("seed", system.seed, state["seed"])
             if changed := checkpoint.changed_setting(system, state):
@@ -50,6 +53,13 @@ def resume(player: Player, path: FilePath) -> None:
             checkpoint.restore_system(system, state)
         if "shot" in place and player._draws:
             _resume_shot(player, place["shot"])
+
+
+def saved_counts(tree: Tree) -> list[int]:
+    """Each system's count. That is its capacity, except in a gas with no particles."""
+    capacities = [state["capacity"] for state in tree["systems"]]
+    counts: list[int] = checkpoint.take({"counts": capacities} | tree["player"], "counts", list[Capacity])
+    return counts
 
 
 def _resume_shot(player: Player, shot: Tree) -> None:

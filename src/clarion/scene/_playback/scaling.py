@@ -7,12 +7,14 @@ from clarion.particles import Appearance, Emitter, EventEmitter, Model, PairRule
 _BIRTH_COUNTS = ("rate", "burst", "pool", "budget")
 
 
-def factors(record: Any, scale: float, lengths: float, source_scale: float) -> dict[str, float]:
+def factors(record: Any, scale: float, lengths: float, source_scale: float, model: Model) -> dict[str, float]:
     """What multiplies a record's settings.
 
     `scale` is the factor on its system's count, `lengths` that on its resolution, and `source_scale` that on the count
     of an event emitter's source.
     """
+    if model.has_volume and isinstance(record, Emitter):
+        return _gas_factors(record, scale, source_scale)
     if isinstance(record, EventEmitter):
         return {"max_events": max(source_scale, 1)} | _event_factors(record, scale / source_scale)
     if isinstance(record, Emitter):
@@ -25,6 +27,14 @@ def factors(record: Any, scale: float, lengths: float, source_scale: float) -> d
         # A particle would meet another twice if it could see half way round a periodic box.
         return {"radius": min([lengths, *(0.499 * side / record.radius for side in record.period if side)])}
     return {}
+
+
+def _gas_factors(emitter: Emitter, scale: float, source_scale: float) -> dict[str, float]:
+    """Only the gas's own particles are scaled. Each burst or event is a puff, and none of those may be lost."""
+    if isinstance(emitter, EventEmitter):
+        return {"max_events": max(source_scale, 1)}
+    bursts = max(scale, 1 / emitter.burst) if emitter.burst > 1 else 1.0
+    return dict.fromkeys(_BIRTH_COUNTS, scale) | {"burst": bursts}
 
 
 def _event_factors(emitter: EventEmitter, births: float) -> dict[str, float]:

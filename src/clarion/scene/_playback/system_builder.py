@@ -81,7 +81,7 @@ def _scaled(ctx: Context, plan: SystemPlan, capacity: int, source_scales: dict[P
         lengths = length_scale(ctx, plan, capacity)
 
     def adapted(entry: Entry[Any]) -> Entry[Any]:
-        return entry.instance(factors(entry.record, scale, lengths, source_scales.get(entry.place, 1.0)))
+        return entry.instance(factors(entry.record, scale, lengths, source_scales.get(entry.place, 1.0), plan.model))
 
     tables = {key: adapted(entry) for key, entry in plan.tables.items()}
     lists = {key: [adapted(entry) for entry in entries] for key, entries in plan.lists.items()}
@@ -106,7 +106,9 @@ def _system(ctx: Context, plan: SystemPlan, capacity: int, make: Callable[..., S
     parts |= {key: [entry.record for entry in entries] for key, entries in plan.lists.items()}
     attributes = {each.name: each.type for each in plan.attributes}
     with plan.population.place.locating_run_errors(plan.entries()):
-        return make(ctx, capacity, seed=plan.population.record.seed, attributes=attributes, **parts)
+        return make(
+            ctx, capacity * plan.has_particles, seed=plan.population.record.seed, attributes=attributes, **parts
+        )
 
 
 def add_points(plan: SystemPlan, system: System) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any, ClassVar
+from typing import TYPE_CHECKING, Annotated, Any, ClassVar, cast
 
 from clarion.errors import ArgumentError
 from clarion.particles._codegen.module import EngineModule, KernelModule
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from clarion import Buffer
     from clarion.particles import System
     from clarion.particles._codegen.uploads import Uploads
+    from clarion.particles._solvers.gas.solver import GasSolver
 
 _MODULE = EngineModule(
     Path(__file__).with_name("drag.cl"),
@@ -62,6 +63,9 @@ class GasDrag(Force, Linked, kind="gas-drag"):
         super()._check_link(target)
         if self.source is target:
             raise ArgumentError("GasDrag.source: a gas carries its own particles already; set its particle_drag")
+        if not isinstance(self.source, str | None):  # Riders may step first, and must not meet the last step's wind.
+            self.source._update()
+            cast("GasSolver", self.source._run.solver)._follow_settings()
 
     def _buffers(self, uploads: Uploads) -> Sequence[Buffer | None]:
         return [gas.velocity if (gas := self._gas) else None]
