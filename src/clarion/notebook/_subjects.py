@@ -14,7 +14,7 @@ from clarion.files.alpha import has_transparency
 from clarion.particles import System, World
 from clarion.records import Record
 from clarion.render import Camera, Light, Look, PixelKernel, RayTracer, Solid, View
-from clarion.render.editable import titled, titled_solids
+from clarion.render.editable import titled, titled_solids, uses_light
 from clarion.render.renderers import OPENGL_MODES, Renderer, choose_mode, default_view, renderer_for
 from clarion.render.slider import Slider, Sliders, canvas_sliders
 from clarion.scene.inline import InlinePlayer
@@ -70,7 +70,8 @@ class SceneSubject(Subject):
 
     def records(self) -> dict[str, Record]:
         player, renderer = self._player, self._player.renderer
-        records = titled(player.systems, player.system_names) | _solids_and_light(player.solids, renderer.light)
+        records = titled(player.systems, player.system_names)
+        records |= _solids_and_light(player.systems, player.solids, renderer.light)
         records |= {} if isinstance(renderer, RayTracer) else {"render": renderer.look}
         return records | {"camera": renderer.camera, "playback": player.playback}
 
@@ -104,7 +105,7 @@ class WorldSubject(Subject):
         self._world.reset()
 
     def records(self) -> dict[str, Record]:
-        records = titled(self.systems, ()) | _solids_and_light(self._solids, self._light)
+        records = titled(self.systems, ()) | _solids_and_light(self.systems, self._solids, self._light)
         return records | {"render": self._look, "camera": self.camera}
 
 
@@ -169,8 +170,8 @@ class GeneratorSubject(Subject):
         return self._sliders
 
 
-def _solids_and_light(solids: Sequence[Solid], light: Light) -> dict[str, Record]:
-    return titled_solids(solids) | {"light": light} if solids else {}
+def _solids_and_light(systems: Sequence[System], solids: Sequence[Solid], light: Light) -> dict[str, Record]:
+    return titled_solids(solids) | {"light": light} if uses_light(systems, solids) else {}
 
 
 def _over_checkers(pixels: Pixels) -> Pixels:

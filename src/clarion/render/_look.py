@@ -37,7 +37,7 @@ class Look(Record):
         default=1.0, doc="Multiplies the light, on top of any automatic exposure.", span=(0, 8)
     )
     glow: Annotated[float, msgspec.Meta(ge=0, le=100)] = setting(
-        default=1.0, doc="Strength of the halo around bright parts, in additive mode.", span=(0, 4)
+        default=1.0, doc="Strength of the halo around flame, and in additive mode around bright parts.", span=(0, 4)
     )
     background: Color = setting(
         default=(0.016, 0.02, 0.04), doc='Colour behind the particles. "#00000000" makes it transparent.'
@@ -76,6 +76,31 @@ class Look(Record):
         doc="How far light sinks into grains, from 0 for sand to 1 for snow. Unset, each model has its own.",
         span=(0, 1),
     )
+    smoke_density: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
+        default=10.0, doc="Smoke of 1 dims light by a factor of e this many times in a metre.", span=(0, 60)
+    )
+    smoke_anisotropy: Annotated[float, msgspec.Meta(ge=-0.95, le=0.95)] = setting(
+        default=0.3, doc="Above 0, smoke scatters light onward, so it shines against the sun.", span=(-0.9, 0.9)
+    )
+    smoke_fade: Fraction = setting(
+        default=0.15,
+        doc="The share of a gas's box over which it fades out toward an open side or top.",
+        span=(0, 0.5),
+    )
+    flame_brightness: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
+        default=5.0, doc="The light of a metre of flame at 1500 K, where 1 is white.", span=(0, 40)
+    )
+    flame_contrast: Fraction = setting(
+        default=0.35,
+        doc="How steeply flame brightens with its temperature. 1 follows Planck's law, which few pictures can hold.",
+        span=(0.1, 1),
+    )
+    white_balance: Annotated[float, msgspec.Meta(ge=2500, le=10_000)] = setting(
+        default=6500.0, doc="The temperature at which flame is white. Less makes it yellower.", span=(2500, 10_000)
+    )
+    firelight: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
+        default=1.0, doc="Multiplies the light that flame casts on smoke and on colliders.", span=(0, 10)
+    )
 
     _mode_is_open = False  # whether `choose_mode` may still set it
 
@@ -94,7 +119,8 @@ def leave_mode_open(look: Look) -> Look:
 def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
     """If the mode is still open, sets it to what the systems' models ask for."""
     if look._mode_is_open and systems:
-        modes = {system.model.default_mode for system in systems if getattr(system.appearance, "mesh", None) is None}
+        plain = [system for system in systems if getattr(system.appearance, "mesh", None) is None]
+        modes = {system.model.default_mode for system in plain if system.capacity or not system.model.has_volume}
         if any(map(_streak_or_trail, systems)):
             look.mode = "opaque" if modes & {"opaque", "darts", "surface", "grains"} else look.mode
         elif may_be_surface and modes - {"grains"} == {"surface"}:  # it would draw any other particles as liquid too

@@ -26,6 +26,7 @@ from clarion.render._raytrace.solid_layer import SolidLayer
 from clarion.render._raytrace.solids import Light, Solid
 from clarion.render._velocity.reach import Reach, mesh_reach, particle_reach
 from clarion.render._velocity.velocity_pass import VelocityPass, Visit, visit_of
+from clarion.render._volume.renderer import VolumeRenderer, gases_in
 
 if TYPE_CHECKING:
     from collections.abc import Iterable, Iterator, Sequence
@@ -55,7 +56,7 @@ class Renderer(DevicePicture):
         self.solids: Solid | Sequence[Solid] = ()
         """Ray traced into the same picture as the particles."""
         self.light = Light()
-        """What the `solids` are lit by."""
+        """What the `solids` and any gas are lit by."""
         self.solid_samples = 1
         """The rays that each frame adds to a pixel of the `solids`, until they have converged."""
         self._check_settings()
@@ -68,6 +69,8 @@ class Renderer(DevicePicture):
         self._meshes: MeshLayer | None = None
         self._scenery_layer: Layer | None = None  # the last frame's colliders and solids, without the meshes
         self._earlier_poses: Poses = {}  # the colliders' in the frame before the last, for when that is drawn again
+        self._volume: VolumeRenderer | None = None
+        self._layer: Layer | None = None  # with a gas, all that the last pass drew its particles over
         self._velocity: VelocityPass | None = None
         self._motion: ColliderMotion | None = None
         self._average: Average | None = None
@@ -114,6 +117,10 @@ class Renderer(DevicePicture):
         if self._keeps_layers:
             reaches = [mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in world]
             self._find_velocity(list(zip(map(visit_of, world), reaches, strict=True)))
+        if (volume := self._volume) is not None:
+            if self._keeps_layers:
+                volume.mark_depth(self._layer, self.view, self._tracker.previous, self._tracker.frame_seconds)
+            volume.develop()
 
     def _reach(self, system: System) -> Reach:
         """How far from their centres its particles were drawn."""
@@ -137,7 +144,25 @@ class Renderer(DevicePicture):
         if is_blurred(self.camera, self.look):
             return self._blurred_passes(world, self._blur(view), advance, gain)
         layer, advance = self._draw_solids(world, view, self._begin_solids(world, view, advance), gain)
-        return ((view, layer, advance, None),)
+        only = view, layer, advance, None
+        return (only,) if self._volume is None else self._under_gas(only)
+
+    def _under_gas(self, drawn: Pass) -> Iterator[Pass]:
+        """Yields the pass, and then lays any gas over it, unless that lies in its layer."""
+        yield drawn
+        if self._volume is not None and not self._blends:
+            self._volume.over_film(drawn[1], self._scenery_layer, drawn[0])
+
+    @property
+    def _blends(self) -> bool:
+        """Whether its particles let through what is behind them."""
+        return self.look.mode in ("additive", "points", "sprites")
+
+    def _gas_slices(self, world: World, view: View) -> tuple[dict[str, int], dict[str, Any]]:
+        """The defines and the arguments by which blended particles are dimmed by the gas before them."""
+        if self._volume is None or not self._blends or not any(system.capacity for system in world.systems):
+            return {}, {}
+        return self._volume.slices(view)
 
     def _blurred_passes(self, world: World, blur: Blur, advance: float, gain: float) -> Iterator[Pass]:
         film = self._film
@@ -145,7 +170,8 @@ class Renderer(DevicePicture):
         if self._average is None or self._average.film is not film:
             self._average = Average(film, is_liquid=self.look.mode == "surface")
         for moment in blur.moments(ends_sharp=self._keeps_layers):
-            yield moment.view, self._draw_solids(world, moment.view, 0.0, gain, moment)[0], 0.0, moment
+            layer, _ = self._draw_solids(world, moment.view, 0.0, gain, moment)
+            yield from self._under_gas((moment.view, layer, 0.0, moment))
             self._average.add(film, moment)
         self._average.develop(film)
 
@@ -158,9 +184,9 @@ class Renderer(DevicePicture):
         return self._blurred_layer
 
     def _begin_solids(self, world: World, view: View, advance: float) -> float:
-        """Call it once a frame. If there are rigid bodies it advances the world. Returns the seconds that are left."""
+        """Call it once a frame. With rigid bodies or a gas it advances the world. Returns the seconds left."""
         motion = ColliderMotion(world.systems, advance) if self.camera.shutter or self._keeps_layers else None
-        if any(is_body(collider) for system in world.systems for collider in system.colliders):
+        if self._has_gas or any(is_body(collider) for system in world.systems for collider in system.colliders):
             world.advance(advance)
             advance = 0.0
             if motion:
@@ -172,6 +198,10 @@ class Renderer(DevicePicture):
         self._earlier_poses = self._backdrop.poses
         self._motion = motion
         self._refine_solids(view)
+        if self._has_gas:
+            gases = gases_in(world.systems)
+            self._volume = VolumeRenderer.serving(self._film, gases, self._volume)
+            self._volume.begin(gases, self.look, self.light)
         return advance
 
     def _draw_solids(
@@ -181,6 +211,16 @@ class Renderer(DevicePicture):
 
         Meshes hide other particles, so with any it advances the world. It returns the seconds that are left.
         """
+        layer, advance = self._draw_opaque(world, view, advance, gain, moment)
+        if self._volume is not None:
+            self._layer = layer
+            if self._blends:
+                layer = self._volume.over_layer(layer, self._scenery_layer, view)
+        return layer, advance
+
+    def _draw_opaque(
+        self, world: World, view: View, advance: float, gain: float, moment: Moment | None
+    ) -> tuple[Layer | None, float]:
         if (motion := self._motion) is None:
             colliders = self._draw_scenery(world.systems, view)
         elif moment and moment.weight:
@@ -230,8 +270,11 @@ class Renderer(DevicePicture):
     def _draw_scenery(self, systems: Sequence[System], view: View, frames: float = 0.0, **motion: Any) -> Layer | None:
         """The colliders and the traced solids, from a view `frames` after the frame's. `motion` is the backdrop's."""
         solids, background = self._solid_layer, self.look.background
-        linear = self._film.linear or bool(solids)
-        colliders = self._backdrop.draw(systems, view, background, linear=linear, stage=self._stage, **motion)
+        linear, volume = self._film.linear or bool(solids), self._volume
+        stage = self._stage or (volume and volume.stage)
+        colliders = self._backdrop.draw(systems, view, background, linear=linear, stage=stage, **motion)
+        if volume is not None:
+            colliders = volume.light(self._backdrop, colliders, view, frames * self._tracker.frame_seconds)
         return colliders if solids is None else solids.over(colliders, view, background, frames)
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:
@@ -250,8 +293,16 @@ class Renderer(DevicePicture):
                 raise ArgumentError(f"{self._name}.draw: an Appearance cannot have both a mesh and a streak")
         self._take_solids(advance)
         self._world = world
+        self._expect_gas(bool(gases_in(world.systems)))
         self._set_background(self.look.background)  # type: ignore[arg-type]
         return world
+
+    def _expect_gas(self, has_gas: bool) -> None:
+        if has_gas:
+            check_class(self._name, "light", self.light, Light)
+        if has_gas != self._has_gas:
+            self._has_gas, self._volume, self._backdrop = has_gas, None, Backdrop(self._ctx, surveys=has_gas)
+            self._renew_film()
 
     def _check_settings(self) -> None:
         check_class(self._name, "look", self.look, Look)

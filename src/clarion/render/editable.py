@@ -10,7 +10,7 @@ from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, i
 from clarion.records import Color, Record, Setting, settings
 from clarion.types import float3, float4
 
-__all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled", "titled_solids"]
+__all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled", "titled_solids", "uses_light"]
 
 WIDE_SPAN = 1e4  # a slider with a wider span is logarithmic
 
@@ -31,6 +31,10 @@ def titled(systems: Sequence[System], names: Sequence[str | None]) -> dict[str, 
 
 def titled_solids(solids: Sequence[Record]) -> dict[str, Record]:
     return {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(solids, 1)}
+
+
+def uses_light(systems: Sequence[System], solids: Sequence[Record]) -> bool:
+    return bool(solids) or any(system.model.has_volume for system in systems)
 
 
 def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tuple[Setting, Any, Sequence[Any]]]:

@@ -12,7 +12,7 @@ from clarion.particles._codegen.source import ROOT
 from clarion.particles._core.solver import Solver
 from clarion.particles._storage.attributes import Attribute
 from clarion.particles._storage.storage import Storage
-from clarion.records import Positive, setting
+from clarion.records import Color, Positive, setting
 from clarion.types import float32
 
 Mode = Literal["additive", "opaque", "darts", "surface", "grains"]
@@ -86,6 +86,11 @@ class Model(Extensible):
     def rest_density(self) -> float | None:
         """The density at rest, in kg/m³, if its particles have a `density` attribute."""
         return None
+
+    @property
+    def smoke_color(self) -> Color:
+        """The colour in which its smoke is drawn, if it has a volume."""
+        return 1.0, 1.0, 1.0, 1.0
 
     @property
     def dimensions(self) -> int:

@@ -1,5 +1,6 @@
 // Ray casts the colliders. backdrop.py defines MESHES, HOLDOUTS, GLASS, and EACH_MESH(DO) as DO(0) DO(1) and so on.
 // With DAYLIT, the camera's `daylight` replaces the fixed light, and a level plane is solid ground.
+// With SURVEY, it also records what a gas needs in order to light them.
 #include "../_film/film.cl"
 #include "backdrop_shapes.cl"
 #include "daylight.cl"
@@ -48,7 +49,9 @@ static inline float grid(global const Shape *plane, const CameraRays *camera, fl
 }
 
 // Display-encoded colour, premultiplied by the alpha in w. `sunlit` gets the share of the sun on the surface.
-static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit, float *sunlit) {
+// With SURVEY, the surface is added to `surveyed`.
+static inline float4 shade(const World *world, const CameraRays *camera, float3 ray, Hit hit, float *sunlit,
+                           float8 *surveyed) {
     global const Shape *shape = hit.shape;
     if (HOLDOUTS && shape->holdout) return (float4)(0.0f);
     float3 point = camera->eye + ray * hit.depth, toward = -normalize(ray), normal = hit.smooth;
@@ -65,6 +68,7 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
     if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), to_sun)) sun = 0.0f;
     *sunlit = sun * (is_ground ? opacity : 1.0f);
+    if (SURVEY) *surveyed += (float8)(clarion_decode_gamma(hit.color), sun, normal, 1.0f) * opacity;
     float facing = fabs(dot(normal, toward));
 #if DAYLIT
     float3 light = daylight_ambient(&camera->daylight, normal) + camera->daylight.sunlight * sun;
@@ -77,6 +81,10 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
         return (float4)(color, 1.0f) * opacity;
     }
     float shine = highlight(normal, normalize(to_sun + toward)), rim = (1.0f - facing) * (1.0f - facing);
+#if SURVEY  // a fire is often seen by night
+    float strength = native_sqrt(fmin(brightest(camera->daylight.sunlight), 1.0f));
+    shine *= strength, rim *= strength;
+#endif
     return (float4)(color + 0.22f * shine * sun + 0.07f * rim * rim, 1.0f);
 }
 
@@ -104,14 +112,21 @@ constant float2 EDGE_SAMPLES[4] = {
         global const int *normal_tensors##i
 #define KEEP_MESH(i) world.meshes[i] = (MeshBuffers){nodes##i, triangles##i, corners##i, normal_tensors##i};
 
+#if SURVEY
+#include "../_volume/survey.cl"
+#else
+#define SURVEY_PARAMETERS
+#define on_step(depth, size, x, y) false
+#endif
+
 // Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
 kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
                   global uchar4 *aliased, global float *depth, global float *cutoff, global float *holdout_depth,
                   global uchar4 *glass_color, global float *glass_depth, global float *sunlit,
-                  FILM_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
+                  FILM_PARAMETERS SURVEY_PARAMETERS EACH_MESH(MESH_PARAMETERS)) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
-    if (antialiasing && !on_edge(aliased, size, x, y)) {
+    if (antialiasing && !on_edge(aliased, size, x, y) && !on_step(depth, size, x, y)) {
         picture[index] = FILM_LINEAR ? (uchar4)(aliased[index].xyz, 255) : aliased[index];
         return;
     }
@@ -122,7 +137,8 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
 
     int samples = antialiasing ? 4 : 1;
     float4 total = 0.0f;
-    float nearest = FLT_MAX, all_sun = 0.0f;
+    float nearest = FLT_MAX, all_sun = 0.0f, depths[4];
+    float8 surveyed = 0.0f;
     for (int i = 0; i < samples; i++) {
         float2 within = antialiasing ? EDGE_SAMPLES[i] : (float2)(0.5f);
         float3 ray = camera.corner + (x + within.x) * camera.across + (y + within.y) * camera.down;
@@ -131,8 +147,9 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
         float4 glass = GLASS ? glass_before(&world, camera.eye, ray, hit.depth, SUN_OF(&camera), &front) : 0.0f;
         if (GLASS) total += glass;
         float sun = 0.0f;
-        if (hit.shape) total += shade(&world, &camera, ray, hit, &sun) * (1.0f - glass.w);
+        if (hit.shape) total += shade(&world, &camera, ray, hit, &sun, &surveyed) * (1.0f - glass.w);
         all_sun += sun;
+        if (SURVEY) depths[i] = hit.depth;
         if (FILM_LINEAR && (!antialiasing || (depth[index] == FLT_MAX && hit.depth < nearest))) {
             float2 place = (float2)(x, y) + within;
             global const Shape *moving = hit.shape ? hit.shape : front.shape;
@@ -151,6 +168,9 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
     }
     if (DAYLIT) sunlit[index] = all_sun / samples;
     if (FILM_LINEAR && depth[index] < FLT_MAX) nearest = depth[index];  // the centre's, unless its ray missed
+#if SURVEY
+    survey_store(surveyed, depths, samples, index, surfaces, edges);
+#endif
     Film film = FILM;
     if (!antialiasing) film.picture = aliased;
     film_write_encoded(film, index, total * (antialiasing ? 0.25f : 1.0f), nearest, camera.background);

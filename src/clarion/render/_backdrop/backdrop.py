@@ -63,11 +63,20 @@ class Sunlit(NamedTuple):
     depth: Buffer
 
 
+class Survey(NamedTuple):
+    """What a gas needs to know of the colliders in each pixel. _volume/survey.cl describes it."""
+
+    surfaces: Buffer
+    edges: Buffer
+
+
 class Backdrop:
     """Casts rays at the colliders, again only when they or the view have changed."""
 
-    def __init__(self, ctx: Context) -> None:
-        self._ctx = ctx
+    def __init__(self, ctx: Context, *, surveys: bool = False) -> None:
+        self._ctx, self._surveys = ctx, surveys
+        self.survey: Survey | None = None
+        """Of the last layer, if it `surveys`, for which it needs a stage."""
         self.poses: Poses = {}
         """Where the colliders were last drawn."""
         self.glass: Glass | None = None
@@ -114,6 +123,11 @@ class Backdrop:
             self._revisions = () if poses or earlier else revisions
         return self._layer
 
+    def cast(self, kernel: str, size: tuple[int, ...], /, **arguments: Any) -> None:
+        """Runs one of _volume/survey.cl's kernels on the colliders, as they were last drawn."""
+        shapes = self._shapes
+        self._program[kernel].covering(size)(shapes=shapes, count=len(shapes), **arguments, **self._mesh_buffers)
+
     def _redraw(
         self, colliders: Poses, view: View, background: Color, linear: bool, earlier: tuple[View, Poses] | None,
         daylight: Daylight | None,
@@ -144,6 +158,7 @@ class Backdrop:
         self._meshes = {c: ShadedMesh.updated(self._ctx, c.mesh, self._meshes.get(c), _shows_colors(c)) for c in meshed}
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
+        self._mesh_buffers = meshes
         span = math.dist(view.position, view.target) or 1.0
         camera = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
         if daylight is not None:
@@ -161,8 +176,8 @@ class Backdrop:
         each = " ".join(f"DO({index})" for index in range(meshes))
         source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
         switches = {"HOLDOUTS": int(has_holdouts), "GLASS": int(has_glass), "DAYLIT": int(is_daylit)}
-        defines = {"MESHES": meshes} | switches | film.defines
-        program = ctx.program(source, include=[Path(__file__).parent], defines=defines)
+        defines = {"MESHES": meshes, "SURVEY": int(self._surveys)} | switches | film.defines
+        program = self._program = ctx.program(source, include=[Path(__file__).parent], defines=defines)
         self._shapes = ctx.buffer(np.zeros(count, program.dtype("Shape")))
         depth, cutoff = ctx.empty(shape, "f4"), ctx.empty(shape, "f4")
         holdout_depth = ctx.empty(shape, "f4") if has_holdouts else None
@@ -173,6 +188,9 @@ class Backdrop:
         outputs["glass_color"], outputs["glass_depth"] = self.glass or (None, None)
         self.sunlit = Sunlit(ctx.empty(shape, "f4"), depth) if is_daylit else None
         outputs["sunlit"] = self.sunlit and self.sunlit.share
+        if self._surveys:
+            self.survey = Survey(ctx.empty((*shape, 8), "f2"), ctx.empty((*shape, 2), "f4"))
+            outputs |= self.survey._asdict()
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
 
 

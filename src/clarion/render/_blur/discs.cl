@@ -137,6 +137,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     }
 
     float3 light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit * (p.size > 0.0f ? 1.0f : splat_gain));
+    DIM_BY_GAS(light, path.middle.xy * inverse_depth, path.middle.z);
     if (!is_small) light *= radius * radius * (M_PI_F / 3.0f);
     else if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
 

@@ -25,6 +25,7 @@ class DevicePicture(ABC):
     _ctx: Context
     _film: Film
     _keeps_layers = False
+    _has_gas = False  # a gas is drawn into linear light, by depth
     _background: tuple[float, ...] = (0.0, 0.0, 0.0, 1.0)
     _gamma = 2.0  # by which the background is decoded
 
@@ -94,7 +95,8 @@ class DevicePicture(ABC):
         self.resize(self.size)
 
     def _new_film(self, size: tuple[int, int]) -> Film:
-        film = Film(self._ctx, checked_size(size), linear=self._keeps_layers, transparent=self._background[3] < 1)
+        linear = self._keeps_layers or self._has_gas
+        film = Film(self._ctx, checked_size(size), linear=linear, transparent=self._background[3] < 1)
         if film.background is not None:
             film.background.write(np.array([self._background], "f4"))
         return film

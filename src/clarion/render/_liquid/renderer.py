@@ -68,12 +68,13 @@ class SurfaceRenderer(Renderer):
         self._finish_frame(world)
 
     def _draw_pass(self, world: World, view: View, layer: Layer | None, moment: Moment | None) -> None:
-        look, drawn = self.look, without_meshes(world).systems
+        look = self.look
+        drawn = [system for system in without_meshes(world).systems if not system.model.has_volume]
         systems = [system for system in drawn if not is_whitewater(system.model)]
         whitewater = [system for system in drawn if is_whitewater(system.model)]
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
         has_grid = any(is_gridded(system.model) for system in systems)
-        boxes = tuple(box for system in world if (box := system.model.tank) is not None)
+        boxes = tuple(box for each in world if (box := each.model.tank) is not None and not each.model.has_volume)
         tank = tank_around(boxes, spacing * (_IRREGULAR_SUN_CELL if has_grid else 1))
         buffers, self._buffers = self._buffers, None  # if a visit raises, they are left dirty and must be replaced
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
@@ -172,11 +173,11 @@ class SurfaceRenderer(Renderer):
             "grain", view, screen, layers=layers, solids=solids, thickness=thickness.metres, cells=thickness.size,
             per_cell=1 / screen.cell, scale=(view.focal, _largest_radius(systems), spacing, 1 / self.look.clarity),
         )  # fmt: skip
-        if self._keeps_layers:
+        if keeps_depth := self._keeps_layers or self._has_gas:
             self._film.clear_depth()
             arguments["grain_depth"] = self._film.depth
         for system in systems:
-            system.visit(at_moment(Visitor(_WHITEWATER, {"GRAIN_DEPTH": int(self._keeps_layers)}, arguments), moment))
+            system.visit(at_moment(Visitor(_WHITEWATER, {"GRAIN_DEPTH": int(keeps_depth)}, arguments), moment))
         return layers
 
 

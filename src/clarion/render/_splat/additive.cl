@@ -3,6 +3,7 @@
 #define TONE_ADDITIVE
 #include "../_film/film.cl"
 #include "accumulation.cl"
+#include "glow.cl"
 
 // The histogram has four bins an octave, straight from a float's bits.
 #define BIN_SHIFT 21
@@ -107,14 +108,6 @@ kernel void blur_columns(global const float8 *rows, int2 grid, global const floa
     total *= strength;
     glow[y * grid.x + x] = total;
     glow_levels[y * grid.x + x] = tone_map(total.xyz, 0.0f, clarion_decode_gamma(background));
-}
-
-static inline float4 between_cells(global const float4 *cells, int2 grid, float per_cell, int x, int y) {
-    float u = larger((x + 0.5f) * per_cell - 0.5f, 0.0f), v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f);
-    int left = (int)u, top = (int)v, right = left + 1 < grid.x, down = top + 1 < grid.y ? grid.x : 0;
-    cells += top * grid.x + left;
-    float4 upper = LERP(cells[0], cells[right], u - left), lower = LERP(cells[down], cells[down + right], u - left);
-    return LERP(upper, lower, v - top);
 }
 
 // Each resolve also clears the accumulation buffer for the next frame.

@@ -35,6 +35,7 @@ static inline void finish_end(StrokeEnd *end, RibbonPoint from, RibbonPoint to, 
     if (SPLAT_OPAQUE) return;
     float width = taper * (size > 0.0f ? fmax(full, SPLAT_FAINTEST) : fmax(full, 1.0f) * splat_gain);
     end->light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit * RIBBON_LEVEL * fade * width * length);
+    DIM_BY_GAS(end->light, end->at, native_recip(end->inverse_depth));
 }
 
 static inline void draw_between(RibbonPoint from, RibbonPoint to, uint seed, STROKE_PARAMETERS) {

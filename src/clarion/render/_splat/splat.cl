@@ -19,6 +19,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     uint plane_size = splat_size.x * splat_size.y;
     float3 light = clarion_decode_gamma(color.xyz) * (color.w * splat_unit);
     if (SPLAT_GAIN && !(p.size > 0.0f)) light *= splat_gain;
+    DIM_BY_GAS(light, ((float2)(x, y)), depth);
 
     if (radius < SPLAT_SMALLEST_DISC) {
         if (!(x >= 0.0f && x < width && y >= 0.0f && y < height)) return;  // also drops NaN
@@ -68,6 +69,6 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     }
 }
 
-#if LANES >= 8 && !SPLAT_OPAQUE && !SPLAT_STAGING && !SPLAT_DEPTH
+#if LANES >= 8 && !SPLAT_OPAQUE && !SPLAT_STAGING && !SPLAT_DEPTH && !GAS_SLICES
 #include "splat_lanes.cl"
 #endif

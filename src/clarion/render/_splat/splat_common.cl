@@ -3,6 +3,7 @@
 #include <clarion/quirks.h>
 
 #include "../../color/color.cl"
+#include "../_volume/slices.cl"
 #include "accumulation.cl"
 
 // splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
@@ -46,10 +47,10 @@
 #define SPLAT_PARAMETERS                                                                                    \
     global ulong *splat_accum, int2 splat_size, float4 splat_x, float4 splat_y, float4 splat_z,             \
     float3 splat_radii, float splat_unit, uint splat_plane, int splat_pass, global const float *splat_cutoff \
-    STAGING_PARAMETERS DEPTH_PARAMETERS GAIN_PARAMETERS BLUR_PARAMETERS
+    STAGING_PARAMETERS DEPTH_PARAMETERS GAIN_PARAMETERS BLUR_PARAMETERS GAS_PARAMETERS
 #define SPLAT_ARGUMENTS                                                                                   \
     splat_accum, splat_size, splat_x, splat_y, splat_z, splat_radii, splat_unit, splat_plane, splat_pass, \
-    splat_cutoff STAGING_ARGUMENTS DEPTH_ARGUMENTS GAIN_ARGUMENTS BLUR_ARGUMENTS
+    splat_cutoff STAGING_ARGUMENTS DEPTH_ARGUMENTS GAIN_ARGUMENTS BLUR_ARGUMENTS GAS_ARGUMENTS
 
 // A disc of a smaller radius could miss every pixel's centre.
 #define SPLAT_SMALLEST_DISC (SPLAT_OPAQUE ? 0.75f : 1.0f)

@@ -103,6 +103,10 @@ class Splatter(Renderer):
         for seen, layer, left, moment in self._splat_passes(world, view, advance, blur):
             count = max(1, sum(system.capacity for system in systems if self._meshes is None or not has_mesh(system)))
             frame = self._open_frame(seen, layer, count, blur, is_plain=is_plain)
+            if self._has_gas:  # each pass has a new layer, and so a new frame
+                defines, arguments = self._gas_slices(world, seen)
+                frame.defines.update(defines)
+                frame.arguments.update(arguments)
             if not is_plain:
                 sized = sized or self._footprints(systems)
             self._splat(world, frame, left, sized, moment)
@@ -153,6 +157,7 @@ class Splatter(Renderer):
         if is_new and not advance:
             self._tracker.cut()
         subject.time += advance
+        self._expect_gas(False)
         self._set_background(self.look.background)  # type: ignore[arg-type]
         self._take_solids(advance)
         self._tracker.expect(advance)
@@ -232,7 +237,7 @@ class Splatter(Renderer):
         """All that decides the blurred colliders' picture, or None if more than that is drawn, or they move."""
         colliders = [each for system in world.systems for each in system.colliders if isinstance(each, Collider)]
         moves = any(map(is_body, colliders)) or (self._motion is not None and not self._motion.is_still)
-        if moves or self._meshes is not None or any(map(has_mesh, world.systems)):
+        if moves or self._has_gas or self._meshes is not None or any(map(has_mesh, world.systems)):
             return None
         solids = self._solid_layer and (self._solid_layer, self._solid_layer.revision)
         revisions = {each: revision(each) for each in colliders}

@@ -23,6 +23,8 @@ STROKE_INLINE void streak_draw(Particle p, float streak_seconds, STROKE_PARAMETE
         float ramp = native_divide(length, length + 4.0f * fmax(a.radius, 1.0f));
         a.light = light * (1.0f + ramp * (1.0f - 2.0f * a.along));
         b.light = light * (1.0f + ramp * (1.0f - 2.0f * b.along));
+        DIM_BY_GAS(a.light, a.at, native_recip(a.inverse_depth));
+        DIM_BY_GAS(b.light, b.at, native_recip(b.inverse_depth));
     }
     stroke_draw(a, b, length, (uint)p.id, STROKE_ARGUMENTS);
 }

@@ -89,8 +89,8 @@ class SpriteRenderer(Renderer):
                 for seen, layer, left, moment in self._passes(world, view, advance, look.exposure):
                     self._draw_pass(world, seen, layer, left, moment)
                     self._target.resolve(look, seen, seconds, None if layer is None else layer.film)
+            self._finish_frame(world)
             self._target.publish()
-        self._finish_frame(world)
 
     def release(self) -> None:
         """Frees the OpenGL objects. The last picture can still be read."""
@@ -111,13 +111,18 @@ class SpriteRenderer(Renderer):
         adds: bool = False,
     ) -> None:
         """With `adds`, it adds the moment's share of the light to that of the earlier ones."""
-        vertices = self._sprites._write_vertices(without_meshes(world), view, advance, moment)
+        defines, arguments = self._gas_slices(world, view)
+        if defines:
+            defines |= {"VERTEX_ADDS": int(self.look.blend == "additive")}
+            arguments |= dict(zip(("vertex_x", "vertex_y", "vertex_z"), map(tuple, view.matrix.tolist()), strict=True))
+        vertices = self._sprites._write_vertices(without_meshes(world), view, advance, moment, (defines, arguments))
         cutoff = None if layer is None else self._target.cutoff_texture(layer)
         gain, number = (moment.weight, moment.number) if moment and adds else (1.0, 0)
         if gain:
             with self._target.color_pass(self.look, clears=number == 0):
                 self._sprites._render(vertices, view, "color", cutoff, gain)
-        if self._keeps_layers and self._film.depth is not None and not (moment and moment.weight):
+        is_in_layers = self._keeps_layers and not (moment and moment.weight)
+        if self._film.depth is not None and (is_in_layers or (self._has_gas and not self._blends)):
             with self._target.depth_pass(self._film.depth):
                 self._sprites._render(vertices, view, "depth", cutoff)
 

@@ -71,6 +71,8 @@ class Sprites:
         refuse_streaks_and_trails("Sprites.draw", world, "sprites")
         if any(map(has_mesh, world.systems)):
             raise ArgumentError("Sprites.draw: it cannot draw an Appearance.mesh; use a Splatter or a SpriteRenderer")
+        if any(system.model.has_volume for system in world.systems):
+            raise ArgumentError("Sprites.draw: it cannot draw a gas; use a Splatter or a SpriteRenderer")
         self._check_ready(view)
         self._render(self._write_vertices(world, view), view)
 
@@ -114,8 +116,9 @@ class Sprites:
         self._shape = {"points": _FLAT_DISC, "spheres": _SPHERE}.get(mode, _SOFT_DISC if texture is None else _PICTURE)
 
     def _write_vertices(
-        self, world: World, view: View, advance: float = 0.0, moment: Moment | None = None
-    ) -> Vertices | None:
+        self, world: World, view: View, advance: float = 0.0, moment: Moment | None = None,
+        gas: tuple[dict[str, int], dict[str, Any]] = ({}, {}),
+    ) -> Vertices | None:  # fmt: skip
         from clarion.render._sprites.vertices import SystemVertices
 
         if self._systems is not None and self._systems.systems != world.systems:
@@ -125,7 +128,7 @@ class Sprites:
             if self._systems is None:
                 self._systems = SystemVertices(world.systems)
             radii = [self._own_radius(system, view) for system in world.systems]
-            self._systems.write(world, advance, view if self._ordered else None, radii, moment)
+            self._systems.write(world, advance, view if self._ordered else None, radii, moment, gas)
         return self._systems
 
     def _own_radius(self, system: System, view: View) -> float:

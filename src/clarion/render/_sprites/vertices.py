@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 from clarion import gl
 from clarion.errors import ArgumentError
@@ -106,11 +106,13 @@ class SystemVertices(Vertices):
         super().__init__([(self._shared[0], "3f4 1f4", ["position", "size"]), (self._shared[1], "4f2", ["color"])])
 
     def write(
-        self, world: World, advance: float, sort_for: View | None, radii: Sequence[float], moment: Moment | None
-    ) -> None:
+        self, world: World, advance: float, sort_for: View | None, radii: Sequence[float], moment: Moment | None,
+        gas: tuple[dict[str, int], dict[str, Any]],
+    ) -> None:  # fmt: skip
         """Advances the systems, writing the vertices in their last step. The buffers are acquired only once.
 
         `radii` has the pixels of each system's particles that have no size, or 0 for the shader's choice.
+        `gas` has the defines and the arguments by which a gas dims them, if one does.
         """
         shared = self._shared if sort_for is None else [*self._shared, self._depth_order().indices]
         with gl.acquire(*shared, access="write") as (positions, colors, *indices):
@@ -118,7 +120,7 @@ class SystemVertices(Vertices):
             colors.fill(0)
             first = 0
             for system, visitor, radius in zip(world, self._visitors, radii, strict=True):
-                visitor.arguments["vertex_unsized"] = -radius
+                visitor.defines, visitor.arguments = gas[0], gas[1] | {"vertex_unsized": -radius}
                 visitor.arguments.update(vertex_positions=positions, vertex_colors=colors, vertex_first=first)
                 first += system.capacity
             world.advance(advance, then=[at_moment(each, moment) for each in self._visitors])

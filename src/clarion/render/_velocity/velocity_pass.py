@@ -40,19 +40,19 @@ class VelocityPass:
             for visit, reach in sources:
                 own = shared | {"radii": reach[:4], "sweep": (reach.streak, reach.shutter), "lens": reach.lens}
                 own |= {"is_flat": int(reach.is_flat), "pass": index}
-                visit(defines, {f"claim_{name}": value for name, value in own.items()} | _reprojection(view, previous))
+                visit(defines, {f"claim_{name}": value for name, value in own.items()} | reprojection(view, previous))
 
     def resolve(self, view: View, previous: View, backdrop: Film | None) -> None:
         """`backdrop` is the film of the colliders, which has their own velocity."""
         depth, velocity = (None, None) if backdrop is None else (backdrop.depth, backdrop.velocity)
-        self._resolve(backdrop_depth=depth, backdrop_velocity=velocity, **_reprojection(view, previous))
+        self._resolve(backdrop_depth=depth, backdrop_velocity=velocity, **reprojection(view, previous))
 
 
 def visit_of(system: System) -> Visit:
     return lambda defines, arguments: system.visit(Visitor(_CLAIM, defines, arguments))
 
 
-def _reprojection(view: View, previous: View) -> dict[str, Any]:
+def reprojection(view: View, previous: View) -> dict[str, Any]:
     """The arguments of reprojection.cl."""
     to_world = np.linalg.inv(np.vstack([view.matrix, (0, 0, 0, 1)]))
     rows = (previous.matrix - view.matrix) @ to_world

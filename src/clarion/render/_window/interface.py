@@ -19,7 +19,7 @@ from clarion.render._window.controls import Controls
 from clarion.render._window.handles import RINGS, handles, under
 from clarion.render._window.hud import DARK, Hud
 from clarion.render._window.panel import Panel
-from clarion.render.editable import titled_solids
+from clarion.render.editable import titled_solids, uses_light
 from clarion.render.slider import Sliders
 
 if TYPE_CHECKING:
@@ -125,7 +125,9 @@ class Interface:
             bottom = self._overlay.draw_timeline(painter, bottom, visible=self.hud.visible)
         self.hud.draw_notice(painter, bottom)
         records = titled_solids(self.solids)
-        records |= {"camera": window.camera} | ({"light": window.light} if self.solids else {})
+        records |= {"camera": window.camera} | (
+            {"light": window.light} if uses_light(self.systems, self.solids) else {}
+        )
         records |= {"render": window.look} if self.systems else {}
         shown = self.hud.visible and (self.systems or self.solids)
         self.panel.sliders = self.sliders if self.hud.visible else None

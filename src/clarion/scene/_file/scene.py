@@ -68,6 +68,8 @@ class Scene:
         self._has_background = "background" in document.get("render", {})
         systems = _system_tables(document, place) if has_particles else []
         self._systems = [read_system(reader, table, where) for table, where in systems]
+        if "light" in document and not (self._solids or any(plan.model.has_volume for plan in self._systems)):
+            raise (place / "light").error("applies only to a ray-traced scene, which lists [[solids]], or to a gas")
         if "meshing" in document and not self._has_liquid:
             raise (place / "meshing").error("applies only to a scene that has a liquid")
         self._sources = find_sources(self._systems)
@@ -134,8 +136,8 @@ def _refuse_idle_keys(document: Table, place: Place, *, has_solids: bool, has_pa
         stray += [place / "render" / key for key in document.get("render", {}) if key not in TRACED_LOOK]
         if stray:
             raise stray[0].error("is for particles, and this scene has only [[solids]]")
-    if not has_solids and (idle := only(document, ["light", "samples"])):
-        raise (place / next(iter(idle))).error("applies only to a ray-traced scene, which lists [[solids]]")
+    if not has_solids and "samples" in document:
+        raise (place / "samples").error("applies only to a ray-traced scene, which lists [[solids]]")
 
 
 def _system_tables(document: Table, place: Place) -> list[tuple[Table, Place]]:

@@ -18,7 +18,7 @@ from clarion.particles._solvers.gas.solver import GasSolver
 from clarion.particles._solvers.solids.solids import SOLIDS
 from clarion.particles._storage.attributes import Attribute
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, SIDES
-from clarion.records import Convert, Converted, NonNegative, Positive, setting
+from clarion.records import Color, Convert, Converted, NonNegative, Positive, setting
 from clarion.types import float4, float32
 
 _HERE = Path(__file__).parent
@@ -79,6 +79,7 @@ class Gas(Model, kind="gas"):
     max_substeps: Annotated[int, Meta(ge=1, le=10**6)] = setting(
         default=4, doc="In `max_step`. With fewer than `cfl` asks for it is still stable.", span=(1, 16)
     )
+    color: Color = setting(default=(0.8, 0.8, 0.8), doc="The colour of its smoke. Less alpha makes it thinner.")
 
     module: ClassVar[KernelModule | None] = _MODULE
     solver: ClassVar[type[Solver]] = GasSolver
@@ -94,6 +95,10 @@ class Gas(Model, kind="gas"):
     @property
     def tank(self) -> Bounds:
         return self.bounds
+
+    @property
+    def smoke_color(self) -> Color:
+        return self.color
 
     def check(self) -> None:
         if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 0.999 * self.spacing:

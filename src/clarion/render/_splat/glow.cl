@@ -1,0 +1,11 @@
+// Reads the glow, which is computed on cells of several pixels.
+#pragma once
+#include "../_film/tone_map.cl"
+
+static inline float4 between_cells(global const float4 *cells, int2 grid, float per_cell, int x, int y) {
+    float u = larger((x + 0.5f) * per_cell - 0.5f, 0.0f), v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f);
+    int left = (int)u, top = (int)v, right = left + 1 < grid.x, down = top + 1 < grid.y ? grid.x : 0;
+    cells += top * grid.x + left;
+    float4 upper = LERP(cells[0], cells[right], u - left), lower = LERP(cells[down], cells[down + right], u - left);
+    return LERP(upper, lower, v - top);
+}

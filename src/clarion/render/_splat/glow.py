@@ -1,0 +1,53 @@
+"""The halo round bright light, which additive.cl blurs on a coarse grid."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from clarion.render._film.film import FAST_MATH, Film
+
+_BINS = 160  # of the exposure's histogram: 40 octaves
+_ROWS = 135  # the glow is computed at about this height, whatever the picture's
+_WIDTHS, _STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are fractions of the height
+
+
+class Glow:
+    """Blurs `cells` into `light`. The same kernels meter the `histogram`, and adapt the `exposure` to it."""
+
+    def __init__(self, film: Film, wide_atomics: bool = False) -> None:
+        ctx, (width, height), source = film.context, film.size, Path(__file__).with_name("additive.cl")
+        self.program = film.program(source, FAST_MATH, WIDE_ATOMICS=int(wide_atomics), BINS=_BINS)
+        self.cell = cell = max(2, round(height / _ROWS))
+        """The side of a cell, in pixels."""
+        self.grid = grid = (-(-width // cell), -(-height // cell))
+        count, weights = grid[0] * grid[1], _weights(height / cell)
+        self.exposure, self.histogram = ctx.zeros(2, "f4"), ctx.zeros(_BINS, "u4")
+        self.cells, self.light, self.levels = (ctx.empty((count, 4), "f4") for _ in range(3))
+        both = {"grid": grid, "weights": ctx.buffer(weights), "radius": len(weights) - 1}
+        both |= {"rows": ctx.zeros((count, 8), "f4"), "histogram": self.histogram, "exposure": self.exposure}
+        rows, columns = self.program["blur_rows"], self.program["blur_columns"]
+        self.blur_rows, self.only_meter = (
+            rows.covering(size).bind(**both, cells=self.cells, damping=1.0).without_event() for size in (grid, (1, 1))
+        )
+        self.blur_columns = (
+            columns.covering(grid).bind(**both, glow=self.light, glow_levels=self.levels).without_event()
+        )
+
+    def spread(self, gain: float, strength: float) -> None:
+        """Blurs light that has a fixed exposure."""
+        self.exposure.fill(1)
+        self.blur_rows(blend=0.0, gain=gain, metering=(1.0, 1.0, 0.0))
+        self.blur_columns(strength=strength, background=(0.0, 0.0, 0.0))
+
+
+def _weights(rows: float) -> Any:
+    """Each Gaussian's weight by distance in cells, such that a pass along each axis gives its strength."""
+    widths = np.array(_WIDTHS) * rows
+    distance = np.arange(math.ceil(3 * widths.max()) + 1)[:, None]
+    weights = np.exp(-0.5 * (distance / widths) ** 2)
+    weights -= weights[-1]  # so that the halo has no edge
+    return (weights * np.sqrt(_STRENGTHS) / (2 * weights.sum(axis=0) - weights[0])).astype("f4")

@@ -1,0 +1,1 @@
+"""The volume renderer, which draws gases."""
