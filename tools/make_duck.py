@@ -7,7 +7,7 @@ import numpy as np
 
 from clarion.geometry import Mesh
 
-TARGET = Path(__file__).parents[1] / "src/clarion/scene/builtin/duck.ply"
+TARGET = Path(__file__).parents[1] / "src/clarion/scene/builtin/ducks/duck.ply"
 YELLOW, ORANGE, BLACK = (255, 208, 24), (255, 104, 16), (16, 14, 18)
 STEP = 0.03  # of the grid on which the surface is found; the duck is about 1 long, and faces +X
 

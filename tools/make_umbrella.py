@@ -5,7 +5,7 @@ from pathlib import Path
 import meshio
 import numpy as np
 
-TARGET = Path(__file__).parents[1] / "src/clarion/scene/builtin/umbrella.ply"
+TARGET = Path(__file__).parents[1] / "src/clarion/scene/builtin/rain/umbrella.ply"
 PANELS, STEPS, RINGS = 8, 6, 10  # steps are across a panel
 RADIUS, OPENING = 0.62, 1.12  # of the sphere on which the ribs lie, and their angle from its pole
 

@@ -29,7 +29,8 @@ _SCENE_KEYS = [*settings(Playback), *SCENE_TABLES, *SCENE_LISTS, "systems"]
 
 def builtin_scenes() -> dict[str, Path]:
     """The files of the scenes that come with Clarion, by name."""
-    return {path.stem: path for path in sorted((Path(__file__).parents[1] / "builtin").glob("*.toml"))}
+    paths = (Path(__file__).parents[1] / "builtin").rglob("*.toml")
+    return {path.stem: path for path in sorted(paths, key=lambda path: path.name)}
 
 
 class Scene:
