@@ -54,20 +54,14 @@ static inline float density_at(global const int *cells, const DensityLayout *lay
     return (row.x + (row.y - row.x) * part.x) * (1.0f / DENSITY_FULL);
 }
 
-typedef struct {
-    float3 gradient;  // for each cell of its level
-    float value;
-    float least;  // of the cells that it was made from
-} DensitySample;
-
-// The density near a point, by quadratic B-splines, whose gradient has no jumps.
-static inline DensitySample density_near(global const int *cells, const DensityLayout *layout, int level, float3 point) {
+// The density's gradient, for each cell of the level, and in w the density. Quadratic B-splines give both no jumps.
+static inline float4 density_near(global const int *cells, const DensityLayout *layout, int level, float3 point) {
     int4 shape = layout->levels[level];
     float3 place = density_clamped(density_place(layout, level, point), 0.5f, convert_float3(shape.xyz) - 1.51f);
     int3 first = convert_int3(place - 0.5f);
     float3 t = place - convert_float3(first) - 0.5f, u = 1.0f - t;
     float3 weights[3] = {0.5f * u * u, 0.5f + t * u, 0.5f * t * t}, slopes[3] = {-u, u - t, t};
-    float3 values = 0.0f, along_y = 0.0f, along_z = 0.0f, least = FLT_MAX;
+    float3 values = 0.0f, along_y = 0.0f, along_z = 0.0f;
     global const int *at = cells + density_index(shape, first);
 #pragma unroll
     for (int k = 0; k < 9; k++) {
@@ -76,10 +70,8 @@ static inline DensitySample density_near(global const int *cells, const DensityL
         values += row * (weights[y].y * weights[z].z);
         along_y += row * (slopes[y].y * weights[z].z);
         along_z += row * (weights[y].y * slopes[z].z);
-        least = row < least ? row : least;
     }
     float3 across = (float3)(weights[0].x, weights[1].x, weights[2].x) * (1.0f / DENSITY_FULL);
     float3 slope = (float3)(slopes[0].x, slopes[1].x, slopes[2].x) * (1.0f / DENSITY_FULL);
-    return (DensitySample){(float3)(dot(values, slope), dot(along_y, across), dot(along_z, across)), dot(values, across),
-                           min(least.x, min(least.y, least.z)) * (1.0f / DENSITY_FULL)};
+    return (float4)(dot(values, slope), dot(along_y, across), dot(along_z, across), dot(values, across));
 }

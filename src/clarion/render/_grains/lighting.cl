@@ -15,13 +15,20 @@ typedef struct {
 // Light that enters soft matter comes out bluer, as ice absorbs red first.
 #define SCATTERED_TINT ((float3)(0.62f, 0.84f, 1.15f))
 
+// Whether a thick layer of the heap lies between a point and the camera, which is `toward` it.
+static inline bool is_buried(global const int *density, const GrainLighting *lighting, float3 point, float3 toward) {
+    float3 step = toward * (1.2f / lighting->layout.per_cell);
+    return density_at(density, &lighting->layout, 0, point + step) > 0.7f &&
+           density_at(density, &lighting->layout, 0, point + 2.0f * step) > 0.7f;
+}
+
 // The heap's outward normal. It is taken a little toward `side`, since a thin sheet has no gradient in its middle.
 // Lone particles have none at all, and face upward. Soft matter forms clumps, so it keeps more of the fine detail.
 static inline float3 heap_normal(global const int *density, const GrainLighting *lighting, float3 point, float3 side,
                                  float softness) {
     float3 at = point + side * (0.6f / lighting->layout.per_cell);
-    float3 fine = density_near(density, &lighting->layout, 0, at).gradient;
-    float3 coarse = density_near(density, &lighting->layout, 1, at).gradient;
+    float3 fine = density_near(density, &lighting->layout, 0, at).xyz;
+    float3 coarse = density_near(density, &lighting->layout, 1, at).xyz;
     return fast_normalize(0.04f * side - coarse - (0.3f + 0.5f * softness) * fine);
 }
 
@@ -45,11 +52,12 @@ static inline float sun_share(global const float *sun_map, global const float *c
     return collider_map ? share * sun_map_light(collider_map, view->side, seen, 3.0f * view->pixel) : share;
 }
 
-// Lambert's law. In soft matter the sun's light wraps round to the shaded side, and hollows glow.
-static inline float3 grain_light(const Daylight *daylight, float3 normal, float sun, float open, float softness) {
-    float facing = dot(normal, daylight->sun), wrap = 0.3f * softness;
-    float direct = max(facing + wrap, 0.0f) / (1.0f + wrap) * sun;
-    float3 ambient = daylight_ambient(daylight, normal) * (open + (1.0f - open) * 0.35f * softness * SCATTERED_TINT);
-    float3 glow = daylight->from_above * SCATTERED_TINT * (0.45f * softness * (1.0f - direct) * open);
-    return ambient + glow + daylight->sunlight * direct;
+// The light that a grain reflects, by Lambert's law. Sand lights its own hollows and shadows in its own colour.
+// In soft matter the sun's light wraps round to the shaded side instead, and shadows glow.
+static inline float3 grain_light(const Daylight *daylight, float3 albedo, float3 normal, float sun, float open,
+                                 float softness) {
+    float wrap = 0.12f * softness, direct = max(dot(normal, daylight->sun) + wrap, 0.0f) / (1.0f + wrap) * sun;
+    float3 bounced = daylight->from_below * albedo * (1.0f - softness) * (1.4f - open);
+    float3 glow = daylight->from_above * SCATTERED_TINT * (softness * (0.4f - 0.15f * open));
+    return albedo * (daylight_ambient(daylight, normal) * open + bounced + glow + daylight->sunlight * direct);
 }

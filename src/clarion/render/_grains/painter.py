@@ -39,7 +39,7 @@ class GrainPainter:
     def __init__(self, film: Film, wide_atomics: bool, *, is_layer: bool = False) -> None:
         ctx = self._ctx = film.context
         self.film, self._wide_atomics = film, wide_atomics
-        self._keys, self._is_dirty = ctx.zeros(film.size[::-1], "u8"), False
+        self._keys = ctx.empty(film.size[::-1], "u8")
         self.depth, self.cutoff = (ctx.empty(film.size[::-1], "f4") if is_layer else None for _ in range(2))
         """With `is_layer`, these make the film a `Layer`."""
         resolve = film.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))["resolve"].covering(film.size)
@@ -74,8 +74,8 @@ class GrainPainter:
             self._maps = None  # frees its memory first
             maps = self._maps = _Maps(self._ctx, box, spacing, count)
         collider_map, sun_view = self._shadows.draw(everything, box, daylight.sun)
-        lighting = {"layout": maps.density.layout, "sun_view": sun_view, "daylight": daylight._asdict()}
-        lighting["sun_side"] = maps.sun_side
+        lighting = {"layout": maps.density.layout, "sun_view": sun_view, "sun_side": maps.sun_side}
+        lighting["daylight"] = daylight._asdict()
         shared = {"view": _view_fields(view), "lighting": lighting, "keys": self._keys, "density": maps.density.cells}
         shared |= {"sun_map": maps.sun, "collider_map": collider_map}
         arguments = {f"grain_{name}": value for name, value in shared.items()}
@@ -86,9 +86,7 @@ class GrainPainter:
                 own = arguments | {"grain_pass": grain_pass, "grain_material": material}
                 system.visit(at_moment(Visitor(_SPLAT, defines, own), moment))
 
-        if self._is_dirty:  # a visit raised
-            self._keys.fill(0)
-        self._is_dirty = True
+        self._keys.fill(0)
         maps.clear()
         visit(_DEPOSIT)
         maps.density.coarsen()
@@ -104,7 +102,6 @@ class GrainPainter:
             **_behind(layer, backdrop),
             **self.film.over(None if layer is None else layer.film),
         )
-        self._is_dirty = False
 
 
 class _Maps:

@@ -19,9 +19,29 @@ static inline float3 shading_by_grains(global const int *density, global const f
     return sun < 1.0f || open < 1.0f ? (ambient * open + direct * sun) / (ambient + direct) : (float3)(1.0f);
 }
 
-// Leaves `keys` clear. The buffers from `behind` on are those of a Layer and its Backdrop, and may be null.
+// The grains of a pixel and its four neighbours that are within a depth: encoded colour, premultiplied by the alpha in
+// w. Grains are about a pixel wide, so without this filter they would twinkle as they move.
+static inline float4 filtered_grains(global const ulong *keys, int2 size, int x, int y, float limit, float *nearest) {
+    global const ulong *at = keys + y * size.x + x;
+    ulong taps[5] = {*at, at[-(x > 0)], at[x + 1 < size.x], at[y > 0 ? -size.x : 0], at[y + 1 < size.y ? size.x : 0]};
+    float4 sum = 0.0f;
+    *nearest = INFINITY;
+    if (!(taps[0] | taps[1] | taps[2] | taps[3] | taps[4])) return sum;
+    float least = 1.0f / limit, most = 0.0f;
+#pragma unroll
+    for (int k = 0; k < 5; k++) {
+        float inverse_depth = accum_inverse_depth(taps[k]), weight = k ? 0.09375f : 0.625f;
+        bool shows = taps[k] && inverse_depth >= least;
+        sum += (float4)(accum_color(taps[k]), 1.0f) * (shows ? weight : 0.0f);
+        most = shows && most == 0.0f ? inverse_depth : most;
+    }
+    *nearest = 1.0f / most;
+    return sum;
+}
+
+// The buffers from `behind` on are those of a Layer and its Backdrop, and may be null.
 // `own_depth` and `own_cutoff` are null unless the film is to be a layer itself.
-kernel void resolve(global ulong *keys, int2 size, CameraRays camera, GrainLighting lighting, float spacing,
+kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, GrainLighting lighting, float spacing,
                     float3 background, global const int *density, global const float *sun_map,
                     global const uchar4 *behind, global const float *depth, global const float *cutoff,
                     global const float *holdout_depth, global const float *sunlit, global const float *sunlit_depth,
@@ -29,41 +49,34 @@ kernel void resolve(global ulong *keys, int2 size, CameraRays camera, GrainLight
                     global float *own_cutoff, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
-    ulong key = keys[index];
-    if (key) keys[index] = 0;
-    float limit = behind ? cutoff[index] : FLT_MAX, surface = behind ? depth[index] : FLT_MAX;
-    float grain = key ? 1.0f / accum_inverse_depth(key) : INFINITY;
-    bool shows_grain = grain <= limit;
-    if (own_depth) own_depth[index] = shows_grain ? grain : surface, own_cutoff[index] = shows_grain ? grain : limit;
+    float limit = behind ? cutoff[index] : FLT_MAX, surface = behind ? depth[index] : FLT_MAX, nearest;
+    float4 grains = filtered_grains(keys, size, x, y, limit, &nearest);
+    bool hides = grains.w > 0.5f;
+    if (own_depth) own_depth[index] = hides ? nearest : surface, own_cutoff[index] = hides ? nearest : limit;
 
     // Grains reach a little beyond their particles, and so through the glass that holds those.
-    float4 glass = 0.0f;
-    if (glass_color && glass_depth[index] < (shows_grain ? grain + 3.0f * spacing : surface))
-        glass = convert_float4(glass_color[index]) * (1.0f / 255);
-    if (shows_grain) {
-        float4 color = (float4)(glass.xyz + (1.0f - glass.w) * accum_color(key), 1.0f);
-        film_write_encoded(FILM, index, color, grain, (float3)(0.0f));
-        return;
-    }
+    float4 glass = glass_color ? convert_float4(glass_color[index]) * (1.0f / 255) : (float4)(0.0f);
+    if (glass.w > 0.0f && glass_depth[index] < nearest + 3.0f * spacing)
+        grains.xyz = glass.xyz * grains.w + (1.0f - glass.w) * grains.xyz;
 
-    float3 shown = behind ? from_bytes(behind[index]) : background;
-    Film film = FILM;
-    FilmSample sample = EMPTY_SAMPLE;
-    if (surface < 1e30f && !(holdout_depth && holdout_depth[index] == surface)) {
+    float3 shown = behind ? from_bytes(behind[index]) : background, unshaded = shown;
+    if (grains.w < 1.0f && surface < 1e30f && !(holdout_depth && holdout_depth[index] == surface)) {
         // Solids and meshes do not say how they face the sun, so they are taken to be roughly level.
         float facing = sunlit && sunlit_depth[index] == surface ? sunlit[index] : 0.7f * lighting.daylight.sun.z;
         float3 point = camera.eye + (camera.corner + (x + 0.5f) * camera.across + (y + 0.5f) * camera.down) * surface;
         float3 kept = shading_by_grains(density, sun_map, &lighting, point, larger(facing, 0.0f), spacing);
-        if (kept.x + kept.y + kept.z < 3.0f) {
-            float3 unshaded = shown + 1e-6f;
-            shown -= clamped(shown - glass.xyz, 1.0f) * (1.0f - native_sqrt(kept));
-            if (FILM_LINEAR) {  // The shaded surface takes the place of the backdrop, and darkens the background too.
-                float4 color = film.backdrop_color[index];
-                kept = clarion_decode_gamma(shown / unshaded);
-                sample = (FilmSample){color.xyz * kept, 1.0f - (1.0f - color.w) * kept.y, surface};
-                film.backdrop_color = 0;
-            }
-        }
+        shown -= clamped(shown - glass.xyz, 1.0f) * (1.0f - native_sqrt(kept));
     }
-    film_store(film, index, sample, to_levels((float4)(shown, 1.0f)));
+
+    Film film = FILM;
+    FilmSample sample = EMPTY_SAMPLE;
+    if (FILM_LINEAR && grains.w > 0.0f)
+        sample = (FilmSample){clarion_decode_gamma(grains.xyz / grains.w) * grains.w, grains.w, nearest};
+    if (FILM_LINEAR && any(shown < unshaded)) {  // The shaded surface replaces the backdrop's.
+        float4 color = film.backdrop_color[index];
+        float3 kept = clarion_decode_gamma((shown + 1e-6f) / (unshaded + 1e-6f));
+        sample = sample_over(sample, (FilmSample){color.xyz * kept, 1.0f - (1.0f - color.w) * kept.y, surface});
+        film.backdrop_color = 0;
+    }
+    film_store(film, index, sample, to_levels((float4)(grains.xyz + (1.0f - grains.w) * shown, 1.0f)));
 }

@@ -36,7 +36,7 @@ typedef struct {
 
 #define GRAIN_COVER 1.5f   // a particle's grains cover this many faces of its cube
 #define GRAIN_MOST 400.0f  // of a particle; beyond that they grow
-#define GRAIN_BURIED 0.7f  // the density from which a particle is hidden by others
+#define GRAIN_BACKING 0.8f  // the density from which a particle lies under others
 
 // Wellons's lowbias32.
 static inline uint grain_hash(uint x) {
@@ -44,6 +44,8 @@ static inline uint grain_hash(uint x) {
     x = (x ^ x >> 15) * 0x846CA68Bu;
     return x ^ x >> 16;
 }
+
+static inline uint grain_seed(Particle p) { return grain_hash((uint)p.id + 0x9E3779B9u * (uint)(p.id >> 32)); }
 
 // Column times depth, row times depth, and depth, of a point if w is 1 and of a vector if it is 0.
 static inline float3 grain_project(const GrainView *view, float3 xyz, float w) {
@@ -64,19 +66,25 @@ static inline uint grain_packed(float3 color) { return accum_pack_color(color < 
 static inline float3 grain_varied(float3 color, uint random, float softness, float sun) {
     int byte = random & 255;
     float tone = (byte - 127.5f) * (1.0f / 127.5f), cubed = tone * tone * tone;
-    float gain = 1.0f + (1.0f - 0.8f * softness) * (0.08f * tone + 0.07f * cubed);
-    if (byte < 5) gain -= 0.25f * (1.0f - softness);
-    return color * gain + (byte == 255 ? (0.08f + 0.2f * softness) * sun : 0.0f);
+    float gain = 1.0f + (1.0f - 0.7f * softness) * (0.11f * tone + 0.1f * cubed);
+    if (byte < 5) gain -= 0.3f * (1.0f - softness);
+    return color * gain + (byte == 255 ? (0.12f + 0.3f * softness) * sun : 0.0f);
 }
 
-// Large grains are round, and lighter toward the sun. `sunward` is the sun's direction in the picture.
+// A radius of 0 is one pixel. Large grains are round, and lighter toward the sun.
+// `sunward` is the sun's direction in the picture.
 static inline void grain_dot(global ulong *keys, const GrainView *view, float3 seen, float radius, float3 color,
                              float2 sunward, int pass) {
     if (!(seen.z > 0.0f)) return;
     float inverse_depth = native_recip(seen.z), per_pixel = native_recip(radius);
     float2 at = seen.xy * inverse_depth;
-    int4 span = grain_span(view, at, radius);
     uint packed = grain_packed(color);
+    if (radius == 0.0f) {
+        if (at.x >= 0.0f && at.y >= 0.0f && at.x < view->size.x && at.y < view->size.y)
+            accum_keep_nearest(keys + (int)at.y * view->size.x + (int)at.x, inverse_depth, packed, pass);
+        return;
+    }
+    int4 span = grain_span(view, at, radius);
     for (int row = span.y; row < span.w; row++) {
         for (int column = span.x; column < span.z; column++) {
             if (radius > 1.25f) {
@@ -108,18 +116,18 @@ static inline void grain_backing(global ulong *keys, const GrainView *view, floa
     }
 }
 
-static inline void grain_cloud(Particle p, float3 seen, float3 normal, float density, float3 albedo, float open,
-                               VISIT_PARAMETERS) {
+static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 albedo, float open, VISIT_PARAMETERS) {
     const GrainView *view = &grain_view;
     float softness = grain_material.softness, spacing = grain_material.spacing;
-    float3 lifted = p.position + normal * (spacing * (1.0f + 2.0f * min(density, 1.0f)));
+    float density = density_near(grain_density, &grain_lighting.layout, 0, p.position).w;
+    float3 lifted = p.position + normal * (spacing * (0.7f + 1.5f * min(density, 1.0f)));
     float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, spacing * (1.5f + 2.5f * softness));
-    float3 color = daylight_shown(albedo * grain_light(&grain_lighting.daylight, normal, sun, open, softness));
+    float3 color = daylight_shown(grain_light(&grain_lighting.daylight, albedo, normal, sun, open, softness));
 
     float pixels = min(spacing * view->focal / seen.z, grain_material.largest);
     float width = max(2.0f * grain_material.radius, pixels * sqrt(GRAIN_COVER / GRAIN_MOST));
-    uint seed = grain_hash((uint)p.id + 0x9E3779B9u * (uint)(p.id >> 32));
-    if (density > GRAIN_BURIED + 0.1f) {
+    uint seed = grain_seed(p);
+    if (density > GRAIN_BACKING) {
         float radius = max(0.9f * pixels, 0.75f), dimmer = 0.9f + 0.07f * softness;
         grain_backing(grain_keys, view, seen, radius, width, color * dimmer, seed, softness, 0.3f * spacing, grain_pass);
         return;
@@ -129,15 +137,15 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float den
     float loose = 1.0f - smoothstep(0.05f, 0.25f, density), speed = fast_length(p.velocity);
     float flying = loose * smoothstep(0.0f, 40.0f * spacing, speed), spread = pixels * seen.z / view->focal;
     float3 axis = fast_normalize(normal * (1.001f - flying) + p.velocity * (flying / (speed + 1e-12f)));
-    float3 stretch = grain_project(view, axis, 0.0f) * (-0.55f - 0.25f * loose + 1.7f * flying);
-    spread *= 1.0f + loose * (0.4f + 0.8f * softness);
+    float3 stretch = grain_project(view, axis, 0.0f) * (-0.55f - 0.33f * loose + 1.5f * flying);
+    spread *= 1.0f + loose * (1.3f + 0.5f * softness);
     float3 along_x = ((float3)(view->to_x.x, view->to_y.x, view->to_depth.x) + stretch * axis.x) * spread;
     float3 along_y = ((float3)(view->to_x.y, view->to_y.y, view->to_depth.y) + stretch * axis.y) * spread;
     float3 along_z = ((float3)(view->to_x.z, view->to_y.z, view->to_depth.z) + stretch * axis.z) * spread;
 
     float3 to_sun = grain_lighting.daylight.sun;
     float2 sunward = (float2)(dot(to_sun, view->right), dot(to_sun, view->down)) * (0.2f * sun * (1.0f - 0.7f * softness));
-    float cover = GRAIN_COVER * (1.0f - 0.45f * loose);
+    float cover = GRAIN_COVER * (1.0f - 0.55f * loose);
     int count = max((int)(cover * pixels * pixels / (width * width) + 0.5f), 1);
 #pragma unroll 1
     for (int k = 0; k < count; k++) {
@@ -146,7 +154,8 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float den
         float4 offset = (convert_float4(as_uchar4(first)) + convert_float4(as_uchar4(second))) * (1.0f / 255) - 1.0f;
         float3 grain = seen + along_x * offset.x + along_y * offset.y + along_z * offset.z;
         float3 own = grain_varied(color, (first ^ second) >> 24, softness, sun);
-        grain_dot(grain_keys, view, grain, max(width * (0.5f + 0.2f * offset.w), 0.5f), own, sunward, grain_pass);
+        float radius = width > 1.0f ? max(width * (0.5f + 0.2f * offset.w), 0.5f) : 0.0f;
+        grain_dot(grain_keys, view, grain, radius, own, sunward, grain_pass);
     }
 }
 
@@ -173,8 +182,8 @@ static inline void grain_ball(Particle p, float3 seen, float3 heap, float3 albed
             float3 normal = fast_normalize(own * roundness + heap * (1.01f - roundness));
             float3 point = p.position + own * metres + normal * (0.5f * reach) + grain_lighting.daylight.sun * metres;
             float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, point, reach);
-            float3 light = grain_light(&grain_lighting.daylight, normal, sun, open, softness);
-            accum_keep_nearest(key, inverse_depth, grain_packed(daylight_shown(albedo * light)), grain_pass);
+            float3 light = grain_light(&grain_lighting.daylight, albedo, normal, sun, open, softness);
+            accum_keep_nearest(key, inverse_depth, grain_packed(daylight_shown(light)), grain_pass);
         }
     }
 }
@@ -188,8 +197,10 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (grain_pass == GRAIN_DEPOSIT) {
         float cells = (grain_material.is_bulk ? grain_material.spacing : width) * lighting->layout.per_cell;
         density_add(grain_density, &lighting->layout, p.position, min(cells * cells * cells, 1.0f));
-        float radius = (is_cloud ? 0.75f : 0.5f) * width / (lighting->sun_view.pixel * lighting->sun_view.side);
-        sun_map_add(grain_sun_map, lighting->sun_side, sun_project(&lighting->sun_view, p.position),
+        // The sun would shine between the rows of a lattice, so each shadow is moved aside at random.
+        float3 aside = convert_float4(as_char4(grain_seed(p))).xyz * (is_cloud ? width / 255 : 0.0f);
+        float radius = 0.52f * width / (lighting->sun_view.pixel * lighting->sun_view.side);
+        sun_map_add(grain_sun_map, lighting->sun_side, sun_project(&lighting->sun_view, p.position + aside),
                     min(radius, 0.5f * grain_material.largest / lighting->sun_side));
         return;
     }
@@ -200,14 +211,12 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     float margin = 4.0f * width * grain_view.focal / seen.z + 2.0f * grain_material.radius + 1.0f;
     if (!all(at > -margin && at < convert_float2(grain_view.size) + margin)) return;
 
-    DensitySample here = density_near(grain_density, &lighting->layout, 0, p.position);
-    if (is_cloud && here.least > GRAIN_BURIED) return;
-    float3 toward = fast_normalize(grain_view.eye - p.position), side = fast_normalize(toward + (float3)(0, 0, 0.8f));
+    float3 toward = fast_normalize(grain_view.eye - p.position);
+    if (is_cloud && is_buried(grain_density, lighting, p.position, toward)) return;
+    float3 side = fast_normalize(toward + (float3)(0.0f, 0.0f, 0.8f));
     float3 normal = heap_normal(grain_density, lighting, p.position, side, grain_material.softness);
-    if (is_cloud && here.value > 0.5f && dot(normal, toward) < -0.6f) return;  // on the far side
-
     float open = heap_openness(grain_density, lighting, p.position, normal);
     float3 color = clamp(p.color.xyz, 0.0f, 1.0f) * grain_material.tint, albedo = color * color;
-    if (is_cloud) grain_cloud(p, seen, normal, here.value, albedo, open, VISIT_ARGUMENTS);
+    if (is_cloud) grain_cloud(p, seen, normal, albedo, open, VISIT_ARGUMENTS);
     else grain_ball(p, seen, normal, albedo, open, VISIT_ARGUMENTS);
 }
