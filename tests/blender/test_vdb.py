@@ -8,7 +8,9 @@ from pathlib import Path
 import numpy as np
 import pytest
 
+from clarion import particles as ps
 from clarion.io.vdb import Grid, write_grids
+from clarion.scene import CacheWriter
 
 MARGIN = 2  # as in read_vdb.py
 ORIGIN, VOXEL = (-1.0, 0.25, 3.0), 0.02
@@ -58,8 +60,24 @@ GRIDS = examples()
 
 
 @pytest.fixture(scope="module")
-def folder(tmp_path_factory):
+def gases(ctx):
+    """A fire far from its grid's corner, a gas that holds nothing, and one that is full of smoke."""
+    models = [ps.Gas(spacing=size, bounds=((-1, -1, 0), (1.1, 0.9, 2.5))) for size in (0.05, 0.2, 0.1)]
+    fire = ps.System(ctx, 0, model=models[0], emitters=[ps.BallEmitter(position=(0.5, 0.3, 1), radius=0.2, fuel=1)])
+    fire.advance(0.1)
+    clear, full = (ps.System(ctx, 0, model=model) for model in models[1:])
+    full.write_volume(smoke=2, velocity=(1, 2, 3))
+    return [fire, clear, full]
+
+
+@pytest.fixture(scope="module")
+def folder(ctx, gases, tmp_path_factory):
     folder = tmp_path_factory.mktemp("vdb")
+    with CacheWriter(folder / "frame%d.vdb", first=7) as cache:
+        cache.write([ps.System(ctx, 1), *gases])
+    with CacheWriter(folder / "last.vdb") as cache:
+        cache.write(gases[0])
+        cache.write(gases[2], time_scale=0.5)
     write_grids(folder / "examples.vdb", GRIDS)
     write_grids(folder / "nothing.vdb", [])
     return folder
@@ -91,6 +109,36 @@ def assert_holds(found, grid):
 @pytest.mark.parametrize("grid", GRIDS, ids=lambda grid: grid.name)
 def test_openvdb_reads_a_grid_exactly(read, grid):
     assert_holds(read["examples"][grid.name], grid)
+
+
+def placed(found, volume, background=0):
+    """What OpenVDB read, at the cells of a whole volume that its transform says."""
+    data, shape = found["values"]
+    values = np.frombuffer(data, "f4").reshape(shape)[(slice(MARGIN, -MARGIN),) * 3]
+    first, other = (np.subtract(found["centres"], volume.origin) / volume.voxel_size - 0.5).round(6)
+    np.testing.assert_allclose([first, other - first], [first.round(), (1, 2, 3)], atol=1e-5)
+    whole = np.full(volume.smoke.shape + shape[3:], background, "f4")
+    whole[tuple(slice(int(low), int(low) + side) for low, side in zip(first, values.shape, strict=False))] = values
+    return whole
+
+
+def test_a_cache_holds_each_gas_in_its_place(read, gases):
+    grids = read["frame7"]
+    assert len(grids) == 12
+    for suffix, gas in zip(("", "_2", "_3"), gases, strict=True):
+        volume = gas.volume()
+        np.testing.assert_array_equal(placed(grids["density" + suffix], volume), volume.smoke)
+        np.testing.assert_array_equal(placed(grids["flame" + suffix], volume), volume.flame)
+        np.testing.assert_array_equal(placed(grids["temperature" + suffix], volume, 293), volume.temperature)
+        holds = (volume.smoke > 0) | (volume.temperature > 293)
+        np.testing.assert_array_equal(placed(grids["velocity" + suffix], volume)[holds], volume.velocity[holds])
+    assert 0 < grids["flame"]["active"] < grids["velocity"]["active"] < gases[0].volume().smoke.size / 8
+    assert grids["velocity_2"]["active"] == 0
+
+
+def test_a_name_with_no_number_holds_the_last_frame_at_the_speed_of_playback(read, gases):
+    volume = gases[2].volume()
+    np.testing.assert_array_equal(placed(read["last"]["velocity"], volume), volume.velocity / 2)
 
 
 def test_a_file_may_have_no_grids(read):

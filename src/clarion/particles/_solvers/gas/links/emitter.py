@@ -13,6 +13,7 @@ from clarion.errors import ArgumentError
 from clarion.particles._emitters.emitters import Emitter, Shape
 from clarion.particles._events.linked import Linked, Source, as_any_source
 from clarion.particles._output.visitor import Visitor
+from clarion.particles.checkpoint import Tree
 from clarion.records import Convert, Fraction, NonNegative, Positive, Vector, setting, suggestion
 from clarion.types import float32
 
@@ -117,6 +118,9 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
             "trail": (first - now, last - now, self.radius, 1 / self.fade),
         }
         source.visit(visitor)
+
+    def _settings(self) -> Tree:
+        return {name: value for name, value in super()._settings().items() if name != "within"}
 
     def _dimensions(self) -> Vector:
         return 0.0, 0.0, 0.0
