@@ -17,6 +17,7 @@ from clarion.algorithms._workspace import Tuning, Workspace
 from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._backdrop import shadows
+from clarion.render._grains import painter
 from clarion.render._splat import staging
 from clarion.render.colormap import ColorMapper
 
@@ -242,6 +243,27 @@ def crowds_among_walls(ctx):
         assert len(np.unique(system.read().position, axis=0)) == 5
 
 
+def grains(ctx):
+    """Clouds of grains and balls, some outside the tank, under glass."""
+
+    class Heap(particles.Model):
+        default_mode, tank, particle_spacing = "grains", ((-0.3, -0.3, 0), (0.3, 0.3, 0.3)), 0.05
+
+    if ctx.device.kind == "cpu":
+        ctx.device.extensions -= {"cl_khr_int64_base_atomics"}
+    shadows._SIDE, painter._SUN_SIDES = 8, (8, 16)
+    glass = particles.SphereCollider(radius=0.2, glass=True)
+    system = particles.System(ctx, 150, model=Heap(), colliders=[glass, particles.BoxCollider(size=0.1)])
+    system.add(np.indices((5, 5, 5)).reshape(3, -1).T * 0.04 + (0.12, 0, 0))
+    system.add(np.random.default_rng(0).normal(size=(25, 3)) * 0.4)
+    camera = render.Camera(position=(0, -0.9, 0.5), target=(0, 0, 0.1))
+    splatter = render.Splatter(ctx, SIZE, camera=camera)
+    for system.appearance.size, splatter.look.point_size in (0, 0), (0, 3), (0.1, 0):
+        splatter.draw(system)
+        assert splatter.read()[..., :3].std() > 5
+    splatter.read_layers()
+
+
 def surface_meshes(ctx):
     """A few particles in the corner of a narrow tank, and one on its far wall."""
     system = particles.System(ctx, 9, model=particles.Fluid(spacing=1, bounds=((0, 0, 0), (6, 2, 2))))
@@ -413,6 +435,7 @@ WORKLOADS = {
         mesh_collisions,
         ray_tracing,
         pressure_solves,
+        grains,
         surface_meshes,
     )
 }

@@ -71,7 +71,7 @@ class SceneSubject(Subject):
     def records(self) -> dict[str, Record]:
         player, renderer = self._player, self._player.renderer
         records = titled(player.systems, player.system_names)
-        records |= _solids_and_light(player.systems, player.solids, renderer.light)
+        records |= _solids_and_light(player.systems, player.solids, renderer.light, getattr(renderer, "look", None))
         records |= {} if isinstance(renderer, RayTracer) else {"render": renderer.look}
         return records | {"camera": renderer.camera, "playback": player.playback}
 
@@ -105,7 +105,7 @@ class WorldSubject(Subject):
         self._world.reset()
 
     def records(self) -> dict[str, Record]:
-        records = titled(self.systems, ()) | _solids_and_light(self.systems, self._solids, self._light)
+        records = titled(self.systems, ()) | _solids_and_light(self.systems, self._solids, self._light, self._look)
         return records | {"render": self._look, "camera": self.camera}
 
 
@@ -170,8 +170,11 @@ class GeneratorSubject(Subject):
         return self._sliders
 
 
-def _solids_and_light(systems: Sequence[System], solids: Sequence[Solid], light: Light) -> dict[str, Record]:
-    return titled_solids(solids) | {"light": light} if uses_light(systems, solids) else {}
+def _solids_and_light(
+    systems: Sequence[System], solids: Sequence[Solid], light: Light, look: Look | None
+) -> dict[str, Record]:
+    is_lit = uses_light((each.model for each in systems), solids, look.mode if look else "")
+    return titled_solids(solids) | {"light": light} if is_lit else {}
 
 
 def _over_checkers(pixels: Pixels) -> Pixels:

@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, get_args, get_origin
 
-from clarion.particles import Collider, System
+from clarion.particles import Collider, Model, System
 from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, is_body
 from clarion.records import Color, Record, Setting, settings
 from clarion.types import float3, float4
@@ -33,8 +33,9 @@ def titled_solids(solids: Sequence[Record]) -> dict[str, Record]:
     return {f"solid {number}: {solid.kind}": solid for number, solid in enumerate(solids, 1)}
 
 
-def uses_light(systems: Sequence[System], solids: Sequence[Record]) -> bool:
-    return bool(solids) or any(system.model.has_volume for system in systems)
+def uses_light(models: Iterable[Model], solids: Sequence[object], mode: str) -> bool:
+    """Whether a `Light` shines on anything."""
+    return bool(solids) or mode == "grains" or any(each.has_volume or each.default_mode == "grains" for each in models)
 
 
 def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tuple[Setting, Any, Sequence[Any]]]:

@@ -66,7 +66,9 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
     float3 to_sun = SUN_OF(camera);
     float sun = fmax(dot(normal, to_sun), 0.0f);
     // The ray starts well clear of the surface, or a coarse mesh would shadow itself in facets.
-    if (sun > 0.0f && shadowed(world, point + hit.normal * (2.0f * hit.depth * camera->pixel), to_sun)) sun = 0.0f;
+    float clearance = is_ground ? 0.1f : 2.0f;  // in pixels
+    if (sun > 0.0f && shadowed(world, point + hit.normal * (clearance * hit.depth * camera->pixel), to_sun))
+        sun = 0.0f;
     *sunlit = sun * (is_ground ? opacity : 1.0f);
     if (SURVEY) *surveyed += (float8)(clarion_decode_gamma(hit.color), sun, normal, 1.0f) * opacity;
     float facing = fabs(dot(normal, toward));

@@ -6,7 +6,7 @@ import itertools
 import math
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clarion.compute import Buffer, Context
 from clarion.geometry import Bounds
@@ -33,6 +33,21 @@ _SUN_PIXEL, _SUN_SIDES = 0.7, (256, 2048)  # in spacings; the least and the most
 _CELLS_EACH, _CELLS = 24, (2**19, 2**25)  # of density: the most for each particle, within these limits
 
 
+class GrainShot(NamedTuple):
+    """One view of a frame."""
+
+    everything: Sequence[System]
+    """All the frame's systems, whose colliders cast shadows."""
+    look: Look
+    daylight: Daylight
+    frame_view: View
+    """It is the same for all the views of a blurred frame."""
+    view: View
+    moment: Moment | None
+    layer: Layer | None
+    backdrop: Backdrop
+
+
 class GrainPainter:
     """Draws into one film. Each frame takes its `stage` for the colliders, and then calls `draw` for each view."""
 
@@ -40,10 +55,9 @@ class GrainPainter:
         ctx = self._ctx = film.context
         self.film, self._wide_atomics = film, wide_atomics
         self._keys = ctx.empty(film.size[::-1], "u8")
-        self.depth, self.cutoff = (ctx.empty(film.size[::-1], "f4") if is_layer else None for _ in range(2))
-        """With `is_layer`, these make the film a `Layer`."""
+        self._depth, self._cutoff = (ctx.empty(film.size[::-1], "f4") if is_layer else None for _ in range(2))
         resolve = film.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))["resolve"].covering(film.size)
-        own = {"own_depth": self.depth, "own_cutoff": self.cutoff}
+        own = {"own_depth": self._depth, "own_cutoff": self._cutoff}
         self._resolve = resolve.bind(keys=self._keys, size=film.size, **own, **film.arguments)
         self._shadows = ShadowMap(ctx)
         self._ground = PlaneCollider(color=_GROUND_COLOR)
@@ -58,14 +72,9 @@ class GrainPainter:
                 self._ground.position = place
         return Stage(Daylight.of(light, look.exposure), None if box is None else self._ground)
 
-    def draw(
-        self, systems: Sequence[System], everything: Sequence[System], look: Look, daylight: Daylight, view: View,
-        moment: Moment | None, layer: Layer | None, backdrop: Backdrop, frame_view: View,
-    ) -> None:  # fmt: skip
-        """Draws `systems` over the layer, in the shadows of the colliders of `everything`.
-
-        `frame_view` is the same for all the views of a blurred frame.
-        """
+    def draw(self, systems: Sequence[System], shot: GrainShot, gain: float) -> None:
+        """Draws the systems over the shot's layer. `gain` is the exposure."""
+        everything, look, daylight, frame_view, view, moment, layer, backdrop = shot
         count = max(sum(system.capacity for system in systems), 1)
         materials = [_material(system, look, frame_view, count) for system in systems]
         box = _tanks(systems) or _box_in_view(frame_view)
@@ -96,12 +105,20 @@ class GrainPainter:
             camera=pixel_rays(view),
             lighting=lighting,
             spacing=spacing,
+            gain=gain,
             background=look.background[:3],
             density=maps.density.cells,
             sun_map=maps.sun,
             **_behind(layer, backdrop),
             **self.film.over(None if layer is None else layer.film),
         )
+
+    def layer(self, systems: Sequence[System], shot: GrainShot) -> Layer:
+        """Lays the systems over the shot's layer, for another renderer to draw over. It needs `is_layer`."""
+        assert self._depth is not None and self._cutoff is not None
+        self.draw(systems, shot, gain=1.0)
+        kept = () if shot.layer is None else (shot.layer.holdout_depth, shot.layer.front_depth)
+        return Layer(self.film, self._depth, self._cutoff, *kept)
 
 
 class _Maps:

@@ -21,7 +21,9 @@ static inline float3 shading_by_grains(global const int *density, global const f
 
 // The grains of a pixel and its four neighbours that are within a depth: encoded colour, premultiplied by the alpha in
 // w. Grains are about a pixel wide, so without this filter they would twinkle as they move.
-static inline float4 filtered_grains(global const ulong *keys, int2 size, int x, int y, float limit, float *nearest) {
+// `each` is a neighbour's weight.
+static inline float4 filtered_grains(global const ulong *keys, int2 size, int x, int y, float limit, float each,
+                                     float *nearest) {
     global const ulong *at = keys + y * size.x + x;
     ulong taps[5] = {*at, at[-(x > 0)], at[x + 1 < size.x], at[y > 0 ? -size.x : 0], at[y + 1 < size.y ? size.x : 0]};
     float4 sum = 0.0f;
@@ -30,7 +32,7 @@ static inline float4 filtered_grains(global const ulong *keys, int2 size, int x,
     float least = 1.0f / limit, most = 0.0f;
 #pragma unroll
     for (int k = 0; k < 5; k++) {
-        float inverse_depth = accum_inverse_depth(taps[k]), weight = k ? 0.09375f : 0.625f;
+        float inverse_depth = accum_inverse_depth(taps[k]), weight = k ? each : 1.0f - 4.0f * each;
         bool shows = taps[k] && inverse_depth >= least;
         sum += (float4)(accum_color(taps[k]), 1.0f) * (shows ? weight : 0.0f);
         most = shows && most == 0.0f ? inverse_depth : most;
@@ -40,9 +42,9 @@ static inline float4 filtered_grains(global const ulong *keys, int2 size, int x,
 }
 
 // The buffers from `behind` on are those of a Layer and its Backdrop, and may be null.
-// `own_depth` and `own_cutoff` are null unless the film is to be a layer itself.
+// `own_depth` and `own_cutoff` are null unless the film is to be a layer itself, which covers only whole pixels.
 kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, GrainLighting lighting, float spacing,
-                    float3 background, global const int *density, global const float *sun_map,
+                    float gain, float3 background, global const int *density, global const float *sun_map,
                     global const uchar4 *behind, global const float *depth, global const float *cutoff,
                     global const float *holdout_depth, global const float *sunlit, global const float *sunlit_depth,
                     global const uchar4 *glass_color, global const float *glass_depth, global float *own_depth,
@@ -50,7 +52,8 @@ kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, Grai
     int x = get_global_id(0), y = get_global_id(1), index = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     float limit = behind ? cutoff[index] : FLT_MAX, surface = behind ? depth[index] : FLT_MAX, nearest;
-    float4 grains = filtered_grains(keys, size, x, y, limit, &nearest);
+    float4 grains = filtered_grains(keys, size, x, y, limit, own_depth ? 0.0f : 0.09375f, &nearest);
+    grains.xyz *= native_sqrt(gain);
     bool hides = grains.w > 0.5f;
     if (own_depth) own_depth[index] = hides ? nearest : surface, own_cutoff[index] = hides ? nearest : limit;
 
@@ -68,15 +71,17 @@ kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, Grai
         shown -= clamped(shown - glass.xyz, 1.0f) * (1.0f - native_sqrt(kept));
     }
 
+    float4 levels = to_levels((float4)(tone_curve(grains.xyz + (1.0f - grains.w) * shown), 1.0f));
     Film film = FILM;
+    if (FILM_LINEAR && any(shown < unshaded)) {  // The shaded surface replaces the backdrop's.
+        float4 color = film.backdrop_color[index];
+        float3 kept = (shown + 1e-6f) / (unshaded + 1e-6f);
+        float alpha = 1.0f - (1.0f - color.w) * kept.y * kept.y;
+        grains += (1.0f - grains.w) * (float4)(native_sqrt(color.xyz * alpha) * kept, alpha);
+        nearest = fmin(nearest, surface), film.backdrop_color = 0;
+    }
     FilmSample sample = EMPTY_SAMPLE;
     if (FILM_LINEAR && grains.w > 0.0f)
         sample = (FilmSample){clarion_decode_gamma(grains.xyz / grains.w) * grains.w, grains.w, nearest};
-    if (FILM_LINEAR && any(shown < unshaded)) {  // The shaded surface replaces the backdrop's.
-        float4 color = film.backdrop_color[index];
-        float3 kept = clarion_decode_gamma((shown + 1e-6f) / (unshaded + 1e-6f));
-        sample = sample_over(sample, (FilmSample){color.xyz * kept, 1.0f - (1.0f - color.w) * kept.y, surface});
-        film.backdrop_color = 0;
-    }
-    film_store(film, index, sample, to_levels((float4)(grains.xyz + (1.0f - grains.w) * shown, 1.0f)));
+    film_store(film, index, sample, levels);
 }

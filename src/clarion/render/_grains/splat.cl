@@ -120,8 +120,9 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     const GrainView *view = &grain_view;
     float softness = grain_material.softness, spacing = grain_material.spacing;
     float density = density_near(grain_density, &grain_lighting.layout, 0, p.position).w;
-    float3 lifted = p.position + normal * (spacing * (0.7f + 1.5f * min(density, 1.0f)));
-    float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, spacing * (1.5f + 2.5f * softness));
+    // The shadow is looked up at the surface above it, and a little toward the sun, clear of its own neighbours.
+    float3 lifted = p.position + (normal * (0.2f + 1.3f * min(density, 1.0f)) + grain_lighting.daylight.sun) * spacing;
+    float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, spacing * (1.0f + 2.5f * softness));
     float3 color = daylight_shown(grain_light(&grain_lighting.daylight, albedo, normal, sun, open, softness));
 
     float pixels = min(spacing * view->focal / seen.z, grain_material.largest);

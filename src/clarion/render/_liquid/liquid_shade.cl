@@ -166,7 +166,8 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
                   global const float *collider_depth, global const float *holdout_depth, global const float *front_depth,
                   global const uint4 *whitewater_layers, global float4 *unmapped,
-                  global const uint *skin, global const float *shadow_depth, ShadowView shadow_view, FILM_PARAMETERS) {
+                  global const uint *skin, global const float *shadow_depth, ShadowView shadow_view,
+                  global const uchar4 *glass_color, global const float *glass_depth, FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};
@@ -241,6 +242,13 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
     Film film = FILM;
     film.gain = frame.gain;
     if (!shows_collider && sample.alpha > 0.0f) film.backdrop_color = 0;  // against nothing, its soft edge is kept
+    if (glass_color && glass_depth[index] < fmin(sample.depth + 2.0f * frame.spacing, 1e30f)) {
+        float4 pane = convert_float4(glass_color[index]) * (1.0f / 255);  // the picture behind has it already
+        float3 own = native_sqrt(fmax(sample.light, 0.0f) * sample.alpha);
+        float3 tinted = pane.xyz * sample.alpha + (1.0f - pane.w) * own;
+        sample.light = clarion_decode_gamma(tinted) / fmax(sample.alpha, 1e-6f);
+        shows_collider = true;
+    }
     float3 behind = shows_collider ? collider_light(colliders, index) : tank.background;
     film_write(film, index, sample, behind);
     if (unmapped) unmapped[index] = (float4)((sample.light + (1.0f - sample.alpha) * behind) * frame.gain, 0.0f);

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import copy
 import math
 from collections.abc import Sequence
 from pathlib import Path
@@ -11,18 +12,21 @@ import numpy as np
 
 from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context
-from clarion.particles import System, Visitor, World
+from clarion.particles import Appearance, System, Visitor, World
 from clarion.particles.inspection import dyes_liquid, has_varied_sizes, is_gridded, is_whitewater
+from clarion.records import as_color
 from clarion.render._backdrop.backdrop import Layer
+from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._camera.camera import Camera, View, pixel_rays
 from clarion.render._checks import Systems
-from clarion.render._film.film import FAST_MATH
+from clarion.render._film.film import FAST_MATH, Film
+from clarion.render._grains.painter import GrainPainter, GrainShot, grain_reach
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
 from clarion.render._liquid.tank import SUN, Tank, tank_around
 from clarion.render._look import Look, refuse_streaks_and_trails
-from clarion.render._meshes.mesh_layer import without_meshes
+from clarion.render._meshes.mesh_layer import has_mesh, without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
 from clarion.render._velocity.reach import Reach, liquid_reach, whitewater_reach
@@ -33,6 +37,7 @@ _SPLAT = Path(__file__).with_name("liquid_splat.cl")
 _SKIN, _WHITEWATER = _SPLAT.with_name("liquid_skin.cl"), _SPLAT.with_name("whitewater_splat.cl")
 _SKIN_SUMS, _WHITEWATER_LAYERS = 5, 4  # for each pixel, as in those files
 _CHANNELS = "red", "green", "blue"
+_NEUTRAL = 0.6, 0.6, 0.6
 _DARKEST = 0.004  # of an encoded channel, which must let some light through; liquid_splat.cl has it too
 _DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
@@ -55,6 +60,7 @@ class SurfaceRenderer(Renderer):
         program = film.program(Path(__file__).with_name("liquid_shade.cl"), FAST_MATH)
         self._shade = program["shade"].covering(film.size).bind(**film.arguments)
         self._buffers: tuple[ScreenSurface, SunMap] | None = None
+        self._grains: GrainPainter | None = None
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances the systems by that many seconds, and draws them."""
@@ -64,13 +70,28 @@ class SurfaceRenderer(Renderer):
         for seen, layer, left, moment in self._passes(world, view, advance, gain=1.0):  # the film's gain exposes all
             if left:
                 world.advance(left)
-            self._draw_pass(world, seen, layer, moment)
+            self._draw_pass(world, seen, self._with_grains(world, view, seen, layer, moment), moment)
         self._finish_frame(world)
 
+    def _with_grains(
+        self, world: World, frame_view: View, view: View, layer: Layer | None, moment: Moment | None
+    ) -> Layer | None:
+        """Sand and snow beside a liquid join the colliders' layer, so that they show through it."""
+        if not (systems := _granular(world)):
+            self._grains = None
+            return layer
+        if self._grains is None:
+            film = Film(self._ctx, self.size, linear=self._film.linear)
+            self._grains = GrainPainter(film, self._wide_atomics, is_layer=True)
+        daylight = Daylight.of(self.light)._replace(sun=SUN)
+        shot = GrainShot(world.systems, self.look, daylight, frame_view, view, moment, layer, self._backdrop)
+        return self._grains.layer(systems, shot)
+
     def _draw_pass(self, world: World, view: View, layer: Layer | None, moment: Moment | None) -> None:
-        look = self.look
-        drawn = [system for system in without_meshes(world).systems if not system.model.has_volume]
+        granular = _granular(world) if self._grains else ()
+        drawn = [each for each in without_meshes(world).systems if not (each.model.has_volume or each in granular)]
         systems = [system for system in drawn if not is_whitewater(system.model)]
+        look = _with_defaults(self.look, systems)
         whitewater = [system for system in drawn if is_whitewater(system.model)]
         spacing = max((_spacing(system, view) for system in systems), default=1.0)
         has_grid = any(is_gridded(system.model) for system in systems)
@@ -79,7 +100,7 @@ class SurfaceRenderer(Renderer):
         buffers, self._buffers = self._buffers, None  # if a visit raises, they are left dirty and must be replaced
         screen = buffers[0] if buffers else ScreenSurface(self._ctx, self.size)
         sun = buffers[1] if buffers and buffers[1].size == tank.map_size else SunMap(self._ctx, tank.map_size)
-        screen.keep_dye(any(map(dyes_liquid, systems)))
+        screen.keep_dye(any(map(dyes_liquid, systems)) or len({self._color(each) for each in systems}) > 1)
         self._splat(systems, view, tank, screen, sun, spacing / _STEPS, moment)
         screen.resolve(spacing, view, spacing / _STEPS, is_irregular=has_grid)
         if look.tank:
@@ -101,7 +122,7 @@ class SurfaceRenderer(Renderer):
             surface=screen.surface,
             thickness=screen.thickness.metres,
             **{f"dye_{name}": screen.dye[k].metres if screen.dye else None for k, name in enumerate(_CHANNELS)},
-            per_dye=_DARKEST_DYE / self.look.clarity,
+            per_dye=_DARKEST_DYE / look.clarity,
             sun_thickness=sun.metres,
             sun_gain=sun.gain,
             shadow_depth=shadow_depth,
@@ -110,10 +131,13 @@ class SurfaceRenderer(Renderer):
             collider_depth=None if layer is None else layer.depth,
             holdout_depth=None if layer is None else layer.holdout_depth,
             front_depth=None if layer is None else layer.front_depth,
+            **dict(zip(("glass_color", "glass_depth"), self._backdrop.glass or (None, None), strict=True)),
             **self._film.over(None if layer is None else layer.film),
         )
 
     def _reach(self, system: System) -> Reach:
+        if self._world is not None and system in _granular(self._world):
+            return grain_reach(system, self.look, self.size)
         if is_whitewater(system.model):
             return whitewater_reach(system.capacity)
         is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
@@ -152,7 +176,12 @@ class SurfaceRenderer(Renderer):
             system.visit(at_moment(Visitor(_SPLAT, defines, arguments), moment))
 
     def _own_color(self, system: System) -> tuple[float, ...]:
-        return *self.look.liquid[:3], float(dyes_liquid(system))
+        return *self._color(system)[:3], float(dyes_liquid(system))
+
+    def _color(self, system: System) -> tuple[float, ...]:
+        """Of its liquid, unless its particles dye that."""
+        own = system.model.default_look().get("liquid") if self.look.liquid == Look.liquid else None
+        return as_color(own) if own else self.look.liquid  # type: ignore[return-value]
 
     def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface, moment: Moment | None) -> Buffer:
         """Sums the colours of the particles at the surface."""
@@ -179,6 +208,26 @@ class SurfaceRenderer(Renderer):
         for system in systems:
             system.visit(at_moment(Visitor(_WHITEWATER, {"GRAIN_DEPTH": int(keeps_depth)}, arguments), moment))
         return layers
+
+
+def _granular(world: World) -> list[System]:
+    """The systems that are drawn as grains. With no liquid beside them, they are the surface that was asked for."""
+    grains = [each for each in world.systems if each.model.default_mode == "grains" and not has_mesh(each)]
+    return grains if grains and any(each.model.default_mode == "surface" for each in world.systems) else []
+
+
+def _with_defaults(look: Look, systems: Sequence[System]) -> Look:
+    """The look, with the first model's own settings where it has its defaults. Each of the models must have some."""
+    if not (systems and all(system.model.default_look() for system in systems)):
+        return look
+    defaults, look = systems[0].model.default_look(), copy.copy(look)
+    if any(map(dyes_liquid, systems)):  # the colour is then only the shadow's
+        stops = systems[0].appearance.colors
+        defaults["liquid"] = stops[0] if len(systems) == len(stops) == 1 and stops != Appearance.colors else _NEUTRAL
+    for name, value in defaults.items():
+        if getattr(look, name) == getattr(Look, name):
+            setattr(look, name, value)
+    return look
 
 
 def _largest_radius(systems: Sequence[System]) -> float:

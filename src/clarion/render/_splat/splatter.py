@@ -16,10 +16,11 @@ from clarion.particles.census import is_event_fed
 from clarion.particles.inspection import has_sizes, is_body
 from clarion.records import NonNegative, checked, revision
 from clarion.render._backdrop.backdrop import Layer
+from clarion.render._backdrop.daylight import Daylight
 from clarion.render._blur.blur import Blur, Moment, at_moment, is_blurred
 from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems, check_class
-from clarion.render._grains.painter import GrainPainter, grain_reach
+from clarion.render._grains.painter import GrainPainter, GrainShot, grain_reach
 from clarion.render._look import Look, choose_mode, leave_mode_open, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import has_mesh, without_meshes
 from clarion.render._radii import largest_radius, usual_radius
@@ -118,12 +119,13 @@ class Splatter(Renderer):
         check_class(self._name, "light", self.light, Light)
         view, advance = self._tracker.begin(world, self.camera, self.size, advance)
         painter = self._grains = self._grains or GrainPainter(self._film, self._wide_atomics)
-        stage = self._stage = painter.stage(world.systems, self.look, self.light)
-        systems = without_meshes(world).systems
+        self._stage, daylight = painter.stage(world.systems, self.look, self.light), Daylight.of(self.light)
+        systems = [each for each in without_meshes(world) if each.capacity]
         for seen, layer, left, moment in self._passes(world, view, advance, self.look.exposure):
             if left:
                 world.advance(left)
-            painter.draw(systems, world.systems, self.look, stage.daylight, seen, moment, layer, self._backdrop, view)
+            shot = GrainShot(world.systems, self.look, daylight, view, seen, moment, layer, self._backdrop)
+            painter.draw(systems, shot, self.look.exposure)
         self._finish_frame(world)
 
     def draw_buffers(

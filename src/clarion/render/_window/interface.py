@@ -125,9 +125,8 @@ class Interface:
             bottom = self._overlay.draw_timeline(painter, bottom, visible=self.hud.visible)
         self.hud.draw_notice(painter, bottom)
         records = titled_solids(self.solids)
-        records |= {"camera": window.camera} | (
-            {"light": window.light} if uses_light(self.systems, self.solids) else {}
-        )
+        is_lit = uses_light((each.model for each in self.systems), self.solids, window.look.mode)
+        records |= {"camera": window.camera} | ({"light": window.light} if is_lit else {})
         records |= {"render": window.look} if self.systems else {}
         shown = self.hud.visible and (self.systems or self.solids)
         self.panel.sliders = self.sliders if self.hud.visible else None

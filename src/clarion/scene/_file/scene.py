@@ -8,6 +8,7 @@ from clarion.errors import ArgumentError, FileError, SceneError
 from clarion.files import as_path
 from clarion.records import settings, suggestion
 from clarion.render import Look
+from clarion.render.editable import uses_light
 from clarion.render.renderers import leave_mode_open
 from clarion.scene._file import mesh_preview
 from clarion.scene._file.colliders import find_lenders
@@ -69,8 +70,9 @@ class Scene:
         self._has_background = "background" in document.get("render", {})
         systems = _system_tables(document, place) if has_particles else []
         self._systems = [read_system(reader, table, where) for table, where in systems]
-        if "light" in document and not (self._solids or any(plan.model.has_volume for plan in self._systems)):
-            raise (place / "light").error("applies only to a ray-traced scene, which lists [[solids]], or to a gas")
+        mode = look.mode if isinstance(look, Look) else ""
+        if "light" in document and not uses_light((plan.model for plan in self._systems), self._solids, mode):
+            raise (place / "light").error("applies only to a ray-traced scene, which lists [[solids]], a gas or grains")
         if "meshing" in document and not self._has_liquid:
             raise (place / "meshing").error("applies only to a scene that has a liquid")
         self._sources = find_sources(self._systems)
