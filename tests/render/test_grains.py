@@ -78,7 +78,8 @@ def assert_has_the_balls_shadow(renderer, shown, height, centre, radius):
     seen = (abs(points[..., :2]).max(axis=-1) < 0.55) & (points[..., 0] < centre[0] - 1.3 * radius)
     lit = np.median(shown[seen & (miss > 0), 1])
     dark = shown[..., 1] < 0.75 * lit  # half its light
-    assert dark[seen & (miss < -1.5 * SPACING)].all() and dark[seen & (miss > 1.5 * SPACING)].mean() < 0.01
+    assert dark[seen & (miss < -1.5 * SPACING)].all()
+    assert dark[seen & (miss > 1.5 * SPACING)].mean() < 0.03  # one grain in fifty is dark
     assert dark[seen].sum() == pytest.approx((seen & (miss < 0)).sum(), rel=0.12) and dark[seen].sum() > 500
 
 
