@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+import numpy as np
 import pytest
 from typer.testing import CliRunner
 
@@ -96,3 +97,17 @@ def test_a_cache_says_what_it_cannot_hold(ctx, write, tmp_path):
         CacheWriter(tmp_path / "%d.vdb", size=0.1)
     with pytest.raises(ArgumentError, match=r"is a cache of gases, and .*fountain.toml has none"):
         run(f"fountain --out {tmp_path}/%d.vdb")
+
+
+@pytest.mark.long
+def test_the_explosion_is_a_fireball_and_then_a_mushroom(ctx):
+    player = Player(ctx, Scene("explosion"), size=(96, 54), particles=30_000, fps=10)
+    *_, fireball = player.frames(7)
+    *_, cloud = player.frames(30)
+    fiery = [((each[..., 0] > 200) & (each[..., 2] < 200)).sum() for each in (fireball, cloud)]
+    assert fiery[0] > 30 > fiery[1]
+    smoke = player.systems[0].volume().smoke
+    areas = (smoke > 0.2 * smoke.max()).sum(axis=(0, 1))
+    assert np.argmax(areas) > len(areas) / 3
+    assert areas.max() > 4 * areas[len(areas) // 8] > 0
+    assert not any(system.dropped for system in player.systems)

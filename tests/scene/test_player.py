@@ -34,7 +34,7 @@ def lit_share(picture):
     [
         pytest.param(name, marks=[pytest.mark.long] * (name not in ("dam-break", "fountain", "lorenz")))
         for name in builtin_scenes()
-        if name not in ("raytracing", *PROGRAMMED)
+        if name not in ("explosion", "raytracing", *PROGRAMMED)
     ],
 )
 def test_builtin_scenes_draw_and_drop_nothing(ctx, name):

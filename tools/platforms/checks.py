@@ -100,6 +100,8 @@ def differences(got: Path, expected: Path) -> list[str]:
             if abs(len(ours) - len(theirs)) > 0.01 * len(theirs):
                 found.append(f"{len(ours)} particles, not {len(theirs)}")
                 continue
+            if not len(theirs):  # as in a gas
+                continue
             our_deciles, deciles = (np.quantile(each, np.linspace(0.1, 0.9, 9), axis=0) for each in (ours, theirs))
             shift = np.abs(our_deciles - deciles).max() / np.ptp(deciles, axis=0).max()
             if not shift < 0.03:
