@@ -80,7 +80,8 @@ def assert_has_the_balls_shadow(renderer, shown, height, centre, radius):
     dark = shown[..., 1] < 0.75 * lit  # half its light
     assert dark[seen & (miss < -1.5 * SPACING)].all()
     assert dark[seen & (miss > 1.5 * SPACING)].mean() < 0.03  # one grain in fifty is dark
-    assert dark[seen].sum() == pytest.approx((seen & (miss < 0)).sum(), rel=0.12) and dark[seen].sum() > 500
+    area = dark[seen & (miss < 1.5 * SPACING)].sum()
+    assert area == pytest.approx((seen & (miss < 0)).sum(), rel=0.12) and area > 500
 
 
 def test_a_heap_is_shaded_by_lamberts_law(ctx):
