@@ -394,11 +394,11 @@ class System:
             self._run.restore(state["run"])
 
     def _gas_grid(self, caller: str) -> GasGrid:
-        if self._run.solver._gas is not None:
+        if self._model.has_volume:
             self.start()
-        if (gas := self._run.solver._gas) is None:
+        if self._run.solver._gas is None:
             raise ArgumentError(f"{caller}: {type(self._model).__name__} is no gas")
-        return gas
+        return self._run.solver._gas
 
     def _sample(self, count: int, *, with_radii: bool) -> ReadEvent:
         return self._sampler.take(self._run, count, with_radii=with_radii)

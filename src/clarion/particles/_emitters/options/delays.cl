@@ -1,35 +1,10 @@
 // Works out how long a newborn is held. holding.cl holds it.
 #pragma once
 #include "birth_options.cl"
+#include "patches.cl"
 
 // `least` makes up for the gradient at the end of the shape that leaves first.
 typedef struct { float least, spread, gradient[3], noise, noise_frequency; } DelayTable;
-
-// Value noise from 0 to 1.
-INLINE float delay_octave(float3 p, uint seed) {
-    float3 whole = floor(p), blend = smoothstep(0.0f, 1.0f, p - whole);
-    uint3 cell = as_uint3(convert_int3_sat(whole));
-    float value = 0;
-#pragma unroll 1
-    for (uint corner = 0; corner < 8; corner++) {
-        uint3 side = (uint3)(corner, corner >> 1, corner >> 2) & 1, at = cell + side;
-        float3 shares = side == 1 ? blend : 1 - blend;
-        uint bits = clarion_hash(at.x + clarion_hash(at.y + clarion_hash(at.z + seed)));
-        value += shares.x * shares.y * shares.z * bits * 0x1p-32f;
-    }
-    return value;
-}
-
-// Three octaves, each turned so that no lattice shows. Their sum stays near a half, so its contrast is raised.
-INLINE float delay_pattern(float3 p, uint seed) {
-    float sum = 0, weight = 4.0f / 7;
-#pragma unroll 1
-    for (uint octave = 0; octave < 3; octave++, weight /= 2, p *= 2.03f) {
-        p = (2 * (p.x + p.y + p.z) - 3 * p.yzx) / 3;
-        sum += weight * delay_octave(p, clarion_hash(seed + octave));
-    }
-    return smoothstep(0.1f, 0.9f, sum);
-}
 
 INLINE void delay_release(const System *system, const RandomState *rng, constant Emitter *emitter, float when,
                           Birthplace *place, Newborn *born) {
@@ -39,6 +14,6 @@ INLINE void delay_release(const System *system, const RandomState *rng, constant
     float seconds = delay->least + dot(vload3(0, delay->gradient), offset)
                     + delay->spread * sample_for_option(rng, DELAY_OPTION);
     if (delay->noise > 0)
-        seconds += delay->noise * delay_pattern(offset * delay->noise_frequency, system->params->uniforms.seed);
+        seconds += delay->noise * patch_pattern(offset * delay->noise_frequency, system->params->uniforms.seed);
     born->delay = fmax(seconds, 0.0f);
 }

@@ -22,6 +22,9 @@ if TYPE_CHECKING:
 
 TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
 _CONFINEMENT = 0.2  # at a `vorticity` of 1
+EARTH = 9.81  # m/s²
+_STIRRING = 0.4  # at a `turbulence` of 1
+_EDDIES_ACROSS, _SMALLEST_EDDY = 8, 6  # the widest that are stirred: across the grid, and in cells
 _MOST_DIFFUSION = 1 / 8  # in one pass; at a sixth, the finest ripple would never fade
 _WALL_FIELDS = "open", "wall_velocity", "wall_flags", "clearance", "wall_links"
 
@@ -79,7 +82,8 @@ class GasFields:
             self.solver.prepare(self._every_tile)
             self._built_for = gas.closed, self.solids
 
-    def advect_and_react(self, model: Gas, gravity: Sequence[float], dt: float) -> None:
+    def advect_and_react(self, model: Gas, gravity: Sequence[float], dt: float, key: int) -> None:
+        """`key` chooses the step's random numbers."""
         self._advect(dt)
         passes = viscous_passes(model, dt)
         for _ in range(passes // 2):
@@ -88,7 +92,9 @@ class GasFields:
             self._diffuse(self.carried, self._moved_velocity, share)
         if model.vorticity:
             self._measure_curl()
-        self._react(_reaction(model, gravity, dt))
+        eddy = max(sorted(self.gas.shape)[1] / _EDDIES_ACROSS, _SMALLEST_EDDY)
+        kick = _STIRRING * model.turbulence * EARTH**0.75 * (eddy * model.spacing) ** 0.25 * math.sqrt(dt)
+        self._react(_reaction(model, gravity, dt), (kick, 1 / eddy), key)
 
     def project(self) -> None:
         self._to_faces()
@@ -137,5 +143,5 @@ def _reaction(model: Gas, gravity: Sequence[float], dt: float) -> tuple[float, .
         math.exp(-model.dissipation * dt), math.exp(-model.cooling * dt),
         math.exp(-swelling), -math.expm1(-swelling) / model.expansion if swelling else burnt,
         model.ignition_temperature - AMBIENT_TEMPERATURE, model.flame_temperature - AMBIENT_TEMPERATURE,
-        model.soot, model.expansion, 1 / dt, 0.0,
+        model.soot, model.expansion, 1 / dt, burnt,
     )  # fmt: skip

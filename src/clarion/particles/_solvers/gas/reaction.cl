@@ -1,12 +1,15 @@
 // What happens to a gas within each cell: deposits, burning, cooling, buoyancy, vorticity confinement and viscosity.
 #pragma once
+#include <clarion/random.h>
+
 #include "../../volumes/deposits.cl"
 #include "cells.cl"
 
-#define FAINTEST (float4)(1e-4f, 0.02f, 1e-4f, 0)  // less is dropped, so that tiles become empty again
+#define FAINTEST (float4)(1e-4f, 0.02f, 1e-4f, 1e-3f)  // less is dropped, so that tiles become empty again
 #define RADIANT_HEAT 400.0f  // kelvins above the air, beyond which radiation cools faster than mixing
 #define HEATING 16.0f        // burning 1 / HEATING of fuel takes the gas most of the way to its flame's temperature
 #define TIP_HEAT 0.5f        // of a flame that is going out, as a share of the hottest
+#define MOST_DRAG 1024       // beyond this a cell's momentum may have overflowed, so its neighbours must push it
 
 // Everything is for one step. fields.py packs it.
 typedef struct {
@@ -18,10 +21,11 @@ typedef struct {
     float ignition_heat, flame_heat;
     float soot, expansion;
     float per_dt;
+    float burn;                     // the fuel that burns, but for any swelling
 } Reaction;
 
 INLINE Reaction reaction_of(float16 v) {
-    Reaction reaction = {v.s012, v.s3, v.s4, v.s5, v.s6, v.s7, v.s8, v.s9, v.sa, v.sb, v.sc, v.sd, v.se};
+    Reaction reaction = {v.s012, v.s3, v.s4, v.s5, v.s6, v.s7, v.s8, v.s9, v.sa, v.sb, v.sc, v.sd, v.se, v.sf};
     return reaction;
 }
 
@@ -32,30 +36,41 @@ INLINE float take_deposits(global uint *words, float4 *fields, float4 *velocity)
     fields->xyz = LESSER(levels, MOST_DEPOSIT);
     float drag = words[DRAG_WORD], swell = as_float(words[SWELL_WORD]);
     float3 momentum = convert_float3(as_int3(vload3(0, words + MOMENTUM_WORDS)));
-    velocity->xyz += (momentum - velocity->xyz * drag) / GREATER(drag, DRAG_UNITS);
+    if (drag < MOST_DRAG * DRAG_UNITS) velocity->xyz += (momentum - velocity->xyz * drag) / GREATER(drag, DRAG_UNITS);
     for (int word = 0; word < DEPOSIT_WORDS; word++) words[word] = 0;
     return swell;
 }
 
 // Returns the rate at which the cell swells. Swelling thins the fuel, so a unit of it adds `expansion` volumes in all.
-INLINE float burn_and_cool(const Reaction *reaction, float4 *fields) {
-    float smoke = fields->x * reaction->smoke_kept, heat = fields->y, fuel = fields->z, flame = 0, swell = 0;
-    // This solves heat' = -cooling heat (1 + (heat / RADIANT_HEAT)²).
+INLINE float burn(const Reaction *reaction, float *fuel) {
+    float left = GREATER(*fuel * reaction->fuel_kept - reaction->fuel_spent, 0.0f), burnt = *fuel - left;
+    *fuel = left;
+    return native_log(1 + reaction->expansion * burnt / (1 + reaction->expansion * left)) * reaction->per_dt;
+}
+
+// This solves heat' = -cooling heat (1 + (heat / RADIANT_HEAT)²).
+INLINE float cooled(const Reaction *reaction, float heat) {
     float kept = reaction->heat_kept, radiant = heat * (1 / RADIANT_HEAT);
-    float cooled = heat * kept * native_rsqrt(1 + radiant * radiant * (1 - kept * kept));
-    if (fuel > 0 && heat >= reaction->ignition_heat && reaction->fuel_spent > 0) {
-        float left = GREATER(fuel * reaction->fuel_kept - reaction->fuel_spent, 0.0f), burnt = fuel - left;
-        flame = native_sqrt(LESSER(left, 1.0f));
-        float goal = reaction->flame_heat * (TIP_HEAT + (1 - TIP_HEAT) * flame);
-        goal = GREATER(goal, reaction->ignition_heat);
-        float heated = goal + (LESSER(heat, goal) - goal) * native_exp(-HEATING * burnt);
-        cooled = GREATER(cooled, heated);
-        swell = native_log(1 + reaction->expansion * burnt / (1 + reaction->expansion * left)) * reaction->per_dt;
-        smoke += reaction->soot * burnt, fuel = left;
+    return heat * kept * native_rsqrt(1 + radiant * radiant * (1 - kept * kept));
+}
+
+// A flame's square is the fuel that it has yet to burn, up to 1. Swelling does not thin that, so a fireball outlasts
+// its blast. Returns the rate at which the cell swells.
+INLINE float burn_and_cool(const Reaction *reaction, float4 *fields) {
+    float smoke = fields->x * reaction->smoke_kept, heat = cooled(reaction, fields->y), fuel = fields->z;
+    float glow = fields->w * fields->w, swell = 0, flame = 0;
+    bool is_lit = fuel > 0 && fields->y >= reaction->ignition_heat && reaction->burn > 0;
+    if (is_lit) glow = GREATER(glow, fuel), swell = burn(reaction, &fuel);
+    if (glow > 0) {
+        float burnt = LESSER(glow, reaction->burn);
+        flame = native_sqrt(LESSER(glow - burnt, 1.0f));
+        float goal = GREATER(reaction->flame_heat * (TIP_HEAT + (1 - TIP_HEAT) * flame), reaction->ignition_heat);
+        float heated = goal + (LESSER(fields->y, goal) - goal) * native_exp(-HEATING * burnt);
+        heat = GREATER(heat, heated);
+        smoke += reaction->soot * burnt;
     }
-    float4 after = (float4)(smoke, cooled, fuel, flame);
+    float4 after = (float4)(smoke, heat, fuel, flame);
     *fields = after < FAINTEST ? (float4)0 : after;
-    fields->w = fields->z > 0 ? flame : 0;
     return swell;
 }
 
@@ -85,11 +100,28 @@ INLINE float3 confinement(global const float4 *own, Neighbours next, float stren
     return (inward.yzx * spin.zxy - inward.zxy * spin.yzx) * share;
 }
 
+// A random kick for each block of cells, in three sizes. The blocks lie elsewhere in every step, so none shows. This
+// stands in for the instabilities of light gas among heavy, which a single density leaves out.
+INLINE float3 stirring(int3 cell, float per_block, uint key) {
+    float3 sum = 0;
+    float strength = 0x1p-31f;
+#pragma unroll
+    for (int octave = 0; octave < 3; octave++, per_block *= 2, strength *= 0.84f) {
+        uint shifts = clarion_hash(key + octave);
+        float3 shift = convert_float3((uint3)(shifts, shifts >> 10, shifts >> 20) & 1023) * 0x1p-10f;
+        uint3 block = as_uint3(convert_int3(convert_float3(cell) * per_block + shift));
+        int bits = clarion_hash(block.x * 0x9e3779b1u + block.y * 0x85ebca77u + block.z * 0xc2b2ae3du + shifts);
+        sum += convert_float3((int3)(bits, bits << 11, bits << 22)) * strength;
+    }
+    return sum;
+}
+
+// `eddies` has the strength of the stirring, and the number of its widest blocks in a cell.
 // `swelling` receives the divergence that each cell is to have, times its side.
 KERNEL void react(float16 layout, WALL_PARAMETERS, global const float4 *moved_fields,
                   global const float4 *moved_velocity, global const float4 *curl, global uint *deposits,
                   global float4 *fields, global float4 *velocity, global float *swelling, global uint *active,
-                  float16 settings) {
+                  float16 settings, float2 eddies, uint key) {
     const GasGrid gas = gas_grid_of(layout);
     const Grid *grid = &gas.grid;
     const Walls walls = WALLS;
@@ -105,8 +137,10 @@ KERNEL void react(float16 layout, WALL_PARAMETERS, global const float4 *moved_fi
         if (HAS_WALLS && (wall_flags[index] & NEAR_DRAIN || is_shut(&gas, &walls, cell, index))) own = 0;
         if (largest(own.xyz) > 0) {
             swell += burn_and_cool(&reaction, &own);
-            float lightness = own.y / (gas.ambient_temperature + own.y);  // an ideal gas's, as a share of the air's weight
+            // An ideal gas's lack of weight, over the mean of its mass and that of the air that it must push aside.
+            float lightness = own.y / (gas.ambient_temperature + 0.5f * own.y);
             flow.xyz += reaction.fall * (reaction.weight * own.x - reaction.buoyancy * lightness);
+            if (eddies.x * lightness > 0) flow.xyz += stirring(cell, eddies.y, key) * (eddies.x * lightness);
             if (largest(own.xyz) > 0) active[tile] = 1;
         } else {
             own = 0;

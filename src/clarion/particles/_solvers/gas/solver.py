@@ -13,7 +13,7 @@ from clarion.errors import ArgumentError, SimulationError
 from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Solver, Step
 from clarion.particles._forces.forces import Drag, Gravity, Wind
-from clarion.particles._solvers.gas.fields import GasFields, viscous_passes
+from clarion.particles._solvers.gas.fields import EARTH, GasFields, viscous_passes
 from clarion.particles._solvers.gas.sources import Sources
 from clarion.particles._solvers.room import Needs, require_room
 from clarion.particles._solvers.solids.solids import Solids
@@ -29,7 +29,6 @@ if TYPE_CHECKING:
 _REPORT_LAG = 2  # reports of the greatest speed that are left unread; it is fixed, so that a run repeats
 _MOST_VISCOUS_PASSES = 1000  # in a step
 _TOO_FAST = 1e9  # m/s
-_EARTH = 0.0, 0.0, -9.81
 
 
 class GasSolver(Solver):
@@ -153,7 +152,8 @@ class GasSolver(Solver):
         self._sources.feed(
             step, self._run, (*arguments, *(fields.solids.arguments if fields.solids else ()), gas.deposits)
         )
-        fields.advect_and_react(self.model, self._gravity or _EARTH, step.dt)
+        key = hash((self._run.seed, self._run.time)) % 2**32
+        fields.advect_and_react(self.model, self._gravity or (0.0, 0.0, -EARTH), step.dt, key)
         if self._has_forces:
             batches = math.ceil(gas.shape[0] / self._run.storage.tiling.lanes) * gas.shape[1] * gas.shape[2]
             step.program.push_gas.covering(batches, 64)(*arguments, gas.velocity)

@@ -2,6 +2,7 @@
 // The cells take the greatest of what they are offered, so more samples make a source smoother, and no stronger.
 #pragma once
 #include "../../_emitters/births.cl"
+#include "../../_emitters/options/patches.cl"
 #include "../../volumes/deposits.cl"
 #include "attributes.cl"
 
@@ -28,26 +29,34 @@ INLINE RandomState source_random_state(const System *system, uint number, uint s
     return random_state(~uniforms->seed + number, sample, uniforms->time_key);
 }
 
-// `levels` has the smoke, the heat, the fuel and the swelling.
-INLINE Deposit deposit_of(const Newborn *born, float4 levels, int blows) {
-    Deposit deposit = {levels.xyz, (float3)0, born->velocity, blows ? SAMPLE_DRAG : 0, levels.w};
+// `levels` has the smoke, the heat, the fuel and the swelling. `place` is where the birth lies among the patches.
+INLINE Deposit deposit_of(const System *system, const Newborn *born, float4 levels, int blows, float3 place, uint key) {
+    float patchiness = system->params->model.patchiness;
+    float share = patchiness > 0 ? 1 - patchiness * patch_pattern(place, system->params->uniforms.seed + key) : 1;
+    float3 shares = (float3)(share, levels.z > 0 ? 1 : share, share);  // fuel keeps the heat that lights it
+    Deposit deposit = {levels.xyz * shares, (float3)0, born->velocity, blows ? SAMPLE_DRAG : 0, levels.w};
     return deposit;
 }
 
-// `span` has the fractions of the step between which the emitter is on.
-kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows, float2 span) {
+// `span` has the fractions of the step between which the emitter is on. `patches` has their number in a metre, and how
+// many have drifted past.
+kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows, float2 patches,
+                            float2 span) {
     if (get_global_id(0) >= samples) return;
     OPEN_SOURCE;
     RandomState rng = source_random_state(&system, number, get_global_id(0));
     float when = mix(span.x, span.y, sample_uniform(&rng));
-    Newborn born = emit(&system, &rng, emitters_of(&system) + number, -1, when);
-    if (born.lifetime > 0 && reaches_gas(&gas, born.position))
-        deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position), deposit_of(&born, levels, blows));
+    constant Emitter *emitter = emitters_of(&system) + number;
+    Newborn born = emit(&system, &rng, emitter, -1, when);
+    if (born.lifetime <= 0 || !reaches_gas(&gas, born.position)) return;
+    float3 place = (born.position - frame_at(emitter->frames, when).origin) * patches.x - (float3)(0, 0, patches.y);
+    Deposit deposit = deposit_of(&system, &born, levels, blows, place, 3 * number);
+    deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position), deposit);
 }
 
 #ifdef HAS_EVENT_BIRTHS
 // The groups share the step's events, and a group's items share an event's samples.
-kernel void feed_from_events(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows) {
+kernel void feed_from_events(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows, float2 patches) {
     OPEN_SOURCE;
     uint births = 0;
     count_event_births(&system, &births);
@@ -60,9 +69,9 @@ kernel void feed_from_events(SOURCE_PARAMETERS, uint number, uint samples, float
             RandomState rng = source_random_state(&system, clarion_hash(birth), sample);
             Birthplace place = birthplace_of(&rng, &cause, system.params->uniforms.dt);
             Newborn born = newborn_at(&system, &rng, emitters_of(&system) + number, place, 0);
-            if (born.lifetime > 0 && reaches_gas(&gas, born.position))
-                deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position),
-                                   deposit_of(&born, levels, blows));
+            if (born.lifetime <= 0 || !reaches_gas(&gas, born.position)) continue;
+            Deposit deposit = deposit_of(&system, &born, levels, blows, born.position * patches.x, 3 * number);
+            deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position), deposit);
         }
     }
 }

@@ -22,16 +22,19 @@ if TYPE_CHECKING:
     from clarion.particles._solvers.gas.model import Gas
 
 _USUAL_HEAT = 100.0  # kelvins
-_SAMPLES_IN_A_CELL = 5
+_SAMPLES_IN_A_CELL = 4
 _FEWEST_SAMPLES, _MOST_SAMPLES = 16, 2**25
 _EVENT_GROUPS = 256
 _SKIN = 1.5  # cells; the thickness that a surface has on the grid
+_PATCHES_ACROSS, _WIDEST_PATCH = 3, 24  # an emitter, and in cells
+_PUFFING = 1.5  # hertz, for a pool fire a metre wide (Cetegen and Ahmed 1993)
 _SLACK = 1e-6  # of a step, for the rounding of times
 
 
 class _Footprint(NamedTuple):
     """An emitter's size, in cells."""
 
+    width: float
     cells: float  # that it covers at rest
     thickness: float  # how far it must move to cover as many more
     depth: float  # its volume over its area, if it encloses any, and otherwise infinite
@@ -59,7 +62,7 @@ class Sources:
                 samples = _samples(4 / 3 * math.pi * (emitter.radius / model.spacing + 0.5) ** 3)
                 blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))
                 launch = step.program.feed_from_events.over(_EVENT_GROUPS * group, group)
-                launch(*arguments, number, samples, (*levels, 0.0), int(blows))
+                launch(*arguments, number, samples, (*levels, 0.0), int(blows), self._patches(2 * emitter.radius, 0.0))
             elif isinstance(emitter, ParticleEmitter):
                 emitter._deposit(run, levels, step.dt)
             elif span := _span(emitter, batch, step, run):
@@ -69,7 +72,12 @@ class Sources:
                 # Gas that leaves a closed shape on all sides must come from somewhere.
                 swell = max(emitter.speed, 0) / (footprint.depth * model.spacing) if span[1] > span[0] else 0.0
                 launch = step.program.feed_from_shape.covering(samples, 64)
-                launch(*arguments, number, samples, (*levels, swell), int(blows), span)
+                launch(*arguments, number, samples, (*levels, swell), int(blows), self._patches(footprint.width * model.spacing, run.time), span)
+
+    def _patches(self, width: float, time: float) -> tuple[float, float]:
+        """Returns the argument `patches`. They change as quickly as a fire of their size puffs."""
+        size = min(max(width / _PATCHES_ACROSS, 3 * self._model.spacing), _WIDEST_PATCH * self._model.spacing)
+        return 1 / size, time * _PUFFING / math.sqrt(size) % 4096
 
     def _footprint(self, emitter: Emitter) -> _Footprint:
         known = self._footprints.get(emitter)
@@ -104,22 +112,21 @@ def _measure(emitter: Emitter, cell: float) -> _Footprint:
     axes, extent = emitter.transform[:3, :3] / cell, emitter._extent()
     assert extent is not None
     sides = np.ptp(extent, axis=0) * np.linalg.norm(axes, axis=0) + 1
-    box, thinnest = float(sides.prod()), float(sides.min())
+    box, thinnest, width = float(sides.prod()), float(sides.min()), float(sides.max())
     if isinstance(emitter, MeshEmitter):
         mesh = emitter.mesh
         if emitter.sample == "vertices":
-            return _Footprint(min(2.0 * len(mesh.vertices), box), 1.0, math.inf)
+            return _Footprint(width, min(2.0 * len(mesh.vertices), box), 1.0, math.inf)
         a, b, c = (mesh.vertices @ axes.T)[mesh.triangles.T]
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
         lengths = np.linalg.norm([b - a, c - b, a - c], axis=2).max(axis=0)  # a sliver covers more than its area
         cells = _SKIN * areas.sum() + np.maximum(lengths - 4 * np.sqrt(areas), 0).sum() + sides.sum()
-        return _Footprint(min(float(cells), box), 1.0, _SKIN if mesh.closed else math.inf)
+        return _Footprint(width, min(float(cells), box), 1.0, _SKIN if mesh.closed else math.inf)
     if not isinstance(emitter, _Round):
-        return _Footprint(box, thinnest, math.inf)
+        return _Footprint(width, box, thinnest, math.inf)
     inner, outer = emitter._radii()
-    width = float(sides.max())
     hole = max(inner / (outer or 1) * (width - 1) - _SKIN, 0) / width  # as a share of the width
     if emitter._shape in (Shape.DISC, Shape.RING):
-        return _Footprint(_SKIN * box * math.pi / 4 * (1 - hole**2), 1.0, math.inf)
+        return _Footprint(width, _SKIN * box * math.pi / 4 * (1 - hole**2), 1.0, math.inf)
     share = 1 - hole**3
-    return _Footprint(box * math.pi / 6 * share, max(thinnest * share / 2, 1.0), max(thinnest * share / 6, 0.5))
+    return _Footprint(width, box * math.pi / 6 * share, max(thinnest * share / 2, 1.0), max(thinnest * share / 6, 0.5))
