@@ -135,6 +135,8 @@ class Recipes:
 
         constants = {**base.constants, **{f"HAS_{name.upper()}": 1 for name in _SWITCHES if name in self.needs}}
         constants |= {f"RAISED_{name}_": self._bits[name] for name in self.raised}
+        if model.has_volume:
+            constants["FORCES_ACT_ON_CELLS"] = 1
         if setup.colliders or model._senses_colliders:
             constants["COLLIDER_COUNT"] = len(setup.colliders)
             instances.append(Instance(COLLIDERS, "colliders", length=len(setup.colliders) or 1))

@@ -27,6 +27,7 @@ from clarion.types import float32, uint32
 if TYPE_CHECKING:
     from clarion import Buffer
     from clarion.particles._codegen.uploads import Uploads
+    from clarion.particles._core.setup import Setup
 
 _SPRING = EngineModule(
     Path(__file__).with_name("goal.cl"),
@@ -149,6 +150,10 @@ class Goal(Placed, Force, kind="goal"):
 
     def _program_key(self) -> Hashable:
         return super()._program_key(), bool(self.color_rate)
+
+    def _check(self, setup: Setup) -> None:
+        if setup.model.has_volume:
+            raise ArgumentError("Goal: a gas's forces act on its cells, which have no spots to go to; use an Attractor")
 
     def _needs(self) -> Set[str]:
         return super()._needs() | ({"color", "color_residual"} if self.color_rate else set())

@@ -34,7 +34,9 @@ INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}
     struct {{ uint first; Vec position, velocity; lane age, time; }} lanes = {self._lanes};
     EACH_LANE(k) {{
         uint slot = lanes.first + k;
+#ifndef FORCES_ACT_ON_CELLS
         if ({skips}) continue;
+#endif
         RuleParticle particle = load_particle(
             system, slot, slot, vec_get(&lanes.position, k), vec_get(&lanes.velocity, k), FLOAT_OF(lanes.age, k));
         uint stream = FORCE_STREAM + 256 * number;
@@ -54,8 +56,15 @@ INLINE void {hook}({source.signature(f"const System *system, {self._hook_inputs}
 
     def _check(self, setup: Setup) -> None:
         super()._check(setup)
+        used = re.findall(r"\bparticle\s*\.\s*(\w+)", self._source().code)
+        if setup.model.has_volume:
+            known = "position", "velocity", *(each.name for each in setup.model.attributes)
+            if unknown := set(used) - set(known):
+                raise ArgumentError(
+                    f"{type(self).__name__}: a gas's forces act on its cells, which have no {min(unknown)}; "
+                    f"they have {', '.join(known)}"
+                )
         if not setup.model._storage.by_slot:  # its arrays are being sorted while the forces act
-            used = re.findall(r"\bparticle\s*\.\s*(\w+)", self._source().code)
             for each in setup.attributes:
                 if each.name in used and not each.stored:
                     raise ArgumentError(f"{type(self).__name__}: a force cannot read {each.name}, but a Rule can")

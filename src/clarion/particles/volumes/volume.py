@@ -49,13 +49,13 @@ def read_volume(gas: GasGrid, *, velocity: bool, crop: bool) -> Volume:
 
 def write_volume(gas: GasGrid, given: dict[str, ArrayLike | None]) -> None:
     values = {name: _checked(gas, name, value) for name, value in given.items() if value is not None}
-    inside = tuple(slice(MARGIN, MARGIN + count) for count in gas.shape[::-1])
+    x, y, z = (slice(MARGIN, MARGIN + count) for count in gas.shape)
     fields, velocity = (each.read().view("f4").reshape(*gas.grid.shape[::-1], 4) for each in (gas.fields, gas.velocity))
     for channel, name in enumerate(("smoke", "temperature", "fuel")):
         if name in values:
-            fields[(*inside, channel)] = values[name].T - (AMBIENT_TEMPERATURE if name == "temperature" else 0)
+            fields[z, y, x, channel] = values[name].T - (AMBIENT_TEMPERATURE if name == "temperature" else 0)
     if "velocity" in values:
-        velocity[(*inside, slice(3))] = values["velocity"].transpose(2, 1, 0, 3)
+        velocity[z, y, x, :3] = values["velocity"].transpose(2, 1, 0, 3)
         gas.written_speed = float(np.linalg.norm(values["velocity"].astype("f8"), axis=-1).max())
     gas.fields.write(fields.reshape(-1, 4))
     gas.velocity.write(velocity.reshape(-1, 4))

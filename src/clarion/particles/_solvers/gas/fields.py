@@ -111,8 +111,7 @@ class GasFields:
         groups = gas.grid.tiles // (gas.grid.shape[0] // TILE_SIDE if group == 1 else 1)
 
         def bound(name: str, **arguments: Any) -> Launch:
-            launch = program[name].over(groups * group, group).without_event()
-            return launch.bind(layout=gas.layout, **walls, **arguments)
+            return program[name].over(groups * group, group).bind(layout=gas.layout, **walls, **arguments)
 
         state = {"fields": gas.fields, "velocity": gas.velocity, "active": gas.active}
         moved = {"moved_fields": self._moved_fields, "moved_velocity": self._moved_velocity}

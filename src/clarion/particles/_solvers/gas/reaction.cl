@@ -45,7 +45,7 @@ INLINE float take_deposits(global uint *words, float4 *fields, float4 *velocity)
 INLINE float burn(const Reaction *reaction, float *fuel) {
     float left = GREATER(*fuel * reaction->fuel_kept - reaction->fuel_spent, 0.0f), burnt = *fuel - left;
     *fuel = left;
-    return native_log(1 + reaction->expansion * burnt / (1 + reaction->expansion * left)) * reaction->per_dt;
+    return reaction->expansion * burnt / (1 + reaction->expansion * left) * reaction->per_dt;
 }
 
 // This solves heat' = -cooling heat (1 + (heat / RADIANT_HEAT)²).

@@ -28,6 +28,7 @@ if TYPE_CHECKING:
 
 _REPORT_LAG = 2  # reports of the greatest speed that are left unread; it is fixed, so that a run repeats
 _MOST_VISCOUS_PASSES = 1000  # in a step
+_TRACER_BYTES = 64
 _TOO_FAST = 1e9  # m/s
 
 
@@ -40,9 +41,7 @@ class GasSolver(Solver):
     def _check_room(cls, model: Gas, device: Device, capacity: int) -> None:  # type: ignore[override]
         def needs_at(spacing: float) -> Needs:
             cell_bytes = GasFields.bytes_per_cell + Solids.bytes_per_cell + 4  # colliders may be added at any time
-            return Needs(
-                GasGrid.covering(model.bounds, spacing), cell_bytes, DEPOSIT_BYTES + 1, model.bytes_per_particle
-            )
+            return Needs(GasGrid.covering(model.bounds, spacing), cell_bytes, DEPOSIT_BYTES + 1, _TRACER_BYTES)
 
         require_room("Gas", device, capacity, needs_at, model.spacing, float(np.ptp(model.bounds, axis=0).min()))
 
@@ -108,7 +107,7 @@ class GasSolver(Solver):
         gas, fields, cells = self._gas, self.fields, self._gas.grid.cells
         vectors = {"fields": gas.fields, "velocity": gas.velocity, "carried": fields.carried}
         others = {"pressure": (fields.pressure, "<f4", (cells,)), "active": (gas.active, "<u4", (gas.grid.tiles,))}
-        return {name: (buffer, "<f4", (cells, 4)) for name, buffer in vectors.items()} | others
+        return {**{name: (buffer, "<f4", (cells, 4)) for name, buffer in vectors.items()}, **others}
 
     def _check_step(self) -> None:
         self._raise_if_failed()

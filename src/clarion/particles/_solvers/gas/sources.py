@@ -72,7 +72,15 @@ class Sources:
                 # Gas that leaves a closed shape on all sides must come from somewhere.
                 swell = max(emitter.speed, 0) / (footprint.depth * model.spacing) if span[1] > span[0] else 0.0
                 launch = step.program.feed_from_shape.covering(samples, 64)
-                launch(*arguments, number, samples, (*levels, swell), int(blows), self._patches(footprint.width * model.spacing, run.time), span)
+                launch(
+                    *arguments,
+                    number,
+                    samples,
+                    (*levels, swell),
+                    int(blows),
+                    self._patches(footprint.width * model.spacing, run.time),
+                    span,
+                )
 
     def _patches(self, width: float, time: float) -> tuple[float, float]:
         """Returns the argument `patches`. They change as quickly as a fire of their size puffs."""
