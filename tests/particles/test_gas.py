@@ -136,7 +136,9 @@ def test_heat_fades_as_the_manual_says_until_nothing_is_left(ctx):
 
 
 def test_an_explosion_adds_its_volumes(ctx):
-    system = gas(ctx, spacing=1 / 16, closed=(), soot=0, ignition_temperature=AIR, **CALM | {"buoyancy": 0, "expansion": 4})
+    system = gas(
+        ctx, spacing=1 / 16, closed=(), soot=0, ignition_temperature=AIR, **CALM | {"buoyancy": 0, "expansion": 4}
+    )
     ball = distances(system) < 0.4
     system.write_volume(smoke=ball, fuel=ball, temperature=AIR + 1000 * ball)
     before = amount(system.volume())
