@@ -11,12 +11,12 @@ import bpy
 from bpy.app.handlers import persistent
 
 from .addon import PACKAGE
-from .display import point_mesh
+from .display import gas, point_mesh
 from .output.baking import Baking
 from .properties.catalog import stored_groups
 from .reading import scrubbing, textures
 from .reading.worlds import systems
-from .simulating import timeline, trust
+from .simulating import bakes, timeline, trust
 
 
 def _is_playing() -> bool:
@@ -42,7 +42,8 @@ def _after_edit(scene: Any, depsgraph: Any) -> None:
     timeline.refresh(depsgraph, editing=True)
     left = systems(bpy.data)
     timeline.forget(keep=frozenset(system.session_uid for system in left))
-    point_mesh.forget(keep=frozenset(mesh.session_uid for system in left for mesh in point_mesh.meshes_of(system)))
+    hidden = (data for system in left for data in (*point_mesh.meshes_of(system), point_mesh.volume_of(system)))
+    point_mesh.forget(keep=frozenset(data.session_uid for data in hidden if data))
 
 
 def _after_undo(*_: Any) -> None:
@@ -76,10 +77,18 @@ def _after_load(*_: Any) -> None:
 
 def _before_save(*_: Any) -> None:
     point_mesh.empty_all()
+    for system, volume in _volumes():
+        gas.store(volume, bakes.gas_sequence(system))
 
 
 def _after_save(*_: Any) -> None:
     point_mesh.refill_all()
+    for _system, volume in _volumes():
+        gas.restore(volume)
+
+
+def _volumes() -> list[tuple[Any, Any]]:
+    return [(each, volume) for each in systems(bpy.data) if not each.library and (volume := point_mesh.volume_of(each))]
 
 
 _HANDLERS: dict[str, Any] = {

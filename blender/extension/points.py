@@ -1,4 +1,4 @@
-"""The particles, surface and rigid bodies of one frame, and their interpolation between frames."""
+"""The particles, surface, gas and rigid bodies of one frame, and their interpolation between frames."""
 
 from __future__ import annotations
 
@@ -13,6 +13,7 @@ from clarion.particles.inspection import orientations
 from clarion.particles.trails.paths import Paths, read_paths
 
 from .poses import Pose
+from .voxels import Voxels
 
 
 class Surface(NamedTuple):
@@ -54,6 +55,7 @@ class Points:
     trails: Paths | None = None
     surface: Surface | None = None
     bodies: dict[str, Pose] = dataclasses.field(default_factory=dict)
+    voxels: Voxels | None = None
 
     @classmethod
     def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
@@ -91,7 +93,7 @@ class Points:
         """Interpolates a `share` of the way to the next frame.
 
         A new particle appears at its time of birth. One that dies between the frames disappears half way.
-        The trails and the surface are those of the nearer frame.
+        The trails, the surface and the gas are those of the nearer frame.
         """
         _, here, there = np.intersect1d(self.id, later.id, assume_unique=True, return_indices=True)
         dying, born = self.drifted(share), later.drifted(share - 1)
@@ -119,9 +121,8 @@ class Points:
             orientation = joined(first, last, first, last)
             orientation /= np.linalg.norm(orientation, axis=1, keepdims=True)
         nearer = dying if share < 0.5 else born
-        return dataclasses.replace(
-            born, **standard, attributes=own, orientation=orientation, trails=nearer.trails, surface=nearer.surface
-        )
+        whole = {name: getattr(nearer, name) for name in ("trails", "surface", "voxels")}
+        return dataclasses.replace(born, **standard, **whole, attributes=own, orientation=orientation)
 
 
 # The type and shape of each standard attribute, as bakes store them.

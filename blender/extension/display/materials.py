@@ -1,4 +1,4 @@
-"""The default materials of a liquid and of its whitewater."""
+"""The default materials of the models that have their own."""
 
 from __future__ import annotations
 
@@ -8,8 +8,10 @@ import bpy
 
 from . import nodes
 
-_LIQUID, _WHITEWATER = "Clarion Liquid", "Clarion Whitewater"
-_IS_WHITEWATER = "clarion_whitewater"  # a custom property of a node group
+_LIQUID, _WHITEWATER, _GAS = "Clarion Liquid", "Clarion Whitewater", "Clarion Smoke and Fire"
+_SAND, _SNOW, _JELLY = "Clarion Sand", "Clarion Snow", "Clarion Jelly"
+_WIEN = 8575.0  # kelvins
+GAS_CONTROLS = "Smoke Color", "Smoke Density", "Flame Brightness"  # nodes of that material, which the panel shows
 
 
 def liquid() -> Any:
@@ -52,14 +54,102 @@ def whitewater() -> Any:
     return made
 
 
-def choose_for_points(tree: Any, *, is_whitewater: bool) -> None:
-    """Swaps one default material for the other when the model changes. The user's own choice stays."""
-    if tree.get(_IS_WHITEWATER, False) == is_whitewater or nodes.MATERIAL not in tree.nodes:
+def gas() -> Any:
+    """Smoke that scatters light, and flame that glows in the colour of its temperature."""
+    if found := bpy.data.materials.get(_GAS):
+        return found
+    made = nodes.blank_material(_GAS)
+    add = _adder(made)
+    controls = []
+    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 5], strict=True)):
+        controls.append(add("Value" if row else "RGB", (0, row), {}, name=name, label=name)[0])
+        controls[-1].default_value = value
+    color, density, brightness = controls
+    smoke, flame, kelvins = (
+        add("Attribute", (0, row), {}, attribute_name=name)["Fac"]
+        for row, name in enumerate(("density", "flame", "temperature"), 3)
+    )
+
+    def math(operation: str, place: tuple[int, int], *operands: Any) -> Any:
+        return add("Math", place, dict(enumerate(operands)), operation=operation)[0]
+
+    # Wien's law, flattened so that a picture can hold it, as Clarion's own renderer has it. It is 1 at 1500 K.
+    exponent = math("SUBTRACT", (2, 5), _WIEN / 1500, math("DIVIDE", (1, 5), _WIEN, kelvins))
+    is_hot = add("MapRange", (2, 6), {0: kelvins, 1: 600, 2: 800})[0]
+    glow = math("MULTIPLY", (4, 5), math("EXPONENT", (3, 5), exponent), is_hot)
+    glow = math("MULTIPLY", (5, 3), math("MULTIPLY", (2, 3), math("ADD", (1, 3), smoke, flame), brightness), glow)
+    inputs = {"Color": color, "Density": density, "Anisotropy": 0.3, "Emission Strength": glow}
+    # Balanced for tungsten, as fire is filmed. With daylight's white, Blender's AgX turns a flame pink.
+    hue, white = add("Blackbody", (4, 1), {0: kelvins})[0], add("Blackbody", (4, 2), {0: 3200})[0]
+    inputs["Emission Color"] = add("VectorMath", (5, 2), {0: hue, 1: white}, operation="DIVIDE")[0]
+    add("OutputMaterial", (8, 0), {"Volume": add("VolumePrincipled", (6, 0), inputs)[0]})
+    return made
+
+
+def sand() -> Any:
+    """Rough, with each grain a little lighter or darker than its particle's colour."""
+    if found := bpy.data.materials.get(_SAND):
+        return found
+    made = nodes.blank_material(_SAND)
+    made.diffuse_color, made.roughness = (0.6, 0.42, 0.2, 1), 1
+    add = _adder(made)
+    color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
+    shade = add("MapRange", (0, 1), {0: add("PointInfo", (-1, 1), {})["Random"], 3: 0.7, 4: 1.15})[0]
+    varied = add("HueSaturation", (1, 0), {"Value": shade, "Color": color})[0]
+    inputs = {"Base Color": varied, "Roughness": 0.8, "Specular IOR Level": 0.2}
+    add("OutputMaterial", (4, 0), {"Surface": add("BsdfPrincipled", (2, 0), inputs)[0]})
+    return made
+
+
+def snow() -> Any:
+    """Bright and translucent."""
+    if found := bpy.data.materials.get(_SNOW):
+        return found
+    made = nodes.blank_material(_SNOW)
+    made.diffuse_color = 1, 1, 1, 1
+    add = _adder(made)
+    color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
+    front = add("BsdfPrincipled", (1, 0), {"Base Color": color, "Roughness": 0.4, "IOR": 1.31})[0]
+    back = add("BsdfTranslucent", (1, 2), {"Color": color})[0]
+    add("OutputMaterial", (4, 0), {"Surface": add("MixShader", (3, 0), {0: 0.3, 1: front, 2: back})[0]})
+    return made
+
+
+def jelly() -> Any:
+    """Glossy, with light scattered deep inside it."""
+    if found := bpy.data.materials.get(_JELLY):
+        return found
+    made = nodes.blank_material(_JELLY)
+    made.diffuse_color, made.roughness = (0.8, 0.1, 0.15, 1), 0.15
+    add = _adder(made)
+    color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
+    inputs = {"Base Color": color, "Roughness": 0.1, "IOR": 1.35, "Transmission Weight": 0.5}
+    inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": (1, 1, 1), "Subsurface Scale": 0.1}
+    add("OutputMaterial", (4, 0), {"Surface": add("BsdfPrincipled", (1, 0), inputs)[0]})
+    return made
+
+
+# Each default material's name and maker, by model. Any other model has the one under "".
+OF_POINTS = {
+    "": (nodes.PARTICLES, nodes.material),
+    "whitewater": (_WHITEWATER, whitewater),
+    "sand": (_SAND, sand),
+    "snow": (_SNOW, snow),
+}
+OF_SURFACES = {"": (_LIQUID, liquid), "sand": (_SAND, sand), "snow": (_SNOW, snow), "jelly": (_JELLY, jelly)}
+
+
+def choose(node: Any, defaults: dict[str, Any], model: str) -> None:
+    """Swaps one default material for another when the model changes. The user's own choice stays."""
+    if node is None:
         return
-    tree[_IS_WHITEWATER] = is_whitewater
-    old, new = (nodes.material(), whitewater()) if is_whitewater else (whitewater(), nodes.material())
-    if (socket := tree.nodes[nodes.MATERIAL].inputs["Material"]).default_value == old:
-        socket.default_value = new
+    tree, key, model = node.id_data, f"model of {node.name}", model if model in defaults else ""
+    # Older files only say whether the model was whitewater.
+    earlier = tree.get(key, "whitewater" if tree.get("clarion_whitewater") and "whitewater" in defaults else "")
+    if earlier != model:
+        tree[key], socket = model, node.inputs["Material"]
+        if socket.default_value and socket.default_value.name == defaults[earlier][0]:
+            socket.default_value = defaults[model][1]()
 
 
 def _adder(material: Any) -> Any:

@@ -9,6 +9,7 @@ import bpy
 # Cycles renders an attribute named "color" black.
 COLOR = "particle_color"
 PREFIX = "particle_"  # of a system's own attributes, so that none takes a name that Blender or Cycles has a use for
+PARTICLES = "Clarion Particles"  # the default material
 SOURCE, MATERIAL = "Clarion Points", "Clarion Material"  # nodes that are looked up by name
 _MEMBER, _ANIMATED_MEMBER = "Clarion Member", "Clarion Animated Member"  # labels of the nodes of `depend_on`
 
@@ -26,6 +27,12 @@ def add_node(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any
     return node
 
 
+def has_own_object(socket: Any) -> bool:
+    """Whether it names a hidden object that no other node group uses."""
+    source = socket.default_value
+    return source is not None and source.users - len(source.users_collection) <= 1
+
+
 def blank_material(name: str) -> Any:
     made = bpy.data.materials.new(name)
     if made.node_tree is None:  # before Blender 5
@@ -36,7 +43,7 @@ def blank_material(name: str) -> Any:
 
 def material(*, on_instances: bool = False) -> Any:
     """The default material, which all systems share. An instance's attributes are not its mesh's, so it has another."""
-    name, owner = ("Clarion Instances", "INSTANCER") if on_instances else ("Clarion Particles", "GEOMETRY")
+    name, owner = ("Clarion Instances", "INSTANCER") if on_instances else (PARTICLES, "GEOMETRY")
     if found := bpy.data.materials.get(name):
         return found
     made = blank_material(name)

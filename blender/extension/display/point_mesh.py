@@ -12,9 +12,9 @@ import bpy
 import numpy as np
 
 from ..points import NO_POINTS, Points
-from ..properties.catalog import is_meshed, is_whitewater, surface_spacing
+from ..properties.catalog import is_gas, is_meshed, surface_spacing
 from ..properties.references import may_have_mesh
-from . import instancing, lines, materials, nodes, surface
+from . import gas, instancing, lines, materials, nodes, surface
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles; its value is the name of their node
 _SOURCES = nodes.SOURCE, lines.SOURCE, surface.SOURCE
@@ -45,7 +45,9 @@ def set_up(system: Any, members: list[Any]) -> None:
     nodes.depend_on(tree, members)
     instancing.show(tree, instanced if instanced and not spacing and may_have_mesh(None, instanced) else None)
     surface.show(tree, spacing, is_meshed=is_meshed(system.clarion))
-    materials.choose_for_points(tree, is_whitewater=is_whitewater(system.clarion))
+    gas.set_up(tree, is_gas=is_gas(system.clarion))
+    materials.choose(tree.nodes.get(nodes.MATERIAL), materials.OF_POINTS, system.clarion.model)
+    materials.choose(tree.nodes.get(surface.MATERIAL), materials.OF_SURFACES, system.clarion.model)
     for node in filter(None, map(tree.nodes.get, _SOURCES)):
         _give_own_mesh(node)
 
@@ -53,7 +55,7 @@ def set_up(system: Any, members: list[Any]) -> None:
 def _give_own_mesh(node: Any) -> None:
     socket = node.inputs["Object"]
     source = socket.default_value
-    if source is None or source.users - len(source.users_collection) > 1:
+    if not nodes.has_own_object(socket):
         mesh = source.data.copy() if source else bpy.data.meshes.new(f".{node.name}")
         mesh[_MARK] = node.name
         if source and source.data.session_uid in _shown:
@@ -72,10 +74,22 @@ def remove(system: Any) -> None:
         system.modifiers.remove(found)
 
 
+def node_of(system: Any, name: str) -> Any:
+    found = modifier(system)
+    return found and found.node_group.nodes.get(name)
+
+
+def gas_controls(system: Any) -> dict[str, Any]:
+    """The sockets by which a gas's ready material is adjusted, by name. Another material may lack them."""
+    node = node_of(system, gas.MATERIAL)
+    material = node and node.inputs["Material"].default_value
+    found = material.node_tree.nodes if material and material.node_tree else {}
+    return {name: found[name].outputs[0] for name in materials.GAS_CONTROLS if name in found}
+
+
 def mesh_of(system: Any, source: str = nodes.SOURCE) -> Any:
     """The hidden mesh that holds a system's particles, or None before `set_up`."""
-    found = modifier(system)
-    node = found and found.node_group.nodes.get(source)
+    node = node_of(system, source)
     obj = node and node.inputs["Object"].default_value
     return obj and obj.data
 
@@ -84,8 +98,15 @@ def meshes_of(system: Any) -> list[Any]:
     return [mesh for source in _SOURCES if (mesh := mesh_of(system, source))]
 
 
+def volume_of(system: Any) -> Any:
+    """The hidden Volume of a system that is or was a gas, or None."""
+    return mesh_of(system, gas.SOURCE)
+
+
 def show(system: Any, points: Points) -> None:
-    """Shows either the frame's surface or its particles."""
+    """Shows the frame's gas, and either its surface or its particles."""
+    if volume := volume_of(system):
+        gas.show(volume, points)
     as_surface = points.surface is not None and is_meshed(system.clarion)
     for mesh in meshes_of(system):
         wanted = points if (mesh.get(_MARK) == surface.SOURCE) == as_surface else NO_POINTS
@@ -188,7 +209,8 @@ def refill_all() -> None:
 
 
 def forget(keep: frozenset[int] = frozenset()) -> None:
-    """Forgets what each mesh holds, except those in `keep`. Call it when undo or deletion may have changed them."""
+    """Forgets what each mesh and Volume holds, except those in `keep`, after undo or a deletion."""
+    gas.forget(keep)
     for uid in _shown.keys() - keep:
         del _shown[uid]
 

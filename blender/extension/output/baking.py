@@ -11,7 +11,7 @@ import bpy
 from clarion import ArgumentError, FileError
 
 from ..points import Points
-from ..properties.catalog import is_liquid
+from ..properties.catalog import bakes_in_full
 from ..reading import scrubbing
 from ..reading.worlds import joined
 from ..simulating import bakes, timeline
@@ -30,8 +30,8 @@ class Baking:
         for each in together:
             bakes.free(each)
             timeline.restart(each)
-            state, own = timeline.status(each), each.clarion
-            state.bakes_particles, state.is_watched = own.bake_particles or not is_liquid(own), is_watched
+            state = timeline.status(each)
+            state.bakes_in_full, state.is_watched = bakes_in_full(each.clarion), is_watched
         self.done = 0
         self.warnings: dict[str, None] = {}
         self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
@@ -70,14 +70,14 @@ class Baking:
             self.warnings[str(error)] = None
         self._writer.shutdown()
         for system in (obj for obj in bpy.data.objects if obj.session_uid in self.folders):
-            timeline.status(system).bakes_particles, timeline.status(system).is_watched = False, True
+            timeline.status(system).bakes_in_full, timeline.status(system).is_watched = False, True
         for system in self._systems(context.scene) if self._written else ():
             bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)
 
     def _write(self, frame: int, by_folder: dict[Path, Points]) -> None:
         for place, points in by_folder.items():
-            bakes.write(place, frame, points)
+            bakes.write(place, frame, points, self.frames[0])
         self._written += 1
 
     def _wait(self) -> None:

@@ -15,6 +15,8 @@ from clarion.color import to_srgb
 from clarion.files.atomic import atomic_write
 from clarion.particles.inspection import LISTS
 
+from ..display import point_mesh
+from ..properties.catalog import is_gas
 from ..properties.declaring import Table
 from ..properties.user_code import Code
 from ..reading import scrubbing, textures
@@ -67,6 +69,10 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path, *, for_composit
             {"name": name} | table | {family: list(table[family].values()) for family in LISTS}
             for name, table in document.pop("systems").items()
         ]
+        for obj, table in reversed(list(zip(together, systems, strict=True))):
+            if is_gas(obj.clarion):
+                _fit_gas_particles(table)
+                _add_gas_look(document, table, obj)
         document |= {"systems": systems} if len(systems) > 1 else {k: v for k, v in systems[0].items() if k != "name"}
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
         _write_scene(path, tomli_w.dumps(header | document, multiline_strings=True))
@@ -149,6 +155,28 @@ def _parameter(owner: Hashable, value: Any, files: SideFiles) -> Any:
         case (_, _, _, _):  # Only a colour has four numbers.
             return _srgb(value).tolist()
     return value
+
+
+def _fit_gas_particles(system: Table) -> None:
+    """In a scene file, a gas has particles only if an emitter asks for them, and may not describe them otherwise."""
+    emitters = [each for each in system["emitters"] if "rate" in each]
+    if not system["capacity"]:
+        del system["capacity"]
+        for each in emitters:
+            is_puff = each["burst"] and not (each["rate"] or each["pool"])
+            each |= {"rate": 0.0, "pool": 0, "burst": 1 if is_puff else 0}
+    if not any(each["rate"] or each["pool"] or each["burst"] not in (0, 1) for each in emitters):
+        for key in "appearance", "attributes", "rules":
+            del system[key]
+
+
+def _add_gas_look(document: Table, system: Table, obj: Any) -> None:
+    """Takes it from the ready material. A scene file has one density and one brightness for all its gases."""
+    for name, socket in point_mesh.gas_controls(obj).items():
+        if name == "Smoke Color":
+            system["model"]["color"] = _srgb(socket.default_value[:]).tolist()
+        else:
+            document["render"] = document.get("render", {}) | {name.lower().replace(" ", "_"): socket.default_value}
 
 
 def _mark_holdouts(document: Table, scene: Any, view_layer: Any, *, every: bool) -> None:

@@ -10,7 +10,7 @@ from clarion.particles import inspection
 from clarion.records import Record, kinds, settings
 
 from .forms import Form
-from .system_lists import EventList, RecordList
+from .system_lists import GAS_LEVELS, EventList, FeedList, RecordList
 
 # These settings are read from the Blender object or its role, and so get no property.
 _FROM_THE_OBJECT = {"position", "rotation", "scale", "mesh", "bounds", "fill"}
@@ -21,6 +21,7 @@ _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
     "fluid": {"spacing": 0.05},
     "liquid": {"spacing": 0.05},
+    "gas": {"spacing": 0.05, "max_step": 0.05},
 }
 OF_BODIES = "density", "center_of_mass", "velocity", "angular_velocity"  # a collider's settings as a rigid body
 
@@ -32,6 +33,11 @@ def _names(record: type[Record], *, unlike: type[Record] | None = None) -> list[
     ]
 
 
+def _model_names(record: type[particles.Model]) -> list[str]:
+    """Smoke takes its colour from its material."""
+    return [name for name in _names(record) if not (record.has_volume and name == "color")]
+
+
 MODEL_RECORDS = kinds(particles.Model)
 SHAPE_RECORDS = {
     kind: record
@@ -40,7 +46,7 @@ SHAPE_RECORDS = {
 }
 
 MODELS = {
-    kind: Form(record.__name__, record, _names(record), **_MODEL_DEFAULTS.get(kind, {}))
+    kind: Form(record.__name__, record, _model_names(record), **_MODEL_DEFAULTS.get(kind, {}))
     for kind, record in MODEL_RECORDS.items()
 }
 # A shape's form holds only the settings that other emitters lack, so the common ones survive a change of shape.
@@ -68,12 +74,16 @@ _OF_EVENTS = (
     *("source", "on", "collider", "spacing", "count", "probability", "min_speed", "lifetime", "lifetime_spread"),
     *("speed", "speed_spread", "angle", "inherit", "inherit_color", "inherit_attributes", "color"),
 )
+_OF_FEEDS = "source", "radius", *GAS_LEVELS, "fade"
 RULES = (
     RecordList("rules", "Rule", particles.Rule, _OF_RULES),
     RecordList("pair_rules", "Pair Rule", particles.PairRule, _OF_PAIRS, source="", radius=0.2),
 )
 EVENTS = EventList("events", "Event Emitter", particles.EventEmitter, _OF_EVENTS, count=20, speed=2.0, lifetime=1.0)
-RECORD_LISTS = (*RULES, EVENTS)
+FEEDS = FeedList("feeds", "Trail", particles.ParticleEmitter, _OF_FEEDS)
+DRAGS = RecordList("gas_drags", "Gas Drag", particles.GasDrag, ("source", "drag"))
+LINKS = EVENTS, FEEDS, DRAGS  # the lists whose items name another system as their `source`
+RECORD_LISTS = (*RULES, *LINKS)
 
 
 def stored_groups(own: Any) -> Iterator[tuple[Form, Any]]:
@@ -115,6 +125,15 @@ def is_meshed(own: Any) -> bool:
 def is_liquid(own: Any) -> bool:
     """Whether it is a liquid on a grid, from which whitewater can come."""
     return inspection.is_gridded(model_of(own))
+
+
+def is_gas(own: Any) -> bool:
+    return model_of(own).has_volume
+
+
+def bakes_in_full(own: Any) -> bool:
+    """Whether a bake keeps a gas's velocity, or the particles under a surface."""
+    return bool(own.bake_velocity if is_gas(own) else own.bake_particles or not is_liquid(own))
 
 
 def is_whitewater(own: Any) -> bool:

@@ -12,7 +12,7 @@ from clarion.records import Record, Setting, kinds, settings
 
 from . import references, user_code
 from .declaring import Table, property_group
-from .values import ChoiceOrName, Names, Stops, Value
+from .values import ChoiceOrName, Names, OptionalName, Sides, Stops, Value
 
 
 def _attribute_names(group: Any, _context: Any, _typed: str) -> list[str]:
@@ -35,7 +35,9 @@ _SPECIAL: dict[str, Callable[[Setting, Any], Value]] = {
     "within": references.Region,
     "mask": references.Mask,
     "target": references.Target,
-    "source": partial(references.ObjectValue, doc="The system that gives it its births", role="system"),
+    "source": partial(
+        references.ObjectValue, doc="The system that it takes its particles or its gas from", role="system"
+    ),
     "collider": partial(references.ObjectValue, doc="Only collisions with this object count", role="collider"),
     "on": partial(
         ChoiceOrName,
@@ -45,6 +47,8 @@ _SPECIAL: dict[str, Callable[[Setting, Any], Value]] = {
         description="The name that a rule of the source gives to raise_event",
     ),
     "inherit_attributes": Names,
+    "attribute": OptionalName,
+    "closed": Sides,
 }
 
 

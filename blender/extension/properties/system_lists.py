@@ -1,4 +1,4 @@
-"""The lists that a system holds itself: its attributes, rules and event emitters."""
+"""The lists that a system holds itself: its attributes, its rules and its links to other systems."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ from typing import Any
 from bpy import props
 
 import clarion
-from clarion.records import Record, settings
+from clarion import particles
+from clarion.records import Record, kinds, settings
 
 from .declaring import Table, list_button, menu, prop, property_group
 from .forms import Form
@@ -20,6 +21,7 @@ ATTRIBUTE_TYPES = {
     "float3": clarion.float3,
     "float4": clarion.float4,
 }
+GAS_LEVELS = "smoke", "heat", "fuel"  # an emitter's settings that only a gas takes
 _ATTRIBUTE_LABELS = {"int": "Integer", "float2": "2D Vector", "float3": "Vector", "float4": "Color"}
 _LONGEST_NAME = 54  # Blender's attributes have names of up to 63 bytes, and these get a prefix
 
@@ -105,7 +107,7 @@ class RecordList:
             row = layout.row()
             row.use_property_split, row.alignment = False, "LEFT"
             _draw_arrow(row, item, "show_more", "More")
-            self.form.draw(layout, item, only=self._others if item.show_more else ())
+            self.form.draw(layout, item, only=self._others if item.show_more else (), without=self._unused(item))
 
     def _unused(self, _item: Any) -> list[str]:
         """The settings that have no effect with the item's other settings. They are hidden, and read as defaults."""
@@ -115,4 +117,15 @@ class RecordList:
 class EventList(RecordList):
     def _unused(self, item: Any) -> list[str]:
         only_for = {"spacing": "path", "collider": "collision"}
-        return [name for name, event in only_for.items() if item.on != event]
+        of_gas = () if _is_gas(item.id_data.clarion) else GAS_LEVELS
+        return [*(name for name, event in only_for.items() if item.on != event), *of_gas]
+
+
+class FeedList(RecordList):
+    def items(self, own: Any) -> list[Any]:
+        """Only a gas shows them and uses them."""
+        return super().items(own) if _is_gas(own) else []
+
+
+def _is_gas(own: Any) -> bool:
+    return kinds(particles.Model)[own.model].has_volume

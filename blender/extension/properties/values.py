@@ -9,6 +9,7 @@ from typing import Any, Literal, get_args, get_origin
 from bpy import props
 from msgspec import Meta
 
+from clarion.particles.volumes.grid import SIDES
 from clarion.records import Color, Setting, Vector
 
 from .declaring import COLOR, Table, choices, list_button, menu, prop, property_group
@@ -27,6 +28,7 @@ _IN_SECONDS = (
     "delay_noise",
     "streak",
     "trail",
+    "fade",
 )
 # A panel of the default width would cut off these settings' full names.
 _SHORT_LABELS = {
@@ -37,6 +39,8 @@ _SHORT_LABELS = {
     "surface_tension": "Tension",
     "angular_velocity": "Spin (°/s)",
     "max_substeps": "Substeps",
+    "ignition_temperature": "Ignition (K)",
+    "flame_temperature": "Flame (K)",
     "personal_space": "Space",
     "avoid_distance": "Avoid Within",
     "inherit_attributes": "Attributes",
@@ -47,6 +51,7 @@ _SHORT_LABELS = {
 }
 # What a setting that is None by default shows until it is switched on.
 _WHEN_OFF = {"color_range": (0.0, 1.0), "size_range": (0.0, 1.0), "max_events": 10_000, "density": 500.0}
+_WHEN_OFF |= {"smoke": 1.0, "heat": 100.0, "fade": 1.0}
 
 _STOPS = {
     "colors": property_group("ColorStop", {"value": prop(props.FloatVectorProperty, "Color", **COLOR)}),
@@ -176,6 +181,32 @@ class Names(Value):
 
     def read(self, group: Any) -> Any:
         return tuple(getattr(group, self.name).replace(",", " ").split())
+
+
+class OptionalName(Value):
+    """A name, which is read as None while it is empty."""
+
+    def properties(self) -> Table:
+        return {self.name: prop(props.StringProperty, self.label, self.setting.doc, live=False)}
+
+    def read(self, group: Any) -> Any:
+        return getattr(group, self.name) or None
+
+    def draw(self, layout: Any, group: Any) -> None:
+        layout.prop(group, self.name)
+
+
+class Sides(Value):
+    """Any of a box's six sides, as a set."""
+
+    def properties(self) -> Table:
+        items = [(side, side.upper(), "", 1 << bit) for bit, side in enumerate(SIDES)]
+        options: Table = {"items": items, "default": set(self.default), "options": {"ENUM_FLAG"}}
+        doc = "The sides of its box that are walls. Shift-click to choose several"
+        return {self.name: prop(props.EnumProperty, self.label, doc, **options)}
+
+    def read(self, group: Any) -> Any:
+        return tuple(side for side in SIDES if side in getattr(group, self.name))
 
 
 def _constraints(annotation: Any) -> Iterator[Meta]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import functools
+from collections.abc import Container
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -15,11 +16,14 @@ from clarion.records import kinds, settings
 from ..display import bodies
 from ..properties.catalog import (
     APPEARANCE,
+    DRAGS,
     EVENTS,
+    FEEDS,
     MESHING,
     MODELS,
     RULES,
     has_bounds,
+    is_gas,
     is_liquid,
     is_meshed,
     is_whitewater,
@@ -39,6 +43,7 @@ class Look(NamedTuple):
 
     appearance: Table
     meshing: Table | None
+    is_blurred: bool
 
 
 @dataclasses.dataclass(frozen=True)
@@ -79,7 +84,7 @@ class SystemDescription:
         ]
         return {
             "A fixed setting changes at frame {}": (self.capacity, self.seed, list(self.attributes.items())),
-            "A liquid's tank moves or changes at frame {}; keep it still, and move a collider in it": model,
+            "A system's box moves or changes at frame {}; keep it still, and move a collider in it": model,
             "An emitter with a Pool comes or goes at frame {}; use its Rate or Burst": pools,
             "A rigid body comes or goes at frame {}": self.bodies,
         }
@@ -101,6 +106,7 @@ class Description:
     fps: float
     time_scale: float
     systems: tuple[SystemDescription, ...]
+    has_motion_blur: bool
 
     @functools.cached_property
     def digest(self) -> int:
@@ -118,7 +124,7 @@ class Description:
 
     @property
     def looks(self) -> list[Look]:
-        return [Look(each.appearance, each.meshing) for each in self.systems]
+        return [Look(each.appearance, each.meshing, self.has_motion_blur) for each in self.systems]
 
     @property
     def inherits(self) -> bool:
@@ -147,7 +153,7 @@ def describe(systems: Joined, depsgraph: Any) -> Description:
             if system.clarion.is_property_set(key) and getattr(own, key) != getattr(first, key):
                 readers[system].warn(system, f"it is joined to {systems[0].name}, so it takes that one's {label}")
     described = (_describe(system, depsgraph, readers[system], colliders, time_scale / fps) for system in systems)
-    return Description(fps, time_scale, tuple(described))
+    return Description(fps, time_scale, tuple(described), render.use_motion_blur)
 
 
 class _Colliders(NamedTuple):
@@ -167,7 +173,9 @@ def _colliders(readers: dict[Any, MemberReader]) -> dict[Any, _Colliders]:
     found = {system: _Colliders({}, {}, None) for system in readers}
     for system, own in tables.items():
         for obj in (obj for obj in met[system] if obj not in moved):
-            readers[system].warn(obj, "only a Liquid moves a rigid body, so its Density has no effect")
+            readers[system].warn(
+                obj, "only Liquid, Sand, Snow and Jelly move a rigid body, so its Density has no effect"
+            )
         keys = {obj.name_full: bodies.key(obj) for obj in met[system] if obj in moved and obj.name_full in own}
         lender = next((each for each in movers if keys.keys() & tables[each].keys()), system)
         ordered = dict(sorted(own.items(), key=lambda item: item[0] in tables[lender]))
@@ -181,6 +189,8 @@ def _describe(
     scene, evaluated = depsgraph.scene_eval, system.evaluated_get(depsgraph)
     own, references = evaluated.clarion, reader.references
     model = {"type": own.model} | references.resolved(system.name, MODELS[own.model].read(getattr(own, own.model)))
+    if not (own.capacity or is_gas(own)):
+        raise ArgumentError(f"{system.name}: only a Gas may have a Capacity of 0")
     if is_whitewater(own):
         if (source := model["source"]) not in colliders or not is_liquid(source.clarion):
             raise ArgumentError(f"{system.name}: under Motion, set its Source to a Liquid in this scene")
@@ -202,12 +212,16 @@ def _describe(
             gravity = scene.gravity * (own.gravity if scene.use_gravity else 0)
             lists["forces"][""] = {"type": "gravity", "acceleration": tuple(gravity)}
         step = min(frame_seconds, model.get("max_step") or model_of(own).max_step)
-        lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step))
+        lists["forces"] |= reader.forces(fields.Subject(own.fields, appearance["size"] / 2, step), model_of(own))
     if own.use_emitters and not is_whitewater(own):
-        lists["emitters"] = reader.emitters(takes_fills=model_of(own).takes_fills)
+        lists["emitters"] = reader.emitters(model_of(own))
     for name, table in EVENTS.read(own):
         if table := _event_table(system, name, references.resolved(name, table), colliders, reader):
             lists["emitters"][_unused_name(name, lists["emitters"])] = table
+    for family, links in ("emitters", FEEDS), ("forces", DRAGS):
+        for name, table in links.read(own):
+            if table := _gas_link(system, name, references.resolved(name, table), colliders, reader):
+                lists[family][_unused_name(name, lists[family])] = table
     for name, table in (each for rules in RULES for each in rules.read(own)):
         lists["rules"][_unused_name(name, lists["rules"])] = references.resolved(name, table)
     lists["colliders"], keys, lender = colliders[system]
@@ -237,6 +251,19 @@ def _event_table(system: Any, name: str, table: Table, colliders: dict[Any, _Col
         return {}
     index = list(colliders[source].tables).index(collider.name_full) if collider else None
     return table | {"source": None if source == system else source.name_full, "collider": index}
+
+
+def _gas_link(system: Any, name: str, table: Table, joined: Container[Any], reader: MemberReader) -> Table:
+    """The table of a trail or of a gas's drag, with the name of its source. It is empty if unusable."""
+    source, own, is_drag = table["source"], system.clarion, table["type"] == particles.GasDrag.kind
+    if source not in joined or (is_drag and (source == system or not is_gas(source.clarion))):
+        wanted = "another system that is a Gas" if is_drag else "a particle system"
+        reader.warn(system, f"{name} has no effect until its Source is {wanted} in this scene")
+    elif is_drag and not model_of(own).takes_forces:
+        reader.warn(system, f"{name} has no effect, as forces do not act on this model")
+    else:
+        return table | {"source": None if source == system else source.name_full}
+    return {}
 
 
 def _attributes(own: Any) -> dict[str, str]:

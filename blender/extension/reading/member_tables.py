@@ -2,17 +2,19 @@
 
 from __future__ import annotations
 
-from collections.abc import Container
+from collections.abc import Callable, Container
+from functools import partial
 from typing import Any
 
 import numpy as np
 from mathutils import Matrix
 
-from clarion import ArgumentError
+from clarion import ArgumentError, particles
 
 from ..properties.catalog import FIELD, MEMBERS, OF_BODIES, SHAPES, is_body, model_of
 from ..properties.declaring import Table
 from ..properties.references import HAS_GEOMETRY
+from ..properties.system_lists import GAS_LEVELS
 from . import fields, instances, shapes
 from .members import Members, goal_image, uses_mesh
 from .references import References, picture
@@ -47,7 +49,7 @@ class MemberReader:
     def warn(self, obj: Any, text: str) -> None:
         self.warnings[f"{obj.name}: {text}."] = None
 
-    def forces(self, subject: fields.Subject) -> dict[str, Table]:
+    def forces(self, subject: fields.Subject, model: type[particles.Model]) -> dict[str, Table]:
         tables: dict[str, Table] = {}
         for obj, places in self._places.items():
             evaluated = obj.evaluated_get(self._depsgraph)
@@ -63,6 +65,8 @@ class MemberReader:
             if own.role == "force":
                 table = {"type": "custom"} | self.references.resolved(obj.name, MEMBERS["force"].read(own.force))
                 tables |= {f"{name} (force)": table for name in places}
+            elif own.role == "goal" and model.has_volume:
+                self._warn_unless(lambda other: not other.has_volume, obj, "a Goal has no effect on a Gas")
             elif own.role == "goal":
                 tables |= self._goals(obj, places)
         return tables
@@ -89,8 +93,9 @@ class MemberReader:
             return {}
         return {f"{name} (goal)": table | {"transform": transform(matrix @ inner)} for name, matrix in places.items()}
 
-    def emitters(self, *, takes_fills: bool) -> dict[str, Table]:
+    def emitters(self, model: type[particles.Model]) -> dict[str, Table]:
         tables: dict[str, Table] = {}
+        takes_fills, needs_fluid = model.takes_fills, partial(self._warn_unless, lambda other: other.takes_fills)
         for obj, places in self._places.items():
             own = obj.evaluated_get(self._depsgraph).clarion
             role = own.role
@@ -101,13 +106,16 @@ class MemberReader:
                 table |= {"type": own.shape} | SHAPES[own.shape].read(getattr(own, own.shape))
             elif role == "hose":
                 table["type"] = "hose"
-                if not (takes_fills or table["rate"] or table["burst"] or table["pool"]):
-                    self._needs_fluid(obj, "with no Rate, a hose pours only into a fluid")
+                if not (takes_fills or model.has_volume or table["rate"] or table["burst"] or table["pool"]):
+                    needs_fluid(obj, "with no Rate, a hose pours only into a fluid")
             elif takes_fills:
                 table["fill"] = True
             else:
-                self._needs_fluid(obj, "a Fluid Volume fills only a system whose model is Liquid or Fluid")
+                needs_fluid(obj, "a Fluid Volume fills only a Liquid, Fluid, Sand, Snow or Jelly")
                 continue
+            levels = [] if model.has_volume else [table.pop(name, None) for name in GAS_LEVELS]
+            if any(levels):
+                self._warn_unless(lambda other: other.has_volume, obj, "only a Gas takes its smoke, heat and fuel")
             if table["type"] == "mesh":
                 if not (parts := self._parts(obj)):
                     continue
@@ -180,10 +188,10 @@ class MemberReader:
             self.warn(obj, f"it has no faces, so it has no effect{hint if _use(obj.clarion).needs_faces else ''}")
         return parts
 
-    def _needs_fluid(self, obj: Any, text: str) -> None:
-        """Warns only if the scene has no fluid at all, as the object may be meant for another system."""
+    def _warn_unless(self, suits: Callable[[type[particles.Model]], bool], obj: Any, text: str) -> None:
+        """Warns only if no model in the scene suits, as the object may be meant for another system."""
         everything = (each.clarion for each in self._depsgraph.scene.objects)
-        if not any(own.role == "system" and model_of(own).takes_fills for own in everything):
+        if not any(own.role == "system" and suits(model_of(own)) for own in everything):
             self.warn(obj, text)
 
 

@@ -1,4 +1,4 @@
-"""Finds the systems that events, whitewater or rigid bodies join. Those are simulated as one World."""
+"""Finds the systems that events, whitewater, a gas or rigid bodies join. Those are simulated as one World."""
 
 from __future__ import annotations
 
@@ -8,7 +8,7 @@ import bpy
 
 from clarion.particles.inspection import moves_bodies
 
-from ..properties.catalog import EVENTS, is_body, is_whitewater, model_of
+from ..properties.catalog import LINKS, is_body, is_whitewater, model_of
 from .members import marked
 
 # Systems in the order of their steps. The first one's start frame and speed apply to them all.
@@ -32,7 +32,7 @@ def joined(system: Any, scene: Any) -> Joined:
 def joined_by_system(wanted: list[Any], scene: Any) -> dict[Any, Joined]:
     found = {system: (system,) for system in wanted}
     everything = (obj.clarion for obj in systems(bpy.data))
-    if not any(own.events or is_whitewater(own) or moves_bodies(model_of(own)) for own in everything):
+    if not any(_links(own) or is_whitewater(own) or moves_bodies(model_of(own)) for own in everything):
         return found
     present = sorted(systems(scene), key=lambda obj: obj.name_full)
     sources = {obj: _sources(obj, present, scene) for obj in present}
@@ -51,9 +51,9 @@ def bodies_moved_by(system: Any, scene: Any) -> set[Any]:
 
 
 def _sources(system: Any, present: list[Any], scene: Any) -> list[Any]:
-    """The systems that give it events or whitewater, or that move a rigid body that it meets."""
+    """The systems that give it events, whitewater, smoke or drag, or that move a rigid body that it meets."""
     own = system.clarion
-    found = [each.source for each in EVENTS.items(own)]
+    found = [each.source for links in LINKS for each in links.items(own)]
     if is_whitewater(own):
         found.append(own.whitewater.source)
     elif len(present) > 1 and (met := marked(scene, system)):
@@ -73,7 +73,11 @@ def _add_after_sources(obj: Any, sources: dict[Any, list[Any]], ordered: list[An
 def is_source(system: Any) -> bool:
     """Whether another system names it. It is then in the depsgraph even if disabled, but without its keyframes."""
     everything = (obj.clarion for obj in systems(bpy.data))
-    return any(each.source == system for own in everything for each in (*own.events, own.whitewater))
+    return any(each.source == system for own in everything for each in (*_links(own), own.whitewater))
+
+
+def _links(own: Any) -> list[Any]:
+    return [item for links in LINKS for item in getattr(own, links.key)]
 
 
 def is_disabled(obj: Any, view_layer: Any, *, in_renders: bool = False) -> bool:

@@ -1,4 +1,4 @@
-"""Baked frames: a folder for each bake, with a NumPy archive for each frame."""
+"""Baked frames: a folder for each bake, with a NumPy archive for each frame, and a gas's OpenVDB file."""
 
 from __future__ import annotations
 
@@ -18,8 +18,10 @@ from clarion.files.atomic import atomic_write
 from clarion.particles.trails.paths import Paths
 
 from ..addon import PACKAGE
+from ..display.gas import Sequence
 from ..points import COLUMNS, SURFACE_COLUMNS, Points, Surface
 from ..poses import Pose
+from ..voxels import Voxels
 
 VERSION = 1
 
@@ -44,6 +46,15 @@ def frames(system: Any) -> list[int]:
     place = folder(system)
     names = [file.name.removesuffix(_SUFFIX) for file in place.glob(f"*{_SUFFIX}")] if place else []
     return sorted(int(name) for name in names if name.removeprefix("-").isdecimal())
+
+
+def gas_sequence(system: Any) -> Sequence | None:
+    """A bake's OpenVDB files, with a path that is relative if they lie beside the .blend."""
+    place, baked, beside = folder(system), frames(system), system.clarion.bake_beside
+    if not (place and baked and (file := _gas_file(place, max(baked[0], 0))).is_file()):
+        return None
+    path = f"{beside}/{file.name}" if Path(bpy.path.abspath(beside)) == place else str(file)
+    return Sequence(path, max(baked[0], 0), baked[0], baked[-1] - baked[0] + 1)
 
 
 def new_folder(system: Any) -> Path:
@@ -78,7 +89,7 @@ def free(system: Any) -> None:
     if not is_at_home(place) and place.parent != _home(""):
         return
     try:
-        for file in place.glob(f"*{_SUFFIX}"):
+        for file in (*place.glob(f"*{_SUFFIX}"), *place.glob("gas_*.vdb")):
             file.unlink()
     except OSError as error:
         raise FileError(f"{place}: cannot delete the bake: {error.strerror}") from None
@@ -88,8 +99,9 @@ def free(system: Any) -> None:
             place.parent.rmdir()
 
 
-def write(place: Path, frame: int, points: Points) -> None:
+def write(place: Path, frame: int, points: Points, first_frame: int) -> None:
     target = _file(place, frame)
+    number = frame - min(first_frame, 0)  # Blender reads no negative numbers in a sequence.
     arrays = {name: getattr(points, name) for name in (*COLUMNS, "time_scale", "fps")}
     arrays |= {_ATTRIBUTE + name: values for name, values in points.attributes.items()}
     if points.orientation is not None:
@@ -105,6 +117,9 @@ def write(place: Path, frame: int, points: Points) -> None:
         arrays[f"{_BODIES}matrices"] = [(pose.now, pose.before) for pose in points.bodies.values()]
     try:
         place.mkdir(parents=True, exist_ok=True)
+        if points.voxels:
+            points.voxels.save(_gas_file(place, number))
+            arrays["gas"] = number
         with atomic_write(target) as temporary, temporary.open("wb") as file:
             np.savez(file, version=VERSION, **arrays)
     except OSError as error:
@@ -147,6 +162,7 @@ def _load(file: Path, _modified: int) -> Points:
                 trails=_trails(archive) if f"{_TRAILS}counts" in archive else None,
                 surface=_surface(archive) if f"{_SURFACE}triangles" in archive else None,
                 bodies=_bodies(archive) if f"{_BODIES}names" in archive else {},
+                voxels=_voxels(_gas_file(file.parent, int(archive["gas"]))) if "gas" in archive else None,
             )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise FileError(f"{file}: the baked frame is damaged; bake again") from None
@@ -178,6 +194,16 @@ def _bodies(archive: Any) -> dict[str, Pose]:
     if not np.isfinite(matrices).all():
         raise ValueError("a body's pose is not finite")
     return {str(name): Pose(*pair) for name, pair in zip(names, matrices, strict=True)}
+
+
+def _voxels(file: Path) -> Voxels:
+    if not file.is_file():
+        raise FileError(f"{file}: the baked gas is missing; bake again")
+    return Voxels(file)
+
+
+def _gas_file(place: Path, number: int) -> Path:
+    return place / f"gas_{number:06d}.vdb"
 
 
 def _file(place: Path, frame: int) -> Path:

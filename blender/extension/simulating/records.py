@@ -46,7 +46,7 @@ def update(record: Any, name: str, before: Table, table: Table) -> None:
 
 
 def connect(system: particles.System, sources: Mapping[str, particles.System]) -> None:
-    for record in system.model, *system.emitters:
+    for record in system.model, *system.emitters, *system.forces:
         if isinstance(record, Linked) and isinstance(record.source, str):
             record.source = sources[record.source]
 

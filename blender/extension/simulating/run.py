@@ -56,7 +56,7 @@ class Run:
         self.outdated |= bool(self._digests) and self._unseen != checksum
         self._unseen = checksum
 
-    def reach(self, target: int, *, live: bool, with_particles: Container[int] = ()) -> FrameTask:
+    def reach(self, target: int, *, live: bool, in_full: Container[int] = ()) -> FrameTask:
         """Simulates up to a frame. If `live`, it continues even when outdated, so that edits show without a pause."""
         trusted = not self.outdated or (live and target != self.start)
         if trusted and target in self._recent:
@@ -85,7 +85,7 @@ class Run:
         started = time.perf_counter()
         self._of_scene = dict(enumerate(each.warnings for each in description.systems))
         with self._noting_warnings():
-            points = self._simulation.points(description.looks, with_particles=with_particles)
+            points = self._simulation.points(description.looks, in_full=in_full)
         self.checkpoints.add_work(time.perf_counter() - started)  # On a GPU, most of the time is in this read.
         self._recent = dict([*self._recent.items(), (target, (description.looks, points))][-_RECENT_FRAMES:])
         return points

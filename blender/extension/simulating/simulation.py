@@ -15,6 +15,7 @@ from ..points import NO_POINTS, Points, Surface
 from ..poses import Pose, Transform
 from ..properties.system_lists import ATTRIBUTE_TYPES
 from ..reading.describe import Description, Look, SystemDescription
+from ..voxels import Voxels
 from . import records
 
 
@@ -63,20 +64,20 @@ class Simulation:
         self.description = description
         self.world.advance(description.time_scale / description.fps)
 
-    def points(self, looks: list[Look], *, with_particles: Container[int] = ()) -> list[Points]:
+    def points(self, looks: list[Look], *, in_full: Container[int] = ()) -> list[Points]:
         """Reads each system with its look, which may differ from that of the last step.
 
-        The particles under a surface are read only for the systems whose indices are in `with_particles`.
+        The particles under a surface, and an unblurred gas's velocity, are read only for the indices `in_full`.
         """
         description = self.description
         found: list[Points] = []
         described = zip(self.world, description.systems, looks, strict=True)
-        for index, (system, each, (appearance, meshing)) in enumerate(described):
+        for index, (system, each, (appearance, meshing, is_blurred)) in enumerate(described):
             own = system.appearance
             try:
                 if appearance != each.appearance:
                     system.appearance = records.make(particles.Appearance, "Appearance", appearance)
-                if meshing and index not in with_particles:
+                if meshing and index not in in_full:
                     points = dataclasses.replace(NO_POINTS, time_scale=description.time_scale, fps=description.fps)
                 else:
                     points = Points.of(system, description.time_scale, description.fps)
@@ -87,7 +88,10 @@ class Simulation:
                 key: Pose(system.pose(record), self.earlier_poses[key], record.transform)
                 for key, record in _moved_bodies(system, each).items()
             }
-            found.append(dataclasses.replace(points, surface=surface, bodies=bodies))
+            voxels = None
+            if system.model.has_volume:
+                voxels = Voxels(system.volume(velocity=is_blurred or index in in_full, crop=True))
+            found.append(dataclasses.replace(points, surface=surface, bodies=bodies, voxels=voxels))
         self.warnings = [_losses(system, points) for system, points in zip(self.world, found, strict=True)]
         return found
 

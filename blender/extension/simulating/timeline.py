@@ -39,7 +39,7 @@ class Status:
     time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
     poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
-    bakes_particles: bool = False  # whether a bake is running that needs them even under a surface
+    bakes_in_full: bool = False  # whether a bake is running that needs what `Simulation.points` may leave out
     is_watched: bool = True  # false during a bake that blocks the window, whose frames nobody would see
 
 
@@ -109,7 +109,11 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         state.behind = system not in found
         if not state.behind or state.time not in (None, time):  # A hidden one kept an old frame.
             points = found.get(system, NO_POINTS)
-            point_mesh.show(system, points)
+            try:
+                point_mesh.show(system, points)
+            except clarion.FileError as error:  # A gas is shown through a file.
+                point_mesh.show(system, NO_POINTS)
+                _fail(system, error)
             state.poses = points.bodies
         state.time = time
     bodies.show({key: pose for system in shown for key, pose in status(system).poses.items()}, depsgraph)
@@ -219,8 +223,8 @@ def _task(
         run = _run(together, scene)
         if present:
             run.check_frame(frame, present())
-        needed = {index for index, system in enumerate(together) if status(system).bakes_particles}
-        simulated = yield from run.reach(whole, live=live, with_particles=needed)
+        needed = {index for index, system in enumerate(together) if status(system).bakes_in_full}
+        simulated = yield from run.reach(whole, live=live, in_full=needed)
         baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
         stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]
         for system, points in zip(shown, found, strict=True):

@@ -14,6 +14,7 @@ from ..reading.worlds import is_system
 
 _WATER = 0.7, 0.9, 1, 1
 _SPACINGS_ALONG_TANK = 80  # few enough to play on a CPU
+_CELLS = 250_000  # of a gas, likewise
 
 
 class _Adding(bpy.types.Operator):
@@ -61,8 +62,7 @@ class QuickLiquid(_Adding):
     bl_idname, bl_label = "clarion.quick_liquid", "Clarion Quick Liquid"
 
     def execute(self, context: Any) -> set[str]:
-        chosen = [obj for obj in context.selected_objects if obj.type in HAS_GEOMETRY and not is_system(obj)]
-        corners = np.array([obj.matrix_world @ Vector(corner) for obj in chosen for corner in obj.bound_box])
+        chosen, corners = _selection(context)
         if not chosen or not np.ptp(corners, axis=0).all():
             self.report({"ERROR"}, "Select at least one closed mesh")
             return {"CANCELLED"}
@@ -71,6 +71,45 @@ class QuickLiquid(_Adding):
         sides = np.ptp(corners, axis=0)
         margin = sides.max()
         _tank(context, corners.min(axis=0) + sides / 2 - (0, 0, margin / 4), sides + margin)
+        return {"FINISHED"}
+
+
+class AddSmoke(_Adding):
+    """Add a plume of smoke at the cursor"""
+
+    bl_idname, bl_label = "clarion.add_smoke", "Clarion Smoke"
+
+    def execute(self, context: Any) -> set[str]:
+        _source_in_domain(context, is_fire=False)
+        return {"FINISHED"}
+
+
+class AddFire(_Adding):
+    """Add a fire at the cursor"""
+
+    bl_idname, bl_label = "clarion.add_fire", "Clarion Fire"
+
+    def execute(self, context: Any) -> set[str]:
+        _source_in_domain(context, is_fire=True)
+        return {"FINISHED"}
+
+
+class QuickSmoke(_Adding):
+    """Make the selected objects smoke or burn, in a domain that fits round them"""
+
+    bl_idname, bl_label = "clarion.quick_smoke", "Clarion Quick Smoke"
+    __annotations__ = {"fire": bpy.props.BoolProperty(name="Fire", description="The objects burn")}
+
+    def execute(self, context: Any) -> set[str]:
+        chosen, corners = _selection(context)
+        if not chosen or not (size := np.ptp(corners, axis=0).max()):
+            self.report({"ERROR"}, "Select at least one mesh")
+            return {"CANCELLED"}
+        for obj in chosen:
+            _feed_gas(obj, "mesh", is_fire=self.fire)
+        low, high = corners.min(axis=0) - size * np.array([0.5, 0.5, 0.1]), corners.max(axis=0) + size / 2
+        high[2] += size * 1.5
+        _domain(context, (low + high) / 2, high - low, is_fire=self.fire)
         return {"FINISHED"}
 
 
@@ -92,6 +131,12 @@ class AddWhitewater(_Adding):
         own.role, own.model, own.whitewater.source = "system", "whitewater", liquid
         own.frame_end, own.collection = liquid.clarion.frame_end, liquid.clarion.collection
         return {"FINISHED"}
+
+
+def _selection(context: Any) -> tuple[list[Any], Any]:
+    """The selected objects that have a mesh, and the corners of their boxes."""
+    chosen = [obj for obj in context.selected_objects if obj.type in HAS_GEOMETRY and not is_system(obj)]
+    return chosen, np.array([obj.matrix_world @ Vector(corner) for obj in chosen for corner in obj.bound_box])
 
 
 def _box(context: Any, name: str, centre: Any, sides: Any) -> Any:
@@ -118,4 +163,23 @@ def _tank(context: Any, centre: Any, sides: Any) -> None:
     own.capacity = int(np.prod(sides) / own.liquid.spacing**3 / 2)
 
 
-CLASSES = [AddSystem, AddLiquid, QuickLiquid, AddWhitewater]
+def _source_in_domain(context: Any, *, is_fire: bool) -> None:
+    floor, radius = context.scene.cursor.location, 0.3
+    bpy.ops.object.empty_add(type="SPHERE", radius=radius, location=floor + Vector((0, 0, radius)))
+    context.object.name, context.object.clarion.ball.radius = "Fuel" if is_fire else "Smoke Source", radius
+    _feed_gas(context.object, "ball", is_fire=is_fire)
+    _domain(context, floor + Vector((0, 0, 2)), (2, 2, 4), is_fire=is_fire)
+
+
+def _feed_gas(obj: Any, shape: str, *, is_fire: bool) -> None:
+    own = obj.clarion
+    own.role, own.shape = "emitter", shape
+    own.emitter.rate, own.emitter.speed, own.emitter.fuel = 0, 0, float(is_fire)
+
+
+def _domain(context: Any, centre: Any, sides: Any, *, is_fire: bool) -> None:
+    own = _system(context, _box(context, "Fire" if is_fire else "Smoke", centre, sides), "gas")
+    own.gas.spacing = (np.prod(sides) / _CELLS) ** (1 / 3)
+
+
+CLASSES = [AddSystem, AddLiquid, AddSmoke, AddFire, QuickLiquid, QuickSmoke, AddWhitewater]

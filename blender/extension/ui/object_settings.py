@@ -9,7 +9,7 @@ from bpy import props
 
 from ..display import point_mesh
 from ..properties import declaring
-from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS, is_liquid, is_whitewater
+from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS, is_gas, is_liquid, is_whitewater
 from ..properties.declaring import menu, prop
 from ..properties.system_lists import ATTRIBUTE
 from ..simulating import timeline
@@ -21,6 +21,7 @@ _MODEL_LABELS = {
     "flow": "Custom Flow",
     "liquid": "Liquid",
     "whitewater": "Whitewater",
+    "gas": "Gas",
     "fluid": "Fluid",
     "flock": "Flock",
 }
@@ -64,6 +65,10 @@ def _model_changed(self: Any, _context: Any) -> None:
         self.was_whitewater = False
         if self.appearance.size == 0:
             self.appearance.property_unset("size")
+    if is_gas(self) and not self.is_property_set("capacity"):
+        self.capacity = 0  # or every emitter would fill the smoke with points
+    elif not is_gas(self) and self.capacity == 0:
+        self.property_unset("capacity")
     declaring.tag(self)
 
 
@@ -89,7 +94,7 @@ ObjectSettings = declaring.property_group(
         "model": menu("Model", _MODEL_LABELS | _docs(MODEL_RECORDS), "ballistic", _MODEL_LABELS, update=_model_changed),
         "shape": menu("Shape", _docs(SHAPE_RECORDS), "mesh"),
         "capacity": prop(
-            props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=1
+            props.IntProperty, "Capacity", "The most particles alive at once", live=False, default=100_000, min=0
         ),
         "seed": prop(props.IntProperty, "Seed", "The same seed gives the same particles", live=False, min=0),
         "frame_start": prop(props.IntProperty, "Start Frame", "The first frame with particles", live=False, default=1),
@@ -125,6 +130,12 @@ ObjectSettings = declaring.property_group(
         "bake_particles": props.BoolProperty(
             name="Particles",
             description="Bake the particles under the surface too, so that Surface can be turned off afterwards",
+            options=set(),
+        ),
+        "bake_velocity": props.BoolProperty(
+            name="Velocity",
+            description="Bake the gas's velocity too, for motion blur. It doubles the files' size",
+            default=True,
             options=set(),
         ),
         "was_whitewater": props.BoolProperty(options={"HIDDEN"}),

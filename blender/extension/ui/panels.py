@@ -7,11 +7,13 @@ from typing import Any, ClassVar
 import bpy
 
 from ..device import opencl
-from ..display import nodes, point_mesh, surface
+from ..display import gas, nodes, point_mesh, surface
 from ..output.baking import Baking
 from ..properties.catalog import (
     APPEARANCE,
+    DRAGS,
     EVENTS,
+    FEEDS,
     FIELD,
     MEMBERS,
     MESHING,
@@ -22,12 +24,13 @@ from ..properties.catalog import (
     can_show_surface,
     has_bounds,
     is_body,
+    is_gas,
     is_liquid,
     is_meshed,
     is_whitewater,
     model_of,
 )
-from ..properties.system_lists import draw_attributes
+from ..properties.system_lists import GAS_LEVELS, draw_attributes
 from ..reading.fields import is_field
 from ..reading.members import goal_image
 from ..reading.worlds import is_system, joined
@@ -36,7 +39,7 @@ from . import messages, preferences
 
 _MOST_WARNINGS = 4  # so that the settings stay in reach; the console has them all
 _DELAYS = "delay", "delay_spread", "delay_gradient", "delay_noise", "delay_noise_size"
-_IN_SUBPANELS = {*_DELAYS, "mask", "within"}
+_IN_SUBPANELS = {*_DELAYS, *GAS_LEVELS, "mask", "within"}
 
 
 class _Panel(bpy.types.Panel):
@@ -77,7 +80,7 @@ class RolePanel(_Panel):
         elif own.role in MEMBERS:
             MEMBERS[own.role].draw(layout, getattr(own, own.role), without=_IN_SUBPANELS)
             if own.role == "hose" and not own.hose.rate:
-                messages.draw(layout, "With no rate, it runs full into a fluid, and gives other systems nothing.")
+                messages.draw(layout, "With no rate, it runs full into a fluid or a gas, and gives others nothing.")
 
     @staticmethod
     def _fill_system(layout: Any, obj: Any, own: Any) -> None:
@@ -139,6 +142,15 @@ class BodyPanel(_Panel):
             messages.draw(layout, "With a density, a Liquid moves it. Below 1000, it floats in water.")
 
 
+class GasLevelsPanel(_MemberPanel):
+    bl_idname, bl_label, names = "CLARION_PT_gas_levels", "Smoke and Fire", GAS_LEVELS
+
+    @classmethod
+    def fill(cls, layout: Any, obj: Any, own: Any) -> None:
+        super().fill(layout, obj, own)
+        messages.draw(layout, "It feeds a Gas all the time. With a Burst and no Rate, it gives one puff.")
+
+
 class MaskPanel(_MemberPanel):
     bl_idname, bl_label, names = "CLARION_PT_mask", "Mask", ("mask",)
 
@@ -172,7 +184,9 @@ class ModelPanel(_SystemPanel):
 
     @staticmethod
     def fill(layout: Any, _obj: Any, own: Any) -> None:
-        if has_bounds(own):
+        if is_gas(own):
+            messages.draw(layout, "It fills the box round this object's mesh. Raise Capacity for particles in it.")
+        elif has_bounds(own):
             messages.draw(layout, "The particles stay in the box round this object's mesh.")
         if not model_of(own).takes_forces:
             messages.draw(layout, "Gravity and force fields do not act on this model.")
@@ -222,18 +236,44 @@ class EventsPanel(_SystemPanel):
         EVENTS.draw(layout, own)
 
 
+class DragsPanel(_SystemPanel):
+    bl_idname, bl_label = "CLARION_PT_gas_drags", "Carried by a Gas"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    @staticmethod
+    def fill(layout: Any, _obj: Any, own: Any) -> None:
+        DRAGS.draw(layout, own)
+
+
+class FeedsPanel(_SystemPanel):
+    bl_idname, bl_label = "CLARION_PT_feeds", "Smoke from Particles"
+    bl_options: ClassVar = {"DEFAULT_CLOSED"}
+
+    @classmethod
+    def poll(cls, context: Any) -> bool:
+        return super().poll(context) and is_gas(context.object.clarion)
+
+    @staticmethod
+    def fill(layout: Any, _obj: Any, own: Any) -> None:
+        FEEDS.draw(layout, own)
+
+
 class AppearancePanel(_SystemPanel):
     bl_idname, bl_label = "CLARION_PT_appearance", "Appearance"
     bl_options: ClassVar = {"DEFAULT_CLOSED"}
 
     @staticmethod
     def fill(layout: Any, obj: Any, own: Any) -> None:
+        if is_gas(own):
+            _draw_material(layout, obj, gas.MATERIAL, "Gas Material")
+            for name, socket in point_mesh.gas_controls(obj).items():
+                layout.prop(socket, "default_value", text=name)
+            if not own.capacity:
+                return
         if can_show_surface(own):
             layout.prop(own, "use_surface")
         as_surface = can_show_surface(own) and own.use_surface
-        name = surface.MATERIAL if as_surface else nodes.MATERIAL
-        if (modifier := point_mesh.modifier(obj)) and (node := modifier.node_group.nodes.get(name)):
-            layout.prop(node.inputs["Material"], "default_value", text="Material")
+        _draw_material(layout, obj, surface.MATERIAL if as_surface else nodes.MATERIAL, "Material")
         if as_surface and not is_liquid(own):
             layout.prop(own, "surface_method")
         if is_meshed(own):
@@ -241,6 +281,11 @@ class AppearancePanel(_SystemPanel):
             APPEARANCE.draw(layout, own.appearance, only=_colors_in_use(own.appearance))
         elif not as_surface:
             APPEARANCE.draw(layout, own.appearance, only=_appearance_in_use(own.appearance))
+
+
+def _draw_material(layout: Any, obj: Any, node_name: str, text: str) -> None:
+    if node := point_mesh.node_of(obj, node_name):
+        layout.prop(node.inputs["Material"], "default_value", text=text)
 
 
 def _colors_in_use(look: Any) -> list[str]:
@@ -271,6 +316,8 @@ class BakePanel(_SystemPanel):
                 messages.draw(layout, f"The bake is missing from {own.bake_folder}", "ERROR")
             if is_liquid(own) and is_meshed(own):
                 layout.prop(own, "bake_particles")
+            if is_gas(own):
+                layout.prop(own, "bake_velocity")
             layout.operator("clarion.bake")
         layout.operator("clarion.export_scene")
 
@@ -278,11 +325,15 @@ class BakePanel(_SystemPanel):
 def draw_add_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator("clarion.add_system", icon="PARTICLES")
     menu.layout.operator("clarion.add_liquid", icon="MOD_FLUIDSIM")
+    menu.layout.operator("clarion.add_smoke", icon="OUTLINER_OB_VOLUME")
+    menu.layout.operator("clarion.add_fire", icon="OUTLINER_OB_VOLUME")
 
 
 def draw_quick_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator("clarion.quick_liquid")
+    menu.layout.operator("clarion.quick_smoke")
 
 
-_OF_MEMBERS = BodyPanel, MaskPanel, DelayPanel, RegionPanel, FieldRegionPanel
-CLASSES = [RolePanel, *_OF_MEMBERS, ModelPanel, AttributesPanel, RulesPanel, EventsPanel, AppearancePanel, BakePanel]
+_OF_MEMBERS = BodyPanel, GasLevelsPanel, MaskPanel, DelayPanel, RegionPanel, FieldRegionPanel
+_OF_LINKS = EventsPanel, FeedsPanel, DragsPanel
+CLASSES = [RolePanel, *_OF_MEMBERS, ModelPanel, AttributesPanel, RulesPanel, *_OF_LINKS, AppearancePanel, BakePanel]

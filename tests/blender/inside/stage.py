@@ -1,5 +1,7 @@
 """Builds scenes as a user's script would, and reads particles as a renderer gets them."""
 
+import sys
+
 import bpy
 import numpy as np
 
@@ -121,6 +123,11 @@ def afresh(system, frame):
     bpy.context.scene.frame_set(frame)
     bpy.ops.clarion.update()
     return seen(system)["position"]
+
+
+def engine_of(system):
+    (engine,) = sys.modules["bl_ext.user_default.clarion"].simulating.timeline.status(system).run._simulation.world
+    return engine
 
 
 def activate(obj):

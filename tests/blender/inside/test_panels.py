@@ -72,15 +72,26 @@ def test_a_liquid_its_whitewater_and_a_body_show_their_settings(drawn):
     assert {"velocity", "angular_velocity", "center_of_mass"} <= set(drawn(obj))
 
 
+def test_a_gas_and_its_emitters_show_their_settings(drawn):
+    obj = marked("system", settings={"frame_start": 100, "model": "gas"})
+    bpy.context.view_layer.update()
+    shown = drawn(obj)
+    assert {"closed", "burn_rate", "bake_velocity"} <= set(shown) and not {"color", "size"} & set(shown)
+    assert shown.count("default_value") == 4  # the material, and its three controls
+    for obj.clarion.role in "emitter", "hose":
+        assert drawn(obj).count("fuel") == 1
+
+
 def test_every_setting_of_the_lists_and_subpanels_can_be_reached(drawn, extension):
     catalog, obj = extension.properties.catalog, marked("system", settings={"frame_start": 100})
     own = obj.clarion
-    for path in "attributes", "rules", "pair_rules", "events", "rules[0].parameters":
+    for path in "attributes", "rules", "pair_rules", "events", "feeds", "gas_drags", "rules[0].parameters":
         bpy.ops.clarion.resize_list(path=f"clarion.{path}", action="ADD")
-    own.pair_rules[0].show_more = own.events[0].show_more = True
+    own.pair_rules[0].show_more = own.events[0].show_more = own.feeds[0].show_more = True
     own.appearance.color_by, own.appearance.size_by, own.appearance.mesh = "attribute", "speed", obj
     shown = set(drawn(obj))
     assert {"color_attribute", *catalog.APPEARANCE.names} - shown == {"colors", "sizes"}  # those show as their items
+    own.model, own.capacity = "gas", 10
     for own.events[0].on, own.rules[0].parameters[0].type in ("path", "image"), ("collision", "mesh"):
         shown |= set(drawn(obj))
     assert {name for each in catalog.RECORD_LISTS for name in each.form.names} - shown == {
