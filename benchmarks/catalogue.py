@@ -40,6 +40,7 @@ BENCHMARKS = {
     "transfers": Benchmark("Calls and transfers"),
     "blender": Benchmark("In Blender", kinds=("cpu",)),
     "mantaflow": Benchmark("In Blender", kinds=("cpu",)),
+    "mantaflow_smoke": Benchmark("In Blender", kinds=("cpu",)),
     "weak_scaling": Benchmark("Many ranks", kinds=("cpu",)),
     "growth": Benchmark("Ten times the size"),
     "stress": Benchmark("A long run"),

@@ -25,24 +25,33 @@ def check(ours, theirs):
         assert math.dist(own["centre"], other["centre"]) < 0.25, "the waves differ"
 
 
-def measure(ctx):
+def baked(script, cells):
+    """Runs one of peers/ with each. Returns Clarion's runs, Mantaflow's run and its name."""
     if not (application := shutil.which(os.environ.get("CLARION_BLENDER_APP", "blender"))):
         raise SystemExit("there is no Blender application; name one in CLARION_BLENDER_APP")
     with extension_built() as (folder, archive, run):
         files = folder / "clarion.json", folder / "mantaflow.json"
-        run("blender_dam_break.py", "--", files[0], CELLS, archive)
+        run(script, "--", files[0], cells, archive)
         command = [application, "-b", "--factory-startup", "--python-exit-code", "1"]
-        command += ["-P", PEERS / "blender_dam_break.py", "--", files[1], CELLS]
+        command += ["--python-use-system-env", "-P", PEERS / script, "--", files[1], cells]
         # A distribution's Blender takes its Python's library from the first python3 on the path.
-        variables = {name: value for name, value in os.environ.items() if name != "PYTHONPATH"} | {"PATH": os.defpath}
+        variables = os.environ | {"PYTHONPATH": str(PEERS), "PATH": os.defpath}
         subprocess.run(command, env=variables, check=True, stdout=subprocess.DEVNULL)
         ours, peer = (json.loads(file.read_text()) for file in files)
-    (alike, by_default), (theirs,) = ours["runs"], peer["runs"]
-    name, count = f"Mantaflow in Blender {peer['version']}", short(alike["frames"][0]["particles"])
+    return ours["runs"], peer["runs"][0], f"Mantaflow in Blender {peer['version']}"
+
+
+def compared(work, ours, theirs, name, target):
+    columns = {"Processor time": f"{ours['cpu']:,.0f} ms against {theirs['cpu']:,.0f}"}
+    return row(work, ours["ms"], theirs["ms"], name, columns=columns, speed_up=target)
+
+
+def measure(ctx):
+    (alike, by_default), theirs, name = baked("blender_dam_break.py", CELLS)
+    count = short(alike["frames"][0]["particles"])
     for found, work, target in (
         (alike, f"Baking a frame of a liquid and its mesh, {count} particles", 5),
         (by_default, "The same with Clarion's defaults: shorter steps, a finer mesh, and no particles stored", None),
     ):
         check(found, theirs)
-        columns = {"Processor time": f"{found['cpu']:,.0f} ms against {theirs['cpu']:,.0f}"}
-        yield row(work, found["ms"], theirs["ms"], name, columns=columns, speed_up=target)
+        yield compared(work, found, theirs, name, target)
