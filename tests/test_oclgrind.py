@@ -262,6 +262,7 @@ def grains(ctx):
         splatter.draw(system)
         assert splatter.read()[..., :3].std() > 5
     splatter.read_layers()
+    splatter._grains.all_shadows()
 
 
 def surface_meshes(ctx):

@@ -214,9 +214,10 @@ def test_sand_beside_a_liquid_is_still_grains(ctx):
     class Pool(Heap):
         default_mode = "surface"
 
-    sand = heap(ctx, ball(-0.4, 0, 0, 0.25), color=None)
+    sand = heap(ctx, ball(-0.4, 0, 0.1, 0.2), color=None)
     pool = particles.System(ctx, 20_000, model=Pool(), colliders=sand.colliders)
     pool.add(ball(0.4, 0, 0, 0.25))
     renderer = render.SurfaceRenderer(ctx, SIZE, camera=render.Camera(position=ABOVE, target=(0, 0, 0)))
-    dry, wet = light_at(renderer, picture(renderer, [sand, pool]), [(-0.4, 0, 0.25), (0.4, 0, 0.25)])
-    assert dry[0] > 5 * dry[2] and wet[2] > 1.5 * wet[0]
+    places = (-0.4, 0, 0.3), (0.4, 0, 0.25), (-0.24, 0.17, 0), (-0.24, -0.22, 0)
+    dry, wet, shaded, lit = light_at(renderer, picture(renderer, [sand, pool]), places, half=0)
+    assert dry[0] > 5 * dry[2] and wet[2] > 1.5 * wet[0] and shaded[0] < 0.7 * lit[0]

@@ -14,7 +14,7 @@ from clarion.particles import PlaneCollider, System, Visitor
 from clarion.particles.inspection import stand_in_color
 from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
 from clarion.render._backdrop.daylight import Daylight
-from clarion.render._backdrop.shadows import ShadowMap
+from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._blur.blur import Moment, at_moment
 from clarion.render._camera.camera import View, pixel_rays, view_axes
 from clarion.render._film.film import FAST_MATH, Film
@@ -56,10 +56,12 @@ class GrainPainter:
         self.film, self._wide_atomics = film, wide_atomics
         self._keys = ctx.empty(film.size[::-1], "u8")
         self._depth, self._cutoff = (ctx.empty(film.size[::-1], "f4") if is_layer else None for _ in range(2))
-        resolve = film.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))["resolve"].covering(film.size)
+        self._program = film.program(_RESOLVE, FAST_MATH, WIDE_ATOMICS=int(wide_atomics))
+        resolve = self._program["resolve"].covering(film.size)
         own = {"own_depth": self._depth, "own_cutoff": self._cutoff}
         self._resolve = resolve.bind(keys=self._keys, size=film.size, **own, **film.arguments)
         self._shadows = ShadowMap(ctx)
+        self._collider_shadows: tuple[Buffer | None, dict[str, Any]] = NO_SHADOWS
         self._ground = PlaneCollider(color=_GROUND_COLOR)
         self._maps: _Maps | None = None
 
@@ -77,16 +79,17 @@ class GrainPainter:
         everything, look, daylight, frame_view, view, moment, layer, backdrop = shot
         count = max(sum(system.capacity for system in systems), 1)
         materials = [_material(system, look, frame_view, count) for system in systems]
-        box = _tanks(systems) or _box_in_view(frame_view)
+        box = _tanks(systems if self._depth is None else everything) or _box_in_view(frame_view)
         spacing = max((each["spacing"] for each in materials), default=math.dist(*box))
         if (maps := self._maps) is None or maps.key != (box, spacing, count):
             self._maps = None  # frees its memory first
             maps = self._maps = _Maps(self._ctx, box, spacing, count)
-        collider_map, sun_view = self._shadows.draw(everything, box, daylight.sun)
+        collider_map, sun_view = self._collider_shadows = self._shadows.draw(everything, box, daylight.sun)
         lighting = {"layout": maps.density.layout, "sun_view": sun_view, "sun_side": maps.sun_side}
         lighting["daylight"] = daylight._asdict()
         shared = {"view": _view_fields(view), "lighting": lighting, "keys": self._keys, "density": maps.density.cells}
         shared |= {"sun_map": maps.sun, "collider_map": collider_map}
+        shared["glass_depth"] = backdrop.glass and backdrop.glass.depth
         arguments = {f"grain_{name}": value for name, value in shared.items()}
         defines = {"WIDE_ATOMICS": int(self._wide_atomics)}
 
@@ -119,6 +122,16 @@ class GrainPainter:
         self.draw(systems, shot, gain=1.0)
         kept = () if shot.layer is None else (shot.layer.holdout_depth, shot.layer.front_depth)
         return Layer(self.film, self._depth, self._cutoff, *kept)
+
+    def all_shadows(self) -> tuple[Buffer, dict[str, Any]]:
+        """What `ShadowMap.draw` gives, for the colliders and the grains that were last drawn."""
+        assert self._maps is not None
+        (colliders, view), sun, side = self._collider_shadows, self._maps.sun, self._maps.sun_side
+        if colliders is not None:
+            self._program["join_shadows"].covering((side, side))(sun, side, colliders, view["side"])
+        scale = side / view["side"]
+        rows = {name: tuple(scale * each for each in view[name]) for name in ("to_x", "to_y")}
+        return sun, view | rows | {"side": side, "pixel": view["pixel"] / scale}
 
 
 class _Maps:

@@ -85,3 +85,11 @@ kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, Grai
         sample = (FilmSample){clarion_decode_gamma(grains.xyz / grains.w) * grains.w, grains.w, nearest};
     film_store(film, index, sample, levels);
 }
+
+// Adds the colliders to the particles' map.
+kernel void join_shadows(global float *sun_map, int side, global const float *collider_map, int collider_side) {
+    int x = get_global_id(0), y = get_global_id(1);
+    if (x >= side || y >= side) return;
+    int2 nearest = (2 * (int2)(x, y) + 1) * collider_side / (2 * side);
+    sun_map[y * side + x] = fmin(sun_map[y * side + x], collider_map[nearest.y * collider_side + nearest.x]);
+}

@@ -29,10 +29,10 @@ typedef struct {
 #define VISIT_PARAMETERS                                                                                           \
     int grain_pass, GrainView grain_view, GrainLighting grain_lighting, GrainMaterial grain_material,              \
     global ulong *grain_keys, global int *grain_density, global float *grain_sun_map,                              \
-    global const float *grain_collider_map SHUTTER_PARAMETERS
+    global const float *grain_collider_map, global const float *grain_glass_depth SHUTTER_PARAMETERS
 #define VISIT_ARGUMENTS                                                                               \
     grain_pass, grain_view, grain_lighting, grain_material, grain_keys, grain_density, grain_sun_map, \
-    grain_collider_map SHUTTER_ARGUMENTS
+    grain_collider_map, grain_glass_depth SHUTTER_ARGUMENTS
 
 #define GRAIN_COVER 1.5f   // a particle's grains cover this many faces of its cube
 #define GRAIN_MOST 400.0f  // of a particle; beyond that they grow
@@ -58,6 +58,12 @@ static inline int4 grain_span(const GrainView *view, float2 at, float radius) {
     float4 ends = (float4)(at - radius, at + radius) + 0.5f, size = convert_float4(view->size.xyxy);
     ends = ends > 0.0f ? ends : (float4)(0.0f);
     return convert_int4(ends < size ? ends : size);
+}
+
+// Whether a projected point is behind glass, or less than `allowance` in front of it.
+static inline bool is_behind_glass(global const float *glass_depth, const GrainView *view, float3 seen, float allowance) {
+    int2 pixel = min(grain_span(view, seen.xy / seen.z, 0.5f).xy, view->size - 1);
+    return glass_depth[pixel.y * view->size.x + pixel.x] < seen.z + allowance;
 }
 
 static inline uint grain_packed(float3 color) { return accum_pack_color(color < 1.0f ? color : (float3)(1.0f)); }
@@ -148,12 +154,14 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     float2 sunward = (float2)(dot(to_sun, view->right), dot(to_sun, view->down)) * (0.2f * sun * (1.0f - 0.7f * softness));
     float cover = GRAIN_COVER * (1.0f - 0.55f * loose);
     int count = max((int)(cover * pixels * pixels / (width * width) + 0.5f), 1);
+    bool is_in_glass = grain_glass_depth && is_behind_glass(grain_glass_depth, view, seen, spacing);
 #pragma unroll 1
     for (int k = 0; k < count; k++) {
         // The sum of two even draws overlaps its neighbours' to an even cover, so no lattice shows.
         uint first = grain_hash(seed + 2 * k), second = grain_hash(seed + 2 * k + 1);
         float4 offset = (convert_float4(as_uchar4(first)) + convert_float4(as_uchar4(second))) * (1.0f / 255) - 1.0f;
         float3 grain = seen + along_x * offset.x + along_y * offset.y + along_z * offset.z;
+        if (is_in_glass && !is_behind_glass(grain_glass_depth, view, grain, FLT_MAX / 2)) continue;  // past its outline
         float3 own = grain_varied(color, (first ^ second) >> 24, softness, sun);
         float radius = width > 1.0f ? max(width * (0.5f + 0.2f * offset.w), 0.5f) : 0.0f;
         grain_dot(grain_keys, view, grain, radius, own, sunward, grain_pass);

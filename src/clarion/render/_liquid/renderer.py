@@ -37,7 +37,7 @@ _SPLAT = Path(__file__).with_name("liquid_splat.cl")
 _SKIN, _WHITEWATER = _SPLAT.with_name("liquid_skin.cl"), _SPLAT.with_name("whitewater_splat.cl")
 _SKIN_SUMS, _WHITEWATER_LAYERS = 5, 4  # for each pixel, as in those files
 _CHANNELS = "red", "green", "blue"
-_NEUTRAL = 0.6, 0.6, 0.6
+_DEFAULT_LOOK, _NEUTRAL = Look(), (0.6, 0.6, 0.6)
 _DARKEST = 0.004  # of an encoded channel, which must let some light through; liquid_splat.cl has it too
 _DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
@@ -109,7 +109,9 @@ class SurfaceRenderer(Renderer):
         self._buffers = screen, sun
         solids = None if layer is None else layer.cutoff
         shadow_depth, shadow_view = NO_SHADOWS
-        if has_grid and layer is not None:
+        if self._grains:
+            shadow_depth, shadow_view = self._grains.all_shadows()
+        elif has_grid and layer is not None:
             box = tank.fields["low"], tank.fields["high"]
             shadow_depth, shadow_view = self._shadows.draw(world.systems, box, SUN)
 
@@ -180,7 +182,7 @@ class SurfaceRenderer(Renderer):
 
     def _color(self, system: System) -> tuple[float, ...]:
         """Of its liquid, unless its particles dye that."""
-        own = system.model.default_look().get("liquid") if self.look.liquid == Look.liquid else None
+        own = system.model.default_look().get("liquid") if self.look.liquid == _DEFAULT_LOOK.liquid else None
         return as_color(own) if own else self.look.liquid  # type: ignore[return-value]
 
     def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface, moment: Moment | None) -> Buffer:
@@ -225,7 +227,7 @@ def _with_defaults(look: Look, systems: Sequence[System]) -> Look:
         stops = systems[0].appearance.colors
         defaults["liquid"] = stops[0] if len(systems) == len(stops) == 1 and stops != Appearance.colors else _NEUTRAL
     for name, value in defaults.items():
-        if getattr(look, name) == getattr(Look, name):
+        if getattr(look, name) == getattr(_DEFAULT_LOOK, name):
             setattr(look, name, value)
     return look
 
