@@ -52,8 +52,7 @@ def examples():
         "extremes": np.array([np.inf, -3e38, 1e-45, 0], "f4").reshape(1, 2, 2),
         "wind é": cloud(20, 30, 25)[..., None] * np.array([0, -1, 30], "f4"),
     }
-    grids = [Grid(name, values, ORIGIN, VOXEL) for name, values in arrays.items()]
-    return [*grids, Grid("warm", cloud(12, 13, 14) + 293, ORIGIN, VOXEL, background=293)]
+    return [Grid(name, values, ORIGIN, VOXEL) for name, values in arrays.items()]
 
 
 GRIDS = examples()
@@ -93,12 +92,12 @@ def read(blender_python, folder):
 
 
 def assert_holds(found, grid):
-    """The same values, and the background all round them."""
+    """The same values, and zeros all round them."""
     data, shape = found["values"]
     theirs = np.frombuffer(data, "f4").reshape(shape)
-    ours = np.pad(grid.values, [(MARGIN, MARGIN)] * 3 + [(0, 0)] * (len(shape) - 3), constant_values=grid.background)
+    ours = np.pad(grid.values, [(MARGIN, MARGIN)] * 3 + [(0, 0)] * (len(shape) - 3))
     np.testing.assert_array_equal(theirs, ours[tuple(map(slice, shape))])
-    active = (grid.values != grid.background).reshape(*grid.values.shape[:3], -1).any(axis=3)
+    active = (grid.values != 0).reshape(*grid.values.shape[:3], -1).any(axis=3)
     assert found["active"] == found["metadata"]["file_voxel_count"] == active.sum()
     assert found["leaves"] == len(np.unique(np.argwhere(active) // 8, axis=0))
     assert found["bounds"] == (found["metadata"]["file_bbox_min"], found["metadata"]["file_bbox_max"])
@@ -111,13 +110,13 @@ def test_openvdb_reads_a_grid_exactly(read, grid):
     assert_holds(read["examples"][grid.name], grid)
 
 
-def placed(found, volume, background=0):
+def placed(found, volume):
     """What OpenVDB read, at the cells of a whole volume that its transform says."""
     data, shape = found["values"]
     values = np.frombuffer(data, "f4").reshape(shape)[(slice(MARGIN, -MARGIN),) * 3]
     first, other = (np.subtract(found["centres"], volume.origin) / volume.voxel_size - 0.5).round(6)
     np.testing.assert_allclose([first, other - first], [first.round(), (1, 2, 3)], atol=1e-5)
-    whole = np.full(volume.smoke.shape + shape[3:], background, "f4")
+    whole = np.zeros(volume.smoke.shape + shape[3:], "f4")
     whole[tuple(slice(int(low), int(low) + side) for low, side in zip(first, values.shape, strict=False))] = values
     return whole
 
@@ -129,7 +128,8 @@ def test_a_cache_holds_each_gas_in_its_place(read, gases):
         volume = gas.volume()
         np.testing.assert_array_equal(placed(grids["density" + suffix], volume), volume.smoke)
         np.testing.assert_array_equal(placed(grids["flame" + suffix], volume), volume.flame)
-        np.testing.assert_array_equal(placed(grids["temperature" + suffix], volume, 293), volume.temperature)
+        warmth = np.where(volume.temperature > 293, volume.temperature, 0)
+        np.testing.assert_array_equal(placed(grids["temperature" + suffix], volume), warmth)
         holds = (volume.smoke > 0) | (volume.temperature > 293)
         np.testing.assert_array_equal(placed(grids["velocity" + suffix], volume)[holds], volume.velocity[holds])
     assert 0 < grids["flame"]["active"] < grids["velocity"]["active"] < gases[0].volume().smoke.size / 8

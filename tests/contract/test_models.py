@@ -310,7 +310,7 @@ def read_ply(path, attributes):
 READERS = {".usdc": read_usd, ".pvd": read_vtk, ".vtu": read_vtk, ".ply": read_ply}
 
 
-@pytest.mark.parametrize("name", [each.example for each in FORMATS])
+@pytest.mark.parametrize("name", [each.example for each in FORMATS if not each.holds_volumes])
 def test_a_cache_holds_what_a_reading_does(system, tmp_path, name, need):
     if ".usd" in name:
         need(module="pxr")

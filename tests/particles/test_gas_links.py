@@ -16,7 +16,7 @@ START, VELOCITY = np.array([-0.62, -0.33, -0.41]), np.array([9.0, 5.0, 7.0])
 
 def still_gas(ctx, *emitters, colliders=(), **settings):
     """It stays as it is fed."""
-    settings = {"buoyancy": 0, "vorticity": 0, "dissipation": 0, "cooling": 0, "closed": ()} | settings
+    settings = {"buoyancy": 0, "vorticity": 0, "turbulence": 0, "dissipation": 0, "cooling": 0, "closed": ()} | settings
     model = ps.Gas(spacing=CELL, bounds=BOUNDS, **settings)
     return ps.System(ctx, 0, model=model, emitters=emitters, colliders=colliders)
 

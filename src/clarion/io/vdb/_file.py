@@ -27,10 +27,8 @@ class Grid(NamedTuple):
     origin: Sequence[float]
     """The low corner of the first voxel, in metres."""
     voxel_size: float
-    background: float = 0.0
-    """The value outside the array. Voxels that have it are not stored."""
     where: NDArray[np.bool_] | None = None
-    """If it is given, the voxels outside this mask are not stored either."""
+    """Voxels outside this mask are not stored, and read as zero."""
 
 
 def write_grids(path: Path, grids: Sequence[Grid]) -> None:
@@ -52,7 +50,7 @@ def _write_grid(file: BinaryIO, grid: Grid) -> int:
     """Returns a checksum of it."""
     values = np.asarray(grid.values, "<f4")
     is_vector = values.ndim == 4
-    tree = Tree(values if is_vector else values[..., None], grid.background, grid.where)
+    tree = Tree(values if is_vector else values[..., None], grid.where)
     facts: dict[str, str | int | list[int]] = {
         "name": grid.name,
         "file_bbox_min": tree.bounds[0],

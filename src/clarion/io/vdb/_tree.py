@@ -14,14 +14,14 @@ _BATCH = 256  # the leaves that are compressed at a time, which fit in the proce
 
 
 class Tree:
-    """A voxel is active, and is stored, if it differs from the background."""
+    """A voxel is active, and is stored, if it is not zero, which is the background."""
 
-    def __init__(self, values: NDArray[np.float32], background: float, where: NDArray[np.bool_] | None) -> None:
+    def __init__(self, values: NDArray[np.float32], where: NDArray[np.bool_] | None) -> None:
         """`values` is indexed by x, y, z and component."""
-        self._background = np.full(values.shape[3], background, "<f4")
-        active = values[..., 0] != self._background[0]
+        self._background = np.zeros(values.shape[3], "<f4")
+        active = values[..., 0] != 0
         for component in range(1, values.shape[3]):
-            active |= values[..., component] != self._background[0]
+            active |= values[..., component] != 0
         if where is not None:
             active &= where
         self.voxel_count = int(np.count_nonzero(active))

@@ -21,10 +21,11 @@ def write_volumes(path: Path, volumes: Sequence[Volume]) -> None:
 def _grids(volume: Volume, suffix: str) -> Iterator[Grid]:
     place = volume.origin, volume.voxel_size
     yield Grid(f"density{suffix}", volume.smoke, *place)
-    yield Grid(f"temperature{suffix}", volume.temperature, *place, volume.ambient_temperature)
+    is_warm = volume.temperature != volume.ambient_temperature  # Cycles would make even cold air glow faintly.
+    yield Grid(f"temperature{suffix}", volume.temperature, *place, where=is_warm)
     yield Grid(f"flame{suffix}", volume.flame, *place)
     if volume.velocity is not None:  # Clear air moves too, and would be most of the file.
-        holds = (volume.smoke != 0) | (volume.flame != 0) | (volume.temperature != volume.ambient_temperature)
+        holds = (volume.smoke != 0) | (volume.flame != 0) | is_warm
         yield Grid(f"velocity{suffix}", volume.velocity, *place, where=_dilated(holds))
 
 

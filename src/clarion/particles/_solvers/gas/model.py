@@ -93,7 +93,6 @@ class Gas(Model, kind="gas"):
     )
     resolution_setting: ClassVar[str | None] = "spacing"
     has_volume: ClassVar[bool] = True
-    bytes_per_particle: ClassVar[int] = 300  # with a cell, as a scene's count sets the number of both
     cost_exponent: ClassVar[float] = 1.2  # a finer gas takes more steps
     _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = (SOLIDS,)
 
