@@ -42,6 +42,7 @@ def clarion():
     gas = own.gas
     gas.spacing, gas.closed, gas.max_step, gas.max_substeps = CELL, set(), 0.05, 1
     gas.buoyancy, gas.weight, gas.vorticity, gas.dissipation, gas.cooling = LIFT * 293 / HEAT, 0, 0.2, 0, 0
+    gas.turbulence = gas.patchiness = 0
 
     def describe():
         bpy.utils.expose_bundled_modules()
