@@ -90,6 +90,8 @@ def test_shards_refuse_a_gas(write):
 def test_a_cache_says_what_it_cannot_hold(ctx, write, tmp_path):
     gas = Player(ctx, Scene(write(GAS + PUFF)), draw=False).world
     with pytest.warns(ClarionWarning, match="holds only particles"), CacheWriter(tmp_path / "%d.ply") as cache:
+        cache.write([*gas, ps.System(ctx, 8)])
+    with pytest.raises(ArgumentError, match="and there are none"), CacheWriter(tmp_path / "%d.ply") as cache:
         cache.write(gas)
     with pytest.raises(ArgumentError, match="no system is one"), CacheWriter(tmp_path / "%d.vdb") as cache:
         cache.write(ps.System(ctx, 8))

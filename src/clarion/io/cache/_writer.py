@@ -101,6 +101,8 @@ class CacheWriter(BackgroundWriter):
     def _read_particles(self, systems: Sequence[System], time_scale: float) -> Frame:
         if not self._queued and any(system.model.has_volume for system in systems):
             advice = f"for a gas's smoke and fire, write a name like {VdbFrames.example}"
+            if not any(system.capacity for system in systems):
+                raise ArgumentError(f"{self._path} holds only particles, and there are none; {advice}")
             warnings.warn(f"{self._path} holds only particles; {advice}", ClarionWarning, 3)
         surfaces = self._mesh_all(systems)
         return Frame(0, self._read_all(systems, surfaces), time_scale, surfaces, read_bodies(systems))
