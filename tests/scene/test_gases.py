@@ -73,7 +73,6 @@ def test_a_resumed_run_of_linked_systems_writes_the_same_files_at_the_saved_reso
         (LINKED.replace('source = "fire"', 'source = "fir"'), r"forces\[0\].source: no system is called 'fir'"),
         (LINKED.replace('source = "fire"', 'source = "embers"'), r"forces\[0\].source: .*Ballistic, not a Gas"),
         (LINKED.replace('source = "embers"', "source = 1"), "expected the name of a system"),
-        (GAS + PUFF + "appearance.size = 0.1", "appearance: is for particles, and this gas has none"),
         (GAS + PUFF.replace("burst = 1", "fill = true"), "burst = 1 gives one puff"),
     ],
 )

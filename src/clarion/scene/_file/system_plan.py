@@ -85,8 +85,6 @@ def read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
         return SystemPlan(population, tables, lists, attributes, points)
     population.record.capacity = min(cell_count(model), MOST_PARTICLES)
     has_particles = points is not None or any(map(_asks_for_particles, lists["emitters"]))
-    if not has_particles and (idle := only(table, ["appearance", "rules", "attributes"])):
-        raise (place / next(iter(idle))).error("is for particles, and this gas has none; give an emitter a `rate`")
     return SystemPlan(population, tables, lists, attributes, points, has_particles)
 
 
