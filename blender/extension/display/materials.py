@@ -61,7 +61,7 @@ def gas() -> Any:
     made = nodes.blank_material(_GAS)
     add = _adder(made)
     controls = []
-    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 5], strict=True)):
+    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2.5], strict=True)):
         controls.append(add("Value" if row else "RGB", (0, row), {}, name=name, label=name)[0])
         controls[-1].default_value = value
     color, density, brightness = controls

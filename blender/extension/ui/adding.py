@@ -108,7 +108,7 @@ class QuickSmoke(_Adding):
         for obj in chosen:
             _feed_gas(obj, "mesh", is_fire=self.fire)
         low, high = corners.min(axis=0) - size * np.array([0.5, 0.5, 0.1]), corners.max(axis=0) + size / 2
-        high[2] += size * 1.5
+        high[2] += size * 2
         _domain(context, (low + high) / 2, high - low, is_fire=self.fire)
         return {"FINISHED"}
 
@@ -164,10 +164,11 @@ def _tank(context: Any, centre: Any, sides: Any) -> None:
 
 
 def _source_in_domain(context: Any, *, is_fire: bool) -> None:
-    floor, radius = context.scene.cursor.location, 0.3
-    bpy.ops.object.empty_add(type="SPHERE", radius=radius, location=floor + Vector((0, 0, radius)))
-    context.object.name, context.object.clarion.ball.radius = "Fuel" if is_fire else "Smoke Source", radius
-    _feed_gas(context.object, "ball", is_fire=is_fire)
+    floor = context.scene.cursor.location
+    bpy.ops.object.empty_add(type="SPHERE", radius=0.4, location=floor + Vector((0, 0, 0.1)))
+    source = context.object
+    source.name, source.clarion.ball.radius, source.scale.z = "Fuel" if is_fire else "Smoke Source", 0.4, 0.4
+    _feed_gas(source, "ball", is_fire=is_fire)
     _domain(context, floor + Vector((0, 0, 2)), (2, 2, 4), is_fire=is_fire)
 
 
@@ -175,11 +176,12 @@ def _feed_gas(obj: Any, shape: str, *, is_fire: bool) -> None:
     own = obj.clarion
     own.role, own.shape = "emitter", shape
     own.emitter.rate, own.emitter.speed, own.emitter.fuel = 0, 0, float(is_fire)
+    own.emitter.use_heat, own.emitter.heat = not is_fire, 300  # so that smoke rises through its domain in a few seconds
 
 
 def _domain(context: Any, centre: Any, sides: Any, *, is_fire: bool) -> None:
     own = _system(context, _box(context, "Fire" if is_fire else "Smoke", centre, sides), "gas")
-    own.gas.spacing = (np.prod(sides) / _CELLS) ** (1 / 3)
+    own.gas.spacing, own.gas.max_substeps = (np.prod(sides) / _CELLS) ** (1 / 3), 2
 
 
 CLASSES = [AddSystem, AddLiquid, AddSmoke, AddFire, QuickLiquid, QuickSmoke, AddWhitewater]
