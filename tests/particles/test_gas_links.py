@@ -160,3 +160,13 @@ def test_a_trail_stays_on_its_side_of_a_thin_wall(ctx):
     beyond = volume.centres[..., 0] > 0.01
     assert volume.smoke[~beyond].sum() > 200
     assert not volume.smoke[beyond].any()
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("is_named", [False, True])
+def test_a_gas_is_fed_by_its_own_particles(ctx, is_named):
+    model = ps.Gas(spacing=CELL, bounds=BOUNDS, buoyancy=0, dissipation=0, turbulence=0)
+    gas = bullet(ctx, model=model)
+    gas.emitters.append(ps.ParticleEmitter(gas if is_named else None, radius=0.15))
+    gas.step(0.05)
+    np.testing.assert_allclose(gas.volume().smoke, capsule(gas.volume(), (0, 0.05), 0.15)[0], atol=2e-3)

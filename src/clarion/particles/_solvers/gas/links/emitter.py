@@ -104,10 +104,8 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
         first, last = max(run.time - dt, self.start), min(run.time, self.stop)
         if not self.enabled or last <= first or (gas := run.solver._gas) is None:
             return
-        if isinstance(self.source, str | None):
-            source, now = run, run.time - dt
-        else:
-            source, now = self.source._run, _source_time(self.source._run, run, dt)
+        source = run if isinstance(self.source, str | None) else self.source._run
+        now = _source_time(source, run, dt)
         source.start()
         visitor = self._visitor(source)
         visitor.arguments = {
@@ -131,6 +129,8 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
 
 def _source_time(source: Run, gas: Run, dt: float) -> float:
     """Returns the time of the source's particles by the gas's clock. The two may take steps of different lengths."""
+    if source.solver is gas.solver:  # its own particles move after its grid
+        return gas.time - dt
     start, end = gas.kinematics.fractions
     whole = dt / (end - start)  # the seconds of this call of `advance`
     if abs(source.time - gas.time) <= 1.001 * whole:
