@@ -88,18 +88,21 @@ class Look(Record):
         span=(0, 0.5),
     )
     flame_brightness: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
-        default=5.0, doc="The light of a metre of flame at 1500 K, where 1 is white.", span=(0, 40)
+        default=6.0, doc="The light of a metre of flame at 1500 K, where 1 is white.", span=(0, 40)
     )
     flame_contrast: Fraction = setting(
-        default=0.35,
+        default=0.5,
         doc="How steeply flame brightens with its temperature. 1 follows Planck's law, which few pictures can hold.",
         span=(0.1, 1),
     )
+    flame_sheet: Fraction = setting(
+        default=0.6, doc="The share of a flame's light that comes from its surface, which outlines it.", span=(0, 1)
+    )
     white_balance: Annotated[float, msgspec.Meta(ge=2500, le=10_000)] = setting(
-        default=6500.0, doc="The temperature at which flame is white. Less makes it yellower.", span=(2500, 10_000)
+        default=5000.0, doc="The temperature at which flame is white. Less makes it yellower.", span=(2500, 10_000)
     )
     firelight: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
-        default=1.0, doc="Multiplies the light that flame casts on smoke and on colliders.", span=(0, 10)
+        default=2.0, doc="Multiplies the light that flame casts on other things; 1 is physical.", span=(0, 10)
     )
 
     _mode_is_open = False  # whether `choose_mode` may still set it

@@ -1,5 +1,6 @@
 // The tone mapper, which turns linear light into the levels of the display. A kernel's file sets it up by defining:
 //   TONE_KNEE      the light above which highlights are compressed. The default of 1 only clips.
+//   TONE_LONG_SHOULDER  to compress them as Reinhard does, for flame, which spans several stops above white.
 //   TONE_ADDITIVE  in place of a knee, for light that particles add up, which has no natural scale.
 //   TONE_OWN_BACKGROUND  to leave the background out of the curve, so that it keeps its colour.
 #pragma once
@@ -38,6 +39,9 @@ static inline float3 tone_curve(float3 light) {
 #else
     if (TONE_KNEE == 1.0f) return clamped(light, 1.0f);
     float3 excess = clamped(light - TONE_KNEE, 1e9f);
+#ifdef TONE_LONG_SHOULDER
+    return clamped(light, TONE_KNEE) + native_divide(excess, 1.0f + excess * (1.0f / (1.0f - TONE_KNEE)));
+#endif
     return clamped(light, TONE_KNEE) + excess * SHOULDER_GAIN(excess * (1.0f / (1.0f - TONE_KNEE)));
 #endif
 }

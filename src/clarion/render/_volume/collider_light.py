@@ -20,7 +20,7 @@ class ColliderLight:
         self.made_for, self._gases = layer.film, gases
         ctx, size = layer.film.context, layer.film.size
         is_cpu = ctx.device.prefers_long_loops
-        stride, self._side = max(round(size[1] / (200 if is_cpu else 540)), 1), 48 if is_cpu else 160
+        stride, self._side = max(round(size[1] / (200 if is_cpu else 540)), 1), 40 if is_cpu else 160
         grid = (size[0] - 1) // stride + 2, (size[1] - 1) // stride + 2
         self.film = film = copy.copy(layer.film)
         """It shares the colliders' depth and velocity."""

@@ -55,12 +55,13 @@ VOLUME_INLINE bool interpolate(global const float4 *coarse, global const float *
 
 // `collider_nearest` is the colliders' own film's depth. Their `surfaces` and `edges` are described in survey.cl.
 // Other surfaces were lit without the gas, so they are given its shadow and its firelight here, roughly.
+// `outline` is the first and the last pixel of a box round the gases.
 // `solid_nearest` tells which of those are ray traced, and so are in the daylight.
 kernel void composite(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS, int stride, int2 grid,
                       global const float4 *coarse, global const float *coarse_ends,
                       global const float *collider_nearest, global const half *surfaces, global const float2 *edges,
                       global const float *solid_nearest, Daylight daylight, float firelight, global const float *sun_depths,
-                      global const Lamps *lamps, float gain, global const float4 *source, global float4 *target) {
+                      global const Lamps *lamps, int4 outline, float gain, global const float4 *source, global float4 *target) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     int pixel = at.y * size.x + at.x;
@@ -80,6 +81,11 @@ kernel void composite(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS, i
         color.xyz *= (sun * sun_through_smoke(gases, sun_depths, point) + sky + 2.0f * firelight * fire) / (sun + sky);
     }
 
+    if (at.x < outline.x || at.y < outline.y || at.x > outline.z || at.y > outline.w) {
+        target[pixel] = color;
+        return;
+    }
+
     Volume volume = VOLUME;
     Ray ray = ray_from(&volume, camera.eye, way);
     if (far > ray.span.x && ray.span.y > 0.0f) {
@@ -96,7 +102,9 @@ kernel void composite(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS, i
                 if (!part) front = back;
             }
         }
-        float4 mean = BETWEEN(back, front, cover);
+        // Light counts for less the brighter it is (Karis, 2014), or an edge against flame would be jagged.
+        float dimmed = cover * (1.0f + gain * back.x), rest = (1.0f - cover) * (1.0f + gain * front.x);
+        float4 mean = BETWEEN(back, front, (float4)((float3)(native_divide(dimmed, dimmed + rest)), cover));
         float behind = GREATER(color.w - cover, 0.0f);
         float clear = BETWEEN(front.w, back.w, native_divide(behind, cover + behind + 1e-9f));
         color = (float4)(mean.xyz * gain, GREATER(1.0f - mean.w, 0.0f)) + color * clear;
@@ -136,12 +144,12 @@ kernel void mark_depth(VOLUME_PARAMETERS, PixelRays camera, int2 size, global co
     float slice = step / ray.metres;
     for (int k = 0; depth < end && k < 1000000; k++) {
         float4 medium = 0.0f;
-        float next = sample_gas(&volume, &ray, g, depth + 0.5f * slice, &medium);
+        float next = sample_gas(&volume, &ray, g, depth + 0.5f * slice, ray.burning + g, &medium);
         float added = fmax(medium.w, greatest(medium.xyz)) * step;
         if (shown + added > FIRST_SEEN) {
             depth += slice * (FIRST_SEEN - shown) / added;
             if (depth >= end) return;
-            int3 cell = clamp(convert_int3(ray.eye[g] + ray.way[g] * (depth + slice) + 0.5f), (int3)(0), gases[g].shape - 1);
+            int3 cell = clamp(convert_int3(ray.eye[g] + ray.way[g] * (depth + slice) + 1.0f), (int3)(0), gases[g].shape - 1);
             float3 moved = velocity[index_in(gases[g].shape, cell)].xyz * seconds;
             moved = (float3)(dot(to_x.xyz, moved), dot(to_y.xyz, moved), dot(to_depth.xyz, moved));
             film_depth[pixel] = depth;

@@ -1,10 +1,11 @@
 // Makes the picture of a linear film that has a gas in it, with the glow of its flame.
-#include "../_liquid/liquid_tone.h"  // first, as it sets up the tone mapper
+#define TONE_KNEE 0.6f
+#define TONE_LONG_SHOULDER
 #include "../_film/tone_map.cl"
 #include "../_splat/glow.cl"
 
 // The share of the light above white that spills into the other channels, as it does in film.
-#define CROSSTALK 0.035f
+#define CROSSTALK 0.025f
 
 // Averages the flame's light over square cells of pixels. Smoke shows no more light than it hides, so it does not glow.
 kernel void gather_flame(global const float4 *coarse, int2 coarse_grid, float2 per_cell, int2 grid, global float4 *cells) {
@@ -30,7 +31,8 @@ kernel void develop(int2 size, global const float4 *glow, int2 grid, float per_c
     if (x >= size.x || y >= size.y) return;
     float4 sample = color[pixel];
     if (glow) color[pixel] = sample += (float4)(between_cells(glow, grid, per_cell, x, y).xyz, 0.0f);
-    float3 light = sample.xyz + CROSSTALK * larger(brightest(sample.xyz) - 1.0f, 0.0f);
+    float level = brightest(sample.xyz);
+    float3 light = sample.xyz + CROSSTALK * larger(level - 2.0f, 0.0f);
     float4 shown;
     if (background.w < 1.0f) {  // As in transparency.cl, what hides nothing gets the least alpha that can carry it.
         light = tone_curve(light);
@@ -48,6 +50,6 @@ kernel void develop(int2 size, global const float4 *glow, int2 grid, float per_c
     // Dither hides the steps of 8 bits in smooth smoke. It is the R2 sequence (Roberts, 2018), and stands still.
     float dither = (float)(int)((x * 0xC13FA9A9u + y * 0x91E10DA6u) >> 16) * 0x1p-16f - 0.5f;
     float4 levels = to_levels(shown);
-    if (brightest(sample.xyz) > 0.0f) levels.xyz += 0.98f * dither;
+    if (level > 0.0f) levels.xyz += 0.98f * dither;
     picture[pixel] = convert_uchar4(convert_int4(levels));
 }

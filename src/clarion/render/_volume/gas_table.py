@@ -13,6 +13,7 @@ from clarion.particles.volumes.grid import GasGrid
 from clarion.records import Color, Vector
 
 BLOCK = 4  # cells, as in volume.cl
+_SOOT_GLOW = 1.0  # hot smoke of 1 glows as this much flame does
 _NO_FADE = 1e4  # as a rate of fading, in cells
 
 
@@ -23,6 +24,7 @@ class GasLook(NamedTuple):
     closed: tuple[str, ...]
     density: float
     fade: float
+    sheet: float
     sun: Vector
 
 
@@ -32,6 +34,7 @@ def gas_rows(gases: list[GasGrid], looks: list[GasLook]) -> list[dict[str, Any]]
     for gas, look in zip(gases, looks, strict=True):
         grid, (low, high) = gas.grid, gas.bounds
         sun = _sun_axes(grid, look.sun, first_cell, first_ray)
+        density = look.density * float(look.color[3])
         sharp, sizes = _NO_FADE / grid.cell, np.subtract(high, low)
         # Gas comes in at the bottom, so it does not fade there.
         rates = {
@@ -51,7 +54,9 @@ def gas_rows(gases: list[GasGrid], looks: list[GasLook]) -> list[dict[str, Any]]
                 "sun": sun,
                 "cell": grid.cell,
                 "per_cell": 1 / grid.cell,
-                "density": look.density * float(look.color[3]),
+                "density": density,
+                "soot": _SOOT_GLOW / density if density else 0.0,
+                "sheet": look.sheet,
                 "first_cell": first_cell,
                 "first_block": first_cell // BLOCK**3,
             }

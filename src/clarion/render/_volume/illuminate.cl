@@ -4,6 +4,8 @@
 // Less than these in a cell, a block counts as empty.
 #define FAINTEST_SMOKE 2e-5f
 #define FAINTEST_FLAME 2e-6f
+// The most optical depth of a cell. More would only turn the cell's own shape into a wall.
+#define THICKEST_SMOKE 30.0f
 // Scattered light gets further through smoke than a beam does. This is its share of the extinction.
 #define DIFFUSE_EXTINCTION 0.35f
 
@@ -21,8 +23,7 @@ VOLUME_INLINE int corner_near(int3 shape, float3 place, float3 *part) {
     return index_in(shape, low);
 }
 
-// Takes the gas as it will be `seconds` from now. A flame is the amount of what glows, and its temperature.
-// Hot smoke glows as flame does, since both are soot.
+// Takes the gas as it will be `seconds` from now. A flame is its burning fuel, and its temperature.
 kernel void load(constant Gas *gases, int g, global const float4 *fields, global const float4 *velocity,
                  global const uint *active, float seconds, global float *extinctions, global float2 *flames) {
     constant Gas *gas = gases + g;
@@ -44,15 +45,15 @@ kernel void load(constant Gas *gases, int g, global const float4 *fields, global
     inside *= inside * (3.0f - 2.0f * inside);
     float shown = inside.x * inside.y * inside.z;
     shown *= shown;  // or thick smoke would still end abruptly
-    extinctions[gas->first_cell + index] = here.x * shown * gas->density;
-    flames[gas->first_cell + index] = (float2)((here.w + here.x) * shown, here.y + AMBIENT_TEMPERATURE);
+    extinctions[gas->first_cell + index] = LESSER(here.x * shown * gas->density, THICKEST_SMOKE * gas->per_cell);
+    flames[gas->first_cell + index] = (float2)(here.w * here.w * shown, here.y + AMBIENT_TEMPERATURE);
 }
 
-// Finds each block's mean light and extinction, and what a sample in it can meet, which reaches one cell further.
+// Finds each block's mean light and extinction, and what a sample in it can meet, which reaches two cells further.
 kernel void gather(constant Gas *gases, int g, global const float *extinctions, global const float2 *flames,
                    global const float4 *black_body, global float4 *means, global uchar *contents) {
     constant Gas *gas = gases + g;
-    int3 block = GLOBAL_PLACE, shape = gas->shape, first = block * BLOCK, last = min(first + BLOCK, shape - 1);
+    int3 block = GLOBAL_PLACE, shape = gas->shape, first = block * BLOCK, last = min(first + BLOCK + 1, shape - 1);
     if (is_beyond(first, shape)) return;
     float4 sum = 0.0f;
     float3 most = 0.0f;  // extinction, flame and temperature
@@ -60,20 +61,24 @@ kernel void gather(constant Gas *gases, int g, global const float *extinctions, 
         for (int y = first.y; y <= last.y; y++) {
             int row = gas->first_cell + index_in(shape, (int3)(0, y, z));
             bool is_own = z < first.z + BLOCK && y < first.y + BLOCK;
+            float3 before = 0.0f;
 #pragma unroll
-            for (int k = 0; k <= BLOCK; k++) {
+            for (int k = 0; k < BLOCK + 2; k++) {
                 int index = row + min(first.x + k, last.x);
                 float3 here = (float3)(extinctions[index], flames[index]);
                 most = GREATER(here, most);
-                if (!is_own || k == BLOCK) continue;
-                sum.w += here.x;
-                if (here.y > 0.0f && here.z > COOLEST_GLOW) sum.xyz += flame_light(black_body, here.yz);
+                if (is_own && k && k <= BLOCK) sum.w += before.x;
+                if (is_own && k && k <= BLOCK && before.z + here.z > 2.0f * COOLEST_GLOW) {
+                    float glowing = flame_between(before.y, here.y, gas->sheet) + before.x * gas->soot;
+                    sum.xyz += black_body_at(black_body, 0.5f * (before.z + here.z)) * glowing;
+                }
+                before = here;
             }
         }
     }
     int index = gas->first_block + index_in(shape / BLOCK, block);
     int found = (most.x * gas->cell > FAINTEST_SMOKE ? HAS_SMOKE : 0)
-                | (flame_light(black_body, most.yz).x * gas->cell > FAINTEST_FLAME ? HAS_FLAME : 0);
+                | (black_body_at(black_body, most.z).x * (most.y + most.x * gas->soot) * gas->cell > FAINTEST_FLAME ? HAS_FLAME : 0);
     means[index] = sum * (1.0f / (BLOCK * BLOCK * BLOCK));
     contents[index] = found;
 }
@@ -100,10 +105,13 @@ kernel void sweep_sun(constant Gas *gases, int g, global const float *restrict e
     if (ray.x >= sun.rays.x || ray.y >= sun.rays.y) return;
     ray += sun.low;
     float depth = 0.0f, half_step = 0.5f * length(sun.onward);
-#pragma unroll 4
-    for (int layer = 0; layer < sun.shape.z; layer++) {
-        float2 shift = sun.shear * (float)layer, whole = floor(shift), part = shift - whole;
-        int2 at = ray + convert_int2(whole);
+    float3 from = (float3)(convert_float2(ray), 0.0f), per_layer = safe_reciprocal((float3)(sun.shear, 1.0f));
+    float2 span = box_span((float3)(-1.5f), convert_float3(sun.shape) + 0.5f, from, per_layer);
+    int first = (int)clamp(span.x, 0.0f, (float)sun.shape.z), end = (int)clamp(span.y + 1.0f, 0.0f, (float)sun.shape.z);
+    for (int layer = first; layer < end; layer++) {
+        float2 shift = sun.shear * (float)layer;
+        int2 whole = floor_of(shift), at = ray + whole;
+        float2 part = shift - convert_float2(whole);
         if (at.x < 0 || at.y < 0 || at.x >= sun.shape.x || at.y >= sun.shape.y) continue;
         int index = sun.first_cell + at.x * sun.stride.x + at.y * sun.stride.y + layer * sun.stride.z;
         int u = at.x + 1 < sun.shape.x ? sun.stride.x : 0, v = at.y + 1 < sun.shape.y ? sun.stride.y : 0;
@@ -221,7 +229,7 @@ kernel void place_lamps(constant Gas *gases, int g, global const float8 *rows, g
     }
     float3 point = gas->origin + (place + convert_float3(blocks / 2)) * side + 0.5f * (BLOCK - 1) * gas->cell;
     float3 intensity = sum.s012 * (side * side * side);
-    float values[7] = {point.x, point.y, point.z, spread * side * side, intensity.x, intensity.y, intensity.z};
+    float values[7] = {point.x, point.y, point.z, sqrt(spread) * side, intensity.x, intensity.y, intensity.z};
     for (int k = 0; k < 7; k++) ((global float *)(lamps + g))[8 * k + octant] = values[k];
 }
 
@@ -244,7 +252,7 @@ kernel void light_blocks(constant Gas *gases, int g, Daylight daylight, float fi
                 if (!(OF_LAMP(lamps[other].red, k) * reach[k] > 1e-5f)) continue;
                 float3 way = lamp_position(lamps + other, k) - point;
                 float distance = native_sqrt(dot3(way, way)) + 1e-20f;
-                float span = (distance - native_sqrt(OF_LAMP(lamps[other].radius2, k))) / side;
+                float span = (distance - OF_LAMP(lamps[other].radius, k)) / side;
                 reach[k] *= native_exp(-DIFFUSE_EXTINCTION * depth_along(gas, means, place, way / distance, span));
             }
             fire += lamp_light(lamps + other, vload8(0, reach));

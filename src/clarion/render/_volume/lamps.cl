@@ -4,9 +4,9 @@
 // Directions lie on an octahedron (Engelhardt and Dachsbacher, 2008), with straight down in the middle.
 #pragma once
 
-// Eight balls of light. `radius2` is the square of their radius, and colours are intensities.
+// Eight balls of light. Their colours are intensities.
 typedef struct {
-    float8 x, y, z, radius2, red, green, blue;
+    float8 x, y, z, radius, red, green, blue;
 } Lamps;
 
 #define OF_LAMP(field, k) (((global const float *)&(field))[k])

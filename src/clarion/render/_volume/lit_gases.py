@@ -12,7 +12,7 @@ import numpy as np
 from clarion.compute import Buffer, Context, Program
 from clarion.particles import System
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, GasGrid
-from clarion.render._backdrop.backdrop import Backdrop
+from clarion.render._backdrop.backdrop import Backdrop, Layer
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._camera.camera import View
 from clarion.render._film.film import FAST_MATH
@@ -52,6 +52,7 @@ class LitGases:
         }
         self.lamps = self._buffers["lamps"]
         self._blockers: Buffer | None = None
+        self._blocked_by: Layer | None = None
         self._looks: list[GasLook] = []
         self._rows: list[dict[str, Any]] = []
         self._flame: tuple[float, ...] = ()
@@ -69,7 +70,7 @@ class LitGases:
 
     def describe(self, systems: Sequence[System], look: Look, daylight: Daylight) -> None:
         looks = [
-            GasLook(system.model.smoke_color, gas.closed, look.smoke_density, look.smoke_fade, daylight.sun)
+            GasLook(system.model.smoke_color, gas.closed, look.smoke_density, look.smoke_fade, look.flame_sheet, daylight.sun)
             for system, gas in zip(systems, self.grids, strict=True)
         ]
         if looks != self._looks:
@@ -84,27 +85,32 @@ class LitGases:
             self._flame = flame
             self._buffers["black_body"].write_async(flame_table(*flame))
 
-    def light(self, seconds: float, view: View, look: Look, daylight: Daylight, colliders: Backdrop | None) -> None:
+    def light(
+        self, seconds: float, view: View, look: Look, daylight: Daylight, backdrop: Backdrop, colliders: Layer | None
+    ) -> None:
         """Takes the gases as they will be in `seconds`. Each is shaded and lit by the others, and by the colliders."""
         self._buffers["extents"].fill(_NO_EXTENT)
         for launches in self._launches:
             launches["load"](seconds=seconds)
             for name in "gather", "bound", "sweep_sun", "open_sky", "sum_all", "find_centre", "sum_octants", "lamps":
                 launches[name]()
-        blockers = None if colliders is None else self._block_sun(colliders)
+        blockers = None if colliders is None else self._block_sun(backdrop, colliders)
         light = daylight._asdict()
         for launches in self._launches:
             launches["light_blocks"](daylight=light, firelight=look.firelight)
             launches["scatter"](daylight=light, eye=view.position, anisotropy=look.smoke_anisotropy, blockers=blockers)
 
-    def _block_sun(self, colliders: Backdrop) -> Buffer:
+    def _block_sun(self, backdrop: Backdrop, colliders: Layer) -> Buffer:
+        if self._blockers is not None and self._blocked_by is colliders:
+            return self._blockers
+        self._blocked_by = colliders
         suns = [row["sun"] for row in self._rows]
         if self._blockers is None:
             self._blockers = self._ctx.empty(sum(math.prod(sun["rays"]) for sun in suns), "f4")
         for sun in suns:
             rays = {name: tuple(sun[name]) for name in ("corner", "across", "down", "onward", "rays")}
             lead = 30.0 * float(max(sun["shape"]))
-            colliders.cast("block_sun", sun["rays"], **rays, lead=lead, blockers=self._blockers, first=sun["first_ray"])
+            backdrop.cast("block_sun", sun["rays"], **rays, lead=lead, blockers=self._blockers, first=sun["first_ray"])
         return self._blockers
 
     def _bound(self, index: int) -> dict[str, Callable[..., None]]:
@@ -133,5 +139,6 @@ class LitGases:
 def _build(ctx: Context, name: str, gases: int, lamp_group: int) -> Program:
     kelvins = {"KELVIN_STEP": KELVIN_STEP, "COOLEST_GLOW": COOLEST_GLOW, "AMBIENT_TEMPERATURE": AMBIENT_TEMPERATURE}
     defines = {"GASES": gases, "LAMP_GROUP": lamp_group, "GAS_SLICES": SLICES, "KELVINS": KELVINS}
+    defines["SMOOTH_SMOKE"] = int(__import__("os").environ.get("SMOOTH", 1))
     floats = {key: f"{value}f" for key, value in kelvins.items()}
     return ctx.program(Path(__file__).with_name(name), defines=defines | floats, options=FAST_MATH)

@@ -28,11 +28,12 @@ kernel void find_shadows(constant Gas *gases, PixelRays camera, int2 size, int s
     int2 at = (int2)(get_global_id(0), get_global_id(1)), pixel = min(at * stride, size - 1);
     if (at.x >= grid.x || at.y >= grid.y) return;
     int index = pixel.y * size.x + pixel.x;
-    float4 shadow = (float4)(1.0f, 1.0f, 0.0f, 0.0f);
+    float4 shadow = (float4)(1.0f, 0.0f, 0.0f, 1.0f);
+    float8 surface = vload_half8(index, surfaces);
     if (depth[index] < FLT_MAX) {
         float3 point = camera.eye + ray_through(&camera, pixel.x + 0.5f, pixel.y + 0.5f) * depth[index];
-        float3 normal = vload_half8(index, surfaces).s456;
-        float all = 1e-20f, seen = all;
+        float3 normal = surface.s456;
+        float all = 1e-20f, seen = 0.0f;
         for (int g = 0; g < GASES; g++) {
             float light[8];
             vstore8(lamp_reach(lamps + g, point, normal, true) * lamps[g].red, 0, light);
@@ -43,7 +44,8 @@ kernel void find_shadows(constant Gas *gases, PixelRays camera, int2 size, int s
                 all += light[k];
             }
         }
-        shadow.xyz = (float3)(sun_through_smoke(gases, sun_depths, point), seen / all, 1.0f / depth[index]);
+        float trust = dot3(normal, normal) > 0.98f ? 1.0f : 0.01f;  // an edge's normal belongs to neither side
+        shadow = (float4)(sun_through_smoke(gases, sun_depths, point), seen / all, 1.0f / depth[index], trust);
     }
     shadows[at.y * grid.x + at.x] = shadow;
 }
@@ -68,7 +70,7 @@ kernel void relight(PixelRays camera, int2 size, int stride, int2 grid, global c
         for (int k = 0; k < 4; k++) {  // a joint bilateral filter, which keeps a shadow on its own surface
             float4 other = shadows[(low.y + k / 2) * grid.x + low.x + k % 2];
             float off = other.z * depth - 1.0f, weight = (k & 1 ? part.x : 1.0f - part.x) * (k & 2 ? part.y : 1.0f - part.y);
-            shadow += (float3)(other.xy, 1.0f) * native_divide(weight + 1e-3f, 1e-4f + off * off);
+            shadow += (float3)(other.xy, 1.0f) * native_divide(other.w * (weight + 1e-3f), 1e-4f + off * off);
         }
         shadow *= native_recip(shadow.z + 1e-30f);
 

@@ -4,10 +4,11 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import itertools
 import math
 from collections.abc import Callable, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -25,9 +26,16 @@ from clarion.render._velocity.velocity_pass import reprojection
 from clarion.render._volume.collider_light import ColliderLight
 from clarion.render._volume.lit_gases import SLICES, LitGases
 
-_RAYS_PER_CELL = 2.5  # across the picture; a cell that is wider than this many pixels shares its rays
+_GLOW = 0.5  # of that of added light, which would veil a flame
 _LONGEST_STRIDE = 8
-_SLICE_ROWS = 135  # the columns of slices.cl, down the picture
+
+
+class _Quality(NamedTuple):
+    rays_per_cell: float  # across the picture; a cell that is wider than this many pixels shares its rays
+    slice_rows: int  # the most columns of slices.cl, down the picture
+
+
+_CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54), _Quality(2.5, 180)
 
 
 def gases_in(systems: Sequence[System]) -> list[System]:
@@ -49,6 +57,9 @@ class VolumeRenderer:
         self._coarse = {"coarse": ctx.empty((*shape, 4), "f4"), "coarse_ends": ctx.empty(shape, "f4")}
         self._strided: dict[int, tuple[Callable[..., None], Callable[..., None]]] = {}
         self._grid = film.size
+        boxes = [np.add(each.bounds, [[-each.grid.cell], [each.grid.cell]]).T for each in gases.grids]
+        self._corners = np.array([(*corner, 1) for box in boxes for corner in itertools.product(*box)])
+        self._quality = _CPU_QUALITY if ctx.device.prefers_long_loops else _GPU_QUALITY
         self._nothing = ctx.empty(shape, "f4")
         self._nothing.fill(float(np.finfo("f4").max))
         self._blank: Layer | None = None
@@ -81,7 +92,7 @@ class VolumeRenderer:
         """Lights the gases as they are `seconds` after the frame's time, and returns the colliders in their light."""
         gases, look = self._gases, self._look
         if seconds != self._seconds:
-            gases.light(seconds, view, look, self._daylight, None if colliders is None else backdrop)
+            gases.light(seconds, view, look, self._daylight, backdrop, colliders)
         self._seconds = seconds
         self._colliders: dict[str, Buffer | None] = dict.fromkeys(("collider_nearest", "surfaces", "edges"))
         if colliders is None or backdrop.survey is None:
@@ -110,7 +121,7 @@ class VolumeRenderer:
     def slices(self, view: View) -> tuple[dict[str, int], dict[str, Any]]:
         """The defines and the arguments of slices.cl."""
         width, height = self.film.size
-        stride = max(round(height / _SLICE_ROWS), 2 * self._stride(view))
+        stride = max(round(height / self._quality.slice_rows), 2 * self._stride(view))
         grid = width // stride + 2, height // stride + 2
         if self._slices is None or len(self._slices) != grid[0] * grid[1] * (SLICES + 1):
             self._slices = self.film.context.empty((grid[0] * grid[1] * (SLICES + 1), 4), "f4")
@@ -139,7 +150,7 @@ class VolumeRenderer:
         if look.glow:
             per_cell = self._grid[0] / width * glow.cell, self._grid[1] / height * glow.cell
             self._gather_flame(self._coarse["coarse"], self._grid, per_cell, glow.grid, glow.cells)
-            glow.spread(look.exposure, look.glow)
+            glow.spread(look.exposure, _GLOW * look.glow)
         self._develop(glow=glow.light if look.glow else None, background=look.background)
 
     def _composite(self, source: Film, target: Film, layer: Layer | None, scenery: Layer | None, view: View) -> None:
@@ -159,6 +170,7 @@ class VolumeRenderer:
             solid_nearest=None if scenery is None else scenery.film.depth,
             daylight=self._daylight._asdict(),
             firelight=look.firelight,
+            outline=self._outline(view),
             gain=look.exposure,
             source=source.color,
             target=target.color,
@@ -167,10 +179,17 @@ class VolumeRenderer:
     def _launch(self, name: str, size: tuple[int, int], /, **own: Any) -> Callable[..., None]:
         return self._gases.launch(self._program, name, size, (8, 8), step=self._step, **own)
 
+    def _outline(self, view: View) -> tuple[int, ...]:
+        seen = self._corners @ view.matrix.T
+        if seen[:, 2].min() <= 0:
+            return 0, 0, *view.size
+        pixels = np.clip(seen[:, :2] / seen[:, 2:], -1, max(view.size))
+        return *pixels.min(axis=0).astype(int).tolist(), *pixels.max(axis=0).astype(int).tolist()
+
     def _stride(self, view: View) -> int:
         """The pixels from one coarse ray to the next."""
         pixels = min(_cell_pixels(gas, view) for gas in self._gases.grids)
-        return min(max(int(pixels / _RAYS_PER_CELL + 0.3), 1), _LONGEST_STRIDE)
+        return min(max(int(pixels / self._quality.rays_per_cell + 0.3), 1), _LONGEST_STRIDE)
 
 
 def _cell_pixels(gas: GasGrid, view: View) -> float:

@@ -47,7 +47,7 @@ kernel void map_lamps(global const Shape *shapes, int count, global const Lamps 
     EACH_MESH(KEEP_MESH)
     // A lamp is a ball of flame, which reaches round whatever is near its middle.
     float3 way = lamp_map_direction((float2)(x, y), side), from = lamp_position(lamps, lamp % 8);
-    float skipped = 0.7f * sqrt(OF_LAMP(lamps->radius2, lamp % 8));
+    float skipped = 0.7f * OF_LAMP(lamps->radius, lamp % 8);
     Hit hit = closest_hit(&world, from + way * skipped, way, false);
     float distance = hit.shape ? skipped + hit.depth : 1e15f;
     lamp_maps[(lamp * side + y) * side + x] = (float4)(from + way * distance, distance);

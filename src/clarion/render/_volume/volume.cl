@@ -10,6 +10,8 @@
 
 #define VOLUME_INLINE static inline __attribute__((always_inline))
 #define BLOCK 4
+#define SHEET_START 0.08f
+#define SHEET_WIDTH 0.15f
 // On a CPU these are far quicker than mix, fmin and fmax.
 #define BETWEEN(from, to, part) ((from) + ((to) - (from)) * (part))
 #define LESSER(a, b) ((a) < (b) ? (a) : (b))
@@ -35,6 +37,8 @@ typedef struct {
     SunAxes sun;
     float cell, per_cell;
     float density;  // the extinction per metre of a smoke of 1
+    float soot;     // what glows, for each unit of extinction
+    float sheet;    // as in `flame_between`
     int first_cell, first_block;
 } Gas;
 
@@ -75,17 +79,34 @@ VOLUME_INLINE float2 box_span(float3 low, float3 high, float3 from, float3 per_s
     BETWEEN(IN_LAYER(cells, row, part), IN_LAYER((cells) + (layer), row, part), (part).z)
 
 // The light of a metre of flame. `black_body` is black_body.py's table.
-VOLUME_INLINE float3 flame_light(global const float4 *black_body, float2 flame) {
-    float place = flame.y * (1.0f / KELVIN_STEP);
+VOLUME_INLINE float3 black_body_at(global const float4 *black_body, float kelvins) {
+    float place = kelvins * (1.0f / KELVIN_STEP);
     place = LESSER(GREATER(place, 0.0f), KELVINS - 1.001f);
     int row = (int)place;
-    return (BETWEEN(black_body[row], black_body[row + 1], place - row) * flame.x).xyz;
+    return BETWEEN(black_body[row], black_body[row + 1], place - row).xyz;
+}
+
+// How much a flame glows, on average, as its burning fuel goes from `a` to `b`. The share `sheet` of its light comes
+// from a thin sheet where the fuel runs out, which gives it an outline. That has the integral x² / (x² + SHEET_WIDTH²).
+// The mean is taken from the integral, so that no step can miss the sheet (Engel, Kraus and Ertl, 2001).
+VOLUME_INLINE float flame_between(float a, float b, float sheet) {
+    float2 x = (float2)(a, b) - SHEET_START, beyond = GREATER(x, (float2)(0.0f));
+    float2 spread = beyond * beyond + SHEET_WIDTH * SHEET_WIDTH;
+    float within = x.x * x.y < 0.0f ? native_divide(beyond.x - beyond.y, x.x - x.y) : 1.0f;
+    float in_sheet = within * native_divide(SHEET_WIDTH * SHEET_WIDTH * (beyond.x + beyond.y), spread.x * spread.y);
+    return 0.5f * BETWEEN(a + b, in_sheet, sheet);
+}
+
+// As floor, but quick on a CPU.
+VOLUME_INLINE int2 floor_of(float2 x) {
+    int2 whole = convert_int2(x);
+    return whole + (convert_float2(whole) > x);
 }
 
 // The optical depth toward the sun at (u, v) of a layer. Each cell has that of the ray that passes just beyond it.
 VOLUME_INLINE float sun_depth_in_layer(constant SunAxes *sun, global const float *sun_depths, float2 at, int layer) {
     float2 shift = sun->shear * (float)layer, last = convert_float2(sun->shape.xy) - 1.001f;
-    at -= shift - floor(shift);
+    at -= shift - convert_float2(floor_of(shift));
     at = LESSER(GREATER(at, (float2)(0.0f)), last);
     int2 low = convert_int2(at), stride = sun->stride.xy;
     float2 part = at - convert_float2(low);
@@ -118,10 +139,10 @@ VOLUME_INLINE float sun_through_smoke(constant Gas *gases, global const float *s
 
 // For each lamp, the light that a white surface takes from an intensity of 1. With no normal, it faces every way.
 VOLUME_INLINE float8 lamp_reach(global const Lamps *lamps, float3 point, float3 normal, bool has_normal) {
-    float8 x = lamps->x - point.x, y = lamps->y - point.y, z = lamps->z - point.z;
-    float8 nearness = native_rsqrt(x * x + y * y + z * z + lamps->radius2), cosine = 0.25f;
+    float8 x = lamps->x - point.x, y = lamps->y - point.y, z = lamps->z - point.z, radius = lamps->radius;
+    float8 nearness = native_rsqrt(x * x + y * y + z * z + radius * radius), cosine = 0.25f;
     if (has_normal) {  // a ball that is partly below the horizon still lights the surface
-        float8 height = x * normal.x + y * normal.y + z * normal.z, radius = native_sqrt(lamps->radius2);
+        float8 height = x * normal.x + y * normal.y + z * normal.z;
         float8 above = GREATER(height + radius, (float8)(0.0f));
         cosine = (height < radius ? native_divide(above * above, 4.0f * radius) : height) * nearness;
     }
