@@ -18,6 +18,7 @@ BENCHMARKS = {
     "kleefsman": Benchmark("Simulation"),
     "viscosity": Benchmark("Simulation"),
     "sloshing": Benchmark("Simulation"),
+    "fire": Benchmark("Simulation"),
     "whitewater": Benchmark("Simulation"),
     "floating": Benchmark("Simulation"),
     "walls": Benchmark("Simulation"),

@@ -64,5 +64,8 @@ if __name__ == "__main__":
     angles = np.linspace(0, 2 * np.pi, 16, endpoint=False) + RANDOM.normal(0, 0.03, 16)
     ring = [stone(angle, RANDOM.normal(0.48, 0.012), RANDOM.uniform(0.075, 0.105)) for angle in angles]
     sizes = 0.008 + 0.035 * RANDOM.random(110) ** 4
-    strays = [stone(2.4 * k, 0.6 + 1.7 * RANDOM.random() ** 1.5, size, 6 if size > 0.02 else 4) for k, size in enumerate(sizes)]
+    strays = [
+        stone(2.4 * k, 0.6 + 1.7 * RANDOM.random() ** 1.5, size, 6 if size > 0.02 else 4)
+        for k, size in enumerate(sizes)
+    ]
     save("stones.ply", ring + strays)

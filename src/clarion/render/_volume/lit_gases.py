@@ -70,7 +70,14 @@ class LitGases:
 
     def describe(self, systems: Sequence[System], look: Look, daylight: Daylight) -> None:
         looks = [
-            GasLook(system.model.smoke_color, gas.closed, look.smoke_density, look.smoke_fade, look.flame_sheet, daylight.sun)
+            GasLook(
+                system.model.smoke_color,
+                gas.closed,
+                look.smoke_density,
+                look.smoke_fade,
+                look.flame_sheet,
+                daylight.sun,
+            )
             for system, gas in zip(systems, self.grids, strict=True)
         ]
         if looks != self._looks:
@@ -139,6 +146,5 @@ class LitGases:
 def _build(ctx: Context, name: str, gases: int, lamp_group: int) -> Program:
     kelvins = {"KELVIN_STEP": KELVIN_STEP, "COOLEST_GLOW": COOLEST_GLOW, "AMBIENT_TEMPERATURE": AMBIENT_TEMPERATURE}
     defines = {"GASES": gases, "LAMP_GROUP": lamp_group, "GAS_SLICES": SLICES, "KELVINS": KELVINS}
-    defines["SMOOTH_SMOKE"] = int(__import__("os").environ.get("SMOOTH", 1))
     floats = {key: f"{value}f" for key, value in kelvins.items()}
     return ctx.program(Path(__file__).with_name(name), defines=defines | floats, options=FAST_MATH)

@@ -90,14 +90,7 @@ VOLUME_INLINE float sample_gas(const Volume *volume, const Ray *ray, int g, floa
     }
     Spline spline = spline_at(place - convert_float3(cell));
     int index = gas->first_cell + index_in(shape, cell), row = shape.x, layer = shape.x * shape.y;
-    float4 medium = 0.0f;
-#if SMOOTH_SMOKE
-    if (found & HAS_SMOKE) medium = SPLINE(volume->smoke + index, row, layer, spline);
-#else
-    int3 low = convert_int3(place + 0.5f); float3 part = place + 0.5f - convert_float3(low);
-    global const float4 *cells = volume->smoke + gas->first_cell + index_in(shape, low);
-    if (found & HAS_SMOKE) medium = TRILINEAR(cells, row, layer, part);
-#endif
+    float4 medium = found & HAS_SMOKE ? SPLINE(volume->smoke + index, row, layer, spline) : (float4)(0.0f);
     if (found & HAS_FLAME) {  // The temperature is interpolated, and not its light, which would show cells as blocks.
         float2 flame = SPLINE(volume->flames + index, row, layer, spline);
         float glowing = flame_between(before < 0.0f ? flame.x : before, flame.x, gas->sheet) + medium.w * gas->soot;
