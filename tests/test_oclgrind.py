@@ -19,6 +19,7 @@ from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._backdrop import shadows
 from clarion.render._grains import painter
 from clarion.render._splat import staging
+from clarion.render._volume import collider_light
 from clarion.render.colormap import ColorMapper
 
 SIZE = (21, 13)
@@ -265,6 +266,27 @@ def grains(ctx):
     splatter._grains.all_shadows()
 
 
+def volumes(ctx):
+    """Two gases and their embers, by a collider. The second picture is close enough for cells to share rays."""
+    collider_light._CPU_SIDE = collider_light._GPU_SIDE = 4
+    gases = []
+    for low in (-0.2, -0.2, 0), (0, -0.1, 0.1):
+        model = particles.Gas(spacing=0.1, bounds=(low, tuple(np.add(low, 0.4))))
+        gases.append(particles.System(ctx, 0, model=model))
+        gases[-1].write_volume(smoke=0.4, temperature=1500, velocity=(1, 0, 0))
+    embers = particles.System(ctx, 5, colliders=[particles.SphereCollider(radius=0.12)])
+    embers.add(np.random.default_rng(0).normal(size=(5, 3)) * 0.3)
+    camera = render.Camera(position=(0, -1.2, 0.5), target=(0, 0, 0.2))
+    splatter = render.Splatter(ctx, SIZE, camera=camera)
+    splatter.keep_layers()
+    splatter.draw([*gases, embers])
+    assert splatter.read()[..., 0].max() > 150
+    camera.fov, camera.shutter, splatter.look.samples, splatter.look.mode = 10, 180, 2, "opaque"
+    splatter.light.elevation = -10
+    splatter.draw([*gases, embers])
+    assert splatter.read()[..., 0].max() > 150
+
+
 def surface_meshes(ctx):
     """A few particles in the corner of a narrow tank, and one on its far wall."""
     system = particles.System(ctx, 9, model=particles.Fluid(spacing=1, bounds=((0, 0, 0), (6, 2, 2))))
@@ -437,6 +459,7 @@ WORKLOADS = {
         ray_tracing,
         pressure_solves,
         grains,
+        volumes,
         surface_meshes,
     )
 }

@@ -3,6 +3,7 @@ import pytest
 
 from clarion import particles
 from clarion.render import _renderer
+from clarion.render._backdrop import daylight
 
 
 @pytest.fixture(params=["wide", "plain"])
@@ -11,6 +12,12 @@ def wide_atomics(request, ctx, monkeypatch):
     if request.param == "plain":
         monkeypatch.setattr(_renderer, "_has_wide_atomics", lambda ctx: False)
     return _renderer._has_wide_atomics(ctx)
+
+
+@pytest.fixture
+def no_bounce(monkeypatch):
+    """Takes away the sunlight that comes back from the ground."""
+    monkeypatch.setattr(daylight, "_BOUNCE", 0)
 
 
 @pytest.fixture

@@ -10,9 +10,11 @@ CUBE = (-0.5, -0.5, -0.5), (0.5, 0.5, 0.5)
 DARK = {"sun": 0, "sky": (0, 0, 0), "horizon": (0, 0, 0)}
 
 
-def gas(ctx, smoke=1.0, kelvins=293.0, *, bounds=CUBE, cells=24, color=(1, 1, 1), colliders=(), velocity=None):
-    """A closed box. `smoke` is a number, or a function of points."""
-    model = particles.Gas(spacing=(bounds[1][0] - bounds[0][0]) / cells, bounds=bounds, closed="all", color=color)
+def gas(
+    ctx, smoke=1.0, kelvins=293.0, *, bounds=CUBE, cells=24, color=(1, 1, 1), colliders=(), velocity=None, closed="all"
+):
+    """`smoke` is a number, or a function of points."""
+    model = particles.Gas(spacing=(bounds[1][0] - bounds[0][0]) / cells, bounds=bounds, closed=closed, color=color)
     system = particles.System(ctx, 0, model=model, colliders=list(colliders))
     density = smoke(centres(system)) if callable(smoke) else smoke
     system.write_volume(smoke=density, temperature=kelvins, velocity=velocity)
@@ -39,22 +41,16 @@ def set_alight(system):
 
 def renderer(ctx, kind=render.Splatter, eye=(0, -3, 0), light=DARK, size=SIZE, camera=None, **look):
     """With a fixed exposure, no glow and a transparent background."""
-    look = {
-        "smoke_density": 1,
-        "glow": 0,
-        "auto_exposure": False,
-        "background": (0, 0, 0, 0),
-        "mode": "additive",
-    } | look
+    look = {"smoke_density": 1, "glow": 0, "auto_exposure": False, "background": (0, 0, 0, 0)} | look
     made = kind(ctx, size, render.Look(**look), render.Camera(position=eye, **{"target": (0, 0, 0)} | (camera or {})))
     made.light = render.Light(**light)
-    made.keep_layers()
     return made
 
 
 def color_of(drawer, systems):
+    """The film's linear light, without the further kernels that layers need."""
     drawer.draw(systems)
-    return drawer.read_layers().color.astype("f8")
+    return drawer._film.color.read().astype("f8")
 
 
 def rays(view):

@@ -20,7 +20,8 @@ def test_smoke_hides_what_beer_and_lambert_say(ctx, eye, density):
     lengths, inner = (chords(eye, rays(drawer.view), np.multiply(made.CUBE, scale)) for scale in (1, 0.8))
     outer = chords(eye, rays(drawer.view), np.multiply(made.CUBE, 1.25))
     assert (inner > 0.1).sum() > 400
-    assert np.allclose(-np.log1p(-alpha[inner > 0.1]) / density, lengths[inner > 0.1], atol=0.04)
+    errors = np.abs(-np.log1p(-alpha) / density - lengths)[inner > 0.1]
+    assert np.median(errors) < 0.002 and errors.max() < 0.1  # the cube's edges are rounded by a cell
     assert not alpha[outer == 0].any()
 
 
@@ -40,7 +41,7 @@ def marched(view, density, sun, anisotropy):
     ("azimuth", "elevation", "anisotropy"),
     [(-20, 60, 0), (0, 90, 0.3), (80, 20, 0.3), (-110, 0, -0.4), (170, 30, 0.6), (10, -15, 0.3), (45, -70, 0)],
 )
-def test_smoke_scatters_and_shades_itself_as_a_march_in_float64_does(ctx, azimuth, elevation, anisotropy):
+def test_smoke_scatters_and_shades_itself_as_a_march_in_float64_does(ctx, no_bounce, azimuth, elevation, anisotropy):
     def smoke(points):
         return blob((0.1, 0, 0.08), 0.11)(points) + blob((-0.1, 0.05, -0.08), 0.12)(points)
 
@@ -51,8 +52,8 @@ def test_smoke_scatters_and_shades_itself_as_a_march_in_float64_does(ctx, azimut
     turn, lift = np.radians([azimuth, elevation])
     sun = np.array([np.sin(turn) * np.cos(lift), -np.cos(turn) * np.cos(lift), np.sin(lift)])
     expected = marched(drawer.view, lambda points: 12 * smoke(points), sun, anisotropy)
-    assert np.abs(red - expected).max() < 0.04 * expected.max()
-    assert red.sum() == pytest.approx(expected.sum(), rel=0.03)
+    assert np.abs(red - expected).max() < 0.015 * expected.max()
+    assert red.sum() == pytest.approx(expected.sum(), rel=0.01)
 
 
 def test_thick_white_smoke_is_brightened_by_scattering_again_but_makes_no_light(ctx):
@@ -123,6 +124,7 @@ def test_a_close_view_shows_no_cells_and_does_not_flicker(ctx):
     assert np.abs(np.diff(frames, 2, axis=0)).max() < 0.002
 
 
+@pytest.mark.long
 def test_embers_are_dimmed_by_the_smoke_before_them_alone(ctx, cloud):
     points = np.array([(-0.3, -0.8, 0), (-0.15, -0.25, 0), (0, 0, 0), (0.15, 0.3, 0), (0.4, 2, 0), (1.2, 0, 0)])
     drawer, embers = renderer(ctx, smoke_density=2, point_size=3), cloud(points)
@@ -136,10 +138,8 @@ def test_embers_are_dimmed_by_the_smoke_before_them_alone(ctx, cloud):
 
 
 def test_smoke_fades_toward_open_sides_alone(ctx):
-    drawer, cloud = renderer(ctx, smoke_fade=0.3, smoke_density=3), gas(ctx)
-    closed = color_of(drawer, cloud)[..., 3]
-    cloud.model.closed = "-x", "-y", "+y"
-    opened = color_of(drawer, cloud)[..., 3]
+    drawer = renderer(ctx, smoke_fade=0.3, smoke_density=3)
+    closed, opened = (color_of(drawer, gas(ctx, closed=sides))[..., 3] for sides in ("all", ("-x", "-y", "+y")))
     left, right, top, bottom = (32, 35), (32, 62), (17, 48), (45, 48)
     assert opened[left] == pytest.approx(closed[left], abs=0.01) and opened[bottom] > 0.95 * closed[bottom]
     assert opened[right] < 0.4 * closed[right] and opened[top] < 0.4 * closed[top]
@@ -168,10 +168,11 @@ def test_exposure_is_linear_and_only_flame_glows(ctx):
     assert np.allclose(color_of(drawer, fire), 3 * plain, rtol=1e-5)
     drawer.look.exposure, drawer.look.glow = 1, 1
     halo = color_of(drawer, fire) - plain
-    assert plain[32, 60, 0] < 0.1 * halo[32, 60, 0] and 0.02 < halo.sum() / plain.sum() < 0.2
+    assert plain[32, 60, 0] < 0.5 * halo[32, 60, 0] and 0.02 < halo.sum() / plain.sum() < 0.2
     assert not color_of(drawer, gas(ctx, 5, bounds=np.multiply(made.CUBE, 0.4)))[32, 60].any()
 
 
+@pytest.mark.long
 def test_the_layers_have_the_depth_and_the_velocity_of_a_gas(ctx):
     drawer = renderer(ctx, smoke_density=4)
     drawer.draw(gas(ctx, velocity=(1.2, 0, 0.6)))

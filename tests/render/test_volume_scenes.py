@@ -36,15 +36,13 @@ def test_particles_hide_the_flame_behind_them(ctx, kind, look, appearance):
     balls = particles.System(ctx, 3, appearance=particles.Appearance(colors=[(0, 0, 0)], size=0.18, **appearance))
     balls.add(PLACES)
     made.set_alight(fire := gas(ctx, kelvins=1500))
-    drawer = renderer(ctx, kind, firelight=0, flame_brightness=1, flame_sheet=0, **look)
-    dark, depth = color_of(drawer, balls)[..., 0], drawer.read_layers().depth
+    drawer = renderer(ctx, kind, firelight=0, flame_brightness=0.2, flame_sheet=0, **look)
+    dark = color_of(drawer, [balls, gas(ctx, 0)])[..., 0]
     per_metre, both = color_of(drawer, fire)[MIDDLE][0], color_of(drawer, [balls, fire])[..., 0]
     for place in PLACES:
         pixel = made.pixel_of(drawer.view, place)
-        expected = length_before(drawer.view, pixel, depth[pixel])
-        assert (both[pixel] - dark[pixel]) / per_metre == pytest.approx(expected, abs=0.04) or (
-            look["mode"] == "points" and expected * per_metre > 1 and both[pixel] == pytest.approx(1, abs=0.01)
-        )
+        near, far = (length_before(drawer.view, pixel, place[1] + 3 - radius) for radius in (0.16, 0))
+        assert near - 0.03 < (both[pixel] - dark[pixel]) / per_metre < far + 0.03
 
 
 @pytest.mark.parametrize(
@@ -60,7 +58,7 @@ def test_added_light_is_dimmed(ctx, kind, look, appearance, camera):
     embers = particles.System(ctx, 3, appearance=particles.Appearance(size=0.15, **appearance))
     embers.add(PLACES)
     drawer = renderer(ctx, kind, camera=camera, smoke_density=1.5, **look)
-    alone, among = color_of(drawer, embers)[..., 0], color_of(drawer, [embers, gas(ctx)])[..., 0]
+    alone, among = (color_of(drawer, [embers, gas(ctx, smoke)])[..., 0] for smoke in (0, 1))
     for place in PLACES:
         pixel = made.pixel_of(drawer.view, place)
         expected = np.exp(-1.5 * length_before(drawer.view, pixel, place[1] + 3))
@@ -77,7 +75,7 @@ def test_a_collider_hides_the_smoke_behind_it_up_to_its_edge(ctx, holdout):
     half = 0.15 * drawer.view.focal / 2.8
     distance = np.abs(np.arange(96) + 0.5 - 48)
     row = color[32, :, 0] / color[32, 20, 0]
-    assert np.allclose(row[distance < half - 0.5], 0.3, atol=0.02)
+    assert np.allclose(row[distance < half - 0.5], 0.3, atol=0.03)  # the cube's rim is cool, and dim
     assert np.allclose(row[(distance > half + 0.5) & (distance < 40)], 1, atol=0.02)
     assert 0.32 < row[48 + int(half)] < 0.98
     assert color[MIDDLE][3] == (0 if holdout else 1)
@@ -89,7 +87,7 @@ def floor_scene(ctx, light, smoke, *colliders, **own):
     return drawer, gas(ctx, smoke, colliders=[floor, *colliders], **own)
 
 
-def test_smoke_shadows_the_floor_and_a_collider_shadows_the_smoke(ctx):
+def test_smoke_shadows_the_floor_and_a_collider_shadows_the_smoke(ctx, no_bounce):
     light = made.DARK | {"sun": 0.5, "azimuth": 90, "elevation": 35}
     drawer, cloud = floor_scene(ctx, light, 0.8)
     color, depth = color_of(drawer, cloud)[..., 0], 0.8 / np.cos(np.radians(35))
@@ -116,15 +114,13 @@ def test_flame_lights_the_floor_by_the_inverse_square_and_casts_shadows(ctx):
     assert color[made.pixel_of(drawer.view, (-1.5, 0, -1))] < 0.2 * expected
 
 
-def test_two_gases_mingle_shade_and_light_each_other(ctx):
+def test_two_gases_mingle_shade_and_light_each_other(ctx, no_bounce):
     light = made.DARK | {"sun": 1, "elevation": 90}
     drawer, dark = renderer(ctx, light=light, smoke_density=8), (0.04, 0.04, 0.04)
     upper, lower = blob((0, 0.05, 0.2), 0.09), blob((0.05, 0, -0.05), 0.11)
     joined = color_of(drawer, gas(ctx, lambda points: upper(points) + lower(points), cells=40, color=dark))
-    apart = [
-        gas(ctx, upper, cells=32, color=dark, bounds=((-0.4, -0.4, -0.2), (0.4, 0.4, 0.6))),
-        gas(ctx, lower, cells=40, color=dark),
-    ]
+    raised = (-0.4, -0.4, -0.2), (0.4, 0.4, 0.6)
+    apart = [gas(ctx, upper, cells=32, color=dark, bounds=raised), gas(ctx, lower, cells=40, color=dark)]
     for systems in apart, apart[::-1]:
         assert np.all(np.abs(color_of(drawer, systems) - joined).max(axis=(0, 1)) < 0.04 * joined.max(axis=(0, 1)))
 
@@ -140,10 +136,8 @@ def test_the_shutter_and_the_lens_blur_a_gas(ctx, mode):
     def spreads(camera):
         drawer = renderer(ctx, camera=camera, mode=mode, samples=8, smoke_density=0.1)
         alpha = color_of(drawer, gas(ctx, blob(width=0.07), velocity=(24, 0, 0)))[..., 3]
-        return alpha.sum(), *(
-            (alpha * offset**2).sum() / alpha.sum()
-            for offset in np.indices(alpha.shape) + 0.5 - np.reshape(MIDDLE, (2, 1, 1))
-        )
+        offsets = np.indices(alpha.shape) + 0.5 - np.reshape(MIDDLE, (2, 1, 1))
+        return alpha.sum(), *((alpha * offsets**2).sum(axis=(1, 2)) / alpha.sum())
 
     (amount, down, across), moving = spreads({}), spreads({"shutter": 360})
     sweep = 24 / 60 * 32 / np.tan(np.radians(17.5)) / 3

@@ -115,8 +115,9 @@ class Renderer(DevicePicture):
     def _finish_frame(self, world: World) -> None:
         """The last call of `draw`, when the film has its depth."""
         if self._keeps_layers:
-            reaches = [mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in world]
-            self._find_velocity(list(zip(map(visit_of, world), reaches, strict=True)))
+            systems = () if self._is_gas_alone else world.systems
+            reaches = [mesh_reach(self.size) if has_mesh(each) else self._reach(each) for each in systems]
+            self._find_velocity(list(zip(map(visit_of, systems), reaches, strict=True)))
         if (volume := self._volume) is not None:
             if self._keeps_layers:
                 volume.mark_depth(self._layer, self.view, self._tracker.previous, self._tracker.frame_seconds)
@@ -150,13 +151,21 @@ class Renderer(DevicePicture):
     def _under_gas(self, drawn: Pass) -> Iterator[Pass]:
         """Yields the pass, and then lays any gas over it, unless that lies in its layer."""
         yield drawn
-        if self._volume is not None and not self._blends:
+        if self._volume is not None and self._is_gas_alone:
+            self._volume.alone(drawn[1], drawn[0])
+        elif self._volume is not None and not self._blends:
             self._volume.over_film(drawn[1], self._scenery_layer, drawn[0])
 
     @property
     def _blends(self) -> bool:
         """Whether its particles let through what is behind them."""
-        return self.look.mode in ("additive", "points", "sprites")
+        return self.look.mode in ("additive", "points", "sprites") and not self._is_gas_alone
+
+    @property
+    def _is_gas_alone(self) -> bool:
+        """Whether the frame has a gas, and neither particles nor a mode's own scenery."""
+        systems = self._world.systems if self._has_gas and self._world else ()
+        return bool(systems) and self.look.mode == "additive" and not any(system.capacity for system in systems)
 
     def _gas_slices(self, world: World, view: View) -> tuple[dict[str, int], dict[str, Any]]:
         """The defines and the arguments by which blended particles are dimmed by the gas before them."""
@@ -200,7 +209,7 @@ class Renderer(DevicePicture):
         self._refine_solids(view)
         if self._has_gas:
             gases = gases_in(world.systems)
-            self._volume = VolumeRenderer.serving(self._film, gases, self._volume)
+            self._volume = VolumeRenderer.serving(self._film, gases, self._volume, self._wide_atomics)
             self._volume.begin(gases, self.look, self.light)
         return advance
 

@@ -18,7 +18,7 @@ _WIDTHS, _STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths ar
 class Glow:
     """Blurs `cells` into `light`. The same kernels meter the `histogram`, and adapt the `exposure` to it."""
 
-    def __init__(self, film: Film, wide_atomics: bool = False) -> None:
+    def __init__(self, film: Film, wide_atomics: bool) -> None:
         ctx, (width, height), source = film.context, film.size, Path(__file__).with_name("additive.cl")
         self.program = film.program(source, FAST_MATH, WIDE_ATOMICS=int(wide_atomics), BINS=_BINS)
         self.cell = cell = max(2, round(height / _ROWS))

@@ -91,6 +91,12 @@ class Splatter(Renderer):
             self._draw_grains(world, float(advance))
             return
         self._stage = self._grains = None
+        if self._has_gas and self._is_gas_alone:
+            view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
+            for _ in self._passes(world, view, advance, self.look.exposure):
+                pass
+            self._finish_frame(world)
+            return
         has_strokes = has_events = False
         for system in systems:
             if isinstance(look := system.appearance, Appearance):  # the step refuses one of another class

@@ -49,7 +49,7 @@ class VolumeRenderer:
     and `slices`. Over particles that hide what is behind them, the gases are laid afterwards: use `over_film`.
     """
 
-    def __init__(self, film: Film, gases: LitGases) -> None:
+    def __init__(self, film: Film, gases: LitGases, wide_atomics: bool) -> None:
         self.film, self._gases = film, gases
         ctx, shape = film.context, film.size[::-1]
         self._program = gases.program("composite.cl")
@@ -66,19 +66,21 @@ class VolumeRenderer:
         self._target: Buffer | None = None
         self._slices: Buffer | None = None
         self._collider_light: ColliderLight | None = None
-        self._glow = Glow(film)
+        self._glow = Glow(film, wide_atomics)
         develop = film.program(Path(__file__).with_name("develop.cl"), FAST_MATH)
         self._gather_flame = develop["gather_flame"].covering(self._glow.grid)
         outputs = {"size": film.size, "color": film.color, "picture": film.picture, "grid": self._glow.grid}
         self._develop = develop["develop"].covering(film.size).bind(**outputs, per_cell=1 / self._glow.cell)
 
     @classmethod
-    def serving(cls, film: Film, systems: Sequence[System], last: VolumeRenderer | None) -> VolumeRenderer:
+    def serving(
+        cls, film: Film, systems: Sequence[System], last: VolumeRenderer | None, wide_atomics: bool
+    ) -> VolumeRenderer:
         """`last` if it will do. The systems must have been advanced, as that may give them new grids."""
         grids = [grid for system in systems if (grid := gas_grid_of(system)) is not None]
         if last is None or last._gases.grids != grids:
-            return cls(film, LitGases(film.context, grids))
-        return last if last.film is film else cls(film, last._gases)
+            return cls(film, LitGases(film.context, grids), wide_atomics)
+        return last if last.film is film else cls(film, last._gases, wide_atomics)
 
     def begin(self, systems: Sequence[System], look: Look, light: Light) -> None:
         self._look, self._daylight = look, Daylight.of(light)
@@ -104,11 +106,9 @@ class VolumeRenderer:
 
     def over_layer(self, layer: Layer | None, scenery: Layer | None, view: View) -> Layer:
         """Returns a layer with the gases over this one. `scenery` is its colliders and solids."""
-        ctx, size = self.film.context, self.film.size
-        if layer is None:
-            layer = self._blank = self._blank or Layer(Film(ctx, size, linear=True), self._nothing, self._nothing)
+        layer = layer or self._blank_layer()
         if self._target is None:
-            self._target = ctx.empty((*size[::-1], 4), "f4")
+            self._target = self.film.context.empty((*self.film.size[::-1], 4), "f4")
         film = copy.copy(layer.film)  # `develop` makes the picture, so the layer's own may lack the gases
         film.color = self._target
         self._composite(layer.film, film, layer, scenery, view)
@@ -117,6 +117,13 @@ class VolumeRenderer:
     def over_film(self, layer: Layer | None, scenery: Layer | None, view: View) -> None:
         """`layer` is what the film was drawn over."""
         self._composite(self.film, self.film, layer, scenery, view)
+
+    def alone(self, layer: Layer | None, view: View) -> None:
+        """Fills the film with the gases and the scenery, where there are no particles."""
+        layer = layer or self._blank_layer()
+        self._composite(layer.film, self.film, layer, layer, view)
+        assert layer.film.depth is not None and self.film.depth is not None
+        layer.film.depth.copy_to(self.film.depth)
 
     def slices(self, view: View) -> tuple[dict[str, int], dict[str, Any]]:
         """The defines and the arguments of slices.cl."""
@@ -175,6 +182,11 @@ class VolumeRenderer:
             source=source.color,
             target=target.color,
         )
+
+    def _blank_layer(self) -> Layer:
+        if self._blank is None:
+            self._blank = Layer(Film(self.film.context, self.film.size, linear=True), self._nothing, self._nothing)
+        return self._blank
 
     def _launch(self, name: str, size: tuple[int, int], /, **own: Any) -> Callable[..., None]:
         return self._gases.launch(self._program, name, size, (8, 8), step=self._step, **own)

@@ -86,15 +86,15 @@ VOLUME_INLINE float3 black_body_at(global const float4 *black_body, float kelvin
     return BETWEEN(black_body[row], black_body[row + 1], place - row).xyz;
 }
 
-// How much a flame glows, on average, as its burning fuel goes from `a` to `b`. The share `sheet` of its light comes
-// from a thin sheet where the fuel runs out, which gives it an outline. That has the integral x² / (x² + SHEET_WIDTH²).
-// The mean is taken from the integral, so that no step can miss the sheet (Engel, Kraus and Ertl, 2001).
+// How much a flame glows where its burning fuel is `b`, and was `a` a step before. The share `sheet` of its light comes
+// from a thin sheet where the fuel runs out, which outlines it. That has the integral x² / (x² + SHEET_WIDTH²), and its
+// mean over the step is taken from the integral, so that no step can miss it (Engel, Kraus and Ertl, 2001).
 VOLUME_INLINE float flame_between(float a, float b, float sheet) {
     float2 x = (float2)(a, b) - SHEET_START, beyond = GREATER(x, (float2)(0.0f));
     float2 spread = beyond * beyond + SHEET_WIDTH * SHEET_WIDTH;
     float within = x.x * x.y < 0.0f ? native_divide(beyond.x - beyond.y, x.x - x.y) : 1.0f;
     float in_sheet = within * native_divide(SHEET_WIDTH * SHEET_WIDTH * (beyond.x + beyond.y), spread.x * spread.y);
-    return 0.5f * BETWEEN(a + b, in_sheet, sheet);
+    return BETWEEN(b, 0.5f * in_sheet, sheet);
 }
 
 // As floor, but quick on a CPU.

@@ -49,6 +49,7 @@ class GasSolver(Solver):
         model = self.model
         self._run, self._shape = weakref.proxy(run), (model.spacing, model.bounds)
         self._gas = GasGrid(self.context, model.bounds, model.spacing)
+        self._gas.closed = model.closed
         self.fields, self._sources = GasFields(self.context, self._gas), Sources(model)
         self._reports: deque[ReadEvent | float] = deque()
         self._speed = 0.0  # the greatest that was measured lately
