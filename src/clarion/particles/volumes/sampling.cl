@@ -42,10 +42,17 @@ static inline float3 among_centres(const GasGrid *gas, float3 at) {
     return at < high ? at : high;
 }
 
+// Returns the whole parts, and sets the fractions. PoCL converts four lanes in one instruction, but not three.
+static inline int3 split_coordinates(float3 at, float3 *fractions) {
+    int4 whole = convert_int4(at.xyzz);
+    *fractions = at - convert_float4(whole).xyz;
+    return whole.xyz;
+}
+
 // `at` must come from `among_centres`.
 static inline float4 trilinear(const Grid *grid, global const float4 *field, float3 at) {
-    int3 cell = convert_int3(at);
-    float3 part = at - convert_float3(cell);
+    float3 part;
+    int3 cell = split_coordinates(at, &part);
     global const float4 *a = field + cell_index(grid, cell), *b = a + grid->stride.y;
     global const float4 *c = a + grid->stride.z, *d = b + grid->stride.z;
     float8 low = (float8)(a[0], a[1]), high = (float8)(c[0], c[1]);

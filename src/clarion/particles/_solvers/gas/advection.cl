@@ -24,8 +24,9 @@ INLINE float share_outside(float3 at, float3 inside) {
 
 INLINE Stencil stencil_at(const GasGrid *gas, float3 at) {
     float3 inside = among_centres(gas, at);
-    int3 cell = convert_int3(inside);
-    float3 far = inside - convert_float3(cell), near = 1 - far;
+    float3 far;
+    int3 cell = split_coordinates(inside, &far);
+    float3 near = 1 - far;
     float3 curve = (cell > gas->first) & (cell < gas->last - 1) ? near * far * (-1.0f / 6) : (float3)0;
     Stencil stencil = {cell_index(&gas->grid, cell), near, far, curve * (1 + near), curve * (1 + far),
                        share_outside(at, inside)};
@@ -47,18 +48,19 @@ INLINE float4 cubic(const Grid *grid, global const float4 *field, const Stencil 
     float3 nearer = rebend - 2 * bend, farther = bend - 2 * rebend;  // what the differences add to the linear weights
     float8 front = a * near.z + c * far.z, back = b * near.z + d * far.z;
     float8 line = front * near.y + back * far.y;
-    float8 sum = line + front * nearer.y + back * farther.y;
-    sum += (pair_at(first - y) * near.z + pair_at(first - y + z) * far.z) * bend.y;
-    sum += (pair_at(first + 2 * y) * near.z + pair_at(first + 2 * y + z) * far.z) * rebend.y;
-    sum += (pair_at(first - z) * bend.z + a * nearer.z + c * farther.z + pair_at(first + 2 * z) * rebend.z) * near.y;
-    sum += (pair_at(first + y - z) * bend.z + b * nearer.z + d * farther.z + pair_at(first + y + 2 * z) * rebend.z)
-           * far.y;
+    float8 along_y = (pair_at(first - y) * near.z + pair_at(first - y + z) * far.z) * bend.y
+                     + (pair_at(first + 2 * y) * near.z + pair_at(first + 2 * y + z) * far.z) * rebend.y;
+    float8 along_z =
+        (pair_at(first - z) * bend.z + pair_at(first + 2 * z) * rebend.z + (a * nearer.z + c * farther.z)) * near.y
+        + (pair_at(first + y - z) * bend.z + pair_at(first + y + 2 * z) * rebend.z + (b * nearer.z + d * farther.z))
+              * far.y;
+    float8 sum = (line + front * nearer.y + back * farther.y) + (along_y + along_z);
 #define ENDS(row) (float8)((row)[-1], (row)[2])
     float8 ends = (ENDS(first) * near.z + ENDS(first + z) * far.z) * near.y
                   + (ENDS(first + y) * near.z + ENDS(first + y + z) * far.z) * far.y;
 #undef ENDS
-    float4 value = sum.lo * near.x + sum.hi * far.x + line.lo * nearer.x + line.hi * farther.x + ends.lo * bend.x
-                   + ends.hi * rebend.x;
+    float4 value = (line.lo * nearer.x + line.hi * farther.x) + (ends.lo * bend.x + ends.hi * rebend.x)
+                   + (sum.lo * near.x + sum.hi * far.x);
     value = value < lowest ? lowest : value;
     return value > highest ? highest : value;
 }
@@ -138,16 +140,21 @@ KERNEL void advect(float16 layout, WALL_PARAMETERS, global const float4 *fields,
     clear_tile_flags(grid, active);
     EACH_GAS_CELL(cell, &gas) {
         int index = cell_index(grid, cell);
-        float4 own = velocity[index];
-        float3 centre = convert_float3(cell), at = trace(&gas, &walls, index, centre, own.xyz * (0.5f * back));
+        float3 centre = convert_float3(cell);
+        float3 at = trace(&gas, &walls, index, centre, velocity[index].xyz * (0.5f * back));
         float4 midway = ends_near_wall(&gas, &walls, at) ? sample_beside_wall(&gas, &walls, velocity, velocity, at).lo
                                                          : trilinear(grid, velocity, among_centres(&gas, at));
-        at = trace(&gas, &walls, index, centre, midway.xyz * back);
+        moved_velocity[index] = (float4)(trace(&gas, &walls, index, centre, midway.xyz * back), 0);
+    }
+    // Two short loops let a CPU work on several cells at once.
+    EACH_GAS_CELL(cell, &gas) {
+        int index = cell_index(grid, cell);
+        float3 at = moved_velocity[index].xyz;
         Stencil stencil = stencil_at(&gas, at);
         float8 found = ends_near_wall(&gas, &walls, at)
             ? sample_beside_wall(&gas, &walls, fields, carried, at)
             : (float8)(cubic(grid, fields, &stencil, true), cubic(grid, carried, &stencil, false));
-        found.hi += own - carried[index];
+        found.hi += velocity[index] - carried[index];
         found += ((float8)((float4)0, gas.wind, 0) - found) * stencil.outside;
         moved_fields[index] = found.lo, moved_velocity[index] = found.hi;
     }

@@ -5,6 +5,7 @@
 #include "cells.cl"
 
 #define CARRIED_SHARE 0.5f  // of the pressure's impulse; see `advect`
+#define SLIVER 0.4f         // of a face
 
 // The pressure is zero in the cells beyond an open side.
 KERNEL void build_matrix(float16 layout, WALL_PARAMETERS, global float *couplings, global float *diagonal) {
@@ -66,6 +67,12 @@ KERNEL void to_faces(float16 layout, WALL_PARAMETERS, global const float4 *veloc
     }
 }
 
+// Gas that is squeezed through a sliver of a face is very fast, but too little to move the whole cell.
+INLINE void discount_slivers(float3 open, float3 wall, float3 *velocity, float3 *push) {
+    float3 counted = (open > 0.0f) & (open < SLIVER) ? open * (1 / SLIVER) : (float3)1;
+    *velocity += (wall - *velocity) * (1 - counted), *push *= counted;
+}
+
 // `top_speed` is raised to the bits of the greatest squared speed, among which a NaN is the greatest.
 KERNEL void to_centres(float16 layout, WALL_PARAMETERS, global const float4 *faces, global const float *pressure,
                        global float4 *velocity, global float4 *carried, global uint *top_speed) {
@@ -77,17 +84,20 @@ KERNEL void to_centres(float16 layout, WALL_PARAMETERS, global const float4 *fac
         int index = cell_index(grid, cell);
         Apertures share = apertures_of(&gas, &walls, cell, index);
         int3 is_smooth = (cell > gas.first + 1) & (cell < gas.last - 1);
-        if (is_near_wall(&walls, index))
+        global const float *own = pressure + index;
+        global const float4 *face = faces + index;
+        float3 before = values_along(grid, own, -1), after = values_along(grid, own, 1);
+        float3 low = face->xyz, low_push = share.low > 0.0f ? before - *own : (float3)0;
+        float3 high = vectors_along(grid, face, 1), high_push = share.high > 0.0f ? *own - after : (float3)0;
+        if (is_near_wall(&walls, index)) {
             is_smooth &= (share.low == 1.0f) & (share.high == 1.0f) & is_clear(grid, &walls, index, -1)
                          & is_clear(grid, &walls, index, 2);
-        global const float *own = pressure + index;
-        float3 before = values_along(grid, own, -1), after = values_along(grid, own, 1);
-        float3 push = between(values_along(grid, own, -2) - before, share.low > 0.0f ? before - *own : (float3)0,
-                              share.high > 0.0f ? *own - after : (float3)0, after - values_along(grid, own, 2),
-                              is_smooth);
-        global const float4 *face = faces + index;
-        float3 flow = push + between(vectors_along(grid, face, -1), face->xyz, vectors_along(grid, face, 1),
-                                     vectors_along(grid, face, 2), is_smooth);
+            discount_slivers(share.low, faces_along(grid, wall_velocity + index, 0), &low, &low_push);
+            discount_slivers(share.high, faces_along(grid, wall_velocity + index, 1), &high, &high_push);
+        }
+        float3 push = between(values_along(grid, own, -2) - before, low_push, high_push,
+                              after - values_along(grid, own, 2), is_smooth);
+        float3 flow = push + between(vectors_along(grid, face, -1), low, high, vectors_along(grid, face, 2), is_smooth);
         velocity[index] = (float4)(flow, 0);
         carried[index] = (float4)(flow + CARRIED_SHARE * push, 0);
         uint bits = as_uint(squared(flow)) & INT_MAX;
