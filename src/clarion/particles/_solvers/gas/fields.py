@@ -64,7 +64,7 @@ class GasFields:
         if not run.setup.colliders:
             self.solids = self.wall_memory = gas.wall_links = None
         else:
-            self.solids = self.solids or Solids(self._context, gas.grid)
+            self.solids = self.solids or Solids(self._context, gas.grid, has_capacity=False)
             if self.wall_memory is None:
                 self.wall_memory = self._context.zeros(gas.grid.cells, "u4")
             gas.wall_links = self.solids.wall_links

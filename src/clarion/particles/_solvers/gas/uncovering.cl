@@ -17,8 +17,10 @@ KERNEL void find_uncovered(float16 layout, WALL_PARAMETERS, global const uint *c
     EACH_GAS_CELL(cell, &gas) {
         int index = cell_index(grid, cell);
         uint was = wall_owner(memory[index]), is = 0, way = 0;
-        float3 normal = wall_normal(cell_walls[index]), old_normal = wall_normal(memory[index]);
         bool has_wall = wall_owner(cell_walls[index]) != NO_WALL;
+        ways[index] = 0;
+        if (!was && !has_wall) continue;
+        float3 normal = wall_normal(cell_walls[index]), old_normal = wall_normal(memory[index]);
         if (is_shut(&gas, &walls, cell, index)) {
             is = WAS_SHUT;
         } else {

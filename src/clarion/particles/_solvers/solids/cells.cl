@@ -111,11 +111,11 @@ kernel void survey_cells(SOLID_PARAMETERS, float8 layout, global const uchar *di
             flags |= NEAR_WALL, share = 0;
         } else if (clearance[index] < 2 || from_tank < WALL_REACH) {
             flags |= flags_of_links(&grid, &solids, index);
-            share = distance < 2 * CELL_RADIUS
+            share = capacity && distance < 2 * CELL_RADIUS
                 ? capacity_among_walls(&grid, &solids, cell, tank, flags & NEAR_THIN)
                 : tank_capacity(centre.x, tank.x) * tank_capacity(centre.y, tank.y) * tank_capacity(centre.z, tank.z);
         }
         wall_flags[index] |= flags;
-        capacity[index] = max(share, LEAST_CAPACITY);
+        if (capacity) capacity[index] = max(share, LEAST_CAPACITY);
     }
 }

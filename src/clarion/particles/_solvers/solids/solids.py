@@ -32,7 +32,7 @@ class Solids:
 
     bytes_per_cell: ClassVar[int] = 55
 
-    def __init__(self, ctx: Context, grid: Grid) -> None:
+    def __init__(self, ctx: Context, grid: Grid, *, has_capacity: bool = True) -> None:
         self._grid, cells = grid, grid.cells
         self.open = ctx.zeros(3 * cells, "f4")
         """The share of each face that is outside all solids (Batty 2007). It is 0 where a thin wall parts two cells."""
@@ -40,8 +40,8 @@ class Solids:
         """The nearest wall's velocity along each face's axis. It is 0 beyond two cells."""
         self.walls = ctx.empty(3 * cells, "u4")
         """That wall's normal as three signed bytes, and then its collider's index, TANK_WALL or NO_WALL."""
-        self.capacity = ctx.empty(cells, "f4")
-        """The share of each cell's trilinear kernel that liquid on its side of the walls can fill."""
+        self.capacity = ctx.empty(cells if has_capacity else 1, "f4")
+        """The share of each cell's trilinear kernel that liquid on its side of the walls can fill, if it is wanted."""
         self.wall_flags = ctx.zeros(cells, "u1")  # whitewater may read this and `open` before the first update
         self.clearance = ctx.empty(cells, "u1")
         """A lower bound, in whole cells, on the distance from any part of a cell to any collider during the step."""
@@ -52,8 +52,8 @@ class Solids:
         self.wall_links = ctx.zeros(cells, "u1")
         """What the walls leave of the links through each cell's low faces; see links.cl."""
         self.arguments = (
-            self.open, self.wall_velocity, self.walls, self.capacity, self.wall_flags, self.clearance,
-            self.wall_offsets, self.cell_walls, self.wall_links, ctx.zeros(2 * grid.tiles, "u8"),
+            self.open, self.wall_velocity, self.walls, self.capacity if has_capacity else None, self.wall_flags,
+            self.clearance, self.wall_offsets, self.cell_walls, self.wall_links, ctx.zeros(2 * grid.tiles, "u8"),
         )  # fmt: skip
         """The arguments for a kernel's SOLID_PARAMETERS."""
         self.tank: tuple[float, ...] = ()
@@ -65,7 +65,7 @@ class Solids:
 
     @property
     def nbytes(self) -> int:
-        return sum(buffer.nbytes for buffer in (*self.arguments, self._dirty))
+        return sum(buffer.nbytes for buffer in (*self.arguments, self._dirty) if buffer is not None)
 
     def update(self, step: Step, run: Run, tank: Bounds | None = None) -> bool:
         """Redoes the tiles near each collider that moves, has just stopped, or has been changed.
