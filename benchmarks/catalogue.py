@@ -22,6 +22,7 @@ BENCHMARKS = {
     "whitewater": Benchmark("Simulation"),
     "floating": Benchmark("Simulation"),
     "walls": Benchmark("Simulation"),
+    "taylor_green": Benchmark("Simulation"),
     "flock": Benchmark("Simulation"),
     "sparks": Benchmark("Simulation"),
     "rules": Benchmark("Simulation"),

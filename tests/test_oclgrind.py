@@ -202,6 +202,20 @@ def liquid_walls(ctx):
     assert 0 < pool.count < 64
 
 
+def gas_step(ctx):
+    """A viscous fire in the wind, which reaches out of its bounds, under a sheet that moves."""
+    sheet = particles.BoxCollider(size=(0.3, 0.3, 0.01), position=(0.2, 0.2, 0.24))
+    burner = particles.BallEmitter(radius=0.1, fuel=1, speed=9, burst=2, rate=1)
+    model = particles.Gas(spacing=0.1, bounds=((0, 0, 0), (0.4, 0.4, 0.4)), viscosity=0.01)
+    walls = [sheet] * (ctx.device.kind == "gpu")  # they are slow to build here
+    fire = particles.System(ctx, 2, model=model, emitters=[burner], forces=[particles.Wind()], colliders=walls)
+    fire._run.solver.fields.solver._budget.next = lambda: 1  # the first solves would queue 40 iterations
+    for _ in range(1 + len(walls)):
+        sheet.position = np.add(sheet.position, (0, 0, 0.05))
+        fire.step(0.05)
+    assert fire.volume().flame.any()
+
+
 def bodies(ctx):
     """Two bodies that touch each other and the floor, in a viscous liquid."""
     model = particles.Liquid(spacing=0.1, bounds=((0, 0, 0), (1, 0.6, 0.6)), viscosity=20)
@@ -448,6 +462,7 @@ WORKLOADS = {
         whitewater,
         liquid_walls,
         bodies,
+        gas_step,
         crowds,
         crowds_among_walls,
         crowded_cell,

@@ -107,6 +107,18 @@ def test_bursts_give_puffs_and_a_moving_emitter_an_unbroken_trail(ctx):
     np.testing.assert_array_equal(volume.smoke[:, 12:].max(axis=(1, 2)) > 0.5, (abs(x + 0.75) < 0.05) | (abs(x) < 0.05))
 
 
+def test_a_thin_nozzle_gives_the_same_unbroken_jet_in_long_steps_as_in_short(ctx):
+    amounts = []
+    for step in 1 / 12, 1 / 120:
+        nozzle = ps.DiscEmitter(position=(0, 0, -0.8), radius=0.3, speed=4)
+        system = gas(ctx, nozzle, closed=(), max_step=step, max_substeps=1, **STILL)
+        system.advance(1 / 3)
+        volume = system.volume()
+        assert volume.smoke[12, 12, 4:10].min() > 0.9
+        amounts.append(amount(volume))
+    assert amounts[0] == pytest.approx(amounts[1], rel=0.3)
+
+
 def test_fuel_burns_at_its_rate_only_where_it_is_hot_and_leaves_soot(ctx):
     system = gas(ctx, spacing=0.25, burn_rate=2, soot=0.4, **STILL)
     is_hot = system.volume().centres[..., 0] > 0
@@ -196,6 +208,7 @@ def test_what_a_gas_cannot_honour_is_refused(ctx):
         (lambda: gas(ctx, flame_temperature=400), "below ignition_temperature"),
         (lambda: changed(spacing=0.2), "fixed while it runs"),
         (lambda: changed(viscosity=1e3), "viscosity: .* may be about 52"),
+        (lambda: gas(ctx, ps.BallEmitter(radius=100)), "BallEmitter: it covers .* times as many cells"),
         (lambda: gas(ctx, ps.BoxEmitter(fill=True)), "fill"),
         (lambda: gas(ctx, forces=[ps.Goal(Mesh.primitive("quad"))]), "Goal: .* cells"),
         (lambda: gas(ctx, forces=[ps.CustomForce("particle.color.xyz")]), "have no color"),

@@ -24,9 +24,16 @@ static inline global uint *deposit_flags(const Grid *grid, global uint *deposits
     return deposits + DEPOSIT_WORDS * grid->cells;
 }
 
+static inline void raise_word(global uint *word, uint value) {
+#ifndef NO_STALE_READS
+    if (value > *word)  // it only grows, so a stale read costs an atomic and no more
+#endif
+        atomic_max(word, value);
+}
+
 // Floats that are not negative have the order of their bits.
 static inline void hold_word(global uint *word, float level) {
-    if (level > 0 && *word < as_uint(level)) atomic_max(word, as_uint(level));
+    if (level > 0) raise_word(word, as_uint(level));
 }
 
 // Whether a sum overflows does not depend on its order. One that does holds its cell at the most instead.
@@ -39,8 +46,7 @@ static inline void add_word(global uint *words, int channel, float amount, float
 static inline void deposit_in_cell(const GasGrid *gas, global uint *deposits, int3 cell, Deposit deposit) {
     if (!is_gas_cell(gas, cell)) return;
     global uint *words = deposits + DEPOSIT_WORDS * (size_t)cell_index(&gas->grid, cell);
-    global uint *flag = deposit_flags(&gas->grid, deposits) + tile_of(&gas->grid, cell);
-    if (!*flag) atomic_max(flag, 1);
+    raise_word(deposit_flags(&gas->grid, deposits) + tile_of(&gas->grid, cell), 1);
     float3 held = deposit.held, added = deposit.added, most = MOST_DEPOSIT;
     hold_word(words, held.x), hold_word(words + 1, held.y), hold_word(words + 2, held.z);
     hold_word(words + SWELL_WORD, deposit.swell);

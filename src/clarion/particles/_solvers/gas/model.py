@@ -71,7 +71,7 @@ class Gas(Model, kind="gas"):
     )
     flame_temperature: Kelvins = setting(default=1900.0, doc="Of the hottest flame, in kelvins.", span=(1000, 3500))
     soot: NonNegative = setting(default=0.3, doc="The smoke that a unit of fuel leaves.", span=(0, 5))
-    expansion: NonNegative = setting(
+    expansion: Annotated[float, Meta(ge=0, le=1000)] = setting(
         default=0.5, doc="The volumes of gas that a unit of fuel adds as it burns. About 10 explodes.", span=(0, 30)
     )
     particle_drag: Positive = setting(

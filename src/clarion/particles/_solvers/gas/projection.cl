@@ -103,5 +103,5 @@ KERNEL void to_centres(float16 layout, WALL_PARAMETERS, global const float4 *fac
         uint bits = as_uint(squared(flow)) & INT_MAX;
         fastest = GREATER(fastest, bits);
     }
-    if (fastest > *top_speed) atomic_max(top_speed, fastest);
+    raise_word(top_speed, fastest);
 }

@@ -115,6 +115,7 @@ class GasSolver(Solver):
         model = self.model
         if (model.spacing, model.bounds) != self._shape:
             raise ArgumentError("Gas: its spacing and bounds are fixed while it runs; call reset() after a change")
+        self._sources.check(self._run.setup.emitters, math.prod(self._gas.shape))
         if (passes := viscous_passes(model, model.max_step)) > _MOST_VISCOUS_PASSES:
             most = model.viscosity * _MOST_VISCOUS_PASSES / passes
             raise ArgumentError(f"Gas.viscosity: at this spacing and max_step it may be about {most:.2g} at the most")
@@ -149,9 +150,8 @@ class GasSolver(Solver):
         fields, gas, arguments = self.fields, self._gas, step.arguments
         self._follow_writes()
         fields.follow_walls(step, self._run)
-        self._sources.feed(
-            step, self._run, (*arguments, *(fields.solids.arguments if fields.solids else ()), gas.deposits)
-        )
+        walls = fields.solids.arguments if fields.solids else ()
+        self._sources.feed(step, self._run, (*arguments, *walls, gas.deposits), self._speed)
         key = hash((self._run.seed, self._run.time)) % 2**32
         fields.advect_and_react(self.model, self._gravity or (0.0, 0.0, -EARTH), step.dt, key)
         if self._has_forces:

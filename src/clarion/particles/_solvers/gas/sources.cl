@@ -8,20 +8,26 @@
 
 #define SAMPLE_DRAG 0.5f  // so two samples set a cell's velocity
 
+INLINE int cell_at(const Grid *grid, float3 position) {
+    return cell_index(grid, convert_int3(grid_coordinates(grid, position)));
+}
+
 // A program with colliders has solids.cl before this file, and one with event emitters has event_births.cl.
 #ifdef COLLIDER_COUNT
 #define SOURCE_PARAMETERS SYSTEM_PARAMETERS, SOLID_PARAMETERS, global uint *deposits
 #define OPEN_SOURCE const System system = SYSTEM; const Solids solids = SOLIDS; const GasGrid gas = grid_of_gas(&system)
 #define CORNERS_SEEN(position) corners_seen(&system, &gas.grid, &solids, position)
+#define FREE_PATH(position) (clearance[cell_at(&gas.grid, position)] * gas.grid.cell)
 
 INLINE uint corners_seen(const System *system, const Grid *grid, const Solids *solids, float3 position) {
-    int index = cell_index(grid, convert_int3(grid_coordinates(grid, position)));
-    return solids->wall_flags[index] & NEAR_THIN ? visible_corners(system, grid, solids, position) : 255;
+    bool is_near_thin = solids->wall_flags[cell_at(grid, position)] & NEAR_THIN;
+    return is_near_thin ? visible_corners(system, grid, solids, position) : 255;
 }
 #else
 #define SOURCE_PARAMETERS SYSTEM_PARAMETERS, global uint *deposits
 #define OPEN_SOURCE const System system = SYSTEM; const GasGrid gas = grid_of_gas(&system)
 #define CORNERS_SEEN(position) 255
+#define FREE_PATH(position) MAXFLOAT
 #endif
 
 INLINE RandomState source_random_state(const System *system, uint number, uint sample) {
@@ -51,6 +57,13 @@ kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4
     if (born.lifetime <= 0 || !reaches_gas(&gas, born.position)) return;
     float3 place = (born.position - frame_at(emitter->frames, when).origin) * patches.x - (float3)(0, 0, patches.y);
     Deposit deposit = deposit_of(&system, &born, levels, blows, place, 3 * number);
+    // The gas moves on for the rest of the step. Otherwise a thin emitter would leave gaps in a fast flow.
+    if (span.y > span.x && levels.w == 0) {
+        float3 flow = blows ? born.velocity : sample_gas(&gas, system.model_velocity, born.position).xyz;
+        float3 way = flow * ((1 - when) * system.params->uniforms.dt);
+        born.position += way * min(FREE_PATH(born.position) * native_rsqrt(dot(way, way) + 1e-30f), 1.0f);
+        if (!reaches_gas(&gas, born.position)) return;
+    }
     deposit_in_corners(&gas, deposits, born.position, CORNERS_SEEN(born.position), deposit);
 }
 

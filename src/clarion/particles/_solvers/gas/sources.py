@@ -3,11 +3,14 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any, NamedTuple
 from weakref import WeakKeyDictionary
 
 import numpy as np
+from numpy.typing import NDArray
 
+from clarion.errors import ArgumentError
 from clarion.particles._emitters.emitters import Emitter, HoseEmitter, Shape, _Round
 from clarion.particles._emitters.table_emitters import MeshEmitter
 from clarion.particles._events.emitter import EventEmitter
@@ -23,7 +26,9 @@ if TYPE_CHECKING:
 
 _USUAL_HEAT = 100.0  # kelvins
 _SAMPLES_IN_A_CELL = 4
-_FEWEST_SAMPLES, _MOST_SAMPLES = 16, 2**25
+_FEWEST_SAMPLES, _MOST_SAMPLES = 16, 2**27
+_LONGEST_SWEEP = 256  # cells that an emitter or its gas may cross in a step, and leave no gaps
+_WIDEST, _ALWAYS_NARROW = 30, 10**5  # the cells that an emitter may cover: as many grids, and so many more
 _EVENT_GROUPS = 256
 _SKIN = 1.5  # cells; the thickness that a surface has on the grid
 _PATCHES_ACROSS, _WIDEST_PATCH = 3, 24  # an emitter, and in cells
@@ -51,15 +56,28 @@ def levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
 class Sources:
     def __init__(self, model: Gas) -> None:
         self._model = model
-        self._footprints: WeakKeyDictionary[Emitter, tuple[int, _Footprint]] = WeakKeyDictionary()
+        self._footprints: WeakKeyDictionary[Emitter, tuple[int, object, _Footprint]] = WeakKeyDictionary()
 
-    def feed(self, step: Step, run: Run, arguments: tuple[Any, ...]) -> None:
-        """`arguments` are those for SOURCE_PARAMETERS."""
+    def check(self, emitters: Iterable[Emitter], cells: int) -> None:
+        """Refuses an emitter so large that nearly all its samples would miss the grid, which has these cells."""
+        for emitter in emitters:
+            if isinstance(emitter, EventEmitter):
+                covered = _ball_cells(emitter.radius / self._model.spacing)
+            else:
+                covered = 0 if isinstance(emitter, ParticleEmitter) else self._footprint(emitter).cells
+            if covered > _WIDEST * cells + _ALWAYS_NARROW:
+                raise ArgumentError(
+                    f"{type(emitter).__name__}: it covers {covered / cells:,.0f} times as many cells as the gas has; "
+                    "make it about as small as the gas's bounds"
+                )
+
+    def feed(self, step: Step, run: Run, arguments: tuple[Any, ...], gas_speed: float) -> None:
+        """`arguments` are those for SOURCE_PARAMETERS, and `gas_speed` is the greatest that was measured lately."""
         model, group = self._model, min(run.storage.tiling.group, 64)
         for number, (emitter, batch) in enumerate(zip(run.setup.emitters, step._batches, strict=True)):
             levels, travel = levels_of(emitter, model), _travel(run, emitter) / model.spacing
             if isinstance(emitter, EventEmitter):
-                samples = _samples(4 / 3 * math.pi * (emitter.radius / model.spacing + 0.5) ** 3)
+                samples = _samples(_ball_cells(emitter.radius / model.spacing))
                 blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))
                 launch = step.program.feed_from_events.over(_EVENT_GROUPS * group, group)
                 launch(*arguments, number, samples, (*levels, 0.0), int(blows), self._patches(2 * emitter.radius, 0.0))
@@ -67,8 +85,10 @@ class Sources:
                 emitter._deposit(run, levels, step.dt)
             elif span := _span(emitter, batch, step, run):
                 footprint = self._footprint(emitter)
-                samples = _samples(footprint.cells * (1 + travel * (span[1] - span[0]) / footprint.thickness))
                 blows = bool(emitter.speed or any(emitter.velocity) or (emitter.inherit and travel))
+                speed = abs(emitter.speed) + math.hypot(*emitter.velocity) if blows else gas_speed / 2
+                sweep = min(travel + speed * step.dt / model.spacing, _LONGEST_SWEEP) * (span[1] - span[0])
+                samples = _samples(footprint.cells * (1 + sweep / footprint.thickness))
                 # Gas that leaves a closed shape on all sides must come from somewhere.
                 swell = max(emitter.speed, 0) / (footprint.depth * model.spacing) if span[1] > span[0] else 0.0
                 launch = step.program.feed_from_shape.covering(samples, 64)
@@ -90,8 +110,13 @@ class Sources:
     def _footprint(self, emitter: Emitter) -> _Footprint:
         known = self._footprints.get(emitter)
         if known is None or known[0] != revision(emitter):
-            known = self._footprints[emitter] = revision(emitter), _measure(emitter, self._model.spacing)
-        return known[1]
+            # A mesh is slow to measure, and one that only moves or turns keeps its size.
+            scales = np.linalg.norm(emitter.transform[:3, :3], axis=0).astype("f4")
+            key = (emitter.mesh, emitter.sample, *scales) if isinstance(emitter, MeshEmitter) else ()
+            is_known = key and known and key == known[1]
+            footprint = known[2] if known and is_known else _measure(emitter, scales / self._model.spacing)
+            known = self._footprints[emitter] = revision(emitter), key, footprint
+        return known[2]
 
 
 def _span(emitter: Emitter, batch: SpawnBatch, step: Step, run: Run) -> tuple[float, float] | None:
@@ -112,20 +137,25 @@ def _travel(run: Run, emitter: Emitter) -> float:
     return run.kinematics.travel(emitter) + (deformation.farthest_move if deformation else 0.0)
 
 
+def _ball_cells(radius: float) -> float:
+    return 4 / 3 * math.pi * (radius + 0.5) ** 3
+
+
 def _samples(cells: float) -> int:
     return int(min(max(_SAMPLES_IN_A_CELL * cells, _FEWEST_SAMPLES), _MOST_SAMPLES))
 
 
-def _measure(emitter: Emitter, cell: float) -> _Footprint:
-    axes, extent = emitter.transform[:3, :3] / cell, emitter._extent()
+def _measure(emitter: Emitter, scales: NDArray[np.floating]) -> _Footprint:
+    """`scales` has the cells in a unit of each of its own axes."""
+    extent = emitter._extent()
     assert extent is not None
-    sides = np.ptp(extent, axis=0) * np.linalg.norm(axes, axis=0) + 1
+    sides = np.ptp(extent, axis=0) * scales + 1
     box, thinnest, width = float(sides.prod()), float(sides.min()), float(sides.max())
     if isinstance(emitter, MeshEmitter):
         mesh = emitter.mesh
         if emitter.sample == "vertices":
             return _Footprint(width, min(2.0 * len(mesh.vertices), box), 1.0, math.inf)
-        a, b, c = (mesh.vertices @ axes.T)[mesh.triangles.T]
+        a, b, c = (mesh.vertices * scales)[mesh.triangles.T]
         areas = np.linalg.norm(np.cross(b - a, c - a), axis=1) / 2
         lengths = np.linalg.norm([b - a, c - b, a - c], axis=2).max(axis=0)  # a sliver covers more than its area
         cells = _SKIN * areas.sum() + np.maximum(lengths - 4 * np.sqrt(areas), 0).sum() + sides.sum()
