@@ -209,6 +209,7 @@ def test_what_a_gas_cannot_honour_is_refused(ctx):
         (lambda: changed(spacing=0.2), "fixed while it runs"),
         (lambda: changed(viscosity=1e3), "viscosity: .* may be about 52"),
         (lambda: gas(ctx, ps.BallEmitter(radius=100)), "BallEmitter: it covers .* times as many cells"),
+        (lambda: gas(ctx, ps.BallEmitter(burst=1, delay=1)), "delay: a puff"),
         (lambda: gas(ctx, ps.BoxEmitter(fill=True)), "fill"),
         (lambda: gas(ctx, forces=[ps.Goal(Mesh.primitive("quad"))]), "Goal: .* cells"),
         (lambda: gas(ctx, forces=[ps.CustomForce("particle.color.xyz")]), "have no color"),
@@ -232,9 +233,12 @@ def test_every_shape_and_event_feeds_it_where_it_is(ctx):
     sparks = ps.System(ctx, 1)
     system = gas(ctx, ps.ShellEmitter(radius=0.6), ps.RingEmitter(radius=0.6), ps.MeshEmitter(sphere), ps.DiscEmitter(),
                  ps.PictureEmitter(picture, width=1.2), ps.BallEmitter(within=half), **STILL)  # fmt: skip
+    spreading = ps.BoxEmitter(size=(1.6, 0.4, 0.4), delay_gradient=(0.0625, 0, 0))  # it is half lit after 0.05 s
+    system.emitters.insert(0, spreading)
     x, y, z = np.moveaxis(system.volume().centres, -1, 0)
     r, flat = np.sqrt(x**2 + y**2 + z**2), np.hypot(x, y)
-    gaps = [abs(r - 0.6), np.hypot(flat - 0.6, z), abs(r - 0.6), np.hypot((flat - 0.5).clip(0), z)]
+    gaps = [np.max([abs(x + 0.4) - 0.4, abs(y) - 0.2, abs(z) - 0.2], axis=0)]
+    gaps += [abs(r - 0.6), np.hypot(flat - 0.6, z), abs(r - 0.6), np.hypot((flat - 0.5).clip(0), z)]
     gaps += [np.linalg.norm([(abs(x - 0.3) - 0.3).clip(0), (abs(y) - 0.3).clip(0), z], axis=0)]
     gaps += [np.hypot((r - 0.5).clip(0), z.clip(None, 0)), np.linalg.norm([x - 0.2, y, z], axis=0) - 0.4]
     system.emitters.append(ps.EventEmitter(sparks, on="death", radius=0.4, count=3))

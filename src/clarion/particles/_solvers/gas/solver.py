@@ -115,7 +115,7 @@ class GasSolver(Solver):
         model = self.model
         if (model.spacing, model.bounds) != self._shape:
             raise ArgumentError("Gas: its spacing and bounds are fixed while it runs; call reset() after a change")
-        self._sources.check(self._run.setup.emitters, math.prod(self._gas.shape))
+        self._sources.check(self._run.setup.emitters, math.prod(self._gas.shape), self.capacity)
         if (passes := viscous_passes(model, model.max_step)) > _MOST_VISCOUS_PASSES:
             most = model.viscosity * _MOST_VISCOUS_PASSES / passes
             raise ArgumentError(f"Gas.viscosity: at this spacing and max_step it may be about {most:.2g} at the most")

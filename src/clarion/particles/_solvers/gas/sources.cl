@@ -45,9 +45,9 @@ INLINE Deposit deposit_of(const System *system, const Newborn *born, float4 leve
 }
 
 // `span` has the fractions of the step between which the emitter is on. `patches` has their number in a metre, and how
-// many have drifted past.
+// many have drifted past. `waited` is the seconds from its start to the step's, which a delay must not exceed.
 kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4 levels, int blows, float2 patches,
-                            float2 span) {
+                            float2 span, float waited) {
     if (get_global_id(0) >= samples) return;
     OPEN_SOURCE;
     RandomState rng = source_random_state(&system, number, get_global_id(0));
@@ -55,6 +55,7 @@ kernel void feed_from_shape(SOURCE_PARAMETERS, uint number, uint samples, float4
     constant Emitter *emitter = emitters_of(&system) + number;
     Newborn born = emit(&system, &rng, emitter, -1, when);
     if (born.lifetime <= 0 || !reaches_gas(&gas, born.position)) return;
+    if (born.delay > 0 && born.delay > waited + when * system.params->uniforms.dt) return;
     float3 place = (born.position - frame_at(emitter->frames, when).origin) * patches.x - (float3)(0, 0, patches.y);
     Deposit deposit = deposit_of(&system, &born, levels, blows, place, 3 * number);
     // The gas moves on for the rest of the step. Otherwise a thin emitter would leave gaps in a fast flow.

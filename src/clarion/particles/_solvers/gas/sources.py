@@ -58,9 +58,11 @@ class Sources:
         self._model = model
         self._footprints: WeakKeyDictionary[Emitter, tuple[int, object, _Footprint]] = WeakKeyDictionary()
 
-    def check(self, emitters: Iterable[Emitter], cells: int) -> None:
-        """Refuses an emitter so large that nearly all its samples would miss the grid, which has these cells."""
+    def check(self, emitters: Iterable[Emitter], cells: int, capacity: int) -> None:
+        """Refuses a delay that nothing would keep, and an emitter so large that nearly all its samples would miss."""
         for emitter in emitters:
+            if not capacity and emitter._delays() and (isinstance(emitter, EventEmitter) or not _is_steady(emitter)):
+                raise ArgumentError(f"{type(emitter).__name__}.delay: a puff of gas cannot be held back")
             if isinstance(emitter, EventEmitter):
                 covered = _ball_cells(emitter.radius / self._model.spacing)
             else:
@@ -91,16 +93,10 @@ class Sources:
                 samples = _samples(footprint.cells * (1 + sweep / footprint.thickness))
                 # Gas that leaves a closed shape on all sides must come from somewhere.
                 swell = max(emitter.speed, 0) / (footprint.depth * model.spacing) if span[1] > span[0] else 0.0
+                patches = self._patches(footprint.width * model.spacing, run.time)
+                waited = run.time - step.dt - emitter.start if span[1] > span[0] else math.inf
                 launch = step.program.feed_from_shape.covering(samples, 64)
-                launch(
-                    *arguments,
-                    number,
-                    samples,
-                    (*levels, swell),
-                    int(blows),
-                    self._patches(footprint.width * model.spacing, run.time),
-                    span,
-                )
+                launch(*arguments, number, samples, (*levels, swell), int(blows), patches, span, waited)
 
     def _patches(self, width: float, time: float) -> tuple[float, float]:
         """Returns the argument `patches`. They change as quickly as a fire of their size puffs."""
@@ -119,15 +115,18 @@ class Sources:
         return known[2]
 
 
+def _is_steady(emitter: Emitter) -> bool:
+    return bool(emitter.rate or emitter.pool or not emitter.burst)
+
+
 def _span(emitter: Emitter, batch: SpawnBatch, step: Step, run: Run) -> tuple[float, float] | None:
     """Returns the fractions of the step between which the emitter is on. For a burst, they are the same."""
     if not emitter._gives_births():
         return None
     start = run.time - step.dt
     begin, end = max((emitter.start - start) / step.dt, 0.0), min((emitter.stop - start) / step.dt, 1.0)
-    is_steady = emitter.rate or emitter.pool or not emitter.burst
     is_dry = isinstance(emitter, HoseEmitter) and not batch.births and not run._requests_of(emitter).remaining(emitter)
-    if is_steady and end - begin > _SLACK and not is_dry:
+    if _is_steady(emitter) and end - begin > _SLACK and not is_dry:
         return begin, end
     return (batch.burst_at, batch.burst_at) if batch.burst else None
 
