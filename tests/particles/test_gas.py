@@ -237,7 +237,7 @@ def test_every_shape_and_event_feeds_it_where_it_is(ctx):
     system.emitters.insert(0, spreading)
     x, y, z = np.moveaxis(system.volume().centres, -1, 0)
     r, flat = np.sqrt(x**2 + y**2 + z**2), np.hypot(x, y)
-    gaps = [np.max([abs(x + 0.4) - 0.4, abs(y) - 0.2, abs(z) - 0.2], axis=0)]
+    gaps = [np.max([abs(x + 0.44) - 0.36, abs(y) - 0.2, abs(z) - 0.2], axis=0)]
     gaps += [abs(r - 0.6), np.hypot(flat - 0.6, z), abs(r - 0.6), np.hypot((flat - 0.5).clip(0), z)]
     gaps += [np.linalg.norm([(abs(x - 0.3) - 0.3).clip(0), (abs(y) - 0.3).clip(0), z], axis=0)]
     gaps += [np.hypot((r - 0.5).clip(0), z.clip(None, 0)), np.linalg.norm([x - 0.2, y, z], axis=0) - 0.4]
