@@ -81,6 +81,17 @@ def test_a_collider_hides_the_smoke_behind_it_up_to_its_edge(ctx, holdout):
     assert color[MIDDLE][3] == (0 if holdout else 1)
 
 
+def test_a_clear_liquid_shows_the_flame_behind_it_in_its_own_color(ctx):
+    drop = particles.System(ctx, 3, appearance=particles.Appearance(size=0.18))
+    drop.add([(0, -1, 0)])
+    made.set_alight(fire := gas(ctx, kelvins=5000))
+    look = {"flame_contrast": 0, "flame_brightness": 0.2, "firelight": 0, "liquid": (0.5, 1, 1), "clarity": 0.5}
+    drawer = renderer(ctx, render.SurfaceRenderer, mode="surface", **look)
+    red, green, _, _ = (color_of(drawer, [drop, fire]) - color_of(drawer, [drop, gas(ctx, 0)]))[MIDDLE]
+    flame = color_of(drawer, fire)[MIDDLE]
+    assert 0.8 < green / flame[1] < 1 and 0.05 < red / flame[0] < 0.5
+
+
 def floor_scene(ctx, light, smoke, *colliders, **own):
     floor = particles.BoxCollider(size=(20, 20, 1), position=(0, 0, -1.5), color=(0.5, 0.5, 0.5))
     drawer = renderer(ctx, eye=(0, -5, 2), light=light, camera={"target": (0, 0, -1), "fov": 50}, firelight=1)

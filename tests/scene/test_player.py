@@ -34,7 +34,7 @@ def lit_share(picture):
     [
         pytest.param(name, marks=[pytest.mark.long] * (name not in ("dam-break", "fountain", "lorenz")))
         for name in builtin_scenes()
-        if name not in ("explosion", "raytracing", *PROGRAMMED)
+        if name not in ("campfire", "explosion", "raytracing", *PROGRAMMED)
     ],
 )
 def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
@@ -48,6 +48,14 @@ def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
     assert len(shares) == player.length
     assert 0.01 < min(shares) <= max(shares) < 0.95
     assert player.systems[0].dropped == 0
+
+
+@pytest.mark.long
+def test_the_campfire_burns_and_its_embers_rise(ctx):
+    player = Player(ctx, Scene("campfire"), size=(96, 54), particles=20_000, fps=10)
+    for picture in player.frames(5):
+        assert 0.005 < np.mean(picture[..., 0] > 200) < 0.2 and picture[0, 0, :3].max() < 30
+    assert player.systems[1].read().position[:, 2].max() > 0.7
 
 
 @pytest.mark.long

@@ -11,7 +11,7 @@ from clarion.scene import Player, Scene, builtin_scenes
 
 LIQUIDS = "dam-break", "ducks", "hose", "splash", "wave-tank"
 # In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
-CHAOTIC = "ducks", "fireworks", "rain", "particle-life"
+CHAOTIC = "campfire", "ducks", "fireworks", "rain", "particle-life"
 # Liquids are compared before they splash or coil, which magnifies rounding. The honey lands in frame 7.
 FRAMES = dict.fromkeys(LIQUIDS, 6) | {"explosion": 8, "honey": 8, "raytracing": 2}
 

@@ -8,7 +8,7 @@ import msgspec
 
 from clarion.errors import ArgumentError
 from clarion.particles import System
-from clarion.records import Color, Convert, Fraction, Record, setting
+from clarion.records import Color, Convert, Fraction, Record, setting, settings
 
 
 def _as_path(value: object) -> Path | None:
@@ -111,6 +111,9 @@ class Look(Record):
         super().__setattr__(name, value)
         if name == "mode":
             self._mode_is_open = False
+
+
+GAS_SETTINGS = [name for name in settings(Look) if name.startswith(("smoke_", "flame_", "white_b", "firelight"))]
 
 
 def leave_mode_open(look: Look) -> Look:

@@ -280,7 +280,7 @@ class Renderer(DevicePicture):
         """The colliders and the traced solids, from a view `frames` after the frame's. `motion` is the backdrop's."""
         solids, background = self._solid_layer, self.look.background
         linear, volume = self._film.linear or bool(solids), self._volume
-        stage = self._stage or (volume and volume.stage)
+        stage = self._stage or (None if volume is None else volume.stage)
         colliders = self._backdrop.draw(systems, view, background, linear=linear, stage=stage, **motion)
         if volume is not None:
             colliders = volume.light(self._backdrop, colliders, view, frames * self._tracker.frame_seconds)

@@ -8,6 +8,7 @@ from typing import Any, Literal, get_args, get_origin
 from clarion.particles import Collider, Model, System
 from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, is_body
 from clarion.records import Color, Record, Setting, settings
+from clarion.render._look import GAS_SETTINGS, Look
 from clarion.types import float3, float4
 
 __all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled", "titled_solids", "uses_light"]
@@ -41,7 +42,11 @@ def uses_light(models: Iterable[Model], solids: Sequence[object], mode: str) -> 
 def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tuple[Setting, Any, Sequence[Any]]]:
     """Each setting that is live or holds a record, with its value, and its choices if it is picked from a list."""
     named = _appearance_choices(record, systems)
-    unused = ("velocity", "angular_velocity") if isinstance(record, Collider) and not is_body(record) else ()
+    unused: Sequence[str] = ()
+    if isinstance(record, Collider) and not is_body(record):
+        unused = "velocity", "angular_velocity"
+    if isinstance(record, Look) and not any(system.model.has_volume for system in systems):
+        unused = GAS_SETTINGS
     for name, field in settings(type(record)).items():
         value = getattr(record, name)
         if isinstance(value, Record) or (field.live and name not in unused):

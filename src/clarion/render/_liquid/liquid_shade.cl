@@ -161,13 +161,15 @@ static inline FilmSample scenery(const Frame *frame, const Tank *tank, SunMap ma
 }
 
 // The dyes are null unless particles colour the liquid. A dye's share of the thickness, times `per_dye`, is absorption.
+// `see_through` is null unless there is a gas; see _volume/composite.cl.
 kernel void shade(Frame frame, Tank tank, global const float2 *surface, global const float *thickness,
                   global const float *dye_red, global const float *dye_green, global const float *dye_blue, float per_dye,
                   global const float *sun_thickness, global const float *sun_gain, global const uchar4 *collider_color,
                   global const float *collider_depth, global const float *holdout_depth, global const float *front_depth,
                   global const uint4 *whitewater_layers, global float4 *unmapped,
                   global const uint *skin, global const float *shadow_depth, ShadowView shadow_view,
-                  global const uchar4 *glass_color, global const float *glass_depth, FILM_PARAMETERS) {
+                  global const uchar4 *glass_color, global const float *glass_depth, global float4 *see_through,
+                  FILM_PARAMETERS) {
     int x = get_global_id(0), y = get_global_id(1), index = y * frame.size.x + x;
     if (x >= frame.size.x || y >= frame.size.y) return;
     SunMap map = {sun_thickness, sun_gain, shadow_depth, &shadow_view};
@@ -192,6 +194,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
 
     Whitewater whitewater = whitewater_at(whitewater_layers, frame.size, x, y, frame.sunward);
     float foam_sun = 0.8f;
+    float3 clear = 0.0f;
     FilmSample sample = EMPTY_SAMPLE;
     bool shows_collider = false;
     if (cover < 1.0f) {
@@ -231,6 +234,8 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
             wet += (through - (1.0f - hidden)) * UNKNOWN_BACKGROUND;
         }
         sample = sample_over((FilmSample){wet * cover, hidden * cover, depth}, sample);
+        if (see_through)
+            clear = native_exp(-tank.absorption * (path_length + 2.0f * frame.spacing)) * (0.9f - 0.9f * cloud.w);
         foam_sun = sun * smoothstep(-0.3f, 1.0f, dot(normal, tank.sun));
     }
     float white = 1.0f - (1.0f - whitewater.foam) * (1.0f - whitewater.spray);
@@ -239,6 +244,7 @@ kernel void shade(Frame frame, Tank tank, global const float2 *surface, global c
         float nearest = fmin(film_stored_depth(FILM, index), shows_collider ? collider : sample.depth);
         sample = sample_over((FilmSample){frame.foam_color * light * white, white, nearest}, sample);
     }
+    if (see_through) see_through[index] = (float4)(clear * (1.0f - white), tank.is_shown ? interval.leave : FLT_MAX);
     Film film = FILM;
     film.gain = frame.gain;
     if (!shows_collider && sample.alpha > 0.0f) film.backdrop_color = 0;  // against nothing, its soft edge is kept

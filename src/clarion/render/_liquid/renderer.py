@@ -121,6 +121,7 @@ class SurfaceRenderer(Renderer):
             skin=self._skin(systems, view, screen, moment) if screen.dye and look.opacity else None,
             whitewater_layers=self._layers(whitewater, view, screen, solids, spacing, moment) if whitewater else None,
             unmapped=self._average.unmapped if moment and self._average else None,
+            see_through=self._volume and self._volume.see_through,
             surface=screen.surface,
             thickness=screen.thickness.metres,
             **{f"dye_{name}": screen.dye[k].metres if screen.dye else None for k, name in enumerate(_CHANNELS)},

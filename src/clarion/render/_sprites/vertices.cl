@@ -28,6 +28,8 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     // A sprite that hides the gas behind it must bring that before it. Colours are encoded.
     if (VERTEX_ADDS) p.color.w = fmin(p.color.w, 1.0f) * gas.w;
     else p.color.xyz = sqrt(gas.xyz + gas.w * p.color.xyz * p.color.xyz);
+    // It cannot be brighter than white, so behind a brighter flame it gives way.
+    if (!VERTEX_ADDS && gas.x > 1.0f) p.color.w /= gas.x * gas.x * gas.x;
 #endif
     vertex_positions[vertex_first + p.slot] = (float4)(p.position, p.size > 0.0f ? p.size : vertex_unsized);
     vstore_half4(p.color, vertex_first + p.slot, vertex_colors);

@@ -31,6 +31,12 @@ kernel void march_coarse(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS
 // Interpolates by a quadratic B-spline. Returns false if the coarse rays do not end near `end`, in effect.
 VOLUME_INLINE bool interpolate(global const float4 *coarse, global const float *coarse_ends, int2 grid, int stride,
                                int2 pixel, float2 span, float end, float step, float4 *seen) {
+    end = LESSER(GREATER(end, span.x), span.y);
+    if (stride == 1) {
+        int index = pixel.y * grid.x + pixel.x;
+        *seen = coarse[index];
+        return fabs(LESSER(GREATER(coarse_ends[index], span.x), span.y) - end) < 0.5f * step;
+    }
     float2 place = convert_float2(pixel - stride / 2) * native_recip((float)stride);
     int2 middle = convert_int2(place + 0.5f);
     float2 before = 0.5f - (place - convert_float2(middle)), after = 1.0f - before;
@@ -38,7 +44,6 @@ VOLUME_INLINE bool interpolate(global const float4 *coarse, global const float *
     float2 weights[3] = {before, 1.0f - before - after, after};
     float4 sum = 0.0f;
     float mean = 0.0f, worst = 0.0f;
-    end = LESSER(GREATER(end, span.x), span.y);
 #pragma unroll
     for (int k = 0; k < 9; k++) {
         int x = middle.x + k % 3 - 1, y = middle.y + k / 3 - 1;
@@ -53,61 +58,88 @@ VOLUME_INLINE bool interpolate(global const float4 *coarse, global const float *
     return mean * mean < 0.25f * step * step && worst < 64.0f * step * step;
 }
 
-// `collider_nearest` is the colliders' own film's depth. Their `surfaces` and `edges` are described in survey.cl.
-// Other surfaces were lit without the gas, so they are given its shadow and its firelight here, roughly.
+// Surfaces other than colliders were lit without the gases. This factor gives them the shadow and the firelight, roughly.
+// Traced solids are in the daylight, and particles are taken to be in a usual one.
+VOLUME_INLINE float3 relit(constant Gas *gases, global const float *sun_depths, global const Lamps *lamps,
+                           const Daylight *daylight, float firelight, float3 point, bool is_solid) {
+    float3 sun = is_solid ? 0.7f * daylight->sunlight : (float3)(0.55f), fire = 0.0f;
+    float3 sky = is_solid ? daylight->from_above + 1e-3f : (float3)(0.3f);
+    for (int g = 0; g < GASES; g++) fire += lamp_light(lamps + g, lamp_reach(lamps + g, point, point, false));
+    return (sun * sun_through_smoke(gases, sun_depths, point) + sky + 2.0f * firelight * fire) / (sun + sky);
+}
+
+// The share `cover` of a pixel ends at `near`, and the rest at `far`.
+typedef struct {
+    float near, far, cover;
+} Ends;
+
+// Lays what is seen up to the two ends over a pixel's colour.
+VOLUME_INLINE float4 over_edge(float4 color, float4 front, float4 back, float cover) {
+    // Light counts for less the brighter it is (Karis, 2014), or an edge against flame would be jagged.
+    float dimmed = cover * (1.0f + back.x), rest = (1.0f - cover) * (1.0f + front.x);
+    float4 mean = BETWEEN(back, front, (float4)((float3)(native_divide(dimmed, dimmed + rest)), cover));
+    float behind = GREATER(color.w - cover, 0.0f);
+    float clear = BETWEEN(front.w, back.w, native_divide(behind, cover + behind + 1e-9f));
+    return (float4)(mean.xyz, 1.0f - mean.w) + color * clear;
+}
+
+// The same for a liquid, which lets `tint` through. It does not bend the gas behind it.
+VOLUME_INLINE float4 over_liquid(float4 color, float4 front, float4 back, float3 tint) {
+    float clear = BETWEEN(front.w, back.w, least(tint));
+    return (float4)(BETWEEN(front.xyz, back.xyz, tint), 1.0f - clear) + color * clear;
+}
+
+// `collider_nearest` and `collider_color` are the colliders' film, and survey.cl describes their `surfaces` and `edges`.
+// `solid_nearest` and `solid_color` are the film of the colliders with the traced solids. `see_through` has what a liquid
+// lets through, and the depth of what it shows. Each of those is null if there are none.
 // `outline` is the first and the last pixel of a box round the gases.
-// `solid_nearest` tells which of those are ray traced, and so are in the daylight.
 kernel void composite(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS, int stride, int2 grid,
                       global const float4 *coarse, global const float *coarse_ends,
-                      global const float *collider_nearest, global const half *surfaces, global const float2 *edges,
-                      global const float *solid_nearest, Daylight daylight, float firelight, global const float *sun_depths,
-                      global const Lamps *lamps, int4 outline, float gain, global const float4 *source, global float4 *target) {
+                      global const float *collider_nearest, global const float4 *collider_color,
+                      global const half *surfaces, global const float2 *edges, global const float *solid_nearest,
+                      global const float4 *solid_color, global const float4 *see_through, Daylight daylight,
+                      float firelight, global const float *sun_depths, global const Lamps *lamps, int4 outline,
+                      float gain, global const float4 *source, global float4 *target) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= size.x || at.y >= size.y) return;
     int pixel = at.y * size.x + at.x;
     float4 color = source[pixel];
     float3 way = ray_through(&camera, at.x + 0.5f, at.y + 0.5f);
-    float own = film_depth[pixel], near = end_depth(pixel, SURFACE_ARGUMENTS), far = near;
-    float cover = 1.0f;  // the share of the pixel that ends at `near`, and not at `far`
-    if (collider_nearest && own == collider_nearest[pixel]) {
-        near = edges[pixel].x, far = edges[pixel].y, cover = vload_half(8 * (size_t)pixel + 7, surfaces);
-    } else if (own < FLT_MAX) {
-        if (color.w < 0.99f && own < layer_depth[pixel]) near = own, far = layer_depth[pixel], cover = color.w;
-        float3 point = camera.eye + way * own, fire = 0.0f;
-        for (int g = 0; g < GASES; g++) fire += lamp_light(lamps + g, lamp_reach(lamps + g, point, way, false));
-        bool is_solid = solid_nearest && own == solid_nearest[pixel];
-        float3 sun = is_solid ? 0.7f * daylight.sunlight : (float3)(0.55f), sky = is_solid ? daylight.from_above : (float3)(0.3f);
-        sky += 1e-3f;
-        color.xyz *= (sun * sun_through_smoke(gases, sun_depths, point) + sky + 2.0f * firelight * fire) / (sun + sky);
-    }
-
+    float own = film_depth[pixel];
+    bool is_solid = solid_nearest && own == solid_nearest[pixel], is_collider = false;
+    if (collider_nearest && own == collider_nearest[pixel])  // a traced floor may lie exactly on a collider's
+        is_collider = !is_solid || solid_color[pixel].x == collider_color[pixel].x;
+    if (!is_collider && own < FLT_MAX)
+        color.xyz *= relit(gases, sun_depths, lamps, &daylight, firelight, camera.eye + way * own, is_solid);
     if (at.x < outline.x || at.y < outline.y || at.x > outline.z || at.y > outline.w) {
         target[pixel] = color;
         return;
     }
 
+    float end = end_depth(pixel, SURFACE_ARGUMENTS);
+    float4 liquid = see_through ? see_through[pixel] : (float4)(0.0f);
+    bool is_liquid = greatest(liquid.xyz) > 0.0f;
+    Ends ends = {end, end, 1.0f};
+    if (is_liquid) ends = (Ends){end, LESSER(liquid.w, layer_depth[pixel]), 0.0f};
+    else if (is_collider) ends = (Ends){edges[pixel].x, edges[pixel].y, vload_half(8 * (size_t)pixel + 7, surfaces)};
+    else if (color.w < 0.99f && own < layer_depth[pixel]) ends = (Ends){own, layer_depth[pixel], color.w};
+
     Volume volume = VOLUME;
     Ray ray = ray_from(&volume, camera.eye, way);
-    if (far > ray.span.x && ray.span.y > 0.0f) {
-        float4 seen[2] = {coarse[stride == 1 ? pixel : 0]};
-        bool is_split = cover < 1.0f && near < ray.span.y && far - near > step;
-        bool is_known = !is_split && (stride == 1 ? fabs(LESSER(coarse_ends[pixel], ray.span.y) - LESSER(near, ray.span.y)) < 0.5f * step
-                                      : interpolate(coarse, coarse_ends, grid, stride, at, ray.span, near, step, seen));
-        float4 front = seen[0], back = front;
-        if (!is_known) {
-            back = NOTHING_SEEN;
+    if (ends.far > ray.span.x && ray.span.y > 0.0f) {
+        bool is_split = ends.cover < 1.0f && ends.near < ray.span.y && ends.far - ends.near > step;
+        float4 front, back = NOTHING_SEEN;
+        if (!is_split && interpolate(coarse, coarse_ends, grid, stride, at, ray.span, ends.near, step, &front)) {
+            back = front;
+        } else {
 #pragma unroll 1
             for (int part = 0; part <= is_split; part++) {
-                back = march(&volume, &ray, part ? near : 0.0f, part ? far : near, back);
+                back = march(&volume, &ray, part ? ends.near : 0.0f, part ? ends.far : ends.near, back);
                 if (!part) front = back;
             }
         }
-        // Light counts for less the brighter it is (Karis, 2014), or an edge against flame would be jagged.
-        float dimmed = cover * (1.0f + gain * back.x), rest = (1.0f - cover) * (1.0f + gain * front.x);
-        float4 mean = BETWEEN(back, front, (float4)((float3)(native_divide(dimmed, dimmed + rest)), cover));
-        float behind = GREATER(color.w - cover, 0.0f);
-        float clear = BETWEEN(front.w, back.w, native_divide(behind, cover + behind + 1e-9f));
-        color = (float4)(mean.xyz * gain, GREATER(1.0f - mean.w, 0.0f)) + color * clear;
+        front.xyz *= gain, back.xyz *= gain;
+        color = is_liquid ? over_liquid(color, front, back, liquid.xyz) : over_edge(color, front, back, ends.cover);
         color.w = color.w > 0.99995f ? 1.0f : color.w < 1e-6f ? 0.0f : color.w;
     }
     target[pixel] = color;

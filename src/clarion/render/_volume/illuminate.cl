@@ -285,7 +285,7 @@ VOLUME_INLINE float unblocked(constant SunAxes *sun, global const float *blocker
 // They fade out where the smoke is thin, which leaves single scattering. `blockers` is null if there are no colliders.
 kernel void scatter(constant Gas *gases, int g, Daylight daylight, float3 eye, float anisotropy,
                     global const float *extinctions, global const float *sun_depths, global const float *blockers,
-                    global const float4 *ambient, global float4 *smoke) {
+                    global const float2 *flames, global const float4 *ambient, global float4 *smoke) {
     constant Gas *gas = gases + g;
     int3 cell = GLOBAL_PLACE;
     if (is_beyond(cell, gas->shape)) return;
@@ -310,5 +310,7 @@ kernel void scatter(constant Gas *gases, int g, Daylight daylight, float3 eye, f
     float third = native_exp(-0.2f * depth), second = third * third;
     float3 sun = 0.25f * phase * second * second * third + around.w * gas->albedo * (0.4f * second + 0.2f * third * gas->albedo);
     if (blockers) sun *= unblocked(&gas->sun, blockers, at);
-    smoke[index] = (float4)(gas->albedo * (daylight.sunlight * sun + around.xyz), 1.0f) * extinction;
+    // In a flame, smoke is soot, which is black. It pales as it cools.
+    float pale = 1.0f - 0.9f * smoothstep(COOLEST_GLOW, 2.0f * COOLEST_GLOW, flames[index].y);
+    smoke[index] = (float4)(pale * gas->albedo * (daylight.sunlight * sun + around.xyz), 1.0f) * extinction;
 }

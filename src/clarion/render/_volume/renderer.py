@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import dataclasses
+import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
@@ -15,7 +16,7 @@ import numpy as np
 from clarion.compute import Buffer
 from clarion.particles import System
 from clarion.particles.volumes.grid import GasGrid, gas_grid_of
-from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
+from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage, Survey
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._camera.camera import View, pixel_rays
 from clarion.render._film.film import FAST_MATH, Film
@@ -90,18 +91,26 @@ class VolumeRenderer:
         self._gases.describe(systems, look, self._daylight)
         self._seconds: float | None = None
 
+    @functools.cached_property
+    def see_through(self) -> Buffer:
+        """For a liquid to fill in, as composite.cl describes."""
+        return self.film.context.zeros((*self.film.size[::-1], 4), "f4")
+
     def light(self, backdrop: Backdrop, colliders: Layer | None, view: View, seconds: float) -> Layer | None:
         """Lights the gases as they are `seconds` after the frame's time, and returns the colliders in their light."""
         gases, look = self._gases, self._look
         if seconds != self._seconds:
             gases.light(seconds, view, look, self._daylight, backdrop, colliders)
         self._seconds = seconds
-        self._colliders: dict[str, Buffer | None] = dict.fromkeys(("collider_nearest", "surfaces", "edges"))
+        self._colliders: dict[str, Buffer | None] = dict.fromkeys(
+            ("collider_nearest", "collider_color", *Survey._fields)
+        )
         if colliders is None or backdrop.survey is None:
             return None
-        self._colliders = {"collider_nearest": colliders.film.depth, **backdrop.survey._asdict()}
         if self._collider_light is None or self._collider_light.made_for is not colliders.film:
             self._collider_light = ColliderLight(gases, colliders)
+        film = self._collider_light.film
+        self._colliders = {"collider_nearest": film.depth, "collider_color": film.color, **backdrop.survey._asdict()}
         return self._collider_light.draw(backdrop, colliders, view, look, self.stage.daylight, self._gain)
 
     def over_layer(self, layer: Layer | None, scenery: Layer | None, view: View) -> Layer:
@@ -175,6 +184,8 @@ class VolumeRenderer:
             **self._colliders,
             layer_depth=depth,
             solid_nearest=None if scenery is None else scenery.film.depth,
+            solid_color=None if scenery is None else scenery.film.color,
+            see_through=self.see_through if look.mode == "surface" else None,
             daylight=self._daylight._asdict(),
             firelight=look.firelight,
             outline=self._outline(view),
