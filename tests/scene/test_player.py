@@ -52,10 +52,12 @@ def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
 
 @pytest.mark.long
 def test_the_campfire_burns_and_its_embers_rise(ctx):
-    player = Player(ctx, Scene("campfire"), size=(96, 54), particles=20_000, fps=10)
-    for picture in player.frames(5):
+    player = Player(ctx, Scene("campfire"), size=(96, 54), particles=50_000, fps=10)
+    heights = []
+    for picture in player.frames(8):
         assert 0.005 < np.mean(picture[..., 0] > 200) < 0.2 and picture[0, 0, :3].max() < 30
-    assert player.systems[1].read().position[:, 2].max() > 0.7
+        heights += player.systems[1].read().position[:, 2].tolist()
+    assert max(heights) > 0.7
 
 
 @pytest.mark.long

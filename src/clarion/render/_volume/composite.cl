@@ -58,8 +58,8 @@ VOLUME_INLINE bool interpolate(global const float4 *coarse, global const float *
     return mean * mean < 0.25f * step * step && worst < 64.0f * step * step;
 }
 
-// Surfaces other than colliders were lit without the gases. This factor gives them the shadow and the firelight, roughly.
-// Traced solids are in the daylight, and particles are taken to be in a usual one.
+// Surfaces other than colliders were lit without the gases. This factor gives them the shadow and the firelight,
+// roughly. Traced solids are in the daylight, and particles are taken to be in a usual one.
 VOLUME_INLINE float3 relit(constant Gas *gases, global const float *sun_depths, global const Lamps *lamps,
                            const Daylight *daylight, float firelight, float3 point, bool is_solid) {
     float3 sun = is_solid ? 0.7f * daylight->sunlight : (float3)(0.55f), fire = 0.0f;
@@ -89,9 +89,9 @@ VOLUME_INLINE float4 over_liquid(float4 color, float4 front, float4 back, float3
     return (float4)(BETWEEN(front.xyz, back.xyz, tint), 1.0f - clear) + color * clear;
 }
 
-// `collider_nearest` and `collider_color` are the colliders' film, and survey.cl describes their `surfaces` and `edges`.
-// `solid_nearest` and `solid_color` are the film of the colliders with the traced solids. `see_through` has what a liquid
-// lets through, and the depth of what it shows. Each of those is null if there are none.
+// `collider_nearest` and `collider_color` are the colliders' film, and survey.cl describes their `surfaces` and
+// `edges`. `solid_nearest` and `solid_color` are the film of the colliders with the traced solids. `see_through` has
+// what a liquid lets through, and the depth of what it shows. Each of those is null if there are none.
 // `outline` is the first and the last pixel of a box round the gases.
 kernel void composite(VOLUME_PARAMETERS, PixelRays camera, SURFACE_PARAMETERS, int stride, int2 grid,
                       global const float4 *coarse, global const float *coarse_ends,
@@ -181,7 +181,8 @@ kernel void mark_depth(VOLUME_PARAMETERS, PixelRays camera, int2 size, global co
         if (shown + added > FIRST_SEEN) {
             depth += slice * (FIRST_SEEN - shown) / added;
             if (depth >= end) return;
-            int3 cell = clamp(convert_int3(ray.eye[g] + ray.way[g] * (depth + slice) + 1.0f), (int3)(0), gases[g].shape - 1);
+            int3 cell = clamp(convert_int3(ray.eye[g] + ray.way[g] * (depth + slice) + 1.0f), (int3)(0),
+                              gases[g].shape - 1);
             float3 moved = velocity[index_in(gases[g].shape, cell)].xyz * seconds;
             moved = (float3)(dot(to_x.xyz, moved), dot(to_y.xyz, moved), dot(to_depth.xyz, moved));
             film_depth[pixel] = depth;

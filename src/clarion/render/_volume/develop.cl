@@ -8,7 +8,8 @@
 #define CROSSTALK 0.025f
 
 // Averages the flame's light over square cells of pixels. Smoke shows no more light than it hides, so it does not glow.
-kernel void gather_flame(global const float4 *coarse, int2 coarse_grid, float2 per_cell, int2 grid, global float4 *cells) {
+kernel void gather_flame(global const float4 *coarse, int2 coarse_grid, float2 per_cell, int2 grid,
+                         global float4 *cells) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     if (at.x >= grid.x || at.y >= grid.y) return;
     int2 from = min(convert_int2(convert_float2(at) * per_cell), coarse_grid - 1);

@@ -77,8 +77,8 @@ kernel void gather(constant Gas *gases, int g, global const float *extinctions, 
         }
     }
     int index = gas->first_block + index_in(shape / BLOCK, block);
-    int found = (most.x * gas->cell > FAINTEST_SMOKE ? HAS_SMOKE : 0)
-                | (black_body_at(black_body, most.z).x * (most.y + most.x * gas->soot) * gas->cell > FAINTEST_FLAME ? HAS_FLAME : 0);
+    float glow = black_body_at(black_body, most.z).x * (most.y + most.x * gas->soot);
+    int found = (most.x * gas->cell > FAINTEST_SMOKE) * HAS_SMOKE + (glow * gas->cell > FAINTEST_FLAME) * HAS_FLAME;
     means[index] = sum * (1.0f / (BLOCK * BLOCK * BLOCK));
     contents[index] = found;
 }
@@ -116,7 +116,8 @@ kernel void sweep_sun(constant Gas *gases, int g, global const float *restrict e
         int index = sun.first_cell + at.x * sun.stride.x + at.y * sun.stride.y + layer * sun.stride.z;
         int u = at.x + 1 < sun.shape.x ? sun.stride.x : 0, v = at.y + 1 < sun.shape.y ? sun.stride.y : 0;
         global const float *cell = extinctions + index;
-        float added = half_step * BETWEEN(BETWEEN(cell[0], cell[u], part.x), BETWEEN(cell[v], cell[v + u], part.x), part.y);
+        float front = BETWEEN(cell[0], cell[u], part.x), back = BETWEEN(cell[v], cell[v + u], part.x);
+        float added = half_step * BETWEEN(front, back, part.y);
         sun_depths[index] = depth + added;
         depth += 2.0f * added;
     }
@@ -148,7 +149,8 @@ VOLUME_INLINE bool is_near_gas(constant Gas *gas, global const uchar *contents, 
     int found = 0;
     for (int z = low.z; z <= high.z; z++)
         for (int y = low.y; y <= high.y; y++)
-            for (int x = low.x; x <= high.x; x++) found |= contents[gas->first_block + index_in(blocks, (int3)(x, y, z))];
+            for (int x = low.x; x <= high.x; x++)
+                found |= contents[gas->first_block + index_in(blocks, (int3)(x, y, z))];
     return found;
 }
 
@@ -264,7 +266,8 @@ kernel void light_blocks(constant Gas *gases, int g, Daylight daylight, float fi
         fire += near.xyz * ((1.0f - open.y) * side / (1.0f + near.w * side));
     }
     float3 sky = BETWEEN((float3)(open.x), (float3)(fabs(open.y)), gas->albedo);
-    ambient[index] = (float4)(daylight_ambient(&daylight, (float3)(0.0f)) * sky + fire * firelight, fmin(2.0f * (1.0f - open.x), 1.0f));
+    ambient[index] = (float4)(daylight_ambient(&daylight, (float3)(0.0f)) * sky + fire * firelight,
+                              fmin(2.0f * (1.0f - open.x), 1.0f));
 }
 
 // The share of the sun that colliders leave at (u, v, layer). `blockers` has the layer at which each ray meets one.
@@ -295,7 +298,8 @@ kernel void scatter(constant Gas *gases, int g, Daylight daylight, float3 eye, f
         smoke[index] = 0.0f;
         return;
     }
-    float3 place = convert_float3(cell), point = gas->origin + place * gas->cell, at = sun_coordinates(&gas->sun, point);
+    float3 place = convert_float3(cell), point = gas->origin + place * gas->cell;
+    float3 at = sun_coordinates(&gas->sun, point);
     float depth = sun_depth_in_layer(&gas->sun, sun_depths, at.xy, (int)(at.z + 0.5f));
     for (int other = 0; other < GASES; other++)
         if (GASES > 1 && other != g) depth += sun_depth(&gases[other].sun, sun_depths, point);
@@ -308,7 +312,8 @@ kernel void scatter(constant Gas *gases, int g, Daylight daylight, float3 eye, f
     float phase = (1.0f - anisotropy * anisotropy) * root * root * root;
 
     float third = native_exp(-0.2f * depth), second = third * third;
-    float3 sun = 0.25f * phase * second * second * third + around.w * gas->albedo * (0.4f * second + 0.2f * third * gas->albedo);
+    float3 again = gas->albedo * (0.4f * second + 0.2f * third * gas->albedo);
+    float3 sun = 0.25f * phase * second * second * third + around.w * again;
     if (blockers) sun *= unblocked(&gas->sun, blockers, at);
     // In a flame, smoke is soot, which is black. It pales as it cools.
     float pale = 1.0f - 0.9f * smoothstep(COOLEST_GLOW, 2.0f * COOLEST_GLOW, flames[index].y);

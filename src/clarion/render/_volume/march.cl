@@ -60,7 +60,8 @@ VOLUME_INLINE Ray ray_from(const Volume *volume, float3 eye, float3 way) {
         ray.eye[g] = (eye - gas->origin) * gas->per_cell - 0.5f;
         ray.way[g] = way * gas->per_cell;
         ray.per_way[g] = safe_reciprocal(ray.way[g]);
-        float2 span = box_span(convert_float3(low) * BLOCK, convert_float3(high + 1) * BLOCK, ray.eye[g], ray.per_way[g]);
+        float2 span =
+            box_span(convert_float3(low) * BLOCK, convert_float3(high + 1) * BLOCK, ray.eye[g], ray.per_way[g]);
         span.x = GREATER(span.x, 0.0f);
         bool meets = high.x >= 0 && span.x < span.y;
         ray.burning[g] = -1.0f;
@@ -122,7 +123,8 @@ VOLUME_INLINE float4 march(const Volume *volume, Ray *ray, float from, float to,
         }
         float metres = (far - near) * ray->metres, thickness = medium.w * metres;
         // The series of (e^x - 1) / x. Unlike the quotient it is exact in thin smoke, and on a CPU it is quick.
-        float series = 1.0f + thickness * (0.5f + thickness * (1.0f / 6 + thickness * (1.0f / 24 + thickness * (1.0f / 96))));
+        float series = 1.0f / 6 + thickness * (1.0f / 24 + thickness * (1.0f / 96));
+        series = 1.0f + thickness * (0.5f + thickness * series);
         float clear = native_divide(seen.w, 1.0f + thickness * series);
         seen = (float4)(seen.xyz + medium.xyz * (metres * series * clear), clear);
         k++;

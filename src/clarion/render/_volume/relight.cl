@@ -1,6 +1,10 @@
-// Lights the colliders by the daylight that gets through the smoke, and by the flame. survey.cl describes their surfaces.
+// Lights the colliders by the sun that gets through the smoke, and by the flame. survey.cl describes their surfaces.
 #include "../_film/tone_map.cl"
 #include "volume.cl"
+
+VOLUME_INLINE float bilinear_weight(int corner, float2 part) {
+    return (corner & 1 ? part.x : 1.0f - part.x) * (corner & 2 ? part.y : 1.0f - part.y);
+}
 
 // The share of a lamp that a point sees. Only what stands above the point's own tangent plane can hide it.
 VOLUME_INLINE float sees_lamp(global const float4 *map, int side, float3 way, float3 point, float3 normal) {
@@ -15,7 +19,7 @@ VOLUME_INLINE float sees_lamp(global const float4 *map, int side, float3 way, fl
         float4 hit = map[(low.y + k / 2) * side + low.x + k % 2];
         float height = dot3(hit.xyz - point, normal), lead = 0.3f * (distance - hit.w);
         float hides = LESSER(height, lead) * per_margin - 0.3f;
-        hidden += LESSER(GREATER(hides, 0.0f), 1.0f) * (k & 1 ? part.x : 1.0f - part.x) * (k & 2 ? part.y : 1.0f - part.y);
+        hidden += LESSER(GREATER(hides, 0.0f), 1.0f) * bilinear_weight(k, part);
     }
     return 1.0f - hidden;
 }
@@ -55,8 +59,8 @@ kernel void find_shadows(constant Gas *gases, PixelRays camera, int2 size, int s
 
 kernel void relight(PixelRays camera, int2 size, int stride, int2 grid, global const float4 *shadows,
                     global const half *surfaces, global const float *nearest, global const float4 *daylit,
-                    Daylight daylight, global const Lamps *lamps, float firelight, float3 background, global float4 *color,
-                    global uchar4 *picture) {
+                    Daylight daylight, global const Lamps *lamps, float firelight, float3 background,
+                    global float4 *color, global uchar4 *picture) {
     int x = get_global_id(0), y = get_global_id(1), pixel = y * size.x + x;
     if (x >= size.x || y >= size.y) return;
     float depth = nearest[pixel], alpha = 0.0f;
@@ -69,7 +73,7 @@ kernel void relight(PixelRays camera, int2 size, int stride, int2 grid, global c
 #pragma unroll
         for (int k = 0; k < 4; k++) {  // a joint bilateral filter, which keeps a shadow on its own surface
             float4 other = shadows[(low.y + k / 2) * grid.x + low.x + k % 2];
-            float off = other.z * depth - 1.0f, weight = (k & 1 ? part.x : 1.0f - part.x) * (k & 2 ? part.y : 1.0f - part.y);
+            float off = other.z * depth - 1.0f, weight = bilinear_weight(k, part);
             shadow += (float3)(other.xy, 1.0f) * native_divide(other.w * (weight + 1e-3f), 1e-4f + off * off);
         }
         shadow *= native_recip(shadow.z + 1e-30f);
@@ -77,11 +81,13 @@ kernel void relight(PixelRays camera, int2 size, int stride, int2 grid, global c
         float8 surface = vload_half8(pixel, surfaces);
         float3 point = camera.eye + ray_through(&camera, x + 0.5f, y + 0.5f) * depth, normal = surface.s456;
         for (int g = 0; g < GASES; g++) {
-            float8 direct = lamp_reach(lamps + g, point, normal, true), around = lamp_reach(lamps + g, point, normal, false);
+            float8 direct = lamp_reach(lamps + g, point, normal, true);
+            float8 around = lamp_reach(lamps + g, point, normal, false);
             light += lamp_light(lamps + g, direct * shadow.y + around * (4.0f * FIRE_BOUNCE));
         }
         float3 sun = daylight.sunlight * surface.s3, all = sun + daylight_ambient(&daylight, normal) + 1e-9f;
-        light = light * surface.s012 * firelight + daylit[pixel].xyz * (1.0f - (1.0f - shadow.x) * native_divide(sun, all));
+        float3 shaded = daylit[pixel].xyz * (1.0f - (1.0f - shadow.x) * native_divide(sun, all));
+        light = light * surface.s012 * firelight + shaded;
         alpha = daylit[pixel].w;
     }
     color[pixel] = (float4)(light, alpha);

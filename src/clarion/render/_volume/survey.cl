@@ -9,7 +9,8 @@
 // Whether there is a step in depth here. Smoke or flame may show it, even if the colliders' own colours do not.
 static inline bool on_step(global const float *depth, int2 size, int x, int y) {
     global const float *at = depth + y * size.x + x;
-    float4 around = (float4)(at[-(x > 0)], at[x + 1 < size.x], at[y > 0 ? -size.x : 0], at[y + 1 < size.y ? size.x : 0]);
+    float4 around =
+        (float4)(at[-(x > 0)], at[x + 1 < size.x], at[y > 0 ? -size.x : 0], at[y + 1 < size.y ? size.x : 0]);
     float2 bend = fabs(*at / around.xz + *at / around.yw - 2.0f);  // a plane's inverse depth is linear
     return bend.x > 0.01f || bend.y > 0.01f;
 }

@@ -110,7 +110,8 @@ VOLUME_INLINE float sun_depth_in_layer(constant SunAxes *sun, global const float
     at = LESSER(GREATER(at, (float2)(0.0f)), last);
     int2 low = convert_int2(at), stride = sun->stride.xy;
     float2 part = at - convert_float2(low);
-    global const float *cell = sun_depths + (sun->first_cell + low.x * stride.x + low.y * stride.y + layer * sun->stride.z);
+    int index = sun->first_cell + low.x * stride.x + low.y * stride.y + layer * sun->stride.z;
+    global const float *cell = sun_depths + index;
     return BETWEEN(BETWEEN(cell[0], cell[stride.x], part.x),
                    BETWEEN(cell[stride.y], cell[stride.y + stride.x], part.x), part.y);
 }

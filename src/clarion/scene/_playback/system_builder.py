@@ -28,7 +28,9 @@ def capacities(scene: Scene, device: Device, total: int | None) -> list[int]:
     if total is None:
         return default_capacities(scene._systems, device)
     total, own = checked("particles", Capacity, total), [plan.population.record.capacity for plan in scene._systems]
-    fixed = {index: own[index] for index in scene._sources.values() if _keeps_its_count(scene, index)}
+    has_gas = any(plan.model.has_volume for plan in scene._systems)  # whose cells the total is meant for
+    kept = range(len(own)) if has_gas else scene._sources.values()
+    fixed = {index: own[index] for index in kept if _keeps_its_count(scene, index)}
     others = [count for index, count in enumerate(own) if index not in fixed]
     if total < 2 * sum(fixed.values()) + len(others):  # Too few would be left for the others.
         return _shares(total, own)
