@@ -162,7 +162,7 @@ def test_trouble_is_reported(ctx):
     system.forces.append(ps.CustomForce("(float3)(sqrt(0.1f - t), 0, 0)"))
     with pytest.raises(clarion.SimulationError, match="no longer finite"):
         system.advance(1)
-    with pytest.raises(clarion.ArgumentError, match="only a Fluid"):
+    with pytest.raises(clarion.ArgumentError, match="no spacing between particles"):
         ps.System(ctx, 10, emitters=[pool()])
     with pytest.raises(clarion.ArgumentError, match="has holes"):
         water(ctx, ps.MeshEmitter(Mesh.primitive("quad"), fill=True)).read()

@@ -38,6 +38,7 @@ from clarion.particles._solvers.gas.links.drag import GasDrag
 from clarion.particles._solvers.gas.links.emitter import ParticleEmitter
 from clarion.particles._solvers.gas.model import Gas
 from clarion.particles._solvers.liquid.model import Liquid
+from clarion.particles._solvers.mpm.model import Jelly, Sand, Snow
 from clarion.particles._solvers.sph.model import Fluid
 from clarion.particles._solvers.whitewater.model import Whitewater
 from clarion.particles._storage.attributes import Attribute
@@ -70,6 +71,7 @@ __all__ = [
     "Goal",
     "Gravity",
     "HoseEmitter",
+    "Jelly",
     "KernelModule",
     "Liquid",
     "Lorenz",
@@ -85,7 +87,9 @@ __all__ = [
     "Region",
     "RingEmitter",
     "Rule",
+    "Sand",
     "ShellEmitter",
+    "Snow",
     "Solver",
     "SphereCollider",
     "State",

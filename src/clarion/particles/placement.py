@@ -169,8 +169,10 @@ class Sweep:
     def move(self, fraction: float) -> None:
         """Makes `start` and `end` those of the step that ends at this fraction of the way."""
         self.start = self.end
-        if self._path:
-            self.end = self._path(fraction)
+        self.end = self.end_at(fraction)
+
+    def end_at(self, fraction: float) -> Matrix:
+        return self._path(fraction) if self._path else self.end
 
 
 def deformed(owner: str, mesh: Mesh, vertices: ArrayLike) -> Mesh:

@@ -124,6 +124,10 @@ class Bodies:
         """Queues a first solve of the contacts, with the last step's `push`."""
         self._device().forecast(self.buffer, len(self.own), self._last_dt)
 
+    def starting_motions(self) -> Floats:
+        """Returns each body's velocity and spin as the step begins."""
+        return self._poses.motions
+
     def bounds(self) -> tuple[Floats, Floats]:
         """Returns the low and the high corners of boxes round the bodies, as `begin` found them."""
         solids, count = self._table(), len(self.own)

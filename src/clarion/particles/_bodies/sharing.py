@@ -31,7 +31,7 @@ def movers_first(systems: Sequence[System], *, must_move: bool) -> list[int]:
             stray = next(record for record in bodies.listed if record not in leaders)
             raise ArgumentError(
                 f"{type(stray).__name__}.density: {type(system.model).__name__} cannot move a rigid body. "
-                "Use a Liquid, or advance this system in one World with a Liquid that has the same collider"
+                "Use a Liquid, Sand, Snow or Jelly, or advance it in a World with one that has the same collider"
             )
     return order
 

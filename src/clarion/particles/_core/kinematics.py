@@ -166,14 +166,18 @@ class Kinematics:
         moves = sweep.start is not sweep.end or (deformation is not None and deformation.farthest_move > 0)
         return bool(emitter.inherit) and moves
 
-    def travel(self, record: Placed) -> float:
-        """Estimates the farthest that the record's transform moves any of its points in this step."""
+    def travel(self, record: Placed, until: float | None = None) -> float:
+        """Estimates the farthest that the record's transform moves any of its points in this step.
+
+        With `until`, that is for a coming step, which ends at this fraction of the planned motion.
+        """
         sweep = self.sweeps[record]
-        if sweep.start is sweep.end:
+        start, end = (sweep.start, sweep.end) if until is None else (sweep.end, sweep.end_at(until))
+        if start is end:
             return 0.0
         extent = record._extent()
         corner = np.append(np.zeros(3) if extent is None else np.abs(extent).max(axis=0), 1)
-        return float(np.linalg.norm(np.abs(sweep.end - sweep.start) @ corner))
+        return float(np.linalg.norm(np.abs(end - start) @ corner))
 
     def state(self, setup: Setup) -> Tree:
         return {

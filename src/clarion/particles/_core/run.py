@@ -159,7 +159,7 @@ class Run:
     def step(self, dt: float, fraction: float, visitor: Visitor | None, *, exact: bool) -> None:
         """Takes one step, which ends at this fraction of the planned motion. An `exact` step takes no substeps."""
         if self.solver._divides_steps and not exact:
-            parts, start = self.solver._divisions(dt), self.kinematics.fractions[1]
+            parts, start = self.solver._divisions(dt, fraction), self.kinematics.fractions[1]
             dt /= parts
             for part in range(1, parts):
                 self._step(dt, start + (fraction - start) * part / parts, None, exact)

@@ -73,7 +73,7 @@ class Setup(NamedTuple):
         if not self.model.takes_fills:
             for emitter in self.emitters:
                 if isinstance(emitter, Fillable) and emitter.fill:
-                    raise ArgumentError("fill: only a Fluid or a Liquid has a spacing to fill at; use burst or pool")
+                    raise ArgumentError("fill: this model has no spacing between particles; use burst or pool")
 
 
 def _check_model(model: Model) -> None:

@@ -112,8 +112,11 @@ class Solver:
     def _check_room(cls, model: Model, device: Device, capacity: int) -> None:
         """Raises a DeviceError if a run would not fit. It is called before anything is allocated."""
 
-    def _divisions(self, dt: float) -> int:
-        """Returns how many whole steps the coming one is cut into. Unlike `longest_step`, it is asked before each."""
+    def _divisions(self, dt: float, fraction: float) -> int:
+        """Returns how many whole steps the coming one is cut into. Unlike `longest_step`, it is asked before each.
+
+        The step ends at this `fraction` of the planned motion.
+        """
         return 1
 
     def _attach(self, run: Run) -> None:

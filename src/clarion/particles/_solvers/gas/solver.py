@@ -120,7 +120,7 @@ class GasSolver(Solver):
             most = model.viscosity * _MOST_VISCOUS_PASSES / passes
             raise ArgumentError(f"Gas.viscosity: at this spacing and max_step it may be about {most:.2g} at the most")
 
-    def _divisions(self, dt: float) -> int:
+    def _divisions(self, dt: float, fraction: float) -> int:
         self._follow_writes()
         model = self.model
         needed = math.ceil(self._speed * dt / (model.cfl * model.spacing))

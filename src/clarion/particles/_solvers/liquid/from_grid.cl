@@ -1,7 +1,7 @@
 // Reads a particle's velocity, and how that changes around it, from the grid.
 #pragma once
 #include "../solids/solids.cl"
-#include "affine.cl"
+#include "../neighbours/affine.cl"
 #include "cells.cl"
 
 // The values at the eight faces round a particle are a float8, at x + 2 y + 4 z.

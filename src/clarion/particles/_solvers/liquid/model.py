@@ -5,24 +5,25 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
-import numpy as np
 from msgspec import Meta
 
-from clarion.errors import ArgumentError
-from clarion.geometry import Bounds
-from clarion.particles._codegen.module import Array, EngineModule, KernelModule
-from clarion.particles._codegen.structs import Values
+from clarion.fields.grid import Grid
+from clarion.particles._codegen.module import EngineModule, KernelModule
 from clarion.particles._core.model import Mode
 from clarion.particles._core.solver import Solver
+from clarion.particles._solvers.liquid.fields import LiquidFields
+from clarion.particles._solvers.liquid.material import Material
 from clarion.particles._solvers.liquid.solver import LiquidSolver
-from clarion.particles._solvers.neighbours.model import BOX_FIELDS, NeighbourModel
+from clarion.particles._solvers.neighbours.gridded import GriddedModel
+from clarion.particles._solvers.neighbours.model import BOX_FIELDS
 from clarion.particles._solvers.neighbours.pouring import LAYERS
+from clarion.particles._solvers.room import Needs
 from clarion.particles._solvers.solids.solids import SOLIDS
-from clarion.particles._storage.attributes import DENSITY, PRESSURE, Attribute
-from clarion.records import Fraction, NonNegative, Positive, setting
-from clarion.types import float32, ushort8
+from clarion.records import Fraction, NonNegative, setting
+from clarion.types import float32
 
 _HERE = Path(__file__).parent
+_PARTICLE_BYTES = 104
 _MODULE = EngineModule(
     _HERE / "attributes.cl",
     "Liquid",
@@ -31,19 +32,13 @@ _MODULE = EngineModule(
     buffers={"fraction": float32, "pressure": float32, "grips": float32},
     hooks={"describe": "describe_liquid"},
 )
-_AFFINE = EngineModule(_HERE / "affine.cl", arrays=(Array("affine", ushort8),), hooks={"on_birth": "clear_affine"})
 _THREADS = EngineModule(_HERE / "viscosity/births.cl", hooks={"place_in_layer": "scatter_layer_site"})
 _KERNELS = EngineModule(_HERE / "particles.cl", registers=None)
 
 
-class Liquid(NeighbourModel, kind="liquid"):
+class Liquid(GriddedModel, kind="liquid"):
     """An incompressible liquid in a tank, by APIC on a grid. Its defaults are those of water."""
 
-    spacing: Annotated[float, Meta(ge=1e-6, le=1e6)] = setting(
-        doc="Between particles at rest, in metres. A cell of the grid is two spacings wide.", live=False
-    )
-    bounds: Bounds = setting(doc="The low and the high corner of its tank, in metres.", span=(-10, 10), live=False)
-    density: Positive = setting(default=1000.0, doc="In kg/m³.", span=(100, 5000))
     viscosity: NonNegative = setting(default=1e-3, doc="In Pa s; honey's is about 10.", span=(0, 100))
     surface_tension: NonNegative = setting(default=0.072, doc="In N/m.", span=(0, 20))
     stickiness: Fraction | None = setting(
@@ -63,42 +58,16 @@ class Liquid(NeighbourModel, kind="liquid"):
 
     module: ClassVar[KernelModule | None] = _MODULE
     solver: ClassVar[type[Solver]] = LiquidSolver
-    attributes: ClassVar[tuple[Attribute, ...]] = DENSITY, PRESSURE
-    takes_fills: ClassVar[bool] = True
     default_mode: ClassVar[Mode] = "surface"
-    _is_gridded: ClassVar[bool] = True
-    resolution_setting: ClassVar[str | None] = "spacing"
     cost_exponent: ClassVar[float] = 1.2  # a finer liquid takes more steps, but a coarse one takes one a frame
     bytes_per_particle: ClassVar[int] = 240
-    _moves_bodies: ClassVar[bool] = True
-
-    @property
-    def tank(self) -> Bounds:
-        return self.bounds
-
-    @property
-    def particle_spacing(self) -> float:
-        return self.spacing
-
-    @property
-    def rest_density(self) -> float:
-        return self.density
 
     def default_appearance(self) -> dict[str, Any]:
         return {"colors": ("#1858c8", "#38a8f0", "#e8f8ff"), "color_by": "speed", "speed_range": (0, 4)}
 
-    def _motion_modules(self) -> tuple[EngineModule, ...]:
-        return *super()._motion_modules(), _AFFINE
-
     def _step_modules(self) -> tuple[EngineModule, ...]:
         return _KERNELS, SOLIDS, LAYERS, _THREADS
 
-    def _grid(self) -> tuple[float, Bounds, tuple[bool, bool, bool]]:
-        if (side := np.subtract(self.bounds[1], self.bounds[0]).min()) < 1.999 * self.spacing:
-            raise ArgumentError(
-                f"Liquid.bounds: a side of {side:g} m is less than twice the spacing of {self.spacing:g}"
-            )
-        return 2 * self.spacing, self.bounds, (False, False, False)
-
-    def _values(self) -> Values:
-        return {**super()._values(), "spacing": self.spacing, "density": self.density}
+    def _needs_at(self, spacing: float) -> Needs:
+        cell_bytes = LiquidFields.bytes_per_cell + Material.bytes_per_cell(self, spacing) + 4
+        return Needs(Grid.covering(self.bounds, 2 * spacing), cell_bytes, 12, _PARTICLE_BYTES)

@@ -1,16 +1,11 @@
 // The two passes over a liquid's particles in a step: before the transfer to the grid, and after the projection.
+#include "../neighbours/confinement.cl"
 #include "../neighbours/overlaps.cl"
 #include "attributes.cl"
 #include "wall_motion.cl"
 
 #define REACH 3            // cells; the kernels of the grid look this far from a particle's cell
 #define TANK_MARGIN 0.07f  // in spacings; a wider gap adds to the volume, and a narrower one takes from it
-#define MOST_RETURNS 4
-
-INLINE Substep whole_step(const System *system) {
-    Substep part = {system->params->uniforms.dt, 0, 1};
-    return part;
-}
 
 // Puts the velocities in sorted order with the forces added, and marks the tiles that the particles reach.
 kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
@@ -37,30 +32,6 @@ kernel void prepare_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uin
     for (int k = 0; k < 8; k++) wanted[tile_of(&grid, select(low, high, (int3)(k & 1, k & 2, k & 4) != 0))] = 1;
 }
 
-// Moves a particle at its velocity and by `shift`, with continuous collision. The shift is no part of its velocity.
-// A slanted wall may lead it out of the tank. The way back is swept too, as going straight could cross that wall.
-INLINE bool sweep_liquid(const System *system, float3 *position, float3 *velocity, float3 shift, Substep part,
-                         float3 low, float3 high, Impact *impact) {
-    float3 end = *position + *velocity * part.dt + shift;
-    confine(&end, velocity, low, high);
-#pragma unroll 1
-    for (int round = 0; round < MOST_RETURNS; round++) {
-        float3 before = (end - *position) / part.dt, after = before;
-        Impact found = *impact;
-        if (!drift(system, position, &after, part, &found)) return *impact = found, false;
-        if (round == 0 && any(after != before)) {
-            float3 away = normalize(after - before);
-            *velocity += away * fmax(dot(after - *velocity, away), 0.0f);
-            *impact = found;
-        }
-        end = *position;
-        confine(&end, velocity, low, high);
-        if (!(fast_distance(end, *position) > 0.01f * system->params->model.spacing)) break;
-        part.from = part.until, part.dt *= 1e-3f;  // the colliders stay where they have ended up
-    }
-    return true;
-}
-
 kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *restrict starts,
                         global const float4 *restrict points, global const float4 *restrict motions,
                         global const uchar *restrict visible, global const float *restrict face_velocity,
@@ -84,11 +55,8 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
     Impact impact = no_impact();
 
     if (is_waiting(&system, tag, part)) {  // it goes to its birthplace, and flies freely from there
-        float since = fmax(age[slot], 1e-3f * part.dt);
-        position += velocity * (part.dt - since);
-        part.from = 1 - since / part.dt, part.dt = since;
-        float3 change = freedom * forced_change(&system, point, velocity, part);  // a thick liquid holds it back
-        velocity += change, shift = change * (-0.5f * since);
+        float3 change = freedom * fly_from_birth(&system, point, &position, velocity, &part);  // a thick liquid holds it back
+        velocity += change, shift = change * (-0.5f * part.dt);
     } else if (all(at >= 1.0f) && all(at < convert_float3(grid.shape - 1))) {
         int index = cell_index(&grid, convert_int3(at));
         uint flags = wall_flags[index];
@@ -113,25 +81,9 @@ kernel void move_liquid(SYSTEM_PARAMETERS, SOLID_PARAMETERS, global const uint *
         motion.w = store_affine(affine, slot, found.affine);
         if (!is_drop) shift -= found.detail * (flip * part.dt);  // it goes with the grid's flow
         if (COLLIDER_COUNT) room = clearance[index] * grid.cell;
-#ifdef HAS_IMPACTS
-        if (room < grid.cell) {  // the grid slows a particle from one cell before a wall
-            Walls nearby;
-            clear_walls(&nearby);
-            WallSearch search = {&nearby, position, grid.cell, 0, true, ALL_COLLIDERS};
-            find_walls(&system, &search);
-            note_arrival(&system, &nearby, position, motion.xyz, grid.cell, part, &impact);
-        }
-#endif
+        if (room < grid.cell) note_slowing(&system, position, 0, motion.xyz, grid.cell, part, &impact);
     }
 
-    float3 travel = velocity * part.dt + shift;
-    float3 low = vload3(0, liquid->low), high = vload3(0, liquid->high), margin = TANK_MARGIN * liquid->spacing;
-    if (!COLLIDER_COUNT || dot(travel, travel) < room * room) {
-        position += travel;
-        confine(&position, &velocity, low + margin, high - margin);
-    } else {
-        lives &= sweep_liquid(&system, &position, &velocity, shift, part, low + margin, high - margin, &impact);
-        confine(&position, &velocity, low + 0.25f * margin, high - 0.25f * margin);
-    }
+    lives &= travel_in_tank(&system, &position, &velocity, shift, part, room, TANK_MARGIN * liquid->spacing, &impact);
     store_entry(&system, j, tag, lives, position, (float4)(velocity, motion.w), whole_step(&system), &impact, fastest);
 }

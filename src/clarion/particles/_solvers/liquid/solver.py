@@ -4,57 +4,36 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-from clarion.errors import ArgumentError
-from clarion.fields.grid import Grid
-from clarion.geometry.cell_sort import CellSort
 from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Step
 from clarion.particles._solvers.liquid.bodies.coupling import BodyCoupling
 from clarion.particles._solvers.liquid.fields import LiquidFields
 from clarion.particles._solvers.liquid.material import Material, is_viscous
-from clarion.particles._solvers.neighbours.pouring import PouringSolver
+from clarion.particles._solvers.neighbours.gridded import GriddedSolver
 from clarion.particles._solvers.neighbours.solver import Substep
-from clarion.particles._solvers.room import Needs, require_room
 from clarion.particles.checkpoint import DeviceRows, Tree, take
-from clarion.records import NonNegative, Positive
+from clarion.records import Positive
 
 if TYPE_CHECKING:
-    from clarion import Buffer, Device
+    from clarion import Buffer
     from clarion.particles._core.run import Run
     from clarion.particles._emitters.emitters import Emitter
     from clarion.particles._emitters.schedule import Schedule, SpawnBatch
     from clarion.particles._solvers.liquid.model import Liquid
 
-_PARTICLE_BYTES = 104
 _BODY_CAUTION = 2  # a body feels liquid only a step after it meets it, so it crosses fewer cells than a particle
-_STALE_STEPS = 3  # how old a report of the greatest speed is when it is used
 
 
-class LiquidSolver(PouringSolver):
+class LiquidSolver(GriddedSolver):
     model: Liquid
-    _report_every: ClassVar[int] = 1
-    _divides_steps: ClassVar[bool] = True
-
-    @classmethod
-    def _check_room(cls, model: Liquid, device: Device, capacity: int) -> None:  # type: ignore[override]
-        def needs_at(spacing: float) -> Needs:
-            cell_bytes = LiquidFields.bytes_per_cell + Material.bytes_per_cell(model, spacing) + 4
-            return Needs(Grid.covering(model.bounds, 2 * spacing), cell_bytes, 12, _PARTICLE_BYTES)
-
-        require_room("Liquid", device, capacity, needs_at, model.spacing, float(np.ptp(model.bounds, axis=0).min()) / 2)
 
     def _attach(self, run: Run) -> None:
-        self.fields = LiquidFields(self.context, Grid.covering(self.model.bounds, 2 * self.model.spacing))
-        self.material = Material(self.context, self.fields)
         super()._attach(run)
+        self.fields = LiquidFields(self.context, self.grid)
+        self.material = Material(self.context, self.fields)
         self._visible = self.context.zeros(self.capacity or 1, "u1")
-        self._speed = 0.0  # the greatest that was measured lately
-        self._expected = [0.0] * (_STALE_STEPS + 1)  # the greatest that each of the last steps was given
         self._last_dt = self.model.max_step
         self._has_warned = False
         self._coupling: BodyCoupling | None = None
@@ -85,15 +64,15 @@ class LiquidSolver(PouringSolver):
     def state(self) -> Tree:
         grids = {"fraction": self.fields.fraction, "pressure": self.fields.pressure}
         fields = {name: DeviceRows(each, "<f4", each.shape) for name, each in grids.items()}
-        own: Tree = {"speed": self._speed, "expected": self._expected, "last_dt": self._last_dt}
+        own = self._speeds() | {"last_dt": self._last_dt}
         own["viscosity"] = self.material.state()
         return super().state() | {"liquid": own | fields | {"solver": self.fields.solver.state()}}
 
     def restore(self, state: Tree) -> None:
         super().restore(state)
         own = state["liquid"]
-        self._speed, self._last_dt = take(own, "speed", NonNegative), take(own, "last_dt", Positive)
-        self._expected = [*take(own, "expected", list[NonNegative]), 0.0][: _STALE_STEPS + 1]
+        self._restore_speeds(own)
+        self._last_dt = take(own, "last_dt", Positive)
         for field, name in (self.fields.fraction, "fraction"), (self.fields.pressure, "pressure"):
             for first, rows in own[name].chunks("<f4", field.shape):
                 field.write(rows, first)
@@ -101,25 +80,11 @@ class LiquidSolver(PouringSolver):
         self.fields.solver.restore(own["solver"])
         self.material.restore(own["viscosity"])
 
-    def _new_grid(self) -> CellSort:
-        grid = self.fields.grid
-        return CellSort(self.context, self.capacity, grid.origin, grid.cell, grid.shape)
-
-    def _follow_settings(self) -> None:
-        if self.model._grid() != self._grid_shape:
-            raise ArgumentError("Liquid: its spacing and bounds are fixed while it runs; call reset() after a change")
-
-    def _expect(self, places: NDArray[np.floating], speed: float) -> None:
-        self._expected[-1] = max(self._expected[-1], speed)
-
     def _spawn_batch(self, emitter: Emitter, schedule: Schedule, time: float, dt: float) -> SpawnBatch:
         batch = super()._spawn_batch(emitter, schedule, time, dt)
         return batch._replace(site_rise=0.0) if is_viscous(self.model, self.model.spacing) else batch
 
-    def _measured(self, fastest: float) -> None:
-        self._speed = fastest
-
-    def _divisions(self, dt: float) -> int:
+    def _divisions(self, dt: float, fraction: float) -> int:
         """Keeps to the CFL number, and to the periods of the shortest waves that viscosity lets swing."""
         model, cell, gravity = self.model, self.fields.grid.cell, math.hypot(*self._gravity())
         speed = max(self._speed + gravity * dt, *self._expected)
@@ -158,7 +123,6 @@ class LiquidSolver(PouringSolver):
             *shared, self._motions, self._visible, fields.velocity, fields.change, fields.weight,
             self.model.flip * freedom, freedom, step.slots, self._fastest, fields.top_speed,
         )  # fmt: skip
-        self._expected = [*self._expected[1:], 0.0]
         self._warn_of_failure()
 
     def _couple_bodies(self) -> BodyCoupling | None:

@@ -3,7 +3,7 @@
 // A work-item sums its cell's particles in their sorted order, and adds the sums to the grid as fixed-point integers.
 // So the result does not depend on timing. A CPU takes no two tiles that touch at once, and so needs no atomics.
 #include <clarion/quirks.h>
-#include "affine.cl"
+#include "../neighbours/affine.cl"
 #include "wall_cells.cl"
 
 #define ONE 0x1p20f      // the fixed-point form of one particle's weight

@@ -23,19 +23,6 @@ INLINE float tank_capacity(float centre, float high) {
     return sum_of_four(weights.lo);
 }
 
-// Returns a bit for each of the 27 cells, X running fastest, that is on this one's side of the thin walls.
-INLINE uint joined_neighbours(const Grid *grid, const Solids *solids, int3 cell) {
-    uint neighbours = 0;
-    for (int cube = 0; cube < 8; cube++) {
-        uint joined = joined_corners(grid, solids, cell - 1 + corner_step(cube), 7 - cube);
-        for (int corner = 0; corner < 8; corner++) {
-            int3 at = corner_step(cube) + corner_step(corner);
-            neighbours |= (joined >> corner & 1) << (at.x + 3 * at.y + 9 * at.z);
-        }
-    }
-    return neighbours;
-}
-
 // In a corner or a gap, a neighbour's nearest wall cuts this cell's kernel too. Returns the nearest such wall's normal,
 // and its distance from this cell's centre, which is infinite if there is none.
 INLINE float4 facing_wall(const Grid *grid, const Solids *solids, int index, uint joined) {
@@ -57,7 +44,7 @@ INLINE float4 facing_wall(const Grid *grid, const Solids *solids, int index, uin
 
 // Each cell's nearest wall is taken as a plane within that cell.
 INLINE float capacity_among_walls(const Grid *grid, const Solids *solids, int3 cell, float3 tank, bool is_near_thin) {
-    uint joined = is_near_thin ? joined_neighbours(grid, solids, cell) : ~0u;
+    uint joined = is_near_thin ? neighbours_joined_to(grid, solids->wall_links, cell) : ~0u;
     int index = cell_index(grid, cell);
     float own_distance = wall_distance(solids, index);
     float3 own_normal = wall_normal(solids->cell_walls[index]), centre = convert_float3(cell) + 0.5f;

@@ -24,3 +24,16 @@ static inline uint corners_joined_to(const Grid *grid, global const uchar *wall_
     }
     return joined;
 }
+
+// Returns a bit for each of the 27 cells, X running fastest, that is on this one's side of the thin walls.
+static inline uint neighbours_joined_to(const Grid *grid, global const uchar *wall_links, int3 cell) {
+    uint neighbours = 0;
+    for (int cube = 0; cube < 8; cube++) {
+        uint joined = corners_joined_to(grid, wall_links, cell - 1 + corner_step(cube), 7 - cube);
+        for (int corner = 0; corner < 8; corner++) {
+            int3 at = corner_step(cube) + corner_step(corner);
+            neighbours |= (joined >> corner & 1) << (at.x + 3 * at.y + 9 * at.z);
+        }
+    }
+    return neighbours;
+}

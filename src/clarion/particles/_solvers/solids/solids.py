@@ -58,14 +58,15 @@ class Solids:
         """The arguments for a kernel's SOLID_PARAMETERS."""
         self.tank: tuple[float, ...] = ()
         """The tank's high corner in grid coordinates, after the first update."""
-        self._dirty = ctx.empty(grid.tiles, "u1")
+        self.dirty = ctx.empty(grid.tiles, "u1")
+        """Whether each tile was redone in the last update that changed anything."""
         self._program: Program | None = None
         self._layout: object = None
         self._poses: list[object] = []
 
     @property
     def nbytes(self) -> int:
-        return sum(buffer.nbytes for buffer in (*self.arguments, self._dirty) if buffer is not None)
+        return sum(buffer.nbytes for buffer in (*self.arguments, self.dirty) if buffer is not None)
 
     def update(self, step: Step, run: Run, tank: Bounds | None = None) -> bool:
         """Redoes the tiles near each collider that moves, has just stopped, or has been changed.
@@ -87,7 +88,7 @@ class Solids:
         closed = _mask(mesh is not None and mesh.built_from.closed for mesh in meshes)
         containers = _mask(isinstance(each, MeshCollider) and each.inside for each in colliders)
         masks = changed, closed, containers, _mask(map(_is_body, colliders))
-        common = *step.arguments, *self.arguments, self._grid.layout, self._dirty, *masks
+        common = *step.arguments, *self.arguments, self._grid.layout, self.dirty, *masks
         self._measure(*common, int(everything), self.tank)
         self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self.tank)
         self._survey()
@@ -100,7 +101,7 @@ class Solids:
         self.tank = tuple(round(end) if abs(end - round(end)) < _SLIVER else end for end in ends)
         self._measure: Launch = grid.over_tiles(program.measure_walls)
         self._weigh: Launch = grid.over_tiles(program.weigh_faces)
-        self._survey = grid.over_tiles(program.survey_cells).bind(*self.arguments, grid.layout, self._dirty, self.tank)
+        self._survey = grid.over_tiles(program.survey_cells).bind(*self.arguments, grid.layout, self.dirty, self.tank)
         self._program = program
 
 

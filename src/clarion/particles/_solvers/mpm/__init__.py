@@ -1,0 +1,1 @@
+"""Sand, snow and jelly, by the material point method."""

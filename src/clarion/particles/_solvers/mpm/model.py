@@ -1,0 +1,192 @@
+"""The settings of sand, snow and jelly. materials.cl has their laws."""
+
+from __future__ import annotations
+
+import math
+from pathlib import Path
+from typing import Annotated, ClassVar, NamedTuple
+
+from msgspec import Meta
+
+from clarion.errors import ArgumentError
+from clarion.fields.grid import Grid
+from clarion.particles._codegen.module import Array, EngineModule, KernelModule
+from clarion.particles._codegen.structs import Values
+from clarion.particles._core.model import Mode
+from clarion.particles._core.solver import Solver
+from clarion.particles._solvers.mpm.colliders import GridColliders
+from clarion.particles._solvers.mpm.solver import MpmSolver
+from clarion.particles._solvers.mpm.substeps import Substeps
+from clarion.particles._solvers.neighbours.gridded import GriddedModel
+from clarion.particles._solvers.neighbours.model import BOX_FIELDS
+from clarion.particles._solvers.neighbours.pouring import LAYERS
+from clarion.particles._solvers.room import Needs
+from clarion.particles._solvers.solids.solids import SOLIDS
+from clarion.records import NonNegative, Positive, setting
+from clarion.types import float8, float32
+
+_HERE = Path(__file__).parent
+_MODULE = EngineModule(
+    _HERE / "attributes.cl",
+    "Continuum",
+    parameters=BOX_FIELDS | {"spacing": float32, "density": float32, "constants": float32[8]},
+    hooks={"describe": "describe_continuum"},
+)
+_STRAIN = EngineModule(_HERE / "strain.cl", arrays=(Array("strain", float8),), hooks={"on_birth": "clear_strain"})
+_KERNELS = EngineModule(_HERE / "particles.cl", registers=None)
+
+_SAND, _SNOW, _JELLY = range(3)  # as in materials.cl
+_MOST_STIFFENING = 2.5  # of packed snow, as in materials.cl
+_STRETCHED = 5  # how much stiffer a jelly may be in shear when it is stretched
+_SAFETY = 0.85  # of the longest stable substep
+_STORED_BYTES = 120  # of a particle, in the storage and the sort
+_SAND_PRESSURES = 40 * 9.81  # m/s²; times the density and the tank's height, it gives sand's stiffness
+
+PoissonRatio = Annotated[float, Meta(ge=0, le=0.49)]
+_STIFFNESS = "Young's modulus, in Pa. Four times as stiff takes twice as long."
+_POISSON = "How nearly it keeps its volume, up to 0.49. Near that it is slow to simulate."
+
+
+class Moduli(NamedTuple):
+    """Lamé's, in Pa."""
+
+    mu: float
+    lam: float
+
+    @classmethod
+    def of(cls, young: float, poisson: float) -> Moduli:
+        return cls(young / (2 + 2 * poisson), young * poisson / ((1 + poisson) * (1 - 2 * poisson)))
+
+    @property
+    def bulk(self) -> float:
+        return self.lam + 2 * self.mu / 3
+
+
+class Continuum(GriddedModel):
+    """Solid matter in a tank, by the moving least squares material point method."""
+
+    wall_friction: NonNegative = setting(
+        default=0.7, doc="Coulomb's coefficient on the tank, and the least on any collider.", span=(0, 2)
+    )
+    max_substeps: Annotated[int, Meta(ge=1, le=10**6)] = setting(
+        default=2000, doc="In `max_step`. A stiffness that needs more is refused.", span=(1, 5000)
+    )
+
+    module: ClassVar[KernelModule | None] = _MODULE
+    solver: ClassVar[type[Solver]] = MpmSolver
+    default_mode: ClassVar[Mode] = "grains"
+    cost_exponent: ClassVar[float] = 4 / 3  # finer matter takes more substeps
+    bytes_per_particle: ClassVar[int] = 360
+    _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = (SOLIDS,)
+
+    def check(self) -> None:
+        super().check()
+        if (needed := math.ceil(self.max_step / self._stable_substep())) > self.max_substeps:
+            raise ArgumentError(
+                f"{type(self).__name__}: it needs {needed:,} substeps in each max_step, and max_substeps is "
+                f"{self.max_substeps:,}; raise that or the spacing, or lower its stiffness{self._other_costs}"
+            )
+
+    _other_costs: ClassVar[str] = ""
+
+    def _constants(self) -> tuple[float, ...]:
+        """Returns the six numbers of a Material in materials.cl."""
+        raise NotImplementedError
+
+    def _stable_substep(self) -> float:
+        """Returns the longest substep, in seconds."""
+        raise NotImplementedError
+
+    def _substep_for(self, mu: float, lam: float, viscosity: float = 0.0) -> float:
+        """The quickest vibration is a lone particle's swelling (Sun et al. 2020). Viscosity shortens it further."""
+        inertia = self.density * (2 * self.spacing) ** 2
+        stiff, viscous = (2 * mu + 3 * lam) / inertia, 2 * viscosity / inertia
+        return _SAFETY / (viscous + math.sqrt(viscous**2 + stiff))
+
+    def _motion_modules(self) -> tuple[EngineModule, ...]:
+        return *super()._motion_modules(), _STRAIN
+
+    def _step_modules(self) -> tuple[EngineModule, ...]:
+        return _KERNELS, LAYERS
+
+    def _values(self) -> Values:
+        return {**super()._values(), "constants": (*self._constants(), 0.0, 0.0)}
+
+    def _needs_at(self, spacing: float) -> Needs:
+        cell_bytes = 2 * Substeps.bytes_per_node + GridColliders.bytes_per_cell + 4
+        return Needs(
+            Grid.covering(self.bounds, 2 * spacing), cell_bytes, 32, _STORED_BYTES + Substeps.bytes_per_particle
+        )
+
+
+class Sand(Continuum, kind="sand"):
+    """Grains that pour, pile up and come to rest. Its defaults are those of dry sand."""
+
+    density: Positive = setting(default=1600.0, doc="Of a pile, in kg/m³.", span=(100, 5000))
+    friction_angle: Annotated[float, Meta(ge=0, le=60)] = setting(
+        default=32.0, doc="The steepest slope at which it rests, in degrees.", span=(0, 60)
+    )
+    cohesion: NonNegative = setting(
+        default=0.0, doc="Its strength in shear under no load, in Pa. Damp sand has 500 to 2,000.", span=(0, 5000)
+    )
+    stiffness: Positive | None = setting(
+        default=None,
+        doc=f"{_STIFFNESS} Unset, a full tank would settle by about 1%.",
+        span=(1e4, 1e7),
+    )
+
+    def _moduli(self) -> Moduli:
+        height = self.bounds[1][2] - self.bounds[0][2]
+        return Moduli.of(self.stiffness or _SAND_PRESSURES * self.density * height, 0.25)
+
+    def _constants(self) -> tuple[float, ...]:
+        """The cone is fitted to simple shear, so that a slope rests at the friction angle."""
+        moduli, friction = self._moduli(), math.tan(math.radians(self.friction_angle))
+        shear, stretch = math.sqrt(2) * moduli.mu, self.cohesion / (moduli.bulk * max(friction, 0.5))
+        return _SAND, *moduli, friction * moduli.bulk / shear, self.cohesion / shear, stretch
+
+    def _stable_substep(self) -> float:
+        return self._substep_for(*self._moduli())
+
+
+class Snow(Continuum, kind="snow"):
+    """Snow that packs, breaks into clumps and crumbles to powder. Its defaults are those of Stomakhin et al. (2013)."""
+
+    density: Positive = setting(default=400.0, doc="Before it is packed, in kg/m³.", span=(50, 900))
+    stiffness: Positive = setting(default=1.4e5, doc=_STIFFNESS, span=(1e4, 1e6))
+    critical_compression: Annotated[float, Meta(ge=0, le=0.5)] = setting(
+        default=0.025, doc="The share by which it may be squeezed before it packs.", span=(0, 0.1)
+    )
+    critical_stretch: Annotated[float, Meta(ge=0, le=0.2)] = setting(
+        default=0.0075,
+        doc="The share by which it may be stretched before it breaks.",
+        span=(0, 0.05),
+    )
+    hardening: Annotated[float, Meta(ge=0, le=100)] = setting(
+        default=10.0, doc="How quickly packing strengthens it. Icy snow has much, and slush little.", span=(0, 30)
+    )
+
+    def _constants(self) -> tuple[float, ...]:
+        limits = -math.log1p(-self.critical_compression), math.log1p(self.critical_stretch)
+        return _SNOW, *Moduli.of(self.stiffness, 0.2), *limits, self.hardening
+
+    def _stable_substep(self) -> float:
+        return self._substep_for(*Moduli.of(self.stiffness * (_MOST_STIFFENING if self.hardening else 1), 0.2))
+
+
+class Jelly(Continuum, kind="jelly"):
+    """A soft solid that wobbles, and springs back to its shape."""
+
+    stiffness: Positive = setting(default=3e4, doc=_STIFFNESS, span=(1e3, 1e6))
+    poisson_ratio: PoissonRatio = setting(default=0.35, doc=_POISSON, span=(0, 0.49))
+    viscosity: NonNegative = setting(default=5.0, doc="In Pa s. It calms the wobble.", span=(0, 200))
+
+    default_mode: ClassVar[Mode] = "surface"
+    _other_costs: ClassVar[str] = ", poisson_ratio or viscosity"
+
+    def _constants(self) -> tuple[float, ...]:
+        return _JELLY, *Moduli.of(self.stiffness, self.poisson_ratio), self.viscosity, 0.0, 0.0
+
+    def _stable_substep(self) -> float:
+        mu, lam = Moduli.of(self.stiffness, self.poisson_ratio)
+        return self._substep_for(_STRETCHED * mu, lam, self.viscosity)
