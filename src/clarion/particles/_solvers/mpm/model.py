@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import Annotated, ClassVar, NamedTuple
+from typing import Annotated, Any, ClassVar, NamedTuple
 
 from msgspec import Meta
 
@@ -135,6 +135,9 @@ class Sand(Continuum, kind="sand"):
         span=(1e4, 1e7),
     )
 
+    def default_appearance(self) -> dict[str, Any]:
+        return {"colors": ("#d9b681", "#e0bf8b"), "color_by": "random"}
+
     def _moduli(self) -> Moduli:
         height = self.bounds[1][2] - self.bounds[0][2]
         return Moduli.of(self.stiffness or _SAND_PRESSURES * self.density * height, 0.25)
@@ -166,6 +169,12 @@ class Snow(Continuum, kind="snow"):
         default=10.0, doc="How quickly packing strengthens it. Icy snow has much, and slush little.", span=(0, 30)
     )
 
+    def default_appearance(self) -> dict[str, Any]:
+        return {"colors": ("#eaedf2",)}
+
+    def default_look(self) -> dict[str, Any]:
+        return {"softness": 1.0}
+
     def _constants(self) -> tuple[float, ...]:
         limits = -math.log1p(-self.critical_compression), math.log1p(self.critical_stretch)
         return _SNOW, *Moduli.of(self.stiffness, 0.2), *limits, self.hardening
@@ -183,6 +192,12 @@ class Jelly(Continuum, kind="jelly"):
 
     default_mode: ClassVar[Mode] = "surface"
     _other_costs: ClassVar[str] = ", poisson_ratio or viscosity"
+
+    def default_appearance(self) -> dict[str, Any]:
+        return {"colors": ("#d81830", "#ff6070"), "color_by": "speed", "speed_range": (0, 4)}
+
+    def default_look(self) -> dict[str, Any]:
+        return {"liquid": "#f02838", "clarity": 0.07 * math.dist(*self.bounds), "opacity": 0.12, "whitening": 0.0}
 
     def _constants(self) -> tuple[float, ...]:
         return _JELLY, *Moduli.of(self.stiffness, self.poisson_ratio), self.viscosity, 0.0, 0.0
