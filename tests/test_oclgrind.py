@@ -203,16 +203,19 @@ def liquid_walls(ctx):
 
 
 def gas_step(ctx):
-    """A viscous fire in the wind, which reaches out of its bounds, under a sheet that moves."""
+    """A viscous fire in the wind, which reaches out of its bounds, under a sheet that moves. Embers feed it."""
     sheet = particles.BoxCollider(size=(0.3, 0.3, 0.01), position=(0.2, 0.2, 0.24))
     burner = particles.BallEmitter(radius=0.1, fuel=1, speed=9, burst=2, rate=1)
     model = particles.Gas(spacing=0.1, bounds=((0, 0, 0), (0.4, 0.4, 0.4)), viscosity=0.01)
     walls = [sheet] * (ctx.device.kind == "gpu")  # they are slow to build here
     fire = particles.System(ctx, 2, model=model, emitters=[burner], forces=[particles.Wind()], colliders=walls)
     fire._run.solver.fields.solver._budget.next = lambda: 1  # the first solves would queue 40 iterations
+    embers = particles.System(ctx, 3, forces=[particles.GasDrag(fire)])
+    embers.add([(0.2, 0.2, 0.2), (0.45, 0.4, 0), (9, 0, 0)], (3, -8, 5))
+    fire.emitters.append(particles.ParticleEmitter(embers, radius=0.15, inherit=0.1))
     for _ in range(1 + len(walls)):
         sheet.position = np.add(sheet.position, (0, 0, 0.05))
-        fire.step(0.05)
+        particles.World([fire, embers]).step(0.05)
     assert fire.volume().flame.any()
 
 

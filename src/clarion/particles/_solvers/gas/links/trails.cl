@@ -19,7 +19,7 @@ static inline bool is_walled_off(const Grid *grid, global const uchar *wall_link
         uint3 left = abs(target - cell);
         if (!(left.x | left.y | left.z)) break;
         int axis = left.x >= max(left.y, left.z) ? 0 : left.y >= left.z ? 1 : 2;
-        int3 next = cell + axis_step(axis) * clamp(target - cell, -1, 1);
+        int3 next = cell + axis_step(axis) * (target > cell ? (int3)1 : (int3)-1);
         if (link_along(wall_links[cell_index(grid, max(cell, next))], axis) == CUT_LINK) return true;
         cell = next;
     }
