@@ -22,7 +22,7 @@ from clarion.particles._solvers.neighbours.model import BOX_FIELDS
 from clarion.particles._solvers.neighbours.pouring import LAYERS
 from clarion.particles._solvers.room import Needs
 from clarion.particles._solvers.solids.solids import SOLIDS
-from clarion.records import NonNegative, Positive, setting
+from clarion.records import Fraction, NonNegative, Positive, setting
 from clarion.types import float8, float32
 
 _HERE = Path(__file__).parent
@@ -97,6 +97,10 @@ class Continuum(GriddedModel):
         """Returns the longest substep, in seconds."""
         raise NotImplementedError
 
+    def _clumps(self) -> tuple[float, float]:
+        """Returns the two numbers of clumps.cl."""
+        return 0.0, 0.0
+
     def _substep_for(self, mu: float, lam: float, viscosity: float = 0.0) -> float:
         """The quickest vibration is a lone particle's swelling (Sun et al. 2020). Viscosity shortens it further."""
         inertia = self.density * (2 * self.spacing) ** 2
@@ -110,7 +114,7 @@ class Continuum(GriddedModel):
         return _KERNELS, LAYERS
 
     def _values(self) -> Values:
-        return {**super()._values(), "constants": (*self._constants(), 0.0, 0.0)}
+        return {**super()._values(), "constants": (*self._constants(), *self._clumps())}
 
     def _needs_at(self, spacing: float) -> Needs:
         cell_bytes = 2 * Substeps.bytes_per_node + GridColliders.bytes_per_cell + 4
@@ -168,6 +172,10 @@ class Snow(Continuum, kind="snow"):
     hardening: Annotated[float, Meta(ge=0, le=100)] = setting(
         default=10.0, doc="How quickly packing strengthens it. Icy snow has much, and slush little.", span=(0, 30)
     )
+    lumpiness: Fraction = setting(
+        default=0.7, doc="How firmly it is born packed in clumps. At 0 it is even, and bursts to powder.", span=(0, 1)
+    )
+    clump_size: Positive | None = setting(default=None, doc="In metres. Unset, it is 12 spacings.", span=(0.01, 1))
 
     def default_appearance(self) -> dict[str, Any]:
         return {"colors": ("#eaedf2",)}
@@ -178,6 +186,9 @@ class Snow(Continuum, kind="snow"):
     def _constants(self) -> tuple[float, ...]:
         limits = -math.log1p(-self.critical_compression), math.log1p(self.critical_stretch)
         return _SNOW, *Moduli.of(self.stiffness, 0.2), *limits, self.hardening
+
+    def _clumps(self) -> tuple[float, float]:
+        return self.lumpiness, 1 / (self.clump_size or 12 * self.spacing)
 
     def _stable_substep(self) -> float:
         return self._substep_for(*Moduli.of(self.stiffness * (_MOST_STIFFENING if self.hardening else 1), 0.2))

@@ -3,6 +3,7 @@
 #include "../neighbours/confinement.cl"
 #include "../neighbours/overlaps.cl"
 #include "attributes.cl"
+#include "clumps.cl"
 #include "walls.cl"
 
 #define MOST_IN_A_CELL 24.0f  // more share the mass of so many, which keeps the nodes' sums in range
@@ -52,6 +53,7 @@ kernel void fill_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uint *
     own[SHARE * (size_t)plane] = waits ? 0 : fmin(MOST_IN_A_CELL / (starts[cell + 1] - starts[cell]), 1.0f);
 
     float8 kept = strain[slot];
+    if ((as_uint(point.w) & FRESH) && kept.s6 == 0) kept.s6 = clump_volume(system.params, point.xyz, motion.xyz);
     store_three(own, plane, ELASTIC, kept.s012), store_three(own, plane, ELASTIC + 3, kept.s345);
     own[PLASTIC * (size_t)plane] = kept.s6;
     store_three(own, plane, VELOCITY, within_one(motion.xyz * to_cells));
