@@ -12,7 +12,7 @@ from clarion.render._camera.camera import View, pixel_rays
 from clarion.render._look import Look
 from clarion.render._volume.lit_gases import LAMPS, LitGases
 
-_CPU_SIDE, _GPU_SIDE = 40, 160  # of a lamp's shadow map
+_CPU_SIDE, _GPU_SIDE = 48, 128  # of a lamp's shadow map
 
 
 class ColliderLight:
@@ -22,7 +22,7 @@ class ColliderLight:
         self.made_for, self._gases = layer.film, gases
         ctx, size = layer.film.context, layer.film.size
         is_cpu = ctx.device.prefers_long_loops
-        stride, self._side = max(round(size[1] / (200 if is_cpu else 540)), 1), _CPU_SIDE if is_cpu else _GPU_SIDE
+        stride, self._side = max(round(size[1] / (180 if is_cpu else 540)), 1), _CPU_SIDE if is_cpu else _GPU_SIDE
         grid = (size[0] - 1) // stride + 2, (size[1] - 1) // stride + 2
         self.film = film = copy.copy(layer.film)
         """It shares the colliders' depth and velocity."""

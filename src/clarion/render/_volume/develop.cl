@@ -4,8 +4,8 @@
 #include "../_film/tone_map.cl"
 #include "../_splat/glow.cl"
 
-// The share of the light above white that spills into the other channels, as it does in film.
-#define CROSSTALK 0.025f
+// Beyond white, this share of the second brightest channel spills into all three, as it does in film.
+#define CROSSTALK 0.3f
 
 // Averages the flame's light over square cells of pixels. Smoke shows no more light than it hides, so it does not glow.
 kernel void gather_flame(global const float4 *coarse, int2 coarse_grid, float2 per_cell, int2 grid,
@@ -33,7 +33,9 @@ kernel void develop(int2 size, global const float4 *glow, int2 grid, float per_c
     float4 sample = color[pixel];
     if (glow) color[pixel] = sample += (float4)(between_cells(glow, grid, per_cell, x, y).xyz, 0.0f);
     float level = brightest(sample.xyz);
-    float3 light = sample.xyz + CROSSTALK * larger(level - 2.0f, 0.0f);
+    float middle = sample.x + sample.y + sample.z - level + brightest(-sample.xyz);
+    float3 light = sample.xyz;
+    if (level > 1.0f) light += CROSSTALK * larger(middle - 0.5f, 0.0f) * fmin(0.5f * level - 0.5f, 1.0f);
     float4 shown;
     if (background.w < 1.0f) {  // As in transparency.cl, what hides nothing gets the least alpha that can carry it.
         light = tone_curve(light);

@@ -22,16 +22,6 @@ typedef struct {
     global const float4 *restrict black_body, float step
 #define VOLUME ((Volume){gases, extents, contents, smoke, flames, black_body, step})
 
-// The weights of a quadratic B-spline for three cells along each axis. Linear weights would show the cells.
-typedef struct {
-    float3 first, middle, last;
-} Spline;
-
-VOLUME_INLINE Spline spline_at(float3 part) {
-    float3 first = 0.5f * (1.0f - part) * (1.0f - part), last = 0.5f * part * part;
-    return (Spline){first, 1.0f - first - last, last};
-}
-
 #define SPLINE_X(cells, w) ((cells)[0] * w.first.x + (cells)[1] * w.middle.x + (cells)[2] * w.last.x)
 #define SPLINE_XY(cells, row, w) \
     (SPLINE_X(cells, w) * w.first.y + SPLINE_X(cells + row, w) * w.middle.y + SPLINE_X(cells + 2 * row, w) * w.last.y)

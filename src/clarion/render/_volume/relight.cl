@@ -2,24 +2,20 @@
 #include "../_film/tone_map.cl"
 #include "volume.cl"
 
-VOLUME_INLINE float bilinear_weight(int corner, float2 part) {
-    return (corner & 1 ? part.x : 1.0f - part.x) * (corner & 2 ? part.y : 1.0f - part.y);
-}
-
 // The share of a lamp that a point sees. Only what stands above the point's own tangent plane can hide it.
 VOLUME_INLINE float sees_lamp(global const float4 *map, int side, float3 way, float3 point, float3 normal) {
     float2 texel = lamp_map_texel(way, side);
-    texel = LESSER(GREATER(texel, (float2)(0.0f)), (float2)(side - 1.001f));
+    texel = LESSER(GREATER(texel - 0.5f, (float2)(0.0f)), (float2)(side - 2.001f));
     int2 low = convert_int2(texel);
-    float2 part = texel - convert_float2(low);
-    part *= part * (3.0f - 2.0f * part);
+    Spline spline = spline_at((float3)(texel - convert_float2(low), 0.0f));
+    float2 weights[3] = {spline.first.xy, spline.middle.xy, spline.last.xy};
     float distance = native_sqrt(dot3(way, way)), per_margin = native_recip(0.01f * distance + 1e-20f), hidden = 0.0f;
 #pragma unroll
-    for (int k = 0; k < 4; k++) {
-        float4 hit = map[(low.y + k / 2) * side + low.x + k % 2];
+    for (int k = 0; k < 9; k++) {
+        float4 hit = map[(low.y + k / 3) * side + low.x + k % 3];
         float height = dot3(hit.xyz - point, normal), lead = 0.3f * (distance - hit.w);
         float hides = LESSER(height, lead) * per_margin - 0.3f;
-        hidden += LESSER(GREATER(hides, 0.0f), 1.0f) * bilinear_weight(k, part);
+        hidden += LESSER(GREATER(hides, 0.0f), 1.0f) * weights[k % 3].x * weights[k / 3].y;
     }
     return 1.0f - hidden;
 }
@@ -49,6 +45,7 @@ kernel void find_shadows(constant Gas *gases, PixelRays camera, int2 size, int s
             }
         }
         float trust = dot3(normal, normal) > 0.98f ? 1.0f : 0.01f;  // an edge's normal belongs to neither side
+        if (all <= 1e-20f) trust *= 0.01f;  // nor does a surface that faces away tell what is hidden
         shadow = (float4)(sun_through_smoke(gases, sun_depths, point), seen / all, 1.0f / depth[index], trust);
     }
     shadows[at.y * grid.x + at.x] = shadow;
@@ -73,7 +70,8 @@ kernel void relight(PixelRays camera, int2 size, int stride, int2 grid, global c
 #pragma unroll
         for (int k = 0; k < 4; k++) {  // a joint bilateral filter, which keeps a shadow on its own surface
             float4 other = shadows[(low.y + k / 2) * grid.x + low.x + k % 2];
-            float off = other.z * depth - 1.0f, weight = bilinear_weight(k, part);
+            float off = other.z * depth - 1.0f;
+            float weight = (k & 1 ? part.x : 1.0f - part.x) * (k & 2 ? part.y : 1.0f - part.y);
             shadow += (float3)(other.xy, 1.0f) * native_divide(other.w * (weight + 1e-3f), 1e-4f + off * off);
         }
         shadow *= native_recip(shadow.z + 1e-30f);

@@ -78,6 +78,16 @@ VOLUME_INLINE float2 box_span(float3 low, float3 high, float3 from, float3 per_s
 #define TRILINEAR(cells, row, layer, part) \
     BETWEEN(IN_LAYER(cells, row, part), IN_LAYER((cells) + (layer), row, part), (part).z)
 
+// The weights of a quadratic B-spline for three cells along each axis. Linear weights would show the cells.
+typedef struct {
+    float3 first, middle, last;
+} Spline;
+
+VOLUME_INLINE Spline spline_at(float3 part) {
+    float3 first = 0.5f * (1.0f - part) * (1.0f - part), last = 0.5f * part * part;
+    return (Spline){first, 1.0f - first - last, last};
+}
+
 // The light of a metre of flame. `black_body` is black_body.py's table.
 VOLUME_INLINE float3 black_body_at(global const float4 *black_body, float kelvins) {
     float place = kelvins * (1.0f / KELVIN_STEP);
