@@ -73,7 +73,7 @@ def parse(
     if up is not None and isinstance(source, Path):
         raise ArgumentError(f"--up: {scene} is not a mesh file")
     if surface and not (isinstance(source, Scene) and has_liquid(source)):
-        raise ArgumentError(f"--surface: {scene} has no liquid")
+        raise ArgumentError(f"--surface: {scene} has no liquid, jelly, sand or snow")
     return Options(source, frames, pixels, count, fps, samples, device, profile, trace, surface)
 
 

@@ -60,7 +60,7 @@ def run(
     ] = None,
     resume: Annotated[Path | None, typer.Option(metavar="FILE", help="Go on from this checkpoint.")] = None,
     surface: Annotated[
-        bool, typer.Option("--surface", help="Write a liquid to a USD or PLY cache as a mesh, not as particles.")
+        bool, typer.Option("--surface", help="Write a liquid or a jelly to a USD or PLY cache as a mesh.")
     ] = False,
 ) -> None:
     """Play a scene, a mesh or a pixel kernel in a window, or write it as a video or a point cache."""

@@ -57,7 +57,7 @@ def why_not_sharded(scene: Scene) -> str | None:
         if plan.model.has_volume:
             return "a gas is solved on one grid, so it cannot be shared"
         if not plan.model.can_shard:
-            return f"a {plan.model.kind}'s particles act on each other, so they cannot be shared"
+            return f"{plan.model.kind} particles act on each other, so they cannot be shared"
         for entry in plan.entries():
             if isinstance(entry.record, PairRule):
                 return f"{entry.place.key}: a pair rule makes particles act on each other, so they cannot be shared"

@@ -32,8 +32,8 @@ class CacheWriter(BackgroundWriter):
     whose particles have none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
     in any process, raises `FileError` until this one is closed.
 
-    With `surface`, which is True or a `Meshing`, a liquid is written as its surface mesh. USD then has the other
-    systems' particles too, and PLY has only the mesh.
+    With `surface`, which is True or a `Meshing`, a liquid or a jelly is written as its surface mesh, and so are sand
+    and snow if there is neither. USD then has the other systems' particles too, and PLY has only the mesh.
 
     `smoke/%04d.vdb` or `last.vdb` holds the grid of each gas, and no particles. The other formats hold no grid.
     """
@@ -119,11 +119,12 @@ class CacheWriter(BackgroundWriter):
     def _mesh_all(self, systems: Iterable[System]) -> dict[int, Mesh | None]:
         if self._meshing is None:
             return {}
-        liquids = {index: system for index, system in enumerate(systems) if system.model.particle_spacing is not None}
-        if not liquids:
-            raise ArgumentError(f"{self._path}: a surface needs a liquid, and no system is one")
+        matter = {index: system for index, system in enumerate(systems) if system.model.particle_spacing is not None}
+        if not matter:
+            raise ArgumentError(f"{self._path}: a surface needs a liquid, jelly, sand or snow, and no system is one")
+        meshed = {index: system for index, system in matter.items() if system.model.default_mode != "grains"} or matter
         chosen = {name: getattr(self._meshing, name) for name in settings(Meshing)}
-        return {index: system.surface(**chosen) for index, system in liquids.items()}
+        return {index: system.surface(**chosen) for index, system in meshed.items()}
 
     def _read_all(self, systems: Iterable[System], meshed: Container[int] = ()) -> list[State]:
         states = [_no_particles() if index in meshed else self._read(system) for index, system in enumerate(systems)]

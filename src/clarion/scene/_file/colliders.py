@@ -38,4 +38,4 @@ def _check_body(entry: Entry[Any], model: Model) -> None:
         )
     for key, _ in entry.tracks:
         if key in (*PLACE_KEYS, "transform"):
-            raise (entry.place / key).error("cannot have keyframes beside a `density`, as the liquid moves the body")
+            raise (entry.place / key).error("cannot have keyframes beside a `density`, as the particles move the body")

@@ -74,7 +74,7 @@ class Scene:
         if "light" in document and not uses_light((plan.model for plan in self._systems), self._solids, mode):
             raise (place / "light").error("applies only to a ray-traced scene, which lists [[solids]], a gas or grains")
         if "meshing" in document and not self._has_liquid:
-            raise (place / "meshing").error("applies only to a scene that has a liquid")
+            raise (place / "meshing").error("applies only to a scene that has a liquid, jelly, sand or snow")
         self._sources = find_sources(self._systems)
         self._lenders = find_lenders(self._systems)
         self._files = tuple(dict.fromkeys([place.file, *reader.assets.files]))
