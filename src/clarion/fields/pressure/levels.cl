@@ -69,11 +69,13 @@ INLINE int run_length(const Level *level, int tile, int end) {
                      z_ = (level)->tiles[tile_].z * 8 + line_ * side / 8 * side; x_ < stop_; x_ += ROW)            \
                 for (int3 corner = (int3)(x_, y_, z_), once_ = 1; once_.x; once_.x = 0)
 #else
+// Neighbouring work-items take the same row of ABREAST tiles. Where most tiles are active, those are one run of memory.
 INLINE bool find_block(const Level *level, uint block, uint side, int3 *corner) {
-    uint along = 8 / ROW, up = 8 / side, tile = block / (along * up * up);
+    uint along = 8 / ROW, up = 8 / side, line = block / (along * ABREAST);
+    uint tile = line / (up * up) * ABREAST + block / along % ABREAST;
     if (tile >= level->tile_count) return false;
     *corner = convert_int3(level->tiles[tile].xyz) * 8
-              + (int3)(block % along * ROW, block / along % up * side, block / (along * up) % up * side);
+              + (int3)(block % along * ROW, line % up * side, line / up % up * side);
     return true;
 }
 

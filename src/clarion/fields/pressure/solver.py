@@ -16,6 +16,7 @@ from clarion.fields.pressure.hierarchy import lay_out
 from clarion.types import ushort4
 
 _FINEST_TOLERANCE = 1e-6  # beyond this, float32 iterates on its own rounding
+_ABREAST = 8  # tiles; see find_block in levels.cl
 _PLAIN = ("presmooth", "restrict_residual"), ("prolong", "postsmooth")  # a level's kernels, going down and coming up
 _FUSED = ("descend",), ("ascend",)
 
@@ -42,8 +43,8 @@ class _Multigrid(NamedTuple):
     cycle: list[Callable[..., None]]
 
 
-def _program(ctx: Context, row: int, group: int) -> Program:
-    defines = {"ROW": row, "GROUP": group}
+def _program(ctx: Context, row: int, group: int, abreast: int) -> Program:
+    defines = {"ROW": row, "GROUP": group, "ABREAST": abreast}
     return ctx.program(Path(__file__).with_name("solver.cl"), defines, options=["-cl-denorms-are-zero"], cache="auto")
 
 
@@ -59,7 +60,8 @@ class PressureSolver:
 
     bytes_per_cell = 41  # the matrix, four vectors, the pockets' labels and the coarse levels
 
-    def __init__(self, ctx: Context, grid: Grid) -> None:
+    def __init__(self, ctx: Context, grid: Grid, *, is_dense: bool = False) -> None:
+        """`is_dense` says that nearly every tile will be active, which lets a GPU read longer runs of memory."""
         tiling = Tiling.of(ctx.device)
         levels, coarse_floats = lay_out(grid)
         last, tiles = len(levels) - 1, sum(level.tiles for level in levels)
@@ -78,7 +80,7 @@ class PressureSolver:
         common = *matrix, self._direction, sums, self._scalars
         self.nbytes: int = sum(buffer.nbytes for buffer in (*common, flags, labels, pockets))
         self._budget = IterationBudget()
-        program = ctx.cached(_program, tiling.row, tiling.group)
+        program = ctx.cached(_program, tiling.row, tiling.group, _ABREAST if is_dense and tiling.group > 1 else 1)
 
         def launch(name: str, count: int, *arguments: Any) -> Callable[..., None]:
             return partial(program[name].over(count * tiling.group, tiling.group).without_event(), *arguments)
