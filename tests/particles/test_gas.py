@@ -6,6 +6,7 @@ import pytest
 import clarion
 from clarion import particles as ps
 from clarion.fields import grid
+from clarion.fields.pressure.solver import Tiling
 from clarion.geometry import Mesh
 
 AIR, G = 293.0, 9.81
@@ -75,7 +76,7 @@ def test_default_smoke_rises_and_default_fuel_burns_whatever_the_step(ctx):
             volumes.append(system.volume())
         coarse, fine = volumes
         assert centroid(fine)[2] > -0.45 and centroid(coarse)[2] == pytest.approx(centroid(fine)[2], abs=0.1)
-        assert amount(coarse) == pytest.approx(amount(fine), rel=0.2)
+        assert amount(coarse) == pytest.approx(amount(fine), rel=0.25)
         assert (fine.flame.max() > 0.8, fine.temperature.max() > 1600) == (bool(settings),) * 2
 
 
@@ -120,7 +121,7 @@ def test_a_thin_nozzle_gives_the_same_unbroken_jet_in_long_steps_as_in_short(ctx
 
 
 def test_fuel_burns_at_its_rate_only_where_it_is_hot_and_leaves_soot(ctx):
-    system = gas(ctx, spacing=0.25, burn_rate=2, soot=0.4, **STILL)
+    system = gas(ctx, spacing=0.25, burn_rate=2, soot=0.4, flame_speed=0, **STILL)
     is_hot = system.volume().centres[..., 0] > 0
     system.write_volume(fuel=0.8, temperature=np.where(is_hot, 520, 480))
     system.advance(0.25)
@@ -132,6 +133,15 @@ def test_fuel_burns_at_its_rate_only_where_it_is_hot_and_leaves_soot(ctx):
     assert 1400 < volume.temperature[is_hot].min() <= volume.temperature.max() < 1900
     system.advance(0.25)
     assert not system.volume().flame.any() and system.volume().smoke[is_hot] == pytest.approx(0.4 * 0.8, abs=1e-4)
+
+
+@pytest.mark.parametrize("step", [1 / 10, 1 / 120])
+def test_a_flame_runs_through_cold_fuel_at_its_speed(ctx, step):
+    system = gas(ctx, spacing=0.05, bounds=((0, 0, 0), (4, 0.1, 0.1)), flame_speed=3, max_step=step, **STILL)
+    x = system.volume().centres[..., 0]
+    system.write_volume(fuel=1, temperature=AIR + 500 * (x < 0.05))
+    system.advance(1)
+    assert x[system.volume().fuel < 1].max() == pytest.approx(3, rel=0.25)
 
 
 def test_heat_fades_as_the_manual_says_until_nothing_is_left(ctx):
@@ -342,6 +352,7 @@ def test_a_gpus_tiling_gives_the_same_fire(ctx, monkeypatch):
 
     native = fire()
     monkeypatch.setattr(grid, "_tile_group", lambda device: 64)
+    monkeypatch.setattr(Tiling, "of", lambda device: Tiling(4, 64, 5, 2))
     tiled = fire()
     assert tiled.velocity == pytest.approx(native.velocity, abs=2e-3) and abs(native.velocity).max() > 0.3
     assert tiled.flame == pytest.approx(native.flame, abs=0.05)

@@ -9,16 +9,27 @@
 #define INLINE static inline __attribute__((always_inline))
 #define KERNEL kernel CLARION_ALREADY_VECTORISED __attribute__((reqd_work_group_size(CELL_GROUP, 1, 1)))
 
-// Loops over this work-item's share of the cells in the bounds. A GPU's group has a tile, and a CPU's a row of tiles.
+// The first cell of this work-group's brick. Bricks of these sides cover the bounds.
+INLINE int3 brick_corner(const GasGrid *gas, int3 sides) {
+    int3 counts = (gas->last - gas->first + sides) / sides;
+    int brick = get_group_id(0);
+    return gas->first + sides * (int3)(brick % counts.x, brick / counts.x % counts.y, brick / (counts.x * counts.y));
+}
+
+// Loops over this work-item's share of the cells in the bounds. A CPU's brick has whole rows, and a GPU's is BRICK.
 #if CELL_GROUP == 1
-#define EACH_GAS_CELL(cell, gas)                                                                               \
-    for (int deep_ = (gas)->grid.shape.y / TILE_SIDE, y0_ = (int)get_group_id(0) % deep_ * TILE_SIDE,          \
-             z0_ = (int)get_group_id(0) / deep_ * TILE_SIDE, z_ = max(z0_, GAS_MARGIN);                        \
-         z_ < z0_ + TILE_SIDE && z_ <= (gas)->last.z; z_++)                                                    \
-        for (int y_ = max(y0_, GAS_MARGIN); y_ < y0_ + TILE_SIDE && y_ <= (gas)->last.y; y_++)                 \
-            for (int3 cell = (int3)(GAS_MARGIN, y_, z_); cell.x <= (gas)->last.x; cell += (int3)(1, 0, 0))
+#define EACH_GAS_CELL(cell, gas)                                                                          \
+    for (int3 from_ = brick_corner(gas, (int3)((gas)->last.x, 8, 8)), to_ = min(from_ + 7, (gas)->last);  \
+         from_.z <= to_.z; from_.z++)                                                                     \
+        for (int y_ = from_.y; y_ <= to_.y; y_++)                                                         \
+            for (int3 cell = (int3)(GAS_MARGIN, y_, from_.z); cell.x <= (gas)->last.x; cell += (int3)(1, 0, 0))
 #else
-#define EACH_GAS_CELL(cell, gas) EACH_CELL_OF_TILE(cell, &(gas)->grid) if (is_gas_cell(gas, cell))
+INLINE int3 cell_in_brick(int k) { return (int3)(k % (BRICK).x, k / (BRICK).x % (BRICK).y, k / ((BRICK).x * (BRICK).y)); }
+
+#define EACH_GAS_CELL(cell, gas)                                                                          \
+    for (int3 from_ = brick_corner(gas, BRICK), k_ = get_local_id(0), cell;                               \
+         cell = from_ + cell_in_brick(k_.x), k_.x < (BRICK).x * (BRICK).y * (BRICK).z; k_.x += CELL_GROUP) \
+        if (is_gas_cell(gas, cell))
 #endif
 
 #define WALL_PARAMETERS                                                                             \

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from clarion.fields.grid import TILE_SIDE, tile_defines
+from clarion.fields.grid import tile_defines
 from clarion.fields.pressure import PressureSolver
 from clarion.particles._codegen import programs
 from clarion.particles._solvers.solids.solids import Solids
@@ -26,6 +26,7 @@ EARTH = 9.81  # m/s²
 _STIRRING = 0.4  # at a `turbulence` of 1
 _EDDIES_ACROSS, _SMALLEST_EDDY = 8, 6  # the widest that are stirred: across the grid, and in cells
 _MOST_DIFFUSION = 1 / 8  # in one pass; at a sixth, the finest ripple would never fade
+_BRICK = 16, 8, 4  # the cells of a GPU's work-group
 _WALL_FIELDS = "open", "wall_velocity", "wall_flags", "clearance", "wall_links"
 
 
@@ -41,7 +42,7 @@ class GasFields:
 
     def __init__(self, ctx: Context, gas: GasGrid) -> None:
         self._context, self.gas, cells = ctx, gas, gas.grid.cells
-        self.solver = PressureSolver(ctx, gas.grid)
+        self.solver = PressureSolver(ctx, gas.grid, is_dense=True)
         self.carried, self._moved_fields, self._moved_velocity = (ctx.zeros(cells, float4) for _ in range(3))
         self.pressure, self._inflow = (ctx.zeros(cells, "f4") for _ in range(2))
         self.top_speed = ctx.zeros(1, "u4")
@@ -94,7 +95,7 @@ class GasFields:
             self._measure_curl()
         eddy = max(sorted(self.gas.shape)[1] / _EDDIES_ACROSS, _SMALLEST_EDDY)
         kick = _STIRRING * model.turbulence * EARTH**0.75 * (eddy * model.spacing) ** 0.25 * math.sqrt(dt)
-        self._react(_reaction(model, gravity, dt), (kick, 1 / eddy), key)
+        self._react(_reaction(model, gravity, dt), (kick, 1 / eddy), key, model.flame_speed * dt / model.spacing)
 
     def project(self) -> None:
         self._to_faces()
@@ -104,11 +105,12 @@ class GasFields:
     def _bind(self) -> None:
         """Buffers are reused: `carried` holds the curl for a while, and `_moved_fields` the faces' velocities."""
         gas, solids, ctx = self.gas, self.solids, self._context
-        defines = tile_defines(ctx.device) | {"HAS_WALLS": int(solids is not None)}
+        defines = tile_defines(ctx.device) | {"HAS_WALLS": int(solids is not None), "BRICK": f"(int3){_BRICK}"}
         program = programs.shared(ctx, Path(__file__).with_name("grid_step.cl"), defines, programs.FLUSH_DENORMALS)
         walls = {name: solids and getattr(solids, name) for name in _WALL_FIELDS}
         group = defines["CELL_GROUP"]
-        groups = gas.grid.tiles // (gas.grid.shape[0] // TILE_SIDE if group == 1 else 1)
+        brick = (gas.shape[0], 8, 8) if group == 1 else _BRICK
+        groups = math.prod(-(-cells // side) for cells, side in zip(gas.shape, brick, strict=True))
 
         def bound(name: str, **arguments: Any) -> Launch:
             return program[name].over(groups * group, group).bind(layout=gas.layout, **walls, **arguments)

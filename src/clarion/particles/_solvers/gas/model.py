@@ -55,14 +55,14 @@ class Gas(Model, kind="gas"):
     )
     buoyancy: float = setting(default=1.0, doc="Multiplies the lift of hot gas.", span=(0, 5))
     weight: float = setting(default=0.0, doc="Of a unit of smoke, as a share of the air's.", span=(0, 1))
-    vorticity: NonNegative = setting(default=1.0, doc="How strongly small eddies are kept spinning.", span=(0, 5))
+    vorticity: NonNegative = setting(default=0.6, doc="How strongly small eddies are kept spinning.", span=(0, 5))
     turbulence: NonNegative = setting(default=1.0, doc="How strongly hot gas is stirred at random.", span=(0, 5))
     patchiness: Fraction = setting(
         default=0.7, doc="The share by which emitters fall short of their levels, in drifting patches.", span=(0, 1)
     )
     viscosity: NonNegative = setting(default=0.0, doc="Kinematic, in m²/s.", span=(0, 0.01))
     dissipation: NonNegative = setting(default=0.1, doc="How quickly smoke fades, in 1/s.", span=(0, 5))
-    cooling: NonNegative = setting(default=1.0, doc="How quickly heat fades, in 1/s.", span=(0, 10))
+    cooling: NonNegative = setting(default=0.6, doc="How quickly heat fades, in 1/s.", span=(0, 10))
     burn_rate: NonNegative = setting(
         default=1.5, doc="The fuel that burns in a second. Less gives taller flames.", span=(0.1, 10)
     )
@@ -70,6 +70,9 @@ class Gas(Model, kind="gas"):
         default=500.0, doc="Fuel burns where it is this hot, in kelvins.", span=(293, 1500)
     )
     flame_temperature: Kelvins = setting(default=1900.0, doc="Of the hottest flame, in kelvins.", span=(1000, 3500))
+    flame_speed: NonNegative = setting(
+        default=2.0, doc="How fast a flame runs through cold fuel, in m/s.", span=(0, 20)
+    )
     soot: NonNegative = setting(default=0.3, doc="The smoke that a unit of fuel leaves.", span=(0, 5))
     expansion: Annotated[float, Meta(ge=0, le=1000)] = setting(
         default=0.5, doc="The volumes of gas that a unit of fuel adds as it burns. About 10 explodes.", span=(0, 30)

@@ -9,6 +9,8 @@
 #define RADIANT_HEAT 400.0f  // kelvins above the air, beyond which radiation cools faster than mixing
 #define HEATING 16.0f        // burning 1 / HEATING of fuel takes the gas most of the way to its flame's temperature
 #define TIP_HEAT 0.5f        // of a flame that is going out, as a share of the hottest
+#define MOST_KINDLED 16      // cells that a flame's front may cross in a step
+#define LEAST_KINDLING 0.2f  // a weaker flame lights nothing
 #define MOST_DRAG 1024       // beyond this a cell's momentum may have overflowed, so its neighbours must push it
 
 // Everything is for one step. fields.py packs it.
@@ -74,6 +76,22 @@ INLINE float burn_and_cool(const Reaction *reaction, float4 *fields) {
     return swell;
 }
 
+// Returns the share of its ignition heat that cold fuel gains from a flame nearby, whose front crosses `front` cells
+// in a step. The front stops at walls.
+static float kindling(const GasGrid *gas, const Walls *walls, global const float4 *fields, int3 cell, float front) {
+    int index = cell_index(&gas->grid, cell), reach = LESSER(front, MOST_KINDLED - 1) + 1;
+    if (HAS_WALLS) reach = clamp((int)walls->clearance[index], 1, reach);
+    Neighbours next = neighbours_of(gas, walls, cell, index);
+    float flame = 0;
+    for (int steps = 1; steps <= reach; steps++) {
+        int3 low = index + next.low * min(cell - gas->first, steps), high = index + next.high * min(gas->last - cell, steps);
+        flame = GREATER(flame, largest((float3)(fields[low.x].w, fields[low.y].w, fields[low.z].w)));
+        flame = GREATER(flame, largest((float3)(fields[high.x].w, fields[high.y].w, fields[high.z].w)));
+        if (flame > LEAST_KINDLING) return 1.1f * LESSER(front - (steps - 1), 1.0f);  // a little makes up for cooling
+    }
+    return 0;
+}
+
 // Writes the curl times the cell's side, and its length.
 KERNEL void measure_curl(float16 layout, WALL_PARAMETERS, global const float4 *velocity, global float4 *curl) {
     const GasGrid gas = gas_grid_of(layout);
@@ -121,7 +139,7 @@ INLINE float3 stirring(int3 cell, float per_block, uint key) {
 KERNEL void react(float16 layout, WALL_PARAMETERS, global const float4 *moved_fields,
                   global const float4 *moved_velocity, global const float4 *curl, global uint *deposits,
                   global float4 *fields, global float4 *velocity, global float *swelling, global uint *active,
-                  float16 settings, float2 eddies, uint key) {
+                  float16 settings, float2 eddies, uint key, float front) {
     const GasGrid gas = gas_grid_of(layout);
     const Grid *grid = &gas.grid;
     const Walls walls = WALLS;
@@ -136,6 +154,8 @@ KERNEL void react(float16 layout, WALL_PARAMETERS, global const float4 *moved_fi
             swell = take_deposits(deposits + DEPOSIT_WORDS * (size_t)index, &own, &flow);
         if (HAS_WALLS && (wall_flags[index] & NEAR_DRAIN || is_shut(&gas, &walls, cell, index))) own = 0;
         if (largest(own.xyz) > 0) {
+            if (own.z > 0 && own.y < reaction.ignition_heat && front > 0)
+                own.y += reaction.ignition_heat * kindling(&gas, &walls, moved_fields, cell, front);
             swell += burn_and_cool(&reaction, &own);
             // An ideal gas's lack of weight, over the mean of its mass and that of the air that it must push aside.
             float lightness = own.y / (gas.ambient_temperature + 0.5f * own.y);
