@@ -278,7 +278,7 @@ def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, rende
     centres = renderer.view.project(state.position)[:, :2]
     distances = np.linalg.norm(np.argwhere(changed)[:, None, ::-1] + 0.5 - centres, axis=2)
     assert changed.any() and (distances.min(axis=0) < 2).mean() > 0.9
-    if mode != "surface":  # in which the liquid also casts a shadow
+    if mode not in ("surface", "grains"):  # which also cast shadows
         assert distances.min(axis=1).max() < 5
 
 

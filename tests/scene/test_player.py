@@ -34,7 +34,7 @@ def lit_share(picture):
     [
         pytest.param(name, marks=[pytest.mark.long] * (name not in ("dam-break", "fountain", "lorenz")))
         for name in builtin_scenes()
-        if name not in ("campfire", "explosion", "raytracing", *PROGRAMMED)
+        if name not in ("campfire", "explosion", "hourglass", "raytracing", "snowball", *PROGRAMMED)
     ],
 )
 def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
@@ -48,6 +48,26 @@ def test_builtin_scenes_draw_and_drop_nothing(ctx, name):
     assert len(shares) == player.length
     assert 0.01 < min(shares) <= max(shares) < 0.95
     assert player.systems[0].dropped == 0
+
+
+@pytest.mark.long
+def test_the_hourglass_runs_and_its_glass_holds(ctx):
+    player = Player(ctx, Scene("hourglass"), size=(96, 54), particles=8000, fps=10)
+    *_, last = player.frames(8)
+    x, y, z = player.systems[0].read().position.T
+    glass = player.systems[0].colliders[0].mesh.vertices
+    assert (np.hypot(x, y) < np.interp(z, glass[:, 2], np.hypot(*glass[:, :2].T)) + 1e-3).all()
+    assert 0.01 < (z < 0.1).mean() < 0.3 and (last[..., 0] > last[..., 2] + 50.0).mean() > 0.02
+
+
+@pytest.mark.long
+def test_the_snowball_breaks_into_clumps_and_powder(ctx):
+    player = Player(ctx, Scene("snowball"), size=(96, 54), particles=8000, fps=10)
+    *_, last = player.frames(15)
+    state = player.systems[0].read()
+    packing = state.density / player.systems[0].model.density
+    assert np.ptp(state.position[:, 1]) > 0.5 and (packing > 0.7).mean() > 0.1 and (packing < 0.3).mean() > 0.1
+    assert (last[..., :3].min(axis=2) > 190).mean() > 0.01
 
 
 @pytest.mark.long

@@ -13,7 +13,7 @@ LIQUIDS = "dam-break", "ducks", "hose", "splash", "wave-tank"
 # In these, one rounding changes which particle takes which slot or joins which creature, so drivers cannot agree.
 CHAOTIC = "campfire", "ducks", "fireworks", "rain", "particle-life"
 # Liquids are compared before they splash or coil, which magnifies rounding. The honey lands in frame 7.
-FRAMES = dict.fromkeys(LIQUIDS, 6) | {"explosion": 8, "honey": 8, "raytracing": 2}
+FRAMES = dict.fromkeys(LIQUIDS, 6) | {"explosion": 8, "honey": 8, "hourglass": 3, "snowball": 8, "raytracing": 2}
 
 
 def main(folder: Path, names: list[str]) -> None:
