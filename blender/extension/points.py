@@ -9,7 +9,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion import particles
-from clarion.particles.inspection import orientations
+from clarion.color import to_linear
+from clarion.particles.inspection import has_sizes, orientations, stand_in_color
 from clarion.particles.trails.paths import Paths, read_paths
 
 from .poses import Pose
@@ -30,7 +31,7 @@ class Surface(NamedTuple):
         if (mesh := system.surface(**meshing)) is None:
             return cls(*(np.empty((0, width), dtype) for dtype, width in SURFACE_COLUMNS.values()))
         assert mesh.velocities is not None and mesh.colors is not None
-        return cls(mesh.vertices, mesh.vertex_normals, mesh.velocities, mesh.colors, mesh.triangles)
+        return cls(mesh.vertices, mesh.vertex_normals, mesh.velocities, _colors(system, mesh.colors), mesh.triangles)
 
 
 @dataclasses.dataclass(frozen=True, eq=False)
@@ -60,8 +61,12 @@ class Points:
     @classmethod
     def of(cls, system: particles.System, time_scale: float, fps: float) -> Points:
         state, look = system.read(order="slot"), system.appearance
+        columns: dict[str, Any] = {name: getattr(state, name) for name in COLUMNS}
+        columns["color"] = _colors(system, state.color)
+        if system.model.default_mode == "grains" and not has_sizes(system):
+            columns["size"] = np.full_like(state.size, _GRAIN_SIZE * (system.model.particle_spacing or 0))
         return cls(
-            **{name: getattr(state, name) for name in COLUMNS},
+            **columns,
             time_scale=time_scale,
             fps=fps,
             attributes=state.attributes,
@@ -125,6 +130,13 @@ class Points:
         return dataclasses.replace(born, **standard, **whole, attributes=own, orientation=orientation)
 
 
+def _colors(system: particles.System, colors: NDArray[np.float32]) -> NDArray[np.float32]:
+    """Sand and snow have a colour of their own, unless something gives them another."""
+    own = stand_in_color(system)
+    return colors if own is None else np.tile(to_linear(np.array(own)).astype("f4"), (len(colors), 1))
+
+
+_GRAIN_SIZE = 1.24  # in spacings; a ball as large as the matter that a particle stands for
 # The type and shape of each standard attribute, as bakes store them.
 COLUMNS = {
     "id": ("u8", ()),

@@ -11,19 +11,27 @@ from . import nodes
 _LIQUID, _WHITEWATER, _GAS = "Clarion Liquid", "Clarion Whitewater", "Clarion Smoke and Fire"
 _SAND, _SNOW, _JELLY = "Clarion Sand", "Clarion Snow", "Clarion Jelly"
 _WIEN = 8575.0  # kelvins
-GAS_CONTROLS = "Smoke Color", "Smoke Density", "Flame Brightness"  # nodes of that material, which the panel shows
+GAS_CONTROLS = "Smoke Color", "Smoke Density", "Flame Brightness", "Firelight"  # its nodes, which the panel shows
 
 
 def liquid() -> Any:
-    """Clear, in the particles' colour. Light passes straight through to what is under it, as caustics are noisy."""
-    if found := bpy.data.materials.get(_LIQUID):
+    return _clear(_LIQUID, (0.25, 0.55, 0.9, 1), roughness=0.03, clearness=1.0)
+
+
+def jelly() -> Any:
+    return _clear(_JELLY, (0.8, 0.1, 0.15, 1), roughness=0.08, clearness=0.85)
+
+
+def _clear(name: str, solid_color: tuple[float, ...], *, roughness: float, clearness: float) -> Any:
+    """In the particles' colour. Light passes straight through to what is under it, as caustics are noisy."""
+    if found := bpy.data.materials.get(name):
         return found
-    made = nodes.blank_material(_LIQUID)
-    made.diffuse_color, made.roughness = (0.25, 0.55, 0.9, 1), 0.1  # for the Solid view
+    made = nodes.blank_material(name)
+    made.diffuse_color, made.roughness = solid_color, 0.1  # for the Solid view
     made.use_raytrace_refraction = True  # for EEVEE
     add = _adder(made)
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
-    inputs = {"Base Color": color, "Roughness": 0.03, "IOR": 1.33, "Transmission Weight": 1.0}
+    inputs = {"Base Color": color, "Roughness": roughness, "IOR": 1.33, "Transmission Weight": clearness}
     glass, clear = add("BsdfPrincipled", (1, 0), inputs)[0], add("BsdfTransparent", (1, 2), {"Color": color})[0]
     path = add("LightPath", (1, -2), {})
     lights = add("Math", (2, -1), {0: path["Is Shadow Ray"], 1: path["Is Diffuse Ray"]}, operation="MAXIMUM")[0]
@@ -61,10 +69,10 @@ def gas() -> Any:
     made = nodes.blank_material(_GAS)
     add = _adder(made)
     controls = []
-    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2.5], strict=True)):
-        controls.append(add("Value" if row else "RGB", (0, row), {}, name=name, label=name)[0])
+    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2.5, 3], strict=True)):
+        controls.append(add("Value" if row else "RGB", (0, row - 1), {}, name=name, label=name)[0])
         controls[-1].default_value = value
-    color, density, brightness = controls
+    color, density, brightness, firelight = controls
     smoke, flame, kelvins = (
         add("Attribute", (0, row), {}, attribute_name=name)["Fac"]
         for row, name in enumerate(("density", "flame", "temperature"), 3)
@@ -78,11 +86,14 @@ def gas() -> Any:
     is_hot = add("MapRange", (2, 6), {0: kelvins, 1: 600, 2: 800})[0]
     glow = math("MULTIPLY", (4, 5), math("EXPONENT", (3, 5), exponent), is_hot)
     glow = math("MULTIPLY", (5, 3), math("MULTIPLY", (2, 3), math("ADD", (1, 3), smoke, flame), brightness), glow)
+    # A flame that is dim enough to keep its colour would hardly light what is round it.
+    gain = add("MapRange", (5, 4), {0: add("LightPath", (4, 6), {})["Is Diffuse Ray"], 3: 1, 4: firelight})[0]
+    glow = math("MULTIPLY", (6, 3), glow, gain)
     inputs = {"Color": color, "Density": density, "Anisotropy": 0.3, "Emission Strength": glow}
     # Balanced for tungsten, as fire is filmed. With daylight's white, Blender's AgX turns a flame pink.
     hue, white = add("Blackbody", (4, 1), {0: kelvins})[0], add("Blackbody", (4, 2), {0: 3200})[0]
     inputs["Emission Color"] = add("VectorMath", (5, 2), {0: hue, 1: white}, operation="DIVIDE")[0]
-    add("OutputMaterial", (8, 0), {"Volume": add("VolumePrincipled", (6, 0), inputs)[0]})
+    add("OutputMaterial", (9, 0), {"Volume": add("VolumePrincipled", (7, 0), inputs)[0]})
     return made
 
 
@@ -112,20 +123,6 @@ def snow() -> Any:
     front = add("BsdfPrincipled", (1, 0), {"Base Color": color, "Roughness": 0.4, "IOR": 1.31})[0]
     back = add("BsdfTranslucent", (1, 2), {"Color": color})[0]
     add("OutputMaterial", (4, 0), {"Surface": add("MixShader", (3, 0), {0: 0.3, 1: front, 2: back})[0]})
-    return made
-
-
-def jelly() -> Any:
-    """Glossy, with light scattered deep inside it."""
-    if found := bpy.data.materials.get(_JELLY):
-        return found
-    made = nodes.blank_material(_JELLY)
-    made.diffuse_color, made.roughness = (0.8, 0.1, 0.15, 1), 0.15
-    add = _adder(made)
-    color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
-    inputs = {"Base Color": color, "Roughness": 0.1, "IOR": 1.35, "Transmission Weight": 0.5}
-    inputs |= {"Subsurface Weight": 1.0, "Subsurface Radius": (1, 1, 1), "Subsurface Scale": 0.1}
-    add("OutputMaterial", (4, 0), {"Surface": add("BsdfPrincipled", (1, 0), inputs)[0]})
     return made
 
 

@@ -14,7 +14,7 @@ import numpy as np
 from ..points import NO_POINTS, Points
 from ..properties.catalog import is_gas, is_meshed, surface_spacing
 from ..properties.references import may_have_mesh
-from . import gas, instancing, lines, materials, nodes, surface
+from . import gas, grains, instancing, lines, materials, nodes, surface
 
 _MARK = "clarion_points"  # a custom property of the meshes that hold particles; its value is the name of their node
 _SOURCES = nodes.SOURCE, lines.SOURCE, surface.SOURCE
@@ -45,6 +45,7 @@ def set_up(system: Any, members: list[Any]) -> None:
     nodes.depend_on(tree, members)
     instancing.show(tree, instanced if instanced and not spacing and may_have_mesh(None, instanced) else None)
     surface.show(tree, spacing, is_meshed=is_meshed(system.clarion))
+    grains.show(tree, grains.count_for(system.clarion))
     gas.set_up(tree, is_gas=is_gas(system.clarion))
     materials.choose(tree.nodes.get(nodes.MATERIAL), materials.OF_POINTS, system.clarion.model)
     materials.choose(tree.nodes.get(surface.MATERIAL), materials.OF_SURFACES, system.clarion.model)

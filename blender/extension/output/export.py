@@ -70,8 +70,9 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path, *, for_composit
             for name, table in document.pop("systems").items()
         ]
         for obj, table in reversed(list(zip(together, systems, strict=True))):
+            if not table["capacity"]:
+                _ask_for_no_particles(table)
             if is_gas(obj.clarion):
-                _fit_gas_particles(table)
                 _add_gas_look(document, table, obj)
         document |= {"systems": systems} if len(systems) > 1 else {k: v for k, v in systems[0].items() if k != "name"}
         header = {"version": 1, "duration": len(frames) / fps, "size": _size(scene.render)}
@@ -157,21 +158,16 @@ def _parameter(owner: Hashable, value: Any, files: SideFiles) -> Any:
     return value
 
 
-def _fit_gas_particles(system: Table) -> None:
-    """In a scene file, a gas has particles only if an emitter asks for them, and may not describe them otherwise."""
-    emitters = [each for each in system["emitters"] if "rate" in each]
-    if not system["capacity"]:
-        del system["capacity"]
-        for each in emitters:
-            is_puff = each["burst"] and not (each["rate"] or each["pool"])
-            each |= {"rate": 0.0, "pool": 0, "burst": 1 if is_puff else 0}
-    if not any(each["rate"] or each["pool"] or each["burst"] not in (0, 1) for each in emitters):
-        for key in "appearance", "attributes", "rules":
-            del system[key]
+def _ask_for_no_particles(gas: Table) -> None:
+    """A scene file has no capacity of 0. Its gas has no particles unless an emitter asks for more than a puff."""
+    del gas["capacity"]
+    for each in (each for each in gas["emitters"] if "rate" in each):
+        is_puff = each["burst"] and not (each["rate"] or each["pool"])
+        each |= {"rate": 0.0, "pool": 0, "burst": 1 if is_puff else 0}
 
 
 def _add_gas_look(document: Table, system: Table, obj: Any) -> None:
-    """Takes it from the ready material. A scene file has one density and one brightness for all its gases."""
+    """Takes it from the ready material. In a scene file, only the colour is each gas's own."""
     for name, socket in point_mesh.gas_controls(obj).items():
         if name == "Smoke Color":
             system["model"]["color"] = _srgb(socket.default_value[:]).tolist()

@@ -21,6 +21,9 @@ _MODEL_DEFAULTS: dict[str, dict[str, Any]] = {
     "flow": {"source": "(float3)(-p.y, p.x, 0.2f)"},
     "fluid": {"spacing": 0.05},
     "liquid": {"spacing": 0.05},
+    "sand": {"spacing": 0.05},
+    "snow": {"spacing": 0.05},
+    "jelly": {"spacing": 0.05},
     "gas": {"spacing": 0.05, "max_step": 0.05},
 }
 OF_BODIES = "density", "center_of_mass", "velocity", "angular_velocity"  # a collider's settings as a rigid body
@@ -114,17 +117,26 @@ def has_bounds(own: Any) -> bool:
 
 
 def can_show_surface(own: Any) -> bool:
-    return model_of(own).default_mode == "surface" and model_of(own).resolution_setting is not None
+    return model_of(own).default_mode in ("surface", "grains") and model_of(own).resolution_setting is not None
 
 
 def is_meshed(own: Any) -> bool:
     """Whether it is shown as the engine's mesh. Only a Fluid may have its surface made through a volume instead."""
-    return bool(surface_spacing(own)) and (is_liquid(own) or own.surface_method == "mesh")
+    return bool(surface_spacing(own)) and (is_gridded(own) or own.surface_method == "mesh")
 
 
 def is_liquid(own: Any) -> bool:
-    """Whether it is a liquid on a grid, from which whitewater can come."""
+    """Whether whitewater can come from it."""
+    return bool(own.model == "liquid")
+
+
+def is_gridded(own: Any) -> bool:
+    """Whether it is a Liquid, Sand, Snow or Jelly."""
     return inspection.is_gridded(model_of(own))
+
+
+def is_granular(own: Any) -> bool:
+    return model_of(own).default_mode == "grains"
 
 
 def is_gas(own: Any) -> bool:
@@ -133,7 +145,7 @@ def is_gas(own: Any) -> bool:
 
 def bakes_in_full(own: Any) -> bool:
     """Whether a bake keeps a gas's velocity, or the particles under a surface."""
-    return bool(own.bake_velocity if is_gas(own) else own.bake_particles or not is_liquid(own))
+    return bool(own.bake_velocity if is_gas(own) else own.bake_particles or not is_gridded(own))
 
 
 def is_whitewater(own: Any) -> bool:

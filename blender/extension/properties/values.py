@@ -41,6 +41,8 @@ _SHORT_LABELS = {
     "max_substeps": "Substeps",
     "ignition_temperature": "Ignition (K)",
     "flame_temperature": "Flame (K)",
+    "critical_compression": "Packs At",
+    "critical_stretch": "Breaks At",
     "personal_space": "Space",
     "avoid_distance": "Avoid Within",
     "inherit_attributes": "Attributes",
@@ -51,7 +53,7 @@ _SHORT_LABELS = {
 }
 # What a setting that is None by default shows until it is switched on.
 _WHEN_OFF = {"color_range": (0.0, 1.0), "size_range": (0.0, 1.0), "max_events": 10_000, "density": 500.0}
-_WHEN_OFF |= {"smoke": 1.0, "heat": 100.0, "fade": 1.0}
+_WHEN_OFF |= {"smoke": 1.0, "heat": 100.0, "fade": 1.0, "stiffness": 1e6}
 
 _STOPS = {
     "colors": property_group("ColorStop", {"value": prop(props.FloatVectorProperty, "Color", **COLOR)}),

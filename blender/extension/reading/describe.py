@@ -84,7 +84,7 @@ class SystemDescription:
         ]
         return {
             "A fixed setting changes at frame {}": (self.capacity, self.seed, list(self.attributes.items())),
-            "A system's box moves or changes at frame {}; keep it still, and move a collider in it": model,
+            "A gas's domain or a tank moves or changes at frame {}; keep it still, and move a collider in it": model,
             "An emitter with a Pool comes or goes at frame {}; use its Rate or Burst": pools,
             "A rigid body comes or goes at frame {}": self.bodies,
         }

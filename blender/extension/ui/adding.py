@@ -12,7 +12,7 @@ from ..properties.catalog import is_liquid
 from ..properties.references import HAS_GEOMETRY
 from ..reading.worlds import is_system
 
-_WATER = 0.7, 0.9, 1, 1
+_WATER, _JELLY = (0.7, 0.9, 1, 1), (0.9, 0.05, 0.08, 1)
 _SPACINGS_ALONG_TANK = 80  # few enough to play on a CPU
 _CELLS = 250_000  # of a gas, likewise
 
@@ -48,7 +48,7 @@ class AddLiquid(_Adding):
 
     def execute(self, context: Any) -> set[str]:
         floor = context.scene.cursor.location
-        _fill(_box(context, "Water", floor + Vector((-1.4, 0, 0.7)), (1.2, 2, 1.4)))
+        _fill(_box(context, "Water", floor + Vector((-1.4, 0, 0.7)), (1.2, 2, 1.4))).color = _WATER
         crate = _box(context, "Crate", floor + Vector((0.5, 0.2, 0.2)), (0.6, 0.6, 0.4)).clarion
         crate.role, crate.collider.use_density, crate.collider.density = "collider", True, 300
         crate.collider.bounce, crate.collider.friction = 0.2, 0.3
@@ -67,7 +67,7 @@ class QuickLiquid(_Adding):
             self.report({"ERROR"}, "Select at least one closed mesh")
             return {"CANCELLED"}
         for obj in chosen:
-            _fill(obj)
+            _fill(obj).color = _WATER
         sides = np.ptp(corners, axis=0)
         margin = sides.max()
         _tank(context, corners.min(axis=0) + sides / 2 - (0, 0, margin / 4), sides + margin)
@@ -91,6 +91,53 @@ class AddFire(_Adding):
 
     def execute(self, context: Any) -> set[str]:
         _source_in_domain(context, is_fire=True)
+        return {"FINISHED"}
+
+
+class AddSand(_Adding):
+    """Add a column of sand at the cursor, which collapses under a falling ball"""
+
+    bl_idname, bl_label = "clarion.add_sand", "Clarion Sand"
+
+    def execute(self, context: Any) -> set[str]:
+        floor = context.scene.cursor.location
+        bpy.ops.mesh.primitive_cylinder_add(radius=0.65, depth=0.9, location=floor + Vector((0, 0, 0.45)))
+        _fill(context.object, name="Sand Column")
+        bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=3, radius=0.25, location=floor + Vector((0.1, 0, 1.7)))
+        context.object.name, ball = "Ball", context.object.clarion
+        context.object.data.shade_smooth()
+        ball.role, ball.collider.use_density, ball.collider.density, ball.collider.bounce = "collider", True, 2500, 0
+        _tank(context, floor + Vector((0, 0, 1)), (3.5, 3.5, 2), "sand", 0.04)
+        return {"FINISHED"}
+
+
+class AddSnow(_Adding):
+    """Add a snowball at the cursor, which bursts on a pillar"""
+
+    bl_idname, bl_label = "clarion.add_snow", "Clarion Snow"
+
+    def execute(self, context: Any) -> set[str]:
+        floor = context.scene.cursor.location
+        bpy.ops.mesh.primitive_ico_sphere_add(subdivisions=3, radius=0.5, location=floor + Vector((-1.3, 0, 1.3)))
+        _fill(context.object, name="Snowball").velocity = 4, 0, 0
+        block = _box(context, "Pillar", floor + Vector((0.3, 0.2, 0.9)), (0.7, 0.7, 1.8))
+        block.rotation_euler.z, block.clarion.role, block.clarion.collider.bounce = 0.6, "collider", 0
+        _tank(context, floor + Vector((0, 0, 1)), (4, 3, 2), "snow", 0.035)
+        return {"FINISHED"}
+
+
+class AddJelly(_Adding):
+    """Add a block of jelly at the cursor, which tumbles and wobbles"""
+
+    bl_idname, bl_label = "clarion.add_jelly", "Clarion Jelly"
+
+    def execute(self, context: Any) -> set[str]:
+        floor = context.scene.cursor.location
+        block = _box(context, "Jelly Block", floor + Vector((0, 0, 1.3)), (0.8, 0.8, 0.8))
+        block.rotation_euler = 0.4, 0.5, 0
+        _fill(block).color = _JELLY
+        _tank(context, floor + Vector((0, 0, 1.25)), (4, 4, 2.5), "jelly", 0.04)
+        context.object.clarion.jelly.stiffness = 6e4  # for a block this large
         return {"FINISHED"}
 
 
@@ -152,15 +199,15 @@ def _system(context: Any, obj: Any, model: str) -> Any:
     return own
 
 
-def _fill(obj: Any) -> None:
-    obj.clarion.role, obj.clarion.volume.color = "volume", _WATER
-    obj.display_type, obj.hide_render = "WIRE", True
+def _fill(obj: Any, *, name: str = "") -> Any:
+    obj.name, obj.display_type, obj.hide_render, obj.clarion.role = name or obj.name, "WIRE", True, "volume"
+    return obj.clarion.volume
 
 
-def _tank(context: Any, centre: Any, sides: Any) -> None:
-    own = _system(context, _box(context, "Liquid", centre, sides), "liquid")
-    own.liquid.spacing = max(sides) / _SPACINGS_ALONG_TANK
-    own.capacity = int(np.prod(sides) / own.liquid.spacing**3 / 2)
+def _tank(context: Any, centre: Any, sides: Any, model: str = "liquid", spacing: float = 0) -> None:
+    own = _system(context, _box(context, model.title(), centre, sides), model)
+    spacing = getattr(own, model).spacing = spacing or max(sides) / _SPACINGS_ALONG_TANK
+    own.capacity = int(np.prod(sides) / spacing**3 / (2 if is_liquid(own) else 5))
 
 
 def _source_in_domain(context: Any, *, is_fire: bool) -> None:
@@ -184,4 +231,4 @@ def _domain(context: Any, centre: Any, sides: Any, *, is_fire: bool) -> None:
     own.gas.spacing, own.gas.max_substeps = (np.prod(sides) / _CELLS) ** (1 / 3), 2
 
 
-CLASSES = [AddSystem, AddLiquid, AddSmoke, AddFire, QuickLiquid, QuickSmoke, AddWhitewater]
+CLASSES = [AddSystem, AddLiquid, AddSmoke, AddFire, AddSand, AddSnow, AddJelly, QuickLiquid, QuickSmoke, AddWhitewater]

@@ -9,7 +9,16 @@ from bpy import props
 
 from ..display import point_mesh
 from ..properties import declaring
-from ..properties.catalog import FORMS, MODEL_RECORDS, RECORD_LISTS, SHAPE_RECORDS, is_gas, is_liquid, is_whitewater
+from ..properties.catalog import (
+    FORMS,
+    MODEL_RECORDS,
+    RECORD_LISTS,
+    SHAPE_RECORDS,
+    is_gas,
+    is_granular,
+    is_gridded,
+    is_whitewater,
+)
 from ..properties.declaring import menu, prop
 from ..properties.system_lists import ATTRIBUTE
 from ..simulating import timeline
@@ -22,6 +31,9 @@ _MODEL_LABELS = {
     "liquid": "Liquid",
     "whitewater": "Whitewater",
     "gas": "Gas",
+    "sand": "Sand",
+    "snow": "Snow",
+    "jelly": "Jelly",
     "fluid": "Fluid",
     "flock": "Flock",
 }
@@ -34,7 +46,7 @@ _ROLES = {
     "system": "Simulates particles, and shows them in place of its mesh",
     "emitter": "Particles are born here",
     "hose": "A jet along the object's Z axis",
-    "volume": "Its closed mesh starts full of liquid",
+    "volume": "Its closed mesh starts full of liquid, sand, snow or jelly",
     "collider": "Particles cannot cross its mesh",
     "goal": "Particles gather on its mesh, or form an image",
     "force": "A force that you write in OpenCL C",
@@ -57,11 +69,16 @@ def _role_changed(self: Any, context: Any) -> None:
 
 def _model_changed(self: Any, _context: Any) -> None:
     """Gives the model its own defaults, for the settings that the user has not set."""
-    if is_liquid(self) and not self.is_property_set("use_surface"):
+    if is_granular(self):
+        if self.chose_surface:
+            self.property_unset("use_surface")
+    elif is_gridded(self) and not self.is_property_set("use_surface"):
         self.use_surface = True
-    if is_whitewater(self) and not self.appearance.is_property_set("size"):
-        self.appearance.size, self.was_whitewater = 0, True  # so that the model chooses
-    elif not is_whitewater(self) and self.was_whitewater:
+        self.chose_surface = True
+    chooses_size = is_whitewater(self) or is_granular(self)
+    if chooses_size and not self.appearance.is_property_set("size"):
+        self.appearance.size, self.was_whitewater = 0, True
+    elif not chooses_size and self.was_whitewater:
         self.was_whitewater = False
         if self.appearance.size == 0:
             self.appearance.property_unset("size")
@@ -76,6 +93,7 @@ def _surface_switched(self: Any, _context: Any) -> None:
     """The mesh is not the method's default, so that a surface that is already on in an older file keeps its look."""
     if self.use_surface and not self.is_property_set("surface_method"):
         self.surface_method = "mesh"
+    self.chose_surface = False
     declaring.tag(self)
 
 
@@ -122,7 +140,7 @@ ObjectSettings = declaring.property_group(
         "use_surface": prop(
             props.BoolProperty,
             "Surface",
-            "Show the liquid's surface, not its particles",
+            "Show its surface, not its particles",
             live=False,
             update=_surface_switched,
         ),
@@ -138,7 +156,18 @@ ObjectSettings = declaring.property_group(
             default=True,
             options=set(),
         ),
+        "grains": prop(
+            props.IntProperty,
+            "Grains",
+            "Shows each particle as this many finer grains. 0 gives up to 27, and fewer for a large Capacity",
+            live=False,
+            min=0,
+            soft_max=64,
+            max=1000,
+        ),
+        # Whether the model, and not the user, set the size to 0 and turned the surface on.
         "was_whitewater": props.BoolProperty(options={"HIDDEN"}),
+        "chose_surface": props.BoolProperty(options={"HIDDEN"}),
         "carrier": props.PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),  # see display/bodies.py
         "use_material": prop(
             props.BoolProperty, "Material Color", "Particles take its material's colour where they are born", live=False

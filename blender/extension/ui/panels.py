@@ -25,6 +25,8 @@ from ..properties.catalog import (
     has_bounds,
     is_body,
     is_gas,
+    is_granular,
+    is_gridded,
     is_liquid,
     is_meshed,
     is_whitewater,
@@ -139,7 +141,9 @@ class BodyPanel(_Panel):
     def fill(layout: Any, obj: Any, own: Any) -> None:
         MEMBERS["collider"].draw(layout, own.collider, only=OF_BODIES if is_body(obj) else ["density"])
         if not is_body(obj):
-            messages.draw(layout, "With a density, a Liquid moves it. Below 1000, it floats in water.")
+            messages.draw(
+                layout, "With a density, a Liquid, Sand, Snow or Jelly moves it. Below 1000, it floats in water."
+            )
 
 
 class GasLevelsPanel(_MemberPanel):
@@ -274,12 +278,14 @@ class AppearancePanel(_SystemPanel):
             layout.prop(own, "use_surface")
         as_surface = can_show_surface(own) and own.use_surface
         _draw_material(layout, obj, surface.MATERIAL if as_surface else nodes.MATERIAL, "Material")
-        if as_surface and not is_liquid(own):
+        if as_surface and not is_gridded(own):
             layout.prop(own, "surface_method")
         if is_meshed(own):
             MESHING.draw(layout, own.meshing)
             APPEARANCE.draw(layout, own.appearance, only=_colors_in_use(own.appearance))
         elif not as_surface:
+            if is_granular(own):
+                layout.prop(own, "grains")
             APPEARANCE.draw(layout, own.appearance, only=_appearance_in_use(own.appearance))
 
 
@@ -314,7 +320,7 @@ class BakePanel(_SystemPanel):
         else:
             if own.bake_folder:
                 messages.draw(layout, f"The bake is missing from {own.bake_folder}", "ERROR")
-            if is_liquid(own) and is_meshed(own):
+            if is_gridded(own) and is_meshed(own):
                 layout.prop(own, "bake_particles")
             if is_gas(own):
                 layout.prop(own, "bake_velocity")
@@ -327,6 +333,9 @@ def draw_add_menu(menu: Any, _context: Any) -> None:
     menu.layout.operator("clarion.add_liquid", icon="MOD_FLUIDSIM")
     menu.layout.operator("clarion.add_smoke", icon="OUTLINER_OB_VOLUME")
     menu.layout.operator("clarion.add_fire", icon="OUTLINER_OB_VOLUME")
+    menu.layout.operator("clarion.add_sand", icon="OUTLINER_OB_POINTCLOUD")
+    menu.layout.operator("clarion.add_snow", icon="FREEZE")
+    menu.layout.operator("clarion.add_jelly", icon="MOD_SOFT")
 
 
 def draw_quick_menu(menu: Any, _context: Any) -> None:

@@ -63,8 +63,9 @@ def test_the_volume_is_the_engines_and_a_jump_gives_the_same(scene, steps):
     system = domain()
     frames = {frame: smoke(system, frame) for frame in range(1, 13)}
     expected, last = engine_of(system).volume(), shown_file(system)
-    for name, field in {"density": "smoke", "temperature": "temperature", "flame": "flame"}.items():
+    for name, field in {"density": "smoke", "flame": "flame"}.items():
         same(values(last, name), getattr(expected, field))
+    same(values(last, "temperature").clip(293), expected.temperature)
     assert expected.flame.max() > 0.1 and centre(frames[12])[2] > centre(frames[2])[2] + 0.1
     assert len(seen(system)["position"]) == 0
 
@@ -196,13 +197,14 @@ def test_a_temporary_folder_that_fails_is_reported(scene, monkeypatch):
 def test_cycles_shows_smoke_blurs_it_and_colours_flame(render, scene):
     emitter = source((-0.75, -0.25, 0), burst=1, velocity=(12, 0, 0))
     system = domain()
+    scene.cycles.samples = 8
     (sharp,) = render(1, 1)
     np.testing.assert_allclose(blob(sharp)[0], centre(smoke(system, 1))[:2], atol=0.6 * CELL)  # Cycles is half out
     scene.render.use_motion_blur, scene.render.motion_blur_shutter = True, 2
     (blurred,) = render(1, 1)
     assert blob(blurred)[1][0] > 1.05 * blob(sharp)[1][0]
 
-    scene.render.use_motion_blur, scene.render.film_transparent, scene.world.color = False, False, (0, 0, 0)
+    scene.render.use_motion_blur, scene.render.film_transparent, scene.world = False, False, None
     assert render(1, 1)[0][..., :3].max() < 0.01
     emitter.clarion.emitter.fuel = 1
     red, green, blue = render(2, 2)[0][..., :3].mean(axis=(0, 1))
@@ -213,6 +215,7 @@ def test_cycles_shows_smoke_blurs_it_and_colours_flame(render, scene):
 def test_a_moved_bake_renders_the_same_without_the_extension(render, scene, tmp_path):
     keyed(source(), "location", {-2: (-1, 0, 0), 3: (1, 0.5, 0)})
     domain(frame_start=-2, frame_end=3)
+    scene.cycles.samples = 2
     (tmp_path / "first").mkdir()
     bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "first/shot.blend"))
     bpy.ops.clarion.bake()

@@ -77,7 +77,7 @@ def test_a_gas_and_its_emitters_show_their_settings(drawn):
     bpy.context.view_layer.update()
     shown = drawn(obj)
     assert {"closed", "burn_rate", "bake_velocity"} <= set(shown) and not {"color", "size"} & set(shown)
-    assert shown.count("default_value") == 4  # the material, and its three controls
+    assert shown.count("default_value") == 5  # the material, and its four controls
     for obj.clarion.role in "emitter", "hose":
         assert drawn(obj).count("fuel") == 1
 
