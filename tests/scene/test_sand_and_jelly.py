@@ -2,12 +2,12 @@
 
 import numpy as np
 import pytest
+import trimesh
 from pxr import Usd, UsdGeom
 
 from clarion.cli._run import run
 from clarion.distributed.player import require_shardable
 from clarion.errors import ArgumentError
-from clarion.geometry import Mesh
 from clarion.scene import Player, PointCloud, Scene
 
 BLOCK = """
@@ -52,7 +52,8 @@ def test_a_jelly_is_meshed_and_grains_only_if_they_are_alone(write, tmp_path):
     stage = Usd.Stage.Open(str(tmp_path / "c.usdc"))
     types = [stage.GetPrimAtPath(f"/Particles/system{index}").GetTypeName() for index in range(3)]
     assert types == ["Points", "Points", "Mesh"]
-    jelly = np.array(UsdGeom.Mesh.Get(stage, "/Particles/system2").GetPointsAttr().Get(0))
+    prim = UsdGeom.Mesh.Get(stage, "/Particles/system2")
+    jelly = trimesh.Trimesh(prim.GetPointsAttr().Get(0), np.reshape(prim.GetFaceVertexIndicesAttr().Get(0), (-1, 3)))
     run(str(write(BLOCK.replace("KIND", "snow"))), out=tmp_path / "snow.ply", frames=1, surface=True)
-    for vertices in jelly, Mesh.load(tmp_path / "snow.ply").vertices:
-        np.testing.assert_allclose(np.ptp(vertices, axis=0), 0.6, atol=0.07)
+    for mesh in jelly, trimesh.load(tmp_path / "snow.ply"):
+        assert mesh.volume == pytest.approx(0.6**3, rel=0.15)
