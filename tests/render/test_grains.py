@@ -221,3 +221,19 @@ def test_sand_beside_a_liquid_is_still_grains(ctx):
     places = (-0.4, 0, 0.3), (0.4, 0, 0.25), (-0.24, 0.17, 0), (-0.24, -0.22, 0)
     dry, wet, shaded, lit = light_at(renderer, picture(renderer, [sand, pool]), places, half=0)
     assert dry[0] > 5 * dry[2] and wet[2] > 1.5 * wet[0] and shaded[0] < 0.7 * lit[0]
+
+
+@pytest.mark.long
+def test_jelly_is_red_and_translucent_unless_the_look_says_otherwise_and_all_three_have_a_mesh(ctx):
+    renderer = render.SurfaceRenderer(ctx, SIZE, camera=render.Camera(position=ABOVE, target=(0, 0, 0)))
+    for model in particles.Sand, particles.Snow, particles.Jelly:
+        system = particles.System(ctx, 20_000, model=model(spacing=SPACING, bounds=Heap.tank))
+        system.add(slab(0.1))
+        mesh = system.surface()
+        volume = np.linalg.det(mesh.vertices[mesh.triangles]).sum() / 6
+        assert mesh.closed and volume == pytest.approx(1.2 * 1.2 * 0.1, rel=0.05)
+    top = picture(renderer, system)[50:100, 75:125, :3]
+    assert top[..., 0].mean() > 1.8 * top[..., 1].mean() and top[..., 0].std() > 0.01  # the tiles show through it
+    renderer.look.liquid = "#30e030"
+    top = picture(renderer, system)[50:100, 75:125, :3]
+    assert top[..., 1].mean() > 1.8 * top[..., 0].mean()

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 from clarion.compute import Buffer, Context
 from clarion.geometry import Bounds
 from clarion.particles import PlaneCollider, System, Visitor
-from clarion.particles.inspection import stand_in_color
+from clarion.particles.inspection import has_sizes, stand_in_color
 from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
@@ -91,12 +91,15 @@ class GrainPainter:
         shared |= {"sun_map": maps.sun, "collider_map": collider_map}
         shared["glass_depth"] = backdrop.glass and backdrop.glass.depth
         arguments = {f"grain_{name}": value for name, value in shared.items()}
-        defines = {"WIDE_ATOMICS": int(self._wide_atomics)}
+        visitors = [
+            at_moment(Visitor(_SPLAT, self._defines(system), arguments | {"grain_material": material}), moment)
+            for system, material in zip(systems, materials, strict=True)
+        ]
 
         def visit(grain_pass: int) -> None:
-            for system, material in zip(systems, materials, strict=True):
-                own = arguments | {"grain_pass": grain_pass, "grain_material": material}
-                system.visit(at_moment(Visitor(_SPLAT, defines, own), moment))
+            for system, visitor in zip(systems, visitors, strict=True):
+                visitor.arguments["grain_pass"] = grain_pass
+                system.visit(visitor)
 
         self._keys.fill(0)
         maps.clear()
@@ -115,6 +118,11 @@ class GrainPainter:
             **_behind(layer, backdrop),
             **self.film.over(None if layer is None else layer.film),
         )
+
+    def _defines(self, system: System) -> dict[str, int]:
+        is_bulk = system.model.particle_spacing is not None
+        switches = {"GRAIN_BULK": is_bulk, "GRAIN_SIZED": is_bulk and has_sizes(system)}
+        return {"WIDE_ATOMICS": int(self._wide_atomics)} | {name: int(on) for name, on in switches.items()}
 
     def layer(self, systems: Sequence[System], shot: GrainShot) -> Layer:
         """Lays the systems over the shot's layer, for another renderer to draw over. It needs `is_layer`."""
@@ -176,7 +184,6 @@ def _material(system: System, look: Look, view: View, count: int) -> dict[str, A
         "radius": radius,
         "largest": 2 * largest_radius(count),
         "softness": model.default_look().get("softness", 0.0) if look.softness is None else look.softness,
-        "is_bulk": int(model.particle_spacing is not None),
     }
 
 

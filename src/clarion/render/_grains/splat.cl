@@ -2,6 +2,7 @@
 //
 // A particle that has a size is one ball. One that stands for a cube of matter is many grains, which are scattered
 // round it by its id, so they move with it and never flicker. Only particles near the heap's surface are drawn.
+// GRAIN_BULK is 1 if the particles stand for matter, and GRAIN_SIZED if any may have a size.
 #include <clarion/quirks.h>
 
 #include "../_blur/shutter.cl"
@@ -23,7 +24,6 @@ typedef struct {
     float radius;    // of a grain, in pixels
     float largest;   // the most pixels that a particle's size or spacing may span
     float softness;  // from 0 for sand to 1 for snow
-    int is_bulk;     // whether a particle with no size is many grains
 } GrainMaterial;
 
 #define VISIT_PARAMETERS                                                                                           \
@@ -201,10 +201,10 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
     if (!(p.color.w > 0.0f)) return;
     p = AT_SHUTTER_TIME(p);
     const GrainLighting *lighting = &grain_lighting;
-    bool is_cloud = grain_material.is_bulk && !(p.size > 0.0f);
+    bool is_cloud = GRAIN_BULK && !(GRAIN_SIZED && p.size > 0.0f);
     float width = p.size > 0.0f ? p.size : grain_material.spacing;
     if (grain_pass == GRAIN_DEPOSIT) {
-        float cells = (grain_material.is_bulk ? grain_material.spacing : width) * lighting->layout.per_cell;
+        float cells = (GRAIN_BULK ? grain_material.spacing : width) * lighting->layout.per_cell;
         density_add(grain_density, &lighting->layout, p.position, min(cells * cells * cells, 1.0f));
         // The sun would shine between the rows of a lattice, so each shadow is moved aside at random.
         float3 aside = convert_float4(as_char4(grain_seed(p))).xyz * (is_cloud ? width / 255 : 0.0f);
