@@ -127,15 +127,17 @@ class AddSnow(_Adding):
 
 
 class AddJelly(_Adding):
-    """Add a block of jelly at the cursor, which tumbles and wobbles"""
+    """Add a block of jelly at the cursor, which tumbles off a step"""
 
     bl_idname, bl_label = "clarion.add_jelly", "Clarion Jelly"
 
     def execute(self, context: Any) -> set[str]:
         floor = context.scene.cursor.location
-        block = _box(context, "Jelly Block", floor + Vector((0, 0, 1.3)), (0.8, 0.8, 0.8))
+        block = _box(context, "Jelly Block", floor + Vector((0, 0, 1.4)), (0.8, 0.8, 0.8))
         block.rotation_euler = 0.4, 0.5, 0
         _fill(block).color = _JELLY
+        step = _box(context, "Step", floor + Vector((-0.6, 0, 0.2)), (1, 1.6, 0.4)).clarion
+        step.role, step.collider.bounce = "collider", 0
         _tank(context, floor + Vector((0, 0, 1.25)), (4, 4, 2.5), "jelly", 0.04)
         context.object.clarion.jelly.stiffness = 6e4  # for a block this large
         return {"FINISHED"}

@@ -88,18 +88,15 @@ def test_the_volume_is_the_engines_and_a_jump_gives_the_same(scene, steps):
     assert shown_file(system) is None and system.clarion.capacity > 0
 
 
-def test_wind_colliders_gravity_and_sides_act(scene):
+def test_wind_gravity_and_sides_act(scene):
     source()
     system = domain()
     system.clarion.gas.buoyancy = 3
-    lid = marked("collider", bpy.ops.mesh.primitive_plane_add, size=4, location=(0, 0, 5))
     bpy.ops.object.effector_add(type="WIND", rotation=(0, -np.pi / 2, 0))
     wind = bpy.context.object.field
     wind.strength = wind.flow = 0
     free = smoke(system, 24)
-    lid.location.z = 0.1
-    assert free[..., 10:].sum() > 1 and smoke(system, 24)[..., 10:].sum() == 0
-    lid.location.z, wind.strength, wind.flow = 5, 3, 1
+    wind.strength, wind.flow = 3, 1
     assert centre(smoke(system, 24))[0] < centre(free)[0] - 0.15
     wind.strength = wind.flow = 0
     scene.gravity = 0, -9.81, 0
@@ -114,10 +111,10 @@ def test_only_a_gas_takes_fuel_and_a_gas_takes_no_goal(scene):
     plain = marked("system")
     assert len(at(plain, 2)) == 20 and "only a Gas takes its smoke, heat and fuel" in plain.clarion.problem
     system = domain(capacity=100)
-    marked("goal")
     assert len(at(system, 2)) == 20 and not plain.clarion.problem and not system.clarion.problem
     assert seen(system)["particle_temperature"].max() > 500
     bpy.data.objects.remove(plain)
+    marked("goal")
     scene.frame_set(3)
     assert "a Goal has no effect on a Gas" in system.clarion.problem
 

@@ -11,7 +11,9 @@ SPACING = 0.1
 
 
 def heap(model, **values):
-    """A block 0.8 m each way, on the floor of a tank."""
+    """A block 0.8 m each way, on the floor of a tank. All have the crate, so that they share one program."""
+    crate = marked("collider", name="crate", size=0.4, location=(0, 0, 1.2))
+    crate.clarion.collider.use_density, crate.clarion.collider.density = True, 300
     marked("volume", size=0.8, location=(0, 0, 0.4)).hide_render = True
     system = marked("system", name="heap", location=(0, 0, 1), settings={"model": model, "capacity": 600} | values)
     getattr(system.clarion, model).spacing = SPACING
@@ -66,12 +68,10 @@ def test_each_model_has_its_look_until_the_user_chooses(scene):
 
 
 def test_a_body_rests_on_jelly_and_is_baked_and_exported(scene, clarion_command, tmp_path):
-    crate = marked("collider", name="crate", size=0.4, location=(0, 0, 1.2))
-    crate.clarion.collider.use_density, crate.clarion.collider.density = True, 300
     system = heap("jelly", frame_end=20)
     system.clarion.jelly.stiffness = 3e5
     scene.frame_set(20)
-    height, surface = crate.matrix_world.translation.z, skin(system)["position"]
+    height, surface = bpy.data.objects["crate"].matrix_world.translation.z, skin(system)["position"]
     assert 0.9 < height < 1.15 and not system.clarion.problem
     expected = engine_of(system).read().position
 
