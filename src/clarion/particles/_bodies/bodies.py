@@ -2,7 +2,7 @@
 
 A solver whose model has `_moves_bodies` does this in each step:
 1. It calls `begin` and `forecast`. Each Body in `buffer` (see body.cl) then has its `motion` without the matter.
-2. It writes each one's `push`.
+2. It writes each one's `push`, and may write its `lag`.
 3. It calls `solve`, and then `finish`, which waits for the result and gives the colliders their true ends.
 """
 
@@ -32,7 +32,7 @@ if TYPE_CHECKING:
     from clarion.particles._core.setup import Setup
 
 _CENTRE, _INVERSE_INERTIA, _FREE, _PUSH, _MOTION = 0, slice(1, 4), slice(4, 6), slice(6, 8), slice(8, 10)  # of a Body
-_VOLUME, _BODY_SHAPE = 10, (11, 4)
+_VOLUME, _BODY_SHAPE = 12, (13, 4)
 _GENTLE = 0.2  # m/s; slower impacts do not bounce
 _STILL = 2e-6  # radii a step; a body that is slower and bears on something stays where it is
 

@@ -10,6 +10,7 @@ typedef struct {
     Twist free;                 // how it would move if only the forces acted
     Twist push;                 // the change of motion that the system's matter gives it; at first a forecast
     Twist motion;               // `free` and the effect of the contacts, without `push`
+    Twist lag;                  // how much its mean motion in the step falls short of its last, if that is known
     float volume;               // that it takes up; an open mesh takes up none
 } Body;
 

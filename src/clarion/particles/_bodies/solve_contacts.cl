@@ -146,10 +146,10 @@ kernel void forecast_contacts(SOLVER_PARAMETERS) {
 kernel void finish_contacts(SOLVER_PARAMETERS) {
     local Twist motions[MOST_BODIES];
     Solver solver = {bodies, motions, contacts, counts, loaded, pairs, 1 / dt};
-    for (int k = 0; k < count; k++) motions[k] = twist_sum(bodies[k].motion, bodies[k].push, 1);
+    for (int k = 0; k < count; k++) motions[k] = twist_sum(twist_sum(bodies[k].motion, bodies[k].push, 1), bodies[k].lag, -1);
     if (!pairs) loaded[0] = 0;
     solve(&solver, MOVING);
-    for (int k = 0; k < count; k++) bodies[k].motion = motions[k];
+    for (int k = 0; k < count; k++) bodies[k].motion = motions[k], motions[k] = twist_sum(motions[k], bodies[k].lag, 1);
     for (int k = 1; k <= loaded[0]; k++)
         if (contacts[loaded[k]].impulse.w > 0) contacts[loaded[k]].normal.w = -INFINITY;
     if (loaded[0]) solve(&solver, SETTLING);

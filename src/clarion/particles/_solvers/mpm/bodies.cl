@@ -14,19 +14,23 @@ kernel void move_bodies(float8 layout, float dt, float particle_mass, int count,
     const Grid grid = grid_of(layout);
     global Body *body = bodies + number;
     global MovingWall *wall = moving_walls + (int)starts[number].s3;
-    Twist start = {starts[number].s012, starts[number].s456}, push = {(float3)0, (float3)0};
+    Twist start = {starts[number].s012, starts[number].s456}, push = {(float3)0, (float3)0}, change = push;
     Twist whole_change = twist_sum(body->motion, start, -1);
     if (substep) {
         float8 sums = take_impulses(impulses, number) * particle_mass;
         float speed = grid.cell / dt;
         Twist impulse = {sums.s012 * speed, sums.s345 * (speed * grid.cell)};
-        Twist change = twist_sum(response_to(body, impulse), whole_change, 1.0f / substeps);
+        Twist wanted = twist_sum(response_to(body, impulse), whole_change, 1.0f / substeps);
         // A body that is lighter than the nodes that touch it would overshoot, so it takes on some of their inertia.
         float turning = body->inverse_inertia[0].x + body->inverse_inertia[1].y + body->inverse_inertia[2].z;
         float gain = sums.s6 * body->centre.w + sums.s7 * grid.cell * grid.cell * turning;
-        push = twist_sum(twist_sum(body->push, change, 2 / fmax(gain, 2.0f)), whole_change, -1.0f / substeps);
+        change = twist_sum(change, wanted, 2 / fmax(gain, 2.0f));
+        push = twist_sum(twist_sum(body->push, change, 1), whole_change, -1.0f / substeps);
     }
     body->push = push;
+    // The mean of the motions that the nodes are given falls short of the last. They feel the forces a substep earlier.
+    float share = 1.0f / substeps;
+    if (substep) body->lag = twist_sum(twist_sum(body->lag, change, substep * share), whole_change, -share * share);
 
     Twist now = twist_sum(twist_sum(start, whole_change, (substep + 1.0f) / substeps), push, 1);
     float3 centre = grid_coordinates(&grid, body->centre.xyz), spin = now.angular * dt;

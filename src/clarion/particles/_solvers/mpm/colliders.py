@@ -29,15 +29,15 @@ class GridColliders:
     def __init__(self, ctx: Context, grid: Grid) -> None:
         self._context, self._grid, self.solids = ctx, grid, Solids(ctx, grid, has_capacity=False)
         self._sides, self._walls = ctx.empty(grid.cells, uint2), ctx.empty(_MOST_COLLIDERS * _WALL_BYTES, "u1")
-        self._starts, self.impulses = ctx.empty(MOST_BODIES, float8), ctx.zeros(16 * MOST_BODIES, "u4")
-        self.arguments = self.solids.wall_offsets, self.solids.cell_walls, self._sides, self._walls
+        self._starts, self._impulses = ctx.empty(MOST_BODIES, float8), ctx.zeros(16 * MOST_BODIES, "u4")
+        self.arguments = self.solids.wall_offsets, self.solids.cell_walls, self._sides, self._walls, self._impulses
         """The buffers of a kernel's WALL_PARAMETERS."""
         self.move_bodies: Callable[[int], object] | None = None
         """If there are rigid bodies, it takes the nodes' impulses, and sets their motion for the given substep."""
 
     @property
     def nbytes(self) -> int:
-        own = self._sides, self._walls, self._starts, self.impulses
+        own = self._sides, self._walls, self._starts, self._impulses
         return self.solids.nbytes + sum(each.nbytes for each in own)
 
     def begin(self, step: Step, run: Run, model: Continuum, substeps: int) -> None:
@@ -59,6 +59,6 @@ class GridColliders:
         self.move_bodies = partial(
             grid_program(ctx, "bodies.cl").move_bodies.covering(len(starts), 64).without_event(), grid.layout,
             step.dt / substeps, model.density * model.spacing**3, len(starts), bodies.buffer, self._starts,
-            self.impulses, self._walls, substeps,
+            self._impulses, self._walls, substeps,
         )  # fmt: skip
         self.move_bodies(0)

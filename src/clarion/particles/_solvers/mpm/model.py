@@ -16,7 +16,7 @@ from clarion.particles._core.model import Mode
 from clarion.particles._core.solver import Solver
 from clarion.particles._solvers.mpm.colliders import GridColliders
 from clarion.particles._solvers.mpm.solver import MpmSolver
-from clarion.particles._solvers.mpm.substeps import Substeps
+from clarion.particles._solvers.mpm.substeps import ELASTIC, GRANULAR, Contact, Substeps
 from clarion.particles._solvers.neighbours.gridded import GriddedModel
 from clarion.particles._solvers.neighbours.model import BOX_FIELDS
 from clarion.particles._solvers.neighbours.pouring import LAYERS
@@ -88,6 +88,7 @@ class Continuum(GriddedModel):
             )
 
     _other_costs: ClassVar[str] = ""
+    _contact: ClassVar[Contact] = GRANULAR
 
     def _constants(self) -> tuple[float, ...]:
         """Returns the six numbers of a Material in materials.cl."""
@@ -199,10 +200,11 @@ class Jelly(Continuum, kind="jelly"):
 
     stiffness: Positive = setting(default=3e4, doc=_STIFFNESS, span=(1e3, 1e6))
     poisson_ratio: PoissonRatio = setting(default=0.35, doc=_POISSON, span=(0, 0.49))
-    viscosity: NonNegative = setting(default=5.0, doc="In Pa s. It calms the wobble.", span=(0, 200))
+    viscosity: NonNegative = setting(default=20.0, doc="In Pa s. It calms the wobble.", span=(0, 200))
 
     default_mode: ClassVar[Mode] = "surface"
     _other_costs: ClassVar[str] = ", poisson_ratio or viscosity"
+    _contact: ClassVar[Contact] = ELASTIC
 
     def default_appearance(self) -> dict[str, Any]:
         return {"colors": ("#d81830", "#ff6070"), "color_by": "speed", "speed_range": (0, 4)}

@@ -8,6 +8,9 @@
 
 #define MOST_IN_A_CELL 24.0f  // more share the mass of so many, which keeps the nodes' sums in range
 
+#define DIFFUSIVITY 0.03f
+#define LEAST_SHEAR 1.0f  // 1/s; slower sand is as good as at rest
+
 #define PLANE_PARAMETERS                                                                                   \
     float8 layout, float3 tank, float substep_dt, global const uint *restrict starts,                     \
         global const float4 *restrict points, global const uint2 *restrict places, global float *restrict planes, \
@@ -67,6 +70,19 @@ kernel void fill_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uint *
     raise_to(fastest, motion.xyz);  // before the speed is limited
 }
 
+// Grains that are sheared jostle each other, with a diffusivity of a few hundredths of the shear rate times their
+// size squared (Utter and Behringer 2004). Without that, a steady flow would draw them out into strings.
+INLINE float3 jostling(const System *system, uint slot, Affine columns, float3 travel, float cell, float dt) {
+    float3 x = columns.row[0], y = columns.row[1], z = columns.row[2];
+    Gradient rate = gradient(vec_broadcast(x), vec_broadcast(y), vec_broadcast(z));
+    float shear = fmin((sqrt(2 * squared_norm(deviator(symmetric_part(rate)))) / cell - LEAST_SHEAR) * dt,
+                       fmin(4 * fast_length(travel) / cell, 2.0f));
+    if (!(shear > 0)) return 0;
+    uint bits = clarion_hash(clarion_hash(slot + system->params->uniforms.seed) + system->params->uniforms.time_key);
+    float3 uniform = convert_float3((uint3)(bits, bits >> 10, bits >> 20) & 1023) * (2.0f / 1023) - 1;
+    return uniform * (system->params->model.spacing * sqrt(6 * DIFFUSIVITY * shear));
+}
+
 // The substeps know the colliders only through the grid. Here the whole step's path is swept, so that none leaks.
 kernel void empty_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uchar *restrict wall_flags,
                          global const uchar *restrict clearance, uint high_water) {
@@ -105,6 +121,9 @@ kernel void empty_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uchar
             if (room < grid.cell + fast_length(travel))
                 note_slowing(&system, position + travel, 1, motion.xyz, grid.cell, part, &impact);
         }
+        float3 at = grid_coordinates(&grid, position + travel), gaps = fmin(at - 1, tank - at);
+        bool is_by_wall = (COLLIDER_COUNT && !room) || fmin(gaps.x, fmin(gaps.y, gaps.z)) < 0.5f;
+        if (params->model.constants[0] == SAND && !is_by_wall) shift += jostling(&system, slot, columns, travel, grid.cell, part.dt);
     }
     lives &= travel_in_tank(&system, &position, &velocity, shift, part, room, TANK_MARGIN * grid.cell, &impact);
     store_entry(&system, j, tag, lives, position, (float4)(velocity, motion.w), whole_step(&system), &impact, fastest);

@@ -91,9 +91,7 @@ class MpmSolver(GriddedSolver):
         is_forced = not all(type(force) is Gravity and not force.within for force in run.setup.forces)
         shared = *step.arguments, *self.substeps.arrange(sort, dt), self._motions, self._fastest
         self._over_entries(program.fill_planes)(*shared, sort.order, int(is_forced))
-        self.substeps.run(
-            model, dt, count, step.slots, None if is_forced else self._gravity(), colliders, self._fastest
-        )
+        self.substeps.run(model, dt, count, step.slots, self._gravity(), colliders, self._fastest, is_forced=is_forced)
         if run.bodies.own:
             run.bodies.solve()
             run.finish_bodies(step)

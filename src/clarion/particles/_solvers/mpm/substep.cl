@@ -4,6 +4,7 @@
 #include "transfer.cl"
 #include "walls.cl"
 
+#define SURFACE_DENSITY 0.95f
 #define WALL_SQUEEZE 2.0f  // a particle is half a cell thick
 
 #if CELL_GROUP == 1
@@ -59,8 +60,7 @@ INLINE Vec vec_clamp(Vec v, float3 low, float3 high) {
 }
 
 INLINE lane held_between(lane at, lane speed, float low, float high) {
-    const float gap = STAND_OFF - TANK_MARGIN;
-    return lesser(greater(speed, lesser(low + gap - at, 0.0f)), greater(high - gap - at, 0.0f)) - speed;
+    return lesser(greater(speed, lesser(low - at, 0.0f)), greater(high - at, 0.0f)) - speed;
 }
 
 // What a velocity must gain so that the particle comes no nearer to the tank than the stand-off.
@@ -75,11 +75,11 @@ INLINE Vec after_contact(Vec velocity, Vec held, float friction) {
     return vec_scale(velocity, greater(1 - slowing, 0.0f));
 }
 
-// Sand or snow that a wall has `held` back is squeezed by so much, or it would lose volume to the wall as it flows.
+// Sand that a wall has `held` back is squeezed by so much, or it would lose volume to the wall as it flows.
 // A thin layer is spared, as it would spread for ever. `density` is 1 in deep matter, and a half for a lone grain.
 INLINE Gradient with_wall_pressure(Material material, Gradient rate, Vec held, lane density) {
     lane depth = vec_dot(held, held);
-    if (material.kind == JELLY || !ANY(depth > 0.0f)) return rate;
+    if (material.kind != SAND || !ANY(depth > 0.0f)) return rate;
     Vec squeeze = vec_scale(held, -WALL_SQUEEZE * saturated(8 * (density - 0.8f)) * native_rsqrt(depth + 1e-30f));
     return gradient(vec_mad(rate.x, squeeze, held.x), vec_mad(rate.y, squeeze, held.y), vec_mad(rate.z, squeeze, held.z));
 }
@@ -131,7 +131,7 @@ INLINE lane packing_within(const Linears *found) {
 // `substep` runs from 0, which only begins the first, to `substeps`, which only ends the last.
 // `compliance` is 4 dt² over the density and a cell's side squared.
 CLARION_ALREADY_VECTORISED kernel void move_blocks(
-    float8 layout, float3 tank, float tank_friction, float8 constants, float dt, float compliance, int is_forced, global Block *blocks,
+    float8 layout, float3 tank, float resting_speed, float8 constants, float dt, float compliance, int is_forced, global Block *blocks,
     global uint *counts, global float *planes, uint plane, global const float4 *restrict nodes, global int *node_sums,
     global uint *is_touched, global uint *touched, WALL_PARAMETERS, int substeps, int substep) {
     local TileSum tile[TILE_SIZE];
@@ -167,10 +167,12 @@ CLARION_ALREADY_VECTORISED kernel void move_blocks(
                 if (WALLS) ghosts = WIDE(as_uint)(load_lane(row, GHOSTS));
                 Linears found = gather_lanes(&grid, nodes, corner, stencils_at(at), share, ghosts);
                 velocity = found.value, rate = found.slope, packing = packing_within(&found);
-                held = held_by_tank(at, velocity, low, high);
+                held = held_by_tank(at, velocity, low + (stand_off - TANK_MARGIN), high - (stand_off - TANK_MARGIN));
                 velocity = after_contact(velocity, held, tank_friction);
-                at = vec_clamp(vec_add(at, velocity), low, high);
                 density = found.mass * (1.0f / PARTICLES_IN_A_CELL);
+                // Grains at a surface bear little stress, so each substep's gravity would nudge them downhill for ever.
+                mask rests = (vec_dot(velocity, velocity) < resting_speed * resting_speed) & (density < SURFACE_DENSITY);
+                at = vec_choose(rests, at, vec_clamp(vec_add(at, velocity), low, high));
             } else {
                 velocity = load_vec(row, VELOCITY);
                 rate = gradient(load_vec(row, GRADIENT), load_vec(row, GRADIENT + 3), load_vec(row, GRADIENT + 6));
@@ -180,7 +182,8 @@ CLARION_ALREADY_VECTORISED kernel void move_blocks(
             ghosts = 0;
             EACH_LANE(k) {
                 if (!FLOAT_OF(share, k) || !sides[cell_index(&grid, corner + convert_int3(vec_get(&arrived.node, k)))].x) continue;
-                Mover one = {vec_get(&at, k), vec_get(&velocity, k), vec_get(&held, k)};
+                Mover one = {vec_get(&at, k), vec_get(&velocity, k), vec_get(&held, k),
+                             substep < substeps ? FLOAT_OF(share, k) : 0};  // the bodies have ended their step by then
                 UINT_OF(ghosts, k) = meet_walls(&grid, &walls, corner, low, high, substep, &one);
                 vec_set(&at, k, one.at), vec_set(&velocity, k, one.velocity), vec_set(&held, k, one.held);
             }

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import math
 from collections.abc import Sequence
 from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clarion.fields.grid import Grid, tile_defines
 from clarion.particles._codegen import programs
@@ -22,6 +23,19 @@ _PLANES = 28  # as in blocks.cl
 _BLOCK_CELLS, _BLOCK_BYTES = 64, 48
 _GROUP = 128  # on a GPU
 _REGISTERS = None
+
+
+class Contact(NamedTuple):
+    """How a material meets walls and comes to rest."""
+
+    stand_off: float  # cells that its particles keep from a wall
+    touching: float  # see update.cl
+    resting_substeps: float  # a particle at a surface stays put while it is slower than so many would make it fall
+
+
+GRANULAR = Contact(0.22, 0.4, 1.5)
+# Whatever moves one particle of an elastic solid past the others leaves a dent, so that is left to the nodes.
+ELASTIC = Contact(0.03, 0.05, 0)
 
 
 def grid_program(ctx: Context, name: str, registers: int | None = None, **defines: int) -> Program:
@@ -60,31 +74,33 @@ class Substeps:
         return grid.layout, self._tank, dt, sort.starts, sort.points, self._places, self._planes, self._plane
 
     def run(
-        self, model: Continuum, dt: float, count: int, particles: int, gravity: Sequence[float] | None,
-        colliders: GridColliders | None, fastest: Buffer,
+        self, model: Continuum, dt: float, count: int, particles: int, gravity: Sequence[float],
+        colliders: GridColliders | None, fastest: Buffer, *, is_forced: bool,
     ) -> None:  # fmt: skip
-        """Queues `count` substeps. Without a `gravity`, the particles bring their own accelerations."""
+        """Queues `count` substeps. If `is_forced`, the particles bring their own accelerations, gravity too."""
         ctx, grid, has_walls = self._context, self._grid, int(colliders is not None)
         if colliders and len(self._nodes[0]) == grid.cells:
             self._make_nodes(2 * grid.cells)
-        walls = *(colliders.arguments if colliders else (None,) * 4), 1 / count
+        contact = model._contact
+        walls = *(colliders.arguments if colliders else (None,) * 5), 1 / count, model.wall_friction, contact.stand_off
         # The host does not know how many blocks there are, so each group takes as many as it must.
         if self._on_cpu:
             groups, group, node_group = 4 * ctx.device.compute_units, 1, 1
         else:
             groups = min(self._most_blocks, particles // 256 + 4 * ctx.device.compute_units)
             group, node_group = min(_GROUP, ctx.device.max_group), 64
+        fall = tuple(part * dt * dt / grid.cell for part in gravity)
+        resting_speed = contact.resting_substeps * math.hypot(*fall)
         kernel = grid_program(ctx, "substep.cl", _REGISTERS, WALLS=has_walls).move_blocks
         move = partial(
-            kernel.over(groups * group, group).without_event(), grid.layout, self._tank, model.wall_friction,
-            (*model._constants(), 0, 0), dt, 4 * dt * dt / (model.density * grid.cell**2), int(gravity is None),
+            kernel.over(groups * group, group).without_event(), grid.layout, self._tank,
+            resting_speed, (*model._constants(), 0, 0), dt, 4 * dt * dt / (model.density * grid.cell**2), int(is_forced),
             self._blocks, self._counts, self._planes, self._plane, *self._nodes, *walls, count,
         )  # fmt: skip
         kernel = grid_program(ctx, "update.cl", WALLS=has_walls).update_nodes
-        fall = tuple(part * dt * dt / grid.cell for part in gravity or (0, 0, 0))
         update = partial(
-            kernel.over(groups * node_group, node_group).without_event(), grid.layout, self._tank, fall,
-            model.wall_friction, self._counts, *self._nodes, fastest, colliders and colliders.impulses, *walls,
+            kernel.over(groups * node_group, node_group).without_event(), grid.layout, self._tank,
+            (0, 0, 0) if is_forced else fall, contact.touching, self._counts, *self._nodes, fastest, *walls,
         )  # fmt: skip
         move_bodies = colliders and colliders.move_bodies
         move(0)

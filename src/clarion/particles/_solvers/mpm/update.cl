@@ -31,9 +31,12 @@ INLINE float open_share_in_tank(float3 point, float3 tank) {
 
 // Leaves each node's velocity, and in w its mass, as if solids were full of particles too.
 // It clears the sums and the list for the next substep.
-kernel void update_nodes(float8 layout, float3 tank, float3 fall, float tank_friction, global uint *counts,
+//
+// A wall holds a node only once it has the share `touching` of the mass that matter against the wall would give it.
+// Otherwise matter would stop as soon as it came within reach of the node, a cell short of the wall.
+kernel void update_nodes(float8 layout, float3 tank, float3 fall, float touching, global uint *counts,
                          global float4 *restrict nodes, global int4 *restrict node_sums, global uint *restrict is_touched,
-                         global const uint *restrict touched, global uint *fastest, global uint *impulses, WALL_PARAMETERS,
+                         global const uint *restrict touched, global uint *fastest, WALL_PARAMETERS,
                          int substep) {
     const Grid grid = grid_of(layout);
     const GridWalls walls = GRID_WALLS;
@@ -62,14 +65,14 @@ kernel void update_nodes(float8 layout, float3 tank, float3 fall, float tank_fri
                 }
                 open *= open_share(wall.distance);
                 float3 relative = velocity - wall.velocity;
-                if (wall.distance < 0 && dot3(relative, wall.normal) < 0) {
+                if (wall.distance < 0 && mass > touching * PARTICLES_IN_A_CELL * open && dot3(relative, wall.normal) < 0) {
                     float3 change = against_side(relative, wall.normal, wall.wall->friction) - relative;
                     if (wall.wall->body >= 0) add_impulse(impulses, wall.wall->body, point - wall.wall->centre, mass, -change);
                     velocity += change;
                 }
             }
-            velocity = clamp(held_by_tank(velocity, point, tank, tank_friction), -1.0f, 1.0f);
-            nodes[node] = (float4)(velocity, mass + (1 - open) * PARTICLES_IN_A_CELL);
+            if (mass > touching * PARTICLES_IN_A_CELL * open) velocity = held_by_tank(velocity, point, tank, tank_friction);
+            nodes[node] = (float4)(clamp(velocity, -1.0f, 1.0f), mass + (1 - open) * PARTICLES_IN_A_CELL);
         }
     }
 }

@@ -6,9 +6,10 @@
 #include "../../_core/simd.cl"
 #include "../solids/flags.cl"
 #include "blocks.cl"
+#include "impulses.cl"
 
-#define STAND_OFF 0.22f  // particles keep this far from a wall, which is nearly half their spacing
-#define EASING 0.1f      // the slope at which they return to that
+#define EASING 0.1f  // the slope at which sliding particles return to the stand-off
+#define ROUND_AN_EDGE 0.22f  // a particle that is so far behind a wall's plane is beside the wall
 #define NEAR_SURFACE 0x80000000u
 #define TWO_SIDED 0x40000000u
 #define ALL_NODES 0x7ffffffu
@@ -28,15 +29,18 @@ typedef struct {
 // front of the cell's nearest wall, and in y if it is behind. The top bits of x are NEAR_SURFACE and TWO_SIDED.
 #define WALL_PARAMETERS                                                                             \
     global const half *restrict wall_offsets, global const uint *restrict cell_walls,              \
-        global const uint2 *restrict sides, global const MovingWall *restrict moving_walls, float per_substeps
-#define GRID_WALLS {wall_offsets, cell_walls, sides, moving_walls, per_substeps}
+        global const uint2 *restrict sides, global const MovingWall *restrict moving_walls,                \
+        global uint *impulses, float per_substeps, float tank_friction, float stand_off
+#define GRID_WALLS {wall_offsets, cell_walls, sides, moving_walls, impulses, per_substeps, stand_off}
 
 typedef struct {
     global const half *offsets;
     global const uint *nearest;
     global const uint2 *sides;
     global const MovingWall *moving;
+    global uint *impulses;
     float per_substeps;
+    float stand_off;  // how far particles keep from a wall
 } GridWalls;
 
 INLINE float dot3(float3 a, float3 b) { return a.x * b.x + a.y * b.y + a.z * b.z; }
@@ -79,7 +83,8 @@ INLINE float3 sliding(float3 velocity, float3 normal, float push, float friction
 typedef struct {
     float3 at;        // from its block's corner
     float3 velocity;  // by which it has just moved
-    float3 held;      // what walls have added to that, along their normals
+    float3 held;      // what walls have added to that, along their normals, but for rigid bodies
+    float mass;       // that rigid bodies feel
 } Mover;
 
 // The nodes feel a wall only to within a cell. This keeps a particle from creeping up to it, and returns its ghost nodes.
@@ -99,13 +104,16 @@ INLINE uint meet_walls(const Grid *grid, const GridWalls *walls, int3 corner, fl
         float side = before < 0 && sides.x & TWO_SIDED ? -1 : 1;
         gap *= side, before *= side;
         // One that slides is eased out again, since the plane only stands for a curved wall. One at rest is left alone.
-        float wanted = min(before + EASING * native_sqrt(dot3(relative, relative)), STAND_OFF);
-        if (has_moved && gap < wanted && before > -STAND_OFF) {  // further behind the plane, it is round an edge from it
+        float wanted = min(before + EASING * native_sqrt(dot3(relative, relative)), walls->stand_off);
+        if (has_moved && gap < wanted && before > -ROUND_AN_EDGE) {
             float3 normal = wall.normal * side;
-            float stopped = max(min(before, STAND_OFF) - gap, 0.0f);
+            float stopped = max(min(before, walls->stand_off) - gap, 0.0f);
             float3 change = sliding(relative, normal, stopped, wall.wall->friction) - relative;
             float3 eased = change + normal * (wanted - gap - dot3(change, normal));
-            mover->velocity += change, mover->held += normal * stopped;
+            mover->velocity += change;
+            if (wall.wall->body < 0) mover->held += normal * stopped;
+            else if (stopped > 0 && mover->mass > 0)
+                add_impulse(walls->impulses, wall.wall->body, convert_float3(corner) + mover->at - wall.wall->centre, mover->mass, -change);
             mover->at = clamp(mover->at + eased, low, high);
             if (any(floor(mover->at) != own)) continue;
         }
