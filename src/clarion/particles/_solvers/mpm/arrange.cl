@@ -4,7 +4,8 @@
 // On a GPU neighbouring work-items take different cells, as their atomics would otherwise wait for each other.
 #define INTERLEAVED_RANKS (CELL_GROUP > 1 ? 16 : 0)
 
-// `places` receives each particle's place, and its cell. The order of the blocks varies, but no result depends on it.
+// `places` receives the sorted particle at each place, and its cell.
+// The order of the blocks varies, but no result depends on it.
 kernel void arrange_blocks(float8 layout, global const uint *restrict starts, global Block *restrict blocks,
                            global uint *counts, global uint2 *restrict places) {
     const Grid grid = grid_of(layout);
@@ -23,6 +24,6 @@ kernel void arrange_blocks(float8 layout, global const uint *restrict starts, gl
             int cell = cell_index(&grid, block.corner + cell_in_block(k));
             uint j = starts[cell] + rank, end = starts[cell + 1];
             if (rank < INTERLEAVED_RANKS) end = min(end, j + 1);
-            for (; j < end; j++) places[j] = (uint2)(place++, cell);
+            for (; j < end; j++) places[place++] = (uint2)(j, cell);
         }
 }

@@ -40,7 +40,7 @@ _MOST_STIFFENING = 2.5  # of packed snow, as in materials.cl
 _STRETCHED = 5  # how much stiffer a jelly may be in shear when it is stretched
 _SAFETY = 0.85  # of the longest stable substep
 _STORED_BYTES = 120  # of a particle, in the storage and the sort
-_SAND_PRESSURES = 40 * 9.81  # m/s²; times the density and the tank's height, it gives sand's stiffness
+_EARTH = 9.81
 
 PoissonRatio = Annotated[float, Meta(ge=0, le=0.49)]
 _STIFFNESS = "Young's modulus, in Pa. Four times as stiff takes twice as long."
@@ -89,6 +89,13 @@ class Continuum(GriddedModel):
 
     _other_costs: ClassVar[str] = ""
     _contact: ClassVar[Contact] = GRANULAR
+
+    def _height(self) -> float:
+        return self.bounds[1][2] - self.bounds[0][2]
+
+    def _full_weight(self) -> float:
+        """Returns the pressure under a full tank on Earth. A stiffness in proportion looks alike at any size."""
+        return self.density * _EARTH * self._height()
 
     def _constants(self) -> tuple[float, ...]:
         """Returns the six numbers of a Material in materials.cl."""
@@ -144,8 +151,7 @@ class Sand(Continuum, kind="sand"):
         return {"colors": ("#d9b681", "#e0bf8b"), "color_by": "random"}
 
     def _moduli(self) -> Moduli:
-        height = self.bounds[1][2] - self.bounds[0][2]
-        return Moduli.of(self.stiffness or _SAND_PRESSURES * self.density * height, 0.25)
+        return Moduli.of(self.stiffness or 40 * self._full_weight(), 0.25)
 
     def _constants(self) -> tuple[float, ...]:
         """The cone is fitted to simple shear, so that a slope rests at the friction angle."""
@@ -198,9 +204,13 @@ class Snow(Continuum, kind="snow"):
 class Jelly(Continuum, kind="jelly"):
     """A soft solid that wobbles, and springs back to its shape."""
 
-    stiffness: Positive = setting(default=3e4, doc=_STIFFNESS, span=(1e3, 1e6))
+    stiffness: Positive | None = setting(
+        default=None, doc=f"{_STIFFNESS} Unset, it grows with the tank's height.", span=(1e3, 1e6)
+    )
     poisson_ratio: PoissonRatio = setting(default=0.35, doc=_POISSON, span=(0, 0.49))
-    viscosity: NonNegative = setting(default=20.0, doc="In Pa s. It calms the wobble.", span=(0, 200))
+    viscosity: NonNegative | None = setting(
+        default=None, doc="In Pa s. Unset, a wobble dies away in a few seconds.", span=(0, 200)
+    )
 
     default_mode: ClassVar[Mode] = "surface"
     _other_costs: ClassVar[str] = ", poisson_ratio or viscosity"
@@ -212,9 +222,15 @@ class Jelly(Continuum, kind="jelly"):
     def default_look(self) -> dict[str, Any]:
         return {"liquid": "#f02838", "clarity": 0.07 * math.dist(*self.bounds), "opacity": 0.12, "whitening": 0.0}
 
+    def _material(self) -> tuple[float, float, float]:
+        """Returns Lamé's moduli and the viscosity."""
+        young = self.stiffness or 4 * self._full_weight()
+        usual = 0.004 * math.sqrt(young * self.density) * self._height()
+        return *Moduli.of(young, self.poisson_ratio), usual if self.viscosity is None else self.viscosity
+
     def _constants(self) -> tuple[float, ...]:
-        return _JELLY, *Moduli.of(self.stiffness, self.poisson_ratio), self.viscosity, 0.0, 0.0
+        return _JELLY, *self._material(), 0.0, 0.0
 
     def _stable_substep(self) -> float:
-        mu, lam = Moduli.of(self.stiffness, self.poisson_ratio)
-        return self._substep_for(_STRETCHED * mu, lam, self.viscosity)
+        mu, lam, viscosity = self._material()
+        return self._substep_for(_STRETCHED * mu, lam, viscosity)

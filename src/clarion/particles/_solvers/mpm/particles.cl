@@ -43,11 +43,12 @@ INLINE float3 within_one(float3 v) { return fmin(fmax(v, -1.0f), 1.0f); }
 kernel void fill_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uint *restrict order, int is_forced) {
     const System system = SYSTEM;
     const Grid grid = grid_of(layout);
-    uint j = get_global_id(0);
-    if (j >= starts[grid.cells]) return;
-    float4 point = points[j], motion = motions[j] = entry_velocities[order[j]];
-    uint slot = as_uint(point.w) & ~FRESH, cell = places[j].y;
-    global float *own = planes + places[j].x;
+    uint place = get_global_id(0);
+    if (place >= starts[grid.cells]) return;
+    uint j = places[place].x, cell = places[place].y;
+    float4 point = points[j], motion = motions[place] = entry_velocities[order[j]];
+    uint slot = as_uint(point.w) & ~FRESH;
+    global float *own = planes + place;
     Substep part = whole_step(&system);
     float to_cells = substep_dt * grid.per_cell;
     float3 outside;
@@ -88,14 +89,15 @@ kernel void empty_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uchar
                          global const uchar *restrict clearance, uint high_water) {
     const System system = SYSTEM;
     const Grid grid = grid_of(layout);
-    uint j = get_global_id(0);
-    if (j >= starts[grid.cells]) {
-        if (j < high_water) entry_positions[j].x = NAN;
+    uint place = get_global_id(0);
+    if (place >= starts[grid.cells]) {
+        if (place < high_water) entry_positions[place].x = NAN;
         return;
     }
-    float4 point = points[j], motion = motions[j];
-    uint tag = as_uint(point.w), slot = tag & ~FRESH, cell = places[j].y;
-    global const float *own = planes + places[j].x;
+    uint j = places[place].x, cell = places[place].y;
+    float4 point = points[j], motion = motions[place];
+    uint tag = as_uint(point.w), slot = tag & ~FRESH;
+    global const float *own = planes + place;
     float3 position = point.xyz, velocity = motion.xyz, shift;
     Substep part = whole_step(&system);
     float room = 0;  // how far it may go without meeting a collider

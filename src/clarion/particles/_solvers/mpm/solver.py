@@ -48,6 +48,9 @@ class MpmSolver(GriddedSolver):
         super().restore(state)
         self._restore_speeds(state["continuum"])
 
+    def _fill_disorder(self) -> float:
+        return self.model._contact.disorder * self.model.spacing
+
     def _top_speed(self, dt: float) -> float:
         return max(self._speed + math.hypot(*self._gravity()) * dt, *self._expected)
 

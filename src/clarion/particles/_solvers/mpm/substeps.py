@@ -21,8 +21,7 @@ if TYPE_CHECKING:
 
 _PLANES = 28  # as in blocks.cl
 _BLOCK_CELLS, _BLOCK_BYTES = 64, 48
-_GROUP = 128  # on a GPU
-_REGISTERS = None
+_GROUP, _REGISTERS = 128, 96  # for a GPU; they were tuned on an H100
 
 
 class Contact(NamedTuple):
@@ -31,11 +30,12 @@ class Contact(NamedTuple):
     stand_off: float  # cells that its particles keep from a wall
     touching: float  # see update.cl
     resting_substeps: float  # a particle at a surface stays put while it is slower than so many would make it fall
+    disorder: float  # spacings by which a fill's particles may lie off their lattice
 
 
-GRANULAR = Contact(0.22, 0.4, 1.5)
+GRANULAR = Contact(0.22, 0.4, 1.5, 0.3)
 # Whatever moves one particle of an elastic solid past the others leaves a dent, so that is left to the nodes.
-ELASTIC = Contact(0.03, 0.05, 0)
+ELASTIC = Contact(0.03, 0.15, 0, 0)
 
 
 def grid_program(ctx: Context, name: str, registers: int | None = None, **defines: int) -> Program:
@@ -93,8 +93,8 @@ class Substeps:
         resting_speed = contact.resting_substeps * math.hypot(*fall)
         kernel = grid_program(ctx, "substep.cl", _REGISTERS, WALLS=has_walls).move_blocks
         move = partial(
-            kernel.over(groups * group, group).without_event(), grid.layout, self._tank,
-            resting_speed, (*model._constants(), 0, 0), dt, 4 * dt * dt / (model.density * grid.cell**2), int(is_forced),
+            kernel.over(groups * group, group).without_event(), grid.layout, self._tank, resting_speed,
+            (*model._constants(), 0, 0), dt, 4 * dt * dt / (model.density * grid.cell**2), int(is_forced),
             self._blocks, self._counts, self._planes, self._plane, *self._nodes, *walls, count,
         )  # fmt: skip
         kernel = grid_program(ctx, "update.cl", WALLS=has_walls).update_nodes

@@ -117,9 +117,17 @@ class PouringSolver(NeighbourSolver):
                 sites, left_out = filling.Lattice(emitter, self._room()).take(self.capacity)
                 lifetimes = filling.lifetimes(emitter, len(sites), (run.seed, index))
                 colors = filling.colors(emitter, len(sites), (run.seed, index))
+                if disorder := self._fill_disorder():
+                    sites = sites + np.random.default_rng((run.seed, index, 1)).uniform(
+                        -disorder, disorder, sites.shape
+                    )
                 run.insert(self._prepare_for(adding.checked_rows(sites, emitter.velocity, lifetimes, colors)))
                 run.dropped_on_host += left_out
                 self._filled.add(emitter)
+
+    def _fill_disorder(self) -> float:
+        """Returns how far a fill's particles may lie off their lattice along each axis, in metres."""
+        return 0.0
 
     def _room(self) -> filling.Room:
         return filling.Room(self.context, self.model, self._run.setup.colliders, self._run.bodies.poses())
