@@ -63,6 +63,8 @@ class PressureSolver:
     def __init__(self, ctx: Context, grid: Grid, *, is_dense: bool = False) -> None:
         """`is_dense` says that nearly every tile will be active, which lets a GPU read longer runs of memory."""
         tiling = Tiling.of(ctx.device)
+        if is_dense:  # all of a level's tiles are then in use, so it takes longer to run
+            tiling = tiling._replace(fused_tiles=tiling.fused_tiles // 16)
         levels, coarse_floats = lay_out(grid)
         last, tiles = len(levels) - 1, sum(level.tiles for level in levels)
         coarsest = next(depth for depth in range(1, last + 1) if levels[depth].tiles <= tiling.coarsest_tiles)
