@@ -4,7 +4,6 @@
 #include "transfer.cl"
 #include "walls.cl"
 
-#define SURFACE_DENSITY 0.95f
 #define WALL_SQUEEZE 2.0f  // a particle is half a cell thick
 
 #if CELL_GROUP == 1
@@ -82,6 +81,14 @@ INLINE Gradient with_wall_pressure(Material material, Gradient rate, Vec held, l
     if (material.kind != SAND || !ANY(depth > 0.0f)) return rate;
     Vec squeeze = vec_scale(held, -WALL_SQUEEZE * saturated(8 * (density - 0.8f)) * native_rsqrt(depth + 1e-30f));
     return gradient(vec_mad(rate.x, squeeze, held.x), vec_mad(rate.y, squeeze, held.y), vec_mad(rate.z, squeeze, held.z));
+}
+
+// Grains that are loose, or at a surface, bear little stress. Each substep's gravity would nudge them downhill for ever,
+// so they stay put below a `speed` of that order. The others follow those only very slowly.
+INLINE mask is_resting(Vec velocity, Vec held, lane density, lane plastic, float speed) {
+    mask is_unloaded = (density < 0.95f) | (vec_dot(held, held) > 0.0f) | (plastic > 0.0f);
+    lane limit = is_unloaded ? (lane)speed : (lane)(0.05f * speed);
+    return vec_dot(velocity, velocity) < limit * limit;
 }
 
 // The particles' own nodes, from the block's corner, and their offsets from them.
@@ -170,8 +177,7 @@ CLARION_ALREADY_VECTORISED kernel void move_blocks(
                 held = held_by_tank(at, velocity, low + (stand_off - TANK_MARGIN), high - (stand_off - TANK_MARGIN));
                 velocity = after_contact(velocity, held, tank_friction);
                 density = found.mass * (1.0f / PARTICLES_IN_A_CELL);
-                // Grains at a surface bear little stress, so each substep's gravity would nudge them downhill for ever.
-                mask rests = (vec_dot(velocity, velocity) < resting_speed * resting_speed) & (density < SURFACE_DENSITY);
+                mask rests = is_resting(velocity, held, density, strain.plastic, resting_speed);
                 at = vec_choose(rests, at, vec_clamp(vec_add(at, velocity), low, high));
             } else {
                 velocity = load_vec(row, VELOCITY);

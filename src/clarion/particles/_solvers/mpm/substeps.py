@@ -33,7 +33,7 @@ class Contact(NamedTuple):
     disorder: float  # spacings by which a fill's particles may lie off their lattice
 
 
-GRANULAR = Contact(0.22, 0.4, 1.5, 0.3)
+GRANULAR = Contact(0.22, 0.4, 1, 0.3)
 # Whatever moves one particle of an elastic solid past the others leaves a dent, so that is left to the nodes.
 ELASTIC = Contact(0.03, 0.15, 0, 0)
 
