@@ -25,7 +25,7 @@ def measure(ctx):
     cells, frames = (8_000_000, 180) if is_gpu else (216_000, 20)
     fire = bonfire(ctx, cells)
     camera = render.Camera(position=(0, -7.5, 2.6), target=(0, 0, 1.7), orbit=20)
-    renderer = render.Splatter(ctx, SIZE, camera=camera)
+    renderer = render.Splatter(ctx, SIZE, render.Look(flame_brightness=2), camera)
     fire.advance(3)
     for _ in range(3):
         renderer.draw(fire, DT)

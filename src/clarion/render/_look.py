@@ -88,7 +88,7 @@ class Look(Record):
         span=(0, 0.5),
     )
     flame_brightness: Annotated[float, msgspec.Meta(ge=0, le=1e6)] = setting(
-        default=6.0, doc="The light of a metre of flame at 1500 K, where 1 is white.", span=(0, 40)
+        default=3.0, doc="The light of a metre of flame at 1500 K, where 1 is white.", span=(0, 40)
     )
     flame_contrast: Fraction = setting(
         default=0.5,

@@ -61,7 +61,7 @@ static inline float4 shade(const World *world, const CameraRays *camera, float3 
         float2 away = local_vector(shape, point - camera->target).xy / camera->span;
         opacity = PLANE_OPACITY * native_exp(-2.2f * dot(away, away));
         if (is_ground) opacity = 1.0f - smoothstep(0.3f, 1.0f, 1.0f - native_exp(-1.3f * length(away)));
-        if (opacity < 0.002f) return (float4)(0.0f);
+        if (opacity < (SURVEY ? 1e-5f : 0.002f)) return (float4)(0.0f);  // a gas's film blends linear light
     }
     float3 to_sun = SUN_OF(camera);
     float sun = fmax(dot(normal, to_sun), 0.0f);

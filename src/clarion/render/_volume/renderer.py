@@ -36,7 +36,7 @@ class _Quality(NamedTuple):
     slice_rows: int  # the most columns of slices.cl, down the picture
 
 
-_CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54), _Quality(2.5, 180)
+_CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54), _Quality(2.2, 135)
 
 
 def gases_in(systems: Sequence[System]) -> list[System]:
