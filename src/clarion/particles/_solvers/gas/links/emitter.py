@@ -33,7 +33,7 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
         default=None, doc="The system whose particles these are. If none is given, its own.", kw_only=False, live=False
     )
     radius: NonNegative = setting(
-        default=0.0, doc="Of each trail, in metres. A trail is at least a cell and a half wide.", span=(0, 1)
+        default=0.0, doc="Of each trail, in metres. At 0 it is as thin as the grid allows.", span=(0, 1)
     )
     fade: Positive = setting(
         default=math.inf, doc="The age by which a trail has faded away, in seconds.", infinite=True, span=(0.1, 10)

@@ -41,6 +41,7 @@ void visit(Particle p, VISIT_PARAMETERS) {
     float strength = PARTICLE_STRENGTH;
     float3 at = centre_coordinates(&gas, p.position), velocity = p.velocity * gas.grid.per_cell;
     float reach = fmax(trail.z * gas.grid.per_cell, THINNEST_TRAIL) + 0.5f;  // the edge is a cell wide
+    if (trail.z > 0) trail_levels.x *= fmin(trail.z * gas.grid.per_cell / THINNEST_TRAIL, 1.0f);  // as opaque, if wider
     float2 span = span_near_gas(&gas, at, velocity, reach, (float2)(fmax(trail.x, -p.age), trail.y));
     if (!(span.x <= span.y && strength > 0 && (p.age + span.x) * trail.w < 1)) return;
 
