@@ -7,8 +7,8 @@ import numpy as np
 from make_umbrella import sheet
 
 FOLDER = Path(__file__).parents[1] / "src/clarion/scene/builtin/hourglass"
-HALF, BULB, NECK = 0.5, 0.235, 0.04  # half the glass's height, and its largest and smallest radii
-SAND_TOP, GAP = 0.3, 0.004  # above the neck; between the sand and the glass
+HALF, BULB, NECK = 0.5, 0.235, 0.035  # half the glass's height, and its largest and smallest radii
+SAND_TOP, GAP = 0.32, 0.011  # above the neck; between the sand and the glass
 PLATE, THICKNESS, POSTS = 0.345, 0.05, 0.295  # the radius of a plate, its thickness, and how far out the posts stand
 
 

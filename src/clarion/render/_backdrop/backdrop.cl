@@ -97,6 +97,9 @@ static inline float2 screen_velocity(global const Shape *shape, float3 point, fl
     return then.z > 0.0f ? place - then.xy / then.z : (float2)(0.0f);
 }
 
+// Less than a level either way, in the pattern of Roberts's R2 sequence. Without it the ground would fade in bands.
+static inline float dither(int x, int y) { return (int)(x * 0xC13FA9A9u + y * 0x91E10DA5u) * (0x1p-32f / 255); }
+
 static inline bool on_edge(global const uchar4 *aliased, int2 size, int x, int y) {
     uchar4 here = aliased[y * size.x + x];
     uchar4 left = aliased[y * size.x + max(x - 1, 0)], right = aliased[y * size.x + min(x + 1, size.x - 1)];
@@ -173,6 +176,7 @@ kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2
 #if SURVEY
     survey_store(surveyed, depths, samples, index, surfaces, edges);
 #endif
+    if (DAYLIT && !SURVEY) total.xyz += dither(x, y) * fmin(total.w, 1.0f);
     Film film = FILM;
     if (!antialiasing) film.picture = aliased;
     film_write_encoded(film, index, total * (antialiasing ? 0.25f : 1.0f), nearest, camera.background);

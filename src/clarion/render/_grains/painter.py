@@ -30,7 +30,7 @@ _GROUND_COLOR = "#74777e"
 _GRAIN_ROWS = 800  # grains to the picture's height
 _FARTHEST_GRAIN = 3.0  # from its particle, in spacings
 _SUN_PIXEL, _SUN_SIDES = 0.7, (256, 2048)  # in spacings; the least and the most pixels along the sun's map
-_CELLS_EACH, _CELLS = 24, (2**19, 2**25)  # of density: the most for each particle, within these limits
+_CELLS_EACH, _CELLS = 64, (2**20, 2**25)  # of density: the most for each particle, within these limits
 
 
 class GrainShot(NamedTuple):

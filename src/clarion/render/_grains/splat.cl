@@ -36,6 +36,7 @@ typedef struct {
 
 #define GRAIN_COVER 1.5f   // a particle's grains cover this many faces of its cube
 #define GRAIN_MOST 400.0f  // of a particle; beyond that they grow
+#define GRAIN_CRUMBS 0.3f  // how far each particle of snow tilts from its heap's normal
 #define GRAIN_BACKING 0.8f  // the density from which a particle lies under others
 
 // Wellons's lowbias32.
@@ -129,11 +130,12 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     // The shadow is looked up at the surface above it, and a little toward the sun, clear of its own neighbours.
     float3 lifted = p.position + (normal * (0.2f + 1.3f * min(density, 1.0f)) + grain_lighting.daylight.sun) * spacing;
     float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, spacing * (1.0f + 2.5f * softness));
-    float3 color = daylight_shown(grain_light(&grain_lighting.daylight, albedo, normal, sun, open, softness));
+    uint seed = grain_seed(p);
+    float3 facet = fast_normalize(normal + convert_float4(as_char4(seed)).yzw * (GRAIN_CRUMBS / 128 * softness));
+    float3 color = daylight_shown(grain_light(&grain_lighting.daylight, albedo, facet, sun, open, softness));
 
     float pixels = min(spacing * view->focal / seen.z, grain_material.largest);
     float width = max(2.0f * grain_material.radius, pixels * sqrt(GRAIN_COVER / GRAIN_MOST));
-    uint seed = grain_seed(p);
     if (density > GRAIN_BACKING) {
         float radius = max(0.9f * pixels, 0.75f), dimmer = 0.9f + 0.07f * softness;
         grain_backing(grain_keys, view, seen, radius, width, color * dimmer, seed, softness, 0.3f * spacing, grain_pass);

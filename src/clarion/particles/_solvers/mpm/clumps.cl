@@ -11,6 +11,7 @@ INLINE float clump_volume(constant Parameters *params, float3 position, float3 v
     if (lumpiness == 0) return 0;
     // Snow that is poured meets new clumps as time goes on.
     float3 place = (position - velocity * params->uniforms.time) * per_clump;
+    place += 0.1f * sin(8.1f * place.yzx + 4.3f * place.zxy) + 0.05f * sin(17.3f * place.zxy - 9.7f * place);  // ragged
     float3 whole = floor(place);
     float nearest = 3, second = 3, strength = 0;
 #pragma unroll 1
