@@ -10,7 +10,8 @@ from . import nodes
 
 _LIQUID, _WHITEWATER, _GAS = "Clarion Liquid", "Clarion Whitewater", "Clarion Smoke and Fire"
 _SAND, _SNOW, _JELLY = "Clarion Sand", "Clarion Snow", "Clarion Jelly"
-_WIEN = 8575.0  # kelvins
+_WIEN = 12_250.0  # kelvins
+_FLAME_LIGHT = (0.28, 0.03), (0.4, 1.3), (0.55, 0.75), (0.75, 0.35)  # by the level of the flame
 GAS_CONTROLS = "Smoke Color", "Smoke Density", "Flame Brightness", "Firelight"  # its nodes, which the panel shows
 
 
@@ -69,7 +70,7 @@ def gas() -> Any:
     made = nodes.blank_material(_GAS)
     add = _adder(made)
     controls = []
-    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2.5, 3], strict=True)):
+    for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2, 2], strict=True)):
         controls.append(add("Value" if row else "RGB", (0, row - 1), {}, name=name, label=name)[0])
         controls[-1].default_value = value
     color, density, brightness, firelight = controls
@@ -85,7 +86,13 @@ def gas() -> Any:
     exponent = math("SUBTRACT", (2, 5), _WIEN / 1500, math("DIVIDE", (1, 5), _WIEN, kelvins))
     is_hot = add("MapRange", (2, 6), {0: kelvins, 1: 600, 2: 800})[0]
     glow = math("MULTIPLY", (4, 5), math("EXPONENT", (3, 5), exponent), is_hot)
-    glow = math("MULTIPLY", (5, 3), math("MULTIPLY", (2, 3), math("ADD", (1, 3), smoke, flame), brightness), glow)
+    # Much of a flame's light comes from its surface, where it begins to burn. That gives it an outline.
+    ramp = add("ValToRGB", (1, 4), {0: flame})[0]
+    stops = ramp.node.color_ramp.elements
+    for place, level in _FLAME_LIGHT:
+        stops.new(place).color = level, level, level, 1
+    stops[-1].color = 0.45, 0.45, 0.45, 1
+    glow = math("MULTIPLY", (5, 3), math("MULTIPLY", (4, 3), math("ADD", (3, 3), smoke, ramp), brightness), glow)
     # A flame that is dim enough to keep its colour would hardly light what is round it.
     gain = add("MapRange", (5, 4), {0: add("LightPath", (4, 6), {})["Is Diffuse Ray"], 3: 1, 4: firelight})[0]
     glow = math("MULTIPLY", (6, 3), glow, gain)
@@ -122,7 +129,7 @@ def snow() -> Any:
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
     front = add("BsdfPrincipled", (1, 0), {"Base Color": color, "Roughness": 0.4, "IOR": 1.31})[0]
     back = add("BsdfTranslucent", (1, 2), {"Color": color})[0]
-    add("OutputMaterial", (4, 0), {"Surface": add("MixShader", (3, 0), {0: 0.3, 1: front, 2: back})[0]})
+    add("OutputMaterial", (4, 0), {"Surface": add("MixShader", (3, 0), {0: 0.15, 1: front, 2: back})[0]})
     return made
 
 

@@ -45,7 +45,7 @@ def set_up(system: Any, members: list[Any]) -> None:
     nodes.depend_on(tree, members)
     instancing.show(tree, instanced if instanced and not spacing and may_have_mesh(None, instanced) else None)
     surface.show(tree, spacing, is_meshed=is_meshed(system.clarion))
-    grains.show(tree, grains.count_for(system.clarion))
+    grains.show(tree, system.clarion)
     gas.set_up(tree, is_gas=is_gas(system.clarion))
     materials.choose(tree.nodes.get(nodes.MATERIAL), materials.OF_POINTS, system.clarion.model)
     materials.choose(tree.nodes.get(surface.MATERIAL), materials.OF_SURFACES, system.clarion.model)
