@@ -160,4 +160,4 @@ def test_another_system_meets_a_body_where_it_is_and_so_does_an_export(scene, tm
     assert struck.tobytes() in (tmp_path / "last.ply").read_bytes()
 
     bpy.data.objects.remove(system)
-    assert not at(dust, 3)[0, 0] and "only a Liquid moves a rigid body" in dust.clarion.problem
+    assert not at(dust, 3)[0, 0] and "its Density has no effect" in dust.clarion.problem
