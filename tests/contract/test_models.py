@@ -260,6 +260,9 @@ def renderers(ctx):
 def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, renderers, mode):
     renderer, undrawn, empty = renderers[mode], started_system(ctx, entry), make_system(ctx, entry, 0)
     system.appearance.size = undrawn.appearance.size = 0.12
+    for each in (system, undrawn, empty) if system.model.has_volume else ():  # whose smoke would be drawn too
+        each.emitters[0].smoke = 0
+        each.write_volume(smoke=0)
     if mode == system.model.default_mode:
         fused = FRAME
     else:  # a step with the drawing fused into it is slow to build
@@ -275,6 +278,9 @@ def test_a_renderer_draws_the_particles_where_they_are(ctx, entry, system, rende
     np.testing.assert_array_equal(state.id, expected.id)
     np.testing.assert_allclose(state.position, expected.position, atol=1e-5)  # a fused kernel may round differently
 
+    if mode == "surface" and system.model.has_volume:  # a gas's particles are no liquid
+        assert not changed.any()
+        return
     centres = renderer.view.project(state.position)[:, :2]
     distances = np.linalg.norm(np.argwhere(changed)[:, None, ::-1] + 0.5 - centres, axis=2)
     assert changed.any() and (distances.min(axis=0) < 2).mean() > 0.9

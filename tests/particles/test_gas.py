@@ -176,7 +176,9 @@ def test_a_ball_blows_out_its_area_times_its_speed(ctx):
     assert flux[abs(radii - 0.8) < 0.1].mean() == pytest.approx(0.4**2, rel=0.4)
 
 
-@pytest.mark.parametrize("side", ["-x", "+x", "-y", "+y", "-z", "+z"])
+@pytest.mark.parametrize(
+    "side", ["-x", "+z", *(pytest.param(each, marks=pytest.mark.long) for each in ("+x", "-y", "+y", "-z"))]
+)
 def test_a_jet_leaves_by_an_open_side_and_not_by_a_closed_one(ctx, side):
     way = np.eye(3)["xyz".index(side[1])] * int(side[0] + "1")
     left = []

@@ -340,15 +340,15 @@ def test_only_tiles_near_a_change_are_redone_and_history_leaves_no_trace(ctx, st
         stage.put(kind, position=(0.1, 0, 0))
         stage.move(kind, **values)
     stage.system.step(DT)
-    stage.solids._dirty.fill(9)
+    stage.solids.dirty.fill(9)
     stage.system.step(DT)
-    assert (stage.solids._dirty.read() == 9).all()
+    assert (stage.solids.dirty.read() == 9).all()
     fresh = Stage(ctx)
     for kind, values in settings.items():
         fresh.put(kind, **values)
     fresh.solids._layout = None  # redoes every tile
     for each in stage, fresh:
         each.move("sphere", position=(-0.5, -0.49, -0.4))
-    assert 0 < stage.solids._dirty.read().sum() <= GRID.tiles // 3
+    assert 0 < stage.solids.dirty.read().sum() <= GRID.tiles // 3
     for ours, theirs in zip(stage.solids.arguments, fresh.solids.arguments, strict=True):
         assert ours.read().tobytes() == theirs.read().tobytes()

@@ -60,7 +60,10 @@ class Model(Extensible):
     takes_fills: ClassVar[bool] = False
     """Whether an emitter's `fill` works. The model then needs a `tank` and a `particle_spacing`."""
     has_volume: ClassVar[bool] = False
-    """Whether it keeps smoke, heat and fuel on a grid, which emitters feed and `System.volume` reads."""
+    """Whether it keeps smoke, heat and fuel on a grid, which emitters feed and `System.volume` reads.
+
+    Only a built-in solver can.
+    """
     can_shard: ClassVar[bool] = False
     """True if its particles never act on each other, so that several devices can share them."""
     default_mode: ClassVar[Mode] = "additive"

@@ -24,7 +24,10 @@ INLINE int3 brick_corner(const GasGrid *gas, int3 sides) {
         for (int y_ = from_.y; y_ <= to_.y; y_++)                                                         \
             for (int3 cell = (int3)(GAS_MARGIN, y_, from_.z); cell.x <= (gas)->last.x; cell += (int3)(1, 0, 0))
 #else
-INLINE int3 cell_in_brick(int k) { return (int3)(k % (BRICK).x, k / (BRICK).x % (BRICK).y, k / ((BRICK).x * (BRICK).y)); }
+INLINE int3 cell_in_brick(int k) {
+    int3 sides = BRICK;
+    return (int3)(k % sides.x, k / sides.x % sides.y, k / (sides.x * sides.y));
+}
 
 #define EACH_GAS_CELL(cell, gas)                                                                          \
     for (int3 from_ = brick_corner(gas, BRICK), k_ = get_local_id(0), cell;                               \

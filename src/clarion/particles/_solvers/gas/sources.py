@@ -101,7 +101,8 @@ class Sources:
     def _patches(self, width: float, time: float) -> tuple[float, float]:
         """Returns the argument `patches`. They change as quickly as a fire of their size puffs."""
         size = min(max(width / _PATCHES_ACROSS, 3 * self._model.spacing), _WIDEST_PATCH * self._model.spacing)
-        return 1 / size, time * _PUFFING / math.sqrt(size) % 4096
+        octave = 2.0 ** round(math.log2(size))  # so that the patches of a growing emitter do not race
+        return 1 / size, time * _PUFFING / math.sqrt(octave) % 4096
 
     def _footprint(self, emitter: Emitter) -> _Footprint:
         known = self._footprints.get(emitter)
