@@ -14,7 +14,6 @@ from clarion.color import decode_gamma
 from clarion.compute import Buffer, Context
 from clarion.particles import Appearance, System, Visitor, World
 from clarion.particles.inspection import dyes_liquid, has_varied_sizes, is_gridded, is_whitewater
-from clarion.records import as_color
 from clarion.render._backdrop.backdrop import Layer
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
@@ -183,8 +182,7 @@ class SurfaceRenderer(Renderer):
 
     def _color(self, system: System) -> tuple[float, ...]:
         """Of its liquid, unless its particles dye that."""
-        own = system.model.default_look().get("liquid") if self.look.liquid == _DEFAULT_LOOK.liquid else None
-        return as_color(own) if own else self.look.liquid  # type: ignore[return-value]
+        return _filled_in(self.look, system.model.default_look()).liquid  # type: ignore[return-value]
 
     def _skin(self, systems: Sequence[System], view: View, screen: ScreenSurface, moment: Moment | None) -> Buffer:
         """Sums the colours of the particles at the surface."""
@@ -223,10 +221,15 @@ def _with_defaults(look: Look, systems: Sequence[System]) -> Look:
     """The look, with the first model's own settings where it has its defaults. Each of the models must have some."""
     if not (systems and all(system.model.default_look() for system in systems)):
         return look
-    defaults, look = systems[0].model.default_look(), copy.copy(look)
+    defaults = systems[0].model.default_look()
     if any(map(dyes_liquid, systems)):  # the colour is then only the shadow's
         stops = systems[0].appearance.colors
         defaults["liquid"] = stops[0] if len(systems) == len(stops) == 1 and stops != Appearance.colors else _NEUTRAL
+    return _filled_in(look, defaults)
+
+
+def _filled_in(look: Look, defaults: dict[str, Any]) -> Look:
+    look = copy.copy(look) if defaults else look
     for name, value in defaults.items():
         if getattr(look, name) == getattr(_DEFAULT_LOOK, name):
             setattr(look, name, value)
