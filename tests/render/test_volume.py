@@ -165,6 +165,7 @@ def test_exposure_is_linear_and_only_flame_glows(ctx):
     drawer = renderer(ctx, light={})
     plain = color_of(drawer, fire)
     drawer.look.exposure = 3
+    assert np.array_equal(color_of(renderer(ctx, light={}), fire), plain)
     assert np.allclose(color_of(drawer, fire), 3 * plain, rtol=1e-5)
     drawer.look.exposure, drawer.look.glow = 1, 1
     halo = color_of(drawer, fire) - plain

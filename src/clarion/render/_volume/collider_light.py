@@ -34,7 +34,7 @@ class ColliderLight:
             program, "find_shadows", grid, None, **both, lamp_maps=self._maps, side=self._side
         )
         films = {"nearest": film.depth, "daylit": layer.film.color, "color": film.color, "picture": film.picture}
-        self._relight = gases.launch(program, "relight", size, None, **both, **films)
+        self._relight = gases.launch(program, "relight", size, (128, 1), **both, **films)
 
     def draw(self, backdrop: Backdrop, layer: Layer, view: View, look: Look, daylight: Daylight, gain: float) -> Layer:
         """`gain` is the exposure, which the `daylight` has already."""

@@ -34,9 +34,10 @@ _LONGEST_STRIDE = 8
 class _Quality(NamedTuple):
     rays_per_cell: float  # across the picture; a cell that is wider than this many pixels shares its rays
     slice_rows: int  # the most columns of slices.cl, down the picture
+    group: tuple[int, int]  # a GPU's rays should be close together, and a CPU's pixels in order
 
 
-_CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54), _Quality(2.2, 135)
+_CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54, (128, 1)), _Quality(2.2, 135, (8, 8))
 
 
 def gases_in(systems: Sequence[System]) -> list[System]:
@@ -71,7 +72,7 @@ class VolumeRenderer:
         develop = film.program(Path(__file__).with_name("develop.cl"), FAST_MATH)
         self._gather_flame = develop["gather_flame"].covering(self._glow.grid)
         outputs = {"size": film.size, "color": film.color, "picture": film.picture, "grid": self._glow.grid}
-        self._develop = develop["develop"].covering(film.size).bind(**outputs, per_cell=1 / self._glow.cell)
+        self._develop = develop["develop"].covering(film.size, (128, 1)).bind(**outputs, per_cell=1 / self._glow.cell)
 
     @classmethod
     def serving(
@@ -200,7 +201,7 @@ class VolumeRenderer:
         return self._blank
 
     def _launch(self, name: str, size: tuple[int, int], /, **own: Any) -> Callable[..., None]:
-        return self._gases.launch(self._program, name, size, (8, 8), step=self._step, **own)
+        return self._gases.launch(self._program, name, size, self._quality.group, step=self._step, **own)
 
     def _outline(self, view: View) -> tuple[int, ...]:
         seen = self._corners @ view.matrix.T
