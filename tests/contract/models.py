@@ -70,7 +70,7 @@ MODELS = {
     "fluid": Entry(lambda: ps.Fluid(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
     "liquid": Entry(lambda: ps.Liquid(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
     "gas": Entry(lambda: ps.Gas(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1)), closed="all"), ("smoke", "temperature")),
-    "sand": Entry(lambda: ps.Sand(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
+    "sand": Entry(lambda: ps.Sand(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1)), cohesion=99), ("density", "pressure")),
     "snow": Entry(lambda: ps.Snow(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
     "jelly": Entry(lambda: ps.Jelly(spacing=0.1, bounds=((-1, -1, -1), (1, 1, 1))), ("density", "pressure")),
     "flock": Entry(lambda: ps.Flock(radius=0.3, min_speed=0.5, max_speed=2)),

@@ -8,7 +8,7 @@
 // Sets the walls' motion for this substep, after taking the impulses of the last. `particle_mass` is in kg.
 kernel void move_bodies(float8 layout, float dt, float particle_mass, int count, global Body *bodies,
                         global const float8 *starts, global uint *impulses, global MovingWall *moving_walls, int substeps,
-                        int substep) {
+                        float resting_speed, int substep) {
     int number = get_global_id(0);
     if (number >= count) return;
     const Grid grid = grid_of(layout);
@@ -16,8 +16,9 @@ kernel void move_bodies(float8 layout, float dt, float particle_mass, int count,
     global MovingWall *wall = moving_walls + (int)starts[number].s3;
     Twist start = {starts[number].s012, starts[number].s456}, push = {(float3)0, (float3)0}, change = push;
     Twist whole_change = twist_sum(body->motion, start, -1);
+    float8 sums = 0;
     if (substep) {
-        float8 sums = take_impulses(impulses, number) * particle_mass;
+        sums = take_impulses(impulses, number) * particle_mass;
         float speed = grid.cell / dt;
         Twist impulse = {sums.s012 * speed, sums.s345 * (speed * grid.cell)};
         Twist wanted = twist_sum(response_to(body, impulse), whole_change, 1.0f / substeps);
@@ -31,6 +32,13 @@ kernel void move_bodies(float8 layout, float dt, float particle_mass, int count,
     // The mean of the motions that the nodes are given falls short of the last. They feel the forces a substep earlier.
     float share = 1.0f / substeps;
     if (substep) body->lag = twist_sum(twist_sum(body->lag, change, substep * share), whole_change, -share * share);
+
+    // Grains that stay put still yield, so a body on them must stay put too, or it would creep through them.
+    if (substep == substeps && sums.s6 > 0) {
+        Twist last = twist_sum(body->motion, push, 1), mean = twist_sum(last, body->lag, -1);
+        float reach = sqrt(sums.s7 / sums.s6) * grid.cell;
+        if ((length(mean.linear) + length(mean.angular) * reach) * dt < resting_speed * grid.cell) body->lag = last;
+    }
 
     Twist now = twist_sum(twist_sum(start, whole_change, (substep + 1.0f) / substeps), push, 1);
     float3 centre = grid_coordinates(&grid, body->centre.xyz), spin = now.angular * dt;

@@ -32,8 +32,8 @@ class GridColliders:
         self._starts, self._impulses = ctx.empty(MOST_BODIES, float8), ctx.zeros(16 * MOST_BODIES, "u4")
         self.arguments = self.solids.wall_offsets, self.solids.cell_walls, self._sides, self._walls, self._impulses
         """The buffers of a kernel's WALL_PARAMETERS."""
-        self.move_bodies: Callable[[int], object] | None = None
-        """If there are rigid bodies, it takes the nodes' impulses, and sets their motion for the given substep."""
+        self.move_bodies: Callable[[float, int], object] | None = None
+        """If there are rigid bodies, it answers the nodes. It is given the resting speed, and the next substep."""
 
     @property
     def nbytes(self) -> int:
@@ -61,4 +61,4 @@ class GridColliders:
             step.dt / substeps, model.density * model.spacing**3, len(starts), bodies.buffer, self._starts,
             self._impulses, self._walls, substeps,
         )  # fmt: skip
-        self.move_bodies(0)
+        self.move_bodies(0, 0)

@@ -107,7 +107,7 @@ class Substeps:
         for substep in range(count):
             update(substep)
             if move_bodies:
-                move_bodies(substep + 1)
+                move_bodies(resting_speed, substep + 1)
             move(substep + 1)
 
     def _make_nodes(self, count: int) -> None:
