@@ -202,6 +202,19 @@ def liquid_walls(ctx):
     assert 0 < pool.count < 64
 
 
+def mpm_step(ctx):
+    """Sand bursts over a thin plate and under a rigid ball, so that some strays from its block."""
+    plate = particles.BoxCollider(size=(0.5, 0.5, 0.01), position=(0.4, 0.4, 0.22))
+    ball = particles.SphereCollider(radius=0.2, position=(0.4, 0.4, 0.62), density=500)
+    model = particles.Sand(spacing=0.1, bounds=((0, 0, 0), (1.2, 0.8, 1)), stiffness=1e3)
+    walls = [plate, ball] * (ctx.device.kind == "gpu")  # they are slow to build here
+    sand = particles.System(ctx, 18, model=model, forces=[particles.Gravity()], colliders=walls)
+    points = np.indices((3, 3, 2)).reshape(3, -1).T * 0.1 + 0.28
+    sand.add(points, (points - 0.38) * (200, 0, 0))
+    sand.step(1 / 60)
+    assert np.ptp(sand.read().position[:, 0]) > 0.5
+
+
 def gas_step(ctx):
     """A viscous fire in the wind, which reaches out of its bounds, under a sheet that moves. Embers feed it."""
     sheet = particles.BoxCollider(size=(0.3, 0.3, 0.01), position=(0.2, 0.2, 0.24))
@@ -466,6 +479,7 @@ WORKLOADS = {
         liquid_walls,
         bodies,
         gas_step,
+        mpm_step,
         crowds,
         crowds_among_walls,
         crowded_cell,

@@ -33,7 +33,7 @@ def system_of(ctx, model, sites, velocity=(0, 0, 0), gravity=(0, 0, -9.81)):
 
 
 def textbook_mpm(x, v, substeps, dt, density, stress_of):
-    """MLS-MPM in float64, with a deformation gradient. `stress_of` returns that after yielding, and Kirchhoff's stress."""
+    """MLS-MPM in float64, with a deformation gradient. `stress_of` returns that after yielding, and the stress."""
     cell, origin = 2 * SPACING, np.array(TANK[0]) - SPACING
     affine, deformation, stress = np.zeros((len(x), 3, 3)), np.tile(np.eye(3), (len(x), 1, 1)), 0
     for _ in range(substeps):
@@ -103,7 +103,10 @@ def test_a_strain_is_clamped_as_its_eigenvalues_would_be(ctx):
         [rng.normal(0, 0.03, (500, 3)), list(itertools.product((-0.1, -0.025, 0, 0.0075, 0.02), repeat=3))]
     )
     axes = np.linalg.qr(rng.normal(size=(len(values), 3, 3)))[0]
-    six = lambda values: (axes * values[:, None] @ axes.transpose(0, 2, 1))[:, [0, 1, 2, 0, 1, 2], [0, 1, 2, 1, 2, 0]]
+
+    def six(values):
+        return (axes * values[:, None] @ axes.transpose(0, 2, 1))[:, [0, 1, 2, 0, 1, 2], [0, 1, 2, 1, 2, 0]]
+
     source = """
         #include "tensors.cl"
         kernel void clamp_each(global float *all) {

@@ -118,9 +118,7 @@ class PouringSolver(NeighbourSolver):
                 lifetimes = filling.lifetimes(emitter, len(sites), (run.seed, index))
                 colors = filling.colors(emitter, len(sites), (run.seed, index))
                 if disorder := self._fill_disorder():
-                    sites = sites + np.random.default_rng((run.seed, index, 1)).uniform(
-                        -disorder, disorder, sites.shape
-                    )
+                    sites += np.random.default_rng((run.seed, index, 1)).uniform(-disorder, disorder, sites.shape)
                 run.insert(self._prepare_for(adding.checked_rows(sites, emitter.velocity, lifetimes, colors)))
                 run.dropped_on_host += left_out
                 self._filled.add(emitter)
