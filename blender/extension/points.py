@@ -10,8 +10,9 @@ from numpy.typing import NDArray
 
 from clarion import particles
 from clarion.color import to_linear
-from clarion.particles.inspection import has_sizes, orientations, stand_in_color
+from clarion.particles.inspection import dyes_liquid, has_sizes, orientations, stand_in_color
 from clarion.particles.trails.paths import Paths, read_paths
+from clarion.records import as_color
 
 from .poses import Pose
 from .voxels import Voxels
@@ -131,8 +132,10 @@ class Points:
 
 
 def _colors(system: particles.System, colors: NDArray[np.float32]) -> NDArray[np.float32]:
-    """Sand and snow have a colour of their own, unless something gives them another."""
+    """Sand, snow and jelly have a colour of their own, unless something gives them another."""
     own = stand_in_color(system)
+    if (of_surface := system.model.default_look().get("liquid")) and not dyes_liquid(system):
+        own = as_color(of_surface)
     return colors if own is None else np.tile(to_linear(np.array(own)).astype("f4"), (len(colors), 1))
 
 

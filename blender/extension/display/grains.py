@@ -10,8 +10,8 @@ from ..properties.catalog import is_granular
 from . import nodes
 
 _COUNT, _DENSITY = "Clarion Grains", "Clarion Rest Density"  # nodes that are looked up by name
-_SCATTER = 1.6  # in radii; neighbours' grains then mingle, so that no particle shows as a clump
-_LOOSEST = 2.5  # how much further a lone particle's grains scatter, so that it is powder
+_SCATTER = 2.2  # in radii; neighbours' grains then mingle, so that no particle shows as a clump
+_LOOSEST = 2.0  # how much further a lone particle's grains scatter, so that it is powder
 _USUAL_COUNT, _USUAL_TOTAL = 27, 5_000_000
 
 

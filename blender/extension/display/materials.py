@@ -148,8 +148,8 @@ def choose(node: Any, defaults: dict[str, Any], model: str) -> None:
     if node is None:
         return
     tree, key, model = node.id_data, f"model of {node.name}", model if model in defaults else ""
-    # Older files only say whether the model was whitewater.
-    earlier = tree.get(key, "whitewater" if tree.get("clarion_whitewater") and "whitewater" in defaults else "")
+    # Older files have only a flag, for whitewater's points.
+    earlier = tree.get(key, "whitewater" if defaults is OF_POINTS and tree.get("clarion_whitewater") else "")
     if earlier != model:
         tree[key], socket = model, node.inputs["Material"]
         if socket.default_value and socket.default_value.name == defaults[earlier][0]:

@@ -127,7 +127,7 @@ def is_meshed(own: Any) -> bool:
 
 def is_liquid(own: Any) -> bool:
     """Whether whitewater can come from it."""
-    return bool(own.model == "liquid")
+    return inspection.gives_whitewater(model_of(own))
 
 
 def is_gridded(own: Any) -> bool:

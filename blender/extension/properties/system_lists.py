@@ -124,7 +124,7 @@ class EventList(RecordList):
 class FeedList(RecordList):
     def items(self, own: Any) -> list[Any]:
         """Only a gas shows them and uses them."""
-        return super().items(own) if _is_gas(own) else []
+        return super().items(own) if getattr(own, self.key) and _is_gas(own) else []
 
 
 def _is_gas(own: Any) -> bool:

@@ -30,6 +30,7 @@ _ATTRIBUTE = "attributes."  # starts the name of each of a system's own attribut
 _TRAILS = "trails."  # and of each array of its trails
 _SURFACE = "surface."  # and of its surface
 _BODIES = "bodies."  # and of its rigid bodies
+_GAS = "gas"  # the number of its OpenVDB file
 
 # A frame that is being shown is never read from disk again, even if it has left the cache of `_load`.
 _in_use: weakref.WeakValueDictionary[tuple[Path, int], Points] = weakref.WeakValueDictionary()
@@ -119,7 +120,7 @@ def write(place: Path, frame: int, points: Points, first_frame: int) -> None:
         place.mkdir(parents=True, exist_ok=True)
         if points.voxels:
             points.voxels.save(_gas_file(place, number))
-            arrays["gas"] = number
+            arrays[_GAS] = number
         with atomic_write(target) as temporary, temporary.open("wb") as file:
             np.savez(file, version=VERSION, **arrays)
     except OSError as error:
@@ -162,7 +163,7 @@ def _load(file: Path, _modified: int) -> Points:
                 trails=_trails(archive) if f"{_TRAILS}counts" in archive else None,
                 surface=_surface(archive) if f"{_SURFACE}triangles" in archive else None,
                 bodies=_bodies(archive) if f"{_BODIES}names" in archive else {},
-                voxels=_voxels(_gas_file(file.parent, int(archive["gas"]))) if "gas" in archive else None,
+                voxels=_voxels(_gas_file(file.parent, int(archive[_GAS]))) if _GAS in archive else None,
             )
     except (OSError, EOFError, KeyError, TypeError, ValueError, zipfile.BadZipFile):
         raise FileError(f"{file}: the baked frame is damaged; bake again") from None

@@ -12,7 +12,7 @@ from ..properties.catalog import is_liquid
 from ..properties.references import HAS_GEOMETRY
 from ..reading.worlds import is_system
 
-_WATER, _JELLY = (0.7, 0.9, 1, 1), (0.9, 0.05, 0.08, 1)
+_WATER = 0.7, 0.9, 1, 1
 _SPACINGS_ALONG_TANK = 80  # few enough to play on a CPU
 _CELLS = 250_000  # of a gas, likewise
 
@@ -135,11 +135,10 @@ class AddJelly(_Adding):
         floor = context.scene.cursor.location
         block = _box(context, "Jelly Block", floor + Vector((0, 0, 1.4)), (0.8, 0.8, 0.8))
         block.rotation_euler = 0.4, 0.5, 0
-        _fill(block).color = _JELLY
+        _fill(block)
         step = _box(context, "Step", floor + Vector((-0.6, 0, 0.2)), (1, 1.6, 0.4)).clarion
         step.role, step.collider.bounce = "collider", 0
         _tank(context, floor + Vector((0, 0, 1.25)), (4, 4, 2.5), "jelly", 0.04)
-        context.object.clarion.jelly.stiffness = 6e4  # for a block this large
         return {"FINISHED"}
 
 

@@ -44,6 +44,7 @@ __all__ = [
     "code_settings",
     "dyes_liquid",
     "filled_count",
+    "gives_whitewater",
     "has_mapped_colors",
     "has_own_colors",
     "has_sizes",
@@ -128,6 +129,11 @@ def check_events(record: Linked, system: System) -> None:
 def is_gridded(model: Model | type[Model]) -> bool:
     """Returns whether its particles read their `density` from a grid. They then lie irregularly, even at rest."""
     return model._is_gridded
+
+
+def gives_whitewater(model: Model | type[Model]) -> bool:
+    """Returns whether it may be the source of a Whitewater."""
+    return model._gives_whitewater
 
 
 def is_whitewater(model: Model | type[Model]) -> bool:

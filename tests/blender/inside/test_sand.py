@@ -69,10 +69,12 @@ def test_each_model_has_its_look_until_the_user_chooses(scene):
 
 def test_a_body_rests_on_jelly_and_is_baked_and_exported(scene, clarion_command, tmp_path):
     system = heap("jelly", frame_end=20)
-    system.clarion.jelly.stiffness = 3e5
+    system.clarion.jelly.use_stiffness, system.clarion.jelly.stiffness = True, 3e5
     scene.frame_set(20)
     height, surface = bpy.data.objects["crate"].matrix_world.translation.z, skin(system)["position"]
     assert 0.9 < height < 1.15 and not system.clarion.problem
+    red, green, _, _ = skin(system)["particle_color"].T
+    assert (red > 10 * green).all()
     expected = engine_of(system).read().position
 
     activate(system)

@@ -46,7 +46,8 @@ def test_an_animated_emitter_and_collider_give_the_librarys_particles(scene, ext
 def test_every_setting_of_the_models_has_a_property(scene):
     own = marked("system").clarion
     for kind, record in kinds(particles.Model).items():
-        assert set(settings(record)) - {"bounds"} <= set(getattr(own, kind).bl_rna.properties.keys())
+        elsewhere = {"bounds", *["color"] * record.has_volume}  # in the object's mesh, and in its material
+        assert set(settings(record)) - elsewhere <= set(getattr(own, kind).bl_rna.properties.keys())
     assert own.lorenz.rho == 28 and own.fluid.bl_rna.properties["damping"].hard_max == 1
 
 

@@ -116,6 +116,7 @@ class Model(Extensible):
     _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = ()  # that its step needs only if there are any
     _senses_colliders: ClassVar[bool] = False  # whether its kernels use the colliders' code even if there are none
     _is_whitewater: ClassVar[bool] = False  # whether it has the attribute `kind`, by which a surface draws it
+    _gives_whitewater: ClassVar[bool] = False  # whether it may be the source of a Whitewater
     _is_gridded: ClassVar[bool] = False  # whether its `density` is read from a grid, and its particles lie irregularly
     _moves_bodies: ClassVar[bool] = False  # whether its solver steps rigid bodies, as _bodies/bodies.py describes
     _why_not_finite: ClassVar[str] = "a force or a speed may be huge; lower it, or the model's max_step"

@@ -61,6 +61,7 @@ class Liquid(GriddedModel, kind="liquid"):
     default_mode: ClassVar[Mode] = "surface"
     cost_exponent: ClassVar[float] = 1.2  # a finer liquid takes more steps, but a coarse one takes one a frame
     bytes_per_particle: ClassVar[int] = 240
+    _gives_whitewater: ClassVar[bool] = True
 
     def default_appearance(self) -> dict[str, Any]:
         return {"colors": ("#1858c8", "#38a8f0", "#e8f8ff"), "color_by": "speed", "speed_range": (0, 4)}
