@@ -50,4 +50,4 @@ def measure(ctx):
         camera.position = camera.position[0] + 0.001, *camera.position[1:]  # so that nothing is kept from the last
         renderer.draw(fire)
 
-    yield row("That picture alone", milliseconds(ctx, draw_turned, repeats=20 if is_gpu else 3))
+    yield row("That picture alone", milliseconds(ctx, draw_turned, repeats=20 if is_gpu else 2))
