@@ -7,14 +7,18 @@
 #define CARRIED_SHARE 0.5f  // of the pressure's impulse; see `advect`
 #define SLIVER 0.4f         // of a face
 
-// The pressure is zero in the cells beyond an open side.
+// The pressure is zero a fifth of a cell beyond the last centre before an open side. Multigrid's coarse cells overhang
+// the sides, which moves their zero outwards; with it a whole cell away, a solve takes half as many iterations again.
+INLINE float3 per_gap(int3 is_at_side) { return is_at_side ? (float3)5 : (float3)1; }
+
 KERNEL void build_matrix(float16 layout, WALL_PARAMETERS, global float *couplings, global float *diagonal) {
     const GasGrid gas = gas_grid_of(layout);
     const Walls walls = WALLS;
     EACH_GAS_CELL(cell, &gas) {
         int index = cell_index(&gas.grid, cell);
         Apertures faces = apertures_of(&gas, &walls, cell, index);
-        float3 inner = cell > gas.first ? faces.low : (float3)0, both = faces.low + faces.high;
+        float3 inner = cell > gas.first ? faces.low : (float3)0;
+        float3 both = faces.low * per_gap(cell == gas.first) + faces.high * per_gap(cell == gas.last);
         couplings[index] = inner.x;
         couplings[gas.grid.cells + index] = inner.y;
         couplings[2 * gas.grid.cells + index] = inner.z;
@@ -89,6 +93,7 @@ KERNEL void to_centres(float16 layout, WALL_PARAMETERS, global const float4 *fac
         float3 before = values_along(grid, own, -1), after = values_along(grid, own, 1);
         float3 low = face->xyz, low_push = share.low > 0.0f ? before - *own : (float3)0;
         float3 high = vectors_along(grid, face, 1), high_push = share.high > 0.0f ? *own - after : (float3)0;
+        low_push *= per_gap(cell == gas.first), high_push *= per_gap(cell == gas.last);
         if (is_near_wall(&walls, index)) {
             is_smooth &= (share.low == 1.0f) & (share.high == 1.0f) & is_clear(grid, &walls, index, -1)
                          & is_clear(grid, &walls, index, 2);
