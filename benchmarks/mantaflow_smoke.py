@@ -10,7 +10,7 @@ def check(ours, theirs):
     """Both have the same grid, and their plumes hold as much smoke and rise as far."""
     for own, other in zip(ours["frames"], theirs["frames"], strict=True):
         assert own["cells"] == other["cells"], "the grids differ"
-        assert abs(own["smoke"] / other["smoke"] - 1) < 0.25, f"the amounts of smoke differ: {own}, {other}"
+        assert abs(own["smoke"] / other["smoke"] - 1) < 0.15, f"the amounts of smoke differ: {own}, {other}"
         assert abs(own["height"] / other["height"] - 1) < 0.15, f"the plumes' heights differ: {own}, {other}"
 
 

@@ -12,6 +12,7 @@ from . import nodes
 _COUNT, _DENSITY = "Clarion Grains", "Clarion Rest Density"  # nodes that are looked up by name
 _SCATTER = 2.2  # in radii; neighbours' grains then mingle, so that no particle shows as a clump
 _LOOSEST = 2.0  # how much further a lone particle's grains scatter, so that it is powder
+_FINENESS = 0.42  # the power by which grains shrink with their count; a third keeps the volume, but looks like gravel
 _USUAL_COUNT, _USUAL_TOTAL = 27, 5_000_000
 
 
@@ -71,7 +72,7 @@ def _insert(tree: Any, points: Any) -> None:
 
     copies = add("GeometryNodeDuplicateElements", (5, 0), {"Geometry": points, "Amount": count})
     scattered = add("GeometryNodeSetPosition", (6, 0), {"Geometry": copies, "Offset": offset})
-    finer = math("MULTIPLY", (6, 1), radius, math("POWER", (5, 1), count, -1 / 3))
+    finer = math("MULTIPLY", (6, 1), radius, math("POWER", (5, 1), count, -_FINENESS))
     grains = add("GeometryNodeSetPointRadius", (7, 0), {"Points": scattered, "Radius": finer})
     inputs = {"Switch": math("GREATER_THAN", (7, 1), count, 1), "False": points, "True": grains}
     chosen = add("GeometryNodeSwitch", (8, 0), inputs, input_type="GEOMETRY")

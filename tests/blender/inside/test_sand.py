@@ -39,7 +39,8 @@ def test_sand_is_shown_as_grains_that_stay_with_their_particles(scene):
     system.clarion.grains = 8
     fine = {frame: at(system, frame) for frame in (1, 2)}
     assert len(np.unique(fine[2], axis=0)) == 8 * len(coarse[2])
-    np.testing.assert_allclose(seen(system)["radius"], points["radius"][0] / 2, rtol=1e-5)
+    share = seen(system)["radius"] / points["radius"][0]
+    assert 0.4 < share.min() == share.max() < 0.5
     moves = [np.linalg.norm(each[2] - each[1], axis=1) for each in (fine, coarse)]
     np.testing.assert_allclose(*(np.percentile(each, [10, 50, 90]) for each in moves), atol=SPACING / 50)
 
@@ -49,7 +50,7 @@ def test_sand_is_shown_as_grains_that_stay_with_their_particles(scene):
     bpy.data.objects["volume"].clarion.volume.color, system.clarion.appearance.size = (0, 0, 1, 1), 0.04
     scene.frame_set(1)
     np.testing.assert_allclose(seen(system)["particle_color"], [(0, 0, 1, 1)] * len(fine[1]))
-    np.testing.assert_allclose(seen(system)["radius"], 0.01, rtol=1e-5)
+    np.testing.assert_allclose(seen(system)["radius"], 0.02 * share, rtol=1e-5)
 
 
 def test_each_model_has_its_look_until_the_user_chooses(scene):
