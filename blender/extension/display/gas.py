@@ -11,7 +11,7 @@ from ..points import Points
 from . import materials, nodes
 
 SOURCE, MATERIAL = "Clarion Gas", "Clarion Gas Material"  # nodes that are looked up by name
-_SOLID_VIEW_DENSITY = 2.0
+_SOLID_VIEW_DENSITY = 5.0
 
 _shown: dict[int, Points] = {}  # by a Volume's session_uid. It keeps that frame's temporary file in being.
 

@@ -85,7 +85,7 @@ class AddSmoke(_Adding):
 
 
 class AddFire(_Adding):
-    """Add a fire at the cursor"""
+    """Add a fire at the cursor. Its flames show in Material Preview, and the Solid view shows only its smoke"""
 
     bl_idname, bl_label = "clarion.add_fire", "Clarion Fire"
 
