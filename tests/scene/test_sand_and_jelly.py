@@ -42,7 +42,7 @@ def test_a_resumed_run_writes_the_same_points(write, tmp_path):
     run(scene, out=tmp_path / "part%d.ply", frames=3, checkpoint=saved)
     run(scene, out=tmp_path / "part%d.ply", frames=6, resume=saved)
     whole, first, last = (PointCloud.load(tmp_path / f"{name}.ply").position for name in ("whole", "part0", "part5"))
-    assert len(whole) == 3 * 216 and np.ptp(whole[:, 2]) < 0.95 * np.ptp(first[:, 2])
+    assert len(whole) == 3 * 216 and whole[:, 2].mean() < first[:, 2].mean() - 0.03
     np.testing.assert_array_equal(last, whole)
 
 
