@@ -8,7 +8,8 @@ static inline float room(float3 ray, float3 sun) {
     float2 level = ray.xy * native_rsqrt(dot(ray.xy, ray.xy) + 1e-9f);
     float bearing = dot(level, sun.xy) * native_rsqrt(dot(sun.xy, sun.xy) + 1e-9f);
     float tall = smoothstep(-0.35f, -0.1f, ray.z) * (1.0f - smoothstep(0.7f, 0.85f, ray.z));
-    float windows = (7.0f + 6.0f * ray.z) * smoothstep(0.965f, 0.985f, bearing) + 1.5f * smoothstep(0.8f, 1.0f, -bearing);
+    float windows = (7.0f + 6.0f * ray.z) * smoothstep(0.965f, 0.985f, bearing);
+    windows += 1.5f * smoothstep(0.8f, 1.0f, -bearing);
     return 0.65f + 0.45f * ray.z + tall * windows;
 }
 

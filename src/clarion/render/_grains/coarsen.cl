@@ -1,7 +1,7 @@
 // Makes a level of density.cl's pyramid from the one below it, with a tent filter four cells wide.
 #include "density.cl"
 
-#define DENSEST (8 * DENSITY_FULL)  // keeps the sums within an int
+#define DENSEST (8 * DENSITY_FULL)  // a sum that has overflowed must not spread
 
 static inline float4 tent(int first, float centre) {
     float4 weights = 0.5f - 0.25f * fabs((float4)(0, 1, 2, 3) + (first - centre));
@@ -15,9 +15,8 @@ kernel void coarsen(global int *cells, int4 fine, int4 coarse) {
     float4 along_y = tent(first.y, wanted.y + 1.5f), along_z = tent(first.z, wanted.z + 1.5f), sum = 0.0f;
     for (int z = 0; z < 4; z++, along_z = along_z.yzwx) {
         global const int *at = cells + density_index(fine, first + (int3)(0, 0, z));
-        sum += along_z.x * (convert_float4(vload4(0, at)) * along_y.x + convert_float4(vload4(0, at + fine.x)) * along_y.y +
-                            convert_float4(vload4(0, at + 2 * fine.x)) * along_y.z +
-                            convert_float4(vload4(0, at + 3 * fine.x)) * along_y.w);
+        for (int y = 0; y < 4; y++, along_y = along_y.yzwx)
+            sum += convert_float4(vload4(0, at + y * fine.x)) * (along_y.x * along_z.x);
     }
     cells[density_index(coarse, cell)] = (int)clamp(dot(sum, tent(first.x, wanted.x + 1.5f)), 0.0f, DENSEST);
 }

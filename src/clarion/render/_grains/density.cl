@@ -18,7 +18,9 @@ static inline float3 density_place(const DensityLayout *layout, int level, float
     return (point - layout->origin) * (layout->per_cell / (1 << level)) + (DENSITY_MARGIN - 0.5f);
 }
 
-static inline int density_index(int4 shape, int3 cell) { return shape.w + cell.x + shape.x * (cell.y + shape.y * cell.z); }
+static inline int density_index(int4 shape, int3 cell) {
+    return shape.w + cell.x + shape.x * (cell.y + shape.y * cell.z);
+}
 
 static inline float3 density_clamped(float3 place, float3 low, float3 high) {
     place = place > low ? place : low;

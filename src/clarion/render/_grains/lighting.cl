@@ -33,12 +33,13 @@ static inline float3 heap_normal(global const int *density, const GrainLighting 
 }
 
 // The share of the sky that a point sees, by tracing one wide cone along its normal (Crassin et al. 2011).
-static inline float heap_openness(global const int *density, const GrainLighting *lighting, float3 point, float3 normal) {
+static inline float heap_openness(global const int *density, const GrainLighting *lighting, float3 point,
+                                  float3 normal) {
     float open = 1.0f, cell = 1.0f / lighting->layout.per_cell;
 #pragma unroll
     for (int level = 0; level < DENSITY_LEVELS; level++) {
         float filled = density_at(density, &lighting->layout, level, point + normal * (cell * (0.8f + (1 << level))));
-        open *= 1.0f - clamp(1.1f * (filled - 0.09f), 0.0f, 0.45f);  // above a flat surface it is a little less than 0.09
+        open *= 1.0f - clamp(1.1f * (filled - 0.09f), 0.0f, 0.45f);  // a flat surface gives just under 0.09
     }
     return open;
 }

@@ -62,7 +62,8 @@ static inline int4 grain_span(const GrainView *view, float2 at, float radius) {
 }
 
 // Whether a projected point is behind glass, or less than `allowance` in front of it.
-static inline bool is_behind_glass(global const float *glass_depth, const GrainView *view, float3 seen, float allowance) {
+static inline bool is_behind_glass(global const float *glass_depth, const GrainView *view, float3 seen,
+                                   float allowance) {
     int2 pixel = min(grain_span(view, seen.xy / seen.z, 0.5f).xy, view->size - 1);
     return glass_depth[pixel.y * view->size.x + pixel.x] < seen.z + allowance;
 }
@@ -129,7 +130,8 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     float density = density_near(grain_density, &grain_lighting.layout, 0, p.position).w;
     // The shadow is looked up at the surface above it, and a little toward the sun, clear of its own neighbours.
     float3 lifted = p.position + (normal * (0.2f + 1.3f * min(density, 1.0f)) + grain_lighting.daylight.sun) * spacing;
-    float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, spacing * (1.0f + 2.5f * softness));
+    float reach = spacing * (1.0f + 2.5f * softness);
+    float sun = sun_share(grain_sun_map, grain_collider_map, &grain_lighting, lifted, reach);
     uint seed = grain_seed(p);
     float3 facet = fast_normalize(normal + convert_float4(as_char4(seed)).yzw * (GRAIN_CRUMBS / 128 * softness));
     float3 color = daylight_shown(grain_light(&grain_lighting.daylight, albedo, facet, sun, open, softness));
@@ -137,8 +139,9 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     float pixels = min(spacing * view->focal / seen.z, grain_material.largest);
     float width = max(2.0f * grain_material.radius, pixels * sqrt(GRAIN_COVER / GRAIN_MOST));
     if (density > GRAIN_BACKING) {
-        float radius = max(0.9f * pixels, 0.75f), dimmer = 0.9f + 0.07f * softness;
-        grain_backing(grain_keys, view, seen, radius, width, color * dimmer, seed, softness, 0.3f * spacing, grain_pass);
+        float radius = max(0.9f * pixels, 0.75f), setback = 0.3f * spacing;
+        color *= 0.9f + 0.07f * softness;
+        grain_backing(grain_keys, view, seen, radius, width, color, seed, softness, setback, grain_pass);
         return;
     }
 
@@ -153,7 +156,7 @@ static inline void grain_cloud(Particle p, float3 seen, float3 normal, float3 al
     float3 along_z = ((float3)(view->to_x.z, view->to_y.z, view->to_depth.z) + stretch * axis.z) * spread;
 
     float3 to_sun = grain_lighting.daylight.sun;
-    float2 sunward = (float2)(dot(to_sun, view->right), dot(to_sun, view->down)) * (0.2f * sun * (1.0f - 0.7f * softness));
+    float2 sunward = (float2)(dot(to_sun, view->right), dot(to_sun, view->down)) * (sun * (0.2f - 0.14f * softness));
     float cover = GRAIN_COVER * (1.0f - 0.55f * loose);
     int count = max((int)(cover * pixels * pixels / (width * width) + 0.5f), 1);
     bool is_in_glass = grain_glass_depth && is_behind_glass(grain_glass_depth, view, seen, spacing);
