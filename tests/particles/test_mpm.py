@@ -10,6 +10,7 @@ import pytest
 
 import clarion
 from clarion import particles as ps
+from clarion.geometry import Mesh
 from clarion.particles._solvers.mpm.substeps import grid_program
 
 BENCHMARKS = Path(__file__).parents[2] / "benchmarks"
@@ -49,18 +50,20 @@ def textbook_mpm(x, v, substeps, dt, density, stress_of):
         v = np.einsum("pn,pni->pi", weights, speeds)
         affine = 4 / cell**2 * np.einsum("pn,pni,pnj->pij", weights, speeds, arms)
         x = x + dt * v
-        deformation, stress = stress_of((np.eye(3) + dt * affine) @ deformation)
+        deformation, stress = stress_of((np.eye(3) + dt * affine) @ deformation, deformation)
     return x, v
 
 
-def neo_hookean(deformation):
+def neo_hookean(deformation, before):
     volume = np.log(np.linalg.det(deformation))[:, None, None]
     return deformation, 4e4 * (deformation @ deformation.transpose(0, 2, 1) - np.eye(3)) + 6e4 * volume * np.eye(3)
 
 
-def clamped_hencky(deformation):
+def clamped_hencky(deformation, before):
+    """A strain that shrinks does so twice as fast as the matter springs back."""
     left, stretches, right = np.linalg.svd(deformation)
-    stretches = stretches.clip(0.975, 1.0075)
+    now, then = (np.linalg.norm(np.log(each), axis=1) for each in (stretches, np.linalg.svd(before)[1]))
+    stretches = stretches.clip(0.975, 1.0075) ** np.minimum(now / (then + 1e-30), 1)[:, None]
     principal = 8e4 * np.log(stretches) + 8e4 / 3 * np.log(stretches).sum(axis=1, keepdims=True)
     return left * stretches[:, None] @ right, left * principal[:, None] @ left.transpose(0, 2, 1)
 
@@ -156,6 +159,20 @@ def test_a_bed_of_sand_flows_once_it_is_tilted_past_its_friction_angle(ctx, tilt
     state = system.read()
     speed = state.velocity[(abs(state.position[:, 0] - 1.2) < 0.2) & (state.position[:, 2] > 0.1), 0].mean()
     assert speed > 0.1 if flows else abs(speed) < 0.02
+
+
+def test_a_fill_is_disordered_but_stays_on_its_side_of_a_sheet(ctx):
+    sheet = Mesh([(-2, -2, 0), (2, -2, 0), (2, 2, 0), (-2, 2, 0)], [(0, 1, 2), (0, 2, 3)])
+    wall = ps.MeshCollider(sheet, position=(0, 0, 0.3), rotation=(45, 35.26, 0))  # across the lattice's diagonal
+    counts = []
+    for kind in ps.Sand, ps.Jelly:
+        fill = ps.BoxEmitter(position=(0, 0, 0.3), size=0.4, fill=True)
+        system = ps.System(ctx, 8000, model=kind(spacing=SPACING, bounds=TANK), emitters=[fill], colliders=[wall])
+        positions = system.read().position
+        heights = (positions - wall.position) @ wall.transform[:3, 2]
+        assert np.abs(heights).min() > 0.29 * SPACING
+        counts.append(len(np.unique(positions[:, 0].round(5))))
+    assert counts[0] > 1000 and counts[1] == 20
 
 
 def test_cohesion_holds_up_a_wall_of_sand_that_is_low_enough(ctx):

@@ -33,6 +33,12 @@ INLINE Symmetric hencky_after(Symmetric strain, Gradient rate) {
     return symmetric_mad(symmetric_mad(strain, symmetric_part(rate), 1.0f), symmetric_part(product(spin, strain)), 2.0f);
 }
 
+// Grains rub as they spring back, and return only part of the work that was done on them. This gives the share of a
+// strain that is kept as it shrinks. Unlike a viscosity, it needs no shorter step.
+INLINE lane kept_in_unloading(Symmetric before, Symmetric after) {
+    return native_sqrt(lesser(native_divide(squared_norm(after), squared_norm(before) + 1e-30f), 1.0f));
+}
+
 // Drucker and Prager's cone (Klár et al. 2016). Grains that part must close up again before they bear a load
 // (Tampubolon et al. 2017). That tally drifts, so shear draws it towards the measured `packing`, which is 1 at rest.
 INLINE void deform_sand(Material material, Strain *strain, Gradient rate, lane packing, float dt) {
@@ -47,7 +53,7 @@ INLINE void deform_sand(Material material, Strain *strain, Gradient rate, lane p
     strain->plastic = lesser(volume - elastic, LOOSEST);
     Symmetric shear = deviator(trial);
     lane strength = greater(cohesion * bonded - slope * elastic, 0.0f);
-    lane kept = lesser(strength * native_rsqrt(squared_norm(shear) + 1e-30f), 1.0f);
+    lane kept = lesser(strength * native_rsqrt(squared_norm(shear) + 1e-30f), kept_in_unloading(deviator(strain->elastic), shear));
     strain->elastic = plus_identity(symmetric_scale(shear, kept), elastic * (1.0f / 3));
 }
 
@@ -59,8 +65,8 @@ INLINE void deform_snow(Material material, Strain *strain, Gradient rate) {
     lane wider = greater(hardening_of(material, strain->plastic) * (1 / MOST_STIFFENING), 1.0f);
     Symmetric trial = hencky_after(strain->elastic, rate);
     Symmetric yielded = beyond_limits(trial, -lesser(material.own.x * wider, 0.5f), lesser(material.own.y * wider, 0.2f));
-    strain->elastic = symmetric_mad(trial, yielded, -1.0f);
-    strain->plastic = lesser(strain->plastic + trace(yielded), LOOSEST);
+    strain->elastic = symmetric_scale(symmetric_mad(trial, yielded, -1.0f), kept_in_unloading(strain->elastic, trial));
+    strain->plastic = lesser(strain->plastic + trace(trial) - trace(strain->elastic), LOOSEST);
 }
 
 // The left Cauchy-Green tensor b becomes G b Gᵀ, where G is I plus the rate. Leaving I out keeps small strains exact.

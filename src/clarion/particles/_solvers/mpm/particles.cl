@@ -86,7 +86,7 @@ INLINE float3 jostling(const System *system, uint slot, Affine columns, float3 t
 
 // The substeps know the colliders only through the grid. Here the whole step's path is swept, so that none leaks.
 kernel void empty_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uchar *restrict wall_flags,
-                         global const uchar *restrict clearance, uint high_water) {
+                         global const uchar *restrict clearance, global const half *restrict wall_offsets, uint high_water) {
     const System system = SYSTEM;
     const Grid grid = grid_of(layout);
     uint place = get_global_id(0);
@@ -124,7 +124,7 @@ kernel void empty_planes(SYSTEM_PARAMETERS, PLANE_PARAMETERS, global const uchar
                 note_slowing(&system, position + travel, 1, motion.xyz, grid.cell, part, &impact);
         }
         float3 at = grid_coordinates(&grid, position + travel), gaps = fmin(at - 1, tank - at);
-        bool is_by_wall = (COLLIDER_COUNT && !room) || fmin(gaps.x, fmin(gaps.y, gaps.z)) < 0.5f;
+        bool is_by_wall = (COLLIDER_COUNT && distance_in(wall_offsets, cell) < 0.8f) || fmin(gaps.x, fmin(gaps.y, gaps.z)) < 0.5f;
         if (params->model.constants[0] == SAND && !is_by_wall) shift += jostling(&system, slot, columns, travel, grid.cell, part.dt);
     }
     lives &= travel_in_tank(&system, &position, &velocity, shift, part, room, TANK_MARGIN * grid.cell, &impact);

@@ -98,7 +98,8 @@ class MpmSolver(GriddedSolver):
         if run.bodies.own:
             run.bodies.solve()
             run.finish_bodies(step)
-        nearness = (colliders.solids.wall_flags, colliders.solids.clearance) if colliders else (None, None)
+        solids = colliders and colliders.solids
+        nearness = (solids.wall_flags, solids.clearance, solids.wall_offsets) if solids else (None, None, None)
         self._over_entries(program.empty_planes)(*shared, *nearness, step.slots)
 
     def _why_unstable(self, fastest: float, overreach: float) -> str | None:

@@ -114,11 +114,15 @@ class PouringSolver(NeighbourSolver):
             is_ready = emitter.enabled and emitter.start <= time and emitter not in self._filled
             if is_ready and isinstance(emitter, Fillable) and emitter.fill:
                 filling.warn_of_unused_settings(emitter)
-                sites, left_out = filling.Lattice(emitter, self._room()).take(self.capacity)
+                room = self._room()
+                sites, left_out = filling.Lattice(emitter, room).take(self.capacity)
                 lifetimes = filling.lifetimes(emitter, len(sites), (run.seed, index))
                 colors = filling.colors(emitter, len(sites), (run.seed, index))
                 if disorder := self._fill_disorder():
-                    sites += np.random.default_rng((run.seed, index, 1)).uniform(-disorder, disorder, sites.shape)
+                    moved = sites + np.random.default_rng((run.seed, index, 2)).uniform(
+                        -disorder, disorder, sites.shape
+                    )
+                    np.copyto(sites, moved, where=room.holds(moved)[:, None])
                 run.insert(self._prepare_for(adding.checked_rows(sites, emitter.velocity, lifetimes, colors)))
                 run.dropped_on_host += left_out
                 self._filled.add(emitter)
