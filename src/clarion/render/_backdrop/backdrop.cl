@@ -124,7 +124,16 @@ constant float2 EDGE_SAMPLES[4] = {
 #define on_step(depth, size, x, y) false
 #endif
 
+// Intel's CPU runtime mixes up the pixels' rays if it vectorises the kernel with glass.
+#if GLASS
+#include <clarion/quirks.h>
+#define PAINT_ATTRIBUTES CLARION_ALREADY_VECTORISED
+#else
+#define PAINT_ATTRIBUTES
+#endif
+
 // Runs twice: one ray a pixel fills `aliased` and the depths, and then `antialiasing` casts four more at each edge.
+PAINT_ATTRIBUTES
 kernel void paint(global const Shape *shapes, int count, CameraRays camera, int2 size, int antialiasing,
                   global uchar4 *aliased, global float *depth, global float *cutoff, global float *holdout_depth,
                   global uchar4 *glass_color, global float *glass_depth, global float *sunlit,
