@@ -21,6 +21,7 @@ if TYPE_CHECKING:
 
 _PLANES = 28  # as in blocks.cl
 _BLOCK_CELLS, _BLOCK_BYTES = 64, 48
+_MOST_RESTING_SPEED = 0.01  # cells a substep
 _GROUP, _REGISTERS = 128, 96  # for a GPU; they were tuned on an H100
 
 
@@ -90,7 +91,7 @@ class Substeps:
             groups = min(self._most_blocks, particles // 256 + 4 * ctx.device.compute_units)
             group, node_group = min(_GROUP, ctx.device.max_group), 64
         fall = tuple(part * dt * dt / grid.cell for part in gravity)
-        resting_speed = contact.resting_substeps * math.hypot(*fall)
+        resting_speed = min(contact.resting_substeps * math.hypot(*fall), _MOST_RESTING_SPEED)
         kernel = grid_program(ctx, "substep.cl", _REGISTERS, WALLS=has_walls).move_blocks
         move = partial(
             kernel.over(groups * group, group).without_event(), grid.layout, self._tank, resting_speed,
