@@ -274,3 +274,14 @@ def test_matter_that_is_crushed_past_the_range_of_the_sums_raises(ctx):
     with pytest.raises(clarion.SimulationError, match="crushed"):
         system.step(0.02)
         system.check()
+
+
+def test_a_rule_reads_the_pressure_while_particles_die(ctx):
+    rule = ps.Rule(on_step="p.load = p.pressure; if (p.position.x > 0 && t > 0.02) kill();")
+    model = ps.Sand(spacing=SPACING, bounds=TANK)
+    system = ps.System(ctx, 64, model=model, forces=[ps.Gravity()], attributes={"load": "float"}, rules=[rule])
+    system.add(block((4, 4, 4), (-0.04, -0.04, 0)))
+    system.advance(0.1)
+    state = system.read()
+    assert 0 < len(state.id) <= 32 and state.pressure.max() > 0
+    assert state.attributes["load"] == pytest.approx(state.pressure, abs=0.01)

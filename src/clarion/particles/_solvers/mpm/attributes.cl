@@ -4,7 +4,7 @@
 #include "materials.cl"
 
 INLINE void describe_continuum(constant Continuum *self, const System *system, uint entry, Particle *particle) {
-    float8 kept = system->strain[slot_at(system, entry)];
+    float8 kept = system->strain[particle->slot];
     Strain strain = {symmetric(kept.s0, kept.s1, kept.s2, kept.s3, kept.s4, kept.s5), kept.s6};
     Gradient still = gradient(vec_zero(), vec_zero(), vec_zero());
     particle->density = self->density * kept.s7;
