@@ -9,7 +9,7 @@ from typer.testing import CliRunner
 from clarion import particles as ps
 from clarion.cli._app import app
 from clarion.distributed.player import require_shardable
-from clarion.errors import ArgumentError, ClarionWarning, FileError, SceneError
+from clarion.errors import ArgumentError, ClarionWarning, DeviceError, FileError, SceneError
 from clarion.scene import CacheWriter, Player, Scene
 from clarion.scene._playback import system_builder
 
@@ -112,3 +112,8 @@ def test_the_explosion_is_a_fireball_and_then_a_mushroom(ctx):
     assert np.argmax(areas) > len(areas) / 3
     assert areas.max() > 4 * areas[len(areas) // 8] > 0
     assert not any(system.dropped for system in player.systems)
+
+
+def test_a_gas_that_is_too_fine_is_told_a_spacing_that_fits(ctx, write):
+    with pytest.raises(DeviceError, match="a spacing of"):
+        Player(ctx, Scene(write(GAS.replace("0.1", "1e-4") + PUFF)), draw=False)

@@ -73,6 +73,8 @@ class Setup(NamedTuple):
         if not self.model.takes_fills:
             for emitter in self.emitters:
                 if isinstance(emitter, Fillable) and emitter.fill:
+                    if self.model.has_volume:
+                        raise ArgumentError("fill: a gas's emitter needs none; burst=1 gives one puff")
                     raise ArgumentError("fill: this model has no spacing between particles; use burst or pool")
 
 

@@ -75,7 +75,7 @@ class Player:
             self._playback.samples = checked("samples", Samples, samples)
         self._solids: tuple[Solid, ...] = tuple(self._copy_record(entry) for entry in scene._solids)
         capacities = self._counts = self._backend.capacities(scene, ctx.device, particles)
-        system_builder.require_room(scene, ctx.device, sum(capacities), self._backend.shards)
+        system_builder.require_room(scene, ctx.device, capacities, self._backend.shards)
         systems, self._entries = system_builder.build(ctx, scene, capacities, self._backend.new_system)
         self._animated += [each for entry in self._entries for each in entry.animated()]
         self._world = World(systems)

@@ -44,8 +44,9 @@ def _keeps_its_count(scene: Scene, source: int) -> bool:
     return any(scalable) and not scalable[source]
 
 
-def require_room(scene: Scene, device: Device, total: int, shards: int = 1) -> None:
+def require_room(scene: Scene, device: Device, capacities: list[int], shards: int = 1) -> None:
     """Raises a DeviceError if the particles clearly cannot fit, before any one system fills the memory."""
+    total = sum(count for count, plan in zip(capacities, scene._systems, strict=True) if plan.has_particles)
     if total // shards * _POSITION_BYTES > device.memory:
         room = f"{device.name}, which has {device.memory / 2**30:.1f} GiB"
         each = f" for each of {shards} shards" * (shards > 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Set
+from collections.abc import Collection, Set
 from pathlib import Path
 from typing import Annotated, Any, ClassVar
 
@@ -38,9 +38,9 @@ Kelvins = Annotated[float, Meta(ge=AMBIENT_TEMPERATURE, le=10_000)]
 
 
 def _as_sides(value: Any) -> tuple[str, ...]:
-    sides = SIDES if value == "all" else value.split() if isinstance(value, str) else list(value)
-    if unknown := [side for side in sides if side not in SIDES]:
-        raise ValueError(f'expected "all", or sides out of {", ".join(SIDES)}; got {unknown[0]!r}')
+    sides = SIDES if value == "all" else value.split() if isinstance(value, str) else value
+    if not isinstance(sides, Collection) or any(side not in SIDES for side in sides):
+        raise ValueError(f'expected "all", or sides out of {", ".join(SIDES)}')
     return tuple(side for side in SIDES if side in sides)
 
 
