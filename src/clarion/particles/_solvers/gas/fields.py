@@ -108,7 +108,7 @@ class GasFields:
         defines = tile_defines(ctx.device) | {"HAS_WALLS": int(solids is not None), "BRICK": f"(int3){_BRICK}"}
         program = programs.shared(ctx, Path(__file__).with_name("grid_step.cl"), defines, programs.FLUSH_DENORMALS)
         walls = {name: solids and getattr(solids, name) for name in _WALL_FIELDS}
-        group = defines["CELL_GROUP"]
+        group = tile_defines(ctx.device)["CELL_GROUP"]
         brick = (gas.shape[0], 8, 8) if group == 1 else _BRICK
         groups = math.prod(-(-cells // side) for cells, side in zip(gas.shape, brick, strict=True))
 
