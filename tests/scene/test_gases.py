@@ -10,6 +10,7 @@ from clarion import particles as ps
 from clarion.cli._app import app
 from clarion.distributed.player import require_shardable
 from clarion.errors import ArgumentError, ClarionWarning, DeviceError, FileError, SceneError
+from clarion.render.editable import editable_settings
 from clarion.scene import CacheWriter, Player, Scene
 from clarion.scene._playback import system_builder
 
@@ -117,3 +118,14 @@ def test_the_explosion_is_a_fireball_and_then_a_mushroom(ctx):
 def test_a_gas_that_is_too_fine_is_told_a_spacing_that_fits(ctx, write):
     with pytest.raises(DeviceError, match="a spacing of"):
         Player(ctx, Scene(write(GAS.replace("0.1", "1e-4") + PUFF)), draw=False)
+
+
+def test_an_emitter_has_sliders_only_for_what_its_system_takes(ctx):
+    def sliders(capacity, model):
+        system = ps.System(ctx, capacity, model=model, emitters=[ps.BallEmitter()])
+        return {field.name for field, _, _ in editable_settings(system.emitters[0], [system])} & {"fuel", "lifetime"}
+
+    gas = ps.Gas(spacing=0.5, bounds=((-1, -1, 0), (1, 1, 2)))
+    assert sliders(5, ps.Ballistic()) == {"lifetime"}
+    assert sliders(0, gas) == {"fuel"}
+    assert sliders(5, gas) == {"fuel", "lifetime"}

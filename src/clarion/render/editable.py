@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, get_args, get_origin
 
-from clarion.particles import Collider, Model, System
+from clarion.particles import Collider, Emitter, Model, System
 from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, is_body
 from clarion.records import Color, Record, Setting, settings
 from clarion.render._look import GAS_SETTINGS, Look
@@ -14,6 +14,8 @@ from clarion.types import float3, float4
 __all__ = ["WIDE_SPAN", "editable_settings", "is_color", "part_labels", "titled", "titled_solids", "uses_light"]
 
 WIDE_SPAN = 1e4  # a slider with a wider span is logarithmic
+_GAS_LEVELS = "smoke", "heat", "fuel"
+_PARTICLES_ONLY = "rate", "lifetime", "lifetime_spread", "color", "colors"
 
 
 def titled(systems: Sequence[System], names: Sequence[str | None]) -> dict[str, Record]:
@@ -47,6 +49,8 @@ def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tup
         unused = "velocity", "angular_velocity"
     if isinstance(record, Look) and not any(system.model.has_volume for system in systems):
         unused = GAS_SETTINGS
+    if isinstance(record, Emitter):
+        unused = _unused_by_emitter(record, systems)
     for name, field in settings(type(record)).items():
         value = getattr(record, name)
         if isinstance(value, Record) or (field.live and name not in unused):
@@ -62,6 +66,13 @@ def is_color(value: tuple[Any, ...], field: Setting) -> bool:
 def part_labels(label: str, value: tuple[Any, ...]) -> list[str]:
     """A label for each item of a tuple."""
     return [f"{label} {name}" for name in (("low", "high") if label == "bounds" else range(1, len(value) + 1))]
+
+
+def _unused_by_emitter(emitter: Emitter, systems: Sequence[System]) -> Sequence[str]:
+    owners = [system for system in systems if any(each is emitter for each in system.emitters)]
+    if not any(system.model.has_volume for system in owners):
+        return _GAS_LEVELS
+    return () if any(system.capacity for system in owners) else _PARTICLES_ONLY
 
 
 def _appearance_choices(record: Record, systems: Sequence[System]) -> dict[str, Sequence[str]]:
