@@ -97,7 +97,7 @@ def test_sliders_and_records_follow_each_other(ctx):
     for title in viewer._panel._title.options:
         assert rows(viewer, title)
     assert repr(viewer.records) == settings
-    assert rows(viewer, "render")["mode"][0].options == ("additive", "opaque", "darts", "surface")
+    assert rows(viewer, "render")["mode"][0].options == ("additive", "opaque", "darts", "surface", "grains")
 
     controls = rows(viewer, "emitter 1: cone")
     controls["rate"][0].value = 500
