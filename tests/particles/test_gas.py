@@ -222,6 +222,7 @@ def test_what_a_gas_cannot_honour_is_refused(ctx):
         (lambda: changed(viscosity=1e3), "viscosity: .* may be about 52"),
         (lambda: gas(ctx, ps.BallEmitter(radius=100)), "BallEmitter: it covers .* times as many cells"),
         (lambda: gas(ctx, ps.BallEmitter(burst=1, delay=1)), "delay: a puff"),
+        (lambda: gas(ctx, ps.ParticleEmitter()), "source: give it a system"),
         (lambda: gas(ctx, ps.BoxEmitter(fill=True)), "fill: a gas's emitter"),
         (lambda: gas(ctx, closed=True), 'closed: expected "all"'),
         (lambda: gas(ctx, forces=[ps.Goal(Mesh.primitive("quad"))]), "Goal: .* cells"),
@@ -236,6 +237,8 @@ def test_what_a_gas_cannot_honour_is_refused(ctx):
         with pytest.raises(clarion.Error, match=message):
             call()
     assert not system.volume().smoke.any()
+    with pytest.warns(clarion.errors.ClarionWarning, match="set Gas.color"):
+        gas(ctx, ps.BallEmitter(color="#ff0000"))
 
 
 @pytest.mark.long

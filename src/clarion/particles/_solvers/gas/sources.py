@@ -11,10 +11,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ArgumentError
+from clarion.particles._core.diagnosis import warn
 from clarion.particles._emitters.emitters import Emitter, HoseEmitter, Shape, _Round
-from clarion.particles._emitters.table_emitters import MeshEmitter
+from clarion.particles._emitters.table_emitters import MeshEmitter, PictureEmitter
 from clarion.particles._events.emitter import EventEmitter
 from clarion.particles._solvers.gas.links.emitter import ParticleEmitter
+from clarion.particles._storage.storage import WHITE
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE
 from clarion.records import revision
 
@@ -55,12 +57,19 @@ def levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
 
 class Sources:
     def __init__(self, model: Gas) -> None:
-        self._model = model
+        self._model, self._has_told_of_color = model, False
         self._footprints: WeakKeyDictionary[Emitter, tuple[int, object, _Footprint]] = WeakKeyDictionary()
 
     def check(self, emitters: Iterable[Emitter], cells: int, capacity: int) -> None:
-        """Refuses a delay that nothing would keep, and an emitter so large that nearly all its samples would miss."""
+        """Refuses what needs particles if there are none, and an emitter so large that its samples would miss."""
         for emitter in emitters:
+            if not capacity and isinstance(emitter, ParticleEmitter) and emitter.source is None:
+                raise ArgumentError("ParticleEmitter.source: give it a system, as this gas's capacity is 0")
+            # A mesh's colour may come from its material, unasked.
+            is_tinted = emitter._shared_color() != WHITE and not isinstance(emitter, MeshEmitter | PictureEmitter)
+            if not capacity and is_tinted and not self._has_told_of_color:
+                self._has_told_of_color = True
+                warn(f"{type(emitter).__name__}.color tints only particles, and this gas has none; set Gas.color")
             if not capacity and emitter._delays() and (isinstance(emitter, EventEmitter) or not _is_steady(emitter)):
                 raise ArgumentError(f"{type(emitter).__name__}.delay: a puff of gas cannot be held back")
             if isinstance(emitter, EventEmitter):
