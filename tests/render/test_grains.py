@@ -157,7 +157,8 @@ def test_colour_size_and_softness(ctx):
 def test_the_mode_follows_the_models_and_refuses_what_it_cannot_draw(ctx):
     sand, plain = heap(ctx, [(0, 0, 0.5)]), particles.System(ctx, 1)
     water = particles.System(ctx, 1, model=particles.Fluid(spacing=0.1, bounds=Heap.tank))
-    for systems, mode in ([sand], "grains"), ([plain, sand], "grains"), ([sand, water], "surface"):
+    mixed = ([sand, water], "surface"), ([sand, water, plain], "surface"), ([water, plain], "additive")
+    for systems, mode in ([sand], "grains"), ([plain, sand], "grains"), *mixed:
         choose_mode(look := leave_mode_open(render.Look()), systems)
         assert look.mode == mode
     renderer, sand.appearance.streak = splatter(ctx, mode="grains"), 0.1
@@ -237,3 +238,7 @@ def test_jelly_is_red_and_translucent_unless_the_look_says_otherwise_and_all_thr
     renderer.look.liquid = "#30e030"
     top = picture(renderer, system)[50:100, 75:125, :3]
     assert top[..., 1].mean() > 1.8 * top[..., 0].mean()
+    spark = particles.System(ctx, 1, appearance=particles.Appearance(colors=["#0000ff"], size=0.2))
+    spark.add([(0, 0, 0.5)])
+    red, green, blue = light_at(renderer, picture(renderer, [system, spark]), (0, 0, 0.6))
+    assert blue > 0.3 and red + green < 0.01

@@ -129,12 +129,17 @@ def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool =
         modes = {system.model.default_mode for system in plain if system.capacity or not system.model.has_volume}
         if any(map(_streak_or_trail, systems)):
             look.mode = "opaque" if modes & {"opaque", "darts", "surface", "grains"} else look.mode
-        elif may_be_surface and modes - {"grains"} == {"surface"}:  # it would draw any other particles as liquid too
+        elif may_be_surface and "surface" in modes and (len(modes) == 1 or has_solid_matter(plain)):
             look.mode = "surface"
         elif "grains" in modes:
             look.mode = "grains"
         else:
             look.mode = "darts" if "darts" in modes else "opaque" if "opaque" in modes else look.mode
+
+
+def has_solid_matter(systems: Iterable[System]) -> bool:
+    """Whether any is like sand, snow or jelly. A surface then draws other particles as grains, not as liquid."""
+    return any(each.model.default_mode == "grains" or each.model.default_look() for each in systems)
 
 
 def refuse_streaks_and_trails(caller: str, systems: Iterable[System], mode: str) -> None:

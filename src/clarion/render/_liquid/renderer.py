@@ -24,7 +24,7 @@ from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._grains.painter import GrainPainter, GrainShot, grain_reach
 from clarion.render._liquid.screen_space import ScreenSurface, SunMap
 from clarion.render._liquid.tank import SUN, Tank, tank_around
-from clarion.render._look import Look, refuse_streaks_and_trails
+from clarion.render._look import Look, has_solid_matter, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import has_mesh, without_meshes
 from clarion.render._radii import largest_radius
 from clarion.render._renderer import Renderer
@@ -213,8 +213,10 @@ class SurfaceRenderer(Renderer):
 
 def _granular(world: World) -> list[System]:
     """The systems that are drawn as grains. With no liquid beside them, they are the surface that was asked for."""
-    grains = [each for each in world.systems if each.model.default_mode == "grains" and not has_mesh(each)]
-    return grains if grains and any(each.model.default_mode == "surface" for each in world.systems) else []
+    plain = [each for each in world.systems if not has_mesh(each)]
+    others = [each for each in plain if each.model.default_mode != "surface" and each.capacity]
+    has_surface = any(each.model.default_mode == "surface" for each in plain)
+    return others if others and has_surface and has_solid_matter(plain) else []
 
 
 def _with_defaults(look: Look, systems: Sequence[System]) -> Look:
