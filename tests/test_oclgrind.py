@@ -1,6 +1,8 @@
 """Runs the project's kernels in Oclgrind, a simulator that reports stray accesses, races and diverging barriers.
 
 Each workload runs in a process of its own. NO_STALE_READS turns off the races that are meant: see accumulation.cl.
+
+Oclgrind cannot run inline PTX, and the kernels that serve OpenGL are not run here.
 """
 
 import os

@@ -1,6 +1,8 @@
 """Clarion's particle engine inside Blender.
 
 Each folder imports only those before it: properties, device, display, reading, simulating, output, ui.
+
+`handlers.py` connects them to Blender's events.
 """
 
 import bpy

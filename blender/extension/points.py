@@ -1,4 +1,7 @@
-"""The particles, surface, gas and rigid bodies of one frame, and their interpolation between frames."""
+"""The particles, surface, gas and rigid bodies of one frame, and their interpolation between frames.
+
+A subframe blends its two frames, and has the nearer one's trails, surface and gas.
+"""
 
 from __future__ import annotations
 

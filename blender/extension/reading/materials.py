@@ -1,4 +1,12 @@
-"""Reads a material's base colour from its nodes, as the product of a value, a colour attribute and an image."""
+"""Reads a material's base colour from its nodes, as the product of a value, a colour attribute and an image.
+
+It reads a Principled BSDF, or one shader with a Color input. A black Principled BSDF gives its Emission Color. An image
+must be a still picture in sRGB or linear light, placed by a UV map and any Mapping nodes. Any other material gives its
+Viewport Display colour, and a warning.
+
+Between the pixels of an 8-bit image, Clarion blends light where Cycles blends the stored values, so a sharp edge is a
+little lighter.
+"""
 
 from __future__ import annotations
 

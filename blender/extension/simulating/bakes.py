@@ -1,4 +1,14 @@
-"""Baked frames: a folder for each bake, with a NumPy archive for each frame, and a gas's OpenVDB file."""
+"""Baked frames: a folder for each bake, with a NumPy archive for each frame, and a gas's OpenVDB file.
+
+A frame, such as `000012.clarion.npz`, holds `version` (1), `fps`, `time_scale`, and the arrays `id`, `position`,
+`velocity`, `color`, `size` and `age`. It holds these too, if the system has them:
+
+- `attributes.NAME`, `orientation` (quaternions, w last) and `streak`;
+- `trails.counts`, with the `trails.position`, `color`, `size` and `fade` of each trail's points in turn;
+- `surface.position`, `normal`, `velocity`, `color` and `triangles`;
+- `bodies.names`, and `bodies.matrices`, which has each body's matrix at this frame and the one before;
+- `gas`, the number of an OpenVDB file such as `gas_000012.vdb`. Those start at 0 if the start frame is negative.
+"""
 
 from __future__ import annotations
 

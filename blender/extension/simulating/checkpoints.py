@@ -1,4 +1,8 @@
-"""Checkpoints of an unbaked run, so that a jump in time need not simulate from the start."""
+"""Checkpoints of an unbaked run, so that a jump in time need not simulate from the start.
+
+One is saved whenever simulating to that state again would take much longer than saving it. A system keeps up to 64, or
+4 GiB, in a temporary folder. Beyond that, every other one is dropped.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""Takes joined systems to any frame, and detects when an edit has made their simulated frames stale."""
+"""Takes joined systems to any frame, and detects when an edit has made their simulated frames stale.
+
+A script's edits raise no event, so an edit is detected by comparing a frame's hash with the one that was simulated.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,7 @@
-"""`clarion debug`: a program, a scene or a pixel kernel, in a process that checks every launch."""
+"""`clarion debug`: a program, a scene or a pixel kernel, in a process that checks every launch.
+
+The program runs as a child, which notes each launch in a file in case it crashes.
+"""
 
 from __future__ import annotations
 

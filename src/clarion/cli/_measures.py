@@ -1,4 +1,9 @@
-"""The measurements of `clarion bench`, made through the public API. Each one's results are checked too."""
+"""The measurements of `clarion bench`, made through the public API. Each one's results are checked too.
+
+A figure is the median of three batches after a warm-up, timed by the host's clock until the device has finished. Device
+bandwidth counts both the read and the write, and a multiply-add counts as two operations. A launch is of a one-item
+kernel with two arguments. A CPU has no bus to cross, so its transfers are copies in memory.
+"""
 
 import statistics
 from collections.abc import Callable, Iterator

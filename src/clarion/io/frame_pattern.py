@@ -1,4 +1,12 @@
-"""Frame numbers in the name of an output, as FFmpeg, Blender and Houdini write them."""
+"""Frame numbers in the name of an output, as FFmpeg, Blender and Houdini write them.
+
+`%04d`, `%4d`, `####`, `$F4` and `${F4}` are padded numbers, and `%d`, `#` and `$F` are unpadded. These are plain text:
+
+- `%d` or `%4d` before a lower-case letter.
+- A single `#`, unless it stands between dots, dashes, underscores or the ends of the name.
+- The name of a folder that exists.
+- A bare `%d` in a folder's name, if the file's own name has a number.
+"""
 
 import os
 import re

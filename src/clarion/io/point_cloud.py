@@ -20,7 +20,10 @@ _MAX_BYTES = 4 << 30
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class PointCloud:
-    """Rows for `System.add`. `velocity` and `color` (RGBA from 0 to 1) are None if the file has none."""
+    """Points from a file, as arrays for `System.add`.
+
+    `velocity` and `color` are None if the file has none. Colours are RGBA, from 0 to 1.
+    """
 
     position: NDArray[np.float32]
     velocity: NDArray[np.float32] | None = None
@@ -32,10 +35,16 @@ class PointCloud:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], *, attributes: Iterable[Attribute] = ()) -> Self:
-        """Reads the vertices of a PLY file: `x y z`, and any `vx vy vz` and `red green blue alpha`.
+        """Reads the vertices of a text or binary PLY file.
 
-        Given a system's `attributes`, it also reads the stored ones that the file has. A vector's properties are
-        `name_0`, `name_1` and so on. Points that are not finite are left out, with a warning that counts them.
+        It reads `x y z`, and any `vx vy vz` and `red green blue alpha`. Colours may also be named `r g b`, or
+        `diffuse_red` and so on. Faces, ids, ages and sizes are not read, and axes and lengths are taken as they are.
+
+        Given a system's `attributes`, it also reads the stored ones that the file has, for `add(...,
+        attributes=cloud.attributes)`. A vector's properties are `name_0`, `name_1` and so on.
+
+        Points that are not finite are left out, with a warning. A cloud that is too far from the origin for float32
+        gives a warning too.
         """
         wanted = list(attributes) if isinstance(attributes, Iterable) else None
         if wanted is None or not all(isinstance(each, Attribute) for each in wanted):

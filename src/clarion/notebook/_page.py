@@ -1,4 +1,8 @@
-"""A viewer's widgets, and their place in the notebook."""
+"""A viewer's widgets, and their place in the notebook.
+
+There are two outputs: the widgets, and a still picture that their style sheet hides. A saved notebook has no widgets,
+so it shows the still.
+"""
 
 from __future__ import annotations
 

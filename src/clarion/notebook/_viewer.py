@@ -1,4 +1,8 @@
-"""Plays a subject in a notebook's cell."""
+"""Plays a subject in a notebook's cell.
+
+It draws a frame when the browser has room for one. Widgets' messages may arrive on another thread, so all work is
+handed to the kernel's main loop, where it cannot overlap a cell.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,8 @@
-"""The base classes of point cache formats."""
+"""The base classes of point cache formats.
+
+A format has `suffixes`, an `example` name and `add(frame)`, and sets `is_numbered` if it writes a file for each frame.
+`joined_columns` makes one table of a frame's systems. An `IndexedFormat` can be written by shards with no more code.
+"""
 
 import re
 from collections.abc import Mapping, Sequence

@@ -1,4 +1,8 @@
-"""Writes one shard's part of a point cache."""
+"""Writes one shard's part of a point cache.
+
+A frame appears once every shard has written it. In USD and VTK each shard has its own file, and in PLY each fills its
+own rows of one file. So `last.ply` is not written if a sharded run ends early.
+"""
 
 from __future__ import annotations
 

@@ -25,17 +25,33 @@ _USUAL_SIZE = 0.02  # metres
 
 
 class CacheWriter(BackgroundWriter):
-    """Writes `cache.usdc`, `cache.pvd`, numbered frames such as `cache/%04d.ply`, or the last frame to `last.ply`.
+    """Writes each frame's particles to a point cache, in the background.
 
-    Use it in a `with` block; however that ends, the frames written so far are a cache that opens. Frames are numbered
-    from `first`, and those of an earlier run that lead up to it are kept. `size` is the diameter in metres for systems
-    whose particles have none; without it, that is a fluid's spacing, or else 2 cm. A second writer of the same cache,
-    in any process, raises `FileError` until this one is closed.
+    The path may be `cache.usdc`, `cache.pvd`, numbered frames such as `cache/%04d.ply`, or `last.ply` for the last
+    frame alone. `smoke/%04d.vdb` or `last.vdb` holds the grids of each gas, and no particles.
 
-    With `surface`, which is True or a `Meshing`, a liquid or a jelly is written as its surface mesh, and so are sand
-    and snow if there is neither. USD then has the other systems' particles too, and PLY has only the mesh.
+    - `first` is the first frame's number. An earlier run's frames that lead up to it are kept.
+    - `size` is the diameter in metres for systems whose particles have none. The default is a fluid's spacing, or 2 cm.
+    - `surface` is True or a `Meshing`. It writes a liquid or a jelly as its surface mesh, or sand and snow if there is
+      neither. USD then has the other systems' particles too, and PLY has only the mesh.
 
-    `smoke/%04d.vdb` or `last.vdb` holds the grid of each gas, and no particles. The other formats hold no grid.
+    Use it in a `with` block. However that ends, the frames written so far are a cache that opens. If the process is
+    killed, the index may lack the last ninth of them. A second writer of the same cache, in any process, raises
+    `FileError` until this one is closed.
+
+    Particles are in order of id, which is unique within a system. The formats differ in these details:
+
+    - VTK and PLY hold all the systems in one table. An attribute is 0 for a system that lacks it, and must have the
+      same type in all that have it. A name that the format already uses, such as `red` in PLY, is refused.
+    - PLY stores a vector attribute as `name_0`, `name_1` and so on. It stores 64-bit integers as doubles, so an id is
+      exact until its slot has been reused two million times.
+    - VTK's times are seconds of playback. VTK's own reader opens a frame with no particles, but meshio's does not.
+    - USD stores each frame as a value clip. It widens `char`, `short` and `ushort`, and stores a vector that it has no
+      type for as a flat array with an `elementSize`.
+    - VDB stores 32-bit floats, at about 22 bytes for each cell that is not clear air. A second gas's grids are
+      `density_2`, `temperature_2` and so on.
+
+    On Linux and macOS, an index whose path has a backslash lists its frames by absolute paths, so it cannot be moved.
     """
 
     def __init__(

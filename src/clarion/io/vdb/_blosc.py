@@ -2,6 +2,8 @@
 
 A frame holds the first byte of every float, then the second, and so on. Only the last of those four streams, which has
 the signs and exponents, is compressed. The mantissas are close to noise, so that saves most of what can be saved.
+
+LZ4 is used because Blender's Blosc lacks zlib, and OpenVDB's own zlib mode is slow.
 """
 
 import struct

@@ -22,14 +22,17 @@ _SPARE_PICTURES = 2  # How far the caller may run ahead of the encoder's threads
 
 
 class VideoWriter(BackgroundWriter):
-    """Writes a video (.mp4, .mov, .webm, .gif), numbered frames (`frames/%04d.png`, or .exr), or the last frame alone.
+    """Writes pictures to a video or to image files, in the background.
 
-    Use it in a `with` block. A file is replaced only by a whole one: when the block ends, or is left by
-    Ctrl-C. After any other exception, or with no pictures, an earlier video stays as it was. Numbered frames count
-    from `first`. A second writer of the same output, in any process, raises `FileError` until this one is closed.
+    The path may be a video (.mp4, .mov, .webm, .gif), numbered frames (`frames/%04d.png`, or .exr), or one .png or .exr
+    for the last frame alone. Numbered frames count from `first`. For .exr, write a renderer's `read_layers()`.
 
-    `alpha` says whether a fourth channel is opacity. Left out, it is for .mov and .webm, and for the pictures of a
-    renderer whose background is transparent. Otherwise it is ignored, since `picture // 2` halves it by accident.
+    Use it in a `with` block. A video replaces an earlier file only when the block ends, or is left by Ctrl-C. After any
+    other exception, or with no pictures, the earlier file stays as it was. A second writer of the same output, in any
+    process, raises `FileError` until this one is closed.
+
+    `alpha` says whether a fourth channel is opacity. By default it is opacity for .mov and .webm, and for the pictures
+    of a renderer whose background is transparent. Otherwise it is ignored, since `picture // 2` halves it by accident.
     """
 
     def __init__(

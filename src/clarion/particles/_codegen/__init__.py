@@ -1,1 +1,4 @@
-"""Joins a system's kernel modules into one program."""
+"""Joins a system's kernel modules into one program.
+
+Settings reach the kernel in a constant buffer, so changing a value compiles nothing.
+"""

@@ -1,1 +1,4 @@
-"""Draws the colliders."""
+"""Draws the colliders.
+
+A holdout has a depth in their layer, and no colour.
+"""

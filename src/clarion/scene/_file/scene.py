@@ -35,14 +35,17 @@ def builtin_scenes() -> dict[str, Path]:
 
 
 class Scene:
-    """A checked scene, with its meshes and pictures loaded. A `Player` runs it."""
+    """A scene file that has been read and checked, ready for a `Player` to run.
+
+    It needs no device, and loads the scene's meshes and pictures.
+    """
 
     _data: bytes | None = None  # the file as it was read; a mesh preview has none
 
     def __init__(self, source: str | os.PathLike[str], *, up: str | None = None) -> None:
-        """Reads a TOML file, a built-in scene, or a mesh file whose upward axis is `up`.
+        """Reads a TOML file, a built-in scene by its name, or a mesh file to ray trace.
 
-        Any fault in the file is a `SceneError` with file and key.
+        `up` is a mesh file's upward axis. Any fault in the file raises a `SceneError` that names the file and the key.
         """
         self._place = place = Place(_locate(source))
         self._up, self._is_mesh_preview = up, mesh_preview.is_mesh_file(place.file)

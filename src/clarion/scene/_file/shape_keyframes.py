@@ -1,4 +1,8 @@
-"""Keyframes that are not plain numbers: matrices, a series of mesh files, and a mesh file's own animation."""
+"""Keyframes that are not plain numbers: matrices, a series of mesh files, and a mesh file's own animation.
+
+A matrix is exact at its key, shear included, and turns the shorter way round between keys. Two meshes with the same
+triangles blend their vertices, and keep the first one's colours. Only two mesh files are in memory at a time.
+"""
 
 from collections.abc import Callable
 from typing import Annotated, Any

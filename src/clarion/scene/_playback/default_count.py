@@ -1,6 +1,9 @@
 """How many particles a scene gets on a device when no count is given.
 
 A `gpu_capacity` is meant to take an H100 about half of a 60 Hz frame, and a `capacity` to suit a laptop's CPU.
+
+A slower device takes a share, but never fewer than 500,000 or the `capacity`, whichever is smaller. Its speed is
+measured once and remembered, so runs repeat.
 """
 
 import math

@@ -29,10 +29,17 @@ _GPU_VIDEO_SAMPLES = 64
 
 
 class Player:
-    """Runs a scene on its own copy of the records. `particles` is the total capacity; births scale with it.
+    """Runs a scene on a device, one frame at a time.
 
-    Points and sprites are drawn in `gl_context`, or else in a headless context. `samples` is for a scene's solids.
-    With `draw=False` it only simulates, and has no renderer.
+    Use `frames` to get the pictures in turn. Or call `step`, which does not wait for the device, and then `read`. The
+    player has its own copy of the scene's settings. Its `systems`, `solids`, `size` and the `renderer`'s look, light
+    and camera may be changed between frames.
+
+    - `size` and `fps` replace the scene's.
+    - `particles` is the total capacity, and births scale with it. Without it, the count suits the device.
+    - `gl_context` is where points and sprites are drawn. Without it, they are drawn in a headless context.
+    - `samples` is the number of rays for each pixel of the scene's solids.
+    - `draw=False` only simulates, and makes no renderer.
     """
 
     _backend = Backend()

@@ -1,4 +1,8 @@
-"""How much finer a system's resolution becomes when a scene is given more particles."""
+"""How much finer a system's resolution becomes when a scene is given more particles.
+
+Lengths shrink by the cube root of the count's factor, or by the square root for a planar flock or `dimensions = 2`.
+They are a model's spacing, the radius of a flock or a pair rule, and the appearance's size.
+"""
 
 from __future__ import annotations
 

@@ -1,1 +1,4 @@
-"""Colliders and the tank, as the walls of a staggered grid."""
+"""Colliders and the tank, as the walls of a staggered grid.
+
+When a collider moves, only the tiles near it are redone.
+"""
