@@ -188,6 +188,9 @@ class Record:
     """A dataclass whose fields are checked on construction and on assignment.
 
     A subclass needs no decorator. `class Wind(Record, kind="wind")` also gives it a `type` for scene files.
+
+    Fields are given by keyword. A wrong value or a misspelt name raises `ArgumentError`, and leaves the record as it
+    was. Numbers must be finite and fit a float32. NumPy's and PyGLM's values are stored as Python's own.
     """
 
     kind: ClassVar[str | None] = None  # the `type` key in a scene file

@@ -14,9 +14,13 @@ _STAGE_BYTES = 16_384  # with the counts, this fits the 32 KiB of local memory t
 
 
 def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None, bits: int | None = None) -> None:
-    """Put the first `count` keys in rising order, in place, and move `values` with them. Equal keys keep their order.
+    """Sort the first `count` keys in place, in ascending order, and move `values` with them.
 
-    With `bits`, only so many low bits of unsigned keys are compared, which takes fewer passes.
+    This is a stable radix sort. Keys are 32- or 64-bit integers or floats. As in NumPy, -0.0 equals 0.0 and NaNs come
+    last. Values have 4, 8 or 16 bytes; for any other type, sort indices and gather by them.
+
+    `bits` compares only that many low bits of unsigned keys. Each 8 bits take one pass, and an odd number of passes
+    adds a copy.
     """
     count = _checks.count_of(keys, "keys", count)
     _checks.check_numbers(keys.type, "keys")

@@ -22,6 +22,8 @@ def scan(x: Buffer, out: Buffer | None = None, inclusive: bool = False, *, count
     """For each of the first `count` elements, the sum of those before it, and with `inclusive` of itself too.
 
     `out` may be `x`. Without one, a new buffer is made.
+
+    Sums have the type of `x`, and integers wrap round. float64 raises `DeviceError` on a device without `cl_khr_fp64`.
     """
     count = _checks.count_of(x, "x", count)
     _checks.check_numbers(x.type, "x")
@@ -45,7 +47,12 @@ def scan(x: Buffer, out: Buffer | None = None, inclusive: bool = False, *, count
 def reduce(
     x: Buffer, op: Literal["sum", "min", "max"] = "sum", out: Buffer | None = None, *, count: int | None = None
 ) -> Buffer:
-    """The sum, least or greatest of the first `count` elements, lane by lane, as the first element of a buffer."""
+    """The sum, least or greatest of the first `count` elements, lane by lane, as the first element of a buffer.
+
+    `op` is "sum", "min" or "max". Vectors may have up to four lanes. "min" and "max" skip NaNs. With no elements, a sum
+    is 0, a minimum is the type's greatest value, and a maximum its least; for floats those are infinite. float64 raises
+    `DeviceError` on a device without `cl_khr_fp64`.
+    """
     count = _checks.count_of(x, "x", count)
     _checks.check_numbers(x.type, "x", vectors=True)
     if not isinstance(op, str) or op not in ("sum", "min", "max"):
@@ -70,6 +77,9 @@ def compact(
     """Copy, in order, those of the first `count` elements whose flag in `keep` is not 0, to the start of `out`.
 
     Gives `out`, and `kept`, a buffer of uint32 whose first element is their number.
+
+    Flags are booleans or integers, and elements have 4, 8 or 16 bytes. `out` needs room for all of `x`, and may not
+    overlap it.
     """
     count = _checks.count_of(x, "x", count)
     value = _checks.opaque_type(x.type, "x")

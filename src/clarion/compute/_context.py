@@ -32,6 +32,9 @@ class Context(MemoryFactory, ProgramFactory):
     driver, or a function that scores devices. Without it, the environment variable CLARION_DEVICE is read in the same
     way, or the best device is taken. Given a list, the default queue is on its first device. With `profiling`, that
     queue's events have `times`.
+
+    A scoring function rules a device out by returning None or False. `ctx.devices` lists the context's devices, and
+    `ctx.device` is the first, against whose limits launches are checked. `Queue(ctx, ctx.devices[1])` reaches another.
     """
 
     def __init__(self, device: Selector | Sequence[Selector] = None, *, profiling: bool = False) -> None:
@@ -58,7 +61,11 @@ class Context(MemoryFactory, ProgramFactory):
 
     @classmethod
     def from_pyopencl(cls, source: cl.Context | cl.CommandQueue) -> Self:
-        """The same context as PyOpenCL's. A queue becomes the default one, so that both libraries' work is in order."""
+        """Use a PyOpenCL context, or that of a PyOpenCL queue.
+
+        A queue becomes the default one, so that both libraries' work stays in order. It must be an in-order queue.
+        Releasing the result leaves PyOpenCL's references valid.
+        """
         if not isinstance(source, cl.Context | cl.CommandQueue):
             raise ArgumentError(f"expected a pyopencl.Context or CommandQueue, got {describe(source)}")
         self = cls.__new__(cls)
@@ -112,12 +119,19 @@ class Context(MemoryFactory, ProgramFactory):
         return Profile(self, trace_limit)
 
     def live_objects(self) -> dict[str, int]:
-        """How many objects of each class this context has that are neither released nor collected."""
+        """How many objects of each class this context has that are neither released nor collected.
+
+        Events are not counted, since that would slow each launch.
+        """
         members = [*self._queues, *self._samplers.values(), *filter(_is_held, self._owned)]
         return dict(Counter(type(member).__name__ for member in members))
 
     def release(self) -> None:
-        """Complete open user events, wait for the queued work, and release all that this context made."""
+        """Complete open user events, wait for the queued work, and release all that this context made.
+
+        Later use of any of those objects raises `ArgumentError`. Leaving `with context:` releases it too. After Ctrl-C
+        that does not wait for a running kernel, except on NVIDIA's driver.
+        """
         self._release(wait=True)
 
     def _release(self, wait: bool) -> None:

@@ -29,7 +29,17 @@ def devices(
     gl_sharing: bool | None = None,
     where: Callable[[Device], object] | None = None,
 ) -> list[Device]:
-    """Every usable device that passes the filters, once each, best first. `version` is a minimum, such as "1.2"."""
+    """List the usable devices, best first.
+
+    Discrete GPUs come first, then integrated GPUs, then CPUs, and within each those with more compute units. A graphics
+    driver that runs in software comes last. A device that two drivers offer is listed once.
+
+    - `kind` is "gpu", "cpu", "accelerator" or "custom".
+    - `version` is the lowest OpenCL version to accept, such as "1.2".
+    - `extensions` names extensions that a device must have.
+    - `gl_sharing=True` keeps drivers that have OpenCL's own sharing with OpenGL.
+    - `where` is a function that returns true for the devices to keep.
+    """
     if kind is not None and kind not in KIND_ORDER:
         raise ArgumentError(f"a device's kind is one of {', '.join(KIND_ORDER)}, not {kind!r}")
     if version is not None and not (isinstance(version, str) and re.fullmatch(r"\d{1,3}(\.\d{1,3})?", version)):

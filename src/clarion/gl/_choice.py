@@ -41,6 +41,9 @@ def context(device: Selector = None, *, route: str | None = None) -> Context:
     """A Context that shares with the current GL context, by default on the device that OpenGL draws with.
 
     `route` forces "khr", "external", "mapped" or "copy"; otherwise the first of those that passes a check is used.
+
+    A plain `Context` can share too, by any route but "khr". Where "external" or "mapped" cannot share an object's own
+    memory, OpenGL copies it on the GPU to and from a buffer that they can share.
     """
     if route is not None and route not in ROUTES:
         raise ArgumentError(f"route must be one of {', '.join(ROUTES)}, not {route!r}")

@@ -24,7 +24,14 @@ _RELEASED = "the shared object has been released"
 
 
 class Shared(Releasable, Generic[Held]):
-    """A GL object that kernels can use while it is acquired. `glo` is its GL name."""
+    """A GL object that kernels can use while it is acquired. `glo` is its GL name.
+
+    Leaving `with shared:` releases it. An object that outlives its GL context is harmless, but its OpenCL memory stays
+    until the process ends.
+
+    If the GL object is given new storage, release this and share it again. A new size is detected, except for textures
+    in OpenGL ES 3.0. New storage of the same size is not, and is undefined on the "khr" route.
+    """
 
     glo: int
     _object: GlObject
@@ -64,6 +71,10 @@ class Shared(Releasable, Generic[Held]):
         """Waits for OpenGL and lends the object to kernels; at the end of the block, waits for them.
 
         With "write" the contents start undefined, and with "read" changes may be lost. Either may save a copy.
+
+        Every block gets the same `Buffer` or `Image`, so a launch can be bound to it once. Using it, or a slice of it,
+        outside a block is an error. GL's bindings, pixel store settings and switches are left as they were. On the
+        "khr" route, Ctrl-C takes effect only after the final wait.
         """
         with acquire(self, access=access):
             yield self._held

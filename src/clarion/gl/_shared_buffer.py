@@ -46,7 +46,11 @@ class SharedBuffer(Shared[Buffer]):
 
 
 def share_buffer(ctx: Context, buffer: object, dtype: TypeLike) -> SharedBuffer:
-    """Shares an existing buffer, given as a GL name or as a ModernGL or pyglet object, as elements of `dtype`."""
+    """Shares an existing buffer, given as a GL name or as a ModernGL or pyglet object, as elements of `dtype`.
+
+    Types of three lanes are refused, since OpenGL usually packs them and OpenCL pads them. Share packed vertices as
+    "f4", and padded ones as `clarion.float4`, which a `float3 *` parameter takes too.
+    """
     shared, element = SharedBuffer.__new__(SharedBuffer), as_type(dtype)
     if element.lanes == 3:  # the size alone cannot tell packed data from padded
         raise ArgumentError(

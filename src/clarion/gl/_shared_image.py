@@ -129,7 +129,11 @@ class _SharedImage(Shared[Image]):
 
 
 class SharedTexture(_SharedImage):
-    """A new 2D or 3D texture with undefined contents, of which level 0 is shared. Share others with `share_texture`."""
+    """A new 2D or 3D texture with undefined contents, of which level 0 is shared. Share others with `share_texture`.
+
+    In OpenGL ES its storage is immutable, as from `glTexStorage`. A "32f" texture there has the NEAREST filter, unless
+    the driver has `GL_OES_texture_float_linear`.
+    """
 
     def __init__(self, ctx: Context, size: Shape, format: str = "rgba8", levels: int = 1) -> None:
         sides, levels = _as_size(size, (2, 3)), as_count(levels, "levels")
@@ -150,7 +154,15 @@ class SharedRenderbuffer(_SharedImage):
 
 
 def share_texture(ctx: Context, texture: object, level: int = 0) -> SharedTexture:
-    """Shares one mip level of an existing 2D, 3D or 2D array texture: a GL name, or a ModernGL or pyglet object."""
+    """Shares one mip level of an existing 2D, 3D or 2D array texture: a GL name, or a ModernGL or pyglet object.
+
+    A kernel sees an RGB texture as RGBA, an sRGB one as its stored bytes, and a packed one, such as RGB10_A2, as 32-bit
+    channels.
+
+    In OpenGL ES, a kernel converts the pixels where ES transfers another layout than the image has. "rgba8", "rgba32f"
+    and "rgba32ui" need no conversion. ES 3.0 cannot report a texture's size, so it is found by empty uploads. Some of
+    those fail, which a debug callback reports as errors.
+    """
     shared = SharedTexture.__new__(SharedTexture)
     shared._begin(ctx)
     shared._share_texture(gl_name(texture, "texture"), as_count(level, "level"))

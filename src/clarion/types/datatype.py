@@ -21,7 +21,11 @@ _LANE_COUNTS = (2, 3, 4, 8, 16)
 
 @dataclass(frozen=True)
 class DataType:
-    """A type as OpenCL C spells it, made of `lanes` values of the NumPy dtype `scalar`."""
+    """A type as OpenCL C spells it, made of `lanes` values of the NumPy dtype `scalar`.
+
+    NumPy takes it as a dtype. To convert an array that already has its lanes, give the scalar type:
+    `array.astype(clarion.float3)` would repeat each number.
+    """
 
     name: str
     scalar: np.dtype[Any]

@@ -33,6 +33,16 @@ def struct(cls: type[T]) -> type[T]:
     """Make a class of annotated fields a struct, for `ctx.program(source, types=[...])`.
 
     The class serves as a dtype. An instance is an argument that checks each field as it is set.
+
+    A field is one of Clarion's types, a NumPy scalar type, another struct, or an array such as `clarion.float32[4]`.
+    `float` and `int` mean C's 32-bit types. No field may be named `dtype`.
+
+    An instance takes its fields by position or name. Vectors, arrays and nested structs are read as views, so editing
+    one edits the instance.
+
+    Type checkers see a field of Clarion's types as `Any`. To give it another type, write `Annotated[float,
+    clarion.float32]`. They refuse an array of structs unless it is written that way too, as `Annotated[np.ndarray,
+    Wind[2]]`.
     """
     if not isinstance(cls, type):
         raise ArgumentError(f"clarion.struct decorates a class, not {describe(cls)}")

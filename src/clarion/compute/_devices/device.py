@@ -26,9 +26,11 @@ _DOMAINS = {
 
 
 class Device(Resource):
-    """A GPU, CPU or other processor that runs OpenCL. Sizes are in bytes.
+    """A GPU, CPU or other processor that runs OpenCL.
 
-    Each entry of `limits` is an attribute too, as in `device.image2d_max_width`.
+    `name`, `vendor`, `kind`, `platform`, `version`, `driver` and `extensions` describe it. Its main limits are
+    `compute_units`, `max_group`, `max_group_shape`, `native_float_width` and, in bytes, `memory`, `max_allocation` and
+    `local_memory`. Each entry of `limits` is an attribute too, as in `device.image2d_max_width`.
     """
 
     def __init__(self, raw: cl.Device, parent: "Device | None" = None) -> None:
@@ -51,13 +53,16 @@ class Device(Resource):
 
     @cached_property
     def limits(self) -> dict[str, Any]:
-        """Every limit and property that the driver reports, as data for JSON, by OpenCL's names in lower case."""
+        """Every limit and property that the driver reports, as data for JSON, by OpenCL's names in lower case.
+
+        The keys have no `CL_DEVICE_` prefix, and flags are lists of words.
+        """
         with driver_call(f"query {self.name}"):
             return read_limits(self._raw)
 
     @property
     def opencl_version(self) -> tuple[int, int]:
-        """Such as (3, 0)."""
+        """The OpenCL version as a tuple, such as (3, 0)."""
         found = re.search(r"(\d+)\.(\d+)", self.version)
         return (int(found[1]), int(found[2])) if found else (1, 0)
 
@@ -89,6 +94,8 @@ class Device(Resource):
 
         `units` is the compute units of each, a list with a count for each, or what their cores share: "numa", or a
         cache from "l1" to "l4".
+
+        Each sub-device has this device as its `parent`. Most GPUs cannot be split, which raises `DeviceError`.
         """
         how = cl.device_partition_property
         request: list[Any]

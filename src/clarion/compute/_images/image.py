@@ -36,6 +36,13 @@ class Image(ImageBase):
     `size` starts with the width. `shape` and `dtype` are those of the array that `read` gives, whose axes run the
     other way and end with the channels: 640 by 480 "rgb8" pixels have the shape (480, 640, 3).
     A transfer's `offset`, `size` and `to` are ordered like `size`.
+
+    Three channels are stored as four, and so are one or two where the driver lacks them. A write from the host sets the
+    added colours to 0 and the added alpha to 1, and `read` drops them. `nbytes` and copies to and from buffers include
+    them, so "rgb8" pairs with `uchar4`.
+
+    Jupyter shows an image at up to 2,048 pixels a side. Floats run from 0 to 1, and plain integers from 0 to their
+    largest.
     """
 
     context: Context
@@ -98,7 +105,11 @@ class Image(ImageBase):
         self, other: Image | Buffer, *, offset: Shape | None = None, size: Shape | None = None,
         to: Shape | None = None, queue: Queue | None = None, after: After = None,
     ) -> Event:  # fmt: skip
-        """Queue a copy to pixel `to` of an image of the same format, or of the pixels as stored to a buffer's row."""
+        """Queue a copy to pixel `to` of an image of the same format, or of the pixels as stored to a buffer's row.
+
+        Images may be of different kinds, and the regions may overlap. With no region, their sizes must match. On
+        NVIDIA's driver, a copy between a 1D image array and a buffer goes through the host, and waits.
+        """
         raw, part, transfer = self._usable(), self._part(offset, size), Transfer(self.context, queue, after)
         if not isinstance(other, Image):
             target, start = self._place(other, "copy_to needs an Image or a Buffer", to, part)
@@ -171,7 +182,16 @@ class Image(ImageBase):
     def save(self, path: str | os.PathLike[str]) -> None:
         """Wait for the work queued so far, and write the pixels in the format that the suffix names.
 
-        .npy keeps the array that `read` gives, and .exr keeps floats. Layers of a picture lie one below another.
+        - .npy keeps exactly the array that `read` gives.
+        - .exr keeps the values that a kernel reads, unclipped.
+        - .png and .tif have 8 bits, or 16 for a deeper image of one channel. A TIFF keeps "r16f", "r32f", "r16i" and
+          "r32i" as they are.
+        - Any other format that Pillow writes has 8 bits. If it has no alpha, a transparent image is laid over black,
+          with a warning.
+
+        In 8 or 16 bits, floats run from 0 for black to 1 for white, and negative values are black. Plain integers are
+        scaled down only if the largest does not fit. One channel is grey, and two are red and green. Layers lie one
+        below another. Missing folders are made.
         """
         from clarion.compute._images import image_picture
 

@@ -39,6 +39,9 @@ class Kernel(Resource):
     `max_group` is the most items that one of its work-groups may have on this device, and `group_multiple` the
     step in which the device runs them. `required_group` is its `reqd_work_group_size`, or None. `local_memory` is the
     bytes that it declares for a group, and `private_memory` those that an item needs.
+
+    `inspect.signature` works on kernels and launches. A parameter named like a Python keyword, such as `in`, may be
+    given as `in_`.
     """
 
     def __init__(self, context: Context, built: Built, types: SourceTypes, driver_name: str) -> None:
@@ -96,7 +99,14 @@ class Kernel(Resource):
     def over(
         self, size: Shape, group: Shape | None = None, offset: Shape | None = None, queue: Queue | None = None
     ) -> Launch:
-        """A launch of `size` items in one to three dimensions. The driver picks `group` unless it is given."""
+        """A launch of `size` work-items, in one to three dimensions.
+
+        `group` must divide the size, and have at most `max_group` items. It defaults to the kernel's `required_group`,
+        or else the driver picks a divisor. `offset` is added to the global ids. A size of 0 runs nothing.
+
+        PoCL compiles again for each new group size. To avoid that for an exact size that varies, give a group of 1
+        where `device.prefers_long_loops` is true.
+        """
         is_repeatable = type(size) is type(group) is int or (is_plain(size) and is_plain(group))
         if is_repeatable and offset is None and queue is None:
             recent = self._recent

@@ -24,9 +24,24 @@ _NOTHING_BOUND: dict[str, Any] = {}
 
 
 class Launch(Resource):
-    """Calling this checks the arguments, queues the kernel and gives an `Event`. It can be called many times.
+    """A kernel with its size, ready to be called any number of times.
 
-    It never changes: `bind` and `after` give new launches.
+    A call checks the arguments, queues the kernel and returns an `Event`. The arguments may be dropped or released as
+    soon as it returns. A launch never changes: `bind` and `after` return new ones.
+
+    Besides numbers, vectors, structs, buffers and images of a parameter's own type, a call accepts these:
+
+    - Any value may be given as `bytes` of exactly its size.
+    - A typedef, an enum or a type from a macro takes whatever the type behind it takes.
+    - `float4` and `double4` take a PyGLM quaternion, as x, y, z, w.
+    - `float16` and `double16` take a matrix, row by row. A 3x3 one fills lanes 0-2, 4-6 and 8-10, and the rest are 0.
+    - `void *` takes any buffer, `bool *` one of `bool` or `uchar`, and a pointer to an atomic one of the plain number.
+    - A pointer to `size_t`, `ptrdiff_t`, `intptr_t` or `uintptr_t` takes integers as wide as `device.address_bits`.
+    - `float *` takes a buffer of `float4`, `float4 *` a flat one of floats, and `float2 *` one of `complex64`.
+    - A pointer to a struct takes plain bytes ("u1") unchecked, and matches unnamed fields ("i4, f4") by position. A
+      struct of two floats or doubles also takes complex numbers.
+    - A pointer takes a C-contiguous PyOpenCL array that starts where a slice may; `array.copy()` mends an offset. The
+      launch is ordered with PyOpenCL's work on the array, whatever its queue. Shared virtual memory is refused.
     """
 
     __slots__ = ("_bound", "_invoker", "_range", "_unusual", "_wait_for")
@@ -60,7 +75,10 @@ class Launch(Resource):
         _DryRun(self._invoker, self._range, self._bound, self._wait_for)(*args, **kwargs)
 
     def bind(self, /, *args: Any, **kwargs: Any) -> Self:
-        """A launch that has these arguments already. They are checked now, and a call may override them by name."""
+        """Return a launch that already has these arguments, which are checked now.
+
+        A call's positional arguments go to the parameters that are not bound. A keyword argument overrides a bound one.
+        """
         signature = self._invoker.signature
         named = signature.name_arguments(self._bound, args, kwargs)
         signature.check_names(named)
@@ -79,7 +97,10 @@ class Launch(Resource):
         return type(self)(self._invoker, self._range, self._bound, wait_for or None)
 
     def without_event(self) -> Callable[..., None]:
-        """A launch that gives None, and for which the driver makes no event. Use `bind` and `after` first."""
+        """A launch that gives None, and for which the driver makes no event. Use `bind` and `after` first.
+
+        This is no faster on PoCL. While a profile runs, the driver makes an event after all.
+        """
         return _EventlessLaunch(self._invoker, self._range, self._bound, self._wait_for)  # type: ignore[return-value]
 
     def _call_with_arrays(self, args: Sequence[Any]) -> Event | None:

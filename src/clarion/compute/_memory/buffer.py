@@ -39,6 +39,13 @@ class Buffer(BufferBase):
     `shape` and `dtype` are those of the array that `read` gives, so 100 `float3` have the shape (100, 3).
     A transfer runs on `queue`, or the context's, once the events in `after` have ended. Its `offset` and `size` count
     rows or, as tuples, elements along each axis.
+
+    Without a `size`, a transfer runs to the end. `type` is the type of one element. `np.asarray(buffer)` reads it all.
+
+    `np.from_dlpack(buffer)` and `torch.from_dlpack(buffer)` wait for the context's work. On a CPU they share the
+    memory, which stays alive even past `release()`. A buffer that is shared with OpenGL is copied, as is any on a
+    driver that does not work in place. On a GPU, NumPy needs device="cpu" (from version 2.1) and copies, so `read` is
+    quicker. DLPack has no structs.
     """
 
     context: Context
@@ -82,7 +89,11 @@ class Buffer(BufferBase):
         self, out: NDArray[Any] | None = None, *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
     ) -> ReadEvent:  # fmt: skip
-        """Queue a read. The event's `result()` waits for it and gives the array."""
+        """Queue a read. The event's `result()` waits for it and gives the array.
+
+        On NVIDIA's driver, the call itself waits if `out` is given and is not a `pinned_array`. Without `out`, the read
+        lands in pinned memory, of which up to 128 MiB is kept for reuse.
+        """
         transfer = Transfer(self.context, queue, after)
         return transfer.read_event(*self._read(out, offset, size, transfer, block=False), out)
 
@@ -113,7 +124,10 @@ class Buffer(BufferBase):
         self, value: Any, *, offset: Shape = 0, size: Shape | None = None,
         queue: Queue | None = None, after: After = None,
     ) -> Event:  # fmt: skip
-        """Queue the setting of elements to a number, a vector or a record."""
+        """Queue the setting of elements to a number, a vector or a record.
+
+        A single number goes into every field of a struct.
+        """
         self._check_usable()
         part, transfer = self._block(offset, size), Transfer(self.context, queue, after)
         if self.type.itemsize in _FILL_PATTERN_SIZES and part.is_contiguous:
@@ -165,6 +179,10 @@ class Buffer(BufferBase):
         """Queue a conversion to a new buffer of the same `shape`, and give that. Numbers convert as in NumPy.
 
         A vector type takes its lanes from the last axis. Any other type gives plain numbers.
+
+        It converts booleans, integers, halves, floats and complex numbers, and builds a kernel for each new pair of
+        types. `("f2", 4)` is a vector of halves. Where NumPy leaves a conversion to an integer undefined, a NaN gives
+        0, and other values saturate at 64 bits and then wrap round.
         """
         from clarion.compute._memory.conversion import convert
 
@@ -184,6 +202,9 @@ class Buffer(BufferBase):
         """Lend the contents to the host: `with buffer.map() as array`. `access` is "read", "write" or "read_write".
 
         With "write" the array starts undefined, and all of it must be set.
+
+        Launches and transfers refuse a buffer while any part of it is mapped. A buffer that is shared with OpenGL has
+        no such guard, and its map must end inside its `acquire` block.
         """
         self._check_usable()
         part, mapping = self._block(offset, size), MemoryMap(self, access, Transfer(self.context, queue, after))
@@ -228,13 +249,21 @@ class Buffer(BufferBase):
     def from_pyopencl(
         context: Context, memory: Any, dtype: TypeLike | None = None, shape: Shape | None = None
     ) -> Buffer:
-        """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `dtype`, with no copy."""
+        """The memory of a PyOpenCL `Array`, or of a `Buffer` as `shape` elements of `dtype`, with no copy.
+
+        An `Array` must be C-contiguous, and `dtype` groups its last axis into vectors. The work pending on the array
+        runs before later work on the context's queue.
+        """
         from clarion.compute._memory.foreign import adopt_buffer
 
         return adopt_buffer(Buffer, context, memory, dtype, shape)
 
     def to_pyopencl(self, queue: Queue | None = None) -> Array:
-        """A PyOpenCL `Array` over this memory, whose `data` is the PyOpenCL `Buffer`. Three lanes appear as four."""
+        """A PyOpenCL `Array` over this memory, whose `data` is the PyOpenCL `Buffer`. Three lanes appear as four.
+
+        Clarion cannot check what PyOpenCL does with it. Keep the `Array` while you use its `data`, and use that of a
+        shared buffer only while it is acquired.
+        """
         from clarion.compute._memory.foreign import export_buffer
 
         return export_buffer(self, Transfer(self.context, queue, None).queue)

@@ -40,9 +40,23 @@ class MemoryFactory(ContextBase):
     def buffer(
         self, array: Values, dtype: TypeLike | None = None, *, memory: str = "device", access: str = "read_write"
     ) -> Buffer:
-        """Copy an array to the device, converting it to `dtype` if given. A vector's lanes are the last axis.
+        """Copy an array to the device, converting it to `dtype` if one is given.
 
-        With memory="host" nothing is copied: the array itself holds the buffer's contents.
+        A vector's lanes are the last axis. Floats may be rounded to a narrower type. Structs are given as they are to a
+        kernel, in a list or as an array of records.
+
+        `memory` says where the contents lie:
+
+        - "device" is the device's own memory.
+        - "pinned" is host memory that the driver allocates (`CL_MEM_ALLOC_HOST_PTR`).
+        - "host" is the array itself (`CL_MEM_USE_HOST_PTR`), which must already have the device's layout. A GPU may
+          cache it, so reach it only through `map` or a transfer unless `has_zero_copy` is true.
+
+        `access` promises what kernels will do: "read_write", "read_only" or "write_only". The host may still read and
+        write. Launches do not check the promise, and OpenCL leaves a broken one undefined.
+
+        A buffer above `device.max_allocation`, or one that takes this process past `device.memory`, raises
+        `DeviceError`.
         """
         given: Any = as_array(array) if dtype is None else array
         element = as_type(given.dtype if dtype is None else dtype)
@@ -57,13 +71,19 @@ class MemoryFactory(ContextBase):
         return buffer
 
     def empty(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
-        """A buffer of `shape` elements, with undefined contents."""
+        """A buffer of `shape` elements, with undefined contents.
+
+        `memory` and `access` are as for `buffer`. With memory="host", the contents lie in a new page-aligned array.
+        """
         elements, element = as_shape(shape, "a buffer's shape") or (1,), as_type(dtype)
         allocation = Allocation(self, math.prod(elements) * element.itemsize, memory, access)
         return Buffer(self, elements, element, allocation=allocation)
 
     def zeros(self, shape: Shape, dtype: TypeLike, *, memory: str = "device", access: str = "read_write") -> Buffer:
-        """A buffer of `shape` elements, all zero."""
+        """A buffer of `shape` elements, all zero.
+
+        The fill is queued on the context's queue, so work on other queues must wait for a `ctx.queue.marker()`.
+        """
         buffer = self.empty(shape, dtype, memory=memory, access=access)
         buffer._fill_bytes(b"\0")
         return buffer
@@ -81,9 +101,13 @@ class MemoryFactory(ContextBase):
         return self.zeros(*_layout_like(array, dtype), memory=memory, access=access)
 
     def from_dlpack(self, array: Any, *, copy: bool | None = None) -> Buffer:
-        """A buffer of any library's array that has `__dlpack__`. A CPU works in the array's own memory if it can.
+        """Make a buffer from any library's array that has `__dlpack__`.
 
-        With copy=True the memory is never shared. With copy=False it is, or a BufferError says why not.
+        A CPU works in the array's own memory, if that is writable, C-contiguous and on the host. Otherwise the array is
+        copied through the host. Before 2.2.5, NumPy may mark an array that it imported as read-only, so that one is
+        copied.
+
+        `copy=True` always copies. `copy=False` raises `BufferError` where a copy is needed.
         """
         from clarion.compute._memory import dlpack
 
@@ -113,10 +137,25 @@ class MemoryFactory(ContextBase):
         self, array: ArrayLike | Picture, kind: str | None = None, format: str | None = None, *,
         access: str = "read_write",
     ) -> Image:  # fmt: skip
-        """Copy an array of rows, columns and channels, a picture's file or a Pillow image to the device.
+        """Copy an array, a picture file or a Pillow image to the device.
 
-        uint8 and uint16 are normalised by default.
-        `kind` is "1d", "2d", "3d", "1d_array" or "2d_array", and `format` a name such as "rgba16f" or "r8ui".
+        An array's axes are any depth or layers, the rows, the columns and the channels. The last may be left out for
+        one channel. `kind` is "1d", "2d", "3d", "1d_array" or "2d_array". It defaults to "1d" for one axis, "2d" for
+        two or three, and "3d" for four.
+
+        `format` is a name such as "rgba16f" or "r8ui". By default uint8 and uint16 are normalised, other integers stay
+        integers, and 64-bit numbers are stored in 32 bits. Values are never scaled. An integer format refuses floats,
+        and integers that do not fit.
+
+        `access` limits kernels, and not the host: "read_write", "read_only" or "write_only".
+
+        Pictures are read as follows:
+
+        - A palette or a transparent colour gives its colours, with alpha if any is transparent. With format="r8ui", a
+          Pillow image gives its palette indices.
+        - CMYK, YCbCr and Lab give RGB. An embedded colour profile is ignored.
+        - Greys keep their depth, as in "r16" or "r32f". Colours of 16 bits give 8, as Pillow reads them.
+        - A photo with an EXIF orientation is turned upright.
         """
         pixels = as_pixels(array, None if format is None else ImageFormat(format))
         return upload_image(self, pixels, kind, format, access)
@@ -135,9 +174,13 @@ class MemoryFactory(ContextBase):
             return list(stored_formats(self._raw, as_kind(kind), flags))
 
     def sampler(self, filter: str = "nearest", address: str = "clamp_to_edge", normalized: bool = False) -> Sampler:
-        """An argument for a `sampler_t`. With `normalized`, coordinates run from 0 to 1 instead of counting pixels.
+        """Make the argument for a `sampler_t`.
 
-        `filter` is "nearest" or "linear". `address` is "clamp_to_edge", "clamp", "repeat", "mirrored_repeat" or "none".
+        `filter` is "nearest", or "linear" for formats that are read as floats. With `normalized`, coordinates run from
+        0 to 1 instead of counting pixels.
+
+        `address` says what lies beyond the edge: "clamp_to_edge", "clamp" (zero) or "none" (undefined). With
+        `normalized`, it may also be "repeat" or "mirrored_repeat".
         """
         sampler = Sampler(self, filter, address, normalized)
         # Samplers are kept for good, as a driver need not keep one alive for queued launches. Only a few can exist.

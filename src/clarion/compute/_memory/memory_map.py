@@ -43,7 +43,10 @@ class Mappable(Protocol):
 class MemoryMap:
     """Made by `map`, which does not wait. `with` gives the array, and unmaps at the end of the block.
 
-    `event` ends when the array is ready. `zero_copy` tells whether the array is the memory itself.
+    `event` ends when the array is ready. An array that is kept too long never points to freed memory.
+
+    `zero_copy` tells whether the array is the memory itself. It is true for whole rows of "pinned" and "host" buffers,
+    and of any buffer on a CPU. Otherwise the array is a copy, which `unmap` writes back.
     """
 
     event: Event

@@ -28,6 +28,14 @@ class Pool(Executor, Resource, Generic[State]):
 
     Each of `devices`, which are all of `clarion.devices()` unless given, has a context and a thread of its own.
     `setup(context)` runs once on each, and what it gives is that device's `state`. If it raises, so does this.
+
+    The entries of `devices` are given as to `Context`, and may be of any platforms. One that is listed twice gets two
+    contexts. CLARION_DEVICE does not narrow the default list.
+
+    - If a task raises, or its queued work fails, only its future has the exception.
+    - If a device becomes unusable, the others take the remaining tasks. With none left, those fail with `DeviceError`.
+    - If the pool is dropped, or Python exits, pending tasks still run.
+    - Ctrl-C cancels the tasks that have not started, and does not wait for running kernels.
     """
 
     @overload

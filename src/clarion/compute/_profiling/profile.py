@@ -26,7 +26,11 @@ _switch_lock = threading.Lock()
 
 @dataclass
 class ProfileRow:
-    """All the runs of one kernel, or of one kind of transfer. Times are seconds on the device."""
+    """All the runs of one kernel, or of one kind of transfer. Times are seconds on the device.
+
+    `kind` is "kernel" or "transfer". `calls` counts the completed commands, and `nbytes` the bytes that transfers
+    moved.
+    """
 
     name: str
     kind: str  # "kernel" or "transfer"
@@ -46,6 +50,11 @@ class Profile(Resource):
 
     Printing it gives a table. Memory is bounded: the table counts every command, and the trace keeps the first
     `trace_limit`.
+
+    In the table, transfers are in brackets, and a share is of the time in all rows. A traced command takes 40 bytes.
+
+    Profiles may be nested, and one may be entered again to add to its counts. Start and end a profile while no other
+    thread is queuing work on the context.
     """
 
     def __init__(self, context: ContextBase, trace_limit: int) -> None:
@@ -114,7 +123,11 @@ class Profile(Resource):
         )
 
     def save(self, path: str | PathLike[str]) -> None:
-        """Wait for the work recorded so far, and write its timeline as Chrome trace JSON, which Perfetto opens."""
+        """Wait for the work recorded so far, and write its timeline as Chrome trace JSON, which Perfetto opens.
+
+        Each device is a process, and each queue a track, or several where its commands overlap. Devices have separate
+        clocks, so each starts at zero.
+        """
         self._collect_all()
         with self._lock:
             fields = [iter(self._spans)] * len(trace.Span._fields)

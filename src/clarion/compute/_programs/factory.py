@@ -32,11 +32,21 @@ class ProgramFactory(ContextBase):
         *,
         max_registers: int | None = None,
     ) -> Program:
-        """Compile OpenCL C from text or from a file's Path.
+        """Compile OpenCL C from text, or from a file given as a `Path`.
 
-        It takes macros, header folders, compiler options, and the `@clarion.struct` classes to declare for it.
-        `cache` keeps the binary on disk; "auto" does so unless the driver would compile twice to give one.
-        `max_registers` is a hint that caps a work-item's registers. Only NVIDIA's compiler takes it.
+        - `defines` maps macro names to values, which are written with `str`. True and None become 1, and False 0. A
+          NumPy dtype or a struct becomes its OpenCL C name, so `np.dtype("f2")` is `half`. A `str` is never translated.
+        - `include` lists folders to search for headers. `#include MACRO` works if the macro is defined directly as a
+          header's name.
+        - `options` go to the compiler, one in each string.
+        - `types` lists `@clarion.struct` classes to declare ahead of the source, with the structs inside them.
+        - `cache` keeps the program on disk, where processes may share it. "auto" skips that on PoCL, which has its own
+          cache and compiles twice to give a binary.
+        - `max_registers` caps a work-item's registers, so that more items run at once. Only NVIDIA's compiler takes
+          this hint.
+
+        The compiler gets one text with the headers pasted in, so `__LINE__` and `__FILE__` refer to that text. A
+        `BuildError` gives your own files and lines, and honours `#line`.
         """
         if isinstance(cache, str):
             if cache != "auto":
@@ -66,7 +76,10 @@ class ProgramFactory(ContextBase):
             builder.shutdown(wait=False)
 
     def program_from_binary(self, binary: bytes) -> Program:
-        """Load a `program.binary`. One made for another device or driver is compiled again from the source in it."""
+        """Load a `program.binary`. One made for another device or driver is compiled again from the source in it.
+
+        Calls are still checked. A driver's own binaries are refused, as they do not describe their parameters.
+        """
         with ExitStack() as saving:
             return self._program_from(from_binary(self._raw, self.devices, binary, saving))
 

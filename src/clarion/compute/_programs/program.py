@@ -26,7 +26,11 @@ class MissingKernelError(ArgumentError, AttributeError, KeyError):
 
 
 class Program(Resource):
-    """Kernels by attribute or, whatever their names, by `program["name"]`. Iterating gives the names."""
+    """A compiled program, made by `Context.program`.
+
+    Get a kernel as `program.name` or `program["name"]`. A kernel named `context`, `dtype`, `log` or `binary` needs the
+    second form. Iterating gives the names.
+    """
 
     def __init__(self, context: Context, built: Built) -> None:
         self.context = context
@@ -44,7 +48,7 @@ class Program(Resource):
 
     @property
     def log(self) -> str:
-        """The compiler's warnings."""
+        """The compiler's warnings, at your own files and lines. NVIDIA's compiler reports none."""
         return self.__built.log
 
     @property
@@ -53,7 +57,16 @@ class Program(Resource):
         return self.__built.to_bytes()
 
     def dtype(self, name: str) -> np.dtype[Any]:
-        """The NumPy dtype of a struct, union, enum or typedef in the source, with the device's layout."""
+        """The NumPy dtype of a struct, union, enum or typedef in the source, with the device's layout.
+
+        "Node" also finds `struct Node`. Headers, macros and the `packed` and `aligned` attributes all count.
+
+        - A vector or an array becomes a field with a shape. `float3 v[5]` has the shape (5, 4), so use `[..., :3]`.
+        - A struct or union becomes a nested dtype. The members of an anonymous one become fields of the enclosing type.
+        - An enum becomes int32, unless its values need another type. An atomic becomes the plain number.
+        - `size_t` and its relatives become integers as wide as the device's addresses.
+        - A pointer becomes opaque bytes, which mean nothing on the host. As a value, None is the null pointer.
+        """
         return self.__types.dtype(name)
 
     def __getitem__(self, name: str) -> Kernel:

@@ -1,4 +1,12 @@
-"""The typedefs and structs of one program: read by libclang, confirmed on the device, and kept with the binary."""
+"""The typedefs and structs of one program: read by libclang, confirmed on the device, and kept with the binary.
+
+libclang gets the driver's own values for the predefined macros that the source tests. A small kernel then reports every
+size and offset. That costs one more build, or two with such macros, so it is done only when a type is needed.
+
+A type is unresolved if it is incomplete, rests on something that only the driver declares, or holds other numbers on
+the device than libclang found. Such a parameter takes NumPy values or bytes by value, and any buffer by pointer,
+unchecked.
+"""
 
 from __future__ import annotations
 

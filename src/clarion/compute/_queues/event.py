@@ -80,7 +80,10 @@ class Event(Resource):
             return not is_pending(self._raw)
 
     def wait(self) -> None:
-        """Wait for the work to end."""
+        """Wait for the work to end.
+
+        Raises `DeviceError` if the work failed.
+        """
         self._queue._wait(self._raw)
 
     @property
@@ -106,7 +109,11 @@ class Event(Resource):
         return (times.ended - times.started) / 1e9
 
     def on_done(self, function: Callable[[Self], object]) -> None:
-        """Have `function(event)` called on another thread once the work has completed or failed."""
+        """Have `function(event)` called on another thread once the work has completed or failed.
+
+        Callbacks run one at a time, on a thread that polls twice a millisecond, so keep them short. An exception goes
+        to `threading.excepthook`. A callback whose work is still pending when Python exits may never run.
+        """
         if not callable(function):
             raise ArgumentError(f"on_done takes a function of the event, not {describe(function)}")
 
@@ -122,7 +129,11 @@ class Event(Resource):
 
 
 class UserEvent(Event):
-    """An event that ends when the program says so, made by `Context.user_event`. Keep it until it is complete."""
+    """An event that ends when the program says so, made by `Context.user_event`. Keep it until it is complete.
+
+    So that nothing waits for ever, leaving Python completes it, and so does dropping it, with a `RuntimeWarning`. It
+    cannot be made to fail, because PoCL can crash as it fails the work behind one.
+    """
 
     __slots__ = ("__weakref__", "_user_event")
 

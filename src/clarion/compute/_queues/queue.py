@@ -92,7 +92,10 @@ class Queue(Resource):
 
     @classmethod
     def from_pyopencl(cls, context: ContextBase, queue: cl.CommandQueue) -> Self:
-        """The same queue as PyOpenCL's, which must be of `context`."""
+        """The same queue as PyOpenCL's, which must be of `context`.
+
+        A profile can follow it only if it was made with `PROFILING_ENABLE`.
+        """
         _check_context(context)
         if not isinstance(queue, cl.CommandQueue):
             raise ArgumentError(f"expected a pyopencl.CommandQueue, got {describe(queue)}")
