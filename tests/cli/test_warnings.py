@@ -57,7 +57,7 @@ def test_a_warning_is_one_line_once_from_loading_to_the_last_frame(clarion, monk
 
 
 def test_other_commands_print_warnings_alike(clarion, monkeypatch):
-    warn_in(monkeypatch, Path, "glob", "odd folder")
+    warn_in(monkeypatch, Path, "rglob", "odd folder")
     assert clarion("scenes") == (0, ["clarion: warning: odd folder"])
 
 

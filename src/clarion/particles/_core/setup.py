@@ -74,7 +74,7 @@ class Setup(NamedTuple):
             for emitter in self.emitters:
                 if isinstance(emitter, Fillable) and emitter.fill:
                     if self.model.has_volume:
-                        raise ArgumentError("fill: a gas's emitter needs none; burst=1 gives one puff")
+                        raise ArgumentError("fill: a gas takes none; burst=1 gives one puff of the emitter's shape")
                     raise ArgumentError("fill: this model has no spacing between particles; use burst or pool")
 
 

@@ -76,7 +76,7 @@ def read_system(reader: TableReader, table: Table, place: Place) -> SystemPlan:
     fills = [entry for entry in lists["emitters"] if getattr(entry.record, "fill", False)]
     if fills and not model.takes_fills:
         if model.has_volume:
-            raise (fills[0].place / "fill").error("a gas's emitter fills its shape already; burst = 1 gives one puff")
+            raise (fills[0].place / "fill").error("a gas takes no fill; burst = 1 gives one puff of this shape")
         types = " or ".join(f'"{kind}"' for kind, cls in kinds(Model).items() if cls.takes_fills)
         raise (fills[0].place / "fill").error(f"needs a [model] of type = {types}; otherwise use burst or pool")
     if "appearance" not in tables and not _brings_colors(table, lists) and (points is None or points.color is None):

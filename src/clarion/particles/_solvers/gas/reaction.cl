@@ -56,8 +56,8 @@ INLINE float cooled(const Reaction *reaction, float heat) {
     return heat * kept * native_rsqrt(1 + radiant * radiant * (1 - kept * kept));
 }
 
-// A flame's square is the fuel that it has yet to burn, up to 1. Swelling does not thin that, so a fireball outlasts
-// its blast. Returns the rate at which the cell swells.
+// The field `flame` is the square root of the fuel that is still to burn there, up to 1. Expansion does not dilute it,
+// so a fireball glows on after its blast. Returns the rate at which the cell swells.
 INLINE float burn_and_cool(const Reaction *reaction, float4 *fields) {
     float smoke = fields->x * reaction->smoke_kept, heat = cooled(reaction, fields->y), fuel = fields->z;
     float glow = fields->w * fields->w, swell = 0, flame = 0;

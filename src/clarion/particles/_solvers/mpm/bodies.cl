@@ -29,7 +29,8 @@ kernel void move_bodies(float8 layout, float dt, float particle_mass, int count,
         push = twist_sum(twist_sum(body->push, change, 1), whole_change, -1.0f / substeps);
     }
     body->push = push;
-    // The mean of the motions that the nodes are given falls short of the last. They feel the forces a substep earlier.
+    // A body's pose must follow its mean velocity over the substeps, as the nodes saw it. `lag` is the final velocity less
+    // that mean. The nodes see the effect of the forces one substep before that of their own impulses.
     float share = 1.0f / substeps;
     if (substep) body->lag = twist_sum(twist_sum(body->lag, change, substep * share), whole_change, -share * share);
 
