@@ -19,11 +19,29 @@ def _build_program(ctx: Context) -> Program:
 
 
 class BVH(Queries):
-    """A tree of boxes over a mesh's triangles, for rays, segments and closest points.
+    """A bounding volume hierarchy over a mesh's triangles, built and queried on the device.
 
-    Kernels query `nodes` and `triangles` through `<clarion/bvh.h>`. `triangles` has three corners for each, in leaf
-    order, with the bits of its index in the mesh as the first corner's w. The buffers are never replaced, so they may
-    be bound once. `mesh` stays the mesh that was given, whatever `refit` does.
+    Points are an array of shape (n, 3), one point for all, or a `Buffer` of `float3`, `float4` or rows of three floats.
+    With a `Buffer`, or with `out`, a query returns buffers and does not wait. `mesh` stays the mesh that was given,
+    whatever `refit` does.
+
+    Kernels take `nodes` and `triangles`, which are never replaced, and include `<clarion/bvh.h>`. There, triangles are
+    numbered in the order of the tree's leaves, and the corners of triangle `i` are `triangles[3 * i + k].xyz`.
+
+    - `bvh_ray(nodes, triangles, origin, direction, t_max)` gives a `BvhHit` of `t`, `triangle` and `uv`. A miss has
+      triangle -1, and keeps `t_max`.
+    - `bvh_occluded(nodes, triangles, origin, direction, t_max)` gives whether there is any hit, which is quicker.
+    - `bvh_segment(nodes, triangles, start, end)` gives a `BvhHit`.
+    - `bvh_closest(nodes, triangles, point, max_distance)` gives a `BvhNearest` of `point`, `distance` and `triangle`,
+      which is -1 if none is in reach.
+    - `bvh_contains(nodes, triangles, point)` gives whether the point is inside.
+    - `bvh_closest_on_triangle(p, a, b, c)` gives a `float3`, even for a triangle with no area.
+    - `bvh_original(triangles, i)` gives the triangle's index in `mesh.triangles`.
+    - `BVH_WALK(walk, origin, direction, padding);` starts a walk, for your own test of each triangle.
+    - `bvh_next(&walk, nodes, t_max)` gives the next triangle whose box, grown by `padding`, the ray may meet, or -1 at
+      the end. They come roughly nearest first, and none is missed. `t_max` may shrink between calls.
+
+    The layout of `nodes` may change. So may the header's other names, which all start with `bvh_`, `Bvh` or `BVH_`.
     """
 
     def __init__(self, ctx: Context, mesh: Mesh) -> None:
@@ -71,9 +89,13 @@ class BVH(Queries):
         return self._earlier
 
     def refit(self, vertices: Points, swept: bool = False) -> None:
-        """Move the vertices, and fit the boxes to them. With `swept`, the boxes cover the last positions too.
+        """Moves the vertices to those of an array or a `Buffer`, and fits the boxes to them.
 
-        The tree keeps its shape, so queries stay right but slow down as neighbours part: then `rebuild`.
+        The tree keeps its shape, so queries stay correct but slow down as neighbouring triangles part. Call `rebuild`
+        then. Neither method allocates memory when it is repeated.
+
+        With `swept`, the boxes also cover the last positions, for continuous collision in your own kernels. This
+        class's queries see only the new positions.
         """
         given = vertices if isinstance(vertices, Buffer) else as_rows("vertices", vertices)
         if len(given) != len(self._now):

@@ -29,6 +29,7 @@ def _as_bounds(value: Any) -> tuple[Vector, Vector]:
 
 
 Bounds = Annotated[Converted[tuple[Vector, Vector]], Convert(_as_bounds)]
+"""A low and a high corner, as the type of a setting in a record."""
 
 
 def _grid_program(ctx: Context, key_in_w: bool) -> Program:
@@ -37,11 +38,25 @@ def _grid_program(ctx: Context, key_in_w: bool) -> Program:
 
 
 class NeighbourGrid:
-    """Finds, exactly, the points within `radius` of a position. Kernels use it through <clarion/neighbours.h>.
+    """Sorts points into cells, so that a kernel can visit every point within `radius` of a position.
 
     Points outside `bounds` are still found, only more slowly. `periodic` joins opposite sides, on all axes or on some.
-    A cell's points are in the order of their indices. With `order_by_w` they are in the order of the bits of their w,
-    read as a uint, which must then differ from point to point.
+    A periodic side must be at least twice the radius. A cell holds any number of points. Cells grow if there would be
+    more than four for each point of capacity, and more than 65,536, which only slows a search.
+
+    A cell's points are in the order of their indices, so results repeat. With `order_by_w` they are in the order of the
+    bits of their w, which must all differ. Put an id there to make the order independent of the buffer's.
+
+    Kernels take `layout`, `starts` and `points`, and include `<clarion/neighbours.h>`:
+
+    - `FOR_EACH_NEIGHBOUR(j, offset, layout, starts, points, p)` loops over each sorted index `j` within the radius,
+      with the `float3` from `p` to it.
+    - `FOR_EACH_RUN(run, layout, starts, p)` loops over up to nine ranges of candidates, from `run.x` up to `run.y`. You
+      test their distances yourself.
+    - `FOR_EACH_IMAGE(image, layout, p)` loops over `p` and its copies across nearby periodic edges. Put it around
+      `FOR_EACH_RUN`.
+    - `neighbour_total(layout, starts)` gives the number of sorted points.
+    - `neighbour_wrap(layout, p)` moves `p` into the bounds along periodic axes.
     """
 
     def __init__(
@@ -109,6 +124,7 @@ class NeighbourGrid:
 
     @property
     def nbytes(self) -> int:
+        """The device memory in use: 24 bytes for each point of capacity, and 4 for each cell."""
         return sum(buffer.nbytes for buffer in (self._starts, self._points, self._order, self._keys, self._crowded))
 
     def build(self, positions: Buffer, count: int | None = None) -> None:

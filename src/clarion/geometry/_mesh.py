@@ -28,8 +28,8 @@ class Mesh:
     A triangle faces the side from which its corners run anticlockwise. Colours are RGB or RGBA,
     as sRGB floats from 0 to 1 or as bytes. A mesh without triangles is a cloud of points.
 
-    `textures` multiply the colours. They need `uv`, a row for each vertex, with v pointing up. `texture_indices`
-    gives each triangle's texture, or -1 for none; it may be left out when one texture covers them all.
+    `textures` multiply the colours, in linear light. They need `uv`, a row for each vertex, with v pointing up.
+    `texture_indices` gives each triangle's texture, or -1 for none. Leave it out when one texture covers them all.
 
     `normals` and `velocities` have a row for each vertex, as those of a liquid's surface do.
     """
@@ -60,11 +60,18 @@ class Mesh:
 
     @classmethod
     def load(cls, path: str | os.PathLike[str], up: str | None = None, size: float | None = None) -> "Mesh":
-        """Read an OBJ, STL, PLY, glTF, GLB or FBX file, with all its objects in place.
+        """Reads an OBJ, STL, PLY, glTF, GLB or FBX file, and joins all its objects.
 
-        `up` names the file's upward axis, which is turned to +Z; it is "y" for glTF, what an FBX file says,
-        and otherwise "z".
-        `size` centres the mesh on the origin and scales its longest side to that length.
+        `up` names the file's upward axis, which is turned to +Z. By default it is "y" for glTF, what an FBX file says,
+        and otherwise "z". `size` centres the mesh on the origin, and scales its longest side to that length.
+
+        Concave faces are cut into triangles that cover them exactly, and mirrored objects still face outwards. A vertex
+        is repeated where its faces differ in colour or texture coordinates. Lines and points are left out if the file
+        has faces, though a PLY file keeps its loose vertices.
+
+        These are left out with a `ClarionWarning`: missing or damaged materials and textures, a cloud's points that are
+        not finite, NURBS surfaces, and faces with fewer than three corners. Coordinates that are too large for float32,
+        as a survey's are, are rounded with a warning. With `size`, they are centred first and lose nothing.
         """
         source = Source(as_path("Mesh.path", path))
         check_placement(up, size)

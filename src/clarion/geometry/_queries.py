@@ -56,7 +56,11 @@ class Queries:
         return Nearest(*self._query("closest", {"points": points}, (limit,), (float32, int32, float3), out))
 
     def contains(self, points: Points, *, out: Buffer | None = None) -> Any:
-        """Whether each point is inside a closed mesh, whatever its winding: booleans, or a Buffer of `uchar`."""
+        """Whether each point is inside a closed mesh, whatever its winding: booleans, or a Buffer of `uchar`.
+
+        It counts crossings along three axes and takes the majority, so a small hole is usually forgiven. Space that is
+        enclosed twice is outside. A point on the surface may fall on either side.
+        """
         (inside,) = self._query("contains", {"points": points}, (), (uchar,), None if out is None else (out,))
         return inside if isinstance(inside, Buffer) else inside.view(bool)
 

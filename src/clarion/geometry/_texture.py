@@ -16,9 +16,10 @@ LINEAR_FLOATS = _LINEAR_OF_BYTE[:, 0].astype(np.float32)  # for texture.cl
 
 
 class Texture:
-    """Rows of sRGB bytes, RGB or RGBA, with the top row first. They are copied and read-only.
+    """A picture to lay over a mesh.
 
-    `wrap` says what lies outside 0 to 1, for both axes or as a pair for u and v.
+    `pixels` are rows of sRGB bytes, RGB or RGBA, with the top row first. They are copied and read-only. `wrap` is
+    "repeat", "clamp" or "mirror", or a pair of those for u and v. `filter` is "linear" or "nearest".
     """
 
     def __init__(self, pixels: ArrayLike, wrap: Wrap | tuple[Wrap, Wrap] = "repeat", filter: Filter = "linear") -> None:

@@ -43,10 +43,18 @@ def play(
     """Plays in this cell, until the cell is run again. It needs the `notebook` extra.
 
     `subject` is one of these, each with the keywords that apply to it:
+
     - a Scene, or its name or path: `context`, `particles`
     - a System, a list of them or a World: `camera`, `look`, `solids`
     - a PixelKernel, a Kernel that is one, or its .cl file: `camera`, and for a file `context`
     - a generator function that yields pictures: `colormap`, `range`
+
+    Without `context`, it uses the notebook's variable `ctx`, or else one context that all cells share. Frames travel as
+    JPEG, and play in slow motion below 20 a second.
+
+    Running the cell again closes its viewer, and frees the viewer's device memory. A deleted cell's viewer is closed
+    when any cell next runs. A viewer that a widget's callback made, as in `interact`, lasts until that callback makes
+    another.
     """
     paused = checked("play: paused", bool, paused)
     size = None if size is None else Playback(size=size).size

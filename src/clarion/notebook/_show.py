@@ -33,7 +33,10 @@ def show(
     channel: int | None = None,
     layer: int | None = None,
 ) -> Still:
-    """A Buffer, an array or an Image as a cell's value, coloured as by `Window.show`. It needs no extra."""
+    """Shows a Buffer, an array or an Image as a cell's value.
+
+    It takes the arguments of `Window.show`, and fits the picture to 640 by 480. It does not need the `notebook` extra.
+    """
     return Still(Colorer()(picture, colormap=colormap, range=range, channel=channel, layer=layer))
 
 

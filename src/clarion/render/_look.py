@@ -18,7 +18,15 @@ def _as_path(value: object) -> Path | None:
 
 
 class Look(Record):
-    """The `[render]` table of a scene. Any setting may change between frames."""
+    """How particles are drawn: the `[render]` table of a scene.
+
+    Any setting may change between frames.
+
+    With `auto_exposure` off, a particle's light is the square of its colour, times its alpha and `exposure`. One that
+    has a size never dims below a quarter of a pixel's light, so very small ones are brighter in a small picture. One
+    with neither a size nor a `point_size` shrinks as its system's capacity grows, so ten times as many give 1.9 times
+    the light.
+    """
 
     mode: Literal["additive", "opaque", "darts", "points", "sprites", "spheres", "surface", "grains"] = setting(
         default="additive",

@@ -54,11 +54,14 @@ class Renderer(DevicePicture):
         self.look = look
         self.camera = Camera() if camera is None else camera
         self.solids: Solid | Sequence[Solid] = ()
-        """Ray traced into the same picture as the particles."""
+        """Solids to ray trace into the same picture as the particles.
+
+        The look's `background` shows in place of the sky. Particles show through glass, neither bent nor tinted.
+        """
         self.light = Light()
-        """What the `solids` and any gas are lit by."""
+        """The sun and sky that light the `solids`, grains and gases."""
         self.solid_samples = 1
-        """The rays that each frame adds to a pixel of the `solids`, until they have converged."""
+        """The rays that each frame adds to a pixel of the `solids`, up to 256 while nothing changes."""
         self._check_settings()
         self._ctx = ctx
         self._scenery: DeviceScene | None = None

@@ -1,4 +1,10 @@
-"""The picture of the colliders, which particles are drawn over and hidden by."""
+"""The picture of the colliders, which particles are drawn over and hidden by.
+
+It is ray cast, and kept until the view or a collider changes. It takes 16 bytes a pixel, and a BVH for each mesh.
+
+A disc or a sprite fades over its radius as it sinks into a collider, and a ball is cut by the surface. Particles that
+rest on a surface always show. In return, one within about a pixel or its radius of a thin wall's far side shows too.
+"""
 
 from __future__ import annotations
 

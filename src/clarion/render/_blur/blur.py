@@ -1,4 +1,8 @@
-"""What blurs a frame, and the sharp passes that it is the average of."""
+"""What blurs a frame, and the sharp passes that it is the average of.
+
+Additive particles are blurred in one pass instead, where a system's particles share 8 points for each pixel and sample.
+The blurred colliders behind them take 100 bytes more a pixel, and are kept while they and the camera stand still.
+"""
 
 from __future__ import annotations
 

@@ -19,7 +19,26 @@ _Axis = tuple[float, float, float]
 
 
 class Camera(Record):
-    """The `[camera]` table of a scene. What is not given follows from the scene. Z is up; angles are in degrees."""
+    """A point of view, with a lens and a shutter: the `[camera]` table of a scene.
+
+    Z is up, and angles are in degrees.
+
+    Unless both `position` and `target` are given, the camera frames the emitters, the finite colliders, any gas's
+    bounds and the bulk of the particles. The outermost 1.5% of particles count only if they are close to the rest. The
+    camera moves out when the scene outgrows the frame. It moves in once the frame has been loose for 2.5 seconds, or
+    for 12 with events.
+
+    A new shot is framed and exposed at once, and waits for the device. One starts with the first frame, with a
+    different list of systems, and when time goes back or jumps by more than half a second.
+
+    The shutter is centred on the frame's time, as in Cycles. A frame lasts for the simulated time since the last one.
+    After a pause or a jump in time it keeps its last length, which is 1/60 s at first. Particles' meshes spin and darts
+    beat their wings during the exposure, but trails stay still. A turn of over 30 degrees in one frame, or a move
+    longer than the distance to the target, is a cut and is not blurred.
+
+    Blur keeps the picture's total light, and never changes the simulation. Out of focus, an additive particle becomes
+    an even disc, while an additive streak or trail only widens.
+    """
 
     position: Vector | None = setting(default=None, doc="Where the camera is; overrides azimuth and elevation.")
     target: Vector | None = setting(default=None, doc="The point in the middle of the picture.")
@@ -52,7 +71,7 @@ class Camera(Record):
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class View:
-    """A perspective view of a picture of a given size: what every renderer of a frame shares."""
+    """What a camera sees in a picture of a given size. A renderer's `view` is that of its last frame."""
 
     position: Vector
     target: Vector
@@ -69,9 +88,10 @@ class View:
         return projected
 
     def gl_matrix(self, near: float | None = None, far: float | None = None) -> NDArray[np.float32]:
-        """From the world to OpenGL's clip space, column by column: write it to a `mat4` uniform as it is.
+        """The matrix from the world to OpenGL's clip space, ready to write to a `mat4` uniform.
 
-        Depths run from `near` to `far`: by default, from a hundredth of the target's distance to a thousand times it.
+        Depths run from `near` to `far`. By default, that is from a hundredth of the target's distance to 1,000 times
+        it.
         """
         usual_near, usual_far = depth_range(self)
         near, far = usual_near if near is None else near, usual_far if far is None else far

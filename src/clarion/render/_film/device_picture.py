@@ -52,7 +52,10 @@ class DevicePicture(ABC):
         return self._film.picture.read_async()
 
     def keep_layers(self) -> None:
-        """Makes frames keep what `read_layers` returns, at some cost. It draws the last one again, if there is one."""
+        """Makes later frames keep their layers for `read_layers`, which costs time and memory.
+
+        The last frame, if there is one, is drawn again. The first `read_layers` does all this by itself.
+        """
         if not self._keeps_layers:
             self._keeps_layers = True
             self._renew_with_last_frame()

@@ -20,7 +20,16 @@ _LARGEST_HALF = float(np.finfo("f2").max)
 
 @dataclasses.dataclass(frozen=True, eq=False)
 class Layers:
-    """What a compositor needs of a frame, before any tone mapping. Row 0 is at the top."""
+    """A frame's linear colour, depth and velocity, for compositing.
+
+    Row 0 is at the top. Linear light is the square of a screen colour, or its 2.2nd power in the ray tracer. An sRGB
+    view of it is therefore a little paler than the renderer's own picture.
+
+    Depth and velocity are those of the sharp picture, except that blurred additive light has depth wherever it falls.
+    Glow has none. A gas has those of the place where it first hides a twentieth of what is behind it, or adds as much
+    light. Velocity includes the camera's motion, but not a mesh's spin or a collider's change of shape. A frame is the
+    simulated time since the last `draw`, or 1/60 s before any has passed.
+    """
 
     color: NDArray[np.float32]
     """(height, width, 4): linear light, premultiplied, and alpha."""
@@ -36,7 +45,12 @@ class Layers:
             raise ArgumentError(f"Layers: expected the shapes {expected}, got {', '.join(map(str, shapes))}")
 
     def save(self, path: str | os.PathLike[str]) -> None:
-        """Writes an OpenEXR file."""
+        """Writes an OpenEXR file.
+
+        Depth is the 32-bit channel `Z`, with 1e10 where there is nothing. The other channels are 16-bit floats.
+        Velocity is written twice: `forward.u` and `forward.v` run right and up, for Nuke and Natron, and `Vector.X` to
+        `Vector.W` have the signs of Blender's pass of that name.
+        """
         path = as_path("Layers.save: path", path)
         if not is_exr(path):
             raise ArgumentError(f"{path}: layers are saved as OpenEXR, so the name must end in .exr")

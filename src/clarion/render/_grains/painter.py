@@ -1,4 +1,13 @@
-"""Queues the passes that draw systems as grains into a film."""
+"""Queues the passes that draw systems as grains into a film.
+
+1. Each particle adds its volume to a pyramid of grids, and its depth to the sun's shadow map.
+2. A particle near the surface takes its normal from the grids' gradient, and its share of the sky from their density
+along that normal. That share is an estimate. Shadows are as soft as about two spacings.
+3. The particle is drawn as enough grains to cover it, each about a pixel wide. Those round the camera are left out.
+4. The same map and grids shade the ground, the colliders and the solids.
+
+The map and the grids cover the models' bounds, or else a cube round the camera's target.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,14 @@
-"""Draws particles as the surface of a liquid, in screen space, with no OpenGL."""
+"""Draws particles as the surface of a liquid, in screen space, with no OpenGL.
+
+1. Each particle writes the depth of a ball round it. It also adds its volume to two coarse maps of thickness, one from
+the eye and one from the sun. All three hold integers, so the particles' order does not matter.
+2. Eight passes of a narrow-range filter smooth the depths, and keep a jump of over 2.5 spacings as an edge. A
+`Liquid`'s particles lie less regularly, so small holes are closed first, and it takes four wider passes too.
+3. Each pixel refracts a ray into the tank, and absorbs light along it by Beer's law. A reflected ray is mixed in by an
+approximation of Fresnel's law. Colliders are refracted from their picture, so their hidden sides never show.
+4. The sun's map gives the liquid's shadow, and its curvature gives the caustics, by a thin-lens estimate.
+5. Each particle of whitewater adds its area in front of the surface or behind it, with no sorting and no refraction.
+"""
 
 from __future__ import annotations
 
@@ -42,7 +52,23 @@ _DARKEST_DYE = -2 * math.log(_DARKEST)  # its optical depth
 
 
 class SurfaceRenderer(Renderer):
-    """A `Splatter` for the mode "surface": it draws systems as one liquid in their tank, with its whitewater."""
+    """Draws systems as one liquid in its tank, with its whitewater: the mode "surface".
+
+    It is used as a `Splatter` is, but its exposure is not automatic. A pixel takes about 24 bytes of device memory.
+    Whitewater adds 16, and cloudy liquids of several colours add 20.
+
+    Particles dye the liquid if their appearance has a `color_range`, or a `color_by` that is an attribute or "random".
+    In a `Liquid`, an emitter's `color` or an appearance with one colour does so too. Dye replaces the look's `liquid`,
+    except in the liquid's shadow.
+
+    Particles with few neighbours are drawn as smaller drops, which whiten between 0.3 and 2 m/s. Particles within two
+    spacings of the camera are left out. With a `Liquid`, colliders cast shadows and receive caustics. Several fluids
+    share the tank round all their bounds.
+
+    The renderer reads a model's `tank`, `particle_spacing` and `rest_density`. A model without them has no tank and no
+    drops, and its `Appearance.size` stands for the spacing. With no size either, the spacing follows from the capacity
+    and the camera's distance.
+    """
 
     _name = "SurfaceRenderer"
 

@@ -30,10 +30,25 @@ _PREVIEW = 640, 360
 
 
 class PixelKernel:
-    """Runs a file's kernel once for each pixel, giving it the time, size, mouse or camera that its parameters name.
+    """Runs a kernel once for each pixel of an image, and rebuilds it when its file is saved.
 
-    Its other parameters are `sliders`. In place of a file, it takes a kernel that is already built.
-    The file must build at first. After that, `error` says why the last save did not, and the kernel before it stays.
+    `path` is a `.cl` file, or a `Kernel` that is already built. Of several kernels in a file, it runs `main`, or else
+    the one named like the file, or else the only one that takes a picture. The file must build at first. If a later
+    save does not build, `error` says why, and the last good kernel stays.
+
+    The kernel gets these parameters by name:
+
+    - `float time`
+    - `frame`, `width` and `height`, as any scalar type, and `size`, as any vector of 2
+    - `mouse`, as any vector of 2 to 4: the column, the row, 1 while the button is down, and 0
+    - `camera_position`, `camera_forward`, `camera_right` and `camera_up`, as `float3` or `float4`
+    - `float camera_focal`, the focal length in pixels
+    - `float16 camera`, with the position in `.s012`, the focal length in `.s3`, forward in `.s456`, right in `.s89a`
+      and up in `.scde`
+
+    Its other parameters become `sliders`. Without a `// slider` comment, a float is 0.5 from 0 to 1, and an integer is
+    1 from 0 to 10. A `float3` or `float4` with "color" in its name is white. A slider keeps its value when the file is
+    saved, unless its default has changed.
     """
 
     def __init__(self, ctx: Context, path: str | PathLike[str] | Kernel) -> None:
@@ -64,7 +79,10 @@ class PixelKernel:
         return self._sliders
 
     def refresh(self) -> bool:
-        """Rebuild if the file or one of its headers was saved. True if a new kernel took over. Call it each frame."""
+        """Rebuilds the kernel if its file or a header was saved, and returns whether a new kernel took over.
+
+        It is cheap enough to call in each frame, as it only reads timestamps until something is saved.
+        """
         if not self._watch or not self._watch.was_saved():
             return False
         try:
@@ -83,7 +101,11 @@ class PixelKernel:
         mouse: tuple[float, float, bool] = (0.0, 0.0, False),
         camera: Camera | View | None = None,
     ) -> None:
-        """Queue the painting of a 2D image, whose row 0 is the top. `mouse` is a column, a row and the button."""
+        """Queues the painting of a 2D image, whose format is normalised or float.
+
+        Row 0 is the top. `mouse` is a column, a row and whether the button is down. `camera` is a `View`, or a `Camera`
+        with no shutter or aperture.
+        """
         if not is_paintable(target):
             raise ArgumentError(f"target must be a 2d Image in a format such as rgba8, not {describe(target)}")
         if not isinstance(camera, Camera | View | None):

@@ -27,7 +27,16 @@ _ANY_EXTENT = Extent.ball()
 
 
 class RayTracer(DevicePicture):
-    """Draws solids into a picture on the device. Its settings may be changed or replaced between frames."""
+    """Ray traces solids, and refines the picture while nothing changes.
+
+    Its settings may be changed or replaced between frames. A pixel takes 20 bytes of device memory. An automatic camera
+    frames the meshes and spheres where they are when the list is first drawn, and does not follow them.
+
+    The first sample has no noise. Its shadows are hard, nothing blocks the sky's light, and plastic reflects only the
+    sun and the sky. Later samples are random paths, whose mean replaces the first picture over eight samples. With an
+    `aperture` or a `shutter`, the first sample has 17 rays for each pixel. The shutter blurs the motion of the camera
+    and the solids, but not a mesh's deformation.
+    """
 
     _gamma = GAMMA
 
@@ -71,7 +80,7 @@ class RayTracer(DevicePicture):
 
     @property
     def samples(self) -> int:
-        """How many samples each pixel has had since anything last changed."""
+        """How many samples each pixel has had since anything changed. At 4,096, `draw` adds no more."""
         return self._tracer.samples
 
     def resize(self, size: tuple[int, int]) -> None:
@@ -87,10 +96,10 @@ class RayTracer(DevicePicture):
     def draw(
         self, solids: Solid | Sequence[Solid], advance: float = 0.0, *, samples: int = 1, into: Image | None = None
     ) -> None:
-        """Queues more samples for each pixel, starting afresh if anything has changed.
+        """Queues `samples` more samples for each pixel, or starts afresh if anything has changed.
 
-        `advance` is the seconds since the last frame, for the camera's orbit. Without it, a change is not motion.
-        `into` is an image, such as a shared texture, that gets the picture.
+        `advance` is the seconds since the last frame. It turns the camera's `orbit`, and makes a change of place count
+        as motion. `into` is an image of the same size, such as a shared texture, that also gets the picture.
         """
         advance = checked("RayTracer.draw: advance", NonNegative, advance)
         samples = checked("RayTracer.draw: samples", Samples, samples)

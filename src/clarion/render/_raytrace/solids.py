@@ -18,7 +18,13 @@ Strength = Annotated[float, Meta(ge=0, le=1e6)]
 
 
 class Solid(Placed):
-    """Something to ray trace: one of a scene's `[[solids]]`. Any setting may change between frames."""
+    """Something to ray trace: one of a scene's `[[solids]]`. Any setting may change between frames.
+
+    - "matte" scatters light evenly, in its colour.
+    - "plastic" is matte under a clear coat, which reflects by Fresnel's equations.
+    - "metal" reflects light in its colour. With no roughness, it is a mirror.
+    - "glass" reflects light, or refracts it by Snell's law and tints it. Sunlight passes straight through.
+    """
 
     material: Material = setting(default="plastic", doc="Plastic is matte under a clear coat.")
     color: Color = setting(default=(0.9, 0.9, 0.9), doc="Multiplies a mesh's own colours. Alpha is ignored.")
@@ -40,7 +46,10 @@ class Solid(Placed):
 
 
 class MeshSolid(Solid, kind="mesh"):
-    """A mesh, seen from both sides. It may be open or badly wound."""
+    """A mesh, seen from both sides. It may be open or badly wound.
+
+    Its BVH is built when it is first drawn, and shared by the solids that have the same `mesh` and `crease`.
+    """
 
     mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     crease: Annotated[float, Meta(ge=0, le=90)] = setting(
@@ -72,7 +81,7 @@ class Sphere(Solid, kind="sphere"):
 
 
 class Floor(Solid, kind="floor"):
-    """Its XY plane, plain or chequered."""
+    """An endless plane, plain or chequered. It is the solid's own XY plane."""
 
     material: Material = setting(default="matte", doc="Plastic is matte under a clear coat.")
     tile: NonNegative = setting(default=0.0, doc="The side of a square in metres; 0 for no squares.", span=(0, 4))

@@ -1,4 +1,15 @@
-"""Draws particle systems with atomics from a kernel, which needs no OpenGL."""
+"""Draws particle systems with atomics from a kernel, which needs no OpenGL.
+
+Particles are drawn into an accumulation buffer of integers, which one last pass resolves into the picture. No result
+depends on the order of the atomics; accumulation.cl has the layout. A white particle adds 4,096 steps in a small system
+and 32 in the largest, and the rounding is dithered. A device without 64-bit atomics makes the same picture with three
+32-bit adds, or in opaque mode with two passes that are not fused into the step.
+
+A wide streak is the exact integral of the soft disc along a line, and a thin one is Wu's antialiased line. Once a
+system has a particle for every four pixels, a thin streak is a row of points instead, about a billion in all at most. A
+frame covers at most about two billion pixels, so a stroke that would exceed its share is made narrower, with the same
+light.
+"""
 
 from __future__ import annotations
 
@@ -61,7 +72,30 @@ class _Frame:
 
 
 class Splatter(Renderer):
-    """Draws systems into a picture on the device. `look` and `camera` may be changed or replaced between frames."""
+    """Draws particle systems in OpenCL, with no OpenGL or display.
+
+    `look` and `camera` may be changed or replaced between frames. A pixel takes about 20 bytes of device memory. The
+    look's `mode` is one of these:
+
+    - "additive": a particle adds the square of its colour, times its alpha. The automatic exposure ignores the
+      brightest 2% of lit pixels, and adapts with a time constant of 0.4 simulated seconds.
+    - "opaque": particles are lit balls that intersect in depth. An alpha of 0 hides one, and any other alpha is solid.
+      Each pixel is also shaded by the depths around it, which shows the form of a cloud of single points.
+    - "darts": each particle is a keel and two wings that beat with its age. Its size is its length. A boid with no size
+      is 0.4 of its flock's `radius` long, and a dart under three pixels long is drawn as one pixel.
+    - "grains": particles are fine grains in daylight, or one ball each if their model has no `particle_spacing`. A
+      pixel then takes about 32 bytes, and the shading takes up to 150 MB more.
+
+    A streak is as wide as its particle, and no longer than the particle has lived. Each part of a trail keeps the
+    colour and size that the particle had there. In opaque mode, both are lit tubes that taper but do not fade.
+
+    A trail is a curve through 120 recorded points in a system of up to 1,000 slots, falling to 15 from 9,000 slots on.
+    Wiggles between those points are smoothed away, but a bounce stays sharp. A particle that jumps starts a new trail.
+    Dead particles' trails may vanish early if lives are much shorter than `trail`.
+
+    In a picture with streaks, trails or events, particles with no size are sized for each system alone. A few rockets
+    then stand out among millions of sparks. The exposure also adapts more slowly, so that a burst flashes and fades.
+    """
 
     _name = "Splatter"
 
@@ -83,7 +117,10 @@ class Splatter(Renderer):
         self._grains: GrainPainter | None = None
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
-        """Advances the systems by that many seconds, and draws them as a part of their last step."""
+        """Advances a system, a list of them or a `World` by `advance` seconds, and draws it.
+
+        Drawing is fused into the last step. The call queues the work and returns.
+        """
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
@@ -145,11 +182,16 @@ class Splatter(Renderer):
         streak: float | None = None,
         advance: float = 0.0,
     ) -> None:
-        """Draws the first `count` rows of your own buffers or arrays as particles, with no `System`.
+        """Draws your own buffers or NumPy arrays as particles, in any of this renderer's modes but "grains".
 
-        With `velocities` they are streaks `streak` seconds long, 1/60 by default, or darts in that mode.
-        With a camera's `shutter` they are blurred along those, and are streaks only if `streak` is given.
-        `advance` is the seconds since the last frame, for the camera and the exposure.
+        - `positions` and `velocities` have three or four floats in a row. A fourth is ignored.
+        - `colors` has three or four floats, or four bytes, in a row. An alpha of 0 hides a particle.
+        - `sizes` has each particle's diameter in metres.
+        - `count` is the number of rows to draw, if not all.
+        - `streak` is the length of each streak in seconds. With `velocities` it is 1/60 by default, except for darts,
+          or when the camera has a `shutter`, which blurs along the velocities instead.
+        - `advance` is the seconds since the last frame, by which the camera orbits and the exposure adapts. If it is 0,
+          a different `positions` buffer is framed and exposed afresh.
         """
         caller, subject = "Splatter.draw_buffers", self._user_buffers
         self._check_settings()

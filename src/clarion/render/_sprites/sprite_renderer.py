@@ -26,9 +26,21 @@ if TYPE_CHECKING:
 
 
 class SpriteRenderer(Renderer):
-    """A `Splatter` for the modes "points", "sprites" and "spheres", which OpenGL draws.
+    """Draws systems with OpenGL 3.3: the modes "points", "sprites" and "spheres".
 
-    It works in `gl_context`, which must be current at each call, or else in a headless context.
+    It is used as a `Splatter` is, and the same camera puts a particle on the same pixel in both. Without `gl_context`,
+    it makes a headless context. A program that has its own ModernGL context must pass it, and keep it current at each
+    call. The renderer uses texture units 0 and 1.
+
+    - Additive blending has the splatter's exposure, glow and tone curve.
+    - Alpha blending sorts all the systems together, from far to near, and has no glow. Depths within about one part in
+      65,000 keep the order of their slots.
+    - Spheres are lit balls that intersect in depth, and always have a circular outline. They ignore `blend`: an alpha
+      of 0 hides one, and any other alpha is solid.
+    - A sprite stays upright and keeps its proportions. The particle's size is its longer side. Its picture is read when
+      `look.sprite` changes, and is reduced to at most 1,024 pixels a side.
+
+    Vertices take 24 bytes for each slot, and sorting takes about 16 more.
     """
 
     _name = "SpriteRenderer"

@@ -38,11 +38,16 @@ _NEAR = 1e-3  # the near plane, as a fraction of the distance to the target
 
 
 class Sprites:
-    """Draws particles into the framebuffer that a ModernGL context has in use. That context must be current.
+    """Draws particles into the framebuffer that a ModernGL context has in use.
 
-    `texture` is a picture's path, or an array of bytes with row 0 at the top; without one, sprites are soft discs.
-    `mode="points"` draws flat dots instead, and `mode="spheres"` lit balls that test and write depth.
-    `blend` and `point_size` may be changed between frames.
+    That context must be current. `texture` is a picture's path, or an array of bytes with row 0 at the top. Without
+    one, sprites are soft discs. `blend` and `point_size` are as in `Look`, and may change between frames.
+
+    `mode="points"` draws flat dots, and `mode="spheres"` draws lit balls. Only spheres test and write depth. They use
+    the depths of `view.gl_matrix()`, so they mix with geometry that you draw with that matrix.
+
+    Alpha blending sorts the particles within each call. Drawing leaves ModernGL's enable flags as they were, sets its
+    default blend function, and uses texture unit 0.
     """
 
     def __init__(
@@ -66,7 +71,10 @@ class Sprites:
         self._set_shape(checked("Sprites: mode", Literal["points", "sprites", "spheres"], mode), texture)
 
     def draw(self, systems: Systems, view: View) -> None:
-        """Draws the systems as they are now. The view is stretched over the viewport."""
+        """Draws a system, a list of them or a `World`, without advancing it.
+
+        The view is stretched over the viewport. A gas is refused.
+        """
         world = checked_world("Sprites.draw", systems, self._ctx)
         refuse_streaks_and_trails("Sprites.draw", world, "sprites")
         if any(map(has_mesh, world.systems)):
@@ -83,7 +91,11 @@ class Sprites:
         view: View,
         sizes: gl.SharedBuffer | None = None,
     ) -> None:
-        """Draws a particle at each position's x, y and z: white without `colors`, and `sizes` metres across."""
+        """Draws particles from your own shared buffers.
+
+        `positions` holds `float3` or `float4`, whose w is ignored. `colors` holds `float4` or `uchar4`, or is None for
+        white. An alpha of 0 hides a particle. `sizes` holds diameters in metres, as `float`.
+        """
         from clarion.render._sprites.vertices import UserVertices
 
         self._check_ready(view)

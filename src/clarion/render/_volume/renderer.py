@@ -1,4 +1,11 @@
-"""Draws gases into another renderer's film."""
+"""Draws gases into another renderer's film.
+
+Smoke dims light by the Beer-Lambert law. It is shaded from the sun by itself, by other gases and by colliders, but one
+gas does not hide the sky from another. Multiple scattering is an estimate. Colliders take the smoke's shadow and the
+flame's light, and cast shadows in that light. Other opaque things take a rougher form of both, without those shadows.
+
+A cell takes about 30 bytes. Cells are smoothed, so a gas may show a cell and a half beyond a thin wall.
+"""
 
 from __future__ import annotations
 

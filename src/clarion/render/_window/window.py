@@ -44,10 +44,15 @@ _LONGEST_ADVANCE = 1 / 30  # a slow device plays in slow motion: catching up wou
 
 
 class Window:
-    """A window whose camera the mouse controls. Use it in a `with` block, and draw in `for frame in window:`.
+    """A live window, whose camera the mouse controls.
 
-    `context` is one that you have already; without it, the window makes one that shares well with its OpenGL, on
-    `device` and by `route` if those are given. The loop ends when the user closes the window, or after `frames`.
+    Use it on the main thread, in a `with` block, and draw in `for frame in window:`. The loop ends when the user closes
+    the window, or after `frames`. It raises `DeviceError` if no window can be opened.
+
+    `context` is an OpenCL context that you already have. Without one, the window makes a context that shares well with
+    its OpenGL, on `device` and by `route` if those are given.
+
+    You may set `camera`, `look`, `light` and `paused` between frames.
     """
 
     def __init__(
@@ -115,7 +120,10 @@ class Window:
 
     @property
     def gl(self) -> moderngl.Context:
-        """The window's ModernGL context."""
+        """The window's ModernGL context.
+
+        Drawing the window's text and panel leaves your enable flags, blend function and texture bindings as they were.
+        """
         return self._glfw.gl
 
     @property
@@ -196,9 +204,10 @@ class Window:
             self._glfw.swap()
 
     def draw(self, systems: Systems, advance: float | None = None, *, solids: Solid | Sequence[Solid] = ()) -> None:
-        """Advances the systems in real time, or by `advance` seconds, and shows them as `look` says.
+        """Advances a system, a list of them or a `World` in real time, and draws it with the window's `look`.
 
-        `solids` are ray traced into the same picture, in `light`.
+        A device that cannot draw 30 frames a second plays in slow motion. With `advance`, the systems move by that many
+        seconds instead, even while paused. `solids` are ray traced into the same picture, in `light`.
         """
         self._use()
         world = self._world = as_world("Window.draw", systems, self._world)
@@ -214,7 +223,10 @@ class Window:
         self._present(self._renderer, listed, [solids] if isinstance(solids, Solid) else solids)
 
     def trace(self, solids: Solid | Sequence[Solid]) -> None:
-        """Ray traces solids in `light`. The picture is refined from frame to frame while nothing changes."""
+        """Ray traces solids in `light`. The picture is refined from frame to frame while nothing changes.
+
+        It shows the sky, and takes `antialias` from the window's `look`.
+        """
         self._use()
         tracer = self._tracer = self._tracer or RayTracer(self._context, self.size)
         tracer.light, tracer.camera, tracer.antialias = self.light, self.camera, self.look.antialias
@@ -248,11 +260,24 @@ class Window:
         stretch: bool | None = None,
         alpha: bool | None = None,
     ) -> None:
-        """Shows 2D data in its own proportions, with row 0 at the top. Data on the device stays there.
+        """Shows 2D data in its own proportions, with row 0 at the top.
 
-        One channel, or the one that `channel` picks, goes through `colormap`. `range` is the values at the ends of the
-        scale. `stretch` fills the window, and with `alpha` a checkerboard shows through. Unless told otherwise, a
-        ModernGL texture or a Buffer of RGBA bytes is a finished frame: it is stretched, and its alpha is ignored.
+        The shape is (height, width) or (height, width, channels), and a vector's lanes count as channels. Data on the
+        device stays there. One channel goes through `colormap`, two show as red and green, and three or four show as
+        RGB or RGBA with no gamma applied. A complex number shows its magnitude.
+
+        - `colormap` is a name from the cmap package, which `_r` reverses. It may also be a list of colours, or a dict
+          of them by their places from 0 to 1.
+        - `range` is the values at the ends of the scale. An end that is None follows the data, as both do by default
+          with one or two channels. With more, floats run from 0 to 1, 8- and 16-bit integers from 0 to their largest
+          value, and wider integers from 0 to 255. A bool runs from 0 to 1.
+        - `channel` shows that channel alone, through the colour map.
+        - `layer` picks the layer of a 3D image or an array of images. The default is the middle one.
+        - `stretch` fills the window.
+        - `alpha` shows a checkerboard through what is transparent. False ignores alpha.
+
+        A ModernGL texture, or a `Buffer` of RGBA bytes with none of the first four options, is taken as a finished
+        frame. By default it is stretched, and its alpha is ignored.
         """
         import moderngl
 
@@ -281,9 +306,10 @@ class Window:
             self._letterbox.draw(texture, box, self.size[1], self._glfw.scale, alpha=alpha)
 
     def slider(self, name: str, default: Any, low: float | None = None, high: float | None = None) -> Any:
-        """The value of the panel's slider of this name, which the first call adds. Call it in each frame.
+        """Returns the value of the slider of this name, which the first call adds to the panel.
 
-        `default` is a float, an integer, a vector of 2 to 4, a bool for a switch, or "#rrggbb" for a colour.
+        Call it in each frame. `default` is a number, a vector of 2 to 4, a bool for a switch, or "#rrggbb" or
+        "#rrggbbaa" for a colour. The value is an integer if the default and the limits all are.
         """
         return self._interface.sliders.value(name, default, low, high)
 
