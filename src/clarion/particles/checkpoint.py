@@ -1,4 +1,56 @@
-"""The checkpoint's container: a zip of one JSON tree and the .npy arrays that it refers to."""
+"""The checkpoint's container: a zip of one JSON tree and the .npy arrays that it refers to.
+
+This is version 1 of the format. The zip is uncompressed, and its checksums cover every member. It holds
+`checkpoint.json`, and NumPy arrays named `0.npy`, `1.npy` and so on, with no pickle.
+
+The JSON has these keys:
+
+- `format` and `version` are "clarion checkpoint" and 1.
+- `player` is there only for a scene. It has `frame`, `fps`, `time_scale`, and the video's time as `whole_frames` plus
+  `odd_seconds`. If pictures were drawn, its `shot` has the camera's `time` and `framing`, the `exposure`, the samples
+  of any `solids`, and the renderer that they were drawn `by`. So a resumed scene draws the same pictures.
+- `systems` is a list.
+
+Each system has these:
+
+- `capacity`, `seed` and `attributes` are as given to `System`.
+- `model`, `appearance`, `emitters`, `forces`, `colliders` and `rules` are records. A record has a `type` as in a scene
+  file, its `settings`, and a `state` with the exact `transform`, the births `requested` and what a hose has `spent`.
+- `run` is null if pools were changed before the first use.
+
+A `run` has these. In its lists, a record that has not yet been through a step may have null.
+
+- `time`, `started`, and the births `dropped` on the host.
+- `sweeps` has, for each emitter and then each collider, its matrix at the `end` of the last step, and whether it
+  `jumps` next.
+- `schedules` has, for each emitter, the part of a birth that its rate still owes.
+- `obstacles` has an entry for each collider, which is null unless it is a mesh. It holds the last `mesh` (null for the
+  present one), and the mesh that its tree was `built_from` (null for the last).
+- `deformations` has an entry for each emitter, which is null unless it is a mesh. It holds the last `mesh` (null for
+  the present one), and whether it `jumps` next.
+- `storage` has `reach`, the number of slots ever used, and `arrays` with that many rows. It has the `shared` lifetime
+  and colour where there is no array, and the `clock` that stands in for a lone pool's ages.
+- `events` has the events that are waiting. `trails` and `bodies` are there if the system has any.
+- `crowd` has the speeds that set the substeps of a fluid or a flock.
+- `filled` and `poured` have each emitter's progress in a fluid.
+- `solver` has what a user's own solver saves, if anything.
+
+The `arrays` are little-endian. `x`, `y`, `z`, `vx`, `vy`, `vz`, `age` and `lifetime` are float32 by slot, and a
+negative age marks a free slot. `generation` and `color` (RGBA bytes) are uint32. Each stored attribute is an array by
+slot, named by `Attribute.array`.
+
+A fluid or a flock keeps its motion in `entry_positions` and `entry_velocities`, in no order of slot, with four float32
+to a row. A position's fourth has the slot in its low 31 bits, and its x is NaN if the row is empty. A fluid also has
+`excess`, with one float32 to a row.
+
+Four kinds of JSON object stand for other values:
+
+- `{"$float": "inf"}` is a number that JSON lacks.
+- `{"$rows": "0.npy"}` is one of the particles' arrays.
+- `{"$array": "1.npy"}` is any other array.
+- `{"$mesh": [vertices, triangles, colors]}` is a mesh. One with texture coordinates has a fourth item, with its `uv`,
+  `textures` and `texture_indices`.
+"""
 
 from __future__ import annotations
 

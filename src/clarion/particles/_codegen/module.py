@@ -24,6 +24,30 @@ class KernelModule:
     `parameters` and `uniforms` are the fields of a C struct named `struct`. A parameter is read from the record's
     setting or property of that name. A model's solver gives the `uniforms` in every step, and the `buffers`.
     `hooks` names the file's function for each of "acceleration", "velocity" and "describe" that it has.
+
+    The file is read whenever a system builds a program. A parameter or a uniform is a `float32`, `int32` or `uint32`,
+    or an array such as `clarion.float32[3]`, which `vload3(0, self->name)` reads. Changing a value compiles nothing.
+
+    A hook takes `constant Struct *self` if there is a struct, then `const System *system`, then its own arguments, and
+    last the module's buffers.
+
+    - `acceleration` takes `uint slot, float3 position, float3 velocity, float age, float time`. It returns a `float3`,
+      which is added to the forces. It is called half way through the step, at `position + velocity * dt / 2`, which
+      makes the leapfrog method. A kernel that computes forces beforehand must use those positions too, as
+      examples/galaxies.cl does.
+    - `velocity` takes `float3 position, float time`, and returns a `float3`. The model must set `takes_forces = False`.
+    - `describe` takes `uint slot, Particle *particle`, and sets the attributes that are not stored.
+
+    The first two may be called for free slots, and for up to 31 past the capacity. Those results are ignored.
+
+    A `System` has these members. A kernel's own variables must not have the names of these arrays.
+
+    - `x`, `y`, `z`, and each stored attribute, by slot.
+    - `vx`, `vy`, `vz`, unless `takes_forces` is false.
+    - `age`, which is negative in a free slot. It may be null unless the model has a solver of its own.
+    - Each buffer, as `model_` and its name.
+    - `params->model`, the module's struct.
+    - `params->uniforms`, with the step's length `dt`, the `time` at its end, and the system's `seed`.
     """
 
     source: Path | None

@@ -53,7 +53,34 @@ def shape_module(shape: str, *more_hooks: str, **declarations: Any) -> EngineMod
 
 
 class Collider(Placed):
-    """Something that particles bounce off. Their whole path in a step is tested, so none passes through."""
+    """Something that particles bounce off. Their whole path in a step is tested, so none passes through.
+
+    The test includes the collider's own motion. After ten contacts in one step, a particle stops bouncing and only
+    keeps up with the surface, so a wedged one costs little.
+
+    - A collider that stands still never gives a particle energy.
+    - Friction follows Coulomb's law. A particle that sticks rides a moving or turning surface without creeping.
+    - While a collider turns, a step is cut into at most 16 parts of up to 2 degrees each. Lower the model's `max_step`
+      if it turns more than about 30 degrees in a step.
+    - An uneven or mirrored `scale` gives the same contacts as a shape that was modelled that way. When a scale changes
+      sign, the collider is mirrored at once.
+    - A particle that is caught between two colliders slips out sideways, at up to four times their closing speed. If it
+      cannot, it enters one of them. A still collider holds before a moving one, then a mesh before another shape, and
+      then the one that is listed first.
+
+    **Rigid bodies.** A box, a sphere or a mesh with a `density` is a rigid body. Its mass and inertia follow from its
+    shape and `scale`. It cannot have `inside` or `kill`.
+
+    - Where two solids touch, the greater `friction` and the lesser `bounce` count. Slow impacts do not bounce.
+    - Contacts are sought at about a thousand points on each shape. A collider that kills does not stop a body. One that
+      deforms pushes a body aside, but cannot throw it.
+    - Forces act at the centre of mass.
+    - A new `position`, `rotation` or `scale` puts the body there with its starting velocities, as do `teleport` and
+      `System.reset`. A new `velocity` or `angular_velocity` replaces its motion, but assigning the same value again
+      does nothing.
+    - If two systems in a `World` could move a body, the first one does.
+    - With bodies, each step waits once for the device.
+    """
 
     bounce: Fraction = setting(
         default=0.5, doc="The share of the speed along the normal that a bounce keeps.", span=(0, 1)

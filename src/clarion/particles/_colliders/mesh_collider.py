@@ -40,7 +40,23 @@ _BATCH_SWEEP = EngineModule(Path(__file__).with_name("batch_sweep.cl"), hooks={"
 
 
 class MeshCollider(FiniteCollider, kind="mesh"):
-    """A mesh that particles cannot cross from either side. It may be open, thin or wound any way."""
+    """A mesh that particles cannot cross from either side. It may be open, thin or wound any way.
+
+    It has no solid inside, so a particle that is born in it stays in it. Each triangle is tested as a slab a few
+    roundings thick, so that nothing slips through an edge. The thickness is in the mesh's own space: a `scale` of 1,000
+    to 1 makes it millimetres one way.
+
+    Each system builds its own BVH of the mesh. Moving the collider leaves the BVH untouched. New `vertices`, or a
+    `mesh` with the same triangles, cost an upload and a refit. A refit keeps the tree's shape, so steps slow down as
+    the mesh strays far from its first form. A mesh with other triangles gets a new BVH, and jumps there without pushing
+    particles, as any change does after `teleport`.
+
+    A CPU tests several particles at once while every collider stands still and no mesh has over 2^20 triangles. That is
+    faster, and takes 256 more bytes a triangle.
+
+    As a rigid body, a mesh may have several parts and cavities, and is drawn in its own colours. An open one weighs
+    what it would with its holes capped. A flat one has no mass, and is refused.
+    """
 
     mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     inside: bool = setting(

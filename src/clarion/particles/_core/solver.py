@@ -50,7 +50,11 @@ class Step:
         return self._run.arguments()
 
     def run(self) -> None:
-        """Queues the fused kernel: births, forces, motion, collisions and deaths. Call it once in each step."""
+        """Queues the fused kernel: births, forces, motion, collisions and deaths. Call it once in each step.
+
+        A kernel that is queued before it sees this step's births as free slots, so it should write zeros for free
+        slots.
+        """
         if self._has_run:
             raise ArgumentError("Step.run: it was already called in this step; use `longest_step` for shorter steps")
         self._has_run = True

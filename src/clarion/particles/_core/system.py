@@ -58,7 +58,20 @@ _MOST_SUBSTEPS = 1_000_000
 
 
 class System:
-    """Up to `capacity` particles on a device. Its lists of records, and their settings, may change between steps."""
+    """Up to `capacity` particles on a device. Its lists of records, and their settings, may change between steps.
+
+    The model, emitters, forces, colliders and rules run as one kernel. A new value of a setting is checked as it is
+    set, and compiles nothing. A different list of forces, colliders or rules builds a new kernel, and so may a new kind
+    of emitter. A context keeps its latest kernels, so a second system of the same make-up does not build them again. A
+    call that is refused changes nothing.
+
+    Pools take the first slots, and other births take the free slots that remain. An id has 64 bits. The low half is the
+    slot, and the high half counts the particles that held that slot before.
+
+    A particle whose position or velocity is not finite is removed, and is in no reading, cache or picture. `read`,
+    `count` and `check` give any warning that is due. Steps do not wait for the device, so they may give one a few
+    hundred frames late.
+    """
 
     def __init__(
         self,
@@ -168,7 +181,16 @@ class System:
 
     @property
     def nbytes(self) -> int:
-        """The bytes of device memory that the particles take now."""
+        """The bytes of device memory that the particles take now.
+
+        A value is stored only once something needs it, and is then kept until `reset`. Colours that change in each step
+        take 8 more bytes a slot, so that a slow fade is not rounded away. Delays and "path" events take 4 each.
+
+        No ages or ids are stored if the only emitter has a `pool` and no `rate`, `burst` or `lifetime_spread`. Its
+        particles respawn in slot order, so their ages follow from the time. With `Lorenz` or `Flow`, a particle then
+        takes 12 bytes. That saving ends with `add`, `write`, `remove`, `emit`, anything that kills or waits for deaths,
+        a pair rule, a region, a delay, a change of `lifetime`, or disabling the emitter.
+        """
         return self._run.nbytes
 
     @property
@@ -208,6 +230,8 @@ class System:
 
         The other arguments have one value, or one for each particle. A `color` of None is white.
         `attributes` gives stored attributes by name; those that it leaves out are zero. Birth rules run afterwards.
+
+        Blocks until the device has finished.
         """
         color = (1, 1, 1, 1) if color is None else color
         rows = adding.checked_rows(position, velocity, lifetime, color, attributes, self.attributes)
@@ -228,6 +252,8 @@ class System:
         """Sets what is given for the particles with these ids, and returns how many of them were still alive.
 
         Each argument has one value, or one for each id.
+
+        Blocks until the device has finished.
         """
         checked_ids = adding.as_ids("write", ids)
         if len(np.unique(checked_ids)) < len(checked_ids):
@@ -240,7 +266,10 @@ class System:
         return self._run.write(checked_ids, changes) if len(checked_ids) else 0
 
     def remove(self, ids: ArrayLike) -> int:
-        """Removes particles by id, and returns how many of them were still alive."""
+        """Removes particles by id, and returns how many of them were still alive.
+
+        It runs no `on_death` rule and raises no event. Blocks until the device has finished.
+        """
         checked_ids = adding.as_ids("remove", ids)
         self.start()
         return self._run.storage.remove(checked_ids)
@@ -266,7 +295,12 @@ class System:
         return body.matrix if body else collider.transform
 
     def read(self, *, order: Literal["id", "slot"] = "id") -> reading.State:
-        """Waits for the device, and copies the live particles to the host. Slot order is quicker: it needs no sort."""
+        """Waits for the device, and copies the live particles to the host. Slot order is quicker: it needs no sort.
+
+        The arrays are yours while you hold them or a view of them. After that, the system reuses their memory for the
+        next read. Reading also keeps about 4 bytes a slot on the device, or 20 once it has had to sort, for at most
+        2^24 slots. `nbytes` counts neither.
+        """
         if order not in ("id", "slot"):
             raise ArgumentError(f'read: order must be "id" or "slot", got {order!r}')
         self.start()
@@ -336,12 +370,23 @@ class System:
         self._begin(setup)
 
     def save(self, path: checkpoint.FilePath) -> None:
-        """Waits for the device, and writes a checkpoint. A save that fails leaves any earlier file whole."""
+        """Waits for the device, and writes a checkpoint. A save that fails leaves any earlier file whole.
+
+        Changes that are waiting for the next step, such as a move or an `emit`, are saved too. Saving does not change
+        the run. A run that has broken down raises `SimulationError`, and is not saved.
+
+        The data goes to a hidden `.partial` file, which replaces the target once it is on the disk. The next save to
+        that name removes a `.partial` that a killed process has left.
+        """
         checkpoint.write(path, {"systems": [self._state()]})
 
     @classmethod
     def load(cls, ctx: Context, path: checkpoint.FilePath, *, index: int = 0) -> System:
-        """Loads a system from a checkpoint. `index` chooses one if the file holds several."""
+        """Loads a system from a checkpoint. `index` chooses one if the file holds several.
+
+        A damaged file, or one of a newer version, raises `FileError`. Import any class of your own that the file names
+        before you load it.
+        """
         require_context(ctx)
         index = checked("load: index", Count, index)
         with checkpoint.opened(path) as tree:

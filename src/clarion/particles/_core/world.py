@@ -24,6 +24,12 @@ class World:
 
     The `source` of another's emitter, force or model steps ahead of it, wherever it is listed.
     A call with a wrong argument or setting changes none of the systems.
+
+    Steps run in the order in which they end. Among those that end together, sources go first, and then the order is the
+    list's. If a source or its target has been advanced on its own, the world brings their clocks together again.
+
+    Systems may share an emitter, a force or a collider, and each keeps its own progress. Both serve an `emit`, and each
+    has its own supply in a hose.
     """
 
     def __init__(self, systems: Iterable[System]) -> None:
@@ -81,7 +87,10 @@ class World:
             system.reset()
 
     def save(self, path: checkpoint.FilePath) -> None:
-        """Waits for the device, and writes all the systems to one checkpoint."""
+        """Waits for the device, and writes all the systems to one checkpoint.
+
+        It keeps the links between the systems and the events that are waiting, but no `EventReader`.
+        """
         checkpoint.write(path, {"systems": [system._state(self._systems) for system in self._systems]})
 
     @classmethod

@@ -119,7 +119,33 @@ def _product(color: tuple[float, ...], other: tuple[float, ...]) -> tuple[float,
 
 
 class Emitter(Limited, Placed):
-    """A source of particles. `rate`, `burst` and `pool` may be combined."""
+    """A source of particles. `rate`, `burst` and `pool` may be combined.
+
+    The births of a `rate` are spread within each step, so a fast or moving emitter leaves no bands. A `pool` keeps its
+    slots, so call `System.reset` after changing its size.
+
+    **Motion.** A new `position`, `rotation`, `scale` or 4x4 `transform` is reached over the whole of the next `step` or
+    `advance`. Before a system's first step or read, a change only puts the emitter in place. With `inherit`, that first
+    change counts as motion too, unless you call `teleport`.
+
+    `inherit` uses the velocity of the point that the particle leaves, which includes turning, scaling and deforming. A
+    pool inherits the velocity that its emitter has in the first step. In a scene, keyframes start after the `warm_up`,
+    so there is no velocity to inherit during it. A burst on the first frame has a `start` equal to the `warm_up`.
+
+    **Scale.** An uneven scale or a shear gives the same particles as a shape that was modelled that way. Births are
+    even by length, area or volume in the world, and directions stay perpendicular to the surface. `speed`, `angle` and
+    `velocity` are not scaled. A mirrored mesh keeps its outside. A scale may change sign, but cannot be set to zero.
+
+    **Delays.** Forces, colliders and rules ignore a delayed particle. It leaves with its birth velocity, at the exact
+    time within a step. A `pool` with a `lifetime` starts with its particles spread over their delay and life, so that
+    it respawns steadily.
+
+    **Fills.** `fill` puts particles on a lattice at rest density, with the emitter's `velocity`, `color`, `lifetime`
+    and `lifetime_spread`. It uses neither a mesh's colours nor its mask. The lattice is centred on the shape and turns
+    with it, so a box whose sides are whole spacings is filled exactly. Sites outside the tank, in a collider or beyond
+    the capacity are counted in `System.dropped`, which is an estimate for a very large ball or mesh. Positions given to
+    `System.add` are left out in the same way.
+    """
 
     rate: Rate = setting(default=0.0, doc="Births a second.", span=(0, 1e6))
     burst: Count = setting(default=0, doc="Births all at once, at `start`.", span=(0, 1e6))
@@ -361,7 +387,11 @@ class ConeEmitter(DiscEmitter, kind="cone"):
 
 
 class HoseEmitter(DiscEmitter, kind="hose"):
-    """A jet along its Z axis that runs dry when `budget` is spent. In a fluid, with no `rate`, it runs full."""
+    """A jet along its Z axis that runs dry when `budget` is spent. In a fluid, with no `rate`, it runs full.
+
+    A full hose pours even layers, one spacing apart. That is a volume of πr² times `speed` each second. It may be moved
+    and refilled while it runs.
+    """
 
     radius: NonNegative = setting(default=0.05, doc="Of the nozzle, in metres.", span=(0, 1))
     speed: float = setting(default=1.0, doc="In m/s.", span=(0, 20))

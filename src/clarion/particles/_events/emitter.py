@@ -29,6 +29,22 @@ class EventEmitter(Listener, Emitter, Linked, kind="event"):
     """Turns a system's events into births, at each event's own time and place.
 
     Births head out of the surface after a collision, and otherwise the way that the particle was going.
+
+    A birth event follows the `on_birth` rules, and a collision is the step's hardest contact. A path is taken as
+    straight within a step, and a jump that a rule makes does not count. A particle raises each name at most once in a
+    step. In a fluid or a flock, a death by age happens at the step's end.
+
+    `inherit_color` takes the colour that an emitter or a rule set, without the appearance's gradient. The births' own
+    `on_birth` rules run last. `delay_gradient` counts from the world's origin. Beyond `max_events`, the events of the
+    lowest slots are kept.
+
+    An event comes too late for its target's step in a chain, in a cycle, or if the target takes shorter steps. Its
+    births then appear one step later, and make up the time in their first step. In a fluid or a flock they have the
+    right age, but start at the event's place.
+
+    A source records only the kinds of event that something listens to. Each kind takes 64 bytes and the stored
+    attributes for every slot, so no event is lost to timing. A system with a pool may take twice that, as a slot can
+    hold two particles in one step. Each listener's queue takes as much for each event that may wait in it.
     """
 
     source: Annotated[Source, Convert(as_any_source)] = setting(

@@ -14,7 +14,11 @@ _FORCE_TYPES = EngineModule(Path(__file__).with_name("forces.cl"))
 
 
 class CustomForce(Force, Formula, kind="custom"):
-    """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`."""
+    """Your own acceleration, of position `p`, velocity `v`, the particle's `age` and time `t`.
+
+    The whole particle is `particle`, which is read-only. A path through the statements that meets no `return` gives
+    zero. `parameters` and `header` are as for a `Rule`.
+    """
 
     _inputs: ClassVar[tuple[str, ...]] = "p", "v", "t", "age"
     _hook: ClassVar[str] = "add_forces"

@@ -57,7 +57,18 @@ def _as_target(value: Any) -> Mesh | Path | NDArray[Any]:
 
 
 class Goal(Placed, Force, kind="goal"):
-    """Draws each particle to a spot of its own on a mesh or a picture, by a spring that is stable at any strength."""
+    """Draws each particle to a spot of its own on a mesh or a picture, by a spring that is stable at any strength.
+
+    The spots are spread evenly over a mesh, or over a picture by its opacity. A mesh with no triangles has them at its
+    points. They move with the goal, so an uneven scale stretches their spacing. A goal jumps to a new place without
+    sweeping. With new `vertices`, or a target with the same triangles, each spot stays on its triangle.
+
+    A strength above `1 / dt²` acts as that value, which is 3,600 at 60 steps a second. Several goals share a particle's
+    place and colour in proportion to their strengths. A fluid or a flock follows a goal as far as its pressure or its
+    least speed allows.
+
+    A spot belongs to a slot, and each goal takes 16 bytes a slot.
+    """
 
     target: Annotated[Mesh | Path | str | NDArray[Any], Convert(_as_target)] = setting(
         doc="A mesh, or a picture in its XY plane, top towards Y. Transparent pixels get no particles.", kw_only=False

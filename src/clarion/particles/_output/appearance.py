@@ -57,7 +57,29 @@ def _as_mesh(value: Any) -> Mesh | None:
 
 
 class Appearance(Component):
-    """How particles look. Colour and size are each a list of evenly spaced stops."""
+    """How particles look. Colour and size are each a list of evenly spaced stops.
+
+    They are computed when particles are read or drawn, so they take no memory. Ranges may run backwards, and values
+    beyond them take the end stops. `color_by` and `size_by` may also name a model's attribute, such as "density", or
+    "age", "position" or "velocity". A vector counts by its length. "life", "speed" and "random" come before attributes
+    of the same name, and the random numbers for colour and size are independent.
+
+    A rule that sets `p.size` replaces `size` for that particle. With a `size` of 0, `sizes` by life or speed does
+    nothing, and other ways of varying the size are refused. The first use of an attribute, "random", a range or
+    `size_spread` compiles a program. Changing a number does not.
+
+    **Meshes.** The centre of the mesh's bounding box is at the particle. With a `size` of 0, the mesh keeps its own
+    size. The particle's colour multiplies its vertex colours and textures. A direction as `orientation` aims the Z axis
+    and keeps the Y axis upward. A quaternion is (x, y, z, w), and all zeros is no turn.
+
+    - Meshes are solid in every mode, and need no OpenGL. They hide, and are hidden by, colliders and other particles.
+      Both sides are lit by the colliders' sun, and crowded places are darker.
+    - A texel that is less than half opaque is cut out. A particle's alpha fades its mesh in four steps.
+    - Textures have no mipmaps, so one that is much larger than its mesh on the screen sparkles.
+    - A mesh may have a `trail`, but not a `streak`. `Sprites.draw` refuses meshes.
+    - Drawing takes up to 48 bytes a particle and 44 a pixel.
+    - Shards draw the same picture as one device, but slowly, as they exchange samples through the host.
+    """
 
     colors: Annotated[Converted[tuple[tuple[float, ...] | str, ...]], Convert(_as_colors)] = setting(
         default=((1.0, 1.0, 1.0, 1.0),),

@@ -20,7 +20,14 @@ REGION_WORDS = 18
 
 
 class Region(Placed):
-    """A part of the world, to which `within` limits a force or an emitter."""
+    """A part of the world, to which `within` limits a force or an emitter.
+
+    It has its own place in the world, and does not follow its emitter. An emitter's region sweeps to a new place, and a
+    force's jumps there.
+
+    Births outside it are not counted in `System.dropped`. A hose still spends its budget on them, and a pool's
+    particles try again in each step. A fill is cut half way through the falloff.
+    """
 
     shape: RegionShape = setting(
         default="box", doc="A plane's inside is all that lies behind it, against its own Z axis.", kw_only=False

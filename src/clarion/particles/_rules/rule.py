@@ -74,7 +74,44 @@ def needs_of(source: Source, *each_step: str, once: tuple[str, ...] = ()) -> set
 
 
 class Rule(AnyRule, kind="particle"):
-    """Your own statements for a particle `p`. They may set it, `kill()` it, and `raise_event(name)`."""
+    """Your own statements for a particle `p`. They may set it, `kill()` it, and `raise_event(name)`.
+
+    **When they run.** If `on_birth` calls `kill()`, the particle is never born, though `System.add` still gives it an
+    id. `on_step` runs only for a particle that survives the step. `on_collision` runs even if it only rests on a
+    collider, and by then `p` has bounced and moved on. In `on_death`, `p` is at the place of its death. `return` leaves
+    a rule early, and `kill()` takes effect once the rules of that moment have run.
+
+    **What they see.** `dt` is the time for which this particle has just moved, and is 0 at birth and at death.
+    `p.color` is RGBA from 0 to 1, and `p.size` is a diameter in metres. The appearance's gradients multiply both. A
+    fluid's `p.density` and `p.pressure` are read-only. With `Lorenz` or `Flow`, so is `p.velocity`, which is 0 at
+    birth.
+
+    `contact` is the step's hardest one. Besides `position`, `normal` and `speed`, it has the `velocity` after the
+    bounce and the index of the `collider`. Pressure stops particles short of a wall, so a contact counts within 0.9
+    spacings in a `Fluid`, and within two in a `Liquid`. The tank's own sides are not colliders.
+
+    **The code.** A number such as `0.5` is a `float`. A bare `(x, y, z)` is refused, as C would read it as `z`. Your
+    names are kept apart from the engine's and from other rules', and your own `noise` replaces the built-in one.
+    Functions in `header` may take a `Particle *`, a `Contact`, a `Picture` or a `Mesh`. They cannot see the parameters,
+    or call `random`, `kill` or `raise_event`. To load a file that you have edited, assign its path again. A checkpoint
+    holds a file's text, but only the paths of the files that it includes.
+
+    `random` repeats with the system's seed. The features of `noise` are about one unit wide. `curl_noise` has no
+    divergence, and is about 1 long. `closest_point` returns a `ClosestPoint`. `sample` clamps its coordinates, and v is
+    0 at a picture's top.
+
+    **Parameters.**
+
+    - In an array, rows of 2, 3 or 4 numbers are vectors, and longer ones are read as `name[i][j]`. Lists hold floats,
+      and NumPy arrays keep their integers. For a `Buffer` with rows of 3, use `clarion.float3`.
+    - `name[p.slot]` is refused if the array is shorter than the system's capacity. No other index is checked.
+    - An array of rows, columns and channels is a picture, and one with a fourth axis in front is a volume. Bytes are
+      read as 0 to 1. Give a height map one channel, as in `heights[..., None]`.
+    - A 2D or 3D `Image` is copied on the device in each `step` or `advance`, at 16 bytes a pixel.
+
+    **Cost.** A rule reads and writes only the attributes that it uses. Naming `p.color`, `p.size` or `p.lifetime` makes
+    the system store that value. A CPU runs rules on one particle at a time, but built-in forces on 8 or 16.
+    """
 
     on_birth: Code = setting(default="", doc="OpenCL C that runs once, at birth. A Path is a file.", live=False)
     on_step: Code = setting(default="", doc="Runs at the end of each step, which took `dt` seconds.", live=False)

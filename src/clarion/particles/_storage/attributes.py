@@ -21,6 +21,9 @@ class Attribute:
     """A value that each particle has. A stored one has an array, indexed by slot, and is zero at birth.
 
     One that is not `stored` is derived: the `describe` hook of the model's module gives it.
+
+    An emitter cannot set an attribute, but `System.add` and a rule can. Attributes reach `State.attributes`, visitors,
+    checkpoints and point caches.
     """
 
     name: str

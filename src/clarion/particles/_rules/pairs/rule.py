@@ -47,7 +47,23 @@ class _Pairs(Record):
 
 
 class PairRule(AnyRule, _Pairs, kind="pair"):
-    """Your own statements for a particle `p` and each `other` one near it, at the start of each step. They set `p`."""
+    """Your own statements for a particle `p` and each `other` one near it, at the start of each step. They set `p`.
+
+    The code also sees `radius`, which is `INFINITY` if it is not set, the step's length `dt`, and the time `t` at its
+    start. `distance` is never below 1e-9, so `offset / distance` is 0 for two particles in one place. Partners come in
+    a fixed order, so runs repeat. Rules run in the order listed, and each sees what the one before it did.
+
+    In `source`, `continue` or `return` goes on to the next partner, and `break` goes to `after`. A `return` in `before`
+    skips the rest of the rule for that particle. `kill()` and `raise_event` act once, when the rule ends, so partners
+    still see a killed particle. They also see a delayed one, which runs no rule itself.
+
+    With a `period`, a particle that has left the box round `center` is put back at the start of the next step.
+
+    With a radius the rule is one launch, and its time does not depend on how far apart the particles are. Without one,
+    it is cut into short launches, so that a desktop does not reset its GPU. It keeps two copies of each position, and
+    of the fields of `other` that the code names. Sorting takes about 25 more bytes a particle, or 40 on a CPU. PoCL
+    runs one pair at a time, so a model of your own can be faster for all pairs on a CPU.
+    """
 
     before: Code = setting(default="", doc="Runs first, once. It may declare sums for `source`.", live=False)
     after: Code = setting(default="", doc="Runs last, once, and sees what `before` declared.", live=False)

@@ -1,4 +1,14 @@
-"""The settings of a flock, and its solver."""
+"""The settings of a flock, and its solver.
+
+Notes on `Flock`:
+
+Forces are added after the rules, and the speed is then kept between `min_speed` and `max_speed`. A flock takes no
+substeps.
+
+A boid sees all round, and across the join if the box has `wrap`. Each side of such a box must be at least twice
+`radius`. A boid with thousands in sight steers by a sample of them. It does not see a collider with `kill`. If it
+fails to avoid a collider, it meets it with that collider's `bounce` and `friction`.
+"""
 
 from __future__ import annotations
 

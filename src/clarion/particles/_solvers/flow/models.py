@@ -1,4 +1,9 @@
-"""The Lorenz attractor, and a field of the user's own."""
+"""The Lorenz attractor, and a field of the user's own.
+
+Notes on `Flow`:
+
+A path through the statements that meets no `return` gives zero. `parameters` and `header` are as for a `Rule`.
+"""
 
 from __future__ import annotations
 

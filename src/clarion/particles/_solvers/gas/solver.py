@@ -1,4 +1,9 @@
-"""Runs a gas: chooses the length of its steps, and queues each."""
+"""Runs a gas: chooses the length of its steps, and queues each.
+
+A step traces each cell's centre back along the flow, and interpolates there with limited cubics. It then burns the
+fuel, and adds buoyancy and vorticity confinement (Fedkiw 2001). Last, the pressure solver takes out the divergence on a
+staggered grid, to a relative residual of 0.001.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Runs a liquid: chooses the length of its steps, and queues each."""
+"""Runs a liquid: chooses the length of its steps, and queues each.
+
+A step moves the particles' velocities to the grid, solves for the pressure that keeps the liquid from compressing, and
+moves the result back. A second, rough solve shifts the particles to their rest density, so that the volume does not
+drift. Viscosity is solved implicitly, between two pressure solves.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,24 @@
-"""The settings of sand, snow and jelly. materials.cl has their laws."""
+"""The settings of sand, snow and jelly. materials.cl has their laws.
+
+Notes on `Sand`:
+
+It follows Drucker and Prager's law, and finds its own packing however it is poured. In a tank 1 m high, the default
+`stiffness` is 630,000 Pa. Sand and snow give back half of the work that strains them, so they hardly bounce.
+
+A pile at rest is exactly still. Grains at its surface stay put below the speed that gravity gives in one substep,
+which is a few millimetres a second. A pile under ten cells high spreads about a sixth too little.
+
+For sand, snow and jelly alike, `State.pressure` is in Pa, and `State.density` is that of the particles round each
+one. A sudden, huge force is limited for three steps, until the substeps have caught up with it. Material that
+reaches 30 times its density raises a `SimulationError`.
+
+Notes on `Jelly`:
+
+It is neo-Hookean. In a tank 1 m high, the default `stiffness` is 39,000 Pa.
+
+It may rest up to a spacing off a wall, and a hard blow from a small collider can dent it. Near three times its
+length it stretches for good, and then tears. A finer spacing helps it to recover from being squashed.
+"""
 
 from __future__ import annotations
 

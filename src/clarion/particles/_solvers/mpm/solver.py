@@ -1,4 +1,7 @@
-"""Runs sand, snow or jelly: chooses its steps and substeps, and queues them."""
+"""Runs sand, snow or jelly: chooses its steps and substeps, and queues them.
+
+The method is MLS-MPM (Hu et al. 2018). In each substep, sound crosses about half a cell.
+"""
 
 from __future__ import annotations
 

@@ -1,4 +1,9 @@
-"""Runs a fluid: its CFL time step, and the two passes of each substep."""
+"""Runs a fluid: its CFL time step, and the two passes of each substep.
+
+Each substep sorts the particles on a neighbour grid, sums their density, and moves them by pressure, viscosity and the
+system's forces. A bulk viscosity, which leaves shear alone, damps the sound waves. Particles that are born at one point
+with one velocity are first moved apart, into the ball that they would fill at rest, but never through a wall.
+"""
 
 from __future__ import annotations
 

@@ -43,7 +43,10 @@ def _as_gas(value: Any) -> Any:
 
 
 class GasDrag(Force, Linked, kind="gas-drag"):
-    """A gas's moving air: draws each particle's velocity towards the gas's at its place, as embers are carried."""
+    """A gas's moving air: draws each particle's velocity towards the gas's at its place, as embers are carried.
+
+    Outside the gas's bounds, the air has the gas's wind. Advance both systems in one `World`.
+    """
 
     source: Annotated[Source, Convert(_as_gas)] = setting(
         doc="The system whose model is the gas.", kw_only=False, live=False

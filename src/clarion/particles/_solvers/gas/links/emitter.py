@@ -27,7 +27,15 @@ _WIDEST = 32  # cells of radius; one work-item fills a particle's whole ball
 
 
 class ParticleEmitter(Emitter, Linked, kind="particles"):
-    """Feeds a gas all along the paths of a system's particles, as for smoke trails and burning debris."""
+    """Feeds a gas all along the paths of a system's particles, as for smoke trails and burning debris.
+
+    `radius` may be up to 32 cells. A trail thinner than three quarters of a cell is widened to that, and its smoke is
+    thinned to match. Trails that overlap do not add up, so more particles give a smoother result and not a thicker one.
+    `patchiness` does not affect them.
+
+    For a short flame and a long trail of smoke, list two emitters with different values of `fade`. Advance both systems
+    in one `World`.
+    """
 
     source: Annotated[Source, Convert(as_any_source)] = setting(
         default=None, doc="The system whose particles these are. If none is given, its own.", kw_only=False, live=False
