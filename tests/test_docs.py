@@ -74,13 +74,15 @@ def test_links_lead_somewhere(name):
         assert not anchor or anchor in anchors(target)
 
 
-def test_the_readme_lists_every_page():
-    assert [name for name in PAGES if f"]({name})" not in PAGES["README.md"]] == ["README.md"]
+def test_the_sites_navigation_lists_every_page_once():
+    listed = re.findall(r"([\w-]+\.md)$", (ROOT / "mkdocs.yml").read_text("utf-8"), re.MULTILINE)
+    assert sorted(f"docs/{name}" for name in listed) == sorted(set(PAGES) - {"README.md"})
 
 
 def test_no_snippet_escapes_the_tests():
     elsewhere = {
         ("docs/python-windows.md", "python window"),  # tests/window/test_pictures.py
+        ("docs/cookbook.md", "toml"),  # tests/test_cookbook.py
         ("docs/scenes.md", "toml"),  # tests/scene/test_player.py
         ("docs/ray-tracing.md", "toml"),  # tests/scene/test_traced.py
         ("docs/mesh-files.md", "toml"),  # tests/geometry/test_animation.py
