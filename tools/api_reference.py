@@ -59,12 +59,13 @@ def description(cls):
         yield f"It takes {', '.join(positional)} by position too."
 
 
-def is_shown(cls, name):
+def is_shown(cls, name, member):
     if name == "__init__":
         return cls.__name__ not in PROMISED["MADE_FOR_USERS"]
     if name.startswith("_"):
         return name.startswith("__") and name in PROMISED["PROTOCOLS"] and getattr(cls, name) is not None
-    return name not in settings_of(cls) and not (name == "kind" and issubclass(cls, Record))
+    is_plain_override = not member.docstring and any(hasattr(base, name) for base in public_bases(cls))
+    return not is_plain_override and name not in settings_of(cls)
 
 
 class PrepareClasses(griffe.Extension):
@@ -80,7 +81,14 @@ class PrepareClasses(griffe.Extension):
             for base in own_ancestors(cls)[1:]:
                 for name, member in find(base).members.items():
                     entry.members.setdefault(name, griffe.Alias(name, member, parent=entry))
-            entry.members = {name: member for name, member in entry.members.items() if is_shown(cls, name)}
+            # Griffe misses attributes that are assigned together, as in `self.a, self.b = a, b`.
+            for name in sorted({name for each in own_ancestors(cls) for name in PROMISED["instance_attributes"](each)}):
+                entry.members.setdefault(name, griffe.Attribute(name, parent=entry))
+            entry.members = {name: member for name, member in entry.members.items() if is_shown(cls, name, member)}
+
+    def on_attribute(self, *, attr, **_):
+        if attr.labels == {"instance-attribute"}:
+            attr.value = None  # The constructor's expression means nothing to a reader.
 
 
 def page(package):
