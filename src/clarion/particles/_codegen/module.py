@@ -78,6 +78,7 @@ class EngineModule(KernelModule):
     epilogue: str = ""  # a user's code, which goes last so that its macros reach nothing else
     folders: tuple[Path, ...] = ()  # where that code's includes are
     writes_buffers: bool = False
+    writes_while_moving: bool = False  # whether moving a batch stores anything, so that it cannot be done twice
     registers: int | None = 48  # the fewest GPU registers with which it runs well, if that is known
 
     def _check(self) -> None:

@@ -124,7 +124,8 @@ def _engine_names(files: Sequence[Path], generated: Sequence[str]) -> set[str]:
     return (names | {"System"}) - kept
 
 
-def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool) -> list[str]:
+def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers: bool) -> list[str]:
+    """With `defers`, it is the first pass of deferral.cl, and the kernel of the second follows it."""
     steady = [
         "if (is_steady_tile(&system_)) {",
         "    const System steady_ = without_ages(system_);",
@@ -138,19 +139,37 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool) -> list
         "}",
     ]
     step = "step_batch(&system_, &tile_, &batch_, first_)"
+    step = f"    if ({step}) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);" if visits else f"    {step};"
+    screening = ["local uint in_group_;", "Screening screening_ = {grids_, false};", "tile_.screening = &screening_;"]
     body = [
         "local uint scratch_[TILE / 32];",
         "Tile tile_ = open_tile(&system_);",
         *steady * has_steady_tiles,
+        *screening * defers,
         "take_births(&system_, &tile_, scratch_);",
         "EACH_BATCH(first_, tile_) {",
         "    Batch batch_;",
         "    spawn_batch(&system_, &tile_, first_);",
-        f"    if ({step}) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);" if visits else f"    {step};",
+        step,
         "}",
         "return_freed_slots(&system_, &tile_);",
     ]
-    return _kernel("step_particles", recipe, body, visits=visits)
+    if not defers:
+        return _kernel("step_particles", recipe, body, visits=visits)
+    body.append("list_deferred(&tile_, deferred_count_, deferred_, &in_group_);")
+    second = [
+        "for (uint entry_ = get_global_id(0); entry_ < *deferred_count_; entry_ += get_global_size(0)) {",
+        "    Tile tile_ = open_deferred(&system_, deferred_, entry_);",
+        "    uint first_ = tile_.first;",
+        "    Batch batch_;",
+        step,
+        "    close_deferred(&system_, &tile_);",
+        "}",
+    ]
+    return [
+        *_kernel("step_particles", recipe, body, "DEFERRAL_PARAMETERS", visits=visits),
+        *_kernel("step_deferred", recipe, second, "DEFERRAL_PARAMETERS", visits=visits),
+    ]
 
 
 def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
@@ -169,10 +188,10 @@ def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
     return _kernel("visit_particles", recipe, body, visits=True)
 
 
-def _kernel(name: str, recipe: Recipe, body: list[str], *, visits: bool) -> list[str]:
+def _kernel(name: str, recipe: Recipe, body: list[str], *more: str, visits: bool) -> list[str]:
     """Writes a kernel. Its own names end in an underscore, which leaves all others to the visitor's parameters."""
     pointers = pointers_of(recipe)
-    parameters = [f"{type}{name}_" for name, type in pointers.items()] + ["VISIT_PARAMETERS"] * visits
+    parameters = [f"{type}{name}_" for name, type in pointers.items()] + [*more] + ["VISIT_PARAMETERS"] * visits
     opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
     return [
         f"CLARION_ALREADY_VECTORISED kernel void {name}(",

@@ -16,7 +16,7 @@ HOOK void sweep_lanes(const System *system, Sweeps *sweeps, Batch *batch, mask *
 
 // Sweeps a particle to the end of the step. A straight path in the space of a collider that turns is a poor fit to the
 // true one, so the step is divided while any does.
-INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, Impact *impact) {
+INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, Impact *impact, Screening *screening) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     uint substeps = 1;
     EACH_COLLIDER(k) substeps = max(substeps, collider_at(system, k)->substeps);
@@ -27,7 +27,7 @@ INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, 
         float later = next < substeps ? (1 - until) / (1 - elapsed) : 0;  // the share that is left for other substeps
         float4 rest = (float4)(sweep->change, sweep->span) * later;
         sweep->change -= rest.xyz, sweep->span -= rest.w;
-        if (!sweep_particle(system, sweep, elapsed, until, contacts, impact)) return false;
+        if (!sweep_particle(system, sweep, elapsed, until, contacts, impact, screening)) return false;
         if (next == substeps) return true;
         sweep->change = rest.xyz, sweep->span = rest.w;
         sweep->lift = sweep->support = 0;
@@ -49,14 +49,15 @@ INLINE void limit_energy(Batch *batch, mask passive, const Motion *motion) {
 
 // Returns the lanes that no collider has done work on.
 INLINE mask sweep_each_lane(const System *system, Batch *batch, Sweeps left, mask active, mask passive,
-                            Impacts *impacts) {
+                            Impacts *impacts, Screening *screening) {
     Batch swept = *batch;  // indexing a copy leaves the batch itself in registers
     EACH_LANE(k) {
         if (!UINT_OF(active, k)) continue;
         Sweep sweep = {vec_get(&left.position, k), vec_get(&left.velocity, k), vec_get(&left.change, k),
                        FLOAT_OF(left.span, k), vec_get(&left.lift, k), (float3)0, vec_get(&left.support, k)};
         Impact impact = impact_in_lane(impacts, k);
-        if (!sweep_in_substeps(system, &sweep, UINT_OF(left.contacts, k), &impact)) UINT_OF(swept.alive, k) = 0;
+        if (!sweep_in_substeps(system, &sweep, UINT_OF(left.contacts, k), &impact, screening))
+            UINT_OF(swept.alive, k) = 0;
         set_impact(impacts, k, impact);
         if (sweep.driven) UINT_OF(passive, k) = 0;
         vec_set(&swept.position, k, sweep.position);
@@ -84,7 +85,7 @@ INLINE void collide(const System *system, Batch *batch, Motion *motion) {
                      motion->impacts};
     sweep_lanes(system, &sweeps, batch, &near);
     motion->impacts = sweeps.impacts;
-    if (ANY(near)) passive = sweep_each_lane(system, batch, sweeps, near, passive, &motion->impacts);
+    if (ANY(near)) passive = sweep_each_lane(system, batch, sweeps, near, passive, &motion->impacts, motion->screening);
     limit_energy(batch, passive, motion);
     motion->lost |= lanes_not_finite(batch);
 }

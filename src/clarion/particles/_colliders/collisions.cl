@@ -17,6 +17,7 @@ typedef struct {
     float elapsed, until;  // as fractions of the step
     int least_rank;        // the lowest rank of a collider that may stop it
     Hit *hit;              // the earliest so far
+    Screening *screening;
 } Path;
 
 // Adds to `near` the lanes whose paths over the whole step may hit the shape.
@@ -77,15 +78,15 @@ INLINE void note_impact(const System *system, Sweep sweep, const Hit *hit, float
 #endif
 }
 
-// Sweeps one particle from the fraction `elapsed` of the step to the fraction `until`. Returns false if it is killed.
-// `contacts` is the number of its next contact in the step, from 1.
+// Sweeps one particle from the fraction `elapsed` of the step to the fraction `until`. Returns false if it is killed
+// or deferred. `contacts` is the number of its next contact in the step, from 1.
 INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, float until, int contacts,
-                           Impact *impact) {
+                           Impact *impact, Screening *screening) {
     // A path is straight in each collider's own space. It goes on from where it was cut there, and not from its place
     // in the world, which may be a little way through a collider that turns.
     Path path;
     EACH_COLLIDER(k) path.from[k] = in_own_space(system, k, elapsed, sweep->position);
-    path.until = until, path.least_rank = INT_MIN;
+    path.until = until, path.least_rank = INT_MIN, path.screening = screening;
     float began = elapsed;
 #pragma unroll 1
     for (;; contacts++) {
@@ -96,6 +97,7 @@ INLINE bool sweep_particle(const System *system, Sweep *sweep, float elapsed, fl
         path.hit = &hit, path.elapsed = elapsed;
         EACH_COLLIDER(k) path.to[k] = in_own_space(system, k, until, end);
         narrow_phase(system, &path);
+        if (is_deferred(screening)) return false;
         if (hit.contact.when > 1) {
             sweep->position = end;
             break;

@@ -3,6 +3,9 @@
 #include "collisions.cl"
 #include "mesh_contact.cl"
 #include "nearness.cl"
+#ifdef HAS_DEFERRAL
+#include "distance_grid.cl"
+#endif
 
 // A triangle in the world's axes, with the particle as the origin.
 INLINE Corners seen_from(const Query *query, Corners own) {
@@ -53,6 +56,16 @@ static void mesh_walls(constant Mesh *self, Walls *walls, const Query *query, Me
     confirm_edges(walls);
 }
 
+#ifdef HAS_DEFERRAL
+// Returns false only if the walk in `mesh_contact` would reach no triangle. The padding is that walk's, and rounding.
+INLINE bool mesh_may_touch(constant Mesh *self, global const DistanceGrid *grids, int number, float3 a, float3 b) {
+    float padding = 3 * skin_for_path(self, a, b, false) + 4e-6f * bvh_largest(fabs(b));
+    float3 centre = vload3(0, self->centre), reach = vload3(0, self->reach) + padding;
+    if (any(fmin(a, b) - centre > reach || fmax(a, b) - centre < -reach)) return false;
+    return grid_may_meet(grids, number, a, b, padding);
+}
+#endif
+
 // The hooks of collisions.cl and nearness.cl.
 
 INLINE void mesh_broad_phase(constant Mesh *self, const System *system, Vec start, Vec end, bool solids_only,
@@ -62,6 +75,13 @@ INLINE void mesh_broad_phase(constant Mesh *self, const System *system, Vec star
 
 INLINE void mesh_narrow_phase(constant Mesh *self, const System *system, Path *path, int number, MESH_BUFFERS) {
     int rank = collider_at(system, number)->moves || earlier ? -1 - number : STILL_MESH_RANK;
+#ifdef HAS_DEFERRAL
+    if (path->screening) {
+        if (mesh_may_touch(self, path->screening->grids, number, path->from[number], path->to[number]))
+            path->screening->defers = true;
+        return;
+    }
+#endif
     if (may_stop(system, number, path, rank)
         && mesh_contact(self, path->from[number], path->to[number], &path->hit->contact,
                         mesh_arrays(nodes, triangles, earlier), path->elapsed, path->until))

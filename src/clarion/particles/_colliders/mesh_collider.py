@@ -75,6 +75,8 @@ class MeshBuffers:
         self._context, self._collider = ctx, collider
         self._mesh, self._teleports = collider.mesh, collider._teleports
         self._tree = BVH(ctx, self._mesh)
+        self.fit = object()
+        """A token that is replaced whenever the tree's boxes change."""
         self._walks_wide = tiling.walks_wide
         self._wide: Buffer | None = None  # made when it is next needed
         self._deforming = False
@@ -101,6 +103,7 @@ class MeshBuffers:
         if built_from is not self._mesh:
             self._tree.refit(self._mesh.vertices)
         self._extent, self._still_at, self._wide = np.asarray(self._mesh.bounds), None, None
+        self.fit = object()
         self._deforming, self._fractions = take(state, "deforming", bool), take(state, "fractions", tuple[float, float])
         self._teleports = self._collider._teleports - take(state, "jumps", bool)
 
@@ -119,6 +122,7 @@ class MeshBuffers:
         corners = np.concatenate([mesh.bounds, before.bounds if self._deforming else mesh.bounds])
         self._extent = np.stack([corners.min(axis=0), corners.max(axis=0)])
         self._still_at = self._wide = None
+        self.fit = object()
         self._mesh, self._teleports, self._fractions = mesh, self._collider._teleports, (0.0, 0.0)
 
     def move(self, fraction: float) -> None:

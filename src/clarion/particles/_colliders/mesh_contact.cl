@@ -170,11 +170,16 @@ INLINE mask mesh_near(constant Mesh *self, Vec a, Vec b) {
     return path_overlaps(vec_sub(a, centre), vec_sub(b, centre), vload3(0, self->reach));
 }
 
+INLINE float skin_for_path(constant Mesh *self, float3 a, float3 b, bool deforms) {
+    float skin = self->skin + 4e-6f * fmax(fmax(fabs(a.x), fabs(a.y)), fabs(a.z));
+    if (deforms) skin += 2e-7f * distance(a, b);  // allows for the error of the bisection
+    return skin;
+}
+
 // The path runs from the fraction `elapsed` of the step to the fraction `until`.
 static bool mesh_contact(constant Mesh *self, float3 a, float3 b, Contact *contact, MeshArrays arrays, float elapsed,
                          float until) {
-    float skin = self->skin + 4e-6f * fmax(fmax(fabs(a.x), fabs(a.y)), fabs(a.z));
-    if (arrays.earlier) skin += 2e-7f * distance(a, b);  // allows for the error of the bisection
+    float skin = skin_for_path(self, a, b, arrays.earlier != 0);
     bool found = false;
     BVH_WALK(walk, a, b - a, 2 * skin);
     for (int index; (index = bvh_next(&walk, arrays.nodes, fmin(contact->when, 1.0f))) >= 0;) {

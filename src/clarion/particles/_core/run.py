@@ -13,6 +13,7 @@ from clarion.errors import ArgumentError
 from clarion.particles._bodies.bodies import Bodies
 from clarion.particles._codegen.module import EngineModule
 from clarion.particles._codegen.uploads import Uploads
+from clarion.particles._colliders.deferral import Deferral
 from clarion.particles._core.kinematics import Kinematics, restore_each, states_of
 from clarion.particles._core.parameter_buffer import ParameterBuffer
 from clarion.particles._core.recipes import Recipes
@@ -59,6 +60,7 @@ class Run:
         self.kinematics = Kinematics(storage.context, storage.tiling)
         self.bodies = Bodies(storage.context, self.kinematics)
         self.trails: History | None = None
+        self._deferral: Deferral | None = None
         self._schedules: dict[Emitter, Schedule] = {}
         self._model_module = None if isinstance(setup.model, UserCode) else setup.model._kernel_module()
         self._parameters = ParameterBuffer(storage.context, self._model_module)
@@ -77,7 +79,7 @@ class Run:
     @property
     def nbytes(self) -> int:
         parts = self.storage, self.solver, self.trails, self.events, self.uploads, self.bodies, *self._passes.values()
-        return sum(each.nbytes for each in parts if each)
+        return sum(each.nbytes for each in (*parts, self._deferral) if each)
 
     @property
     def raised_events(self) -> Sequence[str]:
@@ -202,8 +204,16 @@ class Run:
             self._add_inherited_velocity()
         if births or later:
             self.storage.allocate(births, later)
-        kernel = self.programs.get("step", visitor).program.step_particles
-        self._over_tiles(kernel)(*self.arguments(), **(visitor.arguments if visitor else {}))
+        built, arguments = self.programs.get("step", visitor), self.arguments()
+        launch, visitors = self._over_tiles(built.program.step_particles), visitor.arguments if visitor else {}
+        if not built.defers:
+            launch(*arguments, **visitors)
+            return
+        self._deferral = self._deferral or Deferral(self.storage)
+        meshes = list(map(self.kinematics.mesh_of, self.setup.colliders))
+        arguments += self._deferral.prepare(meshes, has_event_births="event_births" in self._recipes.needs)
+        launch(*arguments, **visitors)
+        self._deferral.finish(built.program, arguments, visitors)
 
     def visit(self, visitor: Visitor, samples: int | None = None) -> None:
         """Runs the visitor over every tile in use. With `samples`, it visits only that many spaced batches."""

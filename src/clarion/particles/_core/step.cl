@@ -18,7 +18,7 @@ INLINE uint count_lanes(mask m) {
     return count;
 }
 
-// Returns false if the batch was empty.
+// Returns false if the batch was empty, or is deferred.
 INLINE bool step_batch(const System *system, Tile *tile, Batch *batch, uint first) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     if (!load_batch(system, batch, first, uniforms->dt, false)) return false;
@@ -30,7 +30,11 @@ INLINE bool step_batch(const System *system, Tile *tile, Batch *batch, uint firs
     before_move(system, batch, &motion);
     integrate(system, batch, &motion);
     motion.lost = lanes_not_finite(batch);
+#ifdef HAS_DEFERRAL
+    motion.screening = tile->screening;
+#endif
     after_move(system, batch, &motion);
+    if (is_deferred(motion.screening)) return false;
     finish_batch(system, batch, &motion, was_alive);
     if (ANY(motion.lost)) {
         batch->alive &= !motion.lost;

@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, NamedTuple
 from clarion.compute.sources import read_source, source_files
 from clarion.errors import ArgumentError
 from clarion.particles._codegen import programs
-from clarion.particles._codegen.module import EngineModule
+from clarion.particles._codegen.module import EngineModule, Instance
 from clarion.particles._codegen.names import file_scope_names
 from clarion.particles._codegen.source import (
     ROOT,
@@ -22,6 +22,8 @@ from clarion.particles._codegen.source import (
     visit_kernel,
     write_program,
 )
+from clarion.particles._colliders.deferral import DEFERRAL, DEFERRAL_POINTERS, may_defer
+from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.particles._core.recipes import Purpose, Recipes
 from clarion.particles._output.visitor import EngineVisitor, Visitor
 from clarion.particles._storage.storage import Storage
@@ -41,6 +43,7 @@ class Built(NamedTuple):
     pointers: int  # how many of the kernel's parameters are the system's own
     has_user_visitor: bool
     watched: dict[Path, object]  # the visitor's files, and their stamps when they were read
+    defers: bool  # whether its step has the two passes of deferral.cl
 
 
 class SystemPrograms:
@@ -54,7 +57,7 @@ class SystemPrograms:
 
     def use(self, recipes: Recipes, storage: Storage) -> None:
         """Sets what the programs are made from."""
-        self._recipes, self._base = recipes, storage.recipe
+        self._recipes, self._storage, self._base = recipes, storage, storage.recipe
         # Each key stands as a number, as hashing it for every launch would slow a small frame.
         keys = (recipes.step_key, storage.internal), (recipes.visit_key, storage.internal)
         self._step_key, self._visit_key = (self._numbers.setdefault(key, next(self._counter)) for key in keys)
@@ -80,8 +83,14 @@ class SystemPrograms:
                 f"a system's attributes, meshes, events and parameters take {pointers} buffers; "
                 f"the limit is {_MOST_POINTERS}"
             )
+        defers = purpose == "step" and pointers + DEFERRAL_POINTERS <= _MOST_POINTERS and self._defers(recipe)
+        if defers:
+            pointers += DEFERRAL_POINTERS
+            instances, constants = [*recipe.instances, Instance(DEFERRAL)], {**recipe.constants, "HAS_DEFERRAL": 1}
+            recipe = recipe._replace(instances=instances, constants=constants)
         if purpose == "step":
-            kernel = step_kernel(recipe, visits=visitor is not None, has_steady_tiles=self._recipes.has_steady_tiles)
+            steady = self._recipes.has_steady_tiles
+            kernel = step_kernel(recipe, visits=visitor is not None, has_steady_tiles=steady, defers=defers)
             registers = self._recipes.register_budget(recipe, visits=visitor is not None)
         elif purpose in ("visit", "sample"):
             kernel = visit_kernel(recipe, samples=purpose == "sample")
@@ -97,7 +106,11 @@ class SystemPrograms:
             )
         else:
             program = programs.shared(self._context, source, defines, programs.FLUSH_DENORMALS, registers)
-        return Built(program, source, pointers, code.is_users, code.watched)
+        return Built(program, source, pointers, code.is_users, code.watched, defers)
+
+    def _defers(self, recipe: Recipe) -> bool:
+        has_mesh = any(isinstance(each, MeshCollider) for each in self._recipes.setup.colliders)
+        return has_mesh and may_defer(self._storage, recipe.instances)
 
 
 class _VisitorCode(NamedTuple):

@@ -69,7 +69,9 @@ _FRAMES_LAYOUT, SPAWNING_LAYOUT = Layout(_FRAMES), Layout(_SPAWNING)
 BIRTHS = EngineModule(_HERE / "births.cl")
 POOL_VELOCITY = EngineModule(_HERE / "pool_velocity.cl")
 HOLDING = EngineModule(
-    _HERE / "options/holding.cl", hooks={"before_move": "hold_until_release", "before_visit": "show_held_at_rest"}
+    _HERE / "options/holding.cl",
+    hooks={"before_move": "hold_until_release", "before_visit": "show_held_at_rest"},
+    writes_while_moving=True,
 )
 
 

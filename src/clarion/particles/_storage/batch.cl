@@ -59,6 +59,18 @@ INLINE Impact impact_in_lane(Impacts *all, int k) { return no_impact(); }
 INLINE void set_impact(Impacts *all, int k, Impact one) {}
 #endif
 
+// In the first pass of deferral.cl, a path is only checked against the meshes' distance grids.
+typedef struct {
+    global const void *grids;
+    bool defers;  // whether the particle may touch a mesh, and so is left to the second pass
+} Screening;
+
+#ifdef HAS_DEFERRAL
+INLINE bool is_deferred(const Screening *screening) { return screening && screening->defers; }
+#else
+INLINE bool is_deferred(const Screening *screening) { return false; }
+#endif
+
 // A batch's free motion over a step, before collisions are applied.
 typedef struct {
     Vec start, velocity;  // at the start of the step
@@ -66,6 +78,7 @@ typedef struct {
     lane span;            // seconds; less than the step for a newborn
     mask lost;            // the lanes that are no longer finite
     Impacts impacts;
+    Screening *screening;  // null where contacts with meshes are to be found
 } Motion;
 
 INLINE Motion start_motion(const Batch *batch, float dt) {
@@ -74,6 +87,7 @@ INLINE Motion start_motion(const Batch *batch, float dt) {
     motion.span = batch->alive ? lesser(batch->age, dt) : (lane)0.0f;  // a newborn moves only since its birth
     motion.impacts.speed = -1;
     motion.impacts.collider = -1;
+    motion.screening = 0;
     return motion;
 }
 

@@ -14,6 +14,7 @@ typedef struct {
     Allocation births;
     uint freed;  // how many slots outside the pools it has freed
     lane late;   // for each newborn of the present batch, how long before this step its event happened
+    Screening *screening;  // null except in the first pass of deferral.cl
 } Tile;
 
 #if SERIAL_TILES

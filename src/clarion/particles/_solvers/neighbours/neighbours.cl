@@ -94,7 +94,7 @@ INLINE bool drift(const System *system, float3 *position, float3 *velocity, Subs
         return true;
     }
     Sweep sweep = {*position, *velocity, (float3)0, part.dt, (float3)0, (float3)0, (float3)0};
-    bool lives = sweep_particle(system, &sweep, part.from, part.until, 1, impact);
+    bool lives = sweep_particle(system, &sweep, part.from, part.until, 1, impact, 0);
     *position = sweep.position;
     *velocity = sweep.velocity;
     return lives;

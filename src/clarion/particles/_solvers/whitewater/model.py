@@ -38,7 +38,9 @@ _MODULE = EngineModule(
 _BIRTHS = EngineModule(
     _HERE / "births.cl", hooks={"count_event_births": "count_whitewater", "spawn_from_event": "spawn_whitewater"}
 )
-_MOTION = EngineModule(_HERE / "motion.cl", hooks={"integrate": "move_whitewater"}, registers=None)
+_MOTION = EngineModule(
+    _HERE / "motion.cl", hooks={"integrate": "move_whitewater"}, writes_while_moving=True, registers=None
+)
 
 
 def _as_liquid(value: Any) -> Any:
