@@ -102,7 +102,7 @@ def test_rules_events_and_visitors_see_each_particle_once(ctx, passes):
         passes(count)
         parts = {"forces": [ps.Gravity()], "colliders": [ps.MeshCollider(KNOT)]}
         cloud = ps.BoxEmitter(speed=3, pool=2000, lifetime=0.1)
-        rain = ps.System(ctx, 2000, emitters=[cloud], rules=[ps.Rule(step="p.velocity *= 0.9f;")], **parts)
+        rain = ps.System(ctx, 2000, emitters=[cloud], rules=[ps.Rule(on_step="p.velocity *= 0.9f;")], **parts)
         spray = ps.EventEmitter(rain, on="collision", count=3, speed=2, lifetime=0.05)
         drops, seen = ps.System(ctx, 2000, emitters=[spray], **parts), ctx.zeros(2000, "u4")
         for _ in range(4):
@@ -136,7 +136,7 @@ def test_a_shard_holds_the_same_particles(ctx, passes):
         passes(count)
         parts = {"emitters": [ps.BoxEmitter(speed=3, pool=40_000, lifetime=0.1)], "colliders": [ps.MeshCollider(KNOT)]}
         shard = Shard(ctx, 40_000, shard=1, shards=2, exchange=list, **parts)
-        shard.rules = [ps.Rule(step="p.velocity.x += p.slot * 1e-5f;")]
+        shard.rules = [ps.Rule(on_step="p.velocity.x += p.slot * 1e-5f;")]
         shard.advance(0.05)
         assert count == 1 or deferred(shard)
         return shard.read()
