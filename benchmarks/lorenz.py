@@ -1,5 +1,11 @@
 """The built-in `lorenz` scene, as `clarion run` plays it: its step alone, and with a 1080p picture."""
 
+import statistics
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import release
 from peers.lorenz_reference import DT, check
 from timing import copy_share, milliseconds, peer, row, short
 
@@ -47,6 +53,17 @@ def held_frame_time(ctx, count):
     return time
 
 
+def frame_times_beside_release(count):
+    """Today's and the release's, which take turns in processes of their own, and must draw the same picture."""
+    with tempfile.TemporaryDirectory() as folder, release.environment() as released:
+        sides = {Path(folder, "today.npy"): None, Path(folder, "released.npy"): released}
+        turns = [[peer("clarion_lorenz.py", count, path, env=env) for path, env in sides.items()] for _ in range(3)]
+        ours, theirs = (np.load(path).astype(int) for path in sides)
+    assert (ours[..., :3].max(axis=2) > 60).mean() > 0.01
+    assert np.abs(ours - theirs).max() <= 2, "the release draws another picture"
+    return map(statistics.median, zip(*turns, strict=True))
+
+
 def measure(ctx):
     on_gpu = ctx.device.kind == "gpu"
     count = 200_000_000 if on_gpu else 2_000_000
@@ -56,12 +73,15 @@ def measure(ctx):
         yield row(
             "Lorenz step and 1080p picture, 20,000 particles, by a given camera",
             held_frame_time(ctx, 20_000),
-            within=0.3,
+            within=0.2,
         )
-    for drawn, target in ((20_000, 0.3), (500_000_000, 16.7), (10**9, 16.7)) if on_gpu else ((count, None),):
-        frame, held = frame_time(ctx, drawn)
-        columns = copy_share(ctx, nbytes, frame * nbytes / held) if drawn > count else None
-        yield row(f"Lorenz step and 1080p picture, {short(drawn)} particles", frame, columns=columns, within=target)
+        for drawn, target in (20_000, 0.2), (500_000_000, 16.7), (10**9, 16.7):
+            frame, held = frame_time(ctx, drawn)
+            columns = copy_share(ctx, nbytes, frame * nbytes / held) if drawn > count else None
+            yield row(f"Lorenz step and 1080p picture, {short(drawn)} particles", frame, columns=columns, within=target)
+    else:
+        frames, drawing = frame_times_beside_release(count), f"Lorenz step and 1080p picture, {short(count)} particles"
+        yield row(drawing, *frames, release.NAME, speed_up=2, charted=False)
     theirs = peer("taichi_lorenz.py", "cuda" if on_gpu else "cpu", count)
     yield row(work, time, theirs, "Taichi", columns=share, speed_up=1 if on_gpu else 6)
     if not on_gpu:

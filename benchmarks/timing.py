@@ -45,10 +45,10 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * mmap.PAGESIZE
 
 
-def peer(script, *arguments):
+def peer(script, *arguments, env=None):
     """Milliseconds a step, from a script in peers/ that checks its own result."""
     command = [sys.executable, Path(__file__).parent / "peers" / script, *map(str, arguments)]
-    return float(subprocess.run(command, stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1])
+    return float(subprocess.run(command, env=env, stdout=subprocess.PIPE, text=True, check=True).stdout.split()[-1])
 
 
 def short(count):
