@@ -1,18 +1,4 @@
-"""Emitters that draw their birthplaces from a table: meshes and pictures.
-
-Notes on `MeshEmitter`:
-
-Vertex colours and textures are sampled where each particle is born, so two triangles can show a whole picture.
-
-Set `vertices`, or a `mesh` with the same triangles, to deform it. Each vertex moves in a straight line over the
-next `step` or `advance`, and births follow the triangles' changing areas. The mesh jumps instead after `teleport`,
-or if its triangles differ. Each new shape costs an upload and a pass over the triangles on the host. With
-`sample="vertices"` it costs several times as much, as the normals are computed again.
-
-In a `mask`, a pixel's weight is its grey times its opacity. A mask that is zero everywhere gives no births. A
-picture is followed in cells about half a pixel wide, up to two million of them, so a large one is followed more
-coarsely. Making the cells takes up to a second for each new picture, and a mesh that deforms keeps them.
-"""
+"""Emitters that draw their birthplaces from a table: meshes and pictures."""
 
 from __future__ import annotations
 
@@ -41,7 +27,19 @@ _MASKS = EngineModule(Path(__file__).with_name("masks.cl"), hooks={"mask_face": 
 
 
 class MeshEmitter(Fillable, kind="mesh"):
-    """A mesh. Particles start just outside it and head along its normals."""
+    """A mesh. Particles start just outside it and head along its normals.
+
+    Vertex colours and textures are sampled where each particle is born, so two triangles can show a whole picture.
+
+    Set `vertices`, or a `mesh` with the same triangles, to deform it. Each vertex moves in a straight line over the
+    next `step` or `advance`, and births follow the triangles' changing areas. The mesh jumps instead after `teleport`,
+    or if its triangles differ. Each new shape costs an upload and a pass over the triangles on the host. With
+    `sample="vertices"` it costs several times as much, as the normals are computed again.
+
+    In a `mask`, a pixel's weight is its grey times its opacity. A mask that is zero everywhere gives no births. A
+    picture is followed in cells about half a pixel wide, up to two million of them, so a large one is followed more
+    coarsely. Making the cells takes up to a second for each new picture, and a mesh that deforms keeps them.
+    """
 
     mesh: MeshSetting = setting(doc="The mesh.", kw_only=False)
     sample: Literal["surface", "vertices"] = setting(default="surface", doc="Evenly over its area, or at its vertices.")

@@ -1,14 +1,4 @@
-"""The settings of a flock, and its solver.
-
-Notes on `Flock`:
-
-Forces are added after the rules, and the speed is then kept between `min_speed` and `max_speed`. A flock takes no
-substeps.
-
-A boid sees all round, and across the join if the box has `wrap`. Each side of such a box must be at least twice
-`radius`. A boid with thousands in sight steers by a sample of them. It does not see a collider with `kill`. If it
-fails to avoid a collider, it meets it with that collider's `bounce` and `friction`.
-"""
+"""The settings of a flock, and its solver."""
 
 from __future__ import annotations
 
@@ -51,7 +41,15 @@ class BoidSolver(NeighbourSolver):
 
 
 class Flock(NeighbourModel, kind="flock"):
-    """Boids. Each rule asks for a change of velocity, and its weight is the rate, per second, of applying that."""
+    """Boids. Each rule asks for a change of velocity, and its weight is the rate, per second, of applying that.
+
+    Forces are added after the rules, and the speed is then kept between `min_speed` and `max_speed`. A flock takes no
+    substeps.
+
+    A boid sees all round, and across the join if the box has `wrap`. Each side of such a box must be at least twice
+    `radius`. A boid with thousands in sight steers by a sample of them. It does not see a collider with `kill`. If it
+    fails to avoid a collider, it meets it with that collider's `bounce` and `friction`.
+    """
 
     bounds: Bounds = setting(
         default=((-10.0, -10.0, -10.0), (10.0, 10.0, 10.0)), doc="The corners of its box, in metres.", span=(-50, 50)

@@ -1,9 +1,4 @@
-"""The Lorenz attractor, and a field of the user's own.
-
-Notes on `Flow`:
-
-A path through the statements that meets no `return` gives zero. `parameters` and `header` are as for a `Rule`.
-"""
+"""The Lorenz attractor, and a field of the user's own."""
 
 from __future__ import annotations
 
@@ -42,7 +37,10 @@ class Lorenz(Model, kind="lorenz"):
 
 
 class Flow(Formula, Model, kind="flow"):
-    """Your own velocity field, of position `p` and time `t`, integrated by fourth-order Runge-Kutta."""
+    """Your own velocity field, of position `p` and time `t`, integrated by fourth-order Runge-Kutta.
+
+    A path through the statements that meets no `return` gives zero. `parameters` and `header` are as for a `Rule`.
+    """
 
     takes_forces: ClassVar[bool] = False
     can_shard: ClassVar[bool] = True

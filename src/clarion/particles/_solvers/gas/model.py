@@ -1,24 +1,4 @@
-"""The settings of a gas.
-
-Notes on `Gas`:
-
-The bounds are rounded to whole cells. `closed` may also be `()` or `"all"`. The air is at 293 K, and no gas is
-colder. Heat fades at the rate `cooling * (1 + (heat / 400 K)²)`, so flames cool much faster than smoke. A unit of
-fuel burns for `1 / burn_rate` seconds. Gas in a sealed space cannot expand.
-
-**Emitters** keep the gas inside them at their `smoke`, `heat` and `fuel`. One with a `burst` and no `rate` or
-`pool` gives a puff at each burst. An `EventEmitter` gives a puff of its `radius` at each event. A mesh emits from
-its surface, and a point or a surface is about a cell and a half thick. An emitter's time grows with its whole size,
-so one that covers 30 times the grid is refused. Its `rate`, `lifetime` and `color` concern only particles, as do
-the system's `read`, `count` and rules.
-
-**Forces and colliders.** A `Gravity` with a region acts as a fan. A `CustomForce` may read the cell's
-`particle.smoke` and `particle.temperature`. The gas slips along walls, whatever their `friction`.
-
-**Accuracy.** With `vorticity=0`, a Taylor-Green vortex of 1 m/s that repeats every metre decays as theory says,
-with a numerical viscosity added to the one that is set. At steps of 1/60 s, that is about 0.0002 m²/s with 32 cells
-a metre, and 0.00003 with 64.
-"""
+"""The settings of a gas."""
 
 from __future__ import annotations
 
@@ -65,7 +45,25 @@ def _as_sides(value: Any) -> tuple[str, ...]:
 
 
 class Gas(Model, kind="gas"):
-    """Smoke, heat and burning fuel on a grid. Emitters feed it, and the system's particles drift in it."""
+    """Smoke, heat and burning fuel on a grid. Emitters feed it, and the system's particles drift in it.
+
+    The bounds are rounded to whole cells. `closed` may also be `()` or `"all"`. The air is at 293 K, and no gas is
+    colder. Heat fades at the rate `cooling * (1 + (heat / 400 K)²)`, so flames cool much faster than smoke. A unit of
+    fuel burns for `1 / burn_rate` seconds. Gas in a sealed space cannot expand.
+
+    **Emitters** keep the gas inside them at their `smoke`, `heat` and `fuel`. One with a `burst` and no `rate` or
+    `pool` gives a puff at each burst. An `EventEmitter` gives a puff of its `radius` at each event. A mesh emits from
+    its surface, and a point or a surface is about a cell and a half thick. An emitter's time grows with its whole size,
+    so one that covers 30 times the grid is refused. Its `rate`, `lifetime` and `color` concern only particles, as do
+    the system's `read`, `count` and rules.
+
+    **Forces and colliders.** A `Gravity` with a region acts as a fan. A `CustomForce` may read the cell's
+    `particle.smoke` and `particle.temperature`. The gas slips along walls, whatever their `friction`.
+
+    **Accuracy.** With `vorticity=0`, a Taylor-Green vortex of 1 m/s that repeats every metre decays as theory says,
+    with a numerical viscosity added to the one that is set. At steps of 1/60 s, that is about 0.0002 m²/s with 32 cells
+    a metre, and 0.00003 with 64.
+    """
 
     spacing: Annotated[float, Meta(ge=1e-6, le=1e6)] = setting(doc="The side of a cell, in metres.", live=False)
     bounds: Bounds = setting(doc="The low and the high corner of its grid, in metres.", span=(-10, 10), live=False)

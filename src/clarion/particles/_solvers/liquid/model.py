@@ -1,43 +1,4 @@
-"""The settings of a liquid.
-
-Notes on `Liquid`:
-
-`advance` divides each `max_step` to keep to `cfl`. A larger `cfl` is faster, and loses more energy. Births, rules
-and events happen in each of those steps. Particles that are too sparse to fill half a cell fly freely, as spray.
-`State.pressure` is in Pa. `State.density` is that of the particles round each one, so it is less at the surface.
-
-**Walls.** A still collider costs nothing after the first step, and a moving one costs only the cells near it. Empty
-cells take almost no time.
-
-- Liquid falls from ceilings unless it is sticky. At a `stickiness` of 0.5, water that touches a wall is slowed
-  within a tenth of a second, and honey slips a little.
-- An open mesh has no inside, so a fill puts liquid in it too. It slows a thin sheet by a tenth, on a slope of 20
-  degrees.
-- Water in a bowl stirs at about 1 cm/s, and a coarse one reaches 2 cm/s within a minute.
-- A wire thinner than a cell stops only the particles that hit it.
-- A drain that is flush with a wall empties the cells on it, so it acts as if it were a cell high.
-- A hose under the surface adds its volume, but makes only a weak jet.
-- After a sudden change, the pressure may miss its tolerance for a few steps. Liquid that is sealed in is compressed
-  if more is forced in.
-
-**Viscosity** is left out while `viscosity <= density * spacing² / 1 s`, as the grid could not show it. For water,
-that is at spacings over 1 mm. Otherwise it takes 104 bytes a cell. Its iterations grow with the root of the
-viscosity, and as the spacing shrinks. If 3,000 are not enough, a `ClarionWarning` says so once, and the liquid
-flows too freely. A thick liquid ignores `flip`, and its parts join when they come within about a cell. When it is
-suddenly forced through a long pipe, it slips for the first few dozen steps.
-
-**Surface tension** is left out while `surface_tension <= 0.4 * density * g * spacing²`. For water, that is at
-spacings over 4.3 mm. Otherwise it takes 4 bytes a cell, and shorter steps. The surface meets walls at a right
-angle.
-
-**Rigid bodies** are part of the pressure solve (Batty, Bertails and Bridson 2007), so one that is a twentieth as
-dense as the liquid is stable. benchmarks/floating.py checks a floating sphere's period against theory.
-
-- The waterline is right to a fraction of a spacing, but a very light or thin body may ride a spacing too high.
-- A body feels the liquid a step after it meets it. Jets narrower than a cell do not push it.
-- A light body that lies flat on the floor takes a moment to come free.
-- Viscous drag is estimated from the flow one cell away, and is within about 30% of Stokes' law.
-"""
+"""The settings of a liquid."""
 
 from __future__ import annotations
 
@@ -76,7 +37,44 @@ _KERNELS = EngineModule(_HERE / "particles.cl", registers=None)
 
 
 class Liquid(GriddedModel, kind="liquid"):
-    """An incompressible liquid in a tank, by APIC on a grid. Its defaults are those of water."""
+    """An incompressible liquid in a tank, by APIC on a grid. Its defaults are those of water.
+
+    `advance` divides each `max_step` to keep to `cfl`. A larger `cfl` is faster, and loses more energy. Births, rules
+    and events happen in each of those steps. Particles that are too sparse to fill half a cell fly freely, as spray.
+    `State.pressure` is in Pa. `State.density` is that of the particles round each one, so it is less at the surface.
+
+    **Walls.** A still collider costs nothing after the first step, and a moving one costs only the cells near it. Empty
+    cells take almost no time.
+
+    - Liquid falls from ceilings unless it is sticky. At a `stickiness` of 0.5, water that touches a wall is slowed
+      within a tenth of a second, and honey slips a little.
+    - An open mesh has no inside, so a fill puts liquid in it too. It slows a thin sheet by a tenth, on a slope of 20
+      degrees.
+    - Water in a bowl stirs at about 1 cm/s, and a coarse one reaches 2 cm/s within a minute.
+    - A wire thinner than a cell stops only the particles that hit it.
+    - A drain that is flush with a wall empties the cells on it, so it acts as if it were a cell high.
+    - A hose under the surface adds its volume, but makes only a weak jet.
+    - After a sudden change, the pressure may miss its tolerance for a few steps. Liquid that is sealed in is compressed
+      if more is forced in.
+
+    **Viscosity** is left out while `viscosity <= density * spacing² / 1 s`, as the grid could not show it. For water,
+    that is at spacings over 1 mm. Otherwise it takes 104 bytes a cell. Its iterations grow with the root of the
+    viscosity, and as the spacing shrinks. If 3,000 are not enough, a `ClarionWarning` says so once, and the liquid
+    flows too freely. A thick liquid ignores `flip`, and its parts join when they come within about a cell. When it is
+    suddenly forced through a long pipe, it slips for the first few dozen steps.
+
+    **Surface tension** is left out while `surface_tension <= 0.4 * density * g * spacing²`. For water, that is at
+    spacings over 4.3 mm. Otherwise it takes 4 bytes a cell, and shorter steps. The surface meets walls at a right
+    angle.
+
+    **Rigid bodies** are part of the pressure solve (Batty, Bertails and Bridson 2007), so one that is a twentieth as
+    dense as the liquid is stable. benchmarks/floating.py checks a floating sphere's period against theory.
+
+    - The waterline is right to a fraction of a spacing, but a very light or thin body may ride a spacing too high.
+    - A body feels the liquid a step after it meets it. Jets narrower than a cell do not push it.
+    - A light body that lies flat on the floor takes a moment to come free.
+    - Viscous drag is estimated from the flow one cell away, and is within about 30% of Stokes' law.
+    """
 
     viscosity: NonNegative = setting(default=1e-3, doc="In Pa s; honey's is about 10.", span=(0, 100))
     surface_tension: NonNegative = setting(default=0.072, doc="In N/m.", span=(0, 20))

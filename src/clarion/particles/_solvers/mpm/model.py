@@ -1,24 +1,4 @@
-"""The settings of sand, snow and jelly. materials.cl has their laws.
-
-Notes on `Sand`:
-
-It follows Drucker and Prager's law, and finds its own packing however it is poured. In a tank 1 m high, the default
-`stiffness` is 630,000 Pa. Sand and snow give back half of the work that strains them, so they hardly bounce.
-
-A pile at rest is exactly still. Grains at its surface stay put below the speed that gravity gives in one substep,
-which is a few millimetres a second. A pile under ten cells high spreads about a sixth too little.
-
-For sand, snow and jelly alike, `State.pressure` is in Pa, and `State.density` is that of the particles round each
-one. A sudden, huge force is limited for three steps, until the substeps have caught up with it. Material that
-reaches 30 times its density raises a `SimulationError`.
-
-Notes on `Jelly`:
-
-It is neo-Hookean. In a tank 1 m high, the default `stiffness` is 39,000 Pa.
-
-It may rest up to a spacing off a wall, and a hard blow from a small collider can dent it. Near three times its
-length it stretches for good, and then tears. A finer spacing helps it to recover from being squashed.
-"""
+"""The settings of sand, snow and jelly. materials.cl has their laws."""
 
 from __future__ import annotations
 
@@ -152,7 +132,18 @@ class Continuum(GriddedModel):
 
 
 class Sand(Continuum, kind="sand"):
-    """Grains that pour, pile up and come to rest. Its defaults are those of dry sand."""
+    """Grains that pour, pile up and come to rest. Its defaults are those of dry sand.
+
+    It follows Drucker and Prager's law, and finds its own packing however it is poured. In a tank 1 m high, the default
+    `stiffness` is 630,000 Pa. Sand and snow give back half of the work that strains them, so they hardly bounce.
+
+    A pile at rest is exactly still. Grains at its surface stay put below the speed that gravity gives in one substep,
+    which is a few millimetres a second. A pile under ten cells high spreads about a sixth too little.
+
+    For sand, snow and jelly alike, `State.pressure` is in Pa, and `State.density` is that of the particles round each
+    one. A sudden, huge force is limited for three steps, until the substeps have caught up with it. Material that
+    reaches 30 times its density raises a `SimulationError`.
+    """
 
     density: Positive = setting(default=1600.0, doc="Of a pile, in kg/m³.", span=(100, 5000))
     friction_angle: Annotated[float, Meta(ge=0, le=60)] = setting(
@@ -222,7 +213,13 @@ class Snow(Continuum, kind="snow"):
 
 
 class Jelly(Continuum, kind="jelly"):
-    """A soft solid that wobbles, and springs back to its shape."""
+    """A soft solid that wobbles, and springs back to its shape.
+
+    It is neo-Hookean. In a tank 1 m high, the default `stiffness` is 39,000 Pa.
+
+    It may rest up to a spacing off a wall, and a hard blow from a small collider can dent it. Near three times its
+    length it stretches for good, and then tears. A finer spacing helps it to recover from being squashed.
+    """
 
     stiffness: Positive | None = setting(
         default=None, doc=f"{_STIFFNESS} Unset, it grows with the tank's height.", span=(1e3, 1e6)

@@ -1,31 +1,4 @@
-"""The settings of a fluid.
-
-Notes on `Fluid`:
-
-Births and deaths happen once in each step of up to `max_step`, and not in each substep. Crowding that comes from
-births exerts no pressure at first, and is let out over about a tenth of a second. So overlapping particles spread
-and do not explode. Each side of `bounds` must be at least two spacings.
-
-**Stiffness.** The default `sound_speed` comes from the emitters' speeds, the fall from them under `Gravity`, moving
-colliders and surface tension. It is also at least twice the speed of the fastest particle measured so far, and
-never falls until `System.reset`. In one substep, sound and the fastest particle together cross at most 0.9
-spacings, or less if the fluid is viscous. Measured speeds are used after a fixed number of steps, so that runs
-repeat. A step waits only if the device is further behind than that.
-
-**Colliders.** A wall pushes and never pulls, so the fluid does not stick. A particle feels up to 15 walls within a
-spacing. `friction` slows the particles that press on a collider, and `viscosity` passes that on to the rest.
-`bounce` acts only on drops and spray. A drain may lie flush with a wall. Gaps narrower than a spacing hold the
-fluid back.
-
-**Limits.**
-
-- `damping` also slows waves.
-- Surface tension shows only in drops of a few centimetres or less. A weightless drop rounds off in about Rayleigh's
-  period, but stops short of a sphere. At spacings of about a millimetre, particles pair up.
-- A few particles in vast `bounds` are slow, as the neighbour grid is then coarse.
-- Fluid at over 64 times its rest density misses neighbours.
-- A `SimulationError` comes from a step shortly after the fault, or from the next read, and repeats until a reset.
-"""
+"""The settings of a fluid."""
 
 from __future__ import annotations
 
@@ -61,7 +34,32 @@ _KERNELS = EngineModule(Path(__file__).with_name("fluid.cl"), registers=None)
 
 
 class Fluid(NeighbourModel, kind="fluid"):
-    """A liquid in a tank with free-slip walls, by weakly compressible SPH. Its defaults are those of water."""
+    """A liquid in a tank with free-slip walls, by weakly compressible SPH. Its defaults are those of water.
+
+    Births and deaths happen once in each step of up to `max_step`, and not in each substep. Crowding that comes from
+    births exerts no pressure at first, and is let out over about a tenth of a second. So overlapping particles spread
+    and do not explode. Each side of `bounds` must be at least two spacings.
+
+    **Stiffness.** The default `sound_speed` comes from the emitters' speeds, the fall from them under `Gravity`, moving
+    colliders and surface tension. It is also at least twice the speed of the fastest particle measured so far, and
+    never falls until `System.reset`. In one substep, sound and the fastest particle together cross at most 0.9
+    spacings, or less if the fluid is viscous. Measured speeds are used after a fixed number of steps, so that runs
+    repeat. A step waits only if the device is further behind than that.
+
+    **Colliders.** A wall pushes and never pulls, so the fluid does not stick. A particle feels up to 15 walls within a
+    spacing. `friction` slows the particles that press on a collider, and `viscosity` passes that on to the rest.
+    `bounce` acts only on drops and spray. A drain may lie flush with a wall. Gaps narrower than a spacing hold the
+    fluid back.
+
+    **Limits.**
+
+    - `damping` also slows waves.
+    - Surface tension shows only in drops of a few centimetres or less. A weightless drop rounds off in about Rayleigh's
+      period, but stops short of a sphere. At spacings of about a millimetre, particles pair up.
+    - A few particles in vast `bounds` are slow, as the neighbour grid is then coarse.
+    - Fluid at over 64 times its rest density misses neighbours.
+    - A `SimulationError` comes from a step shortly after the fault, or from the next read, and repeats until a reset.
+    """
 
     spacing: Annotated[float, Meta(ge=1e-6, le=1e6)] = setting(doc="Between particles at rest, in metres.", live=False)
     density: Positive = setting(default=1000.0, doc="At rest, in kg/m³.", span=(100, 5000))

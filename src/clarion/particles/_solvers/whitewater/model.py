@@ -1,22 +1,4 @@
-"""The settings of whitewater.
-
-Notes on `Whitewater`:
-
-Spray flies until it falls into the liquid or lands on dry ground. Foam rides the surface and shrinks away. A bubble
-follows the flow, and rises to become foam. Spray and bubbles last about three times as long as foam.
-
-Births follow Ihmsen et al. (2012). Speeds, times and sizes are measured against the liquid's gravity and the volume
-that its capacity could fill, so a glass and a harbour look alike. A larger capacity gives more and finer particles,
-which cover the same area.
-
-A `Gravity` in its own system replaces the liquid's. An emitter of its own, with a `lifetime`, can make bubbles from
-a vent, but an `EventEmitter` is refused. The surface renderer uses the first of the appearance's `colors`, and each
-particle's alpha. Caches store `kind` and the size.
-
-It sees the liquid's colliders through the grid. So it stays up to a cell from a thin wall, and vanishes within two
-cells of a drain. Colliders that its own system lists are exact. It takes 20 bytes for each cell of the liquid's
-grid, and 40 for each particle.
-"""
+"""The settings of whitewater."""
 
 from __future__ import annotations
 
@@ -71,7 +53,23 @@ def _as_liquid(value: Any) -> Any:
 
 
 class Whitewater(Model, Linked, kind="whitewater"):
-    """The spray, foam and bubbles of a liquid, which gives it its births, steps, gravity, tank and colliders."""
+    """The spray, foam and bubbles of a liquid, which gives it its births, steps, gravity, tank and colliders.
+
+    Spray flies until it falls into the liquid or lands on dry ground. Foam rides the surface and shrinks away. A bubble
+    follows the flow, and rises to become foam. Spray and bubbles last about three times as long as foam.
+
+    Births follow Ihmsen et al. (2012). Speeds, times and sizes are measured against the liquid's gravity and the volume
+    that its capacity could fill, so a glass and a harbour look alike. A larger capacity gives more and finer particles,
+    which cover the same area.
+
+    A `Gravity` in its own system replaces the liquid's. An emitter of its own, with a `lifetime`, can make bubbles from
+    a vent, but an `EventEmitter` is refused. The surface renderer uses the first of the appearance's `colors`, and each
+    particle's alpha. Caches store `kind` and the size.
+
+    It sees the liquid's colliders through the grid. So it stays up to a cell from a thin wall, and vanishes within two
+    cells of a drain. Colliders that its own system lists are exact. It takes 20 bytes for each cell of the liquid's
+    grid, and 40 for each particle.
+    """
 
     source: Annotated[Source, Convert(_as_liquid)] = setting(
         doc="The system whose model is the liquid.", kw_only=False, live=False
