@@ -102,7 +102,8 @@ def _problem(self: Any) -> str:
 
 
 def _docs(records: dict[str, Any]) -> dict[str, str]:
-    return {kind: record.__doc__ for kind, record in records.items()}
+    """The first line of each docstring, which is all that suits a tooltip."""
+    return {kind: record.__doc__.splitlines()[0] for kind, record in records.items()}
 
 
 ObjectSettings = declaring.property_group(
