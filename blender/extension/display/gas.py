@@ -16,7 +16,7 @@ _SOLID_VIEW_DENSITY = 5.0
 _shown: dict[int, Points] = {}  # by a Volume's session_uid. It keeps that frame's temporary file in being.
 
 
-class Sequence(NamedTuple):
+class FileSequence(NamedTuple):
     """Baked files as Blender plays them: `path` and `number` are those of the first `frame`."""
 
     path: str
@@ -55,7 +55,7 @@ def show(volume: Any, points: Points) -> None:
         _assign(volume, velocity_scale=float(np.float32(points.time_scale)))
 
 
-def store(volume: Any, sequence: Sequence | None) -> None:
+def store(volume: Any, sequence: FileSequence | None) -> None:
     """Prepares it for a saved file, in which it plays the bake by itself, or else is empty. `restore` undoes that."""
     if sequence is None:
         _assign(volume, filepath="")

@@ -41,9 +41,7 @@ def _count(own: Any) -> int:
 
 def _insert(tree: Any, points: Any) -> None:
     """A copy's id follows from its particle's, so each grain keeps its place from frame to frame."""
-    onward = [link.to_socket for link in points.links]
-    for link in points.links:
-        tree.links.remove(link)
+    onward = nodes.unlink(tree, points)
 
     def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
         node = nodes.add_node(tree, kind, (place[0] - 12, place[1]), inputs, **values)

@@ -29,12 +29,8 @@ def show(tree: Any, obj: Any) -> None:
 def _insert(tree: Any) -> None:
     """Adds the nodes after the points' material, as the object keeps its own materials."""
     painted = tree.nodes[nodes.MATERIAL].outputs[0]
-    onward = [link.to_socket for link in painted.links]
-    for link in painted.links:
-        tree.links.remove(link)
-
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return nodes.add_node(tree, kind, place, inputs, **values).outputs
+    onward = nodes.unlink(tree, painted)
+    add = nodes.adder(tree)
 
     def vector_math(operation: str, place: tuple[int, int], inputs: dict[Any, Any]) -> Any:
         return add("ShaderNodeVectorMath", place, inputs, operation=operation)[0]
@@ -42,22 +38,19 @@ def _insert(tree: Any) -> None:
     given = add("GeometryNodeObjectInfo", (-4, 6), {}, name=_OBJECT)["Geometry"]
     whole = add("GeometryNodeRealizeInstances", (-3, 6), {0: given})[0]
     box = add("GeometryNodeBoundBox", (-2, 7), {0: whole})
-    offset = vector_math(
-        "SCALE", (0, 7), {0: vector_math("ADD", (-1, 7), {0: box["Min"], 1: box["Max"]}), "Scale": -0.5}
-    )
+    both = vector_math("ADD", (-1, 7), {0: box["Min"], 1: box["Max"]})
+    offset = vector_math("SCALE", (0, 7), {0: both, "Scale": -0.5})
     centred = add("GeometryNodeTransform", (1, 6), {0: whole, "Translation": offset})[0]
     inputs = {0: centred, "Material": nodes.material(on_instances=True)}
     shape = add("GeometryNodeSetMaterial", (2, 6), inputs, name=_MATERIAL)[0]
 
     # The longest side is as long as the particle's diameter.
-    x, y, z = add(
-        "ShaderNodeSeparateXYZ", (0, 8), {0: vector_math("SUBTRACT", (-1, 8), {0: box["Max"], 1: box["Min"]})}
-    )
+    sides = vector_math("SUBTRACT", (-1, 8), {0: box["Max"], 1: box["Min"]})
+    x, y, z = add("ShaderNodeSeparateXYZ", (0, 8), {0: sides})
     for column, (operation, operand) in enumerate([("MAXIMUM", y), ("MAXIMUM", z), ("MULTIPLY", 0.5)], 1):
         x = add("ShaderNodeMath", (column, 8), {0: x, 1: operand}, operation=operation)[0]
-    scale = add("ShaderNodeMath", (4, 8), {0: add("GeometryNodeInputRadius", (3, 7), {})[0], 1: x}, operation="DIVIDE")[
-        0
-    ]
+    radius = add("GeometryNodeInputRadius", (3, 7), {})[0]
+    scale = add("ShaderNodeMath", (4, 8), {0: radius, 1: x}, operation="DIVIDE")[0]
     rotation = add("GeometryNodeInputNamedAttribute", (4, 7), {"Name": ORIENTATION}, data_type="QUATERNION")[0]
 
     parts = add("GeometryNodeSeparateComponents", (3, 5), {0: painted})

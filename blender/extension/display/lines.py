@@ -25,10 +25,7 @@ def insert(tree: Any) -> None:
     if SOURCE in tree.nodes or nodes.MATERIAL not in tree.nodes:
         return
     painted = tree.nodes[nodes.MATERIAL].inputs["Geometry"]
-
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return nodes.add_node(tree, f"GeometryNode{kind}", place, inputs, **values).outputs
-
+    add = nodes.adder(tree, "GeometryNode")
     stored = add("ObjectInfo", (-3, 2), {}, name=SOURCE)["Geometry"]
     radius = add("InputRadius", (-3, 3), {})[0]
     points = add("MeshToPoints", (-2, 2), {"Mesh": stored, "Radius": radius})[0]

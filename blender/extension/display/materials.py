@@ -10,7 +10,7 @@ from . import nodes
 
 _LIQUID, _WHITEWATER, _GAS = "Clarion Liquid", "Clarion Whitewater", "Clarion Smoke and Fire"
 _SAND, _SNOW, _JELLY = "Clarion Sand", "Clarion Snow", "Clarion Jelly"
-_WIEN = 12_250.0  # kelvins
+_WIEN = 12_250.0  # kelvins; a flame at T glows as exp(-_WIEN / T)
 _FLAME_LIGHT = (0.28, 0.03), (0.4, 1.3), (0.55, 0.75), (0.75, 0.35)  # by the level of the flame
 GAS_CONTROLS = "Smoke Color", "Smoke Density", "Flame Brightness", "Firelight"  # its nodes, which the panel shows
 
@@ -30,7 +30,7 @@ def _clear(name: str, solid_color: tuple[float, ...], *, roughness: float, clear
     made = nodes.blank_material(name)
     made.diffuse_color, made.roughness = solid_color, 0.1  # for the Solid view
     made.use_raytrace_refraction = True  # for EEVEE
-    add = _adder(made)
+    add = nodes.adder(made.node_tree, "ShaderNode")
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
     inputs = {"Base Color": color, "Roughness": roughness, "IOR": 1.33, "Transmission Weight": clearness}
     glass, clear = add("BsdfPrincipled", (1, 0), inputs)[0], add("BsdfTransparent", (1, 2), {"Color": color})[0]
@@ -50,7 +50,7 @@ def whitewater() -> Any:
         return found
     made = nodes.blank_material(_WHITEWATER)
     made.diffuse_color = 1, 1, 1, 1
-    add = _adder(made)
+    add = nodes.adder(made.node_tree, "ShaderNode")
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)
     kind = add("Attribute", (0, 2), {}, attribute_name=f"{nodes.PREFIX}kind")["Fac"]
     by_kind = add("MapRange", (1, 2), {0: kind, 1: 1, 2: 2, 3: 0.8, 4: 0.3})[0]
@@ -68,7 +68,7 @@ def gas() -> Any:
     if found := bpy.data.materials.get(_GAS):
         return found
     made = nodes.blank_material(_GAS)
-    add = _adder(made)
+    add = nodes.adder(made.node_tree, "ShaderNode")
     controls = []
     for row, (name, value) in enumerate(zip(GAS_CONTROLS, [(0.8, 0.8, 0.8, 1), 10, 2, 2], strict=True)):
         controls.append(add("Value" if row else "RGB", (0, row - 1), {}, name=name, label=name)[0])
@@ -110,7 +110,7 @@ def sand() -> Any:
         return found
     made = nodes.blank_material(_SAND)
     made.diffuse_color, made.roughness = (0.6, 0.42, 0.2, 1), 1
-    add = _adder(made)
+    add = nodes.adder(made.node_tree, "ShaderNode")
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
     shade = add("MapRange", (0, 1), {0: add("PointInfo", (-1, 1), {})["Random"], 3: 0.7, 4: 1.15})[0]
     varied = add("HueSaturation", (1, 0), {"Value": shade, "Color": color})[0]
@@ -125,7 +125,7 @@ def snow() -> Any:
         return found
     made = nodes.blank_material(_SNOW)
     made.diffuse_color = 1, 1, 1, 1
-    add = _adder(made)
+    add = nodes.adder(made.node_tree, "ShaderNode")
     color = add("Attribute", (0, 0), {}, attribute_name=nodes.COLOR)["Color"]
     front = add("BsdfPrincipled", (1, 0), {"Base Color": color, "Roughness": 0.4, "IOR": 1.31})[0]
     back = add("BsdfTranslucent", (1, 2), {"Color": color})[0]
@@ -154,10 +154,3 @@ def choose(node: Any, defaults: dict[str, Any], model: str) -> None:
         tree[key], socket = model, node.inputs["Material"]
         if socket.default_value and socket.default_value.name == defaults[earlier][0]:
             socket.default_value = defaults[model][1]()
-
-
-def _adder(material: Any) -> Any:
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return nodes.add_node(material.node_tree, f"ShaderNode{kind}", place, inputs, **values).outputs
-
-    return add

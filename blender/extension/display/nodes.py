@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 import bpy
@@ -25,6 +26,23 @@ def add_node(tree: Any, kind: str, place: tuple[int, int], inputs: dict[Any, Any
         else:
             node.inputs[socket].default_value = value
     return node
+
+
+def adder(tree: Any, prefix: str = "") -> Callable[..., Any]:
+    """`add_node` for one tree. It puts `prefix` before each kind, and returns the node's outputs."""
+
+    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
+        return add_node(tree, prefix + kind, place, inputs, **values).outputs
+
+    return add
+
+
+def unlink(tree: Any, output: Any) -> list[Any]:
+    """Removes an output's links, and returns the inputs that they led to."""
+    onward = [link.to_socket for link in output.links]
+    for link in output.links:
+        tree.links.remove(link)
+    return onward
 
 
 def has_own_object(socket: Any) -> bool:
@@ -65,9 +83,7 @@ def group() -> Any:
     for side in "INPUT", "OUTPUT":
         tree.interface.new_socket("Geometry", in_out=side, socket_type="NodeSocketGeometry")
 
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return add_node(tree, kind, place, inputs, **values).outputs
-
+    add = adder(tree)
     stored = add("GeometryNodeObjectInfo", (0, 1), {}, name=SOURCE)["Geometry"]
     radius = add("GeometryNodeInputRadius", (0, 2), {})[0]
     points = add("GeometryNodeMeshToPoints", (1, 1), {"Mesh": stored, "Radius": radius})[0]

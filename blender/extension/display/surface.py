@@ -41,9 +41,7 @@ def show(tree: Any, spacing: float | None, *, is_meshed: bool) -> None:
 def _insert(tree: Any) -> None:
     """Adds the surface's nodes after the points' material, where the points are still in world space."""
     points = tree.nodes[nodes.MATERIAL].outputs[0]
-    onward = [link.to_socket for link in points.links]
-    for link in points.links:
-        tree.links.remove(link)
+    onward = nodes.unlink(tree, points)
 
     def add(kind: str, column: int, inputs: dict[Any, Any], *, row: int = -1, **values: Any) -> Any:
         return nodes.add_node(tree, f"GeometryNode{kind}", (column, row), inputs, **values).outputs[0]
@@ -76,9 +74,7 @@ def _make_own_mesh(tree: Any) -> None:
     output = next(node for node in tree.nodes if node.type == "GROUP_OUTPUT" and node.is_active_output).inputs[0]
     rest = output.links[0].from_socket
 
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return nodes.add_node(tree, kind, place, inputs, **values).outputs
-
+    add = nodes.adder(tree)
     own = add("GeometryNodeObjectInfo", (3, -3), {"Object": add("GeometryNodeSelfObject", (2, -3), {})[0]})
     inverse = add("FunctionNodeInvertMatrix", (4, -3), {0: own["Transform"]})[0]
     position = add("GeometryNodeInputPosition", (4, -2), {})[0]
@@ -108,9 +104,7 @@ def _add_engines_mesh(tree: Any) -> None:
     for link in painted.outputs[0].links:
         tree.links.new(painted.inputs[0].links[0].from_socket, link.to_socket)
 
-    def add(kind: str, place: tuple[int, int], inputs: dict[Any, Any], **values: Any) -> Any:
-        return nodes.add_node(tree, kind, place, inputs, **values).outputs
-
+    add = nodes.adder(tree)
     stored = add("GeometryNodeObjectInfo", (4, -6), {}, name=SOURCE, transform_space="RELATIVE")
     velocity = add("GeometryNodeInputNamedAttribute", (4, -5), {"Name": "velocity"}, data_type="FLOAT_VECTOR")[0]
     local = add("FunctionNodeTransformDirection", (5, -5), {0: velocity, 1: stored["Transform"]})[0]

@@ -13,7 +13,7 @@ from clarion import ArgumentError, FileError
 from ..points import Points
 from ..properties.catalog import bakes_in_full
 from ..reading import scrubbing
-from ..reading.worlds import joined
+from ..reading.worlds import frame_range, joined
 from ..simulating import bakes, timeline
 
 
@@ -24,9 +24,7 @@ class Baking:
 
     def __init__(self, system: Any, scene: Any, *, is_watched: bool = True) -> None:
         together = joined(system, scene)
-        self.frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
-        if not self.frames:
-            raise ArgumentError(f"{system.name}: its end frame is before its start")
+        self.frames = frame_range(system, together)
         for each in together:
             bakes.free(each)
             timeline.restart(each)

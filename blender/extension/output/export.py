@@ -23,7 +23,7 @@ from ..reading import scrubbing, textures
 from ..reading.describe import Description, SystemDescription, describe
 from ..reading.shapes import Shape
 from ..reading.vertex_groups import Weights
-from ..reading.worlds import joined
+from ..reading.worlds import frame_range, joined
 from ..simulating import timeline
 from .camera import camera_table, without_jumps
 from .side_files import SideFiles
@@ -38,9 +38,7 @@ def export(system: Any, scene: Any, view_layer: Any, path: Path, *, for_composit
     Frame 0 of the exported scene is the system's start frame.
     """
     together = joined(system, scene)
-    frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
-    if not frames:
-        raise clarion.ArgumentError(f"{system.name}: its end frame is before its start")
+    frames = frame_range(system, together)
     timeline.set_up_display(scene)
     textures.forget()
     files, samples, views = SideFiles(path), [], []

@@ -70,7 +70,7 @@ class Source(Value):
 
 
 def _get_type(parameter: Any) -> int:
-    """Files from Clarion 0.2 and before store only `is_vector`."""
+    """Files from Clarion 0.1 store only `is_vector`."""
     return choice_number(parameter.other_type or ("vector" if parameter.is_vector else "number"))
 
 

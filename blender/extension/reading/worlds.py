@@ -6,6 +6,7 @@ from typing import Any
 
 import bpy
 
+from clarion import ArgumentError
 from clarion.particles.inspection import moves_bodies
 
 from ..properties.catalog import LINKS, is_body, is_whitewater, model_of
@@ -27,6 +28,14 @@ def systems(owner: Any) -> list[Any]:
 def joined(system: Any, scene: Any) -> Joined:
     """The system and all that it is joined to, directly or not. Sources come before their targets."""
     return joined_by_system([system], scene)[system]
+
+
+def frame_range(system: Any, together: Joined) -> range:
+    """The frames to bake or export: from the start that the joined systems share, to this one's end."""
+    frames = range(together[0].clarion.frame_start, system.clarion.frame_end + 1)
+    if not frames:
+        raise ArgumentError(f"{system.name}: its end frame is before its start")
+    return frames
 
 
 def joined_by_system(wanted: list[Any], scene: Any) -> dict[Any, Joined]:

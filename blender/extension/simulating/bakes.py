@@ -28,7 +28,7 @@ from clarion.files.atomic import atomic_write
 from clarion.particles.trails.paths import Paths
 
 from ..addon import PACKAGE
-from ..display.gas import Sequence
+from ..display.gas import FileSequence
 from ..points import COLUMNS, SURFACE_COLUMNS, Points, Surface
 from ..poses import Pose
 from ..voxels import Voxels
@@ -59,13 +59,13 @@ def frames(system: Any) -> list[int]:
     return sorted(int(name) for name in names if name.removeprefix("-").isdecimal())
 
 
-def gas_sequence(system: Any) -> Sequence | None:
+def gas_sequence(system: Any) -> FileSequence | None:
     """A bake's OpenVDB files, with a path that is relative if they lie beside the .blend."""
     place, baked, beside = folder(system), frames(system), system.clarion.bake_beside
     if not (place and baked and (file := _gas_file(place, max(baked[0], 0))).is_file()):
         return None
     path = f"{beside}/{file.name}" if Path(bpy.path.abspath(beside)) == place else str(file)
-    return Sequence(path, max(baked[0], 0), baked[0], baked[-1] - baked[0] + 1)
+    return FileSequence(path, max(baked[0], 0), baked[0], baked[-1] - baked[0] + 1)
 
 
 def new_folder(system: Any) -> Path:

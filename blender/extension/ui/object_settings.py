@@ -166,7 +166,7 @@ ObjectSettings = declaring.property_group(
             soft_max=64,
             max=1000,
         ),
-        # Whether the model, and not the user, set the size to 0 and turned the surface on.
+        # Whether the model, and not the user, set the size to 0 (for grains too) and turned the surface on.
         "was_whitewater": props.BoolProperty(options={"HIDDEN"}),
         "chose_surface": props.BoolProperty(options={"HIDDEN"}),
         "carrier": props.PointerProperty(type=bpy.types.Object, options={"HIDDEN"}),  # see display/bodies.py

@@ -70,7 +70,7 @@ class CheckDevice(bpy.types.Operator):
 
 
 def draw_status(layout: Any) -> None:
-    """Show what is wrong with the device, if anything is."""
+    """Shows what is wrong with the device, if anything is."""
     works, text = opencl.status()
     if opencl.is_checked() and not works:
         messages.draw(layout, text, "ERROR").operator(CheckDevice.bl_idname)
