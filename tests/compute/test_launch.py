@@ -354,3 +354,15 @@ def test_check_raises_as_a_call_does_and_queues_nothing(ctx, program):
         program.reverse[1].check(clarion.Local(ctx.device.local_memory + 4), ctx.zeros(1, "i4"))
     launch(3, 4)
     assert out.read().tolist() == [3, 4]
+
+
+def test_a_repeated_vector_is_still_read_if_it_could_have_changed(ctx):
+    put = ctx.program("kernel void put(global float2 *out, float2 v) { *out = v; }").put[1]
+    out, fixed, number = ctx.zeros((1, 2), "f4"), (1.0, 2.0), np.array(3.0)
+    changing = (number, 4.0)
+    for vector in fixed, fixed, fixed, changing, fixed, changing, changing, changing, changing:
+        put(out, vector)
+        assert out.read().tolist() == [list(map(float, vector))]
+    number[()] = 5
+    put(out, changing)
+    assert out.read().tolist() == [[5, 4]]

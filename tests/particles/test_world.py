@@ -105,3 +105,40 @@ def test_a_world_refuses_what_is_not_a_list_of_systems(ctx):
     with pytest.raises(clarion.ArgumentError, match="one for each of 2"):
         ps.World([first, second]).step(0.1, then=[None])
     assert first.time == 0
+
+
+def test_a_lone_system_steps_as_it_does_among_others_whatever_changes(ctx):
+    """Alone, it takes the short way while nothing changes. In a world of two it never does."""
+
+    def make():
+        emitters = [ps.PointEmitter(rate=130, speed=1, lifetime=0.4), ps.PointEmitter(burst=5, every=0.07)]
+        return ps.System(ctx, 300, emitters=emitters, forces=[ps.Gravity()])
+
+    changes = [
+        lambda system: setattr(system.emitters[0], "rate", 45),
+        lambda system: setattr(system.emitters[1], "position", (1, 2, 3)),
+        lambda system: system.emitters[0].emit(9),
+        lambda system: system.add([(0, 0, 1)], color=(1, 0, 0), lifetime=2),
+        lambda system: system.remove(system.read().id[:4]),
+        lambda system: system.emitters.reverse(),
+        lambda system: system.forces.__setitem__(0, ps.Gravity(acceleration=(1, 0, 0))),
+        lambda system: system.reset(),
+    ]
+    alone, among = make(), make()
+    world = ps.World([among, make()])
+    for change in changes:
+        for seconds in 0.01, 0.01, 0.01, 0.013, 0.1, 0.01, 0.01:  # the long one takes several steps
+            alone.advance(seconds)
+            world.advance(seconds)
+        assert alone._run._is_steady and alone.count > 10
+        assert same(alone.read(), among.read()) and np.array_equal(alone.read().color, among.read().color)
+        change(alone), change(among)
+
+
+def test_a_system_that_has_long_been_left_alone_still_raises_events(ctx):
+    system = ps.System(ctx, 100, emitters=[ps.PointEmitter(rate=100)])
+    for _ in range(4):
+        system.step(0.01)
+    births = system.listen("birth")
+    system.step(0.05)
+    assert len(births.read()) == 5

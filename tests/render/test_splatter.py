@@ -157,3 +157,27 @@ def test_bad_arguments(ctx, cloud):
         splatter.draw(np.zeros((3, 3)))
     with pytest.raises(clarion.ArgumentError, match="twice"):
         splatter.draw([system, system])
+
+
+def test_a_change_shows_in_the_next_frame_after_any_number_of_like_ones(ctx, cloud):
+    """Like frames of one system take a short way. Those of a list of systems never do."""
+    changes = [
+        lambda splatter, system: setattr(splatter.camera, "azimuth", 80),
+        lambda splatter, system: setattr(splatter.look, "point_size", 3),
+        lambda splatter, system: setattr(splatter, "look", Look(auto_exposure=False)),
+        lambda splatter, system: setattr(splatter, "look", Look()),
+        lambda splatter, system: setattr(system.appearance, "colors", [(0, 1, 0)]),
+        lambda splatter, system: splatter.resize((40, 30)),
+        lambda splatter, system: setattr(system.colliders[0], "visible", True),
+    ]
+    drawn = []
+    for listed in False, True:
+        splatter, system = Splatter(ctx, SIZE), cloud(blob(300), velocity=blob(300, 1))
+        system.colliders.append(particles.PlaneCollider(position=(0, 0, -1), visible=False))
+        drawn.append([])
+        for change in changes:
+            for _ in range(3):
+                drawn[-1].append(picture(splatter, [system] if listed else system, 0.01))
+            change(splatter, system)
+        drawn[-1].append(picture(splatter, system, 0.01))
+    assert all(map(np.array_equal, *drawn))

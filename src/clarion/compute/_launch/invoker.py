@@ -54,15 +54,19 @@ if arg{i} is not last{i}:
     else:
         set_bytes({i}, check{i}(arg{i}, None))
 """
+# held{i} is a tuple of numbers that packs to last{i}. It is looked for only once a value has been repeated.
 _VECTOR = """
-try:
-    data = pack{i}(*arg{i}) if type(arg{i}) is tuple else check{i}(arg{i}, None)
-except (*PACK_ERRORS, ValueError):
-    data = check{i}(arg{i}, None)
-if data != last{i}:
-    last{i} = UNSET
-    set_bytes({i}, data)
-    last{i} = data
+if arg{i} is not held{i}:
+    try:
+        data = pack{i}(*arg{i}) if type(arg{i}) is tuple else check{i}(arg{i}, None)
+    except (*PACK_ERRORS, ValueError):
+        data = check{i}(arg{i}, None)
+    if data != last{i}:
+        last{i} = held{i} = UNSET
+        set_bytes({i}, data)
+        last{i} = data
+    elif held{i} is UNSET and is_immutable(arg{i}):
+        held{i} = arg{i}
 """
 _BYTES = """
 set_bytes({i}, check{i}(arg{i}, None))
@@ -122,6 +126,10 @@ def _is_number(type: DataType) -> bool:
     return type.lanes == 1 and type.scalar.kind != "V"
 
 
+def _is_immutable(vector: object) -> bool:
+    return isinstance(vector, tuple) and set(map(type, vector)) <= {int, float}
+
+
 def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], device: cl.Device) -> Function:
     """Call this before any argument is set, while the driver reports only the local memory that the source declares."""
     static_local_bytes = kernel.get_work_group_info(cl.kernel_work_group_info.LOCAL_MEM_SIZE, device)
@@ -155,6 +163,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
         "LocalMemory": cl.LocalMemory,
         "enqueue": cl.enqueue_nd_range_kernel,
         "fail": fail,
+        "is_immutable": _is_immutable,
         "kernel": kernel,
         "local_limit": local_limit,
         "lock": threading.Lock(),  # a kernel's arguments are state in the driver, shared by all threads
@@ -167,7 +176,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
     }
     body = ""
     for i, parameter in enumerate(parameters):
-        scope |= {f"last{i}": unset, f"check{i}": parameter.check}
+        scope |= {f"last{i}": unset, f"held{i}": unset, f"check{i}": parameter.check}
         if isinstance(parameter, ValueParameter) and parameter.type and _is_number(parameter.type):
             scope[f"pack{i}"] = layout(parameter.type).pack
             body += _SCALAR.format(i=i)
@@ -180,7 +189,7 @@ def _generate(kernel: cl.Kernel, name: str, parameters: Sequence[Parameter], dev
             body += (_LOCAL if isinstance(parameter, LocalParameter) else _BYTES).format(i=i)
     indices = range(len(parameters))
     source = _FUNCTION.format(
-        globals="; ".join(f"global last{i}" for i in indices),
+        globals="; ".join(f"global last{i}, held{i}" for i in indices),
         args=", ".join(f"arg{i}" for i in indices),
         body=indent(body, " " * 12),
     )

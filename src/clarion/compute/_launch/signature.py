@@ -3,6 +3,7 @@
 import inspect
 import keyword
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any
 
 from clarion.compute._launch.parameters import Parameter
@@ -17,6 +18,7 @@ class Signature:
         self.parameters = parameters
         self.by_name = {parameter.name: parameter for parameter in parameters}
         self._names = tuple(self.by_name)
+        self._getters = [itemgetter(*self._names[first:]) for first in range(len(self._names))]
         self.kernel_name = kernel_name
         # `in` and `lambda` are common names in C, and Python can write them only as `in_` and `lambda_`.
         self._python_names = {name: self._escaped(name) for name in self.by_name if keyword.iskeyword(name)}
@@ -58,11 +60,13 @@ class Signature:
             raise self.by_name[min(twice)].refusal("given both by position and by name")
         return named | kwargs
 
-    def arrange(self, bound: dict[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> list[Any]:
+    def arrange(self, bound: dict[str, Any], args: Sequence[Any], kwargs: dict[str, Any]) -> Sequence[Any]:
         """Every argument, in the order of the parameters. One given by name overrides a bound one."""
-        if not (bound and args) and len(args) + len(named := bound | kwargs) == len(self._names):
+        named = bound | kwargs if bound else kwargs
+        if named and not (bound and args) and len(args) + len(named) == len(self._names):
             try:  # the usual call, in which keywords name only the parameters after the positional ones
-                return [*args, *map(named.__getitem__, self._names[len(args) :])]
+                found = self._getters[len(args)](named)
+                return (*args, *found) if len(named) > 1 else (*args, found)
             except KeyError:
                 pass
         named = bound | self.name_arguments(bound, args, kwargs)

@@ -11,6 +11,7 @@ import numpy as np
 import pyopencl as cl
 from numpy.typing import DTypeLike, NDArray
 
+from clarion.compute._driver import driver_call
 from clarion.compute._memory.blocks import Block, checked_block, copy_commands, fill_commands, host_commands, overlap
 from clarion.compute._memory.buffer_base import BufferBase
 from clarion.compute._memory.memory_map import MemoryMap
@@ -117,8 +118,9 @@ class Buffer(BufferBase):
         transfer = Transfer(self.context, queue, after)
         if not data:
             return transfer.on_device("write a buffer", [])
-        command = cl._cl._enqueue_write_buffer, (self._raw, data), len(data)
-        return transfer.on_device("write a buffer", [command], is_blocking=False)
+        with driver_call("write a buffer"):
+            raw = cl._cl._enqueue_write_buffer(transfer.queue._raw, self._raw, data, 0, transfer.waits, False)
+            return transfer.queue._done(raw, "write a buffer", len(data))
 
     def fill(
         self, value: Any, *, offset: Shape = 0, size: Shape | None = None,

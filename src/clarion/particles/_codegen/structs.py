@@ -32,6 +32,8 @@ class Layout:
         self._format = struct.Struct("".join(f"{each.length or 1}{_CODES[each.c_type]}" for each in self._fields))
         self._names, self._has_arrays = tuple(fields), any(each.length for each in self._fields)
         self.nbytes = self._format.size
+        self.pack_in_order = self._format.pack
+        """A quicker `pack` that takes the words in order, for values that change in every step."""
 
     @property
     def declarations(self) -> list[str]:
@@ -47,10 +49,6 @@ class Layout:
                 words.append(value)
             else:
                 words += value.ravel().tolist() if isinstance(value, np.ndarray) else value
-        return self._format.pack(*words)
-
-    def pack_in_order(self, *words: float) -> bytes:
-        """A quicker `pack` that takes the words in order, for values that change in every step."""
         return self._format.pack(*words)
 
     def checked_pack(self, owner: str, values: Values) -> bytes:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import math
 from functools import lru_cache
+from operator import attrgetter
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from clarion.errors import ArgumentError
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 _BYTES = 65536  # the constant memory that every device has
 _LARGEST_PRIME = 2**32 - 5  # of those that a uint holds
 _STEP_LAYOUT, _CLOCK_LAYOUT = layouts(STEP)[1], layouts(CLOCK)[1]
+_births = attrgetter("births")
 
 
 class _Shown(NamedTuple):
@@ -38,10 +40,11 @@ class ParameterBuffer:
         self._module = model_module
         self._written = b""
         self._written_shown: _Shown | None = None
+        self._last_step: tuple[list[SpawnBatch], list[bytes], list[bytes]] = [], [], []
 
     def write_for_step(self, run: Run, dt: float, batches: list[SpawnBatch], reborn: int, *, filling: bool) -> None:
         setup, kinematics, shown = run.setup, run.kinematics, self.shown(run)
-        births = sum([batch.births for batch in batches])
+        births = sum(map(_births, batches))
         parts = [*_packed_uniforms(run, dt, births, reborn, filling), *shown.settings]
         if setup.colliders or setup.model._senses_colliders:
             parts += kinematics.packed_colliders(setup.colliders)
@@ -49,12 +52,22 @@ class ParameterBuffer:
             parts.append(record._packed())
         if run.events.is_active:
             parts += run.events.packed()
-        pool_end = 0
-        for emitter, batch, table_start in zip(setup.emitters, batches, kinematics.tables.starts, strict=False):
-            pool_end += emitter.pool
-            spawning = SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start)
+        for emitter, spawning in zip(setup.emitters, _packed_spawning(run, batches), strict=False):
             parts += emitter._packed(), kinematics.packed_motion(emitter), spawning
         self._write(parts, shown)
+        if dt:
+            self._last_step = batches, parts, shown.settings
+
+    def write_for_next_step(self, run: Run, dt: float, batches: list[SpawnBatch], reborn: int) -> int:
+        """As `write_for_step`, if no record has changed or moved since the last step. Returns the number of births."""
+        last_batches, parts, settings = self._last_step
+        if batches != last_batches:
+            parts[2 - 3 * len(batches) :: 3] = _packed_spawning(run, batches)
+            self._last_step = batches, parts, settings
+        births = sum(map(_births, batches))
+        parts[:2] = _packed_uniforms(run, dt, births, reborn, False)
+        self._write(parts, _Shown(run.time, run.storage.shared.copy(), settings))
+        return births
 
     def write_for_visit(self, run: Run) -> None:
         if (shown := self.shown(run)) != self._written_shown:  # otherwise the last launch's parameters will do
@@ -91,7 +104,15 @@ def _packed_uniforms(run: Run, dt: float, births: int, reborn: int, filling: boo
         storage.tiles, *run.kinematics.fractions, math.inf if lifetime is None else lifetime, *_channels(color),
         *storage.stripes,
     )  # fmt: skip
-    return uniforms, _CLOCK_LAYOUT.pack(storage.clock.values() | {"born": reborn})
+    return uniforms, _CLOCK_LAYOUT.pack_in_order(*storage.clock.values().values(), reborn)
+
+
+def _packed_spawning(run: Run, batches: list[SpawnBatch]) -> list[bytes]:
+    packed, pool_end = [], 0
+    for emitter, batch, table_start in zip(run.setup.emitters, batches, run.kinematics.tables.starts, strict=False):
+        pool_end += emitter.pool
+        packed.append(SPAWNING_LAYOUT.pack_in_order(*batch, emitter.pool, pool_end, table_start))
+    return packed
 
 
 @lru_cache(64)

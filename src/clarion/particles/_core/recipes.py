@@ -83,6 +83,7 @@ class Recipes:
         acting_keys = self._keys[2 + emitters :], _code_of(self._acting)
         self.step_key: Hashable = self.visit_key, acting_keys, lengths, tuple(self._shapes), self.needs, events
         self._watch()
+        self.changes_only_by_assignment = not (self._with_code or self.with_buffers)
 
     def _event_instances(self) -> list[Instance]:
         setup, emitters = self.setup, [each for each in self.setup.emitters if isinstance(each, EventEmitter)]

@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch
 
 _MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
+SPARE_STEP = 1e-6  # of the longest step: time beyond a whole number of steps that is taken for rounding
 _NO_EVENTS: frozenset[str] = frozenset()
 
 
@@ -70,6 +71,7 @@ class Run:
         self.setup, self._recipes = setup, Recipes(setup, storage.tiling, _NO_EVENTS)
         self._passes: dict[AnyRule, Pass | None] = {}
         self.events = EventTraffic(storage)
+        self._is_steady = False  # whether the last step was one that `step_again` can repeat
         self._use(self._recipes)
         self.solver = setup.model.solver(setup.model, storage.context, storage.capacity)
         self.solver._attach(self)
@@ -168,7 +170,7 @@ class Run:
         self._step(dt, fraction, visitor, exact)
 
     def _step(self, dt: float, fraction: float, visitor: Visitor | None, exact: bool) -> None:
-        solver = self.solver
+        solver, self._is_steady = self.solver, False
         solver._before_step(dt)
         if self._recipes.has_assignments or not self.kinematics.is_still:
             self.kinematics.update_tables(self.setup.emitters)
@@ -177,14 +179,7 @@ class Run:
         self.kinematics.move(fraction)
         if self.bodies.listed:
             self.bodies.move(dt)
-        batches, room = [], _MOST_BIRTHS
-        for emitter, schedule in self._schedules.items():
-            batch = solver._spawn_batch(emitter, schedule, self.time, dt)
-            if batch.births > room:
-                self.dropped_on_host += batch.births - room
-                batch = batch._replace(births=room, burst=min(batch.burst, room))
-            room -= batch.births
-            batches.append(batch)
+        batches = self._spawn_batches(dt)
         later = self.events.take(self.time, self.time + dt) if self.events.is_active else None
         self.time += dt
         fused = visitor if solver.fuses_visitor else None
@@ -193,6 +188,43 @@ class Run:
             self.trails.record(self, dt)
         if visitor is not fused and visitor is not None:
             self.visit(visitor)
+        if self.kinematics.is_still and type(solver) is Solver:
+            has_more = self.trails or self.events.is_active or self._passes or self._has_user_module
+            self._is_steady = self._recipes.changes_only_by_assignment and not has_more
+
+    def step_again(self, setup: Setup, dt: float, visitor: Visitor | None, *, exact: bool) -> bool:
+        """Takes a step that differs from the last only in its time and births, or returns False and does nothing.
+
+        Python bounds the step of a small system, and such a step needs none of the checks and planning of the others.
+        """
+        recipes, storage = self._recipes, self.storage
+        if not (self._is_steady and recipes.fit(setup, _NO_EVENTS)) or recipes.has_assignments:
+            return False
+        if not exact and not dt / self.solver.longest_step() - SPARE_STEP <= 1:
+            return False
+        built = self.programs.get("step", visitor)
+        if built.has_user_visitor:
+            return False
+        self.kinematics.fractions = 0.0, 1.0
+        batches = self._spawn_batches(dt)
+        self.time += dt
+        if births := self._parameters.write_for_next_step(self, dt, batches, storage.clock.advance(dt)):
+            storage.allocate(births)
+        self._over_tiles(built.program.step_particles)(
+            *self._common_arguments(), **visitor.arguments if visitor else {}
+        )
+        return True
+
+    def _spawn_batches(self, dt: float) -> list[SpawnBatch]:
+        batches, room = [], _MOST_BIRTHS
+        for emitter, schedule in self._schedules.items():
+            batch = self.solver._spawn_batch(emitter, schedule, self.time, dt)
+            if batch.births > room:
+                self.dropped_on_host += batch.births - room
+                batch = batch._replace(births=room, burst=min(batch.burst, room))
+            room -= batch.births
+            batches.append(batch)
+        return batches
 
     def finish_bodies(self, step: Step) -> None:
         """Waits for the rigid bodies' motion in this step, and gives it to the kernels that are queued from now on."""

@@ -18,6 +18,8 @@ def advance_together(
     systems: Sequence[System], seconds: float, visitors: Sequence[Visitor | None], *, exact: bool
 ) -> None:
     """Runs the systems' steps in order of their end times. Steps that end together run sources of events first."""
+    if len(systems) == 1 and seconds and systems[0]._step_again(seconds, visitors[0], exact=exact):
+        return
     has_links = False
     if len(systems) > 1:
         for system in systems:

@@ -22,7 +22,7 @@ from clarion.particles._core import saved_setup
 from clarion.particles._core.diagnosis import Diagnosis
 from clarion.particles._core.model import Model
 from clarion.particles._core.recipes import Recipes
-from clarion.particles._core.run import Run
+from clarion.particles._core.run import SPARE_STEP, Run
 from clarion.particles._core.setup import Setup
 from clarion.particles._core.stepping import advance_together
 from clarion.particles._core.system_programs import SystemPrograms
@@ -478,6 +478,13 @@ class System:
     def _new_storage(self, setup: Setup, pooled: int) -> Storage:
         return self._model._storage(self._context, self._capacity, self._tiling, setup, pool_end=pooled)
 
+    def _step_again(self, seconds: float, then: Visitor | None, *, exact: bool) -> bool:
+        """The short way of `Run.step_again`, for a system that is linked to no other."""
+        if self._linked or self._listeners or not self._run.step_again(self._setup(), seconds, then, exact=exact):
+            return False
+        self._diagnosis.after_steps(seconds)
+        return True
+
     def _count_steps(self, seconds: float, then: Visitor | None, *, exact: bool) -> int:
         """Returns how many steps the call needs. It makes every check that could refuse it, and changes no particle."""
         self._update()
@@ -495,7 +502,7 @@ class System:
             raise ArgumentError(f"{type(self._run.solver).__name__}.longest_step: expected more than 0, got {longest}")
         if (steps := seconds / longest) > _MOST_SUBSTEPS:
             raise ArgumentError(f"advance: {seconds:g} s needs {steps:.3g} steps; the limit is {_MOST_SUBSTEPS:,}")
-        return max(math.ceil(steps - 1e-6), 1)
+        return max(math.ceil(steps - SPARE_STEP), 1)
 
     def _update(self) -> None:
         """Hands the records that are listed now to the run."""

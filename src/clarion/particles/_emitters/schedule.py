@@ -26,6 +26,9 @@ class SpawnBatch(NamedTuple):
     site_rise: float = 0.0
 
 
+_NO_BIRTHS = SpawnBatch()
+
+
 class Schedule:
     """One system's progress through an emitter's rate and bursts."""
 
@@ -43,8 +46,8 @@ class Schedule:
     def take(self, time: float, dt: float, rate: float) -> SpawnBatch:
         emitter, requests = self._emitter, self.requests
         requested = requests.take_burst(emitter)
-        if not emitter._gives_births():
-            return SpawnBatch()
+        if not (rate or requested or emitter.burst) or not emitter._gives_births():
+            return _NO_BIRTHS
         bursts, burst_time = self._bursts(time, time + dt)
         burst = requests.allow(emitter, requested + bursts * emitter.burst)
 

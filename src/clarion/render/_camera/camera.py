@@ -142,16 +142,16 @@ def aim(camera: Camera, size: tuple[int, int], time: float, extent: Extent) -> V
     ax, ay, az = -sin_a * cos_e, cos_a * cos_e, -sin_e  # ahead
     x, y, z = target[0] - distance * ax, target[1] - distance * ay, target[2] - distance * az
 
-    def row(dx: float, dy: float, dz: float, middle: float) -> tuple[float, ...]:
-        a, b, c = focal * dx + middle * ax, focal * dy + middle * ay, focal * dz + middle * az
-        return a, b, c, -(a * x + b * y + c * z)
-
     right, down = (cos_a, sin_a, 0.0), (sin_a * sin_e, -cos_a * sin_e, -cos_e)
     if camera.roll:
         right, down = _turned(right, down, -camera.roll), _turned(down, right, camera.roll)
     middle_x, middle_y = width / 2 - camera.shift_x * height, height / 2 + camera.shift_y * height
-    matrix = np.array((row(*right, middle_x), row(*down, middle_y), (ax, ay, az, -(ax * x + ay * y + az * z))))
-    return View((x, y, z), target, size, focal, matrix)
+    rows: list[float] = []
+    for (dx, dy, dz), middle in (right, middle_x), (down, middle_y):
+        a, b, c = focal * dx + middle * ax, focal * dy + middle * ay, focal * dz + middle * az
+        rows += a, b, c, -(a * x + b * y + c * z)
+    rows += ax, ay, az, -(ax * x + ay * y + az * z)
+    return View((x, y, z), target, size, focal, np.array(rows).reshape(3, 4))
 
 
 def _turned(axis: _Axis, toward: _Axis, degrees: float) -> _Axis:

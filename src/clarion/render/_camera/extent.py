@@ -8,7 +8,7 @@ import itertools
 import math
 import operator
 from collections.abc import Iterable, Sequence
-from functools import cached_property
+from functools import lru_cache
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -17,6 +17,8 @@ from numpy.typing import ArrayLike, NDArray
 _DIRECTIONS = tuple((math.cos(angle), math.sin(angle)) for angle in np.linspace(-np.pi / 2, np.pi / 2, 13).tolist())
 _OUTS, _UPS = zip(*_DIRECTIONS, strict=True)
 _MATRIX = np.array(_DIRECTIONS)
+_STEP = math.pi / (len(_DIRECTIONS) - 1)
+_SINE_OF_STEP = math.sin(_STEP)
 _OUTLIERS = 0.015  # the share of particles that may lie beyond the extent, in any one direction
 _ALLOWANCE = 1.15  # particles beyond that share still count while they are this close to the bulk
 _DRIFT = 0.12  # the axis moves only if it is off by this fraction of the radius
@@ -25,7 +27,7 @@ _MARGIN = 1.1
 Bounds = tuple[ArrayLike, ArrayLike]
 
 
-@dataclasses.dataclass(frozen=True, eq=False)
+@dataclasses.dataclass(eq=False, slots=True)
 class Extent:
     """A convex solid of revolution about a vertical axis.
 
@@ -37,6 +39,7 @@ class Extent:
     """The x and y of the axis."""
     support: tuple[float, ...]
     """Its support function: the greatest (distance from the axis, z) · direction, for each of the directions."""
+    _radius: float | None = dataclasses.field(default=None, init=False, repr=False)
 
     @classmethod
     def ball(cls, center: Sequence[float] = (0.0, 0.0, 0.0), radius: float = 1.0) -> Extent:
@@ -73,13 +76,15 @@ class Extent:
             parts.append(cls(axis, tuple(support)))
         return parts[0].union(parts[-1])
 
-    @cached_property
+    @property
     def center(self) -> tuple[float, float, float]:
         return self.axis[0], self.axis[1], (self.support[-1] - self.support[0]) / 2
 
-    @cached_property
+    @property
     def radius(self) -> float:
-        return _greatest_sum(self.support, -self.center[2], _UPS)
+        if self._radius is None:
+            self._radius = _greatest_sum(self.support, -self.center[2], _UPS)
+        return self._radius
 
     def excess(self, other: Extent) -> float:
         """How far the other sticks out of this one, at most."""
@@ -87,8 +92,9 @@ class Extent:
 
     def is_within(self, tolerance: float, other: Extent) -> bool:
         """Whether neither sticks out of the other by this much."""
-        if max(map(abs, map(operator.sub, self.support, other.support))) >= tolerance:  # the quick and usual answer
-            return False
+        for own, theirs in zip(self.support, other.support):  # noqa: B905  (the quick and usual answer)
+            if abs(own - theirs) >= tolerance:
+                return False
         return self.excess(other) < tolerance and other.excess(self) < tolerance
 
     def union(self, other: Extent) -> Extent:
@@ -96,31 +102,40 @@ class Extent:
         return Extent(other.axis, tuple(map(max, self.support, other.support)))
 
     def lerp(self, other: Extent, part: float) -> Extent:
-        pairs = zip(self.axis + self.support, other.axis + other.support, strict=True)
-        mixed = tuple([own + (theirs - own) * part for own, theirs in pairs])
-        return Extent(mixed[:2], mixed[2:])
+        (x, y), (to_x, to_y) = self.axis, other.axis
+        support = [own + (theirs - own) * part for own, theirs in zip(self.support, other.support)]  # noqa: B905
+        return Extent((x + (to_x - x) * part, y + (to_y - y) * part), tuple(support))
 
     def distance(self, target: tuple[float, float, float], elevation: float, across: float, up: float) -> float:
         """The least distance from the target that shows it all. `across` and `up` are tangents of half the view."""
-        sin, cos = math.sin(elevation), math.cos(elevation)
-        across, up = across / _MARGIN, up / _MARGIN
-        aside = math.dist(self.axis, target[:2])
-        # A point is within the top, bottom or sides if the distance is at least (its distance from the axis, z) · this.
-        edges = [
-            (abs(cos - sin / up), sin + cos / up),
-            (abs(cos + sin / up), sin - cos / up),
-            (math.hypot(cos, 1 / across), sin),
-        ]
-        return max(self._support_along(out, z) + out * aside - z * target[2] for out, z in edges)
+        support, aside, least = self.support, math.dist(self.axis, target[:2]), -math.inf
+        for out, z, below, lower, upper, length in _frame_edges(elevation, across, up):
+            along = (support[below] * lower + support[below + 1] * upper) * length / _SINE_OF_STEP
+            least = max(least, along + out * aside - z * target[2])
+        return least
 
-    def _support_along(self, out: float, z: float) -> float:
-        """An upper bound of the support along a vector, from the two stored directions on either side of it."""
-        step = math.pi / (len(self.support) - 1)
+
+@lru_cache(4)
+def _frame_edges(elevation: float, across: float, up: float) -> list[tuple[float, float, int, float, float, float]]:
+    """A vector (out, z) for each of a picture's top, bottom and sides, and what bounds the support along it.
+
+    That is the index of the stored direction below it, the weights of that one and the next, and the vector's length.
+    """
+    sin, cos = math.sin(elevation), math.cos(elevation)
+    across, up = across / _MARGIN, up / _MARGIN
+    # A point is within an edge if the distance is at least (its distance from the axis, z) · this.
+    vectors = [
+        (abs(cos - sin / up), sin + cos / up),
+        (abs(cos + sin / up), sin - cos / up),
+        (math.hypot(cos, 1 / across), sin),
+    ]
+    edges = []
+    for out, z in vectors:
         angle = math.atan2(z, out) + math.pi / 2
-        below = min(int(angle / step), len(self.support) - 2)
-        past = angle - below * step
-        mixed = self.support[below] * math.sin(step - past) + self.support[below + 1] * math.sin(past)
-        return mixed * math.hypot(out, z) / math.sin(step)
+        below = min(int(angle / _STEP), len(_DIRECTIONS) - 2)
+        past = angle - below * _STEP
+        edges.append((out, z, below, math.sin(_STEP - past), math.sin(past), math.hypot(out, z)))
+    return edges
 
 
 def _greatest_sum(terms: Iterable[float], factor: float, weights: Iterable[float]) -> float:

@@ -18,7 +18,7 @@ import math
 from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from clarion.compute import Context
 from clarion.errors import ArgumentError
@@ -51,7 +51,7 @@ _DART_LENGTH = 0.4  # of the length that a model's `resolution_setting` names, s
 _USUAL_STREAK = 1 / 60  # seconds
 
 
-_FrameKey = tuple[Resolver, View, Layer | None, int, bool, float, Blur | None]
+_FrameKey = tuple[Resolver, Layer | None, int, bool, float, Blur | None]
 
 
 @dataclasses.dataclass(slots=True)
@@ -64,11 +64,25 @@ class _Frame:
     blur: Blur | None  # of additive light
     resolver: Resolver
     unit: float
+    radii: tuple[float, float]
     staged: staging.StagingBuffer | None
     defines: dict[str, int]  # these and the arguments are splat_common.cl's
     arguments: dict[str, Any]
     discs: Visitor
     seconds: float = 0.0  # over which the exposure adapts
+
+    def aim(self, view: View) -> None:
+        self.view, arguments = view, self.arguments
+        arguments["splat_x"], arguments["splat_y"], arguments["splat_z"] = map(tuple, view.matrix.tolist())
+        arguments["splat_radii"] = (*self.radii, view.focal / 2)
+
+
+class _BareScene(NamedTuple):
+    """Systems that are drawn as discs, with nothing else in the picture. Their next frame needs few checks."""
+
+    world: World
+    makeup: list[object]
+    count: int
 
 
 class Splatter(Renderer):
@@ -113,6 +127,7 @@ class Splatter(Renderer):
         self._resolver: Resolver | None = None
         self._resolver_mode = ""
         self._frame: _Frame | None = None
+        self._bare: _BareScene | None = None
         self._staging: staging.StagingBuffer | None = None
         self._grains: GrainPainter | None = None
 
@@ -121,6 +136,9 @@ class Splatter(Renderer):
 
         Drawing is fused into the last step. The call queues the work and returns.
         """
+        if self._bare is not None and self._draw_bare(self._bare, systems, advance):
+            return
+        self._bare = None
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
@@ -156,6 +174,42 @@ class Splatter(Renderer):
             self._splat(world, frame, left, sized, moment)
             self._close_frame(frame, None if is_plain else _metering(has_strokes, has_events, self.size))
         self._finish_frame(world)
+        if is_plain and layer is None and self._is_bare(world):
+            self._bare = _BareScene(world, self._makeup(world), count)
+
+    def _is_bare(self, world: World) -> bool:
+        """Whether a plain frame with no backdrop is one fused pass of the same discs for every system."""
+        has_bodies = any(is_body(collider) for system in world.systems for collider in system.colliders)
+        has_passes = is_blurred(self.camera, self.look) or self._depth_passes() > 1 or self._keeps_layers
+        return not (has_bodies or has_passes or self._has_gas or self._is_absolute or self.look.mode == "darts")
+
+    def _draw_bare(self, scene: _BareScene, systems: Systems, advance: float) -> bool:
+        """Draws the last frame's scene again, or returns False and does nothing if more than its view has changed."""
+        world, makeup, count = scene
+        camera = self.camera
+        if systems is not world and (type(systems) is not System or (systems,) != world.systems):
+            return False
+        if type(camera) is not Camera or camera.shutter or camera.aperture:
+            return False
+        if type(advance) is not float or not 0 <= advance < math.inf or self._makeup(world) != makeup:
+            return False
+        view, advance = self._tracker.begin(world, camera, self._film.size, advance)
+        frame = self._open_frame(view, None, count, None, is_plain=True)
+        world.advance(advance, then=frame.discs)
+        self._close_frame(frame, None)
+        return True
+
+    def _makeup(self, world: World) -> list[object]:
+        """All but the camera that decides how a frame is drawn."""
+        try:
+            makeup = [self.look, self.look._revision, self.solids in ((), [])]
+            for system in world.systems:
+                makeup += system.appearance, system.appearance._revision, *system.emitters
+                for collider in system.colliders:
+                    makeup += collider, collider._revision
+        except (AttributeError, TypeError):  # a setting has the wrong class, which the full checks report
+            return []
+        return makeup
 
     def _draw_grains(self, world: World, advance: float) -> None:
         refuse_streaks_and_trails("Splatter.draw", world, "grains")
@@ -197,7 +251,7 @@ class Splatter(Renderer):
         self._check_settings()
         if self.look.mode == "grains":
             raise ArgumentError(f'{caller}: the mode "grains" needs a System; use "opaque", or add the points to one')
-        self._stage = self._grains = None
+        self._stage = self._grains = self._bare = None
         advance, is_darts = checked(f"{caller}: advance", NonNegative, advance), self.look.mode == "darts"
         if streak is None:
             streak = 0.0 if is_darts or velocities is None or self.camera.shutter else _USUAL_STREAK
@@ -330,16 +384,18 @@ class Splatter(Renderer):
         self._resolver = None  # if a step raises, the accumulation buffer is left dirty, and must not be used again
         if resolver is None or self._resolver_mode != mode:
             resolver, seconds = self._new_resolver(), math.inf
-        key = resolver, view, layer, count, is_plain, self.look.point_size, blur
+        key = resolver, layer, count, is_plain, self.look.point_size, blur
         if frame is None or frame.key != key:
-            frame = self._frame = self._new_frame(key)
+            frame = self._frame = self._new_frame(key, view)
+        elif frame.view is not view:
+            frame.aim(view)
         frame.seconds, frame.arguments["splat_plane"] = seconds, resolver.plane
         if frame.defines["SPLAT_DEPTH"]:
             self._film.clear_depth()
         return frame
 
-    def _new_frame(self, key: _FrameKey) -> _Frame:
-        resolver, view, layer, count, is_plain, point_size, blur = key
+    def _new_frame(self, key: _FrameKey, view: View) -> _Frame:
+        resolver, layer, count, is_plain, point_size, blur = key
         film, mode = self._film, self.look.mode
         unit = _unit(count) if is_plain and not blur else _unit(count, MOST_UNIT)
         staged = self._staging_for(resolver, count) if is_plain else None
@@ -353,15 +409,10 @@ class Splatter(Renderer):
             "SPLAT_GAIN": int(not is_plain),
             "SPLAT_PREFETCH": int(not is_plain and self._ctx.device.prefers_long_loops),
         }
-        x, y, z = view.matrix.tolist()
         arguments = dict(
             staged.arguments(unit) if staged else {},
             splat_accum=resolver.accum,
             splat_size=film.size,
-            splat_x=tuple(x),
-            splat_y=tuple(y),
-            splat_z=tuple(z),
-            splat_radii=(*_radii(point_size, count, film.size), view.focal / 2),
             splat_cutoff=None if layer is None else layer.cutoff,
         )
         if mode != "darts":
@@ -372,7 +423,10 @@ class Splatter(Renderer):
             defines |= blur.additive_defines
             arguments |= blur.additive_arguments(count)
         discs = Visitor(_BLURRED_DISCS if blur else _DISCS, defines, arguments)
-        return _Frame(key, view, layer, blur, resolver, unit, staged, defines, arguments, discs)
+        radii = _radii(point_size, count, film.size)
+        frame = _Frame(key, view, layer, blur, resolver, unit, radii, staged, defines, arguments, discs)
+        frame.aim(view)
+        return frame
 
     def _close_frame(self, frame: _Frame, metering: Metering | None) -> None:
         if frame.staged:

@@ -155,7 +155,10 @@ class Entry(Generic[R]):
             # Whole counts round down, so that pools which fitted together still do.
             scaled = value * self.factors[name]
             value = int(scaled + 1e-6) if isinstance(value, int) else scaled
-        with self.place.locating_errors():
+        try:
             if name == "mesh" and isinstance(self.record, MeshEmitter):
                 check_mesh(self.record, value)  # now, so that the error names this table
             setattr(self.record, name, value)
+        except (ArgumentError, FileError):
+            with self.place.locating_errors():  # only now, as it would slow a small frame
+                raise

@@ -9,7 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.compute import Context
-from clarion.errors import ArgumentError
+from clarion.errors import ArgumentError, Error
 from clarion.files.png import as_png
 from clarion.particles import Meshing, System, World
 from clarion.records import Count, NonNegative, Record, checked, revision
@@ -164,24 +164,15 @@ class Player:
         else:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
-        with self._scene._place.locating_run_errors(self._entries):
+        fps, scale = self._playback.fps, self._playback.time_scale
+        try:
             if self._frame == 0:
-                for plan, system in zip(self._scene._systems, self.systems, strict=True):
-                    system_builder.add_points(plan, system)
-                self._world.start()  # so that emitters sweep from their places at time zero
-                if self._playback.warm_up:
-                    self._world.advance(self._playback.warm_up)
-            self._seek(whole_frames / self.fps + odd_seconds)
-            last, scale = self._renderer if self._draws else None, self._playback.time_scale
-            advance = scale / self.fps if seconds is None else scale * seconds
-            if last is None:
-                self._world.advance(advance)
-            elif isinstance(last, RayTracer):
-                self._follow_look(last)
-                last.draw(self._solids, advance, samples=self._samples())
-            else:
-                self._renderer = self._renderer_for(last.size, last.look, last.camera, last)
-                self._renderer.draw(self._world, advance=advance)
+                self._warm_up()
+            self._seek(whole_frames / fps + odd_seconds)
+            self._advance(scale / fps if seconds is None else scale * seconds)
+        except Error:
+            with self._scene._place.locating_run_errors(self._entries):  # only now, as it would slow a small frame
+                raise
         self._frame, self._whole_frames, self._odd_seconds = self._frame + 1, whole_frames, odd_seconds
 
     def read(self) -> NDArray[np.uint8]:
@@ -221,10 +212,31 @@ class Player:
         """Shows the last frame in Jupyter."""
         return as_png(self.read()) if self._draws else None
 
+    def _warm_up(self) -> None:
+        for plan, system in zip(self._scene._systems, self.systems, strict=True):
+            system_builder.add_points(plan, system)
+        self._world.start()  # so that emitters sweep from their places at time zero
+        if self._playback.warm_up:
+            self._world.advance(self._playback.warm_up)
+
+    def _advance(self, seconds: float) -> None:
+        """Queues the simulation and the picture."""
+        if not self._draws:
+            self._world.advance(seconds)
+        elif self._scene._systems:
+            renderer: Any = self._renderer  # `isinstance` is slow with an abstract class
+            if renderer.look.mode != self._mode:
+                renderer = self._renderer = self._renderer_for(renderer.size, renderer.look, renderer.camera, renderer)
+            renderer.draw(self._world, seconds)
+        elif isinstance(tracer := self._renderer, RayTracer):
+            self._follow_look(tracer)
+            tracer.draw(self._solids, seconds, samples=self._samples())
+
     def _renderer_for(self, size: tuple[int, int], look: Look, camera: Camera, last: Renderer | None) -> Renderer:
         renderer = self._backend.renderer_for(self._ctx, size, look, camera, self._gl, last)
         if last is not None and renderer is not last:
             renderer.solids, renderer.light, renderer.solid_samples = last.solids, last.light, last.solid_samples
+        self._mode = look.mode  # for which the renderer was chosen
         return renderer
 
     def _samples(self) -> int:
