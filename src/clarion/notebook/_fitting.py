@@ -3,13 +3,14 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from clarion.render.fitting import fitted_size
+
 _BOX = 640, 480
 
 
-def fitted_size(pixels: NDArray[np.uint8]) -> tuple[int, int]:
+def page_size(pixels: NDArray[np.uint8]) -> tuple[int, int]:
     height, width = pixels.shape[:2]
-    scale = min(_BOX[0] / width, _BOX[1] / height)
-    return max(round(width * scale), 1), max(round(height * scale), 1)
+    return fitted_size((width, height), _BOX)
 
 
 def resized(pixels: NDArray[np.uint8], size: tuple[int, int]) -> NDArray[np.uint8]:

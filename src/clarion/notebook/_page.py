@@ -47,8 +47,6 @@ class Canvas(RemoteFrameBuffer):
 
 
 class Page:
-    """Two outputs: the live widgets, and a still picture that they hide. A saved notebook keeps only the still."""
-
     def __init__(self, size: tuple[int, int], panel: Panel) -> None:
         self.size, self._id = size, f"clarion-{uuid.uuid4().hex}"
         self.canvas = Canvas(size)

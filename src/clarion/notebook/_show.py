@@ -7,7 +7,7 @@ from typing import Any
 from clarion.compute import Buffer, Context, Image
 from clarion.files.png import as_png
 from clarion.notebook import _cells
-from clarion.notebook._fitting import fitted_size, resized
+from clarion.notebook._fitting import page_size, resized
 from clarion.notebook._subjects import Pixels
 from clarion.render.colormap import ColorMapper
 
@@ -22,7 +22,7 @@ class Still:
         return f"<Picture of size {self._pixels.shape[1::-1]}>"
 
     def _repr_png_(self) -> bytes:
-        return as_png(resized(self._pixels, fitted_size(self._pixels)))
+        return as_png(resized(self._pixels, page_size(self._pixels)))
 
 
 def show(

@@ -21,7 +21,7 @@ import numpy as np
 
 from clarion.errors import ArgumentError, Error
 from clarion.notebook import _cells
-from clarion.notebook._fitting import fitted_size
+from clarion.notebook._fitting import page_size
 from clarion.notebook._mouse import Mouse
 from clarion.notebook._subjects import Pixels, Subject
 from clarion.particles import System
@@ -57,7 +57,7 @@ class Viewer:
             self._loop = asyncio.get_running_loop()
 
         self._panel = Panel(self._defer)
-        page = self._page = Page(size or fitted_size(self._pixels), self._panel)
+        page = self._page = Page(size or page_size(self._pixels), self._panel)
         page.canvas.on_request = self._request_frame
         page.canvas.on_event = lambda event: self._soon(partial(self._on_event, event))
         page.pause.on_click(lambda _: self._defer(lambda _: setattr(self, "paused", not self._paused)))

@@ -6,6 +6,7 @@ import math
 from typing import TYPE_CHECKING
 
 from clarion.render._window.screen_shader import ScreenShader
+from clarion.render.fitting import fitted_size
 
 if TYPE_CHECKING:
     import moderngl
@@ -18,8 +19,7 @@ _MOST_TAPS = 8  # across a pixel
 
 def fitted(picture: tuple[int, int], window: tuple[int, int]) -> Box:
     """The largest box of the picture's proportions, in the middle of the window."""
-    scale = min(window[0] / picture[0], window[1] / picture[1])
-    width, height = (max(round(side * scale), 1) for side in picture)
+    width, height = fitted_size(picture, window)
     return (window[0] - width) // 2, (window[1] - height) // 2, width, height
 
 
