@@ -16,6 +16,8 @@ from clarion.particles._regions.region import REGION_WORDS, Limited, Within
 from clarion.records import NonNegative, Positive, Vector, setting
 from clarion.types import float32, uint32
 
+EARTH_GRAVITY = 9.81  # m/s²
+
 
 def _module(name: str, **parameters: object) -> EngineModule:
     """Returns the module of NAME.cl, whose hook is the function `add_NAME`."""
@@ -59,7 +61,7 @@ class Force(Limited, Extensible):
 class Gravity(Force, kind="gravity"):
     """The same acceleration everywhere."""
 
-    acceleration: Vector = setting(default=(0.0, 0.0, -9.81), doc="In m/s².", kw_only=False, span=(-20, 20))
+    acceleration: Vector = setting(default=(0.0, 0.0, -EARTH_GRAVITY), doc="In m/s².", kw_only=False, span=(-20, 20))
 
     module: ClassVar[KernelModule | None] = _module("gravity", acceleration=float32[3])
 

@@ -84,16 +84,3 @@ static inline bool reaches_gas(const GasGrid *gas, float3 position) {
     int3 is_near = (at > convert_float3(gas->first - 1)) & (at < convert_float3(gas->last + 1));
     return is_near.x & is_near.y & is_near.z;
 }
-
-// Deposits round any position, on its own cell's side of thin walls. `wall_links` may be null.
-static inline void deposit_at(const GasGrid *gas, global uint *deposits, global const uchar *wall_links,
-                              float3 position, Deposit deposit) {
-    if (!reaches_gas(gas, position)) return;
-    uint corners = 255;
-    if (wall_links) {
-        float3 at = centre_coordinates(gas, position);
-        int3 first = convert_int3(at), own = at - convert_float3(first) >= 0.5f;
-        corners = corners_joined_to(&gas->grid, wall_links, first, (own.x & 1) | (own.y & 2) | (own.z & 4));
-    }
-    deposit_in_corners(gas, deposits, position, corners, deposit);
-}

@@ -168,8 +168,7 @@ class SurfaceRenderer(Renderer):
             return grain_reach(system, self.look, self.size)
         if is_whitewater(system.model):
             return whitewater_reach(system.capacity)
-        is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
-        return liquid_reach(system.capacity, _spacing(system, self.view), is_sized=is_sized)
+        return liquid_reach(system.capacity, _spacing(system, self.view), is_sized=_is_sized(system))
 
     def _splat(
         self, systems: Sequence[System], view: View, tank: Tank, screen: ScreenSurface, sun: SunMap, step: float,
@@ -198,8 +197,7 @@ class SurfaceRenderer(Renderer):
             arguments["liquid_material"] = (_spacing(system, view), per_density, 1 / step)
             if screen.dye:
                 arguments["liquid_color"] = self._own_color(system)
-            is_sized = system.model.particle_spacing is None and has_varied_sizes(system)
-            switches = {"DYED": bool(screen.dye), "SIZED": is_sized, "GRIDDED": is_gridded(system.model)}
+            switches = {"DYED": bool(screen.dye), "SIZED": _is_sized(system), "GRIDDED": is_gridded(system.model)}
             defines = {f"LIQUID_{name}": int(on) for name, on in switches.items()}
             system.visit(at_moment(Visitor(_SPLAT, defines, arguments), moment))
 
@@ -226,14 +224,14 @@ class SurfaceRenderer(Renderer):
         """Sums the whitewater in front of the surface and behind it."""
         layers, thickness = screen.cleared_sums(_WHITEWATER_LAYERS), screen.thickness
         arguments = _over_surface(
-            "grain", view, screen, layers=layers, solids=solids, thickness=thickness.metres, cells=thickness.size,
+            "white", view, screen, layers=layers, solids=solids, thickness=thickness.metres, cells=thickness.size,
             per_cell=1 / screen.cell, scale=(view.focal, _largest_radius(systems), spacing, 1 / self.look.clarity),
         )  # fmt: skip
         if keeps_depth := self._keeps_layers or self._has_gas:
             self._film.clear_depth()
-            arguments["grain_depth"] = self._film.depth
+            arguments["white_depth"] = self._film.depth
         for system in systems:
-            system.visit(at_moment(Visitor(_WHITEWATER, {"GRAIN_DEPTH": int(keeps_depth)}, arguments), moment))
+            system.visit(at_moment(Visitor(_WHITEWATER, {"WHITE_DEPTH": int(keeps_depth)}, arguments), moment))
         return layers
 
 
@@ -262,6 +260,11 @@ def _filled_in(look: Look, defaults: dict[str, Any]) -> Look:
         if getattr(look, name) == getattr(_DEFAULT_LOOK, name):
             setattr(look, name, value)
     return look
+
+
+def _is_sized(system: System) -> bool:
+    """Whether each particle's own size stands for the spacing."""
+    return system.model.particle_spacing is None and has_varied_sizes(system)
 
 
 def _largest_radius(systems: Sequence[System]) -> float:

@@ -12,7 +12,7 @@ import numpy as np
 
 from clarion.geometry import Bounds
 
-SUN = (-0.36, -0.40, 0.843)  # as in backdrop.cl
+SUN = (-0.36, -0.40, 0.843)  # as in _backdrop/lighting.cl
 _MAP_CELLS = 512  # the most along a side of the sun's map
 _MARGIN = 8  # cells that stay empty round it
 

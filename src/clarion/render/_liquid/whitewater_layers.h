@@ -1,4 +1,4 @@
-// Each pixel sums the areas of the whitewater that covers it, in fixed point, so the grains' order plays no part.
+// Each pixel sums the areas of the whitewater that covers it, in fixed point, so the particles' order plays no part.
 #pragma once
 
 // SUNKEN is all that lies behind the liquid's surface, and SUNKEN_DEPTH that times its depth there, up to 1.

@@ -7,10 +7,10 @@ typedef struct {
     float sunlit;               // the share of the sun that the whitewater beside it lets through
 } Whitewater;
 
-// Grains lie at random, so those whose areas add up to a hide 1 - exp(-a).
+// Particles lie at random, so those whose areas add up to a hide 1 - exp(-a).
 static inline float hidden_by(uint area) { return 1.0f - native_exp(area * (-1.0f / WHOLE_PIXEL)); }
 
-// `sunward` is the way to the sun in the picture, as long as the shadows that the grains cast on each other.
+// `sunward` is the way to the sun in the picture, as long as the shadows that the particles cast on each other.
 static inline Whitewater whitewater_at(global const uint4 *layers, int2 size, int x, int y, float2 sunward) {
     Whitewater white = {0.0f, 0.0f, 0.0f, 0.0f, 1.0f};
     if (!layers) return white;

@@ -20,7 +20,7 @@ from clarion.render._look import Look
 from clarion.render._volume.black_body import COOLEST_GLOW, KELVIN_STEP, KELVINS, flame_table
 from clarion.render._volume.gas_table import BLOCK, GasLook, fill_structs, gas_rows
 
-LAMPS = 8  # for each gas, as in volume.cl
+LAMPS = 8  # for each gas, as in lamps.cl
 SLICES = 32  # as in slices.cl
 _NO_EXTENT = -(2**20)
 
@@ -86,7 +86,7 @@ class LitGases:
             for index, row in enumerate(self._rows):
                 fill_structs(table[index : index + 1], row)
             self._buffers["gases"].write_async(table)
-            self._launches = [self._bound(index) for index in range(len(looks))]
+            self._launches = [self._launches_of(index) for index in range(len(looks))]
             self._blockers = None
         if (flame := (look.flame_brightness, look.flame_contrast, look.white_balance)) != self._flame:
             self._flame = flame
@@ -120,7 +120,7 @@ class LitGases:
             backdrop.cast("block_sun", sun["rays"], **rays, lead=lead, blockers=self._blockers, first=sun["first_ray"])
         return self._blockers
 
-    def _bound(self, index: int) -> dict[str, Callable[..., None]]:
+    def _launches_of(self, index: int) -> dict[str, Callable[..., None]]:
         gas = self.grids[index]
         cells, blocks = gas.grid.shape, tuple(side // BLOCK for side in gas.grid.shape)
         rows, group = blocks[1] * blocks[2], self._lamp_group

@@ -48,7 +48,7 @@ _CPU_QUALITY, _GPU_QUALITY = _Quality(2.0, 54, (128, 1)), _Quality(2.2, 135, (8,
 
 
 def gases_in(systems: Sequence[System]) -> list[System]:
-    return [system for system in systems if getattr(system.model, "has_volume", False)]
+    return [system for system in systems if system.model.has_volume]
 
 
 class VolumeRenderer:

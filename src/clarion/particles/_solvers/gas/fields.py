@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING, Any
 from clarion.fields.grid import tile_defines
 from clarion.fields.pressure import PressureSolver
 from clarion.particles._codegen import programs
+from clarion.particles._forces.forces import EARTH_GRAVITY
 from clarion.particles._solvers.solids.solids import Solids
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, GasGrid
 from clarion.types import float4
@@ -20,9 +21,8 @@ if TYPE_CHECKING:
     from clarion.particles._core.solver import Step
     from clarion.particles._solvers.gas.model import Gas
 
-TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
+_TOLERANCE = 1e-3  # of the pressure's residual, relative to the divergence
 _CONFINEMENT = 0.2  # at a `vorticity` of 1
-EARTH = 9.81  # m/s²
 _STIRRING = 0.4  # at a `turbulence` of 1
 _EDDIES_ACROSS, _SMALLEST_EDDY = 8, 6  # the widest that are stirred: across the grid, and in cells
 _MOST_DIFFUSION = 1 / 8  # in one pass; at a sixth, the finest ripple would never fade
@@ -31,12 +31,12 @@ _WALL_FIELDS = "open", "wall_velocity", "wall_flags", "clearance", "wall_links"
 
 
 def viscous_passes(model: Gas, dt: float) -> int:
-    """They come in pairs, so that the velocity ends in the buffer in which it began."""
+    """Returns an even number, so that the velocity ends in the buffer in which it began."""
     return 2 * math.ceil(model.viscosity * dt / model.spacing**2 / (2 * _MOST_DIFFUSION))
 
 
 class GasFields:
-    """Besides the shared grid, a step leaves the next `carried`, `pressure` and `wall_memory`."""
+    """What a step leaves for the next is the shared grid, `carried`, `pressure` and `wall_memory`."""
 
     bytes_per_cell = GasGrid.bytes_per_cell + 3 * 16 + 2 * 4 + PressureSolver.bytes_per_cell
 
@@ -51,8 +51,8 @@ class GasFields:
         """What each cell knew of its nearest wall in the last step; see uncovering.cl."""
         self._every_tile = ctx.empty(gas.grid.tiles, "u4")
         self._every_tile.fill(1)
-        self._bound_for: object = None
-        self._built_for: object = None
+        self._bound_for: object = None  # what the launches were bound to
+        self._built_for: object = None  # and what the pressure's matrix was built from
 
     @property
     def nbytes(self) -> int:
@@ -94,12 +94,12 @@ class GasFields:
         if model.vorticity:
             self._measure_curl()
         eddy = max(sorted(self.gas.shape)[1] / _EDDIES_ACROSS, _SMALLEST_EDDY)
-        kick = _STIRRING * model.turbulence * EARTH**0.75 * (eddy * model.spacing) ** 0.25 * math.sqrt(dt)
+        kick = _STIRRING * model.turbulence * EARTH_GRAVITY**0.75 * (eddy * model.spacing) ** 0.25 * math.sqrt(dt)
         self._react(_reaction(model, gravity, dt), (kick, 1 / eddy), key, model.flame_speed * dt / model.spacing)
 
     def project(self) -> None:
         self._to_faces()
-        self.solver.solve(self._inflow, self.pressure, TOLERANCE)
+        self.solver.solve(self._inflow, self.pressure, _TOLERANCE)
         self._to_centres()
 
     def _bind(self) -> None:

@@ -17,8 +17,8 @@ import numpy as np
 from clarion.errors import ArgumentError, SimulationError
 from clarion.particles._core.diagnosis import warn
 from clarion.particles._core.solver import Solver, Step
-from clarion.particles._forces.forces import Drag, Gravity, Wind
-from clarion.particles._solvers.gas.fields import EARTH, GasFields, viscous_passes
+from clarion.particles._forces.forces import EARTH_GRAVITY, Drag, Gravity, Wind
+from clarion.particles._solvers.gas.fields import GasFields, viscous_passes
 from clarion.particles._solvers.gas.sources import Sources
 from clarion.particles._solvers.room import Needs, require_room
 from clarion.particles._solvers.solids.solids import Solids
@@ -158,7 +158,7 @@ class GasSolver(Solver):
         walls = fields.solids.arguments if fields.solids else ()
         self._sources.feed(step, self._run, (*arguments, *walls, gas.deposits), self._speed)
         key = hash((self._run.seed, self._run.time)) % 2**32
-        fields.advect_and_react(self.model, self._gravity or (0.0, 0.0, -EARTH), step.dt, key)
+        fields.advect_and_react(self.model, self._gravity or (0.0, 0.0, -EARTH_GRAVITY), step.dt, key)
         if self._has_forces:
             batches = math.ceil(gas.shape[0] / self._run.storage.tiling.lanes) * gas.shape[1] * gas.shape[2]
             step.program.push_gas.covering(batches, 64)(*arguments, gas.velocity)

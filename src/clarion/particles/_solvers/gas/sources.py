@@ -30,7 +30,7 @@ _USUAL_HEAT = 100.0  # kelvins
 _SAMPLES_IN_A_CELL = 4
 _FEWEST_SAMPLES, _MOST_SAMPLES = 16, 2**27
 _LONGEST_SWEEP = 256  # cells that an emitter or its gas may cross in a step, and leave no gaps
-_WIDEST, _ALWAYS_NARROW = 30, 10**5  # the cells that an emitter may cover: as many grids, and so many more
+_MOST_GRIDS, _SPARE_CELLS = 30, 10**5  # an emitter may cover so many times the grid's cells, and so many more
 _EVENT_GROUPS = 256
 _SKIN = 1.5  # cells; the thickness that a surface has on the grid
 _PATCHES_ACROSS, _WIDEST_PATCH = 3, 24  # an emitter, and in cells
@@ -47,7 +47,7 @@ class _Footprint(NamedTuple):
     depth: float  # its volume over its area, if it encloses any, and otherwise infinite
 
 
-def levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
+def _levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
     """Returns the smoke, the heat and the fuel that an emitter keeps up, with the defaults of those that are unset."""
     lighting = (model.ignition_temperature + model.flame_temperature) / 2 - AMBIENT_TEMPERATURE
     smoke = (0.0 if emitter.fuel else 1.0) if emitter.smoke is None else emitter.smoke
@@ -76,7 +76,7 @@ class Sources:
                 covered = _ball_cells(emitter.radius / self._model.spacing)
             else:
                 covered = 0 if isinstance(emitter, ParticleEmitter) else self._footprint(emitter).cells
-            if covered > _WIDEST * cells + _ALWAYS_NARROW:
+            if covered > _MOST_GRIDS * cells + _SPARE_CELLS:
                 raise ArgumentError(
                     f"{type(emitter).__name__}: it covers {covered / cells:,.0f} times as many cells as the gas has; "
                     "make it about as small as the gas's bounds"
@@ -86,7 +86,7 @@ class Sources:
         """`arguments` are those for SOURCE_PARAMETERS, and `gas_speed` is the greatest that was measured lately."""
         model, group = self._model, min(run.storage.tiling.group, 64)
         for number, (emitter, batch) in enumerate(zip(run.setup.emitters, step._batches, strict=True)):
-            levels, travel = levels_of(emitter, model), _travel(run, emitter) / model.spacing
+            levels, travel = _levels_of(emitter, model), _travel(run, emitter) / model.spacing
             if isinstance(emitter, EventEmitter):
                 samples = _samples(_ball_cells(emitter.radius / model.spacing))
                 blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))

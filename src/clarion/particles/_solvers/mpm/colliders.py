@@ -20,7 +20,8 @@ if TYPE_CHECKING:
     from clarion.particles._core.solver import Step
     from clarion.particles._solvers.mpm.model import Continuum
 
-_MOST_COLLIDERS, _WALL_BYTES = 64, 128
+_MOST_COLLIDERS = 64  # as in _core/setup.py
+_WALL_BYTES = 128  # of a MovingWall in walls.cl
 
 
 class GridColliders:

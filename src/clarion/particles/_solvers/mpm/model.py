@@ -14,6 +14,7 @@ from clarion.particles._codegen.module import Array, EngineModule, KernelModule
 from clarion.particles._codegen.structs import Values
 from clarion.particles._core.model import Mode
 from clarion.particles._core.solver import Solver
+from clarion.particles._forces.forces import EARTH_GRAVITY
 from clarion.particles._solvers.mpm.colliders import GridColliders
 from clarion.particles._solvers.mpm.solver import MpmSolver
 from clarion.particles._solvers.mpm.substeps import ELASTIC, GRANULAR, Contact, Substeps
@@ -40,7 +41,6 @@ _MOST_STIFFENING = 2.5  # of packed snow, as in materials.cl
 _STRETCHED = 5  # how much stiffer a jelly may be in shear when it is stretched
 _SAFETY = 0.85  # of the longest stable substep
 _STORED_BYTES = 120  # of a particle, in the storage and the sort
-_EARTH = 9.81
 
 PoissonRatio = Annotated[float, Meta(ge=0, le=0.49)]
 _STIFFNESS = "Young's modulus, in Pa. Four times as stiff takes twice as long."
@@ -95,7 +95,7 @@ class Continuum(GriddedModel):
 
     def _full_weight(self) -> float:
         """Returns the pressure under a full tank on Earth. A stiffness in proportion looks alike at any size."""
-        return self.density * _EARTH * self._height()
+        return self.density * EARTH_GRAVITY * self._height()
 
     def _constants(self) -> tuple[float, ...]:
         """Returns the six numbers of a Material in materials.cl."""
@@ -153,9 +153,7 @@ class Sand(Continuum, kind="sand"):
         default=0.0, doc="Its strength in shear under no load, in Pa. Damp sand has 500 to 2,000.", span=(0, 5000)
     )
     stiffness: Positive | None = setting(
-        default=None,
-        doc=f"{_STIFFNESS} Unset, a full tank would settle by about 1%.",
-        span=(1e4, 1e7),
+        default=None, doc=f"{_STIFFNESS} Unset, a full tank would settle by about 1%.", span=(1e4, 1e7)
     )
 
     def default_appearance(self) -> dict[str, Any]:
@@ -183,9 +181,7 @@ class Snow(Continuum, kind="snow"):
         default=0.025, doc="The share by which it may be squeezed before it packs.", span=(0, 0.1)
     )
     critical_stretch: Annotated[float, Meta(ge=0, le=0.2)] = setting(
-        default=0.0075,
-        doc="The share by which it may be stretched before it breaks.",
-        span=(0, 0.05),
+        default=0.0075, doc="The share by which it may be stretched before it breaks.", span=(0, 0.05)
     )
     hardening: Annotated[float, Meta(ge=0, le=100)] = setting(
         default=10.0, doc="How quickly packing strengthens it. Icy snow has much, and slush little.", span=(0, 30)

@@ -73,11 +73,9 @@ class MpmSolver(GriddedSolver):
     def _plan(self, step: Step) -> None:
         super()._plan(step)
         speed = max([self._top_speed(step.dt), *(body.top_speed for body in self._run.bodies.own)])
-        for_speed, most = (
-            math.ceil(speed * step.dt / (_CELLS_IN_A_SUBSTEP * self.grid.cell)),
-            self._most_substeps(step.dt),
-        )
-        self._substeps = max(math.ceil(step.dt / self.model._stable_substep()), min(for_speed, most), 1)
+        for_speed = math.ceil(speed * step.dt / (_CELLS_IN_A_SUBSTEP * self.grid.cell))
+        for_stiffness = math.ceil(step.dt / self.model._stable_substep())
+        self._substeps = max(for_stiffness, min(for_speed, self._most_substeps(step.dt)), 1)
         if speed * step.dt > self._substeps * self.grid.cell and not self._has_warned:
             self._has_warned = True
             warn(

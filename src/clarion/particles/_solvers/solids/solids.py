@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, ClassVar
 
 from clarion.fields.grid import Grid
 from clarion.particles._codegen.module import EngineModule
-from clarion.particles._colliders.colliders import Collider, FiniteCollider
+from clarion.particles._colliders.colliders import Collider, is_body
 from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.records import revision
 
@@ -87,7 +87,7 @@ class Solids:
         meshes = [run.kinematics.mesh_of(each) for each in colliders]
         closed = _mask(mesh is not None and mesh.built_from.closed for mesh in meshes)
         containers = _mask(isinstance(each, MeshCollider) and each.inside for each in colliders)
-        masks = changed, closed, containers, _mask(map(_is_body, colliders))
+        masks = changed, closed, containers, _mask(map(is_body, colliders))
         common = *step.arguments, *self.arguments, self._grid.layout, self.dirty, *masks
         self._measure(*common, int(everything), self.tank)
         self._weigh(*common, _mask(mesh is not None for mesh in meshes) & ~closed, self.tank)
@@ -108,13 +108,9 @@ class Solids:
 def _resting_pose(run: Run, collider: Collider) -> object:
     """Returns all that a still collider's walls depend on, or None if it moves in this step."""
     sweep, mesh = run.kinematics.sweeps[collider], run.kinematics.mesh_of(collider)
-    if sweep.start is not sweep.end or _is_body(collider) or (mesh is not None and mesh.is_deforming):
+    if sweep.start is not sweep.end or is_body(collider) or (mesh is not None and mesh.is_deforming):
         return None
     return revision(collider), sweep.end.tobytes()
-
-
-def _is_body(collider: Collider) -> bool:
-    return isinstance(collider, FiniteCollider) and collider.density is not None
 
 
 def _mask(bits: Iterable[bool]) -> int:

@@ -2,7 +2,7 @@
 #pragma once
 #include "../../_emitters/births.cl"
 #include "flow.cl"
-#include "grains.cl"
+#include "kinds.cl"
 
 #define SCATTER 0.25f  // of a newborn's speed, at the most: in any direction,
 #define THROW 0.45f    // and out of the liquid

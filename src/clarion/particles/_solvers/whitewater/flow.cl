@@ -1,4 +1,4 @@
-// Reads the liquid's flow, as potentials.cl has sampled it, at a grain.
+// Reads the liquid's flow, as potentials.cl has sampled it, at a particle.
 #pragma once
 #include "../../../fields/grid.cl"
 #include "../solids/flags.cl"

@@ -24,16 +24,16 @@ if TYPE_CHECKING:
 
 _HERE = Path(__file__).parent
 _MODULE = EngineModule(
-    _HERE / "grains.cl",
+    _HERE / "kinds.cl",
     "Whitewater",
     uniforms={
         "layout": float32[8],
         **dict.fromkeys(("low", "high", "down", "gravity"), float32[3]),
-        **dict.fromkeys(("unit_length", "unit_speed", "lifetime", "grain", "lead"), float32),
+        **dict.fromkeys(("unit_length", "unit_speed", "lifetime", "diameter", "lead"), float32),
     },
     buffers={"flow": float4, "births": uint32, "total": uint32}
     | {"open": float32, "wall_flags": uchar, "wall_offsets": half, "cell_walls": uint32},
-    hooks={"adjust_size": "size_grains"},
+    hooks={"adjust_size": "size_whitewater"},
 )
 _BIRTHS = EngineModule(
     _HERE / "births.cl", hooks={"count_event_births": "count_whitewater", "spawn_from_event": "spawn_whitewater"}
@@ -75,7 +75,7 @@ class Whitewater(Model, Linked, kind="whitewater"):
         doc="The system whose model is the liquid.", kw_only=False, live=False
     )
     amount: Annotated[float, Meta(ge=0, le=1000)] = setting(
-        default=1.0, doc="Multiplies the births. A larger capacity gives finer grains instead.", span=(0, 5)
+        default=1.0, doc="Multiplies the births. A larger capacity gives finer particles instead.", span=(0, 5)
     )
     lifetime: Positive | None = setting(
         default=None, doc="The mean seconds that foam lasts. By default 2 for a cubic metre, and longer for more."

@@ -11,7 +11,7 @@ from clarion import algorithms
 from clarion.fields.grid import Grid, tile_defines
 from clarion.particles._codegen import programs
 from clarion.particles._core.solver import Solver, Step
-from clarion.particles._forces.forces import Gravity
+from clarion.particles._forces.forces import EARTH_GRAVITY, Gravity
 from clarion.particles._storage.storage import LaterBirths
 from clarion.particles.checkpoint import Tree, take
 from clarion.records import NonNegative
@@ -23,11 +23,10 @@ if TYPE_CHECKING:
     from clarion.particles._solvers.liquid.solver import LiquidSolver
     from clarion.particles._solvers.whitewater.model import Whitewater
 
-_EARTH = 9.81  # m/s²; it gives the scales of a liquid that has no gravity
-_LIFETIME = 2 * math.sqrt(_EARTH)  # in units of time
+_LIFETIME = 2 * math.sqrt(EARTH_GRAVITY)  # in units of time
 _BIRTHS = 0.65  # shares of the capacity, from a unit of area in a unit of time at the full potential
 _ROUGHNESS = 2.4  # the dimension of that area: a finer grid finds more surface in the same splash
-_GRAIN = 2.0  # a grain's diameter, in units of length over the root of the capacity
+_DIAMETER = 2.0  # of a particle, in units of length over the root of the capacity
 _WALL_FIELDS = "open", "wall_flags", "wall_offsets", "cell_walls"
 _NO_GRID = Grid((0.0, 0.0, 0.0), 1.0, (0, 0, 0))
 
@@ -95,7 +94,7 @@ class WhitewaterSolver(Solver):
             "unit_length": length,
             "unit_speed": speed,
             "lifetime": self.model.lifetime or _LIFETIME * length / speed,
-            "grain": _GRAIN * length / math.sqrt(self.capacity or 1),
+            "diameter": _DIAMETER * length / math.sqrt(self.capacity or 1),
             "lead": self._lead,
         }
 
@@ -131,9 +130,9 @@ class WhitewaterSolver(Solver):
         step._later = LaterBirths(self._total, self.capacity)
 
     def _units(self) -> _Units:
-        """The length is the side of a cube of all the liquid that there may be."""
+        """The length is the side of a cube of all the liquid that there may be. With no gravity, Earth's is used."""
         if (liquid := self._liquid) is None:
-            return _Units(1.0, math.sqrt(_EARTH))
+            return _Units(1.0, math.sqrt(EARTH_GRAVITY))
         tank = math.prod(high - low for low, high in zip(*liquid.model.bounds, strict=True))
         length = math.cbrt(min(tank, (liquid.capacity or 1) * liquid.model.spacing**3))
-        return _Units(length, math.sqrt((math.hypot(*liquid._gravity()) or _EARTH) * length))
+        return _Units(length, math.sqrt((math.hypot(*liquid._gravity()) or EARTH_GRAVITY) * length))

@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     from clarion.particles._core.setup import Setup
 
 _TRAILS = Path(__file__).with_name("trails.cl")
-_WIDEST = 32  # cells of radius; one work-item fills a particle's whole ball
+_LARGEST_RADIUS = 32  # in cells; one work-item fills a particle's whole ball
 
 
 class ParticleEmitter(Emitter, Linked, kind="particles"):
@@ -91,9 +91,9 @@ class ParticleEmitter(Emitter, Linked, kind="particles"):
     def _check_link(self, target: System) -> None:
         super()._check_link(target)
         source, gas = self._source_for(target) or target, target._run.solver._gas
-        if gas and self.radius > _WIDEST * gas.grid.cell:
+        if gas and self.radius > _LARGEST_RADIUS * gas.grid.cell:
             raise ArgumentError(
-                f"ParticleEmitter.radius: {self.radius:g} m is more than {_WIDEST} cells of {gas.grid.cell:g} m"
+                f"ParticleEmitter.radius: {self.radius:g} m is more than {_LARGEST_RADIUS} cells of {gas.grid.cell:g} m"
             )
         source._update()
         source._run.check_visitor(self._visitor(source._run))
