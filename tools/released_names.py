@@ -36,8 +36,8 @@ PACKAGES = [
 ]
 # Only Clarion makes these, so their constructors are no promise.
 MADE_FOR_USERS = {
-    "Buffer", "Device", "Event", "Image", "Kernel", "Launch", "MemoryMap", "Profile", "Program", "ReadEvent", "Sampler",
-    "Shared", "UserEvent", "Viewer",
+    "Buffer", "Device", "Event", "EventReader", "Events", "Image", "Kernel", "Launch", "MemoryMap", "Profile",
+    "Program", "ReadEvent", "Sampler", "Shared", "Step", "UserEvent", "Viewer", "Volume",
 }  # fmt: skip
 PROTOCOLS = {"__array__", "__call__", "__enter__", "__getitem__", "__iter__", "__len__", "_repr_png_"}
 
