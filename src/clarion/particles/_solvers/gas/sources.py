@@ -47,7 +47,7 @@ class _Footprint(NamedTuple):
     depth: float  # its volume over its area, if it encloses any, and otherwise infinite
 
 
-def _levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
+def levels_of(emitter: Emitter, model: Gas) -> tuple[float, float, float]:
     """Returns the smoke, the heat and the fuel that an emitter keeps up, with the defaults of those that are unset."""
     lighting = (model.ignition_temperature + model.flame_temperature) / 2 - AMBIENT_TEMPERATURE
     smoke = (0.0 if emitter.fuel else 1.0) if emitter.smoke is None else emitter.smoke
@@ -86,7 +86,7 @@ class Sources:
         """`arguments` are those for SOURCE_PARAMETERS, and `gas_speed` is the greatest that was measured lately."""
         model, group = self._model, min(run.storage.tiling.group, 64)
         for number, (emitter, batch) in enumerate(zip(run.setup.emitters, step._batches, strict=True)):
-            levels, travel = _levels_of(emitter, model), _travel(run, emitter) / model.spacing
+            levels, travel = levels_of(emitter, model), _travel(run, emitter) / model.spacing
             if isinstance(emitter, EventEmitter):
                 samples = _samples(_ball_cells(emitter.radius / model.spacing))
                 blows = bool(emitter.speed or emitter.inherit or any(emitter.velocity))
