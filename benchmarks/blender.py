@@ -1,4 +1,8 @@
-"""The extension beside Blender's own particles. It needs the environment with bpy that docs/blender.md describes."""
+"""The extension beside Blender's own particles. It needs the environment with bpy that docs/blender.md describes.
+
+A frame is timed over three seconds in which the particles fall, bounce and slide. "Handing Blender" writes six
+attributes to a mesh that Blender has just evaluated.
+"""
 
 import json
 import os

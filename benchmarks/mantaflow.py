@@ -1,5 +1,8 @@
 """A bake of a liquid and its mesh, beside Blender's own Mantaflow.
 
+It is two seconds of a dam break in 64 x 32 x 32 cells, baked to disk with its particles and a mesh at half the cell
+size. Both use a CFL number of 4 and 8 particles a cell, so Mantaflow's narrow band and reseeding are off.
+
 It needs what blender.py does, and the Blender application too, since Mantaflow does not work in pip's bpy.
 CLARION_BLENDER_APP names that, unless it is `blender`.
 """

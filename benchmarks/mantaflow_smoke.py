@@ -1,4 +1,8 @@
-"""A bake of smoke, beside Blender's own Mantaflow. It needs what mantaflow.py does."""
+"""A bake of smoke, beside Blender's own Mantaflow. It needs what mantaflow.py does.
+
+It is two seconds of a plume from a mesh, in 48 x 48 x 72 cells with open sides. Each takes one step a frame, with the
+same lift and a sharp advection (MacCormack's in Mantaflow, cubic in Clarion), and bakes OpenVDB files.
+"""
 
 from mantaflow import baked, compared
 from timing import short

@@ -1,7 +1,8 @@
 """Results as text: a line for the terminal, and the parts of docs/benchmarks.md that lie between its markers."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
+from itertools import chain, count, groupby, takewhile
 from pathlib import Path
 
 import chart
@@ -9,6 +10,9 @@ import results
 from catalogue import BENCHMARKS
 
 PAGE = Path(__file__).parents[1] / "docs" / "benchmarks.md"
+CLAUSE = re.compile(r"(?<=[,:]) ")
+FEWEST_SAVED_WORDS = 8
+NOTES = {"Peer": "{}", "Notes": "{}", "Share of copy bandwidth": "{} copy"}
 
 
 def figure(value):
@@ -46,33 +50,71 @@ def line(row):
     return " | ".join(parts)
 
 
-def table(entries):
-    body = [cells(row) | {"Name": f"`{name}`"} for name, entry in entries.items() for row in entry["rows"]]
-    used = dict.fromkeys(heading for row in body for heading in row)
-    first = [heading for heading in ("Work", "Clarion", "Peer", "Speed-up") if heading in used]
-    headings = [*first, *(heading for heading in used if heading not in (*first, "Name")), "Name"]
-    lines = [headings, ["---"] * len(headings), *([row.get(heading, "") for heading in headings] for row in body)]
-    return "\n".join("| " + " | ".join(text.replace("|", "\\|") for text in texts) + " |" for texts in lines)
+def with_peers_joined(rows):
+    """The cells of each row. One measurement that is compared with several peers makes one row."""
+    for _, same in groupby(map(cells, rows), lambda row: (row["Work"], row["Clarion"])):
+        joined = {}
+        for row in same:
+            if "Peer" in row:
+                peers = [*filter(None, [joined.get("Peer")]), f"{row['Peer']} (**{row.pop('Speed-up')}**)"]
+                row["Peer"] = "; ".join(peers)
+            joined |= row
+        yield joined
 
 
-def machines(entries):
-    """Where and when. The machine that ran the most comes first, and any other says what it ran."""
-    names = defaultdict(list)
+def with_repeats_shortened(rows):
+    """Where several rows begin with the same clauses, a row of its own has those, and they have the rest."""
+    for _, run in groupby(rows, lambda row: CLAUSE.split(row["Work"])[0]):
+        run = list(run)
+        clauses = zip(*(CLAUSE.split(row["Work"])[:-1] for row in run), strict=False)
+        shared = " ".join(each[0] for each in takewhile(lambda each: len(set(each)) == 1, clauses))
+        if len(shared.split()) * (len(run) - 1) >= FEWEST_SAVED_WORDS:
+            yield {"Work": shared}
+            run = [row | {"Work": "\N{HORIZONTAL ELLIPSIS}" + row["Work"][len(shared) + 1 :]} for row in run]
+        yield from run
+
+
+def with_sparse_columns_joined(rows):
+    """The headings and the rows. A column that is mostly empty is told in the last one, with the peers."""
+    filled = Counter(heading for row in rows for heading in row)
+    kept = [heading for heading, cells in filled.items() if heading != "Peer" and cells > filled["Clarion"] / 2]
+    for row in rows:
+        notes = [NOTES.get(heading, heading + ": {}").format(row[heading]) for heading in row if heading not in kept]
+        row["Peers and notes"] = "; ".join(notes)
+    return [*kept, *["Peers and notes"] * (len(kept) < len(filled))], rows
+
+
+def table(entries, marks):
+    body = []
     for name, entry in entries.items():
-        names[f"{entry['hardware']}, driver {entry['driver']}"].append(name)
-    sentences = []
-    for machine, ran in sorted(names.items(), key=lambda item: -len(item[1])):
-        dates = sorted(entries[name]["date"] for name in ran)
-        which = "For " + ", ".join(f"`{name}`" for name in ran) + ": " if sentences else ""
-        sentences.append(f"{which}{machine}, {' to '.join(dict.fromkeys([dates[0], dates[-1]]))}.")
-    return "\n".join(sentences)
+        mark = marks[machine(entry)]
+        marked = [row | {"Clarion": row["Clarion"] + mark} for row in with_peers_joined(entry["rows"])]
+        rows = list(with_repeats_shortened(marked))
+        body += [row | {"Work": f"**{name}:** {row['Work']}"} for row in rows[:1]] + rows[1:]
+    headings, body = with_sparse_columns_joined(body)
+    lines = [[row.get(heading, "") for heading in headings] for row in body]
+    text = ["| " + " | ".join(cell.replace("|", "\\|") for cell in each) + " |" for each in (headings, *lines)]
+    return "\n".join([text[0], "|---" * len(headings) + "|", *text[1:]])
+
+
+def machine(entry):
+    return f"{entry['hardware']}, driver {entry['driver']}"
 
 
 def section(entries):
-    tables = defaultdict(dict)
+    """The machine that ran the most comes first. The figures of any other have a footnote's mark."""
+    dates, tables = defaultdict(list), defaultdict(dict)
     for name, entry in entries.items():
+        dates[machine(entry)].append(entry["date"])
         tables[BENCHMARKS[name].table][name] = entry
-    return "\n\n".join([machines(entries), *(f"### {title}\n\n{table(some)}" for title, some in tables.items())])
+    signs = (sign * repeats for repeats in count(1) for sign in "\N{DAGGER}\N{DOUBLE DAGGER}\N{SECTION SIGN}")
+    marks = dict(zip(sorted(dates, key=lambda each: -len(dates[each])), chain([""], signs), strict=False))
+    sentences = [
+        f"Figures marked {mark}: " * bool(mark)
+        + f"{each}, {' to '.join(dict.fromkeys([min(dates[each]), max(dates[each])]))}."
+        for each, mark in marks.items()
+    ]
+    return "\n\n".join([*sentences, *(f"### {title}\n\n{table(some, marks)}" for title, some in tables.items())])
 
 
 def bars(entries):

@@ -53,7 +53,8 @@ def test_a_failing_benchmark_is_reported_and_keeps_its_rows_while_the_rest_go_on
     assert bench.run.main(["lacking", "sound"]) == "lacking failed, as it ended with status 1"
     assert "lacking work" in capsys.readouterr().out
     text = page.read_text("utf-8")
-    assert "| earlier work | 1.00 ms |" in text and "| sound work | 2.00 ms |" in text and "lacking work" not in text
+    assert "| **lacking:** earlier work | 1.00 ms" in text and "| **sound:** sound work | 2.00 ms" in text
+    assert "lacking work" not in text
     assert ctx.device.name in text
 
 
@@ -72,11 +73,24 @@ def test_merging_replaces_only_what_a_file_holds(bench, page, monkeypatch):
     assert bench.run.main(["--merge", *(str(page.parent / name / "cpu.json") for name in ("first", "second"))]) == 0
 
     text = page.read_text("utf-8").replace("\N{MULTIPLICATION SIGN}", "x")
-    assert "| a \\| b | 0.500 ms | Peer: 1,234 ms | 2,469x | n | `fluid` |" in text
-    assert "| Rate | 30.0 GB/s | Copy: 60.0 GB/s | 0.500x |  | `flock` |" in text and "| Old |" not in text
-    assert "For `flock`: Other, driver 1.0, 2026-01-02." in text
+    assert "| **fluid:** a \\| b | 0.500 ms | Peer: 1,234 ms (**2,469x**); Note: n |" in text
+    assert "| **flock:** Rate | 30.0 GB/s† | Copy: 60.0 GB/s (**0.500x**) |" in text and "Old |" not in text
+    assert "\nChip, driver 1.0, 2026-01-02.\n\nFigures marked †: Other, driver 1.0, 2026-01-02.\n" in text
     assert text.startswith("Before.") and text.endswith("After.\n") and "Old GPU." in text
     assert [bar.ratio for bar in charted["CPU"]] == [2469, 0.5]
+
+
+def test_a_table_says_once_what_its_rows_share(bench):
+    row, work = bench.timing.row, "A long step and its picture, at 1080p, "
+    rows = row(work + "few", 1), row(work + "many", 2, 4, "One"), row(work + "many", 2, 6, "Two"), row("Else", 3)
+    assert bench.report.section({"flock": entry(*rows)}).replace("\N{MULTIPLICATION SIGN}", "x").splitlines()[4:] == [
+        "| Work | Clarion | Peers and notes |",
+        "|---|---|---|",
+        "| **flock:** A long step and its picture, at 1080p, |  |  |",
+        "| …few | 1.00 ms |  |",
+        "| …many | 2.00 ms | One: 4.00 ms (**2.00x**); Two: 6.00 ms (**3.00x**) |",
+        "| Else | 3.00 ms |  |",
+    ]
 
 
 @pytest.mark.parametrize("content", ["{", "[]", json.dumps({"kind": "gpu", "benchmarks": {"unheard_of": {}}})])
