@@ -2,9 +2,17 @@
 
 python tools/platforms                           every platform
 python tools/platforms intel rusticl --setup     only set these up
+python tools/platforms intel --only scenes       one check on one platform
+python tools/platforms rusticl --whole           the whole test suite
 python tools/platforms windows -- python -m clarion info
 
-Run it with the Python of a development environment. docs/systems.md says what else it needs.
+Run it with the Python of the environment that .ci/run makes. It also needs uv, Xvfb and xdotool, and micromamba for
+pocl7 and windows. The platforms on Debian 13 need user namespaces, and arm needs Linux 6.7 or later. Platforms are set
+up in build/platforms.
+
+plans.toml lists each platform's checks. A scene passes if it ends nearly as on the host's own driver: the count within
+1%, the deciles of the positions within 3% of their spread, and a similar picture. Chaotic scenes are left out, as
+rounding changes their outcome.
 """
 
 import argparse

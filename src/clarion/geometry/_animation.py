@@ -22,7 +22,11 @@ _SAME_TIME = 1e-6  # seconds of tolerance, so that a frame hits a key whose time
 
 
 class Animation:
-    """The rigged, morphing or moving objects of a glTF or FBX file, as a `Mesh` at any time."""
+    """The rigged, morphing or moving objects of a glTF or FBX file, as a `Mesh` at any time.
+
+    Poses are computed on the host, and a ray-traced solid's BVH is built again for each. Animated materials and
+    visibility are not played. FBX skins are blended linearly, even if they ask for dual quaternions.
+    """
 
     def __init__(
         self,

@@ -72,6 +72,34 @@ class Mesh:
         These are left out with a `ClarionWarning`: missing or damaged materials and textures, a cloud's points that are
         not finite, NURBS surfaces, and faces with fewer than three corners. Coordinates that are too large for float32,
         as a survey's are, are rounded with a warning. With `size`, they are centred first and lose nothing.
+
+        | Format | Besides the shape, it reads |
+        |---|---|
+        | glTF 2.0, GLB | the default scene's colours and textures |
+        | FBX | colours, and embedded or separate textures |
+        | OBJ with MTL | vertex colours, including ZBrush's; `Kd`, `d`, and `map_Kd` with `-o`, `-s` and `-clamp` |
+        | PLY | vertex or face colours, named `red`, `diffuse_red` or `r`; a `TextureFile` |
+        | STL | nothing |
+
+        FBX, PLY and STL may be binary or text. FBX needs the ufbx package, and its lengths are converted to metres.
+
+        **Colours** are the material's colour, times the texture, times the vertex colour. Other maps, such as normals
+        and roughness, are not read.
+
+        - Materials' colours and glTF's vertex colours are linear. Other vertex colours and all textures are sRGB.
+        - In OBJ and FBX, a texture replaces the material's colour.
+        - A texture's alpha counts only if its material asks for transparency.
+        - A black glTF material that emits light takes its emissive colour.
+        - A texture is sought at the path that the file gives, then beside the file, and then in a `textures` folder
+          beside or above it.
+
+        **glTF extensions**
+
+        - Draco, meshopt and quantised meshes are unpacked.
+        - `KHR_texture_transform`, `EXT_texture_webp`, `EXT_mesh_gpu_instancing` and `KHR_node_visibility` are applied.
+        - Khronos's extensions for lights, shading and material variants are accepted. Only the default material's base
+          or diffuse colour is used.
+        - A file that requires any other extension, such as `KHR_texture_basisu`, is refused.
         """
         source = Source(as_path("Mesh.path", path))
         check_placement(up, size)

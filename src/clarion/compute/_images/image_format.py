@@ -51,6 +51,17 @@ class ImageFormat(str):
     """A pixel's layout. It is also its name, which is OpenGL's in lower case: "rgba8", "rg16f", "r32i".
 
     A pixel is `channels` numbers of `dtype`. A kernel sees those of a `normalized` format as floats up to 1.
+
+    A name is `r`, `rg`, `rgb` or `rgba`, followed by a suffix. There is also `bgra8`. Python sees the stored values, so
+    white in `rgba8` is 255.
+
+    | Suffix | NumPy holds | A kernel calls |
+    |---|---|---|
+    | `8`, `16` | unsigned integers | `read_imagef`, giving 0 to 1 |
+    | `8_snorm`, `16_snorm` | signed integers | `read_imagef`, giving -1 to 1 |
+    | `16f`, `32f` | floats | `read_imagef` |
+    | `8ui`, `16ui`, `32ui` | unsigned integers | `read_imageui` |
+    | `8i`, `16i`, `32i` | signed integers | `read_imagei` |
     """
 
     __slots__ = ()

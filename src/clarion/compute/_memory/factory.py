@@ -156,6 +156,10 @@ class MemoryFactory(ContextBase):
         - CMYK, YCbCr and Lab give RGB. An embedded colour profile is ignored.
         - Greys keep their depth, as in "r16" or "r32f". Colours of 16 bits give 8, as Pillow reads them.
         - A photo with an EXIF orientation is turned upright.
+
+        Particle emitters and sprites read the same files. They take float greys from 0 for black to 1 for white, and
+        scale a wider range to fit, with a warning. They take a 32-bit picture of whole numbers up to 255 as 8 bits, and
+        one of integers up to 65,535 as 16.
         """
         pixels = as_pixels(array, None if format is None else ImageFormat(format))
         return upload_image(self, pixels, kind, format, access)

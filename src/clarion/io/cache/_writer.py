@@ -39,6 +39,18 @@ class CacheWriter(BackgroundWriter):
     killed, the index may lack the last ninth of them. A second writer of the same cache, in any process, raises
     `FileError` until this one is closed.
 
+    To cache a scene, step a `Player(ctx, scene, draw=False)` and write its `world`. Lengths are in metres, and Z is up.
+
+    | | USD | VTK | PLY |
+    |---|---|---|---|
+    | Position | `points` | the points | `x y z` |
+    | Id | `ids` | `id` | `id` |
+    | Velocity | `velocities` | `velocity` | `vx vy vz` |
+    | Diameter | `widths` | `size` | `size` |
+    | Colour | `displayColor` (linear), `displayOpacity` | `color` (sRGB) | `red green blue alpha` (sRGB) |
+    | Age and other attributes | primvars | arrays | properties |
+    | System | `/Particles/system0`, ... | `system` | `system` |
+
     Particles are in order of id, which is unique within a system. The formats differ in these details:
 
     - VTK and PLY hold all the systems in one table. An attribute is 0 for a system that lacks it, and must have the
@@ -48,6 +60,8 @@ class CacheWriter(BackgroundWriter):
     - VTK's times are seconds of playback. VTK's own reader opens a frame with no particles, but meshio's does not.
     - USD stores each frame as a value clip. It widens `char`, `short` and `ushort`, and stores a vector that it has no
       type for as a flat array with an `elementSize`.
+    - USD has a rigid body as an animated prim, with the shape that it has in the last frame. `/Particles/system0_body2`
+      is the first system's third collider.
     - VDB stores 32-bit floats, at about 22 bytes for each cell that is not clear air. A second gas's grids are
       `density_2`, `temperature_2` and so on.
 
