@@ -21,7 +21,7 @@ from clarion.particles._rules.rule import AnyRule
 from clarion.particles._storage.storage import WHITE
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
 from clarion.particles.volumes.grid import cells_within
-from clarion.records import as_color
+from clarion.records import Color, as_color
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
@@ -57,6 +57,8 @@ __all__ = [
     "orientation_defines",
     "orientations",
     "sample_balls",
+    "smoke_color",
+    "stand_in_color",
     "stepped_poses",
     "use_linear_colors",
     "uses_colors",
@@ -182,6 +184,11 @@ def stand_in_color(system: System) -> tuple[float, ...] | None:
         return None
     stops = [as_color(each) for each in (model.default_appearance() or {}).get("colors", ())]
     return tuple(sum(channel) / len(stops) for channel in zip(*stops, strict=True)) or None
+
+
+def smoke_color(model: Model) -> Color:
+    """Returns the colour in which the smoke of a model with a volume is drawn."""
+    return model._smoke_color
 
 
 def _has_own_colors(system: System) -> bool:

@@ -91,7 +91,7 @@ class Model(Extensible):
         return None
 
     @property
-    def smoke_color(self) -> Color:
+    def _smoke_color(self) -> Color:
         """The colour in which its smoke is drawn, if it has a volume."""
         return 1.0, 1.0, 1.0, 1.0
 

@@ -11,6 +11,7 @@ import numpy as np
 
 from clarion.compute import Buffer, Context, Program
 from clarion.particles import System
+from clarion.particles.inspection import smoke_color
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, GasGrid
 from clarion.render._backdrop.backdrop import Backdrop, Layer
 from clarion.render._backdrop.daylight import Daylight
@@ -71,7 +72,7 @@ class LitGases:
     def describe(self, systems: Sequence[System], look: Look, daylight: Daylight) -> None:
         looks = [
             GasLook(
-                system.model.smoke_color,
+                smoke_color(system.model),
                 gas.closed,
                 look.smoke_density,
                 look.smoke_fade,

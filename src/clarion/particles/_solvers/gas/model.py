@@ -122,7 +122,7 @@ class Gas(Model, kind="gas"):
         return self.bounds
 
     @property
-    def smoke_color(self) -> Color:
+    def _smoke_color(self) -> Color:
         return self.color
 
     def check(self) -> None:
