@@ -9,7 +9,6 @@ rest on a surface always show. In return, one within about a pixel or its radius
 from __future__ import annotations
 
 import dataclasses
-import math
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -23,7 +22,7 @@ from clarion.records import Color, revision
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.motion import Poses
 from clarion.render._backdrop.shaded_mesh import ShadedMesh
-from clarion.render._camera.camera import View, pixel_rays
+from clarion.render._camera.camera import View, pixel_rays, target_distance
 from clarion.render._film.film import Film
 
 _PLANE, _BOX, _SPHERE, _MESH = range(4)  # as in backdrop_shapes.cl
@@ -165,7 +164,7 @@ class Backdrop:
         self._shapes.write_async(shapes)
         meshes = {f"{name}{i}": b for i, mesh in enumerate(self._meshes.values()) for name, b in mesh.buffers.items()}
         self._mesh_buffers = meshes
-        span = math.dist(view.position, view.target) or 1.0
+        span = target_distance(view)
         camera = pixel_rays(view) | {"target": view.target, "background": background[:3], "span": span}
         if daylight is not None:
             camera["daylight"] = daylight._asdict()

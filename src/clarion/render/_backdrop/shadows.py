@@ -12,7 +12,7 @@ from clarion.geometry import Bounds
 from clarion.particles import System
 from clarion.records import Vector
 from clarion.render._backdrop.backdrop import Backdrop
-from clarion.render._camera.camera import Camera, View, aim
+from clarion.render._camera.camera import Camera, View, aim, matrix_rows
 from clarion.render._camera.extent import Extent
 
 _SIDE = 384  # pixels
@@ -45,5 +45,4 @@ def _sun_view(box: Bounds, sun: Vector) -> tuple[View, dict[str, Any]]:
     position = tuple(middle + way * _DISTANCE * radius for middle, way in zip(centre, sun, strict=True))
     camera = Camera(position=position, target=centre, fov=math.degrees(2 * math.asin(1 / _DISTANCE)))
     view = aim(camera, (_SIDE, _SIDE), 0.0, Extent.ball())
-    rows = dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
-    return view, rows | {"side": _SIDE, "pixel": 2 * radius / _SIDE}
+    return view, matrix_rows(view) | {"side": _SIDE, "pixel": 2 * radius / _SIDE}

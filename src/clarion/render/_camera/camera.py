@@ -104,7 +104,7 @@ class View:
 
 def depth_range(view: View) -> tuple[float, float]:
     """The near and far depths of OpenGL's depth buffer, unless the user chooses others."""
-    distance = math.dist(view.position, view.target) or 1.0
+    distance = target_distance(view)
     return distance / 100, distance * 1000
 
 
@@ -112,6 +112,16 @@ def pixel_rays(view: View) -> dict[str, Any]:
     """A kernel's fields for the ray through each pixel: from `eye`, along `corner + column * across + row * down`."""
     across, down, corner = map(tuple, np.linalg.inv(view.matrix[:, :3]).T.tolist())
     return {"eye": view.position, "across": across, "down": down, "corner": corner, "pixel": 1 / view.focal}
+
+
+def matrix_rows(view: View) -> dict[str, Any]:
+    """A kernel's fields for the rows of `View.matrix`."""
+    return dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
+
+
+def target_distance(view: View) -> float:
+    """The scale of what a view shows, which is never 0."""
+    return math.dist(view.position, view.target) or 1.0
 
 
 _distance = functools.lru_cache(4)(Extent.distance)  # an orbiting camera keeps its distance

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from clarion.render._camera.camera import Camera, View
+from clarion.render._camera.camera import Camera, View, target_distance
 
 _SENSOR = 0.036  # metres along the picture's longer side: 35 mm film, and Blender's default
 _JUMP = math.cos(math.radians(30))
@@ -24,7 +24,7 @@ class Lens(NamedTuple):
     @classmethod
     def of(cls, camera: Camera, view: View) -> Lens:
         focal_length = _SENSOR * view.focal / max(view.size)
-        focus = camera.focus or math.dist(view.position, view.target) or 1.0
+        focus = camera.focus or target_distance(view)
         return cls(focal_length / camera.aperture / 2 if camera.aperture else 0.0, focus)
 
 
@@ -52,7 +52,7 @@ def through(view: View, lens: Lens, point: tuple[float, float], jitter: tuple[fl
 
 def is_jump_cut(previous: View, view: View) -> bool:
     """Whether the camera has turned or moved so far in one frame that it was not carried there."""
-    reach = math.dist(view.position, view.target) or 1.0
+    reach = target_distance(view)
     return (
         bool(previous.matrix[2, :3] @ view.matrix[2, :3] < _JUMP) or math.dist(previous.position, view.position) > reach
     )

@@ -25,7 +25,7 @@ from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._blur.blur import Moment, at_moment
-from clarion.render._camera.camera import View, pixel_rays, view_axes
+from clarion.render._camera.camera import View, matrix_rows, pixel_rays, target_distance, view_axes
 from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._grains.density import DensityPyramid
 from clarion.render._look import Look
@@ -189,7 +189,7 @@ def _material(system: System, look: Look, view: View, count: int) -> dict[str, A
     spacing = model.particle_spacing or system.appearance.size
     return {
         "tint": (stand_in_color(system) or (1, 1, 1))[:3],
-        "spacing": spacing or _rounded(2 * radius * _distance(view) / view.focal),
+        "spacing": spacing or _rounded(2 * radius * target_distance(view) / view.focal),
         "radius": radius,
         "largest": 2 * largest_radius(count),
         "softness": model.default_look().get("softness", 0.0) if look.softness is None else look.softness,
@@ -207,13 +207,9 @@ def _tanks(systems: Sequence[System]) -> Bounds | None:
 
 def _box_in_view(view: View) -> Bounds:
     """A cube round the target that fills the picture. It changes in steps, so that the light holds still."""
-    half = _rounded(1.3 * _distance(view) * min(max(view.size) / 2 / view.focal, 2))
+    half = _rounded(1.3 * target_distance(view) * min(max(view.size) / 2 / view.focal, 2))
     x, y, z = (round(8 * each / half) * half / 8 for each in view.target)
     return (x - half, y - half, z - half), (x + half, y + half, z + half)
-
-
-def _distance(view: View) -> float:
-    return math.dist(view.position, view.target) or 1.0
 
 
 def _rounded(length: float) -> float:
@@ -221,7 +217,7 @@ def _rounded(length: float) -> float:
 
 
 def _view_fields(view: View) -> dict[str, Any]:
-    rows = dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
+    rows = matrix_rows(view)
     right, down, _ = view_axes(view)
     return rows | {"eye": view.position, "right": right, "down": down, "size": view.size, "focal": view.focal}
 

@@ -1,13 +1,8 @@
 // Resolves the nearest grain in each pixel into the film, and casts the grains' shadows on what lies behind them.
+#include "../_camera/pixel_rays.cl"
 #include "../_film/film.cl"
 #include "../_splat/accumulation.cl"
 #include "lighting.cl"
-
-// As `pixel_rays` gives them.
-typedef struct {
-    float3 eye, corner, across, down;
-    float pixel;
-} CameraRays;
 
 // The share of its light that a surface keeps. `facing` is the share of the sun that it had.
 static inline float3 shading_by_grains(global const int *density, global const float *sun_map,
@@ -43,7 +38,7 @@ static inline float4 filtered_grains(global const ulong *keys, int2 size, int x,
 
 // The buffers from `behind` on are those of a Layer and its Backdrop, and may be null.
 // `own_depth` and `own_cutoff` are null unless the film is to be a layer itself, which covers only whole pixels.
-kernel void resolve(global const ulong *keys, int2 size, CameraRays camera, GrainLighting lighting, float spacing,
+kernel void resolve(global const ulong *keys, int2 size, PixelRays camera, GrainLighting lighting, float spacing,
                     float gain, float3 background, global const int *density, global const float *sun_map,
                     global const uchar4 *behind, global const float *depth, global const float *cutoff,
                     global const float *holdout_depth, global const float *sunlit, global const float *sunlit_depth,

@@ -28,7 +28,7 @@ from clarion.render._backdrop.backdrop import Layer
 from clarion.render._backdrop.daylight import Daylight
 from clarion.render._backdrop.shadows import NO_SHADOWS, ShadowMap
 from clarion.render._blur.blur import Moment, at_moment
-from clarion.render._camera.camera import Camera, View, pixel_rays
+from clarion.render._camera.camera import Camera, View, matrix_rows, pixel_rays, target_distance
 from clarion.render._checks import Systems
 from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._grains.painter import GrainPainter, GrainShot, grain_reach
@@ -284,15 +284,15 @@ def _spacing(system: System, view: View) -> float:
     """The side of the cube of liquid that a particle stands for. With no spacing or size, it follows the view."""
     if (spacing := system.model.particle_spacing) is not None:
         return spacing
-    span = math.dist(view.position, view.target) or 1.0
+    span = target_distance(view)
     return system.appearance.size or span * min(0.15 / math.cbrt(max(system.capacity, 1)), 0.01)
 
 
 def _frame_fields(view: View, screen: ScreenSurface) -> dict[str, Any]:
-    to_x, to_y, to_depth = map(tuple, view.matrix.tolist())
     return (
         pixel_rays(view)
-        | {"to_x": to_x, "to_y": to_y, "to_depth": to_depth, "size": view.size}
+        | matrix_rows(view)
+        | {"size": view.size}
         | {"thickness_size": screen.thickness.size, "per_cell": 1 / screen.cell, "sunward": _sunward(view)}
     )
 

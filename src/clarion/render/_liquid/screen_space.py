@@ -6,7 +6,7 @@ import math
 from pathlib import Path
 
 from clarion.compute import Buffer, Context
-from clarion.render._camera.camera import View
+from clarion.render._camera.camera import View, target_distance
 from clarion.render._film.film import FAST_MATH
 
 _THICKNESS_ROWS = 180  # thickness is accumulated at about this height, whatever the picture's
@@ -85,7 +85,7 @@ class ScreenSurface:
         self._unpack()
         if is_irregular:
             for close in self._closings:
-                close(spacing=spacing, focal=view.focal, usual_depth=math.dist(view.position, view.target) or 1.0)
+                close(spacing=spacing, focal=view.focal, usual_depth=target_distance(view))
             for smooth in self._passes[:_WIDE_PASSES]:
                 smooth(spacing=spacing * _WIDER, focal=view.focal)
         for smooth in self._passes:

@@ -4,22 +4,17 @@
 #define TEXTURED 0
 #define BLURRED 1
 #include "../_backdrop/depth_bias.cl"
+#include "../_camera/pixel_rays.cl"
 #include "../_film/film.cl"
 #include "trace.h"
 
 // Glass hides particles only where its reflection stands out: at its rim, and in a highlight.
 #define RIM_REFLECTANCE 0.06f
 
-// As `pixel_rays` gives them.
-typedef struct {
-    float3 eye, corner, across, down;
-    float pixel;
-} CameraRays;
-
 // The traced picture is already blurred. With `is_partial` this view is one of several that will be averaged, at `time`
 // frames from now. It then takes only its colour from that picture, and its outline from its own rays.
 // Light above `highlight` is the sun's image. The colliders' buffers are null if there are none.
-kernel void merge(CameraRays camera, float3 background, int is_partial, float time, float highlight, uint count,
+kernel void merge(PixelRays camera, float3 background, int is_partial, float time, float highlight, uint count,
                   WORLD_PARAMETERS, int2 size, global const float4 *traced_color, global const float *traced_depth,
                   global const float2 *traced_velocity, global const uchar4 *collider_picture,
                   global const float4 *collider_color, global const float *collider_nearest,

@@ -25,7 +25,7 @@ from clarion.particles import System
 from clarion.particles.volumes.grid import GasGrid, gas_grid_of
 from clarion.render._backdrop.backdrop import Backdrop, Layer, Stage, Survey
 from clarion.render._backdrop.daylight import Daylight
-from clarion.render._camera.camera import View, pixel_rays
+from clarion.render._camera.camera import View, matrix_rows, pixel_rays
 from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._look import Look
 from clarion.render._raytrace.solids import Light
@@ -155,7 +155,7 @@ class VolumeRenderer:
 
     def mark_depth(self, layer: Layer | None, view: View, previous: View, seconds: float) -> None:
         """Adds the gases to the film's depth and velocity. `previous` is the view of the last frame, `seconds` ago."""
-        film, rows = self.film, dict(zip(("to_x", "to_y", "to_depth"), map(tuple, view.matrix.tolist()), strict=True))
+        film, rows = self.film, matrix_rows(view)
         own = {
             "camera": pixel_rays(view),
             "size": film.size,

@@ -6,6 +6,7 @@
 #include <clarion/quirks.h>
 
 #include "../_backdrop/daylight.cl"
+#include "../_camera/pixel_rays.cl"
 #include "lamps.cl"
 
 #define VOLUME_INLINE static inline __attribute__((always_inline))
@@ -41,12 +42,6 @@ typedef struct {
     float sheet;    // as in `flame_between`
     int first_cell, first_block;
 } Gas;
-
-// As `pixel_rays` gives them: pixel (x, y) looks along corner + x across + y down, to a depth of 1.
-typedef struct {
-    float3 eye, corner, across, down;
-    float pixel;
-} PixelRays;
 
 enum { HAS_SMOKE = 1, HAS_FLAME = 2 };
 
