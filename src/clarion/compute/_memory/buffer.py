@@ -116,7 +116,7 @@ class Buffer(BufferBase):
         if len(data) > self.nbytes:
             raise ArgumentError(f"cannot write {len(data):,} bytes to a buffer of {self.nbytes:,}")
         transfer = Transfer(self.context, queue, after)
-        if not data:
+        if not data or self._raw is None:
             return transfer.on_device("write a buffer", [])
         with driver_call("write a buffer"):
             raw = cl._cl._enqueue_write_buffer(transfer.queue._raw, self._raw, data, 0, transfer.waits, False)

@@ -82,7 +82,7 @@ class _BareScene(NamedTuple):
 
     world: World
     makeup: list[object]
-    count: int
+    capacity: int
 
 
 class Splatter(Renderer):
