@@ -4,8 +4,8 @@ from html import escape
 from pathlib import Path
 
 from clarion.cli._report import Report, sections, sharing_lines, title
-from clarion.errors import FileError
 from clarion.files.atomic import atomic_write
+from clarion.io.outputs import writing
 
 _HEAD = """<!doctype html>
 <html lang="en">
@@ -24,11 +24,8 @@ th { width: 24em; text-align: left; font-family: monospace; font-weight: normal;
 
 
 def write_page(report: Report, path: Path) -> None:
-    try:
-        with atomic_write(path) as temporary:
-            temporary.write_text(_page(report), encoding="utf-8")
-    except OSError as error:
-        raise FileError(f"{path}: cannot be written: {error.strerror or error}") from None
+    with writing(path), atomic_write(path) as temporary:
+        temporary.write_text(_page(report), encoding="utf-8")
 
 
 def _page(report: Report) -> str:

@@ -7,6 +7,7 @@ import typer
 
 from clarion.errors import ArgumentError, FileError
 from clarion.files.atomic import atomic_write
+from clarion.io.outputs import writing
 
 
 def scenes(
@@ -26,7 +27,7 @@ def scenes(
     if name not in builtin:
         raise ArgumentError(f"{name}: no such built-in scene; {suggestion(name, builtin)}")
     copies = {folder / source.name: source.read_bytes() for source in Scene(name).files}
-    try:
+    with writing(folder):
         for target, content in copies.items():
             if target.exists() and target.read_bytes() != content:
                 raise FileError(f"{target}: exists already; move it, or name another folder")
@@ -34,5 +35,3 @@ def scenes(
             with atomic_write(target) as temporary:
                 temporary.write_bytes(content)
             typer.echo(f"Wrote {target}")
-    except OSError as error:
-        raise FileError(f"{folder}: cannot be written: {error.strerror or error}") from None

@@ -12,8 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from clarion.errors import FileError
 from clarion.files.atomic import atomic_write
+from clarion.io.outputs import writing
 from clarion.scene._editor import toml_text
 from clarion.scene._editor.statements import leaves
 from clarion.scene._file.scene import Scene
@@ -57,17 +57,14 @@ class SceneFile:
     def write(self, text: str, path: Path) -> None:
         """Writes the scene to `path`, which is the file from then on. A link is followed, and stays a link."""
         data, target = self._mark + text.encode(), path.resolve()
-        try:
-            with atomic_write(target) as temporary, temporary.open("xb") as file:
-                if target.exists():
-                    shutil.copymode(target, temporary)
-                    with suppress(OSError, AttributeError):  # It takes a privilege, and Windows has no owners.
-                        os.chown(temporary, target.stat().st_uid, target.stat().st_gid)
-                file.write(data)
-                file.flush()
-                os.fsync(file.fileno())
-        except OSError as error:
-            raise FileError(f"{path}: cannot be written: {error.strerror or error}") from None
+        with writing(path), atomic_write(target) as temporary, temporary.open("xb") as file:
+            if target.exists():
+                shutil.copymode(target, temporary)
+                with suppress(OSError, AttributeError):  # It takes a privilege, and Windows has no owners.
+                    os.chown(temporary, target.stat().st_uid, target.stat().st_gid)
+            file.write(data)
+            file.flush()
+            os.fsync(file.fileno())
         self.path, self._known = path, data
 
     def prepare_copy(self, assets: Iterable[Path], label: str = "") -> Path:
@@ -79,7 +76,7 @@ class SceneFile:
         folder = self.path.parent if _is_writable(self.path.parent) and not is_builtin else Path.cwd()
         if folder.resolve().is_relative_to(_PACKAGE):
             folder = Path.home()
-        try:
+        with writing(folder):
             contents = {each.name: each.read_bytes() for each in assets if each.resolve().is_relative_to(_PACKAGE)}
             stem = self.path.stem + label
             if any((folder / name).exists() and (folder / name).read_bytes() != contents[name] for name in contents):
@@ -88,8 +85,6 @@ class SceneFile:
                 if not (folder / name).exists():
                     with atomic_write(folder / name) as temporary:
                         temporary.write_bytes(content)
-        except OSError as error:
-            raise FileError(f"{folder}: cannot be written: {error.strerror or error}") from None
         return _free_path(folder, stem, ".toml")
 
 
