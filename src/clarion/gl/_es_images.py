@@ -9,10 +9,10 @@ from contextlib import contextmanager
 from clarion.errors import SharingError
 from clarion.gl import _api as gl
 from clarion.gl._formats import Layout, PixelFormat
-from clarion.gl._objects import COLOR_ATTACHMENT, RenderbufferObject, TextureObject, tightly_packed
+from clarion.gl._objects import COLOR_ATTACHMENT, COMPONENT_TYPE, RenderbufferObject, TextureObject, tightly_packed
 from clarion.gl._owned import Owned
 
-_ATTACHMENT_BITS, _ATTACHMENT_DEPTH, _COMPONENT_TYPE = (0x8212, 0x8213, 0x8214, 0x8215), 0x8216, 0x8211
+_ATTACHMENT_BITS, _ATTACHMENT_DEPTH = (0x8212, 0x8213, 0x8214, 0x8215), 0x8216
 _COMPLETE = 0x8CD5
 _BEYOND_ANY_SIDE = 1 << 17
 
@@ -81,7 +81,7 @@ class EsTexture(_EsPixels, TextureObject):
         action = f"find the format of level {self.level} of texture {self.name}, which may need OpenGL ES 3.1"
         with api.checked(action), self._attached(0):
             bits, depth = list(map(parameter, _ATTACHMENT_BITS)), parameter(_ATTACHMENT_DEPTH)
-            component = parameter(_COMPONENT_TYPE) if any(bits) else 0
+            component = parameter(COMPONENT_TYPE) if any(bits) else 0
         if not any(bits) and not depth:
             raise self._without_storage()
         return PixelFormat.holding(bits, component, f"texture {self.name}")

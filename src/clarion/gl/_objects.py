@@ -14,10 +14,10 @@ from clarion.gl._owned import Owned
 _BUFFER_SIZE, _DYNAMIC_DRAW = 0x8764, 0x88E8
 _TEXTURE_SIZE, _TEXTURE_COMPRESSED, _TEXTURE_RED_TYPE = (0x1000, 0x1001, 0x8071), 0x86A1, 0x8C10
 _TEXTURE_BITS = (0x805C, 0x805D, 0x805E, 0x805F)
-_MIN_FILTER, _MAX_LEVEL, _NEAREST, _LINEAR = 0x2801, 0x813D, 0x2600, 0x2601
+_MAG_FILTER, _MIN_FILTER, _MAX_LEVEL, _NEAREST, _LINEAR = 0x2800, 0x2801, 0x813D, 0x2600, 0x2601
 _RENDERBUFFER_SIZE, _RENDERBUFFER_FORMAT, _RENDERBUFFER_SAMPLES = (0x8D42, 0x8D43), 0x8D44, 0x8CAB
 _RENDERBUFFER_BITS = (0x8D50, 0x8D51, 0x8D52, 0x8D53)
-COLOR_ATTACHMENT, _COMPONENT_TYPE, _COLOR_BIT = 0x8CE0, 0x8211, 0x4000
+COLOR_ATTACHMENT, COMPONENT_TYPE, _COLOR_BIT = 0x8CE0, 0x8211, 0x4000
 _SCISSOR_TEST, _SRGB_CONVERSION, _RASTERIZER_DISCARD = 0x0C11, 0x8DB9, 0x8C89
 # Alignment, then byte swapping, row length, image height, and skipped rows, pixels and images.
 _PIXEL_STORE = {
@@ -187,8 +187,8 @@ def new_texture(owned: Owned, size: tuple[int, ...], format: PixelFormat, levels
         if api.is_es and format.channel == "32f":
             blends = "GL_OES_texture_float_linear" in api.extensions
         if levels == 1 or not blends:
-            for name_of_filter in (_MIN_FILTER, _MIN_FILTER - 1):
-                api.TexParameteri(target, name_of_filter, _LINEAR if blends else _NEAREST)
+            for parameter in _MIN_FILTER, _MAG_FILTER:
+                api.TexParameteri(target, parameter, _LINEAR if blends else _NEAREST)
     return name
 
 
@@ -228,7 +228,7 @@ class RenderbufferObject(_Pixels):
         if any(bits):
             with api.bound(gl.READ_FRAMEBUFFER, self._own_frame):
                 api.FramebufferRenderbuffer(gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, gl.RENDERBUFFER, name)
-                query = gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, _COMPONENT_TYPE
+                query = gl.READ_FRAMEBUFFER, COLOR_ATTACHMENT, COMPONENT_TYPE
                 component = api.ask(api.GetFramebufferAttachmentParameteriv, *query)
         self.size, self.format = size, PixelFormat.holding(bits, component, f"renderbuffer {name}")
         self._staging: tuple[TextureObject, int] | None = None

@@ -75,12 +75,12 @@ class ArrayType:
 TypeLike: TypeAlias = DataType | DTypeLike
 
 
-def vectors_of(scalar: str) -> tuple[DataType, ...]:
+def _vectors_of(scalar: str) -> tuple[DataType, ...]:
     return tuple(DataType(f"{scalar}{lanes}", np.dtype(_SCALARS[scalar]), lanes) for lanes in _LANE_COUNTS)
 
 
 _BY_DTYPE = {np.dtype(code): DataType(name, np.dtype(code)) for name, code in _SCALARS.items()}
-BY_NAME = {each.name: each for scalar in _BY_DTYPE.values() for each in (scalar, *vectors_of(scalar.name))}
+BY_NAME = {each.name: each for scalar in _BY_DTYPE.values() for each in (scalar, *_vectors_of(scalar.name))}
 BOOL = DataType("bool", np.dtype(bool))
 
 
