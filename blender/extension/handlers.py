@@ -18,6 +18,9 @@ from .reading import scrubbing, textures
 from .reading.worlds import systems
 from .simulating import bakes, timeline, trust
 
+_HAS_IMPORT_EVENT = bpy.app.version >= (4, 3)
+_newest_id = 0  # of the objects and texts whose code `_look_for_import` has noted
+
 
 def _is_playing() -> bool:
     return any(window.screen.is_animation_playing for window in bpy.context.window_manager.windows)
@@ -25,6 +28,7 @@ def _is_playing() -> bool:
 
 def _before_frame(scene: Any, *_: Any) -> None:
     if not scrubbing.is_active():
+        _look_for_import()
         timeline.set_up_display(scene)
 
 
@@ -36,6 +40,7 @@ def _after_frame(_scene: Any, depsgraph: Any) -> None:
 def _after_edit(scene: Any, depsgraph: Any) -> None:
     if scrubbing.is_active():
         return
+    _look_for_import()
     if depsgraph.id_type_updated("IMAGE"):
         textures.forget()
     timeline.set_up_display(scene)
@@ -68,6 +73,16 @@ def _after_import(*_: Any) -> None:
     groups = (each for obj in bpy.data.objects for each in stored_groups(obj.clarion))
     lines = (line for form, group in groups for line in form.code(group))
     trust.note_loaded(itertools.chain(lines, (text.as_string() for text in bpy.data.texts)))
+
+
+def _look_for_import() -> None:
+    """Blender 4.2 has no event for an append, a link or a paste. Each leaves a library, and data with new ids."""
+    global _newest_id
+    if not _HAS_IMPORT_EVENT and bpy.data.libraries:
+        newest = max((each.session_uid for each in (*bpy.data.objects, *bpy.data.texts)), default=0)
+        if newest > _newest_id:
+            _after_import()
+            _newest_id = newest
 
 
 def _after_load(*_: Any) -> None:
@@ -104,7 +119,7 @@ _HANDLERS: dict[str, Any] = {
     "save_post": _after_save,
     "save_post_fail": _after_save,
 }
-if bpy.app.version >= (4, 3):
+if _HAS_IMPORT_EVENT:
     _HANDLERS["blend_import_post"] = _after_import
 
 

@@ -124,3 +124,23 @@ def test_all_new_code_waits_if_a_files_code_cannot_be_listed(trust):
         trust.require("return p * 16;")
     trust.allow()
     trust.require("return p * 16;")
+
+
+@pytest.mark.parametrize("way", ["append", "link"])
+def test_code_from_another_file_waits_each_time(trust, monkeypatch, tmp_path, way):
+    monkeypatch.setattr(particles, "System", mock.Mock(side_effect=clarion.ArgumentError("it was built")))
+    for name in "first", "second":
+        system = marked("system", settings={"frame_start": 5})
+        system.name = name
+        added(system.clarion.rules, on_step=f"// {uuid.uuid4()}")
+    bpy.ops.wm.save_as_mainfile(filepath=str(tmp_path / "download.blend"))
+    bpy.ops.wm.read_homefile(use_empty=True)
+    for name in "first", "second":
+        bpy.context.scene.frame_set(1)
+        getattr(bpy.ops.wm, way)(directory=f"{tmp_path}/download.blend/Object/", filename=name)
+        bpy.context.scene.frame_set(5)
+        system = bpy.data.objects[name]
+        assert system.clarion.problem == trust.REFUSAL
+        with bpy.context.temp_override(object=system):
+            bpy.ops.clarion.allow_flows()
+        assert system.clarion.problem == "it was built"
