@@ -49,4 +49,5 @@ BENCHMARKS = {
     "weak_scaling": Benchmark("Many ranks", kinds=("cpu",)),
     "growth": Benchmark("Ten times the size"),
     "stress": Benchmark("A long run"),
+    "stress_models": Benchmark("A long run"),
 }

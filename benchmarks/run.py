@@ -29,7 +29,7 @@ def parse(arguments):
         "--merge", type=Path, nargs="*", metavar="FILE", help="measure nothing; take in these results, if any"
     )
     parser.add_argument("--limit", type=float, default=SECONDS, metavar="SECONDS", help="for each benchmark")
-    parser.add_argument("--frames", type=int, help="for stress")
+    parser.add_argument("--frames", type=int, help="for stress and stress_models")
     options = parser.parse_args(arguments)
     if unknown := [name for name in options.names if name not in BENCHMARKS]:
         parser.error(f"no benchmark is called {unknown[0]}; there are {', '.join(BENCHMARKS)}")
@@ -68,7 +68,7 @@ def measure(options, folder):
     kind, faults = "gpu" if clarion.Context().device.kind == "gpu" else "cpu", {}
     for name in options.names or list(suitable(kind)):
         benchmark, began = BENCHMARKS[name], time.monotonic()
-        settings = benchmark.settings | ({"frames": options.frames} if name == "stress" else {})
+        settings = benchmark.settings | ({"frames": options.frames} if name.startswith("stress") else {})
         entry, fault = in_own_process(benchmark.module or name, settings, options.limit)
         print(f"{name}, in {time.monotonic() - began:.0f} s" + (f": FAILED, as {fault}" if fault else ""))
         print(*(f"  {report.line(row)}" for row in entry["rows"]), sep="\n", flush=True)

@@ -24,6 +24,27 @@ class Gauges(NamedTuple):
     objects: int
 
 
+def gauges(ctx):
+    ctx.finish()
+    gc.collect()
+    # Dead weak references come and go by the hundred, as libraries prune their lists of them only now and then.
+    objects = sum(type(each) is not weakref.ref for each in gc.get_objects())
+    return Gauges(resident_bytes(), device_bytes(ctx), objects)
+
+
+def memory_columns(before, after):
+    return {
+        "Host memory": f"{before.resident / 2**20:,.0f} MiB, {(after.resident - before.resident) / 2**20:+.1f}",
+        "Device memory": f"{before.device:,} bytes, {after.device - before.device:+,}",
+        "Python objects": f"{before.objects:,}, {after.objects - before.objects:+,}",
+    }
+
+
+def assert_flat(before, after):
+    assert after.device == before.device and after.resident - before.resident < MOST_RESIDENT_GROWTH
+    assert after.objects - before.objects < 100
+
+
 class Workload:
     """Red particles come at a steady rate, so their ages are known at any time. All the others come and go."""
 
@@ -93,13 +114,6 @@ class Workload:
     def _emit(self, wave):
         self._varying.emit(int(self._rate * DT * (1 + wave) / 4))
 
-    def gauges(self):
-        self.system.context.finish()
-        gc.collect()
-        # Dead weak references come and go by the hundred, as libraries prune their lists of them only now and then.
-        objects = sum(type(each) is not weakref.ref for each in gc.get_objects())
-        return Gauges(resident_bytes(), device_bytes(self.system.context), objects)
-
     def check(self):
         """Returns the count, and by how many seconds the time between two steady births is wrong at worst."""
         system, state = self.system, self.system.read()
@@ -120,21 +134,15 @@ def measure(ctx, frames=None):
     workload = Workload(ctx, *((100_000, (640, 360)) if on_gpu else (2_000, (64, 36))))
     for _ in range(3):  # builds the kernels and fills the caches
         workload.run_cycle()
-    (first_count, _), before = workload.check(), workload.gauges()
+    (first_count, _), before = workload.check(), gauges(ctx)
     cycles, began = math.ceil(frames / CYCLE), time.perf_counter()
     for _ in range(cycles):
         workload.run_cycle()
     elapsed = time.perf_counter() - began
-    after = workload.gauges()  # first, as a read of a few more particles may keep a larger array
+    after = gauges(ctx)  # first, as a read of a few more particles may keep a larger array
     count, unevenness = workload.check()
-    columns = {
-        "Host memory": f"{before.resident / 2**20:,.0f} MiB, {(after.resident - before.resident) / 2**20:+.1f}",
-        "Device memory": f"{before.device:,} bytes, {after.device - before.device:+,}",
-        "Python objects": f"{before.objects:,}, {after.objects - before.objects:+,}",
-        "Last births even to": f"{unevenness * 1e6:.2g} µs",
-    }
+    columns = memory_columns(before, after) | {"Last births even to": f"{unevenness * 1e6:.2g} µs"}
     work = f"One of {cycles * CYCLE:,} changing frames, with {count:,} particles"
     yield row(work, elapsed / (cycles * CYCLE) * 1e3, columns=columns)
     assert abs(count / first_count - 1) < 0.05
-    assert after.device == before.device and after.resident - before.resident < MOST_RESIDENT_GROWTH
-    assert after.objects - before.objects < 100
+    assert_flat(before, after)
