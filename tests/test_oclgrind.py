@@ -127,7 +127,7 @@ def strokes(ctx):
         splatter = render.Splatter(ctx, SIZE, render.Look(mode=mode), render.Camera(position=(0, -3, 0)))
         splatter.draw(system, 0.02)
         assert splatter.read()[..., :3].std() > 5
-        splatter.draw_buffers(points, None, np.linspace(0, 0.5, 83), points[::-1], streak=1)
+        splatter.draw_buffers(points, sizes=np.linspace(0, 0.5, 83), velocities=points[::-1], streak=1)
         assert splatter.read()[..., :3].std() > 5
 
 
@@ -143,7 +143,7 @@ def blurs(ctx):
     assert splatter.read()[..., :3].std() > 5
     for mode, streak in ("additive", 0.1), ("opaque", 0):
         splatter.look.mode = mode
-        splatter.draw_buffers(points, None, np.linspace(0, 0.5, 19), points[::-1] * 9, streak=streak)
+        splatter.draw_buffers(points, sizes=np.linspace(0, 0.5, 19), velocities=points[::-1] * 9, streak=streak)
         assert splatter.read()[..., :3].std() > 5
 
 

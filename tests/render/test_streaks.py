@@ -14,7 +14,7 @@ DISC = np.pi / 3  # the light of the soft disc of radius 1
 
 def streak(meter, head, tail, radius=0.0):
     head, tail = np.array([head], "f4"), np.array([tail], "f4")
-    meter.draw_buffers(head, None, np.array([2 * radius * PIXEL]), head - tail, streak=1)
+    meter.draw_buffers(head, sizes=np.array([2 * radius * PIXEL]), velocities=head - tail, streak=1)
     return meter.light
 
 
@@ -98,7 +98,7 @@ def test_opaque_streaks_are_unbroken_and_cross_in_depth(ctx, wide_atomics):
     meter = Meter(ctx, mode="opaque")
     heads, tails = np.array([(1, -1, 0), (1, 1, 0.01)]), np.array([(-1, 1, 0), (-1, -1, 0.01)])
     for size in 0.01, 0.3:
-        meter.draw_buffers(heads, np.eye(3)[:2], np.full(2, size), heads - tails, streak=1)
+        meter.draw_buffers(heads, np.eye(3)[:2], sizes=np.full(2, size), velocities=heads - tails, streak=1)
         red, green = meter.read()[31:33, :, :2].max(axis=0).T
         assert (red[52:72] > green[52:72]).all() or size < 0.1
         assert (green[24:44] > red[24:44]).all() and meter.covered()[:, 24:72].any(axis=0).all()
@@ -114,7 +114,7 @@ def test_a_systems_streak_is_no_longer_than_its_life_and_is_hidden_by_colliders(
     for appearance.size, seconds, length in (0, 0.25, 0.25), (0.3, 0.5, 0.5):
         system.advance(seconds)
         meter.draw(system)
-        twin.draw_buffers(system.read().position, None, np.full(2, appearance.size), velocity, streak=length)
+        twin.draw_buffers(system.read().position, sizes=np.full(2, appearance.size), velocities=velocity, streak=length)
         np.testing.assert_allclose(meter.light, twin.light, atol=1e-3 * twin.light.max())
 
     for appearance.size in 0.3, 0:

@@ -20,7 +20,9 @@ def test_buffers_give_the_picture_of_a_system_with_the_same_particles(ctx, cloud
     velocities = POINTS[::-1].copy() if mode == "darts" else None
     for size in 0, 0.4:
         theirs.draw(cloud(POINTS, (1, 0.5, 0.25), size, velocities))
-        ours.draw_buffers(POINTS, np.tile((1, 0.5, 0.25), (500, 1)), np.full(500, size, "f4"), velocities)
+        ours.draw_buffers(
+            POINTS, np.tile((1, 0.5, 0.25), (500, 1)), sizes=np.full(500, size, "f4"), velocities=velocities
+        )
         assert lit(ours).mean() > 0.02
         assert (np.abs(ours.read().astype(int) - theirs.read()) > 2).mean() < 0.002
 
