@@ -261,3 +261,22 @@ def test_the_automatic_framing_shows_the_whole_of_large_particles(ctx, is_event_
     splatter.draw(system)
     lit = splatter.read()[..., 0] > 0
     assert lit.mean() > 0.08 and lit[1:-1, 1:-1].sum() == lit.sum()
+
+
+def test_add_gives_particles_their_own_sizes(ctx):
+    system = particles.System(ctx, 4, appearance=particles.Appearance(size=1, sizes=[1, 3]))
+    system.add((0, 0, 0), lifetime=2)
+    ids = system.add(np.zeros((4, 3)), lifetime=2, size=[0.1, 0.2, 0.3, 0.4])  # the last finds no room
+    system.remove(ids[:1])
+    system.add((0, 0, 0), lifetime=2)  # in the slot of one that had a size
+    system.step(1)
+    assert system.read(order="slot").size == pytest.approx([2, 2, 0.4, 0.6])
+    with pytest.raises(clarion.ArgumentError, match="add: no size may be below 0"):
+        system.add((0, 0, 0), size=-1)
+
+
+@pytest.mark.parametrize("size_by", ["life", "speed", "random"])
+def test_a_size_that_has_shrunk_to_nothing_is_not_left_to_the_renderer(ctx, size_by):
+    system = particles.System(ctx, 40, appearance=particles.Appearance(size=1, sizes=[0, 0, 1], size_by=size_by))
+    system.add(np.zeros((40, 3)), lifetime=2)
+    assert 0 < system.read().size.min() < 1e-9

@@ -259,6 +259,9 @@ class Run:
         if "births" in self._recipes.needs:  # a fault in a rule must show before any particle is added
             self.check_step(None)
             self.programs.get("adding")
+        if "own_size" in rows.attributes:
+            self.storage.store({"own_size"})
+            self._use(self._recipes)  # the storage may have a new array
         return self.insert(self.solver._admit(rows))
 
     def insert(self, rows: adding.Rows) -> NDArray[np.uint64]:

@@ -224,17 +224,19 @@ class System:
         *,
         lifetime: ArrayLike = math.inf,
         color: ArrayLike | str | None = (1, 1, 1, 1),
+        size: ArrayLike | None = None,
         attributes: Mapping[str, ArrayLike] | None = None,
     ) -> NDArray[np.uint64]:
         """Adds a particle for each row of `position`, and returns the ids of those that found room.
 
-        The other arguments have one value, or one for each particle. A `color` of None is white.
-        `attributes` gives stored attributes by name; those that it leaves out are zero. Birth rules run afterwards.
+        The other arguments have one value, or one for each particle. A `color` of None is white. A `size` is a diameter
+        in metres, which replaces the appearance's. `attributes` gives stored attributes by name; those that it leaves
+        out are zero. Birth rules run afterwards.
 
         Blocks until the device has finished.
         """
         color = (1, 1, 1, 1) if color is None else color
-        rows = adding.checked_rows(position, velocity, lifetime, color, attributes, self.attributes)
+        rows = adding.checked_rows(position, velocity, lifetime, color, attributes, self.attributes, size)
         self.start()
         return self._run.add(rows)
 

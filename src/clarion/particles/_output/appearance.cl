@@ -51,6 +51,7 @@ INLINE ShownBatch show_batch(const System *system, Batch batch, bool only_finite
     find_progress(system, &batch, &color_progress, &size_progress);
 
     lane size = size_at(look->size_steps, look->sizes, size_progress);
+    size = fmax(size, look->size > 0.0f ? LEAST_SIZE : 0.0f);
 #ifdef HAS_OWN_SIZE
     lane own_size = LANES_AT(lane, system->own_size, batch.first);
     lane scaled = own_size * size_at(look->size_factor_steps, look->sizes, size_progress);

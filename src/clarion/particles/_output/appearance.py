@@ -64,8 +64,8 @@ class Appearance(Component):
     "age", "position" or "velocity". A vector counts by its length. "life", "speed" and "random" come before attributes
     of the same name, and the random numbers for colour and size are independent.
 
-    A rule that sets `p.size` replaces `size` for that particle. With a `size` of 0, `sizes` by life or speed does
-    nothing, and other ways of varying the size are refused. The first use of an attribute, "random", a range or
+    A rule that sets `p.size` replaces `size` for that particle. With a `size` of 0, `sizes` by life or speed gives a
+    warning, and other ways of varying the size are refused. The first use of an attribute, "random", a range or
     `size_spread` compiles a program. Changing a number does not.
 
     **Meshes.** The centre of the mesh's bounding box is at the particle. With a `size` of 0, the mesh keeps its own
@@ -91,7 +91,7 @@ class Appearance(Component):
     )
     size: NonNegative = setting(default=0.0, doc="The diameter in metres; 0 leaves it to the renderer.", span=(0, 0.5))
     sizes: Annotated[Converted[tuple[NonNegative, ...]], Meta(min_length=1, max_length=MOST_STOPS)] = setting(
-        default=(1.0,), doc="Multiplies `size`."
+        default=(1.0,), doc="Multiplies `size`, which must then be above 0."
     )
     size_by: Annotated[str, _choice_or_attribute(*GRADIENT_INPUTS)] = setting(
         default="life", doc="What moves a particle along `sizes`, as for `color_by`."

@@ -27,10 +27,6 @@ INLINE lane lifelong_random(const System *system, const Batch *batch, uint strea
 // `range` has the value at the first stop, and the inverse of the way from there to the last.
 INLINE lane progress_in(constant float *range, lane value) { return (value - range[0]) * range[1]; }
 
-INLINE void keep_sized(const System *system, const Batch *batch, lane *size) {
-    if (system->params->appearance.size > 0.0f) *size = fmax(*size, LEAST_SIZE);
-}
-
 INLINE void spread_size(const System *system, const Batch *batch, lane *size) {
     *size *= 1.0f + system->params->appearance.size_spread * (2.0f * lifelong_random(system, batch, SPREAD_STREAM) - 1.0f);
 }

@@ -33,8 +33,7 @@ def gradient_input(gradient: str, source: str | Attribute) -> EngineModule:
         f"    *{gradient} = progress_in(system->params->appearance.{gradient}_range, value);\n"
         "}"
     )
-    hooks = {"find_progress": function} | ({"adjust_size": "keep_sized"} if gradient == "size" else {})
-    return EngineModule(_SOURCE, text=text, hooks=hooks)
+    return EngineModule(_SOURCE, text=text, hooks={"find_progress": function})
 
 
 def _magnitude(attribute: Attribute) -> str:

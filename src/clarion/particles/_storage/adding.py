@@ -39,7 +39,7 @@ class Changes(NamedTuple):
 
 def checked_rows(
     position: ArrayLike, velocity: ArrayLike | None, lifetime: ArrayLike, color: ArrayLike | str,
-    attributes: Mapping[str, ArrayLike] | None = None, schema: Sequence[Attribute] = (),
+    attributes: Mapping[str, ArrayLike] | None = None, schema: Sequence[Attribute] = (), size: ArrayLike | None = None,
 ) -> Rows:  # fmt: skip
     positions = _Columns("add", 0).floats("position", position)
     positions = positions if positions.size else positions.reshape(0, 3)
@@ -49,7 +49,7 @@ def checked_rows(
         None if velocity is None else check.vectors("velocity", velocity),
         check.lifetimes(lifetime),
         check.colors(color),
-        check.attributes(attributes, schema),
+        check.attributes(attributes, schema) | ({} if size is None else {"own_size": check.sizes(size)}),
     )
 
 
