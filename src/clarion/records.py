@@ -13,7 +13,7 @@ import functools
 import inspect
 import re
 import reprlib
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from types import UnionType
 from typing import (
     TYPE_CHECKING,
@@ -215,8 +215,12 @@ class Record:
             fill(self, *args, **keywords)
             for name, value in late.items():
                 setattr(self, name, value)
+            self._constructed(keywords)
 
         cls.__init__ = construct  # type: ignore[method-assign, assignment]
+
+    def _constructed(self, given: Collection[str]) -> None:
+        """Called with the names of the keywords, for a record that must tell a default from the same value given."""
 
     def __repr__(self) -> str:
         fields = ", ".join(f"{name}={getattr(self, name)!r}" for name in settings(type(self)))

@@ -12,6 +12,7 @@ from numpy.typing import NDArray
 from clarion.particles._colliders.colliders import Collider, is_body
 from clarion.particles._colliders.mesh_collider import MeshCollider
 from clarion.particles._core.setup import LISTS
+from clarion.particles._core.unused_settings import unused_settings
 from clarion.particles._emitters.emitters import Emitter, Fillable
 from clarion.particles._emitters.filling import Lattice, Room
 from clarion.particles._events.linked import Linked
@@ -21,7 +22,7 @@ from clarion.particles._rules.rule import AnyRule
 from clarion.particles._storage.storage import WHITE
 from clarion.particles._user_code.record import UserCode, code_settings, label_code
 from clarion.particles.volumes.grid import cells_within
-from clarion.records import Color, as_color
+from clarion.records import Color, Record, as_color
 
 if TYPE_CHECKING:
     from clarion import Context, ReadEvent
@@ -36,11 +37,13 @@ __all__ = [
     "AnyRule",
     "Linked",
     "UserCode",
+    "automatic_values",
     "body_colors",
     "body_poses",
     "cell_count",
     "check_events",
     "check_mesh",
+    "chooses_for_any_look",
     "code_settings",
     "dyes_liquid",
     "filled_count",
@@ -60,6 +63,7 @@ __all__ = [
     "smoke_color",
     "stand_in_color",
     "stepped_poses",
+    "unused_settings",
     "use_linear_colors",
     "uses_colors",
 ]
@@ -77,6 +81,17 @@ def cell_count(model: Model) -> int:
     """Returns how many cells lie in the bounds of a model that `has_volume`."""
     assert model.tank and model.resolution_setting
     return math.prod(cells_within(model.tank, getattr(model, model.resolution_setting)))
+
+
+def automatic_values(record: Record, systems: Iterable[System]) -> dict[str, float]:
+    """Returns the values that stand in for the unset settings of one of the systems' models or emitters."""
+    owner = next((each for each in systems if record is each.model or record in each.emitters), None)
+    return {} if owner is None else owner.model._automatic_values(record)
+
+
+def chooses_for_any_look(model: Model) -> bool:
+    """Returns whether its `default_mode` also counts for a user's own Look that gives no mode."""
+    return model._chooses_for_any_look
 
 
 def moves_bodies(model: Model | type[Model]) -> bool:

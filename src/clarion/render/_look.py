@@ -1,13 +1,15 @@
 """How particles are turned into a picture."""
 
-from collections.abc import Iterable, Sequence
+import warnings
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import Annotated, ClassVar, Literal
 
 import msgspec
 
-from clarion.errors import ArgumentError
+from clarion.errors import ArgumentError, ClarionWarning
 from clarion.particles import System
+from clarion.particles.inspection import chooses_for_any_look
 from clarion.records import Color, Convert, Fraction, Record, setting, settings
 
 
@@ -20,7 +22,8 @@ def _as_path(value: object) -> Path | None:
 class Look(Record):
     """How particles are drawn: the `[render]` table of a scene.
 
-    Any setting may change between frames.
+    Any setting may change between frames. Until you give a `mode`, the renderer or the systems' models choose one. A
+    `Flock` and a `Fluid` choose only if you give no `Look` at all, or in a scene.
 
     With `auto_exposure` off, a particle's light is the square of its colour, times its alpha and `exposure`. One that
     has a size never dims below a quarter of a pixel's light, so very small ones are brighter in a small picture. One
@@ -113,36 +116,62 @@ class Look(Record):
         default=2.0, doc="Multiplies the light that flame casts on other things; 1 is physical.", span=(0, 10)
     )
 
-    _mode_is_open = False  # whether `choose_mode` may still set it
+    # Who may still set the mode: the first systems to be drawn, or those of every draw. The latter is for a user's own
+    # Look with no mode, which may serve several renderers.
+    _mode_chosen_by: ClassVar[Literal["first draw", "every draw"] | None] = None
 
     def __setattr__(self, name: str, value: object) -> None:
         super().__setattr__(name, value)
         if name == "mode":
-            self._mode_is_open = False
+            vars(self).pop("_mode_chosen_by", None)
+
+    def _constructed(self, given: Collection[str]) -> None:
+        if "mode" not in given:
+            vars(self)["_mode_chosen_by"] = "every draw"
 
 
 GAS_SETTINGS = [name for name in settings(Look) if name.startswith(("smoke_", "flame_", "white_b", "firelight"))]
 
 
 def leave_mode_open(look: Look) -> Look:
-    """Lets `choose_mode` set the look's mode, unless the user sets it first. Returns the look."""
-    look._mode_is_open = True
+    """Lets the first `choose_mode` set the look's mode for good, unless the user sets it first. Returns the look."""
+    vars(look)["_mode_chosen_by"] = "first draw"
     return look
+
+
+def suggest_mode(look: Look, mode: str) -> None:
+    """Sets the mode, unless the user has set one."""
+    chosen_by = look._mode_chosen_by
+    if chosen_by == "first draw" or (chosen_by and mode != look.mode):
+        look.mode = mode  # type: ignore[assignment]
+        if chosen_by == "every draw":
+            vars(look)["_mode_chosen_by"] = chosen_by
 
 
 def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool = True) -> None:
     """If the mode is still open, sets it to what the systems' models ask for."""
-    if look._mode_is_open and systems:
-        plain = [system for system in systems if getattr(system.appearance, "mesh", None) is None]
-        modes = {system.model.default_mode for system in plain if system.capacity or not system.model.has_volume}
-        if any(map(_streak_or_trail, systems)):
-            look.mode = "opaque" if modes & {"opaque", "darts", "surface", "grains"} else look.mode
-        elif may_be_surface and "surface" in modes and (len(modes) == 1 or has_solid_matter(plain)):
-            look.mode = "surface"
-        elif "grains" in modes:
-            look.mode = "grains"
-        else:
-            look.mode = "darts" if "darts" in modes else "opaque" if "opaque" in modes else look.mode
+    if not (look._mode_chosen_by and systems):
+        return
+    plain = [system for system in systems if getattr(system.appearance, "mesh", None) is None]
+    models = [system.model for system in plain if system.capacity or not system.model.has_volume]
+    is_own = look._mode_chosen_by == "every draw"
+    modes = {"additive" if is_own and not chooses_for_any_look(each) else each.default_mode for each in models}
+    if modes <= {"additive"}:
+        suggest_mode(look, "additive")
+        return
+    stroke = next(filter(None, map(_streak_or_trail, systems)), None)
+    if stroke:
+        mode = "opaque"
+    elif may_be_surface and "surface" in modes and (len(modes) == 1 or has_solid_matter(plain)):
+        mode = "surface"
+    else:
+        mode = next((each for each in ("grains", "darts", "opaque") if each in modes), "additive")
+    lost = modes & ({"grains", "surface"} if may_be_surface else {"grains"})
+    if lost and mode not in ("grains", "surface"):
+        obstacle = f"an Appearance.{stroke}" if stroke else "other particles without turning them to liquid"
+        message = f"the mode is {mode!r}, as {min(lost)!r} cannot draw {obstacle}; set a `mode` to choose for yourself"
+        warnings.warn(message, ClarionWarning, stacklevel=3)
+    suggest_mode(look, mode)
 
 
 def has_solid_matter(systems: Iterable[System]) -> bool:

@@ -18,7 +18,7 @@ from clarion.render._camera.camera import Camera, View
 from clarion.render._camera.tracker import CameraTracker
 from clarion.render._checks import Systems, check_class, checked_world
 from clarion.render._film.device_picture import DevicePicture
-from clarion.render._look import Look
+from clarion.render._look import Look, suggest_mode
 from clarion.render._meshes.mesh_layer import MeshLayer, has_mesh
 from clarion.render._raytrace.device_scene import DeviceScene
 from clarion.render._raytrace.path_tracer import Samples, Shot
@@ -43,6 +43,7 @@ DRAWN_BY = {
     **dict.fromkeys(("points", "sprites", "spheres"), "SpriteRenderer"),
     "surface": "SurfaceRenderer",
 }
+_USUAL_MODES = {"Splatter": "additive", "SpriteRenderer": "sprites", "SurfaceRenderer": "surface"}
 
 
 class Renderer(DevicePicture):
@@ -319,6 +320,9 @@ class Renderer(DevicePicture):
     def _check_settings(self) -> None:
         check_class(self._name, "look", self.look, Look)
         check_class(self._name, "camera", self.camera, Camera)
+        if DRAWN_BY[self.look.mode] == self._name:
+            return
+        suggest_mode(self.look, _USUAL_MODES[self._name])
         if (name := DRAWN_BY[self.look.mode]) != self._name:
             raise ArgumentError(f"{self._name}.look: mode {self.look.mode!r} is drawn by a {name}")
 

@@ -6,7 +6,14 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Any, Literal, get_args, get_origin
 
 from clarion.particles import Collider, Emitter, Model, System
-from clarion.particles.inspection import GRADIENT_INPUTS, LISTS, ORIENTATIONS, is_body
+from clarion.particles.inspection import (
+    GRADIENT_INPUTS,
+    LISTS,
+    ORIENTATIONS,
+    automatic_values,
+    is_body,
+    unused_settings,
+)
 from clarion.records import Color, Record, Setting, settings
 from clarion.render._look import GAS_SETTINGS, Look
 from clarion.types import float3, float4
@@ -42,8 +49,11 @@ def uses_light(models: Iterable[Model], solids: Sequence[object], mode: str) -> 
 
 
 def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tuple[Setting, Any, Sequence[Any]]]:
-    """Each setting that is live or holds a record, with its value, and its choices if it is picked from a list."""
-    named = _appearance_choices(record, systems)
+    """Each setting that is live or holds a record, with its value, and its choices if it is picked from a list.
+
+    An unset setting has the value that its model uses in its place, if there is one.
+    """
+    named, automatic = _appearance_choices(record, systems), _automatic_values(record, systems)
     unused: Sequence[str] = ()
     if isinstance(record, Collider) and not is_body(record):
         unused = "velocity", "angular_velocity"
@@ -51,8 +61,10 @@ def editable_settings(record: Record, systems: Sequence[System]) -> Iterator[tup
         unused = GAS_SETTINGS
     if isinstance(record, Emitter):
         unused = _unused_by_emitter(record, systems)
+    unused = *unused, *unused_settings(record, systems)
     for name, field in settings(type(record)).items():
-        value = getattr(record, name)
+        if (value := getattr(record, name)) is None:
+            value = automatic.get(name)
         if isinstance(value, Record) or (field.live and name not in unused):
             choices = named.get(name, get_args(field.type) if get_origin(field.type) is Literal else ())
             yield field, value, [*choices, value] if choices and value not in choices else choices
@@ -66,6 +78,13 @@ def is_color(value: tuple[Any, ...], field: Setting) -> bool:
 def part_labels(label: str, value: tuple[Any, ...]) -> list[str]:
     """A label for each item of a tuple."""
     return [f"{label} {name}" for name in (("low", "high") if label == "bounds" else range(1, len(value) + 1))]
+
+
+def _automatic_values(record: Record, systems: Sequence[System]) -> dict[str, float]:
+    if not isinstance(record, Look):
+        return automatic_values(record, systems)
+    granular = next((system.model for system in systems if system.model.default_mode == "grains"), None)
+    return {} if granular is None else {"softness": granular.default_look().get("softness", 0.0)}
 
 
 def _unused_by_emitter(emitter: Emitter, systems: Sequence[System]) -> Sequence[str]:

@@ -1,4 +1,4 @@
-"""Warns, once for each run, of particles that are not finite and of motion that float32 cannot resolve."""
+"""Warns, once in a run, of particles that are not finite, motion that float32 cannot resolve and unused settings."""
 
 from __future__ import annotations
 
@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from clarion.errors import ClarionWarning
+from clarion.particles._core.unused_settings import unused_setting_warnings
 from clarion.particles._output.reading import Sampler
 from clarion.particles._user_code.record import UserCode
 
@@ -38,6 +39,7 @@ class Diagnosis:
         self._losses: ReadEvent | None = None
         self._samples: deque[tuple[ReadEvent, float]] = deque()
         self._has_told_losses = self._has_told_rounding = False
+        self._told_settings: set[str] = set()
 
     def after_steps(self, dt: float) -> None:
         if dt > self._longest_step:
@@ -46,6 +48,7 @@ class Diagnosis:
         if self._until_poll:
             return
         self._until_poll = _POLL_EVERY
+        self._judge_settings()
         if self._losses is not None and self._losses.done:
             losses, self._losses = self._losses, None
             self._judge_losses(losses)
@@ -61,6 +64,12 @@ class Diagnosis:
         self._judge_losses(self._run.storage.read_losses())
         while self._samples:
             self._judge_motion(*self._samples.popleft())
+
+    def _judge_settings(self) -> None:
+        for message in unused_setting_warnings(self._run):
+            if message not in self._told_settings:
+                self._told_settings.add(message)
+                warn(message)
 
     def _judge_losses(self, losses: ReadEvent) -> None:
         storage = self._run.storage

@@ -12,7 +12,7 @@ from clarion.particles._codegen.source import ROOT
 from clarion.particles._core.solver import Solver
 from clarion.particles._storage.attributes import Attribute
 from clarion.particles._storage.storage import Storage
-from clarion.records import Color, Positive, setting
+from clarion.records import Color, Positive, Record, setting
 from clarion.types import float32
 
 Mode = Literal["additive", "opaque", "darts", "surface", "grains"]
@@ -67,7 +67,7 @@ class Model(Extensible):
     can_shard: ClassVar[bool] = False
     """True if its particles never act on each other, so that several devices can share them."""
     default_mode: ClassVar[Mode] = "additive"
-    """How it is drawn, unless a `Look` says otherwise."""
+    """How it is drawn, unless a `Look` gives a `mode`."""
     resolution_setting: ClassVar[str | None] = None
     """The name of the length setting that a scene shrinks when it is given more particles, if there is one."""
     cost_exponent: ClassVar[float] = 1.0
@@ -115,11 +115,16 @@ class Model(Extensible):
     _registers_among_colliders: ClassVar[int] = 80
     _modules_among_colliders: ClassVar[tuple[EngineModule, ...]] = ()  # that its step needs only if there are any
     _senses_colliders: ClassVar[bool] = False  # whether its kernels use the colliders' code even if there are none
+    _chooses_for_any_look: ClassVar[bool] = True  # if not, a user's Look with no mode is additive, as in Clarion 0.1
     _is_whitewater: ClassVar[bool] = False  # whether it has the attribute `kind`, by which a surface draws it
     _gives_whitewater: ClassVar[bool] = False  # whether it may be the source of a Whitewater
     _is_gridded: ClassVar[bool] = False  # whether its `density` is read from a grid, and its particles lie irregularly
     _moves_bodies: ClassVar[bool] = False  # whether its solver steps rigid bodies, as _bodies/bodies.py describes
     _why_not_finite: ClassVar[str] = "a force or a speed may be huge; lower it, or the model's max_step"
+
+    def _automatic_values(self, record: Record) -> dict[str, float]:
+        """Returns what it uses for those settings of the record, itself or an emitter, that may be left unset."""
+        return {}
 
     def _motion_modules(self) -> tuple[EngineModule, ...]:
         """Returns the modules that store its positions and velocities."""

@@ -72,6 +72,7 @@ class Flock(NeighbourModel, kind="flock"):
     solver: ClassVar[type[Solver]] = BoidSolver
     default_mode: ClassVar[Mode] = "darts"
     resolution_setting: ClassVar[str | None] = "radius"
+    _chooses_for_any_look: ClassVar[bool] = False
 
     @property
     def dimensions(self) -> int:

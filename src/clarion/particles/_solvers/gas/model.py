@@ -14,11 +14,13 @@ from clarion.geometry import Bounds
 from clarion.particles._codegen.module import EngineModule, KernelModule
 from clarion.particles._core.model import Model
 from clarion.particles._core.solver import Solver
+from clarion.particles._emitters.emitters import Emitter
 from clarion.particles._solvers.gas.solver import GasSolver
+from clarion.particles._solvers.gas.sources import levels_of
 from clarion.particles._solvers.solids.solids import SOLIDS
 from clarion.particles._storage.attributes import Attribute
 from clarion.particles.volumes.grid import AMBIENT_TEMPERATURE, SIDES
-from clarion.records import Color, Convert, Converted, Fraction, NonNegative, Positive, setting
+from clarion.records import Color, Convert, Converted, Fraction, NonNegative, Positive, Record, setting
 from clarion.types import float4, float32
 
 _HERE = Path(__file__).parent
@@ -130,6 +132,12 @@ class Gas(Model, kind="gas"):
             raise ArgumentError(f"Gas.bounds: a side of {side:g} m is less than the spacing of {self.spacing:g}")
         if self.flame_temperature < self.ignition_temperature:
             raise ArgumentError("Gas.flame_temperature: it is below ignition_temperature, so a flame would go out")
+
+    def _automatic_values(self, record: Record) -> dict[str, float]:
+        if not isinstance(record, Emitter):
+            return {}
+        smoke, heat, _ = levels_of(record, self)
+        return {"smoke": smoke, "heat": heat}
 
     def _step_modules(self) -> tuple[EngineModule, ...]:
         return super()._step_modules()[0], _TRACERS, _FORCES, _SOURCES

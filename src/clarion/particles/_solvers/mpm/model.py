@@ -23,7 +23,7 @@ from clarion.particles._solvers.neighbours.model import BOX_FIELDS
 from clarion.particles._solvers.neighbours.pouring import LAYERS
 from clarion.particles._solvers.room import Needs
 from clarion.particles._solvers.solids.solids import SOLIDS
-from clarion.records import Fraction, NonNegative, Positive, setting
+from clarion.records import Fraction, NonNegative, Positive, Record, setting
 from clarion.types import float8, float32
 
 _HERE = Path(__file__).parent
@@ -159,8 +159,14 @@ class Sand(Continuum, kind="sand"):
     def default_appearance(self) -> dict[str, Any]:
         return {"colors": ("#d9b681", "#e0bf8b"), "color_by": "random"}
 
+    def _automatic_values(self, record: Record) -> dict[str, float]:
+        return {"stiffness": self._young()}
+
+    def _young(self) -> float:
+        return self.stiffness or 40 * self._full_weight()
+
     def _moduli(self) -> Moduli:
-        return Moduli.of(self.stiffness or 40 * self._full_weight(), 0.25)
+        return Moduli.of(self._young(), 0.25)
 
     def _constants(self) -> tuple[float, ...]:
         """The cone is fitted to simple shear, so that a slope rests at the friction angle."""
@@ -201,6 +207,9 @@ class Snow(Continuum, kind="snow"):
         limits = -math.log1p(-self.critical_compression), math.log1p(self.critical_stretch)
         return _SNOW, *Moduli.of(self.stiffness, 0.2), *limits, self.hardening
 
+    def _automatic_values(self, record: Record) -> dict[str, float]:
+        return {"clump_size": 1 / self._clumps()[1]}
+
     def _clumps(self) -> tuple[float, float]:
         return self.lumpiness, 1 / (self.clump_size or 12 * self.spacing)
 
@@ -235,9 +244,15 @@ class Jelly(Continuum, kind="jelly"):
     def default_look(self) -> dict[str, Any]:
         return {"liquid": "#f02838", "clarity": 0.07 * math.dist(*self.bounds), "opacity": 0.12, "whitening": 0.0}
 
+    def _automatic_values(self, record: Record) -> dict[str, float]:
+        return {"stiffness": self._young(), "viscosity": self._material()[2]}
+
+    def _young(self) -> float:
+        return self.stiffness or 4 * self._full_weight()
+
     def _material(self) -> tuple[float, float, float]:
         """Returns Lamé's moduli and the viscosity."""
-        young = self.stiffness or 4 * self._full_weight()
+        young = self._young()
         usual = 0.004 * math.sqrt(young * self.density) * self._height()
         return *Moduli.of(young, self.poisson_ratio), usual if self.viscosity is None else self.viscosity
 

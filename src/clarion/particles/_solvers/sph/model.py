@@ -80,6 +80,7 @@ class Fluid(NeighbourModel, kind="fluid"):
     default_mode: ClassVar[Mode] = "surface"
     resolution_setting: ClassVar[str | None] = "spacing"
     cost_exponent: ClassVar[float] = 4 / 3  # a finer fluid takes more substeps
+    _chooses_for_any_look: ClassVar[bool] = False
 
     @property
     def tank(self) -> Bounds:
