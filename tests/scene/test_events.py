@@ -66,6 +66,11 @@ def test_a_fault_names_the_table(ctx, write, old, new, message):
     assert f"s.toml: systems[0].{message}" in str(caught.value)
 
 
+def test_a_source_is_found_however_unicode_spells_its_accent(write):
+    text = CHAIN.replace('name = "shells"', r'name = "fus\u00e9e"').replace('"shells"', r'"fuse\u0301e"')
+    assert list(Scene(write(text))._sources.values()) == [1, 0]
+
+
 def test_a_later_source_is_heard_in_the_same_frame_and_a_resumed_run_repeats_bit_for_bit(ctx, write, tmp_path):
     scene = Scene(write(CHAIN))
     whole = BatchPlayer(ctx, scene, draw=False)

@@ -5,26 +5,23 @@ from typing import Any
 
 from clarion.particles import Model
 from clarion.particles.inspection import is_body, moves_bodies
-from clarion.records import kinds, suggestion
+from clarion.records import kinds
 from clarion.scene._file.entry import PLACE_KEYS, Entry
+from clarion.scene._file.sources import find_system
 from clarion.scene._file.system_plan import SystemPlan
 
 
 def find_lenders(plans: Sequence[SystemPlan]) -> dict[int, int]:
     """For each system that has `colliders_from`, the index of the system that it names."""
-    named = {name: index for index, plan in enumerate(plans) if (name := plan.population.record.name)}
     lenders = {}
     for index, plan in enumerate(plans):
         for entry in plan.lists["colliders"]:
             _check_body(entry, plan.model)
         if (name := plan.population.record.colliders_from) is not None:
             place = plan.population.place / "colliders_from"
-            if name not in named:
-                advice = suggestion(name, named) if named else "give one a `name`"
-                raise place.error(f"no system is called {name!r}; {advice}")
-            if plans[named[name]].population.record.colliders_from is not None:
+            lenders[index] = find_system(name, plans, place)
+            if plans[lenders[index]].population.record.colliders_from is not None:
                 raise place.error(f"{name!r} has a `colliders_from` itself; name the system that lists the colliders")
-            lenders[index] = named[name]
     return lenders
 
 
