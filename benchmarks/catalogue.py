@@ -42,6 +42,7 @@ BENCHMARKS = {
     "sharing_glx": Benchmark("Drawing and sharing", module="sharing", settings={"window": True}),
     "launch": Benchmark("Calls and transfers"),
     "cache": Benchmark("Calls and transfers"),
+    "first_picture": Benchmark("Calls and transfers", kinds=("cpu",)),
     "transfers": Benchmark("Calls and transfers"),
     "blender": Benchmark("In Blender", kinds=("cpu",)),
     "mantaflow": Benchmark("In Blender", kinds=("cpu",)),

@@ -7,7 +7,7 @@ import pytest
 
 import clarion
 from clarion.compute._devices import quirks
-from clarion.compute._programs import build, cache
+from clarion.compute._programs import build, cache, source_types
 
 SOURCE = "kernel void put(int n, global int *out) { *out = n * FACTOR; } kernel void bare(void) {}"
 
@@ -39,6 +39,23 @@ def test_a_hit_never_compiles_and_still_checks(ctx, compiles):
     program.bare[1]().wait()
     with pytest.raises(clarion.ArgumentError, match="int n"):
         program.put[1](1.5, ctx.zeros(1, "i4"))
+
+
+def test_a_driver_that_keeps_its_own_code_is_never_asked_for_it(ctx, folder, compiles, monkeypatch):
+    source = "typedef struct { char a; int b; } Pair; kernel void put(Pair n, global int *out) { *out = n.b; }"
+    monkeypatch.setattr(quirks, "compiles_again_for_binary", lambda device: True)
+    ctx.program(source, cache="auto")
+    assert [cache.load(path).binaries for path in folder.iterdir()] == [[]]
+
+    out = ctx.zeros(1, "i4")
+    with monkeypatch.context() as patch:
+        patch.setattr(source_types.SourceTypes, "_read", lambda self: pytest.fail("the types were not kept"))
+        ctx.program(source, cache="auto").put[1]({"a": 1, "b": 7}, out)
+    assert out.read()[0] == 7
+
+    ctx.program(source, cache=True)
+    compiles.clear()
+    assert ctx.program(source, cache="auto").dtype("Pair").itemsize == 8 and not compiles
 
 
 def test_defines_options_and_nested_headers_are_in_the_key(ctx, tmp_path):

@@ -142,3 +142,16 @@ def test_a_system_that_has_long_been_left_alone_still_raises_events(ctx):
     births = system.listen("birth")
     system.step(0.05)
     assert len(births.read()) == 5
+
+
+def test_a_visitor_sees_the_step_s_end_among_colliders_too(ctx):
+    """There a CPU visits in a pass of its own, so as to build only one step."""
+    system, heights = ps.System(ctx, 1, colliders=[ps.PlaneCollider(bounce=1)]), ctx.zeros(1, "f4")
+    source = """
+        #define VISIT_PARAMETERS global float *heights
+        #define VISIT_ARGUMENTS heights
+        void visit(Particle p, VISIT_PARAMETERS) { heights[p.slot] = p.position.z; }"""
+    system.add([(0, 0, 0.35)], (0, 0, -1))
+    for expected in 0.25, 0.15, 0.05, 0.05, 0.15:
+        system.step(0.1, then=ps.Visitor(source, arguments={"heights": heights}))
+        assert heights.read()[0] == pytest.approx(expected, abs=1e-4)

@@ -15,7 +15,7 @@ _FAN = 4  # boxes merged into one at each level of the pyramid
 
 def _build_program(ctx: Context) -> Program:
     defines = {"FAN": _FAN, "MAX_COORDINATE": f"{MAX_COORDINATE}f"}
-    return ctx.program(Path(__file__).parent / "kernels" / "build.cl", defines)
+    return ctx.program(Path(__file__).parent / "kernels" / "build.cl", defines, cache="auto")
 
 
 class BVH(Queries):

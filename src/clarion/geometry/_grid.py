@@ -34,7 +34,7 @@ Bounds = Annotated[Converted[tuple[Vector, Vector]], Convert(_as_bounds)]
 
 def _grid_program(ctx: Context, key_in_w: bool) -> Program:
     defines = {"KEY_IN_W": key_in_w, "FEW": _FEW, "GROUP": _GROUP}
-    return ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines)
+    return ctx.program(Path(__file__).parent / "kernels" / "grid.cl", defines, cache="auto")
 
 
 class NeighbourGrid:

@@ -29,22 +29,23 @@ class Built:
     """A compiled program, and what has been found out about it. Only checked mode keeps its lines' `origins`."""
 
     def __init__(
-        self, raw: cl._cl._Program, entry: cache.Entry, path: Path | None = None, origins: Sequence[Line] = ()
-    ) -> None:
+        self, raw: cl._cl._Program, entry: cache.Entry, path: Path | None = None, origins: Sequence[Line] = (),
+        *, keeps_binary: bool = True, is_stored: bool = False,
+    ) -> None:  # fmt: skip
         self.origins = origins
         self.raw, self.text, self.flags, self.log = raw, entry.text, entry.flags, entry.log
-        self._entry, self._path = entry, path
+        self._entry, self._path, self._keeps_binary, self._is_stored = entry, path, keeps_binary, is_stored
         self._lock = threading.RLock()
 
     def memoize(self, key: str, compute: Callable[[], Any]) -> Any:
-        """The JSON result of `compute()`, which is called once and kept with the binary.
+        """The JSON result of `compute()`, which is called once and kept in the cache.
 
         Drivers give no argument info for a program that is loaded from a binary.
         """
         with self._lock:
             if key not in self._entry.memo:
                 self._entry.memo[key] = json.loads(json.dumps(compute()))
-                if self._entry.binaries:
+                if self._is_stored:
                     self.save()
             return self._entry.memo[key]
 
@@ -55,10 +56,11 @@ class Built:
     def save(self) -> None:
         with self._lock:
             if self._path is not None and cache.is_writable(self._path):
-                cache.store(self._path, self._with_binaries())
+                cache.store(self._path, self._with_binaries() if self._keeps_binary else self._entry)
+                self._is_stored = True
 
     def save_if_new(self) -> None:
-        if not self._entry.binaries:
+        if not self._is_stored:
             self.save()
 
     def _with_binaries(self) -> cache.Entry:
@@ -77,10 +79,13 @@ def build(
     options: Sequence[str],
     declarations: str = "",
     saving: ExitStack | None = None,
+    *,
+    keeps_binary: bool = True,
 ) -> Built:
     """Compile a program or, with `saving`, load it from the cache if it is there.
 
-    `saving` holds the cache entry's lock, so the caller keeps it open until it has saved the program.
+    `saving` holds the cache entry's lock, so the caller keeps it open until it has saved the program. Without
+    `keeps_binary`, the entry has only what was found out about the program, and the driver builds it from its source.
     """
     _check_can_build(devices[0])
     flags = as_list(options, "options")
@@ -93,11 +98,12 @@ def build(
     if quirks.is_oclgrind(devices[0]._raw.platform):
         return _build_for_oclgrind(context, devices, cache.Entry(targets, text, flags, "", {}, []), expansion, name)
     path = None if saving is None else cache.path_for(targets, text, flags)
-    if saving is not None and path is not None and quirks.races_on_binaries(devices[0]._raw):
+    if saving is not None and path is not None and keeps_binary and quirks.races_on_binaries(devices[0]._raw):
         saving.enter_context(cache.locked(path))
-    if path is not None and (entry := cache.load(path)):
+    entry = None if path is None else cache.load(path)
+    if entry and entry.binaries:
         with suppress(DeviceError):
-            return Built(_load(context, devices, entry), entry, path)
+            return Built(_load(context, devices, entry), entry, path, is_stored=True)
     risk = quirks.crashes_on_typos(devices[0]._raw) and trial_build.suspect(text)
     if risk and trial_build.crashes(devices[0].platform, text, " ".join(flags)):
         file, number, line = expansion.origins[risk[1]]
@@ -107,8 +113,10 @@ def build(
         if program is None and (mended := quirks.with_dummy_parameters(text, log)) != text:
             program, log = _compile(context, devices, mended, flags, name)
     if program is not None:
+        if entry and not (entry.binaries or keeps_binary):
+            return Built(program, entry, path, keeps_binary=False, is_stored=True)
         warnings = explain(log, expansion.origins, name, "warning")
-        return Built(program, cache.Entry(targets, text, flags, warnings, {}, []), path)
+        return Built(program, cache.Entry(targets, text, flags, warnings, {}, []), path, keeps_binary=keeps_binary)
     if remedy := quirks.why_compiler_is_broken(log):
         raise DeviceError(f"cannot compile for {devices[0].name}: {remedy}")
     raise BuildError(explain(log, expansion.origins, name))
@@ -136,7 +144,7 @@ def _build_for_oclgrind(
 
 def from_binary(context: cl.Context, devices: Sequence[Device], binary: bytes, saving: ExitStack) -> Built:
     entry = cache.Entry.from_bytes(binary)
-    if entry is None:
+    if entry is None or not entry.binaries:
         raise ArgumentError("these bytes are damaged, or are not the `binary` of a Clarion program")
     # The source travels with the binary, for another device or driver, and for Oclgrind's reports.
     if entry.targets != cache.targets(devices) or mode.simulates(devices[0]._raw):

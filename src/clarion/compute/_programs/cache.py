@@ -32,7 +32,7 @@ class Entry:
     flags: list[str]
     log: str
     memo: dict[str, Any]
-    binaries: list[bytes]
+    binaries: list[bytes]  # one for each target, or none if they are left to the driver's own cache
 
     def to_bytes(self) -> bytes:
         fields = {name: value for name, value in vars(self).items() if name != "binaries"}
@@ -48,7 +48,8 @@ class Entry:
         try:
             with zipfile.ZipFile(io.BytesIO(data)) as archive:
                 fields = json.loads(archive.read(f"program-{_LAYOUT}.json"))
-                return cls(**fields, binaries=[archive.read(f"{index}.bin") for index in range(len(fields["targets"]))])
+                count = len(fields["targets"]) if len(archive.namelist()) > 1 else 0
+                return cls(**fields, binaries=[archive.read(f"{index}.bin") for index in range(count)])
         except Exception:  # zipfile raises many kinds for damage
             return None
 

@@ -40,18 +40,18 @@ class ProgramFactory(ContextBase):
           header's name.
         - `options` go to the compiler, one in each string.
         - `types` lists `@clarion.struct` classes to declare ahead of the source, with the structs inside them.
-        - `cache` keeps the program on disk, where processes may share it. "auto" skips that on PoCL, which has its own
-          cache and compiles twice to give a binary.
+        - `cache` keeps the program on disk, where processes may share it. "auto" leaves the compiled code to PoCL,
+          which has its own cache and compiles twice to give a binary. A first build is then quicker by half, and
+          later ones slower by about 50 ms.
         - `max_registers` caps a work-item's registers, so that more items run at once. Only NVIDIA's compiler takes
           this hint.
 
         The compiler gets one text with the headers pasted in, so `__LINE__` and `__FILE__` refer to that text. A
         `BuildError` gives your own files and lines, and honours `#line`.
         """
-        if isinstance(cache, str):
-            if cache != "auto":
-                raise ArgumentError(f'cache is True, False or "auto", not {cache!r}')
-            cache = not quirks.compiles_again_for_binary(self.device._raw)
+        if isinstance(cache, str) and cache != "auto":
+            raise ArgumentError(f'cache is True, False or "auto", not {cache!r}')
+        keeps_binary = cache != "auto" or not quirks.compiles_again_for_binary(self.device._raw)
         if max_registers is not None:
             limit = quirks.register_limit(self.device._raw, as_count(max_registers, "max_registers", least=1))
             options = [*as_list(options, "options"), *limit]
@@ -63,7 +63,7 @@ class ProgramFactory(ContextBase):
         with ExitStack() as saving:
             built = build(
                 self._raw, self.devices, source, in_opencl_c(defines or {}), include, options, declared,
-                saving if cache else None,
+                saving if cache else None, keeps_binary=keeps_binary,
             )  # fmt: skip
             return self._program_from(built)
 

@@ -12,6 +12,7 @@ import pyopencl as cl
 from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._driver import driver_call
+from clarion.compute._programs.source import BUNDLED, read_source
 from clarion.errors import BuildError
 from clarion.types.datatype import BY_NAME
 from clarion.types.layout import Description
@@ -24,6 +25,7 @@ _MACRO_LENGTH = 64
 
 def predefined_macros(context: ContextBase, source: str, flags: Sequence[str]) -> list[str]:
     """-D and -U options that make another compiler take the branches of this source that the device's takes."""
+    source = source.replace(read_source(BUNDLED / "quirks.h"), "")  # it declares no type, so it is not worth a build
     tested = {name for condition in _CONDITION.findall(source) for name in _DRIVERS_NAME.findall(condition)}
     names = sorted(tested - set(_DEFINITION.findall(source)))
     if not names:

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 from clarion.errors import BuildError, FileError
 
-_BUNDLED = Path(__file__).parents[1] / "include"
+BUNDLED = Path(__file__).parents[1] / "include"
 _MAX_BYTES = 64 << 20
 _MAX_LINES = 1_000_000
 _MAX_DEPTH = 100
@@ -145,7 +145,7 @@ class Expansion:
         spellings = dict.fromkeys([header, header.replace("\\", "/")])
         candidates = [folder / spelling for folder in folders for spelling in spellings]
         if header.startswith("clarion/"):
-            candidates.append(_BUNDLED / header.removeprefix("clarion/"))
+            candidates.append(BUNDLED / header.removeprefix("clarion/"))
         self.consulted += candidates
         if found := next(filter(Path.is_file, candidates), None):
             self.add(read_source(found), str(found), found)

@@ -205,7 +205,7 @@ def _gaussian(width: float, total: float = 1) -> tuple[float, tuple[float, ...]]
 
 def _program(ctx: Context) -> Program:
     defines = {"BLUR": f"{_BLUR}f", "PARTICLE_SUM": _PARTICLE_SUM}
-    return ctx.program(Path(__file__).with_name("meshing.cl"), defines)
+    return ctx.program(Path(__file__).with_name("meshing.cl"), defines, cache="auto")
 
 
 def _too_large(reason: str, settings: Meshing, too_fine: float) -> DeviceError:

@@ -16,7 +16,8 @@ HOOK void sweep_lanes(const System *system, Sweeps *sweeps, Batch *batch, mask *
 
 // Sweeps a particle to the end of the step. A straight path in the space of a collider that turns is a poor fit to the
 // true one, so the step is divided while any does.
-INLINE bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, Impact *impact, Screening *screening) {
+INLINE_ON_GPU bool sweep_in_substeps(const System *system, Sweep *sweep, int contacts, Impact *impact,
+                                     Screening *screening) {
     constant StepUniforms *uniforms = &system->params->uniforms;
     uint substeps = 1;
     EACH_COLLIDER(k) substeps = max(substeps, collider_at(system, k)->substeps);

@@ -87,6 +87,11 @@ class Run:
     def raised_events(self) -> Sequence[str]:
         return self._recipes.raised
 
+    @property
+    def _fuses_visitor(self) -> bool:
+        """Among colliders, a CPU gains nothing from saving a pass over memory, and would build its long step twice."""
+        return self.solver.fuses_visitor and not (self.setup.colliders and self.storage.tiling.group == 1)
+
     def follow(self, setup: Setup, feeds: Sequence[Feed]) -> None:
         """Takes the records that are listed now, and the queues that its events go to."""
         self.uploads.epoch += 1
@@ -132,7 +137,7 @@ class Run:
 
     def check_step(self, visitor: Visitor | None) -> None:
         """Raises, before anything changes, if a build fails or a setting or a visitor's argument is wrong."""
-        setup, fused = self.setup, self.solver.fuses_visitor
+        setup, fused = self.setup, self._fuses_visitor
         if self._recipes.has_assignments:
             for record in setup.model, *setup.forces, *setup.emitters:
                 record._packed()  # a user's class may give a wrong value, and a picture may be unreadable
@@ -182,7 +187,7 @@ class Run:
         batches = self._spawn_batches(dt)
         later = self.events.take(self.time, self.time + dt) if self.events.is_active else None
         self.time += dt
-        fused = visitor if solver.fuses_visitor else None
+        fused = visitor if self._fuses_visitor else None
         self._solve(Step(self, dt, batches, fused, exact=exact, later=later), self.storage.clock.advance(dt))
         if self.trails:
             self.trails.record(self, dt)
@@ -202,17 +207,18 @@ class Run:
             return False
         if not exact and not dt / self.solver.longest_step() - SPARE_STEP <= 1:
             return False
-        built = self.programs.get("step", visitor)
-        if built.has_user_visitor:
+        fused = visitor if self._fuses_visitor else None
+        built = self.programs.get("step", fused)
+        if built.has_user_visitor or (visitor is not fused and self.programs.get("visit", visitor).has_user_visitor):
             return False
         self.kinematics.fractions = 0.0, 1.0
         batches = self._spawn_batches(dt)
         self.time += dt
         if births := self._parameters.write_for_next_step(self, dt, batches, storage.clock.advance(dt)):
             storage.allocate(births)
-        self._over_tiles(built.program.step_particles)(
-            *self._common_arguments(), **visitor.arguments if visitor else {}
-        )
+        self._over_tiles(built.program.step_particles)(*self._common_arguments(), **fused.arguments if fused else {})
+        if visitor is not fused and visitor is not None:
+            self.visit(visitor)
         return True
 
     def _spawn_batches(self, dt: float) -> list[SpawnBatch]:

@@ -38,6 +38,13 @@ INLINE float sum_of_four(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 #define EACH_LANE(k) _Pragma("unroll") for (int k = 0; k < LANES; k++)
 #endif
 
+// For a long function that takes one particle. Inlined in a loop over batches, it doubles the time of a CPU's build.
+#if SERIAL_TILES
+#define INLINE_ON_GPU static __attribute__((noinline))
+#else
+#define INLINE_ON_GPU INLINE
+#endif
+
 INLINE ulane slots_from(uint first) { return first + lane_indices(); }
 
 // Matrices are three rows of four.

@@ -202,7 +202,7 @@ class System:
         return (corners.min(axis=0), corners.max(axis=0)) if len(corners) else None
 
     def step(self, dt: float, *, then: Visitor | None = None) -> None:
-        """Takes exactly one step of `dt` seconds. `then` visits each particle in the same pass over memory."""
+        """Takes exactly one step of `dt` seconds. `then` visits each particle, mostly in the same pass."""
         advance_together([self], checked("step: dt", NonNegative, dt), [then], exact=True)
 
     def advance(self, seconds: float, *, then: Visitor | None = None) -> None:

@@ -52,7 +52,7 @@ INLINE void finish_birth(const System *system, uint slot, uint index, float when
     if (!lives) free_slot(system, slot);
 }
 
-INLINE void spawn(const System *system, uint slot, Tile *tile) {
+INLINE_ON_GPU void spawn(const System *system, uint slot, Tile *tile) {
     Allocation *allocation = &tile->births;
     constant StepUniforms *uniforms = &system->params->uniforms;
     constant Emitter *emitter = emitters_of(system);

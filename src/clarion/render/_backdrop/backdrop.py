@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from clarion import particles
-from clarion.compute import Buffer, Context
+from clarion.compute import Buffer, Context, Program
 from clarion.particles.inspection import body_poses, is_body
 from clarion.records import Color, revision
 from clarion.render._backdrop.daylight import Daylight
@@ -178,11 +178,9 @@ class Backdrop:
     ) -> None:  # fmt: skip
         ctx, shape = self._ctx, size[::-1]
         film = Film(ctx, size, linear=linear)
-        each = " ".join(f"DO({index})" for index in range(meshes))
-        source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
         switches = {"HOLDOUTS": int(has_holdouts), "GLASS": int(has_glass), "DAYLIT": int(is_daylit)}
-        defines = {"MESHES": meshes, "SURVEY": int(self._surveys)} | switches | film.defines
-        program = self._program = ctx.program(source, include=[Path(__file__).parent], defines=defines)
+        defines = {"SURVEY": int(self._surveys)} | switches | film.defines
+        program = self._program = ctx.cached(_program, meshes, *defines.items())
         self._shapes = ctx.buffer(np.zeros(count, program.dtype("Shape")))
         depth, cutoff = ctx.empty(shape, "f4"), ctx.empty(shape, "f4")
         holdout_depth = ctx.empty(shape, "f4") if has_holdouts else None
@@ -197,6 +195,12 @@ class Backdrop:
             self.survey = Survey(ctx.empty((*shape, 8), "f2"), ctx.empty((*shape, 2), "f4"))
             outputs |= self.survey._asdict()
         self._paint = program["paint"].covering(size).bind(shapes=self._shapes, count=count, size=size, **outputs)
+
+
+def _program(ctx: Context, meshes: int, *defines: tuple[str, int]) -> Program:
+    each = " ".join(f"DO({index})" for index in range(meshes))
+    source = f'#define EACH_MESH(DO) {each}\n#include "backdrop.cl"'
+    return ctx.program(source, {"MESHES": meshes, **dict(defines)}, [Path(__file__).parent], cache="auto")
 
 
 def _to_last_frame(view: View, pose: Any, last_view: View, last_pose: Any) -> Any:

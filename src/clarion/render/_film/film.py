@@ -57,4 +57,4 @@ class Film:
 
 
 def _build(ctx: Context, path: Path, options: tuple[str, ...], *defines: tuple[str, Any]) -> Program:
-    return ctx.program(path, defines=dict(defines), options=options)
+    return ctx.program(path, defines=dict(defines), options=options, cache="auto")

@@ -5,7 +5,7 @@ from __future__ import annotations
 import math
 from pathlib import Path
 
-from clarion.compute import Buffer, Context
+from clarion.compute import Buffer, Context, Program
 from clarion.render._camera.camera import View, target_distance
 from clarion.render._film.film import FAST_MATH
 
@@ -16,11 +16,15 @@ _WIDE_PASSES, _WIDER = 4, 1.8  # these also flatten the drops that ride on a cal
 _SOURCE = Path(__file__).with_name("liquid_smooth.cl")
 
 
+def _program(ctx: Context) -> Program:
+    return ctx.program(_SOURCE, options=FAST_MATH, cache="auto")
+
+
 class Thickness:
     """How much liquid lies along each of a grid of rays. Particles add to `accum`, and `resolve` fills `metres`."""
 
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
-        program, shape = ctx.program(_SOURCE, options=FAST_MATH), size[::-1]
+        program, shape = ctx.cached(_program), size[::-1]
         self.size, self.accum, self.metres = size, ctx.zeros(shape, "u4"), ctx.zeros(shape, "f4")
         both = {"accum": self.accum, "size": size, "rows": ctx.empty(shape, "f4")}
         self._rows = program["blur_rows"].covering(size).bind(**both)
@@ -38,7 +42,7 @@ class SunMap(Thickness):
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
         super().__init__(ctx, size)
         self.gain = ctx.zeros(size[::-1], "f4")
-        focus = ctx.program(_SOURCE, options=FAST_MATH)["focus"]
+        focus = ctx.cached(_program)["focus"]
         self.focus = focus.covering(size).bind(thickness=self.metres, size=size, gain=self.gain)
 
 
@@ -46,7 +50,7 @@ class ScreenSurface:
     """The liquid as the camera sees it. Particles fill `keys`, from which `resolve` fills `surface`."""
 
     def __init__(self, ctx: Context, size: tuple[int, int]) -> None:
-        program, (width, height) = ctx.program(_SOURCE, options=FAST_MATH), size
+        program, (width, height) = ctx.cached(_program), size
         self.cell = max(1, round(height / _THICKNESS_ROWS))
         self.thickness = Thickness(ctx, (-(-width // self.cell), -(-height // self.cell)))
         self._ctx = ctx

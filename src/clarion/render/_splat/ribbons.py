@@ -27,4 +27,4 @@ def draw_ribbons(system: System, defines: dict[str, int], arguments: dict[str, A
 
 def _build(ctx: Context, *defines: tuple[str, int]) -> Kernel:
     source = Path(__file__).with_name("ribbons.cl")
-    return ctx.program(source, defines=dict(defines), options=("-cl-denorms-are-zero",))["draw_ribbons"]
+    return ctx.program(source, defines=dict(defines), options=("-cl-denorms-are-zero",), cache="auto")["draw_ribbons"]

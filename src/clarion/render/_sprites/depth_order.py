@@ -16,7 +16,7 @@ class DepthOrder:
     """An index buffer over `count` vertices. After `sort`, the first `seen` are in front of the camera."""
 
     def __init__(self, ctx: Context, count: int) -> None:
-        program = ctx.program(Path(__file__).with_name("depth_order.cl"), defines={"KEY_BITS": _KEY_BITS})
+        program = ctx.program(Path(__file__).with_name("depth_order.cl"), defines={"KEY_BITS": _KEY_BITS}, cache="auto")
         self.indices = gl.SharedBuffer(ctx, count, "u4")
         self._keys, self._seen = ctx.empty(count, "u4"), ctx.zeros(1, "u4")
         self._make_keys = program["make_keys"].covering(count, _GROUP).bind(count=count, keys=self._keys)

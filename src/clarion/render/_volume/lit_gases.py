@@ -148,4 +148,4 @@ def _build(ctx: Context, name: str, gases: int, lamp_group: int) -> Program:
     kelvins = {"KELVIN_STEP": KELVIN_STEP, "COOLEST_GLOW": COOLEST_GLOW, "AMBIENT_TEMPERATURE": AMBIENT_TEMPERATURE}
     defines = {"GASES": gases, "LAMP_GROUP": lamp_group, "GAS_SLICES": SLICES, "KELVINS": KELVINS}
     floats = {key: f"{value}f" for key, value in kelvins.items()}
-    return ctx.program(Path(__file__).with_name(name), defines=defines | floats, options=FAST_MATH)
+    return ctx.program(Path(__file__).with_name(name), defines=defines | floats, options=FAST_MATH, cache="auto")
