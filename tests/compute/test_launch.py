@@ -339,6 +339,17 @@ def test_covering_takes_a_required_group_and_refuses_bad_ranges(ctx, program):
             program.count.covering(size, group)
 
 
+def test_covering_runs_on_the_queue_that_it_is_given_and_then_on_the_default_again(ctx, program):
+    out, gate = ctx.zeros(1, "i4"), ctx.user_event()
+    with clarion.Queue(ctx) as queue:
+        queue.barrier(gate)
+        held = program.fours.covering(5, queue=queue)(out)
+        program.fours.covering(5)(ctx.zeros(1, "i4")).wait()
+        assert not held.done
+        gate.complete()
+    assert out.read() == 4
+
+
 def test_check_raises_as_a_call_does_and_queues_nothing(ctx, program):
     out = ctx.zeros(2, "f4")
     launch = program.put[1].bind(out=out)

@@ -115,12 +115,14 @@ class Kernel(Resource):
             return recent[2]
         return self._checked_launch(size, group, offset, queue)
 
-    def covering(self, size: Shape, group: Shape | None = None) -> Launch:
+    def covering(self, size: Shape, group: Shape | None = None, *, queue: Queue | None = None) -> Launch:
         """A launch of whole groups that covers `size` items. The kernel must skip the items beyond `size`.
 
         `group` is cut down to what the kernel and the device allow. It defaults to the kernel's `required_group`, or
         else to 64, (32, 4) or (8, 4, 4).
         """
+        if queue is not None:
+            return self._padded_launch(size, group, queue)
         is_repeatable = type(size) is type(group) is int or (is_plain(size) and is_plain(group))
         if not (is_repeatable and (recent := self._recent_covering) and recent[0] == size and recent[1] == group):
             launch = self._padded_launch(size, group)
@@ -128,7 +130,7 @@ class Kernel(Resource):
             return launch
         return recent[2]
 
-    def _padded_launch(self, size: Shape, group: Shape | None) -> Launch:
+    def _padded_launch(self, size: Shape, group: Shape | None, queue: Queue | None = None) -> Launch:
         try:
             items = _as_size(size)
             if group is None:
@@ -144,7 +146,9 @@ class Kernel(Resource):
             room //= side
             allowed.append(side)
             padded.append(-(-count // side) * side)
-        return self.over(padded[0], allowed[0]) if len(items) == 1 else self.over(tuple(padded), tuple(allowed))
+        if len(items) == 1:
+            return self.over(padded[0], allowed[0], queue=queue)
+        return self.over(tuple(padded), tuple(allowed), queue=queue)
 
     def _checked_launch(self, size: Shape, group: Shape | None, offset: Shape | None, queue: Queue | None) -> Launch:
         try:

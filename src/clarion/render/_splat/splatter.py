@@ -324,16 +324,13 @@ class Splatter(Renderer):
         key = self._still_solids(world, blur)
         if (last := self._blurred_layer) and last.made_for is self._film and key is not None and key == last.key:
             return last.layer
-        for moment in blur.moments(ends_sharp=self._keeps_layers):
-            layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
+        for moment, layer in self._averaged_layers(world, blur):
             if layer is None:
                 return None
             average = self._layer_average()
             average.key = None
-            average.add(layer.film, moment)
             cutoffs = average.keep_cutoffs(layer, moment, blur)
         assert layer is not None
-        average.develop(layer.film)
         average.layer, average.key = Layer(average.film, layer.depth, cutoffs), key
         return average.layer
 

@@ -141,15 +141,9 @@ class SpriteRenderer(Renderer):
     def _add_passes(self, world: World, view: View, advance: float) -> Film | None:
         """Sums blurred additive light, which is exposed only afterwards. Returns the average of what lies behind it."""
         world.advance(self._begin_solids(world, view, advance))
-        for moment in self._blur(view).moments(ends_sharp=self._keeps_layers):
-            layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
+        for moment, layer in self._averaged_layers(world, self._blur(view)):
             self._draw_pass(world, moment.view, layer, 0.0, moment, adds=True)
-            if layer is not None:
-                self._layer_average().add(layer.film, moment)
-        if layer is None:
-            return None
-        self._layer_average().develop(layer.film)
-        return self._layer_average().film
+        return None if layer is None else self._layer_average().film
 
     def _read_exposure(self) -> float:
         return self._target.read_exposure()
