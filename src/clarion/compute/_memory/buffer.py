@@ -119,7 +119,7 @@ class Buffer(BufferBase):
         if not data or self._raw is None:
             return transfer.on_device("write a buffer", [])
         with driver_call("write a buffer"):
-            raw = cl._cl._enqueue_write_buffer(transfer.queue._raw, self._raw, data, 0, transfer.waits, False)  # type: ignore[arg-type]
+            raw = cl._cl._enqueue_write_buffer(transfer.queue._raw, self._raw, data, 0, transfer.waits, False)
             return transfer.queue._done(raw, "write a buffer", len(data))
 
     def fill(
