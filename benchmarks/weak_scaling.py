@@ -21,7 +21,7 @@ from clarion.distributed.player import ShardPlayer
 from clarion.scene import Player, Scene
 
 EACH = 2_000_000
-FRAMES = 4  # for each of: settling, the parts of a frame, and whole frames
+FRAMES = 12  # for each of: settling, the parts of a frame, and whole frames
 SCENE = """
 capacity = 1
 size = [1920, 1080]
@@ -45,13 +45,13 @@ SETTINGS = {
 }
 
 
-def measure(ctx):
+def measure(ctx, counts=(1, 2, 4, 8, 16)):
     cpu = ctx if ctx.device.kind == "cpu" else clarion.Context("cpu")
     first = None
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "lorenz.toml")
         scene.write_text(SCENE)
-        for ranks in (count for count in (1, 2, 4, 8, 16) if count <= len(processors())):
+        for ranks in (count for count in counts if count <= len(processors())):
             player = Player(cpu, Scene(scene), particles=ranks * EACH)
             for _ in range(3 * FRAMES):
                 player.step()
@@ -102,15 +102,15 @@ def take_part(comm):
         return (when_all_are_done() - start) / FRAMES
 
     whole_frames()
-    frame = whole_frames()  # Here the parts overlap, as the other ranks go on while rank 0 resolves.
+    frame = whole_frames()
 
     reduce, marks = player.renderer._reduce, []
 
     def timed_reduce(resolver):
         marks.append(when_all_are_done())
-        is_root = reduce(resolver)
+        resolves = reduce(resolver)
         marks.append(when_all_are_done())
-        return is_root
+        return resolves
 
     player.renderer._reduce, parts = timed_reduce, []
     for _ in range(FRAMES):

@@ -20,6 +20,7 @@ from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
 from clarion.render._backdrop import shadows
 from clarion.render._grains import painter
+from clarion.render._shards.packed_tiles import PackedTiles
 from clarion.render._splat import staging
 from clarion.render._volume import collider_light
 from clarion.render.colormap import ColorMapper
@@ -107,10 +108,28 @@ def splats(ctx):
         splatter.draw(system, 0.001)
         assert splatter.read()[..., :3].std() > 5
     if ctx.device.kind == "gpu":
-        staging.is_worthwhile = lambda *_: True
+        staging.kind_for = lambda *_: staging.StagingBuffer
         splatter.look = render.Look(point_size=1)
         splatter.draw(system)
         assert splatter._staging and splatter.read()[..., :3].std() > 5
+
+
+def large_splats(ctx):
+    """Points as a large system draws them, with a pixel that carries, and as shards then pack and merge them."""
+    staging.kind_for = lambda *_: staging.StagingBuffer if ctx.device.kind == "gpu" else staging.PrivatePlanes
+    system = particles.System(ctx, capacity=700)
+    system.add(np.random.default_rng(0).normal(size=(700, 3)) * (np.arange(700) < 100)[:, None])
+    splatter = render.Splatter(ctx, (85, 7), render.Look(point_size=1), render.Camera(position=(0, -5, 0)))
+
+    def reduce(resolver):
+        assert resolver.accum.read().reshape(2, -1)[1].any()
+        tiles = PackedTiles(resolver, wide_atomics=True)
+        tiles.merge(tiles.pack())
+        return True
+
+    splatter._reduce = reduce
+    splatter.draw(system)
+    assert splatter.read()[..., :3].std() > 5
 
 
 def strokes(ctx):
@@ -138,7 +157,7 @@ def blurs(ctx):
     system = particles.System(ctx, len(points), colliders=[particles.SphereCollider()])
     system.add(points, points[::-1] ** 5)
     splatter = render.Splatter(ctx, SIZE, render.Look(samples=2, point_size=1), camera)
-    staging.is_worthwhile = lambda *_: ctx.device.kind == "gpu"
+    staging.kind_for = lambda *_: staging.StagingBuffer if ctx.device.kind == "gpu" else None
     splatter.draw(system)
     assert splatter.read()[..., :3].std() > 5
     for mode, streak in ("additive", 0.1), ("opaque", 0):
@@ -473,6 +492,7 @@ WORKLOADS = {
         particle_steps,
         effects,
         splats,
+        large_splats,
         strokes,
         blurs,
         meshes,

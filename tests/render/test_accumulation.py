@@ -1,3 +1,4 @@
+import itertools
 from pathlib import Path
 
 import numpy as np
@@ -7,7 +8,7 @@ import clarion.render
 from clarion import particles
 from clarion.render import Camera, Look, Splatter
 from clarion.render._film.film import Film
-from clarion.render._splat import staging
+from clarion.render._splat import glow, staging
 from clarion.render._splat.resolve import AdditiveResolver
 
 SOURCE = """
@@ -102,8 +103,11 @@ def test_discs_follow_their_profile_and_are_clipped_at_the_edges(cloud, light):
     np.testing.assert_allclose(drawn[..., 1], expected, atol=2e-3)
 
 
-def test_staging_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypatch):
+@pytest.mark.parametrize("kind", [staging.StagingBuffer, staging.PrivatePlanes])
+def test_staging_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypatch, kind):
     count = 2**26 if ctx.device.kind == "gpu" else 300_000
+    if kind is staging.PrivatePlanes and not ctx.device.prefers_long_loops:
+        pytest.skip("only a CPU has private planes")
     # Most lie in a few pixels, each of which gets many times the light that a word holds.
     emitters = [
         particles.BallEmitter(radius=0.01, pool=count - 999, color="#ffffff"),
@@ -113,24 +117,30 @@ def test_staging_changes_no_sum_even_when_its_words_would_overflow(ctx, monkeypa
     monkeypatch.setattr(
         AdditiveResolver, "resolve", lambda resolver, *_: (sums.append(resolver.accum.read()), resolver.accum.fill(0))
     )
-    splatter = Splatter(ctx, SIZE, Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
-    for suits in False, True, True:
-        monkeypatch.setattr(staging, "is_worthwhile", lambda *_, suits=suits: suits)
-        splatter._frame = None
+    splatter = Splatter(ctx, (63, 47), Look(point_size=1), Camera(position=(1, -4, 2), target=(0, 0, 0)))
+    for chosen in None, kind, kind:
+        monkeypatch.setattr(staging, "kind_for", lambda *_, chosen=chosen: chosen)
+        splatter._frame = splatter._bare = None
         splatter.draw(system)
     assert splatter._staging and sums[0].reshape(2, -1)[1].any() and np.count_nonzero(sums[0]) > 500
     assert np.array_equal(sums[0], sums[1]) and np.array_equal(sums[0], sums[2])
 
 
-@pytest.mark.parametrize("size", [(61, 47), (33, 411)])
-def test_resolving_by_rows_and_by_pixels_agree(ctx, monkeypatch, size):
+@pytest.mark.parametrize("size", [(61, 47), (33, 411), (40, 2300)])
+def test_resolving_by_rows_and_by_pixels_agree(ctx, program, wide_atomics, monkeypatch, size):
+    """The sizes have glow cells of 2, 3 and 17 pixels. Some pixels have carried."""
     rng, pixels, pictures = np.random.default_rng(0), size[0] * size[1], []
-    sums = np.concatenate([rng.integers(0, 2**12, pixels) * (rng.random(pixels) < 0.1), np.zeros(pixels, int)])
-    for by_rows in False, True:
-        monkeypatch.setattr("clarion.render._splat.resolve._resolves_by_rows", lambda ctx, by_rows=by_rows: by_rows)
-        resolver = AdditiveResolver(Film(ctx, size, linear=False), False)
-        resolver.accum.write(sums)
-        resolver.resolve(Look(glow=3), None, 64.0, np.inf)
+    dim = np.column_stack([rng.integers(0, 2**12, (pixels // 4, 3)), rng.integers(0, pixels, pixels // 4)])
+    hot = np.column_stack([rng.integers(0, 2**21, (2, 3)), [5, pixels - 1]])
+    items = ctx.buffer(np.concatenate([dim, hot.repeat(5000, axis=0)]).astype("u4"))
+    backdrop = Film(ctx, size, linear=False)
+    backdrop.picture.write(rng.integers(0, 200, backdrop.picture.shape, "u1"))
+    for by_rows, behind in itertools.product((False, True), (None, backdrop)):
+        monkeypatch.setattr(glow, "works_by_rows", lambda ctx, by_rows=by_rows: by_rows)
+        resolver = AdditiveResolver(Film(ctx, size, linear=False), wide_atomics)
+        program.add.over(len(items), group=1)(resolver.accum, pixels, items)
+        resolver.resolve(Look(glow=3), None, 64.0, np.inf, behind)
         pictures.append(resolver.film.picture.read().astype(int))
         assert not resolver.accum.read().any()
-    assert pictures[0][..., 0].std() > 20 and abs(pictures[0] - pictures[1]).max() <= 1
+    for by_pixels, by_rows in zip(pictures[:2], pictures[2:], strict=True):
+        assert by_pixels[..., 0].std() > 20 and abs(by_pixels - by_rows).max() <= 1

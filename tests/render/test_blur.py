@@ -159,7 +159,7 @@ def test_a_newborn_particle_is_not_smeared_to_before_its_birth(ctx, make):
 
 @LONG
 def test_a_crowd_is_blurred_by_a_few_points_each(make, monkeypatch):
-    monkeypatch.setattr(staging, "is_worthwhile", lambda *_: True)  # as on a GPU, for a far larger crowd
+    monkeypatch.setattr(staging, "kind_for", lambda *_: staging.StagingBuffer)  # as on a GPU, for a far larger crowd
     count, renderer = 50_000, make(samples=2, point_size=1)
     renderer.camera.shutter, renderer.camera.aperture, renderer.camera.focus = 180, aperture(8, 5), 5
     renderer.draw_buffers(np.zeros((count, 3)), velocities=np.tile([FAST, 0, 0], (count, 1)), advance=FRAME)

@@ -6,6 +6,7 @@ import threading
 from pathlib import Path
 from unittest import mock
 
+import numpy as np
 import pytest
 
 from clarion.cli._options import Options
@@ -22,6 +23,22 @@ def test_an_exchange_gives_all_values_in_order(size):
     heard = []
     run_in_threads(size, lambda comm: heard.append(comm.allgather(10 * comm.rank)))
     assert heard == [list(range(0, 10 * size, 10))] * size
+
+
+def test_arrays_of_any_length_reach_their_ranks():
+    heard = {}
+
+    def work(comm):
+        others = [rank for rank in range(3) if rank != comm.rank]
+        sent = {rank: np.full(rank, 10 * comm.rank + rank) for rank in others}
+        received = {rank: np.full(2, -1) for rank in others}
+        comm.exchange(sent, received)
+        for array in sent.values():
+            array.fill(99)
+        heard[comm.rank] = [array.tolist() for array in received.values()]
+
+    run_in_threads(3, work)
+    assert heard == {0: [[-1, -1], [-1, -1]], 1: [[1, -1], [21, -1]], 2: [[2, 2], [12, 12]]}
 
 
 @pytest.mark.parametrize("culprit", [0, 2, 3])

@@ -8,7 +8,7 @@ from clarion.distributed.player import ShardPlayer, require_shardable
 from clarion.particles._storage.stripes import Stripes
 from clarion.render import _renderer
 from clarion.render._film.film import Film
-from clarion.render._splat.packed_tiles import PackedTiles
+from clarion.render._shards.packed_tiles import PackedTiles
 from clarion.render._splat.resolve import AdditiveResolver
 from clarion.scene import Scene
 from clarion.scene.batch import BatchPlayer
@@ -73,6 +73,24 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
     assert "'spheres'" in notice and "'opaque'" in notice
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("size", [(50, 411), (33, 3)])
+def test_bands_equal_one_device_over_a_backdrop_and_after_a_transparent_film(in_shards, ctx, load, size):
+    """The first size has glow cells of three pixels. The second has fewer rows of cells than shards."""
+
+    def film(player):
+        pictures = []
+        for background in "#203040", "#00000000", "#203040":
+            player.renderer.look.background = background
+            pictures += player.frames(2)
+        return pictures
+
+    alone = film(BatchPlayer(ctx, load("paused"), size=size))
+    shared = in_shards(3, lambda context, comm: film(ShardPlayer(context, load("paused"), comm, size=size)))[0]
+    assert len(np.unique(alone[-1].reshape(-1, 4), axis=0)) > 10
+    np.testing.assert_array_equal(shared, alone)
+
+
 @pytest.mark.parametrize("wide", [True, False])
 def test_packed_tiles_carry_exactly(ctx, wide):
     if wide and not _renderer._has_wide_atomics(ctx):
@@ -87,8 +105,9 @@ def test_packed_tiles_carry_exactly(ctx, wide):
             return np.array([red % 2**32 | green % 2**32 << 32, blue % 2**32 | carries << 32], "u8").ravel()
         green = green + (red >> 21)
         blue = blue + (green >> 21)
-        low = red % 2**21 | green % 2**21 << 21 | blue % 2**22 << 42
-        return np.array([low, red >> 21 | (green >> 21) << 21 | (blue >> 22) << 42], "u8").ravel()
+        carries = red >> 21 | (green >> 21) << 21 | (blue >> 21) << 42
+        low = red % 2**21 | green % 2**21 << 21 | blue % 2**21 << 42 | np.minimum(carries, 1) << 63
+        return np.array([low, carries], "u8").ravel()
 
     random = np.random.default_rng(1)
     ours, theirs = (random.integers(2 ** random.choice([0, 21, 32, 39], pixels), size=(3, pixels)) for _ in range(2))
@@ -97,7 +116,8 @@ def test_packed_tiles_carry_exactly(ctx, wide):
     resolver.accum.write(words(theirs.astype(object)))
     packed = tiles.pack()
     assert not resolver.accum.read().any()
-    assert len(packed) == 4 + np.count_nonzero(words(theirs.astype(object)))
+    lit, carried = theirs.any(axis=0), words(theirs.astype(object))[pixels:] > 0
+    assert packed.size == 2 + lit.sum() + (carried if wide else lit).sum()
     resolver.accum.write(words(ours.astype(object)))
     tiles.merge(packed)
     np.testing.assert_array_equal(resolver.accum.read(), words((ours + theirs).astype(object)))

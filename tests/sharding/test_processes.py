@@ -24,14 +24,16 @@ SETTINGS = {
     "OMPI_MCA_odls_base_sigkill_timeout": "0",
 }
 
-# `clarion`, with something done to rank 1 before its fourth frame.
+# `clarion`, with something done to rank 1 before its fourth frame. In the second, its handler is taken, as by LLVM.
 TROUBLED = """
-import signal
+import ctypes, signal
 from clarion import DeviceError
 from clarion.cli import main
 from clarion.distributed.player import ShardPlayer
 
 def step(player, step=ShardPlayer.step):
+    if player.frame == 1:
+        ctypes.CDLL(None).signal(signal.SIGTERM, ctypes.c_void_p(signal.SIG_IGN))
     if (player.comm.rank, player.frame) == (1, 3):
         {trouble}
     step(player)

@@ -20,6 +20,7 @@ from clarion.cli._terminal import (
     one_interrupt,
     print_error,
     profiled,
+    reclaim_interrupts,
     warnings_of_ranks,
 )
 from clarion.compute import Context, Device
@@ -111,7 +112,7 @@ def _record_shard(
     recording = Recording(ctx, player, writer)
     if writer is None or not is_root:
         with writer or contextlib.nullcontext():
-            recording.run(frames, lambda: None)
+            recording.run(frames, reclaim_interrupts)
         summary(recording, with_step=True)  # Rank 0's summary needs this shard's counts and steps.
         return
 
@@ -121,7 +122,7 @@ def _record_shard(
                 typer.echo(f"No --out was given and a window needs one device, so this writes {path}.")
             if player.notice:
                 typer.echo(player.notice)
-            run_with_progress(recording, frames, lambda: None)
+            run_with_progress(recording, frames, reclaim_interrupts)
             ignore_interrupts()
         typer.echo("\n".join(summary(recording, with_step=True)))
     except KeyboardInterrupt:

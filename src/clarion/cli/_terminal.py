@@ -96,6 +96,8 @@ def one_interrupt(*, leave_ignored: bool = False) -> Iterator[None]:
 
 def reclaim_interrupts() -> None:
     """Puts Python's handlers back. A driver's LLVM installs its own, under which a repeated signal can kill."""
+    if threading.current_thread() is not threading.main_thread():  # a shard's thread may not set handlers
+        return
     for number in signal.SIGINT, signal.SIGTERM:
         signal.signal(number, signal.getsignal(number))
 

@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from numpy.typing import NDArray
 
 from clarion.errors import Error
 
@@ -17,7 +19,7 @@ class PeerFailedError(Exception):
 
 
 class Communicator:
-    """One shard's link to the others. Collective operations follow a binomial tree whose root is rank 0.
+    """One shard's link to the others. `allgather` follows a binomial tree whose root is rank 0.
 
     A shard that waits also watches for another's failure, so that a run never hangs.
     """
@@ -36,6 +38,13 @@ class Communicator:
         raise NotImplementedError
 
     def receive(self, rank: int) -> Any:
+        raise NotImplementedError
+
+    def exchange(self, sent: Mapping[int, NDArray[Any]], received: Mapping[int, NDArray[Any]]) -> None:
+        """Sends an array to each rank in `sent`, and fills the start of one from each rank in `received`.
+
+        Every shard must call it. The arrays are contiguous, and may be changed once it returns.
+        """
         raise NotImplementedError
 
     def allgather(self, value: Any) -> list[Any]:

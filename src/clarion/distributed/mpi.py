@@ -6,9 +6,11 @@ import os
 import sys
 import time
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any
+
+from numpy.typing import NDArray
 
 from clarion.distributed.communicator import SHUTDOWN_SECONDS, Communicator, attributed
 from clarion.errors import DeviceError, Error
@@ -23,8 +25,9 @@ _LAUNCHERS = {
     "PMI_SIZE": "PMI_RANK",
     "SLURM_STEP_NUM_TASKS": "SLURM_PROCID",
 }
-_VALUE, _FAILURE, _STOPPED = range(3)  # the tags of messages
+_VALUE, _ARRAY, _FAILURE, _STOPPED = range(4)  # the tags of messages
 _SPIN_SECONDS = 2e-3  # how long a wait polls before it starts to sleep
+_EXCHANGE_SPIN_SECONDS = 30e-3  # longer, as an exchange's arrays move only while both sides poll
 
 
 def launched() -> tuple[int, int]:
@@ -104,6 +107,14 @@ class _MpiCommunicator(Communicator):
         self._wait(lambda: self._world.Iprobe(rank, _VALUE))
         return self._bulk.recv(source=rank, tag=_VALUE)
 
+    def exchange(self, sent: Mapping[int, NDArray[Any]], received: Mapping[int, NDArray[Any]]) -> None:
+        world, byte = self._world, self._mpi.BYTE
+        requests = [world.Irecv([array, byte], rank, _ARRAY) for rank, array in received.items()]
+        in_turn = sorted(sent, key=lambda rank: (rank - self.rank) % self.size)  # so that not all start with one rank
+        requests += [world.Isend([sent[rank], byte], rank, _ARRAY) for rank in in_turn]
+        self._sending = requests, sent, received
+        self._wait(lambda: self._mpi.Request.Testall(requests), _EXCHANGE_SPIN_SECONDS)
+
     def abort(self, error: BaseException, report: Callable[[BaseException], int]) -> None:
         """Ends the job. Rank 0 reports once all have closed their files; if it is stuck, the failed rank does."""
         others = [rank for rank in range(self.size) if rank != self.rank]
@@ -135,19 +146,19 @@ class _MpiCommunicator(Communicator):
             return attributed(error, who) if self.rank else error
         return RuntimeError(f"{who}:\n{''.join(traceback.format_exception(error))}")
 
-    def _wait(self, is_ready: Callable[[], bool]) -> None:
+    def _wait(self, is_ready: Callable[[], bool], spin: float = _SPIN_SECONDS) -> None:
         def is_ready_unless_failed() -> bool:
             if self._failure is None and self._world.Iprobe(tag=_FAILURE):
                 self._failure = self._world.recv(tag=_FAILURE)
             self._raise_if_failed(self._failure)
             return is_ready()
 
-        _poll(is_ready_unless_failed, float("inf"))
+        _poll(is_ready_unless_failed, float("inf"), spin)
 
 
-def _poll(is_ready: Callable[[], bool], seconds: float) -> None:
+def _poll(is_ready: Callable[[], bool], seconds: float, spin: float = _SPIN_SECONDS) -> None:
     """Polls until ready or timed out. A long wait sleeps, to leave the cores to a CPU device and the encoder."""
     start = time.monotonic()
     while not is_ready() and (waited := time.monotonic() - start) < seconds:
-        if waited > _SPIN_SECONDS:
+        if waited > spin:
             time.sleep(min(waited / 100, 0.01))

@@ -5,8 +5,10 @@ from __future__ import annotations
 import collections
 import threading
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
+
+from numpy.typing import NDArray
 
 from clarion.distributed.communicator import SHUTDOWN_SECONDS, Communicator, attributed
 
@@ -73,6 +75,13 @@ class _ThreadCommunicator(Communicator):
             self._wait(lambda: bool(box))
             self._mail.changed.notify_all()
             return box.pop()
+
+    def exchange(self, sent: Mapping[int, NDArray[Any]], received: Mapping[int, NDArray[Any]]) -> None:
+        offers = self.allgather(sent)
+        for rank, array in received.items():
+            offer = offers[rank][self.rank]
+            array[: len(offer)] = offer
+        self.allgather(None)  # The others have then copied this shard's arrays too.
 
     def _wait(self, is_ready: Callable[[], bool]) -> None:
         self._mail.changed.wait_for(lambda: is_ready() or self._mail.failure is not None)

@@ -7,7 +7,9 @@ from typing import TYPE_CHECKING, Any, Protocol
 
 import numpy as np
 
-from clarion.render._splat.packed_tiles import PackedTiles
+from clarion.render._shards.bands import BandResolver, Peers
+from clarion.render._shards.packed_tiles import PackedTiles
+from clarion.render._splat.glow import works_by_rows
 from clarion.render._splat.resolve import AdditiveResolver, Resolver
 from clarion.render._splat.splatter import Splatter
 
@@ -20,7 +22,7 @@ if TYPE_CHECKING:
 __all__ = ["ReductionTree", "ShardSplatter"]
 
 
-class ReductionTree(Protocol):
+class ReductionTree(Peers, Protocol):
     """One shard's links to the others. The root has no parent."""
 
     @property
@@ -38,13 +40,28 @@ class ReductionTree(Protocol):
 
 
 class ShardSplatter(Splatter):
-    """Only the root gets the picture. The accumulated values are integers, so the order of merging does not matter."""
+    """Only the root gets the picture. The accumulated values are integers, so the order of merging does not matter.
+
+    CPUs share the work on added light by bands. Otherwise the buffers are merged up the tree, and the root resolves
+    them, as a GPU does that in less time than one more transfer would take.
+    """
 
     def __init__(self, ctx: Context, size: tuple[int, int], look: Look, camera: Camera, tree: ReductionTree) -> None:
         super().__init__(ctx, size, look, camera)
         self._tree = tree
         self._tiles: PackedTiles | None = None
         self._wide_atomics = all(tree.allgather(self._wide_atomics))  # All shards must use one layout.
+        self._has_bands = all(tree.allgather(works_by_rows(ctx))) and tree.size > 1
+
+    def _new_resolver(self) -> Resolver:
+        if not (self._has_bands and self.look.mode == "additive") or self._film.linear:
+            return super()._new_resolver()
+        self._resolver_mode = self.look.mode
+        return BandResolver(self._film, self._wide_atomics, self._tree)
+
+    def _read_exposure(self) -> float:
+        """The root's, as the other shards meter only while they resolve bands."""
+        return float(self._tree.allgather(super()._read_exposure())[0])
 
     def _merge_mesh_samples(self, samples: Buffer) -> None:
         """Every shard gets all the meshes, as they hide its other particles."""
@@ -60,6 +77,9 @@ class ShardSplatter(Splatter):
         depth.write(self._tree.allgather(depth.read() if is_root else None)[0])
 
     def _reduce(self, resolver: Resolver) -> bool:
+        if isinstance(resolver, BandResolver):
+            resolver.reduce()
+            return True
         tree, tiles = self._tree, self._tiles
         if tiles is None or tiles.resolver is not resolver:
             tiles = self._tiles = PackedTiles(resolver, self._wide_atomics)

@@ -23,6 +23,7 @@ Item = TypeVar("Item")
 _PRELUDE = ROOT / "_core/simd.cl", ROOT / "_core/random.cl"
 _HOOK = re.compile(r"^HOOK void (\w+)\(([^)]*)\);", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
+_FINISH_VISITS = "finish_visits_(&backlog_, VISIT_ARGUMENTS);"
 
 # What every kernel takes after the arrays, in order.
 SHARED_BUFFERS = {
@@ -132,14 +133,15 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers:
         "    Batch batch_;",
         "    EACH_BATCH(first_, tile_) {",
         "        step_steady_batch(&steady_, &batch_, first_);",
-        *["        visit_batch(&steady_, &batch_, VISIT_ARGUMENTS);"] * visits,
+        *["        visit_batch(&steady_, &batch_, &backlog_, VISIT_ARGUMENTS);"] * visits,
         "    }",
         "    close_steady_tile(&system_, &batch_);",
+        *[f"    {_FINISH_VISITS}"] * visits,
         "    return;",
         "}",
     ]
     step = "step_batch(&system_, &tile_, &batch_, first_)"
-    step = f"    if ({step}) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);" if visits else f"    {step};"
+    step = f"    if ({step}) visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);" if visits else f"    {step};"
     screening = ["local uint in_group_;", "Screening screening_ = {grids_, false};", "tile_.screening = &screening_;"]
     body = [
         "local uint scratch_[TILE / 32];",
@@ -174,7 +176,8 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers:
 
 def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
     """With `samples`, each work-item visits one batch, and the batches are `sample_spacing` slots apart."""
-    visit = "if (load_batch(&system_, &batch_, first_, 0, false)) visit_batch(&system_, &batch_, VISIT_ARGUMENTS);"
+    visit = "visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);"
+    visit = f"if (load_batch(&system_, &batch_, first_, 0, false)) {visit}"
     if samples:
         body = ["uint first_;", "if (!open_sample(&system_, sample_spacing, &first_)) return;", "Batch batch_;", visit]
     else:
@@ -193,6 +196,8 @@ def _kernel(name: str, recipe: Recipe, body: list[str], *more: str, visits: bool
     pointers = pointers_of(recipe)
     parameters = [f"{type}{name}_" for name, type in pointers.items()] + [*more] + ["VISIT_PARAMETERS"] * visits
     opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
+    if visits:
+        body = ["Backlog_ backlog_;", "backlog_.length = 0;", *body, _FINISH_VISITS]
     return [
         f"CLARION_ALREADY_VECTORISED kernel void {name}(",
         _listed(parameters, "        ") + ") {",

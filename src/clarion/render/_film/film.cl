@@ -48,6 +48,11 @@ static inline FilmSample sample_over(FilmSample front, FilmSample back) {
 // Blended particles have no single surface. Their renderers find the nearest depth first, in the film's own buffer.
 static inline float film_stored_depth(Film film, uint pixel) { return FILM_LINEAR ? film.depth[pixel] : INFINITY; }
 
+// Added light hides nothing, so it has no alpha.
+static inline FilmSample additive_sample(Film film, int index, float3 light) {
+    return (FilmSample){light, 0.0f, film_stored_depth(film, index)};
+}
+
 // Every pixel of every renderer ends here. `levels` are what the tone mapper made of the sample and its background.
 static inline void film_store(Film film, uint pixel, FilmSample sample, float4 levels) {
 #if FILM_LINEAR

@@ -25,17 +25,25 @@ static inline float brightest(float3 light) { return larger(light.x, larger(ligh
 // The shoulder of the tone curve is x / sqrt(1 + x^2). This is its factor on x.
 #define SHOULDER_GAIN(x) native_rsqrt((x) * (x) + 1.0f)
 
+// Defines the curve for added light, for one pixel's channels or for one channel of many pixels. `level` is a pixel's
+// brightest channel, and `sum` that of all three.
+// The brightest channel takes the shoulder and the others scale with it, which keeps the hue. Bright light then
+// desaturates, so dense cores still show form. White cannot desaturate, so it takes Reinhard's longer shoulder.
+// Last comes a toe, which deepens faint light.
+#define DEFINE_ADDITIVE_CURVE(name, Channels, PerPixel)                                                  \
+    CLARION_COLOR_INLINE Channels name(Channels light, PerPixel level, PerPixel sum) {                   \
+        PerPixel whiteness = native_divide(sum - level, 2.0f * level + 1e-20f);                          \
+        PerPixel scale = LERP(SHOULDER_GAIN(level), native_recip(level + 1.25f), whiteness * whiteness); \
+        PerPixel desaturation = native_divide(level, level + TONE_WHITE);                                \
+        Channels color = LERP(light * scale, (Channels)(level * scale), desaturation * desaturation);    \
+        return color * (0.65f + 0.35f * color);                                                          \
+    }
+DEFINE_ADDITIVE_CURVE(additive_curve, float3, float)
+
 // Compresses linear light into 0 to 1.
 static inline float3 tone_curve(float3 light) {
 #ifdef TONE_ADDITIVE
-    // The brightest channel takes the shoulder and the others scale with it, which keeps the hue. Bright light then
-    // desaturates, so dense cores still show form. White cannot desaturate, so it takes Reinhard's longer shoulder.
-    float level = brightest(light);
-    float whiteness = native_divide(light.x + light.y + light.z - level, 2.0f * level + 1e-20f);
-    float scale = LERP(SHOULDER_GAIN(level), native_recip(level + 1.25f), whiteness * whiteness);
-    float desaturation = native_divide(level, level + TONE_WHITE);
-    float3 color = LERP(light * scale, (float3)(level * scale), desaturation * desaturation);
-    return color * (0.65f + 0.35f * color);  // a toe, which deepens faint light
+    return additive_curve(light, brightest(light), light.x + light.y + light.z);
 #else
     if (TONE_KNEE == 1.0f) return clamped(light, 1.0f);
     float3 excess = clamped(light - TONE_KNEE, 1e9f);

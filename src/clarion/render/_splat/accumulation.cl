@@ -1,7 +1,8 @@
 // The accumulation buffer, which particles are drawn into: two planes of one ulong a pixel, zero where none landed.
 //
-// Additive, with WIDE_ATOMICS: plane 0 holds red, green and blue in fields of 21, 21 and 22 bits, so a particle costs
-// one atomic. Plane 1 counts the carries out of each field, in the same layout; it is rarely touched.
+// Additive, with WIDE_ATOMICS: plane 0 holds red, green and blue in fields of 21 bits, so a particle costs one atomic.
+// Plane 1 counts the carries out of each field, in the same layout. It is rarely touched, and need only be read where
+// plane 0 has its top bit set.
 // Additive, without: the planes hold red, green, blue and their carries (10 bits each) as four 32-bit words.
 // Either way a channel is exact up to 2^42, so the result does not depend on the order of the atomics.
 //
@@ -17,32 +18,48 @@
 #define ACCUM_MAY_RAISE(word, value) ((value) > *(word))
 #endif
 
-#if WIDE_ATOMICS
-#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
-#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
-
 #define ACCUM_FIELD 21
 
 static inline ulong accum_packed(uint3 light) {
     return (ulong)light.x | (ulong)light.y << ACCUM_FIELD | (ulong)light.z << 2 * ACCUM_FIELD;
 }
 
-static inline void accum_add(global ulong *pixel, uint plane_size, uint3 light) {
-    ulong added = accum_packed(light), before = atom_add(pixel, added), after = before + added;
-    ulong carried = (before ^ added ^ after) & (1UL << ACCUM_FIELD | 1UL << 2 * ACCUM_FIELD);
-    if (carried || after < before)
-        atom_add(pixel + plane_size, carried >> ACCUM_FIELD | (ulong)(after < before) << 2 * ACCUM_FIELD);
+static inline int3 accum_fields(ulong packed) {
+    int3 fields = (int3)((int)packed, (int)(packed >> ACCUM_FIELD), (int)(packed >> 2 * ACCUM_FIELD));
+    return fields & ((1 << ACCUM_FIELD) - 1);
 }
 
-static inline int3 accum_fields(ulong packed) {
-    int mask = (1 << ACCUM_FIELD) - 1;
-    return (int3)((int)packed & mask, (int)(packed >> ACCUM_FIELD) & mask, (int)(packed >> 2 * ACCUM_FIELD));
+#if WIDE_ATOMICS
+#pragma OPENCL EXTENSION cl_khr_int64_base_atomics : enable
+#pragma OPENCL EXTENSION cl_khr_int64_extended_atomics : enable
+
+#define ACCUM_HAS_CARRIED (1UL << 63)
+
+// What plane 1 gains when `added` is added to a word of plane 0. It takes vectors too.
+#define ACCUM_CARRIES(before, added) \
+    (((before) ^ (added) ^ ((before) + (added))) >> ACCUM_FIELD & accum_packed((uint3)(1)))
+
+// A carry out of blue flips the top bit. It ends up set all the same, as whoever carries then sets it.
+static inline void accum_add_packed(global ulong *pixel, uint plane_size, ulong added) {
+    ulong before = atom_add(pixel, added), carries = ACCUM_CARRIES(before, added);
+    if (!carries) return;
+    atom_add(pixel + plane_size, carries);
+    atom_or(pixel, ACCUM_HAS_CARRIED);
+}
+
+static inline void accum_add(global ulong *pixel, uint plane_size, uint3 light) {
+    accum_add_packed(pixel, plane_size, accum_packed(light));
+}
+
+// A pixel's word in plane 1, given that in plane 0.
+static inline ulong accum_second(global const ulong *pixel, uint plane_size, ulong first) {
+    return first & ACCUM_HAS_CARRIED ? pixel[plane_size] : 0;
 }
 
 static inline float3 accum_total(ulong first, ulong second) {
     int3 low = accum_fields(first), carries = accum_fields(second);
     low -= (int3)(0, carries.x, carries.y);  // a carry out of one field landed in the next
-    return convert_float3(low) + convert_float3(carries) * (float3)(0x1p21f, 0x1p21f, 0x1p22f);
+    return convert_float3(low) + convert_float3(carries) * 0x1p21f;
 }
 
 static inline void accum_keep_nearest(global ulong *pixel, float inverse_depth, uint color, int pass) {
@@ -67,6 +84,8 @@ static inline void accum_add(global ulong *pixel, uint plane_size, uint3 light) 
                    accum_add_carries(accum_low(pixel + plane_size), light.z) << 20;
     if (carried) atomic_add(accum_high(pixel + plane_size), carried);
 }
+
+static inline ulong accum_second(global const ulong *pixel, uint plane_size, ulong first) { return pixel[plane_size]; }
 
 static inline float3 accum_total(ulong first, ulong second) {
     uint3 low = (uint3)((uint)first, (uint)(first >> 32), (uint)second);

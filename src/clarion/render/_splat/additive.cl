@@ -1,17 +1,11 @@
 // Resolves accumulated light into the film, with automatic exposure and a glow. The kernels run in the order gather,
-// blur_rows, blur_columns, and one of the three resolves. One white particle brings a light of 1 to its centre pixel.
+// blur_rows, blur_columns, and one of the two resolves. One white particle brings a light of 1 to its centre pixel.
+// A CPU has the same kernels in additive_rows.cl.
 #define TONE_ADDITIVE
 #include "../_film/film.cl"
 #include "accumulation.cl"
+#include "exposure.cl"
 #include "glow.cl"
-
-// The histogram has four bins an octave, straight from a float's bits.
-#define BIN_SHIFT 21
-#define FIRST_BIN (as_int(0x1p-8f) >> BIN_SHIFT)
-// The share of lit pixels, the brightest, that the exposure ignores.
-#define HOT_SPOTS 0.02f
-// The exposure brings the metered brightness to this level.
-#define KEY 1.7f
 
 // Averages square cells of pixels for the glow, and counts how bright each cell's lit part is.
 kernel void gather(global const ulong *accum, int2 size, int cell, float per_unit, global float4 *cells,
@@ -23,7 +17,7 @@ kernel void gather(global const ulong *accum, int2 size, int cell, float per_uni
     uint lit = 0;
     for (int y = from.y; y < to.y; y++) {
         for (int x = from.x; x < to.x; x++) {
-            ulong first = accum[y * size.x + x], second = accum[(size.y + y) * size.x + x];
+            ulong first = accum[y * size.x + x], second = accum_second(accum + y * size.x + x, size.x * size.y, first);
             if (!(first | second)) continue;
             float3 light = accum_total(first, second);
             float level = brightest(light);
@@ -34,35 +28,10 @@ kernel void gather(global const ulong *accum, int2 size, int cell, float per_uni
         }
     }
     cells[at.y * ((size.x + cell - 1) / cell) + at.x] = (float4)(total * (per_unit / (cell * cell)), 0.0f);
-    if (!lit) return;
-    int bin = (as_int(squares / sum * per_unit) >> BIN_SHIFT) - FIRST_BIN;
-    atomic_add(histogram + clamp(bin, 0, BINS - 1), lit);
-}
-
-// Moves the exposure the share `blend` of the way to what the histogram asks for. It is 0 until something is lit.
-// `metering` holds the fields of resolve.py's Metering.
-static inline float metered(global const uint *histogram, float exposure, float blend, float3 metering) {
-    float dimmest = metering.x, rise = metering.y, enough = metering.z;
-    uint lit = 0;
-    for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
-    if (!lit) return blend >= 1.0f ? 0.0f : exposure;
-    // The mean of the bins, weighted by their light, so that faint haze counts for little however wide it is.
-    float remaining = (1.0f - HOT_SPOTS) * lit, level = 1.0f, light = 0.0f, moment = 0.0f;
-    for (int bin = 0; bin < BINS; bin++) {
-        float counted = fmin((float)histogram[bin], remaining);
-        remaining -= counted;
-        light += counted * level;
-        moment += counted * level * (bin + 0.5f);
-        level *= 1.189207f;  // a quarter of an octave
-    }
-    float goal = KEY / fmax(exp2(moment / light * 0.25f - 8.0f), dimmest);
-    if (blend < 1.0f && goal > exposure) blend *= rise;
-    if (blend < 1.0f && lit < enough) blend *= native_sqrt(lit / enough);
-    return exposure > 0.0f ? exp2(mix(log2(exposure), log2(goal), blend)) : goal;
+    if (lit) count_lit(histogram, squares / sum * per_unit, lit);
 }
 
 // The glow is a narrow and a wide Gaussian, carried side by side; weights[d] holds both at a distance of d cells.
-// `damping` limits a hot spot's glow.
 // Every group repeats the metering, which saves a launch. exposure[1] passes the result to `blur_columns`.
 kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int radius,
                       global const uint *histogram, global float *exposure, float blend, float3 metering, float gain,
@@ -77,17 +46,12 @@ kernel void blur_rows(global const float4 *cells, int2 grid, global const float2
     float4 narrow = 0.0f, wide = 0.0f;
     for (int i = max(x - radius, 0); i <= min(x + radius, grid.x - 1); i++) {
         float4 light = cells[y * grid.x + i] * scale;
-        light *= native_recip(1.0f + brightest(light.xyz) * (damping * (1.0f / TONE_WHITE)));
+        light = DAMPED(light, brightest(light.xyz), damping);
         float2 weight = weights[abs(i - x)];
         narrow += weight.x * light;
         wide += weight.y * light;
     }
     rows[y * grid.x + x] = (float8)(narrow, wide);
-}
-
-// Added light hides nothing, so it has no alpha.
-static inline FilmSample additive_sample(Film film, int index, float3 light) {
-    return (FilmSample){light, 0.0f, film_stored_depth(film, index)};
 }
 
 // Writes the glow both as light and tone mapped, so that the many pixels without a particle skip the tone mapper.
@@ -117,7 +81,7 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= size.x || y >= size.y) return;
     int index = y * size.x + x, plane_size = size.x * size.y;
-    ulong first = accum[index], second = accum[plane_size + index];
+    ulong first = accum[index], second = accum_second(accum + index, plane_size, first);
     float4 levels = between_cells(first | second ? glow : glow_levels, grid, per_cell, x, y);
     float3 light = FILM_LINEAR ? between_cells(glow, grid, per_cell, x, y).xyz : levels.xyz;
     if (first | second) {
@@ -129,35 +93,6 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
     film_store(FILM, index, additive_sample(FILM, index, light), levels);
 }
 
-// `resolve` for a CPU. A work-item takes a row. The pixels between two cells' centres share most of an interpolation.
-kernel void resolve_rows(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
-                         global const float4 *glow, global const float4 *glow_levels, int2 grid, int cell,
-                         float3 background, FILM_PARAMETERS) {
-    int y = get_global_id(0), row = y * size.x, plane_size = size.x * size.y;
-    float per_cell = 1.0f / cell, v = larger((y + 0.5f) * per_cell - 0.5f, 0.0f), scale = per_unit * *exposure * gain;
-    int top = (int)v, down = top + 1 < grid.y ? grid.x : 0;
-    glow += top * grid.x, glow_levels += top * grid.x, accum += row;
-#define COLUMN(cells, at) LERP(cells[at], cells[at + down], v - top)
-    for (int x = 0, left = -1; x < size.x; left++) {
-        int from = max(left, 0), to = min(left + 1, grid.x - 1), end = min((left + 1) * cell + cell / 2, size.x);
-        float4 start = COLUMN(glow_levels, from), rise = COLUMN(glow_levels, to) - start;
-        for (; x < end; x++) {
-            ulong first = accum[x], second = accum[plane_size + x];
-            float part = (x + 0.5f) * per_cell - 0.5f - left;
-            float4 levels = start + rise * part;
-            float3 light = 0.0f;
-            if (FILM_LINEAR || first | second) light = LERP(COLUMN(glow, from), COLUMN(glow, to), part).xyz;
-            if (first | second) {
-                light += accum_total(first, second) * scale;
-                levels = tone_map(light, 0.0f, clarion_decode_gamma(background));
-                accum[x] = 0;
-                if (second) accum[plane_size + x] = 0;
-            }
-            film_store(FILM, row + x, additive_sample(FILM, row + x, light), levels);
-        }
-    }
-}
-
 // `resolve` over a backdrop. Each pixel has its own background, so none can skip the tone mapper.
 kernel void resolve_over(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
                          global const float4 *glow, int2 grid, float per_cell, global const uchar4 *backdrop,
@@ -165,7 +100,7 @@ kernel void resolve_over(global ulong *accum, int2 size, float per_unit, global 
     int x = get_global_id(0), y = get_global_id(1);
     if (x >= size.x || y >= size.y) return;
     int index = y * size.x + x, plane_size = size.x * size.y;
-    ulong first = accum[index], second = accum[plane_size + index];
+    ulong first = accum[index], second = accum_second(accum + index, plane_size, first);
     float3 light = between_cells(glow, grid, per_cell, x, y).xyz;
     if (first | second) {
         light += accum_total(first, second) * (per_unit * *exposure * gain);

@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from clarion.compute import Context
 from clarion.render._film.film import FAST_MATH, Film
 
 _BINS = 160  # of the exposure's histogram: 40 octaves
@@ -15,11 +16,18 @@ _ROWS = 135  # the glow is computed at about this height, whatever the picture's
 _WIDTHS, _STRENGTHS = (0.008, 0.04), (0.16, 0.12)  # of two Gaussians; widths are fractions of the height
 
 
+def works_by_rows(ctx: Context) -> bool:
+    """Whether this device takes additive_rows.cl in place of additive.cl."""
+    return ctx.device.prefers_long_loops
+
+
 class Glow:
     """Blurs `cells` into `light`. The same kernels meter the `histogram`, and adapt the `exposure` to it."""
 
     def __init__(self, film: Film, wide_atomics: bool) -> None:
-        ctx, (width, height), source = film.context, film.size, Path(__file__).with_name("additive.cl")
+        ctx, (width, height) = film.context, film.size
+        self.by_rows = works_by_rows(ctx)
+        source = Path(__file__).with_name("additive_rows.cl" if self.by_rows else "additive.cl")
         self.program = film.program(source, FAST_MATH, WIDE_ATOMICS=int(wide_atomics), BINS=_BINS)
         self.cell = cell = max(2, round(height / _ROWS))
         """The side of a cell, in pixels."""
@@ -27,15 +35,26 @@ class Glow:
         count, weights = grid[0] * grid[1], _weights(height / cell)
         self.exposure, self.histogram = ctx.zeros(2, "f4"), ctx.zeros(_BINS, "u4")
         self.cells, self.light, self.levels = (ctx.empty((count, 4), "f4") for _ in range(3))
-        both = {"grid": grid, "weights": ctx.buffer(weights), "radius": len(weights) - 1}
-        both |= {"rows": ctx.zeros((count, 8), "f4"), "histogram": self.histogram, "exposure": self.exposure}
-        rows, columns = self.program["blur_rows"], self.program["blur_columns"]
-        self.blur_rows, self.only_meter = (
-            rows.covering(size).bind(**both, cells=self.cells, damping=1.0).without_event() for size in (grid, (1, 1))
-        )
-        self.blur_columns = (
-            columns.covering(grid).bind(**both, glow=self.light, glow_levels=self.levels).without_event()
-        )
+        radius, padded_width = len(weights) - 1, -(-grid[0] // 4) * 4
+        both = {"grid": grid, "weights": ctx.buffer(weights), "radius": radius, "histogram": self.histogram}
+        both |= {"rows": ctx.zeros(padded_width * grid[1] * 8, "f4"), "exposure": self.exposure}
+        across = {**both, "cells": self.cells, "damping": 1.0}
+        self._down = {**both, "glow": self.light, "glow_levels": self.levels}
+        rows = self.program["blur_rows"]
+        if self.by_rows:
+            across["padded"] = ctx.zeros(((padded_width + 2 * radius) * grid[1], 4), "f4")
+            launches = rows.over(grid[1], group=1), rows.over(1, group=1)
+            self.keep_to(range(grid[1]))
+        else:
+            launches = rows.covering(grid), rows.covering((1, 1))
+            self.blur_columns = self.program["blur_columns"].covering(grid).bind(**self._down).without_event()
+        self.blur_rows, self.only_meter = (launch.bind(**across).without_event() for launch in launches)
+
+    def keep_to(self, rows: range) -> None:
+        """Finds only the light that the pixels in these rows of cells need. It is for a device that works by rows."""
+        first, end = max(rows.start - 1, 0), min(rows.stop + 1, self.grid[1])
+        launch = self.program["blur_columns"].over(end - first, group=1)
+        self.blur_columns = launch.bind(**self._down, first_row=first).without_event()
 
     def spread(self, gain: float, strength: float) -> None:
         """Blurs light that has a fixed exposure."""

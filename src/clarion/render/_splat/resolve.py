@@ -6,19 +6,18 @@ A resolver owns its accumulation buffer, laid out as accumulation.cl describes, 
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from clarion.compute import Context
 from clarion.render._camera.camera import View
 from clarion.render._film.film import FAST_MATH, Film
 from clarion.render._look import Look
 from clarion.render._splat.glow import Glow
 
 _ADAPTATION = 0.4  # the exposure's time constant, in seconds
+_RUN = 16  # as in additive_rows.cl
 
 
 class Metering(NamedTuple):
@@ -32,62 +31,69 @@ class Metering(NamedTuple):
 _USUAL_METERING = Metering()
 
 
-def _resolves_by_rows(ctx: Context) -> bool:
-    return ctx.device.prefers_long_loops
-
-
 class AdditiveResolver:
     """Meters the light for the automatic exposure, and adds a glow."""
 
     plane = 0
 
     def __init__(self, film: Film, wide_atomics: bool) -> None:
-        self.film, ctx, size = film, film.context, film.size
-        halo = Glow(film, wide_atomics)
-        program, cell, grid, self._exposure = halo.program, halo.cell, halo.grid, halo.exposure
-        width, height = size
-        self.accum = ctx.zeros(2 * width * height, "u8")
-        glow = {"glow": halo.light, "glow_levels": halo.levels}
-        frame = {"accum": self.accum, "size": size}
-        resolve = {**frame, "exposure": self._exposure, "grid": grid, **film.arguments}
+        self.film, self.glow, size = film, Glow(film, wide_atomics), film.size
+        self.accum = film.context.zeros(2 * math.prod(size), "u8")
+        glow, frame = self.glow, {"accum": self.accum, "size": size}
+        self._gathering = {**frame, "cell": glow.cell, "cells": glow.cells, "histogram": glow.histogram}
+        self._resolving = {**frame, "exposure": glow.exposure, "grid": glow.grid, "glow": glow.light, **film.arguments}
+        if glow.by_rows:
+            lit_runs = film.context.zeros((glow.grid[1], -(-size[0] // _RUN)), "u1")
+            self._gathering["lit_runs"] = self._resolving["lit_runs"] = lit_runs
+            self.keep_to(range(glow.grid[1]))
+            return
+        resolving = {**self._resolving, "per_cell": 1 / glow.cell}
+        self._gather = glow.program["gather"].covering(glow.grid).bind(**self._gathering).without_event()
+        plain, over = (glow.program[name].covering(size) for name in ("resolve", "resolve_over"))
+        self._resolve = plain.bind(**resolving, glow_levels=glow.levels).without_event()
+        self._resolve_over = over.bind(**resolving).without_event()
 
-        def bound(name: str, over: tuple[int, int], **arguments: Any) -> Callable[..., None]:
-            return program[name].covering(over).bind(**arguments).without_event()
-
-        self._gather = bound("gather", grid, **frame, cell=cell, cells=halo.cells, histogram=halo.histogram)
-        self._blur_rows, self._only_meter, self._blur_columns = halo.blur_rows, halo.only_meter, halo.blur_columns
-        self._resolve = (
-            program["resolve_rows"].over(height, group=1).bind(**resolve, **glow, cell=cell).without_event()
-            if _resolves_by_rows(ctx)
-            else bound("resolve", size, **resolve, **glow, per_cell=1 / cell)
-        )
-        self._resolve_over = bound("resolve_over", size, **resolve, glow=glow["glow"], per_cell=1 / cell)
+    def keep_to(self, rows: range) -> None:
+        """Gathers and resolves only these rows of the glow's cells. It is for a device that works by rows."""
+        glow, cell = self.glow, self.glow.cell
+        glow.keep_to(rows)
+        gather = glow.program["gather"].over(len(rows), group=1)
+        self._gather = gather.bind(**self._gathering, first_row=rows.start).without_event()
+        band = rows.start * cell, min(rows.stop * cell, self.film.size[1])
+        unused = {"background": (0.0, 0.0, 0.0), "backdrop": None}  # each call gives one of them
+        resolve = glow.program["resolve"].over(len(rows) + 1, group=1)
+        bound = resolve.bind(**self._resolving, **unused, glow_levels=glow.levels, cell=cell, band=band)
+        self._resolve = self._resolve_over = bound.without_event()
 
     def read_exposure(self) -> float:
-        return float(self._exposure.read()[0])
+        return float(self.glow.exposure.read()[0])
 
     def write_exposure(self, exposure: float) -> None:
-        self._exposure.write(np.full(2, exposure, "f4"))
+        self.glow.exposure.write(np.full(2, exposure, "f4"))
 
     def resolve(
         self, look: Look, view: View, unit: float, seconds: float, backdrop: Film | None = None,
         metering: Metering | None = None,
     ) -> None:  # fmt: skip
         """`unit` is what a white particle accumulates. The exposure adapts by `seconds`."""
-        per_unit, gain, background = 1 / unit, look.exposure, look.background[:3]
+        glow, per_unit, gain, background = self.glow, 1 / unit, look.exposure, look.background[:3]
         self._gather(per_unit=per_unit)
-        meter, blend = self._blur_rows if look.glow else self._only_meter, -math.expm1(-seconds / _ADAPTATION)
+        self._share_cells()
+        meter, blend = glow.blur_rows if look.glow else glow.only_meter, -math.expm1(-seconds / _ADAPTATION)
         metering = metering or _USUAL_METERING
         if not look.auto_exposure:  # The meter keeps an exposure of 1, and the glow is linear, so that layers add up.
-            self._exposure.fill(1)
+            glow.exposure.fill(1)
             meter(blend=0.0, gain=gain, damping=0.0, metering=metering)
         else:
             meter(blend=blend, gain=gain, metering=metering)
-        self._blur_columns(strength=look.glow, background=background)
+        glow.blur_columns(strength=look.glow, background=background)
         if backdrop is None:
             self._resolve(per_unit=per_unit, gain=gain, background=background)
         else:
             self._resolve_over(per_unit=per_unit, gain=gain, backdrop=backdrop.picture, **self.film.over(backdrop))
+
+    def _share_cells(self) -> None:
+        """The hook where shards that each gathered a band get the whole picture's cells and histogram."""
 
 
 class OpaqueResolver:

@@ -13,6 +13,11 @@
 #include "staging.cl"
 #define STAGING_PARAMETERS , global ulong *splat_staging, uint splat_staging_mask, uint splat_flushes_below
 #define STAGING_ARGUMENTS , splat_staging, splat_staging_mask, splat_flushes_below
+#elif SPLAT_PRIVATE_PLANES
+#include "private_planes.cl"
+#define STAGING_PARAMETERS \
+    , global ulong *splat_words, global uchar *splat_marks, global uint *splat_holders, uint splat_planes
+#define STAGING_ARGUMENTS , splat_words, splat_marks, splat_holders, splat_planes
 #else
 #define STAGING_PARAMETERS
 #define STAGING_ARGUMENTS

@@ -65,7 +65,7 @@ class _Frame:
     resolver: Resolver
     unit: float
     radii: tuple[float, float]
-    staged: staging.StagingBuffer | None
+    staged: staging.Staging | None
     defines: dict[str, int]  # these and the arguments are splat_common.cl's
     arguments: dict[str, Any]
     discs: Visitor
@@ -128,7 +128,7 @@ class Splatter(Renderer):
         self._resolver_mode = ""
         self._frame: _Frame | None = None
         self._bare: _BareScene | None = None
-        self._staging: staging.StagingBuffer | None = None
+        self._staging: staging.Staging | None = None
         self._grains: GrainPainter | None = None
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
@@ -401,10 +401,10 @@ class Splatter(Renderer):
             "WIDE_ATOMICS": int(self._wide_atomics),
             "SPLAT_OPAQUE": int(mode == "opaque"),
             "SPLAT_BACKDROP": int(layer is not None),
-            "SPLAT_STAGING": int(staged is not None),
             "SPLAT_DEPTH": int(keeps_depth),
             "SPLAT_GAIN": int(not is_plain),
             "SPLAT_PREFETCH": int(not is_plain and self._ctx.device.prefers_long_loops),
+            **(staged.defines if staged else {}),
         }
         arguments = dict(
             staged.arguments(unit) if staged else {},
@@ -442,7 +442,7 @@ class Splatter(Renderer):
             self._resolver.write_exposure(exposure)
 
     def _reduce(self, resolver: Resolver) -> bool:
-        """The hook where shards merge their accumulation buffers. Returns whether this device makes the picture."""
+        """The hook where shards merge their accumulation buffers. Returns whether this device resolves."""
         return True
 
     def _depth_passes(self) -> int:
@@ -472,11 +472,13 @@ class Splatter(Renderer):
         radii = footprint.radius, footprint.largest, frame.view.focal / 2
         return frame.arguments | {"splat_radii": radii, "splat_unit": frame.unit * (1 if is_sized else footprint.gain)}
 
-    def _staging_for(self, resolver: Resolver, count: int) -> staging.StagingBuffer | None:
-        if not (self.look.mode == "additive" and self._wide_atomics and staging.is_worthwhile(self._ctx, count)):
+    def _staging_for(self, resolver: Resolver, count: int) -> staging.Staging | None:
+        pixels = math.prod(self.size)
+        kind = staging.kind_for(self._ctx, count, pixels)
+        if not (kind and self.look.mode == "additive" and self._wide_atomics):
             return None
         if self._staging is None or self._staging.accum is not resolver.accum:
-            self._staging = staging.StagingBuffer(self._ctx, resolver.accum, math.prod(self.size))
+            self._staging = kind(self._ctx, resolver.accum, pixels)
         return self._staging
 
     def _new_resolver(self) -> Resolver:

@@ -14,7 +14,7 @@ static inline global ulong *staging_word(global ulong *staging, uint mask, uint 
 
 static inline void staging_add(global ulong *word, global ulong *pixel, uint plane_size, uint3 light, bool flushes) {
     atom_add(word, accum_packed(light));
-    if (flushes) accum_add(pixel, plane_size, as_uint3(accum_fields(atom_xchg(word, 0UL))));
+    if (flushes) accum_add_packed(pixel, plane_size, atom_xchg(word, 0UL));
 }
 
 #if !SPLAT_STAGING  // the file is built on its own, and not included in a step
@@ -25,6 +25,6 @@ kernel void flush_staging(global ulong *staging, uint mask, global ulong *accum,
     ulong left = *word;
     if (!left) return;
     *word = 0;
-    accum_add(accum + pixel, plane_size, as_uint3(accum_fields(left)));
+    accum_add_packed(accum + pixel, plane_size, left);
 }
 #endif

@@ -1,9 +1,9 @@
-"""The host's side of staging.cl."""
+"""The host's side of staging.cl and private_planes.cl."""
 
 from __future__ import annotations
 
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 from clarion.compute import Buffer, Context
 
@@ -12,14 +12,24 @@ _FIELD = 2**21
 _GROUP = 128
 # How often a word is flushed, on average, in the time that it could fill. So it overflows with a chance of 1 in e^64.
 _FLUSHES = 64
+_LEAST_CPU_PARTICLES = 2**19
+_STRETCH, _STRETCHES_EACH = 64, 256  # as in private_planes.cl; and those that a work-item flushes
 
 
-def is_worthwhile(ctx: Context, count: int) -> bool:
-    return ctx.device.kind == "gpu" and count >= _LEAST_PARTICLES
+def kind_for(ctx: Context, count: int, pixels: int) -> type[Staging] | None:
+    """What repays its cost for so many particles, if anything does."""
+    device = ctx.device
+    if not device.prefers_long_loops:
+        return StagingBuffer if device.kind == "gpu" and count >= _LEAST_PARTICLES else None
+    words = device.compute_units * pixels
+    is_worthwhile = count >= max(_LEAST_CPU_PARTICLES, words / 4)
+    return PrivatePlanes if is_worthwhile and 8 * words <= device.max_allocation / 4 else None
 
 
 class StagingBuffer:
-    """Feeds one accumulation buffer. Its words are zero between frames."""
+    """Feeds one accumulation buffer on a GPU. Its words are zero between frames."""
+
+    defines: ClassVar = {"SPLAT_STAGING": 1}
 
     def __init__(self, ctx: Context, accum: Buffer, pixels: int) -> None:
         self.accum = accum
@@ -32,3 +42,24 @@ class StagingBuffer:
         """For splat.cl, where a particle adds up to `unit` and flushes if its 32-bit hash is below a threshold."""
         threshold = int(2**32 * _FLUSHES * unit / _FIELD)
         return {"splat_staging": self._words, "splat_staging_mask": self._mask, "splat_flushes_below": threshold}
+
+
+class PrivatePlanes:
+    """Feeds one accumulation buffer on a CPU. Its words are zero between frames."""
+
+    defines: ClassVar = {"SPLAT_PRIVATE_PLANES": 1}
+
+    def __init__(self, ctx: Context, accum: Buffer, pixels: int) -> None:
+        self.accum, planes, stretches = accum, ctx.device.compute_units, -(-pixels // _STRETCH)
+        words, marks = ctx.zeros(planes * stretches * _STRETCH, "u8"), ctx.zeros(planes * stretches, "u1")
+        self._arguments = {"splat_words": words, "splat_marks": marks, "splat_planes": planes}
+        self._arguments["splat_holders"] = ctx.zeros(planes, "u4")
+        program = ctx.program(Path(__file__).with_name("private_planes.cl"), defines={"WIDE_ATOMICS": 1})
+        launch = program["flush_planes"].over(-(-stretches // _STRETCHES_EACH), group=1)
+        self.flush = launch.bind(words, marks, planes, accum, pixels, _STRETCHES_EACH)
+
+    def arguments(self, unit: float) -> dict[str, Any]:
+        return self._arguments
+
+
+Staging = StagingBuffer | PrivatePlanes

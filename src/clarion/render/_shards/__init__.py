@@ -1,0 +1,1 @@
+"""How shards merge what they have drawn."""
