@@ -451,3 +451,14 @@ def test_a_recording_has_even_frames_whatever_the_windows_rate(edit):
         assert video.streams.video[0].average_rate == 30
     assert len(frames) == 12 and frames[-1].shape == (48, 64, 3) and frames[-1].max() > 100
     assert editor.said[-1].endswith("s-001.mp4: 12 frames")
+
+
+@pytest.mark.long
+def test_an_unset_stiffness_is_set_by_its_slider_and_unset_by_undo(edit):
+    model = 'model = { type = "sand", spacing = 0.1, bounds = [[0, 0, 0], [1, 1, 1]] }'
+    editor = edit(f'capacity = 10\n{model}\nemitters = [{{ type = "point", burst = 1 }}]\n')
+    step(editor, editor.player.systems[0].model, "stiffness", 2e5)
+    editor.saving.save()
+    assert tomllib.loads(FILE.read_text())["model"]["stiffness"] == 2e5
+    editor.move(-1)
+    assert editor.player.systems[0].model.stiffness is None

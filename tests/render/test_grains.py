@@ -154,6 +154,23 @@ def test_colour_size_and_softness(ctx):
     assert not picture(renderer, pebble)[..., :3].any()
 
 
+@pytest.mark.long
+@pytest.mark.parametrize("look", [{}, {"mode": "opaque"}])
+def test_sand_stays_grains_beside_streaks_and_hides_those_behind_it(ctx, look):
+    sand = heap(ctx, slab(), color=(0, 0.5, 0))
+    sparks = particles.System(ctx, 2, appearance=particles.Appearance(streak=0.05, size=0.06, colors=["#ff0000"]))
+    sparks.add([(-0.3, 0, 0.3), (0.3, 0, 0.03)], (0, 2, 0))  # one above the sand, and one in it
+    sparks.step(0.05)
+    renderer = splatter(ctx, glow=0, **look)
+    alone, mixed = picture(splatter(ctx), sand), picture(renderer, [sand, sparks])
+    assert renderer.look.mode == look.get("mode", "additive")
+    (x, y), (hidden_x, _) = renderer.view.project(sparks.read().position - (0, 0.02, 0))[:, :2].astype(int)
+    assert mixed[y, x, 0] > 0.5 and mixed[y - 9 : y + 9, hidden_x - 9 : hidden_x + 9, 0].max() < 0.05
+    sand_only = np.s_[y + 15 : y + 35, x:hidden_x, 1]
+    assert mixed[sand_only].mean() == pytest.approx(alone[sand_only].mean(), rel=0.02) and alone[sand_only].mean() > 0.2
+
+
+@pytest.mark.filterwarnings("ignore:the mode is 'additive'")
 def test_the_mode_follows_the_models_and_refuses_what_it_cannot_draw(ctx):
     sand, plain = heap(ctx, [(0, 0, 0.5)]), particles.System(ctx, 1)
     water = particles.System(ctx, 1, model=particles.Fluid(spacing=0.1, bounds=Heap.tank))

@@ -72,15 +72,15 @@ def test_the_models_of_the_first_release_stay_additive_in_ones_own_look(ctx, mod
 
 
 @pytest.mark.parametrize(
-    ("model", "others", "message"),
+    ("model", "own", "others", "message"),
     [
-        (Grit, {"streak": 0.1}, r"the mode is 'opaque', as 'grains' cannot draw an Appearance\.streak"),
-        (Syrup, {"trail": 0.1}, r"the mode is 'opaque', as 'surface' cannot draw an Appearance\.trail"),
-        (Syrup, {}, "the mode is 'additive', as 'surface' cannot draw other particles"),
+        (Grit, {"streak": 0.1}, {}, r"the mode is 'opaque', as 'grains' cannot draw an Appearance\.streak"),
+        (Syrup, {}, {"trail": 0.1}, r"the mode is 'opaque', as 'surface' cannot draw an Appearance\.trail"),
+        (Syrup, {}, {}, "the mode is 'additive', as 'surface' cannot draw other particles"),
     ],
 )
-def test_a_model_that_loses_its_mode_to_another_system_warns(ctx, model, others, message):
-    systems = [system_of(ctx, model), system_of(ctx, **others)]
+def test_a_model_that_loses_its_mode_warns(ctx, model, own, others, message):
+    systems = [system_of(ctx, model, **own), system_of(ctx, **others)]
     with pytest.warns(clarion.ClarionWarning, match=message):
         choose_mode(render.Look(), systems)
     with warnings.catch_warnings(action="error"):

@@ -160,8 +160,10 @@ def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool =
         suggest_mode(look, "additive")
         return
     stroke = next(filter(None, map(_streak_or_trail, systems)), None)
+    if stroke and grains_under(systems):
+        modes.discard("grains")
     if stroke:
-        mode = "opaque"
+        mode = "additive" if modes <= {"additive"} else "opaque"
     elif may_be_surface and "surface" in modes and (len(modes) == 1 or has_solid_matter(plain)):
         mode = "surface"
     else:
@@ -172,6 +174,15 @@ def choose_mode(look: Look, systems: Sequence[System], *, may_be_surface: bool =
         message = f"the mode is {mode!r}, as {min(lost)!r} cannot draw {obstacle}; set a `mode` to choose for yourself"
         warnings.warn(message, ClarionWarning, stacklevel=3)
     suggest_mode(look, mode)
+
+
+def grains_under(systems: Sequence[System]) -> list[System]:
+    """The sand and snow that stay grains in the additive and opaque modes, which then draw the other particles."""
+    if not (granular := [each for each in systems if each.model.default_mode == "grains"]):
+        return granular
+    plain = [each for each in systems if each.capacity and getattr(each.appearance, "mesh", None) is None]
+    grains = [each for each in granular if each in plain and not _streak_or_trail(each)]
+    return grains if len(grains) < len(plain) else []
 
 
 def has_solid_matter(systems: Iterable[System]) -> bool:

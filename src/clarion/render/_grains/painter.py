@@ -133,10 +133,10 @@ class GrainPainter:
         switches = {"GRAIN_BULK": is_bulk, "GRAIN_SIZED": is_bulk and has_sizes(system)}
         return {"WIDE_ATOMICS": int(self._wide_atomics)} | {name: int(on) for name, on in switches.items()}
 
-    def layer(self, systems: Sequence[System], shot: GrainShot) -> Layer:
+    def layer(self, systems: Sequence[System], shot: GrainShot, gain: float = 1.0) -> Layer:
         """Lays the systems over the shot's layer, for another renderer to draw over. It needs `is_layer`."""
         assert self._depth is not None and self._cutoff is not None
-        self.draw(systems, shot, gain=1.0)
+        self.draw(systems, shot, gain)
         kept = () if shot.layer is None else (shot.layer.holdout_depth, shot.layer.front_depth)
         return Layer(self.film, self._depth, self._cutoff, *kept)
 

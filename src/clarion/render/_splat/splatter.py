@@ -31,8 +31,9 @@ from clarion.render._backdrop.daylight import Daylight
 from clarion.render._blur.blur import Blur, Moment, at_moment, is_blurred
 from clarion.render._camera.camera import Camera, View
 from clarion.render._checks import Systems, check_class
+from clarion.render._film.film import Film
 from clarion.render._grains.painter import GrainPainter, GrainShot, grain_reach
-from clarion.render._look import Look, choose_mode, leave_mode_open, refuse_streaks_and_trails
+from clarion.render._look import Look, choose_mode, grains_under, leave_mode_open, refuse_streaks_and_trails
 from clarion.render._meshes.mesh_layer import has_mesh, without_meshes
 from clarion.render._radii import largest_radius, usual_radius
 from clarion.render._raytrace.solids import Light
@@ -100,6 +101,9 @@ class Splatter(Renderer):
     - "grains": particles are fine grains in daylight, or one ball each if their model has no `particle_spacing`. A
       pixel then takes about 32 bytes, and the shading takes up to 150 MB more.
 
+    Beside other particles, sand and snow stay grains in the additive and opaque modes, unless they have a streak or a
+    trail themselves.
+
     A streak is as wide as its particle, and no longer than the particle has lived. Each part of a trail keeps the
     colour and size that the particle had there. In opaque mode, both are lit tubes that taper but do not fade.
 
@@ -130,6 +134,7 @@ class Splatter(Renderer):
         self._bare: _BareScene | None = None
         self._staging: staging.Staging | None = None
         self._grains: GrainPainter | None = None
+        self._under: list[System] = []  # the sand and snow that are drawn as grains, under the other particles
 
     def draw(self, systems: Systems, advance: float = 0.0) -> None:
         """Advances a system, a list of them or a `World` by `advance` seconds, and draws it.
@@ -142,10 +147,14 @@ class Splatter(Renderer):
         world = self._checked_frame(systems, advance)
         systems = world.systems
         choose_mode(self.look, systems, may_be_surface=False)
+        self._under = grains_under(systems) if self.look.mode in ("additive", "opaque") else []
         if self.look.mode == "grains":
             self._draw_grains(world, float(advance))
             return
-        self._stage = self._grains = None
+        if self._under:
+            self._set_stage(world, is_layer=True)
+        else:
+            self._stage = self._grains = None
         if self._has_gas and self._is_gas_alone:
             view, advance = self._tracker.begin(world, self.camera, self.size, float(advance))
             for _ in self._passes(world, view, advance, self.look.exposure):
@@ -163,7 +172,7 @@ class Splatter(Renderer):
         is_plain = not (has_strokes or has_events) or self.look.mode == "darts"
         blur, sized = self._additive_blur(view), None
         for seen, layer, left, moment in self._splat_passes(world, view, advance, blur):
-            count = max(1, sum(system.capacity for system in systems if self._meshes is None or not has_mesh(system)))
+            count = max(1, sum(system.capacity for system in systems if not self._is_in_layer(system)))
             frame = self._open_frame(seen, layer, count, blur, is_plain=is_plain)
             if self._has_gas:  # each pass has a new layer, and so a new frame
                 defines, arguments = self._gas_slices(world, seen)
@@ -213,10 +222,8 @@ class Splatter(Renderer):
 
     def _draw_grains(self, world: World, advance: float) -> None:
         refuse_streaks_and_trails("Splatter.draw", world, "grains")
-        check_class(self._name, "light", self.light, Light)
+        painter, daylight = self._set_stage(world, is_layer=False), Daylight.of(self.light)
         view, advance = self._tracker.begin(world, self.camera, self.size, advance)
-        painter = self._grains = self._grains or GrainPainter(self._film, self._wide_atomics)
-        self._stage, daylight = painter.stage(world.systems, self.look, self.light), Daylight.of(self.light)
         systems = [each for each in without_meshes(world) if each.capacity]
         for seen, layer, left, moment in self._passes(world, view, advance, self.look.exposure):
             if left:
@@ -224,6 +231,30 @@ class Splatter(Renderer):
             shot = GrainShot(world.systems, self.look, daylight, view, seen, moment, layer, self._backdrop)
             painter.draw(systems, shot, self.look.exposure)
         self._finish_frame(world)
+
+    def _set_stage(self, world: World, *, is_layer: bool) -> GrainPainter:
+        """Prepares to draw grains, into the film or as a layer under other particles."""
+        check_class(self._name, "light", self.light, Light)
+        if self._grains is None or (self._grains.film is self._film) == is_layer:
+            film = Film(self._ctx, self.size, linear=self._film.linear) if is_layer else self._film
+            self._grains = GrainPainter(film, self._wide_atomics, is_layer=is_layer)
+        self._stage = self._grains.stage(world.systems, self.look, self.light)
+        return self._grains
+
+    def _draw_opaque(
+        self, world: World, view: View, advance: float, gain: float, moment: Moment | None
+    ) -> tuple[Layer | None, float]:
+        layer, advance = super()._draw_opaque(world, view, advance, gain, moment)
+        if not (self._under and self._grains):
+            return layer, advance
+        world.advance(advance)
+        daylight = Daylight.of(self.light)
+        shot = GrainShot(world.systems, self.look, daylight, self.view, view, moment, layer, self._backdrop)
+        return self._grains.layer(self._under, shot, gain), 0.0
+
+    def _is_in_layer(self, system: System) -> bool:
+        """Whether it was drawn with the colliders, as meshes or as grains."""
+        return system in self._under or (self._meshes is not None and has_mesh(system))
 
     def draw_buffers(
         self,
@@ -252,6 +283,7 @@ class Splatter(Renderer):
         if self.look.mode == "grains":
             raise ArgumentError(f'{caller}: the mode "grains" needs a System; use "opaque", or add the points to one')
         self._stage = self._grains = self._bare = None
+        self._under = []
         advance, is_darts = checked(f"{caller}: advance", NonNegative, advance), self.look.mode == "darts"
         if streak is None:
             streak = 0.0 if is_darts or velocities is None or self.camera.shutter else _USUAL_STREAK
@@ -295,7 +327,7 @@ class Splatter(Renderer):
             super()._draw_again()
 
     def _reach(self, system: System) -> Reach:
-        if self.look.mode == "grains":
+        if self.look.mode == "grains" or system in self._under:
             return grain_reach(system, self.look, self.size)
         if self.look.mode != "darts":
             return self._with_blur(super()._reach(system))
@@ -314,7 +346,7 @@ class Splatter(Renderer):
         if blur is None:
             return self._passes(world, view, advance, self.look.exposure)
         advance = self._begin_solids(world, view, advance)
-        if any(map(has_mesh, world.systems)):
+        if self._under or any(map(has_mesh, world.systems)):
             world.advance(advance)
             advance = 0.0
         return ((view, self._blurred_solids(world, blur), advance, None),)
@@ -338,7 +370,7 @@ class Splatter(Renderer):
         """All that decides the blurred colliders' picture, or None if more than that is drawn, or they move."""
         colliders = [each for system in world.systems for each in system.colliders if isinstance(each, Collider)]
         moves = any(map(is_body, colliders)) or (self._motion is not None and not self._motion.is_still)
-        if moves or self._has_gas or self._meshes is not None or any(map(has_mesh, world.systems)):
+        if moves or self._has_gas or self._under or self._meshes is not None or any(map(has_mesh, world.systems)):
             return None
         solids = self._solid_layer and (self._solid_layer, self._solid_layer.revision)
         revisions = {each: revision(each) for each in colliders}
@@ -368,10 +400,11 @@ class Splatter(Renderer):
         if passes > 1 and advance:
             world.advance(advance)  # the passes must run the same kernel, or their depths could differ in the last bit
             advance = 0.0
+        unlayered = [None if self._is_in_layer(each) else own for each, own in zip(systems, visitors, strict=True)]
         for index in range(passes):
             for visitor in visitors:
                 visitor.arguments["splat_pass"] = index
-            world.advance(advance, then=visitors if self._meshes is None else _skip_meshes(systems, visitors))
+            world.advance(advance, then=unlayered)
             for system, arguments in ribbons.items():
                 draw_ribbons(system, frame.defines, arguments | {"splat_pass": index})
 
@@ -455,6 +488,7 @@ class Splatter(Renderer):
     def _footprints(self, systems: Sequence[System]) -> dict[System, Footprint]:
         count = self._tracker.usual_count
         crowds = [Crowd(s.capacity, count(s), s.appearance.streak > 0, s.appearance.trail > 0) for s in systems]
+        crowds = [Crowd(1, 1, False, False) if s in self._under else c for s, c in zip(systems, crowds, strict=True)]
         return dict(zip(systems, self._footprints_of(crowds), strict=True))
 
     def _footprints_of(self, crowds: Sequence[Crowd]) -> list[Footprint]:
@@ -484,10 +518,6 @@ class Splatter(Renderer):
     def _new_resolver(self) -> Resolver:
         self._resolver_mode = mode = self.look.mode
         return (AdditiveResolver if mode == "additive" else OpaqueResolver)(self._film, self._wide_atomics)
-
-
-def _skip_meshes(systems: Sequence[System], visitors: Sequence[Visitor]) -> list[Visitor | None]:
-    return [None if has_mesh(system) else visitor for system, visitor in zip(systems, visitors, strict=True)]
 
 
 def _own_visitor(system: System, frame: _Frame, footprint: Footprint, advance: float) -> Visitor:
