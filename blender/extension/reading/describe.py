@@ -201,6 +201,8 @@ def _describe(
     elif appearance["mesh"]:
         use = Use(colored=True, use_material=True)
         appearance["mesh"] = references.mesh(f"{system.name}, Mesh", appearance["mesh"], use, in_world=False)
+    if not appearance["mesh"]:  # The panel then hides these, so a warning about them could not be mended.
+        appearance |= {"orientation": "random", "spin": 0.0}
 
     lists: dict[str, dict[str, Table]] = {family: {} for family in LISTS}
     if has_bounds(own):

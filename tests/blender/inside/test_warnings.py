@@ -38,6 +38,13 @@ def test_what_is_left_out_is_named(scene, words):
     assert len(at(system, 3)) >= 2 and words in system.clarion.problem
 
 
+def test_a_spin_that_the_panel_hides_gives_no_warning(scene):
+    point_emitter(burst=2)
+    system = marked("system")
+    system.clarion.appearance.spin = 90
+    assert len(at(system, 3)) == 2 and system.clarion.problem == ""
+
+
 def test_a_bake_and_an_export_report_warnings(scene, tmp_path, capfd):
     point_emitter(burst=2)
     bpy.ops.object.effector_add(type="TEXTURE")
