@@ -181,3 +181,12 @@ def test_a_change_shows_in_the_next_frame_after_any_number_of_like_ones(ctx, clo
             change(splatter, system)
         drawn[-1].append(picture(splatter, system, 0.01))
     assert all(map(np.array_equal, *drawn))
+
+
+def test_drawing_goes_on_after_a_step_that_is_refused(ctx, cloud):
+    splatter, system = splatter_from_the_front(ctx), cloud(blob(300))
+    for _ in range(2):
+        before = picture(splatter, system, 0.01)
+    with pytest.raises(clarion.ArgumentError, match="steps"):
+        splatter.draw(system, 1e9)
+    np.testing.assert_allclose(picture(splatter, system, 0.01), before, atol=1)

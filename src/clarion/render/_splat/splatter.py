@@ -443,6 +443,7 @@ class Splatter(Renderer):
             staged.arguments(unit) if staged else {},
             splat_accum=resolver.accum,
             splat_size=film.size,
+            splat_pass=0,
             splat_cutoff=None if layer is None else layer.cutoff,
         )
         if mode != "darts":
