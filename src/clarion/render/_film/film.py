@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import math
 from pathlib import Path
-from typing import Any
 
 from clarion.compute import Buffer, Context, Program
+from clarion.render._programs import kept_program
 
 FAST_MATH = ("-cl-mad-enable", "-cl-denorms-are-zero")
 
@@ -32,7 +32,7 @@ class Film:
 
     def program(self, path: Path, options: tuple[str, ...] = (), **defines: float) -> Program:
         """Builds a file that includes film.cl. The context keeps it, so a film of another size builds nothing."""
-        return self.context.cached(_build, path, options, *(defines | self.defines).items())
+        return kept_program(self.context, path, options, defines | self.defines)
 
     @property
     def defines(self) -> dict[str, int]:
@@ -54,7 +54,3 @@ class Film:
     def clear_depth(self) -> None:
         if self.depth is not None:
             self.depth.fill(math.inf)
-
-
-def _build(ctx: Context, path: Path, options: tuple[str, ...], *defines: tuple[str, Any]) -> Program:
-    return ctx.program(path, defines=dict(defines), options=options, cache="auto")

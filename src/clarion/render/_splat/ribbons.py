@@ -5,10 +5,11 @@ from __future__ import annotations
 from pathlib import Path
 from typing import Any
 
-from clarion.compute import Context, Kernel
 from clarion.particles import System
 from clarion.particles.trails.history import history_of, microseconds
+from clarion.render._programs import kept_program
 
+_SOURCE = Path(__file__).with_name("ribbons.cl")
 _GPU_ITEMS = 16  # work-items for each slot
 
 
@@ -19,12 +20,7 @@ def draw_ribbons(system: System, defines: dict[str, int], arguments: dict[str, A
         return
     ctx = system.context
     items = 1 if ctx.device.prefers_long_loops else _GPU_ITEMS
-    kernel = ctx.cached(_build, *(defines | {"RIBBON_ITEMS": items}).items())
+    kernel = kept_program(ctx, _SOURCE, ("-cl-denorms-are-zero",), defines | {"RIBBON_ITEMS": items})["draw_ribbons"]
     now, trail = microseconds(system.time), max(system.appearance.trail, 1e-6)
     launch = kernel.covering(history.slots * items, 64)
     launch(history.knots, history.rings, history.ring_size, history.slots, now, trail, **arguments)
-
-
-def _build(ctx: Context, *defines: tuple[str, int]) -> Kernel:
-    source = Path(__file__).with_name("ribbons.cl")
-    return ctx.program(source, defines=dict(defines), options=("-cl-denorms-are-zero",), cache="auto")["draw_ribbons"]

@@ -11,9 +11,11 @@ from numpy.typing import NDArray
 from clarion.compute import Buffer, Context, Program, ReadEvent
 from clarion.errors import ArgumentError
 from clarion.records import Count, checked
+from clarion.render._programs import kept_program
 
 Rows = Buffer | NDArray[Any]
 
+_SOURCE = Path(__file__).with_name("user_buffers.cl")
 _CALLER = "Splatter.draw_buffers"
 _VECTORS = "float3, float4, or float32 of shape (n, 3) or (n, 4)"
 # For each argument: the scalars and the shapes of a row that it may have, and those in words.
@@ -78,7 +80,7 @@ class UserBuffers:
         return rows.read_async()
 
     def _program(self, defines: dict[str, int]) -> Program:
-        return self._ctx.cached(_build, *(defines | self._layouts).items())
+        return kept_program(self._ctx, _SOURCE, ("-cl-denorms-are-zero",), defines | self._layouts)
 
     def _checked(self, name: str, rows: Rows | None) -> Buffer | None:
         if rows is None:
@@ -100,8 +102,3 @@ class UserBuffers:
 def _stride(buffer: Buffer | None) -> int:
     """The floats from one row to the next. A float3 is padded to four."""
     return 3 if buffer is not None and buffer.shape[1] == 3 and buffer.type.lanes == 1 else 4
-
-
-def _build(ctx: Context, *defines: tuple[str, int]) -> Program:
-    source = Path(__file__).with_name("user_buffers.cl")
-    return ctx.program(source, defines=dict(defines), options=("-cl-denorms-are-zero",))
