@@ -9,6 +9,7 @@ import release
 from peers.lorenz_reference import DT, check
 from timing import copy_share, milliseconds, peer, row, short
 
+from clarion import particles
 from clarion.render import Camera
 from clarion.scene import Player, Scene
 
@@ -32,6 +33,16 @@ def step_time(ctx, count):
     time = milliseconds(ctx, lambda: system.step(DT))
     checked(system, lambda: system.step(DT))
     return time, system.nbytes
+
+
+def added_step_time(ctx, count):
+    """Numba's particles, given to `add`. Unlike a pool's, each has a stored age."""
+    system = particles.System(ctx, count, model=particles.Lorenz())
+    system.add(np.random.default_rng(0).uniform(-20, 20, (3, count)).T)
+    time = milliseconds(ctx, lambda: system.step(DT))
+    checked(system, lambda: system.step(DT))
+    assert np.allclose(system.read().age, system.time, rtol=1e-4)
+    return time
 
 
 def frame_time(ctx, count):
@@ -86,3 +97,5 @@ def measure(ctx):
     yield row(work, time, theirs, "Taichi", columns=share, speed_up=1 if on_gpu else 6)
     if not on_gpu:
         yield row(work, time, peer("numba_lorenz.py", count), "Numba", columns=share, speed_up=1 / 1.15)
+        times = added_step_time(ctx, count), peer("numba_lorenz.py", count)
+        yield row(f"Lorenz step, {short(count)} particles given to `add`", *times, "Numba", speed_up=1, charted=False)

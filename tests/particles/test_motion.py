@@ -38,6 +38,22 @@ def test_lorenz_agrees_with_float64(ctx, tiling):
     np.testing.assert_allclose(state.age, 0.2, atol=1e-6)
 
 
+def test_a_few_added_particles_of_a_flow_die_or_are_lost_among_many_that_live(ctx):
+    start, lifetimes = cloud(500, 20), np.full(500, np.inf)
+    lifetimes[[40, 100]], start[200] = (0.012, 0.022), 1e30
+    system = ps.System(ctx, 600, model=ps.Lorenz())
+    ids = system.add(start, lifetime=lifetimes)
+    system.remove(ids[[300]])
+    with pytest.warns(clarion.ClarionWarning, match="1 so far"):
+        for steps, gone in enumerate([[200, 300]] * 2 + [[40, 200, 300]] * 2 + [[40, 100, 200, 300]], 1):
+            system.step(0.005)
+            state = system.read()
+            np.testing.assert_array_equal(state.id, np.delete(ids, gone))
+            np.testing.assert_allclose(state.position, rk4(lorenz, np.delete(start, gone, 0), 0.005, steps), atol=1e-4)
+            np.testing.assert_allclose(state.age, 0.005 * steps, rtol=1e-6)
+            assert (system.count, system.lost) == (500 - len(gone), 1)
+
+
 def test_changing_a_parameter_takes_effect_without_a_build(ctx, monkeypatch):
     system = ps.System(ctx, 10, model=ps.Lorenz(max_step=0.01))
     system.add(cloud(10, 10))

@@ -140,8 +140,13 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers:
         "    return;",
         "}",
     ]
-    step = "step_batch(&system_, &tile_, &batch_, first_)"
-    step = f"    if ({step}) visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);" if visits else f"    {step};"
+    spawn, step = "spawn_batch(&system_, &tile_, first_);", "step_batch(&system_, &tile_, &batch_, first_)"
+    before_step = [f"    {spawn}"]
+    if has_steady_tiles:
+        before_step = ["    bool is_done_ = step_if_steady(&system_, &batch_, first_);", f"    if (!is_done_) {spawn}"]
+        step = f"is_done_ || {step}"
+    visit = "visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);"
+    step = f"    if ({step}) {visit}" if visits else f"    (void)({step});"
     screening = ["local uint in_group_;", "Screening screening_ = {grids_, false};", "tile_.screening = &screening_;"]
     body = [
         "local uint scratch_[TILE / 32];",
@@ -151,7 +156,7 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers:
         "take_births(&system_, &tile_, scratch_);",
         "EACH_BATCH(first_, tile_) {",
         "    Batch batch_;",
-        "    spawn_batch(&system_, &tile_, first_);",
+        *before_step,
         step,
         "}",
         "return_freed_slots(&system_, &tile_);",

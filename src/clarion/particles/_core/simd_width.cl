@@ -14,13 +14,11 @@
 typedef float lane;
 typedef uint ulane;
 typedef int mask;
-INLINE int SIMD(any_lane)(mask m) { return m; }
 INLINE lane SIMD(lane_load)(global const float *array) { return *array; }
 #else
 typedef JOIN(float, SIMD_WIDTH) lane;
 typedef JOIN(uint, SIMD_WIDTH) ulane;
 typedef JOIN(int, SIMD_WIDTH) mask;
-INLINE int SIMD(any_lane)(mask m) { return any(m); }
 INLINE lane SIMD(lane_load)(global const float *array) { return JOIN(vload, SIMD_WIDTH)(0, array); }
 #endif
 
@@ -36,6 +34,20 @@ INLINE float SIMD(lane_sum)(lane v) { return sum_of_four(v.lo + v.hi); }
 #else
 INLINE ulane SIMD(lane_indices)(void) { return (uint16)(0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15); }
 INLINE float SIMD(lane_sum)(lane v) { return sum_of_four((v.lo + v.hi).lo + (v.lo + v.hi).hi); }
+#endif
+
+// PoCL's `any` tests a wide mask one lane at a time, with a branch for each. As bytes, it takes one test.
+#if SIMD_WIDTH == 1
+INLINE int SIMD(any_lane)(mask m) { return m; }
+#elif SIMD_WIDTH == 4
+INLINE int SIMD(any_lane)(mask m) { return any(m); }
+#elif SIMD_WIDTH == 8
+INLINE int SIMD(any_lane)(mask m) { return as_ulong(convert_char8(m < 0)) != 0; }
+#else
+INLINE int SIMD(any_lane)(mask m) {
+    ulong2 bytes = as_ulong2(convert_char16(m < 0));
+    return (bytes.x | bytes.y) != 0;
+}
 #endif
 
 // Unlike fmin and fmax, these are one instruction on a CPU. A NaN in `a` gives `b`.

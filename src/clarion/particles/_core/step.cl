@@ -63,12 +63,18 @@ INLINE System without_ages(System system) {
     return system;
 }
 
-INLINE void step_steady_batch(const System *system, Batch *batch, uint first) {
-    load_batch(system, batch, first, 0, true);
+// Loads and moves a batch whose particles all live through the whole step.
+INLINE void move_full_batch(const System *system, Batch *batch, uint first) {
     Motion motion;
+    float dt = system->params->uniforms.dt;
+    load_batch(system, batch, first, dt, true);
     motion.start = batch->position;
-    motion.span = system->params->uniforms.dt;
+    motion.span = dt;
     integrate(system, batch, &motion);
+}
+
+INLINE void step_steady_batch(const System *system, Batch *batch, uint first) {
+    move_full_batch(system, batch, first);
     store_batch(system, batch);
 }
 
@@ -76,4 +82,27 @@ INLINE void step_steady_batch(const System *system, Batch *batch, uint first) {
 // tile's last. Reads and counts test them all.
 INLINE void close_steady_tile(const System *system, const Batch *last) {
     if (ANY(!finite_lanes(last->position))) losses_of(system)[HAS_HIDDEN] = 1;
+}
+
+#define PREFETCHED_SLOTS 256  // a processor's own prefetching stops at the end of each page
+
+// Where ages are stored, a CPU takes the same short cut for each full batch in which nothing dies and nothing is lost.
+// For any other batch this returns false, and has stored nothing.
+INLINE bool step_if_steady(const System *system, Batch *batch, uint first) {
+#if SERIAL_TILES && !defined(HAS_HELD)
+    if (!system->age) return false;
+    CLARION_PREFETCH_FOR_WRITE(system->x + first + PREFETCHED_SLOTS);
+    CLARION_PREFETCH_FOR_WRITE(system->y + first + PREFETCHED_SLOTS);
+    CLARION_PREFETCH_FOR_WRITE(system->z + first + PREFETCHED_SLOTS);
+    CLARION_PREFETCH_FOR_WRITE(system->age + first + PREFETCHED_SLOTS);
+    lane age = LANES_AT(lane, system->age, first);
+    if (ANY(!((age >= 0.0f) & (age + system->params->uniforms.dt < lifetimes_at(system, first))))) return false;
+    move_full_batch(system, batch, first);
+    // A sum is the quickest test. If it merely overflows, the full step finds nothing lost.
+    if (ANY(!(fabs(batch->position.x + batch->position.y + batch->position.z) < INFINITY))) return false;
+    store_batch(system, batch);
+    return true;
+#else
+    return false;
+#endif
 }

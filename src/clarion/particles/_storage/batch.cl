@@ -12,6 +12,10 @@ typedef struct {
 
 INLINE global uint *losses_of(const System *system) { return system->free_counts + system->params->uniforms.tiles; }
 
+INLINE lane lifetimes_at(const System *system, uint first) {
+    return system->lifetime ? LANES_AT(lane, system->lifetime, first) : (lane)system->params->uniforms.lifetime;
+}
+
 // Returns `sum` where the vector is finite, and NaN elsewhere. A chain of these costs one instruction a number.
 INLINE lane nan_unless_finite(Vec v, lane sum) { return v.x * 0.0f + (v.y * 0.0f + (v.z * 0.0f + sum)); }
 

@@ -30,8 +30,8 @@ INLINE bool load_batch(const System *system, Batch *batch, uint first, float ela
     batch->first = batch->index = first;
     if (system->age) {
         batch->age = LANES_AT(lane, system->age, first) + elapsed;
-        batch->alive = batch->age >= 0.0f;
-        if (!ANY(batch->alive)) return false;
+        batch->alive = known_full ? (mask)-1 : batch->age >= 0.0f;
+        if (!known_full && !ANY(batch->alive)) return false;
     } else {
         constant Clock *clock = &params->clock;
         uint whole = first + system->shift;
@@ -40,7 +40,7 @@ INLINE bool load_batch(const System *system, Batch *batch, uint first, float ela
         batch->age = births * clock->interval + clock->youngest;
         batch->alive = known_full ? (mask)-1 : slots_from(whole) < clock->size;
     }
-    batch->lifetime = system->lifetime ? LANES_AT(lane, system->lifetime, first) : (lane)params->uniforms.lifetime;
+    batch->lifetime = lifetimes_at(system, first);
     batch->position = vec(LANES_AT(lane, system->x, first), LANES_AT(lane, system->y, first),
                           LANES_AT(lane, system->z, first));
     batch->velocity = vec(0.0f, 0.0f, 0.0f);
