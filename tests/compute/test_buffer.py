@@ -1,5 +1,7 @@
 import gc
+import re
 import weakref
+from pathlib import Path
 
 import numpy as np
 import pyopencl as cl
@@ -157,3 +159,15 @@ def test_factories_take_dtype_as_numpy_does(ctx):
         clarion.Buffer.from_pyopencl(ctx, ctx.zeros(4, dtype="f4").to_pyopencl().data, dtype=clarion.float2),
     ]
     assert {(each.type, each.shape) for each in made} == {(clarion.float2, (2, 2))}
+
+
+@pytest.mark.skipif(not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="this system has no huge pages")
+def test_a_large_buffer_on_a_cpu_asks_for_huge_pages(ctx):
+    if ctx.device.kind != "cpu":
+        pytest.skip("the buffer is not in the host's memory")
+    buffer = ctx.zeros(2**24, "u4")
+    with buffer.map() as data:
+        middle = data.ctypes.data + data.nbytes // 2
+    regions = re.findall(r"^(\w+)-(\w+) .*?^VmFlags:(.*?)$", Path("/proc/self/smaps").read_text(), re.M | re.S)
+    (flags,) = (flags.split() for low, high, flags in regions if int(low, 16) <= middle < int(high, 16))
+    assert "hg" in flags

@@ -5,8 +5,11 @@ Drivers promise memory that they do not have, and fail later: at a launch or, on
 
 from __future__ import annotations
 
+import ctypes
 import gc
 import math
+import mmap
+import sys
 import threading
 import weakref
 from collections import Counter
@@ -30,6 +33,7 @@ from clarion.types.convert import describe
 from clarion.types.datatype import DataType
 
 _LARGE = 64 << 20
+_SUITS_HUGE_PAGES = 4 << 20  # as in NumPy
 _bytes_in_use: Counter[Device] = Counter()
 _lock = threading.RLock()  # re-entrant, as the collector may free an allocation while another is being made
 _deferred: list[tuple[list[cl.Event], object]] = []  # what queued work may still use, and the events that end it
@@ -75,6 +79,8 @@ class Allocation:
                     # Touching it makes the driver find the memory now. Migrating it would too, but can crash NVIDIA's.
                     queue = cl.CommandQueue(context._raw, context.device._raw)
                     cl.enqueue_fill_buffer(queue, self.raw, np.zeros(1, "u4"), 0, 4).wait()
+                elif nbytes >= _SUITS_HUGE_PAGES and context.device.kind == "cpu":
+                    _ask_for_huge_pages(context, self.raw)
             elif memory == "pinned":
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.ALLOC_HOST_PTR, nbytes)
             else:
@@ -82,6 +88,18 @@ class Allocation:
                 self.raw = cl.Buffer(context._raw, flags | cl.mem_flags.USE_HOST_PTR, hostbuf=host)
                 self.alignment = host_alignment(host)
                 keep_until_work_ends(self, context, host)
+
+
+def _ask_for_huge_pages(context: ContextBase, raw: cl.Buffer) -> None:
+    """With small pages, a CPU spends much of a pass over a large buffer on translating addresses."""
+    if sys.platform != "linux":
+        return
+    queue = cl.CommandQueue(context._raw, context.device._raw)  # of its own, so as not to wait for other work
+    data: Any = cl.enqueue_map_buffer(queue, raw, cl.map_flags.READ, 0, (raw.size,), np.uint8)[0]
+    skipped = -data.ctypes.data % mmap.PAGESIZE
+    start, length = ctypes.c_void_p(data.ctypes.data + skipped), ctypes.c_size_t(raw.size - skipped)
+    ctypes.CDLL(None).madvise(start, length, mmap.MADV_HUGEPAGE)  # only advice, so a refusal does no harm
+    data.base.release().wait()
 
 
 def page_aligned(nbytes: int) -> NDArray[np.uint8]:
