@@ -36,6 +36,33 @@ kernel void blur_across(LATTICE_PARAMETERS, BLUR_PARAMETERS, int axis, int holds
     target[own_row()] = sum;
 }
 
+// The same for a CPU. A work-item takes a whole tile, so it finds each tap once and not once for each row.
+kernel void blur_tiles_across(LATTICE_PARAMETERS, BLUR_PARAMETERS, int axis, int holds_integers) {
+    Lattice lattice = THE_LATTICE;
+    uint middle = (1 + get_global_id(0)) * TILE_ROWS, taps_at[3 * TILE_SIDE];
+    int3 corner = row_start(tile_corners, middle);
+    int stride = axis == 1 ? 1 : TILE_SIDE, column_stride = TILE_SIDE / stride;
+    for (int n = 0; n < 3 * TILE_SIDE; n++) {
+        int3 node = corner + (n - TILE_SIDE) * axis_step(axis);
+        // Only rows beyond a wall, whose sums are not used, can have a mirror image outside the three tiles.
+        int3 image = clamp(mirrored(&lattice, node), corner - TILE_SIDE, corner + 2 * TILE_SIDE - 1);
+        taps_at[n] = row_at(&lattice, axis_step(axis) != 0 ? image : node);
+    }
+    float weights[TILE_SIDE] = TAPS;
+    for (int column = 0; column < TILE_SIDE; column++) {
+        float8 line[3 * TILE_SIDE], sums[TILE_SIDE];
+#pragma unroll
+        for (int n = 0; n < 3 * TILE_SIDE; n++) line[n] = as_source(source[taps_at[n] + column * column_stride], holds_integers);
+#pragma unroll
+        for (int n = 0; n < TILE_SIDE; n++) sums[n] = centre * line[TILE_SIDE + n];
+        for (int k = 1; k <= TILE_SIDE && weights[k - 1] != 0; k++)
+#pragma unroll
+            for (int n = 0; n < TILE_SIDE; n++) sums[n] += weights[k - 1] * (line[TILE_SIDE + n - k] + line[TILE_SIDE + n + k]);
+#pragma unroll
+        for (int n = 0; n < TILE_SIDE; n++) target[middle + column * column_stride + n * stride] = sums[n];
+    }
+}
+
 INLINE float8 mirrored_row(const Lattice *lattice, global const float8 *field, int3 node) {
     if (node.x >= lattice->first.x && node.x + TILE_SIDE - 1 <= lattice->last.x) return field[row_at(lattice, node)];
 #define NODE(k) ((global const float *)field)[node_index(lattice, mirrored(lattice, node + k * axis_step(0)))]

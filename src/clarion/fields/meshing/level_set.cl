@@ -11,6 +11,11 @@
 #define SPARSEST 0.05f  // a fraction just under that at a lone drop's surface
 #define SHEET_SHARPENING 0.33f  // fitted to the volumes of sheets that are 3 to 6 particles thick
 
+#define FAR_FROM_LIQUID 0.005f  // a blurred fraction that is too low for any slope that is smoothed
+
+// The built-in `any` tests one lane after another on PoCL.
+INLINE bool has_any(int8 mask) { return as_ulong(convert_char8(mask)) != 0; }
+
 // Fitted to the volumes of sheets, threads and drops. `thin_axes` is 1, 2 and 3 in those. It is negative in a gap between
 // two parts, where the particles' mean lies in the air.
 INLINE float8 thin_radius(float8 fraction, float8 thin_axes) {
@@ -41,7 +46,7 @@ kernel void smooth_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, g
                           float width, float2 tolerance, global float8 *levels) {
     Lattice lattice = THE_LATTICE;
     int3 node = row_start(tile_corners, own_row());
-    if (!row_is_in_tank(&lattice, node)) return;
+    if (!row_is_in_tank(&lattice, node) || !has_any(blurred[own_row()] > FAR_FROM_LIQUID)) return;
     float3 per_voxel = width * unit / lattice.voxel;
     Derivatives wide = derivatives_at(&lattice, blurred, node, per_voxel);
     float8 steepness = SQRT_2_PI * sqrt(slope_squared(&wide));  // 1 at a deep liquid's surface, and low at a sheet's
@@ -49,7 +54,7 @@ kernel void smooth_levels(LATTICE_PARAMETERS, global const int4 *tile_corners, g
     // Chance gaps between particles would flicker as bubbles, so those deep in the liquid are filled.
     float8 level = max(levels[own_row()], smoothstep(0.6f, 0.9f, wide.value) * wide.value);
     levels[own_row()] = level;
-    if (!any(share > 0.0f)) return;
+    if (!has_any(share > 0.0f)) return;
     // Blurring moves a surface by its curvature, and thins a sheet. These terms undo both, which keeps the volume.
     float8 across = second_along_gradient(&lattice, blurred, node, per_voxel, &wide);
     float8 excess = (wide.value - 0.5f - SHEET_SHARPENING * across) / (1 + SHEET_SHARPENING);

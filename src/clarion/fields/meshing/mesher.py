@@ -50,9 +50,10 @@ class Mesher:
 
     def __init__(self, ctx: Context, capacity: int) -> None:
         self._context, self.capacity = ctx, capacity
-        self._program, self._cases = _program(ctx), ctx.buffer(triangle_table().ravel())
-        self.positions, self.velocities = ctx.empty(capacity, float4), ctx.empty(capacity, float4)
-        self._neighbours = NeighbourGrid(ctx, capacity, 1, ((0, 0, 0), (1, 1, 1)))
+        self._program, self._cases = ctx.cached(_program), ctx.buffer(triangle_table().ravel())
+        padded = capacity + 3  # sampling.cl loads four particles at a time
+        self.positions, self.velocities = ctx.empty(padded, float4), ctx.empty(capacity, float4)
+        self._neighbours = NeighbourGrid(ctx, padded, 1, ((0, 0, 0), (1, 1, 1)))
         self._buffers: dict[str, Buffer] = {}
 
     def build(self, count: int, spacing: float, tank: Bounds | None, settings: Meshing) -> DeviceMesh | None:
@@ -190,8 +191,12 @@ class _Tiles(NamedTuple):
     ) -> None:
         """Blurs by these widths in voxels, and spoils the source. `per_sum` scales a source that holds integers."""
         x, y, z = widths.tolist()
-        self.run("blur_across", source, target, *_gaussian(z, per_sum or 1), 2, int(bool(per_sum)))
-        self.run("blur_across", target, source, *_gaussian(y), 1, 0)
+        if source.context.device.prefers_long_loops:
+            across = self.program.blur_tiles_across.over(self.rows // _TILE_ROWS, 1)
+        else:
+            across = self.program.blur_across.over(self.rows, _TILE_ROWS)
+        across(*self.arguments, self.corners, source, target, *_gaussian(z, per_sum or 1), 2, int(bool(per_sum)))
+        across(*self.arguments, self.corners, target, source, *_gaussian(y), 1, 0)
         self.run("blur_along", source, target, *_gaussian(x), logarithms)
 
 

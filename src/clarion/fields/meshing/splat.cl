@@ -12,6 +12,16 @@ kernel void mark_tiles(LATTICE_PARAMETERS, SORTED_PARAMETERS, float margin) {
     float3 at = node_coordinates(&lattice, points[get_global_id(0)].xyz), reach = margin / lattice.voxel;
     int3 low = max(max(convert_int3(at - reach), lattice.first - 2) >> 3, (int3)1);
     int3 high = min(min(convert_int3(at + reach), lattice.last + 1) >> 3, lattice.tiles - 2);
+#ifndef NO_STALE_READS  // most find their tiles marked, and cores that write to one cache line hold each other up
+    int3 span = high - low;
+    if ((uint)(span.x | span.y | span.z) <= 1) {
+        uint are_marked = 1;
+#pragma unroll
+        for (int k = 0; k < 8; k++)
+            are_marked &= tile_numbers[tile_index(&lattice, k & 1 ? high.x : low.x, k & 2 ? high.y : low.y, k & 4 ? high.z : low.z)];
+        if (are_marked) return;
+    }
+#endif
     for (int z = low.z; z <= high.z; z++)
         for (int y = low.y; y <= high.y; y++)
             for (int x = low.x; x <= high.x; x++) tile_numbers[tile_index(&lattice, x, y, z)] = 1;
@@ -40,6 +50,20 @@ INLINE void splat_particle(const Lattice *lattice, float3 position, global uint 
         places[k] = (node & 7) * (int3)(1, TILE_SIDE, TILE_ROWS);
         // A node on a wall gets as much again from the particle's mirror image.
         weights[k] *= (node == lattice->first) | (node == lattice->last) ? (float3)2 : (float3)1;
+    }
+    if (is_alone && nearest.x > lattice->first.x && nearest.x < lattice->last.x) {  // it adds whole rows
+        for (int tile_x = tiles[0].x; tile_x <= tiles[2].x; tile_x++) {
+            int8 step = tile_x * TILE_SIDE + LANE_INDICES - nearest.x;
+            float8 along = step == -1 ? weights[0].x : step == 0 ? weights[1].x : step == 1 ? weights[2].x : (float8)0;
+#pragma unroll
+            for (int k = 0; k < 9; k++) {
+                int y = k % 3, z = k / 3;
+                uint row = lattice->tile_numbers[tiles[z].z + tiles[y].y + tile_x] * TILE_ROWS;
+                ((global int8 *)sums)[row + (uint)(places[z].z + places[y].y) / TILE_SIDE] +=
+                    convert_int8(PARTICLE_SUM * weights[z].z * weights[y].y * along + 0.5f);
+            }
+        }
+        return;
     }
 #pragma unroll
     for (int z = 0; z < 3; z++)
