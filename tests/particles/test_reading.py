@@ -28,7 +28,9 @@ SYSTEMS = {
     "runs of holes": stream,
     "scattered holes": lambda ctx: stream(ctx, lifetime_spread=0.8),
     "clocked": lambda ctx: ps.System(ctx, 5000, model=ps.Lorenz(), emitters=[ps.BallEmitter(pool=4999, lifetime=0.3)]),
-    "flock": lambda ctx: ps.System(ctx, 300, model=ps.Flock(), emitters=[ps.BallEmitter(rate=1000, lifetime=0.2)]),
+    "flock": lambda ctx: ps.System(
+        ctx, 5000, model=ps.Flock(), emitters=[ps.BallEmitter(radius=20, rate=22_000, lifetime=0.2)]
+    ),
 }
 
 

@@ -188,8 +188,12 @@ def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
     else:
         body = [
             "Tile tile_ = open_tile(&system_);",
-            "EACH_BATCH(first_, tile_) {",
+            "EACH_BATCH(each_, tile_) {",
             "    Batch batch_;",
+            "    uint first_ = each_;",
+            "#ifdef VISITS_BY_SLOT",
+            "    if (!find_visited(&system_, &first_, VISIT_ARGUMENTS)) continue;",
+            "#endif",
             f"    {visit}",
             "}",
         ]

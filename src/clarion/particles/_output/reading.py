@@ -76,13 +76,14 @@ class Reader:
                 buffers[name] = ctx.empty((most, *array.shape[1:]), array.dtype) if buffer is None else buffer
         # A sorted entry may be missing, and a clocked pool may hide a particle. Such rows are marked by their ages.
         has_gaps = not storage.by_slot or (storage.clocked and storage.has_hidden)
+        entries = storage.indices() if total and storage.tiling.group == 1 else None
         done = 0
         for chunk in filter(lambda chunk: chunk.live, chunks):
             rows = self._rows.number(storage, chunk, by_id=by_id and is_whole)
             if has_gaps:
                 buffers["age"].fill(-1)
             arguments = {"gather_first": chunk.first, "gather_count": chunk.end - chunk.first, "gather_rows": rows}
-            targets = {f"{name}_out": buffer for name, buffer in buffers.items()}
+            targets = {"gather_entries": entries} | {f"{name}_out": buffer for name, buffer in buffers.items()}
             run.visit(dataclasses.replace(self._gather, arguments=arguments | targets))
             for name, (array, own_buffer) in loans.items():
                 if own_buffer is None:
@@ -101,7 +102,8 @@ class Reader:
 
 def _gather_source(schema: Sequence[Attribute]) -> str:
     """A visitor that copies particles to the rows that rows.cl chose, for `gather_count` slots from `gather_first`."""
-    parameters = {"gather_first": "uint ", "gather_count": "uint ", "gather_rows": "global const uint *"}
+    parameters = {"gather_first": "uint ", "gather_count": "uint "}
+    parameters |= dict.fromkeys(("gather_rows", "gather_entries"), "global const uint *")
     stores = []
     for name, field, type in ((each.name, each.field, each.type) for each in schema):
         packs = type.lanes == 3  # the host's rows have no padding
@@ -115,6 +117,7 @@ def _gather_source(schema: Sequence[Attribute]) -> str:
         "uint row = gather_rows[p.slot - gather_first];",
         *stores,
         "}",
+        '#include "_output/gather_by_slot.cl"',
         '#include "_output/gather_lanes.cl"' * (len(schema) == len(STANDARD)),
     ])  # fmt: skip
 

@@ -1,10 +1,11 @@
 // Hands each live particle of a batch to the visitor, whose source comes between appearance.cl and this file.
 // The names here end in an underscore, so that they hide none of the visitor's parameters.
 //
-// The engine's own visitors may define three things:
+// The engine's own visitors may define these:
 //   VISITS_NOT_FINITE  it copes with numbers that are not finite, which spares the tests for them
 //   VISITS_LANES       it has a `visit_lanes` that takes a full batch at once, or returns false
 //   HAS_BACKLOG_       its `visit_lanes` may leave work in a `Backlog_`, for `finish_visits_` to do at a tile's end
+//   VISITS_BY_SLOT     it has a `find_visited`, which says where each slot's particle is stored; not in a step
 #pragma once
 
 #ifndef HAS_BACKLOG_
