@@ -34,6 +34,7 @@ class Run:
         self.context, self.start, self.systems = ctx, start, systems
         self.outdated = False
         self.checkpoints = Checkpoints()
+        self.saves_checkpoints = True  # a bake needs none, as it keeps every frame
         self._simulation: Simulation | None = None
         self._frame = start - 1
         self._digests: dict[int, int] = {}
@@ -141,5 +142,5 @@ class Run:
         self._frame += 1
         self._digests[self._frame] = description.digest
         self._recent.pop(self._frame, None)
-        if not self.outdated:
+        if self.saves_checkpoints and not self.outdated:
             self.checkpoints.save_if_due(self._frame, self._simulation)

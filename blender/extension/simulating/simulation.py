@@ -149,7 +149,7 @@ def _losses(system: particles.System, points: Points) -> list[str]:
     found = []
     # The part of a fill that lies outside the tank counts as dropped too, however much room there is.
     crowded = system.capacity * (0.9 if system.model.takes_fills else 0.5)
-    if (system.count if points.surface else len(points)) > crowded and system.dropped:
+    if (len(points) or (system.count if points.surface else 0)) > crowded and system.dropped:
         found.append(f"Births found all {system.capacity:,} places taken. Raise Capacity.")
     if any(isinstance(each, particles.EventEmitter) for each in system.emitters) and system.dropped_events:
         found.append("Some events gave no births, as one step had too many. Raise Max Events.")

@@ -39,6 +39,7 @@ class Status:
     time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
     poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
+    is_baking: bool = False
     bakes_in_full: bool = False  # whether a bake is running that needs what `Simulation.points` may leave out
     is_watched: bool = True  # false during a bake that blocks the window, whose frames nobody would see
 
@@ -103,8 +104,9 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         starts = {s: together[0].clarion.frame_start for s, together in joined_by_system(shown, scene).items()}
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= starts[s]]
     time = scrubbing.current_time(scene)
-    found = _simulate(shown, depsgraph, live=playing or editing, may_scrub=not editing)
-    for system in (system for system in shown if status(system).is_watched):
+    watched = [system for system in shown if status(system).is_watched]  # a bake simulates the others
+    found = _simulate(watched, depsgraph, live=playing or editing, may_scrub=not editing)
+    for system in watched:
         state = status(system)
         state.behind = system not in found
         if not state.behind or state.time not in (None, time):  # A hidden one kept an old frame.
@@ -224,6 +226,7 @@ def _task(
         if present:
             run.check_frame(frame, present())
         needed = {index for index, system in enumerate(together) if status(system).bakes_in_full}
+        run.saves_checkpoints = not states[0].is_baking
         simulated = yield from run.reach(whole, live=live, in_full=needed)
         baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
         stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]

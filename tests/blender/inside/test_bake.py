@@ -41,6 +41,17 @@ def test_a_bake_outlasts_edits_and_a_move_and_needs_no_device(saved, tmp_path, e
     same(at(system, 7, 0.5), between)
 
 
+def test_a_bake_simulates_each_frame_once_and_saves_no_checkpoint(scene, extension, steps):
+    system, *_ = rain()
+    system.clarion.frame_end = 10
+    with bpy.context.temp_override(object=system):
+        bpy.ops.clarion.bake()
+    checkpoints = extension.simulating.timeline.status(system).run.checkpoints
+    assert len(steps) <= 11 and checkpoints.latest(10) is None  # a step may precede the bake
+    at(system, 15)
+    assert checkpoints.latest(15) == 15
+
+
 def test_a_models_own_attributes_are_shown_blended_and_baked(scene, tmp_path):
     marked("volume", location=(0, 0, -0.25), size=0.5)
     system = marked("system", size=1, settings={"model": "fluid", "capacity": 200, "frame_end": 3})
