@@ -80,6 +80,8 @@ def particle_steps(ctx):
     flow = particles.System(ctx, capacity=1101, model=particles.Lorenz(), emitters=[pool])
     flow.advance(0.012)
     assert len(flow.read()) == 1101
+    flow.remove(flow.read().id[:3])  # so that it stores ages
+    flow.advance(0.004)
 
 
 def effects(ctx):

@@ -67,7 +67,8 @@ static inline int group_tile(const Grid *grid) {
 }
 
 // Loops over this work-item's share of its group's tile. `continue` works in it, but `break` does not leave it.
-#define EACH_CELL_OF_TILE(cell, grid)                                                                      \
-    for (int3 corner_ = tile_corner(grid, group_tile(grid)); corner_.x >= 0; corner_.x = -1)               \
+#define EACH_CELL_OF_TILE(cell, grid) EACH_CELL_FROM(cell, tile_corner(grid, group_tile(grid)))
+#define EACH_CELL_FROM(cell, corner)                                                                       \
+    for (int3 corner_ = corner; corner_.x >= 0; corner_.x = -1)                                            \
         for (int k_ = get_local_id(0), once_ = 1; k_ < 512; k_ += CELL_GROUP, once_ = 1)                   \
             for (int3 cell = corner_ + (int3)(k_ & 7, k_ >> 3 & 7, k_ >> 6); once_; once_ = 0)

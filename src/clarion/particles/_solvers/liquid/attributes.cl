@@ -12,12 +12,13 @@ INLINE void describe_liquid(constant Liquid *self, const System *system, uint en
     float3 at = fmin(fmax(grid_coordinates(&grid, particle->position) - 0.5f, 0.0f), convert_float3(grid.shape) - 1.01f);
     int3 base = convert_int3(at);
     float3 past = at - convert_float3(base), sums = 0;
+#pragma unroll
     for (int k = 0; k < 8; k++) {
         int3 side = (int3)(k & 1, k >> 1 & 1, k >> 2);
         float3 weights = select(1 - past, past, side != 0);
         int index = cell_index(&grid, base + side);
-        if (fraction[index] > 0)
-            sums += (float3)(fraction[index], pressure[index], 1) * (weights.x * weights.y * weights.z);
+        float share = weights.x * weights.y * weights.z;
+        sums += (float3)(fraction[index], pressure[index], 1) * (fraction[index] > 0 ? share : 0);
     }
     particle->density = self->density * (sums.z > 0 ? sums.x / sums.z : 1);
     particle->pressure = sums.z > 0 ? self->pascals * sums.y / sums.z : 0;

@@ -39,7 +39,8 @@ class LiquidFields:
         self.top_speed = ctx.zeros(1, "u4")
         self.change = self.solver.couplings  # what the pressure has added to `velocity`, once the matrix is done with
         self.lean((0, 0, 0), 0, 0)
-        self._parities = range(8) if ctx.device.prefers_long_loops else (-1,)
+        on_cpu, taken = ctx.device.prefers_long_loops, ctx.zeros(8, "u4")
+        self._parities = range(8 if on_cpu else 1)
 
         defines = tile_defines(ctx.device)
         to_grid = programs.shared(ctx, _HERE / "to_grid.cl", defines, programs.FLUSH_DENORMALS)
@@ -48,10 +49,12 @@ class LiquidFields:
         common = {"layout": grid.layout, "active": self.active}
         faces = {"velocity": self.velocity, "weight": self.weight}
         self._clear = grid.over_tiles(to_grid.clear_tiles).bind(
-            **common, **faces, wanted=self.wanted, mass=self._mass, fraction=self.fraction, pressure=self.pressure
-        )
+            **common, **faces, wanted=self.wanted, mass=self._mass, fraction=self.fraction, pressure=self.pressure,
+            taken=taken,
+        )  # fmt: skip
         sums = common | faces | {"mass": self._mass, "top_speed": self.top_speed, "wall_flags": solids.wall_flags}
-        self._scatter = grid.over_tiles(to_grid.scatter).bind(**sums)
+        scatter = to_grid.scatter.over(ctx.device.compute_units, 1) if on_cpu else grid.over_tiles(to_grid.scatter)
+        self._scatter = scatter.bind(**sums, taken=taken)
         cells = {"fraction": self.fraction, "open": solids.open}
         walls = {"capacity": solids.capacity, "cell_walls": solids.cell_walls}
         self._normalise = grid.over_tiles(to_grid.normalise).bind(

@@ -76,21 +76,27 @@ INLINE GridMotion motion_by_walls(const Grid *grid, global const float *velocity
     float3 side = contact->visible != 255 ? unit_wall_normal(solids->cell_walls[home]) : (float3)0;
     float3 detail = (own - mean + vload3(0, changes)) * (1 - contact->stickiness);
     float4 rows[3];
+    float3 slipping = 0;
+    ulong known = ULONG_MAX;  // the wall that `slipping` is for
 #pragma unroll
     for (int axis = 0; axis < 3; axis++) {
         Stencil stencil = stencil_of(at, axis);
+        int base = cell_index(grid, stencil.base);
 #pragma unroll
         for (int k = 0; k < 8; k++) {
             if (usable[axis].at[k] == 1) continue;
-            int index = cell_index(grid, stencil.base + corner_step(k));
-            float3 normal = unit_wall_normal(solids->walls[axis * grid->cells + index]);
-            if (bvh_dot(normal, side) < -0.2f) normal = -normal;  // it is that of a thin wall's other side
-            float3 wall = wall_velocity_at(grid, solids, index);
-            detail -= normal * bvh_dot(detail, normal);
-            float leaving = bvh_dot(mean - wall, normal);
-            if (contact->may_leave) leaving = min(leaving, 0.0f);
-            float slipping = ROTATED(mix(mean - normal * leaving, wall, contact->stickiness), axis).x;
-            values[axis].at[k] = mix(slipping, values[axis].at[k], usable[axis].at[k]);
+            int index = base + cell_index(grid, corner_step(k));
+            uint packed = solids->walls[axis * grid->cells + index];
+            if (COLLIDER_COUNT || packed != known) {  // the faces on one side of a tank all give the same
+                float3 normal = unit_wall_normal(known = packed);
+                if (bvh_dot(normal, side) < -0.2f) normal = -normal;  // it is that of a thin wall's other side
+                float3 wall = wall_velocity_at(grid, solids, index);
+                detail -= normal * bvh_dot(detail, normal);
+                float leaving = bvh_dot(mean - wall, normal);
+                if (contact->may_leave) leaving = min(leaving, 0.0f);
+                slipping = mix(mean - normal * leaving, wall, contact->stickiness);
+            }
+            values[axis].at[k] = mix(ROTATED(slipping, axis).x, values[axis].at[k], usable[axis].at[k]);
         }
         rows[axis] = interpolate(values[axis].all, stencil.past);
     }

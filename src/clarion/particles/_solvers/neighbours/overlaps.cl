@@ -33,6 +33,18 @@ INLINE bool path_is_clear(const System *system, float3 from, float3 to) {
     return drift(system, &from, &velocity, instant, &impact) && all(from == unhindered);
 }
 
+// A quick search of the nearest cells alone. It holds only away from the walls, where particles count as moved inwards.
+INLINE bool is_surely_apart(float16 layout, global const uint *starts, global const float4 *points, uint i, float reach) {
+    float3 here = points[i].xyz;
+    uint candidates = 0, near = 0;
+    FOR_EACH_RUN(run, layout, starts, here) candidates += run.y - run.x;
+    if (candidates > MOST_SAMPLES) return false;
+    layout.s7 += reach - layout.s3;
+    FOR_EACH_RUN(run, layout, starts, here)
+        for (uint j = run.x; j < run.y; j++) near += dot(points[j].xyz - here, points[j].xyz - here) < reach * reach;
+    return near == 1;
+}
+
 kernel void spread_newborns(SYSTEM_PARAMETERS, SORTED_PARAMETERS) {
     const System system = SYSTEM;
     uint i = get_global_id(0);
@@ -46,6 +58,8 @@ kernel void spread_newborns(SYSTEM_PARAMETERS, SORTED_PARAMETERS) {
     float3 high = vload3(0, params->model.high) - SPREAD_MARGIN * spacing;
     // Those that are born outside the tank are about to be put on its walls, perhaps all in one corner.
     float3 here = wait > 0 ? own.xyz : clamp(own.xyz, low, high);
+    float reach = 2 * DUPLICATE_DISTANCE * spacing;
+    if (all(here > low + reach && here < high - reach) && is_surely_apart(layout, starts, points, i, reach)) return;
 
     float duplicates = 1, neighbours = 1;
     float3 flow = velocity;
