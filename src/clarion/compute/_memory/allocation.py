@@ -95,7 +95,7 @@ def _ask_for_huge_pages(context: ContextBase, raw: cl.Buffer) -> None:
     if sys.platform != "linux":
         return
     queue = cl.CommandQueue(context._raw, context.device._raw)  # of its own, so as not to wait for other work
-    data: Any = cl.enqueue_map_buffer(queue, raw, cl.map_flags.READ, 0, (raw.size,), np.uint8)[0]
+    data: Any = cl.enqueue_map_buffer(queue, raw, cl.map_flags.READ, 0, (raw.size,), np.dtype("u1"))[0]
     skipped = -data.ctypes.data % mmap.PAGESIZE
     start, length = ctypes.c_void_p(data.ctypes.data + skipped), ctypes.c_size_t(raw.size - skipped)
     ctypes.CDLL(None).madvise(start, length, mmap.MADV_HUGEPAGE)  # only advice, so a refusal does no harm
