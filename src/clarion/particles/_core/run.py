@@ -39,6 +39,7 @@ if TYPE_CHECKING:
     from clarion import Buffer, Kernel, Launch
 
 _MOST_BIRTHS = 2**31  # in one step; this is also the largest capacity
+_FEW_CORES = 4  # too few to be held back by memory; with 16, a second pass slows a frame by 5%
 SPARE_STEP = 1e-6  # of the longest step: time beyond a whole number of steps that is taken for rounding
 _NO_EVENTS: frozenset[str] = frozenset()
 
@@ -89,8 +90,11 @@ class Run:
 
     @property
     def _fuses_visitor(self) -> bool:
-        """Among colliders, a CPU gains nothing from saving a pass over memory, and would build its long step twice."""
-        return self.solver.fuses_visitor and not (self.setup.colliders and self.storage.tiling.group == 1)
+        """Among colliders, a small CPU gains nothing from saving a pass over memory, and would build two long steps."""
+        storage = self.storage
+        if self.setup.colliders and storage.tiling.group == 1 and storage.context.device.compute_units <= _FEW_CORES:
+            return False
+        return self.solver.fuses_visitor
 
     def follow(self, setup: Setup, feeds: Sequence[Feed]) -> None:
         """Takes the records that are listed now, and the queues that its events go to."""
