@@ -144,7 +144,8 @@ def test_a_system_that_has_long_been_left_alone_still_raises_events(ctx):
     assert len(births.read()) == 5
 
 
-def test_a_visitor_sees_the_step_s_end_among_colliders_too(ctx):
+@pytest.mark.long
+def test_a_visitor_sees_the_end_of_a_step_among_colliders_too(ctx):
     """There a small CPU visits in a pass of its own, so as to build only one step."""
     system, heights = ps.System(ctx, 1, colliders=[ps.PlaneCollider(bounce=1)]), ctx.zeros(1, "f4")
     source = """

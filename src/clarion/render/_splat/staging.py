@@ -54,7 +54,7 @@ class PrivatePlanes:
         words, marks = ctx.zeros(planes * stretches * _STRETCH, "u8"), ctx.zeros(planes * stretches, "u1")
         self._arguments = {"splat_words": words, "splat_marks": marks, "splat_planes": planes}
         self._arguments["splat_holders"] = ctx.zeros(planes, "u4")
-        program = ctx.program(Path(__file__).with_name("private_planes.cl"), defines={"WIDE_ATOMICS": 1})
+        program = ctx.program(Path(__file__).with_name("private_planes.cl"), defines={"WIDE_ATOMICS": 1}, cache="auto")
         launch = program["flush_planes"].over(-(-stretches // _STRETCHES_EACH), group=1)
         self.flush = launch.bind(words, marks, planes, accum, pixels, _STRETCHES_EACH)
 
