@@ -164,12 +164,12 @@ class Player:
         else:
             seconds = checked("Player.step: seconds", NonNegative, seconds)
             whole_frames, odd_seconds = self._whole_frames, self._odd_seconds + seconds
-        fps, scale = self._playback.fps, self._playback.time_scale
+        playback = self._playback
         try:
             if self._frame == 0:
                 self._warm_up()
-            self._seek(whole_frames / fps + odd_seconds)
-            self._advance(scale / fps if seconds is None else scale * seconds)
+            self._seek(whole_frames / playback.fps + odd_seconds)  # the time scale may have keyframes
+            self._advance(playback.time_scale / playback.fps if seconds is None else playback.time_scale * seconds)
         except Error:
             with self._scene._place.locating_run_errors(self._entries):  # only now, as it would slow a small frame
                 raise
