@@ -1,6 +1,7 @@
 """Weak scaling: MPI ranks pinned to a core each, with as many Lorenz particles for each rank, drawn at 1080p.
 
 Each picture must equal that of one process with all the particles. Run alone, it prints its rows.
+The ranks also each play a scene of their own, unconnected, which shows what sharing the machine costs by itself.
 """
 
 import hashlib
@@ -47,7 +48,7 @@ SETTINGS = {
 
 def measure(ctx, counts=(1, 2, 4, 8, 16)):
     cpu = ctx if ctx.device.kind == "cpu" else clarion.Context("cpu")
-    first = None
+    first = first_apart = None
     with tempfile.TemporaryDirectory() as folder:
         scene = Path(folder, "lorenz.toml")
         scene.write_text(SCENE)
@@ -61,9 +62,10 @@ def measure(ctx, counts=(1, 2, 4, 8, 16)):
             output = subprocess.run(command, env=SETTINGS | os.environ, stdout=subprocess.PIPE, check=True).stdout
             found = json.loads(output.splitlines()[-1])
             assert found["picture"] == expected, f"{ranks} ranks drew another picture than one process"
-            first = first or found["frame"]
+            first, first_apart = first or found["frame"], first_apart or found["apart"]
             columns = {name: f"{found[name]:.1f} ms" for name in ("Step and splat", "Reduce", "Develop")}
             columns["Efficiency"] = f"{first / found['frame']:.0%}"
+            columns["Efficiency if unconnected"] = f"{first_apart / found['apart']:.0%}"
             work = f"{ranks} rank{'s' * (ranks > 1)}, {short(ranks * EACH)} Lorenz particles, a 1080p frame"
             yield row(work, found["frame"], columns=columns, charted=False)
 
@@ -94,15 +96,15 @@ def take_part(comm):
         comm.allgather(None)
         return time.perf_counter() * 1e3
 
-    def whole_frames():
+    def whole_frames(player):
         start = when_all_are_done()
         for _ in range(FRAMES):
             player.step()
             ctx.finish()
         return (when_all_are_done() - start) / FRAMES
 
-    whole_frames()
-    frame = whole_frames()
+    unconnected = Player(ctx, Scene(sys.argv[1]), particles=EACH)
+    _, apart, _, frame = map(whole_frames, (unconnected, unconnected, player, player))
 
     reduce, marks = player.renderer._reduce, []
 
@@ -122,7 +124,7 @@ def take_part(comm):
         medians = zip(
             ("Step and splat", "Reduce", "Develop"), map(statistics.median, zip(*parts, strict=True)), strict=True
         )
-        print(json.dumps({"frame": frame, "picture": digest(player), **dict(medians)}), flush=True)
+        print(json.dumps({"frame": frame, "apart": apart, "picture": digest(player), **dict(medians)}), flush=True)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from clarion.particles._storage.stripes import Stripes
 from clarion.render import _renderer
 from clarion.render._film.film import Film
 from clarion.render._shards.packed_tiles import PackedTiles
+from clarion.render._splat import staging
 from clarion.render._splat.resolve import AdditiveResolver
 from clarion.scene import Scene
 from clarion.scene.batch import BatchPlayer
@@ -74,9 +75,27 @@ def test_spheres_are_drawn_opaque_among_colliders_with_a_notice(ctx, in_shards, 
 
 
 @pytest.mark.long
-@pytest.mark.parametrize("size", [(50, 411), (33, 3)])
+@pytest.mark.parametrize(("point_size", "shutter"), [(1, 0), (4, 0), (1, 180)])
+def test_bands_get_all_the_light_beside_private_planes(in_shards, ctx, load, monkeypatch, point_size, shutter):
+    """Whole batches of points go through the planes. Part-full batches, discs and blurred points go past them."""
+    if not ctx.device.prefers_long_loops:
+        pytest.skip("only a CPU has private planes")
+
+    def film(player):
+        player.renderer.look.point_size, player.renderer.camera.shutter = point_size, shutter
+        return list(player.frames(3))
+
+    alone = film(BatchPlayer(ctx, load("paused"), size=(500, 61)))
+    monkeypatch.setattr(staging, "kind_for", lambda *_: staging.PrivatePlanes)
+    shared = in_shards(2, lambda context, comm: film(ShardPlayer(context, load("paused"), comm, size=(500, 61))))[0]
+    assert len(np.unique(alone[-1].reshape(-1, 4), axis=0)) > 200
+    np.testing.assert_array_equal(shared, alone)
+
+
+@pytest.mark.long
+@pytest.mark.parametrize("size", [(50, 411), (33, 2)])
 def test_bands_equal_one_device_over_a_backdrop_and_after_a_transparent_film(in_shards, ctx, load, size):
-    """The first size has glow cells of three pixels. The second has fewer rows of cells than shards."""
+    """The first size has glow cells of three pixels. The second has one row of cells, so two shards have no band."""
 
     def film(player):
         pictures = []
@@ -87,7 +106,7 @@ def test_bands_equal_one_device_over_a_backdrop_and_after_a_transparent_film(in_
 
     alone = film(BatchPlayer(ctx, load("paused"), size=size))
     shared = in_shards(3, lambda context, comm: film(ShardPlayer(context, load("paused"), comm, size=size)))[0]
-    assert len(np.unique(alone[-1].reshape(-1, 4), axis=0)) > 10
+    assert len(np.unique(alone[-1].reshape(-1, 4), axis=0)) > 5
     np.testing.assert_array_equal(shared, alone)
 
 

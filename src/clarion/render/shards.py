@@ -12,6 +12,7 @@ from clarion.render._shards.packed_tiles import PackedTiles
 from clarion.render._splat.glow import works_by_rows
 from clarion.render._splat.resolve import AdditiveResolver, Resolver
 from clarion.render._splat.splatter import Splatter
+from clarion.render._splat.staging import PrivatePlanes
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray
@@ -78,7 +79,8 @@ class ShardSplatter(Splatter):
 
     def _reduce(self, resolver: Resolver) -> bool:
         if isinstance(resolver, BandResolver):
-            resolver.reduce()
+            staged = self._frame and self._frame.staged
+            resolver.reduce(staged.lit if isinstance(staged, PrivatePlanes) else None)
             return True
         tree, tiles = self._tree, self._tiles
         if tiles is None or tiles.resolver is not resolver:

@@ -51,6 +51,7 @@ BLUR_INLINE void blur_add(BlurPath path, uint index, float depth, int2 planes, f
     global ulong *word = staging_word(splat_staging, splat_staging_mask, index);
     staging_add(word, splat_accum + index, plane_size, amount, clarion_hash(dither) < splat_flushes_below);
 #else
+    SPLAT_MARK(index);
     accum_add(splat_accum + index, plane_size, amount);
 #endif
 }

@@ -28,13 +28,18 @@ static inline uint2 masks_of(global const ulong *words, uint count) {
     return (uint2)((uint)masks, (uint)(masks >> TILE));
 }
 
-// Packs the pixels from each range's x up to its y, and clears them. `lengths` must start as the header's length.
-kernel void pack(global ulong *restrict accum, uint pixels, uint plane, global const uint2 *ranges, uint tiles,
-                 global ulong *restrict packed, uint stride, global uint *lengths) {
-    uint tile = get_global_id(0), part = get_global_id(1);
-    if (tile >= tiles) return;
-    uint start = min(ranges[part].x + tile * TILE, ranges[part].y), count = min(ranges[part].y - start, (uint)TILE);
+// Packs the pixels from each range's x up to its y, and clears them. `lengths` must start as the headers' lengths.
+// `lit` is null, or says which stretches of pixels need be read.
+kernel void pack(global ulong *restrict accum, uint pixels, uint plane, global const uint2 *ranges,
+                 global const uchar *lit, global ulong *restrict packed, uint stride, global uint *lengths) {
+    uint tile = get_global_id(0), part = get_global_id(1), start = ranges[part].x + tile * TILE;
+    if (start >= ranges[part].y) return;
+    uint count = min(ranges[part].y - start, (uint)TILE);
     accum += plane + start, packed += (size_t)part * stride;
+    if (lit && !(lit[start / STRETCH] | lit[(start + count - 1) / STRETCH])) {
+        packed[tile] = 0;
+        return;
+    }
     uint2 masks = masks_of(accum, count);
     if (ALWAYS_TWO) masks = masks.x | masks_of(accum + pixels, count).x;
     uint present = masks.x, words = popcount(present) + (OPAQUE ? 0 : popcount(masks.y));

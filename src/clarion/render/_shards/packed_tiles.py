@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from clarion.compute import Buffer
 from clarion.render._splat.resolve import OpaqueResolver, Resolver
+from clarion.render._splat.staging import STRETCH
 
 _TILE = 32  # pixels, one for each bit of a mask
 
@@ -18,32 +19,37 @@ _TILE = 32  # pixels, one for each bit of a mask
 class PackedTiles:
     """For one resolver. All devices must have the same mode, size and `wide_atomics`.
 
-    It packs each of the `given` ranges of pixels, and merges as many parts into the `kept` one. By default, both are
-    the whole picture. Every device's longest range must be as long.
+    It packs and merges so many `parts` at once, each of at most `longest` pixels. By default that is the whole picture.
     """
 
-    def __init__(
-        self, resolver: Resolver, wide_atomics: bool, given: Sequence[range] = (), kept: range | None = None
-    ) -> None:
+    def __init__(self, resolver: Resolver, wide_atomics: bool, parts: int = 1, longest: int | None = None) -> None:
         self.resolver, ctx, pixels = resolver, resolver.film.context, math.prod(resolver.film.size)
-        given, kept = given or [range(pixels)], range(pixels) if kept is None else kept
-        longest = max(map(len, [*given, kept]))
-        self._tiles = tiles = -(-longest // _TILE)
-        opaque = isinstance(resolver, OpaqueResolver)
-        defines = {"WIDE_ATOMICS": int(wide_atomics), "OPAQUE": int(opaque), "TILE": _TILE}
-        program, stride = ctx.program(Path(__file__).with_name("packed_tiles.cl"), defines=defines), tiles + 2 * longest
-        self.packed = ctx.empty((len(given), stride), "u8")
-        """A row for each of the given ranges."""
-        self._lengths, ranges = ctx.empty(len(given), "u4"), np.array([(r.start, r.stop) for r in given], "u4")
-        both = {"accum": resolver.accum, "pixels": pixels, "tiles": tiles, "stride": stride}
-        pack = program["pack"].covering((tiles, len(given)), (64, 1))
-        self._pack = pack.bind(**both, ranges=ctx.buffer(ranges), packed=self.packed, lengths=self._lengths)
-        self._merge = program["merge"].covering(tiles).bind(**both, start=kept.start, parts=len(given))
+        opaque, longest = isinstance(resolver, OpaqueResolver), longest or pixels
+        defines = {"WIDE_ATOMICS": int(wide_atomics), "OPAQUE": int(opaque), "TILE": _TILE, "STRETCH": STRETCH}
+        self._program = ctx.program(Path(__file__).with_name("packed_tiles.cl"), defines=defines)
+        stride = _tiles(longest) + 2 * longest
+        self.packed = ctx.empty((parts, stride), "u8")
+        """A row for each part."""
+        self._lengths, self._ranges = ctx.empty(parts, "u4"), ctx.empty((parts, 2), "u4")
+        self._both = {"accum": resolver.accum, "pixels": pixels, "stride": stride}
+        self.divide([range(longest)] * parts, range(longest))
 
-    def pack_parts(self) -> list[int]:
-        """Fills `packed` once the frame is drawn, and returns its rows' lengths. The given ranges are left clear."""
-        self._lengths.fill(self._tiles)
-        self._pack(plane=self.resolver.plane)
+    def divide(self, given: Sequence[range], kept: range) -> None:
+        """Sets the pixels of each part that is packed, and those into which all parts are merged."""
+        self._headers = np.array([_tiles(len(part)) for part in given], "u4")
+        self._ranges.write_async(np.array([(part.start, part.stop) for part in given], "u4"))
+        pack = self._program["pack"].covering((int(self._headers.max()), len(given)), (64, 1))
+        self._pack = pack.bind(**self._both, ranges=self._ranges, packed=self.packed, lengths=self._lengths)
+        merge = self._program["merge"].covering(tiles := _tiles(len(kept)))
+        self._merge = merge.bind(**self._both, start=kept.start, tiles=tiles, parts=len(given))
+
+    def pack_parts(self, lit: Buffer | None = None) -> list[int]:
+        """Fills `packed` once the frame is drawn, and returns its rows' lengths. Those pixels are left clear.
+
+        `lit` is that of the private planes, if the frame was drawn with them.
+        """
+        self._lengths.write_async(self._headers)
+        self._pack(plane=self.resolver.plane, lit=lit)
         return [int(length) for length in self._lengths.read()]
 
     def merge_parts(self, packed: Buffer) -> None:
@@ -59,3 +65,7 @@ class PackedTiles:
         """Adds what `pack` gave on another device to this frame."""
         self.packed.write(packed, offset=(0, 0))
         self.merge_parts(self.packed)
+
+
+def _tiles(pixels: int) -> int:
+    return -(-pixels // _TILE)

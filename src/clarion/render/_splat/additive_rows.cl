@@ -62,7 +62,7 @@ INLINE bool read_run(global ulong *pixels, uint plane_size, int count, bool clea
 }
 
 // It sums each run down the rows of the cells, and then across, cell by cell. It starts at the row `first_row`.
-// `lit_runs` tells `resolve` which runs of each row of cells it need not read.
+// A cell's fourth number counts its lit pixels. `lit_runs` tells `resolve` which runs it need not read.
 CLARION_ALREADY_VECTORISED
 kernel void gather(global ulong *accum, int2 size, int cell, float per_unit, global float4 *cells,
                    global uint *histogram, global uchar *lit_runs, int first_row) {
@@ -95,7 +95,7 @@ kernel void gather(global ulong *accum, int2 size, int cell, float per_unit, glo
             }
             k = end;
             if (x + k < min(cell_end, size.x)) break;
-            *cells++ = (float4)(total.xyz * (per_unit / (cell * cell)), 0.0f);
+            *cells++ = (float4)(total.xyz * (per_unit / (cell * cell)), lit);
             if (lit > 0.0f) count_lit(histogram, squares / total.w * per_unit, (uint)lit);
             total = 0.0f, squares = lit = 0.0f, cell_end += cell;
         }
@@ -120,10 +120,10 @@ INLINE Colors colors_of_cells(float16 four) {
 CLARION_ALREADY_VECTORISED
 kernel void blur_rows(global const float4 *cells, int2 grid, global const float2 *weights, int radius,
                       global const uint *histogram, global float *exposure, float blend, float3 metering, float gain,
-                      float damping, global float4 *padded, global float16 *rows) {
-    int y = get_global_id(0), fours = (grid.x + 3) / 4;
+                      float damping, global float4 *padded, global float16 *rows, int first_row) {
+    int y = first_row + get_global_id(0), fours = (grid.x + 3) / 4;
     float adapted = metered(histogram, exposure[0], blend, metering);
-    if (!y) exposure[1] = adapted;
+    if (y == first_row) exposure[1] = adapted;
     padded += y * (4 * fours + 2 * radius) + radius, rows += 2 * y * fours;
     for (int x = 0; x < grid.x; x++) padded[x] = cells[y * grid.x + x];
     for (int four = 0; four < fours; four++) {

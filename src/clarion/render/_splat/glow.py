@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -38,23 +39,30 @@ class Glow:
         radius, padded_width = len(weights) - 1, -(-grid[0] // 4) * 4
         both = {"grid": grid, "weights": ctx.buffer(weights), "radius": radius, "histogram": self.histogram}
         both |= {"rows": ctx.zeros(padded_width * grid[1] * 8, "f4"), "exposure": self.exposure}
-        across = {**both, "cells": self.cells, "damping": 1.0}
-        self._down = {**both, "glow": self.light, "glow_levels": self.levels}
-        rows = self.program["blur_rows"]
+        self._across = {**both, "cells": self.cells, "damping": 1.0}
+        self._down, self._radius = {**both, "glow": self.light, "glow_levels": self.levels}, radius
         if self.by_rows:
-            across["padded"] = ctx.zeros(((padded_width + 2 * radius) * grid[1], 4), "f4")
-            launches = rows.over(grid[1], group=1), rows.over(1, group=1)
+            self._across["padded"] = ctx.zeros(((padded_width + 2 * radius) * grid[1], 4), "f4")
+            self.only_meter = self.over_rows("blur_rows", range(1), self._across)
             self.keep_to(range(grid[1]))
-        else:
-            launches = rows.covering(grid), rows.covering((1, 1))
-            self.blur_columns = self.program["blur_columns"].covering(grid).bind(**self._down).without_event()
-        self.blur_rows, self.only_meter = (launch.bind(**across).without_event() for launch in launches)
+            return
+        rows, columns = self.program["blur_rows"], self.program["blur_columns"]
+        self.blur_rows = rows.covering(grid).bind(**self._across).without_event()
+        self.only_meter = rows.covering((1, 1)).bind(**self._across).without_event()
+        self.blur_columns = columns.covering(grid).bind(**self._down).without_event()
 
     def keep_to(self, rows: range) -> None:
         """Finds only the light that the pixels in these rows of cells need. It is for a device that works by rows."""
-        first, end = max(rows.start - 1, 0), min(rows.stop + 1, self.grid[1])
-        launch = self.program["blur_columns"].over(end - first, group=1)
-        self.blur_columns = launch.bind(**self._down, first_row=first).without_event()
+
+        def within(reach: int) -> range:
+            return range(max(rows.start - reach, 0), min(rows.stop + reach, self.grid[1]))
+
+        self.blur_rows = self.over_rows("blur_rows", within(1 + self._radius), self._across)
+        self.blur_columns = self.over_rows("blur_columns", within(1), self._down)
+
+    def over_rows(self, kernel: str, rows: range, arguments: dict[str, Any]) -> Callable[..., None]:
+        """A launch of a kernel of additive_rows.cl, for these rows of cells."""
+        return self.program[kernel].over(len(rows), group=1).bind(**arguments, first_row=rows.start).without_event()
 
     def spread(self, gain: float, strength: float) -> None:
         """Blurs light that has a fixed exposure."""

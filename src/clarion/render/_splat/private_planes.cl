@@ -42,15 +42,16 @@ static inline void private_add(global ulong *word, global ulong *pixel, uint pla
 #if !SPLAT_PRIVATE_PLANES  // the file is built on its own, and not included in a step
 #include <clarion/quirks.h>
 
-// A work-item takes `each` stretches.
+// A work-item takes `each` stretches. It notes in `lit` which of them may have any light in the accumulation buffer.
 CLARION_ALREADY_VECTORISED
 kernel void flush_planes(global ulong *words, global uchar *marks, uint planes, global ulong *accum, uint plane_size,
-                         uint each) {
+                         uint each, global uchar *lit) {
     uint stretches = stretches_in(plane_size), first = get_global_id(0) * each;
     for (uint stretch = first; stretch < min(first + each, stretches); stretch++) {
+        lit[stretch] = 0;
         for (size_t own = stretch; own < (size_t)planes * stretches; own += stretches) {
             if (!marks[own]) continue;
-            marks[own] = 0;
+            marks[own] = 0, lit[stretch] = 1;
             // Eight words are added at once, unless one carries or the picture ends among them.
 #pragma unroll 1
             for (uint k = 0; k < STRETCH; k += 8) {

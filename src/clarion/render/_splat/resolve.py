@@ -57,8 +57,7 @@ class AdditiveResolver:
         """Gathers and resolves only these rows of the glow's cells. It is for a device that works by rows."""
         glow, cell = self.glow, self.glow.cell
         glow.keep_to(rows)
-        gather = glow.program["gather"].over(len(rows), group=1)
-        self._gather = gather.bind(**self._gathering, first_row=rows.start).without_event()
+        self._gather = glow.over_rows("gather", rows, self._gathering)
         band = rows.start * cell, min(rows.stop * cell, self.film.size[1])
         unused = {"background": (0.0, 0.0, 0.0), "backdrop": None}  # each call gives one of them
         resolve = glow.program["resolve"].over(len(rows) + 1, group=1)

@@ -26,6 +26,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
         uint index = (int)y * splat_size.x + (int)x;
         if (SPLAT_BACKDROP && depth > splat_cutoff[index]) return;
         SPLAT_KEEP_DEPTH(index, depth);
+        SPLAT_MARK(index);
         global ulong *pixel = accum + index;
         if (p.size > 0.0f) light *= fmax(radius * radius, SPLAT_FAINTEST);
         uint3 amount = splat_quantize(light, (uint)p.id);
@@ -63,6 +64,7 @@ static inline void visit(Particle p, VISIT_PARAMETERS) {
                     if (strength <= 0.0f) continue;
                 }
                 SPLAT_KEEP_DEPTH(index, depth);
+                SPLAT_MARK(index);
                 accum_add(accum + index, plane_size, splat_quantize(light * strength, (uint)p.id + index));
             }
         }

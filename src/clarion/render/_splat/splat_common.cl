@@ -8,7 +8,8 @@
 
 // splat_x, splat_y and splat_z are the rows of View.matrix. splat_radii is, in pixels: the radius of a particle of
 // size 0, the largest radius, and the radius of a particle 1 m across at a depth of 1 m. With SPLAT_BACKDROP,
-// splat_cutoff has the depth in each pixel beyond which colliders hide things. With SPLAT_STAGING, see staging.cl.
+// splat_cutoff has the depth in each pixel beyond which colliders hide things. With SPLAT_STAGING, see staging.cl,
+// and with SPLAT_PRIVATE_PLANES, private_planes.cl.
 #if SPLAT_STAGING
 #include "staging.cl"
 #define STAGING_PARAMETERS , global ulong *splat_staging, uint splat_staging_mask, uint splat_flushes_below
@@ -21,6 +22,12 @@
 #else
 #define STAGING_PARAMETERS
 #define STAGING_ARGUMENTS
+#endif
+// Whoever adds to the accumulation buffer beside private planes must mark the pixel's stretch too.
+#if SPLAT_PRIVATE_PLANES
+#define SPLAT_MARK(index) splat_marks[(index) / STRETCH] = 1
+#else
+#define SPLAT_MARK(index)
 #endif
 // With SPLAT_DEPTH, additive particles also keep their nearest depth in a linear film's buffer.
 #if SPLAT_DEPTH

@@ -44,6 +44,7 @@ INLINE void add_backlog(Backlog_ *backlog, uint batch, VISIT_PARAMETERS) {
             continue;
         }
 #endif
+        SPLAT_MARK(pixel);
         accum_add(splat_accum + pixel, plane_size, as_uint3(accum_fields(light)));
     }
 }

@@ -89,8 +89,8 @@ class _BareScene(NamedTuple):
 class Splatter(Renderer):
     """Draws particle systems in OpenCL, with no OpenGL or display.
 
-    `look` and `camera` may be changed or replaced between frames. A pixel takes about 20 bytes of device memory. The
-    look's `mode` is one of these:
+    `look` and `camera` may be changed or replaced between frames. A pixel takes about 20 bytes of device memory, and
+    on a CPU 8 more for each core if there are very many particles. The look's `mode` is one of these:
 
     - "additive": a particle adds the square of its colour, times its alpha. The automatic exposure ignores the
       brightest 2% of lit pixels, and adapts with a time constant of 0.4 simulated seconds.

@@ -13,7 +13,8 @@ _GROUP = 128
 # How often a word is flushed, on average, in the time that it could fill. So it overflows with a chance of 1 in e^64.
 _FLUSHES = 64
 _LEAST_CPU_PARTICLES = 2**19
-_STRETCH, _STRETCHES_EACH = 64, 256  # as in private_planes.cl; and those that a work-item flushes
+STRETCH = 64  # pixels, as in private_planes.cl
+_STRETCHES_EACH = 256  # that a work-item flushes
 
 
 def kind_for(ctx: Context, count: int, pixels: int) -> type[Staging] | None:
@@ -50,13 +51,15 @@ class PrivatePlanes:
     defines: ClassVar = {"SPLAT_PRIVATE_PLANES": 1}
 
     def __init__(self, ctx: Context, accum: Buffer, pixels: int) -> None:
-        self.accum, planes, stretches = accum, ctx.device.compute_units, -(-pixels // _STRETCH)
-        words, marks = ctx.zeros(planes * stretches * _STRETCH, "u8"), ctx.zeros(planes * stretches, "u1")
+        self.accum, planes, stretches = accum, ctx.device.compute_units, -(-pixels // STRETCH)
+        words, marks = ctx.zeros(planes * stretches * STRETCH, "u8"), ctx.zeros(planes * stretches, "u1")
+        self.lit = ctx.zeros(stretches, "u1")
+        """After a flush, 0 for each stretch of pixels in which the frame has no light."""
         self._arguments = {"splat_words": words, "splat_marks": marks, "splat_planes": planes}
         self._arguments["splat_holders"] = ctx.zeros(planes, "u4")
         program = ctx.program(Path(__file__).with_name("private_planes.cl"), defines={"WIDE_ATOMICS": 1}, cache="auto")
         launch = program["flush_planes"].over(-(-stretches // _STRETCHES_EACH), group=1)
-        self.flush = launch.bind(words, marks, planes, accum, pixels, _STRETCHES_EACH)
+        self.flush = launch.bind(words, marks, planes, accum, pixels, _STRETCHES_EACH, self.lit)
 
     def arguments(self, unit: float) -> dict[str, Any]:
         return self._arguments
