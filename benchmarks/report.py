@@ -84,6 +84,11 @@ def with_sparse_columns_joined(rows):
     return [*kept, *["Peers and notes"] * (len(kept) < len(filled))], rows
 
 
+def table_row(texts):
+    """Markdown lets a row leave out the empty cells at its end."""
+    return re.sub(r"(  \|)+$", "", "| " + " | ".join(text.replace("|", "\\|") for text in texts) + " |")
+
+
 def table(entries, marks):
     body = []
     for name, entry in entries.items():
@@ -92,9 +97,8 @@ def table(entries, marks):
         rows = list(with_repeats_shortened(marked))
         body += [row | {"Work": f"**{name}:** {row['Work']}"} for row in rows[:1]] + rows[1:]
     headings, body = with_sparse_columns_joined(body)
-    lines = [[row.get(heading, "") for heading in headings] for row in body]
-    text = ["| " + " | ".join(cell.replace("|", "\\|") for cell in each) + " |" for each in (headings, *lines)]
-    return "\n".join([text[0], "|---" * len(headings) + "|", *text[1:]])
+    lines = [table_row(row.get(heading, "") for heading in headings) for row in body]
+    return "\n".join([table_row(headings), "|---" * len(headings) + "|", *lines])
 
 
 def machine(entry):

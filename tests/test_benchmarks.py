@@ -86,10 +86,10 @@ def test_a_table_says_once_what_its_rows_share(bench):
     assert bench.report.section({"flock": entry(*rows)}).replace("\N{MULTIPLICATION SIGN}", "x").splitlines()[4:] == [
         "| Work | Clarion | Peers and notes |",
         "|---|---|---|",
-        "| **flock:** A long step and its picture, at 1080p, |  |  |",
-        "| …few | 1.00 ms |  |",
+        "| **flock:** A long step and its picture, at 1080p, |",
+        "| …few | 1.00 ms |",
         "| …many | 2.00 ms | One: 4.00 ms (**2.00x**); Two: 6.00 ms (**3.00x**) |",
-        "| Else | 3.00 ms |  |",
+        "| Else | 3.00 ms |",
     ]
 
 

@@ -72,6 +72,8 @@ def test_links_lead_somewhere(name):
         target = page.parent / file if file else page
         assert target.exists()
         assert not anchor or anchor in anchors(target)
+    for picture in re.findall(r'<img src="(.*?)"', PAGES[name]):
+        assert (page.parent / picture).exists()
 
 
 def test_the_sites_navigation_lists_every_page_once():

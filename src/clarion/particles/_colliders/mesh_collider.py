@@ -54,6 +54,10 @@ class MeshCollider(FiniteCollider, kind="mesh"):
     A CPU tests several particles at once while every collider stands still and no mesh has over 2^20 triangles. That is
     faster, and takes 256 more bytes a triangle.
 
+    On a GPU, a system with a capacity of 2^19 or more steps the particles near a mesh in a second pass. That is faster,
+    and takes up to 6 more bytes a slot, or 10 with an `EventEmitter`. Delays, whitewater and your own `KernelModule`
+    keep to one pass.
+
     As a rigid body, a mesh may have several parts and cavities, and is drawn in its own colours. An open one weighs
     what it would with its holes capped. A flat one has no mass, and is refused.
     """
