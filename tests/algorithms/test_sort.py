@@ -4,7 +4,7 @@ import pytest
 import clarion
 from clarion import algorithms
 
-LENGTHS = [0, 1, 2, 33, 1023, 4096, 4097, 12_289, 100_003]
+LENGTHS = [0, 1, 2, 33, 1023, 6144, 6145, 12_289, 100_003]
 
 
 def random_bits(count, dtype, seed=0):

@@ -10,7 +10,9 @@ from clarion.types import DataType
 
 _DIGIT_BITS = 8
 _DIGITS = 1 << _DIGIT_BITS
-_STAGE_BYTES = 16_384  # with the counts, this fits the 32 KiB of local memory that OpenCL promises
+# A larger tile stores longer runs, which is quicker. With the counts, this fits the 32 KiB that OpenCL promises.
+_STAGE_BYTES = 24_576
+_REGISTERS = 128  # so that two groups run at once
 
 
 def sort(keys: Buffer, values: Buffer | None = None, *, count: int | None = None, bits: int | None = None) -> None:
@@ -47,6 +49,7 @@ class _Sorter:
         self._tile = tuning.serial_tile if tuning.group == 1 else _STAGE_BYTES // widest
         self._launch = workspace.build(
             "sort",
+            max_registers=_REGISTERS,
             KEY_BITS=8 * key.itemsize,
             SIGNED_KEYS=key.scalar.kind == "i",
             FLOAT_KEYS=key.scalar.kind == "f",
@@ -58,9 +61,13 @@ class _Sorter:
 
     def run(self, keys: Buffer, values: Buffer | None, count: int, bits: int) -> None:
         workspace, launch, group = self._workspace, self._launch, self._workspace.tuning.group
-        chunks, length = workspace.tuning.split(count, self._tile)
-        counts = workspace.scratch("digits", 4 * _DIGITS * (workspace.tuning.max_chunks + 1))
+        if group == 1:
+            (chunks, length), most_chunks = workspace.tuning.split(count, self._tile), workspace.tuning.max_chunks
+        else:  # Neighbouring tiles then run at the same time, so the cache can join the ends of their runs.
+            chunks, length = -(-count // self._tile), self._tile
+            most_chunks = -(-keys.nbytes // (keys.type.itemsize * length))
         # Sized for the whole buffers, so that a count that grows from frame to frame allocates nothing.
+        counts = workspace.scratch("digits", 4 * _DIGITS * (most_chunks + 1))
         spare_keys = workspace.scratch("keys", keys.nbytes)
         spare_values = None if values is None else workspace.scratch("values", values.nbytes)
         source, target = (keys, values), (spare_keys, spare_values)

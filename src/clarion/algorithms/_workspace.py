@@ -63,10 +63,11 @@ class Workspace:
             found = self._plans[key] = make(self, *arguments)
         return found
 
-    def build(self, name: str, **defines: object) -> Launcher:
+    def build(self, name: str, *, max_registers: int | None = None, **defines: object) -> Launcher:
         """The kernels of `name`.cl, in their serial or their group form."""
         group = self.tuning.group
-        program = self.context.program(Path(__file__).with_name(f"{name}.cl"), {"GROUP": group, **defines})
+        path = Path(__file__).with_name(f"{name}.cl")
+        program = self.context.program(path, {"GROUP": group, **defines}, max_registers=max_registers)
         return lru_cache(256)(lambda kernel, groups: program[kernel].over(groups * group, group))
 
     def scratch(self, name: str, nbytes: int) -> Buffer:
