@@ -65,23 +65,27 @@ static inline float2 bvh_span(const BvhWalk *walk, float3 centre, float3 half_si
     return (float2)(max(bvh_largest(middle - reach), 0.0f), min(bvh_smallest(middle + reach), t_max));
 }
 
+// One step down from an inner node: to the nearer child that the ray meets, or else to the top of the stack.
+static inline int bvh_descend(BvhWalk *walk, global const float4 *nodes, int inner, float t_max) {
+    global const float4 *node = nodes + 4 * (inner - BVH_INNER);
+    float4 left = node[0], left_size = node[1], right = node[2], right_size = node[3];
+    float2 in_left = bvh_span(walk, left.xyz, left_size.xyz, t_max);
+    float2 in_right = bvh_span(walk, right.xyz, right_size.xyz, t_max);
+    bool meets_left = in_left.x <= in_left.y, meets_right = in_right.x <= in_right.y;
+    bool right_first = meets_right & (!meets_left | (in_right.x < in_left.x));
+    int next = right_first ? as_int(right.w) : as_int(left.w);
+    if (meets_left & meets_right)
+        walk->stack[walk->depth++] = right_first ? as_int(left.w) : as_int(right.w);
+    else if (!(meets_left | meets_right))
+        next = bvh_pop(walk);
+    return next;
+}
+
 // The next triangle whose padded box the ray may meet for t in [0, t_max], roughly nearest first, or -1 at the end.
 // t_max may shrink between calls; a triangle that was already on the stack is then still given.
 static inline int bvh_next(BvhWalk *walk, global const float4 *nodes, float t_max) {
     int next = walk->next;
-    while (next >= BVH_INNER) {
-        global const float4 *node = nodes + 4 * (next - BVH_INNER);
-        float4 left = node[0], left_size = node[1], right = node[2], right_size = node[3];
-        float2 in_left = bvh_span(walk, left.xyz, left_size.xyz, t_max);
-        float2 in_right = bvh_span(walk, right.xyz, right_size.xyz, t_max);
-        bool meets_left = in_left.x <= in_left.y, meets_right = in_right.x <= in_right.y;
-        bool right_first = meets_right & (!meets_left | (in_right.x < in_left.x));
-        next = right_first ? as_int(right.w) : as_int(left.w);
-        if (meets_left & meets_right)
-            walk->stack[walk->depth++] = right_first ? as_int(left.w) : as_int(right.w);
-        else if (!(meets_left | meets_right))
-            next = bvh_pop(walk);
-    }
+    while (next >= BVH_INNER) next = bvh_descend(walk, nodes, next, t_max);
     walk->next = bvh_pop(walk);
     return next - BVH_LEAF;
 }

@@ -176,22 +176,49 @@ INLINE float skin_for_path(constant Mesh *self, float3 a, float3 b, bool deforms
     return skin;
 }
 
+// A GPU's neighbours reach their leaves at different times, and would wait for each other at every one. So they list
+// several before they test any. A CPU tests each at once, since a contact shortens the rest of its walk.
+#if SERIAL_TILES
+#define LEAVES_AT_ONCE 1
+#else
+#define LEAVES_AT_ONCE 16
+#endif
+
+// Lists the triangles that the next calls of bvh_next would give, and returns how many they are.
+INLINE int next_leaves(BvhWalk *walk, global const float4 *nodes, float t_max, int *leaves) {
+    int count = 0, next = walk->next;
+    while (next != BVH_DONE && count < LEAVES_AT_ONCE) {
+        if (next >= BVH_INNER) next = bvh_descend(walk, nodes, next, t_max);
+        if (next < BVH_INNER && next != BVH_DONE) {
+            leaves[count++] = next - BVH_LEAF;
+            next = bvh_pop(walk);
+        }
+    }
+    walk->next = next;
+    return count;
+}
+
 // The path runs from the fraction `elapsed` of the step to the fraction `until`.
 static bool mesh_contact(constant Mesh *self, float3 a, float3 b, Contact *contact, MeshArrays arrays, float elapsed,
                          float until) {
     float skin = skin_for_path(self, a, b, arrays.earlier != 0);
     bool found = false;
+    int leaves[LEAVES_AT_ONCE];
     BVH_WALK(walk, a, b - a, 2 * skin);
-    for (int index; (index = bvh_next(&walk, arrays.nodes, fmin(contact->when, 1.0f))) >= 0;) {
-        Corners corners = corners_at(arrays.triangles, index);
-        if (!arrays.earlier) {
-            found |= still_triangle_contact(corners, a, b, skin, contact);
-            continue;
+    while (walk.next != BVH_DONE) {
+        int count = next_leaves(&walk, arrays.nodes, fmin(contact->when, 1.0f), leaves);
+#pragma unroll 1
+        for (int k = 0; k < count; k++) {
+            Corners corners = corners_at(arrays.triangles, leaves[k]);
+            if (!arrays.earlier) {
+                found |= still_triangle_contact(corners, a, b, skin, contact);
+                continue;
+            }
+            Corners earlier = corners_at(arrays.earlier, leaves[k]);
+            Corners from = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, elapsed));
+            Corners to = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, until));
+            found |= moving_triangle_contact(from, to, a, b, skin, contact);
         }
-        Corners earlier = corners_at(arrays.earlier, index);
-        Corners from = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, elapsed));
-        Corners to = corners_between(earlier, corners, mix(self->shape_from, self->shape_to, until));
-        found |= moving_triangle_contact(from, to, a, b, skin, contact);
     }
     return found;
 }

@@ -249,6 +249,7 @@ class Run:
         built, arguments = self.programs.get("step", visitor), self.arguments()
         launch, visitors = self._over_tiles(built.program.step_particles), visitor.arguments if visitor else {}
         if not built.defers:
+            self._deferral = None  # It would hold on to the meshes that it last saw.
             launch(*arguments, **visitors)
             return
         self._deferral = self._deferral or Deferral(self.storage)
