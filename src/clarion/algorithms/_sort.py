@@ -49,7 +49,7 @@ class _Sorter:
         self._tile = tuning.serial_tile if tuning.group == 1 else _STAGE_BYTES // widest
         self._launch = workspace.build(
             "sort",
-            max_registers=_REGISTERS,
+            _REGISTERS,
             KEY_BITS=8 * key.itemsize,
             SIGNED_KEYS=key.scalar.kind == "i",
             FLOAT_KEYS=key.scalar.kind == "f",

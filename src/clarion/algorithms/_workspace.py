@@ -63,7 +63,7 @@ class Workspace:
             found = self._plans[key] = make(self, *arguments)
         return found
 
-    def build(self, name: str, *, max_registers: int | None = None, **defines: object) -> Launcher:
+    def build(self, name: str, max_registers: int | None = None, /, **defines: object) -> Launcher:
         """The kernels of `name`.cl, in their serial or their group form."""
         group = self.tuning.group
         path = Path(__file__).with_name(f"{name}.cl")
