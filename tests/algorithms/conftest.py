@@ -16,5 +16,5 @@ def tuned(request):
         if ctx.device.kind == "cpu" and workspace.tuning.group > 1:
             # PoCL takes many seconds to optimise each kernel that has barriers in unrolled loops.
             build = workspace.build
-            workspace.build = lambda name, **defines: build(name, UNROLL="", **defines)
+            workspace.build = lambda *arguments, **defines: build(*arguments, UNROLL="", **defines)
         yield ctx

@@ -9,6 +9,7 @@ import pyopencl as cl
 import pytest
 
 import clarion
+from clarion.compute._programs import cache
 
 ADD = "kernel void add(int n, global int *a) { a[get_global_id(0)] += n; }"
 
@@ -209,7 +210,7 @@ def test_build_hints(ctx, tmp_path, monkeypatch):
     ctx.program(ADD, cache="auto", max_registers=32).add[1](5, values)
     assert values.read() == 5
     is_pocl = ctx.device.platform == "Portable Computing Language"
-    assert len(list(tmp_path.glob("*.program"))) == (0 if is_pocl else 1)
+    assert [len(cache.load(path).binaries) for path in tmp_path.glob("*.program")] == [0 if is_pocl else 1]
     for keywords in [{"cache": "always"}, {"max_registers": 0}]:
         with pytest.raises(clarion.ArgumentError, match=next(iter(keywords))):
             ctx.program(ADD, **keywords)

@@ -223,7 +223,7 @@ def test_what_a_gas_cannot_honour_is_refused(ctx):
         (lambda: gas(ctx, ps.BallEmitter(radius=100)), "BallEmitter: it covers .* times as many cells"),
         (lambda: gas(ctx, ps.BallEmitter(burst=1, delay=1)), "delay: a puff"),
         (lambda: gas(ctx, ps.ParticleEmitter()), "source: give it a system"),
-        (lambda: gas(ctx, ps.BoxEmitter(fill=True)), "fill: a gas's emitter"),
+        (lambda: gas(ctx, ps.BoxEmitter(fill=True)), "fill: a gas takes none"),
         (lambda: gas(ctx, closed=True), 'closed: expected "all"'),
         (lambda: gas(ctx, forces=[ps.Goal(Mesh.primitive("quad"))]), "Goal: .* cells"),
         (lambda: gas(ctx, forces=[ps.CustomForce("particle.color.xyz")]), "have no color"),
