@@ -42,7 +42,7 @@ def compare_sorts(ctx, power, cuda):
             milliseconds(cuda, lambda: tensor.sort(stable=True)),
             "`torch.sort`",
             columns=share,
-            speed_up=1 / 1.5,
+            speed_up=1,
         )
     else:
         assert (host.argsort(kind="stable") == order).all()

@@ -63,7 +63,7 @@ def on_gpu(ctx):
     near = points[np.einsum("ij,ij->i", points, points) < 1.06**2]
     inside = int(np.count_nonzero(BVH(ctx, mesh).contains(near)))
     work = f"Collision step, {short(count)} particles on {short(len(mesh.triangles))} triangles"
-    yield row(f"{work}; {colliding:.1%} collide in each, and {inside} are inside after 1,000", step, within=16.7)
+    yield row(f"{work}; {colliding:.1%} collide in each, and {inside} are inside after 1,000", step, within=3.3)
     assert colliding >= 0.02 and not inside
 
 

@@ -18,7 +18,7 @@ DEFERRAL = EngineModule(Path(__file__).with_name("deferral.cl"))
 DEFERRAL_POINTERS = 3  # in DEFERRAL_PARAMETERS
 
 _LEAST_CAPACITY = 2**19  # with fewer particles, a second launch costs more than it saves
-_LEAST_SIDE, _MOST_SIDE = 8, 128  # of a grid, in cells
+_LEAST_SIDE, _MOST_SIDE = 8, 256  # of a grid, in cells
 _SLOTS_FOR_A_DEFORMING_CELL = 16  # such a grid is made again for each new shape
 _GRID_BYTES = 48  # of a DistanceGrid
 _GROUP = 64
