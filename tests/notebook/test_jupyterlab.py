@@ -114,7 +114,11 @@ class Lab:
             source,
         )
         self.command("notebook:run-cell")
-        return self.page.locator(".jp-CodeCell").first.locator(".jp-OutputArea").inner_text().strip()
+        # The page shows an output some frames later, but the cell's model has it once the command ends.
+        outputs = self.page.evaluate(
+            "window.jupyterapp.shell.currentWidget.content.model.cells.get(1).outputs.toJSON()"
+        )
+        return "".join("".join(output.get("text") or output.get("traceback", "")) for output in outputs).strip()
 
     def drag(self, element, start, end):
         """From one fraction of its width to another."""
