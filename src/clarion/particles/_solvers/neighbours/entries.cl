@@ -64,7 +64,11 @@ INLINE bool step_batch(const System *system, Tile *tile, Batch *batch, uint slot
     float age = system->age[slot] + uniforms->dt;
     if (age < 0) return false;
     bool expires = age >= (system->lifetime ? system->lifetime[slot] : uniforms->lifetime);
-    system->age[slot] = expires ? DEAD : age;
-    tile->freed += expires && slot >= uniforms->pool_end;
+    system->age[slot] = age;
+    // With AVX-512, `expires ? DEAD : age` becomes a masked load, which can take 200 ns if its page was never read.
+    if (expires) {
+        system->age[slot] = DEAD;
+        tile->freed += slot >= uniforms->pool_end;
+    }
     return false;
 }
