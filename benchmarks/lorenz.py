@@ -97,5 +97,7 @@ def measure(ctx):
     yield row(work, time, theirs, "Taichi", columns=share, speed_up=1 if on_gpu else 6)
     if not on_gpu:
         yield row(work, time, peer("numba_lorenz.py", count), "Numba", columns=share, speed_up=1 / 1.15)
-        times = added_step_time(ctx, count), peer("numba_lorenz.py", count)
+        # The two are within a machine's drift of each other, so they take turns.
+        turns = [(added_step_time(ctx, count), peer("numba_lorenz.py", count)) for _ in range(7)]
+        times = map(statistics.median, zip(*turns, strict=True))
         yield row(f"Lorenz step, {short(count)} particles given to `add`", *times, "Numba", speed_up=1, charted=False)

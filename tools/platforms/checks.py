@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 from pathlib import Path
 from xml.etree import ElementTree
@@ -78,8 +79,10 @@ def emptied(folder: Path) -> Path:
 
 def scenes(system: System, out: Path, names: list[str]) -> str:
     """Compares scenes with the same ones on the host's default device. No names means all that drivers agree on."""
-    expected = reference(out.parent, tuple(names))
-    draw(system, out, tuple(names))
+    with ThreadPoolExecutor() as pool:  # Most of the time goes to compiling, which takes one core.
+        on_host = pool.submit(reference, out.parent, tuple(names))
+        draw(system, out, tuple(names))
+    expected = on_host.result()
     drawn = sorted(file.stem for file in expected.glob("*.png"))
     wrong = [f"{name}: {fault}" for name in drawn for fault in differences(out / name, expected / name)]
     if wrong or not drawn:
