@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass, field
+from importlib.metadata import version
 from pathlib import Path
 
 from debian import Tree
@@ -200,8 +201,7 @@ def arm(folder: Path) -> Iterator[System]:
 
 def build_moderngl(tree: Tree) -> Path:
     """ModernGL has no wheel for Linux on Arm. This compiles one in the tree, and returns its folder."""
-    wheels, lock = tree.home / "wheels", (ROOT / "requirements.lock").read_text("utf-8")
-    (pin,) = (word for word in lock.split() if word.startswith("moderngl=="))
+    wheels, pin = tree.home / "wheels", f"moderngl=={version('moderngl')}"  # the host's, which the lock chose for Linux
     tree.install("compiler", ["g++", "python3-dev", "python3-setuptools"])
     with once(tree.home / "moderngl.done", pin) as needed:
         if needed:
