@@ -31,12 +31,13 @@ kernel void sum_blocks(global const uint *free_counts, uint tiles, global uint *
 }
 
 // Allocates `births` to the first tiles that have room. The first block does not read `block_room`.
-// `later` may count further births, which the host does not know of.
+// If `has_later`, `later` counts further births, which the host does not know of. It is never null, as Rusticl on
+// llvmpipe reads a uniform address even in a branch that is not taken.
 // allocated[tile] is the tile's first birth, and allocated[tiles] the number that found room.
 kernel void allocate(global uint *free_counts, uint tiles, global const uint *block_room, uint births,
-                     global const uint *later, global uint *allocated, global ulong *dropped) {
+                     uint has_later, global const uint *later, global uint *allocated, global ulong *dropped) {
     local uint sums[GROUP];
-    if (later) births += *later;
+    if (has_later) births += *later;
     uint earlier = 0, own = room_in_share(free_counts, tiles), first = get_global_id(0) * SHARE;
     for (uint block = get_local_id(0); block < get_group_id(0); block += GROUP) earlier += block_room[block];
     running_sum(earlier, sums);

@@ -187,7 +187,8 @@ class Storage:
         if blocks > 1:
             self._kernels.sum_blocks.over(blocks * group, group=group)(self.free_counts, tiles, self._block_room)
         launch = self._kernels.allocate.over(blocks * group, group=group)
-        launch(self.free_counts, tiles, self._block_room, births, later and later.total, self.allocated, self._dropped)
+        from_events = (1, later.total) if later else (0, self._block_room)
+        launch(self.free_counts, tiles, self._block_room, births, *from_events, self.allocated, self._dropped)
 
     def insert(self, count: int, attributes: Mapping[str, NDArray[Any]], **columns: NDArray[Any] | None) -> Buffer:
         """Adds the rows that find room. Returns each row's id, which is NO_ID if it has no slot here."""
