@@ -1,5 +1,6 @@
 import gc
 import re
+import sys
 import weakref
 from pathlib import Path
 
@@ -161,6 +162,7 @@ def test_factories_take_dtype_as_numpy_does(ctx):
     assert {(each.type, each.shape) for each in made} == {(clarion.float2, (2, 2))}
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="only Linux is asked, though Wine shows its files")
 @pytest.mark.skipif(not Path("/sys/kernel/mm/transparent_hugepage").exists(), reason="this system has no huge pages")
 def test_a_large_buffer_on_a_cpu_asks_for_huge_pages(ctx):
     if ctx.device.kind != "cpu":

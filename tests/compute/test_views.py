@@ -162,6 +162,8 @@ MORE_PAIRS = ["f2 i4", "i8 f4", "? c16", "f4 f2", "f2 f8", "f8 f4", "f8 i8", "u8
 @pytest.mark.filterwarnings("ignore::numpy.exceptions.ComplexWarning")
 @pytest.mark.parametrize("pair", [*PAIRS, *(pytest.param(pair, marks=pytest.mark.long) for pair in MORE_PAIRS)])
 def test_astype_gives_numpys_numbers(ctx, pair):
+    if {"f8", "c16"} & set(pair.split()) and "cl_khr_fp64" not in ctx.device.extensions:
+        pytest.skip("this device has no doubles")
     source, target = map(np.dtype, pair.split())
     with np.errstate(over="ignore", invalid="ignore"):
         host = samples(source, target)
