@@ -18,6 +18,7 @@ from clarion import algorithms, geometry, particles, render
 from clarion.algorithms._workspace import Tuning, Workspace
 from clarion.fields.grid import Grid
 from clarion.fields.pressure.solver import PressureSolver, Tiling
+from clarion.particles._colliders import deferral
 from clarion.render._backdrop import shadows
 from clarion.render._grains import painter
 from clarion.render._shards.packed_tiles import PackedTiles
@@ -431,6 +432,20 @@ def mesh_collisions(ctx):
     assert np.linalg.norm(system.read().position, axis=1).max() < radius
 
 
+def deferred_collisions(ctx):
+    """Half of the particles are fired at a ball, so that a GPU's second pass strides through a ragged list."""
+    deferral._LEAST_CAPACITY = 0
+    ways = np.random.default_rng(0).normal(size=(301, 3))
+    ways /= np.linalg.norm(ways, axis=1, keepdims=True)
+    for kill in False, True:
+        ball = particles.MeshCollider(geometry.Mesh.primitive("sphere", 4), kill=kill)
+        system = particles.System(ctx, capacity=301, colliders=[ball])
+        system.add(3 * ways, ways * np.resize([300, -300], (301, 1)))
+        system.step(0.01)
+        assert system.count == (151 if kill else 301)
+        assert (system._run._deferral is not None) == (ctx.device.kind == "gpu")
+
+
 def ray_tracing(ctx):
     ball, texture = geometry.Mesh.primitive("sphere", 6), geometry.Texture(np.full((3, 2, 3), 200, "u1"))
     solids = [
@@ -512,6 +527,7 @@ WORKLOADS = {
         events,
         mesh_queries,
         mesh_collisions,
+        deferred_collisions,
         ray_tracing,
         pressure_solves,
         grains,
