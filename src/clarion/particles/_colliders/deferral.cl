@@ -33,6 +33,7 @@ INLINE Tile open_deferred(System *system, global const uint *entries, uint index
     constant StepUniforms *uniforms = &system->params->uniforms;
     global const uint *entry = entries + (size_t)DEFERRED_WORDS * index;
     Tile tile = {entry[0]};
+    tile.screening = 0;  // On Rusticl, the initialiser's zeros do not make this private pointer null.
     if (DEFERRED_WORDS > 1) tile.late = as_float(entry[1]);
     system->shift = stripe_shift(tile.first / TILE * TILE, uniforms->stripe_bits, uniforms->shard, uniforms->shards);
     return tile;
