@@ -129,6 +129,21 @@ def cases(ctx, method):
         with warnings.catch_warnings(action="error"), pytest.raises(clarion.ClarionWarning, match="minutes over the"):
             program.add[1 << 20](*(ramp(1 << 20) for _ in range(3)))
 
+    def scalar_bounds():
+        source = """
+            #define max(a, b) ((a) > (b) ? (a) : (b))
+            kernel void limit(global T *x, S low, S high) { x[1] = min(x[0], high), x[2] = clamp(x[0], low, high); }
+            #undef max
+            kernel void lift(global T *x, S low) { x[3] = max(x[0], low); }"""
+        for scalar, dtype, width in ("int", "i4", 2), ("uchar", "u1", 16), ("long", "i8", 4), ("float", "f4", 8):
+            values = np.linspace(0, 15, width).astype(dtype)
+            x = ctx.buffer(np.tile(values, 4))
+            limits = ctx.program(source, {"T": f"{scalar}{width}", "S": scalar})
+            limits.limit[1](x, 3, 9)
+            limits.lift[1](x, 3)
+            expected = [values, values.clip(None, 9), values.clip(3, 9), values.clip(3, None)]
+            assert np.array_equal(x.read().reshape(4, width), expected), scalar
+
     both = {
         "padded": padded,
         "slice": lambda: program.add[257](ramp(257), ramp(257), ramp(1024)[256:512]),
@@ -155,6 +170,7 @@ def cases(ctx, method):
         "float sum": lambda: float_sum(4096),
         "float sum beside a race": lambda: float_sum(4094),
         "large": large,
+        "scalar bounds": scalar_bounds,
         "accented": lambda: program.accented[1](ctx.buffer([2], "i4")),
         "first twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # first twin
         "second twin": lambda: ctx.program("kernel void k(global int *x) { *x = 1; }").k[1](None),  # second twin
@@ -252,6 +268,10 @@ def test_oclgrind_finds_reads_races_and_barriers(oclgrind):
 def test_adding_floats_by_swaps_is_no_race_and_hides_none_on_another_element(oclgrind):
     assert oclgrind["float sum"] is None
     assert "race on `sum`" in oclgrind["float sum beside a race"] and "4,095" in oclgrind["float sum beside a race"]
+
+
+def test_oclgrind_limits_a_vector_by_scalars(oclgrind):
+    assert oclgrind["scalar bounds"] is None
 
 
 def test_a_launch_that_would_seem_to_hang_gives_a_warning(oclgrind):

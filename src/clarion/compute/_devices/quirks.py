@@ -1,8 +1,8 @@
 """Everything that Clarion knows about particular drivers. No other module tests for a vendor or a platform by name.
 
-The kernels' side is include/quirks.h. Two longer remedies lie beside this file: library_caches.py for PoCL's cache
-folder, and trial_build.py for a crash in NVIDIA's compiler. A precaution that is taken on every driver stays with the
-code that takes it, where a comment names the driver that needs it.
+The kernels' side is include/quirks.h. Longer remedies lie beside this file: library_caches.py for PoCL's cache folder,
+trial_build.py for a crash in NVIDIA's compiler, and oclgrind_overloads.cl. A precaution that is taken on every driver
+stays with the code that takes it, where a comment names the driver that needs it.
 """
 
 import ctypes
@@ -14,6 +14,7 @@ import tempfile
 import threading
 from collections.abc import Collection, Iterator
 from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from typing import IO
 
 import pyopencl as cl
@@ -76,6 +77,13 @@ def with_plain_opaque_types(source: str) -> str:
         if len(re.findall(rf"typedef\b[^;]*\b{name}\s*;|\}}\s*{name}\s*;|#\s*define\s+{name}\b", source)) == 1:
             source = re.sub(rf"\b{name}(?=\s+(?:const\s+)?\w+\s*[,)])", type, source)
     return source
+
+
+def with_oclgrind_overloads(source: str) -> str:
+    """Appends Clarion's own versions of the built-in functions that Oclgrind gets wrong, if the source calls any."""
+    if not re.search(r"\b(?:min|max|clamp)\b", source):
+        return source
+    return f"{source}\n{Path(__file__).with_name('oclgrind_overloads.cl').read_text('utf-8')}"
 
 
 def mistakes_opaque_typedefs(device: cl.Device) -> bool:

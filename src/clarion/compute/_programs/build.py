@@ -130,7 +130,7 @@ def _build_for_oclgrind(
     flags = [*entry.flags, *quirks.OCLGRIND_OPTIONS] if is_checked else entry.flags
     text = entry.text if is_checked else with_line_directives(entry.text, origins)
     with driver_call(f"build {name}"):
-        program, log = _compile(context, devices, text, flags, name)
+        program, log = _compile(context, devices, quirks.with_oclgrind_overloads(text), flags, name)
         if log and not is_checked:  # `explain` counts the lines of the plain text
             log = _compile(context, devices, entry.text, flags, name)[1]
     if program is None:
