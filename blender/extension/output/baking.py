@@ -28,8 +28,7 @@ class Baking:
         for each in together:
             bakes.free(each)
             timeline.restart(each)
-            state = timeline.status(each)
-            state.is_baking, state.bakes_in_full, state.is_watched = True, bakes_in_full(each.clarion), is_watched
+            timeline.status(each).bake = timeline.RunningBake(bakes_in_full(each.clarion), is_watched)
         self.done = 0
         self.warnings: dict[str, None] = {}
         self.folders = {each.session_uid: bakes.new_folder(each) for each in together}
@@ -68,8 +67,7 @@ class Baking:
             self.warnings[str(error)] = None
         self._writer.shutdown()
         for system in (obj for obj in bpy.data.objects if obj.session_uid in self.folders):
-            state = timeline.status(system)
-            state.is_baking, state.bakes_in_full, state.is_watched = False, False, True
+            timeline.status(system).bake = None
         for system in self._systems(context.scene) if self._written else ():
             bakes.adopt(system, self.folders[system.session_uid])
         scrubbing.set_time(context.scene, self._original_time)

@@ -27,6 +27,12 @@ from .run import FrameTask, Run
 _log = logging.getLogger(__name__)
 
 
+@dataclasses.dataclass(frozen=True)
+class RunningBake:
+    in_full: bool  # whether it needs what `Simulation.points` may leave out
+    is_watched: bool  # false if it blocks the window, so that nobody would see its frames
+
+
 @dataclasses.dataclass
 class Status:
     """What is known about a system. It holds none of Blender's data, since undo and loading replace that."""
@@ -39,9 +45,7 @@ class Status:
     time: tuple[int, float] | None = None  # the frame and subframe of the particles that are shown
     behind: bool = False  # whether they are stale after an edit, until the next change of frame
     poses: dict[str, Pose] = dataclasses.field(default_factory=dict)  # of the rigid bodies that it is showing
-    is_baking: bool = False
-    bakes_in_full: bool = False  # whether a bake is running that needs what `Simulation.points` may leave out
-    is_watched: bool = True  # false during a bake that blocks the window, whose frames nobody would see
+    bake: RunningBake | None = None
 
 
 _statuses: dict[int, Status] = {}
@@ -104,7 +108,7 @@ def refresh(depsgraph: Any, *, playing: bool = False, editing: bool = False) -> 
         starts = {s: together[0].clarion.frame_start for s, together in joined_by_system(shown, scene).items()}
         shown = [s for s in shown if not status(s).problem or scene.frame_current <= starts[s]]
     time = scrubbing.current_time(scene)
-    watched = [system for system in shown if status(system).is_watched]  # a bake simulates the others
+    watched = [s for s in shown if (bake := status(s).bake) is None or bake.is_watched]  # a bake simulates the others
     found = _simulate(watched, depsgraph, live=playing or editing, may_scrub=not editing)
     for system in watched:
         state = status(system)
@@ -225,8 +229,8 @@ def _task(
         run = _run(together, scene)
         if present:
             run.check_frame(frame, present())
-        needed = {index for index, system in enumerate(together) if status(system).bakes_in_full}
-        run.saves_checkpoints = not states[0].is_baking
+        needed = {index for index, system in enumerate(together) if (bake := status(system).bake) and bake.in_full}
+        run.saves_checkpoints = states[0].bake is None
         simulated = yield from run.reach(whole, live=live, in_full=needed)
         baked = [system.name for system, points in zip(shown, found, strict=True) if points is not None]
         stale = [f"The bake of {name} may not match these particles. Bake again." for name in baked]
