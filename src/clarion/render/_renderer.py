@@ -191,15 +191,10 @@ class Renderer(DevicePicture):
     def _blur(self, view: View) -> Blur:
         return Blur.of(self.camera, self.look, view, self._tracker.previous, self._tracker.frame_seconds)
 
-    def _averaged_layers(self, world: World, blur: Blur) -> Iterator[tuple[Moment, Layer | None]]:
-        """Draws what lies behind added light at each moment. After the last, `_layer_average` has its average."""
+    def _layers_by_moment(self, world: World, blur: Blur) -> Iterator[tuple[Moment, Layer | None]]:
+        """Draws what lies behind added light, at each moment."""
         for moment in blur.moments(ends_sharp=self._keeps_layers):
-            layer, _ = self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)
-            yield moment, layer
-            if layer is not None:
-                self._layer_average().add(layer.film, moment)
-        if layer is not None:
-            self._layer_average().develop(layer.film)
+            yield moment, self._draw_solids(world, moment.view, 0.0, self.look.exposure, moment)[0]
 
     def _layer_average(self) -> LayerAverage:
         if self._blurred_layer is None or self._blurred_layer.made_for is not self._film:

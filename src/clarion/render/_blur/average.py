@@ -3,6 +3,8 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Iterable
+from functools import cached_property
 from pathlib import Path
 
 from clarion.compute import Buffer, Program
@@ -40,24 +42,51 @@ class Average:
         self._develop(sharp_depth=sharp.depth)
 
 
-class LayerAverage(Average):
+class LayerAverage:
     """The blurred colliders, solids and meshes that additive light is drawn over, on a film of their own."""
 
     def __init__(self, film: Film) -> None:
-        super().__init__(Film(film.context, film.size, linear=film.linear))
         self.made_for = film
-        self.layer: Layer | None = None
-        self.key: object = None
-        """What the layer was drawn from, if it may be used again."""
-        self._cutoffs: Buffer | None = None
+        self._layer: Layer | None = None
+        self._key: object = None
 
-    def keep_cutoffs(self, layer: Layer, moment: Moment, blur: Blur) -> Buffer:
-        """Returns the cutoffs as additive.cl reads them. Each plane is that of the pass that is nearest in time."""
-        pixels = math.prod(self.film.size)
-        if self._cutoffs is None:
-            self._cutoffs = self.film.context.empty((pixels, CUTOFF_PLANES), "f4")
+    @cached_property
+    def _average(self) -> Average:
+        film = self.made_for
+        return Average(Film(film.context, film.size, linear=film.linear))
+
+    @cached_property
+    def _cutoffs(self) -> Buffer:
+        return self.made_for.context.empty((math.prod(self.made_for.size), CUTOFF_PLANES), "f4")
+
+    def add(self, layer: Layer, moment: Moment) -> None:
+        self._key = None
+        self._average.add(layer.film, moment)
+
+    def develop(self, sharp: Layer) -> Film:
+        self._average.develop(sharp.film)
+        return self._average.film
+
+    def with_cutoffs(self, passes: Iterable[tuple[Moment, Layer | None]], blur: Blur, key: object) -> Layer | None:
+        """The average of the passes, with a cutoff for each of several times.
+
+        `key` is all that decides the picture, or None. While it stays the same, no pass is drawn.
+        """
+        if key is not None and key == self._key:
+            return self._layer
+        for moment, layer in passes:
+            if layer is None:
+                return None
+            self._keep_cutoffs(layer, moment, blur)
+            self.add(layer, moment)
+        assert layer is not None
+        self._layer, self._key = Layer(self.develop(layer), layer.depth, self._cutoffs), key
+        return self._layer
+
+    def _keep_cutoffs(self, layer: Layer, moment: Moment, blur: Blur) -> None:
+        """Stores them as additive.cl reads them. Each plane is that of the pass that is nearest in time."""
+        pixels = math.prod(self.made_for.size)
         first, end = (math.ceil(n * CUTOFF_PLANES / blur.samples - 0.5) for n in (moment.number, moment.number + 1))
         if moment.weight and first < end:
-            keep = _program(self.film)["keep_cutoffs"].covering(pixels, _GROUP)
+            keep = _program(self._average.film)["keep_cutoffs"].covering(pixels, _GROUP)
             keep(pixels, layer.depth, layer.cutoff, blur.confusion, (first, end), self._cutoffs)
-        return self._cutoffs

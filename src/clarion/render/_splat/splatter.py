@@ -349,22 +349,8 @@ class Splatter(Renderer):
         if self._under or any(map(has_mesh, world.systems)):
             world.advance(advance)
             advance = 0.0
-        return ((view, self._blurred_solids(world, blur), advance, None),)
-
-    def _blurred_solids(self, world: World, blur: Blur) -> Layer | None:
-        """The average of what lies behind the particles, with a cutoff for each of several times."""
-        key = self._still_solids(world, blur)
-        if (last := self._blurred_layer) and last.made_for is self._film and key is not None and key == last.key:
-            return last.layer
-        for moment, layer in self._averaged_layers(world, blur):
-            if layer is None:
-                return None
-            average = self._layer_average()
-            average.key = None
-            cutoffs = average.keep_cutoffs(layer, moment, blur)
-        assert layer is not None
-        average.layer, average.key = Layer(average.film, layer.depth, cutoffs), key
-        return average.layer
+        layers, key = self._layers_by_moment(world, blur), self._still_solids(world, blur)
+        return ((view, self._layer_average().with_cutoffs(layers, blur, key), advance, None),)
 
     def _still_solids(self, world: World, blur: Blur) -> object:
         """All that decides the blurred colliders' picture, or None if more than that is drawn, or they move."""

@@ -141,9 +141,11 @@ class SpriteRenderer(Renderer):
     def _add_passes(self, world: World, view: View, advance: float) -> Film | None:
         """Sums blurred additive light, which is exposed only afterwards. Returns the average of what lies behind it."""
         world.advance(self._begin_solids(world, view, advance))
-        for moment, layer in self._averaged_layers(world, self._blur(view)):
+        for moment, layer in self._layers_by_moment(world, self._blur(view)):
             self._draw_pass(world, moment.view, layer, 0.0, moment, adds=True)
-        return None if layer is None else self._layer_average().film
+            if layer is not None:
+                self._layer_average().add(layer, moment)
+        return None if layer is None else self._layer_average().develop(layer)
 
     def _read_exposure(self) -> float:
         return self._target.read_exposure()
