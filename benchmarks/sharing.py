@@ -11,7 +11,7 @@ from clarion import gl
 
 SIZE = (1920, 1080)
 SOURCE = """
-kernel void rise(global float4 *p) { p[get_global_id(0)] = (float4)(1, 2, p[get_global_id(0)].z + 1, 3); }
+kernel void rise(global float4 *p) { p[get_global_id(0)] += 1; }
 kernel void paint(write_only image2d_t out) {
     int2 at = (int2)(get_global_id(0), get_global_id(1));
     write_imagef(out, at, (float4)(at.x & 255, at.y & 255, 0, 255) / 255);
@@ -29,28 +29,36 @@ def open_gl(window):
     return moderngl.create_context()
 
 
-def check(opengl, buffer, steps):
+def first_points(count):
+    """They are random, as a GPU may compress uniform data, and whole numbers, so that sums are exact."""
+    return np.random.default_rng(0).integers(0, 2**23, (count, 4), "i4").astype("f4")
+
+
+def check(opengl, buffer, start, steps):
     copy = opengl.buffer(reserve=buffer.size)
     opengl.copy_buffer(copy, buffer)
-    assert (np.frombuffer(copy.read(), "f4").reshape(-1, 4) == (1, 2, steps, 3)).all()
+    assert (np.frombuffer(copy.read(), "f4").reshape(-1, 4) == start + steps).all()
     copy.release()
 
 
 def shared_step(opengl, ctx, count):
     program, points = ctx.program(SOURCE), gl.SharedBuffer(ctx, count, clarion.float4)
+    start = first_points(count)
+    with points.acquire() as p:
+        p.write(start)
 
     def step():
         with points.acquire() as p:
             program.rise[count](p)
 
     time = milliseconds(ctx, step, repeats=20, rounds=7)
-    check(opengl, opengl.external_buffer(points.glo, points.nbytes), 20 * 8)
+    check(opengl, opengl.external_buffer(points.glo, points.nbytes), start, 20 * 8)
     return time, points.route
 
 
 def pyopencl_step(opengl, ctx, count):
     context = cl.Context([ctx.device._raw])
-    queue, rise, host = cl.CommandQueue(context), cl.Program(context, SOURCE).build().rise, np.zeros((count, 4), "f4")
+    queue, rise, host = cl.CommandQueue(context), cl.Program(context, SOURCE).build().rise, first_points(count)
     points = cl.Buffer(context, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=host)
     vertices = opengl.buffer(reserve=host.nbytes, dynamic=True)
 
@@ -61,7 +69,7 @@ def pyopencl_step(opengl, ctx, count):
         opengl.finish()
 
     time = milliseconds(ctx, step, repeats=1, rounds=3)
-    check(opengl, vertices, 4)
+    check(opengl, vertices, first_points(count), 4)
     return time
 
 
