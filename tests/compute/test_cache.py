@@ -20,8 +20,8 @@ def folder(tmp_path, monkeypatch):
 
 @pytest.fixture
 def compiles(monkeypatch):
-    seen, compile = [], build._compile
-    monkeypatch.setattr(build, "_compile", lambda *arguments: seen.append(1) or compile(*arguments))
+    seen, compile = [], build.compile_text
+    monkeypatch.setattr(build, "compile_text", lambda *arguments: seen.append(1) or compile(*arguments))
     return seen
 
 
@@ -136,20 +136,42 @@ def test_asynchronous_builds_and_the_log(ctx):
 @pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")
 def test_builders_that_start_together_compile_once(ctx, folder, compiles, monkeypatch):
     source = SOURCE.partition(" kernel void bare")[0]  # which NVIDIA would compile twice: see the next test
-    monkeypatch.setattr(quirks, "races_on_binaries", lambda device: True)
+    monkeypatch.setattr(quirks, "races_in_its_cache", lambda device: True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: ctx.program(source, {"FACTOR": 6}), range(3)))
     assert len(compiles) == 1 and [file.suffix for file in folder.iterdir()] == [".program"]
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")
+def test_builders_that_leave_the_code_to_the_driver_wait_for_the_first(ctx, folder, monkeypatch):
+    stored, compile = [], build.compile_text
+    monkeypatch.setattr(quirks, "races_in_its_cache", lambda device: True)
+    monkeypatch.setattr(quirks, "compiles_again_for_binary", lambda device: True)
+    monkeypatch.setattr(build, "compile_text", lambda *a: stored.append(any(folder.glob("*.program"))) or compile(*a))
+    with ThreadPoolExecutor(3) as pool:
+        list(pool.map(lambda _: ctx.program("kernel void put(global int *x) { *x = 1; }", cache="auto"), range(3)))
+    assert stored == [False, True, True]
+
+
+def test_a_build_that_fails_without_a_reason_is_tried_again_but_not_for_ever(ctx, monkeypatch):
+    lost, compile = (None, "Device cpu failed to build the program"), build._compile_once
+    failures = [lost, lost]
+    monkeypatch.setattr(build, "_compile_once", lambda *arguments: failures.pop() if failures else compile(*arguments))
+    assert result(ctx, ctx.program(SOURCE, {"FACTOR": 6}, cache=False)) == 42
+    failures += [lost] * 100
+    with pytest.raises(clarion.BuildError, match="failed to build"):
+        ctx.program(SOURCE, {"FACTOR": 6}, cache=False)
+    assert failures
+
+
 def test_a_kernel_without_parameters_costs_nvidia_a_second_compile_once(ctx, monkeypatch):
-    texts, compile = [], build._compile
+    texts, compile = [], build.compile_text
 
     def as_nvidia(context, devices, text, *rest):
         texts.append(text)
         return (None, "Parsing error near '}'") if "bare(void)" in text else compile(context, devices, text, *rest)
 
-    monkeypatch.setattr(build, "_compile", as_nvidia)
+    monkeypatch.setattr(build, "compile_text", as_nvidia)
     for _ in "built", "cached":
         ctx.program(SOURCE, {"FACTOR": 6}).bare[1]().wait()
     assert [quirks.DUMMY_PARAMETER in text for text in texts] == [False, True]

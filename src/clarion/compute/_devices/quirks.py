@@ -152,9 +152,14 @@ def profiling_tick(device: cl.Device) -> tuple[int, int]:
     return timebase[0], timebase[1]
 
 
-def races_on_binaries(device: cl.Device) -> bool:
-    """PoCL packs a binary from files that another process may be rewriting, and aborts on loading a damaged one."""
+def races_in_its_cache(device: cl.Device) -> bool:
+    """PoCL reads files that another process may be rewriting. A build then fails, or gives a binary that aborts."""
     return _is_pocl_cpu(device) and sys.platform != "win32"
+
+
+def lost_a_race(log: str) -> bool:
+    """Whether a build failed with no message from the compiler, as PoCL 5's may while another process builds it too."""
+    return re.fullmatch(r"Device .* failed to build the program", log) is not None
 
 
 def compiles_again_for_binary(device: cl.Device) -> bool:

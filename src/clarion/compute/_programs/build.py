@@ -23,6 +23,7 @@ from clarion.types.convert import describe
 
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
+_ATTEMPTS = 5  # the cache's lock prevents a race only for a program that is yet to be stored there
 
 
 class Built:
@@ -98,7 +99,7 @@ def build(
     if quirks.is_oclgrind(devices[0]._raw.platform):
         return _build_for_oclgrind(context, devices, cache.Entry(targets, text, flags, "", {}, []), expansion, name)
     path = None if saving is None else cache.path_for(targets, text, flags)
-    if saving is not None and path is not None and keeps_binary and quirks.races_on_binaries(devices[0]._raw):
+    if saving is not None and path is not None and quirks.races_in_its_cache(devices[0]._raw):
         saving.enter_context(cache.locked(path))
     entry = None if path is None else cache.load(path)
     if entry and entry.binaries:
@@ -109,9 +110,9 @@ def build(
         file, number, line = expansion.origins[risk[1]]
         raise BuildError(f"{file}:{number}: error: use of undeclared identifier '{risk[0]}'\n    {line.strip()}")
     with driver_call(f"build {name}"):
-        program, log = _compile(context, devices, text, flags, name)
+        program, log = compile_text(context, devices, text, flags, name)
         if program is None and (mended := quirks.with_dummy_parameters(text, log)) != text:
-            program, log = _compile(context, devices, mended, flags, name)
+            program, log = compile_text(context, devices, mended, flags, name)
     if program is not None:
         if entry and not (entry.binaries or keeps_binary):
             return Built(program, entry, path, keeps_binary=False, is_stored=True)
@@ -130,9 +131,9 @@ def _build_for_oclgrind(
     flags = [*entry.flags, *quirks.OCLGRIND_OPTIONS] if is_checked else entry.flags
     text = entry.text if is_checked else with_line_directives(entry.text, origins)
     with driver_call(f"build {name}"):
-        program, log = _compile(context, devices, quirks.with_oclgrind_overloads(text), flags, name)
+        program, log = compile_text(context, devices, quirks.with_oclgrind_overloads(text), flags, name)
         if log and not is_checked:  # `explain` counts the lines of the plain text
-            log = _compile(context, devices, entry.text, flags, name)[1]
+            log = compile_text(context, devices, entry.text, flags, name)[1]
     if program is None:
         raise BuildError(explain(log, origins, name))
     entry.log = explain(log, origins, name, "warning")
@@ -171,15 +172,26 @@ def _options(flags: list[str]) -> bytes:
     return " ".join(["-cl-kernel-arg-info", *flags]).encode()
 
 
-def _compile(
-    context: cl.Context, devices: Sequence[Device], text: str, flags: list[str], name: str
+def compile_text(
+    context: cl.Context, devices: Sequence[Device], text: str, flags: list[str], name: str, *, has_arg_info: bool = True
 ) -> tuple[cl._cl._Program | None, str]:
     """The program, or None if it fails, and the compiler's log."""
+    options = _options(flags) if has_arg_info else " ".join(flags).encode()
+    for _ in range(_ATTEMPTS):
+        program, log = _compile_once(context, devices, text, flags, options, name)
+        if program is not None or not quirks.lost_a_race(log):
+            break
+    return program, log
+
+
+def _compile_once(
+    context: cl.Context, devices: Sequence[Device], text: str, flags: list[str], options: bytes, name: str
+) -> tuple[cl._cl._Program | None, str]:
     program = cl._cl._Program(context, text)  # PyOpenCL's Program would add its own cache, include path and warnings
     failure = ""
     try:
         with quirks.quiet_compiler():
-            program._build(_options(flags), [device._raw for device in devices])
+            program._build(options, [device._raw for device in devices])
     except cl.Error as error:
         if error.code in _BAD_OPTIONS:
             raise BuildError(f"{name}: {devices[0].name} rejects the options {' '.join(flags)}") from None

@@ -12,6 +12,7 @@ import pyopencl as cl
 from clarion.compute._context_base import ContextBase
 from clarion.compute._devices import quirks
 from clarion.compute._driver import driver_call
+from clarion.compute._programs.build import compile_text
 from clarion.compute._programs.source import BUNDLED, read_source
 from clarion.errors import BuildError
 from clarion.types.datatype import BY_NAME
@@ -110,12 +111,10 @@ def _run(context: ContextBase, prelude: str, body: str, flags: Sequence[str], co
     source = f"{prelude}\n__kernel void clarion_probe(__global long *clarion_out) {{\n{body}}}\n"
     device, answers = context.device._raw, np.zeros(count, "i8")
     with driver_call("confirm a struct's layout"):
-        program = cl._cl._Program(context._raw, source)
-        try:
-            with quirks.quiet_compiler():
-                program._build(" ".join([*flags, "-w"]).encode(), [device])
-        except cl.Error:
-            raise BuildError(str(program.get_build_info(device, cl.program_build_info.LOG))) from None
+        # With argument info, NVIDIA would fail on any kernel in the source that has no parameters.
+        program, log = compile_text(context._raw, [context.device], source, [*flags, "-w"], "probe", has_arg_info=False)
+        if program is None:
+            raise BuildError(log)
         queue = cl.CommandQueue(context._raw, device)  # the context's own may be busy, or waiting for the caller
         out = cl.Buffer(context._raw, cl.mem_flags.READ_WRITE | cl.mem_flags.COPY_HOST_PTR, hostbuf=answers)
         kernel = cl.Kernel(program, "clarion_probe")
