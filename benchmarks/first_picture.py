@@ -20,7 +20,7 @@ from timing import row
 
 import clarion
 
-ROUNDS = 3
+ROUNDS = 7
 COMMAND = [sys.executable, "-c", "from clarion.cli import main; main()", "run", "fountain", "--frames", "1"]
 
 

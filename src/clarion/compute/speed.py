@@ -85,7 +85,7 @@ def _seconds(ctx: Context, work: Callable[[], object], clock: Callable[[], float
             work()
         ctx.finish()
         if (seconds := clock() - start) < shortest:
-            size *= 2
+            size = math.ceil(size * 1.1 * shortest / max(seconds, shortest / 8))  # a coarse clock may give 0
         else:
             times.append(seconds / size)
     return min(times)

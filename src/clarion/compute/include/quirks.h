@@ -23,6 +23,14 @@
 #define CLARION_ALREADY_VECTORISED
 #endif
 
+// For a long function whose call costs little beside its work. PoCL compiles all that is inlined in a kernel up to
+// three times.
+#if defined(__x86_64__) || defined(__aarch64__)
+#define CLARION_INLINE_ON_GPU static __attribute__((noinline))
+#else
+#define CLARION_INLINE_ON_GPU static inline
+#endif
+
 // Starts to load the cache line of a global element that is about to be written. OpenCL's own prefetch cannot ask for
 // that, so a driver that compiles straight for the processor, as PoCL does, is given Clang's.
 #if defined(__x86_64__) || defined(__aarch64__)

@@ -23,7 +23,7 @@ Item = TypeVar("Item")
 _PRELUDE = ROOT / "_core/simd.cl", ROOT / "_core/random.cl"
 _HOOK = re.compile(r"^HOOK void (\w+)\(([^)]*)\);", re.MULTILINE)
 _INCLUDE = re.compile(r'^#include "([^"]+)"', re.MULTILINE)
-_FINISH_VISITS = "finish_visits_(&backlog_, VISIT_ARGUMENTS);"
+_VISIT = "visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);"
 
 # What every kernel takes after the arrays, in order.
 SHARED_BUFFERS = {
@@ -128,41 +128,37 @@ def _engine_names(files: Sequence[Path], generated: Sequence[str]) -> set[str]:
 def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers: bool) -> list[str]:
     """With `defers`, it is the first pass of deferral.cl, and the kernel of the second follows it."""
     steady = [
-        "if (is_steady_tile(&system_)) {",
-        "    const System steady_ = without_ages(system_);",
-        "    Batch batch_;",
-        "    EACH_BATCH(first_, tile_) {",
-        "        step_steady_batch(&steady_, &batch_, first_);",
-        *["        visit_batch(&steady_, &batch_, &backlog_, VISIT_ARGUMENTS);"] * visits,
-        "    }",
-        "    close_steady_tile(&system_, &batch_);",
-        *[f"    {_FINISH_VISITS}"] * visits,
-        "    return;",
+        "system_ = without_ages(system_);",
+        "Batch batch_;",
+        "EACH_BATCH(first_, tile_) {",
+        "    step_steady_batch(&system_, &batch_, first_);",
+        *[f"    {_VISIT}"] * visits,
         "}",
+        "close_steady_tile(&system_, &batch_);",
     ]
     spawn, step = "spawn_batch(&system_, &tile_, first_);", "step_batch(&system_, &tile_, &batch_, first_)"
     before_step = [f"    {spawn}"]
     if has_steady_tiles:
         before_step = ["    bool is_done_ = step_if_steady(&system_, &batch_, first_);", f"    if (!is_done_) {spawn}"]
         step = f"is_done_ || {step}"
-    visit = "visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);"
-    step = f"    if ({step}) {visit}" if visits else f"    (void)({step});"
+    step = f"    if ({step}) {_VISIT}" if visits else f"    (void)({step});"
+    loop = ["EACH_BATCH(first_, tile_) {", "    Batch batch_;", *before_step, step, "}"]
+    functions = _tile_function("step_steady_tile_", steady, visits=visits) * has_steady_tiles
+    functions += _tile_function("step_tile_", loop, visits=visits)
+    arguments = "system_, tile_" + ", VISIT_ARGUMENTS" * visits
+    if_steady = ["if (is_steady_tile(&system_)) {", f"    step_steady_tile_({arguments});", "    return;", "}"]
     screening = ["local uint in_group_;", "Screening screening_ = {grids_, false};", "tile_.screening = &screening_;"]
     body = [
         "local uint scratch_[TILE / 32];",
         "Tile tile_ = open_tile(&system_);",
-        *steady * has_steady_tiles,
+        *if_steady * has_steady_tiles,
         *screening * defers,
         "take_births(&system_, &tile_, scratch_);",
-        "EACH_BATCH(first_, tile_) {",
-        "    Batch batch_;",
-        *before_step,
-        step,
-        "}",
+        f"tile_ = step_tile_({arguments});",
         "return_freed_slots(&system_, &tile_);",
     ]
     if not defers:
-        return _kernel("step_particles", recipe, body, visits=visits)
+        return functions + _kernel("step_particles", recipe, body, visits=visits)
     body.append("list_deferred(&tile_, deferred_count_, deferred_, &in_group_);")
     second = [
         "for (uint entry_ = get_global_id(0); entry_ < *deferred_count_; entry_ += get_global_size(0)) {",
@@ -174,30 +170,45 @@ def step_kernel(recipe: Recipe, *, visits: bool, has_steady_tiles: bool, defers:
         "}",
     ]
     return [
+        *functions,
         *_kernel("step_particles", recipe, body, "DEFERRAL_PARAMETERS", visits=visits),
-        *_kernel("step_deferred", recipe, second, "DEFERRAL_PARAMETERS", visits=visits),
+        *_kernel(
+            "step_deferred", recipe, _visiting(second) if visits else second, "DEFERRAL_PARAMETERS", visits=visits
+        ),
     ]
 
 
 def visit_kernel(recipe: Recipe, *, samples: bool) -> list[str]:
     """With `samples`, each work-item visits one batch, and the batches are `sample_spacing` slots apart."""
-    visit = "visit_batch(&system_, &batch_, &backlog_, VISIT_ARGUMENTS);"
-    visit = f"if (load_batch(&system_, &batch_, first_, 0, false)) {visit}"
+    visit = f"if (load_batch(&system_, &batch_, first_, 0, false)) {_VISIT}"
     if samples:
         body = ["uint first_;", "if (!open_sample(&system_, sample_spacing, &first_)) return;", "Batch batch_;", visit]
-    else:
-        body = [
-            "Tile tile_ = open_tile(&system_);",
-            "EACH_BATCH(each_, tile_) {",
-            "    Batch batch_;",
-            "    uint first_ = each_;",
-            "#ifdef VISITS_BY_SLOT",
-            "    if (!find_visited(&system_, &first_, VISIT_ARGUMENTS)) continue;",
-            "#endif",
-            f"    {visit}",
-            "}",
-        ]
-    return _kernel("visit_particles", recipe, body, visits=True)
+        return _kernel("visit_particles", recipe, _visiting(body), visits=True)
+    loop = [
+        "EACH_BATCH(each_, tile_) {",
+        "    Batch batch_;",
+        "    uint first_ = each_;",
+        "#ifdef VISITS_BY_SLOT",
+        "    if (!find_visited(&system_, &first_, VISIT_ARGUMENTS)) continue;",
+        "#endif",
+        f"    {visit}",
+        "}",
+    ]
+    body = ["Tile tile_ = open_tile(&system_);", "visit_tile_(system_, tile_, VISIT_ARGUMENTS);"]
+    return _tile_function("visit_tile_", loop, visits=True) + _kernel("visit_particles", recipe, body, visits=True)
+
+
+def _visiting(body: list[str]) -> list[str]:
+    return ["Backlog_ backlog_;", "backlog_.length = 0;", *body, "finish_visits_(&backlog_, VISIT_ARGUMENTS);"]
+
+
+def _tile_function(name: str, body: list[str], *, visits: bool) -> list[str]:
+    """Writes a kernel's loop over a tile as a function, as PoCL compiles a kernel's own body up to three times."""
+    return [
+        f"INLINE_ON_GPU Tile {name}(System_ system_, Tile tile_{', VISIT_PARAMETERS' * visits}) {{",
+        *(f"    {line}" for line in [*(_visiting(body) if visits else body), "return tile_;"]),
+        "}",
+    ]
 
 
 def _kernel(name: str, recipe: Recipe, body: list[str], *more: str, visits: bool) -> list[str]:
@@ -205,8 +216,6 @@ def _kernel(name: str, recipe: Recipe, body: list[str], *more: str, visits: bool
     pointers = pointers_of(recipe)
     parameters = [f"{type}{name}_" for name, type in pointers.items()] + [*more] + ["VISIT_PARAMETERS"] * visits
     opening = f"System system_ = {{{', '.join(f'{name}_' for name in pointers)}}};"
-    if visits:
-        body = ["Backlog_ backlog_;", "backlog_.length = 0;", *body, _FINISH_VISITS]
     return [
         f"CLARION_ALREADY_VECTORISED kernel void {name}(",
         _listed(parameters, "        ") + ") {",

@@ -194,16 +194,15 @@ INLINE Colors span_at(Span s, float part) {
                     s.upper.blue + s.rise.blue * part};
 }
 
-// Resolves the rows of pixels from band.x up to band.y, over the `backdrop` unless that is null.
-// A work-item takes those between the centres of two rows of cells, as they share most of an interpolation.
-CLARION_ALREADY_VECTORISED
-kernel void resolve(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
-                    global const float4 *glow, global const float4 *glow_levels, int2 grid, int cell, int2 band,
-                    global const uchar *lit_runs, float3 background, global const uchar4 *backdrop, FILM_PARAMETERS) {
-    int row = band.x / cell + (int)get_global_id(0) - 1, down = row >= 0 && row + 1 < grid.y ? grid.x : 0;
+// Takes the pixels between the centres of two rows of cells, as they share most of an interpolation.
+CLARION_INLINE_ON_GPU
+void resolve_row(int row, global ulong *accum, int2 size, float scale, global const float4 *glow,
+                 global const float4 *glow_levels, int2 grid, int cell, int2 band, global const uchar *lit_runs,
+                 float3 background, global const uchar4 *backdrop, Film film) {
+    int down = row >= 0 && row + 1 < grid.y ? grid.x : 0;
     int top = max(row * cell + cell / 2, band.x), bottom = min((row + 1) * cell + cell / 2, band.y);
     int runs = (size.x + RUN - 1) / RUN;
-    float per_cell = 1.0f / cell, scale = per_unit * *exposure * gain;
+    float per_cell = 1.0f / cell;
     glow += max(row, 0) * grid.x, glow_levels += max(row, 0) * grid.x;
     for (int x = 0; x < size.x; x += RUN) {
         int count = min(RUN, size.x - x);
@@ -217,7 +216,7 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
             Colors own = {0.0f, 0.0f, 0.0f}, light = span_at(glowing, part), levels = span_at(unlit, part);
             global const uchar *is_lit = lit_runs + (row + (y >= (row + 1) * cell)) * runs + x / RUN;
             if (x + (FETCH_AHEAD + 1) * RUN <= size.x) {
-                CLARION_PREFETCH_FOR_WRITE(picture + index + FETCH_AHEAD * RUN);
+                CLARION_PREFETCH_FOR_WRITE(film.picture + index + FETCH_AHEAD * RUN);
                 if (is_lit[FETCH_AHEAD]) fetch_run(accum + index + FETCH_AHEAD * RUN);
             }
             if ((*is_lit && read_run(accum + index, size.x * size.y, count, true, &own)) || backdrop) {
@@ -240,7 +239,7 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
 #define BYTE(channel, step) as_uint16(convert_int16(levels.channel)) * step
             uint16 pixels = BYTE(red, STEPS.x) | BYTE(green, STEPS.y) | BYTE(blue, STEPS.z) | 255 * STEPS.w;
             if (!FILM_LINEAR && count == RUN) {
-                vstore16(pixels, 0, (global uint *)picture + index);
+                vstore16(pixels, 0, (global uint *)film.picture + index);
                 continue;
             }
             float16 stored[] = {light.red, light.green, light.blue, as_float16(pixels)};
@@ -249,8 +248,17 @@ kernel void resolve(global ulong *accum, int2 size, float per_unit, global const
                 float3 sample = (float3)(LANE(float, stored[0], k), LANE(float, stored[1], k),
                                          LANE(float, stored[2], k));
                 float4 bytes = convert_float4(as_uchar4(LANE(float, stored[3], k)));
-                film_store(FILM, index + k, additive_sample(FILM, index + k, sample), bytes);
+                film_store(film, index + k, additive_sample(film, index + k, sample), bytes);
             }
         }
     }
+}
+
+// Resolves the rows of pixels from band.x up to band.y, over the `backdrop` unless that is null.
+CLARION_ALREADY_VECTORISED
+kernel void resolve(global ulong *accum, int2 size, float per_unit, global const float *exposure, float gain,
+                    global const float4 *glow, global const float4 *glow_levels, int2 grid, int cell, int2 band,
+                    global const uchar *lit_runs, float3 background, global const uchar4 *backdrop, FILM_PARAMETERS) {
+    resolve_row(band.x / cell + (int)get_global_id(0) - 1, accum, size, per_unit * *exposure * gain, glow, glow_levels,
+                grid, cell, band, lit_runs, background, backdrop, FILM);
 }

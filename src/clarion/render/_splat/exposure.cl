@@ -1,5 +1,6 @@
 // The automatic exposure, which meters a histogram of how bright the lit pixels are.
 #pragma once
+#include <clarion/quirks.h>
 
 // The histogram has four bins an octave, straight from a float's bits.
 #define BIN_SHIFT 21
@@ -16,7 +17,7 @@ static inline void count_lit(global uint *histogram, float level, uint lit) {
 
 // Moves the exposure the share `blend` of the way to what the histogram asks for. It is 0 until something is lit.
 // `metering` holds the fields of resolve.py's Metering.
-static inline float metered(global const uint *histogram, float exposure, float blend, float3 metering) {
+CLARION_INLINE_ON_GPU float metered(global const uint *histogram, float exposure, float blend, float3 metering) {
     float dimmest = metering.x, rise = metering.y, enough = metering.z;
     uint lit = 0;
     for (int bin = 0; bin < BINS; bin++) lit += histogram[bin];
