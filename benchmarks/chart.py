@@ -32,7 +32,7 @@ def draw(panels):
         axes.spines[["left", "top", "right"]].set_visible(False)
         axes.tick_params(left=False)
     ratios = [bar.ratio for bars in panels.values() for bar in bars]
-    axes.set_xlim(min(0.5, 0.9 * min(ratios)), max(100, 1.5 * max(ratios) ** 1.5))
+    axes.set_xlim(min(0.5, 0.9 * min(ratios)), max(100, 1.5 * max(ratios) ** 1.7))
     axes.xaxis.set_major_formatter("{x:g}\N{MULTIPLICATION SIGN}")
     axes.set_xlabel("Clarion's speed over its peer's; to the left of the line, Clarion is slower")
     return figure
