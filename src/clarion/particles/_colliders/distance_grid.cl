@@ -32,8 +32,7 @@ static inline bool grid_may_meet(global const DistanceGrid *grids, int number, f
     float reached = 0;
 #pragma unroll 1
     for (int stride = 0; stride < GRID_MOST_STRIDES; stride++) {
-        // Oclgrind 21.10 clamps a vector of integers wrongly unless the bounds are vectors too.
-        int3 cell = clamp(convert_int3_sat(from + way * reached), (int3)0, (int3)(grid.side - 1));
+        int3 cell = clamp(convert_int3_sat(from + way * reached), 0, grid.side - 1);
         int clear = distances[grid_cell_index(cell, grid.side)];
         if (!clear) return true;
         // It goes on to a face of the empty cube round the cell. All is empty beyond a face on the grid's boundary.

@@ -93,7 +93,7 @@ BLUR_INLINE void blur_stamps(BlurPath path, int count, float flat, float rim, fl
     for (int k = 0; k < count; k++) {
         float3 at = blur_place(path, native_divide(k + 0.5f, (float)count));
         if (!(at.z > 0.0f && at.x > -reach && at.x < limit.x && at.y > -reach && at.y < limit.y)) continue;
-        int2 first = max(convert_int2(at.xy - reach + 0.5f), (int2)0);
+        int2 first = max(convert_int2(at.xy - reach + 0.5f), 0);
         int2 end = min(convert_int2(at.xy + reach + 0.5f), splat_size);
         int2 planes = (int2)(k * CUTOFF_PLANES, (k + 1) * CUTOFF_PLANES + count - 1) / count;
         for (int row = first.y; row < end.y; row++) {

@@ -14,7 +14,7 @@ static inline void sun_map_add(global float *map, int side, float3 seen, float r
     if (!(seen.x > 0.0f && seen.x < 1.0f && seen.y > 0.0f && seen.y < 1.0f && seen.z > 0.0f)) return;
     float2 at = seen.xy * side;
     radius *= side;
-    int2 first = max(convert_int2(at - radius + 0.5f), (int2)(0)), end = min(convert_int2(at + radius + 0.5f), (int2)side);
+    int2 first = max(convert_int2(at - radius + 0.5f), (int2)(0)), end = min(convert_int2(at + radius + 0.5f), side);
     for (int row = first.y; row < end.y; row++) {
         for (int column = first.x; column < end.x; column++) {
             float x = column + 0.5f - at.x, y = row + 0.5f - at.y;

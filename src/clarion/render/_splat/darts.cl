@@ -40,7 +40,7 @@ static inline void dart_face(DartTarget target, float3 nose, float3 tail, float3
     float area = dart_cross(tail.xy - nose.xy, tip.xy - nose.xy);
     if (!(fabs(area) > 1e-3f)) return;
     float per_area = native_recip(area);
-    int2 first = max(convert_int2(fmin(fmin(nose.xy, tail.xy), tip.xy) + 0.5f), (int2)0);
+    int2 first = max(convert_int2(fmin(fmin(nose.xy, tail.xy), tip.xy) + 0.5f), 0);
     int2 end = min(convert_int2(fmax(fmax(nose.xy, tail.xy), tip.xy) + 0.5f), target.size);
     for (int row = first.y; row < end.y; row++) {
         for (int column = first.x; column < end.x; column++) {

@@ -145,7 +145,7 @@ VOLUME_INLINE float depth_along(constant Gas *gas, global const float4 *means, f
 
 // Whether any cell that is lit from this block's middle has smoke or flame.
 VOLUME_INLINE bool is_near_gas(constant Gas *gas, global const uchar *contents, int3 block) {
-    int3 blocks = gas->shape / BLOCK, low = max(block - 1, (int3)0), high = min(block + 1, blocks - 1);
+    int3 blocks = gas->shape / BLOCK, low = max(block - 1, 0), high = min(block + 1, blocks - 1);
     int found = 0;
     for (int z = low.z; z <= high.z; z++)
         for (int y = low.y; y <= high.y; y++)

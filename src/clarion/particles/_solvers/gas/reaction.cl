@@ -84,8 +84,8 @@ static float kindling(const GasGrid *gas, const Walls *walls, global const float
     Neighbours next = neighbours_of(gas, walls, cell, index);
     float flame = 0;
     for (int steps = 1; steps <= reach; steps++) {
-        int3 low = index + next.low * min(cell - gas->first, (int3)steps);
-        int3 high = index + next.high * min(gas->last - cell, (int3)steps);
+        int3 low = index + next.low * min(cell - gas->first, steps);
+        int3 high = index + next.high * min(gas->last - cell, steps);
         flame = GREATER(flame, largest((float3)(fields[low.x].w, fields[low.y].w, fields[low.z].w)));
         flame = GREATER(flame, largest((float3)(fields[high.x].w, fields[high.y].w, fields[high.z].w)));
         if (flame > LEAST_KINDLING) return 1.1f * LESSER(front - (steps - 1), 1.0f);  // a little makes up for cooling
