@@ -135,7 +135,7 @@ def test_asynchronous_builds_and_the_log(ctx):
 
 @pytest.mark.skipif(sys.platform == "win32", reason="only POSIX has the lock")
 def test_builders_that_start_together_compile_once(ctx, folder, compiles, monkeypatch):
-    source = SOURCE.partition(" kernel void bare")[0]  # which NVIDIA would compile twice: see the next test
+    source = SOURCE.partition(" kernel void bare")[0]  # which NVIDIA would compile twice
     monkeypatch.setattr(quirks, "races_in_its_cache", lambda device: True)
     with ThreadPoolExecutor(3) as pool:
         list(pool.map(lambda _: ctx.program(source, {"FACTOR": 6}), range(3)))

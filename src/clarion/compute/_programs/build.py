@@ -23,7 +23,8 @@ from clarion.types.convert import describe
 
 _MACRO_NAME = re.compile(r"[A-Za-z_]\w*(\([\w, .]*\))?", re.ASCII)
 _BAD_OPTIONS = (cl.status_code.INVALID_BUILD_OPTIONS, cl.status_code.INVALID_COMPILER_OPTIONS)
-_ATTEMPTS = 5  # the cache's lock prevents a race only for a program that is yet to be stored there
+# Tries at a build that loses a race in PoCL's cache. Clarion's lock covers only the programs that it is about to store.
+_ATTEMPTS = 5
 
 
 class Built:

@@ -38,7 +38,7 @@ INLINE float sum_of_four(float4 v) { return (v.x + v.y) + (v.z + v.w); }
 #define EACH_LANE(k) _Pragma("unroll") for (int k = 0; k < LANES; k++)
 #endif
 
-// For a long function that takes one particle. Inlined in a loop over batches, it doubles the time of a CPU's build.
+// For a long function that takes one particle or a whole tile. Inlined, it may double the time of a CPU's build.
 #if SERIAL_TILES
 #define INLINE_ON_GPU static __attribute__((noinline))
 #else
